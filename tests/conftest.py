@@ -1,0 +1,34 @@
+"""Rules for the whole suite. `tests/environment.py` has already isolated its settings."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("busy", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("busy")
+
+
+def fail_skip_in_ci(report):
+    """A skip means that something is missing from the machine, and CI must have everything.
+
+    Only tests marked `hardware` may skip there: no script can install an instruction set.
+    """
+    expected = hasattr(report, "wasxfail") or "hardware" in report.keywords
+    if os.environ.get("CI") and report.skipped and not expected:
+        _file, _line, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"A skip is a failure in CI. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    report = yield
+    report.keywords = {}
+    return fail_skip_in_ci(report)
