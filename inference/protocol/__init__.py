@@ -1,0 +1,59 @@
+"""The OpenAI-compatible protocol between the app and any engine, with our extensions."""
+
+from inference.protocol.messages import (
+    ContentPart,
+    Function,
+    FunctionCall,
+    Message,
+    NamedToolChoice,
+    Tool,
+    ToolCall,
+)
+from inference.protocol.requests import (
+    EXTENSIONS,
+    ChatRequest,
+    CompletionRequest,
+    Conversation,
+    GenerationRequest,
+    JsonSchema,
+    ResponseFormat,
+    StreamOptions,
+    TokenizeRequest,
+)
+from inference.protocol.responses import (
+    PROGRESS_COMMENT,
+    ChatChoice,
+    ChatCompletion,
+    ModelCard,
+    PromptTokensDetails,
+    Tokenized,
+    Usage,
+    error_body,
+)
+
+__all__ = [
+    "EXTENSIONS",
+    "PROGRESS_COMMENT",
+    "ChatChoice",
+    "ChatCompletion",
+    "ChatRequest",
+    "CompletionRequest",
+    "ContentPart",
+    "Conversation",
+    "Function",
+    "FunctionCall",
+    "GenerationRequest",
+    "JsonSchema",
+    "Message",
+    "ModelCard",
+    "NamedToolChoice",
+    "PromptTokensDetails",
+    "ResponseFormat",
+    "StreamOptions",
+    "TokenizeRequest",
+    "Tokenized",
+    "Tool",
+    "ToolCall",
+    "Usage",
+    "error_body",
+]

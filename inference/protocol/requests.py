@@ -1,0 +1,112 @@
+"""Request bodies. None means the server's default, and unknown fields are ignored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from inference.protocol.messages import Message, NamedToolChoice, Tool
+
+EXTENSIONS = frozenset(
+    {
+        "add_generation_prompt",
+        "cache_salt",
+        "cache_salt_from",
+        "cache_spill",
+        "continue_final_message",
+        "ignore_eos",
+        "min_p",
+        "priority",
+        "repetition_penalty",
+        "top_k",
+    }
+)
+"""The fields that OpenAI's specification lacks."""
+
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+StopString = Annotated[str, Field(max_length=1024)]
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+    include_progress: bool | None = None
+
+
+class JsonSchema(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    name: str = "reply"
+    description: str | None = None
+    schema_: dict[str, Any] | None = Field(None, alias="schema")
+    strict: bool | None = None
+
+
+class ResponseFormat(BaseModel):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: JsonSchema | None = None
+
+
+class GenerationRequest(BaseModel):
+    """What chat and plain completions have in common."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    model: str = "default"
+    max_tokens: Count | None = None
+    n: Annotated[int, Field(ge=1, le=128)] | None = None
+    stop: StopString | Annotated[list[StopString], Field(max_length=32)] | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    response_format: ResponseFormat | None = None
+
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    top_k: Annotated[int, Field(ge=-1, lt=2**31)] | None = None
+    min_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
+    frequency_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
+    repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
+    logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] | None = None
+    seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
+    ignore_eos: bool | None = None
+
+    priority: Annotated[int, Field(gt=-(2**31), lt=2**31)] | None = None
+    cache_salt: Annotated[str, Field(max_length=1024)] | None = None
+    cache_salt_from: Count | None = None
+    cache_spill: bool | None = None
+
+
+class Conversation(BaseModel):
+    """Everything that decides a chat's prompt."""
+
+    messages: Annotated[list[Message], Field(min_length=1)]
+    tools: Annotated[list[Tool], Field(max_length=128)] | None = None
+    add_generation_prompt: bool | None = None
+    continue_final_message: bool | None = None
+
+
+class ChatRequest(GenerationRequest, Conversation):
+    max_completion_tokens: Count | None = None
+    logprobs: bool | None = None
+    top_logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
+    tool_choice: Literal["none", "auto", "required"] | NamedToolChoice | None = None
+    parallel_tool_calls: bool | None = None
+
+
+class CompletionRequest(GenerationRequest):
+    prompt: str | list[str] | list[int] | list[list[int]]
+    echo: bool | None = None
+    logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
+    best_of: Count | None = None
+    suffix: str | None = None
+
+
+class TokenizeRequest(BaseModel):
+    """Either `prompt` or `messages`."""
+
+    model: str = "default"
+    prompt: str | None = None
+    add_special_tokens: bool | None = None
+    messages: Annotated[list[Message], Field(min_length=1)] | None = None
+    tools: Annotated[list[Tool], Field(max_length=128)] | None = None
+    add_generation_prompt: bool | None = None
+    continue_final_message: bool | None = None

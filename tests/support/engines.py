@@ -1,0 +1,75 @@
+"""Real engine processes for tests."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from tests.support.scripted_engine import wait_until
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+ROOT = Path(__file__).parents[2]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class EngineProcess:
+    """`with EngineProcess("--kv-tokens", "512") as engine:` is ready to serve at `engine.url`."""
+
+    def __init__(self, *flags, model=SMALL_MODEL, env=None):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._arguments = ["--model", str(model), "--port", str(self.port), *flags]
+        self._env = env or {}
+
+    def start(self, wait=True):
+        """Start, or start again on the same port."""
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 - closed by stop()
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "inference.server", *self._arguments, "--exit-with-stdin"],
+            cwd=ROOT,
+            env=os.environ | self._env,
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+        )
+        if wait:
+            try:
+                wait_until(self._ready, "the engine to be ready", timeout=600, pause=0.1)
+            except BaseException:
+                self.stop()
+                raise
+        return self
+
+    def stop(self):
+        self.process.kill()
+        self.process.communicate()
+        self._log.close()
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def stats(self):
+        return httpx.get(f"{self.url}/stats", timeout=60, trust_env=False, verify=False).json()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _ready(self):
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The engine exited with {self.process.returncode}:\n{self.log()}")
+        try:
+            return httpx.get(f"{self.url}/health", trust_env=False, verify=False).is_success
+        except httpx.TransportError:
+            return False
