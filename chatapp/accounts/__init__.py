@@ -1,0 +1,1 @@
+"""People, their keys and their sign-in links."""

@@ -1,0 +1,39 @@
+import secrets
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils import timezone
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+class User(AbstractUser):
+    """An admin is a superuser."""
+
+    # Keeps this person's prompts out of everyone else's prefix cache, and out of their timing.
+    cache_salt = models.CharField(max_length=32, default=new_salt, editable=False)
+    instructions = models.TextField(blank=True)
+    reply_settings = models.JSONField(default=dict, blank=True)  # a ReplySettings
+
+
+class ApiKey(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_keys")
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=4)  # the key's last characters, to tell keys apart
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"key ending in {self.hint}"
+
+
+class SignInLink(models.Model):
+    """Lets its holder set a password, once. With no user, it makes the first admin."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"link for {self.user or 'the first admin'}"

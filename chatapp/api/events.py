@@ -1,0 +1,109 @@
+"""The JSON of the websocket. Offsets count UTF-16 code units, as JavaScript's `length` does."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from chatapp.api.schemas import MAX_CONTENT, Error, Message, NewMessage, Role, Sent, Summary
+from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
+
+
+class Watch(BaseModel):
+    type: Literal["watch"]
+    message_id: UUID
+    offset: Annotated[int, Field(ge=0)] = 0
+
+
+class Unwatch(BaseModel):
+    type: Literal["unwatch"]
+    message_id: UUID
+
+
+class Stop(BaseModel):
+    type: Literal["stop"]
+    message_id: UUID
+
+
+class Ping(BaseModel):
+    type: Literal["ping"]
+
+
+class Send(NewMessage):
+    type: Literal["send"]
+    conversation_id: UUID
+
+
+class TemporaryMessage(BaseModel):
+    role: Role
+    content: Annotated[str, Field(max_length=MAX_CONTENT), Storable]
+
+
+class Temporary(ReplySettings):
+    type: Literal["temporary"]
+    id: UUID
+    messages: Annotated[list[TemporaryMessage], Field(min_length=1, max_length=10_000)]
+
+
+ClientMessage = Annotated[
+    Watch | Unwatch | Stop | Ping | Send | Temporary, Field(discriminator="type")
+]
+
+
+class DeltaEvent(Value):
+    """The reply is its first `offset` units followed by `text`."""
+
+    type: Literal["delta"] = "delta"
+    message_id: UUID
+    offset: int
+    text: str
+
+
+class WaitingEvent(Value):
+    type: Literal["waiting"] = "waiting"
+    message_id: UUID
+    waiting: Waiting | None
+
+
+class MessageEvent(Value):
+    """The reply has ended."""
+
+    type: Literal["message"] = "message"
+    message: Message
+
+
+class SentEvent(Sent):
+    type: Literal["sent"] = "sent"
+
+
+class ErrorEvent(Error):
+    type: Literal["error"] = "error"
+    message_id: UUID | None
+
+
+class PongEvent(Value):
+    type: Literal["pong"] = "pong"
+
+
+class ConversationEvent(Value):
+    type: Literal["conversation"] = "conversation"
+    conversation: Summary
+    leaf_id: UUID | None
+
+
+class ConversationDeletedEvent(Value):
+    type: Literal["conversation_deleted"] = "conversation_deleted"
+    conversation_id: UUID
+
+
+ServerEvent = Annotated[
+    DeltaEvent
+    | WaitingEvent
+    | MessageEvent
+    | SentEvent
+    | ErrorEvent
+    | PongEvent
+    | ConversationEvent
+    | ConversationDeletedEvent,
+    Field(discriminator="type"),
+]

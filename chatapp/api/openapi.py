@@ -1,0 +1,34 @@
+"""Internal: `python -m chatapp.api.openapi` prints the schema that the front end's types come from."""
+
+import json
+import os
+import sys
+from typing import Any
+
+import django
+from pydantic import TypeAdapter
+
+
+def document() -> dict[str, Any]:
+    """The REST routes, with the websocket's messages added to the components."""
+    from chatapp.api import events, schemas
+    from chatapp.api.root import api
+
+    openapi = dict(api.get_openapi_schema(path_prefix="/api/"))
+    named, definitions = TypeAdapter.json_schemas(
+        [
+            ("ClientMessage", "validation", TypeAdapter(events.ClientMessage)),
+            ("ServerEvent", "serialization", TypeAdapter(events.ServerEvent)),
+            ("Error", "serialization", TypeAdapter(schemas.Error)),
+        ],
+        ref_template="#/components/schemas/{model}",
+    )
+    components = openapi["components"]["schemas"]
+    components.update({name: schema for (name, _), schema in named.items()} | definitions["$defs"])
+    return openapi
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
+    django.setup()
+    json.dump(document(), sys.stdout, indent=2, sort_keys=True)

@@ -1,0 +1,264 @@
+"""The JSON of the REST routes. The front end's types are generated from these."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from chatapp.conversations.models import TITLE_LENGTH
+from chatapp.conversations.values import Citation, ReplySettings, Storable, Trace, Value, Waiting
+
+MAX_CONTENT = 1_000_000
+MAX_INSTRUCTIONS = 20_000
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+def _one_line(text: str) -> str:
+    return _not_blank(" ".join(text.split()))
+
+
+Content = Annotated[str, Field(max_length=MAX_CONTENT), Storable, AfterValidator(_not_blank)]
+Instructions = Annotated[str, Field(max_length=MAX_INSTRUCTIONS), Storable]
+Name = Annotated[str, Field(max_length=TITLE_LENGTH), Storable, AfterValidator(_one_line)]
+Secret = Annotated[str, Field(max_length=1000), Storable]
+Role = Literal["user", "assistant"]
+Status = Literal["queued", "streaming", "complete", "stopped", "blocked", "failed"]
+
+
+class Error(Value):
+    code: str
+    message: str
+
+
+# Accounts
+
+
+class Person(Value):
+    id: int
+    username: str
+    is_admin: bool
+
+
+class Session(Value):
+    user: Person | None
+    csrf_token: str
+    needs_setup: bool
+    public_shares: bool
+
+
+class Credentials(BaseModel):
+    username: Name
+    password: Secret
+
+
+class LinkToken(BaseModel):
+    token: Secret
+
+
+class Link(Value):
+    username: str | None
+
+
+class LinkRedemption(LinkToken):
+    username: Name | None = None
+    password: Secret
+
+
+class PasswordCheck(BaseModel):
+    password: Secret
+
+
+class PasswordChange(BaseModel):
+    current_password: Secret
+    password: Secret
+
+
+class Preferences(ReplySettings):
+    instructions: str
+
+
+class PreferencesPatch(ReplySettings):
+    instructions: Instructions | None = None
+
+
+class NewInvitation(BaseModel):
+    username: Name
+    is_admin: bool = False
+
+
+class Invitation(Value):
+    url: str
+
+
+class SiteSettings(Value):
+    public_shares: bool
+
+
+class Model(Value):
+    id: str
+    context_length: int
+
+
+class ModelList(Value):
+    items: list[Model]
+
+
+# Messages
+
+
+class Feedback(Value):
+    rating: Literal["up", "down"]
+    comment: Annotated[str, Field(max_length=5000), Storable] = ""
+
+
+class Message(Value):
+    id: UUID
+    conversation_id: UUID | None  # null in a temporary chat
+    parent_id: UUID | None
+    role: Role
+    content: str
+    status: Status
+    citations: list[Citation]
+    tool_calls: list[dict[str, Any]]
+    trace: Trace | None
+    model: str
+    error: str
+    finish_reason: Literal["stop", "length"] | None
+    waiting: Waiting | None
+    sibling_ids: list[UUID]
+    feedback: Feedback | None
+    created_at: datetime
+
+
+class NewReply(ReplySettings):
+    id: UUID | None = Field(None, description="Chosen by the client, it makes a repeat harmless.")
+
+
+class NewMessage(NewReply):
+    content: Content
+    parent_id: UUID | None = Field(
+        None, description="Omitted: the end of the current branch. Null: a new first message."
+    )
+    file_ids: list[str] = []
+    vector_store_ids: list[str] = []
+
+
+class Sent(Value):
+    message_id: UUID
+    reply_id: UUID
+    messages: list[Message]
+
+
+# Conversations
+
+
+class Summary(Value):
+    id: UUID
+    title: str
+    pinned: bool
+    archived: bool
+    project_id: UUID | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class Conversation(Summary):
+    settings: ReplySettings
+    messages: list[Message]
+    older: UUID | None = Field(description="Pass as `before` to get the page above this one.")
+
+
+class ConversationList(Value):
+    items: list[Summary]
+    next: str | None
+
+
+class NewConversation(BaseModel):
+    id: UUID | None = None
+    project_id: UUID | None = None
+    settings: ReplySettings | None = None
+
+
+class ConversationPatch(BaseModel):
+    title: Name | None = None
+    pinned: bool | None = None
+    archived: bool | None = None
+    project_id: UUID | None = None
+    settings: ReplySettings | None = None
+
+
+class BranchChoice(BaseModel):
+    message_id: UUID
+
+
+class Snippet(Value):
+    before: str
+    match: str
+    after: str
+
+
+class SearchHit(Value):
+    conversation: Summary
+    message_id: UUID | None
+    snippet: Snippet
+
+
+class SearchResults(Value):
+    items: list[SearchHit]
+
+
+# Projects and shares
+
+
+class Project(Value):
+    id: UUID
+    name: str
+    instructions: str
+
+
+class ProjectList(Value):
+    items: list[Project]
+
+
+class NewProject(BaseModel):
+    name: Name
+    instructions: Instructions = ""
+
+
+class ProjectPatch(BaseModel):
+    name: Name | None = None
+    instructions: Instructions | None = None
+
+
+class NewShare(BaseModel):
+    public: bool = False
+
+
+class Share(Value):
+    id: str
+    conversation_id: UUID
+    title: str
+    public: bool
+    created_at: datetime
+
+
+class ShareList(Value):
+    items: list[Share]
+
+
+class SharedMessage(Value):
+    id: UUID
+    role: Role
+    content: str
+
+
+class Shared(Value):
+    title: str
+    created_at: datetime
+    messages: list[SharedMessage]

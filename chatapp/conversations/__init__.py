@@ -1,0 +1,1 @@
+"""Conversations as trees of messages, and what people do with them."""

@@ -1,0 +1,64 @@
+"""The one door to people's objects. Missing and forbidden look the same."""
+
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Conversation, Message, Project, Share
+from chatapp.errors import NotFoundError, UnauthenticatedError
+from chatapp.ops.models import Site
+
+M = TypeVar("M", bound=Model)
+
+
+def conversations(user: User) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(owner=user)
+
+
+def messages(user: User) -> QuerySet[Message]:
+    return Message.objects.filter(conversation__owner=user)
+
+
+def projects(user: User) -> QuerySet[Project]:
+    return Project.objects.filter(owner=user)
+
+
+def shares(user: User) -> QuerySet[Share]:
+    return Share.objects.filter(conversation__owner=user).select_related("conversation")
+
+
+def conversation(user: User, conversation_id: UUID | str) -> Conversation:
+    return _one(conversations(user), conversation_id)
+
+
+def message(user: User, message_id: UUID | str) -> Message:
+    return _one(messages(user).select_related("conversation"), message_id)
+
+
+def project(user: User, project_id: UUID | str) -> Project:
+    return _one(projects(user), project_id)
+
+
+def share(user: User, share_id: str) -> Share:
+    return _one(shares(user), share_id)
+
+
+def shared_with(reader: User | None, share_id: str) -> Share:
+    """A share that `reader` may read. A signed-out reader cannot tell private from revoked."""
+    readable = Share.objects.filter(conversation__owner__is_active=True)
+    readable = readable.select_related("conversation")
+    if reader is not None:
+        return _one(readable, share_id)
+    public = readable.filter(pk=share_id, public=True).first()
+    if public is None or not Site.current().public_shares:
+        raise UnauthenticatedError("Sign in to open this link.")
+    return public
+
+
+def _one(visible: QuerySet[M], key: UUID | str) -> M:
+    found = visible.filter(pk=key).first()
+    if found is None:
+        raise NotFoundError(f"There is no such {visible.model._meta.verbose_name}.")
+    return found

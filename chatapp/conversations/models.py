@@ -1,0 +1,126 @@
+import secrets
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+
+TITLE_LENGTH = 200
+
+
+class Project(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="projects")
+    name = models.CharField(max_length=TITLE_LENGTH)
+    instructions = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"project {self.id}"
+
+
+class Conversation(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="conversations")
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="conversations")
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    title_is_final = models.BooleanField(default=False)  # the title job leaves it alone
+    pinned = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    # The end of the current branch.
+    leaf = models.ForeignKey("Message", models.DO_NOTHING, null=True, related_name="+")
+    reply_settings = models.JSONField(default=dict, blank=True)  # a ReplySettings
+    source_id = models.CharField(max_length=200, blank=True)  # what an import knew it as
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)  # when a message was last added
+
+    class Meta:
+        indexes = [models.Index("owner", "updated_at", "id", name="conversation_recency")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "source_id"],
+                condition=~models.Q(source_id=""),
+                name="conversation_imported_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"conversation {self.id}"
+
+
+class Role(models.TextChoices):
+    USER = "user"
+    ASSISTANT = "assistant"
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    STREAMING = "streaming"
+    COMPLETE = "complete"
+    STOPPED = "stopped"
+    BLOCKED = "blocked"
+    FAILED = "failed"
+
+
+LIVE = (Status.QUEUED, Status.STREAMING)
+
+
+class Message(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
+    # Messages go with their conversation. A cascade here would cost a query for each level.
+    parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="children")
+    depth = models.PositiveIntegerField(default=0)  # how many ancestors it has
+    role = models.CharField(max_length=16, choices=Role)
+    content = models.TextField(blank=True)  # of a reply: the text released to the person
+    status = models.CharField(max_length=16, choices=Status, default=Status.COMPLETE)
+    model = models.CharField(max_length=500, blank=True)
+    finish_reason = models.CharField(max_length=16, blank=True)
+    error = models.TextField(blank=True)  # why it failed
+    waiting = models.JSONField(null=True, blank=True)  # a Waiting
+    trace = models.JSONField(null=True, blank=True)  # a Trace
+    citations = models.JSONField(default=list, blank=True)
+    tool_calls = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index("conversation", "depth", name="message_depth")]
+
+    def __str__(self) -> str:
+        return f"message {self.id}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE
+
+
+class Feedback(models.Model):
+    class Rating(models.TextChoices):
+        UP = "up"
+        DOWN = "down"
+
+    message = models.OneToOneField(Message, models.CASCADE, primary_key=True)
+    rating = models.CharField(max_length=8, choices=Rating)
+    comment = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"thumb {self.rating} on message {self.message_id}"
+
+
+def new_share_id() -> str:
+    return secrets.token_urlsafe(18)
+
+
+class Share(models.Model):
+    """A read-only link to a branch as it stood. Whoever knows the id can read it."""
+
+    id = models.CharField(primary_key=True, max_length=32, default=new_share_id)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="shares")
+    leaf = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    public = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"share of conversation {self.conversation_id}"

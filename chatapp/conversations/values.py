@@ -1,0 +1,63 @@
+"""The shapes of the JSON columns. The API uses them as they are."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from chatapp.text import storable
+
+
+def _clean(value: Any) -> Any:
+    return storable(value) if isinstance(value, str) else value
+
+
+Storable = BeforeValidator(_clean)
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class ReplySettings(Value):
+    """Null leaves the choice to the next level: message, conversation, person, model."""
+
+    model: Annotated[str, Field(min_length=1, max_length=500), Storable] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_tokens: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
+
+    def chosen(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ReplySettings.model_fields), exclude_none=True)
+
+    @classmethod
+    def layered(cls, *levels: dict[str, Any]) -> Self:
+        """Later levels override earlier ones."""
+        return cls.model_validate({key: level[key] for level in levels for key in level})
+
+
+class Waiting(Value):
+    """Why a live reply is not growing."""
+
+    reason: Literal["previous_reply", "loading", "queue", "reading", "recovering"]
+    position: int | None = None  # in the queue; 1 is next
+    tokens_read: int | None = None
+    prompt_tokens: int | None = None
+
+
+class Trace(Value):
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    from_cache: bool = False
+    first_token_ms: float | None = None  # from the message's arrival
+    tokens_per_second: float | None = None
+    context_length: int | None = None
+    stages: dict[str, float] = {}  # milliseconds
+    recalled: list[str] = []
+
+
+class Citation(Value):
+    file_id: str
+    filename: str
+    page: int | None
+    text: str

@@ -1,0 +1,44 @@
+"""The data folder and the secret key in it."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from chatapp.config import ConfigError
+
+_KEY_FILE = "secret_key"
+
+
+def prepare(data: Path) -> None:
+    """Create the folder, readable by its owner alone, and a secret key if it has none."""
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (data / _KEY_FILE).exists():
+            _create_key(data)
+    except OSError as error:
+        raise ConfigError(
+            f"The data folder {data} cannot be written: {error.strerror}. "
+            "Set HEARTH_DATA to a folder that can."
+        ) from error
+
+
+def _create_key(data: Path) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=data) as draft:
+        draft.write(secrets.token_urlsafe(50))
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, data / _KEY_FILE)  # whole or absent, and never replaced
+        except FileExistsError:
+            return  # A process that started beside this one was first, and its key stands.
+
+
+def secret_key(data: Path) -> str:
+    """The stored key. Tools that load the settings without `prepare` get a throwaway one."""
+    path = data / _KEY_FILE
+    if not path.exists():
+        return secrets.token_urlsafe(50)
+    if key := path.read_text().strip():
+        return key
+    raise ConfigError(f"{path} is empty. Delete it to get a new key; everyone signs in again.")

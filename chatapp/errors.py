@@ -1,0 +1,45 @@
+"""Refusals that a person can act on. The API shows their messages as they are."""
+
+
+class RefusalError(Exception):
+    status = 400
+    code = "invalid"
+
+
+class InvalidError(RefusalError):
+    """The input cannot be used."""
+
+
+class TooLongError(RefusalError):
+    code = "too_long"
+
+
+class UnauthenticatedError(RefusalError):
+    status = 401
+    code = "unauthenticated"
+
+
+class ForbiddenError(RefusalError):
+    """For actions that need a right. Another person's object is a NotFoundError."""
+
+    status = 403
+    code = "forbidden"
+
+
+class CsrfError(ForbiddenError):
+    code = "csrf"
+
+
+class NotFoundError(RefusalError):
+    status = 404
+    code = "not_found"
+
+
+class ConflictError(RefusalError):
+    status = 409
+    code = "conflict"
+
+
+class UnavailableError(RefusalError):
+    status = 503
+    code = "unavailable"

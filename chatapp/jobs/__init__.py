@@ -1,0 +1,1 @@
+"""Background work, as leased rows that a thread or a Celery worker runs."""

@@ -1,0 +1,66 @@
+"""Declaring and asking for jobs. Each app declares its own in a module named `jobs`."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
+
+from chatapp.accounts.models import User
+from chatapp.jobs.models import Job
+
+
+@dataclass(frozen=True)
+class JobType:
+    name: str  # stored with each job, so it never changes
+    function: Callable[..., None]
+    max_tries: int
+
+    def __call__(self, *args: Any, **arguments: Any) -> None:
+        self.function(*args, **arguments)
+
+
+_types: dict[str, JobType] = {}
+
+enqueued = threading.Event()
+"""Wakes this process's runner early. Other processes find the job when they next poll."""
+
+
+def job(name: str, max_tries: int = 5) -> Callable[[Callable[..., None]], JobType]:
+    """Declare a job. It takes JSON keyword arguments and must be safe to run twice."""
+
+    def declare(function: Callable[..., None]) -> JobType:
+        _types[name] = JobType(name, function, max_tries)
+        return _types[name]
+
+    return declare
+
+
+def enqueue(
+    job_type: JobType,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    key: str = "",
+    owner: User | None = None,
+    delay: timedelta = timedelta(0),
+) -> None:
+    """Ask for a job, as part of the caller's transaction. It goes if its owner is deleted."""
+    row = Job(name=job_type.name, arguments=dict(arguments or {}), key=key, owner=owner)
+    row.due_at = timezone.now() + delay
+    Job.objects.bulk_create([row], ignore_conflicts=True)
+    transaction.on_commit(enqueued.set)
+
+
+def find(name: str) -> JobType | None:
+    _discover()
+    return _types.get(name)
+
+
+@cache
+def _discover() -> None:
+    autodiscover_modules("jobs")

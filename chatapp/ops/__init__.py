@@ -1,0 +1,1 @@
+"""Running an installation: processes, migration, health and site settings."""

@@ -1,0 +1,109 @@
+"""Django's settings. This is the only place where the HEARTH_* variables choose back ends."""
+
+from typing import Any
+
+import dj_database_url
+
+from chatapp import config, datafolder
+
+CONFIG = config.load()
+
+DEBUG = False
+SECRET_KEY = CONFIG.secret_key or datafolder.secret_key(CONFIG.data)
+ROOT_URLCONF = "chatapp.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+APPEND_SLASH = False
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "chatapp.accounts",
+    "chatapp.conversations",
+    "chatapp.jobs",
+    "chatapp.ops",
+    "chatapp.turns",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "chatapp.api.headers.protective_headers",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+]
+
+# Addresses
+
+# Colleagues reach a machine by whatever name their network gives it. Any name is safe, since
+# nothing is served without a sign-in and no link is mailed or cached from the Host header.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [CONFIG.origin] if CONFIG.origin else []
+FORCE_SCRIPT_NAME = CONFIG.base_path or None
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 << 20
+
+# Sign-in
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{validator}"}
+    for validator in ("MinimumLengthValidator", "CommonPasswordValidator")
+]
+SESSION_COOKIE_AGE = 30 * 24 * 3600
+SESSION_COOKIE_NAME = "hearth_session"
+CSRF_COOKIE_NAME = "hearth_csrf"
+CSRF_COOKIE_HTTPONLY = True
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = CONFIG.base_path or "/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = (CONFIG.origin or "").startswith("https:")
+
+# Database
+
+_database: dict[str, Any] = (
+    dict(dj_database_url.parse(CONFIG.database_url))
+    if CONFIG.database_url
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": CONFIG.data / "hearth.sqlite3"}
+)
+if _database["ENGINE"].endswith("sqlite3"):
+    _database["OPTIONS"] = {
+        # A transaction that upgrades from reading to writing fails at once instead of waiting.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        # Migration turns WAL on, which the file remembers. Deleted text is overwritten.
+        "init_command": "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+    }
+    # An in-memory database locks differently.
+    _database["TEST"] = {"NAME": CONFIG.data / "test.sqlite3"}
+DATABASES = {"default": _database}
+
+# Live events and jobs
+
+CHANNEL_LAYERS: dict[str, Any]
+if CONFIG.redis_url:
+    # redis-py's default timeout equals the layer's blocking read, and would close idle sockets.
+    _redis = {"address": CONFIG.redis_url, "socket_timeout": 30, "socket_connect_timeout": 2}
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.core.RedisChannelLayer",
+            "CONFIG": {"hosts": [_redis]},
+        }
+    }
+    JOB_RUNNER = "chatapp.jobs.celery.CeleryRunner"
+else:
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    JOB_RUNNER = "chatapp.jobs.runner.ThreadRunner"
+
+# Logs hold no message text at any level, so the libraries that would quote it stay at WARNING.
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "chatapp": {"level": CONFIG.log_level.upper()},
+        "django": {"handlers": [], "level": "ERROR"},
+    },
+}

@@ -1,0 +1,1 @@
+"""The writing of replies. `pipeline.take_turn` shows the whole way."""
