@@ -4,7 +4,6 @@ pytest loads this before any conftest, because pytest-django reads the settings 
 """
 
 import atexit
-import importlib.util
 import os
 import shutil
 import tempfile
@@ -20,5 +19,4 @@ os.environ["HEARTH_DATA"] = data
 # Packed weights outlive the run, since packing them again would slow every engine's start.
 os.environ["HEARTH_CACHE"] = str(Path(__file__).parents[1] / "build" / "test-cache")
 
-if importlib.util.find_spec("chatapp") and importlib.util.find_spec("chatapp.settings"):
-    os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"
+os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"

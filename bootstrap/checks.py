@@ -1,0 +1,102 @@
+"""`./run test`: every check, whatever the ones before it found."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bootstrap import BIN, FRONTEND, PYTHON, ROOT
+from bootstrap.terminal import run_quietly, say
+
+DEBIAN_PACKAGES = {  # by the program that each brings
+    "chromium": "chromium",
+    "redis-server": "redis-server",
+    "qemu-aarch64": "qemu-user",
+    "aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu",
+}
+
+NPM_RUN = ("npm", "--prefix", FRONTEND, "run", "--silent")
+STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
+    "ruff check": [BIN / "ruff", "check"],
+    "ruff format": [BIN / "ruff", "format", "--check"],
+    "mypy": [BIN / "mypy"],
+    "import-linter": [BIN / "lint-imports"],
+    "tsc": [*NPM_RUN, "typecheck"],
+    "eslint": [*NPM_RUN, "lint"],
+    "front-end tests": [*NPM_RUN, "test"],
+}
+
+
+def run_all(pytest_arguments: Sequence[str]) -> int:
+    install_programs()
+    say("Fetching the models that the tests use")
+    run_quietly(PYTHON, "-m", "tests.models")
+
+    with tempfile.TemporaryDirectory() as data:
+        # mypy's Django plugin imports the settings, which must not be the user's own.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("HEARTH_")}
+        environment["HEARTH_DATA"] = data
+        failed = [
+            name
+            for name, command in STATIC_CHECKS.items()
+            if not passes(name, command, environment)
+        ]
+
+    status, summary = run_pytest(pytest_arguments)
+    if status:
+        failed.append("pytest")
+    if failed:
+        print(f"\nFAILED CHECKS: {', '.join(failed)}\n{summary}")
+    return 1 if failed else 0
+
+
+def install_programs() -> None:
+    missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
+    if not missing:
+        return
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        say(
+            "Some tests need programs that are missing, and will be skipped (in CI they fail). "
+            f"On Debian: sudo apt-get install {' '.join(missing)}"
+        )
+        return
+    say(f"Installing {', '.join(missing)}")
+    run_quietly("apt-get", "update")
+    install = ["apt-get", "install", "--yes", "--no-install-recommends"]
+    run_quietly(*install, *missing, DEBIAN_FRONTEND="noninteractive")
+
+
+def passes(name: str, command: Sequence[str | Path], environment: dict[str, str]) -> bool:
+    """A check's output is shown only if it fails."""
+    print(f"{name}: ", end="", flush=True)
+    start = time.monotonic()
+    try:
+        done = subprocess.run(
+            command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False
+        )
+    except OSError as error:
+        print(f"FAILED\n{error}", flush=True)
+        return False
+    if done.returncode:
+        print(f"FAILED\n{done.stdout}{done.stderr}", flush=True)
+    else:
+        print(f"ok ({time.monotonic() - start:.0f} s)", flush=True)
+    return done.returncode == 0
+
+
+def run_pytest(arguments: Sequence[str]) -> tuple[int, str]:
+    """Passes its output on as it comes, and returns its status and its last line."""
+    colour = ["--color=yes"] if sys.stdout.isatty() else []
+    command = [str(PYTHON), "-m", "pytest", *colour, *arguments]
+    tail = b""
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, bufsize=0) as pytest:
+        assert pytest.stdout is not None
+        while chunk := pytest.stdout.read(65536):
+            sys.stdout.buffer.write(chunk)
+            sys.stdout.flush()
+            tail = (tail + chunk)[-4096:]
+    return pytest.returncode, tail.decode(errors="replace").strip().rpartition("\n")[2]
