@@ -1,0 +1,58 @@
+"""The workloads, side by side with the peer and against the limits of the machine."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from benchmarks.engine.bench import Bench
+from benchmarks.engine.client import Client
+from benchmarks.engine.peers import Peer
+from benchmarks.engine.results import Result
+from benchmarks.engine.workloads import WORKLOADS, Work
+
+MEASURE_LIMITS = """
+import sys
+from hearth_kernels.limits import memory_bandwidth, multiply_rate
+threads = int(sys.argv[1])
+print([max(limit(threads) for _ in range(3)) for limit in (memory_bandwidth, multiply_rate)])
+"""
+
+
+def measure(bench: Bench, workloads: Sequence[str], peer: Peer | None) -> Iterator[Result]:
+    bandwidth, multiply_rate = machine_limits(bench.threads)
+    limits = {"bandwidth": [bandwidth], "multiply_rate": [multiply_rate]}
+    yield bench.result("limits", "", limits)
+    with bench.engine() as engine:
+        stats = engine.call("/stats")
+
+        def share_of_limit(work: Work) -> float:
+            read = work.passes * stats["weight_bytes"] + work.attended * stats["kv_bytes_per_token"]
+            multiplied = work.rows * stats["layer_weights"]
+            return float(max(read / bandwidth, multiplied / multiply_rate) / work.seconds)
+
+        for name in workloads:
+            works, notes = compare(bench, name, engine, peer)
+            samples = {server: [work.rate for work in each] for server, each in works.items()}
+            samples["share"] = [share_of_limit(work) for work in works["hearth"]]
+            yield bench.result("speed", name, samples, **notes)
+
+
+def compare(
+    bench: Bench, name: str, engine: Client, peer: Peer | None
+) -> tuple[dict[str, list[Work]], dict[str, str]]:
+    clients = {"hearth": engine}
+    notes: dict[str, str] = {}
+    with ExitStack() as stack:
+        if peer:
+            clients["peer"], notes = stack.enter_context(peer.ready_for(name, bench))
+        workload = WORKLOADS[name]
+        works = bench.alternate(clients, lambda client, seed: workload(client, bench.prompts(seed)))
+    return works, notes
+
+
+def machine_limits(threads: int) -> list[float]:
+    """Bytes and multiply-adds a second. In a process of its own, so that the client stays light."""
+    output = subprocess.check_output([sys.executable, "-c", MEASURE_LIMITS, str(threads)])
+    return list(json.loads(output))
