@@ -34,7 +34,7 @@ STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
 def run_all(pytest_arguments: Sequence[str]) -> int:
     install_programs()
     say("Fetching the models that the tests use")
-    run_quietly(PYTHON, "-m", "tests.models")
+    run_quietly(PYTHON, "-m", "tests.support.models")
 
     with tempfile.TemporaryDirectory() as data:
         # mypy's Django plugin imports the settings, which must not be the user's own.

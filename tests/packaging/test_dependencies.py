@@ -1,0 +1,54 @@
+"""A user's environment holds only what is declared, where ours also holds the checks' tools."""
+
+import ast
+import sys
+import tomllib
+from importlib.metadata import packages_distributions, requires
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from bootstrap import ROOT
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PACKAGES = [Path(folder) for folder in PYPROJECT["tool"]["scikit-build"]["wheel"]["packages"]]
+DECLARED = [Requirement(line) for line in PYPROJECT["project"]["dependencies"]]
+
+
+def imported_modules():
+    for file in (file for package in PACKAGES for file in (ROOT / package).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module
+
+
+def test_everything_imported_is_declared():
+    declared = {canonicalize_name(requirement.name) for requirement in DECLARED}
+    ours = {package.name for package in PACKAGES}
+    foreign = {name.partition(".")[0] for name in imported_modules()} - ours
+    providers = packages_distributions()
+    assert not [
+        module
+        for module in foreign - sys.stdlib_module_names
+        if declared.isdisjoint(map(canonicalize_name, providers.get(module, [])))
+    ]
+
+
+def test_everything_that_is_installed_is_pinned_within_its_range():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pairs = [line.split("==") for line in lines if not line.startswith("#")]
+    pins = {canonicalize_name(name): version for name, version in pairs}
+    tools = [line for group in PYPROJECT["dependency-groups"].values() for line in group]
+    waiting, seen = [*DECLARED, *map(Requirement, tools)], set()
+    while waiting:
+        requirement = waiting.pop()
+        name = canonicalize_name(requirement.name)
+        assert name in pins
+        assert pins[name] in requirement.specifier, requirement
+        if name not in seen and name != "torch":  # whose needs differ from build to build
+            seen.add(name)
+            needs = map(Requirement, requires(name) or [])
+            waiting += [need for need in needs if not need.marker]

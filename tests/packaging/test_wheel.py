@@ -1,0 +1,116 @@
+"""Builds the sdist, then the wheel from it, and uses that far from the checkout.
+
+Only the dependencies are borrowed from the checkout's environment: they are a gigabyte, and
+test_dependencies.py checks that they are the declared ones.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+
+import httpx
+import psutil
+import pytest
+
+from bootstrap import ROOT
+from tests.support.engines import SMALL_MODEL, free_port
+from tests.support.scripted_engine import wait_until
+
+pytestmark = pytest.mark.timeout(1200)
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT, cwd=folder)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module")
+def installation(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installation")
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+    run(*pip, "install", "--no-deps", "--no-index", wheel)
+    # A folder named in a .pth file is not searched for .pth files, so the checkout stays unseen.
+    (packages,) = folder.glob("lib/python*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder
+
+
+def test_the_wheel_holds_the_packages_whole_and_nothing_else(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    packages = {name.partition("/")[0] for name in names if ".dist-info/" not in name}
+    assert packages == {"chatapp", "hearth_kernels", "inference", "retrieval"}
+    tracked = run("git", "ls-files", "chatapp", "inference", "retrieval", cwd=ROOT).splitlines()
+    assert {name for name in tracked if (ROOT / name).exists()} <= names
+
+
+def test_the_kernels_load_from_the_installation(installation):
+    show = "from hearth_kernels import _native; print(_native.__file__)"
+    found = run(installation / "bin/python", "-c", show, cwd=installation)
+    assert found.startswith(str(installation))
+
+
+def test_hearth_up_serves_the_page_and_a_chat_and_leaves_nothing_running(installation, tmp_path):
+    hearth, port, log = installation / "bin/hearth", free_port(), tmp_path / "log"
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment |= {"HEARTH_DATA": str(tmp_path / "data"), "HEARTH_MODEL": SMALL_MODEL}
+    away = {"cwd": tmp_path, "env": environment}
+    key = run(hearth, "apikey", "ada", **away).splitlines()[-1]
+    headers = {"Authorization": f"Bearer {key}"}
+
+    def healthy():
+        assert up.poll() is None, log.read_text()
+        try:
+            return web.get("/health").is_success
+        except httpx.TransportError:
+            return False
+
+    with (
+        log.open("w") as output,
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False
+        ) as web,
+        subprocess.Popen(
+            [hearth, "up", "--port", str(port)], stdout=output, stderr=output, **away
+        ) as up,
+    ):
+        try:
+            wait_until(healthy, "hearth up to be ready", timeout=600, pause=0.2)
+            children = psutil.Process(up.pid).children(recursive=True)
+            script = re.search(r'<script[^>]* src="\./(assets/[^"]+)"', web.get("/").text)[1]
+            assert "javascript" in web.get(script).raise_for_status().headers["content-type"]
+            reply = ask(web, "What is the capital of France?")
+        finally:
+            up.send_signal(signal.SIGTERM)
+
+    assert reply["status"] == "complete", log.read_text()
+    assert "Paris" in reply["content"]
+    assert children
+    assert psutil.wait_procs(children, timeout=60)[1] == []
+
+
+def ask(web, question):
+    conversation = web.post("/api/conversations", json={}).json()["id"]
+    message = {"content": question, "temperature": 0, "max_tokens": 16}
+    sent = web.post(f"/api/conversations/{conversation}/messages", json=message).json()
+
+    def finished():
+        reply = web.get(f"/api/messages/{sent['reply_id']}").json()
+        return reply["status"] not in {"queued", "streaming"} and reply
+
+    return wait_until(finished, "the reply", timeout=300, pause=0.1)
