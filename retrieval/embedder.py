@@ -1,0 +1,122 @@
+"""Sentence embeddings, from a model that loads on first use on a thread of its own."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+Vectors = NDArray[np.float32]
+"""[texts, dimensions], each row of length one."""
+
+# Small, so that a question never waits long behind background work.
+_BATCH = 8
+_RETRY_SECONDS = 300
+
+logger = logging.getLogger(__name__)
+
+
+class EmbedderUnavailableError(Exception):
+    """The model could not be downloaded or loaded."""
+
+
+@dataclass(order=True)
+class _Task:
+    background: bool
+    arrival: int
+    texts: Sequence[str] = field(compare=False)
+    result: Future[Vectors] = field(compare=False, default_factory=Future)
+
+
+class Embedder:
+    """Making one costs nothing: torch is imported, and the model read, by the first request."""
+
+    def __init__(self, model: str = DEFAULT_MODEL, clock: Callable[[], float] = time.monotonic):
+        self.model_name = model
+        self._clock = clock
+        self._model: SentenceTransformer | None = None
+        self._failure: tuple[float, str] | None = None
+        self._tasks: queue.PriorityQueue[_Task] = queue.PriorityQueue()
+        self._arrivals = count()
+        self._starting = threading.Lock()
+        # A daemon, unlike a pool's thread, lets the process exit in the middle of a download.
+        self._thread = threading.Thread(target=self._serve, name="embedder", daemon=True)
+
+    @property
+    def ready(self) -> bool:
+        return self._model is not None
+
+    def submit(self, texts: Sequence[str], *, background: bool = False) -> Future[Vectors]:
+        """Never blocks. The future fails with EmbedderUnavailableError if there is no model."""
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
+        task = _Task(background, next(self._arrivals), texts)
+        self._tasks.put(task)
+        return task.result
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """For background work: waits for the model, and lets submitted questions go first."""
+        batches = [
+            self.submit(texts[start : start + _BATCH], background=True)
+            for start in range(0, max(len(texts), 1), _BATCH)
+        ]
+        return np.concatenate([batch.result() for batch in batches])
+
+    def _serve(self) -> None:
+        while True:
+            task = self._tasks.get()
+            if not task.result.set_running_or_notify_cancel():
+                continue
+            try:
+                task.result.set_result(self._encode(task.texts))
+            except Exception as error:  # noqa: BLE001 (the future raises it again)
+                task.result.set_exception(error)
+
+    def _encode(self, texts: Sequence[str]) -> Vectors:
+        model = self._loaded()
+        if not texts:
+            return np.empty((0, model.get_embedding_dimension() or 0), np.float32)
+        vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
+
+    def _loaded(self) -> "SentenceTransformer":
+        if self._model is not None:
+            return self._model
+        if self._failure and self._clock() < self._failure[0]:
+            raise EmbedderUnavailableError(self._failure[1])
+        try:
+            self._model = _load(self.model_name)
+        except Exception as error:
+            cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
+            logger.warning("%s", cause)
+            self._failure = (self._clock() + _RETRY_SECONDS, cause)
+            raise EmbedderUnavailableError(cause) from error
+        return self._model
+
+
+def _load(name: str) -> "SentenceTransformer":
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    # The engine's threads have the cores; a second thread here would only contend with them.
+    torch.set_num_threads(1)
+    try:
+        return SentenceTransformer(name, device="cpu", local_files_only=True)
+    except (OSError, ValueError):
+        logger.info("Downloading the embedding model %s", name)
+        return SentenceTransformer(name, device="cpu")
