@@ -36,3 +36,4 @@ class Prompt:
     messages: Sequence[PromptMessage]
     tokens: int
     recalled: Sequence[str] = ()  # what stands in for older history
+    has_memories: bool = False  # they can be deleted, so its cache must not spill to disk

@@ -1,0 +1,60 @@
+"""How a model's context is shared out, in tokens."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from chatapp.history.tokens import about
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Budget:
+    context: int
+
+    @property
+    def compact_above(self) -> int:
+        """Leaves room for a reply, and for the turns that arrive while the job works."""
+        return self.context - min(self.context // 4, 4096) - self.context // 8
+
+    @property
+    def recent(self) -> int:
+        """The turns that a compaction leaves as they are. Few, so that the next one is far off."""
+        return self.context // 8
+
+    @property
+    def last_exchange(self) -> int:
+        """The newest exchange may be longer than `recent`, since a follow-up depends on it."""
+        return self.context // 3
+
+    @property
+    def smallest_step(self) -> int:
+        return self.context // 8
+
+    @property
+    def kept(self) -> int:
+        return min(self.context // 8, 2000)
+
+    @property
+    def summary_part(self) -> int:
+        return min(self.context // 36, 300)
+
+    @property
+    def recalled(self) -> int:
+        return min(self.context // 12, 1000)
+
+    @property
+    def memories(self) -> int:
+        return min(self.context // 8, 2000)
+
+
+def fill(tokens: int, best_first: Iterable[T], text: Callable[[T], str]) -> list[T]:
+    """Those that fit, passing over any that is too long for the room left."""
+    chosen = []
+    for candidate in best_first:
+        cost = about(text(candidate)) + 2  # a list's dash and line break
+        if cost <= tokens:
+            chosen.append(candidate)
+            tokens -= cost
+    return chosen

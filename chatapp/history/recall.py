@@ -1,0 +1,108 @@
+"""Bringing back compacted turns when a message needs them.
+
+Whatever is recalled must be read before the first token, so an ordinary message should recall
+nothing. The person's statements come back on a fair match; their old questions and the old
+replies only when the message looks back.
+"""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from chatapp.history import embeddings, wording
+from chatapp.history.archive import Archive, archive_through
+from chatapp.history.budget import fill
+from chatapp.history.models import Compaction
+from chatapp.history.passages import Passage
+from retrieval.embedder import EmbedderUnavailableError, Vectors
+from retrieval.terms import sentences, terms
+
+_QUESTION_CHARACTERS = 600
+_EMBEDDING_SECONDS = 1.0
+_CANDIDATES = 64
+_NEAR_THE_BEST = 0.7
+_STATEMENT_BONUS = 0.04  # for each point of importance, up to four
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    asks: bool
+    looks_back: bool
+    vector: Vectors | None = None  # [dimensions]
+
+    @property
+    def needs(self) -> tuple[float, int]:
+        """The least score worth recalling, and how many passages at most."""
+        if self.looks_back:
+            return 0.3, 5
+        if self.asks:
+            return (0.42, 3) if wording.is_personal(self.text) else (0.55, 2)
+        return 0.9, 1
+
+
+def prepare(compaction: Compaction) -> None:
+    """Loads what recall will need, while the person is still typing."""
+    embeddings.embedder.submit([])
+    archive_through(compaction.conversation_id, compaction.through_id)
+
+
+async def read_question(content: str) -> Question:
+    """Waits for a vector only if the embedder is loaded, and then not for long."""
+    half = _QUESTION_CHARACTERS // 2
+    text = content if len(content) <= 2 * half else f"{content[:half]}\n{content[-half:]}"
+    pieces = [text[start:end] for start, end in sentences(text)]
+    asks, looks_back = any(map(wording.asks, pieces)), wording.looks_back(text)
+    if not embeddings.embedder.ready:
+        embeddings.embedder.submit([])  # loads it for later turns
+    elif asks or looks_back:
+        try:
+            pending = asyncio.wrap_future(embeddings.embedder.submit([text]))
+            vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
+            return Question(text, asks, looks_back, vectors[0])
+        except (TimeoutError, EmbedderUnavailableError) as error:
+            logger.info("Recalling by words alone: %r", error)
+    return Question(text, asks, looks_back)
+
+
+def recall(
+    compaction: Compaction, question: Question, shown: Collection[str], tokens: int
+) -> list[str]:
+    """The compacted passages that the question needs and `shown` lacks, in the order said."""
+    archive = archive_through(compaction.conversation_id, compaction.through_id)
+    least, most = question.needs
+    asked = set(terms(question.text))
+    matches = [
+        (score, passage)
+        for score, passage in _best_matches(archive, compaction.depth, question)
+        if score >= least and not asked.issuperset(terms(passage.text))
+    ]
+    # A strong match that is already in the prompt makes the weaker ones needless.
+    best = [passage for score, passage in matches if score >= matches[0][0] * _NEAR_THE_BEST]
+    distinct = list({passage.text: passage for passage in best}.values())[:most]
+    fresh = [passage for passage in distinct if passage.text not in shown]
+    chosen = sorted(fill(tokens, fresh, _attributed), key=lambda passage: passage.depth)
+    return [text for passage in chosen if (text := _attributed(passage)) not in shown]
+
+
+def _best_matches(archive: Archive, depth: int, question: Question) -> list[tuple[float, Passage]]:
+    with archive.lock:
+        words = archive.word_match(question.text)
+        scores = words * (1.3 if question.asks or question.looks_back else 1.0)
+        if question.vector is not None:
+            cosine = archive.similarity(question.vector)
+            scores = np.where(cosine == 0, scores, cosine + 0.5 * words)
+        scores[~archive.eligible(depth, statements_only=not question.looks_back)] = 0
+        rows = np.argsort(-scores, kind="stable")[:_CANDIDATES]
+        found = [(float(scores[row]), archive.passages[row]) for row in rows if scores[row] > 0]
+    weighed = [(s + _STATEMENT_BONUS * min(max(p.importance, 0), 4), p) for s, p in found]
+    return sorted(weighed, key=lambda match: (-match[0], -match[1].depth))
+
+
+def _attributed(passage: Passage) -> str:
+    return f"{'User' if passage.from_user else 'Assistant'}: {passage.text}"

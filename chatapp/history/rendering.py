@@ -1,0 +1,64 @@
+"""A window as chat messages. The same window always gives the same text."""
+
+from collections.abc import Iterable, Sequence
+
+from chatapp.conversations.models import Role
+from chatapp.history import memories
+from chatapp.history.budget import Budget
+from chatapp.history.passages import spoken
+from chatapp.history.window import Window
+from chatapp.turns.prompt import PromptMessage
+
+# A system message of ours displaces the template's own, which would have said this much.
+_ROLE = "You are a helpful assistant."
+_MEMORIES = "The user asked you to remember:"
+_SUMMARY = "Summary of the earlier conversation:"
+_KEPT = "The user said earlier:"
+_RECALLED = "From earlier in this conversation:"
+
+
+def render(window: Window, instructions: str, budget: Budget) -> list[PromptMessage]:
+    texts = {str(memory.id): memory.text for memory in window.memories}
+
+    def remembered(ids: Iterable[str]) -> str:
+        return _list(_MEMORIES, [texts[memory_id] for memory_id in ids if memory_id in texts])
+
+    head = [remembered(memories.standing(window, budget))]
+    if compaction := window.compaction:
+        summary = compaction.summary_text
+        head += [summary and f"{_SUMMARY}\n{summary}", _list(_KEPT, compaction.kept)]
+    system = _paragraphs([instructions or (_ROLE if any(head) else ""), *head])
+
+    prompt = [PromptMessage("system", system)] if system else []
+    for message in window.messages:
+        if not (text := spoken(message)):
+            continue
+        if notes := window.notes.get(message.id):
+            beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
+            text = _paragraphs([*beside, text])
+        # Many templates insist that roles alternate.
+        if prompt and prompt[-1].role == message.role:
+            text = _paragraphs([prompt.pop().content, text])
+        prompt.append(PromptMessage("user" if message.role == Role.USER else "assistant", text))
+    return prompt
+
+
+def stand_ins(window: Window) -> list[str]:
+    """Every text in the prompt that stands in for older history."""
+    compaction = window.compaction
+    head = [compaction.summary_text, *compaction.kept] if compaction else []
+    recalled = [text for notes in window.all_notes() for text in notes.recalled]
+    return [text for text in [*head, *recalled] if text]
+
+
+def has_memories(window: Window, budget: Budget) -> bool:
+    added = any(notes.added_memories for notes in window.all_notes())
+    return bool(window.memories) and (added or bool(memories.standing(window, budget)))
+
+
+def _list(heading: str, texts: Sequence[str]) -> str:
+    return "\n- ".join([heading, *texts]) if texts else ""
+
+
+def _paragraphs(texts: Iterable[str]) -> str:
+    return "\n\n".join(text for text in texts if text)

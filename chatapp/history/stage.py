@@ -1,0 +1,105 @@
+"""The history stage of a turn: from a branch of any length to a prompt that fits."""
+
+from collections.abc import AsyncIterator
+from typing import Literal
+
+from django.db import transaction
+
+from chatapp.conversations.models import Message, Role
+from chatapp.conversations.values import Trace
+from chatapp.database import query
+from chatapp.errors import TooLongError
+from chatapp.history import compactions, jobs, memories, recall, temporary, tokens, window
+from chatapp.history.budget import Budget
+from chatapp.history.models import Notes
+from chatapp.history.rendering import has_memories, render, stand_ins
+from chatapp.history.window import Window
+from chatapp.turns import engine
+from chatapp.turns.prompt import ModelCard, Prompt, PromptMessage, PromptRequest
+
+_SHORTEST_REPLY = 16
+
+
+async def build_prompt(request: PromptRequest) -> Prompt:
+    """The same message gets the same prompt, and the next message's prompt begins with it."""
+    budget = Budget(request.model.context_length)
+    room = budget.context - request.reply_tokens
+    if request.leaf is None:
+        return await temporary.slide(request, room) or await _alone(request, request.unsaved[-1])
+
+    loaded = await query(window.load, request.user, request.leaf.id, budget)
+    async for candidate in _ever_shorter(loaded, budget):
+        is_stored = candidate is loaded and loaded.leaf.id in loaded.notes
+        if loaded.leaf.role == Role.USER and not request.warming and not is_stored:
+            candidate = await _with_notes(candidate, budget)  # noqa: PLW2901
+        messages = render(candidate, request.instructions, budget)
+        length = await tokens.count(engine.client(), request.model, messages)
+        if length <= room:
+            if candidate is not loaded:
+                await query(_store, candidate, request)
+            if request.warming and candidate.compaction:
+                await query(recall.prepare, candidate.compaction)
+            return Prompt(messages, length, stand_ins(candidate), has_memories(candidate, budget))
+    role: Literal["user", "assistant"] = "user" if loaded.leaf.role == Role.USER else "assistant"
+    return await _alone(request, PromptMessage(role, loaded.leaf.content))
+
+
+def reply_finished(reply: Message, model: ModelCard) -> None:
+    """Starts the work that later turns will need, well before they do."""
+    trace = Trace.model_validate(reply.trace or {})
+    used = trace.prompt_tokens + trace.completion_tokens
+    budget = Budget(model.context_length)
+    if used > budget.compact_above:
+        jobs.request_compaction(reply.conversation, model)
+    elif used > budget.compact_above // 2 and not trace.recalled:
+        jobs.request_embedding(reply.conversation)
+
+
+async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]:
+    """The window as it is; then slid by a large step, since the job is late; then to its end."""
+    if not loaded.has_gap:
+        yield loaded
+    for start in sorted({loaded.next_start(budget), len(loaded.messages) - 1}):
+        first = loaded.messages[start]
+        if first.parent_id and (start > 0 or loaded.has_gap):
+            slide = await query(compactions.draft, loaded, first.parent_id, first.depth - 1, budget)
+            yield loaded.after(slide)
+
+
+async def _with_notes(candidate: Window, budget: Budget) -> Window:
+    standing = memories.standing(candidate, budget)
+    notes = Notes(
+        message_id=candidate.leaf.id,
+        compaction=candidate.compaction,
+        standing_memories=standing,
+        added_memories=memories.added(candidate, standing, budget),
+    )
+    if candidate.compaction:
+        question = await recall.read_question(candidate.leaf.content)
+        shown = stand_ins(candidate.with_notes(notes))
+        notes.recalled = await query(
+            recall.recall, candidate.compaction, question, shown, budget.recalled
+        )
+    return candidate.with_notes(notes)
+
+
+@transaction.atomic
+def _store(chosen: Window, request: PromptRequest) -> None:
+    if chosen.compaction and chosen.compaction.pk is None:
+        chosen.compaction.save()
+        jobs.request_compaction(chosen.leaf.conversation, request.model)
+    if notes := chosen.notes.get(chosen.leaf.id):
+        notes.save()
+
+
+async def _alone(request: PromptRequest, last: PromptMessage) -> Prompt:
+    """A message so long that it leaves no room for history, and little for the reply."""
+    system = [PromptMessage("system", request.instructions)] if request.instructions else []
+    length = await tokens.count(engine.client(), request.model, [*system, last])
+    limit = request.model.context_length - _SHORTEST_REPLY
+    if length > limit:
+        raise TooLongError(
+            f"This message{', with your instructions,' if system else ''} takes {length:,} tokens, "
+            f"and the model can read {limit:,}. Shorten it, or send it in parts."
+        )
+    return Prompt([*system, last], length)

@@ -1,0 +1,39 @@
+"""History for a temporary chat: a sliding window, with nothing stored and no memory."""
+
+import asyncio
+from collections.abc import Sequence
+
+from chatapp.conversations.models import Message
+from chatapp.history import tokens
+from chatapp.history.budget import Budget
+from chatapp.history.rendering import render
+from chatapp.history.window import Window
+from chatapp.turns import engine
+from chatapp.turns.prompt import Prompt, PromptMessage, PromptRequest
+
+
+async def slide(request: PromptRequest, room: int) -> Prompt | None:
+    """The longest window that fits, or None if even the last message alone does not."""
+    budget = Budget(request.model.context_length)
+    for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
+        window = Window([Message(role=m.role, content=m.content) for m in request.unsaved[start:]])
+        messages = render(window, request.instructions, budget)
+        length = await tokens.count(engine.client(), request.model, messages)
+        if length <= room:
+            return Prompt(messages, length)
+    return None
+
+
+def _starts(messages: Sequence[PromptMessage], context: int) -> list[int]:
+    """Where the window may begin.
+
+    The marks are measured from the first message, so they stay put as the chat grows, and the
+    window moves in large steps although nothing remembers where it was.
+    """
+    marks, since_mark = [0], 0
+    for at, message in enumerate(messages):
+        if message.role == "user" and since_mark >= context // 3:
+            marks.append(at)
+            since_mark = 0
+        since_mark += tokens.about(message.content) + 5
+    return sorted({*marks[-6:], max(len(messages) - 1, 0)})

@@ -1,0 +1,23 @@
+"""Having the engine read a prompt into its cache, when it has nothing better to do."""
+
+from chatapp.accounts.models import User
+from chatapp.history.tokens import on_the_wire
+from chatapp.turns.engine import IDLE_PRIORITY
+from chatapp.turns.prompt import ModelCard, Prompt
+from inference.client import EngineClient
+from inference.protocol import ChatRequest
+
+
+async def warm(client: EngineClient, user: User, model: ModelCard, prompt: Prompt) -> None:
+    if client.foreign:
+        return  # It has no idle priority, and may charge for the prompt.
+    request = ChatRequest(
+        model=model.id,
+        messages=on_the_wire(prompt.messages),
+        add_generation_prompt=False,
+        max_tokens=0,
+        priority=IDLE_PRIORITY,
+        cache_salt=user.cache_salt,
+        cache_spill=not prompt.has_memories,
+    )
+    await client.chat(request)

@@ -1,0 +1,111 @@
+"""The end of a branch that goes into the prompt as it was written, and what precedes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from uuid import UUID
+
+from django.db import connection
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Message, Role
+from chatapp.history.budget import Budget
+from chatapp.history.models import Compaction, Notes
+from chatapp.history.tokens import about
+from chatapp.memory.access import for_prompts
+from chatapp.memory.models import Memory
+
+# The walk up the branch ends once it has more text than any tokenizer could fit in the context,
+# so its cost follows the context and not the length of the conversation.
+_CHARACTERS_PER_TOKEN = 12
+_RECENT_MESSAGES = """
+    WITH RECURSIVE recent (id, parent_id, size) AS (
+        SELECT id, parent_id, 0 FROM conversations_message WHERE id = %s
+        UNION ALL
+        SELECT m.id, m.parent_id, recent.size + length(m.content) + 48
+        FROM recent JOIN conversations_message m ON m.id = recent.parent_id
+        WHERE recent.size < %s
+    )
+    SELECT m.id, m.conversation_id, m.parent_id, m.depth, m.role, m.content, m.status, m.created_at
+    FROM recent JOIN conversations_message m ON m.id = recent.id ORDER BY m.depth
+"""
+_MESSAGE_FRAME = 5
+
+
+@dataclass(frozen=True)
+class Window:
+    messages: Sequence[Message]  # oldest first
+    compaction: Compaction | None = None
+    notes: Mapping[UUID, Notes] = field(default_factory=dict)  # by message
+    memories: Sequence[Memory] = ()  # all that may be used, newest first
+
+    @property
+    def leaf(self) -> Message:
+        return self.messages[-1]
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether some messages are neither here nor compacted, there being too many to load."""
+        return self.messages[0].depth > (self.compaction.depth + 1 if self.compaction else 0)
+
+    def after(self, compaction: Compaction) -> "Window":
+        messages = [message for message in self.messages if message.depth > compaction.depth]
+        return replace(self, messages=messages, compaction=compaction)
+
+    def with_notes(self, notes: Notes) -> "Window":
+        return replace(self, notes={**self.notes, notes.message_id: notes})
+
+    def all_notes(self) -> list[Notes]:
+        return [self.notes[message.id] for message in self.messages if message.id in self.notes]
+
+    def sizes(self) -> list[int]:
+        """Roughly how many tokens each message takes."""
+        recalled = {notes.message_id: "\n".join(notes.recalled) for notes in self.all_notes()}
+        return [
+            about(message.content + recalled.get(message.id, "")) + _MESSAGE_FRAME
+            for message in self.messages
+        ]
+
+    def next_start(self, budget: Budget) -> int:
+        """The index of the first message that a compaction would leave. It is the person's."""
+        starts = [at for at, message in enumerate(self.messages) if message.role == Role.USER]
+        if not starts:
+            return len(self.messages) - 1
+        sizes = self.sizes()
+        # A question that awaits its reply stays in any case, and does not count.
+        end = starts.pop() if self.leaf.role == Role.USER else len(self.messages)
+        chosen, tokens = min(end, len(self.messages) - 1), 0
+        for start in reversed(starts):
+            room = budget.recent if tokens else budget.last_exchange
+            tokens += sum(sizes[start:end])
+            if tokens > room:
+                break
+            chosen = end = start
+        return chosen
+
+
+def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
+    """Four queries, however long the conversation."""
+    key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
+    reach = budget.context * _CHARACTERS_PER_TOKEN
+    messages = list(Message.objects.raw(_RECENT_MESSAGES, [key, reach]))
+    if not messages:
+        raise Message.DoesNotExist
+    on_branch = {message.id for message in messages}
+    depths = (messages[0].depth, messages[-1].depth)
+    conversation_id = messages[0].conversation_id
+
+    nearby = Notes.objects.filter(
+        message__conversation=conversation_id, message__depth__range=depths
+    )
+    notes = {row.message_id: row for row in nearby if row.message_id in on_branch}
+    anchored = Compaction.objects.filter(
+        anchor__conversation=conversation_id, anchor__depth__range=depths
+    )
+    compactions = [row for row in anchored.select_related("summary") if row.anchor_id in on_branch]
+    if leaf_id in notes:
+        # This message has had a prompt. It gets the same again, whatever was compacted since.
+        compactions = [row for row in compactions if row.pk == notes[leaf_id].compaction_id]
+
+    window = Window(messages, notes=notes, memories=for_prompts(user))
+    newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
+    return window.after(newest) if newest else window

@@ -1,0 +1,1 @@
+"""Facts that a person saves for all of their conversations."""

@@ -1,0 +1,29 @@
+"""The door to a person's memories. Missing and forbidden look the same."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from chatapp.accounts.models import User
+from chatapp.errors import NotFoundError
+from chatapp.memory.models import Memory, MemorySwitch
+
+
+def memories(user: User) -> QuerySet[Memory]:
+    """Newest first."""
+    return Memory.objects.filter(owner=user).order_by("-created_at", "id")
+
+
+def memory(user: User, memory_id: UUID) -> Memory:
+    found = memories(user).filter(pk=memory_id).first()
+    if found is None:
+        raise NotFoundError("There is no such memory.")
+    return found
+
+
+def is_enabled(user: User) -> bool:
+    return not MemorySwitch.objects.filter(owner=user, enabled=False).exists()
+
+
+def for_prompts(user: User) -> list[Memory]:
+    return list(memories(user).exclude(owner__memoryswitch__enabled=False))

@@ -1,0 +1,28 @@
+"""Changes to a person's memories."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.errors import ConflictError
+from chatapp.memory import access
+from chatapp.memory.models import MAX_MEMORIES, Memory, MemorySwitch
+
+
+@transaction.atomic
+def save(user: User, text: str) -> Memory:
+    if same := access.memories(user).filter(text=text).first():
+        return same
+    if access.memories(user).count() >= MAX_MEMORIES:
+        raise ConflictError(f"Memory is full at {MAX_MEMORIES} facts. Delete one to save another.")
+    return Memory.objects.create(owner=user, text=text)
+
+
+def edit(memory: Memory, text: str) -> Memory:
+    memory.text, memory.updated_at = text, timezone.now()
+    memory.save(update_fields=["text", "updated_at"])
+    return memory
+
+
+def switch(user: User, *, enabled: bool) -> None:
+    MemorySwitch.objects.update_or_create(owner=user, defaults={"enabled": enabled})
