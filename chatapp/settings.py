@@ -22,14 +22,17 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "chatapp.accounts",
     "chatapp.conversations",
+    "chatapp.history",
     "chatapp.jobs",
+    "chatapp.memory",
     "chatapp.ops",
+    "chatapp.transfer",
     "chatapp.turns",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "chatapp.api.headers.protective_headers",
+    "chatapp.api.headers.ProtectiveHeaders",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -79,20 +82,16 @@ DATABASES = {"default": _database}
 
 # Live events and jobs
 
-CHANNEL_LAYERS: dict[str, Any]
+CHANNEL_LAYERS: dict[str, Any] = {}  # one process needs none: see chatapp.live
+JOB_RUNNER = "chatapp.jobs.runners.ThreadRunner"
 if CONFIG.redis_url:
-    # redis-py's default timeout equals the layer's blocking read, and would close idle sockets.
+    # redis-py's default timeout equals the layer's blocking read, and would break every idle one.
     _redis = {"address": CONFIG.redis_url, "socket_timeout": 30, "socket_connect_timeout": 2}
-    CHANNEL_LAYERS = {
-        "default": {
-            "BACKEND": "channels_redis.core.RedisChannelLayer",
-            "CONFIG": {"hosts": [_redis]},
-        }
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        "CONFIG": {"hosts": [_redis], "capacity": 10_000},
     }
-    JOB_RUNNER = "chatapp.jobs.celery.CeleryRunner"
-else:
-    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
-    JOB_RUNNER = "chatapp.jobs.runner.ThreadRunner"
+    JOB_RUNNER = "chatapp.jobs.runners.CeleryRunner"
 
 # Logs hold no message text at any level, so the libraries that would quote it stay at WARNING.
 

@@ -1,0 +1,1 @@
+"""Conversations in and out: imports from other chat apps, and exports."""

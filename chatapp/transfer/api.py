@@ -1,0 +1,121 @@
+# ruff: noqa: A002 (ninja names the query parameter `format` after the argument)
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from datetime import datetime
+from typing import IO, Literal
+from uuid import UUID
+
+from django.conf import settings
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from ninja import File, Router, Status, UploadedFile
+
+from chatapp.api.auth import SignedIn
+from chatapp.conversations import access
+from chatapp.conversations.values import Value
+from chatapp.errors import NotFoundError
+from chatapp.transfer import exporting, markdown, models
+from chatapp.transfer.jobs import start_import
+
+router = Router(tags=["transfer"])
+
+Format = Literal["json", "markdown"]
+
+_LISTED_IMPORTS = 20
+_CHUNK_BYTES = 1 << 18
+_CONTENT_TYPES = {
+    "json": "application/json",
+    "md": "text/markdown; charset=utf-8",
+    "zip": "application/zip",
+}
+
+
+class Import(Value):
+    id: UUID
+    filename: str
+    status: Literal["queued", "checking", "importing", "complete", "failed"]
+    progress: float
+    source: Literal["", "chatgpt", "open-webui", "hearth"]
+    total: int
+    imported: int
+    updated: int
+    skipped: int
+    empty: int
+    damaged: int
+    messages: int
+    memories: int
+    problems: list[str]
+    error: str
+    created_at: datetime
+
+
+class ImportList(Value):
+    items: list[Import]
+
+
+@router.post("/imports", response={202: Import})
+def create_import(request: SignedIn, file: File[UploadedFile]) -> Status[Import]:
+    return Status(202, _shown(start_import(request.auth, file)))
+
+
+@router.get("/imports", response=ImportList)
+def list_imports(request: SignedIn) -> ImportList:
+    newest = request.auth.imports.order_by("-created_at")[:_LISTED_IMPORTS]
+    return ImportList(items=[_shown(report) for report in newest])
+
+
+@router.get("/imports/{import_id}", response=Import)
+def get_import(request: SignedIn, import_id: UUID) -> Import:
+    report = request.auth.imports.filter(pk=import_id).first()
+    if report is None:
+        raise NotFoundError("There is no such import.")
+    return _shown(report)
+
+
+@router.get("/export")
+def export_account(request: SignedIn, format: Format = "json") -> StreamingHttpResponse:
+    user, stem = request.auth, f"hearth-{timezone.now():%Y-%m-%d}"
+    if format == "markdown":
+        conversations = access.conversations(user)
+        return _download(stem, "zip", lambda file: markdown.write_archive(conversations, file))
+    return _download(stem, "json", lambda file: file.writelines(exporting.export_account(user)))
+
+
+@router.get("/conversations/{conversation_id}/export")
+def export_conversation(
+    request: SignedIn, conversation_id: UUID, format: Format = "json"
+) -> StreamingHttpResponse:
+    conversation = access.conversation(request.auth, conversation_id)
+    stem = markdown.file_stem(conversation)
+    if format == "markdown":
+        text = markdown.as_markdown(conversation)
+        return _download(stem, "md", lambda file: file.write(text.encode()))
+    document = exporting.export_conversation(conversation)
+    return _download(stem, "json", lambda file: file.writelines(document))
+
+
+def _shown(report: models.Import) -> Import:
+    return Import.model_validate(report, from_attributes=True)
+
+
+def _download(
+    stem: str, extension: str, write: Callable[[IO[bytes]], object]
+) -> StreamingHttpResponse:
+    """Written whole first, so that a fault is an error and never a file that is cut short."""
+    file = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=settings.CONFIG.data)  # noqa: SIM115
+    write(file)
+
+    async def chunks() -> AsyncIterator[bytes]:
+        with file:
+            file.seek(0)
+            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+                yield chunk
+
+    headers = {
+        "Content-Length": str(file.tell()),
+        "Content-Disposition": content_disposition_header(True, f"{stem}.{extension}"),
+        "Content-Type": _CONTENT_TYPES[extension],
+    }
+    return StreamingHttpResponse(chunks(), headers=headers)

@@ -1,0 +1,1 @@
+"""One module per export format, each turning its JSON into `records`."""

@@ -1,0 +1,49 @@
+"""Hearth's own export. Its shape is `records`."""
+
+from collections import defaultdict
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from chatapp.transfer.formats.values import Json
+from chatapp.transfer.limits import UnreadableError
+from chatapp.transfer.records import VERSION, AccountRecord, ConversationRecord, MessageRecord
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def read_account(fields: Json) -> AccountRecord:
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise UnreadableError(
+            f"This export has format version {version}, and this Hearth reads up to {VERSION}. "
+            "Upgrade Hearth to import it."
+        )
+    try:
+        return _validated(AccountRecord, fields)
+    except UnreadableError as error:
+        raise UnreadableError(f"The export is damaged: {error}.") from None
+
+
+def read_conversation(item: Json) -> ConversationRecord:
+    record = _validated(ConversationRecord, item)
+    children: dict[str | None, list[MessageRecord]] = defaultdict(list)
+    for message in {message.id: message for message in record.messages}.values():
+        children[message.parent_id].append(message)
+    ordered = children.pop(None, [])
+    for message in ordered:
+        ordered += children.pop(message.id, [])
+    if len(ordered) < len(record.messages):
+        raise UnreadableError("its messages do not form a tree")
+    return record.model_copy(update={"messages": ordered})
+
+
+def _validated(kind: type[R], fields: Json) -> R:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise UnreadableError(f"`{place}` is wrong ({first['msg']})") from None
+    except RecursionError:
+        raise UnreadableError("its values are nested too deeply") from None

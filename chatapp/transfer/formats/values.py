@@ -1,0 +1,55 @@
+"""Typed views of JSON that nobody promised a schema for. A missing value reads as an empty one."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from chatapp.text import storable
+from chatapp.transfer.records import MessageRecord
+
+Json = dict[str, Any]
+
+# As seconds this is the year 5138, so a larger time is in a finer unit.
+_LATEST_SECONDS = 1e11
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_objects(value: object) -> list[Json]:
+    return [element for element in as_list(value) if isinstance(element, dict)]
+
+
+def as_text(value: object) -> str:
+    return storable(value) if isinstance(value, str) else ""
+
+
+def as_id(value: object) -> str:
+    return str(value) if isinstance(value, int) else as_text(value)
+
+
+def as_time(value: object) -> datetime | None:
+    """Reads ISO 8601, or Unix time in seconds or any finer unit, as a number or as text."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
+        if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
+            moment = datetime.fromisoformat(value)
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        number = float(value)
+        seconds = next(s for unit in (1, 1e3, 1e6, 1e9) if (s := number / unit) < _LATEST_SECONDS)
+        return datetime.fromtimestamp(seconds, UTC) if seconds > 0 else None
+    except (ValueError, OverflowError, StopIteration):
+        return None
+
+
+def fingerprint(title: str, messages: Sequence[MessageRecord]) -> str:
+    """Stands in for the id of a conversation that has none, so that it is imported only once."""
+    parts = [title, *(f"{message.id} {message.content}" for message in messages)]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()

@@ -1,0 +1,62 @@
+"""Imports that arrive by upload."""
+
+import logging
+
+from django.core.files.move import file_move_safe
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.db import transaction
+
+from chatapp.accounts.models import User
+from chatapp.errors import ConflictError, InvalidError
+from chatapp.jobs.registry import enqueue, job
+from chatapp.text import storable
+from chatapp.transfer.importing import fail, run_import
+from chatapp.transfer.limits import MAX_WAITING_IMPORTS, UnreadableError
+from chatapp.transfer.models import Import
+from chatapp.transfer.reading.export_file import check_file_size
+
+logger = logging.getLogger(__name__)
+
+
+def start_import(user: User, upload: UploadedFile) -> Import:
+    try:
+        check_file_size(upload.size or 0)
+    except UnreadableError as error:
+        raise InvalidError(str(error)) from error
+    if user.imports.filter(status=Import.Status.QUEUED).count() >= MAX_WAITING_IMPORTS:
+        raise ConflictError(f"You have {MAX_WAITING_IMPORTS} imports waiting. Let them finish.")
+    report = Import(owner=user, filename=storable(upload.name or "")[:255])
+    report.upload.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        if isinstance(upload, TemporaryUploadedFile):
+            file_move_safe(upload.temporary_file_path(), str(report.upload))
+        else:
+            report.upload.write_bytes(upload.read())
+        with transaction.atomic():
+            report.save()
+            enqueue(import_upload, {"import_id": str(report.id)}, owner=user)
+    except BaseException:
+        report.upload.unlink(missing_ok=True)
+        raise
+    return report
+
+
+@job("transfer.import")
+def import_upload(import_id: str) -> None:
+    report = Import.objects.filter(pk=import_id).first()
+    if report is None:
+        return
+    if not report.has_ended:
+        try:
+            with report.upload.open("rb") as content:
+                run_import(report, content)
+        except Exception as error:
+            # The person is watching a progress bar, and must hear that it will not move again.
+            logger.exception("Import %s failed", report.id)
+            if Import.objects.filter(pk=import_id).exists():
+                fail(
+                    report,
+                    f"The import stopped on a fault of the server ({type(error).__name__}). "
+                    "Import the file again to add what is missing.",
+                )
+    report.upload.unlink(missing_ok=True)

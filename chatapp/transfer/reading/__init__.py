@@ -1,0 +1,1 @@
+"""From the bytes of an upload to JSON values, in bounded memory."""

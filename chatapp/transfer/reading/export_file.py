@@ -1,0 +1,131 @@
+"""Finds the JSON in an upload, which is either that JSON or a ZIP around it."""
+
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import IO
+
+from chatapp.transfer import limits
+from chatapp.transfer.limits import UnreadableError
+from chatapp.transfer.reading.decoding import decode
+from chatapp.transfer.reading.json_stream import read_items
+
+_CHUNK_BYTES = 1 << 18
+_EXPORT_NAME = re.compile(
+    r"(conversations([-_ ]?\(?\d+\)?)?|(all-)?chats?-export.*|hearth-.*)\.json", re.IGNORECASE
+)
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_ENCRYPTED = 0x1
+
+
+class ExportFile:
+    """An export that can be read through any number of times."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.notes: set[str] = set()
+        self._file = file
+        self._bytes_read = 0
+        self._size = file.seek(0, io.SEEK_END)
+        check_file_size(self._size)
+        file.seek(0)
+        self._zip = _open_zip(file) if file.read(2) == b"PK" else None
+        self._members = _find_exports(self._zip) if self._zip else []
+        if self._members:
+            self._size = sum(member.file_size for member in self._members)
+
+    @property
+    def share_read(self) -> float:
+        return self._bytes_read / max(self._size, 1)
+
+    def items(self) -> Iterator[object]:
+        """Each conversation's JSON, and the header of a format that has one."""
+        self._bytes_read = 0
+        if self._zip is None:
+            self._file.seek(0)
+            yield from self._read(self._file)
+            return
+        for member in self._members:
+            try:
+                with self._zip.open(member) as content:
+                    yield from self._read(content)
+            except UnreadableError as error:
+                raise UnreadableError(f"{member.filename}: {error}") from error
+            except (*_ZIP_FAULTS, NotImplementedError) as error:
+                raise _damaged(error) from error
+
+    def _read(self, content: IO[bytes]) -> Iterator[object]:
+        return read_items(decode(self._chunks(content), self.notes.add))
+
+    def _chunks(self, content: IO[bytes]) -> Iterator[bytes]:
+        while chunk := content.read(_CHUNK_BYTES):
+            self._bytes_read += len(chunk)
+            yield chunk
+
+
+def check_file_size(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise UnreadableError(
+            f"The file is larger than {limits.MAX_FILE_BYTES >> 30} GB, which is the limit. "
+            "Unpack it and import its conversations.json alone."
+        )
+
+
+def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except (*_ZIP_FAULTS, NotImplementedError) as error:
+        raise _damaged(error) from error
+
+
+def _damaged(error: Exception) -> UnreadableError:
+    return UnreadableError(f"The ZIP is damaged or cut short ({error}). Download the export again.")
+
+
+def _find_exports(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    if len(archive.infolist()) > limits.MAX_ARCHIVE_ENTRIES:
+        raise UnreadableError(
+            f"The ZIP holds more than {limits.MAX_ARCHIVE_ENTRIES:,} files, which is the limit."
+        )
+    files = [
+        (path.name, member)
+        for member in sorted(archive.infolist(), key=lambda member: member.filename)
+        if "__MACOSX" not in (path := PurePosixPath(member.filename.replace("\\", "/"))).parts
+        and not path.name.startswith("._")
+    ]
+    members = [member for name, member in files if _EXPORT_NAME.fullmatch(name)]
+    documents = [member for name, member in files if name.lower().endswith(".json")]
+    if not members and len(documents) == 1:
+        members = documents
+    if not members:
+        nested = any(name.lower().endswith(".zip") for name, _ in files)
+        advice = " It holds another ZIP: unpack this one and import that." if nested else ""
+        raise UnreadableError(f"The ZIP holds no conversations.json.{advice}")
+    _check_unpacking(members)
+    return members
+
+
+def _check_unpacking(members: list[zipfile.ZipInfo]) -> None:
+    """zipfile reads no more of a member than its stated size, so that size can be trusted."""
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise UnreadableError("The ZIP has a password. Unpack it and import conversations.json.")
+    # Only for deflate does zipfile bound what a single read unpacks.
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise UnreadableError(
+            "The ZIP uses an unusual compression method. Unpack it and import conversations.json."
+        )
+    unpacked = sum(member.file_size for member in members)
+    packed = sum(member.compress_size for member in members)
+    if unpacked > limits.MAX_UNPACKED_BYTES:
+        raise UnreadableError(
+            f"The conversations unpack to more than {limits.MAX_UNPACKED_BYTES >> 30} GB, "
+            "which is the limit."
+        )
+    if unpacked > max(limits.PACKING_RATIO_FROM_BYTES, packed * limits.MAX_PACKING_RATIO):
+        raise UnreadableError(
+            f"The ZIP unpacks to more than {limits.MAX_PACKING_RATIO} times its size, which is "
+            "the limit. If it is a real export, unpack it and import conversations.json."
+        )
