@@ -20,6 +20,19 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def official_client(url, key="none"):
+    """It checks every response against the types that are generated from the specification."""
+    import openai  # slow to import, and most users of this module do without
+
+    return openai.OpenAI(
+        base_url=f"{url}/v1",
+        api_key=key,
+        max_retries=0,
+        timeout=120,
+        _strict_response_validation=True,
+    )
+
+
 class EngineProcess:
     """`with EngineProcess("--kv-tokens", "512") as engine:` is ready to serve at `engine.url`."""
 
@@ -50,7 +63,8 @@ class EngineProcess:
 
     def stop(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdin.close()
         self._log.close()
 
     def log(self):

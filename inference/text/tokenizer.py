@@ -1,0 +1,90 @@
+"""A model's tokenizer.json, read without transformers, whose import costs seconds."""
+
+import re
+from pathlib import Path
+
+import tokenizers
+
+from inference.options import ModelError
+from inference.text import files
+
+_BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
+_SPACE = "▁"  # how SentencePiece spells one
+
+
+class Tokenizer:
+    def __init__(self, folder: Path) -> None:
+        path = folder / "tokenizer.json"
+        try:
+            self.backend = tokenizers.Tokenizer.from_file(str(path))
+        except Exception as error:  # the library raises nothing more specific
+            raise ModelError(f"{path} cannot be read: {error}") from error
+        self.backend.no_truncation()
+        self.backend.no_padding()
+        self.added: dict[int, tokenizers.AddedToken] = self.backend.get_added_tokens_decoder()
+        self.special = frozenset(token for token, added in self.added.items() if added.special)
+
+        named = files.named_tokens(folder)
+        self._bos = self.backend.token_to_id(named.get("bos_token", ""))
+        eos = self.backend.token_to_id(named.get("eos_token", ""))
+        self.stop_tokens = frozenset(
+            files.declared_stop_tokens(folder) | (set() if eos is None else {eos})
+        )
+
+        self._byte_level = "ByteLevel" in repr(self.backend.decoder)
+        self.pieces = self._spell_vocabulary()
+        self.longest_piece = max(map(len, self.pieces))
+        self.adds_leading_space = self.spell(self.encode("a", add_special_tokens=False)) == b" a"
+
+        self._bare = tokenizers.Tokenizer(self.backend.model)  # shares the vocabulary
+        if self._byte_level:
+            self._bare.pre_tokenizer = self.backend.pre_tokenizer
+
+    def encode(self, text: str, *, add_special_tokens: bool = True) -> list[int]:
+        """A raw prompt. Its author speaks for the template, so markers become control tokens."""
+        tokens = encode_unlocked(self.backend, text, add_special_tokens=add_special_tokens)
+        wrote_own_bos = add_special_tokens and tokens[:2] == [self._bos, self._bos]
+        return tokens[1:] if wrote_own_bos else tokens
+
+    def encode_fragment(self, text: str) -> list[int]:
+        """Ordinary tokens that spell exactly this text, for the middle of a reply."""
+        spelled = text if self._byte_level else text.replace(" ", _SPACE)
+        tokens: list[int] = self._bare.encode(spelled, add_special_tokens=False).ids
+        return tokens
+
+    def piece(self, token: int) -> bytes:
+        """A token's bytes. A model may have more rows than its tokenizer has tokens."""
+        return self.pieces[token] if token < len(self.pieces) else b""
+
+    def spell(self, tokens: list[int]) -> bytes:
+        return b"".join(map(self.piece, tokens))
+
+    def _spell_vocabulary(self) -> list[bytes]:
+        vocabulary: dict[str, int] = self.backend.get_vocab(with_added_tokens=True)
+        pieces = [b""] * (max(vocabulary.values()) + 1)
+        alphabet = _byte_level_alphabet()
+        for text, token in vocabulary.items():
+            if byte := _BYTE_TOKEN.fullmatch(text):
+                pieces[token] = bytes.fromhex(byte[1])
+            elif not self._byte_level and token not in self.special:
+                pieces[token] = text.replace(_SPACE, " ").encode()
+            elif token in self.added:
+                pieces[token] = text.encode()
+            else:
+                pieces[token] = text.translate(alphabet).encode("latin-1", "replace")
+        return pieces
+
+
+def encode_unlocked(
+    backend: tokenizers.Tokenizer, text: str, *, add_special_tokens: bool
+) -> list[int]:
+    """Encode through the batch call, which lets go of the GIL so that streams keep flowing."""
+    (encoding,) = backend.encode_batch_fast([text], add_special_tokens=add_special_tokens)
+    tokens: list[int] = encoding.ids
+    return tokens
+
+
+def _byte_level_alphabet() -> dict[int, int]:
+    """Byte-level vocabularies write the unprintable bytes, in order, as U+0100 and up."""
+    unprintable = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+    return {0x100 + index: byte for index, byte in enumerate(unprintable)}
