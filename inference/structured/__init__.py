@@ -1,0 +1,1 @@
+"""Replies that follow a grammar: JSON and tool calls."""

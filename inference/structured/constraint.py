@@ -1,0 +1,108 @@
+"""Holds the engine's sampling to a grammar, through llguidance."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
+from numpy.typing import NDArray
+
+from inference.text.tokenizer import Tokenizer
+
+_LIMITS = LLParserLimits(verbose_errors=False)  # the verbose ones quote the reply
+# Errors point into our grammar, which the client has never seen.
+_PLACE_IN_GRAMMAR = re.compile(
+    r"^at \d+\(\d+\): |failed to compile JSON schema: |\n\s+\d+ \|(?s:.*)"
+)
+
+
+class GrammarError(Exception):
+    """A grammar cannot be compiled, or cannot be followed any further."""
+
+
+class GrammarConstraint:
+    """One choice's place in a grammar. See `inference.request.Constraint`."""
+
+    def __init__(self, matcher: LLMatcher, words: int, stop_token: int, fast_forward: bool) -> None:
+        self._matcher = matcher
+        self._words = words
+        self._stop_token = stop_token
+        self._fast_forward = fast_forward
+
+    def copy(self) -> "GrammarConstraint":
+        matcher = self._matcher.deep_copy()
+        return GrammarConstraint(matcher, self._words, self._stop_token, self._fast_forward)
+
+    def skip(self, tokens: Sequence[int]) -> bool:
+        """Take tokens that are already in the prompt. False if the grammar does not allow them."""
+        return self._matcher.try_consume_tokens(list(tokens)) == len(tokens)
+
+    def allowed(self) -> NDArray[np.int32]:
+        mask = self._matcher.compute_bitmask()
+        self._check()
+        return np.frombuffer(bytearray(mask), np.int32)[: self._words]
+
+    def advance(self, token: int) -> Sequence[int]:
+        was_complete = self._matcher.is_stopped()
+        self._matcher.consume_token(token)
+        self._check()
+        if was_complete or self._matcher.stop_reason() == "EndOfSentence":
+            return ()
+        return self.begin()
+
+    def begin(self) -> Sequence[int]:
+        if not self._fast_forward:
+            return ()
+        forced: list[int] = []
+        while not self._matcher.is_stopped() and (tokens := self._matcher.compute_ff_tokens()):
+            self._matcher.consume_tokens(tokens)
+            forced += tokens
+        self._check()
+        return [*forced, self._stop_token] if self._matcher.is_stopped() else forced
+
+    def _check(self) -> None:
+        if self._matcher.is_error():
+            raise GrammarError(_PLACE_IN_GRAMMAR.sub("", self._matcher.get_error()).strip())
+
+
+class GrammarCompiler:
+    def __init__(
+        self, tokenizer: Tokenizer, vocab_size: int, markers: frozenset[int], *, fast_forward: bool
+    ) -> None:
+        """Special tokens and `markers` match only where a grammar names them by number."""
+        self._vocabulary = _Vocabulary(tokenizer, vocab_size, markers)
+        self._stop_tokens = sorted(token for token in tokenizer.stop_tokens if token < vocab_size)
+        self._words = (vocab_size + 31) // 32
+        self._fast_forward = fast_forward
+
+    def compile(self, grammar: str) -> GrammarConstraint:
+        if not self._stop_tokens:
+            raise GrammarError("the model has no end-of-text token to finish with")
+        matcher = LLMatcher(self._trie, grammar, log_level=0, limits=_LIMITS)
+        constraint = GrammarConstraint(
+            matcher, self._words, self._stop_tokens[0], self._fast_forward
+        )
+        constraint.copy().allowed()  # some faults show only in the first mask
+        return constraint
+
+    @cached_property
+    def _trie(self) -> LLTokenizer:
+        """Built on first use, since many engines never see a grammar."""
+        return LLTokenizer(TokenizerWrapper(self._vocabulary), eos_token=self._stop_tokens)
+
+
+class _Vocabulary:
+    """Our tokenizer as llguidance wants it. Its own would read markers in a schema as tokens."""
+
+    bos_token_id = None
+
+    def __init__(self, tokenizer: Tokenizer, vocab_size: int, markers: frozenset[int]) -> None:
+        self._tokenizer = tokenizer
+        self.tokens = [tokenizer.piece(token) for token in range(vocab_size)]
+        self.eos_token_id = min(tokenizer.stop_tokens, default=0)
+        special = tokenizer.special | tokenizer.stop_tokens | markers
+        self.special_token_ids = sorted(token for token in special if token < vocab_size)
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._tokenizer.encode_fragment(text.decode())

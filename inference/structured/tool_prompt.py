@@ -1,0 +1,51 @@
+"""Tools in plain messages, for models whose template knows nothing of them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from inference.structured.call_syntax import TAUGHT_SYNTAX
+from inference.text.template import Turn
+
+_INSTRUCTIONS = """\
+You can call these functions:
+<tools>
+{tools}
+</tools>
+
+When a function can answer the request, call it by replying in exactly this form:
+{example}
+Its result comes back in <tool_response> tags. When no function fits, answer in words."""
+
+
+def teach_tools(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[Turn]:
+    """The conversation with only system, user and assistant text in it."""
+    plain: list[Turn] = []
+    previous_role = None
+    for turn in turns:
+        role, content = turn["role"], turn["content"]
+        if calls := turn.get("tool_calls"):
+            functions = [call["function"] for call in calls]
+            content += TAUGHT_SYNTAX.write([(f["name"], _json(f["arguments"])) for f in functions])
+        if role == "tool":
+            content = f"<tool_response>\n{content}\n</tool_response>"
+        if role == previous_role == "tool":
+            plain[-1]["content"] += f"\n{content}"
+        else:
+            plain.append({"role": "user" if role == "tool" else role, "content": content})
+        previous_role = role
+    if not tools:
+        return plain
+
+    instructions = _INSTRUCTIONS.format(
+        tools="\n".join(_json(tool["function"]) for tool in tools),
+        example=TAUGHT_SYNTAX.write([("function_name", '{"parameter": "value"}')]),
+    )
+    if plain and plain[0]["role"] == "system":
+        plain[0]["content"] += f"\n\n{instructions}"
+        return plain
+    return [{"role": "system", "content": instructions}, *plain]
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
