@@ -90,6 +90,7 @@ class ChatRequest(GenerationRequest, Conversation):
     top_logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     tool_choice: Literal["none", "auto", "required"] | NamedToolChoice | None = None
     parallel_tool_calls: bool | None = None
+    functions: list[Any] | None = None  # read only to be refused: tools replaced it
 
 
 class CompletionRequest(GenerationRequest):

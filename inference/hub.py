@@ -1,0 +1,113 @@
+"""From a model's name to a folder that holds it."""
+
+import json
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub import errors
+from tqdm import tqdm
+
+from inference.options import ModelError
+
+logger = logging.getLogger(__name__)
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_INDEX = "model.safetensors.index.json"
+_WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+_REQUIRED = ("config.json", "tokenizer.json")
+_OPTIONAL = (
+    "chat_template.jinja",
+    "generation_config.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+    _INDEX,
+)
+
+
+def model_folder(name: str, on_progress: Callable[[float], None] = lambda _: None) -> Path:
+    """The folder itself, or a hub model's folder in the cache, downloaded if it is not all there.
+
+    A cached model is used without a word to the network. `on_progress` gets the share downloaded.
+    """
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if missing := _missing_file(folder):
+            raise ModelError(f"{folder} is not a model's folder: it has no {missing}.")
+        return folder
+    if not _HUB_NAME.fullmatch(name):
+        raise ModelError(f"There is no folder {name}, and that is not a name on the hub either.")
+    try:
+        config = hub.try_to_load_from_cache(name, "config.json")
+        if isinstance(config, str) and not _missing_file(Path(config).parent):
+            return Path(config).parent
+        return _download(name, on_progress)
+    except ModelError:
+        raise
+    except errors.GatedRepoError as error:
+        raise ModelError(
+            f"{name} is gated. Accept its terms on the hub, and set HF_TOKEN to your token."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise ModelError(
+            f"There is no folder {name} and no model of that name on the hub. "
+            "If it is private, set HF_TOKEN."
+        ) from error
+    except Exception as error:  # the hub, its HTTP client and its downloader each have their own
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise ModelError(f"{name} is not in the cache and cannot be downloaded: {cause}") from error
+
+
+def _missing_file(folder: Path) -> str | None:
+    weights = ["model.safetensors"]
+    if (folder / _INDEX).exists():
+        try:
+            weights = sorted(set(json.loads((folder / _INDEX).read_bytes())["weight_map"].values()))
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{folder / _INDEX} is damaged.") from error
+    return next((name for name in (*_REQUIRED, *weights) if not (folder / name).exists()), None)
+
+
+def _download(name: str, on_progress: Callable[[float], None]) -> Path:
+    listing = hub.HfApi().list_repo_tree(name)
+    sizes = {entry.path: entry.size for entry in listing if isinstance(entry, hub.RepoFile)}
+    weights = sorted(filter(_WEIGHTS.fullmatch, sizes))
+    if missing := [file for file in _REQUIRED if file not in sizes]:
+        raise ModelError(f"{name} cannot be served: it has no {missing[0]}.")
+    if not weights:
+        raise ModelError(f"{name} cannot be served: it has no weights in safetensors format.")
+
+    # Weights go last: once they are there, so are the optional files.
+    files = [file for file in (*_REQUIRED, *_OPTIONAL) if file in sizes] + weights
+    total, finished = sum(sizes[file] for file in files), 0
+    logger.info("Downloading %s (%d MB).", name, total // 10**6)
+    with tqdm(total=total, unit="B", unit_scale=True, desc=name.rpartition("/")[2]) as bar:
+
+        def show(in_this_file: float) -> None:
+            done = min(finished + in_this_file, total)
+            bar.update(done - bar.n)
+            on_progress(done / total)
+
+        for file in files:
+            path = hub.hf_hub_download(name, file, tqdm_class=_reporting_to(show))
+            finished += sizes[file]
+            show(0)
+    return Path(path).parent
+
+
+def _reporting_to(show: Callable[[float], None]) -> Any:
+    """A progress bar class for one file that draws nothing itself."""
+
+    class Reporter(tqdm):  # type: ignore[misc]
+        def __init__(self, *_: Any, initial: int = 0, desc: str = "", **__: Any) -> None:
+            super().__init__(disable=True)
+            self.done: float = initial
+
+        def update(self, n: float | None = 1) -> None:
+            self.done += n or 0
+            show(self.done)
+
+    return Reporter

@@ -1,0 +1,5 @@
+import sys
+
+from inference.server.command import main
+
+sys.exit(main())

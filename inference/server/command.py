@@ -1,0 +1,171 @@
+"""`hearth engine`: flags in, a serving engine out."""
+
+import argparse
+import gc
+import ipaddress
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from inference.options import EngineOptions, ModelError
+
+logger = logging.getLogger(__name__)
+
+CANNOT_START = 2  # the exit code, as for a bad flag: starting again will not help
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    key = os.environ.get("HEARTH_ENGINE_KEY", "").strip() or None
+    flags = parse_flags(argv, has_key=key is not None)
+    logging.basicConfig(format="%(message)s")
+    for package in ("inference", "hearth_kernels"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the cores are the kernels'
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt_once)
+    if flags.exit_with_stdin:
+        threading.Thread(target=_exit_with_stdin, name="stdin", daemon=True).start()
+    try:
+        return _serve(flags, key)
+    except KeyboardInterrupt:
+        return 0
+
+
+def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="hearth engine",
+        description="Serve a model over an OpenAI-compatible API.",
+        epilog="If HEARTH_ENGINE_KEY is set, clients must send it as a bearer token.",
+        allow_abbrev=False,
+    )
+    add, count = parser.add_argument, {"type": _number(1), "metavar": "N"}
+    add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
+    add("--fallback-model", metavar="MODEL", help="served if the first cannot be had")
+    add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
+    add("--port", type=_number(0, 65535), default=8001, help="default: %(default)s")
+    add("--threads", **count, help="default: the usable cores")
+    add("--quantization", choices=["none", "int8", "int4"], help="default: int8 on a CPU")
+    add(
+        "--context",
+        **count,
+        default=os.environ.get("HEARTH_CONTEXT") or None,
+        help="caps the context in tokens (default: HEARTH_CONTEXT, or the model's own)",
+    )
+    add("--kv-tokens", **count, help="the size of the KV cache (default: from free memory)")
+    add(
+        "--speculation",
+        choices=["off", "ngram", "draft", "auto"],
+        default=EngineOptions.speculation,
+        help="how tokens are guessed ahead (default: %(default)s)",
+    )
+    add("--draft-model", metavar="MODEL", help="a small model with the same tokenizer")
+    add("--max-running", **count, default=EngineOptions.max_running, help="default: %(default)s")
+    add("--max-queued", **count, default=EngineOptions.max_queued, help="default: %(default)s")
+    add(
+        "--spill-mb",
+        type=_number(0),
+        metavar="N",
+        default=EngineOptions.spill_bytes >> 20,
+        help="room for evicted KV blocks; 0 for none (default: %(default)s)",
+    )
+    add("--tensor-parallel", **count, default=1, help="only 1 is supported")
+    add("--pipeline-parallel", **count, default=1, help="only 1 is supported")
+    # Internal: for the supervisor, and for the benchmark's comparison with masking alone.
+    add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
+    add("--no-fast-forward", action="store_true", help=argparse.SUPPRESS)
+
+    flags = parser.parse_args(argv)
+    if flags.tensor_parallel > 1 or flags.pipeline_parallel > 1:
+        parser.error("--tensor-parallel and --pipeline-parallel above 1 are not supported")
+    if not has_key and not _is_loopback(flags.host):
+        parser.error(f"others can reach --host {flags.host!r}, so set HEARTH_ENGINE_KEY first")
+    if flags.draft_model and flags.speculation in ("off", "ngram"):
+        parser.error(f"--draft-model has no use with --speculation {flags.speculation}")
+    return flags
+
+
+def _serve(flags: argparse.Namespace, key: str | None) -> int:
+    from inference.server.listener import bind, serving
+    from inference.server.loading import Loader
+    from inference.server.routes import Routes
+
+    try:
+        listener = bind(flags.host, flags.port)
+    except OSError as error:
+        logger.error("The engine cannot listen on port %d: %s", flags.port, error.strerror)
+        return CANNOT_START
+    host = f"[{flags.host}]" if ":" in flags.host else flags.host
+    address = f"http://{host}:{listener.getsockname()[1]}"
+
+    routes = Routes(key)
+    loader = Loader(
+        options=lambda folder: _options(flags, folder),
+        draft_model=flags.draft_model,
+        fast_forward=not flags.no_fast_forward,
+        report=routes.wait_for,
+    )
+    # The server stops before the engine, so that clients see a cut stream, not a failed reply.
+    with ExitStack() as afterwards, serving(routes.application(), listener):
+        try:
+            model = loader.load(flags.model, flags.fallback_model)
+        except ModelError as error:
+            logger.error("%s", error)
+            return CANNOT_START
+        afterwards.callback(model.engine.close)
+        gc.collect()
+        gc.freeze()  # or each full collection would walk all of torch, and every stream would wait
+        routes.model = model
+        logger.info("The engine serves %s at %s", model.name, address)
+        while True:
+            signal.pause()
+
+
+def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
+    return EngineOptions(
+        model=folder,
+        threads=flags.threads,
+        quantization=flags.quantization,
+        context=flags.context,
+        kv_tokens=flags.kv_tokens,
+        speculation=flags.speculation,
+        max_running=flags.max_running,
+        max_queued=flags.max_queued,
+        spill_bytes=flags.spill_mb << 20,
+    )
+
+
+def _interrupt_once(*_: object) -> None:
+    """Ctrl-C comes from the terminal and again from the supervisor. One is enough."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _exit_with_stdin() -> None:
+    """A parent's end of a pipe closes however the parent dies."""
+    while os.read(sys.stdin.fileno(), 4096):
+        pass
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def _number(lowest: int, highest: int = 2**31) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.strip().isdecimal() or not lowest <= int(text) <= highest:
+            limits = f"from {lowest}" + (f" to {highest}" if highest < 2**31 else " up")
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {limits}")
+        return int(text)
+
+    return parse
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,250 @@
+"""A loaded model, and the checks that stand between a request and its engine."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inference.protocol import (
+    ChatRequest,
+    CompletionRequest,
+    Conversation,
+    GenerationRequest,
+    StreamOptions,
+    Tokenized,
+    TokenizeRequest,
+)
+from inference.request import Request, Sampling
+from inference.server.choices import Choice, Echo
+from inference.server.errors import ApiError, FieldError
+from inference.server.formats import ChatFormat, CompletionFormat, Format, Json
+from inference.server.generation import Plan
+from inference.server.prompts import PromptWriter
+from inference.server.shapes import Shape, Shapes
+from inference.text.detokenizer import Detokenizer
+from inference.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from inference.engine import Engine
+
+MAX_CHOICES = 128
+_COMPLETION_TOKENS = 16  # the specification's default for /v1/completions
+_COLDEST = 1e-5  # dividing logits by less overflows, and means the same as zero
+
+
+class ServedModel:
+    """Its methods tokenize and compile grammars, so they are called off the event loop."""
+
+    def __init__(
+        self,
+        name: str,
+        tokenizer: Tokenizer,
+        prompts: PromptWriter,
+        engine: "Engine",
+        *,
+        fast_forward: bool = True,
+    ) -> None:
+        # Clients are told a folder's name, not where it is.
+        self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
+        self.engine = engine
+        self._names = {"default", name, self.name}
+        self._created = int(time.time())
+        self._tokenizer = tokenizer
+        self._prompts = prompts
+        self._shapes = Shapes(
+            tokenizer, engine.vocab_size, prompts.call_syntax, fast_forward=fast_forward
+        )
+        self._room = min(engine.context_length, engine.kv_tokens)
+
+    def card(self, name: str = "default") -> Json:
+        self._check_name(name)
+        return {
+            "id": self.name,
+            "object": "model",
+            "created": self._created,
+            "owned_by": "hearth",
+            "max_model_len": self._room,
+        }
+
+    def tokenize(self, body: TokenizeRequest) -> Tokenized:
+        self._check_name(body.model)
+        if body.messages is not None and body.prompt is None:
+            tokens = self._encode_chat(Conversation.model_validate(body, from_attributes=True))
+        elif body.prompt is not None and body.messages is None:
+            tokens = self._encode_text(body.prompt, body.add_special_tokens is not False)
+        else:
+            raise FieldError("prompt", "give either prompt or messages.")
+        return Tokenized(tokens=tokens, count=len(tokens), max_model_len=self._room)
+
+    def plan_chat(self, body: ChatRequest) -> Plan:
+        self._check_name(body.model)
+        if body.top_logprobs and not body.logprobs:
+            raise FieldError("top_logprobs", "it needs logprobs to be true.")
+        if body.functions:
+            raise FieldError("functions", "it is not supported. Use tools.")
+        prompt = self._encode_chat(body)
+        asked = (
+            body.max_tokens if body.max_completion_tokens is None else body.max_completion_tokens
+        )
+        limit = self._reply_limit(prompt, asked, self._room, "messages")
+        sampling = self._sampling(body, (body.top_logprobs or 0) if body.logprobs else None)
+        shape = self._shapes.of_chat(body)
+
+        requests = self._requests(body, prompt, limit, sampling, shape)
+        starts_text = not (body.continue_final_message and body.messages[-1].text)
+        choices = [self._choice(body, request, shape, starts_text) for request in requests]
+        return self._plan(body, requests, choices, ChatFormat)
+
+    def plan_completion(self, body: CompletionRequest) -> Plan:
+        self._check_name(body.model)
+        if body.suffix:
+            raise FieldError("suffix", "it is not supported.")
+        if (body.best_of or 1) not in (1, body.n):
+            raise FieldError("best_of", "it is not supported. Use n.")
+        sampling = self._sampling(body, body.logprobs)
+        shape = self._shapes.of_format(body.response_format)
+        scores_prompt = bool(body.echo) and body.logprobs is not None
+
+        requests, choices = [], []
+        for prompt in self._completion_prompts(body):
+            limit = self._reply_limit(prompt, body.max_tokens, _COMPLETION_TOKENS, "prompt")
+            echo = Echo(self._tokenizer, prompt, scores_prompt) if body.echo else None
+            for request in self._requests(body, prompt, limit, sampling, shape, scores_prompt):
+                requests.append(request)
+                choices.append(self._choice(body, request, shape, starts_text=False, echo=echo))
+        return self._plan(body, requests, choices, CompletionFormat)
+
+    def _check_name(self, name: str) -> None:
+        if name not in self._names:
+            message = f"This engine serves {self.name}, also called 'default', and no other model."
+            raise ApiError(404, message, "model", "model_not_found")
+
+    def _encode_chat(self, conversation: Conversation) -> list[int]:
+        characters = sum(len(message.text) + 1 for message in conversation.messages)
+        self._check_could_fit(characters, "messages")
+        return self._prompts.encode(conversation)
+
+    def _encode_text(self, text: str, add_special_tokens: bool = True) -> list[int]:
+        self._check_could_fit(len(text), "prompt")
+        return self._tokenizer.encode(text, add_special_tokens=add_special_tokens)
+
+    def _check_could_fit(self, characters: int, field: str) -> None:
+        """Tokenizing takes a hundred times a text's size in memory, so hopeless ones are spared."""
+        if characters > max(self._room * self._tokenizer.longest_piece, 1 << 19):
+            raise self._too_long(field, f"{characters} characters cannot fit in that")
+
+    def _completion_prompts(self, body: CompletionRequest) -> list[list[int]]:
+        given = body.prompt
+        if isinstance(given, str):
+            return [self._encode_text(given)]
+        if flat := [token for token in given if isinstance(token, int)]:
+            return [flat]
+        if not 0 < len(given) * (body.n or 1) <= MAX_CHOICES:
+            raise FieldError("prompt", f"prompts times n must be from 1 to {MAX_CHOICES}.")
+        return [
+            self._encode_text(prompt) if isinstance(prompt, str) else prompt
+            for prompt in given
+            if not isinstance(prompt, int)
+        ]
+
+    def _reply_limit(
+        self, prompt: Sequence[int], asked: int | None, default: int, field: str
+    ) -> int:
+        if not prompt:
+            raise FieldError(field, "it is empty.")
+        self._check_tokens(prompt, field)
+        left = self._room - len(prompt)
+        if left < (1 if asked is None else asked):
+            reply = (
+                f"{asked} more were asked for the reply" if asked else "the reply needs room too"
+            )
+            raise self._too_long(field, f"the prompt has {len(prompt)} and {reply}")
+        return min(default, left) if asked is None else asked
+
+    def _too_long(self, field: str, detail: str) -> FieldError:
+        limit = f"this model's context length is {self.engine.context_length} tokens"
+        if self._room < self.engine.context_length:
+            limit += f", of which the KV cache holds {self._room}"
+        return FieldError(field, f"{limit}, but {detail}.", "context_length_exceeded")
+
+    def _check_tokens(self, tokens: Sequence[int], field: str) -> None:
+        size = self.engine.vocab_size
+        if tokens and not 0 <= min(tokens) <= max(tokens) < size:
+            raise FieldError(field, f"token ids must be from 0 to {size - 1}.")
+
+    def _sampling(self, body: GenerationRequest, logprobs: int | None) -> Sampling:
+        self._check_tokens(list(body.logit_bias or ()), "logit_bias")
+        temperature = 1.0 if body.temperature is None else body.temperature
+        is_greedy = temperature < _COLDEST or body.top_p == 0
+        return Sampling(
+            temperature=0.0 if is_greedy else temperature,
+            top_k=min(max(body.top_k or 0, 0), self.engine.vocab_size),
+            top_p=body.top_p or 1.0,
+            min_p=body.min_p or 0.0,
+            presence_penalty=body.presence_penalty or 0.0,
+            frequency_penalty=body.frequency_penalty or 0.0,
+            repetition_penalty=body.repetition_penalty or 1.0,
+            logit_bias=body.logit_bias or {},
+            seed=None if body.seed is None else body.seed % 2**64,
+            logprobs=logprobs,
+        )
+
+    def _requests(
+        self,
+        body: GenerationRequest,
+        prompt: Sequence[int],
+        max_tokens: int,
+        sampling: Sampling,
+        shape: Shape,
+        prompt_logprobs: bool = False,
+    ) -> list[Request]:
+        runs_on = body.ignore_eos and shape.constraint is None  # nothing may follow a grammar's end
+        return [
+            Request(
+                prompt=prompt,
+                max_tokens=max_tokens,
+                sampling=sampling,
+                stop_tokens=frozenset() if runs_on else self._tokenizer.stop_tokens,
+                choice=choice,
+                priority=body.priority or 0,
+                cache_salt=body.cache_salt or "",
+                cache_salt_from=body.cache_salt_from or 0,
+                cache_spill=body.cache_spill is not False,
+                prompt_logprobs=prompt_logprobs,
+                constraint=shape.constraint.copy() if shape.constraint else None,
+            )
+            for choice in range(body.n or 1)
+        ]
+
+    def _choice(
+        self,
+        body: GenerationRequest,
+        request: Request,
+        shape: Shape,
+        starts_text: bool,
+        echo: Echo | None = None,
+    ) -> Choice:
+        hidden = self._tokenizer.special - shape.call_tokens
+        detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text)
+        stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
+        if not shape.has_free_text:
+            stops = []  # cut JSON would end with "stop" and not be valid
+        return Choice(detokenizer, request.stop_tokens, stops, shape.call_parser(), echo)
+
+    def _plan(
+        self,
+        body: GenerationRequest,
+        requests: Sequence[Request],
+        choices: Sequence[Choice],
+        format_type: type[Format],
+    ) -> Plan:
+        options = (body.stream_options if body.stream else None) or StreamOptions()
+        response_format = format_type(
+            self.name,
+            self._tokenizer,
+            scored=requests[0].sampling.logprobs is not None,
+            counted=bool(options.include_usage),
+        )
+        return Plan(
+            requests, choices, response_format, bool(body.stream), bool(options.include_progress)
+        )

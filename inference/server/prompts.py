@@ -1,0 +1,100 @@
+"""From messages and tools to the tokens of a prompt."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from inference.protocol import Conversation, Message, ToolCall
+from inference.server.errors import FieldError
+from inference.structured.call_syntax import TAUGHT_SYNTAX, native_syntax
+from inference.structured.tool_prompt import teach_tools
+from inference.text import files
+from inference.text.markers import Markers
+from inference.text.template import ChatTemplate, TemplateError, Turn
+from inference.text.tokenizer import Tokenizer
+
+
+class PromptWriter:
+    def __init__(self, folder: Path, tokenizer: Tokenizer) -> None:
+        source = files.template_source(folder)
+        self._template = ChatTemplate(source, files.named_tokens(folder)) if source else None
+        self._markers = Markers(tokenizer, source or "")
+        self._native = native_syntax(self._template) if self._template else None
+        self.call_syntax = self._native or TAUGHT_SYNTAX
+
+    def encode(self, conversation: Conversation) -> list[int]:
+        if self._template is None:
+            raise FieldError("messages", "this model has no chat template. Use /v1/completions.")
+        _check(conversation)
+        turns = [self._turn(message) for message in conversation.messages]
+        tools = [
+            self._markers.disguise(tool.model_dump(exclude_none=True))
+            for tool in conversation.tools or ()
+        ]
+        # A continued reply follows the very prompt that it began after. Rendered as a message it
+        # might be trimmed, or lose its reasoning.
+        begun = turns.pop()["content"] if conversation.continue_final_message else ""
+        prompt_reply = bool(conversation.continue_final_message) or (
+            conversation.add_generation_prompt is not False
+        )
+        if self._native is None:
+            turns, tools = teach_tools(turns, tools), []
+        if not self._template.has_system_role:
+            turns = _without_system_role(turns)
+        try:
+            rendered = self._template.render(turns, tools or None, prompt_reply=prompt_reply)
+        except TemplateError as error:
+            cause = self._markers.reveal(str(error))
+            raise FieldError("messages", f"the model's template refuses them: {cause}") from error
+        return self._markers.encode(rendered + begun)
+
+    def _turn(self, message: Message) -> Turn:
+        role = "system" if message.role == "developer" else message.role
+        details: Turn = message.model_dump(include={"name", "tool_call_id"}, exclude_none=True)
+        if message.tool_calls:
+            details["tool_calls"] = [_call(call) for call in message.tool_calls]
+        content = self._markers.disguise(message.text, model_wrote_it=role == "assistant")
+        return {"role": role, "content": content, **self._markers.disguise(details)}
+
+
+def _call(call: ToolCall) -> dict[str, Any]:
+    """Templates take arguments as an object. Ones that were cut short stay a string."""
+    try:
+        arguments = from_json(call.function.arguments or "{}")
+    except ValueError:
+        arguments = call.function.arguments
+    function = {"name": call.function.name, "arguments": arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _without_system_role(turns: Sequence[Turn]) -> list[Turn]:
+    """The system's words as the start of the user's."""
+    merged: list[Turn] = []
+    for turn in turns:
+        role = "user" if turn["role"] == "system" else turn["role"]
+        if merged and merged[-1]["role"] == role == "user":
+            merged[-1]["content"] += f"\n\n{turn['content']}"
+        else:
+            merged.append(turn | {"role": role})
+    return merged
+
+
+def _check(conversation: Conversation) -> None:
+    for index, message in enumerate(conversation.messages):
+        field = f"messages[{index}].content"
+        if message.content is None and message.role != "assistant":
+            raise FieldError(field, f"a {message.role} message needs content.")
+        for number, part in enumerate(message.content if isinstance(message.content, list) else ()):
+            if part.type not in ("text", "refusal"):
+                raise FieldError(f"{field}[{number}].type", "this model reads only text.")
+            if part.text is None and part.refusal is None:
+                raise FieldError(f"{field}[{number}].text", "Field required.")
+    if conversation.continue_final_message:
+        last = conversation.messages[-1]
+        if last.role != "assistant" or last.tool_calls:
+            problem = "the last message must be the assistant's, without tool calls."
+            raise FieldError("continue_final_message", problem)
+        if conversation.add_generation_prompt:
+            raise FieldError("continue_final_message", "it rules out add_generation_prompt.")

@@ -1,0 +1,111 @@
+"""The engine's HTTP routes."""
+
+import asyncio
+import dataclasses
+import hmac
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from inference.protocol import ChatRequest, CompletionRequest, TokenizeRequest
+from inference.server.bodies import Body, parse_body, read_body
+from inference.server.errors import ApiError
+from inference.server.generation import Generation
+from inference.server.model import ServedModel
+
+_Result = TypeVar("_Result")
+
+
+class Routes:
+    """Answers 503 until `model` is set."""
+
+    def __init__(self, key: str | None) -> None:
+        self.model: ServedModel | None = None
+        self._reason = "Starting."
+        self._key = key
+        self._workers = ThreadPoolExecutor(4, "prepare")
+
+    def wait_for(self, reason: str) -> None:
+        """Say why there is no model yet."""
+        self._reason = reason
+
+    def application(self) -> Starlette:
+        routes = [
+            Route("/v1/chat/completions", self._chat, methods=["POST"]),
+            Route("/v1/completions", self._complete, methods=["POST"]),
+            Route("/tokenize", self._tokenize, methods=["POST"]),
+            Route("/v1/models", self._models),
+            Route("/v1/models/{name:path}", self._card),
+            Route("/health", self._health),
+            Route("/stats", self._stats),
+        ]
+        handlers = dict.fromkeys((ApiError, HTTPException, ClientDisconnect, Exception), _refuse)
+        return Starlette(routes=routes, exception_handlers=handlers)
+
+    async def _chat(self, request: Request) -> Response:
+        model = self._admit(request)
+        return Generation(model.engine, await self._prepare(request, ChatRequest, model.plan_chat))
+
+    async def _complete(self, request: Request) -> Response:
+        model = self._admit(request)
+        plan = await self._prepare(request, CompletionRequest, model.plan_completion)
+        return Generation(model.engine, plan)
+
+    async def _tokenize(self, request: Request) -> Response:
+        result = await self._prepare(request, TokenizeRequest, self._admit(request).tokenize)
+        return Response(result.model_dump_json(), media_type="application/json")
+
+    async def _models(self, request: Request) -> Response:
+        return JSONResponse({"object": "list", "data": [self._admit(request).card()]})
+
+    async def _card(self, request: Request) -> Response:
+        return JSONResponse(self._admit(request).card(request.path_params["name"]))
+
+    async def _health(self, _: Request) -> Response:
+        self._ready_model()
+        return JSONResponse({"status": "ok"})
+
+    async def _stats(self, request: Request) -> Response:
+        return JSONResponse(dataclasses.asdict(self._admit(request).engine.stats()))
+
+    def _admit(self, request: Request) -> ServedModel:
+        if self._key is not None:
+            scheme, _, key = request.headers.get("authorization", "").partition(" ")
+            is_ours = hmac.compare_digest(key.strip().encode("latin-1"), self._key.encode())
+            if scheme.lower() != "bearer" or not is_ours:
+                message = "Send the engine's key as 'Authorization: Bearer KEY'."
+                challenge = {"www-authenticate": "Bearer"}
+                raise ApiError(401, message, code="invalid_api_key", headers=challenge)
+        elif "origin" in request.headers:  # any page in a browser can post to loopback
+            raise ApiError(403, "Web pages may use the engine only if HEARTH_ENGINE_KEY is set.")
+        return self._ready_model()
+
+    def _ready_model(self) -> ServedModel:
+        if self.model is None:
+            raise ApiError(503, self._reason, code="not_ready", headers={"retry-after": "1"})
+        return self.model
+
+    async def _prepare(
+        self, request: Request, kind: type[Body], work: Callable[[Body], _Result]
+    ) -> _Result:
+        """Parse the body and work on it in another thread, while this one serves the streams."""
+        body = await read_body(request)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._workers, lambda: work(parse_body(kind, body)))
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message = f"{error.detail}: {request.method} {request.url.path}"
+        error = ApiError(error.status_code, message, headers=error.headers)
+    elif isinstance(error, ClientDisconnect):
+        error = ApiError(400, "The request's body was cut off.")
+    elif not isinstance(error, ApiError):
+        error = ApiError(500, "The engine failed. Its log has the cause.")
+    return error.response()

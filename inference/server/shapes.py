@@ -1,0 +1,121 @@
+"""Turns `response_format`, `tools` and `tool_choice` into the grammar that a reply follows."""
+
+from dataclasses import dataclass
+
+from inference.protocol import ChatRequest, NamedToolChoice, ResponseFormat
+from inference.server.errors import FieldError
+from inference.structured.call_parser import CallParser
+from inference.structured.call_syntax import CallSyntax
+from inference.structured.constraint import GrammarCompiler, GrammarConstraint, GrammarError
+from inference.structured.grammars import CallGrammars, Schema, arguments_schema, json_grammar
+from inference.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a reply may look like."""
+
+    constraint: GrammarConstraint | None = None
+    has_free_text: bool = True
+    call_syntax: CallSyntax | None = None  # if it may hold calls
+    call_tokens: frozenset[int] = frozenset()  # special tokens that the parser has to see
+
+    def call_parser(self) -> CallParser | None:
+        syntax = self.call_syntax
+        return CallParser(syntax, after_text=self.has_free_text) if syntax else None
+
+
+class Shapes:
+    def __init__(
+        self, tokenizer: Tokenizer, vocab_size: int, syntax: CallSyntax, *, fast_forward: bool
+    ) -> None:
+        self._tokenizer = tokenizer
+        self._syntax = syntax
+        self._calls = CallGrammars(syntax, tokenizer)
+        self._compiler = GrammarCompiler(
+            tokenizer, vocab_size, self._calls.marker_tokens, fast_forward=fast_forward
+        )
+
+    def of_format(self, response_format: ResponseFormat | None, begun: str = "") -> Shape:
+        """`begun` is the part of the reply that is already in the prompt."""
+        schema = _reply_schema(response_format)
+        if schema is None:
+            return Shape()
+        constraint = self._compile(json_grammar(schema), "response_format")
+        if not constraint.skip(self._tokenizer.encode_fragment(begun)):
+            problem = "the message does not start the way that response_format would write it."
+            raise FieldError("continue_final_message", problem)
+        return Shape(constraint, has_free_text=False)
+
+    def of_chat(self, request: ChatRequest) -> Shape:
+        begun = request.messages[-1].text if request.continue_final_message else ""
+        tools, schema = _offered_tools(request), _reply_schema(request.response_format)
+        choice = request.tool_choice or "auto"
+        parallel = request.parallel_tool_calls is not False and isinstance(choice, str)
+        is_optional = choice in ("auto", "none")
+
+        if is_optional and (not tools or (schema is not None and (begun or choice == "none"))):
+            return self.of_format(request.response_format, begun)
+        if choice == "none":
+            return Shape(self._compile(self._calls.forbidden(), "tool_choice"))
+        if not is_optional:
+            grammar = self._calls.required(tools, parallel=parallel)
+        elif schema is None:
+            grammar = self._calls.or_text(tools, parallel=parallel)
+        elif self._syntax.tag:
+            grammar = self._calls.or_json(tools, schema, parallel=parallel)
+        else:
+            problem = "this model's calls look like JSON replies, so 'auto' cannot go with one."
+            raise FieldError("tool_choice", problem)
+
+        try:
+            constraint = self._compile(grammar, "tools")
+        except FieldError:
+            self._blame(request)
+            raise
+        has_free_text = is_optional and schema is None
+        return Shape(constraint, has_free_text, self._syntax, self._calls.marker_tokens)
+
+    def _blame(self, request: ChatRequest) -> None:
+        """Raise for the first schema that fails alone."""
+        self.of_format(request.response_format)
+        for index, tool in enumerate(request.tools or ()):
+            grammar = json_grammar(arguments_schema(tool.function.parameters))
+            self._compile(grammar, f"tools[{index}].function.parameters")
+
+    def _compile(self, grammar: str, field: str) -> GrammarConstraint:
+        try:
+            return self._compiler.compile(grammar)
+        except GrammarError as error:
+            raise FieldError(field, f"the schema cannot be enforced: {error}") from error
+
+
+def _reply_schema(response_format: ResponseFormat | None) -> Schema | None:
+    if response_format is None or response_format.type == "text":
+        return None
+    if response_format.type == "json_object":
+        return {"type": "object"}
+    if response_format.json_schema is None:
+        raise FieldError("response_format.json_schema", "Field required.")
+    return response_format.json_schema.schema_ or {}
+
+
+def _offered_tools(request: ChatRequest) -> dict[str, Schema]:
+    """The tools that the reply may call, by name."""
+    tools: dict[str, Schema] = {}
+    for index, tool in enumerate(request.tools or ()):
+        name, schema = tool.function.name, arguments_schema(tool.function.parameters)
+        if name in tools:
+            raise FieldError(f"tools[{index}].function.name", f"two tools are called {name}.")
+        if schema["type"] != "object":
+            raise FieldError(f"tools[{index}].function.parameters.type", "it must be 'object'.")
+        tools[name] = schema
+
+    if isinstance(request.tool_choice, NamedToolChoice):
+        name = request.tool_choice.function.name
+        if name not in tools:
+            raise FieldError("tool_choice.function.name", "there is no such function in tools.")
+        return {name: tools[name]}
+    if request.tool_choice == "required" and not tools:
+        raise FieldError("tool_choice", "'required' needs at least one tool.")
+    return tools
