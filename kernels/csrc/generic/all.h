@@ -1,0 +1,23 @@
+// Every kernel, written once over the primitives of the file in isa/ that includes this one.
+#ifndef PF_HINT
+#define PF_HINT 3
+#endif
+#ifndef PF_KV
+#define PF_KV 3
+#endif
+#ifndef PF_DIST
+#define PF_DIST 4096
+#endif
+// clang-format off
+#include "generic/vector.h"
+#include "generic/quantize.h"
+#include "generic/multiply.h"
+#include "generic/attention.h"
+#include "generic/vocabulary.h"
+#include "generic/probes.h"
+// clang-format on
+
+constexpr Kernels kernels_named(const char* name) {
+  return {name,   prepare, multiply,  store_kv,         attend,     merge,
+          argmax, weigh,   sum_above, spin_multipliers, read_memory};
+}

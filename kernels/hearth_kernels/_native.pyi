@@ -1,0 +1,72 @@
+import enum
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float32]
+_Bytes = NDArray[np.uint8]
+
+CODEBOOK: list[int]
+MAX_HEAD_SIZE: int
+
+class Format(enum.Enum):
+    FLOAT32 = 0
+    INT8 = 1
+    INT4 = 2
+
+class Pool:
+    def __init__(self, threads: int) -> None: ...
+
+class Kernels:
+    @property
+    def name(self) -> str: ...
+    def sample(
+        self, logits: _Floats, temperature: float, top_k: int, top_p: float, min_p: float, key: int
+    ) -> int: ...
+    def multiply_rate(self, pool: Pool) -> float: ...
+    def read_rate(self, pool: Pool, data: _Bytes) -> float: ...
+
+class Program:
+    def __init__(
+        self,
+        kernels: Kernels,
+        pool: Pool,
+        cache: _Bytes,
+        half: bool,
+        heads: int,
+        kv_heads: int,
+        frequencies: Sequence[float],
+        max_rows: int,
+    ) -> None: ...
+    def add_linear(
+        self,
+        *,
+        layout: Format,
+        weights: _Bytes,
+        column_scale: _Floats,
+        row_scale: _Floats,
+        bias: _Floats | None,
+        norm_size: int,
+        norm_epsilon: float,
+        gated: bool,
+        selected: bool,
+        source: _Floats,
+        residual: _Floats | None,
+        output: _Floats,
+    ) -> None: ...
+    def add_attention(
+        self,
+        layer: int,
+        query_norm: _Floats | None,
+        key_norm: _Floats | None,
+        norm_epsilon: float,
+        qkv: _Floats,
+        output: _Floats,
+    ) -> None: ...
+    def add_select(self, source: _Floats, output: _Floats) -> None: ...
+    def run(self, spans: Sequence[tuple[int, int, int, Sequence[int]]]) -> None: ...
+
+def supported_kernels() -> list[Kernels]: ...
+def find_kernels(name: str) -> Kernels: ...
+def release_free_memory() -> None: ...

@@ -1,0 +1,1 @@
+"""The CPU back end: the Python half of the C++ kernels."""

@@ -1,0 +1,179 @@
+"""Runs a network on the C++ kernels.
+
+The model's Python runs once, to record a program. Each step is then a single call that holds no
+GIL, so neither the interpreter nor the server's thread comes between two operations.
+"""
+
+import weakref
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearth_kernels import _native
+from hearth_kernels.cpu.archive import Archive
+from hearth_kernels.cpu.memory import allocate, padded
+from hearth_kernels.ops import (
+    BLOCK_TOKENS,
+    MAX_ROWS,
+    Attention,
+    Geometry,
+    Linear,
+    Logits,
+    Network,
+    Norm,
+    Quantization,
+    Span,
+    Weight,
+)
+
+Buffer = NDArray[np.float32]
+
+_LAYOUTS = {
+    "none": _native.Format.FLOAT32,
+    "int8": _native.Format.INT8,
+    "int4": _native.Format.INT4,
+}
+# Without a gap, the same head's page in every block would fall into the same sets of the caches.
+_BLOCK_GAP = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class _Value:
+    """Where an operation will leave its result."""
+
+    buffer: Buffer
+    width: int
+    selected: bool
+
+
+class _Recorder:
+    """Adds each operation to a program. A buffer is reused once the model drops its value."""
+
+    table: Weight
+    embeddings: Buffer
+
+    def __init__(
+        self,
+        program: _native.Program,
+        geometry: Geometry,
+        weights: Archive,
+        quantization: Quantization,
+    ) -> None:
+        self._program, self._geometry = program, geometry
+        self._weights, self._quantization = weights, quantization
+        self._free: defaultdict[int, list[Buffer]] = defaultdict(list)
+
+    def embed(self, table: Weight) -> _Value:
+        value = self._new(table.shape[1], selected=False)
+        self.table, self.embeddings = table, value.buffer
+        return value
+
+    def linear(
+        self, x: _Value, linear: Linear, *, norm: Norm | None = None, residual: _Value | None = None
+    ) -> _Value:
+        return self._product(x, linear, norm, residual, gated=False)
+
+    def swiglu(self, x: _Value, gate_and_up: Linear, *, norm: Norm) -> _Value:
+        return self._product(x, gate_and_up, norm, None, gated=True)
+
+    def attention(self, qkv: _Value, attention: Attention) -> _Value:
+        output = self._new(self._geometry.heads * self._geometry.head_size, selected=False)
+        query_norm, key_norm = (
+            self._weights.array(norm.weight.name) if norm else None
+            for norm in (attention.query_norm, attention.key_norm)
+        )
+        epsilon = attention.query_norm.epsilon if attention.query_norm else 0.0
+        self._program.add_attention(
+            attention.layer, query_norm, key_norm, epsilon, qkv.buffer, output.buffer
+        )
+        return output
+
+    def select(self, x: _Value) -> _Value:
+        output = self._new(x.width, selected=True)
+        self._program.add_select(x.buffer, output.buffer)
+        return output
+
+    def _product(
+        self, x: _Value, linear: Linear, norm: Norm | None, residual: _Value | None, *, gated: bool
+    ) -> _Value:
+        name, outputs = linear.weight.name, linear.weight.shape[0]
+        output = self._new(outputs // 2 if gated else outputs, x.selected)
+        self._program.add_linear(
+            layout=_LAYOUTS[linear.precision(self._quantization)],
+            weights=self._weights.array(f"{name}:panels"),
+            column_scale=self._weights.array(f"{name}:columns"),
+            row_scale=self._weights.array(f"{name}:rows"),
+            bias=self._weights.array(f"{name}:bias") if linear.bias else None,
+            norm_size=x.width if norm else 0,
+            norm_epsilon=norm.epsilon if norm else 0.0,
+            gated=gated,
+            selected=x.selected,
+            source=x.buffer,
+            residual=residual.buffer if residual else None,
+            output=output.buffer,
+        )
+        return output
+
+    def _new(self, width: int, selected: bool) -> _Value:
+        free = self._free[width]  # by exact width, so that the padding stays zero
+        if not free:
+            free.append(
+                allocate(MAX_ROWS * padded(width) * 4).view(np.float32).reshape(MAX_ROWS, -1)
+            )
+        value = _Value(free.pop(), width, selected)
+        weakref.finalize(value, free.append, value.buffer)
+        return value
+
+
+class CpuRunner:
+    def __init__(
+        self,
+        network: Network,
+        weights: Archive,
+        quantization: Quantization,
+        blocks: int,
+        kernels: _native.Kernels,
+        pool: _native.Pool,
+    ) -> None:
+        shape, half = network.geometry, quantization != "none"
+        page_bytes = 2 * BLOCK_TOKENS * padded(shape.head_size, 16) * (2 if half else 4)
+        self.block_bytes = shape.layers * shape.kv_heads * page_bytes
+        self.weight_bytes = weights.mapped_bytes
+        self._cache = allocate(blocks * (self.block_bytes + _BLOCK_GAP)).reshape(blocks, -1)
+        self._program = _native.Program(
+            kernels,
+            pool,
+            self._cache,
+            half,
+            shape.heads,
+            shape.kv_heads,
+            shape.frequencies,
+            MAX_ROWS,
+        )
+        # The program points into the archive and the recorder's buffers, so both are kept.
+        self._weights = weights
+        self._recorder = _Recorder(self._program, shape, weights, quantization)
+        self._logits = network.forward(self._recorder)
+
+    def run(self, spans: Sequence[Span]) -> Logits:
+        tokens = [token for span in spans for token in span.tokens]
+        table = self._recorder.table
+        rows = self._weights.rows(f"{table.name}:table", table.shape[1], tokens)
+        self._recorder.embeddings[: len(tokens), : table.shape[1]] = _as_floats(rows)
+        self._program.run([(s.position, len(s.tokens), s.outputs, s.blocks) for s in spans])
+        return self._logits.buffer[: sum(span.outputs for span in spans), : self._logits.width]
+
+    def read_block(self, block: int) -> memoryview:
+        return self._cache[block, : self.block_bytes].data
+
+    def write_block(self, block: int, data: memoryview) -> None:
+        self.read_block(block)[:] = data
+
+
+def _as_floats(rows: NDArray[Any]) -> NDArray[Any]:
+    """NumPy has no bfloat16, so those are stored as their bits: the top half of a float32's."""
+    return (rows.astype(np.uint32) << 16).view(np.float32) if rows.dtype == np.uint16 else rows

@@ -1,0 +1,158 @@
+"""The contract between a model and a back end.
+
+A model is wiring over `Ops`. It describes its weights and never holds them, so each back end
+loads, quantizes and caches them in its own way, and one with a cached copy never imports PyTorch.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+BLOCK_TOKENS = 16
+MAX_ROWS = 512
+"""The most tokens in one batch."""
+
+Quantization = Literal["none", "int8", "int4"]
+Logits = NDArray[np.float32]
+Rows = TypeVar("Rows")
+"""One vector per token of the batch, in whatever form the back end keeps them."""
+
+
+@dataclass(frozen=True)
+class Weight:
+    name: str
+    shape: tuple[int, ...]
+    read: Callable[[], "Tensor"]
+
+
+@dataclass(frozen=True)
+class Norm:
+    """An RMS norm."""
+
+    weight: Weight
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class Linear:
+    weight: Weight  # [outputs, inputs]
+    bias: Weight | None = None
+    sensitive: bool = False  # kept at eight bits or more
+
+    def precision(self, wanted: Quantization) -> Quantization:
+        return "int8" if self.sensitive and wanted == "int4" else wanted
+
+
+@dataclass(frozen=True)
+class Attention:
+    layer: int
+    query_norm: Norm | None = None
+    key_norm: Norm | None = None
+
+
+@dataclass(frozen=True)
+class Geometry:
+    layers: int
+    heads: int
+    kv_heads: int
+    vocab_size: int
+    frequencies: tuple[float, ...]  # RoPE's radians per position, one for each pair of dimensions
+
+    @property
+    def head_size(self) -> int:
+        return 2 * len(self.frequencies)
+
+    @property
+    def kv_per_token(self) -> int:
+        return self.layers * 2 * self.kv_heads * self.head_size
+
+
+class Ops(Protocol[Rows]):
+    def embed(self, table: Weight) -> Rows:
+        """The batch's tokens, looked up."""
+
+    def linear(
+        self, x: Rows, linear: Linear, *, norm: Norm | None = None, residual: Rows | None = None
+    ) -> Rows:
+        """`residual + linear(norm(x))`."""
+
+    def swiglu(self, x: Rows, gate_and_up: Linear, *, norm: Norm) -> Rows:
+        """`silu(gate) * up`, where those are the two halves of `gate_and_up(norm(x))`."""
+
+    def attention(self, qkv: Rows, attention: Attention) -> Rows:
+        """Apply RoPE, cache every token's key and value, then attend causally. Spoils `qkv`."""
+
+    def select(self, x: Rows) -> Rows:
+        """Only the rows whose logits were asked for."""
+
+
+class Network(Protocol):
+    @property
+    def name(self) -> str:
+        """Tells it from other models on this machine, and is safe in a file name."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever its weights do."""
+
+    @property
+    def geometry(self) -> Geometry: ...
+
+    def forward(self, ops: Ops[Rows]) -> Rows:
+        """The logits of the selected rows."""
+
+    def typical_tokens(self) -> Sequence[int]:
+        """Ordinary text, for finding out which activations run large."""
+
+
+class Span(NamedTuple):
+    """Consecutive tokens of one sequence. It may use blocks that the same batch fills."""
+
+    tokens: Sequence[int]
+    position: int  # of the first
+    blocks: Sequence[int]  # of the whole sequence
+    outputs: int  # how many of the last tokens need logits
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Applied in this order. Tokens that tie at a cut are all kept."""
+
+    temperature: float = 1.0
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+
+
+class Runner(Protocol):
+    """A loaded network and its KV cache."""
+
+    weight_bytes: int
+    block_bytes: int
+
+    def run(self, spans: Sequence[Span]) -> Logits:
+        """[outputs of all spans, vocabulary]. The next call may overwrite the result."""
+
+    def read_block(self, block: int) -> memoryview: ...
+
+    def write_block(self, block: int, data: memoryview) -> None: ...
+
+
+class Backend(Protocol):
+    name: str
+    weight_bits: float
+    kv_bits: int
+
+    def device_memory(self) -> int | None:
+        """Free bytes on an accelerator; None when the host's memory is used."""
+
+    def load(self, network: Network, blocks: int) -> Runner: ...
+
+    def sample(self, logits: Logits, filters: Filters, key: int) -> int:
+        """Draw from one row, as a function of the arguments alone. `key` has 64 bits."""

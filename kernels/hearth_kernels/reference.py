@@ -1,0 +1,191 @@
+"""Every operation in plain PyTorch: what the kernels must agree with, and the last resort."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hearth_kernels.ops import (
+    BLOCK_TOKENS,
+    Attention,
+    Filters,
+    Geometry,
+    Linear,
+    Logits,
+    Network,
+    Norm,
+    Span,
+    Weight,
+)
+
+CPU = torch.device("cpu")
+
+
+def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
+    return F.rms_norm(x.float(), x.shape[-1:], eps=epsilon).to(x.dtype) * weight
+
+
+def rope(x: Tensor, angles: Tensor) -> Tensor:
+    """x: [tokens, heads, head size]; angles: [tokens, head size / 2]."""
+    cos, sin = angles.cos()[:, None].to(x.dtype), angles.sin()[:, None].to(x.dtype)
+    a, b = x.chunk(2, dim=-1)
+    return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """All are [tokens, heads, head size]. The queries are those of the last keys."""
+    visible = torch.ones(len(queries), len(keys), dtype=torch.bool, device=queries.device)
+    visible = visible.tril(len(keys) - len(queries))
+    q, k, v = (x.transpose(0, 1)[None] for x in (queries, keys, values))
+    mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible, enable_gqa=True)
+    return mixed[0].transpose(0, 1).flatten(1)
+
+
+class ReferenceOps:
+    """One batch. The cache is [blocks, layers, key or value, tokens, KV heads, head size]."""
+
+    def __init__(
+        self,
+        geometry: Geometry,
+        spans: Sequence[Span],
+        kv_cache: Tensor,
+        fetch: Callable[[Weight], Tensor],
+    ) -> None:
+        self.geometry, self.spans, self.kv_cache, self.fetch = geometry, spans, kv_cache, fetch
+        places = [
+            (position, span.blocks[position // BLOCK_TOKENS])
+            for span in spans
+            for position in range(span.position, span.position + len(span.tokens))
+        ]
+        self.positions, self.blocks = self._indices(places).T
+        frequencies = torch.tensor(geometry.frequencies, device=kv_cache.device)
+        self.angles = self.positions[:, None] * frequencies
+
+    def embed(self, table: Weight) -> Tensor:
+        tokens = self._indices([token for span in self.spans for token in span.tokens])
+        return self.fetch(table)[tokens]
+
+    def linear(
+        self, x: Tensor, linear: Linear, *, norm: Norm | None = None, residual: Tensor | None = None
+    ) -> Tensor:
+        bias = self.fetch(linear.bias) if linear.bias else None
+        product = F.linear(self.normalize(x, norm), self.fetch(linear.weight), bias)
+        return product if residual is None else residual + product
+
+    def swiglu(self, x: Tensor, gate_and_up: Linear, *, norm: Norm) -> Tensor:
+        gate, up = self.linear(x, gate_and_up, norm=norm).chunk(2, dim=-1)
+        return F.silu(gate) * up
+
+    def attention(self, qkv: Tensor, attention: Attention) -> Tensor:
+        shape = self.geometry
+        heads = qkv.unflatten(-1, (-1, shape.head_size))
+        q, k, v = heads.split([shape.heads, shape.kv_heads, shape.kv_heads], dim=1)
+        q = rope(self.normalize(q, attention.query_norm), self.angles)
+        k = rope(self.normalize(k, attention.key_norm), self.angles)
+        keys, values = self.kv_cache[:, attention.layer].unbind(1)
+        keys[self.blocks, self.positions % BLOCK_TOKENS] = k
+        values[self.blocks, self.positions % BLOCK_TOKENS] = v
+
+        mixed = []
+        lengths = [len(span.tokens) for span in self.spans]
+        for span, queries in zip(self.spans, q.split(lengths), strict=True):
+            blocks, end = self._indices(span.blocks), span.position + len(queries)
+            past = (pages[blocks].flatten(0, 1)[:end] for pages in (keys, values))
+            mixed.append(attend(queries, *past))
+        return torch.cat(mixed)
+
+    def select(self, x: Tensor) -> Tensor:
+        pieces = zip(self.spans, x.split([len(span.tokens) for span in self.spans]), strict=True)
+        return torch.cat([rows[len(rows) - span.outputs :] for span, rows in pieces])
+
+    def normalize(self, x: Tensor, norm: Norm | None) -> Tensor:
+        return rms_norm(x, self.fetch(norm.weight), norm.epsilon) if norm else x
+
+    def _indices(self, values: Sequence[object]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self.kv_cache.device)
+
+
+def empty_cache(shape: Geometry, blocks: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    size = (blocks, shape.layers, 2, BLOCK_TOKENS, shape.kv_heads, shape.head_size)
+    return torch.empty(size, dtype=dtype, device=device)
+
+
+class ReferenceRunner:
+    def __init__(
+        self, network: Network, blocks: int, dtype: torch.dtype, device: torch.device
+    ) -> None:
+        self._network = network
+        self._cache = empty_cache(network.geometry, blocks, dtype, device)
+        self.block_bytes = self._cache[0].nbytes
+        self.weight_bytes = 0
+
+        @cache
+        def fetch(weight: Weight) -> Tensor:
+            tensor = weight.read().to(device, dtype)
+            self.weight_bytes += tensor.nbytes
+            return tensor
+
+        self._fetch = fetch
+        self.run([Span([0], 0, [0], 1)])  # fetches every weight
+
+    def run(self, spans: Sequence[Span]) -> Logits:
+        ops = ReferenceOps(self._network.geometry, spans, self._cache, self._fetch)
+        return self._network.forward(ops).float().cpu().numpy()
+
+    def read_block(self, block: int) -> memoryview:
+        return self._cache[block].cpu().flatten().view(torch.uint8).numpy().data
+
+    def write_block(self, block: int, data: memoryview) -> None:
+        stored = torch.frombuffer(bytearray(data), dtype=self._cache.dtype)
+        self._cache[block].view(-1).copy_(stored)
+
+
+def _scramble(x: Tensor) -> Tensor:
+    """MurmurHash3's finalizer, on 32-bit numbers held in 64."""
+    x = (x ^ (x >> 16)) * 0x85EBCA6B & 0xFFFFFFFF
+    x = (x ^ (x >> 13)) * 0xC2B2AE35 & 0xFFFFFFFF
+    return x ^ (x >> 16)
+
+
+def sample(logits: Tensor, filters: Filters, key: int) -> int:
+    """Each token arrives after a keyed exponential time over its weight, and the first wins."""
+    if filters.temperature < 1e-5:
+        return int(logits.argmax())
+    weights = ((logits - logits.max()).double() / filters.temperature).exp()
+    ranked = weights.sort(descending=True).values
+    if 0 < filters.top_k < len(ranked):
+        ranked = ranked[ranked >= ranked[filters.top_k - 1]]
+    if filters.top_p < 1:
+        heavier = ranked.cumsum(0) - ranked
+        ranked = ranked[: max(1, int((heavier < filters.top_p * ranked.sum()).sum()))]
+    weights[weights < max(float(ranked[-1]), filters.min_p)] = 0
+
+    tokens = torch.arange(len(logits))
+    noise = _scramble(_scramble(tokens ^ (key & 0xFFFFFFFF)) + (key >> 32) & 0xFFFFFFFF)
+    uniform = ((noise >> 1) + 0.5).double() / 2**31
+    return int((weights / -(-uniform).log1p()).argmax())
+
+
+class ReferenceBackend:
+    """Weights are not quantized here: float32 on a CPU, 16 bits on a GPU."""
+
+    def __init__(self, threads: int, device: torch.device = CPU) -> None:
+        torch.set_num_threads(threads)
+        self._device, self._dtype = device, torch.float32
+        if device.type == "cuda":
+            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+            self._dtype = torch.bfloat16 if has_bfloat16 else torch.float16
+        self.name = f"PyTorch reference on {device}, {str(self._dtype).removeprefix('torch.')}"
+        self.kv_bits = self._dtype.itemsize * 8
+        self.weight_bits = float(self.kv_bits)
+
+    def device_memory(self) -> int | None:
+        return torch.cuda.mem_get_info(self._device)[0] if self._device.type == "cuda" else None
+
+    def load(self, network: Network, blocks: int) -> ReferenceRunner:
+        return ReferenceRunner(network, blocks, self._dtype, self._device)
+
+    def sample(self, logits: Logits, filters: Filters, key: int) -> int:
+        return sample(torch.from_numpy(logits), filters, key)
