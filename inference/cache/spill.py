@@ -1,0 +1,95 @@
+"""Where evicted KV blocks go: a bounded store that is slower than the pool, and far larger.
+
+Blocks are sealed with AES-GCM under a key that exists only in this process. The tag is the
+checksum, and it covers the block's salted hash, so a block cannot come back as another.
+"""
+
+import io
+import itertools
+import logging
+import tempfile
+from collections import OrderedDict
+from pathlib import Path
+from typing import IO, Protocol
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+logger = logging.getLogger(__name__)
+
+_TAG_BYTES = 16
+
+
+class Blocks(Protocol):
+    block_bytes: int
+
+    def read_block(self, block: int) -> memoryview: ...
+
+    def write_block(self, block: int, data: memoryview) -> None: ...
+
+
+def on_disk(folder: Path) -> IO[bytes]:
+    """A file without a name, which goes when the process does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryFile(dir=folder, buffering=0)
+
+
+def in_memory() -> IO[bytes]:
+    return io.BytesIO()
+
+
+class SpillStore:
+    def __init__(self, blocks: Blocks, file: IO[bytes], size: int) -> None:
+        self.restored_blocks = 0
+        self._blocks, self._file = blocks, file
+        self._cipher = AESGCM(AESGCM.generate_key(128))
+        self._nonces = (count.to_bytes(12) for count in itertools.count())
+        self._plain = memoryview(bytearray(blocks.block_bytes))
+        self._sealed = memoryview(bytearray(blocks.block_bytes + _TAG_BYTES))
+        slot_bytes = -(-len(self._sealed) // 4096) * 4096
+        self._free = [slot * slot_bytes for slot in reversed(range(size // slot_bytes))]
+        # Hash to offset and nonce, least recently used first.
+        self._entries: OrderedDict[bytes, tuple[int, bytes]] = OrderedDict()
+
+    def keep(self, digest: bytes) -> bool:
+        """Whether the store has this content. If so, it is now the last to be dropped."""
+        if digest not in self._entries:
+            return False
+        self._entries.move_to_end(digest)
+        return True
+
+    def save(self, digest: bytes, block: int) -> None:
+        if self.keep(digest) or not (self._free or self._entries):
+            return
+        offset = self._free.pop() if self._free else self._entries.popitem(last=False)[1][0]
+        nonce = next(self._nonces)
+        self._cipher.encrypt_into(nonce, self._blocks.read_block(block), digest, self._sealed)
+        try:
+            self._file.seek(offset)
+            if self._file.write(self._sealed) != len(self._sealed):
+                raise OSError("the disk is full")
+        except OSError as error:
+            logger.warning("The spill store stays at %d blocks: %s", len(self._entries), error)
+            self._free.clear()
+        else:
+            self._entries[digest] = (offset, nonce)
+
+    def restore(self, digest: bytes, block: int) -> bool:
+        """Copy content into a block. A damaged copy is dropped, and the block left as it was."""
+        if digest not in self._entries:
+            return False
+        offset, nonce = self._entries[digest]
+        try:
+            self._file.seek(offset)
+            self._file.readinto(self._sealed)  # type: ignore[attr-defined]
+            self._cipher.decrypt_into(nonce, self._sealed, digest, self._plain)
+        except (InvalidTag, OSError) as error:
+            logger.warning("A spilled KV block is damaged and will be recomputed: %r", error)
+            self._free.append(self._entries.pop(digest)[0])
+            return False
+        self._blocks.write_block(block, self._plain)
+        self.restored_blocks += 1
+        return True
+
+    def close(self) -> None:
+        self._file.close()

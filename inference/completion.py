@@ -1,0 +1,118 @@
+"""Turns a sequence's logits into its tokens, and tells its listener."""
+
+from collections import deque
+from collections.abc import Callable
+
+from hearth_kernels.ops import Logits
+from inference.request import Event, FinishReason, Logprob, Output, Progress
+from inference.sampling import Sampler, score
+from inference.sequence import Sequence, Work
+
+Listener = Callable[[Event], None]
+
+
+class Completion:
+    def __init__(
+        self, sequence: Sequence, sampler: Sampler, index: int, listener: Listener
+    ) -> None:
+        self.sequence, self.sampler = sequence, sampler
+        self.finish_reason: FinishReason | None = None
+        self.accepted_drafts = 0  # in the last step
+        self._request, self._index, self._listener = sequence.request, index, listener
+        self._forced: deque[int] = deque()  # taken by the grammar, and not yet appended
+        self._logprobs: list[Logprob] = []
+        self._prompt_logprobs: list[Logprob] = []
+        self._sent = len(sequence.tokens)
+        self._progress: Progress | None = None
+        self._started = False
+
+    def begin(self) -> None:
+        """Append what the grammar forces from the start, so that it is read with the prompt."""
+        if self._request.constraint and self._request.max_tokens:
+            self._forced.extend(self._request.constraint.begin())
+            if not self._request.prompt_logprobs:
+                self._fast_forward()
+            if self.finish_reason:
+                self._send()
+
+    def report_waiting(self, queue_position: int, tokens_read: int) -> None:
+        progress = Progress(self._index, queue_position, tokens_read)
+        if not self._started and progress != self._progress:
+            self._progress = progress
+            self._listener(progress)
+
+    def advance(self, work: Work, logits: Logits) -> None:
+        """Use the logits of one step: a row for each of the work's outputs and guesses."""
+        tokens = self.sequence.tokens
+        self.accepted_drafts = 0
+        if self._request.prompt_logprobs and not self._started:
+            following = tokens[work.end - work.outputs + 1 : work.end + 1]
+            self._prompt_logprobs += map(self._score, logits, following)
+        if work.end < len(tokens):
+            return
+        if self._request.max_tokens == 0:
+            self.finish_reason = "length"
+        else:
+            self._generate(work, logits[work.outputs - 1 :])
+        self._send()
+
+    def fail(self, message: str) -> None:
+        self.finish_reason = "error"
+        self._listener(Output(self._index, (), self.sequence.cached_tokens, "error", error=message))
+
+    def _generate(self, work: Work, logits: Logits) -> None:
+        """Sample at each position in turn, for as long as the draft guessed what was sampled."""
+        tokens = self.sequence.tokens
+        for row, guess in zip(logits, [*work.draft, None], strict=True):
+            token = self._next_token(row)
+            jumped = self._fast_forward()
+            self.accepted_drafts += token == guess
+            if self.finish_reason or jumped or token != guess:
+                break
+        self.sequence.table.advance(min(work.end + self.accepted_drafts, len(tokens) - 1))
+
+    def _next_token(self, logits: Logits) -> int:
+        constraint, was_forced = self._request.constraint, bool(self._forced)
+        if was_forced:
+            token = self._forced.popleft()
+        else:
+            allowed = constraint.allowed() if constraint else None
+            token = self.sampler.draw(logits, len(self.sequence.tokens), allowed)
+        if self._request.sampling.logprobs is not None:
+            self._logprobs.append(self._score(logits, token))
+        self._append(token)
+        if constraint and not was_forced and not self.finish_reason:
+            self._forced.extend(constraint.advance(token))
+        return token
+
+    def _fast_forward(self) -> bool:
+        """Append forced tokens without sampling, unless each needs logits for its logprob."""
+        if not self._forced or self._request.sampling.logprobs is not None:
+            return False
+        while self._forced and not self.finish_reason:
+            self._append(self._forced.popleft())
+        return True
+
+    def _append(self, token: int) -> None:
+        self.sequence.tokens.append(token)
+        self.sampler.note(token)
+        if token in self._request.stop_tokens:
+            self.finish_reason = "stop"
+        elif self.sequence.generated >= self._request.max_tokens:
+            self.finish_reason = "length"
+
+    def _score(self, logits: Logits, token: int) -> Logprob:
+        return score(logits, token, self._request.sampling.logprobs or 0)
+
+    def _send(self) -> None:
+        output = Output(
+            self._index,
+            tuple(self.sequence.tokens[self._sent :]),
+            self.sequence.cached_tokens,
+            self.finish_reason,
+            tuple(self._logprobs),
+            tuple(self._prompt_logprobs),
+        )
+        self._sent, self._started = len(self.sequence.tokens), True
+        self._logprobs, self._prompt_logprobs = [], []
+        self._listener(output)

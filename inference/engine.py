@@ -1,0 +1,121 @@
+"""The engine: a thread that steps while there is work, and a bounded queue in front of it."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import SimpleQueue
+
+from inference.assembly import Assembly
+from inference.completion import Listener
+from inference.options import EngineOptions
+from inference.request import IDLE_PRIORITY, Event, Output, QueueFullError, Request, TooLongError
+from inference.stepper import EngineStats
+
+__all__ = ["Engine", "EngineStats"]
+
+logger = logging.getLogger(__name__)
+
+_RETRY_AFTER_SECONDS = 2
+
+
+class _Ticket:
+    """A request's place in the engine."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.cancel: Callable[[], None] = lambda: None
+
+
+class Engine:
+    """Every method may be called from any thread."""
+
+    def __init__(self, options: EngineOptions) -> None:
+        self._parts = parts = Assembly(options)
+        self.context_length = parts.context_length
+        self.vocab_size = parts.vocab_size
+        self.kv_tokens = parts.kv_tokens
+        self._stepper = parts.stepper
+        self._capacity = options.max_running + options.max_queued
+        self._tickets: set[_Ticket] = set()
+        self._lock = threading.Lock()
+        self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="engine", daemon=True)
+        self._thread.start()
+
+    def submit(self, requests: Sequence[Request], listener: Listener) -> Callable[..., None]:
+        """Take all the requests or none. Returns `cancel(index=None)`, for one or for all.
+
+        The listener is called on the engine's thread and must not block. Token ids are trusted.
+        """
+        limit = min(self.context_length, self.kv_tokens)
+        for request in requests:
+            if not request.prompt:
+                raise ValueError("A prompt needs at least one token.")
+            if (length := len(request.prompt) + request.max_tokens) > limit:
+                raise TooLongError(
+                    f"The prompt and max_tokens come to {length} tokens. The context length is "
+                    f"{self.context_length}, and the KV pool holds {self.kv_tokens}."
+                )
+        tickets = [_Ticket(request) for request in requests]
+        self._enter(tickets)
+        self._orders.put(partial(self._start, tickets, listener))
+
+        def cancel(index: int | None = None) -> None:
+            for ticket in tickets if index is None else [tickets[index]]:
+                if self._leave(ticket):
+                    self._orders.put(lambda ticket=ticket: ticket.cancel())  # type: ignore[misc]
+
+        return cancel
+
+    def stats(self) -> EngineStats:
+        return self._stepper.stats()
+
+    def close(self) -> None:
+        self._orders.put(None)
+        self._thread.join()
+        if self._parts.spill:
+            self._parts.spill.close()
+
+    def _enter(self, tickets: list[_Ticket]) -> None:
+        with self._lock:
+            ahead = len(self._tickets)
+            if any(ticket.request.priority < IDLE_PRIORITY for ticket in tickets):
+                # Idle work never costs a person their place.
+                ahead = sum(held.request.priority < IDLE_PRIORITY for held in self._tickets)
+            if ahead + len(tickets) > self._capacity:
+                raise QueueFullError(_RETRY_AFTER_SECONDS)
+            self._tickets.update(tickets)
+
+    def _leave(self, ticket: _Ticket) -> bool:
+        with self._lock:
+            held = ticket in self._tickets
+            self._tickets.discard(ticket)
+        return held
+
+    def _start(self, tickets: list[_Ticket], listener: Listener) -> None:
+        def deliver(event: Event) -> None:
+            if isinstance(event, Output) and event.finish_reason:
+                self._leave(tickets[event.index])
+            try:
+                listener(event)
+            except Exception:
+                logger.exception("A listener failed, so its request is cancelled.")
+                self._leave(tickets[event.index])
+                self._orders.put(lambda: tickets[event.index].cancel())
+
+        for index, ticket in enumerate(tickets):
+            try:
+                ticket.cancel = self._stepper.add(ticket.request, index, deliver)
+            except Exception as error:
+                logger.exception("A request could not be started.")
+                deliver(Output(index, (), 0, "error", error=f"The request is invalid: {error}"))
+
+    def _serve(self) -> None:
+        while True:
+            while not self._orders.empty() or not self._stepper.busy:
+                if (order := self._orders.get()) is None:
+                    self._stepper.fail_all("The engine is shutting down.")
+                    return
+                order()
+            self._stepper.step()

@@ -1,0 +1,30 @@
+"""The cores and memory that this process may use, which in a container is not all there are."""
+
+import math
+import os
+from pathlib import Path
+
+import psutil
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    """Physical cores: a second thread on one adds no bandwidth and no multipliers."""
+    counts = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        counts.append(len(os.sched_getaffinity(0)))
+    if len(quota := _limit("cpu.max")) == 2:
+        counts.append(math.ceil(quota[0] / quota[1]))
+    return min(counts)
+
+
+def usable_memory() -> int:
+    return min([int(psutil.virtual_memory().available), *_limit("memory.max")])
+
+
+def _limit(name: str) -> list[int]:
+    """A control group's setting; empty where there is no limit."""
+    path = _CGROUP / name
+    words = path.read_text().split() if path.exists() else []
+    return [] if "max" in words else [int(word) for word in words]

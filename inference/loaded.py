@@ -1,0 +1,67 @@
+"""A model that is ready to run: its weights, its KV pool and its pace."""
+
+import time
+from collections.abc import Sequence
+
+from hearth_kernels.ops import BLOCK_TOKENS, Backend, Logits, Span
+from inference import hardware
+from inference.cache.table import blocks_for
+from inference.models.decoder import Decoder
+from inference.options import ModelError
+from inference.pace import Pace
+
+_ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
+_COMPUTE_BOUND_ROWS = 16  # a smaller step waits for memory, and says little about a larger one
+_KV_SHARE_OF_HOST = 0.3
+_KV_SHARE_OF_DEVICE = 0.8
+_HOST_KV_TOKENS = 65536
+
+
+def default_kv_tokens(model: Decoder, backend: Backend) -> int:
+    """A share of the memory that the weights leave."""
+    device = backend.device_memory()
+    free = hardware.usable_memory() if device is None else device
+    weights = (model.layer_weights + model.head_weights) * backend.weight_bits / 8
+    share = _KV_SHARE_OF_HOST if device is None else _KV_SHARE_OF_DEVICE
+    tokens = int((free - weights) * share / (model.geometry.kv_per_token * backend.kv_bits / 8))
+    if tokens < 512:
+        raise ModelError(
+            f"The model needs {weights / 1e9:.1f} GB for its weights and more to work in, and "
+            f"{free / 1e9:.1f} GB are free. Choose a smaller model, or --quantization int4."
+        )
+    return min(tokens, _HOST_KV_TOKENS) if device is None else tokens
+
+
+class LoadedModel:
+    def __init__(self, model: Decoder, backend: Backend, kv_tokens: int) -> None:
+        self.model = model
+        self.blocks = blocks_for(kv_tokens)
+        try:
+            self.runner = backend.load(model, self.blocks)
+        except OSError as error:
+            raise ModelError(
+                f"Cannot load the model: {error}. It needs memory for {kv_tokens} KV tokens, and a "
+                "writable folder with room for its packed weights, which HEARTH_CACHE can name."
+            ) from error
+        shape = model.geometry
+        attention = shape.layers * shape.heads * 2 * shape.head_size * _ATTENTION_COST
+        self.head_share = model.head_weights / model.layer_weights
+        self.pace = Pace(parity=model.layer_weights / attention, seconds_per_unit=self._warm_up())
+
+    def run(self, spans: Sequence[Span]) -> Logits:
+        started = time.perf_counter()
+        logits = self.runner.run(spans)
+        if sum(len(span.tokens) for span in spans) - len(logits) >= _COMPUTE_BOUND_ROWS - 1:
+            expected = sum(self.pace.seconds(span.position, len(span.tokens)) for span in spans)
+            expected += len(logits) * self.head_share * self.pace.seconds_per_unit
+            self.pace.correct(expected, time.perf_counter() - started)
+        return logits
+
+    def _warm_up(self) -> float:
+        """Bring the weights in, and take a first measure of the seconds per token."""
+        self.runner.run([Span([0], 0, [0], 1)])
+        blocks = range(min(3, self.blocks))
+        tokens = len(blocks) * BLOCK_TOKENS
+        started = time.perf_counter()
+        self.runner.run([Span([0] * tokens, 0, blocks, 1)])
+        return (time.perf_counter() - started) / tokens

@@ -1,0 +1,1 @@
+"""Models: their configuration, their weights, and their wiring."""

@@ -1,0 +1,37 @@
+"""How an engine is set up."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from hearth_kernels.ops import Quantization
+
+Speculation = Literal["off", "ngram", "draft", "auto"]
+
+
+class ModelError(Exception):
+    """A model cannot be run. The message says why."""
+
+
+def default_cache_dir() -> Path:
+    if chosen := os.environ.get("HEARTH_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hearth"
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    model: Path  # a folder with config.json and safetensors
+    threads: int | None = None  # None: the usable cores
+    quantization: Quantization | None = None  # None: int8 on a CPU
+    context: int | None = None  # caps the model's own
+    kv_tokens: int | None = None  # None: sized from free memory
+    speculation: Speculation = "auto"
+    draft_model: Path | None = None
+    max_running: int = 64
+    max_queued: int = 256
+    spill_bytes: int = 2 << 30  # 0 turns the spill store off
+    cache_dir: Path = field(default_factory=default_cache_dir)
+    # An instruction set's name, or "reference". None takes the fastest.
+    kernels: str | None = field(default_factory=lambda: os.environ.get("HEARTH_KERNELS") or None)

@@ -1,0 +1,116 @@
+"""A small model that runs ahead of the large one, with a paged KV cache of its own."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hearth_kernels.ops import MAX_ROWS, Logits, Span
+from inference.cache.pool import BlockPool
+from inference.cache.table import BlockTable, blocks_for
+from inference.completion import Completion
+from inference.loaded import LoadedModel
+from inference.pace import Average
+from inference.sequence import Sequence
+
+_CATCH_UP_SECONDS = 0.05  # per step, so that streams keep flowing
+
+
+@dataclass
+class _Track:
+    table: BlockTable
+    guessed: list[int] = field(default_factory=list)  # have KV after the table's computed tokens
+
+
+@dataclass(frozen=True)
+class Guess:
+    token: int
+    confidence: float
+
+
+class Drafter:
+    """It reads a sequence only when asked to draft for it, so it costs nothing while unused."""
+
+    def __init__(self, model: LoadedModel) -> None:
+        self.model = model
+        self.round_seconds = Average(8 * model.pace.seconds_per_unit, rate=0.1)
+        self._pool = BlockPool(model.blocks)
+        self._tracks: dict[Sequence, _Track] = {}
+
+    def seconds_behind(self, sequence: Sequence) -> float:
+        """How long it would take to read what it has not seen of a sequence."""
+        table = self._track(sequence).table
+        return self.model.pace.seconds(table.computed, len(sequence.tokens) - 1 - table.computed)
+
+    def prepare(self, completions: list[Completion], depth: int) -> list[Completion]:
+        """Catch up as far as time allows. Returns those that can now be drafted `depth` ahead."""
+        ready, spans, seconds, rows = [], [], _CATCH_UP_SECONDS, MAX_ROWS
+        for completion in completions:
+            sequence = completion.sequence
+            table, known = self._track(sequence).table, len(sequence.tokens)
+            fits = blocks_for(known + depth) - len(table.blocks) <= self._pool.available
+            if not fits or known + depth > self.model.model.config.context_length:
+                continue
+            table.grow(known + depth)
+            start = table.computed
+            if known - start > 2:  # one or two go into the first round
+                count = min(known - 1 - start, self.model.pace.tokens_within(seconds, start), rows)
+                if count or not spans:
+                    count = max(count, 1)
+                    spans.append(
+                        Span(sequence.tokens[start : start + count], start, table.blocks, 0)
+                    )
+                    table.advance(start + count)
+                    seconds, rows = seconds - self.model.pace.seconds(start, count), rows - count
+            if known - table.computed <= 2:
+                ready.append(completion)
+        if spans:
+            self.model.run(spans)
+        return ready
+
+    def guess(self, drafts: dict[Completion, list[int]]) -> list[Guess]:
+        """One more token for each draft, drawn with the very noise that the target will use."""
+        started = time.perf_counter()
+        spans = []
+        for completion, draft in drafts.items():
+            track, tokens = self._tracks[completion.sequence], completion.sequence.tokens
+            position = track.table.computed + len(track.guessed)
+            spans.append(Span(draft[-1:] or tokens[position:], position, track.table.blocks, 1))
+            track.table.advance(len(tokens))
+            track.guessed = list(draft)
+        guesses = []
+        for (completion, draft), logits in zip(drafts.items(), self.model.run(spans), strict=True):
+            token = completion.sampler.draw(logits, len(completion.sequence.tokens) + len(draft))
+            guesses.append(Guess(token, _probability(logits, token)))
+        self.round_seconds.add(time.perf_counter() - started)
+        return guesses
+
+    def forget(self, sequence: Sequence) -> None:
+        if track := self._tracks.pop(sequence, None):
+            track.table.release()
+
+    def forget_contents(self) -> None:
+        for sequence in list(self._tracks):
+            self.forget(sequence)
+        self._pool.forget_contents()
+
+    def _track(self, sequence: Sequence) -> _Track:
+        """Brought up to date with the guesses that came true, and with the prefix cache."""
+        if sequence not in self._tracks:
+            self._tracks[sequence] = _Track(
+                BlockTable(self._pool, sequence.tokens, sequence.request)
+            )
+        track, last = self._tracks[sequence], len(sequence.tokens) - 1
+        computed = min(track.table.computed, last)
+        for guess in track.guessed:
+            if computed == last or guess != sequence.tokens[computed]:
+                break
+            computed += 1
+        track.guessed = []
+        track.table.advance(computed)
+        track.table.adopt(last)
+        return track
+
+
+def _probability(logits: Logits, token: int) -> float:
+    return 1 / float(np.exp(np.minimum(logits - logits[token], 30)).sum())
