@@ -1,5 +1,6 @@
 """Django's settings. This is the only place where the HEARTH_* variables choose back ends."""
 
+from operator import attrgetter
 from typing import Any
 
 import dj_database_url
@@ -99,10 +100,15 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "filters": {
+        # A 503 while the model loads is an answer, not a fault.
+        "crashes": {"()": "django.utils.log.CallbackFilter", "callback": attrgetter("exc_info")}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "chatapp": {"level": CONFIG.log_level.upper()},
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": ["crashes"]},
     },
 }

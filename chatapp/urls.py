@@ -1,1 +1,19 @@
-urlpatterns = []
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from chatapp.api import failures, page
+from chatapp.api.root import api
+from chatapp.api.socket.handshake import upgrade_required
+from chatapp.ops.health import health
+
+urlpatterns = [
+    path("health", health),
+    path("ws", upgrade_required),
+    path("api/", api.urls),
+    re_path(r"^(?:api|v1)(?:/|$)", csrf_exempt(failures.not_found)),
+    re_path(r"^(?P<name>.*)$", page.serve),
+]
+
+handler400 = failures.bad_request
+handler404 = failures.not_found
+handler500 = failures.server_error

@@ -71,7 +71,7 @@ class LinkRedemption(LinkToken):
 
 
 class PasswordCheck(BaseModel):
-    password: Secret
+    password: Secret = ""
 
 
 class PasswordChange(BaseModel):

@@ -9,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message, Project, Share
 from chatapp.errors import NotFoundError, UnauthenticatedError
 from chatapp.ops.models import Site
+from chatapp.text import storable
 
 M = TypeVar("M", bound=Model)
 
@@ -33,6 +34,16 @@ def conversation(user: User, conversation_id: UUID | str) -> Conversation:
     return _one(conversations(user), conversation_id)
 
 
+def locked_conversation(user: User, conversation_id: UUID | str) -> Conversation:
+    """Other writers wait until the caller's transaction ends. On SQLite they always do."""
+    return _one(conversations(user).select_for_update(), conversation_id)
+
+
+def message_in(conversation: Conversation, message_id: UUID | str) -> Message:
+    """A message of a conversation that has itself come through this door."""
+    return _one(conversation.messages.all(), message_id)
+
+
 def message(user: User, message_id: UUID | str) -> Message:
     return _one(messages(user).select_related("conversation"), message_id)
 
@@ -51,14 +62,14 @@ def shared_with(reader: User | None, share_id: str) -> Share:
     readable = readable.select_related("conversation")
     if reader is not None:
         return _one(readable, share_id)
-    public = readable.filter(pk=share_id, public=True).first()
+    public = readable.filter(pk=storable(share_id), public=True).first()
     if public is None or not Site.current().public_shares:
         raise UnauthenticatedError("Sign in to open this link.")
     return public
 
 
 def _one(visible: QuerySet[M], key: UUID | str) -> M:
-    found = visible.filter(pk=key).first()
+    found = visible.filter(pk=storable(str(key))).first()
     if found is None:
         raise NotFoundError(f"There is no such {visible.model._meta.verbose_name}.")
     return found

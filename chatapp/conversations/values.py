@@ -29,6 +29,11 @@ class ReplySettings(Value):
     def chosen(self) -> dict[str, Any]:
         return self.model_dump(include=set(ReplySettings.model_fields), exclude_none=True)
 
+    def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """`stored`, with the fields that were given here set, or cleared where they are null."""
+        kept = {name: stored[name] for name in stored.keys() - self.model_fields_set}
+        return kept | self.chosen()
+
     @classmethod
     def layered(cls, *levels: dict[str, Any]) -> Self:
         """Later levels override earlier ones."""

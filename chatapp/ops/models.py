@@ -4,9 +4,10 @@ from django.db import models
 
 
 class Site(models.Model):
-    """What an admin can change without a restart. There is at most one row."""
+    """What holds for the whole installation and can change without a restart. There is at most one row."""
 
     public_shares = models.BooleanField(default=False)
+    origin = models.CharField(max_length=300, blank=True)  # where `hearth up` last listened
 
     def __str__(self) -> str:
         return "site settings"
@@ -14,3 +15,7 @@ class Site(models.Model):
     @classmethod
     def current(cls) -> Self:
         return cls.objects.first() or cls(pk=1)
+
+    @classmethod
+    def change(cls, **values: object) -> None:
+        cls.objects.update_or_create(pk=1, defaults=values)

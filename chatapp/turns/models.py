@@ -11,11 +11,11 @@ class Turn(models.Model):
     reply_settings = models.JSONField(default=dict)  # a ReplySettings, as it was when asked
     seed = models.BigIntegerField()  # so that a reply which resumes is the same reply
     raw = models.TextField(blank=True)  # the model's output; the reply has what was released
-    tokens = models.PositiveIntegerField(default=0)  # of `raw`, since it was last asked for
+    raw_start = models.PositiveIntegerField(default=0)  # its length when Continue was last pressed
     asked_at = models.DateTimeField(default=timezone.now)
     # It starts only once this earlier reply has ended.
     after = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="+")
-    tries = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
     lease = models.UUIDField(null=True)
     # When it may next be claimed: the end of the lease, if there is one. Null once it has ended.
     due_at = models.DateTimeField(null=True, db_index=True)

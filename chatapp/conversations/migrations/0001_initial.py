@@ -1,9 +1,11 @@
-import chatapp.conversations.models
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
-import uuid
 from django.conf import settings
 from django.db import migrations, models
+
+import chatapp.conversations.models
 
 
 class Migration(migrations.Migration):

@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("public_shares", models.BooleanField(default=False)),
+                ("origin", models.CharField(blank=True, max_length=300)),
             ],
         ),
     ]

@@ -26,9 +26,9 @@ class Migration(migrations.Migration):
                 ("reply_settings", models.JSONField(default=dict)),
                 ("seed", models.BigIntegerField()),
                 ("raw", models.TextField(blank=True)),
-                ("tokens", models.PositiveIntegerField(default=0)),
+                ("raw_start", models.PositiveIntegerField(default=0)),
                 ("asked_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("tries", models.PositiveIntegerField(default=0)),
+                ("failures", models.PositiveIntegerField(default=0)),
                 ("lease", models.UUIDField(null=True)),
                 ("due_at", models.DateTimeField(db_index=True, null=True)),
                 (

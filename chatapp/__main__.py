@@ -1,0 +1,5 @@
+"""`python -m chatapp` is `hearth`."""
+
+from chatapp.cli import main
+
+main()

@@ -1,0 +1,78 @@
+"""Making, finding and removing people."""
+
+import shutil
+
+from django.conf import settings
+from django.contrib.auth import password_validation
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+
+from chatapp import live
+from chatapp.accounts.models import SignInLink, User
+from chatapp.conversations.jobs import scrub
+from chatapp.errors import ConflictError, InvalidError
+from chatapp.jobs.registry import enqueue
+
+
+def find(username: str) -> User | None:
+    """Case does not matter, since phones capitalise the first letter."""
+    return User.objects.filter(username__iexact=User.normalize_username(username)).first()
+
+
+@transaction.atomic
+def ensure(username: str, *, admin: bool = False) -> User:
+    """The person of that name, made without a password if new. Never takes admin rights away."""
+    user = find(username)
+    if user is None:
+        user = User(username=User.normalize_username(username))
+        user.set_unusable_password()
+        try:
+            user.clean_fields()
+        except ValidationError as error:
+            rule = "A name has 1 to 150 letters, digits or @.+-_ signs, and no spaces."
+            raise InvalidError(rule) from error
+    if admin:
+        user.is_staff = user.is_superuser = True
+    user.save()
+    return user
+
+
+def needs_setup() -> bool:
+    """Whether there is no admin who can sign in to the page."""
+    return not _admins_with_passwords().exists()
+
+
+def set_password(user: User, password: str) -> None:
+    """Signs the person out everywhere, and spends any link that could set it again."""
+    try:
+        password_validation.validate_password(password, user)
+    except ValidationError as error:
+        raise InvalidError(" ".join(error.messages)) from error
+    user.set_password(password)
+    user.save(update_fields=["password"])
+    SignInLink.objects.filter(user=user).delete()
+    live.publish(user.pk, live.Hint("session"))
+
+
+def delete_account(user: User, password: str) -> None:
+    """Remove a person with everything of theirs. One who has only keys needs no password."""
+    if user.has_usable_password() and not user.check_password(password):
+        raise InvalidError("That is not your password.")
+    user_id = user.pk
+    with transaction.atomic():
+        last_admin = list(_admins_with_passwords()[:2]) == [user]
+        if last_admin and User.objects.exclude(pk=user_id).exists():
+            raise ConflictError("You are the only admin. Make someone else an admin first.")
+        user.delete()
+        enqueue(scrub, key="account")
+        live.publish(user_id, live.Hint("session"))
+    files = settings.CONFIG.data / "users" / str(user_id)
+    if files.exists():
+        shutil.rmtree(files)
+
+
+def _admins_with_passwords() -> QuerySet[User]:
+    admins = User.objects.filter(is_superuser=True, is_active=True)
+    return admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)

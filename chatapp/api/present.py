@@ -1,0 +1,69 @@
+"""Rows as the API shows them. A list takes the same number of queries as one row."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from chatapp.api import schemas
+from chatapp.conversations import pages, tree
+from chatapp.conversations.models import Conversation, Feedback, Message, Share
+from chatapp.conversations.values import ReplySettings
+from chatapp.turns.actions import Exchange
+
+PAGE = 50
+
+
+def summary(conversation: Conversation) -> schemas.Summary:
+    return schemas.Summary.model_validate(conversation, from_attributes=True)
+
+
+def conversation(
+    row: Conversation, before: UUID | None = None, limit: int = PAGE
+) -> schemas.Conversation:
+    page = pages.of_messages(row, before, limit)
+    return schemas.Conversation(
+        **dict(summary(row)),
+        settings=ReplySettings.model_validate(row.reply_settings),
+        messages=messages(page.items),
+        older=page.next,
+    )
+
+
+def messages(rows: Sequence[Message]) -> list[schemas.Message]:
+    """For messages of one conversation."""
+    siblings = tree.siblings(rows)
+    feedback = Feedback.objects.in_bulk([row.id for row in rows])
+    stored = set(schemas.Message.model_fields) - {"sibling_ids", "feedback"}
+    return [
+        schemas.Message.model_validate(
+            {name: getattr(row, name) for name in stored}
+            | {
+                "finish_reason": row.finish_reason or None,
+                "sibling_ids": siblings.get(row.parent_id, [row.id]),
+                "feedback": feedback.get(row.id),
+            },
+            from_attributes=True,
+        )
+        for row in rows
+    ]
+
+
+def message(row: Message) -> schemas.Message:
+    return messages([row])[0]
+
+
+def sent(exchange: Exchange) -> schemas.Sent:
+    return schemas.Sent(
+        message_id=exchange.message.id,
+        reply_id=exchange.reply.id,
+        messages=messages([exchange.message, exchange.reply]),
+    )
+
+
+def share(row: Share) -> schemas.Share:
+    return schemas.Share(
+        id=row.id,
+        conversation_id=row.conversation_id,
+        title=row.conversation.title,
+        public=row.public,
+        created_at=row.created_at,
+    )

@@ -1,0 +1,40 @@
+"""Everything under /api. A route needs a sign-in unless it says otherwise."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import NinjaAPI
+from ninja.operation import Operation
+from ninja.renderers import BaseRenderer
+from pydantic_core import to_json
+
+from chatapp.api import failures
+from chatapp.api.auth import Identify
+from chatapp.api.routes import account, admin, conversations, messages, projects, session, shares
+from chatapp.history import api as history
+from chatapp.memory import api as memory
+from chatapp.transfer import api as transfer
+
+
+class _Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        view: Any = operation.view_func
+        return str(view.__name__)
+
+
+class _Json(BaseRenderer):
+    """Pydantic's encoder, so that a message reads the same here as on the socket."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return to_json(data)
+
+
+api = _Api(title="Hearth", auth=Identify(), renderer=_Json(), docs_url=None, openapi_url=None)
+failures.install(api)
+
+for routes in (session, account, admin, conversations, messages, projects, shares):
+    api.add_router("", routes.router)
+for routes in (history, memory, transfer):
+    api.add_router("", routes.router)

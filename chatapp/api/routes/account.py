@@ -1,0 +1,68 @@
+"""A person's own account and preferences."""
+
+from asgiref.sync import async_to_sync
+from django.contrib import auth
+from django.db import transaction
+from ninja import Router
+
+from chatapp.accounts import people
+from chatapp.accounts.models import User
+from chatapp.api import schemas
+from chatapp.api.auth import SignedIn, session_user
+from chatapp.api.routes.session import describe
+from chatapp.errors import InvalidError, UnavailableError
+from chatapp.turns import engine
+from inference.client import EngineError
+
+router = Router()
+
+
+@router.get("/preferences", response=schemas.Preferences)
+def get_preferences(request: SignedIn) -> schemas.Preferences:
+    return _preferences(request.auth)
+
+
+@router.patch("/preferences", response=schemas.Preferences)
+def change_preferences(request: SignedIn, payload: schemas.PreferencesPatch) -> schemas.Preferences:
+    user = request.auth
+    if "instructions" in payload.model_fields_set:
+        user.instructions = payload.instructions or ""
+    user.reply_settings = payload.applied_to(user.reply_settings)
+    user.save(update_fields=["instructions", "reply_settings"])
+    return _preferences(user)
+
+
+@router.post("/account/password", response=schemas.Session)
+def change_password(request: SignedIn, payload: schemas.PasswordChange) -> schemas.Session:
+    if not request.auth.check_password(payload.current_password):
+        raise InvalidError("That is not your current password.")
+    in_browser = session_user(request) is not None
+    with transaction.atomic():
+        people.set_password(request.auth, payload.password)
+        if in_browser:
+            auth.update_session_auth_hash(request, request.auth)
+    return describe(request, request.auth)
+
+
+@router.post("/account/delete", response={204: None})
+def delete_account(request: SignedIn, payload: schemas.PasswordCheck) -> None:
+    people.delete_account(request.auth, payload.password)
+    request.session.flush()
+
+
+@router.get("/models", response=schemas.ModelList)
+def list_models(request: SignedIn) -> schemas.ModelList:
+    return async_to_sync(_models)()
+
+
+def _preferences(user: User) -> schemas.Preferences:
+    return schemas.Preferences(instructions=user.instructions, **user.reply_settings)
+
+
+async def _models() -> schemas.ModelList:
+    try:
+        cards = await engine.model_cards(engine.client())
+    except EngineError as error:
+        raise UnavailableError(str(error)) from error
+    models = [schemas.Model(id=card.id, context_length=card.context_length) for card in cards]
+    return schemas.ModelList(items=models)

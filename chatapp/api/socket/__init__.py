@@ -1,0 +1,1 @@
+"""The websocket. `chatapp.api.events` has its messages."""

@@ -1,0 +1,24 @@
+"""The ASGI application: HTTP to Django, /ws to the consumer, under the base path or not."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from channels.routing import ProtocolTypeRouter
+from django.conf import settings
+from django.core.handlers.asgi import ASGIHandler
+
+from chatapp.api.socket.consumer import ChatConsumer
+
+_by_protocol = ProtocolTypeRouter({"http": ASGIHandler(), "websocket": ChatConsumer.as_asgi()})
+
+
+async def application(
+    scope: dict[str, Any], receive: Callable[..., Awaitable[Any]], send: Callable[..., Any]
+) -> None:
+    """Some proxies strip the base path and some pass it on. From here on it is always there."""
+    base, path = settings.CONFIG.base_path, scope["path"]
+    if path == base:
+        path += "/"
+    elif not path.startswith(f"{base}/"):
+        path = base + path
+    await _by_protocol(scope | {"path": path, "root_path": base}, receive, send)

@@ -1,0 +1,87 @@
+"""The `hearth` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from chatapp import config
+from chatapp.errors import RefusalError
+from chatapp.ops import address, startup
+
+# Django management commands of our apps. Each gets a migrated database.
+COMMANDS = {
+    "apikey": "print a new API key for a person",
+    "export": "print all of a person's data as JSON",
+    "import": "add the conversations of a ChatGPT, Open WebUI or Hearth export",
+    "invite": "print a one-time link at which a person sets their password",
+}
+_USAGE = {"up": "migrate, fetch the model and start everything", "engine": "run the engine alone"}
+_FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command == "engine":
+        from inference.server.command import main as run_engine
+
+        sys.exit(run_engine(arguments))
+    if command in ("-h", "--help", "help"):
+        print(_usage())
+        sys.exit(0)
+    if command != "up" and command not in COMMANDS.keys() | _FOR_DEVELOPERS:
+        print(f"hearth: there is no command {command!r}.\n\n{_usage()}", file=sys.stderr)
+        sys.exit(2)
+    try:
+        for warning in config.misspellings():
+            print(f"hearth: {warning}", file=sys.stderr)
+        if command == "up":
+            _up(arguments)
+        else:
+            _manage(command, arguments)
+    except (config.ConfigError, RefusalError) as error:
+        sys.exit(f"hearth: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)
+
+
+def _usage() -> str:
+    lines = [f"  {name:8}{purpose}" for name, purpose in (_USAGE | COMMANDS).items()]
+    return "\n".join(["usage: hearth COMMAND [--help]", "", *lines])
+
+
+def _port(value: str) -> int:
+    if not (value.isdecimal() and int(value) <= 65535):
+        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
+    return int(value)
+
+
+def _up(arguments: Sequence[str]) -> None:
+    from chatapp.ops.supervisor import up
+
+    parser = argparse.ArgumentParser(prog="hearth up", description=_USAGE["up"].capitalize() + ".")
+    parser.add_argument(
+        "--host",
+        default=address.DEFAULT_HOST,
+        help="0.0.0.0 lets your network in (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--port",
+        type=_port,
+        default=address.DEFAULT_PORT,
+        help="0 picks a free one (default: %(default)s)",
+    )
+    options = parser.parse_args(arguments)
+    up(config.load(), options.host, options.port)
+
+
+def _manage(command: str, arguments: Sequence[str]) -> None:
+    startup.start_django()
+    from django.core.management import ManagementUtility
+
+    from chatapp.ops import schema
+
+    if command in COMMANDS and not {"-h", "--help"} & set(arguments):
+        schema.migrate()
+    ManagementUtility(["hearth", command, *arguments]).execute()

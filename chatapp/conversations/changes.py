@@ -1,0 +1,106 @@
+"""What a person does to conversations and projects, short of asking for a reply."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from chatapp import live
+from chatapp.accounts.models import User
+from chatapp.conversations import access, tree
+from chatapp.conversations.jobs import scrub
+from chatapp.conversations.models import Conversation, Feedback, Message, Role, Share
+from chatapp.conversations.values import ReplySettings
+from chatapp.errors import ConflictError, ForbiddenError, InvalidError
+from chatapp.jobs.registry import enqueue
+from chatapp.ops.models import Site
+
+_SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
+
+
+def announce(conversation: Conversation) -> None:
+    """Tell the owner's open tabs, once the transaction has committed."""
+    live.publish(conversation.owner_id, live.Hint("conversation", str(conversation.id)))
+
+
+@transaction.atomic
+def create(
+    user: User, conversation_id: UUID | None, project_id: UUID | None, settings: ReplySettings
+) -> Conversation:
+    """Start a conversation, or return the one that an earlier call with this id started."""
+    project = access.project(user, project_id) if project_id else None
+    conversation, created = Conversation.objects.get_or_create(
+        id=conversation_id or uuid4(),
+        defaults={"owner": user, "project": project, "reply_settings": settings.chosen()},
+    )
+    if created:
+        announce(conversation)
+    return access.conversation(user, conversation.id)
+
+
+@transaction.atomic
+def update(
+    user: User, conversation_id: UUID, settings: ReplySettings | None, **values: Any
+) -> Conversation:
+    conversation = access.locked_conversation(user, conversation_id)
+    if values.get("project_id"):
+        access.project(user, values["project_id"])
+    if settings is not None:
+        values["reply_settings"] = settings.applied_to(conversation.reply_settings)
+    if "title" in values:
+        values["title_is_final"] = True
+    for name, value in values.items():
+        setattr(conversation, name, value)
+    conversation.save(update_fields=values)
+    announce(conversation)
+    return conversation
+
+
+@transaction.atomic
+def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conversation:
+    """Make the newest branch through a message the current one."""
+    conversation = access.locked_conversation(user, conversation_id)
+    conversation.leaf_id = tree.newest_leaf(access.message_in(conversation, message_id).id)
+    conversation.save(update_fields=["leaf"])
+    announce(conversation)
+    return conversation
+
+
+@transaction.atomic
+def delete(user: User, conversation_id: UUID) -> None:
+    """A reply that is being written loses its lease with its row, and so ends."""
+    access.locked_conversation(user, conversation_id).delete()
+    enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
+    live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
+
+
+@transaction.atomic
+def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
+    message = access.message(user, message_id)
+    if message.role != Role.ASSISTANT:
+        raise InvalidError("Only a reply can be rated.")
+    Feedback.objects.update_or_create(
+        message=message, defaults={"rating": rating, "comment": comment}
+    )
+    return message
+
+
+def unrate(user: User, message_id: UUID) -> Message:
+    message = access.message(user, message_id)
+    Feedback.objects.filter(message=message).delete()
+    return message
+
+
+@transaction.atomic
+def share(user: User, conversation_id: UUID, *, public: bool) -> Share:
+    """A link to the current branch as far as it goes now. Later messages stay private."""
+    conversation = access.locked_conversation(user, conversation_id)
+    if public and not Site.current().public_shares:
+        raise ForbiddenError("Your admin has not allowed public links.")
+    if conversation.leaf_id is None:
+        raise ConflictError("There is nothing to share yet.")
+    link, _ = Share.objects.get_or_create(
+        conversation=conversation, leaf_id=conversation.leaf_id, public=public
+    )
+    return link

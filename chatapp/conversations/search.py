@@ -1,0 +1,122 @@
+"""Finding a person's conversations by the words in their titles and messages."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Q
+from django.db.models.expressions import RawSQL
+
+from chatapp.accounts.models import User
+from chatapp.conversations import access
+from chatapp.conversations.models import Conversation
+
+MAX_HITS = 30
+_MAX_WORDS = 16
+_BEFORE, _AFTER = 40, 120  # characters of a snippet on each side of the match
+
+# Thai, Lao, Myanmar, Khmer, kana and Han: no spaces, so the index cannot tell their words apart.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+_SQLITE = """
+    SELECT message_id FROM conversations_searchentry
+    WHERE id IN (SELECT rowid FROM conversations_search WHERE conversations_search MATCH %s)
+"""
+_POSTGRESQL = """
+    SELECT id FROM conversations_message WHERE status NOT IN ('queued', 'streaming')
+    AND conversations_words(content) @@ to_tsquery('simple', %s)
+"""
+
+
+@dataclass(frozen=True)
+class Hit:
+    conversation: Conversation
+    message_id: UUID | None  # None if only the title matched
+    before: str
+    match: str
+    after: str
+
+
+def search(user: User, query: str) -> list[Hit]:
+    """One hit for each conversation: matching titles first, then the most recently active."""
+    words = _words(query)
+    terms = (words or query.split())[:_MAX_WORDS]
+    if not terms:
+        return []
+    if words and not _UNSPACED.search(query):
+        matching = _indexed(user, terms)
+    else:
+        matching = Q(*(("content__icontains", term) for term in terms))
+
+    by_message = _first_matches(user, matching)
+    found = list(dict.fromkeys([*_matching_titles(user, terms), *by_message]))[:MAX_HITS]
+    conversations = access.conversations(user).in_bulk(found)
+    messages = access.messages(user).in_bulk(
+        [by_message[key] for key in found if key in by_message]
+    )
+
+    def hit(conversation: Conversation) -> Hit:
+        if message := messages.get(by_message.get(conversation.id)):
+            return Hit(conversation, message.id, *_snippet(message.content, terms))
+        return Hit(conversation, None, *_snippet(conversation.title, terms))
+
+    return [hit(conversations[key]) for key in found if key in conversations]
+
+
+def _words(query: str) -> list[str]:
+    """Runs of letters, marks and digits. Nothing in them means anything to a query language."""
+    kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in query)
+    return "".join(kept).split()
+
+
+def _indexed(user: User, words: list[str]) -> Q:
+    """Messages in which each of `words` begins a word."""
+    if connection.vendor == "sqlite":
+        prefixes = " AND ".join(f'content:"{word}"*' for word in words)
+        sql, expression = _SQLITE, f'owner:"{user.pk}" AND {prefixes}'
+    else:
+        sql, expression = _POSTGRESQL, " & ".join(f"'{word}':*" for word in words)
+    return Q(id__in=RawSQL(sql, [expression]))  # noqa: S611
+
+
+def _first_matches(user: User, matching: Q) -> dict[UUID | None, UUID]:
+    """The first matching message of each of the most recently active conversations."""
+    rows = access.messages(user).filter(matching).order_by("-conversation__updated_at", "depth")
+    first: dict[UUID | None, UUID] = {}
+    for conversation_id, message_id in rows.values_list("conversation_id", "id").iterator():
+        first.setdefault(conversation_id, message_id)
+        if len(first) == MAX_HITS:
+            break
+    return first
+
+
+def _matching_titles(user: User, terms: list[str]) -> list[UUID]:
+    # Compared here, because SQLite folds the case of ASCII letters only.
+    wanted = [_fold(term) for term in terms]
+    titles = access.conversations(user).order_by("-updated_at").values_list("id", "title")
+    return [key for key, title in titles if all(map(_fold(title).__contains__, wanted))]
+
+
+def _fold(text: str) -> str:
+    """Lower case without accents, character for character, so that positions carry over."""
+    if text.isascii():
+        return text.lower()
+    return "".join(_fold_character(character) for character in text)
+
+
+def _fold_character(character: str) -> str:
+    base, *marks = unicodedata.normalize("NFD", character)
+    return (base if all(map(unicodedata.combining, marks)) else character).lower()[0]
+
+
+def _snippet(text: str, terms: list[str]) -> tuple[str, str, str]:
+    text = " ".join(text.split())
+    folded = _fold(text)
+    phrase, first = re.escape(_fold(" ".join(terms))), re.escape(_fold(terms[0]))
+    searches = (re.search(pattern, folded) for pattern in (rf"\b{phrase}", rf"\b{first}", first))
+    start, end = next((found.span() for found in searches if found), (0, 0))
+    before = ("…" if start > _BEFORE else "") + text[max(start - _BEFORE, 0) : start]
+    after = text[end : end + _AFTER] + ("…" if len(text) > end + _AFTER else "")
+    return before, text[start:end], after

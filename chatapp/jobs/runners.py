@@ -1,0 +1,83 @@
+"""The two ways in which a web process gets due jobs run. Settings choose one."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import Error, connection
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from chatapp.jobs import execution, registry
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1.0
+
+
+class Runner(ABC):
+    @abstractmethod
+    def dispatch(self) -> None:
+        """Get the jobs that are due under way, without waiting for them."""
+
+    def poll(self) -> None:
+        while True:
+            registry.enqueued.clear()
+            try:
+                self.dispatch()
+            except Error as error:
+                logger.warning("Jobs are waiting for the database: %s", error)
+                connection.close()
+            registry.enqueued.wait(POLL_SECONDS)
+
+
+class ThreadRunner(Runner):
+    # Several, since a job that waits for an idle engine must not hold up an import.
+    THREADS = 4
+
+    def __init__(self) -> None:
+        self._running: set[int] = set()
+
+    def dispatch(self) -> None:
+        running = tuple(self._running)
+        waiting = execution.due().exclude(pk__in=running).values_list("pk", flat=True)
+        for job_id in waiting[: self.THREADS - len(running)]:
+            self._running.add(job_id)
+            threading.Thread(target=self._run, args=[job_id], name="job", daemon=True).start()
+
+    def _run(self, job_id: int) -> None:
+        try:
+            execution.execute(job_id)
+            registry.enqueued.set()  # there is room for another
+        finally:
+            connection.close()
+            self._running.discard(job_id)
+
+
+class CeleryRunner(Runner):
+    """Celery carries only ids, and is never trusted to redeliver: an unclaimed id is sent again."""
+
+    RESEND_AFTER = timedelta(seconds=30)
+    BATCH = 500
+
+    def dispatch(self) -> None:
+        from kombu.exceptions import OperationalError
+
+        from chatapp.jobs.worker import run_job
+
+        now = timezone.now()
+        unsent = execution.due().exclude(dispatched_at__gt=now - self.RESEND_AFTER)
+        for job_id in unsent.values_list("pk", flat=True)[: self.BATCH]:
+            if unsent.filter(pk=job_id).update(dispatched_at=now):
+                try:
+                    run_job.delay(job_id)
+                except OperationalError as error:
+                    logger.warning("Jobs are waiting for Redis: %s", error)
+                    return
+
+
+def start() -> None:
+    runner: Runner = import_string(settings.JOB_RUNNER)()
+    threading.Thread(target=runner.poll, name="jobs", daemon=True).start()

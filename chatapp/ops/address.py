@@ -1,0 +1,60 @@
+"""Where Hearth listens, and the address to give people for it."""
+
+import errno
+import ipaddress
+import socket
+
+import psutil
+
+from chatapp.config import ConfigError
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8000
+DEFAULT_ORIGIN = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server(
+            (host, port), family=family, backlog=2048, dualstack_ipv6=host == "::"
+        )
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise ConfigError(
+                f"Port {port} is in use, perhaps by another Hearth. Choose another with --port."
+            ) from error
+        raise ConfigError(f"Cannot listen on {host}, port {port}: {error}") from error
+    # Connections inherit it. Without it, each small event can wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def free_port() -> int:
+    with socket.create_server((DEFAULT_HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def local_origin(listener: socket.socket) -> str:
+    """Its address from this machine."""
+    host, port, *_ = listener.getsockname()
+    return _origin(DEFAULT_HOST if ipaddress.ip_address(host).is_unspecified else host, port)
+
+
+def network_origins(listener: socket.socket) -> list[str]:
+    """Its further addresses, if it listens on every interface."""
+    host, port, *_ = listener.getsockname()
+    if not ipaddress.ip_address(host).is_unspecified:
+        return []
+    up = {name for name, state in psutil.net_if_stats().items() if state.isup}
+    addresses = [
+        ipaddress.ip_address(entry.address)
+        for name, entries in psutil.net_if_addrs().items()
+        for entry in entries
+        if name in up and entry.family == socket.AF_INET
+    ]
+    return [_origin(str(a), port) for a in addresses if not (a.is_loopback or a.is_link_local)]
+
+
+def _origin(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

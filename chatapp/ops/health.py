@@ -1,0 +1,24 @@
+"""GET /health: 200 once a chat would work, and 503 with the reason before."""
+
+from django.db import Error
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+
+from chatapp.database import query
+from chatapp.ops.models import Site
+from chatapp.turns import engine
+from inference.client import EngineError
+
+
+@csrf_exempt
+async def health(_: HttpRequest) -> JsonResponse:
+    try:
+        await query(Site.current)
+        await engine.model_cards(engine.client())
+    except Error:
+        reason = "The database cannot be read."
+    except EngineError as error:
+        reason = str(error)
+    else:
+        return JsonResponse({"status": "ok"})
+    return JsonResponse({"status": "unavailable", "reason": reason}, status=503)

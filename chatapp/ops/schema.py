@@ -1,0 +1,63 @@
+"""Bringing the database up to date: once, however many processes start together."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.core.management import call_command
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from chatapp.config import ConfigError
+
+_ADVISORY_LOCK = int.from_bytes(b"hearth")
+
+
+def migrate() -> None:
+    """Raise ConfigError unless the schema is now exactly this version's."""
+    try:
+        with _alone():
+            if connection.vendor == "sqlite":
+                connection.cursor().execute("PRAGMA journal_mode=WAL")
+            executor = MigrationExecutor(connection)
+            _refuse_newer(executor)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                _apply()
+    except Error as error:
+        name = connection.settings_dict["NAME"]
+        raise ConfigError(f"The database {name} cannot be opened: {error}") from error
+
+
+def _apply() -> None:
+    try:
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    except Exception as error:
+        raise ConfigError(
+            f"A migration failed, so Hearth will not start: {error}\n"
+            "That migration was rolled back, and your data is intact."
+        ) from error
+
+
+def _refuse_newer(executor: MigrationExecutor) -> None:
+    loader = executor.loader
+    if unknown := sorted(set(loader.applied_migrations) - set(loader.disk_migrations)):
+        app, name = unknown[0]
+        raise ConfigError(
+            f"The database was last used by a newer Hearth (it has migration {app}.{name}). "
+            "Install that version again, or restore a backup made by this one."
+        )
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Either lock is released if its process dies."""
+    if connection.vendor == "sqlite":
+        with FileLock(f"{connection.settings_dict['NAME']}.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()

@@ -1,0 +1,197 @@
+"""What a person does to start and end turns. The socket and the REST routes both come here."""
+
+from dataclasses import dataclass
+from types import EllipsisType
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import live
+from chatapp.accounts.models import User
+from chatapp.conversations import access, tree
+from chatapp.conversations.changes import announce
+from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
+from chatapp.conversations.values import ReplySettings, Waiting
+from chatapp.errors import ConflictError, InvalidError
+from chatapp.turns import runner, titles
+from chatapp.turns.models import Turn
+from chatapp.turns.order import Order, instructions_for, new_seed, settings_for
+
+_ID_TAKEN = "id: this id is in use. Make a new one for each message."
+
+
+@dataclass(frozen=True)
+class Exchange:
+    message: Message
+    reply: Message
+
+
+def preview(user: User, conversation_id: UUID, asked: ReplySettings) -> Order:
+    """The order that a message sent now would get, less the message."""
+    conversation = access.conversation(user, conversation_id)
+    settings = settings_for(user, conversation, asked)
+    return Order(user, settings, instructions_for(user, conversation))
+
+
+@transaction.atomic
+def send(
+    user: User,
+    conversation_id: UUID,
+    content: str,
+    asked: ReplySettings,
+    *,
+    message_id: UUID | None = None,
+    parent_id: UUID | EllipsisType | None = ...,
+) -> Exchange:
+    """Store a message and queue its reply. The same `message_id` again gives the same pair.
+
+    The message follows `parent_id`: by default the end of the current branch, with None nothing.
+    """
+    conversation = access.locked_conversation(user, conversation_id)
+    if earlier := _stored_before(conversation, message_id, Role.USER):
+        reply = earlier.children.order_by("created_at").first()
+        if reply is None or earlier.content != content:
+            raise ConflictError(_ID_TAKEN)
+        return Exchange(earlier, reply)
+
+    follows = conversation.leaf_id if parent_id is ... else parent_id
+    parent = access.message_in(conversation, follows) if follows else None
+    message = _add(conversation, parent, message_id, role=Role.USER, content=content)
+    conversation.title = conversation.title or titles.from_first_words(content)
+    conversation.archived = False
+    return Exchange(message, _queue_reply(user, conversation, message, None, asked))
+
+
+@transaction.atomic
+def regenerate(
+    user: User, reply_id: UUID, asked: ReplySettings, *, new_id: UUID | None = None
+) -> Message:
+    """Queue another reply to the same message, beside the old one."""
+    conversation, old = _locked_reply(user, reply_id)
+    if earlier := _stored_before(conversation, new_id, Role.ASSISTANT):
+        return earlier
+    if old.parent is None:
+        raise ConflictError("This reply answers no message, so it cannot be written again.")
+    _stop(user, old)
+    return _queue_reply(user, conversation, old.parent, new_id, asked)
+
+
+@transaction.atomic
+def resume(user: User, reply_id: UUID) -> Message:
+    """Continue or retry: have a reply that ended go on from its last word."""
+    conversation, reply = _locked_reply(user, reply_id)
+    if reply.is_live:
+        return reply
+    if reply.status == Status.BLOCKED or reply.parent is None:
+        raise ConflictError("This reply cannot be continued.")
+    if reply.children.exists():
+        raise ConflictError("Other messages follow this reply. Regenerate it instead.")
+
+    turn = Turn.objects.filter(reply=reply).first()
+    if turn is None:  # an imported reply
+        settings = settings_for(user, conversation, ReplySettings()).chosen()
+        turn = Turn(reply=reply, raw=reply.content, seed=new_seed(), reply_settings=settings)
+    turn.raw_start, turn.failures = len(turn.raw), 0
+    turn.asked_at = turn.due_at = timezone.now()
+    turn.save()
+    reply.status, reply.error, reply.finish_reason = Status.QUEUED, "", ""
+    reply.save(update_fields=["status", "error", "finish_reason"])
+    announce(conversation)
+    transaction.on_commit(runner.wake)
+    return reply
+
+
+@transaction.atomic
+def stop(user: User, message_id: UUID) -> Message:
+    """End a reply where it stands. A message that has already ended is left as it is."""
+    message = access.message(user, message_id)
+    _stop(user, message)
+    return access.message(user, message_id)
+
+
+@transaction.atomic
+def withdraw(user: User, message_id: UUID) -> None:
+    """Take back the last queued message, if its reply has not begun."""
+    conversation_id = access.message(user, message_id).conversation_id
+    conversation = access.locked_conversation(user, conversation_id)
+    message = access.message_in(conversation, message_id)
+    replies = list(message.children.all())
+    if message.role != Role.USER or [(r.status, r.content) for r in replies] != [("queued", "")]:
+        raise ConflictError("Only a message whose reply has not begun can be taken back.")
+    if replies[0].children.exists():
+        raise ConflictError("Take back the messages that follow this one first.")
+
+    _stop(user, replies[0])
+    conversation.messages.filter(id__in=[message.id, replies[0].id]).delete()
+    if conversation.leaf_id == replies[0].id:
+        above = message.parent or conversation.messages.filter(depth=0).last()
+        conversation.leaf_id = tree.newest_leaf(above.id) if above else None
+        if above is None and not conversation.title_is_final:
+            conversation.title = ""
+        conversation.save(update_fields=["leaf", "title"])
+    announce(conversation)
+
+
+def _stop(user: User, reply: Message) -> None:
+    # Without its lease the writer can save nothing more, in whichever process it runs.
+    if Turn.objects.filter(reply=reply, due_at__isnull=False).update(lease=None, due_at=None):
+        Message.objects.filter(id=reply.id, status__in=LIVE).update(
+            status=Status.STOPPED, waiting=None
+        )
+        live.publish(user.pk, live.Hint("stopped", str(reply.id)))
+        transaction.on_commit(runner.wake)  # a queued message may be next
+
+
+def _locked_reply(user: User, reply_id: UUID) -> tuple[Conversation, Message]:
+    conversation = access.locked_conversation(user, access.message(user, reply_id).conversation_id)
+    reply = access.message_in(conversation, reply_id)
+    if reply.role != Role.ASSISTANT:
+        raise InvalidError("This is your own message. Give the id of a reply.")
+    return conversation, reply
+
+
+def _stored_before(
+    conversation: Conversation, chosen_id: UUID | None, role: Role
+) -> Message | None:
+    """The message that an earlier copy of this request made."""
+    earlier = Message.objects.filter(id=chosen_id).first() if chosen_id else None
+    if earlier and (earlier.conversation_id, earlier.role) != (conversation.id, role):
+        raise ConflictError(_ID_TAKEN)
+    return earlier
+
+
+def _add(
+    conversation: Conversation, parent: Message | None, chosen_id: UUID | None, **values: object
+) -> Message:
+    depth = parent.depth + 1 if parent else 0
+    return conversation.messages.create(
+        id=chosen_id or uuid4(), parent=parent, depth=depth, **values
+    )
+
+
+def _queue_reply(
+    user: User,
+    conversation: Conversation,
+    message: Message,
+    chosen_id: UUID | None,
+    asked: ReplySettings,
+) -> Message:
+    previous = message.parent if message.parent and message.parent.is_live else None
+    waiting = Waiting(reason="previous_reply").model_dump() if previous else None
+    reply = _add(
+        conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED, waiting=waiting
+    )
+    Turn.objects.create(
+        reply=reply,
+        reply_settings=settings_for(user, conversation, asked).chosen(),
+        seed=new_seed(),
+        asked_at=reply.created_at,
+        after=previous,
+        due_at=reply.created_at,
+    )
+    conversation.leaf, conversation.updated_at = reply, reply.created_at
+    conversation.save(update_fields=["leaf", "updated_at", "title", "archived"])
+    announce(conversation)
+    transaction.on_commit(runner.wake)
+    return reply

@@ -1,0 +1,91 @@
+"""A reply while it is being written."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from chatapp.conversations.models import LIVE, Status
+from chatapp.conversations.values import Trace, Waiting
+from chatapp.turns.prompt import ModelCard
+
+_BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
+
+
+@dataclass(frozen=True)
+class Progress:
+    raw: str = ""  # the model's output
+    text: str = ""  # what the person may see
+    status: Status = Status.QUEUED
+    waiting: Waiting | None = None
+    model: ModelCard | None = None
+    trace: Trace = field(default_factory=Trace)
+    failures: int = 0
+    finish_reason: str = ""
+    error: str = ""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status not in LIVE
+
+
+class Draft:
+    """The stages write here and never wait; whoever stores or sends the reply reads at its pace."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self._changed = asyncio.Event()
+
+    def update(self, **changes: Any) -> None:
+        self.progress = replace(self.progress, **changes)
+        self._changed.set()
+
+    def note(self, **figures: Any) -> None:
+        """Add to the trace. That alone is no reason to wake the reader."""
+        trace = self.progress.trace.model_copy(update=figures)
+        self.progress = replace(self.progress, trace=trace)
+
+    def remember(self, model: ModelCard) -> None:
+        self.progress = replace(self.progress, model=model)
+        self.note(context_length=model.context_length)
+
+    def spent(self, stage: str, seconds: float) -> None:
+        stages = self.progress.trace.stages
+        self.note(stages=stages | {stage: round(stages.get(stage, 0) + 1000 * seconds, 1)})
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self.spent(stage, time.monotonic() - start)
+
+    def wait(self, waiting: Waiting) -> None:
+        if waiting != self.progress.waiting:
+            self.update(waiting=waiting)
+
+    def write(self, raw: str, released: str) -> None:
+        if self.progress.has_ended:  # it was stopped, and its writer has not yet been cancelled
+            return
+        raw, text = self.progress.raw + raw, self.progress.text + released
+        self.update(raw=raw, text=text, status=Status.STREAMING, waiting=None)
+
+    def end(self, status: Status, *, finish_reason: str = "", error: str = "") -> None:
+        self.update(status=status, finish_reason=finish_reason, error=error, waiting=None)
+
+    async def snapshots(self, at_least_every: float | None = None) -> AsyncIterator[Progress]:
+        """The progress whenever it has changed, up to and including its end."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(at_least_every):
+                    await self._changed.wait()
+            self._changed.clear()
+            progress = self.progress
+            yield progress
+            if progress.has_ended:
+                return
+            if progress.text:  # the first token never waits
+                await asyncio.sleep(_BATCH_SECONDS)

@@ -1,0 +1,107 @@
+"""Stage: have the engine write, and record how it went."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from django.utils import timezone
+
+from chatapp.conversations.models import Status
+from chatapp.conversations.values import Waiting
+from chatapp.text import storable
+from chatapp.turns import engine
+from chatapp.turns.context import Context
+from chatapp.turns.draft import Draft
+from chatapp.turns.order import Order
+from chatapp.turns.prompt import ModelCard
+from inference import client
+from inference.protocol import ChatRequest
+
+# At the protocol's defaults of 1, small models wander.
+DEFAULT_TEMPERATURE = 0.6
+DEFAULT_TOP_P = 0.9
+_MAX_BACKOFF_SECONDS = 5
+
+
+async def generate(
+    order: Order, model: ModelCard, context: Context, draft: Draft
+) -> AsyncGenerator[str]:
+    """Yield the model's output, then end the draft. Closing this ends the engine's work."""
+    asked = time.monotonic()
+    began: float | None = None
+    async with aclosing(_admitted(_request(order, model, context, draft), draft)) as events:
+        async for event in events:
+            match event:
+                case client.Waiting():
+                    draft.wait(_reason(event))
+                case client.TextDelta(text):
+                    if began is None:
+                        began = time.monotonic()
+                        _note_first_token(order, draft, began - asked)
+                    yield storable(text)
+                case client.Finished():
+                    _finish(event, context, draft, time.monotonic() - began if began else 0)
+
+
+def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> ChatRequest:
+    chosen = order.settings
+    continuing = bool(draft.progress.raw)
+    return ChatRequest(
+        model=model.id,
+        messages=context.messages,
+        continue_final_message=continuing or None,
+        add_generation_prompt=False if continuing else None,
+        max_tokens=context.max_tokens,
+        temperature=DEFAULT_TEMPERATURE if chosen.temperature is None else chosen.temperature,
+        top_p=chosen.top_p or DEFAULT_TOP_P,
+        seed=order.seed,
+        # The operator writes no part of the prompt, so the salt starts at its first token.
+        cache_salt=order.user.cache_salt,
+        cache_spill=context.may_spill,
+    )
+
+
+async def _admitted(request: ChatRequest, draft: Draft) -> AsyncGenerator[client.ChatEvent]:
+    """The engine's events. A full queue is a reason to wait, not a failure."""
+    while True:
+        try:
+            async with aclosing(engine.client().chat_stream(request)) as events:
+                async for event in events:
+                    yield event
+        except client.OverloadedError as full:
+            draft.wait(Waiting(reason="queue"))
+            await asyncio.sleep(min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
+        else:
+            return
+
+
+def _reason(event: client.Waiting) -> Waiting:
+    if event.queue_position:
+        return Waiting(reason="queue", position=event.queue_position)
+    return Waiting(
+        reason="reading", tokens_read=event.prompt_tokens_read, prompt_tokens=event.prompt_tokens
+    )
+
+
+def _note_first_token(order: Order, draft: Draft, seconds: float) -> None:
+    draft.spent("reading", seconds)
+    if draft.progress.trace.first_token_ms is None:
+        draft.note(first_token_ms=round((timezone.now() - order.asked_at).total_seconds() * 1e3, 1))
+
+
+def _finish(event: client.Finished, context: Context, draft: Draft, seconds: float) -> None:
+    draft.spent("writing", seconds)
+    if usage := event.usage:
+        prompt_tokens = usage.prompt_tokens - context.written
+        after_first = max(usage.completion_tokens - 1, 0)
+        draft.note(
+            prompt_tokens=prompt_tokens,
+            cached_tokens=min(usage.cached_tokens, prompt_tokens),
+            completion_tokens=context.written + usage.completion_tokens,
+            tokens_per_second=round(after_first / seconds, 1) if after_first and seconds else None,
+        )
+    if event.reason == "content_filter":
+        draft.end(Status.BLOCKED, error="The model's server withheld the rest of this reply.")
+    else:
+        draft.end(Status.COMPLETE, finish_reason="length" if event.reason == "length" else "stop")

@@ -1,0 +1,132 @@
+"""Claiming stored turns and saving their progress. Only a lease's holder can write."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp import live
+from chatapp.conversations.models import LIVE, Message, Status
+from chatapp.conversations.values import ReplySettings, Trace, Waiting
+from chatapp.history import stage as history
+from chatapp.text import utf16_length
+from chatapp.turns import titles
+from chatapp.turns.draft import Progress
+from chatapp.turns.models import Turn
+from chatapp.turns.order import Order, instructions_for
+
+LEASE = timedelta(seconds=5)
+_CLAIMS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: UUID
+    reply_id: UUID
+    conversation_id: UUID
+    order: Order
+    progress: Progress  # as it was last saved
+
+
+def claim_due(held: Collection[UUID]) -> list[Claim]:
+    """Take turns that are new or whose lease has lapsed, but for the leases that the caller holds."""
+    now = timezone.now()
+    due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
+    candidates = due.exclude(lease__in=held).order_by("due_at").values_list("pk", "lease")
+    claims = []
+    for reply_id, lapsed in candidates[:_CLAIMS_AT_ONCE]:
+        lease = uuid4()
+        # A conditional UPDATE is the one way to claim a row that works on SQLite too.
+        unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
+        unchanged.update(lease=lease, due_at=timezone.now() + LEASE)
+        won = Turn.objects.filter(pk=reply_id, lease=lease).select_related(
+            "reply__parent__conversation__owner", "reply__parent__conversation__project"
+        )
+        if turn := won.first():
+            claims.append(_claim(turn, lease, interrupted=lapsed is not None))
+    return claims
+
+
+@transaction.atomic
+def save(claim: Claim, saved: Progress, progress: Progress) -> bool:
+    """Store what changed since `saved` and renew the lease. False if the lease is lost."""
+    ended = progress.has_ended
+    still_held = Turn.objects.filter(pk=claim.reply_id, lease=claim.lease).update(
+        raw=progress.raw,
+        failures=progress.failures,
+        lease=None if ended else claim.lease,
+        due_at=None if ended else timezone.now() + LEASE,
+    )
+    if not still_held:
+        return False
+    if progress != saved:
+        Message.objects.filter(id=claim.reply_id).update(**_columns(saved, progress))
+        live.publish(claim.order.user.pk, _hint(claim, saved, progress))
+    if ended:
+        _follow_up(claim, progress)
+    return True
+
+
+@transaction.atomic
+def settle_stopped(claim: Claim, progress: Progress) -> None:
+    """Do for a reply that the person stopped what `save` does for one that ends by itself."""
+    stopped = Message.objects.filter(id=claim.reply_id, status=Status.STOPPED)
+    if stopped.update(trace=progress.trace.model_dump()):
+        _follow_up(claim, progress)
+
+
+def _claim(turn: Turn, lease: UUID, *, interrupted: bool) -> Claim:
+    reply, message = turn.reply, turn.reply.parent
+    assert message is not None
+    user = message.conversation.owner
+    order = Order(
+        user,
+        ReplySettings.model_validate(turn.reply_settings),
+        instructions_for(user, message.conversation),
+        leaf=message,
+        seed=turn.seed,
+        asked_at=turn.asked_at,
+        raw_start=turn.raw_start,
+    )
+    progress = Progress(
+        raw=turn.raw,
+        text=reply.content,
+        status=Status(reply.status),
+        waiting=Waiting.model_validate(reply.waiting) if reply.waiting else None,
+        trace=Trace.model_validate(reply.trace or {}),
+        failures=turn.failures + interrupted,
+    )
+    return Claim(lease, reply.id, reply.conversation_id, order, progress)
+
+
+def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
+    columns: dict[str, Any] = {
+        "content": progress.text,
+        "status": progress.status,
+        "waiting": progress.waiting.model_dump() if progress.waiting else None,
+    }
+    if progress.model and progress.model != saved.model:
+        columns["model"] = progress.model.id
+    if progress.trace != saved.trace:
+        columns["trace"] = progress.trace.model_dump()
+    if progress.has_ended:
+        columns |= {"finish_reason": progress.finish_reason, "error": progress.error}
+    return columns
+
+
+def _hint(claim: Claim, saved: Progress, progress: Progress) -> live.Hint:
+    added = progress.text[len(saved.text) :]
+    if added and not progress.has_ended and progress.waiting is None:
+        return live.Hint("text", str(claim.reply_id), utf16_length(saved.text), added)
+    return live.Hint("reply", str(claim.reply_id))
+
+
+def _follow_up(claim: Claim, progress: Progress) -> None:
+    if progress.model and progress.text:
+        reply = Message.objects.select_related("conversation__owner").get(id=claim.reply_id)
+        history.reply_finished(reply, progress.model)
+        titles.ask_for(reply.conversation)

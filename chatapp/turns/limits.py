@@ -1,0 +1,46 @@
+"""Stage, before a message is stored: refuse what could never be answered."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from chatapp.errors import InvalidError
+from chatapp.history import stage as history
+from chatapp.turns import engine
+from chatapp.turns.order import Order
+from chatapp.turns.prompt import PromptMessage
+from inference.client import EngineError
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 5.0
+
+
+async def check_model(name: str | None) -> None:
+    if name not in (None, "default"):
+        async with _if_the_engine_answers():
+            offered = [card.id for card in await engine.model_cards(engine.client())]
+            if name not in offered:
+                raise InvalidError(f"model: there is no {name!r}, only {', '.join(offered)}.")
+
+
+async def check_length(order: Order, content: str) -> None:
+    """Raise TooLongError, which gives the limit, if `content` alone overfills the context."""
+    async with _if_the_engine_answers():
+        model = await engine.model_card(engine.client(), order.settings.model)
+        # No token is shorter than a byte, so most messages need no counting.
+        if len((order.instructions + content).encode()) > model.context_length // 4:
+            alone = replace(order, leaf=None, unsaved=[PromptMessage("user", content)])
+            await history.build_prompt(alone.prompt_request(model))
+
+
+@asynccontextmanager
+async def _if_the_engine_answers() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            yield
+    except (EngineError, TimeoutError) as error:
+        # The message is kept. If it is too long, its reply will say so once the engine is back.
+        logger.info("A message was accepted unchecked: %r", error)

@@ -1,0 +1,100 @@
+"""Each web process claims stored turns and writes their replies on its event loop."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from uuid import UUID
+
+from django.db import Error
+from django.utils import timezone
+
+from chatapp import background, live
+from chatapp.conversations.values import Waiting
+from chatapp.database import query
+from chatapp.turns import context, leases, pipeline
+from chatapp.turns.draft import Draft, Progress
+from chatapp.turns.leases import Claim
+from inference.client import EngineError
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+_RENEW_SECONDS = 1.0  # also how soon a Stop is noticed if its hint is lost
+
+_work_to_do = asyncio.Event()
+_held: set[UUID] = set()
+
+
+def wake() -> None:
+    """Look for turns now rather than at the next poll. Any thread may call it."""
+    background.call_soon(_work_to_do.set)
+
+
+async def run() -> None:
+    while True:
+        _work_to_do.clear()
+        try:
+            claims = await query(leases.claim_due, tuple(_held))
+        except Error as error:
+            logger.warning("Replies are waiting for the database: %s", error)
+            claims = []
+        for claim in claims:
+            _held.add(claim.lease)
+            background.spawn(_serve(claim))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if claims else _POLL_SECONDS):
+                await _work_to_do.wait()
+
+
+async def _serve(claim: Claim) -> None:
+    """If this fails, the lease lapses and the turn is claimed again, as after a crash."""
+    draft = _draft(claim)
+
+    def on_hint(hint: live.Hint) -> None:
+        ends_it = (("stopped", claim.reply_id), ("conversation_deleted", claim.conversation_id))
+        if any((hint.kind, hint.id) == (kind, str(key)) for kind, key in ends_it):
+            draft.update()  # the save that this prompts finds the lease gone
+
+    writing = background.spawn(pipeline.write_reply(claim.order, draft))
+    try:
+        with live.listen(claim.order.user.pk, on_hint):
+            saved = await _keep_saving(claim, draft)
+    finally:
+        writing.cancel()
+        _held.discard(claim.lease)
+        _work_to_do.set()  # a queued message may be next
+    if not saved.has_ended and saved.model and saved.raw:
+        await query(leases.settle_stopped, claim, await _counted(saved))
+
+
+def _draft(claim: Claim) -> Draft:
+    draft = Draft(claim.progress)
+    if claim.progress.failures:
+        draft.wait(Waiting(reason="recovering"))
+    else:
+        draft.spent("queued", (timezone.now() - claim.order.asked_at).total_seconds())
+        if claim.progress.waiting:
+            draft.update(waiting=None)
+    return draft
+
+
+async def _keep_saving(claim: Claim, draft: Draft) -> Progress:
+    """Save until the reply ends or the lease is lost, and return what was saved last."""
+    saved = claim.progress
+    async for progress in draft.snapshots(at_least_every=_RENEW_SECONDS):
+        if not await query(leases.save, claim, saved, progress):
+            break
+        saved = progress
+    return saved
+
+
+async def _counted(progress: Progress) -> Progress:
+    """The engine reports a reply's length only at its end, which a stopped one never reaches."""
+    assert progress.model is not None
+    try:
+        tokens = await context.count_tokens(progress.raw, progress.model)
+    except EngineError as error:
+        logger.info("A stopped reply's tokens were not counted: %s", error)
+        return progress
+    return replace(progress, trace=progress.trace.model_copy(update={"completion_tokens": tokens}))

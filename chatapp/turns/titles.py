@@ -1,0 +1,99 @@
+"""A conversation's title: at once its first words, and later the model's, at idle priority."""
+
+import asyncio
+import re
+from functools import partial
+
+from django.db import transaction
+
+from chatapp.conversations.changes import announce
+from chatapp.conversations.models import Conversation, Role
+from chatapp.jobs.registry import enqueue, job
+from chatapp.text import storable
+from chatapp.turns import engine
+from inference.client import EngineClient
+from inference.protocol import ChatRequest, Message
+
+_LENGTH = 60
+_MAX_WORDS = 8
+_EXCERPT = 400  # characters of the first message that the model reads
+_PATIENCE_SECONDS = 60  # then the job gives its thread up, and tries again later
+
+_TASK = "Write a title of two to five words for each message, in its language. Do not answer it."
+# Small models answer the message unless they are shown what to do.
+_EXAMPLES = {
+    "can you help me work out why my sourdough never rises?": "Sourdough that will not rise",
+    "Write a SQL query that finds duplicate emails in a table": "Finding duplicate emails in SQL",
+    "What is the tallest mountain in Africa?": "Tallest mountain in Africa",
+}
+
+
+def from_first_words(content: str) -> str:
+    line = " ".join(content[: 20 * _LENGTH].split())
+    if len(line) <= _LENGTH:
+        return line
+    last_space = line.rfind(" ", _LENGTH // 2, _LENGTH)
+    return line[: last_space if last_space > 0 else _LENGTH] + "…"
+
+
+def from_model(answer: str, content: str) -> str | None:
+    """The title in a model's answer, unless it wrote something else."""
+    lines = answer.rpartition("</think>")[2].strip().splitlines() or [""]
+    title = re.sub(r"^\W*title\W*:", "", lines[0], flags=re.IGNORECASE)
+    title = " ".join(storable(title).strip(" \t\"'“”*#`.。").split())
+    if not title or len(title) > _LENGTH or len(title.split()) > _MAX_WORDS:
+        return None
+    if title.endswith(":") or title in _EXAMPLES.values() or not _related(title, content):
+        return None
+    return title
+
+
+def ask_for(conversation: Conversation) -> None:
+    if not conversation.title_is_final:
+        key = str(conversation.id)
+        enqueue(write_title, {"conversation_id": key}, key=key, owner=conversation.owner)
+
+
+@job("turns.title", max_tries=8)
+def write_title(conversation_id: str) -> None:
+    untitled = Conversation.objects.filter(id=conversation_id, title_is_final=False)
+    conversation = untitled.select_related("owner").first()
+    if conversation is None:
+        return
+    first = conversation.messages.filter(role=Role.USER).order_by("depth", "-created_at").first()
+    if first is None:
+        return
+    answer = engine.run(partial(_ask, first.content, conversation.owner.cache_salt))
+    title = from_model(answer, first.content) or conversation.title
+    with transaction.atomic():
+        if untitled.update(title=title, title_is_final=True):  # unless renamed meanwhile
+            announce(conversation)
+
+
+async def _ask(content: str, salt: str, client: EngineClient) -> str:
+    model = await engine.model_card(client)
+    messages = [Message(role="system", content=_TASK)]
+    for example, title in _EXAMPLES.items():
+        messages += [_question(example), Message(role="assistant", content=title)]
+    messages.append(_question(content[: min(_EXCERPT, model.context_length // 8)]))
+    request = ChatRequest(
+        model=model.id,
+        messages=messages,
+        max_tokens=24,
+        temperature=0,
+        priority=engine.IDLE_PRIORITY,
+        cache_salt=salt,
+    )
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        return (await client.chat(request)).text
+
+
+def _question(content: str) -> Message:
+    return Message(role="user", content=f"Message: {content}\n\nIts title:")
+
+
+def _related(title: str, content: str) -> bool:
+    """Whether they share the start of a word. A title that shares none is usually invented."""
+    text = content[:_EXCERPT].casefold()
+    words = re.findall(r"\w{3,}", title.casefold()) or [title.casefold()]
+    return any(word[: 4 if word.isascii() else 2] in text for word in words)

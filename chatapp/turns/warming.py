@@ -1,0 +1,49 @@
+"""Has the engine read a conversation before its next message is sent."""
+
+import asyncio
+import logging
+from uuid import UUID
+
+from chatapp import background
+from chatapp.accounts.models import User
+from chatapp.conversations import access
+from chatapp.conversations.values import ReplySettings
+from chatapp.errors import TooLongError
+from chatapp.history import stage as history
+from chatapp.history.warming import warm as warm_prompt
+from chatapp.turns import engine
+from chatapp.turns.order import Order, instructions_for, settings_for
+from inference.client import EngineError
+
+logger = logging.getLogger(__name__)
+
+_under_way: dict[int, tuple[UUID, asyncio.Task[None]]] = {}  # by user: the leaf, and its task
+
+
+def warm(user: User, conversation_id: UUID) -> None:
+    """Returns at once. A person has one warming at a time, that of the chat they opened last."""
+    conversation = access.conversation(user, conversation_id)
+    leaf = conversation.leaf
+    if leaf is None or leaf.is_live:
+        return
+    settings = settings_for(user, conversation, ReplySettings())
+    order = Order(user, settings, instructions_for(user, conversation), leaf)
+    background.call_soon(lambda: _start(order, leaf.id))
+
+
+def _start(order: Order, leaf_id: UUID) -> None:
+    if earlier := _under_way.get(order.user.pk):
+        earlier_leaf, task = earlier
+        if earlier_leaf == leaf_id and not task.done():
+            return
+        task.cancel()
+    _under_way[order.user.pk] = (leaf_id, background.spawn(_read(order)))
+
+
+async def _read(order: Order) -> None:
+    try:
+        model = await engine.model_card(engine.client(), order.settings.model)
+        prompt = await history.build_prompt(order.prompt_request(model, warming=True))
+        await warm_prompt(engine.client(), order.user, model, prompt)
+    except (EngineError, TooLongError) as error:
+        logger.info("The cache was not warmed: %s", error)
