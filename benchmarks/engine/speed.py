@@ -16,7 +16,7 @@ MEASURE_LIMITS = """
 import sys
 from hearth_kernels.limits import memory_bandwidth, multiply_rate
 threads = int(sys.argv[1])
-print([max(limit(threads) for _ in range(3)) for limit in (memory_bandwidth, multiply_rate)])
+print([memory_bandwidth(threads), multiply_rate(threads)])
 """
 
 
