@@ -87,7 +87,8 @@ def _download(name: str, on_progress: Callable[[float], None]) -> Path:
     with tqdm(total=total, unit="B", unit_scale=True, desc=name.rpartition("/")[2]) as bar:
 
         def show(in_this_file: float) -> None:
-            done = min(finished + in_this_file, total)
+            # A file may have two counts, of bytes received and written. The one ahead is shown.
+            done = min(max(finished + in_this_file, bar.n), total)
             bar.update(done - bar.n)
             on_progress(done / total)
 
@@ -101,8 +102,8 @@ def _download(name: str, on_progress: Callable[[float], None]) -> Path:
 def _reporting_to(show: Callable[[float], None]) -> Any:
     """A progress bar class for one file that draws nothing itself."""
 
-    class Reporter(tqdm):  # type: ignore[misc]
-        def __init__(self, *_: Any, initial: int = 0, desc: str = "", **__: Any) -> None:
+    class Reporter(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *_: Any, initial: int = 0, **__: Any) -> None:
             super().__init__(disable=True)
             self.done: float = initial
 

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from inference.options import EngineOptions, ModelError
@@ -44,20 +45,20 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
         epilog="If HEARTH_ENGINE_KEY is set, clients must send it as a bearer token.",
         allow_abbrev=False,
     )
-    add, count = parser.add_argument, {"type": _number(1), "metavar": "N"}
+    add = parser.add_argument
+    add_count = partial(add, type=_number(1), metavar="N")
     add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
     add("--fallback-model", metavar="MODEL", help="served if the first cannot be had")
     add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
     add("--port", type=_number(0, 65535), default=8001, help="default: %(default)s")
-    add("--threads", **count, help="default: the usable cores")
+    add_count("--threads", help="default: the usable cores")
     add("--quantization", choices=["none", "int8", "int4"], help="default: int8 on a CPU")
-    add(
+    add_count(
         "--context",
-        **count,
         default=os.environ.get("HEARTH_CONTEXT") or None,
         help="caps the context in tokens (default: HEARTH_CONTEXT, or the model's own)",
     )
-    add("--kv-tokens", **count, help="the size of the KV cache (default: from free memory)")
+    add_count("--kv-tokens", help="the size of the KV cache (default: from free memory)")
     add(
         "--speculation",
         choices=["off", "ngram", "draft", "auto"],
@@ -65,8 +66,8 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
         help="how tokens are guessed ahead (default: %(default)s)",
     )
     add("--draft-model", metavar="MODEL", help="a small model with the same tokenizer")
-    add("--max-running", **count, default=EngineOptions.max_running, help="default: %(default)s")
-    add("--max-queued", **count, default=EngineOptions.max_queued, help="default: %(default)s")
+    add_count("--max-running", default=EngineOptions.max_running, help="default: %(default)s")
+    add_count("--max-queued", default=EngineOptions.max_queued, help="default: %(default)s")
     add(
         "--spill-mb",
         type=_number(0),
@@ -74,8 +75,8 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
         default=EngineOptions.spill_bytes >> 20,
         help="room for evicted KV blocks; 0 for none (default: %(default)s)",
     )
-    add("--tensor-parallel", **count, default=1, help="only 1 is supported")
-    add("--pipeline-parallel", **count, default=1, help="only 1 is supported")
+    add_count("--tensor-parallel", default=1, help="only 1 is supported")
+    add_count("--pipeline-parallel", default=1, help="only 1 is supported")
     # Internal: for the supervisor, and for the benchmark's comparison with masking alone.
     add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
     add("--no-fast-forward", action="store_true", help=argparse.SUPPRESS)
@@ -119,7 +120,7 @@ def _serve(flags: argparse.Namespace, key: str | None) -> int:
             return CANNOT_START
         afterwards.callback(model.engine.close)
         gc.collect()
-        gc.freeze()  # or each full collection would walk all of torch, and every stream would wait
+        gc.freeze()  # or each full collection would walk what was loaded, as streams wait
         routes.model = model
         logger.info("The engine serves %s at %s", model.name, address)
         while True:

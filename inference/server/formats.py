@@ -35,7 +35,7 @@ class Format(ABC):
         }
         head = self._head | {"object": self.chunk_object}
         self._chunk_start = f'data: {to_json(head)[:-1]},"choices":['
-        self._chunk_end = '],"usage":null}\n\n' if counted else "]}\n\n"
+        self._chunk_end = "]}\n\n"
 
     def chunk(self, index: int, delta: Delta) -> str:
         logprobs = to_json(self._logprobs(delta.scores)) if self._scored else "null"
@@ -87,6 +87,8 @@ class ChatFormat(Format):
     def __init__(self, model: str, tokenizer: Tokenizer, *, scored: bool, counted: bool) -> None:
         super().__init__(model, tokenizer, scored=scored, counted=counted)
         self._introduced: set[int] = set()
+        if counted:
+            self._chunk_end = '],"usage":null}\n\n'
 
     def chunk(self, index: int, delta: Delta) -> str:
         if index in self._introduced:

@@ -40,10 +40,13 @@ class Loader:
         tokenizer = Tokenizer(folder)
         prompts = PromptWriter(folder, tokenizer)
 
-        from inference.engine import Engine  # imports torch, which takes seconds
+        from inference.engine import Engine  # slow to import, and /health should not wait
 
         engine = Engine(options)
-        return ServedModel(name, tokenizer, prompts, engine, fast_forward=self.fast_forward)
+        capacity = options.max_running + options.max_queued
+        return ServedModel(
+            name, tokenizer, prompts, engine, capacity, fast_forward=self.fast_forward
+        )
 
     def with_draft(self, name: str, options: EngineOptions) -> EngineOptions:
         if options.speculation not in ("auto", "draft"):

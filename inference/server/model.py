@@ -41,6 +41,7 @@ class ServedModel:
         tokenizer: Tokenizer,
         prompts: PromptWriter,
         engine: "Engine",
+        capacity: int = MAX_CHOICES,
         *,
         fast_forward: bool = True,
     ) -> None:
@@ -54,6 +55,7 @@ class ServedModel:
         self._shapes = Shapes(
             tokenizer, engine.vocab_size, prompts.call_syntax, fast_forward=fast_forward
         )
+        self._max_choices = min(capacity, MAX_CHOICES)  # more would be a 429 for ever
         self._room = min(engine.context_length, engine.kv_tokens)
 
     def card(self, name: str = "default") -> Json:
@@ -139,8 +141,8 @@ class ServedModel:
             return [self._encode_text(given)]
         if flat := [token for token in given if isinstance(token, int)]:
             return [flat]
-        if not 0 < len(given) * (body.n or 1) <= MAX_CHOICES:
-            raise FieldError("prompt", f"prompts times n must be from 1 to {MAX_CHOICES}.")
+        if not 0 < len(given) * (body.n or 1) <= self._max_choices:
+            raise FieldError("prompt", f"prompts times n must be from 1 to {self._max_choices}.")
         return [
             self._encode_text(prompt) if isinstance(prompt, str) else prompt
             for prompt in given
@@ -198,6 +200,8 @@ class ServedModel:
         shape: Shape,
         prompt_logprobs: bool = False,
     ) -> list[Request]:
+        if (body.n or 1) > self._max_choices:
+            raise FieldError("n", f"this engine takes at most {self._max_choices} choices at once.")
         runs_on = body.ignore_eos and shape.constraint is None  # nothing may follow a grammar's end
         return [
             Request(

@@ -5,7 +5,7 @@ from tests.support.engines import EngineProcess, official_client
 
 @pytest.fixture(scope="session")
 def real_engine():
-    flags = ["--context", "2048", "--kv-tokens", "1536", "--max-running", "3", "--max-queued", "3"]
+    flags = ["--context", "8000", "--kv-tokens", "7168", "--max-running", "3", "--max-queued", "3"]
     with EngineProcess(*flags) as engine:
         yield engine
 

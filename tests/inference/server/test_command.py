@@ -88,15 +88,15 @@ async def test_an_engine_falls_back_serves_and_ends_with_its_parent(tmp_path):
         assert "Traceback" not in engine.log()
 
 
-def test_ctrl_c_while_loading_ends_the_engine_quietly():
-    def is_loading():
+def test_ctrl_c_during_start_up_ends_the_engine_quietly():
+    def is_listening():
         with suppress(httpx.TransportError):
-            return "Loading" in httpx.get(f"{engine.url}/health").text
+            return httpx.get(f"{engine.url}/health", timeout=60)
         return False
 
     engine = EngineProcess().start(wait=False)
     try:
-        wait_until(is_loading)
+        wait_until(is_listening)
         engine.process.send_signal(signal.SIGINT)
         assert engine.process.wait(120) == 0
         assert "Traceback" not in engine.log()

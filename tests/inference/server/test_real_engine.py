@@ -16,7 +16,7 @@ from tests.support.text_models import CLOCK, WEATHER, small_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")  # /v1/completions
 
-ENDLESS = {"prompt": "Once", "max_tokens": 400, "ignore_eos": True, "temperature": 2}
+ENDLESS = {"prompt": "Once", "max_tokens": 2000, "ignore_eos": True, "temperature": 2}
 
 
 def ask(client, question, **fields):
@@ -109,8 +109,8 @@ def test_an_echoed_prompt_is_scored_as_it_was_when_generated(real_engine):
 
 
 def test_what_fits_the_context_but_not_the_pool_is_refused(real_client):
-    with pytest.raises(openai.BadRequestError, match=r"is 2048 tokens, .* holds 1536"):
-        ask(real_client, "word " * 1700)
+    with pytest.raises(openai.BadRequestError, match=r"is 8000 tokens, .* holds 7168"):
+        ask(real_client, "word " * 7500)
     assert ask(real_client, "Hi").choices[0].message.content
 
 
@@ -135,14 +135,14 @@ def wait_for(engine, **expected):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("prompt", ["Once", "word " * 500], ids=["decoding", "reading"])
+@pytest.mark.parametrize("prompt", ["Once", "word " * 3000], ids=["decoding", "reading"])
 def test_a_client_that_leaves_frees_its_blocks(real_engine, stream, prompt):
-    body = ENDLESS | {"prompt": prompt, "stream": stream, "max_tokens": 1000}
+    body = ENDLESS | {"prompt": prompt, "stream": stream, "max_tokens": 4000}
     with waiting_client(real_engine, body | {"cache_salt": str(stream)}):
         before = wait_for(real_engine, running=1)
     after = wait_for(real_engine, running=0, blocks_in_use=0)
     # The core's tests count steps exactly. Here it is enough that the reply did not run its course.
-    assert after["steps"] - before["steps"] < 300
+    assert after["steps"] - before["steps"] < 1000
 
 
 def test_a_full_queue_says_when_to_retry_and_empties_as_clients_leave(real_engine, real_client):
@@ -158,6 +158,11 @@ def test_a_full_queue_says_when_to_retry_and_empties_as_clients_leave(real_engin
             assert int(caught.value.response.headers["retry-after"]) >= 1
         wait_for(real_engine, running=3, queued=0)
     wait_for(real_engine, running=0, blocks_in_use=0)
+
+
+def test_more_choices_than_could_ever_fit_are_not_told_to_retry(real_client):
+    with pytest.raises(openai.BadRequestError, match="n: this engine takes at most 6"):
+        ask(real_client, "Hi", n=7)
 
 
 def test_a_page_in_a_browser_cannot_use_an_engine_without_a_key(real_engine):
