@@ -31,12 +31,12 @@ class CallSyntax:
 
 
 TAUGHT_SYNTAX = CallSyntax(
-    start='<tool_call>\n{"name": "',
+    start='<tool_call>[{"name": "',
     middle='", "arguments": ',
-    separator='}\n</tool_call>\n<tool_call>\n{"name": "',
-    end="}\n</tool_call>",
+    separator='}, {"name": "',
+    end="}]</tool_call>",
 )
-"""For models that have none of their own. Many have met it in training all the same."""
+"""For templates that have none. Small models close a list, but repeat a tag for each call."""
 
 _NAME, _ID, _ARGUMENTS = "probe_name", "probe0id0", {"probe_key": 1}
 _TOOLS = [

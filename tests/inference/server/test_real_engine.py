@@ -212,7 +212,7 @@ def test_forced_tokens_take_no_steps_of_their_own(real_engine, real_client):
 def test_a_tool_is_called_and_its_result_is_used(real_client, choice):
     messages = [{"role": "user", "content": "What is the weather in Oslo?"}]
     tools = [WEATHER] if choice == "required" else [CLOCK, WEATHER]
-    fields = {"tools": tools, "tool_choice": choice, "parallel_tool_calls": False}
+    fields = {"tools": tools, "tool_choice": choice}
     (first,) = ask(real_client, messages, max_tokens=80, **fields).choices
     (call,) = first.message.tool_calls
     assert (first.finish_reason, call.function.name) == ("tool_calls", "get_weather")

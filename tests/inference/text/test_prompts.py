@@ -132,7 +132,7 @@ def test_a_template_without_tools_is_told_of_them_in_text():
     assert text.startswith("<|im_start|>system\nBe brief.\n\n")
     assert "The current weather in a city." in text
     assert text.endswith(
-        '<|im_start|>assistant\n<tool_call>\n{"name": "get_weather", "arguments": {"city": "Oslo"}}'
-        "\n</tool_call><|im_end|>\n<|im_start|>user\n<tool_response>\nRain\n</tool_response>\n"
+        '<|im_start|>assistant\n<tool_call>[{"name": "get_weather", "arguments": {"city": "Oslo"}}]'
+        "</tool_call><|im_end|>\n<|im_start|>user\n<tool_response>\nRain\n</tool_response>\n"
         "<tool_response>\nSun\n</tool_response><|im_end|>\n<|im_start|>assistant\n"
     )
