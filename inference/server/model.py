@@ -22,7 +22,7 @@ from inference.server.generation import Plan
 from inference.server.prompts import PromptWriter
 from inference.server.shapes import Shape, Shapes
 from inference.text.detokenizer import Detokenizer
-from inference.text.tokenizer import Tokenizer
+from inference.text.tokenizer import TextTooLongError, Tokenizer
 
 if TYPE_CHECKING:
     from inference.engine import Engine
@@ -57,6 +57,7 @@ class ServedModel:
         )
         self._max_choices = min(capacity, MAX_CHOICES)  # more would be a 429 for ever
         self._room = min(engine.context_length, engine.kv_tokens)
+        self._countable = max(2 * self._room, 1 << 17)  # /tokenize also counts what does not fit
 
     def card(self, name: str = "default") -> Json:
         self._check_name(name)
@@ -122,18 +123,18 @@ class ServedModel:
             raise ApiError(404, message, "model", "model_not_found")
 
     def _encode_chat(self, conversation: Conversation) -> list[int]:
-        characters = sum(len(message.text) + 1 for message in conversation.messages)
-        self._check_could_fit(characters, "messages")
-        return self._prompts.encode(conversation)
+        try:
+            return self._prompts.encode(conversation, self._countable)
+        except TextTooLongError as error:
+            raise self._too_long("messages", "the prompt has far more") from error
 
     def _encode_text(self, text: str, add_special_tokens: bool = True) -> list[int]:
-        self._check_could_fit(len(text), "prompt")
-        return self._tokenizer.encode(text, add_special_tokens=add_special_tokens)
-
-    def _check_could_fit(self, characters: int, field: str) -> None:
-        """Tokenizing takes a hundred times a text's size in memory, so hopeless ones are spared."""
-        if characters > max(self._room * self._tokenizer.longest_piece, 1 << 19):
-            raise self._too_long(field, f"{characters} characters cannot fit in that")
+        try:
+            return self._tokenizer.encode(
+                text, self._countable, add_special_tokens=add_special_tokens
+            )
+        except TextTooLongError as error:
+            raise self._too_long("prompt", "the prompt has far more") from error
 
     def _completion_prompts(self, body: CompletionRequest) -> list[list[int]]:
         given = body.prompt

@@ -24,7 +24,7 @@ class PromptWriter:
         self._native = native_syntax(self._template) if self._template else None
         self.call_syntax = self._native or TAUGHT_SYNTAX
 
-    def encode(self, conversation: Conversation) -> list[int]:
+    def encode(self, conversation: Conversation, limit: int | None = None) -> list[int]:
         if self._template is None:
             raise FieldError("messages", "this model has no chat template. Use /v1/completions.")
         _check(conversation)
@@ -48,7 +48,7 @@ class PromptWriter:
         except TemplateError as error:
             cause = self._markers.reveal(str(error))
             raise FieldError("messages", f"the model's template refuses them: {cause}") from error
-        return self._markers.encode(rendered + begun)
+        return self._markers.encode(rendered + begun, limit)
 
     def _turn(self, message: Message) -> Turn:
         role = "system" if message.role == "developer" else message.role

@@ -13,7 +13,7 @@ from typing import Any
 
 import tokenizers
 
-from inference.text.tokenizer import Tokenizer, encode_unlocked
+from inference.text.tokenizer import Tokenizer, encode_within
 
 TAG = re.compile(r"<[^<>\s]+>|\[[A-Z_/]+\]")
 
@@ -68,10 +68,10 @@ class Markers:
     def reveal(self, text: str) -> str:
         return self._disguise.sub(lambda match: bytes.fromhex(match[1]).decode(), text)
 
-    def encode(self, rendered: str) -> list[int]:
+    def encode(self, rendered: str, limit: int | None = None) -> list[int]:
         """The tokens of a rendered template. It has its own BOS if it wants one."""
         text = self.reveal(self._control.sub(lambda match: self._aliases[match[0]], rendered))
-        tokens = encode_unlocked(self._backend, text, add_special_tokens=False)
+        tokens = encode_within(self._backend, text, limit, add_special_tokens=False)
         return [self._true_ids.get(token, token) for token in tokens]
 
 

@@ -10,6 +10,11 @@ from inference.text import files
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _SPACE = "▁"  # how SentencePiece spells one
+_SLICE = 1 << 15  # characters
+
+
+class TextTooLongError(Exception):
+    """A text has more tokens than the caller has any use for."""
 
 
 class Tokenizer:
@@ -33,16 +38,17 @@ class Tokenizer:
 
         self._byte_level = "ByteLevel" in repr(self.backend.decoder)
         self.pieces = self._spell_vocabulary()
-        self.longest_piece = max(map(len, self.pieces))
         self.adds_leading_space = self.spell(self.encode("a", add_special_tokens=False)) == b" a"
 
         self._bare = tokenizers.Tokenizer(self.backend.model)  # shares the vocabulary
         if self._byte_level:
             self._bare.pre_tokenizer = self.backend.pre_tokenizer
 
-    def encode(self, text: str, *, add_special_tokens: bool = True) -> list[int]:
+    def encode(
+        self, text: str, limit: int | None = None, *, add_special_tokens: bool = True
+    ) -> list[int]:
         """A raw prompt. Its author speaks for the template, so markers become control tokens."""
-        tokens = encode_unlocked(self.backend, text, add_special_tokens=add_special_tokens)
+        tokens = encode_within(self.backend, text, limit, add_special_tokens=add_special_tokens)
         wrote_own_bos = add_special_tokens and tokens[:2] == [self._bos, self._bos]
         return tokens[1:] if wrote_own_bos else tokens
 
@@ -75,10 +81,21 @@ class Tokenizer:
         return pieces
 
 
-def encode_unlocked(
-    backend: tokenizers.Tokenizer, text: str, *, add_special_tokens: bool
+def encode_within(
+    backend: tokenizers.Tokenizer, text: str, limit: int | None, *, add_special_tokens: bool
 ) -> list[int]:
-    """Encode through the batch call, which lets go of the GIL so that streams keep flowing."""
+    """Encode, unless a rough count is above `limit`.
+
+    Encoding takes hundreds of times a text's size in memory, so a long one is counted in slices
+    first. Only the batch calls let go of the GIL, which the streams need meanwhile.
+    """
+    if limit is not None and len(text) > _SLICE:
+        count = 0
+        for start in range(0, len(text), _SLICE):
+            piece = text[start : start + _SLICE]
+            count += max(len(backend.encode_batch_fast([piece])[0]), len(piece) // 8)
+            if count > limit:
+                raise TextTooLongError
     (encoding,) = backend.encode_batch_fast([text], add_special_tokens=add_special_tokens)
     tokens: list[int] = encoding.ids
     return tokens

@@ -244,11 +244,20 @@ def test_a_body_that_is_no_json_object_is_refused(server, body):
     assert "JSON object" in response.json()["error"]["message"]
 
 
-@pytest.mark.parametrize("fields", [user("a " * 600), user("a" * 10**6), {"max_tokens": 500}])
+@pytest.mark.parametrize("fields", [user("a " * 600), {"max_tokens": 500}])
 def test_an_overlong_prompt_is_told_the_context_length(server, fields):
     error = server.http.post("/v1/chat/completions", json={"messages": HI} | fields).json()["error"]
     assert error["code"] == "context_length_exceeded"
     assert "context length is 512 tokens" in error["message"]
+
+
+def test_text_far_beyond_the_context_is_not_tokenized_whole(server):
+    huge = "1 " * 200_000
+    tool = {"function": {"name": "f", "description": huge}}
+    for body in ({"prompt": huge}, user(huge), {"messages": HI, "tools": [tool]}):
+        error = server.http.post("/tokenize", json=body).json()["error"]
+        assert error["message"].endswith("is 512 tokens, but the prompt has far more.")
+    assert server.http.post("/tokenize", json={"prompt": huge[:70_000]}).json()["count"] == 70_000
 
 
 def test_a_body_is_bounded_even_without_a_declared_length(server):
