@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bootstrap import BIN, FRONTEND, PYTHON, ROOT
+from bootstrap.recipe import NINJA
 from bootstrap.terminal import run_quietly, say
 
 DEBIAN_PACKAGES = {  # by the program that each brings
     "chromium": "chromium",
     "redis-server": "redis-server",
+    "pg_createcluster": "postgresql",
     "qemu-aarch64": "qemu-user",
     "aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu",
 }
@@ -33,6 +35,8 @@ STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
 
 def run_all(pytest_arguments: Sequence[str]) -> int:
     install_programs()
+    # For the tests that compile, on a machine with no CMake or Ninja of its own.
+    os.environ["PATH"] += f"{os.pathsep}{BIN}{os.pathsep}{NINJA.parent}"
     say("Fetching the models that the tests use")
     run_quietly(PYTHON, "-m", "tests.support.models")
 

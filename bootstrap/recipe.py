@@ -15,6 +15,10 @@ PYPROJECT = ROOT / "pyproject.toml"
 CONSTRAINTS = ROOT / "constraints.txt"
 KERNELS = ROOT / "kernels"
 
+# Kept apart from the other packages, because it and django-ninja would both be `import ninja`.
+NINJA_REQUIREMENT = "ninja==1.13.2"
+NINJA = VENV / "ninja/bin/ninja"
+
 
 def steps(*, testing: bool) -> list[Step]:
     # A virtual environment works only in its own place, with its own Python.
@@ -34,6 +38,13 @@ def steps(*, testing: bool) -> list[Step]:
         install_packages,
         inputs=[*place, *pins],
         made=(BIN / "hearth").exists,
+    )
+    ninja = Step(
+        "ninja",
+        "Installing Ninja, to build with",
+        lambda: pip_install("--upgrade", f"--target={NINJA.parents[1]}", NINJA_REQUIREMENT),
+        inputs=[NINJA_REQUIREMENT],
+        made=NINJA.exists,
     )
     kernels = Step(
         "kernels",
@@ -66,7 +77,7 @@ def steps(*, testing: bool) -> list[Step]:
         inputs=[*place, *pins],
         made=(BIN / "pytest").exists,
     )
-    product = [environment, packages, kernels, node_packages, frontend]
+    product = [environment, packages, ninja, kernels, node_packages, frontend]
     return [*product, test_packages] if testing else product
 
 
@@ -111,7 +122,7 @@ def build_kernels() -> None:
         "-GNinja",
         "-DCMAKE_BUILD_TYPE=Release",
         "-DHEARTH_FRONTEND=OFF",
-        f"-DCMAKE_MAKE_PROGRAM={BIN / 'ninja'}",
+        f"-DCMAKE_MAKE_PROGRAM={NINJA}",
         f"-DPython_EXECUTABLE={PYTHON}",
     ]
     run_quietly(cmake, "-S", ROOT, "-B", folder, *options)

@@ -12,6 +12,7 @@ def run_checks(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(checks, "install_programs", lambda: None)
     monkeypatch.setattr(checks, "run_quietly", lambda *command: None)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PATH", "")
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "test_it.py").write_text("def test_good(): pass\ndef test_bad(): assert False\n")
 

@@ -79,7 +79,7 @@ def test_names_an_old_python_and_the_rest_with_it(checkout, tools):
 )
 def test_becomes_hearth_in_the_callers_folder(checkout, tools, tmp_path, words, expected):
     results = ".venv/bin .venv/stamps frontend/node_modules chatapp/static/app"
-    for folder in [*results.split(), "kernels/hearth_kernels"]:
+    for folder in [*results.split(), ".venv/ninja/bin/ninja", "kernels/hearth_kernels"]:
         (checkout / folder).mkdir(parents=True)
     (checkout / "kernels/hearth_kernels/_native.so").touch()
     (checkout / ".venv/bin/python").symlink_to(tools / "python3")

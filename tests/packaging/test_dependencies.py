@@ -52,3 +52,13 @@ def test_everything_that_is_installed_is_pinned_within_its_range():
             seen.add(name)
             needs = map(Requirement, requires(name) or [])
             waiting += [need for need in needs if not need.marker]
+
+
+def test_no_two_dependencies_install_the_same_package():
+    """PyPI's ninja, for one, overwrites django-ninja."""
+    providers = packages_distributions()
+    ours = {package.name for package in PACKAGES}
+    used = {name.partition(".")[0] for name in imported_modules()} - ours
+    assert not {
+        module: names for module in used if len(names := set(providers.get(module, []))) > 1
+    }
