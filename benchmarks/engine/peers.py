@@ -12,6 +12,7 @@ from statistics import median
 from benchmarks.engine import BenchmarkError
 from benchmarks.engine.bench import Bench, progress
 from benchmarks.engine.client import Client
+from benchmarks.engine.disturbance import Disturbance
 from benchmarks.engine.servers import Server, serving
 from benchmarks.engine.workloads import WORKLOADS, warm_up
 
@@ -119,11 +120,13 @@ class LlamaCpp:
         flags = " ".join(filter(None, options))
         with self.start(flags, bench) as server:
             warm_up(server.client, bench.prompts())
+            disturbance = Disturbance()
             rate = median(
                 WORKLOADS[workload](server.client, bench.prompts()).rate
                 for _ in range(3 if workload in SHORT_WORKLOADS else 1)
             )
-        progress(f"  screening {workload}: {rate:.1f} tokens/s with {flags}")
+            warning = disturbance.warning()
+        progress(f"  screening {workload}: {rate:.1f} tokens/s with {flags} {warning}")
         return rate
 
 

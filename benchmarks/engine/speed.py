@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 from benchmarks.engine.bench import Bench
 from benchmarks.engine.client import Client
-from benchmarks.engine.peers import Peer
+from benchmarks.engine.disturbance import Disturbance
+from benchmarks.engine.peers import Peer, RunningPeer
 from benchmarks.engine.results import Result
 from benchmarks.engine.workloads import WORKLOADS, Work
 
@@ -47,8 +48,11 @@ def compare(
     with ExitStack() as stack:
         if peer:
             clients["peer"], notes = stack.enter_context(peer.ready_for(name, bench))
-        workload = WORKLOADS[name]
+        workload, disturbance = WORKLOADS[name], Disturbance()
         works = bench.alternate(clients, lambda client, seed: workload(client, bench.prompts(seed)))
+        # A peer that we did not start would itself count as other work.
+        if not isinstance(peer, RunningPeer) and (warning := disturbance.warning()):
+            notes["warning"] = warning
     return works, notes
 
 

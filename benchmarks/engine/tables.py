@@ -47,6 +47,8 @@ def speed(result: Result, _: Sequence[Result]) -> Row:
         row["Ratio"] = ratio(result, "hearth", "peer")
         flags = f" `{result.notes['flags']}`" if "flags" in result.notes else ""
         row["Peer and its flags"] = result.notes["peer"] + flags
+    if "warning" in result.notes:
+        row["Warning"] = result.notes["warning"]
     return row
 
 
