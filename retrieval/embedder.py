@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -109,14 +110,20 @@ class Embedder:
 
 def _load(name: str) -> "SentenceTransformer":
     import torch
+    from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import SentenceTransformer
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
     # The engine's threads have the cores; a second thread here would only contend with them.
     torch.set_num_threads(1)
-    try:
-        return SentenceTransformer(name, device="cpu", local_files_only=True)
-    except (OSError, ValueError):
-        logger.info("Downloading the embedding model %s", name)
-        return SentenceTransformer(name, device="cpu")
+    # Given a hub name, the libraries contact the hub even when told to use local files only.
+    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "modules.json")
+    if isinstance(cached, str):
+        try:
+            return SentenceTransformer(
+                str(Path(cached).parent), device="cpu", local_files_only=True
+            )
+        except (OSError, ValueError, TypeError) as error:
+            logger.info("The cached copy of %s is not whole: %s", name, error)
+    return SentenceTransformer(name, device="cpu")

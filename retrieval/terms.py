@@ -12,7 +12,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]{{1,40}})")
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?][\"”’')])\s+|(?<=[。！？])|\n")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:Dr|Mrs?|Ms|Prof|St|Mt|No|Jr|Sr|vs|approx|[A-Z])|\b\w\.\w|^\d{1,2})\.$"
+    r"(?:\b(?:Dr|Mrs?|Ms|Prof|St|Mt|No|Jr|Sr|vs|approx|[A-Z])|\b\w\.\w|^\s*\d{1,2})\.$"
 )
 
 STOP_WORDS = frozenset(

@@ -23,7 +23,7 @@ from retrieval.terms import sentences, terms
 _QUESTION_CHARACTERS = 600
 _EMBEDDING_SECONDS = 1.0
 _CANDIDATES = 64
-_NEAR_THE_BEST = 0.7
+_NEAR_THE_BEST = 0.6
 _STATEMENT_BONUS = 0.04  # for each point of importance, up to four
 
 logger = logging.getLogger(__name__)
@@ -40,9 +40,9 @@ class Question:
     def needs(self) -> tuple[float, int]:
         """The least score worth recalling, and how many passages at most."""
         if self.looks_back:
-            return 0.3, 5
+            return 0.25, 5
         if self.asks:
-            return (0.42, 3) if wording.is_personal(self.text) else (0.55, 2)
+            return (0.27, 4) if wording.is_personal(self.text) else (0.42, 2)
         return 0.9, 1
 
 

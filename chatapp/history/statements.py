@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from statistics import median_low
 
 from chatapp.history.budget import fill
 from chatapp.history.passages import Passage
@@ -9,24 +10,24 @@ from retrieval.terms import terms
 
 _WORTH_KEEPING = 2.0
 _CANDIDATES = 1000
-# A word in this many candidates is a habit of speech, or one more of a long series.
-_HABIT = 4
+_PER_LOOK_ALIKE = 0.85
+_CHARACTERS_PER_POINT = 200
 
 
 def keep(passages: Iterable[Passage], tokens: int) -> list[str]:
     """The most important that fit, in the order said, so that a correction follows its error."""
     candidates = {p.text: p for p in passages if p.importance >= _WORTH_KEEPING}.values()
-    strongest = sorted(candidates, key=lambda passage: -passage.importance)[:_CANDIDATES]
-    words = {passage: set(terms(passage.text)) for passage in strongest}
-    uses = Counter(word for own in words.values() for word in own)
-    habit = max(_HABIT, len(strongest) // 10)
+    strongest = sorted(candidates, key=lambda p: (-p.importance, -p.depth))[:_CANDIDATES]
+    uses: Counter[str] = Counter()
+    worth = {}
+    for passage in strongest:
+        # Each further statement in mostly the same words is worth less, or a series would win.
+        words = set(terms(passage.text))
+        look_alikes = median_low([uses[word] for word in words] or [0])
+        uses.update(words)
+        length = len(passage.text) / _CHARACTERS_PER_POINT
+        worth[passage] = passage.importance * _PER_LOOK_ALIKE**look_alikes - length
 
-    def worth(passage: Passage) -> float:
-        own = words[passage]
-        fresh = sum(uses[word] < habit for word in own) / max(len(own), 1)
-        return passage.importance * (0.4 + 0.6 * fresh) - len(passage.text) / 200
-
-    # On a tie the newer wins.
-    ranked = sorted(strongest, key=lambda passage: (-worth(passage), -passage.depth))
+    ranked = sorted(strongest, key=lambda passage: -worth[passage])
     chosen = set(fill(tokens, ranked, lambda passage: passage.text))
     return [p.text for p in sorted(candidates, key=lambda p: p.depth) if p in chosen]

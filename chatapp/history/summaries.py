@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import pairwise
 from typing import TypedDict
 
 from chatapp.conversations.models import Message
@@ -62,12 +63,10 @@ async def extend(
     if transcript and (text := await ask(_SUMMARISE, transcript)):
         extended.append(Part(text=text, messages=len(chunk)))
     if len(extended) > MOST_PARTS:
-        # Merging the two lightest neighbours rewrites an old part only once the newer ones have
-        # grown to match it. Each rewriting loses something. The newest part is left alone.
-        at = min(
-            range(len(extended) - 2),
-            key=lambda at: extended[at]["messages"] + extended[at + 1]["messages"],
-        )
+        # Each rewriting loses something, so a part is merged only once the next has grown to match
+        # it, like the digits of a counter. The newest part is left alone.
+        spans = [part["messages"] for part in extended[:-1]]
+        at = next((at for at, (a, b) in enumerate(pairwise(spans)) if b >= a), len(spans) - 2)
         older, newer = extended[at : at + 2]
         text = await ask(_MERGE, f"{older['text']}\n\n{newer['text']}") or older["text"]
         extended[at : at + 2] = [Part(text=text, messages=older["messages"] + newer["messages"])]

@@ -11,7 +11,7 @@ from chatapp.turns.prompt import ModelCard, PromptMessage
 from inference.client import BadRequestError, EngineClient, EngineError
 from inference.protocol import Message, TokenizeRequest
 
-_PIECE = re.compile(r" ?[A-Za-z][a-z]{0,2}| {2,4}| ?[^\d\s]|.", re.DOTALL)
+_PIECE = re.compile(r" ?[a-z]{1,3}| {2,4}| ?[^\d\s]|.", re.DOTALL)
 _MESSAGE_FRAME = 8
 _TEMPLATE_FRAME = 48  # many templates add a system message of their own
 _ASK_AGAIN_SECONDS = 600
@@ -24,8 +24,8 @@ _refused_at: WeakKeyDictionary[EngineClient, float] = WeakKeyDictionary()
 def at_most(text: str) -> int:
     """An estimate that errs high, even for a small vocabulary.
 
-    It counts a token for every three letters, for each digit and sign, and for each byte after
-    the first of a character outside ASCII.
+    It counts a token for every three small letters, for each capital, digit and sign, and for each
+    byte after the first of a character outside ASCII.
     """
     pieces = len(_PIECE.findall(text))
     if text.isascii():

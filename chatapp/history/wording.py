@@ -49,7 +49,7 @@ _LASTING = _words(
 _PASSING = _words(
     "today|tonight|this (?:morning|afternoon|evening)|right now|at the moment|lately|just"
     "|wonder\\w*|guess|suppose|think(?:ing)?|feel(?:s|ing)?|maybe|might|thanks?|lol|haha|hmm+|wow"
-    "|nice|cool|great|interesting|curious|sorry|you"
+    "|nice|cool|great|interesting|curious|sorry|you|ugh|oops|apparently|probably|kinda"
 )
 _NUMBER_WORD = _words(
     "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\\w+teen(?:th)?|twenty|thirty|forty"
@@ -59,7 +59,8 @@ _NUMBER_WORD = _words(
 _FIGURE = re.compile(r"\d|\w[@_/]\w|[a-z]\.[a-z]{2}|[\"“`][^\"“”`]{2,40}[\"”`]")
 _LATER_WORD = re.compile(r"(?<=[^.!?:\s] )[^\W\d_]{2,}")
 _LOOKING_BACK = _words(
-    "earlier|previously|remind|recall|remember|forgot(?:ten)?|again|(?:go|going|back) (?:back )?to"
+    "earlier|previously|remind|recall|remember|forgot(?:ten)?|again(?=\\?)"
+    "|(?:go|going|back) (?:back )?to"
     " (?:the|that)|at the (?:start|beginning)|a while (?:ago|back)|(?:did|have|had) (?:i|we|you)"
     "|(?:i|we|you)(?:'ve| have| had)? (?:said|told|mentioned|gave|given|wrote|asked|suggested"
     "|recommended|discussed|talked|decided|agreed|listed|showed|explained|described|shared|pasted)"
@@ -106,7 +107,7 @@ def importance(sentence: str) -> float:
         + (1.75 if figure else 1.0 * bool(_NUMBER_WORD.search(sentence)))
         + 1.75 * _has_name(sentence)
         + 0.5 * bool(_STATE.search(sentence))
-        + 1.0 * bool(_LASTING.search(sentence))
+        + 1.5 * bool(_LASTING.search(sentence))
         - 0.5 * min(len(_PASSING.findall(sentence)), 3)
         - 1.0 * asks(sentence)
     )

@@ -4,7 +4,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError
+from chatapp.jobs.registry import enqueue
 from chatapp.memory import access
 from chatapp.memory.models import MAX_MEMORIES, Memory, MemorySwitch
 
@@ -22,6 +24,13 @@ def edit(memory: Memory, text: str) -> Memory:
     memory.text, memory.updated_at = text, timezone.now()
     memory.save(update_fields=["text", "updated_at"])
     return memory
+
+
+@transaction.atomic
+def delete(user: User, memory: Memory | None = None) -> None:
+    """One memory, or all of the person's."""
+    (memory or access.memories(user)).delete()
+    enqueue(scrub, key="memory")
 
 
 def switch(user: User, *, enabled: bool) -> None:

@@ -55,7 +55,7 @@ def switch_memory(request: SignedIn, body: MemorySwitch) -> MemoryList:
 
 @router.delete("/memories", response={204: None})
 def delete_all_memories(request: SignedIn) -> Status[None]:
-    access.memories(request.auth).delete()
+    actions.delete(request.auth)
     return Status(204, None)
 
 
@@ -66,7 +66,7 @@ def edit_memory(request: SignedIn, memory_id: UUID, body: MemoryText) -> Memory:
 
 @router.delete("/memories/{memory_id}", response={204: None})
 def delete_memory(request: SignedIn, memory_id: UUID) -> Status[None]:
-    access.memory(request.auth, memory_id).delete()
+    actions.delete(request.auth, access.memory(request.auth, memory_id))
     return Status(204, None)
 
 

@@ -35,7 +35,8 @@ def store(
     if not record.messages and source != "hearth":
         return "empty"
     source_id = _source_id(source, record)
-    same = Q(source_id=source_id) | Q(pk=_as_uuid(record.id) if source == "hearth" else None)
+    # A conversation that began here is known by its own id, wherever it has been since.
+    same = Q(source_id=source_id) | Q(pk=_as_uuid(source_id.removeprefix("hearth:")))
     existing = access.conversations(user).filter(same).first()
     conversation = existing or _create(user, source_id, record, projects)
     present = list(conversation.messages.only("created_at", "depth", "role")) if existing else []

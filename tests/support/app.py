@@ -59,7 +59,7 @@ class ChatEngine(ScriptedEngine):
 
 
 def _is_idle(body):
-    return body.get("priority", 0) >= 100
+    return body.get("priority", 0) > 0
 
 
 class App:
@@ -155,7 +155,15 @@ class App:
 
         return wait_until(find, f"the {kind} process")
 
-    def hearth(self, *words, **options):
+    def files_with(self, word):
+        """The files, of the data folder and the log, that hold a word."""
+        found = []
+        for path in [self._log, *self.data.rglob("*")]:
+            with suppress(FileNotFoundError, IsADirectoryError):
+                found += [path.name] * (word.encode() in path.read_bytes())
+        return found
+
+    def hearth(self, *words, check=True):
         """Run a command on this installation."""
         return subprocess.run(
             [sys.executable, ROOT / "manage.py", *map(str, words)],
@@ -163,7 +171,7 @@ class App:
             capture_output=True,
             text=True,
             timeout=120,
-            **{"check": True} | options,
+            check=check,
         )
 
     def api(self, name, admin=False):
@@ -174,10 +182,14 @@ class App:
         self._clients.append(Api(base_url=self.url, timeout=DEADLINE, trust_env=False, **options))
         return self._clients[-1]
 
-    def invite(self, name, admin=False):
-        """A one-time link, from an admin called "root" who has only a key."""
+    @property
+    def admin(self):
+        """A client for an admin called "root", who has only a key."""
         self._admin = self._admin or self.api("root", admin=True)
-        return self._admin.call("POST", "admin/invitations", username=name, is_admin=admin)["url"]
+        return self._admin
+
+    def invite(self, name, admin=False):
+        return self.admin.call("POST", "admin/invitations", username=name, is_admin=admin)["url"]
 
     def create_person(self, name, admin=False):
         """Give a person PASSWORD, and return a client that is signed in as their browser is."""

@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from chatapp.accounts.models import User
-from chatapp.text import storable
+from chatapp.accounts import people
 from chatapp.transfer.exporting import export_account
 
 
@@ -16,7 +15,7 @@ class Command(BaseCommand):
         parser.add_argument("name", metavar="NAME", help="the user whose data it is")
 
     def handle(self, *_: Any, name: str, **options: Any) -> None:
-        user = User.objects.filter(username=storable(name)).first()
+        user = people.find(name)
         if user is None:
             raise CommandError(f"There is no user {name!r}.")
         # Bytes, so that it is UTF-8 whatever the terminal's encoding.

@@ -2,11 +2,11 @@
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from chatapp.accounts.models import User
+from chatapp.accounts import people
 from chatapp.text import storable
 from chatapp.transfer.importing import run_import
 from chatapp.transfer.models import Import
@@ -16,20 +16,13 @@ class Command(BaseCommand):
     help = "Import a person's conversations from an export of ChatGPT, Open WebUI or Hearth."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name", metavar="NAME", help="the user who gets them")
+        parser.add_argument("name", metavar="NAME", help="who gets them; created if new")
         parser.add_argument("file", metavar="FILE", type=Path, help="a ZIP or JSON export")
 
     def handle(self, *_: Any, name: str, file: Path, **options: Any) -> None:
-        user = User.objects.filter(username=storable(name)).first()
-        if user is None:
-            raise CommandError(f"There is no user {name!r}. `hearth apikey NAME` creates one.")
-        try:
-            content = file.open("rb")
-        except OSError as error:
-            raise CommandError(f"Cannot read {file}: {error.strerror}.") from error
-        with content:
-            if not content.seekable():
-                raise CommandError(f"{file} is a pipe, and an export is read twice. Give a file.")
+        is_new = people.find(name) is None
+        with _open(file) as content:
+            user = people.ensure(name)
             report = Import.objects.create(owner=user, filename=storable(file.name)[:255])
             try:
                 run_import(report, content, _show_progress)
@@ -39,10 +32,25 @@ class Command(BaseCommand):
                 if not report.has_ended:
                     report.delete()
         if report.status == Import.Status.FAILED:
+            if is_new:
+                user.delete()
             raise CommandError(f"{file}: {report.error} Nothing was imported.")
+        if is_new:
+            self.stderr.write(f"Created the user {name}. `hearth invite {name}` lets them sign in.")
         for problem in report.problems:
             self.stderr.write(problem)
         self.stdout.write(_counts(report))
+
+
+def _open(file: Path) -> IO[bytes]:
+    try:
+        content = file.open("rb")
+    except OSError as error:
+        raise CommandError(f"Cannot read {file}: {error.strerror}.") from error
+    if not content.seekable():
+        content.close()
+        raise CommandError(f"{file} is a pipe, and an export is read twice. Give a file.")
+    return content
 
 
 def _show_progress(report: Import | None) -> None:

@@ -1,0 +1,1 @@
+"""How well a long conversation keeps its facts, its cache and its speed."""

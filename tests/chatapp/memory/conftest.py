@@ -1,0 +1,1 @@
+from tests.chatapp.history.chats import chat, engine, server  # noqa: F401

@@ -1,0 +1,85 @@
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from retrieval import embedder as module
+from retrieval.embedder import Embedder, EmbedderUnavailableError
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return Embedder()
+
+
+def test_texts_of_like_meaning_lie_close(embedder):
+    dog, puppy, tax = vectors = embedder.embed(["my dog", "our puppy", "the tax return"] * 7)[-3:]
+
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert dog @ puppy > dog @ tax + 0.3
+    assert embedder.embed([]).shape == (0, 384)
+
+
+def test_a_cached_model_loads_without_the_network_and_only_when_used(embedder):
+    embedder.embed(["This downloads it if need be."])
+    program = """
+import sys
+reached = []
+def forbid(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        reached.append(arguments)
+        raise OSError("no network")
+sys.addaudithook(forbid)
+from retrieval.embedder import Embedder
+embedder = Embedder()
+assert "torch" not in sys.modules
+assert embedder.embed(["hello"]).shape == (1, 384)
+assert not reached, reached
+"""
+    environment = {name: value for name, value in os.environ.items() if "OFFLINE" not in name}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment)
+
+
+def test_a_question_goes_ahead_of_background_work_and_nobody_waits_for_loading(
+    embedder, monkeypatch
+):
+    embedder.embed(["load"])
+    loading, loaded = threading.Event(), threading.Event()
+
+    def load(_name):
+        loading.set()
+        loaded.wait()
+        return embedder._model
+
+    monkeypatch.setattr(module, "_load", load)
+    slow, order = Embedder(), []
+    slow.submit([])
+    loading.wait()
+    futures = [slow.submit(["old"], background=True), slow.submit(["question"])]
+    for future in futures:
+        future.add_done_callback(order.append)
+    assert not slow.ready
+
+    loaded.set()
+    slow.embed(["last"])
+    assert order == futures[::-1]
+
+
+def test_a_model_that_cannot_be_had_names_the_cause_and_is_tried_again_later(monkeypatch):
+    now, tries = [0], []
+
+    def load(name):
+        tries.append(name)
+        raise OSError("no network")
+
+    monkeypatch.setattr(module, "_load", load)
+    embedder = Embedder("some/model", clock=lambda: now[0])
+    for now[0] in (0, 1, 1000):
+        with pytest.raises(
+            EmbedderUnavailableError, match="some/model cannot be loaded: no network"
+        ):
+            embedder.embed(["hello"])
+    assert len(tries) == 2
