@@ -1,0 +1,69 @@
+import { useCallback, useState } from "react";
+import { api, data, useSession } from "../api/client";
+import { Link, navigate } from "../shell/router";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { useLoaded } from "../ui/useLoaded";
+import { Front } from "./Front";
+
+/** Where a one-time link leads: the first admin's, an invitation, or a new password. */
+export default function Welcome() {
+  const [token] = useState(() => location.hash.slice(1));
+  const inspect = useCallback(
+    () => data(api.POST("/api/links/inspect", { body: { token } })),
+    [token],
+  );
+  const { data: link, error } = useLoaded(inspect);
+
+  if (error) {
+    return (
+      <Front title="This link does not work" lead={error}>
+        <Link to="" className="button">
+          Go to sign-in
+        </Link>
+      </Front>
+    );
+  }
+  if (!link) return null;
+
+  async function redeem(value: (name: string) => string) {
+    const body = { token, username: value("username"), password: value("password") };
+    const session = await data(api.POST("/api/links/redeem", { body }));
+    navigate("", { replace: true });
+    useSession.setState(session);
+  }
+
+  const first = link.username === null;
+  return (
+    <Front
+      title="Welcome to Hearth"
+      lead={
+        first
+          ? "Make the first account. It will be the admin."
+          : "Choose a password for your account."
+      }
+    >
+      <Form action={first ? "Create account" : "Save and sign in"} submit={redeem}>
+        <Field
+          label="Username"
+          name="username"
+          autoComplete="username"
+          autoCapitalize="none"
+          defaultValue={link.username ?? ""}
+          readOnly={!first}
+          autoFocus={first}
+          required
+        />
+        <Field
+          label="Password"
+          name="password"
+          type="password"
+          autoComplete="new-password"
+          hint="A few unrelated words make a good one."
+          autoFocus={!first}
+          required
+        />
+      </Form>
+    </Front>
+  );
+}

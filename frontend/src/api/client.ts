@@ -1,0 +1,66 @@
+/** The typed REST client. Every failure is thrown as an `ApiError` whose message can be shown. */
+import createClient from "openapi-fetch";
+import { create } from "zustand";
+import { address } from "./address";
+import type { paths } from "./schema";
+import type { Session } from "./types";
+
+export class ApiError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const UNREACHABLE = "Hearth cannot be reached. Check your connection and try again.";
+
+export function hasCode(error: unknown, ...codes: string[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Reads our own `{code, message}`, or explains an answer that came from a proxy. */
+export function errorOf(status: number, body: string): ApiError {
+  try {
+    const { code, message } = JSON.parse(body) as Record<string, unknown>;
+    if (typeof code === "string" && typeof message === "string") return new ApiError(code, message);
+  } catch {
+    // Not JSON: only the status can tell.
+  }
+  if ([0, 502, 503, 504].includes(status)) return new ApiError("unreachable", UNREACHABLE);
+  if (status === 413) return new ApiError("too_long", "That is larger than the server accepts.");
+  return new ApiError("unexpected", `The server answered with error ${status}.`);
+}
+
+export const useSession = create<Session>(() => ({
+  user: null,
+  csrf_token: "",
+  needs_setup: false,
+  public_shares: false,
+}));
+
+export async function refreshSession(): Promise<void> {
+  useSession.setState(await data(api.GET("/api/session")));
+}
+
+async function send(request: Request, mayRetry = true): Promise<Response> {
+  request.headers.set("X-CSRFToken", useSession.getState().csrf_token);
+  const response = await fetch(request.clone()).catch(() => Promise.reject(errorOf(0, "")));
+  if (response.ok) return response;
+  const error = errorOf(response.status, await response.text());
+  if (error.code === "unauthenticated") useSession.setState({ user: null });
+  if (error.code !== "csrf" || !mayRetry) throw error;
+  await refreshSession();
+  return send(request, false);
+}
+
+export const api = createClient<paths>({
+  baseUrl: address("."),
+  fetch: (request) => send(request),
+});
+
+/** The body of an answer. */
+export async function data<T>(call: Promise<{ data?: T }>): Promise<T> {
+  return (await call).data as T;
+}

@@ -1,0 +1,88 @@
+/** The tab's one websocket: it reconnects by itself, and knows why it cannot. */
+import { create } from "zustand";
+import { address } from "./address";
+import { refreshSession } from "./client";
+import type { ClientMessage, ServerEvent } from "./types";
+
+/** "blocked": HTTP gets through but websockets do not. */
+export type Connection = "connecting" | "open" | "offline" | "blocked";
+
+export const useConnection = create<Connection>(() => "connecting");
+
+/** A socket that is silent for a whole beat after opening or after a ping is given up. */
+const BEAT_MS = 10_000;
+
+export class Socket {
+  private link?: WebSocket;
+  private timer?: number;
+  private failures = 0;
+  private refusals = 0;
+  private readonly ended = new AbortController();
+
+  constructor(private readonly onEvent: (event: ServerEvent) => void) {
+    const { signal } = this.ended;
+    const hurry = () => this.link ?? this.connect();
+    addEventListener("online", hurry, { signal });
+    addEventListener("focus", hurry, { signal });
+    addEventListener("offline", () => void this.recover(), { signal });
+    this.connect();
+  }
+
+  /** Says whether the message went out. */
+  send(message: ClientMessage): boolean {
+    if (this.link?.readyState !== WebSocket.OPEN) return false;
+    this.link.send(JSON.stringify(message));
+    return true;
+  }
+
+  close(): void {
+    this.ended.abort();
+    this.drop();
+    useConnection.setState("connecting");
+  }
+
+  private connect(): void {
+    this.drop();
+    const link = (this.link = new WebSocket(address("ws").replace(/^http/, "ws")));
+    let heard = false;
+    link.onopen = () => {
+      heard = true;
+      this.refusals = 0;
+      useConnection.setState("open");
+    };
+    link.onmessage = ({ data }: MessageEvent<string>) => {
+      heard = true;
+      this.failures = 0;
+      this.onEvent(JSON.parse(data) as ServerEvent);
+    };
+    link.onclose = () => void this.recover();
+    this.timer = window.setInterval(() => {
+      if (!heard || !this.send({ type: "ping" })) void this.recover();
+      heard = false;
+    }, BEAT_MS);
+  }
+
+  private drop(): void {
+    clearInterval(this.timer);
+    if (this.link) this.link.onopen = this.link.onmessage = this.link.onclose = null;
+    this.link?.close();
+    this.link = undefined;
+  }
+
+  private async recover(): Promise<void> {
+    this.drop();
+    if (useConnection.getState() === "open") useConnection.setState("connecting");
+    // Asking for the session tells an outage from a refused socket, and notices a sign-out.
+    const reachable = await refreshSession().then(
+      () => true,
+      () => false,
+    );
+    if (this.ended.signal.aborted || this.link) return;
+    this.refusals = reachable ? this.refusals + 1 : 0;
+    const blocked = this.refusals >= 3;
+    useConnection.setState(blocked ? "blocked" : reachable ? "connecting" : "offline");
+    const pause = Math.min(200 * 2 ** this.failures++, blocked ? 30_000 : 2000);
+    clearTimeout(this.timer);
+    this.timer = window.setTimeout(() => this.connect(), pause * (0.75 + Math.random() / 2));
+  }
+}

@@ -1,0 +1,22 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type ClientMessage = Schemas["ClientMessage"];
+export type Compaction = Schemas["Compaction"];
+export type Conversation = Schemas["Conversation"];
+export type Feedback = Schemas["Feedback"];
+export type Import = Schemas["Import"];
+export type Memory = Schemas["Memory"];
+export type Message = Schemas["Message"];
+export type Model = Schemas["Model"];
+export type Preferences = Schemas["Preferences"];
+export type Project = Schemas["Project"];
+export type ReplySettings = Schemas["ReplySettings"];
+export type SearchHit = Schemas["SearchHit"];
+export type ServerEvent = Schemas["ServerEvent"];
+export type Session = Schemas["Session"];
+export type Share = Schemas["Share"];
+export type Summary = Schemas["Summary"];
+export type Trace = Schemas["Trace"];
+export type Waiting = Schemas["Waiting"];

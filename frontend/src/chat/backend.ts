@@ -1,0 +1,25 @@
+import type { Message, ReplySettings } from "../api/types";
+import { saved } from "./saved";
+import { temporary } from "./temporary";
+import type { Thread } from "./threads";
+
+/** What a person can do to a thread, whether the server stores it or only this tab does. */
+export interface Backend {
+  /** Adds a message at the end of the branch. It waits its turn if a reply is running. */
+  send(thread: Thread, content: string): void;
+  /** Starts a branch beside `message`. The same `id` twice makes one branch. */
+  edit(thread: Thread, message: Message, content: string, id: string): Promise<void>;
+  regenerate(thread: Thread, reply: Message): Promise<void>;
+  /** Lets a reply that was stopped, cut short or failed grow again. */
+  resume(thread: Thread, reply: Message): Promise<void>;
+  stop(thread: Thread, reply: Message): Promise<void>;
+  /** Takes back a queued message. */
+  withdraw(thread: Thread, message: Message): Promise<void>;
+  /** Shows the newest branch through a message. */
+  switchTo(thread: Thread, messageId: string): Promise<void>;
+  configure(thread: Thread, settings: ReplySettings): Promise<void>;
+}
+
+export function backendOf(kind: Thread["kind"]): Backend {
+  return kind === "temporary" ? temporary : saved;
+}

@@ -1,0 +1,36 @@
+/** Text typed and not yet sent. It survives a reload, except in a temporary chat. */
+import { create } from "zustand";
+import { ownKey } from "../account/session";
+import { store, stored } from "../shell/storage";
+import type { Thread } from "./threads";
+
+export interface Draft {
+  text: string;
+  /** Why the server sent it back. */
+  refusal?: string;
+}
+
+const useDrafts = create<Record<string, Draft>>(() => ({}));
+
+export function draftKey({ id, kind, projectId }: Thread): string {
+  return kind === "new" ? `new:${projectId}` : `${kind}:${id}`;
+}
+
+function storedText(key: string): string {
+  return stored(ownKey(`draft:${key}`)) ?? "";
+}
+
+export function useDraft(key: string): Draft {
+  return useDrafts((drafts) => drafts[key]) ?? { text: storedText(key) };
+}
+
+export function setDraft(key: string, draft: Draft): void {
+  useDrafts.setState({ [key]: draft });
+  if (!key.startsWith("temporary:")) store(ownKey(`draft:${key}`), draft.text);
+}
+
+/** Puts text back in the composer, ahead of whatever was typed since. */
+export function returnToDraft(key: string, text: string, refusal?: string): void {
+  const typed = useDrafts.getState()[key]?.text ?? storedText(key);
+  setDraft(key, { text: typed ? `${text}\n\n${typed}` : text, refusal });
+}

@@ -1,0 +1,82 @@
+/** Brings saved conversations from the server into their threads. */
+import { api, data } from "../api/client";
+import type { Conversation, Message } from "../api/types";
+import { remember } from "../library/conversations";
+import { changeThread, putThread, reconcile, threadById } from "./threads";
+
+/** Enough to fill a screen. Earlier pages come as the person scrolls. */
+const PAGE = 20;
+
+/** Counts changes to the shape of any thread, so that a fetch can tell it was overtaken. */
+let revision = 0;
+
+function fetchConversation(conversation_id: string, before?: string, limit = PAGE) {
+  const params = { path: { conversation_id }, query: { before, limit } };
+  return data(api.GET("/api/conversations/{conversation_id}", { params }));
+}
+
+export async function loadThread(id: string): Promise<void> {
+  const started = revision;
+  const conversation = await fetchConversation(id);
+  return started === revision ? show(conversation) : loadThread(id);
+}
+
+/** Puts the newest page in its thread, keeping the earlier messages that lead to it. */
+export function show({ messages: page, older, settings, ...summary }: Conversation): void {
+  revision++;
+  remember(summary);
+  const before = threadById(summary.id);
+  const shown = before?.messages ?? [];
+  const joint = shown.findIndex(({ id }) => id === page[0]?.parent_id);
+  const fresh = page.map((message) =>
+    reconcile(
+      message,
+      shown.findLast(({ id }) => id === message.id),
+    ),
+  );
+  putThread({
+    id: summary.id,
+    kind: "saved",
+    projectId: summary.project_id,
+    settings,
+    messages: [...shown.slice(0, joint + 1), ...fresh],
+    older: before && joint >= 0 ? before.older : older,
+  });
+}
+
+/** Makes `added`, which the server has just stored, the end of the branch. */
+export async function attach(id: string, added: Message[]): Promise<void> {
+  revision++;
+  const shown = threadById(id)?.messages;
+  const [first] = added;
+  if (!shown || !first || shown.some((message) => message.id === first.id)) return;
+  const joint = shown.findIndex((message) => message.id === first.parent_id);
+  if (joint < 0 && first.parent_id) return loadThread(id);
+  changeThread(id, () => ({ kind: "saved", messages: [...shown.slice(0, joint + 1), ...added] }));
+}
+
+export async function loadOlder(id: string, limit = PAGE): Promise<void> {
+  const before = threadById(id)?.older;
+  if (!before) return;
+  const page = await fetchConversation(id, before, limit);
+  changeThread(id, ({ messages, older }) =>
+    older === before ? { messages: [...page.messages, ...messages], older: page.older } : {},
+  );
+}
+
+export async function switchBranch(conversation_id: string, message_id: string): Promise<void> {
+  const request = { params: { path: { conversation_id } }, body: { message_id } };
+  show(await data(api.POST("/api/conversations/{conversation_id}/branch", request)));
+}
+
+/** Loads until a message is in the thread, changing branch only if it is on another. */
+export async function reveal(id: string, messageId: string): Promise<void> {
+  const found = () => threadById(id)?.messages.some((message) => message.id === messageId);
+  const climb = async () => {
+    while (!found() && threadById(id)?.older) await loadOlder(id, 50);
+  };
+  await climb();
+  if (found()) return;
+  await switchBranch(id, messageId);
+  await climb();
+}

@@ -1,0 +1,42 @@
+/** The models on offer, and the person's defaults for talking to them. */
+import { create } from "zustand";
+import { api, data, hasCode } from "../api/client";
+import type { Model, Preferences } from "../api/types";
+
+const RETRY_MS = 2000;
+
+interface Models {
+  models: Model[];
+  /** Why there are none yet. */
+  unavailable?: string;
+  preferences?: Preferences;
+}
+
+export const useModels = create<Models>(() => ({ models: [] }));
+
+/** Keeps asking while the engine starts. */
+export async function loadModels(signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      const { items } = await data(api.GET("/api/models"));
+      return useModels.setState({ models: items, unavailable: undefined });
+    } catch (error) {
+      if (!hasCode(error, "unavailable", "unreachable")) throw error;
+      if (error.code === "unavailable") useModels.setState({ unavailable: error.message });
+      await new Promise((retry) => setTimeout(retry, RETRY_MS));
+    }
+  }
+}
+
+export async function loadPreferences(): Promise<void> {
+  useModels.setState({ preferences: await data(api.GET("/api/preferences")) });
+}
+
+export async function savePreferences(body: Partial<Preferences>): Promise<void> {
+  useModels.setState({ preferences: await data(api.PATCH("/api/preferences", { body })) });
+}
+
+/** A model's name without its publisher or folder. */
+export function shortName(model: string): string {
+  return model.split("/").findLast(Boolean) ?? model;
+}

@@ -1,0 +1,93 @@
+/** A temporary chat's tree of messages exists only here, in the tab's memory. */
+import { newId } from "../api/ids";
+import type { Message } from "../api/types";
+import type { Backend } from "./backend";
+import { changeMessage, changeThread, isActive, threadById, type Thread } from "./threads";
+
+/** By thread, in the order written. The thread's own copies of its branch are the newer ones. */
+const trees = new Map<string, Map<string, Message>>();
+
+export function forgetTemporary(threadId: string): void {
+  trees.delete(threadId);
+}
+
+function compose(role: Message["role"], parent_id: string | null, content = ""): Message {
+  return {
+    id: newId(),
+    conversation_id: null,
+    parent_id,
+    role,
+    content,
+    status: role === "user" ? "complete" : "queued",
+    citations: [],
+    tool_calls: [],
+    trace: null,
+    model: "",
+    error: "",
+    finish_reason: null,
+    waiting: null,
+    sibling_ids: [],
+    feedback: null,
+    created_at: new Date().toISOString(),
+  };
+}
+
+/** Lets `change` alter the tree and name a message, then shows the newest branch through it. */
+function rearrange({ id }: Thread, change: (tree: Map<string, Message>) => string): Promise<void> {
+  const tree = trees.get(id) ?? new Map<string, Message>();
+  trees.set(id, tree);
+  for (const message of threadById(id)?.messages ?? []) tree.set(message.id, message);
+  let leaf = tree.get(change(tree));
+
+  const childrenOf = (parent: string | null) =>
+    [...tree.values()].filter(({ parent_id }) => parent_id === parent);
+  for (let next = leaf; next; next = childrenOf(next.id).at(-1)) leaf = next;
+  const messages: Message[] = [];
+  for (let message = leaf; message; message = tree.get(message.parent_id ?? "")) {
+    messages.unshift({ ...message, sibling_ids: childrenOf(message.parent_id).map((m) => m.id) });
+  }
+  changeThread(id, () => ({ messages }));
+  return Promise.resolve();
+}
+
+function ask(thread: Thread, parentId: string | null, content: string): Promise<void> {
+  const message = compose("user", parentId, content);
+  const reply = compose("assistant", message.id);
+  return rearrange(thread, (tree) => {
+    tree.set(message.id, message).set(reply.id, reply);
+    return reply.id;
+  });
+}
+
+function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
+  changeMessage(id, () => ({ status, error: "", finish_reason: null, waiting: null }));
+  return Promise.resolve();
+}
+
+/** These only change the thread. The follower then starts and stops replies to match it. */
+export const temporary: Backend = {
+  send: (thread, content) => void ask(thread, thread.messages.at(-1)?.id ?? null, content),
+  edit: (thread, message, content) => ask(thread, message.parent_id, content),
+  regenerate: (thread, { parent_id }) =>
+    rearrange(thread, (tree) => {
+      const reply = compose("assistant", parent_id);
+      tree.set(reply.id, reply);
+      return reply.id;
+    }),
+  resume: (_, reply) => setStatus(reply, "queued"),
+  stop: (_, reply) => setStatus(reply, "stopped"),
+  withdraw: (thread, message) =>
+    rearrange(thread, (tree) => {
+      const reply = [...tree.values()].find(({ parent_id }) => parent_id === message.id);
+      if (!reply || !isActive(reply)) return message.id;
+      tree.delete(message.id);
+      tree.delete(reply.id);
+      for (const next of tree.values()) {
+        if (next.parent_id === reply.id)
+          tree.set(next.id, { ...next, parent_id: message.parent_id });
+      }
+      return message.parent_id ?? "";
+    }),
+  switchTo: (thread, messageId) => rearrange(thread, () => messageId),
+  configure: ({ id }, settings) => Promise.resolve(changeThread(id, () => ({ settings }))),
+};

@@ -1,0 +1,81 @@
+import { Check, Folder, FolderMinus } from "lucide-react";
+import { api } from "../api/client";
+import type { Summary } from "../api/types";
+import { discard } from "../chat/follower";
+import { Confirm } from "../ui/Confirm";
+import { closeDialog, Dialog } from "../ui/Dialog";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { attempt } from "../ui/toasts";
+import { changeConversation, titleOf, useLibrary } from "./conversations";
+
+interface Props {
+  conversation: Summary;
+}
+
+export function RenameConversation({ conversation: { id, title } }: Props) {
+  return (
+    <Dialog title="Rename chat">
+      <Form
+        action="Rename"
+        closes
+        submit={(value) => changeConversation(id, { title: value("title") })}
+      >
+        <Field
+          label="Title"
+          name="title"
+          defaultValue={title}
+          autoComplete="off"
+          required
+          data-autofocus
+          onFocus={(event) => event.target.select()}
+        />
+      </Form>
+    </Dialog>
+  );
+}
+
+export function DeleteConversation({ conversation }: Props) {
+  async function run() {
+    await api.DELETE("/api/conversations/{conversation_id}", {
+      params: { path: { conversation_id: conversation.id } },
+    });
+    discard(conversation.id);
+  }
+  return (
+    <Confirm title="Delete this chat?" action="Delete" run={run}>
+      <strong>{titleOf(conversation)}</strong> and any links to it will be gone for good.
+    </Confirm>
+  );
+}
+
+export function MoveConversation({ conversation }: Props) {
+  const projects = useLibrary((library) => library.projects);
+  const move = (project_id: string | null) =>
+    attempt(changeConversation(conversation.id, { project_id }).then(closeDialog));
+  return (
+    <Dialog title="Move to project">
+      {projects.map(({ id, name }) => (
+        <button
+          key={id}
+          className="entry"
+          aria-current={id === conversation.project_id}
+          onClick={() => move(id)}
+        >
+          <Folder /> <span className="clipped">{name}</span>
+          {id === conversation.project_id && <Check className="hint" />}
+        </button>
+      ))}
+      {conversation.project_id && (
+        <button className="entry" onClick={() => move(null)}>
+          <FolderMinus /> Remove from its project
+        </button>
+      )}
+      {projects.length === 0 && (
+        <p className="empty">
+          You have no projects yet. Make one with New project, in the sidebar.
+        </p>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,53 @@
+import {
+  Archive,
+  ArchiveRestore,
+  FolderInput,
+  Pencil,
+  Pin,
+  PinOff,
+  Share,
+  Trash2,
+} from "lucide-react";
+import type { Summary } from "../api/types";
+import { showDialog } from "../shell/dialogs";
+import type { MenuItem } from "../ui/Menu";
+import { attempt, toast } from "../ui/toasts";
+import { changeConversation } from "./conversations";
+
+/** The menu of a conversation, wherever it is shown. */
+export function conversationActions(conversation: Summary): MenuItem[] {
+  const { id, pinned, archived } = conversation;
+  async function toggleArchived() {
+    await changeConversation(id, { archived: !archived });
+    if (!archived) toast("Archived. You can find it in Settings, or by searching.");
+  }
+  return [
+    { label: "Share", icon: Share, run: () => showDialog("ShareDialog", { conversation }) },
+    {
+      label: "Rename",
+      icon: Pencil,
+      run: () => showDialog("RenameConversation", { conversation }),
+    },
+    {
+      label: pinned ? "Unpin" : "Pin",
+      icon: pinned ? PinOff : Pin,
+      run: () => attempt(changeConversation(id, { pinned: !pinned })),
+    },
+    {
+      label: "Move to project",
+      icon: FolderInput,
+      run: () => showDialog("MoveConversation", { conversation }),
+    },
+    {
+      label: archived ? "Unarchive" : "Archive",
+      icon: archived ? ArchiveRestore : Archive,
+      run: () => attempt(toggleArchived()),
+    },
+    {
+      label: "Delete",
+      icon: Trash2,
+      danger: true,
+      run: () => showDialog("DeleteConversation", { conversation }),
+    },
+  ];
+}

@@ -1,0 +1,83 @@
+import { leave } from "../account/session";
+import { api, data, useSession } from "../api/client";
+import { Dialog, openDialog } from "../ui/Dialog";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
+import { Setting } from "./Setting";
+
+export function Account() {
+  const username = useSession(({ user }) => user?.username);
+  return (
+    <>
+      <Setting label="Username">
+        <span>{username}</span>
+      </Setting>
+      <Setting label="Password">
+        <button className="button" onClick={() => openDialog(<ChangePassword />)}>
+          Change password
+        </button>
+      </Setting>
+      <Setting
+        label="Delete account"
+        hint="Removes your chats, projects, memories and links for good."
+      >
+        <button className="button danger" onClick={() => openDialog(<DeleteAccount />)}>
+          Delete account
+        </button>
+      </Setting>
+    </>
+  );
+}
+
+function ChangePassword() {
+  async function change(value: (name: string) => string) {
+    const body = { current_password: value("current"), password: value("new") };
+    useSession.setState(await data(api.POST("/api/account/password", { body })));
+    toast("Password changed.");
+  }
+  return (
+    <Dialog title="Change password">
+      <Form action="Change password" closes submit={change}>
+        <Field
+          label="Current password"
+          name="current"
+          type="password"
+          autoComplete="current-password"
+          required
+          data-autofocus
+        />
+        <Field
+          label="New password"
+          name="new"
+          type="password"
+          autoComplete="new-password"
+          required
+        />
+      </Form>
+    </Dialog>
+  );
+}
+
+function DeleteAccount() {
+  const remove = (value: (name: string) => string) =>
+    leave(() => api.POST("/api/account/delete", { body: { password: value("password") } }));
+  return (
+    <Dialog title="Delete your account?">
+      <Form action="Delete everything" danger closes submit={remove}>
+        <p>
+          Your account and all its data will be deleted. This cannot be undone, so export your chats
+          first if you want to keep them.
+        </p>
+        <Field
+          label="Your password"
+          name="password"
+          type="password"
+          autoComplete="current-password"
+          required
+          data-autofocus
+        />
+      </Form>
+    </Dialog>
+  );
+}

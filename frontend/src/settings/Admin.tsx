@@ -1,0 +1,64 @@
+import { useState } from "react";
+import { api, data, useSession } from "../api/client";
+import { CopyButton } from "../ui/CopyButton";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { attempt } from "../ui/toasts";
+import { Setting, Switch } from "./Setting";
+
+async function allowPublicShares(public_shares: boolean): Promise<void> {
+  useSession.setState(await data(api.PATCH("/api/admin/site", { body: { public_shares } })));
+}
+
+export function Admin() {
+  const publicShares = useSession((session) => session.public_shares);
+  const [invitation, setInvitation] = useState<{ username: string; url: string }>();
+
+  async function invite(value: (name: string) => string) {
+    const body = { username: value("username"), is_admin: value("admin") !== "" };
+    const { url } = await data(api.POST("/api/admin/invitations", { body }));
+    setInvitation({ username: body.username, url });
+  }
+
+  return (
+    <>
+      <Setting
+        label="Allow public links"
+        hint="People can share chats that open without signing in."
+      >
+        <Switch
+          label="Allow public links"
+          on={publicShares}
+          change={(on) => attempt(allowPublicShares(on))}
+        />
+      </Setting>
+      <Form
+        action="Create invitation"
+        submit={invite}
+        extra={
+          <label className="aside check">
+            <input type="checkbox" name="admin" /> Make them an admin
+          </label>
+        }
+      >
+        <Field
+          label="Invite someone"
+          name="username"
+          placeholder="Their username"
+          autoComplete="off"
+          hint="You get a one-time link to pass on. For an existing name, it sets a new password."
+          required
+        />
+      </Form>
+      {invitation && (
+        <div className="notice" role="status">
+          <div>
+            <p className="hint">Send this link to {invitation.username}</p>
+            <p>{invitation.url}</p>
+          </div>
+          <CopyButton label="Copy link" text={() => invitation.url} />
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,53 @@
+import { Monitor, Moon, Sun } from "lucide-react";
+import { savePreferences, useModels } from "../chat/models";
+import { setTheme, useTheme } from "../shell/theme";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
+import { Setting } from "./Setting";
+
+const THEMES = [
+  { value: "system", label: "System", icon: Monitor },
+  { value: "light", label: "Light", icon: Sun },
+  { value: "dark", label: "Dark", icon: Moon },
+];
+
+async function save(value: (name: string) => string): Promise<void> {
+  await savePreferences({ instructions: value("instructions") });
+  toast("Instructions saved.");
+}
+
+export function General() {
+  const theme = useTheme();
+  const preferences = useModels((models) => models.preferences);
+  return (
+    <>
+      <Setting label="Theme">
+        <div className="segments" role="group" aria-label="Theme">
+          {THEMES.map(({ value, label, icon: Icon }) => (
+            <button
+              key={value}
+              className="button quiet"
+              aria-pressed={value === theme}
+              onClick={() => setTheme(value)}
+            >
+              <Icon /> {label}
+            </button>
+          ))}
+        </div>
+      </Setting>
+      {preferences && (
+        <Form action="Save" submit={save}>
+          <Field
+            label="Custom instructions"
+            name="instructions"
+            rows={8}
+            defaultValue={preferences.instructions}
+            placeholder="I work in finance. Keep answers short, and use British spelling."
+            hint="What Hearth should know about you, and how it should answer, in every chat."
+          />
+        </Form>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,136 @@
+/** The same reply settings at two levels: one chat's, and the person's defaults. */
+import { useState } from "react";
+import type { ReplySettings } from "../api/types";
+import { backendOf } from "../chat/backend";
+import { savePreferences, useModels } from "../chat/models";
+import { DEFAULT_SETTINGS, type Thread } from "../chat/threads";
+import { Dialog } from "../ui/Dialog";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
+import "./settings.css";
+
+export function SamplingDialog({ thread }: { thread: Thread }) {
+  return (
+    <Dialog title="Reply settings for this chat">
+      <SamplingForm
+        initial={thread.settings}
+        closes
+        save={(settings) => backendOf(thread.kind).configure(thread, settings)}
+      />
+    </Dialog>
+  );
+}
+
+export function DefaultSampling() {
+  const preferences = useModels((models) => models.preferences);
+  if (!preferences) return null;
+  const { model, temperature, top_p, max_tokens } = preferences;
+  const save = (settings: ReplySettings) =>
+    savePreferences(settings).then(() => toast("Defaults saved."));
+  return (
+    <>
+      <p className="hint">Your defaults. Any chat can have settings of its own.</p>
+      <SamplingForm initial={{ model, temperature, top_p, max_tokens }} save={save} />
+    </>
+  );
+}
+
+interface Props {
+  initial: ReplySettings;
+  closes?: boolean;
+  save: (settings: ReplySettings) => Promise<void>;
+}
+
+function SamplingForm({ initial, closes, save }: Props) {
+  const models = useModels((state) => state.models);
+  const [settings, setSettings] = useState(initial);
+  const change = (part: Partial<ReplySettings>) => setSettings({ ...settings, ...part });
+  // A model that was chosen and has since gone stays listed, so that it can be unchosen.
+  const names = new Set([...models.map(({ id }) => id), ...(initial.model ? [initial.model] : [])]);
+  const reset = (
+    <button
+      type="button"
+      className="button quiet aside"
+      onClick={() => setSettings(DEFAULT_SETTINGS)}
+    >
+      Reset
+    </button>
+  );
+  return (
+    <Form action="Save" closes={closes} extra={reset} submit={() => save(settings)}>
+      <div className="field">
+        <label htmlFor="model">Model</label>
+        <select
+          id="model"
+          className="input"
+          value={settings.model ?? ""}
+          onChange={(event) => change({ model: event.target.value || null })}
+        >
+          <option value="">Default</option>
+          {[...names].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </div>
+      <Slider
+        label="Temperature"
+        hint="Lower is more predictable; higher is more inventive."
+        min={0}
+        max={2}
+        value={settings.temperature}
+        change={(temperature) => change({ temperature })}
+      />
+      <Slider
+        label="Top-p"
+        hint="Lower keeps to the likeliest words."
+        min={0.05}
+        max={1}
+        value={settings.top_p}
+        change={(top_p) => change({ top_p })}
+      />
+      <Field
+        label="Longest reply, in tokens"
+        type="number"
+        min={1}
+        placeholder="Default"
+        value={settings.max_tokens ?? ""}
+        onChange={(event) =>
+          change({ max_tokens: event.target.value ? event.target.valueAsNumber : null })
+        }
+      />
+    </Form>
+  );
+}
+
+interface SliderProps {
+  label: string;
+  hint: string;
+  min: number;
+  max: number;
+  value: number | null;
+  change: (value: number) => void;
+}
+
+function Slider({ label, hint, min, max, value, change }: SliderProps) {
+  const shown = value?.toFixed(2) ?? "Default";
+  return (
+    <div className={value === null ? "field slider unset" : "field slider"}>
+      <label htmlFor={label}>{label}</label>
+      <span className="hint" aria-hidden>
+        {shown}
+      </span>
+      <input
+        id={label}
+        type="range"
+        min={min}
+        max={max}
+        step={0.05}
+        value={value ?? 1}
+        aria-valuetext={shown}
+        onChange={(event) => change(event.target.valueAsNumber)}
+      />
+      <p className="hint">{hint}</p>
+    </div>
+  );
+}

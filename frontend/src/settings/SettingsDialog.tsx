@@ -1,0 +1,70 @@
+import {
+  Archive,
+  Bookmark,
+  CircleUser,
+  Database,
+  Link,
+  Settings,
+  Shield,
+  SlidersHorizontal,
+} from "lucide-react";
+import { useState, type KeyboardEvent } from "react";
+import { useSession } from "../api/client";
+import { Dialog } from "../ui/Dialog";
+import { Account } from "./Account";
+import { Admin } from "./Admin";
+import { Archived, SharedLinks } from "./Collections";
+import { General } from "./General";
+import { Memories } from "./Memories";
+import { DefaultSampling } from "./Sampling";
+import { Transfer } from "./Transfer";
+
+const TABS = [
+  { label: "General", icon: Settings, Panel: General },
+  { label: "Replies", icon: SlidersHorizontal, Panel: DefaultSampling },
+  { label: "Memory", icon: Bookmark, Panel: Memories },
+  { label: "Import and export", icon: Database, Panel: Transfer },
+  { label: "Archived chats", icon: Archive, Panel: Archived },
+  { label: "Shared links", icon: Link, Panel: SharedLinks },
+  { label: "Account", icon: CircleUser, Panel: Account },
+  { label: "Admin", icon: Shield, Panel: Admin },
+];
+
+export function SettingsDialog() {
+  const isAdmin = useSession(({ user }) => user?.is_admin);
+  const tabs = TABS.filter(({ Panel }) => isAdmin || Panel !== Admin);
+  const [chosen, choose] = useState(0);
+  const Panel = tabs[chosen]?.Panel ?? General;
+
+  function onKeyDown(event: KeyboardEvent) {
+    const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const next = (chosen + step + tabs.length) % tabs.length;
+    choose(next);
+    document.getElementById(`tab-${next}`)?.focus();
+  }
+
+  return (
+    <Dialog title="Settings" className="settings">
+      <div role="tablist" aria-label="Settings" onKeyDown={onKeyDown}>
+        {tabs.map(({ label, icon: Icon }, index) => (
+          <button
+            key={label}
+            id={`tab-${index}`}
+            className="entry"
+            role="tab"
+            aria-selected={index === chosen}
+            tabIndex={index === chosen ? 0 : -1}
+            onClick={() => choose(index)}
+          >
+            <Icon /> {label}
+          </button>
+        ))}
+      </div>
+      <div role="tabpanel" aria-labelledby={`tab-${chosen}`}>
+        <Panel />
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,117 @@
+import { Download, Upload } from "lucide-react";
+import { useEffect } from "react";
+import { address } from "../api/address";
+import type { Import } from "../api/types";
+import { ErrorNotice } from "../ui/ErrorNotice";
+import { attempt } from "../ui/toasts";
+import { isRunning, resumeImport, startImport, useImport } from "./imports";
+import { Setting } from "./Setting";
+
+const STEPS = {
+  queued: "Waiting to start",
+  checking: "Checking the file",
+  importing: "Importing",
+  complete: "Import complete",
+  failed: "Import failed",
+};
+
+export function Transfer() {
+  const { upload, job, error } = useImport();
+  useEffect(() => attempt(resumeImport()), []);
+  return (
+    <>
+      <Setting
+        label="Import chats"
+        hint="From ChatGPT (ZIP or JSON), Open WebUI or Hearth. Chats imported before are skipped."
+      >
+        <label className="button">
+          <Upload /> Choose a file
+          <input
+            type="file"
+            className="offscreen"
+            accept=".zip,.json"
+            disabled={upload !== undefined || isRunning(job)}
+            onChange={({ target }) => {
+              if (target.files?.[0]) attempt(startImport(target.files[0]));
+              target.value = "";
+            }}
+          />
+        </label>
+      </Setting>
+      {error && <ErrorNotice>{error}</ErrorNotice>}
+      {upload && (
+        <div className="import">
+          <Progress step="Uploading" {...upload} />
+        </div>
+      )}
+      {job && <Report job={job} />}
+      <Setting
+        label="Export everything"
+        hint="JSON keeps every branch and imports back whole. Markdown is for reading."
+      >
+        <a className="button" href={address("api/export")} download>
+          <Download /> JSON
+        </a>
+        <a className="button" href={address("api/export?format=markdown")} download>
+          <Download /> Markdown
+        </a>
+      </Setting>
+    </>
+  );
+}
+
+function Progress({
+  step,
+  filename,
+  progress,
+}: {
+  step: string;
+  filename: string;
+  progress?: number;
+}) {
+  return (
+    <>
+      <p className="import-step">
+        <strong role="status">{step}</strong> <span className="hint clipped">{filename}</span>
+      </p>
+      {progress !== undefined && <progress aria-label={step} value={progress} />}
+    </>
+  );
+}
+
+function Report({ job }: { job: Import }) {
+  const counts = Object.entries({
+    "Chats imported": job.imported,
+    "Chats with new messages": job.updated,
+    "Imported before": job.skipped,
+    Empty: job.empty,
+    Damaged: job.damaged,
+    "Messages added": job.messages,
+    "Memories added": job.memories,
+  }).filter(([, count], index) => count > 0 || (index === 0 && job.status === "complete"));
+  return (
+    <div className="import">
+      <Progress
+        step={STEPS[job.status]}
+        filename={job.filename}
+        progress={isRunning(job) ? job.progress : undefined}
+      />
+      {job.error && <ErrorNotice>{job.error}</ErrorNotice>}
+      {counts.length > 0 && (
+        <dl className="facts">
+          {counts.map(([name, count]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{count.toLocaleString()}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+      {job.problems.map((problem, index) => (
+        <p key={index} className="hint">
+          {problem}
+        </p>
+      ))}
+    </div>
+  );
+}

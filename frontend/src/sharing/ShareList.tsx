@@ -1,0 +1,45 @@
+import { address } from "../api/address";
+import { api, data } from "../api/client";
+import type { Share } from "../api/types";
+import { dayOf } from "../library/dates";
+import { CopyButton } from "../ui/CopyButton";
+import { attempt } from "../ui/toasts";
+
+export function shareAddress({ id }: Share): string {
+  return address(`share/${id}`);
+}
+
+export async function fetchShares(conversation_id?: string): Promise<Share[]> {
+  return (await data(api.GET("/api/shares", { params: { query: { conversation_id } } }))).items;
+}
+
+interface Props {
+  shares: Share[];
+  label: (share: Share) => string;
+  onRevoke: () => void;
+}
+
+export function ShareList({ shares, label, onRevoke }: Props) {
+  const revoke = (share_id: string) =>
+    api.DELETE("/api/shares/{share_id}", { params: { path: { share_id } } });
+  return (
+    <ul className="plain-list rows">
+      {shares.map((share) => (
+        <li key={share.id}>
+          <div className="clipped">
+            <a href={shareAddress(share)} target="_blank" rel="noreferrer">
+              {label(share)}
+            </a>
+            <p className="hint">
+              {share.public ? "Public" : "Signed-in people"} · {dayOf(share.created_at)}
+            </p>
+          </div>
+          <CopyButton label="Copy link" text={() => shareAddress(share)} />
+          <button className="button" onClick={() => attempt(revoke(share.id).then(onRevoke))}>
+            Revoke
+          </button>
+        </li>
+      ))}
+    </ul>
+  );
+}

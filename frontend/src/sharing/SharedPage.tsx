@@ -1,0 +1,70 @@
+import { useCallback } from "react";
+import { Front } from "../account/Front";
+import { SignIn } from "../account/SignIn";
+import { api, data, hasCode } from "../api/client";
+import { dayOf } from "../library/dates";
+import { ReplyText } from "../markdown/ReplyText";
+import { Link } from "../shell/router";
+import { useTitle } from "../shell/useTitle";
+import { Bubble } from "../thread/Bubble";
+import { Logo } from "../ui/Logo";
+import { useLoaded } from "../ui/useLoaded";
+import "./shared.css";
+
+async function fetchShared(share_id: string) {
+  try {
+    return await data(api.GET("/api/shared/{share_id}", { params: { path: { share_id } } }));
+  } catch (error) {
+    if (hasCode(error, "unauthenticated")) return "private";
+    if (hasCode(error, "not_found")) return "gone";
+    throw error;
+  }
+}
+
+export default function SharedPage({ id }: { id: string }) {
+  const { data: shared, error } = useLoaded(useCallback(() => fetchShared(id), [id]));
+  useTitle(typeof shared === "object" ? shared.title : undefined);
+  if (shared === "private") return <SignIn lead="Sign in to read this shared chat." />;
+  if (shared === "gone" || error) {
+    return (
+      <Front
+        title="This link does not work"
+        lead={error ?? "It was revoked, or the chat was deleted."}
+      >
+        <Link to="" className="button">
+          Go to Hearth
+        </Link>
+      </Front>
+    );
+  }
+  if (!shared) return null;
+  return (
+    <div className="shared">
+      <header className="header">
+        <span className="brand">
+          <Logo size={22} /> Hearth
+        </span>
+        <Link to="" className="button">
+          Start your own chat
+        </Link>
+      </header>
+      <main className="column">
+        <hgroup>
+          <h1 className="display-title">{shared.title}</h1>
+          <p className="hint">Shared on {dayOf(shared.created_at)} · Read-only</p>
+        </hgroup>
+        {shared.messages.map(({ id, role, content }) =>
+          role === "user" ? (
+            <article key={id} className="message user" aria-label="Question">
+              <Bubble text={content} />
+            </article>
+          ) : (
+            <article key={id} className="message reply" aria-label="Hearth">
+              <ReplyText text={content} />
+            </article>
+          ),
+        )}
+      </main>
+    </div>
+  );
+}

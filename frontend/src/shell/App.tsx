@@ -1,0 +1,44 @@
+import { lazy, Suspense } from "react";
+import { Front } from "../account/Front";
+import { SignIn } from "../account/SignIn";
+import { refreshSession, useSession } from "../api/client";
+import { Toaster } from "../ui/Toaster";
+import { useLoaded } from "../ui/useLoaded";
+import { Boundary } from "./Boundary";
+import { useRoute } from "./router";
+import { Workspace } from "./Workspace";
+
+const Welcome = lazy(() => import("../account/Welcome"));
+const SharedPage = lazy(() => import("../sharing/SharedPage"));
+
+const start = () => refreshSession().then(() => true);
+
+export function App() {
+  return (
+    <Boundary>
+      <Suspense>
+        <Page />
+      </Suspense>
+      <Toaster />
+    </Boundary>
+  );
+}
+
+function Page() {
+  const { data: started, error, reload } = useLoaded(start);
+  const userId = useSession(({ user }) => user?.id);
+  const { page, id } = useRoute();
+  if (error) {
+    return (
+      <Front title="Hearth is not answering" lead={error}>
+        <button className="button primary" onClick={reload}>
+          Try again
+        </button>
+      </Front>
+    );
+  }
+  if (!started) return null;
+  if (page === "welcome") return <Welcome />;
+  if (page === "share") return <SharedPage key={userId} id={id} />;
+  return userId === undefined ? <SignIn /> : <Workspace key={userId} />;
+}

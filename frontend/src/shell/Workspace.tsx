@@ -1,0 +1,57 @@
+import { Fragment, useEffect } from "react";
+import { Follower } from "../chat/follower";
+import { loadModels, loadPreferences } from "../chat/models";
+import { resumeOutbox } from "../chat/outbox";
+import { loadLibrary } from "../library/conversations";
+import { Sidebar } from "../sidebar/Sidebar";
+import { ChatPage } from "../thread/ChatPage";
+import { useDialogs } from "../ui/Dialog";
+import { attempt } from "../ui/toasts";
+import { fetchDialogs } from "./dialogs";
+import { toggleSidebar, useLayout } from "./layout";
+import { openRoute } from "./openRoute";
+import { useRoute } from "./router";
+import "./shell.css";
+import { focusComposer, runShortcut } from "./shortcuts";
+
+/** Starts everything that runs while someone is signed in, and returns how to end it. */
+function start(): () => void {
+  const ended = new AbortController();
+  const { signal } = ended;
+  const follower = new Follower();
+  const unsubscribe = useRoute.subscribe(openRoute);
+  openRoute(useRoute.getState());
+  resumeOutbox();
+  attempt(Promise.all([loadLibrary(), loadPreferences(), loadModels(signal)]));
+  addEventListener("keydown", runShortcut, { signal });
+  // Fetched ahead of need, so that dialogs open at once, and during an outage too.
+  addEventListener("pointerdown", () => attempt(fetchDialogs()), { signal, once: true });
+  return () => {
+    ended.abort();
+    unsubscribe();
+    follower.close();
+    useDialogs.setState({ stack: [] });
+  };
+}
+
+export function Workspace() {
+  const { narrow, sidebarOpen } = useLayout();
+  const { stack } = useDialogs();
+  const covered = narrow && sidebarOpen;
+  useEffect(() => start(), []);
+  return (
+    <div className="workspace">
+      <button className="button skip" onClick={focusComposer}>
+        Skip to the message box
+      </button>
+      <Sidebar open={sidebarOpen} />
+      {covered && <div className="scrim" onClick={toggleSidebar} />}
+      <main inert={covered}>
+        <ChatPage />
+      </main>
+      {stack.map((dialog, depth) => (
+        <Fragment key={depth}>{dialog}</Fragment>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,14 @@
+export {
+  DeleteConversation,
+  MoveConversation,
+  RenameConversation,
+} from "../library/ConversationDialogs";
+export { ProjectDialog } from "../library/ProjectDialog";
+export { SearchDialog } from "../library/SearchDialog";
+export { MemoryDialog } from "../settings/MemoryDialog";
+export { SamplingDialog } from "../settings/Sampling";
+export { SettingsDialog } from "../settings/SettingsDialog";
+export { ShareDialog } from "../sharing/ShareDialog";
+export { DetailsDialog } from "../thread/DetailsDialog";
+export { FeedbackDialog } from "../thread/FeedbackDialog";
+export { ShortcutsDialog } from "./ShortcutsDialog";

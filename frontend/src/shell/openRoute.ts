@@ -1,0 +1,43 @@
+/** Decides which thread an address shows, and loads it. */
+import { create } from "zustand";
+import { hasCode } from "../api/client";
+import { loadThread, reveal } from "../chat/loading";
+import { warm } from "../chat/saved";
+import { forgetTemporary } from "../chat/temporary";
+import { dropThread, openThread, startThread, useThreads } from "../chat/threads";
+import { attempt, describe } from "../ui/toasts";
+import type { Route } from "./router";
+
+/** Why the open thread could not be loaded. */
+export const useOpenFailure = create<{ missing: boolean; message: string } | null>(() => null);
+
+export function openRoute({ page, id, message }: Route): void {
+  const left = openThread();
+  useOpenFailure.setState(null);
+  if (page === "c") {
+    useThreads.setState({ openId: id });
+    attempt(load(id, message));
+  } else {
+    const kind = page === "temporary" ? "temporary" : "new";
+    useThreads.setState({ openId: startThread(kind, page === "project" ? id : null) });
+  }
+  if (left && left.kind !== "saved") {
+    forgetTemporary(left.id);
+    dropThread(left.id);
+  }
+}
+
+async function load(id: string, messageId: string | null): Promise<void> {
+  const stillOpen = () => useThreads.getState().openId === id;
+  try {
+    await loadThread(id);
+  } catch (error) {
+    const missing = hasCode(error, "not_found", "invalid");
+    if (missing) dropThread(id);
+    if (stillOpen()) useOpenFailure.setState({ missing, message: describe(error) });
+    return;
+  }
+  const thread = openThread();
+  if (thread && stillOpen()) warm(thread);
+  if (messageId) await reveal(id, messageId);
+}

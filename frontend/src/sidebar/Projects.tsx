@@ -1,0 +1,27 @@
+import { Folder, FolderOpen, FolderPlus } from "lucide-react";
+import { useLibrary } from "../library/conversations";
+import { showDialog } from "../shell/dialogs";
+import { Link, useRoute } from "../shell/router";
+
+export function Projects() {
+  const projects = useLibrary((library) => library.projects);
+  const openId = useRoute(({ id }) => id);
+  return (
+    <section>
+      <h2>Projects</h2>
+      <ul className="plain-list">
+        {projects.map(({ id, name }) => (
+          <li key={id}>
+            <Link to={`project/${id}`} className="entry" aria-current={id === openId && "page"}>
+              {id === openId ? <FolderOpen /> : <Folder />}
+              <span className="clipped">{name}</span>
+            </Link>
+          </li>
+        ))}
+      </ul>
+      <button className="entry" onClick={() => showDialog("ProjectDialog", {})}>
+        <FolderPlus /> New project
+      </button>
+    </section>
+  );
+}

@@ -1,0 +1,59 @@
+import { Keyboard, LogOut, PanelLeft, Search, Settings, SquarePen } from "lucide-react";
+import { memo } from "react";
+import { signOut } from "../account/session";
+import { useSession } from "../api/client";
+import { showDialog } from "../shell/dialogs";
+import { toggleSidebar } from "../shell/layout";
+import { Link } from "../shell/router";
+import { IconButton } from "../ui/IconButton";
+import { Logo } from "../ui/Logo";
+import { Menu, type MenuItem } from "../ui/Menu";
+import { attempt } from "../ui/toasts";
+import { History } from "./History";
+import { Projects } from "./Projects";
+import "./sidebar.css";
+
+const accountItems = (): MenuItem[] => [
+  { label: "Settings", icon: Settings, run: () => showDialog("SettingsDialog", {}) },
+  { label: "Keyboard shortcuts", icon: Keyboard, run: () => showDialog("ShortcutsDialog", {}) },
+  { label: "Sign out", icon: LogOut, run: () => attempt(signOut()) },
+];
+
+export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
+  const username = useSession(({ user }) => user?.username ?? "");
+  return (
+    <nav className="sidebar" aria-label="Chats" inert={!open}>
+      <div className="sidebar-head">
+        <span className="brand">
+          <Logo size={22} /> Hearth
+        </span>
+        <IconButton
+          id="close-sidebar"
+          icon={PanelLeft}
+          label="Close sidebar"
+          onClick={toggleSidebar}
+        />
+      </div>
+      <div className="sidebar-block">
+        <Link to="" className="entry">
+          <SquarePen /> New chat
+        </Link>
+        <button className="entry" onClick={() => showDialog("SearchDialog", {})}>
+          <Search /> Search chats
+        </button>
+      </div>
+      <div className="sidebar-block sidebar-lists" data-scroller>
+        <Projects />
+        <History />
+      </div>
+      <div className="sidebar-block sidebar-foot">
+        <Menu label={`Account: ${username}`} className="entry" items={accountItems}>
+          <span className="avatar" aria-hidden>
+            {[...username][0]}
+          </span>
+          <span className="clipped">{username}</span>
+        </Menu>
+      </div>
+    </nav>
+  );
+});

@@ -1,0 +1,95 @@
+import { useEffect, useRef } from "react";
+import { useShallow } from "zustand/react/shallow";
+import { useModels } from "../chat/models";
+import { useOutbox } from "../chat/outbox";
+import { useThreads, type Thread } from "../chat/threads";
+import { Composer } from "../composer/Composer";
+import { useLibrary } from "../library/conversations";
+import { ConnectionNotice } from "../shell/ConnectionNotice";
+import { openRoute, useOpenFailure } from "../shell/openRoute";
+import { Link, navigate, useRoute } from "../shell/router";
+import { useTitle } from "../shell/useTitle";
+import { ArchivedNotice } from "./ArchivedNotice";
+import { Header } from "./Header";
+import { Messages } from "./Messages";
+import { Greeting, Starters } from "./Opening";
+import "./thread.css";
+import { Viewport, type ViewportHandle } from "./Viewport";
+
+export function ChatPage() {
+  const thread = useThreads(({ threads, openId }) => threads[openId]);
+  const summary = useLibrary(({ conversations }) => thread && conversations[thread.id]);
+  const failure = useOpenFailure();
+  useTitle(thread?.kind === "temporary" ? "Temporary chat" : summary?.title);
+  return (
+    <>
+      <Header thread={thread} summary={thread?.kind === "saved" ? summary : undefined} />
+      {thread && <Chat key={thread.id} thread={thread} />}
+      {!thread && failure && (
+        <div className="absent">
+          <h1 className="display-title">
+            {failure.missing ? "This chat is not here" : "This chat did not load"}
+          </h1>
+          <p>
+            {failure.missing ? "It was deleted, or it belongs to someone else." : failure.message}
+          </p>
+          {failure.missing ? (
+            <Link to="" className="button primary">
+              Start a new chat
+            </Link>
+          ) : (
+            <button className="button primary" onClick={() => openRoute(useRoute.getState())}>
+              Try again
+            </button>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Chat({ thread }: { thread: Thread }) {
+  const { id, kind, messages } = thread;
+  const letters = useOutbox(
+    useShallow((outbox) => outbox.letters.filter(({ threadId }) => threadId === id)),
+  );
+  const unavailable = useModels((models) => models.unavailable);
+  const viewport = useRef<ViewportHandle>(null);
+  const empty = messages.length + letters.length === 0;
+
+  // A new chat gets its address once its first message is stored.
+  useEffect(() => {
+    if (kind === "saved" && useRoute.getState().id !== id) navigate(`c/${id}`, { replace: true });
+  }, [id, kind]);
+
+  return (
+    <div className={empty ? "chat opening" : "chat"}>
+      {empty ? (
+        <Greeting thread={thread} />
+      ) : (
+        <Viewport ref={viewport} firstId={messages[0]?.id}>
+          <Messages thread={thread} letters={letters} />
+        </Viewport>
+      )}
+      <div className="dock">
+        <ConnectionNotice />
+        {empty && unavailable && (
+          <p className="notice" role="status">
+            {unavailable}
+          </p>
+        )}
+        <ArchivedNotice id={id} />
+        <Composer thread={thread} onSend={() => viewport.current?.toEnd()} />
+      </div>
+      {empty ? (
+        <Starters thread={thread} />
+      ) : (
+        <p className="footnote">
+          {kind === "temporary"
+            ? "Temporary chat: nothing is saved, and it ends when you leave."
+            : "Models make mistakes. Check what matters."}
+        </p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import { Fragment, useEffect } from "react";
+import { loadOlder } from "../chat/loading";
+import type { Letter } from "../chat/outbox";
+import { isActive, type Thread } from "../chat/threads";
+import { useRoute } from "../shell/router";
+import { LoadMore } from "../ui/LoadMore";
+import { CompactionMarker, useCompactions } from "./CompactionMarker";
+import "./messages.css";
+import { Reply } from "./Reply";
+import { PendingMessage, UserMessage } from "./UserMessage";
+
+export function Messages({ thread, letters }: { thread: Thread; letters: Letter[] }) {
+  const { id, messages, older } = thread;
+  const compactions = useCompactions(thread);
+  const running = messages.findIndex(isActive);
+  const busy = running >= 0;
+  const stored = thread.kind === "saved";
+  useScrollToSought(thread);
+
+  return (
+    <>
+      {older && <LoadMore key={older} label="Show earlier messages" load={() => loadOlder(id)} />}
+      {messages.map((message, index) => {
+        const queued = busy && index > running;
+        const compaction = compactions.find(({ through_id }) => through_id === message.id);
+        return (
+          // Keyed by place, so that the branch arrows keep their focus when the message changes.
+          <Fragment key={message.parent_id}>
+            {message.role === "user" ? (
+              <UserMessage
+                message={message}
+                stored={stored}
+                busy={busy}
+                queued={queued && messages.slice(index + 1, index + 2).some(isActive)}
+              />
+            ) : (
+              !(queued && isActive(message)) && (
+                <Reply
+                  message={message}
+                  stored={stored}
+                  busy={busy}
+                  last={index === messages.length - 1}
+                />
+              )
+            )}
+            {compaction && <CompactionMarker compaction={compaction} />}
+          </Fragment>
+        );
+      })}
+      {letters
+        .filter((letter) => !messages.some((message) => message.id === letter.id))
+        .map((letter) => (
+          <PendingMessage key={letter.id} content={letter.content} />
+        ))}
+    </>
+  );
+}
+
+/** Brings the message that a search found into view, once it has loaded. */
+function useScrollToSought({ messages }: Thread): void {
+  const sought = useRoute(({ message }) => message);
+  const present = sought !== null && messages.some(({ id }) => id === sought);
+  useEffect(() => {
+    const element = present && document.getElementById(sought);
+    if (!element) return;
+    element.scrollIntoView({ block: "start" });
+    element.animate({ background: ["var(--accent-wash)", "transparent"] }, 2500);
+  }, [sought, present]);
+}

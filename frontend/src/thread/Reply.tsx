@@ -1,0 +1,118 @@
+import { Info, Play, RefreshCw, ThumbsDown, ThumbsUp } from "lucide-react";
+import { memo, useEffect, useRef } from "react";
+import type { Feedback, Message } from "../api/types";
+import { rate } from "../chat/saved";
+import { isActive } from "../chat/threads";
+import { ReplyText } from "../markdown/ReplyText";
+import { answerOf } from "../markdown/sections";
+import { showDialog } from "../shell/dialogs";
+import { CopyButton } from "../ui/CopyButton";
+import { ErrorNotice } from "../ui/ErrorNotice";
+import { IconButton } from "../ui/IconButton";
+import { announce, attempt } from "../ui/toasts";
+import { act } from "./act";
+import { Branches } from "./Branches";
+import { WaitingNote } from "./WaitingNote";
+
+interface Props {
+  message: Message;
+  stored: boolean;
+  /** A reply is running somewhere in the thread. */
+  busy: boolean;
+  last: boolean;
+}
+
+export const Reply = memo(function Reply({ message, stored, busy, last }: Props) {
+  const { id, content, status, error, waiting } = message;
+  const active = isActive(message);
+  const article = useAnnouncement(active);
+  const resume = () => act((backend, thread) => backend.resume(thread, message));
+  const regenerate = () => act((backend, thread) => backend.regenerate(thread, message));
+  const cutShort =
+    status === "stopped" || (status === "complete" && message.finish_reason === "length");
+
+  return (
+    <article
+      ref={article}
+      id={id}
+      className="message reply"
+      aria-label="Hearth"
+      data-status={status}
+    >
+      <ReplyText key={id} text={content} streaming={active} />
+      {active && <WaitingNote waiting={waiting} begun={content !== ""} />}
+      {status === "failed" && (
+        <ErrorNotice
+          action={
+            last && (
+              <button className="button" onClick={resume}>
+                <RefreshCw /> Retry
+              </button>
+            )
+          }
+        >
+          {error || "The reply failed."}
+        </ErrorNotice>
+      )}
+      {status === "blocked" && <ErrorNotice>{error || "This reply was withheld."}</ErrorNotice>}
+      {!active && (
+        <div className={last ? "actions shown" : "actions"}>
+          <Branches message={message} />
+          {content && <CopyButton text={() => answerOf(content)} />}
+          {content && stored && <Thumbs message={message} />}
+          <IconButton icon={RefreshCw} label="Regenerate" disabled={busy} onClick={regenerate} />
+          {message.trace && (
+            <IconButton
+              icon={Info}
+              label="Details"
+              onClick={() => showDialog("DetailsDialog", { message })}
+            />
+          )}
+          {cutShort && (
+            <span className="status">
+              {status === "stopped" ? "Stopped" : "Reached the length limit"}
+            </span>
+          )}
+          {cutShort && last && (
+            <button className="button" onClick={resume}>
+              <Play /> Continue
+            </button>
+          )}
+        </div>
+      )}
+    </article>
+  );
+});
+
+function Thumbs({ message }: { message: Message }) {
+  const thumb = (rating: Feedback["rating"]) => {
+    const given = message.feedback?.rating === rating;
+    async function toggle() {
+      await rate(message, given ? null : { rating, comment: "" });
+      if (!given) showDialog("FeedbackDialog", { message, rating });
+    }
+    return { "aria-pressed": given, onClick: () => attempt(toggle()) };
+  };
+  return (
+    <>
+      <IconButton icon={ThumbsUp} label="Good reply" {...thumb("up")} />
+      <IconButton icon={ThumbsDown} label="Bad reply" {...thumb("down")} />
+    </>
+  );
+}
+
+/** Reads a reply to screen readers once, when it ends, rather than word by word. */
+function useAnnouncement(active: boolean) {
+  const article = useRef<HTMLElement>(null);
+  const wasActive = useRef(false);
+  useEffect(() => {
+    if (active) {
+      announce("Hearth is replying.");
+    } else if (wasActive.current) {
+      const answers = article.current?.querySelectorAll<HTMLElement>(":scope > .markdown") ?? [];
+      announce(Array.from(answers, (answer) => answer.innerText).join("\n") || "The reply ended.");
+    }
+    wasActive.current = active;
+  }, [active]);
+  return article;
+}

@@ -1,0 +1,125 @@
+import { BookmarkPlus, Clock, Pencil, X } from "lucide-react";
+import { memo, useState } from "react";
+import { create } from "zustand";
+import { newId } from "../api/ids";
+import type { Message } from "../api/types";
+import { draftKey, returnToDraft } from "../chat/drafts";
+import { GrowingText } from "../composer/GrowingText";
+import { showDialog } from "../shell/dialogs";
+import { focusComposer } from "../shell/shortcuts";
+import { CopyButton } from "../ui/CopyButton";
+import { IconButton } from "../ui/IconButton";
+import { act } from "./act";
+import { Branches } from "./Branches";
+import { Bubble } from "./Bubble";
+
+/** The id of the message being edited. */
+export const useEditing = create<string>(() => "");
+
+interface Props {
+  message: Message;
+  stored: boolean;
+  /** A reply is running somewhere in the thread. */
+  busy: boolean;
+  queued: boolean;
+}
+
+export const UserMessage = memo(function UserMessage({ message, stored, busy, queued }: Props) {
+  const { id, content } = message;
+  const editing = useEditing((editingId) => editingId === id);
+  const withdraw = () =>
+    act(async (backend, thread) => {
+      await backend.withdraw(thread, message);
+      returnToDraft(draftKey(thread), content);
+      focusComposer();
+    });
+
+  return (
+    <article id={id} className={queued ? "message user queued" : "message user"} aria-label="You">
+      {editing ? <Editor message={message} /> : <Bubble text={content} />}
+      {queued && (
+        <div className="actions shown">
+          <span className="status">
+            <Clock /> Queued
+          </span>
+          <IconButton icon={X} label="Take back" onClick={withdraw} />
+        </div>
+      )}
+      {!queued && !editing && (
+        <div className="actions">
+          {stored && (
+            <IconButton
+              icon={BookmarkPlus}
+              label="Save to memory"
+              onClick={() => showDialog("MemoryDialog", { text: content })}
+            />
+          )}
+          <CopyButton text={() => content} />
+          <IconButton
+            icon={Pencil}
+            label="Edit"
+            disabled={busy}
+            onClick={() => useEditing.setState(id)}
+          />
+          <Branches message={message} />
+        </div>
+      )}
+    </article>
+  );
+});
+
+/** A message on its way to the server. */
+export function PendingMessage({ content }: { content: string }) {
+  return (
+    <article className="message user pending" aria-label="You">
+      <Bubble text={content} />
+      <div className="actions shown">
+        <span className="status">
+          <Clock /> Sending…
+        </span>
+      </div>
+    </article>
+  );
+}
+
+function stopEditing(): void {
+  useEditing.setState("");
+  focusComposer();
+}
+
+function Editor({ message }: { message: Message }) {
+  const [edit, setEdit] = useState(() => ({ id: newId(), text: message.content }));
+  const blank = !edit.text.trim();
+  return (
+    <form
+      className="editor"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (blank) return;
+        act((backend, thread) =>
+          backend.edit(thread, message, edit.text, edit.id).then(stopEditing),
+        );
+      }}
+    >
+      <GrowingText
+        aria-label="Edit message"
+        value={edit.text}
+        focused
+        onChange={(event) => setEdit({ id: newId(), text: event.target.value })}
+        onKeyDown={(event) => {
+          if (event.key !== "Escape") return;
+          event.preventDefault();
+          stopEditing();
+        }}
+      />
+      <div className="buttons">
+        <button type="button" className="button" onClick={stopEditing}>
+          Cancel
+        </button>
+        <button className="button primary" disabled={blank}>
+          Send
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,29 @@
+import type { Waiting } from "../api/types";
+
+function explain({ reason, position, tokens_read, prompt_tokens }: Waiting): string {
+  switch (reason) {
+    case "previous_reply":
+      return "Waiting for the previous reply";
+    case "loading":
+      return "Loading the model";
+    case "queue":
+      return position && position > 1 ? `Number ${position} in the queue` : "Next in the queue";
+    case "reading": {
+      const share =
+        tokens_read && prompt_tokens ? `, ${Math.round((100 * tokens_read) / prompt_tokens)}%` : "";
+      return `Reading the conversation${share}`;
+    }
+    case "recovering":
+      return "Interrupted. Picking up where it left off";
+  }
+}
+
+/** The sign of life under a running reply, with the reason whenever it is not growing. */
+export function WaitingNote({ waiting, begun }: { waiting: Waiting | null; begun: boolean }) {
+  return (
+    <div className={begun ? "waiting begun" : "waiting"} role="status">
+      <span className="ember" />
+      {waiting && <span className="reason">{explain(waiting)}</span>}
+    </div>
+  );
+}

@@ -1,0 +1,58 @@
+import { X } from "lucide-react";
+import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
+import { create } from "zustand";
+import { IconButton } from "./IconButton";
+import "./overlays.css";
+
+/** The dialogs on screen, the topmost last. */
+export const useDialogs = create<{ stack: ReactNode[] }>(() => ({ stack: [] }));
+
+export function openDialog(dialog: ReactNode): void {
+  useDialogs.setState(({ stack }) => ({ stack: [...stack, dialog] }));
+}
+
+export function closeDialog(): void {
+  useDialogs.setState(({ stack }) => ({ stack: stack.slice(0, -1) }));
+}
+
+interface Props {
+  title: string;
+  className?: string;
+  children: ReactNode;
+}
+
+/** The browser's own modal dialog. Focus starts on the child marked `data-autofocus`. */
+export function Dialog({ title, className = "", children }: Props) {
+  const ref = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    (dialog?.querySelector<HTMLElement>("[data-autofocus]") ?? dialog)?.focus();
+    // Closing, unlike removal, hands focus back to where it was.
+    return () => dialog?.close();
+  }, []);
+  return (
+    <dialog
+      ref={ref}
+      className={`dialog ${className}`}
+      aria-labelledby={titleId}
+      tabIndex={-1}
+      onCancel={(event) => {
+        // A dismissed file picker sends the same event.
+        if (event.target !== ref.current) return;
+        event.preventDefault();
+        closeDialog();
+      }}
+      onMouseDown={(event) => event.target === ref.current && closeDialog()}
+    >
+      <div className="dialog-head">
+        <h2 id={titleId} className="clipped">
+          {title}
+        </h2>
+        <IconButton icon={X} label="Close" onClick={closeDialog} />
+      </div>
+      <div className="dialog-body">{children}</div>
+    </dialog>
+  );
+}

@@ -1,0 +1,25 @@
+import { useEffect, useState } from "react";
+import { describe } from "./toasts";
+
+interface Loaded<T> {
+  data?: T;
+  error?: string;
+  reload: () => void;
+}
+
+/** Runs `load`, which must keep its identity between renders, and ignores overtaken answers. */
+export function useLoaded<T>(load: () => Promise<T>): Loaded<T> {
+  const [result, setResult] = useState<{ data?: T; error?: string }>({});
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    let current = true;
+    load().then(
+      (data) => current && setResult({ data }),
+      (error: unknown) => current && setResult({ error: describe(error) }),
+    );
+    return () => {
+      current = false;
+    };
+  }, [load, round]);
+  return { ...result, reload: () => setRound((previous) => previous + 1) };
+}

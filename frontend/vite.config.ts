@@ -1,0 +1,29 @@
+import { defineConfig, type Plugin } from "vite";
+
+/** KaTeX lists each font in three formats, and every browser we support reads the first. */
+const woff2Only: Plugin = {
+  name: "woff2-only",
+  enforce: "pre",
+  transform(code, id) {
+    if (!id.endsWith("katex.min.css")) return undefined;
+    return code.replace(/,url\([^)]+\) format\("(?:woff|truetype)"\)/g, "");
+  },
+};
+
+export default defineConfig({
+  // Addresses are relative to the <base> that the server adds, so any path prefix works.
+  base: "./",
+  plugins: [woff2Only],
+  build: {
+    outDir: "../chatapp/static/app",
+    emptyOutDir: true,
+    target: ["chrome123", "firefox125", "safari17.5"],
+    // The content security policy allows no data: fonts.
+    assetsInlineLimit: 0,
+    modulePreload: { polyfill: false },
+    reportCompressedSize: false,
+    // The icons' "use client" means nothing to an app that is not rendered on a server.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    license: { fileName: "licenses.txt" },
+  },
+});
