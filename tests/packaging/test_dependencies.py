@@ -3,7 +3,8 @@
 import ast
 import sys
 import tomllib
-from importlib.metadata import packages_distributions, requires
+from collections import defaultdict
+from importlib.metadata import distributions, packages_distributions, requires
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -54,11 +55,12 @@ def test_everything_that_is_installed_is_pinned_within_its_range():
             waiting += [need for need in needs if not need.marker]
 
 
-def test_no_two_dependencies_install_the_same_package():
+def test_no_two_dependencies_install_the_same_module():
     """PyPI's ninja, for one, overwrites django-ninja."""
-    providers = packages_distributions()
-    ours = {package.name for package in PACKAGES}
-    used = {name.partition(".")[0] for name in imported_modules()} - ours
-    assert not {
-        module: names for module in used if len(names := set(providers.get(module, []))) > 1
-    }
+    owners = defaultdict(set)
+    for distribution in distributions():
+        name = distribution.name
+        for file in distribution.files or []:
+            if file.suffix == ".py":
+                owners[str(file)].add(name)
+    assert not {file: names for file, names in owners.items() if len(names) > 1}
