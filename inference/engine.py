@@ -24,7 +24,11 @@ class _Ticket:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.cancel: Callable[[], None] = lambda: None
+        self.remove: Callable[[], None] | None = None  # set once the engine's thread has it
+
+    def cancel(self) -> None:
+        if self.remove:
+            self.remove()
 
 
 class Engine:
@@ -64,7 +68,7 @@ class Engine:
         def cancel(index: int | None = None) -> None:
             for ticket in tickets if index is None else [tickets[index]]:
                 if self._leave(ticket):
-                    self._orders.put(lambda ticket=ticket: ticket.cancel())  # type: ignore[misc]
+                    self._orders.put(ticket.cancel)
 
         return cancel
 
@@ -102,11 +106,11 @@ class Engine:
             except Exception:
                 logger.exception("A listener failed, so its request is cancelled.")
                 self._leave(tickets[event.index])
-                self._orders.put(lambda: tickets[event.index].cancel())
+                self._orders.put(tickets[event.index].cancel)
 
         for index, ticket in enumerate(tickets):
             try:
-                ticket.cancel = self._stepper.add(ticket.request, index, deliver)
+                ticket.remove = self._stepper.add(ticket.request, index, deliver)
             except Exception as error:
                 logger.exception("A request could not be started.")
                 deliver(Output(index, (), 0, "error", error=f"The request is invalid: {error}"))

@@ -1,6 +1,6 @@
 """A model's config.json, checked.
 
-transformers could read it, but would import PyTorch to do so. Tests hold the two to the same logits.
+transformers would import PyTorch to read it. Tests hold the two readings to the same logits.
 """
 
 import math

@@ -20,7 +20,7 @@ from inference.speculation.odds import Odds
 _LONGEST_DRAFT = 15
 _FIXED_DRAFT = 4  # in the modes that do not choose
 _DRAFTER_PRIOR = 0.6
-_SAMPLING_SECONDS = 1e-4
+_SAMPLING_SECONDS = 5e-5
 # The drafter reads a prompt if that takes less than this share of the time the reply should take.
 _CATCH_UP_SHARE = 0.15
 _EXPECTED_REPLY = 128

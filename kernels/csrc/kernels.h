@@ -9,11 +9,11 @@
 
 namespace hearth {
 
-constexpr int kGroup = 64;        // inputs that are rotated together and share a scale
-constexpr int kPanel = 32;        // output rows that are stored interleaved
-constexpr int kHalfPanel = 16;    // a gated panel holds 16 gate rows, then their 16 up rows
-constexpr int kBlock = 16;        // tokens in a KV block
-constexpr int kChunk = 128;       // positions under one partial softmax, aligned to position 0
+constexpr int kGroup = 64;      // inputs that are rotated together and share a scale
+constexpr int kPanel = 32;      // output rows that are stored interleaved
+constexpr int kHalfPanel = 16;  // a gated panel holds 16 gate rows, then their 16 up rows
+constexpr int kBlock = 16;      // tokens in a KV block
+constexpr int kChunk = 128;     // positions under one partial softmax, aligned to position 0
 constexpr int kMaxHeadSize = 256;
 
 // What each four-bit code stands for: near the least-squares levels of a normal distribution.

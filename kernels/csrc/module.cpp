@@ -48,13 +48,14 @@ size_t layer_bytes(const KvCache& cache) {
 }
 
 void make_program(Program* self, const Kernels& kernels, Pool& pool, Array<uint8_t, 2> blocks,
-                  bool half, int heads, int kv_heads, std::vector<float> frequencies, int max_rows) {
+                  bool half, int heads, int kv_heads, std::vector<float> frequencies,
+                  int max_rows) {
   const int head_size = 2 * int(frequencies.size());
   require(head_size > 0 && head_size <= kMaxHeadSize, "The head size is out of range.");
   require(kv_heads > 0 && heads >= kv_heads && heads % kv_heads == 0,
           "The KV heads do not divide the heads.");
-  const KvCache cache{blocks.data(), blocks.shape(1), int(blocks.shape(0)), half,
-                      heads,         kv_heads,        head_size,            (head_size + 15) / 16 * 16};
+  const KvCache cache{blocks.data(), blocks.shape(1), int(blocks.shape(0)),      half, heads,
+                      kv_heads,      head_size,       (head_size + 15) / 16 * 16};
   new (self) Program(kernels, pool, cache, std::move(frequencies), max_rows);
 }
 
@@ -65,7 +66,8 @@ void add_linear(Program& program, Format format, Bytes weights, Vector column_sc
   const int groups = inputs / kGroup, panels = outputs / (gated ? kHalfPanel : kPanel);
   require(weights.size() == size_t(panels) * groups * group_bytes(format),
           "The weights do not match the buffers.");
-  require(!residual || width_of(program, *residual) == outputs, "The residual has the wrong width.");
+  require(!residual || width_of(program, *residual) == outputs,
+          "The residual has the wrong width.");
   program.add(Linear{format, groups, panels, weights.data(), data_of(column_scale, inputs),
                      data_of(row_scale, panels * kPanel), data_of(bias, panels * kPanel), norm_size,
                      norm_epsilon, gated, input.data(), residual ? residual->data() : nullptr,
@@ -104,7 +106,8 @@ void run(Program& program, std::vector<std::tuple<int, int, int, std::vector<int
 int sample_row(const Kernels& kernels, Vector logits, float temperature, int top_k, float top_p,
                float min_p, uint64_t key) {
   require(logits.size() > 0, "There are no logits.");
-  return sample(kernels, logits.data(), int(logits.size()), {temperature, top_k, top_p, min_p}, key);
+  return sample(kernels, logits.data(), int(logits.size()), {temperature, top_k, top_p, min_p},
+                key);
 }
 
 void release_free_memory() {

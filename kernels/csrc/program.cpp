@@ -29,7 +29,8 @@ Program::Program(const Kernels& kernels, Pool& pool, const KvCache& cache,
       max_rows_(max_rows) {}
 
 void Program::add(const Linear& op, bool selected) {
-  const size_t group = op.format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
+  const size_t group =
+      op.format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
   prepared_.resize(std::max(prepared_.size(), group * op.groups * max_rows_ / sizeof(Line) + 1));
   const int step = int(steps_.size());
   if (last_product_ >= 0) std::get<Product>(steps_[last_product_]).following = step;
@@ -48,7 +49,8 @@ void Program::check(const std::vector<Span>& spans) const {
   int64_t rows = 0;
   for (const Span& span : spans) {
     if (span.position < 0 || span.tokens < 1 || span.outputs < 0 || span.outputs > span.tokens) {
-      throw std::invalid_argument("A span's position, length or number of outputs is out of range.");
+      throw std::invalid_argument(
+          "A span's position, length or number of outputs is out of range.");
     }
     if (int64_t(span.position) + span.tokens > int64_t(span.blocks.size()) * kBlock) {
       throw std::invalid_argument("A span reaches past its blocks.");
@@ -110,7 +112,8 @@ void Program::plan_attention(const std::vector<Span>& spans) {
     for (int tile = 0; tile < int(tiles_.size()); ++tile) {
       offsets_.push_back(total);
       total += chunks_of(tiles_[tile]) * partial_size(tiles_[tile]);
-      for (int chunk = 0; chunk < chunks_of(tiles_[tile]); ++chunk) pieces_.push_back({tile, chunk});
+      for (int chunk = 0; chunk < chunks_of(tiles_[tile]); ++chunk)
+        pieces_.push_back({tile, chunk});
     }
   } else {
     for (int thread = 0; thread < pool_.threads(); ++thread, total += largest) {

@@ -41,7 +41,6 @@ class Program:
     ) -> None: ...
     def add_linear(
         self,
-        *,
         layout: Format,
         weights: _Bytes,
         column_scale: _Floats,

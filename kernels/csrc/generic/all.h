@@ -1,13 +1,4 @@
 // Every kernel, written once over the primitives of the file in isa/ that includes this one.
-#ifndef PF_HINT
-#define PF_HINT 3
-#endif
-#ifndef PF_KV
-#define PF_KV 3
-#endif
-#ifndef PF_DIST
-#define PF_DIST 4096
-#endif
 // clang-format off
 #include "generic/vector.h"
 #include "generic/quantize.h"

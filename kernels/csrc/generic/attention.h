@@ -60,7 +60,8 @@ void store_token(const Attention& op, int row, int block, int slot, const float*
     convert_head(cache, key, converted);
     Element* keys = keys_of<Element>(op, block, h);
     for (int d = 0; d < size; ++d) keys[d * kBlock + slot] = converted[d];
-    convert_head(cache, key + cache.kv_heads * size, keys + (kBlock + slot) * cache.padded_head_size);
+    convert_head(cache, key + cache.kv_heads * size,
+                 keys + (kBlock + slot) * cache.padded_head_size);
   }
 }
 
@@ -92,7 +93,7 @@ HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* q
       HEARTH_UNROLL for (int v = 0; v < width; ++v) {
         key[v] = load(keys[v] + d * kBlock);
         if (Fetch && v * kLanes % kBlock == 0) {  // the same block's values
-          __builtin_prefetch(keys[v] + (pages.padded_head_size + d) * kBlock, 0, PF_KV);
+          __builtin_prefetch(keys[v] + (pages.padded_head_size + d) * kBlock);
         }
       }
       HEARTH_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -103,7 +104,8 @@ HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* q
       }
     }
     HEARTH_UNROLL for (int r = 0; r < Rows; ++r) {
-      HEARTH_UNROLL for (int v = 0; v < width; ++v) store(scores[r] + start + v * kLanes, sums[r][v]);
+      HEARTH_UNROLL for (int v = 0; v < width; ++v)
+          store(scores[r] + start + v * kLanes, sums[r][v]);
     }
   }
 }
@@ -142,7 +144,7 @@ HEARTH_INLINE void mix(const ChunkPages<Element>& pages, const float (&weights)[
       HEARTH_UNROLL for (int v = 0; v < Width; ++v) {
         value[v] = load(values + slot * size + v * kLanes);
         if (Fetch && v * kLanes * sizeof(Element) % kLine == 0) {
-          __builtin_prefetch(next_keys + slot * size + v * kLanes, 0, PF_KV);
+          __builtin_prefetch(next_keys + slot * size + v * kLanes);
         }
       }
       HEARTH_UNROLL for (int r = 0; r < Rows; ++r) {

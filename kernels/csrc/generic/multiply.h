@@ -4,17 +4,29 @@
 // and dot_int8 and dot_int4 (those, times four activations, added to each row's sum).
 
 constexpr int kLine = 64;
+constexpr int kFetchDistance = 4096;
 constexpr int kGroupSteps = kGroup / 4;
 
-// Fetches weights before they are needed, a little at each step of the arithmetic.
+// Fetches weights before they are needed, a little at a time, so memory and arithmetic overlap.
+// A small batch waits for memory and fetches at every step; a large one once for each group.
+template <bool EveryStep>
 struct Prefetch {
   const uint8_t* next;
   size_t stride;
 
   template <int Lines>
-  HEARTH_INLINE void step() {
+  HEARTH_INLINE void at_step() {
+    if constexpr (EveryStep) fetch<Lines, 3>();
+  }
+
+  HEARTH_INLINE void at_group() {
+    if constexpr (!EveryStep) fetch<4, 2>();
+  }
+
+  template <int Lines, int Locality>
+  HEARTH_INLINE void fetch() {
     HEARTH_UNROLL for (int line = 0; line < Lines; ++line) {
-      __builtin_prefetch(next + line * kLine, 0, PF_HINT);
+      __builtin_prefetch(next + line * kLine, 0, Locality);
     }
     next += stride;
   }
@@ -43,20 +55,22 @@ HEARTH_INLINE void multiply_floats(const Linear& op, const float* weights, const
 }
 
 // Adds one group's share to the sums of rows `lane` onwards, in both halves of the panel.
-template <Format F, int Tokens>
+template <Format F, int Tokens, typename Fetch>
 HEARTH_INLINE void multiply_group(const uint8_t* weights, const QuantizedGroup* input, int groups,
-                                  int lane, Prefetch& prefetch, float (&sums)[Tokens][kPanel]) {
+                                  int lane, Fetch& prefetch, float (&sums)[Tokens][kPanel]) {
   Ints low[Tokens], high[Tokens];
-  HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) low[t] = high[t] = input[t * groups].offset + Ints{};
-  _Pragma("GCC unroll 2") for (int step = 0; step < kGroupSteps; ++step) {
+  HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) low[t] = high[t] =
+      input[t * groups].offset + Ints{};
+  prefetch.at_group();
+  for (int step = 0; step < kGroupSteps; ++step) {
     Weights first, second;
     if constexpr (F == Format::Int8) {
       first = load_int8(weights + (step * kPanel + lane) * 4);
       second = load_int8(weights + (step * kPanel + lane + kHalfPanel) * 4);
-      prefetch.step<kLanes == 16 ? 2 : 1>();
+      prefetch.template at_step<kLanes == 16 ? 2 : 1>();
     } else {
       load_int4(weights + kPanel * sizeof(Half) + (step * kHalfPanel + lane) * 4, first, second);
-      prefetch.step<1>();
+      prefetch.template at_step<1>();
     }
     HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) {
       int32_t four;
@@ -71,7 +85,7 @@ HEARTH_INLINE void multiply_group(const uint8_t* weights, const QuantizedGroup* 
     if constexpr (F == Format::Int4) value *= load(reinterpret_cast<const Half*>(weights) + row);
     store(sums[t] + row, multiply_add(value, splat(input[t * groups].scale), load(sums[t] + row)));
   };
-  if constexpr (F == Format::Int4) prefetch.step<1>();
+  if constexpr (F == Format::Int4) prefetch.template at_step<1>();
   HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) {
     add(t, lane, low[t]);
     add(t, lane + kHalfPanel, high[t]);
@@ -98,9 +112,9 @@ HEARTH_INLINE void write_output(const Linear& op, int row, int panel, const floa
   }
 }
 
-template <Format F, int Tokens>
+template <Format F, int Tokens, typename Fetch>
 __attribute__((noinline)) void multiply_tile(const Linear& op, const void* prepared, int row,
-                                             int panel, Prefetch prefetch) {
+                                             int panel, Fetch prefetch) {
   const int groups = op.groups;
   const uint8_t* weights = op.weights + size_t(panel) * groups * group_bytes(F);
   alignas(kLine) float sums[Tokens][kPanel] = {};
@@ -108,7 +122,8 @@ __attribute__((noinline)) void multiply_tile(const Linear& op, const void* prepa
     const float* input = static_cast<const float*>(prepared) + size_t(row) * groups * kGroup;
     multiply_floats(op, reinterpret_cast<const float*>(weights), input, sums);
   } else {
-    const QuantizedGroup* input = static_cast<const QuantizedGroup*>(prepared) + size_t(row) * groups;
+    const QuantizedGroup* input =
+        static_cast<const QuantizedGroup*>(prepared) + size_t(row) * groups;
     for (int g = 0; g < groups; ++g, weights += group_bytes(F)) {
       for (int lane = 0; lane < kHalfPanel; lane += kLanes) {
         multiply_group<F>(weights, input + g, groups, lane, prefetch, sums);
@@ -121,18 +136,26 @@ __attribute__((noinline)) void multiply_tile(const Linear& op, const void* prepa
 template <Format F>
 void multiply_panel(const Linear& op, const void* prepared, int rows, int panel,
                     const uint8_t* next) {
-  constexpr size_t steps = (kGroupSteps + (F == Format::Int4)) * (kHalfPanel / kLanes);
-  const int tiles = (rows + kTileTokens - 1) / kTileTokens;
   const size_t panel_bytes = op.groups * group_bytes(F);
-  // Each tile fetches an equal share of the next panel, so memory and arithmetic overlap.
-  const size_t stride = (group_bytes(F) + steps * tiles - 1) / (steps * tiles);
-  if (tiles == 1 && PF_DIST) next = op.weights + panel * panel_bytes + PF_DIST;
-  for (int tile = 0, row = 0; tile < tiles; ++tile) {
-    const int tokens = (rows - row) / (tiles - tile);
-    const Prefetch prefetch{next + tile * panel_bytes / tiles, stride};
-    with_count<kTileTokens>(tokens, [&](auto count) {
-      multiply_tile<F, decltype(count)::value>(op, prepared, row, panel, prefetch);
-    });
+  const int tiles = (rows + kTileTokens - 1) / kTileTokens;
+  const bool is_large = tiles >= 8;
+  // Each tile fetches an equal share of the next panel. A lone tile stays just ahead of itself.
+  const size_t steps = is_large ? 1 : kGroupSteps + (F == Format::Int4);
+  const size_t fetches = tiles * steps * (kHalfPanel / kLanes);
+  const size_t stride = (group_bytes(F) + fetches - 1) / fetches;
+  if (tiles == 1) next = op.weights + panel * panel_bytes + kFetchDistance;
+  for (int tile = 0, row = 0; row < rows; ++tile) {
+    const uint8_t* share = next + tile * panel_bytes / tiles;
+    const int tokens = is_large ? lesser(kTileTokens, rows - row) : (rows - row) / (tiles - tile);
+    if (is_large && tokens == kTileTokens) {
+      multiply_tile<F, kTileTokens>(op, prepared, row, panel, Prefetch<false>{share, stride});
+    } else {
+      with_count<kTileTokens>(tokens, [&](auto count) {
+        constexpr int constant = decltype(count)::value;
+        const Prefetch<true> prefetch{share, is_large ? stride / kGroupSteps : stride};
+        multiply_tile<F, constant>(op, prepared, row, panel, prefetch);
+      });
+    }
     row += tokens;
   }
 }

@@ -21,7 +21,9 @@ struct Weights {
   Shorts even, odd;
 };
 
-inline Weights widen(UnsignedShorts bytes) { return {(Shorts)(bytes << 8) >> 8, (Shorts)bytes >> 8}; }
+inline Weights widen(UnsignedShorts bytes) {
+  return {(Shorts)(bytes << 8) >> 8, (Shorts)bytes >> 8};
+}
 
 inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
 

@@ -30,9 +30,9 @@ def balance(input_energy: Tensor, weight_energy: Tensor) -> Tensor:
     That error goes as sum(x² / s²) * sum(w² * s²). The floors keep an input that happened to be
     quiet in the sample from being rounded coarsely.
     """
-    inputs = input_energy + 0.05 * input_energy.mean() + _TINY
-    weights = weight_energy + 0.01 * weight_energy.mean() + _TINY
-    return ((inputs / inputs.mean()) / (weights / weights.mean())) ** 0.25
+    inputs = input_energy / _typical(input_energy) + 0.2
+    weights = weight_energy / _typical(weight_energy) + 0.01
+    return (inputs / weights) ** 0.25
 
 
 def pack_rows(rows: Tensor, quantization: Quantization) -> tuple[Tensor, Tensor]:
@@ -56,6 +56,11 @@ def pack_rows(rows: Tensor, quantization: Quantization) -> tuple[Tensor, Tensor]
 
 def pad_to(matrix: Tensor, rows: int, columns: int) -> Tensor:
     return F.pad(matrix, (0, columns - matrix.shape[1], 0, rows - matrix.shape[0]))
+
+
+def _typical(energy: Tensor) -> Tensor:
+    """The median, which an outlier does not move, unless most columns are dead."""
+    return energy.median() + 1e-6 * energy.mean() + _TINY
 
 
 def _interleave(codes: Tensor) -> Tensor:

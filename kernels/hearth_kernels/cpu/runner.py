@@ -161,6 +161,8 @@ class CpuRunner:
 
     def run(self, spans: Sequence[Span]) -> Logits:
         tokens = [token for span in spans for token in span.tokens]
+        if len(tokens) > MAX_ROWS:
+            raise ValueError("The batch has more rows than the buffers.")
         table = self._recorder.table
         rows = self._weights.rows(f"{table.name}:table", table.shape[1], tokens)
         self._recorder.embeddings[: len(tokens), : table.shape[1]] = _as_floats(rows)

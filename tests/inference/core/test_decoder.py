@@ -1,0 +1,130 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from inference.engine import Engine
+from inference.hub import model_folder
+from inference.options import EngineOptions, ModelError, default_cache_dir
+from tests.support.engines import SMALL_MODEL
+from tests.support.models import all_logits, load, random_model
+
+LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 64,
+}
+VARIANTS = {
+    "tied and sharded": {"tie_word_embeddings": True, "shard": "100KB"},
+    "with biases": {"attention_bias": True, "mlp_bias": True},
+    "llama 3": {"rope_parameters": LLAMA3_ROPE},
+    "stretched": {"rope_parameters": {"rope_type": "linear", "rope_theta": 1e4, "factor": 4.0}},
+    "mistral": {"model_type": "mistral"},
+    "qwen2": {"model_type": "qwen2"},
+    "qwen3": {"model_type": "qwen3", "head_dim": 32},
+}
+PROSE = """
+The lighthouse stood on a spit of shingle two miles from the nearest house. Its keeper rose at
+four, trimmed the lamp, and wrote the wind's direction in a ledger that nobody had read since
+his father's day. On Fridays a boat brought flour, paraffin and the newspapers, and took away
+his letters, which were mostly complaints about the flour. When the harbour board decided in
+1961 to replace him with an electric motor, he asked only whether the motor would also feed the
+cat.
+
+A database keeps its promises by writing a log before it changes anything else. If the power
+fails, it reads the log when it starts again and repeats whatever was left unfinished. This is
+slower than writing each page in place, but the log is written in order, and disks are good at
+that. The cost can be shared further by letting several transactions wait for the same write.
+
+To make the soup, soften two onions in butter, add a pound of chopped leeks and three potatoes,
+and cover them with stock. Simmer for twenty minutes, season well, and stir in the cream just
+before serving. It keeps for three days in the refrigerator, and is as good cold as it is hot.
+
+The committee agreed that the budget for next year should not rise by more than inflation.
+Several members asked why the cost of travel had doubled, and the treasurer promised a full
+report in May.
+""".replace("\n", " ").replace("  ", "\n\n")
+
+
+@pytest.mark.parametrize("kernels", [None, "reference"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_float32_logits_match_transformers(tmp_path, variant, kernels):
+    model, tokens = random_model(tmp_path, **VARIANTS[variant]), list(range(150))
+    expected = model(torch.tensor([tokens])).logits[0]
+    found = all_logits(load(tmp_path, tmp_path, kernels=kernels), tokens)
+    np.testing.assert_allclose(found, expected, atol=3e-4)
+
+
+class TestTheRealModel:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def real():
+        folder = model_folder(SMALL_MODEL)
+        tokens = AutoTokenizer.from_pretrained(folder)(PROSE).input_ids
+        with torch.inference_mode():
+            model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+            expected = model(torch.tensor([tokens])).logits[0].numpy()
+
+        def ours(quantization):
+            return all_logits(load(folder, default_cache_dir(), quantization), tokens)
+
+        return tokens, expected, ours
+
+    def test_float32_logits_match_transformers(self, real):
+        _, expected, ours = real
+        np.testing.assert_allclose(ours("none"), expected, atol=2e-3)
+
+    @pytest.mark.parametrize(("quantization", "loss"), [("int8", 0.01), ("int4", 0.3)])
+    def test_quantization_keeps_the_perplexity(self, real, quantization, loss):
+        tokens, expected, ours = real
+
+        def perplexity(logits):
+            targets = torch.tensor(tokens[1:])
+            return torch.nn.functional.cross_entropy(torch.from_numpy(logits[:-1]), targets).exp()
+
+        assert perplexity(ours(quantization)) / perplexity(expected) == pytest.approx(1, abs=loss)
+
+
+def change_config(**changes):
+    def change(folder):
+        path = folder / "config.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+    return change
+
+
+def spoil_a_weight(folder):
+    tensors = load_file(folder / "model.safetensors")
+    tensors["model.norm.weight"][0] = float("nan")
+    save_file(tensors, folder / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (change_config(model_type="gpt2"), "model_type is 'gpt2'"),
+        (change_config(hidden_act="gelu"), "hidden_act is 'gelu'"),
+        (change_config(quantization_config={"bits": 4}), "already quantized"),
+        (change_config(rope_parameters={"rope_type": "yarn"}), "rope_type is 'yarn'"),
+        (change_config(num_key_value_heads=4), "does not divide"),
+        (change_config(num_hidden_layers=3), "lack model.layers.2"),
+        (change_config(intermediate_size=99), r"gate_proj.weight is F32 \[150, 72\]"),
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json: Invalid JSON"),
+        (lambda folder: (folder / "config.json").unlink(), "Cannot read"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "only safetensors"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"<html>"), "is damaged"),
+        (spoil_a_weight, "model.norm.weight holds values that are not numbers"),
+        (lambda folder: (folder / "weights").touch(), "HEARTH_CACHE"),
+    ],
+)
+def test_a_model_that_cannot_run_is_refused_with_the_cause(tmp_path, damage, cause):
+    random_model(tmp_path)
+    damage(tmp_path)
+    with pytest.raises(ModelError, match=cause):
+        Engine(EngineOptions(tmp_path, cache_dir=tmp_path))

@@ -1,0 +1,55 @@
+"""Instruction sets that this machine may lack, and machines that lack its own, in an emulator."""
+
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+KERNELS = Path(__file__).parents[2] / "kernels"
+
+pytestmark = [pytest.mark.hardware] * (platform.machine() != "x86_64")
+
+
+def program(name):
+    path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
+    return path or pytest.skip(f"{name} is not installed")
+
+
+def output_of(*command):
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout.splitlines()
+
+
+def cross_check(folder, *settings):
+    cmake = program("cmake")
+    output_of(cmake, "-S", KERNELS, "-B", folder, "-DHEARTH_CROSS_CHECK=ON", *settings)
+    output_of(cmake, "--build", folder, "--parallel", "2")
+    return folder / "cross_check"
+
+
+def test_neon_agrees_with_the_portable_kernels_and_old_arm_cores_go_without(tmp_path):
+    emulator = program("qemu-aarch64")
+    check = cross_check(
+        tmp_path,
+        f"-DCMAKE_CXX_COMPILER={program('aarch64-linux-gnu-g++')}",
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        "-DCMAKE_EXE_LINKER_FLAGS=-static",
+    )
+    assert output_of(emulator, "-cpu", "neoverse-n1", check) == [
+        "neon-dotprod agrees",
+        "portable agrees",
+    ]
+    assert output_of(emulator, "-cpu", "cortex-a53", check) == ["portable agrees"]
+
+
+def test_older_x86_processors_run_only_what_they_have(tmp_path):
+    if platform.machine() != "x86_64":
+        pytest.skip("needs an x86 compiler")
+    emulator, check = program("qemu-x86_64"), cross_check(tmp_path)
+    assert output_of(emulator, "-cpu", "Haswell", check) == ["avx2 agrees", "portable agrees"]
+    assert output_of(emulator, "-cpu", "Nehalem", check) == ["portable agrees"]
