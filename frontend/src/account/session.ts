@@ -1,5 +1,5 @@
 import { address } from "../api/address";
-import { api, useSession } from "../api/client";
+import { api, changingSession, useSession } from "../api/client";
 import { store, storedKeys } from "../shell/storage";
 
 /** A storage key that belongs to the person signed in. */
@@ -10,7 +10,7 @@ export function ownKey(name: string): string {
 /** Runs `end`, which ends the session, and then leaves nothing of the person in this browser. */
 export async function leave(end: () => Promise<unknown>): Promise<void> {
   const own = ownKey("");
-  await end();
+  await changingSession(end());
   for (const key of storedKeys(own)) store(key, "");
   location.assign(address("."));
 }

@@ -40,7 +40,19 @@ export const useSession = create<Session>(() => ({
   public_shares: false,
 }));
 
-export async function refreshSession(): Promise<void> {
+let sessionChange: Promise<unknown> = Promise.resolve();
+
+/** Marks a call that replaces the session's cookie. Until it ends, the old one looks signed out. */
+export function changingSession<T>(call: Promise<T>): Promise<T> {
+  sessionChange = Promise.allSettled([call]);
+  return call;
+}
+
+export function refreshSession(): Promise<void> {
+  return sessionChange.then(fetchSession);
+}
+
+async function fetchSession(): Promise<void> {
   useSession.setState(await data(api.GET("/api/session")));
 }
 
@@ -51,7 +63,7 @@ async function send(request: Request, mayRetry = true): Promise<Response> {
   const error = errorOf(response.status, await response.text());
   if (error.code === "unauthenticated") useSession.setState({ user: null });
   if (error.code !== "csrf" || !mayRetry) throw error;
-  await refreshSession();
+  await fetchSession();
   return send(request, false);
 }
 

@@ -11,6 +11,7 @@ export const useConnection = create<Connection>(() => "connecting");
 
 /** A socket that is silent for a whole beat after opening or after a ping is given up. */
 const BEAT_MS = 10_000;
+const SIGNED_OUT = 4401;
 
 export class Socket {
   private link?: WebSocket;
@@ -55,7 +56,12 @@ export class Socket {
       this.failures = 0;
       this.onEvent(JSON.parse(data) as ServerEvent);
     };
-    link.onclose = () => void this.recover();
+    link.onclose = ({ code }) => {
+      // Another tab may be about to receive a new cookie, after a change of password.
+      const pause = code === SIGNED_OUT ? 1000 : 0;
+      this.drop();
+      this.timer = window.setTimeout(() => void this.recover(), pause);
+    };
     this.timer = window.setInterval(() => {
       if (!heard || !this.send({ type: "ping" })) void this.recover();
       heard = false;
@@ -67,11 +73,11 @@ export class Socket {
     if (this.link) this.link.onopen = this.link.onmessage = this.link.onclose = null;
     this.link?.close();
     this.link = undefined;
+    if (useConnection.getState() === "open") useConnection.setState("connecting");
   }
 
   private async recover(): Promise<void> {
     this.drop();
-    if (useConnection.getState() === "open") useConnection.setState("connecting");
     // Asking for the session tells an outage from a refused socket, and notices a sign-out.
     const reachable = await refreshSession().then(
       () => true,

@@ -29,8 +29,19 @@ export function setDraft(key: string, draft: Draft): void {
   if (!key.startsWith("temporary:")) store(ownKey(`draft:${key}`), draft.text);
 }
 
+function textOf(key: string): string {
+  return useDrafts.getState()[key]?.text ?? storedText(key);
+}
+
+export function moveDraft(from: string, to: string): void {
+  const text = textOf(from);
+  if (!text) return;
+  setDraft(to, { text });
+  setDraft(from, { text: "" });
+}
+
 /** Puts text back in the composer, ahead of whatever was typed since. */
 export function returnToDraft(key: string, text: string, refusal?: string): void {
-  const typed = useDrafts.getState()[key]?.text ?? storedText(key);
+  const typed = textOf(key);
   setDraft(key, { text: typed ? `${text}\n\n${typed}` : text, refusal });
 }

@@ -89,7 +89,8 @@ export class Follower {
     if (!reply || this.polling || useConnection.getState() !== "blocked") return;
     this.polling = true;
     // A failed poll needs no word of its own: the next follows, and the banner shows an outage.
-    await Promise.allSettled([poll(reply), loadLibrary()]);
+    await Promise.allSettled([poll(reply)]);
+    if (!openThread()?.messages.some(isActive)) catchUp(loadLibrary());
     this.polling = false;
   }
 

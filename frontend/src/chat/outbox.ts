@@ -10,7 +10,7 @@ import type { ReplySettings } from "../api/types";
 import { forget, remember } from "../library/conversations";
 import { store, stored, storedKeys } from "../shell/storage";
 import { attempt, describe } from "../ui/toasts";
-import { draftKey, returnToDraft } from "./drafts";
+import { draftKey, moveDraft, returnToDraft } from "./drafts";
 import { attach } from "./loading";
 import { threadById, type Thread } from "./threads";
 
@@ -78,6 +78,9 @@ async function deliver({ id, threadId, content, create }: Letter): Promise<void>
     remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
   const request = { params: { path: { conversation_id: threadId } }, body: { id, content } };
   const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
+  const thread = threadById(threadId);
+  // What was typed while the first message travelled belongs to the chat that it made.
+  if (thread?.kind === "new") moveDraft(draftKey(thread), draftKey({ ...thread, kind: "saved" }));
   await attach(threadId, sent.messages);
 }
 

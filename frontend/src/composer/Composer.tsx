@@ -6,7 +6,7 @@ import { warm } from "../chat/saved";
 import { isActive, type Thread } from "../chat/threads";
 import { showDialog } from "../shell/dialogs";
 import { hasTouchKeyboard } from "../shell/layout";
-import { focusComposer } from "../shell/shortcuts";
+import { restFocus } from "../shell/shortcuts";
 import { useEditing } from "../thread/UserMessage";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
@@ -38,12 +38,12 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
     backend.send(thread, text);
     setDraft(key, { text: "" });
     onSend();
-    if (!hasTouchKeyboard()) focusComposer();
+    restFocus();
   }
 
   function stop() {
     if (running) attempt(backend.stop(thread, running));
-    if (!hasTouchKeyboard()) focusComposer();
+    restFocus();
   }
 
   return (

@@ -2,6 +2,7 @@ import { Trash2 } from "lucide-react";
 import { api, data } from "../api/client";
 import type { Project } from "../api/types";
 import { navigate } from "../shell/router";
+import { restFocus } from "../shell/shortcuts";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
@@ -19,7 +20,9 @@ export function ProjectDialog({ project }: { project?: Project }) {
         : api.POST("/api/projects", { body }),
     );
     await loadProjects();
-    if (!project) navigate(`project/${id}`);
+    if (project) return;
+    navigate(`project/${id}`);
+    requestAnimationFrame(restFocus);
   }
   const remove = project && (
     <button

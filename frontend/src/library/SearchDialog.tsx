@@ -97,6 +97,16 @@ export function SearchDialog() {
   );
 }
 
+/** A snippet is cut from Markdown, whose marks are only noise here. */
+function plain(text: string): string {
+  return text.replace(/\*\*|`+|#+ |\||-{3,}|\\[()[\]]|<\/?think>/g, "");
+}
+
+/** Few enough that the match fits on the line, even on a phone. */
+function lastWords(text: string): string {
+  return text.length > 24 ? `…${text.slice(-24).replace(/^\S*\s/, "")}` : text;
+}
+
 function Hit({ conversation, message_id, snippet }: SearchHit) {
   return (
     <>
@@ -104,10 +114,10 @@ function Hit({ conversation, message_id, snippet }: SearchHit) {
       <div className="clipped">
         <p className="clipped">{titleOf(conversation)}</p>
         {message_id && (
-          <p className="hint snippet">
-            {snippet.before}
+          <p className="hint clipped">
+            {lastWords(plain(snippet.before))}
             <mark>{snippet.match}</mark>
-            {snippet.after}
+            {plain(snippet.after)}
           </p>
         )}
       </div>

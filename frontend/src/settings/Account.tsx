@@ -1,5 +1,5 @@
 import { leave } from "../account/session";
-import { api, data, useSession } from "../api/client";
+import { api, changingSession, data, useSession } from "../api/client";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
@@ -33,7 +33,7 @@ export function Account() {
 function ChangePassword() {
   async function change(value: (name: string) => string) {
     const body = { current_password: value("current"), password: value("new") };
-    useSession.setState(await data(api.POST("/api/account/password", { body })));
+    useSession.setState(await data(changingSession(api.POST("/api/account/password", { body }))));
     toast("Password changed.");
   }
   return (

@@ -1,4 +1,5 @@
 /** The same reply settings at two levels: one chat's, and the person's defaults. */
+import { ChevronDown } from "lucide-react";
 import { useState } from "react";
 import type { ReplySettings } from "../api/types";
 import { backendOf } from "../chat/backend";
@@ -11,10 +12,12 @@ import { toast } from "../ui/toasts";
 import "./settings.css";
 
 export function SamplingDialog({ thread }: { thread: Thread }) {
+  const preferences = useModels((models) => models.preferences);
   return (
     <Dialog title="Reply settings for this chat">
       <SamplingForm
         initial={thread.settings}
+        inherited={preferences}
         closes
         save={(settings) => backendOf(thread.kind).configure(thread, settings)}
       />
@@ -38,11 +41,13 @@ export function DefaultSampling() {
 
 interface Props {
   initial: ReplySettings;
+  /** The level that applies wherever these settings are left alone. */
+  inherited?: ReplySettings;
   closes?: boolean;
   save: (settings: ReplySettings) => Promise<void>;
 }
 
-function SamplingForm({ initial, closes, save }: Props) {
+function SamplingForm({ initial, inherited, closes, save }: Props) {
   const models = useModels((state) => state.models);
   const [settings, setSettings] = useState(initial);
   const change = (part: Partial<ReplySettings>) => setSettings({ ...settings, ...part });
@@ -61,17 +66,20 @@ function SamplingForm({ initial, closes, save }: Props) {
     <Form action="Save" closes={closes} extra={reset} submit={() => save(settings)}>
       <div className="field">
         <label htmlFor="model">Model</label>
-        <select
-          id="model"
-          className="input"
-          value={settings.model ?? ""}
-          onChange={(event) => change({ model: event.target.value || null })}
-        >
-          <option value="">Default</option>
-          {[...names].map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
+        <div className="select">
+          <select
+            id="model"
+            className="input"
+            value={settings.model ?? ""}
+            onChange={(event) => change({ model: event.target.value || null })}
+          >
+            <option value="">Default</option>
+            {[...names].map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+          <ChevronDown />
+        </div>
       </div>
       <Slider
         label="Temperature"
@@ -79,6 +87,7 @@ function SamplingForm({ initial, closes, save }: Props) {
         min={0}
         max={2}
         value={settings.temperature}
+        resting={inherited?.temperature ?? 0.6}
         change={(temperature) => change({ temperature })}
       />
       <Slider
@@ -87,6 +96,7 @@ function SamplingForm({ initial, closes, save }: Props) {
         min={0.05}
         max={1}
         value={settings.top_p}
+        resting={inherited?.top_p ?? 0.9}
         change={(top_p) => change({ top_p })}
       />
       <Field
@@ -109,10 +119,12 @@ interface SliderProps {
   min: number;
   max: number;
   value: number | null;
+  /** Where the handle stands while no value is chosen. */
+  resting: number;
   change: (value: number) => void;
 }
 
-function Slider({ label, hint, min, max, value, change }: SliderProps) {
+function Slider({ label, hint, min, max, value, resting, change }: SliderProps) {
   const shown = value?.toFixed(2) ?? "Default";
   return (
     <div className={value === null ? "field slider unset" : "field slider"}>
@@ -126,7 +138,7 @@ function Slider({ label, hint, min, max, value, change }: SliderProps) {
         min={min}
         max={max}
         step={0.05}
-        value={value ?? 1}
+        value={value ?? resting}
         aria-valuetext={shown}
         onChange={(event) => change(event.target.valueAsNumber)}
       />

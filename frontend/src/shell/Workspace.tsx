@@ -46,7 +46,7 @@ export function Workspace() {
       </button>
       <Sidebar open={sidebarOpen} />
       {covered && <div className="scrim" onClick={toggleSidebar} />}
-      <main inert={covered}>
+      <main inert={covered} tabIndex={-1}>
         <ChatPage />
       </main>
       {stack.map((dialog, depth) => (

@@ -6,7 +6,7 @@ import { useDialogs } from "../ui/Dialog";
 import { isComposing } from "../ui/keys";
 import { attempt, toast } from "../ui/toasts";
 import { showDialog } from "./dialogs";
-import { toggleSidebar, useLayout } from "./layout";
+import { hasTouchKeyboard, toggleSidebar, useLayout } from "./layout";
 import { navigate } from "./router";
 
 export interface Shortcut {
@@ -41,6 +41,11 @@ export function runShortcut(event: KeyboardEvent): void {
 
 export function focusComposer(): void {
   document.getElementById("composer")?.focus();
+}
+
+/** For when the focused control goes away. It does not bring up an on-screen keyboard. */
+export function restFocus(): void {
+  if (!hasTouchKeyboard()) focusComposer();
 }
 
 function escape(): void {

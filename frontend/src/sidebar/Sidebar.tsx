@@ -48,9 +48,7 @@ export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
       </div>
       <div className="sidebar-block sidebar-foot">
         <Menu label={`Account: ${username}`} className="entry" items={accountItems}>
-          <span className="avatar" aria-hidden>
-            {[...username][0]}
-          </span>
+          <span className="avatar" aria-hidden data-initial={[...username][0]} />
           <span className="clipped">{username}</span>
         </Menu>
       </div>

@@ -65,12 +65,14 @@ export function Header({ thread, summary }: { thread?: Thread; summary?: Summary
         </>
       ) : (
         thread && (
-          <IconButton
-            icon={MessageCircleDashed}
-            label="Temporary chat"
+          <button
+            className="button quiet"
+            aria-label="Temporary chat"
             aria-pressed={temporary}
             onClick={() => navigate(temporary ? "" : "temporary")}
-          />
+          >
+            <MessageCircleDashed /> {!narrow && "Temporary"}
+          </button>
         )
       )}
     </header>

@@ -6,6 +6,7 @@ import { isActive } from "../chat/threads";
 import { ReplyText } from "../markdown/ReplyText";
 import { answerOf } from "../markdown/sections";
 import { showDialog } from "../shell/dialogs";
+import { restFocus } from "../shell/shortcuts";
 import { CopyButton } from "../ui/CopyButton";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
@@ -26,8 +27,9 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
   const { id, content, status, error, waiting } = message;
   const active = isActive(message);
   const article = useAnnouncement(active);
-  const resume = () => act((backend, thread) => backend.resume(thread, message));
-  const regenerate = () => act((backend, thread) => backend.regenerate(thread, message));
+  const resume = () => act((backend, thread) => backend.resume(thread, message).then(restFocus));
+  const regenerate = () =>
+    act((backend, thread) => backend.regenerate(thread, message).then(restFocus));
   const cutShort =
     status === "stopped" || (status === "complete" && message.finish_reason === "length");
 

@@ -6,7 +6,7 @@ import type { Message } from "../api/types";
 import { draftKey, returnToDraft } from "../chat/drafts";
 import { GrowingText } from "../composer/GrowingText";
 import { showDialog } from "../shell/dialogs";
-import { focusComposer } from "../shell/shortcuts";
+import { restFocus } from "../shell/shortcuts";
 import { CopyButton } from "../ui/CopyButton";
 import { IconButton } from "../ui/IconButton";
 import { act } from "./act";
@@ -31,7 +31,7 @@ export const UserMessage = memo(function UserMessage({ message, stored, busy, qu
     act(async (backend, thread) => {
       await backend.withdraw(thread, message);
       returnToDraft(draftKey(thread), content);
-      focusComposer();
+      restFocus();
     });
 
   return (
@@ -84,7 +84,7 @@ export function PendingMessage({ content }: { content: string }) {
 
 function stopEditing(): void {
   useEditing.setState("");
-  focusComposer();
+  restFocus();
 }
 
 function Editor({ message }: { message: Message }) {

@@ -58,7 +58,9 @@ class Anchor {
     const distance = scrollHeight - scrollTop - clientHeight;
     const reachedOldEnd = scrollTop > this.top && this.height - scrollTop - clientHeight <= SLACK;
     if (distance <= SLACK || reachedOldEnd) this.following = true;
-    else if (scrollTop < this.top && scrollHeight >= this.height) this.following = false;
+    else if (scrollTop < this.top) this.following = false;
+    // The browser's own anchoring would look like the reader scrolling up.
+    this.view.style.overflowAnchor = this.following ? "none" : "auto";
     this.top = scrollTop;
     this.height = scrollHeight;
     this.onAway(!this.following && distance > 80);

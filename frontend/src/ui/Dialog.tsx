@@ -30,7 +30,13 @@ export function Dialog({ title, className = "", children }: Props) {
     dialog?.showModal();
     (dialog?.querySelector<HTMLElement>("[data-autofocus]") ?? dialog)?.focus();
     // Closing, unlike removal, hands focus back to where it was.
-    return () => dialog?.close();
+    return () => {
+      dialog?.close();
+      requestAnimationFrame(() => {
+        // What opened it may be gone, as after deleting a chat.
+        if (document.activeElement === document.body) document.querySelector("main")?.focus();
+      });
+    };
   }, []);
   return (
     <dialog

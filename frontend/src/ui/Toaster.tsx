@@ -16,7 +16,7 @@ export function Toaster() {
           </div>
         )}
       </div>
-      <div className="offscreen" aria-live="polite" data-testid="announcement">
+      <div className="offscreen" aria-live="polite">
         {announcement}
       </div>
     </>

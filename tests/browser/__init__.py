@@ -1,0 +1,1 @@
+"""A package, so that its browser and servers stop before the other tests run."""

@@ -1,0 +1,46 @@
+from playwright.sync_api import expect
+
+
+def create_link(tab):
+    tab.click("Create link")
+    expect(tab.text("Link copied.")).to_be_visible()
+    return tab.page.evaluate("navigator.clipboard.readText()")
+
+
+def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name, visit, engine):
+    engine.script("A **shared** answer.")
+    tab.ask("Shared question")
+    tab.click("Share")
+    expect(tab.button("Create link")).to_be_visible()
+    expect(tab.page.get_by_role("switch")).to_have_count(0)
+    link = create_link(tab)
+    tab.close_dialog()
+    tab.ask("Private afterthought")
+
+    app.create_person(f"{name}-colleague")
+    reader = visit(link).open()
+    reader.sign_in(f"{name}-colleague")
+    expect(reader.questions).to_have_text(["Shared question"])
+    expect(reader.answers.locator("strong")).to_have_text("shared")
+    expect(reader.composer).to_have_count(0)
+
+    tab.settings("Shared links")
+    tab.click("Revoke")
+    expect(tab.dialog).to_contain_text("You have not shared any chats.")
+    reader.page.reload()
+    expect(reader.text("It was revoked")).to_be_visible()
+
+
+def test_an_admin_can_allow_public_links(app, name, visit, engine):
+    tab = visit(app.url, app.create_person(name, admin=True)).open()
+    tab.ask("For everyone")
+    tab.settings("Admin")
+    try:
+        tab.page.get_by_role("switch").click()
+        expect(tab.page.get_by_role("switch")).to_be_checked()
+        tab.close_dialog()
+        tab.click("Share")
+        tab.page.get_by_role("switch", name="Public link").check()
+        expect(visit(create_link(tab)).open().questions).to_have_text(["For everyone"])
+    finally:
+        app.admin.call("PATCH", "admin/site", public_shares=False)
