@@ -18,6 +18,15 @@ COMMANDS = {
 }
 _USAGE = {"up": "migrate, fetch the model and start everything", "engine": "run the engine alone"}
 _FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}
+_DJANGO_FLAGS = {
+    "--force-color",
+    "--no-color",
+    "--pythonpath",
+    "--settings",
+    "--traceback",
+    "--verbosity",
+    "--version",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -76,12 +85,17 @@ def _up(arguments: Sequence[str]) -> None:
     up(config.load(), options.host, options.port)
 
 
-def _manage(command: str, arguments: Sequence[str]) -> None:
+def _manage(name: str, arguments: Sequence[str]) -> None:
     startup.start_django()
-    from django.core.management import ManagementUtility
+    from django.core.management import get_commands, load_command_class
 
     from chatapp.ops import schema
 
-    if command in COMMANDS and not {"-h", "--help"} & set(arguments):
-        schema.migrate()
-    ManagementUtility(["hearth", command, *arguments]).execute()
+    command = load_command_class(get_commands()[name], name)
+    if name in COMMANDS:
+        # Django's own checks and flags are for developers, and the checks cost a second.
+        command.requires_system_checks = []
+        command.suppressed_base_arguments = _DJANGO_FLAGS
+        if not {"-h", "--help"} & set(arguments):
+            schema.migrate()
+    command.run_from_argv(["hearth", name, *arguments])

@@ -63,6 +63,14 @@ def listen(user_id: int, listener: Listener) -> Iterator[None]:
             _queue(lambda layer, channel: layer.group_discard(_group(user_id), channel))
 
 
+@contextmanager
+def inbox(user_id: int, wanted: Callable[[Hint], bool]) -> Iterator[asyncio.Queue[Hint]]:
+    """A queue that receives those of a person's hints that are `wanted`."""
+    hints: asyncio.Queue[Hint] = asyncio.Queue()
+    with listen(user_id, lambda hint: hints.put_nowait(hint) if wanted(hint) else None):
+        yield hints
+
+
 async def bridge() -> None:
     """Exchange hints with other processes, for as long as this one lives."""
     if (layer := get_channel_layer()) is not None:

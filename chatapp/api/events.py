@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from chatapp.api.schemas import MAX_CONTENT, Error, Message, NewMessage, Role, Sent, Summary
+from chatapp.api.schemas import MAX_CONTENT, Message, NewMessage, Role, Sent, Summary
 from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
 
 
@@ -76,9 +76,11 @@ class SentEvent(Sent):
     type: Literal["sent"] = "sent"
 
 
-class ErrorEvent(Error):
+class ErrorEvent(Value):
     type: Literal["error"] = "error"
     message_id: UUID | None
+    code: str
+    message: str
 
 
 class PongEvent(Value):

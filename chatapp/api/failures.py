@@ -5,13 +5,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from chatapp.errors import InvalidError, NotFoundError, RefusalError, TooLongError
-
-SERVER_ERROR = "Hearth met an error, which its log describes. Try again."
 
 _WRAPPERS = ("body", "query", "form", "file", "payload")
 
@@ -55,6 +54,17 @@ def install(api: NinjaAPI) -> None:
         return response(error.status_code, "invalid", f"{error}{cause}.")
 
 
+class ExplainWrongMethod(MiddlewareMixin):
+    """Django has no handler to set for a 405."""
+
+    def process_response(self, request: HttpRequest, answer: HttpResponseBase) -> HttpResponseBase:
+        if answer.status_code != 405:
+            return answer
+        explained = response(405, "invalid", f"Use {answer['Allow']} here, not {request.method}.")
+        explained["Allow"] = answer["Allow"]
+        return explained
+
+
 def bad_request(_: HttpRequest, exception: Exception) -> JsonResponse:
     return response(400, "invalid", "The request is malformed.")
 
@@ -64,4 +74,4 @@ def not_found(_: HttpRequest, exception: Exception | None = None) -> JsonRespons
 
 
 def server_error(_: HttpRequest) -> JsonResponse:
-    return response(500, "server_error", SERVER_ERROR)
+    return response(500, "server_error", "Hearth met an error, which its log describes. Try again.")

@@ -1,4 +1,4 @@
-"""Internal: `python -m chatapp.api.openapi` prints the schema that the front end's types come from."""
+"""Internal: `python -m chatapp.api.openapi` prints the source of the front end's types."""
 
 import json
 import os

@@ -24,9 +24,13 @@ _SQLITE = """
     SELECT message_id FROM conversations_searchentry
     WHERE id IN (SELECT rowid FROM conversations_search WHERE conversations_search MATCH %s)
 """
+# The query is cut into words by the index's own function, whose rules depend on the locale.
 _POSTGRESQL = """
     SELECT id FROM conversations_message WHERE status NOT IN ('queued', 'streaming')
-    AND conversations_words(content) @@ to_tsquery('simple', %s)
+    AND conversations_words(content) @@ (
+        SELECT string_agg(quote_literal(lexeme) || ':*', ' & ')::tsquery
+        FROM unnest(conversations_words(%s))
+    )
 """
 
 
@@ -77,7 +81,7 @@ def _indexed(user: User, words: list[str]) -> Q:
         prefixes = " AND ".join(f'content:"{word}"*' for word in words)
         sql, expression = _SQLITE, f'owner:"{user.pk}" AND {prefixes}'
     else:
-        sql, expression = _POSTGRESQL, " & ".join(f"'{word}':*" for word in words)
+        sql, expression = _POSTGRESQL, " ".join(words)
     return Q(id__in=RawSQL(sql, [expression]))  # noqa: S611
 
 
@@ -107,8 +111,8 @@ def _fold(text: str) -> str:
 
 
 def _fold_character(character: str) -> str:
-    base, *marks = unicodedata.normalize("NFD", character)
-    return (base if all(map(unicodedata.combining, marks)) else character).lower()[0]
+    parts = unicodedata.normalize("NFD", character)
+    return (parts if all(map(unicodedata.combining, parts[1:])) else character).lower()[0]
 
 
 def _snippet(text: str, terms: list[str]) -> tuple[str, str, str]:

@@ -4,7 +4,7 @@ from django.db import models
 
 
 class Site(models.Model):
-    """What holds for the whole installation and can change without a restart. There is at most one row."""
+    """The installation's settings that can change without a restart. At most one row."""
 
     public_shares = models.BooleanField(default=False)
     origin = models.CharField(max_length=300, blank=True)  # where `hearth up` last listened

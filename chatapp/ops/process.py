@@ -29,7 +29,7 @@ def serve(descriptor: int) -> None:
         # Daphne's own `fd:` endpoint assumes IPv4.
         with socket.socket(fileno=descriptor) as listener:
             listener.setblocking(False)
-            reactor.adoptStreamPort(descriptor, listener.family, server.http_factory)  # type: ignore[attr-defined]
+            reactor.adoptStreamPort(descriptor, listener.family, server.http_factory)
         # Without its turns the process is useless. It exits, and the supervisor starts another.
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()

@@ -1,6 +1,7 @@
 """`hearth up`: start the engine, the web process and any worker, and keep them running."""
 
 import http.client
+import json
 import os
 import secrets
 import signal
@@ -97,21 +98,29 @@ def _start_app(config: Config, environment: dict[str, str], listener: socket.soc
 
 def _supervise(children: list[Child], config: Config, listener: socket.socket) -> None:
     local = address.local_origin(listener)
-    ready = False
+    ready = explained = False
     while True:
         time.sleep(_TICK_SECONDS)
         for child in children:
             child.keep_alive(has_worked=ready)
-        if not ready and (ready := _is_healthy(local)):
+        if ready:
+            continue
+        ready, reason = _health(local)
+        if ready:
             print(f"Hearth is ready at {config.origin or local}{config.base_path}/", flush=True)
+        elif config.engine_url and reason and not explained:  # our own engine speaks for itself
+            print(f"Waiting for the engine of HEARTH_ENGINE_URL. {reason}", flush=True)
+            explained = True
 
 
-def _is_healthy(origin: str) -> bool:
-    connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=1)
+def _health(origin: str) -> tuple[bool, str]:
+    """Whether a chat would work, and if the web process says why not, the reason."""
+    connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=2)
     try:
         connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
-        return False
+        answer = connection.getresponse()
+        return answer.status == 200, json.load(answer).get("reason", "")
+    except (OSError, ValueError, http.client.HTTPException):
+        return False, ""
     finally:
         connection.close()

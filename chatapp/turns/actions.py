@@ -139,6 +139,8 @@ def _stop(user: User, reply: Message) -> None:
         Message.objects.filter(id=reply.id, status__in=LIVE).update(
             status=Status.STOPPED, waiting=None
         )
+        # What waited for this reply now waits for whatever this one was waiting for.
+        Turn.objects.filter(after=reply).update(after=Turn.objects.get(reply=reply).after_id)
         live.publish(user.pk, live.Hint("stopped", str(reply.id)))
         transaction.on_commit(runner.wake)  # a queued message may be next
 
@@ -170,6 +172,15 @@ def _add(
     )
 
 
+def _live_reply_above(message: Message) -> Message | None:
+    parent = message.parent
+    if parent is None or parent.is_live:
+        return parent
+    # A parent that was stopped in the queue may have left the reply before it running.
+    turn = Turn.objects.filter(reply=parent, after__status__in=LIVE).select_related("after").first()
+    return turn.after if turn else None
+
+
 def _queue_reply(
     user: User,
     conversation: Conversation,
@@ -177,7 +188,7 @@ def _queue_reply(
     chosen_id: UUID | None,
     asked: ReplySettings,
 ) -> Message:
-    previous = message.parent if message.parent and message.parent.is_live else None
+    previous = _live_reply_above(message)
     waiting = Waiting(reason="previous_reply").model_dump() if previous else None
     reply = _add(
         conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED, waiting=waiting

@@ -39,11 +39,10 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
     if room <= 0:
         raise TooLongError(f"This reply fills the context of {model.context_length:,} tokens.")
 
+    max_tokens = room if settings.CONFIG.context else None
     if order.settings.max_tokens is not None:
         used = await count_tokens(raw[order.raw_start :], model)
         max_tokens = max(min(order.settings.max_tokens - used, room), 0)
-    else:
-        max_tokens = room if settings.CONFIG.context else None
     draft.note(prompt_tokens=prompt.tokens, recalled=list(prompt.recalled))
     begun = [PromptMessage("assistant", raw)] if raw else []
     # A temporary chat, or a memory that is later deleted, must leave nothing on the engine's disk.

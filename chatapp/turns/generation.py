@@ -93,7 +93,9 @@ def _note_first_token(order: Order, draft: Draft, seconds: float) -> None:
 def _finish(event: client.Finished, context: Context, draft: Draft, seconds: float) -> None:
     draft.spent("writing", seconds)
     if usage := event.usage:
-        prompt_tokens = usage.prompt_tokens - context.written
+        # To the engine, what was written before an interruption is prompt. To the person it is not.
+        counted = draft.progress.trace.prompt_tokens
+        prompt_tokens = counted if context.written else usage.prompt_tokens
         after_first = max(usage.completion_tokens - 1, 0)
         draft.note(
             prompt_tokens=prompt_tokens,

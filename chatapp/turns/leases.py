@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from chatapp import live
@@ -33,7 +34,7 @@ class Claim:
 
 
 def claim_due(held: Collection[UUID]) -> list[Claim]:
-    """Take turns that are new or whose lease has lapsed, but for the leases that the caller holds."""
+    """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
     due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
     candidates = due.exclude(lease__in=held).order_by("due_at").values_list("pk", "lease")
@@ -42,12 +43,13 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
         lease = uuid4()
         # A conditional UPDATE is the one way to claim a row that works on SQLite too.
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
-        unchanged.update(lease=lease, due_at=timezone.now() + LEASE)
+        failures = F("failures") + int(lapsed is not None)
+        unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
         won = Turn.objects.filter(pk=reply_id, lease=lease).select_related(
             "reply__parent__conversation__owner", "reply__parent__conversation__project"
         )
         if turn := won.first():
-            claims.append(_claim(turn, lease, interrupted=lapsed is not None))
+            claims.append(_claim(turn, lease))
     return claims
 
 
@@ -79,7 +81,7 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
         _follow_up(claim, progress)
 
 
-def _claim(turn: Turn, lease: UUID, *, interrupted: bool) -> Claim:
+def _claim(turn: Turn, lease: UUID) -> Claim:
     reply, message = turn.reply, turn.reply.parent
     assert message is not None
     user = message.conversation.owner
@@ -98,7 +100,7 @@ def _claim(turn: Turn, lease: UUID, *, interrupted: bool) -> Claim:
         status=Status(reply.status),
         waiting=Waiting.model_validate(reply.waiting) if reply.waiting else None,
         trace=Trace.model_validate(reply.trace or {}),
-        failures=turn.failures + interrupted,
+        failures=turn.failures,
     )
     return Claim(lease, reply.id, reply.conversation_id, order, progress)
 

@@ -109,8 +109,7 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._streams[reply_id].add_done_callback(forget)
 
     async def _pass_on_news(self, user: User) -> None:
-        hints: asyncio.Queue[live.Hint] = asyncio.Queue()
-        with live.listen(user.pk, lambda hint: hint.kind != "text" and hints.put_nowait(hint)):
+        with live.inbox(user.pk, lambda hint: hint.kind != "text") as hints:
             clock = asyncio.get_running_loop()
             recheck_at = clock.time()  # at once: a sign-out may have come before the listening
             while True:
@@ -149,7 +148,7 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     @asynccontextmanager
     async def _reporting(self, message_id: UUID | None) -> AsyncIterator[None]:
-        """A refusal becomes an event. Any other error closes the socket, so that the tab resumes."""
+        """A refusal becomes an event. Any other error closes the socket, and the tab resumes."""
         try:
             yield
         except RefusalError as refusal:

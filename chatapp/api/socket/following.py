@@ -17,11 +17,10 @@ _POLL_SECONDS = 1.0  # how late a lost hint can make the text
 
 
 async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[ServerEvent]:
-    hints: asyncio.Queue[live.Hint] = asyncio.Queue()
     key = str(reply_id)
     told: Waiting | bool | None = False  # False until the client has been told anything
 
-    with live.listen(user.pk, lambda hint: hint.id == key and hints.put_nowait(hint)):
+    with live.inbox(user.pk, lambda hint: hint.id == key) as hints:
         while True:
             reply = await query(access.message, user, reply_id)
             known = utf16_prefix(reply.content, offset)

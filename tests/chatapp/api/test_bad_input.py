@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from tests.chatapp.stacks import on_both
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({}, "content"),
+        ({"content": " \n"}, "content: must not be empty"),
+        ({"content": 5}, "content"),
+        ({"content": "x", "temperature": 3}, "temperature"),
+        ({"content": "x", "temperature": float("nan")}, "temperature"),
+        ({"content": "x", "max_tokens": 0}, "max_tokens"),
+        ({"content": "x", "parent_id": "first"}, "parent_id"),
+        ({"content": "x", "model": "gpt-9"}, "model: there is no 'gpt-9', only scripted"),
+        ([], "body"),
+    ],
+)
+def test_a_bad_message_is_refused_by_field_and_nothing_is_stored(ada, chat, body, named):
+    response = ada.post(f"api/conversations/{chat}/messages", content=json.dumps(body))
+    assert (response.status_code, response.json()["code"]) == (400, "invalid")
+    assert named in response.json()["message"]
+    assert ada.thread(chat) == []
+
+
+def test_every_kind_of_error_has_a_code_and_a_message(ada, chat):
+    send = f"api/conversations/{chat}/messages"
+    for response, status in [
+        (ada.post(send, content="{"), 400),
+        (ada.post(send, content=b"\xff\xfe\xfd"), 400),
+        (ada.post(send, content="[" * 100_000), 400),
+        (ada.post(send, json={"content": "x" * (9 << 20)}), 413),
+        (ada.post(send, json={"content": "x", "file_ids": ["file-1"]}), 404),
+        (ada.get("api/conversations/not-an-id"), 404),
+        (ada.get("api/conversations?cursor=nonsense"), 400),
+        (ada.get(f"api/conversations?cursor={10**30}_{chat}"), 400),
+        (ada.get("api/conversations?limit=0"), 400),
+        (ada.post("api/nothing"), 404),
+        (ada.put("api/conversations"), 405),
+    ]:
+        assert response.status_code == status, response.request
+        assert set(response.json()) == {"code", "message"}
+
+
+@pytest.mark.parametrize(("words", "limit"), [(9000, "8,176"), (300_000, "1000000")])
+def test_a_paste_larger_than_the_context_is_refused_with_the_limit(ada, chat, words, limit):
+    response = ada.post(f"api/conversations/{chat}/messages", json={"content": "word " * words})
+    assert (response.status_code, response.json()["code"]) == (400, "too_long")
+    assert limit in response.json()["message"]
+    assert ada.thread(chat) == []
+
+
+@on_both
+def test_text_that_a_database_cannot_hold_is_mended_and_all_else_is_kept(ada, scripted, chat):
+    scripted.script("re\0ply")
+    kept = "  <img src=x onerror=alert(1)> %s '; -- \u2028 🦆\n"
+    body = json.dumps({"content": f"{kept}a\0b\ud83d"})
+    ada.finished(ada.post(f"api/conversations/{chat}/messages", content=body).json()["reply_id"])
+    assert ada.thread(chat) == [f"{kept}ab\ufffd", "reply"]
+    assert ada.get("api/search?q=%00").json() == {"items": []}
+    assert ada.get("api/shared/a%00b").status_code == 404
+
+
+def test_a_bad_socket_message_gets_an_error_and_the_socket_stays_open(ada, chat):
+    with ada.socket() as tab:
+        for bad, named in [
+            ("{", "JSON"),
+            (b"\xff", "JSON"),
+            ("[]", "body"),
+            ('{"type": "dance"}', "dance"),
+            ('{"type": "watch", "message_id": "x"}', "message_id"),
+            (json.dumps({"type": "send", "conversation_id": chat, "content": ""}), "content"),
+        ]:
+            tab.connection.send(bad)
+            assert named in tab.next("error")["message"]
+        tab.send("ping")
+        tab.next("pong")

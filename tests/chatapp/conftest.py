@@ -1,0 +1,72 @@
+"""Two running installations that the tests share. In each, `ada` owns things and `eve` does not.
+
+A test gets the embedded one, unless it is marked with `tests.chatapp.stacks.on_both` or
+`on_services`. Its engine says what the test scripts.
+"""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.app import App, ChatEngine
+from tests.support.services import Redis, postgresql
+
+
+@contextmanager
+def installation(folder, **settings):
+    with ChatEngine() as engine, App(folder, engine_url=engine.url, **settings) as app:
+        people = {name: app.create_person(name) for name in ("ada", "eve")}
+        yield SimpleNamespace(app=app, engine=engine, settings=settings, **people)
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with installation(tmp_path_factory.mktemp("embedded"), log_level="debug") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("services")
+    with (
+        Redis() as redis,
+        postgresql() as database_url,
+        installation(folder, redis_url=redis.url, database_url=database_url) as running,
+    ):
+        running.redis = redis
+        yield running
+
+
+@pytest.fixture
+def stack(request):
+    running = request.getfixturevalue(getattr(request, "param", "embedded"))
+    running.engine.reset()
+    logged = len(running.app.log)
+    yield running
+    assert "Traceback" not in running.app.log[logged:]
+
+
+@pytest.fixture
+def app(stack):
+    return stack.app
+
+
+@pytest.fixture
+def scripted(stack):
+    return stack.engine
+
+
+@pytest.fixture
+def ada(stack):
+    return stack.ada
+
+
+@pytest.fixture
+def eve(stack):
+    return stack.eve
+
+
+@pytest.fixture
+def chat(ada):
+    return ada.new_chat()

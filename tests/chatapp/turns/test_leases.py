@@ -1,0 +1,89 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from chatapp.accounts import people
+from chatapp.conversations.models import Conversation, Status
+from chatapp.conversations.values import ReplySettings
+from chatapp.ops.address import free_port
+from chatapp.turns import actions, engine, leases, pipeline, readiness
+from chatapp.turns.draft import Draft
+from chatapp.turns.models import Turn
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def new_reply():
+    user = people.ensure("ada")
+    conversation = Conversation.objects.create(owner=user)
+    return actions.send(user, conversation.id, "Hello", ReplySettings()).reply
+
+
+def write(claim, raw, text):
+    progress = replace(claim.progress, raw=raw, text=text, status=Status.STREAMING)
+    return leases.save(claim, claim.progress, progress)
+
+
+def lapse():
+    Turn.objects.update(due_at=timezone.now())
+
+
+def finish(claim):
+    draft = Draft(claim.progress)
+    engine.run(lambda _: pipeline.write_reply(claim.order, draft))
+    return draft.progress
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch, settings):
+    """Leases lapse only when a test says so, and the engine is an address where nothing listens."""
+    monkeypatch.setattr(leases, "LEASE", leases.LEASE * 1000)
+    settings.CONFIG = replace(settings.CONFIG, engine_url=f"http://127.0.0.1:{free_port()}")
+
+
+def test_processes_that_claim_together_share_the_turns_out():
+    replies = [new_reply().id for _ in range(12)]
+
+    def claim(_):
+        try:
+            return [claim.reply_id for claim in leases.claim_due(())]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(key for keys in pool.map(claim, range(4)) for key in keys) == sorted(replies)
+
+
+def test_a_lapsed_turn_resumes_from_its_raw_output_and_the_old_holder_is_shut_out():
+    reply = new_reply()
+    (old,) = leases.claim_due(())
+    assert write(old, "\nraw", "raw")
+    assert leases.claim_due(()) == []
+    lapse()
+    assert leases.claim_due([old.lease]) == []  # a slow process does not take over from itself
+    (new,) = leases.claim_due(())
+    assert (new.progress.raw, new.progress.text, new.order.seed) == ("\nraw", "raw", old.order.seed)
+    assert not write(old, "\nraw stale", "raw stale")
+    reply.refresh_from_db()
+    assert reply.content == "raw"
+
+
+def test_a_turn_that_kills_its_process_three_times_fails_even_if_it_never_saved():
+    new_reply()
+    for _ in range(4):
+        lapse()
+        (claim,) = leases.claim_due(())
+    ended = finish(claim)
+    assert ended.status == "failed"
+    assert ended.error == "The reply failed after 3 tries. Hearth was interrupted while it wrote."
+
+
+def test_an_engine_that_never_comes_back_fails_the_turn_with_the_cause(monkeypatch):
+    monkeypatch.setattr(readiness, "SILENT_SECONDS", 0)
+    new_reply()
+    ended = finish(*leases.claim_due(()))
+    assert ended.status == "failed"
+    assert "The engine cannot be reached" in ended.error

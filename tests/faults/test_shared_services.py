@@ -1,0 +1,78 @@
+"""Two installations' processes on one PostgreSQL and one Redis."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.app import App, ChatEngine
+from tests.support.scripted_engine import Gate, Reply, wait_until
+from tests.support.services import Redis, postgresql
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Redis() as redis, postgresql() as database_url, ChatEngine() as engine:
+        shared = {"redis_url": redis.url, "database_url": database_url, "engine_url": engine.url}
+        apps = [App(tmp_path_factory.mktemp("shared"), **shared).launch() for _ in range(2)]
+        try:
+            for app in apps:  # They started together, so they also raced to migrate.
+                app.wait_for()
+            here = apps[0].api("ada")
+            there = apps[1].client(headers=here.headers)
+            yield SimpleNamespace(apps=apps, redis=redis, engine=engine, here=here, there=there)
+        finally:
+            for app in apps:
+                app.stop()
+
+
+@pytest.fixture(autouse=True)
+def fresh_script(site):
+    site.engine.reset()
+
+
+def title(person, chat):
+    return person.call("GET", f"conversations/{chat}")["title"]
+
+
+def test_a_reply_is_followed_and_stopped_from_either_process(site):
+    for sender, stopper in [(site.here, site.there), (site.there, site.here)]:
+        site.engine.reset()
+        site.engine.script(Reply("One ", gate := Gate(), "two ", Gate(), "never"))
+        with stopper.socket() as tab:
+            reply = sender.say(sender.new_chat(), "Count")
+            tab.watch(reply)
+            tab.wait_for_text(reply, bool)
+            gate.open()
+            tab.wait_for_text(reply, lambda text: text == "One two ")
+            stopper.call("POST", f"messages/{reply}/stop")
+            assert tab.ended(reply)["status"] == "stopped"
+            # Unlike text, this has no way to the other process but Redis.
+            sender.call("DELETE", f"conversations/{sender.new_chat()}")
+            tab.next("conversation_deleted")
+        wait_until(lambda: site.engine.disconnects, "the engine's work to end")
+
+
+def test_a_job_outlives_its_killed_worker(site):
+    gate = Gate()
+    site.engine.background = lambda body: Reply(gate, "On otters") if "otters" in str(body) else ""
+    chat = site.here.new_chat()
+    site.here.ask(chat, "Tell me of otters")
+    gate.wait_reached()
+    for app in site.apps:
+        app.child("worker").kill()
+    wait_until(lambda: site.engine.disconnects, "the worker's request to end")
+    gate.open()
+    wait_until(lambda: title(site.here, chat) == "On otters", "the job to run again", pause=0.2)
+
+
+def test_chat_goes_on_without_redis_and_jobs_catch_up_afterwards(site):
+    site.engine.background = "On herons"
+    site.redis.kill()
+    chat = site.here.new_chat()
+    with site.there.socket() as tab:
+        reply = site.here.say(chat, "Tell me of herons")
+        tab.watch(reply)
+        assert tab.ended(reply)["content"] == site.engine.default
+    assert title(site.here, chat) == "Tell me of herons"
+    site.redis.start()
+    wait_until(lambda: title(site.here, chat) == "On herons", "the waiting job", pause=0.2)
