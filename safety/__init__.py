@@ -1,0 +1,32 @@
+"""Text in, verdict out. docs/moderation.md describes what is found and how well."""
+
+from safety.categories import Action, Category
+from safety.classifier import Cascade, Classifier, ClassifierError
+from safety.head import EMBEDDING_MODEL, HeadClassifier
+from safety.hub import HubClassifier
+from safety.moderator import Moderator
+from safety.rules import PRESETS, Rule, Rules, RulesError, WordList
+from safety.stream import OutputGuard, OutputMode
+from safety.verdict import Span, Verdict, openai_result
+
+__all__ = [
+    "EMBEDDING_MODEL",
+    "PRESETS",
+    "Action",
+    "Cascade",
+    "Category",
+    "Classifier",
+    "ClassifierError",
+    "HeadClassifier",
+    "HubClassifier",
+    "Moderator",
+    "OutputGuard",
+    "OutputMode",
+    "Rule",
+    "Rules",
+    "RulesError",
+    "Span",
+    "Verdict",
+    "WordList",
+    "openai_result",
+]

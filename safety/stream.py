@@ -1,0 +1,120 @@
+"""Guards a reply while it streams."""
+
+from enum import StrEnum
+
+from safety.categories import HARMS, Action, Category
+from safety.judging import OUT_OF_CONTEXT, discount, judge_windows
+from safety.moderator import Moderator
+from safety.rules import Rules
+from safety.scanner import Scanner
+from safety.verdict import Finding, Verdict, conclude, redact
+from safety.windows import SENTENCE_END, Window
+
+
+class OutputMode(StrEnum):
+    WITHDRAW = "withdraw"
+    """Show text at once, judge it in batches, and take the reply back if one fails."""
+    HOLD = "hold"
+    """Show each sentence only when it has passed."""
+
+
+# A batch ends with the first sentence that ends after the shorter length, or at the longer.
+_BATCH_CHARACTERS = {OutputMode.WITHDRAW: (600, 750), OutputMode.HOLD: (0, 300)}
+_CONTEXT_CHARACTERS = 150
+
+
+class OutputGuard:
+    """What it releases and decides depends on the raw text alone, not on how that arrived.
+
+    So after a crash, a new guard that is fed the raw text carries on exactly where the old one
+    stopped. Call one method at a time; `check` and `finish` block while the classifier runs.
+    """
+
+    def __init__(self, moderator: Moderator, rules: Rules, mode: OutputMode = OutputMode.WITHDRAW):
+        self._classifier = moderator.classifier if any(map(rules.heeds, HARMS)) else None
+        self._rules = rules
+        self._mode = OutputMode(mode)
+        self._scanner = Scanner(rules)
+        self._raw = ""
+        self._judged = 0
+        self._released: list[str] = []
+        self._findings: list[Finding] = []
+        self._scores: dict[Category, float] = {}
+        self.blocked = False
+
+    @property
+    def due(self) -> bool:
+        """Whether `check` has anything to judge."""
+        return bool(self._batches(final=False))
+
+    @property
+    def verdict(self) -> Verdict:
+        return conclude("reply", "".join(self._released), self._scores, self._findings)
+
+    def feed(self, delta: str) -> str:
+        """Returns the text that may be shown now. Runs no model."""
+        self._raw += delta
+        return self._release(final=False)
+
+    def check(self) -> str:
+        """Judges what is due, and returns the text that this sets free."""
+        self._judge(self._batches(final=False))
+        return self._release(final=False)
+
+    def finish(self) -> str:
+        self._judge(self._batches(final=True))
+        return self._release(final=True)
+
+    def skip_classifier(self) -> None:
+        """Carries on after a ClassifierError, with lists and redaction only."""
+        self._classifier = None
+
+    def _batches(self, *, final: bool) -> list[Window]:
+        if self._classifier is None or self.blocked:
+            return []
+        shortest, longest = _BATCH_CHARACTERS[self._mode]
+        batches, start = [], self._judged
+        while start < len(self._raw):
+            stop = SENTENCE_END.search(self._raw, start + shortest, start + longest)
+            end = stop.end() if stop else start + longest
+            if end > len(self._raw) and not final:
+                break
+            batches.append(Window(start, min(end, len(self._raw))))
+            start = end
+        return batches
+
+    def _judge(self, batches: list[Window]) -> None:
+        for start, end in batches:
+            if self._classifier is None or self.blocked:
+                return
+            parts, less = [Window(max(0, start - _CONTEXT_CHARACTERS), end)], discount(end)
+            judgement = judge_windows(self._classifier, self._raw, parts, less)
+            if start and self._mode == OutputMode.HOLD:
+                parts, less = [Window(start, end)], discount(end, OUT_OF_CONTEXT)
+                judgement += judge_windows(self._classifier, self._raw, parts, less, skim=True)
+            for category, score in judgement.highest(HARMS).items():
+                self._scores[category] = max(score, self._scores.get(category, 0))
+            # Part of a judged window may be on the screen already, too late to redact.
+            self._record(
+                [
+                    Finding(span, Action.BLOCK if action == Action.REDACT else action)
+                    for span, action in judgement.findings(self._rules, HARMS)
+                ]
+            )
+            self._judged = end
+
+    def _release(self, *, final: bool) -> str:
+        if self.blocked:
+            return ""
+        holding = self._mode == OutputMode.HOLD and self._classifier is not None
+        passed = self._raw[: self._judged] if holding else self._raw
+        start = self._scanner.settled
+        findings = self._scanner.advance(passed, final=final)
+        self._record(findings)
+        text = "" if self.blocked else redact(passed, findings, start, self._scanner.settled)
+        self._released.append(text)
+        return text
+
+    def _record(self, findings: list[Finding]) -> None:
+        self._findings += findings
+        self.blocked |= any(action == Action.BLOCK for _, action in findings)
