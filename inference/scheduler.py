@@ -48,7 +48,7 @@ class Scheduler:
         urgent = [sequence for sequence in self.sequences if not sequence.is_idle]
         eligible = urgent or self.sequences
         self._admit(eligible)
-        streams, readers = [], []
+        streams, readers = list[Sequence](), list[Sequence]()
         for sequence in eligible:
             if sequence.running:
                 is_stream = sequence.generated > 0 and sequence.gap == 1

@@ -44,7 +44,7 @@ class Drafter:
 
     def prepare(self, completions: list[Completion], depth: int) -> list[Completion]:
         """Catch up as far as time allows. Returns those that can now be drafted `depth` ahead."""
-        ready, spans, seconds, rows = [], [], _CATCH_UP_SECONDS, MAX_ROWS
+        ready, spans, seconds, rows = [], list[Span](), _CATCH_UP_SECONDS, MAX_ROWS
         for completion in completions:
             sequence = completion.sequence
             table, known = self._track(sequence).table, len(sequence.tokens)

@@ -45,9 +45,6 @@ class Linear:
     bias: Weight | None = None
     sensitive: bool = False  # kept at eight bits or more
 
-    def precision(self, wanted: Quantization) -> Quantization:
-        return "int8" if self.sensitive and wanted == "int4" else wanted
-
 
 @dataclass(frozen=True)
 class Attention:

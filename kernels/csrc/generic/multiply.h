@@ -59,8 +59,9 @@ template <Format F, int Tokens, typename Fetch>
 HEARTH_INLINE void multiply_group(const uint8_t* weights, const QuantizedGroup* input, int groups,
                                   int lane, Fetch& prefetch, float (&sums)[Tokens][kPanel]) {
   Ints low[Tokens], high[Tokens];
-  HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) low[t] = high[t] =
-      input[t * groups].offset + Ints{};
+  HEARTH_UNROLL for (int t = 0; t < Tokens; ++t) {
+    low[t] = high[t] = input[t * groups].offset + Ints{};
+  }
   prefetch.at_group();
   for (int step = 0; step < kGroupSteps; ++step) {
     Weights first, second;

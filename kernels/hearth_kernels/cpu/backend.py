@@ -10,7 +10,7 @@ from hearth_kernels.ops import Filters, Logits, Network, Quantization
 
 logger = logging.getLogger(__name__)
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 4
 """Raise it when packing changes, and cached weights are packed again."""
 
 _BITS = {"none": 32.0, "int8": 8.0, "int4": 4.25}

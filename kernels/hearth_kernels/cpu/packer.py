@@ -5,6 +5,7 @@ the model is never in memory whole, and the file has the weights in the order th
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +15,15 @@ from torch import Tensor
 
 from hearth_kernels.cpu.archive import Writer
 from hearth_kernels.cpu.memory import padded
-from hearth_kernels.cpu.quantize import PANEL, balance, pack_rows, pad_to
+from hearth_kernels.cpu.quantize import (
+    PANEL,
+    Feedback,
+    balance,
+    pack_float32,
+    pack_int4,
+    pack_int8,
+    pad_to,
+)
 from hearth_kernels.ops import (
     BLOCK_TOKENS,
     Attention,
@@ -27,8 +36,9 @@ from hearth_kernels.ops import (
 )
 from hearth_kernels.reference import CPU, ReferenceOps, empty_cache
 
-_SLICE_WEIGHTS = 1 << 19  # how many are held as float32 at a time
+_SLICE_WEIGHTS = 1 << 22  # how many are held as float32 at a time
 _OUTPUT_ROWS = 160  # logits are wide, so the last layer sees only this many tokens
+_MASSIVE = 20
 _SINK_TOKENS = 4  # the first tokens have huge activations that say nothing about the others
 
 
@@ -56,7 +66,7 @@ class _Packer(ReferenceOps):
         stored = table.read()
         bits = stored.view(torch.uint16) if stored.dtype == torch.bfloat16 else stored
         self._writer.add(f"{table.name}:table", [bits.numpy()], mapped=False)
-        return stored[self._tokens].float()
+        return F.embedding(torch.tensor(self._tokens), stored).float()
 
     def linear(
         self, x: Tensor, linear: Linear, *, norm: Norm | None = None, residual: Tensor | None = None
@@ -77,8 +87,9 @@ class _Packer(ReferenceOps):
     def _pack(self, x: Tensor, linear: Linear, norm: Norm | None, *, gated: bool) -> Tensor:
         """Write one matrix and return its product with x, in the packed order of rows."""
         name, (outputs, inputs) = linear.weight.name, linear.weight.shape
-        quantization = linear.precision(self._quantization)
-        x = self.normalize(x, norm)
+        x, quantization = self.normalize(x, norm), self._quantization
+        if quantization == "int4" and (linear.sensitive or _has_massive_rows(x)):
+            quantization = "int8"
         slices = _in_packed_order(linear.weight.read(), gated).split(
             padded(_SLICE_WEIGHTS // inputs, PANEL)
         )
@@ -87,6 +98,12 @@ class _Packer(ReferenceOps):
             energy = torch.stack([rows.float().square().sum(0) for rows in slices]).sum(0)
             factors = balance(x[_SINK_TOKENS:].square().sum(0), energy)
 
+        pack = pack_float32 if quantization == "none" else pack_int8
+        if quantization == "int4":
+            pack = partial(
+                pack_int4, feedback=Feedback(pad_to(x / factors, len(x), padded(inputs)))
+            )
+
         products, row_scales = [], []
 
         def panels() -> Iterator[NDArray[Any]]:
@@ -94,13 +111,13 @@ class _Packer(ReferenceOps):
                 rows = stored.float()
                 products.append(x @ rows.T)
                 scaled = pad_to(rows * factors, len(rows), padded(inputs))
-                packed, scales = pack_rows(scaled, quantization)
+                packed, scales = pack(scaled)
                 row_scales.append(scales.numpy())
                 yield packed.numpy()
 
         column_scale = (self.fetch(norm.weight) if norm else 1) / factors
         self._writer.add(f"{name}:columns", [pad_to(column_scale[None], 1, padded(inputs)).numpy()])
-        self._writer.add(f"{name}:panels", panels())
+        self._writer.add(f"{name}:{quantization}", panels())
         self._writer.add(f"{name}:rows", row_scales)
         product = torch.cat(products, dim=1)
         if linear.bias:
@@ -108,6 +125,12 @@ class _Packer(ReferenceOps):
             self._writer.add(f"{name}:bias", [bias.numpy()])
             product += bias
         return product if gated else product[:, :outputs]
+
+
+def _has_massive_rows(x: Tensor) -> bool:
+    """A few matrices build the huge activations that attention rests on. Four bits spoil them."""
+    norms = x.norm(dim=1)
+    return bool(norms.max() > _MASSIVE * norms.median())
 
 
 def _in_packed_order(matrix: Tensor, gated: bool) -> Tensor:

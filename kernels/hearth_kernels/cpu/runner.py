@@ -56,15 +56,8 @@ class _Recorder:
     table: Weight
     embeddings: Buffer
 
-    def __init__(
-        self,
-        program: _native.Program,
-        geometry: Geometry,
-        weights: Archive,
-        quantization: Quantization,
-    ) -> None:
-        self._program, self._geometry = program, geometry
-        self._weights, self._quantization = weights, quantization
+    def __init__(self, program: _native.Program, geometry: Geometry, weights: Archive) -> None:
+        self._program, self._geometry, self._weights = program, geometry, weights
         self._free: defaultdict[int, list[Buffer]] = defaultdict(list)
 
     def embed(self, table: Weight) -> _Value:
@@ -102,9 +95,10 @@ class _Recorder:
     ) -> _Value:
         name, outputs = linear.weight.name, linear.weight.shape[0]
         output = self._new(outputs // 2 if gated else outputs, x.selected)
+        (precision,) = (each for each in _LAYOUTS if f"{name}:{each}" in self._weights)
         self._program.add_linear(
-            layout=_LAYOUTS[linear.precision(self._quantization)],
-            weights=self._weights.array(f"{name}:panels"),
+            layout=_LAYOUTS[precision],
+            weights=self._weights.array(f"{name}:{precision}"),
             column_scale=self._weights.array(f"{name}:columns"),
             row_scale=self._weights.array(f"{name}:rows"),
             bias=self._weights.array(f"{name}:bias") if linear.bias else None,
@@ -156,7 +150,7 @@ class CpuRunner:
         )
         # The program points into the archive and the recorder's buffers, so both are kept.
         self._weights = weights
-        self._recorder = _Recorder(self._program, shape, weights, quantization)
+        self._recorder = _Recorder(self._program, shape, weights)
         self._logits = network.forward(self._recorder)
 
     def run(self, spans: Sequence[Span]) -> Logits:

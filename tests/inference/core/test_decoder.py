@@ -80,7 +80,7 @@ class TestTheRealModel:
         _, expected, ours = real
         np.testing.assert_allclose(ours("none"), expected, atol=2e-3)
 
-    @pytest.mark.parametrize(("quantization", "loss"), [("int8", 0.01), ("int4", 0.3)])
+    @pytest.mark.parametrize(("quantization", "loss"), [("int8", 0.01), ("int4", 0.2)])
     def test_quantization_keeps_the_perplexity(self, real, quantization, loss):
         tokens, expected, ours = real
 
