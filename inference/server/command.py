@@ -28,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.getLogger(package).setLevel(logging.INFO)
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the cores are the kernels'
 
+    threading.excepthook = _die_with_thread
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt_once)
     if flags.exit_with_stdin:
@@ -146,6 +147,12 @@ def _interrupt_once(*_: object) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     raise KeyboardInterrupt
+
+
+def _die_with_thread(failure: threading.ExceptHookArgs) -> None:
+    """Without one of its threads the process would look healthy, and never be restarted."""
+    logger.critical("A thread of the engine died.", exc_info=failure.exc_value)
+    os._exit(1)
 
 
 def _exit_with_stdin() -> None:
