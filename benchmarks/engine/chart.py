@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.engine.results import Result
 
-PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TITLE_HEIGHT, MARGIN = 420, 64, 250, 42, 56, 20
+PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TITLE_HEIGHT, MARGIN = 420, 64, 230, 42, 56, 20
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #292524 }
 .title, .ratio { font-weight: 600 }
