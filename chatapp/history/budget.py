@@ -24,11 +24,6 @@ class Budget:
         return self.context // 8
 
     @property
-    def last_exchange(self) -> int:
-        """The newest exchange may be longer than `recent`, since a follow-up depends on it."""
-        return self.context // 3
-
-    @property
     def smallest_step(self) -> int:
         return self.context // 8
 

@@ -29,14 +29,15 @@ def stored(conversation_id: UUID, depths: tuple[int, int]) -> Iterator[tuple[UUI
 
 def embed_some(conversation_id: UUID) -> bool:
     """Embeds messages that have no vectors, the person's first. Says whether more remain."""
+    embedder.embed([])  # Loading takes a while, in which more messages may come.
     settled = Message.objects.filter(conversation=conversation_id).exclude(status__in=LIVE)
     waiting = settled.exclude(embedding__method=_method()).order_by("-role", "-depth")
-    messages = list(waiting[: _MESSAGES_AT_ONCE + 1])
+    messages = list(waiting[:_MESSAGES_AT_ONCE])
     texts = {
         message.id: [passage.text for passage in passages.passages(message)][
             : _PASSAGES[message.role]
         ]
-        for message in messages[:_MESSAGES_AT_ONCE]
+        for message in messages
     }
     if not texts:
         return False
@@ -54,7 +55,7 @@ def embed_some(conversation_id: UUID) -> bool:
             update_fields=["method", "count", "vectors"],
             unique_fields=["message"],
         )
-    return len(messages) > _MESSAGES_AT_ONCE
+    return waiting.exists()
 
 
 def _method() -> str:

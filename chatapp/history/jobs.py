@@ -1,6 +1,7 @@
 """The history's background work."""
 
 import logging
+from datetime import timedelta
 from uuid import UUID
 
 from django.utils import timezone
@@ -8,17 +9,19 @@ from django.utils import timezone
 from chatapp.conversations.models import Conversation
 from chatapp.history import ahead, embeddings
 from chatapp.jobs.models import Job
-from chatapp.jobs.registry import enqueue, job
+from chatapp.jobs.registry import JobType, enqueue, job
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
 from retrieval.embedder import EmbedderUnavailableError
 
+_EMBEDDING_PAUSE = timedelta(seconds=1)  # A long backlog must not take a core from the engine.
+
 logger = logging.getLogger(__name__)
 
 
-def request_embedding(conversation: Conversation) -> None:
-    key = f"history.embed:{conversation.id}"
-    enqueue(embed, {"conversation_id": str(conversation.id)}, key=key, owner=conversation.owner)
+def request_embedding(conversation: Conversation, delay: timedelta = timedelta(0)) -> None:
+    key = str(conversation.id)
+    enqueue(embed, {"conversation_id": key}, key=key, owner=conversation.owner, delay=delay)
 
 
 def request_compaction(conversation: Conversation, model: ModelCard) -> None:
@@ -28,24 +31,29 @@ def request_compaction(conversation: Conversation, model: ModelCard) -> None:
         "model": model.id,
         "context_length": model.context_length,
     }
-    enqueue(compact, arguments, key=f"history.compact:{conversation.id}", owner=conversation.owner)
+    enqueue(compact, arguments, key=str(conversation.id), owner=conversation.owner)
 
 
 @job("history.embed")
 def embed(conversation_id: str) -> None:
     conversation = Conversation.objects.filter(pk=conversation_id).first()
+    if conversation is None or _runs_elsewhere(embed, conversation_id):
+        return
     try:
-        if conversation and embeddings.embed_some(conversation.id):
-            request_embedding(conversation)  # The rest waits its turn behind other jobs.
+        if embeddings.embed_some(conversation.id):
+            request_embedding(conversation, delay=_EMBEDDING_PAUSE)
     except EmbedderUnavailableError as error:
         logger.info("Old turns are recalled by their words alone. %s", error)
 
 
 @job("history.compact")
 def compact(conversation_id: str, model: str, context_length: int) -> None:
-    running = Job.objects.filter(name="history.compact", lease__isnull=False)
-    running = running.filter(due_at__gt=timezone.now(), arguments__conversation_id=conversation_id)
-    if running.count() > 1:
-        return  # The other one looks at the conversation again when it has its summary.
-    card = ModelCard(model, context_length)
-    engine.run(lambda client: ahead.compact(client, UUID(conversation_id), card))
+    if not _runs_elsewhere(compact, conversation_id):
+        card = ModelCard(model, context_length)
+        engine.run(lambda client: ahead.compact(client, UUID(conversation_id), card))
+
+
+def _runs_elsewhere(job_type: JobType, conversation_id: str) -> bool:
+    """Each turn asks again while a job is slow. That job looks at the conversation afresh."""
+    running = Job.objects.filter(name=job_type.name, lease__isnull=False, due_at__gt=timezone.now())
+    return running.filter(arguments__conversation_id=conversation_id).count() > 1

@@ -8,10 +8,11 @@ replies only when the message looks back.
 import asyncio
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from chatapp.database import query
 from chatapp.history import embeddings, wording
 from chatapp.history.archive import Archive, archive_through
 from chatapp.history.budget import fill
@@ -42,7 +43,9 @@ class Question:
         if self.looks_back:
             return 0.25, 5
         if self.asks:
-            return (0.27, 4) if wording.is_personal(self.text) else (0.42, 2)
+            if wording.is_personal(self.text):
+                return 0.27, 4
+            return (0.7 if wording.is_general(self.text) else 0.42), 2
         return 0.9, 1
 
 
@@ -52,28 +55,34 @@ def prepare(compaction: Compaction) -> None:
     archive_through(compaction.conversation_id, compaction.through_id)
 
 
-async def read_question(content: str) -> Question:
+async def recall(
+    compaction: Compaction, content: str, shown: Collection[str], tokens: int
+) -> list[str]:
+    """The compacted passages that a message needs and `shown` lacks, in the order said."""
+    return await query(_search, compaction, await _read(content), shown, tokens)
+
+
+async def _read(content: str) -> Question:
     """Waits for a vector only if the embedder is loaded, and then not for long."""
     half = _QUESTION_CHARACTERS // 2
     text = content if len(content) <= 2 * half else f"{content[:half]}\n{content[-half:]}"
-    pieces = [text[start:end] for start, end in sentences(text)]
-    asks, looks_back = any(map(wording.asks, pieces)), wording.looks_back(text)
+    asking = [text[a:b] for a, b in sentences(text) if wording.asks(text[a:b])]
+    question = Question(text, bool(asking), wording.looks_back(text))
     if not embeddings.embedder.ready:
         embeddings.embedder.submit([])  # loads it for later turns
-    elif asks or looks_back:
+    elif question.looks_back or not all(map(wording.is_general, asking)):
         try:
             pending = asyncio.wrap_future(embeddings.embedder.submit([text]))
             vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
-            return Question(text, asks, looks_back, vectors[0])
+            return replace(question, vector=vectors[0])
         except (TimeoutError, EmbedderUnavailableError) as error:
             logger.info("Recalling by words alone: %r", error)
-    return Question(text, asks, looks_back)
+    return question
 
 
-def recall(
+def _search(
     compaction: Compaction, question: Question, shown: Collection[str], tokens: int
 ) -> list[str]:
-    """The compacted passages that the question needs and `shown` lacks, in the order said."""
     archive = archive_through(compaction.conversation_id, compaction.through_id)
     least, most = question.needs
     asked = set(terms(question.text))

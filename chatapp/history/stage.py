@@ -1,5 +1,6 @@
 """The history stage of a turn: from a branch of any length to a prompt that fits."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Literal
 
@@ -29,17 +30,14 @@ async def build_prompt(request: PromptRequest) -> Prompt:
 
     loaded = await query(window.load, request.user, request.leaf.id, budget)
     async for candidate in _ever_shorter(loaded, budget):
-        is_stored = candidate is loaded and loaded.leaf.id in loaded.notes
-        if loaded.leaf.role == Role.USER and not request.warming and not is_stored:
-            candidate = await _with_notes(candidate, budget)  # noqa: PLW2901
-        messages = render(candidate, request.instructions, budget)
-        length = await tokens.count(engine.client(), request.model, messages)
-        if length <= room:
-            if candidate is not loaded:
-                await query(_store, candidate, request)
-            if request.warming and candidate.compaction:
-                await query(recall.prepare, candidate.compaction)
-            return Prompt(messages, length, stand_ins(candidate), has_memories(candidate, budget))
+        is_settled = request.warming or (candidate is loaded and loaded.leaf.id in loaded.notes)
+        chosen, prompt = await (_as_it_is if is_settled else _with_notes)(candidate, request)
+        if prompt.tokens <= room:
+            if chosen is not loaded:
+                await query(_store, chosen, request)
+            if request.warming and chosen.compaction:
+                await query(recall.prepare, chosen.compaction)
+            return prompt
     role: Literal["user", "assistant"] = "user" if loaded.leaf.role == Role.USER else "assistant"
     return await _alone(request, PromptMessage(role, loaded.leaf.content))
 
@@ -59,14 +57,26 @@ async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]
     """The window as it is; then slid by a large step, since the job is late; then to its end."""
     if not loaded.has_gap:
         yield loaded
-    for start in sorted({loaded.next_start(budget), len(loaded.messages) - 1}):
+    starts = {loaded.next_start(budget)}
+    if loaded.leaf.role == Role.USER:
+        starts.add(len(loaded.messages) - 1)
+    for start in sorted(starts):
         first = loaded.messages[start]
         if first.parent_id and (start > 0 or loaded.has_gap):
             slide = await query(compactions.draft, loaded, first.parent_id, first.depth - 1, budget)
             yield loaded.after(slide)
 
 
-async def _with_notes(candidate: Window, budget: Budget) -> Window:
+async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Prompt]:
+    budget = Budget(request.model.context_length)
+    messages = render(chosen, request.instructions, budget)
+    length = await tokens.count(engine.client(), request.model, messages)
+    return chosen, Prompt(messages, length, stand_ins(chosen), has_memories(chosen, budget))
+
+
+async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window, Prompt]:
+    """Chooses the memories and old turns to go with the newest message."""
+    budget = Budget(request.model.context_length)
     standing = memories.standing(candidate, budget)
     notes = Notes(
         message_id=candidate.leaf.id,
@@ -74,13 +84,16 @@ async def _with_notes(candidate: Window, budget: Budget) -> Window:
         standing_memories=standing,
         added_memories=memories.added(candidate, standing, budget),
     )
-    if candidate.compaction:
-        question = await recall.read_question(candidate.leaf.content)
-        shown = stand_ins(candidate.with_notes(notes))
-        notes.recalled = await query(
-            recall.recall, candidate.compaction, question, shown, budget.recalled
-        )
-    return candidate.with_notes(notes)
+    noted = candidate.with_notes(notes)
+    if noted.compaction is None:
+        return await _as_it_is(noted, request)
+    # Most messages recall nothing, so the prompt is counted meanwhile.
+    plain, recalled = await asyncio.gather(
+        _as_it_is(noted, request),
+        recall.recall(noted.compaction, noted.leaf.content, stand_ins(noted), budget.recalled),
+    )
+    notes.recalled = recalled
+    return await _as_it_is(noted, request) if recalled else plain
 
 
 @transaction.atomic

@@ -66,18 +66,19 @@ class Window:
         ]
 
     def next_start(self, budget: Budget) -> int:
-        """The index of the first message that a compaction would leave. It is the person's."""
+        """The index of the first message that a compaction would leave. It is the person's.
+
+        The last whole exchange stays whatever its length, since a follow-up depends on it.
+        """
         starts = [at for at, message in enumerate(self.messages) if message.role == Role.USER]
-        if not starts:
-            return len(self.messages) - 1
-        sizes = self.sizes()
-        # A question that awaits its reply stays in any case, and does not count.
+        chosen = len(self.messages) - 1
+        # A message that awaits its reply stays in any case, and does not count.
         end = starts.pop() if self.leaf.role == Role.USER else len(self.messages)
-        chosen, tokens = min(end, len(self.messages) - 1), 0
+        sizes, tokens = self.sizes(), 0
         for start in reversed(starts):
-            room = budget.recent if tokens else budget.last_exchange
+            is_last_exchange = tokens == 0
             tokens += sum(sizes[start:end])
-            if tokens > room:
+            if tokens > budget.recent and not is_last_exchange:
                 break
             chosen = end = start
         return chosen

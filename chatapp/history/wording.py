@@ -65,6 +65,11 @@ _LOOKING_BACK = _words(
     "|(?:i|we|you)(?:'ve| have| had)? (?:said|told|mentioned|gave|given|wrote|asked|suggested"
     "|recommended|discussed|talked|decided|agreed|listed|showed|explained|described|shared|pasted)"
 )
+_GENERAL = _words("why|how|what is an?|what are|tell|give|write|explain|describe|list|suggest")
+_PARTICULAR = _words(
+    "i|we|my|our|mine|ours|the|that|this|these|those|he|she|his|her|they|their|it|its|who|whose"
+    "|where|when|which|here|there"
+)
 _CONTINUING = _words("he|she|it|its|they|his|her|their|that's|that is|this is", at_start=True)
 
 
@@ -82,6 +87,11 @@ def looks_back(text: str) -> bool:
 def is_personal(text: str) -> bool:
     """Whether it concerns the person's own affairs, which the model cannot know unless told."""
     return bool(_OWN.search(text) or re.search(r"\b(?:i|we)\b", text, re.IGNORECASE))
+
+
+def is_general(text: str) -> bool:
+    """Whether it points at nothing in particular, like "Why do cats purr?"."""
+    return text.isascii() and bool(_GENERAL.search(text)) and not _PARTICULAR.search(text)
 
 
 def continues(sentence: str) -> bool:

@@ -104,7 +104,7 @@ def _download(
     stem: str, extension: str, write: Callable[[IO[bytes]], object]
 ) -> StreamingHttpResponse:
     """Written whole first, so that a fault is an error and never a file that is cut short."""
-    file = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=settings.CONFIG.data)  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=str(settings.CONFIG.data))  # noqa: SIM115
     write(file)
 
     async def chunks() -> AsyncIterator[bytes]:

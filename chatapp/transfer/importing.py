@@ -49,11 +49,8 @@ def run_import(report: Import, content: IO[bytes], watch: Watcher = lambda _: No
             for reading in group:
                 batches.step()
                 _import_one(report, reading, projects, batches)
-    if report.damaged and report.damaged == report.total:
-        fail(report, f"No conversation in the file could be read. {report.problems[-1]}")
-    else:
-        report.status, report.progress = Import.Status.COMPLETE, 1
-        report.save(force_update=True)
+    report.status, report.progress = Import.Status.COMPLETE, 1
+    report.save(force_update=True)
 
 
 def fail(report: Import, cause: str) -> None:

@@ -18,7 +18,7 @@ from chatapp.transfer.reading.export_file import check_file_size
 logger = logging.getLogger(__name__)
 
 
-def start_import(user: User, upload: UploadedFile) -> Import:
+def start_import(user: User, upload: "UploadedFile[bytes]") -> Import:
     try:
         check_file_size(upload.size or 0)
     except UnreadableError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from chatapp.transfer import limits
 from chatapp.transfer.formats import chatgpt, hearth
-from chatapp.transfer.formats.detection import Source, source_of
+from chatapp.transfer.formats.detection import Source, read_conversation, source_of
 from chatapp.transfer.formats.values import as_object, as_time
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.reading.export_file import ExportFile
@@ -25,6 +25,7 @@ def survey(file: ExportFile, on_progress: Callable[[float], None]) -> Survey:
     total = 0
     account = AccountRecord()
     newest_instructions = 0.0
+    cause = ""  # stays set only while every conversation so far is damaged
     for item in file.items():
         if isinstance(item, Header):
             if item.fields.get("format") == FORMAT:
@@ -37,6 +38,8 @@ def survey(file: ExportFile, on_progress: Callable[[float], None]) -> Survey:
                 "which is the limit."
             )
         source = source or source_of(item)
+        if total == 1 or cause:
+            cause = _damage(item)
         if source == "chatgpt" and (instructions := chatgpt.read_instructions(as_object(item))):
             started = as_time(as_object(item).get("create_time"))
             if (when := started.timestamp() if started else 0) >= newest_instructions:
@@ -47,4 +50,14 @@ def survey(file: ExportFile, on_progress: Callable[[float], None]) -> Survey:
             "This JSON is not an export from ChatGPT, Open WebUI or Hearth: "
             "nothing in it is a conversation."
         )
+    if cause:
+        raise UnreadableError(f"No conversation in the file could be read. Of the last, {cause}.")
     return Survey(source, total, account)
+
+
+def _damage(item: object) -> str:
+    try:
+        read_conversation(item)
+    except UnreadableError as error:
+        return str(error)
+    return ""

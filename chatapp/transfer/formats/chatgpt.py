@@ -12,6 +12,7 @@ from chatapp.transfer.formats.values import (
     as_list,
     as_object,
     as_objects,
+    as_role,
     as_text,
     as_time,
     fingerprint,
@@ -80,9 +81,9 @@ def _read_node(node_id: str, entry: object, listed_under: dict[str, str]) -> Nod
         raise UnreadableError(f"its message {node_id[:40]} is not an object")
     message = as_object(fields.get("message"))
     metadata = as_object(message.get("metadata"))
-    role = as_object(message.get("author")).get("role")
+    role = as_role(as_object(message.get("author")).get("role"))
     hidden = metadata.get("is_visually_hidden_from_conversation") is True
-    if hidden or role not in ("user", "assistant", "tool"):
+    if hidden or not message or role == "system":
         return Node(node_id, parent_id)
 
     content = message.get("content")

@@ -12,6 +12,7 @@ from chatapp.transfer.formats.values import (
     as_list,
     as_object,
     as_objects,
+    as_role,
     as_text,
     as_time,
     fingerprint,
@@ -65,7 +66,7 @@ def _read_node(node_id: str, previous_id: str, message: object) -> Node:
     if not isinstance(message, dict):
         raise UnreadableError(f"its message {node_id[:40]} is not an object")
     parent_id = as_id(message.get("parentId", previous_id))
-    role = message.get("role")
+    role = as_role(message.get("role"))
     created_at = as_time(message.get("timestamp"))
     text = _joined(message.get("content"))
     if role == "user":
@@ -117,9 +118,10 @@ def _attachments(message: Json) -> list[str]:
 
 
 def _feedback(annotation: Json) -> FeedbackRecord | None:
-    if annotation.get("rating") not in (1, -1):
+    rating = annotation.get("rating")
+    if rating not in (1, -1, "1", "-1"):
         return None
     return FeedbackRecord(
-        rating="up" if annotation["rating"] == 1 else "down",
+        rating="up" if rating in (1, "1") else "down",
         comment=as_text(annotation.get("comment")),
     )

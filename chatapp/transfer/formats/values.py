@@ -1,6 +1,7 @@
 """Typed views of JSON that nobody promised a schema for. A missing value reads as an empty one."""
 
 import hashlib
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -32,6 +33,14 @@ def as_text(value: object) -> str:
 
 def as_id(value: object) -> str:
     return str(value) if isinstance(value, int) else as_text(value)
+
+
+def as_role(value: object) -> str:
+    """A role that we do not know counts as the assistant, so that its text is not lost."""
+    role = unicodedata.normalize("NFKC", as_text(value)).strip(" .").casefold()
+    if role in ("system", "developer"):
+        return "system"
+    return role if role in ("user", "tool") else "assistant"
 
 
 def as_time(value: object) -> datetime | None:

@@ -15,6 +15,7 @@ from chatapp.transfer.limits import UnreadableError
 _DECODER = json.JSONDecoder(strict=False)
 # Padding with NULs, a DOS end-of-file mark and the mark of a joined file all count as space.
 _NOT_SPACE = re.compile(r"[^\s\x00\x1a\ufeff]")
+_CLOSING = re.compile(r"[\]}]")
 # A value cut off by the end of the buffer fails within this many characters of that end.
 _LONGEST_TOKEN = 16
 _LISTS_OF_CONVERSATIONS = ("conversations", "chats")
@@ -131,6 +132,7 @@ class _Stream:
                     _check_size(len(self._buffer) - self._at)
                     if self._fill():
                         continue
+                    unfinished = unfinished or not _CLOSING.search(self._buffer, error.pos)
                 self._at = len(self._buffer) if unfinished else error.pos
                 raise self.damage(error.msg) from None
             except RecursionError:

@@ -137,3 +137,18 @@ def test_a_server_without_a_tokenizer_gets_prompts_that_fit(chat, monkeypatch):
     assert asked
     assert Compaction.objects.exists()
     assert all(prompt.tokens == tokens.estimate(prompt.messages) <= ROOM for prompt in prompts)
+
+
+def test_a_follow_up_still_sees_a_long_reply_after_a_compaction(chat):
+    chat.chatter(4)
+    chat.say("Write an essay.", reply="Essay " * 500)
+    run_jobs()
+
+    prompt = chat.say("Shorten that.")
+
+    assert prompt.recalled
+    assert [m.content[:14] for m in prompt.messages[1:]] == [
+        "Write an essay",
+        "Essay Essay Es",
+        "Shorten that.",
+    ]

@@ -139,6 +139,12 @@ def test_json_reads_the_same_wherever_its_chunks_end(items, size, indent):
     assert list(read_items(text[at : at + size] for at in range(0, len(text), size))) == items
 
 
+def test_a_file_cut_anywhere_is_called_cut_short():
+    for length in range(1, len(ONE) + 2):
+        with pytest.raises(limits.UnreadableError, match="cut short"):
+            list(read_items([f"[{ONE}]"[:length]]))
+
+
 def test_the_first_conversation_is_read_without_the_rest():
     chunks = iter(["[", *[ONE + ","] * 100, ONE, "]"])
     assert next(read_items(chunks)) == chatgpt()

@@ -146,6 +146,15 @@ def test_open_webui_with_branches_output_reasoning_and_a_dangling_current_id(use
     assert list(Feedback.objects.values_list("rating", "comment")) == [("down", "Wrong")]
 
 
+def test_a_role_in_another_spelling_or_unknown_loses_no_message(user):
+    nodes = {"q": node("root", " User", "Question"), "a": node("q", "critic", "Answer")}
+    bring_in(user, [chatgpt(nodes=nodes)])
+    assert set(user.conversations.get().messages.values_list("role", "content")) == {
+        ("user", "Question"),
+        ("assistant", "Answer"),
+    }
+
+
 def test_open_webui_from_before_it_had_branches(user):
     messages = [{"role": "user", "content": "One"}, {"role": "assistant", "content": "Two"}]
     bring_in(user, [{"chat": {"title": "Old", "messages": messages}}])
