@@ -40,6 +40,28 @@ class ConflictError(RefusalError):
     code = "conflict"
 
 
+class StorageFullError(RefusalError):
+    status = 413
+    code = "storage_full"
+
+
+class LimitError(RefusalError):
+    """The same request will be taken after `retry_after` seconds."""
+
+    status = 429
+    code = "rate_limited"
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class QuotaError(LimitError):
+    """The day's tokens are used up."""
+
+    code = "quota_exceeded"
+
+
 class UnavailableError(RefusalError):
     status = 503
     code = "unavailable"

@@ -27,6 +27,7 @@ INSTALLED_APPS = [
     "chatapp.jobs",
     "chatapp.memory",
     "chatapp.ops",
+    "chatapp.plans",
     "chatapp.transfer",
     "chatapp.turns",
 ]

@@ -18,4 +18,8 @@ def create(user: User) -> str:
 
 
 def holder(key: str) -> User | None:
-    return User.objects.filter(api_keys__digest=digest(key), is_active=True).first()
+    valid = ApiKey.objects.filter(digest=digest(key), user__is_active=True)
+    if (found := valid.select_related("user").first()) is None:
+        return None
+    found.user.key_id = found.pk
+    return found.user

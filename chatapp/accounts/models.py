@@ -17,6 +17,8 @@ class User(AbstractUser):
     instructions = models.TextField(blank=True)
     reply_settings = models.JSONField(default=dict, blank=True)  # a ReplySettings
 
+    key_id: int | None = None  # not stored: the API key that this request came with
+
 
 class ApiKey(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="api_keys")

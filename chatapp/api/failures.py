@@ -10,7 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from chatapp.errors import InvalidError, NotFoundError, RefusalError, TooLongError
+from chatapp.errors import InvalidError, LimitError, NotFoundError, RefusalError, TooLongError
 
 _WRAPPERS = ("body", "query", "form", "file", "payload")
 
@@ -37,7 +37,10 @@ def refusal_for(problems: Iterable[Mapping[str, Any]]) -> RefusalError:
 def install(api: NinjaAPI) -> None:
     @api.exception_handler(RefusalError)
     def refused(_: HttpRequest, refusal: RefusalError) -> JsonResponse:
-        return response(refusal.status, refusal.code, str(refusal))
+        answer = response(refusal.status, refusal.code, str(refusal))
+        if isinstance(refusal, LimitError):
+            answer["Retry-After"] = refusal.retry_after
+        return answer
 
     @api.exception_handler(ValidationError)
     def malformed(request: HttpRequest, error: ValidationError) -> JsonResponse:

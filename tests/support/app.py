@@ -59,7 +59,7 @@ class ChatEngine(ScriptedEngine):
 
 
 def _is_idle(body):
-    return body.get("priority", 0) > 0
+    return body.get("priority", 0) >= 10  # replies have 0 to 9
 
 
 class App:

@@ -1,0 +1,1 @@
+"""How much each person may use, and the record of what they did use."""

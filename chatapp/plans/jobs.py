@@ -1,0 +1,23 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import ApiKey, User
+from chatapp.jobs.registry import job
+from chatapp.plans.models import Slot, UsageEvent
+
+EVENTS_KEPT = timedelta(days=400)
+_SLOTS_KEPT = timedelta(days=1)  # a lapsed slot still tells a resumed reply whose key it is
+
+
+@job("plans.record_usage")
+@transaction.atomic
+def record_usage(user_id: int, key_id: int | None, **figures: Any) -> None:
+    if User.objects.filter(pk=user_id).exists():
+        key = ApiKey.objects.filter(pk=key_id).first() if key_id else None
+        event = UsageEvent(user_id=user_id, key=key, **figures)
+        UsageEvent.objects.bulk_create([event], ignore_conflicts=True)
+    UsageEvent.objects.filter(at__lt=timezone.now() - EVENTS_KEPT).delete()
+    Slot.objects.filter(held_until__lt=timezone.now() - _SLOTS_KEPT).delete()

@@ -1,0 +1,101 @@
+"""Concurrent replies. Each holds a slot on a lease, and its place decides its engine priority."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import Error
+from django.db.models import QuerySet, Sum
+from django.utils import timezone
+
+from chatapp.database import query
+from chatapp.errors import InvalidError, LimitError
+from chatapp.plans.meters import Meters
+from chatapp.plans.models import Slot
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=10)
+_RETRY_SECONDS = 2  # nobody knows when a reply will end
+_LAST_PRIORITY = 9  # ahead of all background work
+
+
+def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) -> int:
+    """Hold a slot, or raise LimitError. Returns the priority that its reply has in the engine."""
+    limit, is_keys_own = meters.limits.concurrent_replies, _is_keys_own(meters)
+    others = Slot.objects.filter(user=meters.user, held_until__gt=meters.now).exclude(id=slot_id)
+    if limit is not None:
+        if replies > limit:
+            raise InvalidError(
+                f"n: this asks for {replies} replies at once; your limit is {limit}."
+            )
+        pool = others.filter(is_keys_own=is_keys_own)
+        if _replies(pool.filter(key=meters.user.key_id) if is_keys_own else pool) + replies > limit:
+            raise LimitError(
+                f"You can have {limit:,} {'reply' if limit == 1 else 'replies'} under way at a "
+                "time. Try again in a few seconds, when one has ended.",
+                _RETRY_SECONDS,
+            )
+    _save(meters, slot_id, LEASE, lease, replies)
+    # A person's own batch job does not slow down their chat in the browser.
+    rivals = others if meters.user.key_id else others.filter(key=None)
+    return priority(_replies(rivals) + replies)
+
+
+def book(meters: Meters, slot_id: UUID) -> None:
+    """Note whose a reply is that must wait for another. It holds nothing until it starts."""
+    _save(meters, slot_id, timedelta(0), None, 1)
+
+
+def release(slot_id: UUID) -> None:
+    Slot.objects.filter(id=slot_id).delete()
+
+
+def priority(under_way: int) -> int:
+    """0 for a person's only reply, and one step back each time that their number doubles.
+
+    The engine serves lower numbers first and preempts higher ones for them. The steps are coarse
+    so that a batch's requests mostly share one, and do not preempt each other.
+    """
+    return min((under_way - 1).bit_length(), _LAST_PRIORITY)
+
+
+@asynccontextmanager
+async def renewing(slot_id: UUID, lease: UUID) -> AsyncIterator[None]:
+    async def renew() -> None:
+        held = Slot.objects.filter(id=slot_id, lease=lease)
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() / 4)
+            try:
+                await query(held.update, held_until=timezone.now() + LEASE)
+            except Error as error:
+                logger.warning("A reply's slot could not be renewed: %s", error)
+
+    task = asyncio.create_task(renew())
+    try:
+        yield
+    finally:
+        task.cancel()
+
+
+def _is_keys_own(meters: Meters) -> bool:
+    return "concurrent_replies" in meters.limits.keys_own
+
+
+def _replies(slots: QuerySet[Slot]) -> int:
+    return int(slots.aggregate(total=Sum("replies", default=0))["total"])
+
+
+def _save(meters: Meters, slot_id: UUID, term: timedelta, lease: UUID | None, replies: int) -> None:
+    Slot(
+        id=slot_id,
+        user=meters.user,
+        key_id=meters.user.key_id,
+        is_keys_own=_is_keys_own(meters),
+        replies=replies,
+        lease=lease,
+        held_until=meters.now + term,
+    ).save()

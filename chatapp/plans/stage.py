@@ -1,0 +1,114 @@
+"""Stage: a turn's limits and its accounting."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from django.db import transaction
+
+from chatapp.accounts.models import User
+from chatapp.conversations.values import Waiting
+from chatapp.database import query
+from chatapp.errors import LimitError, QuotaError
+from chatapp.history import tokens
+from chatapp.plans import slots, storage, usage
+from chatapp.plans.limits import Limits
+from chatapp.plans.meters import Meters
+from chatapp.plans.models import Kind, Outcome, Slot
+from chatapp.turns.draft import Draft, Progress
+
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Grant:
+    limits: Limits
+    priority: int  # for the engine
+
+
+@transaction.atomic
+def admit(user: User, reply_id: UUID, *, waits: bool = False, stores: str | None = None) -> None:
+    """Count a request and reserve its slot, or raise a refusal that says when to try again.
+
+    A reply that `waits` for an earlier one takes its slot later. `stores` is the message that is
+    kept with it: "" if only the reply is kept, and None in a temporary chat.
+    """
+    meters = Meters(user)
+    meters.count_request()
+    if stores is not None:
+        storage.count(meters, len(stores.encode()))
+    if waits:
+        slots.book(meters, reply_id)
+    else:
+        slots.take(meters, reply_id, None)
+
+
+def release(reply_id: UUID) -> None:
+    """Free a stopped reply's slot at once, wherever its writer runs."""
+    slots.release(reply_id)
+
+
+@asynccontextmanager
+async def metered(user: User, reply_id: UUID, draft: Draft) -> AsyncIterator[Grant]:
+    """Hold the reply's slot while it is written, then account for what the draft holds.
+
+    It waits if the slots are taken, and raises QuotaError if the day's tokens ran out meanwhile.
+    """
+    lease, before = uuid4(), draft.progress
+    caller = await query(_caller, user, reply_id)
+    try:
+        grant = await _wait_for_slot(caller, reply_id, lease, draft)
+        async with slots.renewing(reply_id, lease):
+            yield grant
+    finally:
+        used = _usage(before, draft.progress)
+        await asyncio.shield(query(usage.settle, caller, used, lease))
+
+
+def _caller(user: User, reply_id: UUID) -> User:
+    """A stored turn may be written by a process that never saw the request, or its key."""
+    key_id = Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True).first()
+    return usage.with_key(user, key_id or user.key_id)
+
+
+async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft) -> Grant:
+    while True:
+        try:
+            return await query(_take, caller, reply_id, lease)
+        except QuotaError:
+            raise
+        except LimitError:
+            draft.wait(Waiting(reason="queue"))
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+@transaction.atomic
+def _take(caller: User, reply_id: UUID, lease: UUID) -> Grant:
+    meters = Meters(caller)
+    meters.check_tokens()
+    return Grant(meters.limits, slots.take(meters, reply_id, lease))
+
+
+def _usage(before: Progress, after: Progress) -> usage.Usage:
+    outcome = Outcome(after.status.value) if after.has_ended else Outcome.STOPPED
+    model, trace = after.model.id if after.model else "", after.trace
+    if after.raw == before.raw:  # no model wrote anything
+        return usage.Usage(Kind.TURN, outcome, model)
+    # The engine reports a reply's length only at its end, which a stopped one never reaches.
+    reported = trace.completion_tokens != before.trace.completion_tokens
+    written = trace.completion_tokens if reported else tokens.about(after.raw)
+    filled = trace.prompt_tokens + written
+    return usage.Usage(
+        Kind.TURN,
+        outcome,
+        model,
+        prompt_tokens=trace.prompt_tokens,
+        cached_tokens=trace.cached_tokens,
+        completion_tokens=written,
+        context_use=min(filled / trace.context_length, 1) if trace.context_length else None,
+        first_token_ms=None if before.raw else trace.first_token_ms,
+        tokens_per_second=trace.tokens_per_second,
+        from_cache=trace.from_cache,
+    )

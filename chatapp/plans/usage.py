@@ -1,0 +1,52 @@
+"""Settling a reply: its slot is freed, its tokens are counted, and a job records it."""
+
+from copy import copy
+from dataclasses import asdict, dataclass
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import ApiKey, User
+from chatapp.jobs.registry import enqueue
+from chatapp.plans import jobs
+from chatapp.plans.meters import Meters
+from chatapp.plans.models import Kind, Outcome, Slot
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The figures of a UsageEvent."""
+
+    kind: Kind
+    outcome: Outcome
+    model: str = ""
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    context_use: float | None = None
+    first_token_ms: float | None = None
+    tokens_per_second: float | None = None
+    from_cache: bool = False
+
+
+@transaction.atomic
+def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
+    """Also frees the slot that is held under `lease`."""
+    if not User.objects.filter(pk=user.pk).exists():
+        return  # The account was deleted meanwhile, and its slots with it.
+    meters = Meters(with_key(user, user.key_id))
+    if lease is not None:
+        Slot.objects.filter(user=user, lease=lease).delete()
+    if not usage.from_cache:
+        meters.count_tokens(usage.prompt_tokens + usage.completion_tokens)
+    who = {"user_id": user.pk, "key_id": user.key_id}
+    event = {"id": str(uuid4()), "at": timezone.now().isoformat(), **who, **asdict(usage)}
+    enqueue(jobs.record_usage, event, owner=user)
+
+
+def with_key(user: User, key_id: int | None) -> User:
+    """The person as if they had come with that key, or with none if it has since been deleted."""
+    caller = copy(user)
+    caller.key_id = key_id if key_id and ApiKey.objects.filter(pk=key_id).exists() else None
+    return caller
