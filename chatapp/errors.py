@@ -62,6 +62,14 @@ class QuotaError(LimitError):
     code = "quota_exceeded"
 
 
+class CoolingDownError(LimitError):
+    code = "cooling_down"
+
+
+class BlockedError(RefusalError):
+    code = "content_policy_violation"
+
+
 class UnavailableError(RefusalError):
     status = 503
     code = "unavailable"

@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "chatapp.memory",
     "chatapp.ops",
     "chatapp.plans",
+    "chatapp.policies",
     "chatapp.transfer",
     "chatapp.turns",
 ]

@@ -7,7 +7,15 @@ from uuid import UUID
 from pydantic import AfterValidator, BaseModel, Field
 
 from chatapp.conversations.models import TITLE_LENGTH
-from chatapp.conversations.values import Citation, ReplySettings, Storable, Trace, Value, Waiting
+from chatapp.conversations.values import (
+    Citation,
+    Moderation,
+    ReplySettings,
+    Storable,
+    Trace,
+    Value,
+    Waiting,
+)
 
 MAX_CONTENT = 1_000_000
 MAX_INSTRUCTIONS = 20_000
@@ -45,11 +53,21 @@ class Person(Value):
     is_admin: bool
 
 
+class Features(Value):
+    """What the person's policy leaves switched on."""
+
+    sharing: bool
+    temporary_chats: bool
+    self_deletion: bool
+
+
 class Session(Value):
     user: Person | None
     csrf_token: str
     needs_setup: bool
     public_shares: bool
+    features: Features
+    retention_days: int | None
 
 
 class Credentials(BaseModel):
@@ -131,6 +149,7 @@ class Message(Value):
     error: str
     finish_reason: Literal["stop", "length"] | None
     waiting: Waiting | None
+    moderation: Moderation | None
     sibling_ids: list[UUID]
     feedback: Feedback | None
     created_at: datetime

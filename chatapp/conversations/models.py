@@ -80,6 +80,7 @@ class Message(models.Model):
     error = models.TextField(blank=True)  # why it failed
     waiting = models.JSONField(null=True, blank=True)  # a Waiting
     trace = models.JSONField(null=True, blank=True)  # a Trace
+    moderation = models.JSONField(null=True, blank=True)  # a Moderation
     citations = models.JSONField(default=list, blank=True)
     tool_calls = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

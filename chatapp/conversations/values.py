@@ -1,6 +1,7 @@
 """The shapes of the JSON columns. The API uses them as they are."""
 
 from typing import Annotated, Any, Literal, Self
+from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -59,6 +60,18 @@ class Trace(Value):
     context_length: int | None = None
     stages: dict[str, float] = {}  # milliseconds
     recalled: list[str] = []
+
+
+class Moderation(Value):
+    """What a policy did, as the person is told. A blocked message's is on its reply."""
+
+    action: Literal["blocked", "withdrawn", "support", "redacted"]
+    reason: str
+    case_id: UUID | None = None  # for an appeal
+    appeal: Literal["pending", "granted", "refused"] | None = None
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
 
 
 class Citation(Value):

@@ -14,17 +14,22 @@ from chatapp.api.auth import caller, require_csrf_token, session_user
 from chatapp.errors import InvalidError
 from chatapp.jobs.registry import enqueue
 from chatapp.ops.models import Site
+from chatapp.policies.access import winner
+from chatapp.policies.models import Policy
 
 router = Router(auth=None)
 
 
 def describe(request: HttpRequest, user: User | None) -> schemas.Session:
+    policy = winner(user) if user else Policy()
     return schemas.Session(
         user=user
         and schemas.Person(id=user.pk, username=user.username, is_admin=user.is_superuser),
         csrf_token=get_token(request),
         needs_setup=people.needs_setup(),
         public_shares=Site.current().public_shares,
+        features=schemas.Features.model_validate(policy, from_attributes=True),
+        retention_days=policy.retention_days,
     )
 
 

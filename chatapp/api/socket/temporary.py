@@ -69,6 +69,7 @@ class TemporaryReply:
                 "error": progress.error,
                 "finish_reason": progress.finish_reason or None,
                 "waiting": None,
+                "moderation": None,
                 "sibling_ids": [self._request.id],
                 "feedback": None,
                 "created_at": timezone.now(),
