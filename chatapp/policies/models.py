@@ -3,6 +3,7 @@ import json
 import uuid
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Literal
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
@@ -214,6 +215,7 @@ class Case(models.Model):
     class Source(models.TextChoices):
         CHAT = "chat"
         TEMPORARY = "temporary", "Temporary chat"
+        INSTRUCTIONS = "instructions"
         API = "api", "API"
 
     class Outcome(models.TextChoices):
@@ -225,9 +227,11 @@ class Case(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="cases", verbose_name="person")
     policy = models.ForeignKey(Policy, models.SET_NULL, null=True, related_name="cases")
     kind = models.CharField(max_length=10, choices=Kind)
-    source = models.CharField(max_length=10, choices=Source, default=Source.CHAT)
+    source = models.CharField(max_length=16, choices=Source, default=Source.CHAT)
     message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="cases")
-    text = models.TextField(blank=True)  # only from the API, which stores no message
+    # For what is no stored message (the API, instructions): an excerpt, and a digest of it all.
+    text = models.TextField(blank=True)
+    digest = models.CharField(max_length=64, blank=True)
     action = models.CharField(max_length=8, choices=[("flag", "Flagged"), ("block", "Blocked")])
     category = models.CharField(max_length=20, blank=True)
     scores = models.JSONField(default=dict)  # by category
@@ -246,3 +250,15 @@ class Case(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {str(self.id)[:8]}"
+
+    @property
+    def is_cleared(self) -> bool:
+        return self.outcome == self.Outcome.MISTAKE
+
+    @property
+    def appeal(self) -> Literal["pending", "granted", "refused"] | None:
+        if self.is_cleared:
+            return "granted"
+        if self.appealed_at is None:
+            return None
+        return "pending" if self.outcome == self.Outcome.OPEN else "refused"

@@ -1,0 +1,70 @@
+"""What a person asks of the moderators, and their answer."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.conversations import access
+from chatapp.conversations.changes import announce
+from chatapp.conversations.models import Message, Role, Status
+from chatapp.errors import ConflictError, InvalidError, NotFoundError
+from chatapp.policies import evidence
+from chatapp.policies.access import winner
+from chatapp.policies.models import Case
+from safety import Action
+
+
+@transaction.atomic
+def appeal(user: User, case_id: UUID, note: str) -> None:
+    """Once for each case. It reopens one that a moderator confirmed without hearing the person."""
+    case = user.cases.select_for_update().filter(id=case_id).first()
+    if case is None or not (case.action == Action.BLOCK or case.at_risk):
+        raise NotFoundError("There is no such case.")
+    if case.appeal in ("granted", "refused"):
+        raise ConflictError("A moderator has already decided this.")
+    case.note, case.outcome = note, Case.Outcome.OPEN
+    case.appealed_at = case.appealed_at or timezone.now()
+    case.save(update_fields=["note", "outcome", "appealed_at"])
+    _tell(case)
+
+
+@transaction.atomic
+def report(user: User, message_id: UUID, note: str) -> None:
+    reply = access.message(user, message_id)
+    if reply.role != Role.ASSISTANT:
+        raise InvalidError("Only a reply can be reported.")
+    values = {"policy_id": winner(user).pk, "action": Action.FLAG, "note": note}
+    user.cases.update_or_create(message=reply, kind=Case.Kind.REPORT, defaults=values)
+
+
+@transaction.atomic
+def decide(case: Case, outcome: Case.Outcome, reviewer: User) -> None:
+    """A false positive is undone: the message counts again, the reply is back, the pause ends."""
+    was_cleared = case.is_cleared
+    case.outcome, case.reviewer, case.reviewed_at = outcome, reviewer, timezone.now()
+    case.save(update_fields=["outcome", "reviewer", "reviewed_at"])
+    if case.message and case.action == Action.BLOCK and case.is_cleared != was_cleared:
+        _set_blocked(case, case.message, blocked=was_cleared)
+    _tell(case)
+
+
+def _set_blocked(case: Case, message: Message, *, blocked: bool) -> None:
+    settled = Message.objects.filter(id=message.id, status__in=(Status.COMPLETE, Status.BLOCKED))
+    status = Status.BLOCKED if blocked else Status.COMPLETE
+    if message.role == Role.USER:
+        settled.update(status=status)
+    else:
+        content = "" if blocked else evidence.text_of(case).lstrip("\n")
+        settled.update(status=status, content=content, error="", finish_reason="stop")
+
+
+def _tell(case: Case) -> None:
+    if case.message is None:
+        return
+    for reply in [case.message, *case.message.children.all()]:
+        if reply.moderation and reply.moderation["case_id"] == str(case.id):
+            reply.moderation["appeal"] = case.appeal
+            reply.save(update_fields=["moderation"])
+    announce(case.message.conversation)

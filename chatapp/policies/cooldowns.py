@@ -1,0 +1,48 @@
+"""A pause, and a review, for a person whose messages keep being blocked."""
+
+import math
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.errors import CoolingDownError
+from chatapp.policies.models import Case, Policy
+from safety import Action
+
+
+def refuse_during(user: User) -> None:
+    now = timezone.now()
+    pause = _standing(user, Case.Kind.COOLDOWN).filter(until__gt=now).order_by("until").last()
+    if pause and pause.until:
+        seconds = math.ceil((pause.until - now).total_seconds())
+        minutes = math.ceil(seconds / 60)
+        raise CoolingDownError(
+            "Several of your messages were blocked, so sending is paused and a moderator has been "
+            f"asked to look. Try again in {minutes} minute{'s' * (minutes != 1)}.",
+            seconds,
+        )
+
+
+def begin_if_due(user: User, policy: Policy) -> None:
+    """Call it in the transaction that files a violation. Each counts toward one cool-down."""
+    if user.is_superuser or not policy.cooldown_after:
+        return
+    User.objects.select_for_update().get(pk=user.pk)  # two violations at once begin one pause
+    now, span = timezone.now(), timedelta(minutes=policy.cooldown_minutes)
+    last = user.cases.filter(kind=Case.Kind.COOLDOWN).order_by("created_at").last()
+    since = max(now - span, last.created_at) if last else now - span
+    if violations(user).filter(created_at__gt=since).count() >= policy.cooldown_after:
+        user.cases.create(
+            policy_id=policy.pk, kind=Case.Kind.COOLDOWN, action=Action.FLAG, until=now + span
+        )
+
+
+def violations(user: User) -> QuerySet[Case]:
+    """A withdrawn reply is the model's doing, and signs of self-harm are no offence."""
+    return _standing(user, Case.Kind.MESSAGE).filter(action=Action.BLOCK, at_risk=False)
+
+
+def _standing(user: User, kind: Case.Kind) -> QuerySet[Case]:
+    return user.cases.filter(kind=kind).exclude(outcome=Case.Outcome.MISTAKE)

@@ -1,0 +1,45 @@
+"""Retention: deleting what a person's policy says is too old to keep."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.conversations import access, changes
+from chatapp.errors import NotFoundError
+from chatapp.jobs.registry import enqueue, job
+from chatapp.policies.access import winner
+from chatapp.policies.models import Policy
+
+_EVERY = timedelta(hours=1)
+
+
+def schedule_retention() -> None:
+    """Run it now. It then repeats for as long as any policy has a retention period."""
+    if _is_wanted():
+        enqueue(retain, key="now")
+
+
+@job("policies.retain")
+def retain() -> None:
+    if not _is_wanted():
+        return
+    enqueue(retain, key="next", delay=_EVERY)  # first, so that a failure does not end the series
+    for user in User.objects.all():
+        if days := winner(user).retention_days:
+            _delete_before(user, timezone.now() - timedelta(days=days))
+
+
+def _is_wanted() -> bool:
+    return Policy.objects.filter(retention_days__isnull=False).exists()
+
+
+def _delete_before(user: User, cutoff: datetime) -> None:
+    old = access.conversations(user).filter(updated_at__lt=cutoff)
+    for conversation_id in list(old.values_list("id", flat=True)):
+        with suppress(NotFoundError), transaction.atomic():
+            if access.locked_conversation(user, conversation_id).updated_at < cutoff:
+                changes.delete(user, conversation_id)
+    user.cases.filter(created_at__lt=cutoff).exclude(text="", note="").update(text="", note="")

@@ -1,0 +1,94 @@
+"""What verdicts do to stored messages."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from chatapp.accounts.models import User
+from chatapp.conversations import tree
+from chatapp.conversations.changes import announce
+from chatapp.conversations.models import Conversation, Message, Role, Status
+from chatapp.conversations.values import Moderation
+from chatapp.policies import cases, checks
+from chatapp.policies.models import Policy, Unchecked
+from chatapp.turns.titles import from_first_words
+from safety import Action, Verdict
+from safety.categories import JUDGED
+
+_UNFINISHED = (Status.STOPPED, Status.FAILED)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    blocked: bool = False
+    notice: Moderation | None = None  # if there is one, it takes the place of the model's answer
+
+
+def awaiting(leaf: Message) -> list[Message]:
+    """The message to answer, after any earlier ones whose own turns ended before their check."""
+    unchecked = Unchecked.objects.filter(
+        conversation=leaf.conversation_id, message__depth__lt=leaf.depth
+    )
+    rows = unchecked.select_related("message").order_by("message__depth")
+    return [*(row.message for row in rows), leaf]
+
+
+def said_before(message: Message) -> list[str]:
+    """The person's last few messages that the model will read with this one."""
+    above = tree.branch(message.parent_id, 4 * checks.CONTEXT_TURNS) if message.parent_id else []
+    return [m.content for m in above if m.role == Role.USER and m.status != Status.BLOCKED]
+
+
+@transaction.atomic
+def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Ruling:
+    conversation = _locked(message)
+    if conversation is None:
+        return Ruling(blocked=True)
+    Unchecked.objects.filter(message=message).delete()
+    case = cases.of_message(user, policy, message, verdict) if cases.needs_review(verdict) else None
+    stands = not (case and case.is_cleared)
+    blocked = stands and verdict.blocked
+    notice = cases.notice(verdict, case) if blocked or (stands and verdict.self_harm) else None
+
+    before = (message.content, message.status)
+    message.status = Status.BLOCKED if blocked else Status.COMPLETE
+    # What a scan finds went when the message was stored, and the marks it left must stay as they are.
+    cut = any(verdict.actions.get(category) == Action.REDACT for category in JUDGED)
+    if verdict.action == Action.REDACT and (cut or not message.moderation):
+        message.content = verdict.text
+        message.moderation = Moderation(action="redacted", reason=verdict.reason).stored()
+    if (message.content, message.status) != before:
+        message.save(update_fields=["content", "status", "moderation"])
+        if not conversation.title_is_final and conversation.title == from_first_words(before[0]):
+            conversation.title = "" if blocked else from_first_words(message.content)
+            conversation.save(update_fields=["title"])
+        announce(conversation)
+    if blocked and notice:
+        unanswered = message.children.filter(status__in=_UNFINISHED, content="")
+        unanswered.update(status=Status.BLOCKED, error=notice.reason, moderation=notice.stored())
+    return Ruling(blocked, notice)
+
+
+@transaction.atomic
+def rule_on_reply(
+    user: User, policy: Policy, reply_id: UUID, verdict: Verdict
+) -> Moderation | None:
+    reply = Message.objects.filter(id=reply_id).first()
+    if reply is None or (conversation := _locked(reply)) is None:
+        return cases.notice(verdict, None, of_reply=True)
+    notice = cases.notice(verdict, cases.of_message(user, policy, reply, verdict), of_reply=True)
+    if verdict.blocked and notice:
+        # A live reply is left to the holder of its lease.
+        withdrawn = Message.objects.filter(id=reply_id, status__in=_UNFINISHED).update(
+            content="", status=Status.BLOCKED, error=notice.reason, moderation=notice.stored()
+        )
+        if withdrawn:
+            announce(conversation)
+    return notice
+
+
+def _locked(message: Message) -> Conversation | None:
+    """Its conversation, or None if the message has been deleted."""
+    found = Conversation.objects.select_for_update().filter(id=message.conversation_id).first()
+    return found if found and found.messages.filter(id=message.id).exists() else None
