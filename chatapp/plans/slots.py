@@ -29,9 +29,7 @@ def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) ->
     others = Slot.objects.filter(user=meters.user, held_until__gt=meters.now).exclude(id=slot_id)
     if limit is not None:
         if replies > limit:
-            raise InvalidError(
-                f"n: this asks for {replies} replies at once; your limit is {limit}."
-            )
+            raise InvalidError(f"This asks for {replies} replies at once. Your limit is {limit}.")
         pool = others.filter(is_keys_own=is_keys_own)
         if _replies(pool.filter(key=meters.user.key_id) if is_keys_own else pool) + replies > limit:
             raise LimitError(

@@ -9,6 +9,7 @@ from django.db import transaction
 from chatapp.accounts.models import User
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue, job
+from chatapp.plans import storage
 from chatapp.text import storable
 from chatapp.transfer.importing import fail, run_import
 from chatapp.transfer.limits import MAX_WAITING_IMPORTS, UnreadableError
@@ -25,6 +26,7 @@ def start_import(user: User, upload: "UploadedFile[bytes]") -> Import:
         raise InvalidError(str(error)) from error
     if user.imports.filter(status=Import.Status.QUEUED).count() >= MAX_WAITING_IMPORTS:
         raise ConflictError(f"You have {MAX_WAITING_IMPORTS} imports waiting. Let them finish.")
+    storage.claim(user, upload.size or 0)
     report = Import(owner=user, filename=storable(upload.name or "")[:255])
     report.upload.parent.mkdir(parents=True, exist_ok=True)
     try:
