@@ -9,6 +9,7 @@ from inference.protocol.messages import (
     Tool,
     ToolCall,
 )
+from inference.protocol.parsing import Body, MalformedError, parse_request
 from inference.protocol.requests import (
     EXTENSIONS,
     ChatRequest,
@@ -34,6 +35,7 @@ from inference.protocol.responses import (
 __all__ = [
     "EXTENSIONS",
     "PROGRESS_COMMENT",
+    "Body",
     "ChatChoice",
     "ChatCompletion",
     "ChatRequest",
@@ -44,6 +46,7 @@ __all__ = [
     "FunctionCall",
     "GenerationRequest",
     "JsonSchema",
+    "MalformedError",
     "Message",
     "ModelCard",
     "NamedToolChoice",
@@ -56,4 +59,5 @@ __all__ = [
     "ToolCall",
     "Usage",
     "error_body",
+    "parse_request",
 ]

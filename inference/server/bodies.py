@@ -1,22 +1,13 @@
-"""From a request's bytes to its validated fields, or to an error that names one."""
+"""Reading a request's body."""
 
 import codecs
-import json
-import re
-from collections.abc import Iterator
-from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
-from inference.server.errors import ApiError, FieldError
-
-Body = TypeVar("Body", bound=BaseModel)
-_Path = tuple[str | int, ...]
+from inference.protocol import Body, MalformedError, parse_request
+from inference.server.errors import ApiError
 
 MAX_BODY_BYTES = 8 << 20
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 async def read_body(request: Request) -> bytes:
@@ -30,48 +21,6 @@ async def read_body(request: Request) -> bytes:
 
 def parse_body(kind: type[Body], body: bytes) -> Body:
     try:
-        return kind.model_validate_json(body, strict=True)
-    except ValidationError as error:
-        raise _explain(error.errors(include_url=False, include_input=False), body) from error
-
-
-def _explain(faults: list[ErrorDetails], body: bytes) -> ApiError:
-    try:
-        data = json.loads(body)
-        if faults[0]["type"] == "json_invalid" and (path := next(_surrogates(data, ()), None)):
-            return FieldError(_name(path), "holds half of a surrogate pair, which is not text.")
-    except (ValueError, RecursionError):
-        data = None
-    # A union fails once for each of its members. The one that got furthest was the one meant.
-    located = [(_locate(fault, data), fault) for fault in faults]
-    path, fault = max(located, key=lambda pair: (len(pair[0]), "_type" not in pair[1]["type"]))
-    if not path:
-        return ApiError(400, f"The body must be a JSON object. {fault['msg']}.")
-    return FieldError(_name(path), f"{fault['msg']}.")
-
-
-def _locate(fault: ErrorDetails, data: Any) -> _Path:
-    """A fault's place in the body, without the names that pydantic gives to a union's members."""
-    path: list[str | int] = []
-    for step in fault["loc"]:
-        if step in data if isinstance(data, dict) else isinstance(step, int):
-            path.append(step)
-            data = data[step]
-    return (*path, fault["loc"][-1]) if fault["type"] == "missing" else tuple(path)
-
-
-def _surrogates(data: Any, path: _Path) -> Iterator[_Path]:
-    if isinstance(data, str) and _SURROGATE.search(data):
-        yield path
-    elif isinstance(data, list):
-        for index, item in enumerate(data):
-            yield from _surrogates(item, (*path, index))
-    elif isinstance(data, dict):
-        for key, item in data.items():
-            yield from _surrogates(key, path)
-            yield from _surrogates(item, (*path, key))
-
-
-def _name(path: _Path) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in path)
-    return "".join(steps).removeprefix(".")
+        return parse_request(kind, body)
+    except MalformedError as error:
+        raise ApiError(400, str(error), error.field) from error

@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from inference.protocol import ChatRequest, CompletionRequest, TokenizeRequest
-from inference.server.bodies import Body, parse_body, read_body
+from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
+from inference.server.bodies import parse_body, read_body
 from inference.server.errors import ApiError
 from inference.server.generation import Generation
 from inference.server.model import ServedModel
