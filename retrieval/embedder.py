@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,12 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 Vectors = NDArray[np.float32]
 """[texts, dimensions], each row of length one."""
 
+_Result = TypeVar("_Result")
+
 # Small, so that a question never waits long behind background work.
 _BATCH = 8
 _RETRY_SECONDS = 300
+_FRAME = 8  # tokens: the special ones, and more for a word that was cut in two
 
 logger = logging.getLogger(__name__)
 
@@ -33,12 +36,18 @@ class EmbedderUnavailableError(Exception):
     """The model could not be downloaded or loaded."""
 
 
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    tokens: int
+
+
 @dataclass(order=True)
 class _Task:
     background: bool
     arrival: int
-    texts: Sequence[str] = field(compare=False)
-    result: Future[Vectors] = field(compare=False, default_factory=Future)
+    work: Callable[[], Any] = field(compare=False)
+    result: Future[Any] = field(compare=False, default_factory=Future)
 
 
 class Embedder:
@@ -61,12 +70,11 @@ class Embedder:
 
     def submit(self, texts: Sequence[str], *, background: bool = False) -> Future[Vectors]:
         """Never blocks. The future fails with EmbedderUnavailableError if there is no model."""
-        with self._starting:
-            if self._thread.ident is None:
-                self._thread.start()
-        task = _Task(background, next(self._arrivals), texts)
-        self._tasks.put(task)
-        return task.result
+        return self._queue(lambda: self._encode(texts), background)
+
+    def cut(self, text: str) -> Future[list[Passage]]:
+        """A text in passages that the model reads whole: of a longer one it drops the end."""
+        return self._queue(lambda: self._cut(text), background=True)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """For background work: waits for the model, and lets submitted questions go first."""
@@ -76,13 +84,21 @@ class Embedder:
         ]
         return np.concatenate([batch.result() for batch in batches])
 
+    def _queue(self, work: Callable[[], _Result], background: bool) -> Future[_Result]:
+        with self._starting:
+            if self._thread.ident is None:
+                self._thread.start()
+        task = _Task(background, next(self._arrivals), work)
+        self._tasks.put(task)
+        return task.result
+
     def _serve(self) -> None:
         while True:
             task = self._tasks.get()
             if not task.result.set_running_or_notify_cancel():
                 continue
             try:
-                task.result.set_result(self._encode(task.texts))
+                task.result.set_result(task.work())
             except Exception as error:  # noqa: BLE001 (the future raises it again)
                 task.result.set_exception(error)
 
@@ -92,6 +108,19 @@ class Embedder:
             return np.empty((0, model.get_embedding_dimension() or 0), np.float32)
         vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(vectors, np.float32)
+
+    def _cut(self, text: str) -> list[Passage]:
+        model = self._loaded()
+        encoded = model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        starts = [start for start, _ in encoded["offset_mapping"]]
+        firsts = range(0, max(len(starts), 1), size := model.max_seq_length - _FRAME)
+        edges = [0, *(starts[first] for first in firsts[1:]), len(text)]
+        return [
+            Passage(text[start:end], min(size, len(starts) - first))
+            for first, (start, end) in zip(firsts, pairwise(edges), strict=True)
+        ]
 
     def _loaded(self) -> "SentenceTransformer":
         if self._model is not None:
