@@ -13,6 +13,7 @@ from chatapp.api.auth import Identify
 from chatapp.api.routes import account, admin, conversations, messages, projects, session, shares
 from chatapp.history import api as history
 from chatapp.memory import api as memory
+from chatapp.policies import api as policies
 from chatapp.transfer import api as transfer
 
 
@@ -36,5 +37,5 @@ failures.install(api)
 
 for routes in (session, account, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
-for routes in (history, memory, transfer):
+for routes in (history, memory, policies, transfer):
     api.add_router("", routes.router)

@@ -13,7 +13,7 @@ async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> sc
     order = await query(actions.preview, user, conversation_id, new)
     if new.file_ids or new.vector_store_ids:
         raise NotFoundError(f"There is no such {'file' if new.file_ids else 'knowledge base'}.")
-    await limits.check_model(new.model)
+    await limits.check_model(order.policy, new.model)
     await limits.check_length(order, new.content)
     return await query(_store, user, conversation_id, new)
 

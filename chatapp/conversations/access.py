@@ -9,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message, Project, Share
 from chatapp.errors import NotFoundError, UnauthenticatedError
 from chatapp.ops.models import Site
+from chatapp.policies.access import winner
 from chatapp.text import storable
 
 M = TypeVar("M", bound=Model)
@@ -59,13 +60,15 @@ def share(user: User, share_id: str) -> Share:
 def shared_with(reader: User | None, share_id: str) -> Share:
     """A share that `reader` may read. A signed-out reader cannot tell private from revoked."""
     readable = Share.objects.filter(conversation__owner__is_active=True)
-    readable = readable.select_related("conversation")
-    if reader is not None:
-        return _one(readable, share_id)
-    public = readable.filter(pk=storable(share_id), public=True).first()
-    if public is None or not Site.current().public_shares:
+    readable = readable.select_related("conversation__owner")
+    found = readable.filter(pk=storable(share_id)).first()
+    if found and not winner(found.conversation.owner).sharing:
+        found = None
+    if reader is None and not (found and found.public and Site.current().public_shares):
         raise UnauthenticatedError("Sign in to open this link.")
-    return public
+    if found is None:
+        raise NotFoundError("There is no such share.")
+    return found
 
 
 def _one(visible: QuerySet[M], key: UUID | str) -> M:

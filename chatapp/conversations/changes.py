@@ -15,6 +15,7 @@ from chatapp.conversations.values import ReplySettings
 from chatapp.errors import ConflictError, ForbiddenError, InvalidError
 from chatapp.jobs.registry import enqueue
 from chatapp.ops.models import Site
+from chatapp.policies.access import require, winner
 
 _SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
 
@@ -96,6 +97,7 @@ def unrate(user: User, message_id: UUID) -> Message:
 def share(user: User, conversation_id: UUID, *, public: bool) -> Share:
     """A link to the current branch as far as it goes now. Later messages stay private."""
     conversation = access.locked_conversation(user, conversation_id)
+    require(winner(user), "sharing")
     if public and not Site.current().public_shares:
         raise ForbiddenError("Your admin has not allowed public links.")
     if conversation.leaf_id is None:

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from chatapp.conversations.models import Conversation, Message, Role
 from chatapp.conversations.tree import branch
+from chatapp.conversations.values import ReplySettings
 from chatapp.database import query
 from chatapp.history import compactions, summaries, tokens, warming, window
 from chatapp.history.archive import archive_through
@@ -19,7 +20,7 @@ from chatapp.history.rendering import has_memories, render
 from chatapp.history.window import Window
 from chatapp.text import storable
 from chatapp.turns.engine import IDLE_PRIORITY
-from chatapp.turns.order import instructions_for
+from chatapp.turns.order import order_for
 from chatapp.turns.prompt import ModelCard, Prompt
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import ChatRequest
@@ -73,7 +74,7 @@ def _state(conversation_id: UUID, budget: Budget) -> _State | None:
         ended.pop()
     if not ended:
         return None
-    instructions = instructions_for(conversation.owner, conversation)
+    instructions = order_for(conversation.owner, conversation, ReplySettings()).system_text
     is_replying = len(ended) < len(loaded.messages)
     return _State(conversation, replace(loaded, messages=ended), instructions, is_replying)
 

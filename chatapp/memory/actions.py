@@ -5,14 +5,17 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.jobs import scrub
-from chatapp.errors import ConflictError
+from chatapp.errors import BlockedError, ConflictError
 from chatapp.jobs.registry import enqueue
 from chatapp.memory import access
 from chatapp.memory.models import MAX_MEMORIES, Memory, MemorySwitch
+from chatapp.policies import checks
+from chatapp.policies.access import for_user
 
 
 @transaction.atomic
 def save(user: User, text: str) -> Memory:
+    text = _permitted(user, text)
     if same := access.memories(user).filter(text=text).first():
         return same
     if access.memories(user).count() >= MAX_MEMORIES:
@@ -21,7 +24,7 @@ def save(user: User, text: str) -> Memory:
 
 
 def edit(memory: Memory, text: str) -> Memory:
-    memory.text, memory.updated_at = text, timezone.now()
+    memory.text, memory.updated_at = _permitted(memory.owner, text), timezone.now()
     memory.save(update_fields=["text", "updated_at"])
     return memory
 
@@ -35,3 +38,11 @@ def delete(user: User, memory: Memory | None = None) -> None:
 
 def switch(user: User, *, enabled: bool) -> None:
     MemorySwitch.objects.update_or_create(owner=user, defaults={"enabled": enabled})
+
+
+def _permitted(user: User, text: str) -> str:
+    """A memory goes into prompts, so word lists and redaction hold for it too."""
+    verdict = checks.scan(for_user(user), text)
+    if verdict.blocked:
+        raise BlockedError(verdict.reason)
+    return verdict.text

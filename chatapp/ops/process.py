@@ -19,7 +19,9 @@ def serve(descriptor: int) -> None:
 
     from chatapp import background, live
     from chatapp.asgi import application
+    from chatapp.database import query
     from chatapp.jobs import runners
+    from chatapp.policies import classifiers
     from chatapp.turns import runner
 
     async def work() -> None:
@@ -33,6 +35,7 @@ def serve(descriptor: int) -> None:
         # Without its turns the process is useless. It exits, and the supervisor starts another.
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()
+        background.spawn(query(classifiers.preload))
 
     get_resolver().check()  # imports every view now, rather than during the first request
     server = Server(

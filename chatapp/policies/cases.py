@@ -57,9 +57,14 @@ def notice(verdict: Verdict, case: Case | None, *, of_reply: bool = False) -> Mo
             case_id=case_id,
             appeal=appeal,
         )
-    if verdict.action == Action.REDACT:
-        return Moderation(action="redacted", reason=verdict.reason)
-    return None
+    return redaction(verdict)
+
+
+def redaction(verdict: Verdict) -> Moderation | None:
+    if Action.REDACT not in verdict.actions.values():
+        return None
+    reason = "Part of this message was removed." if verdict.blocked else verdict.reason
+    return Moderation(action="redacted", reason=reason)
 
 
 @transaction.atomic

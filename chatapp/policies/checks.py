@@ -42,7 +42,7 @@ def is_loading(policy: Policy) -> bool:
 async def message(
     policy: Policy, text: str, earlier: Sequence[str] = (), *, asker: int | None = None
 ) -> Verdict:
-    """With an `asker`, the verdict is kept for them alone, lest its speed tell of another's text."""
+    """With an `asker`, the verdict is kept for them alone, as its speed would betray it."""
     recent = list(earlier[-CONTEXT_TURNS:])
     key = hashlib.sha256(json.dumps([asker, policy.fingerprint, text, recent]).encode()).digest()
     if known := _verdicts.get(key):

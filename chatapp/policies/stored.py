@@ -40,6 +40,14 @@ def said_before(message: Message) -> list[str]:
     return [m.content for m in above if m.role == Role.USER and m.status != Status.BLOCKED]
 
 
+def shareable(leaf_id: UUID) -> list[Message]:
+    """A branch without what was blocked, or has yet to be checked."""
+    branch = tree.branch(leaf_id)
+    unchecked = Unchecked.objects.filter(conversation=branch[0].conversation_id)
+    hidden = set(unchecked.values_list("message", flat=True))
+    return [m for m in branch if m.content and m.status != Status.BLOCKED and m.id not in hidden]
+
+
 @transaction.atomic
 def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Ruling:
     conversation = _locked(message)
@@ -53,7 +61,7 @@ def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdi
 
     before = (message.content, message.status)
     message.status = Status.BLOCKED if blocked else Status.COMPLETE
-    # What a scan finds went when the message was stored, and the marks it left must stay as they are.
+    # What a scan finds went when the message was stored. Its marks are not to be redacted again.
     cut = any(verdict.actions.get(category) == Action.REDACT for category in JUDGED)
     if verdict.action == Action.REDACT and (cut or not message.moderation):
         message.content = verdict.text

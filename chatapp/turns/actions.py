@@ -14,9 +14,13 @@ from chatapp.conversations.changes import announce
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
 from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.errors import ConflictError, InvalidError
+from chatapp.plans import stage as plans
+from chatapp.policies import cases, checks, cooldowns
+from chatapp.policies.access import for_user
+from chatapp.policies.models import Unchecked
 from chatapp.turns import runner, titles
 from chatapp.turns.models import Turn
-from chatapp.turns.order import Order, instructions_for, new_seed, settings_for
+from chatapp.turns.order import Order, new_seed, order_for, settings_for
 
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 
@@ -28,13 +32,9 @@ class Exchange:
 
 
 def preview(user: User, conversation_id: UUID, asked: ReplySettings) -> Order:
-    """The order that a message sent now would get, less the message."""
-    conversation = access.conversation(user, conversation_id)
-    settings = settings_for(user, conversation, asked)
-    return Order(user, settings, instructions_for(user, conversation))
+    return order_for(user, access.conversation(user, conversation_id), asked)
 
 
-@transaction.atomic
 def send(
     user: User,
     conversation_id: UUID,
@@ -47,20 +47,32 @@ def send(
     """Store a message and queue its reply. The same `message_id` again gives the same pair.
 
     The message follows `parent_id`: by default the end of the current branch, with None nothing.
+    What its policy redacts by pattern is never stored. The classifier reads it in its turn.
     """
-    conversation = access.locked_conversation(user, conversation_id)
-    if earlier := _stored_before(conversation, message_id, Role.USER):
-        reply = earlier.children.order_by("created_at").first()
-        if reply is None or earlier.content != content:
-            raise ConflictError(_ID_TAKEN)
-        return Exchange(earlier, reply)
+    scanned = checks.scan(for_user(user), content)
+    redaction = cases.redaction(scanned)
+    with transaction.atomic():
+        conversation = access.locked_conversation(user, conversation_id)
+        if earlier := _stored_before(conversation, message_id, Role.USER):
+            reply = earlier.children.order_by("created_at").first()
+            if reply is None or not (earlier.content == scanned.text or earlier.moderation):
+                raise ConflictError(_ID_TAKEN)
+            return Exchange(earlier, reply)
 
-    follows = conversation.leaf_id if parent_id is ... else parent_id
-    parent = access.message_in(conversation, follows) if follows else None
-    message = _add(conversation, parent, message_id, role=Role.USER, content=content)
-    conversation.title = conversation.title or titles.from_first_words(content)
-    conversation.archived = False
-    return Exchange(message, _queue_reply(user, conversation, message, None, asked))
+        follows = conversation.leaf_id if parent_id is ... else parent_id
+        message = _add(
+            conversation,
+            access.message_in(conversation, follows) if follows else None,
+            message_id,
+            role=Role.USER,
+            content=scanned.text,
+            moderation=redaction.stored() if redaction else None,
+        )
+        Unchecked.objects.create(message=message, conversation=conversation)
+        conversation.title = conversation.title or titles.from_first_words(message.content)
+        conversation.archived = False
+        reply = _queue_reply(user, conversation, message, None, asked, stores=message.content)
+        return Exchange(message, reply)
 
 
 @transaction.atomic
@@ -74,7 +86,7 @@ def regenerate(
     if old.parent is None:
         raise ConflictError("This reply answers no message, so it cannot be written again.")
     _stop(user, old)
-    return _queue_reply(user, conversation, old.parent, new_id, asked)
+    return _queue_reply(user, conversation, old.parent, new_id, asked, stores="")
 
 
 @transaction.atomic
@@ -88,6 +100,8 @@ def resume(user: User, reply_id: UUID) -> Message:
     if reply.children.exists():
         raise ConflictError("Other messages follow this reply. Regenerate it instead.")
 
+    cooldowns.refuse_during(user)
+    plans.admit(user, reply.id, stores="")
     turn = Turn.objects.filter(reply=reply).first()
     if turn is None:  # an imported reply
         settings = settings_for(user, conversation, ReplySettings()).chosen()
@@ -139,6 +153,7 @@ def _stop(user: User, reply: Message) -> None:
         Message.objects.filter(id=reply.id, status__in=LIVE).update(
             status=Status.STOPPED, waiting=None
         )
+        plans.release(reply.id)
         # What waited for this reply now waits for whatever this one was waiting for.
         Turn.objects.filter(after=reply).update(after=Turn.objects.get(reply=reply).after_id)
         live.publish(user.pk, live.Hint("stopped", str(reply.id)))
@@ -187,12 +202,16 @@ def _queue_reply(
     message: Message,
     chosen_id: UUID | None,
     asked: ReplySettings,
+    *,
+    stores: str,
 ) -> Message:
+    cooldowns.refuse_during(user)
     previous = _live_reply_above(message)
     waiting = Waiting(reason="previous_reply").model_dump() if previous else None
     reply = _add(
         conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED, waiting=waiting
     )
+    plans.admit(user, reply.id, waits=previous is not None, stores=stores)
     Turn.objects.create(
         reply=reply,
         reply_settings=settings_for(user, conversation, asked).chosen(),

@@ -39,7 +39,7 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
     if room <= 0:
         raise TooLongError(f"This reply fills the context of {model.context_length:,} tokens.")
 
-    max_tokens = room if settings.CONFIG.context else None
+    max_tokens = room if settings.CONFIG.context or order.limits.context_length else None
     if order.settings.max_tokens is not None:
         used = await count_tokens(raw[order.raw_start :], model)
         max_tokens = max(min(order.settings.max_tokens - used, room), 0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatapp.conversations.models import LIVE, Status
-from chatapp.conversations.values import Trace, Waiting
+from chatapp.conversations.values import Moderation, Trace, Waiting
 from chatapp.turns.prompt import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
@@ -25,6 +25,7 @@ class Progress:
     failures: int = 0
     finish_reason: str = ""
     error: str = ""
+    moderation: Moderation | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -73,8 +74,12 @@ class Draft:
         raw, text = self.progress.raw + raw, self.progress.text + released
         self.update(raw=raw, text=text, status=Status.STREAMING, waiting=None)
 
-    def end(self, status: Status, *, finish_reason: str = "", error: str = "") -> None:
-        self.update(status=status, finish_reason=finish_reason, error=error, waiting=None)
+    def end(self, status: Status, *, finish_reason: str = "", error: str = "", **last: Any) -> None:
+        """The first ending stands."""
+        if not self.progress.has_ended:
+            self.update(
+                status=status, finish_reason=finish_reason, error=error, waiting=None, **last
+            )
 
     async def snapshots(self, at_least_every: float | None = None) -> AsyncIterator[Progress]:
         """The progress whenever it has changed, up to and including its end."""

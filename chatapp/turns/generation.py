@@ -10,7 +10,7 @@ from django.utils import timezone
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.text import storable
-from chatapp.turns import engine
+from chatapp.turns import engine, salt
 from chatapp.turns.context import Context
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
@@ -27,10 +27,11 @@ _MAX_BACKOFF_SECONDS = 5
 async def generate(
     order: Order, model: ModelCard, context: Context, draft: Draft
 ) -> AsyncGenerator[str]:
-    """Yield the model's output, then end the draft. Closing this ends the engine's work."""
+    """Yield the model's output. Closing this ends the engine's work."""
+    request = await _request(order, model, context, draft)
     asked = time.monotonic()
     began: float | None = None
-    async with aclosing(_admitted(_request(order, model, context, draft), draft)) as events:
+    async with aclosing(_admitted(request, draft)) as events:
         async for event in events:
             match event:
                 case client.Waiting():
@@ -44,7 +45,7 @@ async def generate(
                     _finish(event, context, draft, time.monotonic() - began if began else 0)
 
 
-def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> ChatRequest:
+async def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> ChatRequest:
     chosen = order.settings
     continuing = bool(draft.progress.raw)
     return ChatRequest(
@@ -56,8 +57,9 @@ def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> 
         temperature=DEFAULT_TEMPERATURE if chosen.temperature is None else chosen.temperature,
         top_p=chosen.top_p or DEFAULT_TOP_P,
         seed=order.seed,
-        # The operator writes no part of the prompt, so the salt starts at its first token.
+        priority=order.priority or None,
         cache_salt=order.user.cache_salt,
+        cache_salt_from=await salt.start(engine.client(), model.id, order.policy.system_prompt),
         cache_spill=context.may_spill,
     )
 
@@ -106,4 +108,4 @@ def _finish(event: client.Finished, context: Context, draft: Draft, seconds: flo
     if event.reason == "content_filter":
         draft.end(Status.BLOCKED, error="The model's server withheld the rest of this reply.")
     else:
-        draft.end(Status.COMPLETE, finish_reason="length" if event.reason == "length" else "stop")
+        draft.update(finish_reason="length" if event.reason == "length" else "stop")

@@ -14,6 +14,7 @@ from chatapp import live
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import stage as history
+from chatapp.policies.access import for_user
 from chatapp.text import utf16_length
 from chatapp.turns import titles
 from chatapp.turns.draft import Progress
@@ -93,6 +94,8 @@ def _claim(turn: Turn, lease: UUID) -> Claim:
         seed=turn.seed,
         asked_at=turn.asked_at,
         raw_start=turn.raw_start,
+        reply_id=reply.id,
+        policy=for_user(user),
     )
     progress = Progress(
         raw=turn.raw,
@@ -117,11 +120,12 @@ def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
         columns["trace"] = progress.trace.model_dump()
     if progress.has_ended:
         columns |= {"finish_reason": progress.finish_reason, "error": progress.error}
+        columns["moderation"] = progress.moderation.stored() if progress.moderation else None
     return columns
 
 
 def _hint(claim: Claim, saved: Progress, progress: Progress) -> live.Hint:
-    added = progress.text[len(saved.text) :]
+    added = progress.text[len(saved.text) :] if progress.text.startswith(saved.text) else ""
     if added and not progress.has_ended and progress.waiting is None:
         return live.Hint("text", str(claim.reply_id), utf16_length(saved.text), added)
     return live.Hint("reply", str(claim.reply_id))

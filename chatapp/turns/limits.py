@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from chatapp.errors import InvalidError
 from chatapp.history import stage as history
-from chatapp.turns import engine
+from chatapp.policies.models import Policy
+from chatapp.turns import readiness
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import PromptMessage
 from inference.client import EngineError
@@ -18,10 +19,10 @@ logger = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 5.0
 
 
-async def check_model(name: str | None) -> None:
+async def check_model(policy: Policy, name: str | None) -> None:
     if name not in (None, "default"):
         async with _if_the_engine_answers():
-            offered = [card.id for card in await engine.model_cards(engine.client())]
+            offered = [card.id for card in await readiness.offered(policy)]
             if name not in offered:
                 raise InvalidError(f"model: there is no {name!r}, only {', '.join(offered)}.")
 
@@ -29,9 +30,9 @@ async def check_model(name: str | None) -> None:
 async def check_length(order: Order, content: str) -> None:
     """Raise TooLongError, which gives the limit, if `content` alone overfills the context."""
     async with _if_the_engine_answers():
-        model = await engine.model_card(engine.client(), order.settings.model)
+        model = await readiness.choose(order)
         # No token is shorter than a byte, so most messages need no counting.
-        if len((order.instructions + content).encode()) > model.context_length // 4:
+        if len((order.system_text + content).encode()) > model.context_length // 4:
             alone = replace(order, leaf=None, unsaved=[PromptMessage("user", content)])
             await history.build_prompt(alone.prompt_request(model))
 

@@ -4,12 +4,16 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from uuid import UUID, uuid4
 
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
+from chatapp.plans.limits import Limits, limits_for
+from chatapp.policies.access import for_user
+from chatapp.policies.models import Policy
 from chatapp.turns.prompt import ModelCard, PromptMessage, PromptRequest
 
 _MAX_RESERVE = 4096
@@ -23,23 +27,43 @@ def new_seed() -> int:
 class Order:
     user: User
     settings: ReplySettings
-    instructions: str
+    instructions: str  # the person's and the project's
     leaf: Message | None = None  # the message to answer; None in a temporary chat
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages
     seed: int = field(default_factory=new_seed)
     asked_at: datetime = field(default_factory=timezone.now)
     raw_start: int = 0  # `max_tokens` counts the output from this character on
+    reply_id: UUID = field(default_factory=uuid4)
+    policy: Policy = field(default_factory=Policy)
+    limits: Limits = field(default_factory=Limits)
+    priority: int = 0  # in the engine's queue; lower goes first
 
     @property
     def is_temporary(self) -> bool:
         return self.leaf is None
 
+    @property
+    def system_text(self) -> str:
+        """The operator's words come first, so that everyone can share their cache."""
+        return "\n\n".join(filter(None, (self.policy.system_prompt, self.instructions)))
+
     def prompt_request(self, model: ModelCard, *, warming: bool = False) -> PromptRequest:
         # The reserve ignores `max_tokens`, or changing that would move the window of history.
         reserve = min(model.context_length // 4, _MAX_RESERVE)
         return PromptRequest(
-            self.user, model, self.instructions, reserve, self.leaf, self.unsaved, warming
+            self.user, model, self.system_text, reserve, self.leaf, self.unsaved, warming
         )
+
+
+def order_for(user: User, conversation: Conversation | None, asked: ReplySettings) -> Order:
+    """The order that a message sent now would get, less the message."""
+    return Order(
+        user,
+        settings_for(user, conversation, asked),
+        instructions_for(user, conversation),
+        policy=for_user(user),
+        limits=limits_for(user),
+    )
 
 
 def instructions_for(user: User, conversation: Conversation | None) -> str:

@@ -1,6 +1,80 @@
-"""Stage: decide what of the model's output the person sees."""
+"""Stage: decide what of the model's output the person sees, and end the reply."""
+
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from chatapp.conversations.models import Status
+from chatapp.conversations.values import Moderation
+from chatapp.database import query
+from chatapp.errors import UnavailableError
+from chatapp.policies import cases, stored
+from chatapp.policies.checks import ReplyGuard
+from chatapp.policies.models import Case
+from chatapp.turns.draft import Draft
+from chatapp.turns.order import Order
+from safety import Verdict
+
+logger = logging.getLogger(__name__)
 
 
-def release(raw: str, released: str) -> str:
-    """What to add to `released` for a new piece of output. A reply opens with no blank lines."""
-    return raw if released else raw.lstrip("\n")
+async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> None:
+    """Output from before an interruption passes the guard again, ahead of the new `pieces`."""
+    try:
+        guard = await ReplyGuard.open(order.policy)
+        passed = await guard.feed(draft.progress.raw)
+        async with aclosing(pieces):
+            while not guard.blocked and (raw := await anext(pieces, None)) is not None:
+                passed += await guard.feed(raw)
+                _show(draft, raw, passed)
+        passed += await guard.finish()
+    except UnavailableError:
+        draft.update(text="")  # It cannot be vouched for. Retry goes on from the raw output.
+        raise
+
+    notice = await _notice(order, guard.verdict) or draft.progress.moderation
+    if guard.blocked:
+        draft.end(Status.BLOCKED, error=guard.verdict.reason, text="", moderation=notice)
+    else:
+        text = _opened(passed, draft.progress.text)
+        finish_reason = draft.progress.finish_reason or "stop"
+        draft.end(Status.COMPLETE, finish_reason=finish_reason, text=text, moderation=notice)
+
+
+async def review_unfinished(order: Order, raw: str) -> None:
+    """A stored reply that was stopped, or failed, has an end that no classifier has read."""
+    try:
+        guard = await ReplyGuard.open(order.policy)
+        await guard.feed(raw)
+        await guard.finish()
+    except UnavailableError:
+        logger.info("The end of an unfinished reply was not moderated.")
+    else:
+        await _notice(order, guard.verdict)
+
+
+def _show(draft: Draft, raw: str, passed: str) -> None:
+    shown = draft.progress.text
+    text = _opened(passed, shown)
+    if text.startswith(shown):
+        draft.write(raw, text[len(shown) :])
+        return
+    # The guard is still behind what was shown before an interruption, or now redacts some of it.
+    draft.write(raw, "")
+    if not (shown.startswith(text) or draft.progress.has_ended):
+        draft.update(text=text)
+
+
+def _opened(passed: str, shown: str) -> str:
+    """A reply opens with no blank lines, unless it was imported so."""
+    return passed if shown.startswith("\n") else passed.lstrip("\n")
+
+
+async def _notice(order: Order, verdict: Verdict) -> Moderation | None:
+    user, policy = order.user, order.policy
+    if not verdict.flagged:
+        return cases.notice(verdict, None, of_reply=True)
+    if order.is_temporary:
+        case = await query(cases.of_temporary, user, policy, Case.Kind.REPLY, verdict)
+        return cases.notice(verdict, case, of_reply=True)
+    return await query(stored.rule_on_reply, user, policy, order.reply_id, verdict)

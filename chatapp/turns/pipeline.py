@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from contextlib import aclosing
+from dataclasses import replace
 
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
-from chatapp.errors import RefusalError
-from chatapp.turns import context, generation, output, readiness
+from chatapp.errors import QuotaError, RefusalError
+from chatapp.plans import stage as plans
+from chatapp.turns import context, generation, output, readiness, screening
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from inference.client import BadRequestError, EngineError
@@ -18,18 +19,26 @@ MAX_TRIES = 3
 _PAUSE_SECONDS = 0.5
 
 
-async def take_turn(order: Order, draft: Draft) -> None:
+async def take_turn(asked: Order, draft: Draft) -> None:
     """One try. It goes on from whatever the draft already holds."""
+    if (order := await screening.screen(asked, draft)) is None:
+        return
     model = await readiness.wait_for_model(order, draft)
     with draft.timing("history"):
         prompt = await context.assemble(order, model, draft)
-    async with aclosing(generation.generate(order, model, prompt, draft)) as pieces:
-        async for raw in pieces:
-            draft.write(raw, output.release(raw, draft.progress.text))
+    await output.release(order, generation.generate(order, model, prompt, draft), draft)
 
 
 async def write_reply(order: Order, draft: Draft) -> None:
-    """Take the turn until the draft has ended, well or badly. Its text is kept either way."""
+    """Take the turn, within the person's plan, until the draft has ended well or badly."""
+    try:
+        async with plans.metered(order.user, order.reply_id, draft) as grant:
+            await _keep_trying(replace(order, limits=grant.limits, priority=grant.priority), draft)
+    except QuotaError as refusal:
+        draft.end(Status.FAILED, error=str(refusal))
+
+
+async def _keep_trying(order: Order, draft: Draft) -> None:
     cause = "Hearth was interrupted while it wrote."
     while draft.progress.failures < MAX_TRIES:
         try:

@@ -24,7 +24,7 @@ class PromptMessage:
 class PromptRequest:
     user: User
     model: ModelCard
-    instructions: str  # the person's and the project's; empty if there are none
+    instructions: str  # the policy's, the person's and the project's; empty if there are none
     reply_tokens: int  # how much of the context to leave free
     leaf: Message | None = None  # the prompt's last message; None in a temporary chat
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages

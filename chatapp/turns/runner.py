@@ -10,9 +10,10 @@ from django.db import Error
 from django.utils import timezone
 
 from chatapp import background, live
+from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.database import query
-from chatapp.turns import context, leases, pipeline
+from chatapp.turns import context, leases, output, pipeline
 from chatapp.turns.draft import Draft, Progress
 from chatapp.turns.leases import Claim
 from inference.client import EngineError
@@ -66,6 +67,8 @@ async def _serve(claim: Claim) -> None:
         _work_to_do.set()  # a queued message may be next
     if not saved.has_ended and saved.model and saved.raw:
         await query(leases.settle_stopped, claim, await _counted(saved))
+    if saved.text and saved.status not in (Status.COMPLETE, Status.BLOCKED):
+        await output.review_unfinished(claim.order, saved.raw)
 
 
 def _draft(claim: Claim) -> Draft:

@@ -7,7 +7,7 @@ from functools import partial
 from django.db import transaction
 
 from chatapp.conversations.changes import announce
-from chatapp.conversations.models import Conversation, Role
+from chatapp.conversations.models import Conversation, Role, Status
 from chatapp.jobs.registry import enqueue, job
 from chatapp.text import storable
 from chatapp.turns import engine
@@ -60,11 +60,14 @@ def write_title(conversation_id: str) -> None:
     conversation = untitled.select_related("owner").first()
     if conversation is None:
         return
-    first = conversation.messages.filter(role=Role.USER).order_by("depth", "-created_at").first()
+    passed = conversation.messages.filter(role=Role.USER, status=Status.COMPLETE, unchecked=None)
+    first = passed.order_by("depth", "-created_at").first()
     if first is None:
         return
     answer = engine.run(partial(_ask, first.content, conversation.owner.cache_salt))
-    title = from_model(answer, first.content) or conversation.title
+    title = (
+        from_model(answer, first.content) or conversation.title or from_first_words(first.content)
+    )
     with transaction.atomic():
         if untitled.update(title=title, title_is_final=True):  # unless renamed meanwhile
             announce(conversation)

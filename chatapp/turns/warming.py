@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from uuid import UUID
 
 from chatapp import background
 from chatapp.accounts.models import User
 from chatapp.conversations import access
+from chatapp.conversations.models import Status
 from chatapp.conversations.values import ReplySettings
-from chatapp.errors import TooLongError
+from chatapp.errors import RefusalError
 from chatapp.history import stage as history
 from chatapp.history.warming import warm as warm_prompt
-from chatapp.turns import engine
-from chatapp.turns.order import Order, instructions_for, settings_for
+from chatapp.turns import engine, readiness
+from chatapp.turns.order import Order, order_for
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)
@@ -24,10 +26,9 @@ def warm(user: User, conversation_id: UUID) -> None:
     """Returns at once. A person has one warming at a time, that of the chat they opened last."""
     conversation = access.conversation(user, conversation_id)
     leaf = conversation.leaf
-    if leaf is None or leaf.is_live:
+    if leaf is None or leaf.is_live or leaf.status == Status.BLOCKED:
         return
-    settings = settings_for(user, conversation, ReplySettings())
-    order = Order(user, settings, instructions_for(user, conversation), leaf)
+    order = replace(order_for(user, conversation, ReplySettings()), leaf=leaf)
     background.call_soon(lambda: _start(order, leaf.id))
 
 
@@ -42,8 +43,8 @@ def _start(order: Order, leaf_id: UUID) -> None:
 
 async def _read(order: Order) -> None:
     try:
-        model = await engine.model_card(engine.client(), order.settings.model)
+        model = await readiness.choose(order)
         prompt = await history.build_prompt(order.prompt_request(model, warming=True))
         await warm_prompt(engine.client(), order.user, model, prompt)
-    except (EngineError, TooLongError) as error:
+    except (EngineError, RefusalError) as error:
         logger.info("The cache was not warmed: %s", error)

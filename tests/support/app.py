@@ -283,7 +283,8 @@ class Socket:
 
     def ended(self, reply_id):
         message = self.next("message", lambda event: event["message"]["id"] == reply_id)["message"]
-        assert self.texts.get(reply_id, "") == message["content"]
+        if message["status"] != "blocked":  # which takes its text back
+            assert self.texts.get(reply_id, "") == message["content"]
         return message
 
     def _read(self):

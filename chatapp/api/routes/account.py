@@ -11,7 +11,9 @@ from chatapp.api import schemas
 from chatapp.api.auth import SignedIn, session_user
 from chatapp.api.routes.session import describe
 from chatapp.errors import InvalidError, UnavailableError
-from chatapp.turns import engine
+from chatapp.policies.access import require, winner
+from chatapp.policies.models import Policy
+from chatapp.turns import readiness
 from inference.client import EngineError
 
 router = Router()
@@ -46,22 +48,23 @@ def change_password(request: SignedIn, payload: schemas.PasswordChange) -> schem
 
 @router.post("/account/delete", response={204: None})
 def delete_account(request: SignedIn, payload: schemas.PasswordCheck) -> None:
+    require(winner(request.auth), "self_deletion")
     people.delete_account(request.auth, payload.password)
     request.session.flush()
 
 
 @router.get("/models", response=schemas.ModelList)
 def list_models(request: SignedIn) -> schemas.ModelList:
-    return async_to_sync(_models)()
+    return async_to_sync(_models)(winner(request.auth))
 
 
 def _preferences(user: User) -> schemas.Preferences:
     return schemas.Preferences(instructions=user.instructions, **user.reply_settings)
 
 
-async def _models() -> schemas.ModelList:
+async def _models(policy: Policy) -> schemas.ModelList:
     try:
-        cards = await engine.model_cards(engine.client())
+        cards = await readiness.offered(policy)
     except EngineError as error:
         raise UnavailableError(str(error)) from error
     models = [schemas.Model(id=card.id, context_length=card.context_length) for card in cards]

@@ -6,6 +6,7 @@ from ninja import Router
 from chatapp.api import present, schemas, sending
 from chatapp.api.auth import SignedIn
 from chatapp.conversations import access, changes
+from chatapp.policies.access import winner
 from chatapp.turns import actions, limits
 
 router = Router()
@@ -38,7 +39,7 @@ def regenerate_reply(
     request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
 ) -> schemas.Message:
     new = payload or schemas.NewReply()
-    async_to_sync(limits.check_model)(new.model)
+    async_to_sync(limits.check_model)(winner(request.auth), new.model)
     return present.message(actions.regenerate(request.auth, message_id, new, new_id=new.id))
 
 

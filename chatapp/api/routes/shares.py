@@ -5,7 +5,8 @@ from ninja import Router
 
 from chatapp.api import present, schemas
 from chatapp.api.auth import SignedIn, caller
-from chatapp.conversations import access, changes, tree
+from chatapp.conversations import access, changes
+from chatapp.policies.stored import shareable
 
 router = Router()
 
@@ -37,8 +38,7 @@ def read_share(request: HttpRequest, share_id: str) -> schemas.Shared:
     share = access.shared_with(caller(request), share_id)
     messages = [
         schemas.SharedMessage.model_validate(message, from_attributes=True)
-        for message in tree.branch(share.leaf_id)
-        if message.content
+        for message in shareable(share.leaf_id)
     ]
     title = share.conversation.title
     return schemas.Shared(title=title, created_at=share.created_at, messages=messages)

@@ -1,6 +1,7 @@
 """A temporary chat's reply. The tab holds the chat, and nothing here touches a disk."""
 
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 
 from django.utils import timezone
 
@@ -9,11 +10,15 @@ from chatapp.accounts.models import User
 from chatapp.api import schemas
 from chatapp.api.events import DeltaEvent, MessageEvent, ServerEvent, Temporary, WaitingEvent
 from chatapp.conversations.models import Status
+from chatapp.database import query
 from chatapp.errors import InvalidError
+from chatapp.plans import stage as plans
+from chatapp.policies import cooldowns
+from chatapp.policies.access import require
 from chatapp.text import utf16_length
 from chatapp.turns import limits, pipeline
 from chatapp.turns.draft import Draft, Progress
-from chatapp.turns.order import Order, instructions_for, settings_for
+from chatapp.turns.order import Order, order_for
 from chatapp.turns.prompt import PromptMessage
 
 
@@ -23,24 +28,15 @@ class TemporaryReply:
         begun = messages.pop().content if messages[-1].role == "assistant" else ""
         if not messages or messages[-1].role != "user":
             raise InvalidError("messages: a reply must follow a message of yours.")
-        self._request = request
+        self._user, self._request, self._messages = user, request, messages
         self._draft = Draft(Progress(raw=begun, text=begun))
-        self._order = Order(
-            user,
-            settings_for(user, None, request),
-            instructions_for(user, None),
-            unsaved=messages,
-            raw_start=len(begun),
-        )
 
     def stop(self) -> None:
         self._draft.end(Status.STOPPED)
 
     async def events(self) -> AsyncGenerator[ServerEvent]:
         reply_id, told = self._request.id, self._draft.progress
-        await limits.check_model(self._request.model)
-        await limits.check_length(self._order, self._order.unsaved[-1].content)
-        writing = background.spawn(pipeline.write_reply(self._order, self._draft))
+        writing = background.spawn(pipeline.write_reply(await self._admit(), self._draft))
         try:
             async for progress in self._draft.snapshots():
                 if text := progress.text[len(told.text) :]:
@@ -52,6 +48,15 @@ class TemporaryReply:
                 told = progress
         finally:
             writing.cancel()
+
+    async def _admit(self) -> Order:
+        order = await query(order_for, self._user, None, self._request)
+        require(order.policy, "temporary_chats")
+        await query(cooldowns.refuse_during, self._user)
+        await limits.check_model(order.policy, self._request.model)
+        await limits.check_length(order, self._messages[-1].content)
+        await query(plans.admit, self._user, order.reply_id)
+        return replace(order, unsaved=self._messages, raw_start=len(self._draft.progress.raw))
 
     def _message(self, progress: Progress) -> schemas.Message:
         return schemas.Message.model_validate(
@@ -69,7 +74,7 @@ class TemporaryReply:
                 "error": progress.error,
                 "finish_reason": progress.finish_reason or None,
                 "waiting": None,
-                "moderation": None,
+                "moderation": progress.moderation,
                 "sibling_ids": [self._request.id],
                 "feedback": None,
                 "created_at": timezone.now(),
