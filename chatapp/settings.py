@@ -6,6 +6,7 @@ from typing import Any
 import dj_database_url
 
 from chatapp import config, datafolder
+from chatapp.panel.look import unfold_settings
 
 CONFIG = config.load()
 
@@ -18,8 +19,13 @@ USE_I18N = False
 APPEND_SLASH = False
 
 INSTALLED_APPS = [
+    "chatapp.panel",  # before Unfold, and Unfold before the admin: the first template found wins
+    "unfold.apps.BasicAppConfig",
+    "unfold.contrib.filters",
+    "chatapp.panel.apps.PanelAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
     "django.contrib.sessions",
     "chatapp.accounts",
     "chatapp.conversations",
@@ -40,6 +46,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
 ]
 
 # Addresses
@@ -64,6 +71,25 @@ CSRF_COOKIE_NAME = "hearth_csrf"
 CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = CONFIG.base_path or "/"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = (CONFIG.origin or "").startswith("https:")
+
+# The admin panel
+
+STATIC_URL = f"{CONFIG.base_path}/admin/static/"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+UNFOLD = unfold_settings(CONFIG.base_path)
 
 # Database
 

@@ -1,4 +1,4 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from chatapp.api import failures, page
@@ -10,6 +10,7 @@ urlpatterns = [
     path("health", health),
     path("ws", upgrade_required),
     path("api/", api.urls),
+    path("", include("chatapp.panel.urls")),
     re_path(r"^(?:api|v1)(?:/|$)", csrf_exempt(failures.not_found)),
     re_path(r"^(?P<name>.*)$", page.serve),
 ]

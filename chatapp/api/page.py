@@ -44,7 +44,10 @@ def serve(request: HttpRequest, name: str) -> HttpResponseBase:
         path = ROOT / "index.html"
         if not path.is_file():
             return failures.response(503, "unavailable", "The front end is not built. Use ./run.")
+    return send(request, path, immutable=name.startswith(_HASHED))
 
+
+def send(request: HttpRequest, path: Path, *, immutable: bool) -> HttpResponseBase:
     file = _load(path, path.stat().st_mtime_ns, settings.CONFIG.base_path)
     compress = file.gzipped is not None and "gzip" in request.headers.get("Accept-Encoding", "")
     response = HttpResponse(file.gzipped if compress else file.plain, file.content_type)
@@ -52,8 +55,7 @@ def serve(request: HttpRequest, name: str) -> HttpResponseBase:
         response["Content-Encoding"] = "gzip"
     response["Content-Length"] = len(response.content)
     response["ETag"], response["Vary"] = file.etag, "Accept-Encoding"
-    hashed = name.startswith(_HASHED)
-    response["Cache-Control"] = "public, max-age=31536000, immutable" if hashed else "no-cache"
+    response["Cache-Control"] = "public, max-age=31536000, immutable" if immutable else "no-cache"
     return get_conditional_response(request, etag=file.etag, response=response) or response
 
 

@@ -1,0 +1,138 @@
+"""What the apps build their pages from."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, cast
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import Model
+from django.forms import BaseForm, ModelForm
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from unfold import admin as unfold
+
+from chatapp.panel import audit
+from chatapp.panel.site import Entry, PanelSite, Section, View
+
+site = cast(PanelSite, admin.site)
+
+
+def page(
+    route: str,
+    *,
+    section: Section | None = None,
+    title: str = "",
+    icon: str = "article",
+    position: int = 50,
+) -> Callable[[View], View]:
+    """Add a page for admins. Its URL is named after the view; a section puts it in the sidebar."""
+
+    def add(view: View) -> View:
+        name = view.__name__
+        entry = Entry(section, position, title, icon, f"admin:{name}") if section else None
+        site.add_page(route, name, view, entry)
+        return view
+
+    return add
+
+
+def render(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+    """Fill a template that extends panel/page.html."""
+    frame = site.each_context(request) | {"title": title}
+    return TemplateResponse(request, template, frame | context)
+
+
+def ask(
+    request: HttpRequest,
+    title: str,
+    button: str,
+    *,
+    text: str = "",
+    form: BaseForm | None = None,
+    back: str = "",
+) -> HttpResponse:
+    """A page that posts to its own address: a form, or just a question to confirm."""
+    return render(request, "panel/ask.html", title, button=button, text=text, form=form, back=back)
+
+
+class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
+    """A model's pages. Whatever is added, changed, deleted or done to a selection is audited."""
+
+    section: Section | None = "System"  # None keeps it out of the sidebar
+    title = ""  # in the sidebar, if not the model's plural
+    icon = "table"
+    position = 50
+    intro = ""  # a sentence above the list
+
+    list_before_template = "panel/intro.html"
+    list_per_page = 50
+    warn_unsaved_form = True
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: object) -> None:
+        audit.record(request.user, f"{self.opts.model_name}.add", obj, str(message))
+
+    def log_change(self, request: HttpRequest, obj: Model, message: object) -> None:
+        audit.record(request.user, f"{self.opts.model_name}.change", obj, str(message))
+
+    def log_deletions(self, request: HttpRequest, queryset: Iterable[Model]) -> None:
+        for obj in queryset:
+            audit.record(request.user, f"{self.opts.model_name}.delete", obj)
+
+    def construct_change_message(
+        self, request: HttpRequest, form: "ModelForm[Any]", formsets: Any, add: bool = False
+    ) -> str:
+        changes = [_change(form, name) for name in form.changed_data]
+        changes += [
+            str(rows.model._meta.verbose_name_plural)
+            for rows in formsets or ()
+            if rows.has_changed()
+        ]
+        return "; ".join(changes)
+
+    def response_action(self, request: HttpRequest, queryset: Any) -> HttpResponse | None:
+        """An action that answers with a page of its own has only asked, and is not recorded."""
+        action = request.POST.get("action", "")
+        if action == "delete_selected":  # records each deletion, once confirmed
+            with transaction.atomic():
+                return cast(HttpResponse | None, super().response_action(request, queryset))
+        everything = request.POST.get("select_across") in ("1", "True")
+        chosen = queryset.filter(pk__in=request.POST.getlist("_selected_action"))
+        with transaction.atomic():
+            names = "all that matched" if everything else ", ".join(map(str, chosen))
+            response: HttpResponse | None = super().response_action(request, queryset)
+            if response is not None and not isinstance(response, TemplateResponse):
+                audit.record(request.user, f"{self.opts.model_name}.{action}", names)
+        return response
+
+    def get_deleted_objects(self, objs: Iterable[Model], request: HttpRequest) -> tuple[Any, ...]:
+        """Django would list all that goes with them, and a conversation's name is chat text."""
+        names = [str(obj) for obj in objs]
+        allowed = all(self.has_delete_permission(request, obj) for obj in objs)
+        lacking = set() if allowed else {self.opts.verbose_name}
+        return names, {self.opts.verbose_name_plural: len(names)}, lacking, []
+
+    def history_view(self, request: HttpRequest, *_: object, **__: object) -> HttpResponse:
+        return HttpResponseRedirect(reverse("admin:panel_auditevent_changelist"))
+
+
+class ReadOnlyAdmin(ModelAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+
+def _change(form: "ModelForm[Any]", name: str) -> str:
+    """Numbers, switches and choices are given with their values. Free text may be a secret."""
+    field, value = form[name], form.cleaned_data.get(name)
+    if hasattr(field.field, "queryset"):
+        chosen = value if isinstance(value, Iterable) else filter(None, [value])
+        return f"{field.label}: {', '.join(map(str, chosen)) or 'none'}"
+    if isinstance(value, int | float | None) or hasattr(field.field, "choices"):
+        return f"{field.label}: {field.initial} → {value}"
+    return str(field.label)

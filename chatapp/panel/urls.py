@@ -1,0 +1,29 @@
+"""The panel's pages, and its static files straight from the installed packages."""
+
+from pathlib import Path
+
+from django.contrib import admin
+from django.contrib.staticfiles import finders
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path, re_path
+from django.views.decorators.http import require_safe
+from django.views.generic import RedirectView
+
+from chatapp.api import failures, page
+
+
+@require_safe
+def static_file(request: HttpRequest, name: str) -> HttpResponseBase:
+    found = finders.find(name)
+    if found and Path(found).is_file():
+        return page.send(request, Path(found), immutable=False)
+    return failures.not_found(request)
+
+
+admin.autodiscover()
+
+urlpatterns = [
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    re_path(r"^admin/static/(?P<name>(?:[\w-]{1,50}/){1,6}[a-zA-Z0-9][\w.-]{0,60})$", static_file),
+    path("admin/", admin.site.urls),
+]
