@@ -9,8 +9,8 @@ from chatapp.accounts.models import User
 from chatapp.plans.models import KeyOverride, Plan, UserOverride
 from chatapp.turns.prompt import ModelCard
 
-_OF_KEYS = ("requests_per_minute", "tokens_per_day", "concurrent_replies", "context_length")
-NAMES = (*_OF_KEYS, "storage_mb")
+OF_KEYS = ("requests_per_minute", "tokens_per_day", "concurrent_replies", "context_length")
+NAMES = (*OF_KEYS, "storage_mb")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def limits_for(user: User) -> Limits:
     override = UserOverride.objects.filter(user=user).select_related("plan").first()
     plans = [override.plan] if override and override.plan else plans_of(user)
     of_key = KeyOverride.objects.filter(key=user.key_id).first() if user.key_id else None
-    own = _set_in(of_key, _OF_KEYS)
+    own = _set_in(of_key, OF_KEYS)
     chosen = _most_generous(plans) | _set_in(override, NAMES) | own
     return Limits(**chosen, keys_own=frozenset(own))
 

@@ -64,7 +64,7 @@ class UserOverride(LimitFields, StorageField):
     user = models.OneToOneField(User, models.CASCADE, related_name="+")
     plan = models.ForeignKey(
         Plan,
-        models.PROTECT,
+        models.SET_NULL,
         null=True,
         blank=True,
         related_name="+",

@@ -4,12 +4,13 @@ A test gets the embedded one, unless it is marked with `tests.chatapp.stacks.on_
 `on_services`. Its engine says what the test scripts.
 """
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.app import App, ChatEngine
+from tests.support.console import Console
 from tests.support.services import Redis, postgresql
 
 
@@ -17,7 +18,10 @@ from tests.support.services import Redis, postgresql
 def installation(folder, **settings):
     with ChatEngine() as engine, App(folder, engine_url=engine.url, **settings) as app:
         people = {name: app.create_person(name) for name in ("ada", "eve")}
-        yield SimpleNamespace(app=app, engine=engine, settings=settings, **people)
+        with closing(Console(app)) as other:
+            yield SimpleNamespace(
+                app=app, engine=engine, settings=settings, console=other, **people
+            )
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +59,11 @@ def app(stack):
 @pytest.fixture
 def scripted(stack):
     return stack.engine
+
+
+@pytest.fixture
+def console(stack):
+    return stack.console
 
 
 @pytest.fixture

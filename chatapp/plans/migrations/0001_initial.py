@@ -294,7 +294,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="In place of the plans of their groups.",
                         null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
+                        on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="plans.plan",
                     ),
