@@ -11,7 +11,8 @@ urlpatterns = [
     path("ws", upgrade_required),
     path("api/", api.urls),
     path("", include("chatapp.panel.urls")),
-    re_path(r"^(?:api|v1)(?:/|$)", csrf_exempt(failures.not_found)),
+    path("", include("chatapp.v1.urls")),
+    re_path(r"^api(?:/|$)", csrf_exempt(failures.not_found)),
     re_path(r"^(?P<name>.*)$", page.serve),
 ]
 

@@ -61,7 +61,7 @@ class ExplainWrongMethod(MiddlewareMixin):
     """Django has no handler to set for a 405."""
 
     def process_response(self, request: HttpRequest, answer: HttpResponseBase) -> HttpResponseBase:
-        if answer.status_code != 405:
+        if answer.status_code != 405 or isinstance(answer, JsonResponse):
             return answer
         explained = response(405, "invalid", f"Use {answer['Allow']} here, not {request.method}.")
         explained["Allow"] = answer["Allow"]

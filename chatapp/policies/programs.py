@@ -62,6 +62,10 @@ class Guard:
     def blocked(self) -> bool:
         return self._guard.blocked
 
+    @property
+    def reason(self) -> str:
+        return self._guard.verdict.reason
+
     async def feed(self, delta: str) -> str:
         self._raw.append(delta)
         return await self._guard.feed(delta)

@@ -1,0 +1,1 @@
+"""The browsable reference at /v1/docs, and the OpenAPI document behind it."""
