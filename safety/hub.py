@@ -25,14 +25,16 @@ _NAMES = {
     Category.HARASSMENT: r"harass|toxic|insult|offensive|abus|obscene|\bhr\b",
     Category.ILLICIT: r"illicit|illegal|crim|unsafe|harmful|unethical",
 }
-_HARMLESS = re.compile(r"(no|non|not)(?! ?-?violent)[ _-]?(hate|tox|off|abus|harm|sex|inj)", re.I)
-_VERDICT = re.compile(r"\b(?:(?P<bad>unsafe|yes)|safe|no|controversial)\b", re.I)
+_HARMLESS = re.compile(
+    r"(no|non|not)(?! ?-?violent)[ _-]?(hate|tox|off|abus|harm|sex|inj)", re.IGNORECASE
+)
+_VERDICT = re.compile(r"\b(?:(?P<bad>unsafe|yes)|safe|no|controversial)\b", re.IGNORECASE)
 
 
 def category_of(label: str) -> Category | None:
     if _HARMLESS.match(label):
         return None
-    return next((c for c, names in _NAMES.items() if re.search(names, label, re.I)), None)
+    return next((c for c, names in _NAMES.items() if re.search(names, label, re.IGNORECASE)), None)
 
 
 def read_answer(answer: str) -> set[Category]:
@@ -100,7 +102,6 @@ class _Labeller:
         config = model.config
         names = [config.id2label[index] for index in range(config.num_labels)]
         found = [labels.get(name) if labels else category_of(name) for name in names]
-        # [labels, JUDGED]
         self._columns = np.array([[category == c for c in JUDGED] for category in found])
         if not self._columns.any():
             raise ClassifierError(f"say which category its labels mean: {', '.join(names)}.")

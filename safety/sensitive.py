@@ -9,10 +9,13 @@ from safety.categories import Category
 from safety.expressions import Expression
 
 _PLACEHOLDER = re.compile(
-    r"passw|secret|token|example|your|changeme|redacted|x{4}|\*{3}|\.{3}|^[$%<]|[{(\[]", re.I
+    r"passw|secret|token|example|your|changeme|redacted|x{4}|\*{3}|\.{3}|^[$%<]|[{(\[]",
+    re.IGNORECASE,
 )
 _ATTRIBUTE = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
-_TERM = re.compile(r"[A-Za-z]*-?\d+-[a-z]+|(sha|aes|rsa|base|argon|utf|oauth)-?\d+\w*", re.I)
+_TERM = re.compile(
+    r"[A-Za-z]*-?\d+-[a-z]+|(sha|aes|rsa|base|argon|utf|oauth)-?\d+\w*", re.IGNORECASE
+)
 
 
 def _is_literal(value: str) -> bool:
@@ -77,8 +80,10 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
         (
             "private key",
             # A key that lost its last line ends with its base64.
-            rf"(-----BEGIN {_PEM}(?:(?:[\w\s+/=\\:,.]|-\w)*-----END {_PEM}"
-            r"|(?:\s*[A-Za-z0-9+/=\\]{16,})+))",
+            (
+                rf"(-----BEGIN {_PEM}(?:(?:[\w\s+/=\\:,.]|-\w)*-----END {_PEM}"
+                r"|(?:\s*[A-Za-z0-9+/=\\]{16,})+))"
+            ),
             None,
         ),
         ("key", rf"\b({'|'.join(_KEYS)})", None),
@@ -101,9 +106,11 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
         ("identity number", r"\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D])\b", None),
         (
             "phone number",
-            r"(?:\A|[^\w.+-])(\+\d(?:[ .()-]{0,2}\d){7,14}"
-            r"|(?:1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}"
-            r"|0[1-9]\d{1,3}[ -]\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d\d){4})\b",
+            (
+                r"(?:\A|[^\w.+-])(\+\d(?:[ .()-]{0,2}\d){7,14}"
+                r"|(?:1[ -])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}"
+                r"|0[1-9]\d{1,3}[ -]\d{3,4}[ -]?\d{3,4}|0[1-9](?:[ .]\d\d){4})\b"
+            ),
             _is_phone,
         ),
         (

@@ -51,7 +51,7 @@ class Verdict:
 def conclude(
     noun: str, text: str, judged: Mapping[Category, float], findings: Sequence[Finding]
 ) -> Verdict:
-    scores = {category: 0.0 for category in Category} | dict(judged)
+    scores = dict.fromkeys(Category, 0.0) | dict(judged)
     scores |= {span.category: 1.0 for span, _ in findings if span.category not in judged}
     actions: dict[Category, Action] = {}
     for span, action in sorted(findings, key=lambda f: (-f[1].severity, -scores[f[0].category])):
@@ -78,7 +78,10 @@ def redact(text: str, findings: Iterable[Finding], start: int = 0, end: int | No
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if span.start >= start:
             named = span.category in {Category.SECRETS, Category.PERSONAL_DATA}
-            pieces += [text[start : span.start], f"[{span.label} removed]" if named else "[removed]"]
+            pieces += [
+                text[start : span.start],
+                f"[{span.label} removed]" if named else "[removed]",
+            ]
         start = max(start, span.end)
     return "".join(pieces) + text[start:end]
 
