@@ -23,6 +23,8 @@ from tests.support.scripted_engine import wait_until
 
 pytestmark = pytest.mark.timeout(1200)
 
+DEVELOPMENT_ONLY = {"benchmarks", "bootstrap", "tests"}
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
@@ -54,8 +56,9 @@ def test_the_wheel_holds_the_packages_whole_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     packages = {name.partition("/")[0] for name in names if ".dist-info/" not in name}
-    assert packages == {"chatapp", "hearth_kernels", "inference", "retrieval"}
-    tracked = run("git", "ls-files", "chatapp", "inference", "retrieval", cwd=ROOT).splitlines()
+    libraries = {file.parent.name for file in ROOT.glob("*/__init__.py")} - DEVELOPMENT_ONLY
+    assert packages == {*libraries, "hearth_kernels"}
+    tracked = run("git", "ls-files", *libraries, cwd=ROOT).splitlines()
     assert {name for name in tracked if (ROOT / name).exists()} <= names
 
 
