@@ -46,7 +46,7 @@ def execute(job_id: int) -> None:
             job_type(**job.arguments)
     except Exception as error:
         if job.tries < job_type.max_tries:
-            logger.warning("Will try %s again: %r", job, error)
+            logger.info("Will try %s again: %r", job, error)
             due_at = timezone.now() + FIRST_RETRY * 2 ** (job.tries - 1)
         else:
             logger.exception("Gave up on %s after %d tries.", job, job.tries)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from chatapp.jobs import execution, registry
+from chatapp.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +62,7 @@ class CeleryRunner(Runner):
     """Celery carries only ids, and is never trusted to redeliver: an unclaimed id is sent again."""
 
     RESEND_AFTER = timedelta(seconds=30)
+    OUTAGE_PAUSE_SECONDS = 3
     BATCH = 500
 
     def dispatch(self) -> None:
@@ -75,6 +78,8 @@ class CeleryRunner(Runner):
                     run_job.delay(job_id)
                 except OperationalError as error:
                     logger.warning("Jobs are waiting for Redis: %s", error)
+                    Job.objects.filter(pk=job_id).update(dispatched_at=None)
+                    time.sleep(self.OUTAGE_PAUSE_SECONDS)
                     return
 
 

@@ -82,7 +82,10 @@ def _prepare_database(config: Config, listener: socket.socket) -> str:
     if not config.origin:
         lines += [f"  and on your network at {origin}{config.base_path}/" for origin in network]
     if people.needs_setup():
-        lines += ["Create the first admin at this one-time link:", f"  {links.create(None, local)}"]
+        link = links.create(None, local)
+        lines += ["Create the first admin at this one-time link:", f"  {link}"]
+        if network and not config.origin:
+            lines.append(f"  or, from another machine, {link.replace(local, network[0])}")
     connection.close()
     return "\n".join(lines)
 

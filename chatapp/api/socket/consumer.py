@@ -4,10 +4,11 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 from uuid import UUID
 
+from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import TypeAdapter, ValidationError
 
@@ -161,7 +162,9 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.close(4500)
 
     async def _emit(self, event: events.ServerEvent) -> None:
-        await self.send(text_data=event.model_dump_json())
+        # Daphne raises between a tab's goodbye and telling us of it. The tasks end just after.
+        with suppress(Disconnected):
+            await self.send(text_data=event.model_dump_json())
 
 
 def _parse(data: str | bytes) -> events.ClientMessage:

@@ -103,6 +103,17 @@ def test_other_tabs_hear_of_changes_and_other_people_do_not(ada, eve, chat):
         assert stranger.next("conversation_deleted")["conversation_id"] == own
 
 
+def test_a_tab_that_leaves_while_it_is_being_answered_is_no_error(app, ada):
+    for _ in range(5):
+        with ada.socket() as tab:
+            for _ in range(10):
+                tab.send("ping")
+    with ada.socket() as tab:
+        tab.send("ping")
+        tab.next("pong")
+    assert "closed by an error" not in app.log
+
+
 @pytest.mark.parametrize("origin", ["http://127.0.0.1:1", "http://127.0.0.1", "null"])
 def test_a_page_on_another_port_cannot_open_a_socket(ada, origin):
     with pytest.raises(InvalidStatus, match="403"), ada.socket(origin=origin):

@@ -62,7 +62,7 @@ def test_health_gives_the_reason_until_a_chat_would_work(app, scripted):
     scripted.not_ready = "Downloading the model: 43%"
     health = app.client().get("health")
     assert (health.status_code, health.json()["reason"]) == (503, "Downloading the model: 43%")
-    assert "ERROR" not in app.log
+    assert "Service Unavailable" not in app.log
     scripted.not_ready = None
     assert app.client().get("health").status_code == 200
 
