@@ -56,7 +56,9 @@ class Anchor {
   private measure(): void {
     const { scrollTop, scrollHeight, clientHeight } = this.view;
     const distance = scrollHeight - scrollTop - clientHeight;
-    const reachedOldEnd = scrollTop > this.top && this.height - scrollTop - clientHeight <= SLACK;
+    // The content may have grown between the reader reaching its end and this event.
+    const reachedOldEnd =
+      scrollTop > this.top && Math.abs(this.height - scrollTop - clientHeight) <= SLACK;
     if (distance <= SLACK || reachedOldEnd) this.following = true;
     else if (scrollTop < this.top) this.following = false;
     // The browser's own anchoring would look like the reader scrolling up.
