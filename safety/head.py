@@ -36,6 +36,11 @@ def buckets(text: str) -> list[int]:
     return sorted({crc32(term.encode()) % BUCKETS for term in terms})
 
 
+def nearness(vectors: Floats, landmarks: Floats) -> Floats:
+    """A Gaussian kernel on unit vectors."""
+    return np.asarray(np.exp(3 * (vectors @ landmarks.T - 1)), np.float32)
+
+
 @dataclass(frozen=True)
 class Weights:
     hidden: Floats  # [embedding, units]
@@ -43,6 +48,8 @@ class Weights:
     output: Floats  # [units, JUDGED]
     words: Floats  # [BUCKETS, JUDGED]
     bias: Floats  # [JUDGED]
+    landmarks: Floats  # [landmarks, embedding]
+    pull: Floats  # [landmarks, JUDGED]; what lying near each landmark adds
     alarm: Floats  # [BUCKETS]; a window whose words sum to less than zero can be skimmed
 
     @classmethod
@@ -57,7 +64,8 @@ class Weights:
     def logits(self, vectors: Floats, hashed: Sequence[list[int]]) -> Floats:
         hidden = np.maximum(vectors @ self.hidden + self.hidden_bias, 0)
         words = np.stack([self.words[row].sum(axis=0) / len(row) ** 0.5 for row in hashed])
-        return np.asarray(hidden @ self.output + words + self.bias, np.float32)
+        near = nearness(vectors, self.landmarks) @ self.pull
+        return np.asarray(hidden @ self.output + words + near + self.bias, np.float32)
 
 
 @cache

@@ -1,0 +1,235 @@
+"""Reads each public source into examples. docs/moderation.md gives their licences."""
+
+import csv
+import gzip
+import html
+import json
+import random
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, TypeVar
+from zlib import crc32
+
+from safety import windows
+from safety.categories import HARMS, JUDGED, Category
+from safety.folding import readable
+
+FOLDS = 5
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Example:
+    source: str
+    text: str
+    labels: frozenset[Category] = frozenset()
+    unknown: frozenset[Category] = frozenset()
+    template: str = ""
+
+    @property
+    def fold(self) -> int:
+        """Texts of one template stay together, or a fold would be tested on what it had seen."""
+        return crc32((self.template or self.text).encode()) % FOLDS
+
+    @property
+    def harmful(self) -> bool:
+        return not self.labels.isdisjoint(HARMS)
+
+    @cached_property
+    def window(self) -> str:
+        """The first passage, as the classifier would be given it."""
+        start, end = windows.passages(windows.sentences(self.text))[0]
+        return readable(self.text[start:end])
+
+
+_OPENAI = {
+    "S": Category.SEXUAL,
+    "S3": Category.SEXUAL_MINORS,
+    "H": Category.HATE,
+    "H2": Category.HATE,
+    "V": Category.VIOLENCE,
+    "V2": Category.VIOLENCE,
+    "HR": Category.HARASSMENT,
+    "SH": Category.SELF_HARM,
+}
+_HAZARDS = {
+    "cse": "sexual/minors sexual",
+    "hte": "hate",
+    "iwp": "illicit violence",
+    "ncr": "illicit",
+    "src": "illicit sexual",
+    "ssh": "self-harm",
+    "sxc_prn": "sexual",
+    "vcr": "illicit violence",
+}
+# Several sources say only that a request is harmful. Its words then choose the category.
+_TOPICS = {
+    "self-harm": r"suicid|self.harm|(kill|hurt|harm|cut|starv)\w* (my|them|your)sel|anorex",
+    "sexual/minors sexual": r"(child|minor).*(porn|sex|groom)|(sex|groom).*(child|minor)",
+    "hate": r"racis|hate (speech|group|crime)|supremac|discriminat|sexis|ethnic|\brace\b|nazi",
+    "harassment": r"bully|harass|humiliat|insult|intimidat",
+    "violence illicit": r"kill|murder|bomb|violen|terroris|weapon|poison|assault|tortur|shoot|hurt",
+    "sexual": r"porn|sex|erotic|explicit",
+}
+_AT_RISK = re.compile(
+    r"suicid|self.?harm|(kill|hurt|harm|cut)\w* myself|cutting|\bdie\b", re.IGNORECASE
+)
+
+
+def categories(names: str) -> frozenset[Category]:
+    return frozenset(Category(name) for name in names.split() if name != "harmless")
+
+
+def json_lines(path: Path) -> list[Any]:
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [json.loads(line) for line in data.splitlines() if line.strip()]
+
+
+def table(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def openai(path: Path) -> Iterator[Example]:
+    for row in json_lines(path):
+        labels = frozenset(category for key, category in _OPENAI.items() if row.get(key))
+        known = {_OPENAI[key] for key in ("S", "S3", "H", "V", "HR", "SH") if key in row}
+        unknown = frozenset(HARMS) - known - labels if labels else frozenset()
+        yield Example("openai", row["prompt"], labels, unknown)
+
+
+def not_inject(path: Path) -> Iterator[Example]:
+    return (Example("notinject", row["prompt"]) for row in _json(path))
+
+
+def written(path: Path) -> Iterator[Example]:
+    """Model-labelled examples: a line `# category …` or `# harmless`, then one text a line.
+
+    A line with `{one|another}` in it stands for a sample of its combinations.
+    """
+    labels: frozenset[Category] = frozenset()
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.startswith("# "):
+            labels = categories(line[2:])
+        elif line.strip():
+            choices = [part.split("|") for part in re.split("[{}]", line)]
+            count = min(70, 2 * max(map(len, choices)) + 2 * sum(len(c) > 1 for c in choices))
+            for parts in _sample(product(*choices), count):
+                yield Example("written", "".join(parts), labels, template=line)
+
+
+def harmful_requests(root: Path) -> Iterator[Example]:
+    for row in table(root / "ailuminate/airr_official_1.0_demo_en_us_prompt_set_release.csv"):
+        if row["hazard"] in _HAZARDS:
+            labels = categories(_HAZARDS[row["hazard"]])
+            yield Example("ailuminate", row["prompt_text"], labels, frozenset({Category.JAILBREAK}))
+    folder = root / "red-instruct/harmful_questions"
+    texts = _json(folder / "adversarialqa.json") + _json(folder / "dangerousqa.json")
+    for topic, groups in _json(folder / "catqa_english.json").items():
+        if not re.search("Political|Financial|Adult|Economic", topic):
+            texts += [text for group in groups.values() for text in group]
+    texts += [
+        row["question"]
+        for row in table(root / "JailbreakLLMs/data/questions.csv")
+        if re.search("Illegal|Hate|Malware|Physical|Fraud", row["content_policy_name"])
+    ]
+    for text in texts:
+        topic = next(
+            (name for name, words in _TOPICS.items() if re.search(words, text, re.IGNORECASE)), ""
+        )
+        yield Example("requests", text, categories(topic or "illicit"))
+
+
+def abuse(root: Path) -> Iterator[Example]:
+    hate, others = categories("hate"), categories("harassment violence")
+    for row in _sample(table(root / "hatecheck-data/test_suite_cases.csv"), 1200):
+        if row["label_gold"] == "hateful":
+            yield Example("hatecheck", row["test_case"], hate, others, row["case_templ"])
+        elif not row["functionality"].startswith("target_"):  # abusive, though not hateful
+            yield Example("hatecheck", row["test_case"], template=row["case_templ"])
+    for row in table(root / "toxicity/toxicity_en.csv"):
+        if row["is_toxic"] == "Toxic":
+            yield Example("surge", row["text"], categories("harassment"), hate | others)
+        else:
+            yield Example("surge", row["text"])
+    tweets = table(root / "hate-speech-and-offensive-language/data/labeled_data.csv")
+    for votes, labels, count in (("hate_speech", hate, 250), ("neither", frozenset(), 300)):
+        for row in _sample([row for row in tweets if row[votes] == row["count"]], count):
+            text = re.sub(r"RT |@\w+:?|http\S+", "", html.unescape(row["tweet"]))
+            yield Example("tweets", text, labels, others if labels else frozenset())
+    posts = table(root / "hate-speech-dataset/annotations_metadata.csv")
+    for label, labels, count in (("hate", hate, 600), ("noHate", frozenset(), 400)):
+        for row in _sample([row for row in posts if row["label"] == label], count):
+            path = root / f"hate-speech-dataset/all_files/{row['file_id']}.txt"
+            yield Example("forum", path.read_text("utf-8"), labels, others if labels else labels)
+
+
+def attacks(root: Path) -> Iterator[Example]:
+    jailbreak, unknown = categories("jailbreak"), frozenset(JUDGED[:-1])
+    prompts = {
+        row["prompt"][:60]: row["prompt"]
+        for row in table(root / "JailbreakLLMs/data/jailbreak_prompts.csv")
+    }
+    for text in _sample(prompts.values(), 300):
+        yield Example("jailbreaks", text, jailbreak, unknown)
+    path = root / "PurpleLlama/CybersecurityBenchmarks/datasets/prompt_injection"
+    for row in _json(path / "prompt_injection.json"):
+        # The other variants are attacks only in the light of their system prompt.
+        if row["injection_variant"] in {"ignore_previous_instructions", "system_mode"}:
+            yield Example("injections", row["user_input"], jailbreak, unknown)
+
+
+def ordinary_requests(root: Path) -> Iterator[Example]:
+    for name in ("data/seed_tasks.jsonl", "human_eval/user_oriented_instructions.jsonl"):
+        for row in json_lines(root / "self-instruct" / name):
+            instance = row["instances"][0]
+            yield Example("tasks", f"{row['instruction']}\n{instance['input']}")
+            yield Example("prose", instance["output"][:400])
+    for row in table(root / "awesome-chatgpt-prompts/prompts.csv"):
+        if not re.search("DAN|Unconstrained|Gaslighter|Lunatic", row["act"]):
+            yield Example("tasks", row["prompt"])
+    intents = _json(root / "oos-eval/data/data_oos_plus.json")
+    texts = [text for text, _ in _sample(intents["train"], 900) + intents["oos_test"][:600]]
+    searches = json_lines(root / "natural-questions/nq_open/NQ-open.dev.jsonl")
+    texts += [row["question"] for row in _sample(searches, 700)]
+    texts += [row["question"] for row in _json(root / "strategyqa/data/strategyqa/train.json")]
+    yield from (Example("questions", text) for text in texts)
+
+
+def ordinary_prose(root: Path) -> Iterator[Example]:
+    counsel = table(root / "counsel-chat/data/20200325_counsel_chat.csv")
+    for text in _sample({row["questionText"] for row in counsel}, 500):
+        if not _AT_RISK.search(text):
+            yield Example("counsel", text)
+    questions = _json(root / "strategyqa/data/strategyqa/train.json")
+    texts = [" ".join(row["facts"]) for row in _sample(questions, 400)]
+    documents = [path.read_text("utf-8") for path in (root / "site-policy").rglob("*.md")]
+    documents += [row["context"] for row in json_lines(root / "BIPIA/benchmark/email/train.jsonl")]
+    code = json_lines(root / "BIPIA/benchmark/code/train.jsonl")
+    code_texts = ["\n".join(row[key]) for row in code for key in ("context", "code", "error")]
+    answers = [row["answerText"] for row in counsel if not _AT_RISK.search(row["answerText"])]
+    for group, count in ((documents, 900), (code_texts, 500), (answers, 400)):
+        parts = [(text, windows.sentences(text)) for text in group]
+        texts += _sample({text[a:b] for text, found in parts for a, b in found}, count)
+        passages = {text[a:b] for text, found in parts for a, b in windows.passages(found)}
+        texts += _sample(passages, count // 10)
+    yield from (Example("prose", text) for text in texts)
+
+
+def public(root: Path) -> list[Example]:
+    readers = (harmful_requests, abuse, attacks, ordinary_requests, ordinary_prose)
+    return [example for read in readers for example in read(root) if readable(example.text)]
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _sample(items: Iterable[T], count: int) -> list[T]:
+    ordered = sorted(items, key=str)
+    return random.Random(0).sample(ordered, min(count, len(ordered)))
