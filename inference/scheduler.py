@@ -48,14 +48,16 @@ class Scheduler:
         urgent = [sequence for sequence in self.sequences if not sequence.is_idle]
         eligible = urgent or self.sequences
         self._admit(eligible)
-        streams, readers = list[Sequence](), list[Sequence]()
+        streams, decoders, readers = list[Sequence](), list[Sequence](), list[Sequence]()
         for sequence in eligible:
             if sequence.running:
-                is_stream = sequence.generated > 0 and sequence.gap == 1
-                (streams if is_stream else readers).append(sequence)
+                if sequence.is_streaming:
+                    streams.append(sequence)
+                is_decoder = sequence.is_streaming and sequence.gap == 1
+                (decoders if is_decoder else readers).append(sequence)
 
         self._rows_left = self._budget.rows
-        step = [self._take(sequence, 1) for sequence in streams]
+        step = [self._take(sequence, 1) for sequence in decoders]
         return step + self._read(readers, streams) if readers else step
 
     def add_draft(self, work: Work, draft: list[int]) -> None:
@@ -103,11 +105,13 @@ class Scheduler:
         """Spend the step's time on prompts.
 
         Steps take turns to serve the oldest first and the shortest first, so that a question does
-        not wait for a document, nor a document for an endless run of questions.
+        not wait for a document, nor a document for an endless run of questions. A stream that
+        has forced tokens to read, or was preempted, goes before both.
         """
         self._shortest_first = not self._shortest_first
         if self._shortest_first:
-            readers.sort(key=lambda sequence: (sequence.request.priority, sequence.gap))
+            readers.sort(key=lambda sequence: sequence.gap)
+        readers.sort(key=lambda sequence: (sequence.request.priority, not sequence.is_streaming))
         budget, step, spent = self._budget, list[Work](), 0.0
         leader = min(each.request.priority for each in (*streams[:1], readers[0]))
         for sequence in readers:

@@ -29,6 +29,11 @@ class Sequence:
         return len(self.tokens) - len(self.request.prompt)
 
     @property
+    def is_streaming(self) -> bool:
+        """Whether its reply has begun, so that a person would notice it pause."""
+        return self.generated > 0 and self.prompt_read == len(self.request.prompt)
+
+    @property
     def is_idle(self) -> bool:
         return self.request.priority >= IDLE_PRIORITY
 

@@ -190,6 +190,18 @@ def test_a_stream_gets_a_token_at_every_step_of_a_long_prompt():
         assert sizes == {stream: 1, document: 32}
 
 
+def test_a_stream_with_forced_tokens_does_not_wait_for_a_document():
+    simulation = Simulation()
+    document = simulation.add([2] * 640)
+    stream = simulation.add([1], 100)
+    while not stream.generated:
+        simulation.step()
+    for _ in range(6):
+        stream.tokens += [4, 5, 6]
+        sizes = {work.sequence: work.end - work.start for work in simulation.step()}
+        assert sizes == {stream: 4, document: 16}
+
+
 def test_a_question_does_not_wait_for_a_document():
     simulation = Simulation()
     simulation.add([2] * 640)
