@@ -1,8 +1,12 @@
 """Messages and tools, as they appear in requests and in replies."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+_Item = TypeVar("_Item")
+Items = Annotated[list[_Item], Field(fail_fast=True)]
+"""A list that is checked up to its first fault. Reporting a million would hold up every stream."""
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 
@@ -51,9 +55,9 @@ class ContentPart(BaseModel):
 
 class Message(BaseModel):
     role: Role
-    content: str | list[ContentPart] | None = None
+    content: str | Items[ContentPart] | None = None
     name: str | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: Items[ToolCall] | None = None
     tool_call_id: str | None = None
 
     @property

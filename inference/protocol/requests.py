@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from inference.protocol.messages import Message, NamedToolChoice, Tool
+from inference.protocol.messages import Items, Message, NamedToolChoice, Tool
 
 EXTENSIONS = frozenset(
     {
@@ -23,6 +23,7 @@ EXTENSIONS = frozenset(
 """The fields that OpenAI's specification lacks."""
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+Bias = Annotated[float, Field(ge=-100, le=100)]
 StopString = Annotated[str, Field(max_length=1024)]
 
 
@@ -53,7 +54,7 @@ class GenerationRequest(BaseModel):
     model: str = "default"
     max_tokens: Count | None = None
     n: Annotated[int, Field(ge=1, le=128)] | None = None
-    stop: StopString | Annotated[list[StopString], Field(max_length=32)] | None = None
+    stop: StopString | Annotated[Items[StopString], Field(max_length=32)] | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     response_format: ResponseFormat | None = None
@@ -65,7 +66,7 @@ class GenerationRequest(BaseModel):
     presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     frequency_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
-    logit_bias: dict[int, Annotated[float, Field(ge=-100, le=100)]] | None = None
+    logit_bias: Annotated[dict[int, Bias], Field(fail_fast=True, max_length=4096)] | None = None
     seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
     ignore_eos: bool | None = None
 
@@ -78,8 +79,8 @@ class GenerationRequest(BaseModel):
 class Conversation(BaseModel):
     """Everything that decides a chat's prompt."""
 
-    messages: Annotated[list[Message], Field(min_length=1)]
-    tools: Annotated[list[Tool], Field(max_length=128)] | None = None
+    messages: Annotated[Items[Message], Field(min_length=1)]
+    tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
     continue_final_message: bool | None = None
 
@@ -94,7 +95,7 @@ class ChatRequest(GenerationRequest, Conversation):
 
 
 class CompletionRequest(GenerationRequest):
-    prompt: str | list[str] | list[int] | list[list[int]]
+    prompt: str | Items[str] | Items[int] | Items[Items[int]]
     echo: bool | None = None
     logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     best_of: Count | None = None
@@ -107,7 +108,7 @@ class TokenizeRequest(BaseModel):
     model: str = "default"
     prompt: str | None = None
     add_special_tokens: bool | None = None
-    messages: Annotated[list[Message], Field(min_length=1)] | None = None
-    tools: Annotated[list[Tool], Field(max_length=128)] | None = None
+    messages: Annotated[Items[Message], Field(min_length=1)] | None = None
+    tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
     continue_final_message: bool | None = None

@@ -16,6 +16,7 @@ Body = TypeVar("Body", bound=BaseModel)
 _Path = tuple[str | int, ...]
 
 MAX_BODY_BYTES = 8 << 20
+MAX_CONTAINERS = 50_000  # parsing holds the GIL, and so every stream, for microseconds with each
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -29,10 +30,21 @@ async def read_body(request: Request) -> bytes:
 
 
 def parse_body(kind: type[Body], body: bytes) -> Body:
+    if _containers(body) > MAX_CONTAINERS and _containers(_outside_strings(body)) > MAX_CONTAINERS:
+        raise ApiError(413, f"The request has more than {MAX_CONTAINERS} objects and arrays.")
     try:
         return kind.model_validate_json(body, strict=True)
     except ValidationError as error:
         raise _explain(error.errors(include_url=False, include_input=False), body) from error
+
+
+def _containers(text: bytes) -> int:
+    return text.count(b"{") + text.count(b"[")
+
+
+def _outside_strings(body: bytes) -> bytes:
+    unescaped = body.replace(rb"\\", b"").replace(rb"\"", b"")
+    return b"".join(unescaped.split(b'"')[::2])
 
 
 def _explain(faults: list[ErrorDetails], body: bytes) -> ApiError:

@@ -8,13 +8,14 @@ from types import SimpleNamespace
 
 import httpx
 import openai
+import pydantic
 import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from inference.client import EngineClient
-from inference.protocol import Tool
+from inference.protocol import ChatRequest, CompletionRequest, Tool
 from inference.request import Logprob, Output, Progress, Sampling
-from inference.server.bodies import MAX_BODY_BYTES
+from inference.server.bodies import MAX_BODY_BYTES, MAX_CONTAINERS
 from inference.server.listener import bind, serving
 from inference.server.model import ServedModel
 from inference.server.routes import Routes
@@ -208,6 +209,7 @@ def user(content):
         ({"logit_bias": {"49152": 1}}, "logit_bias"),
         ({"logit_bias": {"-1": 1}}, "logit_bias"),
         ({"logit_bias": {"x": 1}}, "logit_bias.x"),
+        ({"logit_bias": dict.fromkeys(range(4097), 1)}, "logit_bias"),
         ({"top_logprobs": 2}, "top_logprobs"),
         ({"cache_salt": "\udc00"}, "cache_salt"),
         ({"continue_final_message": True}, "continue_final_message"),
@@ -263,6 +265,31 @@ def test_text_far_beyond_the_context_is_not_tokenized_whole(server):
 def test_a_body_is_bounded_even_without_a_declared_length(server):
     pieces = (b" " * 2**20 for _ in range(MAX_BODY_BYTES // 2**20 + 1))
     assert server.http.post("/v1/completions", content=pieces).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (CompletionRequest, {"prompt": [1.5] * 999}),
+        (CompletionRequest, {"prompt": [[1.5] * 999], "stop": [1] * 30}),
+        (ChatRequest, {"messages": [1] * 999, "tools": [1] * 99}),
+        (
+            ChatRequest,
+            {"messages": [{"role": "user", "content": [1] * 99, "tool_calls": [1] * 99}]},
+        ),
+        (ChatRequest, {"messages": HI, "logit_bias": dict.fromkeys(range(999), "x")}),
+    ],
+)
+def test_a_list_is_checked_only_up_to_its_first_fault(kind, body):
+    with pytest.raises(pydantic.ValidationError) as caught:
+        kind.model_validate_json(json.dumps(body), strict=True)
+    assert caught.value.error_count() < 10
+
+
+def test_a_body_is_bounded_in_objects_and_not_in_the_braces_of_its_text(server):
+    many = server.http.post("/tokenize", json=user([{"text": "\\"}] * MAX_CONTAINERS))
+    assert many.status_code == 413
+    assert server.http.post("/tokenize", json=user('\\"' + "{" * MAX_CONTAINERS)).is_success
 
 
 def test_models_go_by_their_name_or_default(server):
