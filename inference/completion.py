@@ -56,9 +56,11 @@ class Completion:
             self._generate(work, logits[work.outputs - 1 :])
         self._send()
 
-    def fail(self, message: str) -> None:
+    def fail(self, message: str, *, grammar_failed: bool = False) -> None:
         self.finish_reason = "error"
-        self._listener(Output(self._index, (), self.sequence.cached_tokens, "error", error=message))
+        self._listener(
+            Output(self._index, (), 0, "error", error=message, grammar_failed=grammar_failed)
+        )
 
     def _generate(self, work: Work, logits: Logits) -> None:
         """Sample at each position in turn, for as long as the draft guessed what was sampled."""

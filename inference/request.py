@@ -25,6 +25,10 @@ class TooLongError(Exception):
     """The request could never fit the KV pool."""
 
 
+class GrammarError(Exception):
+    """A grammar cannot be compiled, or cannot be followed any further."""
+
+
 class Constraint(Protocol):
     """A grammar's state for one choice. The engine calls it from its own thread."""
 
@@ -35,7 +39,7 @@ class Constraint(Protocol):
         """Take a sampled token, and also take and return the tokens that must follow it."""
 
     def begin(self) -> Sequence[int]:
-        """Take and return the tokens that every output must start with."""
+        """The tokens that every output must start with, which it has taken."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class Output:
     logprobs: tuple[Logprob, ...] = ()  # one per token, if asked for
     prompt_logprobs: tuple[Logprob, ...] = ()  # in the first output, from the second prompt token
     error: str = ""
+    grammar_failed: bool = False  # the error is the request's own, and would happen again
 
 
 Event = Progress | Output

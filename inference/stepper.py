@@ -11,7 +11,7 @@ from hearth_kernels.ops import BLOCK_TOKENS, Backend
 from inference.cache.pool import BlockPool
 from inference.completion import Completion, Listener
 from inference.loaded import LoadedModel
-from inference.request import Request
+from inference.request import GrammarError, Request
 from inference.sampling import Sampler
 from inference.scheduler import Scheduler
 from inference.sequence import Sequence, Work
@@ -144,6 +144,8 @@ class Stepper:
         """Keeps one request's fault from harming the others, and retires it when it ends."""
         try:
             yield
+        except GrammarError as error:
+            completion.fail(str(error), grammar_failed=True)
         except Exception as error:
             logger.exception("A request failed.")
             completion.fail(f"The request failed in the engine: {error}")

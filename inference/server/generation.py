@@ -14,6 +14,7 @@ from inference.request import Event, Output, Progress, QueueFullError, Request, 
 from inference.server.choices import Choice, Delta
 from inference.server.errors import ApiError
 from inference.server.formats import Format, Json, to_json
+from inference.server.shapes import unenforceable
 
 if TYPE_CHECKING:
     from inference.engine import Engine
@@ -34,6 +35,7 @@ class Plan:
     format: Format
     stream: bool
     report_progress: bool
+    grammar_field: str  # what to blame if the grammar fails midway
 
 
 class _ClientLeftError(Exception):
@@ -138,6 +140,8 @@ class Generation(Response):
         choice = self._plan.choices[output.index]
         if choice.is_finished:
             return None  # it was on its way when a stop string was found
+        if output.grammar_failed:
+            raise unenforceable(self._plan.grammar_field, output.error)
         if output.finish_reason == "error":
             raise ApiError(500, output.error or "The engine failed.")
         delta = choice.feed(output)

@@ -1,7 +1,7 @@
 """A loaded model, and the checks that stand between a request and its engine."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,7 +96,7 @@ class ServedModel:
         requests = self._requests(body, prompt, limit, sampling, shape)
         starts_text = not (body.continue_final_message and body.messages[-1].text)
         choices = [self._choice(body, request, shape, starts_text) for request in requests]
-        return self._plan(body, requests, choices, ChatFormat)
+        return self._plan(body, requests, choices, shape, ChatFormat)
 
     def plan_completion(self, body: CompletionRequest) -> Plan:
         self._check_name(body.model)
@@ -115,7 +115,7 @@ class ServedModel:
             for request in self._requests(body, prompt, limit, sampling, shape, scores_prompt):
                 requests.append(request)
                 choices.append(self._choice(body, request, shape, starts_text=False, echo=echo))
-        return self._plan(body, requests, choices, CompletionFormat)
+        return self._plan(body, requests, choices, shape, CompletionFormat)
 
     def _check_name(self, name: str) -> None:
         if name not in self._names:
@@ -136,7 +136,7 @@ class ServedModel:
         except TextTooLongError as error:
             raise self._too_long("prompt", "the prompt has far more") from error
 
-    def _completion_prompts(self, body: CompletionRequest) -> list[list[int]]:
+    def _completion_prompts(self, body: CompletionRequest) -> Iterable[list[int]]:
         given = body.prompt
         if isinstance(given, str):
             return [self._encode_text(given)]
@@ -144,11 +144,11 @@ class ServedModel:
             return [flat]
         if not 0 < len(given) * (body.n or 1) <= self._max_choices:
             raise FieldError("prompt", f"prompts times n must be from 1 to {self._max_choices}.")
-        return [
+        return (  # one by one, since the first that is too long ends the request
             self._encode_text(prompt) if isinstance(prompt, str) else prompt
             for prompt in given
             if not isinstance(prompt, int)
-        ]
+        )
 
     def _reply_limit(
         self, prompt: Sequence[int], asked: int | None, default: int, field: str
@@ -241,6 +241,7 @@ class ServedModel:
         body: GenerationRequest,
         requests: Sequence[Request],
         choices: Sequence[Choice],
+        shape: Shape,
         format_type: type[Format],
     ) -> Plan:
         options = (body.stream_options if body.stream else None) or StreamOptions()
@@ -251,5 +252,10 @@ class ServedModel:
             counted=bool(options.include_usage),
         )
         return Plan(
-            requests, choices, response_format, bool(body.stream), bool(options.include_progress)
+            requests,
+            choices,
+            response_format,
+            stream=bool(body.stream),
+            report_progress=bool(options.include_progress),
+            grammar_field="tools" if shape.call_syntax else "response_format",
         )

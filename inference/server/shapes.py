@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from inference.protocol import ChatRequest, NamedToolChoice, ResponseFormat
+from inference.request import GrammarError
 from inference.server.errors import FieldError
 from inference.structured.call_parser import CallParser
 from inference.structured.call_syntax import CallSyntax
-from inference.structured.constraint import GrammarCompiler, GrammarConstraint, GrammarError
-from inference.structured.grammars import CallGrammars, Schema, arguments_schema, json_grammar
+from inference.structured.constraint import GrammarCompiler, GrammarConstraint
+from inference.structured.grammars import CallGrammars, arguments_schema, json_grammar
+from inference.structured.schemas import Schema, faults
 from inference.text.tokenizer import Tokenizer
 
 
@@ -41,10 +43,7 @@ class Shapes:
         schema = _reply_schema(response_format)
         if schema is None:
             return Shape()
-        constraint = self._compile(json_grammar(schema), "response_format")
-        if not constraint.skip(self._tokenizer.encode_fragment(begun)):
-            problem = "the message does not start the way that response_format would write it."
-            raise FieldError("continue_final_message", problem)
+        constraint = self._compile(json_grammar(schema), "response_format", begun)
         return Shape(constraint, has_free_text=False)
 
     def of_chat(self, request: ChatRequest) -> Shape:
@@ -58,6 +57,13 @@ class Shapes:
             return self.of_format(request.response_format, begun)
         if choice == "none":
             return Shape(self._compile(self._calls.forbidden(), "tool_choice"))
+        tool_fields = {
+            f"tools[{index}].function.parameters": tools[tool.function.name]
+            for index, tool in enumerate(request.tools or ())
+            if tool.function.name in tools
+        }
+        for field, parameters in tool_fields.items():
+            _check(parameters, field)
         if not is_optional:
             grammar = self._calls.required(tools, parallel=parallel)
         elif schema is None:
@@ -71,23 +77,36 @@ class Shapes:
         try:
             constraint = self._compile(grammar, "tools")
         except FieldError:
-            self._blame(request)
+            self._blame(request, tool_fields)
             raise
         has_free_text = is_optional and schema is None
         return Shape(constraint, has_free_text, self._syntax, self._calls.marker_tokens)
 
-    def _blame(self, request: ChatRequest) -> None:
+    def _blame(self, request: ChatRequest, tool_fields: dict[str, Schema]) -> None:
         """Raise for the first schema that fails alone."""
         self.of_format(request.response_format)
-        for index, tool in enumerate(request.tools or ()):
-            grammar = json_grammar(arguments_schema(tool.function.parameters))
-            self._compile(grammar, f"tools[{index}].function.parameters")
+        for field, schema in tool_fields.items():
+            self._compile(json_grammar(schema), field)
 
-    def _compile(self, grammar: str, field: str) -> GrammarConstraint:
+    def _compile(self, grammar: str, field: str, begun: str = "") -> GrammarConstraint:
         try:
-            return self._compiler.compile(grammar)
+            constraint = self._compiler.compile(grammar)
+            if not constraint.skip(self._tokenizer.encode_fragment(begun)):
+                problem = "the message does not start the way that response_format would write it."
+                raise FieldError("continue_final_message", problem)
+            constraint.open()
         except GrammarError as error:
-            raise FieldError(field, f"the schema cannot be enforced: {error}") from error
+            raise unenforceable(field, str(error)) from error
+        return constraint
+
+
+def unenforceable(field: str, reason: str) -> FieldError:
+    return FieldError(field, f"the schema cannot be enforced: {reason}")
+
+
+def _check(schema: Schema, field: str) -> None:
+    if fault := next(faults(schema), None):
+        raise unenforceable(field, f"{fault}.")
 
 
 def _reply_schema(response_format: ResponseFormat | None) -> Schema | None:
@@ -97,7 +116,9 @@ def _reply_schema(response_format: ResponseFormat | None) -> Schema | None:
         return {"type": "object"}
     if response_format.json_schema is None:
         raise FieldError("response_format.json_schema", "Field required.")
-    return response_format.json_schema.schema_ or {}
+    schema = response_format.json_schema.schema_ or {}
+    _check(schema, "response_format")
+    return schema
 
 
 def _offered_tools(request: ChatRequest) -> dict[str, Schema]:

@@ -1,5 +1,6 @@
 """Holds the engine's sampling to a grammar, through llguidance."""
 
+import copy
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,17 +9,14 @@ import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 from numpy.typing import NDArray
 
+from inference.request import GrammarError
 from inference.text.tokenizer import Tokenizer
 
 _LIMITS = LLParserLimits(verbose_errors=False)  # the verbose ones quote the reply
 # Errors point into our grammar, which the client has never seen.
 _PLACE_IN_GRAMMAR = re.compile(
-    r"^at \d+\(\d+\): |failed to compile JSON schema: |\n\s+\d+ \|(?s:.*)"
+    r"^at \d+\(\d+\): |failed to compile JSON schema: |\n\s+\d+ \|(?s:.*)|<non-verbose/>"
 )
-
-
-class GrammarError(Exception):
-    """A grammar cannot be compiled, or cannot be followed any further."""
 
 
 class GrammarConstraint:
@@ -29,10 +27,21 @@ class GrammarConstraint:
         self._words = words
         self._stop_token = stop_token
         self._fast_forward = fast_forward
+        self._opening: Sequence[int] = ()
+        self._check()
+
+    def open(self) -> None:
+        """Take the forced opening and the first mask, which can be slow and can fail.
+
+        Copies inherit both, so neither is worked out on the engine's thread for every choice.
+        """
+        self._opening = self._take_forced()
+        self.allowed()
 
     def copy(self) -> "GrammarConstraint":
-        matcher = self._matcher.deep_copy()
-        return GrammarConstraint(matcher, self._words, self._stop_token, self._fast_forward)
+        twin = copy.copy(self)
+        twin._matcher = self._matcher.deep_copy()
+        return twin
 
     def skip(self, tokens: Sequence[int]) -> bool:
         """Take tokens that are already in the prompt. False if the grammar does not allow them."""
@@ -49,9 +58,12 @@ class GrammarConstraint:
         self._check()
         if was_complete or self._matcher.stop_reason() == "EndOfSentence":
             return ()
-        return self.begin()
+        return self._take_forced()
 
     def begin(self) -> Sequence[int]:
+        return self._opening
+
+    def _take_forced(self) -> Sequence[int]:
         if not self._fast_forward:
             return ()
         forced: list[int] = []
@@ -80,11 +92,7 @@ class GrammarCompiler:
         if not self._stop_tokens:
             raise GrammarError("the model has no end-of-text token to finish with")
         matcher = LLMatcher(self._trie, grammar, log_level=0, limits=_LIMITS)
-        constraint = GrammarConstraint(
-            matcher, self._words, self._stop_tokens[0], self._fast_forward
-        )
-        constraint.copy().allowed()  # some faults show only in the first mask
-        return constraint
+        return GrammarConstraint(matcher, self._words, self._stop_tokens[0], self._fast_forward)
 
     @cached_property
     def _trie(self) -> LLTokenizer:

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from inference.structured.call_syntax import CallSyntax
+from inference.structured.schemas import Schema
 from inference.text.markers import any_of
 from inference.text.tokenizer import Tokenizer
-
-Schema = Mapping[str, Any]
 
 MAX_CALLS = 16
 """In one reply. A small model that may always add a call can go on until the context ends."""

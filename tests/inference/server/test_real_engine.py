@@ -192,6 +192,16 @@ def test_a_model_that_prefers_newlines_writes_valid_json(real_client):
     assert "".join(entry.token for entry in choice.logprobs.content) == choice.message.content
 
 
+def test_a_schema_that_fails_midway_is_the_requests_fault(real_client):
+    properties = {"first": {"type": "boolean"}, "again": {"$ref": "#/$defs/endless"}}
+    endless = {"type": "array", "items": {"const": 1}, "minItems": 10**6}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    schema["$defs"] = {"endless": endless}
+    response_format = {"type": "json_schema", "json_schema": {"name": "x", "schema": schema}}
+    with pytest.raises(openai.BadRequestError, match="response_format: the schema cannot be"):
+        ask(real_client, "Hi", response_format=response_format)
+
+
 def test_forced_tokens_take_no_steps_of_their_own(real_engine, real_client):
     value = {"a_key_that_is_long_and_that_the_model_never_has_to_choose": [1, 2, 3]}
     response_format = {

@@ -70,7 +70,10 @@ class Grammars:
         spelled = self.tokenizer.spell
         start = next(n for n in range(len(tokens) + 1) if spelled(tokens[n:]) == text.encode())
         constraint = shape.constraint.copy()
-        return constraint.skip(tokens[start:]) and bool(constraint.allowed()[0] & 1 << 2)
+        opening, reply = list(constraint.begin()), [*tokens[start:], 2]
+        if reply[: len(opening)] != opening or reply == opening:
+            return reply == opening
+        return constraint.skip(reply[len(opening) : -1]) and bool(constraint.allowed()[0] & 1 << 2)
 
 
 @pytest.fixture(scope="module", params=["taught", "tagged", "bare"])
@@ -142,6 +145,19 @@ def test_forced_tokens_and_the_end_need_no_sampling(small):
         ({"type": "string", "format": "shoe-size"}, "format"),
         ({"oneOf": [{"type": "string"}, {"minLength": 1}]}, "oneOf"),
         ({"type": "integer", "minimum": 3, "maximum": 1}, "Unsatisfiable"),
+        # llguidance takes these, and then lets invalid output through or does not come back.
+        ({"type": "object", "minProperties": 2}, "minProperties"),
+        ({"const": 2**53 + 1}, "const"),
+        ({"enum": [{"id": [-(10**30)]}]}, "enum"),
+        ({"type": "integer", "minimum": 2**63 + 1}, "minimum"),
+        ({"type": "number", "exclusiveMinimum": 0, "maximum": 0.5}, "exclusiveMinimum"),
+        ({"type": "number", "minimum": -0.5, "exclusiveMaximum": 0}, "exclusiveMaximum"),
+        ({"type": "string", "pattern": "^((a{1000}){1000}){1000}$"}, "pattern"),
+        ({"type": "string", "pattern": "a?" * 20_000}, "pattern"),
+        ({"type": "object", "patternProperties": {r"^(\){200}){200,}$": {}}}, "pattern"),
+        ({"type": "string", "pattern": "^a*$", "minLength": 10**9}, "minLength"),
+        ({"properties": {f"key{number}": {} for number in range(401)}}, "properties"),
+        ({"const": "a" * 300_000}, "longer"),
     ],
 )
 def test_a_schema_that_cannot_be_enforced_names_its_keyword(small, schema, keyword):
@@ -155,6 +171,42 @@ def test_a_schema_that_cannot_be_enforced_names_its_keyword(small, schema, keywo
             small.shape(**fields)
         assert caught.value.body["error"]["param"] == param
         assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+        {"type": "number", "exclusiveMinimum": 0.25, "maximum": 0.5},
+        {"type": "integer", "minimum": 0, "maximum": 2**63 - 1},
+        {"type": "string", "pattern": r"^[0-9a-f]{64}(-[0-9a-f]{64}){3}$"},
+        {"properties": {"pattern": {}, "minLength": {}, "required": {}}, "minProperties": 0},
+        {"type": "object", "properties": {f"key{number}": {} for number in range(400)}},
+    ],
+)
+def test_schemas_near_those_are_enforced(small, schema):
+    constraint = small.shape(schema).constraint
+    assert constraint.allowed().any()
+
+
+def chain(links):
+    definitions = {
+        f"d{link}": {"additionalProperties": {"$ref": f"#/$defs/d{link + 1}"}}
+        for link in range(links)
+    }
+    return {"$defs": definitions | {f"d{links}": {}}, "$ref": "#/$defs/d0"}
+
+
+def test_references_cannot_nest_deeply_enough_to_crash_the_engine(small):
+    assert small.shape(chain(240)).constraint.allowed().any()
+    with pytest.raises(ApiError, match=r"\$ref"):
+        small.shape(chain(3000))
+
+
+def test_a_schema_with_an_endless_opening_is_refused_before_it_reaches_the_engine(small):
+    endless = {"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]}
+    with pytest.raises(ApiError, match="response_format: the schema cannot be enforced"):
+        small.shape(endless)
 
 
 def test_a_continued_reply_resumes_its_grammar(small):
