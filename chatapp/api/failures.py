@@ -27,7 +27,8 @@ def refusal_for(problems: Iterable[Mapping[str, Any]]) -> RefusalError:
         place = list(problem["loc"])
         if place[:1] == ["path"]:
             return NotFoundError("There is nothing with this id.")
-        field = ".".join(str(part) for part in place if part not in _WRAPPERS) or "body"
+        field = ".".join(str(part) for part in place if part not in _WRAPPERS)
+        field = field or ("file" if "file" in place else "body")
         sentences.append(f"{field}: {problem['msg'].removeprefix('Value error, ')}.")
         if field.endswith("content") and problem["type"] in ("string_too_long", "too_long"):
             return TooLongError(sentences[-1])

@@ -29,7 +29,7 @@ class Budget:
 
     @property
     def kept(self) -> int:
-        return min(self.context // 8, 2000)
+        return min(self.context // 6, 2000)
 
     @property
     def summary_part(self) -> int:

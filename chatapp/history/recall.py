@@ -24,7 +24,7 @@ from retrieval.terms import sentences, terms
 _QUESTION_CHARACTERS = 600
 _EMBEDDING_SECONDS = 1.0
 _CANDIDATES = 64
-_NEAR_THE_BEST = 0.6
+_NEAR_THE_BEST = 0.55
 _STATEMENT_BONUS = 0.04  # for each point of importance, up to four
 
 logger = logging.getLogger(__name__)
@@ -40,12 +40,12 @@ class Question:
     @property
     def needs(self) -> tuple[float, int]:
         """The least score worth recalling, and how many passages at most."""
-        if self.looks_back:
-            return 0.25, 5
+        if self.looks_back or (self.asks and wording.seeks_own_fact(self.text)):
+            return 0.15, 6
         if self.asks:
             if wording.is_personal(self.text):
                 return 0.27, 4
-            return (0.7 if wording.is_general(self.text) else 0.42), 2
+            return (0.7 if wording.is_general(self.text) else 0.38), 2
         return 0.9, 1
 
 
@@ -93,8 +93,8 @@ def _search(
     ]
     # A strong match that is already in the prompt makes the weaker ones needless.
     best = [passage for score, passage in matches if score >= matches[0][0] * _NEAR_THE_BEST]
-    distinct = list({passage.text: passage for passage in best}.values())[:most]
-    fresh = [passage for passage in distinct if passage.text not in shown]
+    distinct = {passage.text: passage for passage in best}.values()
+    fresh = [passage for passage in distinct if passage.text not in shown][:most]
     chosen = sorted(fill(tokens, fresh, _attributed), key=lambda passage: passage.depth)
     return [text for passage in chosen if (text := _attributed(passage)) not in shown]
 

@@ -8,7 +8,7 @@ from chatapp.history.budget import fill
 from chatapp.history.passages import Passage
 from retrieval.terms import terms
 
-_WORTH_KEEPING = 2.0
+_WORTH_KEEPING = 1.75
 _CANDIDATES = 1000
 _PER_LOOK_ALIKE = 0.85
 _CHARACTERS_PER_POINT = 200

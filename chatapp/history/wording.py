@@ -45,6 +45,7 @@ _STATE = _words(
 _LASTING = _words(
     "named?|called|born|lives?|living|moved|grew up|works?|working|stud(?:y|ies|ied)|speaks?"
     "|prefers?|favou?rite|allergic|always|never|every|decided|agreed|chose|due|deadline|keeps?"
+    "|started|began|taken up|took up|learning|joined|bought|switched|married|diagnosed"
 )
 _PASSING = _words(
     "today|tonight|this (?:morning|afternoon|evening)|right now|at the moment|lately|just"
@@ -70,6 +71,8 @@ _PARTICULAR = _words(
     "i|we|my|our|mine|ours|the|that|this|these|those|he|she|his|her|they|their|it|its|who|whose"
     "|where|when|which|here|there"
 )
+_SHORT = 100  # characters
+_FACT_QUESTION = _words("what|which|who|whose|where|when|how (?:much|many|old|long)")
 _CONTINUING = _words("he|she|it|its|they|his|her|their|that's|that is|this is", at_start=True)
 
 
@@ -87,6 +90,11 @@ def looks_back(text: str) -> bool:
 def is_personal(text: str) -> bool:
     """Whether it concerns the person's own affairs, which the model cannot know unless told."""
     return bool(_OWN.search(text) or re.search(r"\b(?:i|we)\b", text, re.IGNORECASE))
+
+
+def seeks_own_fact(text: str) -> bool:
+    """Whether it is a short question that only the person's own words could answer."""
+    return len(text) <= _SHORT and bool(_FACT_QUESTION.search(text)) and is_personal(text)
 
 
 def is_general(text: str) -> bool:

@@ -9,7 +9,7 @@ def turn(prompt=0, cached=0, recalled=()):
     return Turn("message", "reply", prompt, cached, None, list(recalled))
 
 
-@pytest.mark.parametrize("name", ["tuning.json", "held_out.json"])
+@pytest.mark.parametrize("name", ["tuning.json", "tuning_2.json", "tuning_3.json", "held_out.json"])
 def test_only_its_own_statement_gives_a_fact_away(name):
     script = Script.model_validate_json((SCRIPTS / name).read_bytes())
     assert len(script.messages()) == TURNS
