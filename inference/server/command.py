@@ -52,7 +52,7 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
     add("--fallback-model", metavar="MODEL", help="served if the first cannot be had")
     add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
     add("--port", type=_number(0, 65535), default=8001, help="default: %(default)s")
-    add_count("--threads", help="default: the usable cores")
+    add_count("--threads", type=_number(1, 1024), help="default: the usable cores")
     add("--quantization", choices=["none", "int8", "int4"], help="default: int8 on a CPU")
     add_count(
         "--context",

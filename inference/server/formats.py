@@ -26,7 +26,7 @@ class Format(ABC):
     def __init__(self, model: str, tokenizer: Tokenizer, *, scored: bool, counted: bool) -> None:
         """`scored` replies have logprobs, and `counted` streams end with their usage."""
         self._tokenizer = tokenizer
-        self._scored = scored
+        self.scored = scored
         self.counted = counted
         self._head = {
             "id": self.id_prefix + secrets.token_hex(12),
@@ -38,7 +38,7 @@ class Format(ABC):
         self._chunk_end = "]}\n\n"
 
     def chunk(self, index: int, delta: Delta) -> str:
-        logprobs = to_json(self._logprobs(delta.scores)) if self._scored else "null"
+        logprobs = to_json(self._logprobs(delta.scores)) if self.scored else "null"
         reason = f'"{delta.finish_reason}"' if delta.finish_reason else "null"
         return (
             f'{self._chunk_start}{{"index":{index},{self._chunk_field(index, delta)},'
@@ -54,16 +54,15 @@ class Format(ABC):
             text = "".join(delta.text for delta in deltas)
             calls = [piece for delta in deltas for piece in delta.calls]
             scores = [score for delta in deltas for score in delta.scores]
-            written.append(
-                {
-                    "index": index,
-                    **self._whole_field(text, calls),
-                    "logprobs": self._logprobs(scores) if self._scored else None,
-                    "finish_reason": deltas[-1].finish_reason,
-                }
-            )
-        body = self._head | {"object": self.whole_object, "choices": written, "usage": usage}
-        return to_json(body)
+            choice = {
+                "index": index,
+                **self._whole_field(text, calls),
+                "logprobs": self._logprobs(scores) if self.scored else None,
+                "finish_reason": deltas[-1].finish_reason,
+            }
+            written.append(to_json(choice))  # one at a time, as the encoder keeps the GIL
+        head = to_json(self._head | {"object": self.whole_object})[:-1]
+        return f'{head},"choices":[{",".join(written)}],"usage":{to_json(usage)}}}'
 
     def _label(self, token: int) -> str:
         """A token as text, with the bytes of a split character escaped."""

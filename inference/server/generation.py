@@ -105,7 +105,7 @@ class Generation(Response):
                     await send({"type": "http.response.body", "body": body, "more_body": True})
                 await self._wait_for_events()
                 while self._events:
-                    text += self._lines(self._events.popleft())
+                    text += await self._lines(self._events.popleft())
             if self._plan.format.counted:
                 text += self._plan.format.usage_chunk(self._usage())
             text += "data: [DONE]\n\n"
@@ -113,7 +113,7 @@ class Generation(Response):
             text += f"data: {to_json(error.body)}\n\n"
         await send({"type": "http.response.body", "body": text.encode()})
 
-    def _lines(self, event: Event) -> str:
+    async def _lines(self, event: Event) -> str:
         if isinstance(event, Progress):
             progress = {
                 "index": event.index,
@@ -122,8 +122,11 @@ class Generation(Response):
                 "prompt_tokens": len(self._plan.requests[event.index].prompt),
             }
             return f"{PROGRESS_COMMENT.decode()}{to_json(progress)}\n\n"
-        delta = self._read(event)
-        return self._plan.format.chunk(event.index, delta) if delta else ""
+        if not (delta := self._read(event)):
+            return ""
+        if event.prompt_logprobs:
+            return await asyncio.to_thread(self._plan.format.chunk, event.index, delta)
+        return self._plan.format.chunk(event.index, delta)
 
     async def _whole(self) -> str:
         deltas: list[list[Delta]] = [[] for _ in self._plan.choices]
@@ -133,6 +136,8 @@ class Generation(Response):
                 event = self._events.popleft()
                 if isinstance(event, Output) and (delta := self._read(event)):
                     deltas[event.index].append(delta)
+        if self._plan.format.scored:  # can be megabytes, and this thread serves every stream
+            return await asyncio.to_thread(self._plan.format.whole, deltas, self._usage())
         return self._plan.format.whole(deltas, self._usage())
 
     def _read(self, output: Output) -> Delta | None:

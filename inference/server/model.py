@@ -92,6 +92,7 @@ class ServedModel:
         limit = self._reply_limit(prompt, asked, self._room, "messages")
         sampling = self._sampling(body, (body.top_logprobs or 0) if body.logprobs else None)
         shape = self._shapes.of_chat(body)
+        shape.check_choices(body.n or 1)
 
         requests = self._requests(body, prompt, limit, sampling, shape)
         starts_text = not (body.continue_final_message and body.messages[-1].text)
@@ -108,8 +109,9 @@ class ServedModel:
         shape = self._shapes.of_format(body.response_format)
         scores_prompt = bool(body.echo) and body.logprobs is not None
 
-        requests, choices = [], []
+        requests, choices = list[Request](), list[Choice]()
         for prompt in self._completion_prompts(body):
+            shape.check_choices(len(requests) + (body.n or 1))
             limit = self._reply_limit(prompt, body.max_tokens, _COMPLETION_TOKENS, "prompt")
             echo = Echo(self._tokenizer, prompt, scores_prompt) if body.echo else None
             for request in self._requests(body, prompt, limit, sampling, shape, scores_prompt):

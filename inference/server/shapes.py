@@ -12,6 +12,8 @@ from inference.structured.grammars import CallGrammars, arguments_schema, json_g
 from inference.structured.schemas import Schema, faults
 from inference.text.tokenizer import Tokenizer
 
+_MAX_GRAMMAR_SIZE = 1 << 19  # over all choices. Compiled, a character can take 500 bytes
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -21,6 +23,12 @@ class Shape:
     has_free_text: bool = True
     call_syntax: CallSyntax | None = None  # if it may hold calls
     call_tokens: frozenset[int] = frozenset()  # special tokens that the parser has to see
+
+    def check_choices(self, count: int) -> None:
+        """Each choice has its own copy of the grammar, and takes the engine's time for it."""
+        if count > 1 and self.constraint and count * self.constraint.size > _MAX_GRAMMAR_SIZE:
+            most = max(1, _MAX_GRAMMAR_SIZE // self.constraint.size)
+            raise FieldError("n", f"a schema this large allows at most {most} choices.")
 
     def call_parser(self) -> CallParser | None:
         syntax = self.call_syntax

@@ -22,7 +22,10 @@ _PLACE_IN_GRAMMAR = re.compile(
 class GrammarConstraint:
     """One choice's place in a grammar. See `inference.request.Constraint`."""
 
-    def __init__(self, matcher: LLMatcher, words: int, stop_token: int, fast_forward: bool) -> None:
+    def __init__(
+        self, matcher: LLMatcher, size: int, words: int, stop_token: int, fast_forward: bool
+    ) -> None:
+        self.size = size  # of the grammar, in characters
         self._matcher = matcher
         self._words = words
         self._stop_token = stop_token
@@ -92,7 +95,9 @@ class GrammarCompiler:
         if not self._stop_tokens:
             raise GrammarError("the model has no end-of-text token to finish with")
         matcher = LLMatcher(self._trie, grammar, log_level=0, limits=_LIMITS)
-        return GrammarConstraint(matcher, self._words, self._stop_tokens[0], self._fast_forward)
+        return GrammarConstraint(
+            matcher, len(grammar), self._words, self._stop_tokens[0], self._fast_forward
+        )
 
     @cached_property
     def _trie(self) -> LLTokenizer:

@@ -25,6 +25,7 @@ from tests.support.text_models import CLOCK, WEATHER, small_model
 
 HI = [{"role": "user", "content": "Hi"}]
 KEY = "secret"
+LONG_SCHEMA = {"type": "json_schema", "json_schema": {"schema": {"enum": list(range(3000))}}}
 
 
 class ScriptedCore:
@@ -215,6 +216,8 @@ def user(content):
         ({"continue_final_message": True}, "continue_final_message"),
         ({"functions": [{"name": "f"}]}, "functions"),
         ({"response_format": {"type": "json_schema"}}, "response_format.json_schema"),
+        ({"response_format": LONG_SCHEMA, "n": 64}, "n"),
+        ({"response_format": LONG_SCHEMA, "n": 8, "prompt": ["a"] * 8}, "n"),
         ({"tools": [CLOCK, CLOCK]}, "tools[1].function.name"),
         ({"tools": [{"function": {"name": 'a"b'}}]}, "tools[0].function.name"),
         ({"tool_choice": "required"}, "tool_choice"),

@@ -107,6 +107,10 @@ def test_an_echoed_prompt_is_scored_as_it_was_when_generated(real_engine):
     assert scores == pytest.approx(written["logprobs"]["token_logprobs"][1:], abs=1e-4)
     assert 1 < math.exp(-sum(scores) / len(scores)) < 20
 
+    body = {"prompt": written["text"], "echo": True, "logprobs": 0, "max_tokens": 0, "stream": True}
+    lines = httpx.post(f"{real_engine.url}/v1/completions", json=body, timeout=120).iter_lines()
+    assert json.loads(next(lines).removeprefix("data: "))["choices"] == [read]
+
 
 def test_what_fits_the_context_but_not_the_pool_is_refused(real_client):
     with pytest.raises(openai.BadRequestError, match=r"is 8000 tokens, .* holds 7168"):
