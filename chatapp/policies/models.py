@@ -159,6 +159,7 @@ class Policy(models.Model):
         return self.name
 
     def clean(self) -> None:
+        self.system_prompt = self.system_prompt.replace("\r\n", "\n")  # as browsers send it
         if self.classifier in (Judge.AFTER, Judge.INSTEAD) and not self.classifier_model:
             raise ValidationError({"classifier_model": "Name the model that is to classify."})
 

@@ -14,6 +14,7 @@ from inference.request import Event, Output, Progress, QueueFullError, Request, 
 from inference.server.choices import Choice, Delta
 from inference.server.errors import ApiError
 from inference.server.formats import Format, Json, to_json
+from inference.server.shapes import unenforceable
 
 if TYPE_CHECKING:
     from inference.engine import Engine
@@ -34,6 +35,7 @@ class Plan:
     format: Format
     stream: bool
     report_progress: bool
+    grammar_field: str  # what to blame if the grammar fails midway
 
 
 class _ClientLeftError(Exception):
@@ -103,7 +105,7 @@ class Generation(Response):
                     await send({"type": "http.response.body", "body": body, "more_body": True})
                 await self._wait_for_events()
                 while self._events:
-                    text += self._lines(self._events.popleft())
+                    text += await self._lines(self._events.popleft())
             if self._plan.format.counted:
                 text += self._plan.format.usage_chunk(self._usage())
             text += "data: [DONE]\n\n"
@@ -111,7 +113,7 @@ class Generation(Response):
             text += f"data: {to_json(error.body)}\n\n"
         await send({"type": "http.response.body", "body": text.encode()})
 
-    def _lines(self, event: Event) -> str:
+    async def _lines(self, event: Event) -> str:
         if isinstance(event, Progress):
             progress = {
                 "index": event.index,
@@ -120,8 +122,11 @@ class Generation(Response):
                 "prompt_tokens": len(self._plan.requests[event.index].prompt),
             }
             return f"{PROGRESS_COMMENT.decode()}{to_json(progress)}\n\n"
-        delta = self._read(event)
-        return self._plan.format.chunk(event.index, delta) if delta else ""
+        if not (delta := self._read(event)):
+            return ""
+        if event.prompt_logprobs:
+            return await asyncio.to_thread(self._plan.format.chunk, event.index, delta)
+        return self._plan.format.chunk(event.index, delta)
 
     async def _whole(self) -> str:
         deltas: list[list[Delta]] = [[] for _ in self._plan.choices]
@@ -131,6 +136,8 @@ class Generation(Response):
                 event = self._events.popleft()
                 if isinstance(event, Output) and (delta := self._read(event)):
                     deltas[event.index].append(delta)
+        if self._plan.format.scored:  # can be megabytes, and this thread serves every stream
+            return await asyncio.to_thread(self._plan.format.whole, deltas, self._usage())
         return self._plan.format.whole(deltas, self._usage())
 
     def _read(self, output: Output) -> Delta | None:
@@ -138,6 +145,8 @@ class Generation(Response):
         choice = self._plan.choices[output.index]
         if choice.is_finished:
             return None  # it was on its way when a stop string was found
+        if output.grammar_failed:
+            raise unenforceable(self._plan.grammar_field, output.error)
         if output.finish_reason == "error":
             raise ApiError(500, output.error or "The engine failed.")
         delta = choice.feed(output)

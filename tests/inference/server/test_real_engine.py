@@ -107,6 +107,10 @@ def test_an_echoed_prompt_is_scored_as_it_was_when_generated(real_engine):
     assert scores == pytest.approx(written["logprobs"]["token_logprobs"][1:], abs=1e-4)
     assert 1 < math.exp(-sum(scores) / len(scores)) < 20
 
+    body = {"prompt": written["text"], "echo": True, "logprobs": 0, "max_tokens": 0, "stream": True}
+    lines = httpx.post(f"{real_engine.url}/v1/completions", json=body, timeout=120).iter_lines()
+    assert json.loads(next(lines).removeprefix("data: "))["choices"] == [read]
+
 
 def test_what_fits_the_context_but_not_the_pool_is_refused(real_client):
     with pytest.raises(openai.BadRequestError, match=r"is 8000 tokens, .* holds 7168"):
@@ -190,6 +194,16 @@ def test_a_model_that_prefers_newlines_writes_valid_json(real_client):
     (choice,) = completion.choices
     assert "Paris" in choice.message.parsed.name_of_the_city
     assert "".join(entry.token for entry in choice.logprobs.content) == choice.message.content
+
+
+def test_a_schema_that_fails_midway_is_the_requests_fault(real_client):
+    properties = {"first": {"type": "boolean"}, "again": {"$ref": "#/$defs/endless"}}
+    endless = {"type": "array", "items": {"const": 1}, "minItems": 10**6}
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    schema["$defs"] = {"endless": endless}
+    response_format = {"type": "json_schema", "json_schema": {"name": "x", "schema": schema}}
+    with pytest.raises(openai.BadRequestError, match="response_format: the schema cannot be"):
+        ask(real_client, "Hi", response_format=response_format)
 
 
 def test_forced_tokens_take_no_steps_of_their_own(real_engine, real_client):

@@ -1,0 +1,103 @@
+"""The table of actions and thresholds, and the forms that hold it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from unfold import widgets
+
+from chatapp.policies.models import Policy
+from safety import PRESETS, Action, Category, Rule, RulesError
+from safety.categories import JUDGED
+
+_CATEGORIES = [category for category in Category if category != Category.WORD_LIST]
+_NUMBERS = ("threshold", "flag_from")
+
+
+class RulesTable(forms.Widget):
+    template_name = "policies/rules_table.html"
+    preset = "workplace"  # whose values show in the cells that are left empty
+
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Any:
+        return {
+            category.value: {
+                part: value
+                for part in ("action", *_NUMBERS)
+                if (value := data.get(f"{name}-{category}-{part}", "").strip())
+            }
+            for category in _CATEGORIES
+        }
+
+    def value_omitted_from_data(self, data: Mapping[str, Any], files: Any, name: str) -> bool:
+        return False
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        rows = [
+            {
+                "name": f"{name}-{category}",
+                "label": category.label,
+                "is_scored": category in JUDGED,
+                "preset": PRESETS[self.preset].rule(category),
+                "own": (value or {}).get(category, {}),
+            }
+            for category in _CATEGORIES
+        ]
+        return {
+            "rows": rows,
+            "actions": [action.value for action in Action],
+            "input_classes": " ".join(widgets.BASE_INPUT_CLASSES),
+        }
+
+
+class RulesField(forms.Field):
+    widget = RulesTable
+
+    def __init__(self) -> None:
+        super().__init__(
+            required=False,
+            label="Categories",
+            help_text="Scores run from 0 to 1. An empty cell follows the preset.",
+        )
+
+    def to_python(self, value: Any) -> dict[str, dict[str, Any]]:
+        return {name: _changes(Category(name), cells) for name, cells in value.items() if cells}
+
+
+def _changes(category: Category, cells: Mapping[str, str]) -> dict[str, Any]:
+    try:
+        numbers = {part: float(cells[part].replace(",", ".")) for part in _NUMBERS if part in cells}
+        Rule(Action(cells.get("action", Action.FLAG)), **numbers)
+    except RulesError as error:
+        raise ValidationError(f"{category.label}: {error}") from error
+    except ValueError as error:
+        advice = "choose an action from the list, and give thresholds as numbers such as 0.6."
+        raise ValidationError(f"{category.label}: {advice}") from error
+    changes: dict[str, Any] = {**cells, **numbers}
+    if changes.get("action") == Action.ALLOW:
+        changes.setdefault("flag_from", None)  # or the preset would go on flagging it
+    return changes
+
+
+class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
+    overrides = RulesField()
+
+    class Meta:
+        model = Policy
+        fields = ["preset", "overrides"]
+        widgets = {"preset": widgets.UnfoldAdminSelectWidget}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "overrides" in self.fields and (preset := self["preset"].value()) in PRESETS:
+            self.fields["overrides"].widget.preset = preset
+
+
+class TrialForm(PolicyForm):
+    text = forms.CharField(
+        required=False,
+        max_length=100_000,
+        label="Text to try",
+        help_text="It is neither stored nor sent to a model.",
+        widget=widgets.UnfoldAdminTextareaWidget({"rows": 4}),
+    )

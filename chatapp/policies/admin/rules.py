@@ -1,0 +1,100 @@
+"""Policies and word lists."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db import models, transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from unfold import widgets
+
+from chatapp.panel.pages import ModelAdmin
+from chatapp.policies import classifiers, jobs, review
+from chatapp.policies.admin.forms import PolicyForm
+from chatapp.policies.admin.trial import trial
+from chatapp.policies.models import Policy, WordList, lines
+
+
+@admin.register(Policy)
+class PolicyAdmin(ModelAdmin):
+    section, icon, position = "Moderation", "shield", 20
+    intro = (
+        "What a group may send, see and use. A person in several groups gets the first policy "
+        "below that names one of them. Everyone else gets the default."
+    )
+    form = PolicyForm
+    formfield_overrides = {
+        models.ManyToManyField: {"widget": widgets.UnfoldAdminCheckboxSelectMultipleWidget},
+        models.TextField: {"widget": widgets.UnfoldAdminTextareaWidget({"rows": 3})},
+    }
+    change_form_before_template = "policies/trial_link.html"
+    actions = None
+    list_display = ["name", "holds_for", "priority", "preset", "status", "mistakes", "trial_link"]
+    fieldsets = [
+        (None, {"fields": ["name", "groups", "priority"]}),
+        ("Moderation", {"fields": ["preset", "overrides", "word_lists", "output_mode"]}),
+        ("Classifier", {"fields": ["classifier", "classifier_model", "fail_open"]}),
+        ("After a block", {"fields": ["resources", "cooldown_after", "cooldown_minutes"]}),
+        ("Models", {"fields": ["system_prompt", "local_models", "foreign_models", "tools"]}),
+        ("Features", {"fields": ["sharing", "temporary_chats", "self_deletion", "retention_days"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Policy]:
+        return Policy.objects.prefetch_related("groups")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(trial)
+        return [path("<int:pk>/try/", view, name="policies_policy_try"), *super().get_urls()]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Policy | None = None) -> bool:
+        return super().has_delete_permission(request, obj) and not (obj and obj.is_default)
+
+    def save_model(self, request: HttpRequest, obj: Policy, form: Any, change: bool) -> None:
+        obj.save()
+        jobs.schedule_retention()
+        transaction.on_commit(lambda: classifiers.moderator(obj))
+
+    @admin.display(description="For")
+    def holds_for(self, policy: Policy) -> str:
+        names = [group.name for group in policy.groups.all()]
+        if policy.is_default:
+            names.append("Everyone else")
+        return ", ".join(names) or "Nobody"
+
+    @admin.display(description="Classifier")
+    def status(self, policy: Policy) -> str:
+        if not (policy.is_default or policy.groups.all()):
+            return "Not in use"
+        loading = classifiers.moderator(policy)
+        if not loading.done():
+            return "Loading"
+        if error := loading.exception():
+            return f"Failed: {error}"[:300]
+        return "Ready" if loading.result().classifier else "None"
+
+    @admin.display(description="False positives")
+    def mistakes(self, policy: Policy) -> str:
+        return str(review.accuracy(policy=policy))
+
+    @admin.display(description="")
+    def trial_link(self, policy: Policy) -> str:
+        address = reverse("admin:policies_policy_try", args=[policy.pk])
+        return format_html('<a class="text-link" href="{}">Try</a>', address)
+
+
+@admin.register(WordList)
+class WordListAdmin(ModelAdmin):
+    section, icon, position = "Moderation", "list", 30
+    intro = "Your own words and patterns. A list holds for the policies that select it."
+    list_display = ["name", "action", "entries", "used_by"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[WordList]:
+        return WordList.objects.prefetch_related("policies")
+
+    def entries(self, word_list: WordList) -> int:
+        return len(lines(word_list.words)) + len(lines(word_list.patterns))
+
+    def used_by(self, word_list: WordList) -> str:
+        return ", ".join(map(str, word_list.policies.all())) or "No policy yet"

@@ -1,0 +1,85 @@
+"""Trying text, and rules that are not yet saved, against a policy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+
+from chatapp.panel import audit
+from chatapp.panel.pages import render
+from chatapp.policies import classifiers, review
+from chatapp.policies.admin.forms import TrialForm
+from chatapp.policies.models import Policy
+from safety import Action, Category, ClassifierError, Rules, Verdict
+
+_PATIENCE_SECONDS = 60
+
+
+def trial(request: HttpRequest, pk: int) -> HttpResponse:
+    if not request.user.has_perm("policies.change_policy"):
+        raise PermissionDenied
+    policy = get_object_or_404(Policy, pk=pk)
+    saved = Policy.objects.get(pk=pk).rules  # the form writes its values to `policy`
+    form = TrialForm(request.POST or None, instance=policy)
+    verdict = None
+    if form.is_valid():
+        if "save" in request.POST:
+            return _save(request, policy)
+        verdict = _judge(policy, form)
+    return render(
+        request,
+        "policies/trial.html",
+        f"Try the policy {policy}",
+        form=form,
+        verdict=verdict,
+        scores=verdict and score_table(verdict.scores, verdict.actions),
+        preview=_preview(saved, policy.rules),
+    )
+
+
+def score_table(
+    scores: Mapping[Category, float], actions: Mapping[Category, Action] | None = None
+) -> dict[str, Any]:
+    """The highest first, without those that round to nothing."""
+    ranked = sorted(scores, key=lambda category: -scores[category])
+    rows = [[c.label, f"{scores[c]:.2f}", (actions or {}).get(c, "")] for c in ranked]
+    width = 2 if actions is None else 3
+    shown = [row[:width] for row in rows if row[1] != "0.00"]
+    return {"headers": ["Category", "Score", "Action"][:width], "rows": shown}
+
+
+@transaction.atomic
+def _save(request: HttpRequest, policy: Policy) -> HttpResponse:
+    policy.save(update_fields=["preset", "overrides"])
+    audit.record(request.user, "policy.change", policy, f"{policy.preset}, {policy.overrides}")
+    messages.success(request, "The rules are saved, and hold from the next message.")
+    return HttpResponseRedirect(request.path)
+
+
+def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
+    if not (text := form.cleaned_data["text"]):
+        return None
+    try:
+        moderator = classifiers.moderator(policy).result(_PATIENCE_SECONDS)
+        return moderator.check_message(text, policy.rules)
+    except TimeoutError:
+        form.add_error(None, "The classifier is still loading. Try again in a moment.")
+    except ClassifierError as error:
+        form.add_error(None, str(error))
+    return None
+
+
+def _preview(saved: Rules, proposed: Rules) -> dict[str, Any]:
+    rows = [
+        [
+            row.action.title(),
+            f"{row.confirmed_now} → {row.confirmed_then}",
+            f"{row.mistakes_now} → {row.mistakes_then}",
+        ]
+        for row in review.preview(saved, proposed)
+    ]
+    return {"headers": ["Action", "Confirmed cases", "False positives"], "rows": rows}

@@ -1,0 +1,74 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from chatapp.conversations.models import Conversation
+from chatapp.conversations.values import ReplySettings
+from chatapp.errors import ForbiddenError
+from chatapp.jobs.models import Job
+from chatapp.policies import jobs
+from chatapp.policies.access import for_user
+from chatapp.policies.models import Policy
+from chatapp.turns import actions, engine, warming
+from tests.chatapp.policies.people import Person
+
+
+def test_the_highest_priority_wins_then_the_oldest_and_any_group_beats_the_default(bob):
+    Policy.objects.all().delete()
+    default = Policy.objects.create(name="Default", is_default=True, priority=99)
+    assert for_user(bob.user) == default
+    older, newer = bob.under(), bob.under()
+    assert for_user(bob.user) == older
+    newer.priority = 1
+    newer.save()
+    assert for_user(bob.user) == newer
+    assert for_user(Person("carol").user) == default
+
+
+def test_the_system_prompt_comes_first_and_the_salt_starts_at_its_end(bob, model):
+    bob.under(system_prompt="You work for Acme in Leeds.")
+    bob.call("PATCH", "preferences", instructions="Be brief.")
+    reply = bob.ask("Hello")
+    order = actions.preview(bob.user, bob.chat, ReplySettings())
+    leaf = Conversation.objects.get().messages.get(id=reply["id"])
+    engine.run(lambda _: warming._read(warming.replace(order, leaf=leaf)))
+    (turn,), (warmed,) = model.turns, model.idle_work
+    for request in (turn, warmed):
+        assert request["messages"][0]["content"] == "You work for Acme in Leeds.\n\nBe brief."
+        assert request["cache_salt_from"] == 5  # the role and five words, less one that may merge
+
+
+def test_a_model_that_the_policy_does_not_list_cannot_be_used(bob, model):
+    policy = bob.under(local_models="acme/*")
+    assert policy.allows_model("acme/small")
+    assert not policy.allows_model("acme/small", foreign=True)
+    assert bob.send("Hello", model="scripted").status_code in (400, 403)
+    assert bob.request("GET", "models").status_code == 403
+    assert model.turns == []
+
+
+def test_switched_off_features_are_refused_and_old_links_close(bob):
+    bob.ask("Hello")
+    share = bob.call("POST", f"conversations/{bob.chat}/shares")["id"]
+    carol = Person("carol")
+    assert carol.request("GET", f"shared/{share}").status_code == 200
+
+    bob.under(sharing=False, temporary_chats=False, self_deletion=False)
+    assert not any(bob.call("GET", "session")["features"].values())
+    assert all(carol.call("GET", "session")["features"].values())
+    assert carol.request("GET", f"shared/{share}").status_code == 404
+    assert bob.request("POST", f"conversations/{bob.chat}/shares").status_code == 403
+    assert bob.request("POST", "account/delete").status_code == 403
+    with pytest.raises(ForbiddenError, match="temporary chats"):
+        bob.temporary("Hello")
+
+
+def test_retention_deletes_only_the_old_chats_of_those_under_it_and_repeats(bob):
+    carol = Person("carol")
+    bob.under(retention_days=30)
+    Conversation.objects.update(updated_at=timezone.now() - timedelta(days=31))
+    recent = bob.call("POST", "conversations")["id"]
+    jobs.retain()
+    assert {str(chat.id) for chat in Conversation.objects.all()} == {recent, carol.chat}
+    assert Job.objects.get(name="policies.retain").due_at > timezone.now()
