@@ -98,10 +98,12 @@ class Config:
     redis_url: str | None = _setting(_url("redis", "rediss"))
     engine_url: str | None = _setting(_url("http", "https"))
     engine_key: str | None = _setting(str)
+    engine_admin_key: str | None = _setting(str)
     origin: str | None = _setting(_origin)
     base_path: str = _setting(_base_path, "")
     secret_key: str | None = _setting(str)
     log_level: str = _setting(_one_of("debug", "info", "warning", "error"), "warning")
+    log_format: str | None = _setting(_one_of("text", "json"))
 
 
 def load(environment: Mapping[str, str] = os.environ) -> Config:

@@ -51,6 +51,13 @@ class Person(Value):
     id: int
     username: str
     is_admin: bool
+    is_moderator: bool
+    has_password: bool
+
+
+class Provider(Value):
+    id: str
+    name: str
 
 
 class Features(Value):
@@ -68,6 +75,27 @@ class Session(Value):
     public_shares: bool
     features: Features
     retention_days: int | None
+    second_factor: bool  # the first step is done, and a code is due
+    providers: list[Provider]
+    sign_in_error: str  # why single sign-on has just failed; given once
+    password_reset: bool  # whether a link can be had by mail
+
+
+class Code(BaseModel):
+    code: Secret
+
+
+class ProviderChoice(BaseModel):
+    id: Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
+    next: Secret | None = None
+
+
+class Departure(Value):
+    url: str
+
+
+class LinkRequest(BaseModel):
+    name: Name
 
 
 class Credentials(BaseModel):
@@ -121,6 +149,7 @@ class SiteSettings(Value):
 class Model(Value):
     id: str
     context_length: int
+    foreign: bool  # messages to it leave Hearth
 
 
 class ModelList(Value):

@@ -58,6 +58,9 @@ class Trace(Value):
     first_token_ms: float | None = None  # from the message's arrival
     tokens_per_second: float | None = None
     context_length: int | None = None
+    foreign: bool = False  # a server outside Hearth wrote it
+    instead_of: str | None = None  # the model that was asked for, if another answered
+    stand_in: Literal["fallback", "easy"] | None = None  # why
     stages: dict[str, float] = {}  # milliseconds
     recalled: list[str] = []
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from chatapp.catalog import hosting
 from chatapp.conversations.models import Conversation
 from chatapp.history import ahead, embeddings
 from chatapp.jobs.models import Job
@@ -48,9 +49,12 @@ def embed(conversation_id: str) -> None:
 
 @job("history.compact")
 def compact(conversation_id: str, model: str, context_length: int) -> None:
+    async def work(_: object) -> None:
+        card = await hosting.recall(model, context_length)
+        await ahead.compact(engine.client_for(card), UUID(conversation_id), card)
+
     if not _runs_elsewhere(compact, conversation_id):
-        card = ModelCard(model, context_length)
-        engine.run(lambda client: ahead.compact(client, UUID(conversation_id), card))
+        engine.run(work)
 
 
 def _runs_elsewhere(job_type: JobType, conversation_id: str) -> bool:

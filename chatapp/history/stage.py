@@ -70,7 +70,7 @@ async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]
 async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Prompt]:
     budget = Budget(request.model.context_length)
     messages = render(chosen, request.instructions, budget)
-    length = await tokens.count(engine.client(), request.model, messages)
+    length = await tokens.count(engine.client_for(request.model), request.model, messages)
     return chosen, Prompt(messages, length, stand_ins(chosen), has_memories(chosen, budget))
 
 
@@ -108,7 +108,7 @@ def _store(chosen: Window, request: PromptRequest) -> None:
 async def _alone(request: PromptRequest, last: PromptMessage) -> Prompt:
     """A message so long that it leaves no room for history, and little for the reply."""
     system = [PromptMessage("system", request.instructions)] if request.instructions else []
-    length = await tokens.count(engine.client(), request.model, [*system, last])
+    length = await tokens.count(engine.client_for(request.model), request.model, [*system, last])
     limit = request.model.context_length - _SHORTEST_REPLY
     if length > limit:
         raise TooLongError(

@@ -18,7 +18,7 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
     for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
         window = Window([Message(role=m.role, content=m.content) for m in request.unsaved[start:]])
         messages = render(window, request.instructions, budget)
-        length = await tokens.count(engine.client(), request.model, messages)
+        length = await tokens.count(engine.client_for(request.model), request.model, messages)
         if length <= room:
             return Prompt(messages, length)
     return None

@@ -20,6 +20,7 @@ class JobType:
     name: str  # stored with each job, so it never changes
     function: Callable[..., None]
     max_tries: int
+    every: timedelta | None = None
 
     def __call__(self, *args: Any, **arguments: Any) -> None:
         self.function(*args, **arguments)
@@ -31,11 +32,16 @@ enqueued = threading.Event()
 """Wakes this process's runner early. Other processes find the job when they next poll."""
 
 
-def job(name: str, max_tries: int = 5) -> Callable[[Callable[..., None]], JobType]:
-    """Declare a job. It takes JSON keyword arguments and must be safe to run twice."""
+def job(
+    name: str, max_tries: int = 5, *, every: timedelta | None = None
+) -> Callable[[Callable[..., None]], JobType]:
+    """Declare a job. It takes JSON keyword arguments and must be safe to run twice.
+
+    With `every` it also runs by itself, with no arguments, that long after each run ends.
+    """
 
     def declare(function: Callable[..., None]) -> JobType:
-        _types[name] = JobType(name, function, max_tries)
+        _types[name] = JobType(name, function, max_tries, every)
         return _types[name]
 
     return declare
@@ -59,6 +65,11 @@ def enqueue(
 def find(name: str) -> JobType | None:
     _discover()
     return _types.get(name)
+
+
+def repeating() -> list[JobType]:
+    _discover()
+    return [job_type for job_type in _types.values() if job_type.every]
 
 
 @cache

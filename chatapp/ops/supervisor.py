@@ -61,6 +61,7 @@ def _start_engine(config: Config, environment: dict[str, str]) -> Child:
     }
     flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
     environment["HEARTH_ENGINE_KEY"] = secrets.token_urlsafe(32)
+    environment["HEARTH_ENGINE_ADMIN_KEY"] = secrets.token_urlsafe(32)
     child = Child("engine", ["inference.server", *flags, "--exit-with-stdin"], environment)
     environment["HEARTH_ENGINE_URL"] = f"http://{address.DEFAULT_HOST}:{port}"
     return child

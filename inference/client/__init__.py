@@ -9,6 +9,7 @@ from inference.client.errors import (
     UnavailableError,
 )
 from inference.client.events import ChatEvent, Finished, TextDelta, ToolCallDelta, Waiting
+from inference.client.host import HostClient
 from inference.client.http import EngineClient, Health
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "EngineError",
     "Finished",
     "Health",
+    "HostClient",
     "OverloadedError",
     "PromptTooLongError",
     "StreamBrokenError",

@@ -53,7 +53,9 @@ def error_from(response: httpx.Response) -> EngineError:
     except ValueError:
         details = {}
     message = str(details.get("message") or f"The engine answered with status {status}.")
-    param, code = (str(details[key]) if details.get(key) else None for key in ("param", "code"))
+    if key := response.request.headers.get("authorization", "").removeprefix("Bearer "):
+        message = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", message)  # people will read it
+    param, code = (str(details[part]) if details.get(part) else None for part in ("param", "code"))
     if status == 429:
         wait = response.headers.get("retry-after", "")
         return OverloadedError(message, int(wait) if wait.isdecimal() else 1)

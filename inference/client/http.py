@@ -49,11 +49,15 @@ class _ModelList(BaseModel):
 class EngineClient:
     """Keeps connections open, so it belongs to the event loop that first uses it.
 
-    A `foreign` server is sent only what OpenAI's specification defines.
+    A `foreign` server is sent only what OpenAI's specification defines. With `model`, every
+    request names that model, whatever its caller calls it.
     """
 
-    def __init__(self, url: str, key: str | None = None, *, foreign: bool = False) -> None:
+    def __init__(
+        self, url: str, key: str | None = None, *, foreign: bool = False, model: str | None = None
+    ) -> None:
         self.foreign = foreign
+        self._model = {"model": model} if model else {}
         base = httpx.URL(url.rstrip("/").removesuffix("/v1"))
         self._http = httpx.AsyncClient(
             base_url=base,
@@ -83,6 +87,9 @@ class EngineClient:
 
     async def models(self) -> list[ModelCard]:
         return _parse(_ModelList, await self._call("/v1/models")).data
+
+    async def stats(self) -> dict[str, Any]:
+        return _parse(_AnyObject, await self._call("/stats")).model_dump()
 
     async def tokenize(self, request: TokenizeRequest) -> Tokenized:
         body = request.model_dump(exclude_none=True)
@@ -146,7 +153,8 @@ class EngineClient:
             return self._http.build_request("GET", path, timeout=_PROBE_SECONDS)
         # ASCII JSON can carry a lone surrogate, which the server then refuses by name.
         headers = {"content-type": "application/json"}
-        return self._http.build_request("POST", path, content=json.dumps(body), headers=headers)
+        content = json.dumps(body | self._model)
+        return self._http.build_request("POST", path, content=content, headers=headers)
 
     async def _call(self, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
         try:

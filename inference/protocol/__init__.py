@@ -1,5 +1,6 @@
 """The OpenAI-compatible protocol between the app and any engine, with our extensions."""
 
+from inference.protocol.hosting import HostedModel, HostedStatus, HostPlan, HostStatus
 from inference.protocol.messages import (
     ContentPart,
     Function,
@@ -45,6 +46,10 @@ __all__ = [
     "Function",
     "FunctionCall",
     "GenerationRequest",
+    "HostPlan",
+    "HostStatus",
+    "HostedModel",
+    "HostedStatus",
     "JsonSchema",
     "MalformedError",
     "Message",

@@ -10,7 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn, session_user
 from chatapp.api.routes.session import describe
-from chatapp.errors import InvalidError, UnavailableError
+from chatapp.errors import UnavailableError
 from chatapp.policies.access import require, winner
 from chatapp.policies.models import Policy
 from chatapp.turns import readiness
@@ -36,8 +36,7 @@ def change_preferences(request: SignedIn, payload: schemas.PreferencesPatch) -> 
 
 @router.post("/account/password", response=schemas.Session)
 def change_password(request: SignedIn, payload: schemas.PasswordChange) -> schemas.Session:
-    if not request.auth.check_password(payload.current_password):
-        raise InvalidError("That is not your current password.")
+    people.confirm_password(request.auth, payload.current_password)
     in_browser = session_user(request) is not None
     with transaction.atomic():
         people.set_password(request.auth, payload.password)
@@ -67,5 +66,5 @@ async def _models(policy: Policy) -> schemas.ModelList:
         cards = await readiness.offered(policy)
     except EngineError as error:
         raise UnavailableError(str(error)) from error
-    models = [schemas.Model(id=card.id, context_length=card.context_length) for card in cards]
+    models = [schemas.Model.model_validate(card, from_attributes=True) for card in cards]
     return schemas.ModelList(items=models)

@@ -1,0 +1,1 @@
+"""The models that people can use, and which of them answers."""

@@ -1,0 +1,72 @@
+"""The catalog as it stands: the engine's own models and the added ones, as cards."""
+
+import logging
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from chatapp.accounts.sealing import unseal
+from chatapp.catalog.models import Entry
+from chatapp.database import query
+from chatapp.errors import RefusalError
+from chatapp.turns import engine
+from chatapp.turns.prompt import ModelCard, Server
+from inference.client import UnavailableError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listing:
+    card: ModelCard
+    entry: Entry  # unsaved, for a model of the engine's that has no row
+
+
+@dataclass(frozen=True)
+class Catalog:
+    listings: list[Listing]  # the default first
+    outage: UnavailableError | None  # why the engine, and so each local model, is down
+
+    def card(self, entry_id: int | None) -> ModelCard | None:
+        found = (each.card for each in self.listings if entry_id and each.entry.pk == entry_id)
+        return next(found, None)
+
+
+async def read() -> Catalog:
+    """Raises UnavailableError if the engine is down and no other model could answer."""
+    entries = await query(lambda: list(Entry.objects.order_by("name")))
+    own = next((e for e in entries if e.kind == Entry.Kind.BUILT_IN), Entry())
+    added = [e for e in entries if e is not own and e.context_length]
+    outage = None
+    try:
+        first, *others = await engine.model_cards(engine.client())
+    except UnavailableError as error:
+        if not any(entry.kind == Entry.Kind.FOREIGN for entry in added):
+            raise
+        outage, others = error, []
+        first = ModelCard(str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT)
+    listings = [Listing(first, own), *(Listing(card, Entry()) for card in others)]
+    taken = {each.card.id for each in listings}
+    listings += [Listing(card_of(entry), entry) for entry in added if entry.name not in taken]
+    return Catalog(sorted(listings, key=lambda each: not each.entry.is_default), outage)
+
+
+def card_of(entry: Entry) -> ModelCard:
+    """For an added model."""
+    config = settings.CONFIG
+    if entry.kind == Entry.Kind.FOREIGN:
+        server = Server(entry.url, secret_of(entry) or None, entry.source, foreign=True)
+    else:
+        address = f"{(config.engine_url or '').removesuffix('/v1')}/hosted/{entry.pk}"
+        server = Server(address, config.engine_key, "default", hosted_id=str(entry.pk))
+    context = entry.context_length or engine.UNSTATED_CONTEXT
+    return ModelCard(entry.name, min(context, config.context or context), server)
+
+
+def secret_of(entry: Entry) -> str:
+    """One that a former secret key sealed must not take the other models down with it."""
+    try:
+        return unseal(entry.sealed_secret) if entry.sealed_secret else ""
+    except RefusalError:
+        logger.warning("The stored key of %s cannot be read. Enter it again.", entry)
+        return ""

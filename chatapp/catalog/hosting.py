@@ -1,0 +1,96 @@
+"""Keeping the engine's host in step with the catalog. The host remembers nothing over a restart."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from django.conf import settings
+
+from chatapp.catalog.cards import card_of, secret_of
+from chatapp.catalog.models import Budget, Entry
+from chatapp.database import query
+from chatapp.turns import engine
+from chatapp.turns.prompt import ModelCard
+from inference.client import BadRequestError, OverloadedError, UnavailableError
+from inference.protocol import HostedModel, HostedStatus, HostPlan, HostStatus
+
+LOADING_SECONDS = 600.0
+_POLL_SECONDS = 0.25
+
+
+async def ready(model: ModelCard, on_wait: Callable[[], object] = lambda: None) -> None:
+    """Return once a model can be asked, having had it loaded if need be."""
+    if model.server is None or not model.server.hosted_id:
+        return
+    deadline = time.monotonic() + LOADING_SECONDS
+    while (state := (await _load(model.server.hosted_id)).state) != "ready":
+        if state == "failed":
+            raise UnavailableError(f"{model.id} cannot be loaded. An admin can see why.")
+        if state == "waiting" and model.fallback:
+            raise OverloadedError(f"Other models hold the memory that {model.id} needs.", 5)
+        if time.monotonic() > deadline:
+            raise UnavailableError(f"{model.id} has not loaded yet.")
+        on_wait()
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def recall(name: str, context_length: int) -> ModelCard:
+    """The model that a turn used, made ready for the jobs that follow the turn."""
+    entry = await query(Entry.objects.exclude(kind=Entry.Kind.BUILT_IN).filter(name=name).first)
+    model = ModelCard(name, context_length, card_of(entry).server if entry else None)
+    await ready(model)
+    return model
+
+
+async def declare() -> HostStatus:
+    """Tell the host of every model, and see new ones through their first load."""
+    plan, untried = await query(_plan)
+    status = await engine.host().declare(plan)
+    for model_id, model in status.models.items():
+        if model.context_length:
+            row = Entry.objects.filter(pk=model_id).exclude(context_length=model.context_length)
+            if await query(row.exists):
+                await query(row.update, context_length=model.context_length)
+        elif model_id in untried and model.state == "unloaded":
+            status.models[model_id] = await engine.host().load(model_id)
+    return status
+
+
+async def note_built_in() -> None:
+    """Keep the name of the engine's own model, for the times when the engine cannot say it."""
+    card = await engine.model_card(engine.client())
+    entry = await query(Entry.built_in)
+    if (entry.source, entry.context_length) != (card.id, card.context_length):
+        entry.source, entry.context_length = card.id, card.context_length
+        await query(entry.save, update_fields=["source", "context_length"])
+
+
+async def _load(model_id: str) -> HostedStatus:
+    try:
+        return await engine.host().load(model_id)
+    except BadRequestError:  # the engine has restarted
+        if model_id not in (await declare()).models:
+            raise UnavailableError("The model has been removed.") from None
+        return await engine.host().load(model_id)
+
+
+def _plan() -> tuple[HostPlan, set[str]]:
+    entries, budget = Entry.objects.filter(kind=Entry.Kind.HOSTED), Budget.current()
+    models = [
+        HostedModel.model_validate(
+            {
+                "id": str(entry.pk),
+                "source": entry.source,
+                "token": secret_of(entry),
+                "quantization": entry.quantization or None,
+                "context": entry.context_limit or settings.CONFIG.context,
+            }
+        )
+        for entry in entries
+    ]
+    plan = HostPlan(
+        models=models,
+        memory_bytes=round(budget.memory_gb * 1e9) if budget.memory_gb else None,
+        idle_seconds=60 * budget.idle_minutes,
+    )
+    return plan, {str(entry.pk) for entry in entries if entry.context_length is None}

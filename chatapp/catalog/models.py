@@ -1,0 +1,85 @@
+from typing import Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from chatapp.config import MIN_CONTEXT
+
+BUILT_IN = "default"
+_CONTEXTS = [MinValueValidator(MIN_CONTEXT), MaxValueValidator(10_000_000)]
+
+
+class Entry(models.Model):
+    """A model that an admin added, or the one row that stands for the engine's own."""
+
+    class Kind(models.TextChoices):
+        BUILT_IN = "built-in", "Built in"
+        HOSTED = "hosted", "On the engine"
+        FOREIGN = "foreign", "Foreign server"
+
+    class Quantization(models.TextChoices):
+        NONE = "none", "None"
+        INT8 = "int8", "8 bits"
+        INT4 = "int4", "4 bits"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=200, unique=True)  # for people, policies and /v1
+    # A hub name or folder; what a foreign server calls it; what the engine last called its own.
+    source = models.CharField(max_length=500, blank=True)
+    url = models.CharField("address", max_length=500, blank=True)
+    sealed_secret = models.TextField(blank=True)  # the hub's token, or the foreign server's key
+    quantization = models.CharField(max_length=8, choices=Quantization, blank=True)
+    context_limit = models.PositiveIntegerField(
+        "context length", null=True, blank=True, validators=_CONTEXTS
+    )
+    context_length = models.PositiveIntegerField(null=True)  # as served; null until it has loaded
+
+    is_offered = models.BooleanField("offered to people", default=True)
+    is_default = models.BooleanField("the default model", default=False)
+    is_watched = models.BooleanField("in the quality watch", default=True)
+    fallback = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    patience = models.PositiveIntegerField(
+        "seconds before the fallback",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(900)],
+    )
+    easy = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name="model for easy turns",
+    )
+
+    class Meta:
+        verbose_name = "model"
+
+    def __str__(self) -> str:
+        return (self.source or self.name) if self.kind == self.Kind.BUILT_IN else self.name
+
+    @classmethod
+    def built_in(cls) -> Self:
+        return cls.objects.get_or_create(name=BUILT_IN, kind=cls.Kind.BUILT_IN)[0]
+
+
+class Budget(models.Model):
+    """What added models may take of the engine's machine. At most one row."""
+
+    memory_gb = models.FloatField(
+        "memory, in GB",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.1), MaxValueValidator(100_000)],
+    )
+    idle_minutes = models.PositiveIntegerField(
+        "minutes before an idle model is unloaded", default=15, validators=[MinValueValidator(1)]
+    )
+
+    def __str__(self) -> str:
+        return "memory budget"
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls.objects.first() or cls(pk=1)

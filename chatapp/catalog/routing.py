@@ -1,0 +1,64 @@
+"""From a model's name to the model that answers, and the one that stands behind it."""
+
+from dataclasses import replace
+from typing import Literal
+
+from chatapp.catalog import cards, easy
+from chatapp.catalog.cards import Catalog, Listing
+from chatapp.errors import ForbiddenError
+from chatapp.policies.models import Policy
+from chatapp.turns.prompt import ModelCard
+from inference.client import BadRequestError
+
+
+async def offered(policy: Policy) -> list[ModelCard]:
+    """The models that a policy allows, the default first."""
+    return [listing.card for listing in _offered(await cards.read(), policy)]
+
+
+async def resolve(
+    policy: Policy, name: str | None, *, opening: str | None = None, strict: bool = False
+) -> ModelCard:
+    """The model to ask, with its `fallback`. The policy allows both.
+
+    A name that is unknown or forbidden gets the default, or if `strict` a 404. `opening` is a
+    chat's first message, which a smaller model takes if it is easy. Raises UnavailableError while
+    the engine is down, unless a foreign model can answer.
+    """
+    catalog = await cards.read()
+    listings = _offered(catalog, policy)
+    named = next((each for each in listings if each.card.id == name), None)
+    if strict and named is None and name != "default":
+        names = ", ".join(each.card.id for each in listings)
+        message = f"There is no such model. You can use {names} and 'default'."
+        raise BadRequestError(message, "model", "model_not_found", 404)
+    chosen = named or listings[0]
+    model, entry = chosen.card, chosen.entry
+
+    def stand_in(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
+        card = catalog.card(entry_id)
+        if card is None or not _allows(policy, card) or (catalog.outage and not card.foreign):
+            return None
+        return replace(card, instead_of=model.id, stand_in=reason)
+
+    fallback = stand_in(entry.fallback_id, "fallback")
+    if catalog.outage and not model.foreign:
+        if fallback is None:
+            raise catalog.outage
+        return fallback
+    if opening and easy.is_easy(opening) and (smaller := stand_in(entry.easy_id, "easy")):
+        return replace(smaller, fallback=model)
+    return replace(model, fallback=fallback, patience=entry.patience if fallback else None)
+
+
+def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:
+    listings = [
+        each for each in catalog.listings if each.entry.is_offered and _allows(policy, each.card)
+    ]
+    if not listings:
+        raise ForbiddenError("Your policy allows none of the models. Ask your admin.")
+    return listings
+
+
+def _allows(policy: Policy, card: ModelCard) -> bool:
+    return policy.allows_model(card.id, foreign=card.foreign)
