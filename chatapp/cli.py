@@ -15,6 +15,7 @@ COMMANDS = {
     "export": "print all of a person's data as JSON",
     "import": "add the conversations of a ChatGPT, Open WebUI or Hearth export",
     "invite": "print a one-time link at which a person sets their password",
+    "rescue": "let a locked-out admin back in",
 }
 _USAGE = {"up": "migrate, fetch the model and start everything", "engine": "run the engine alone"}
 _FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}

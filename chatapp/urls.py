@@ -1,6 +1,7 @@
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from chatapp.accounts.oidc.browser import callback
 from chatapp.api import failures, page
 from chatapp.api.root import api
 from chatapp.api.socket.handshake import upgrade_required
@@ -9,6 +10,7 @@ from chatapp.ops.health import health
 urlpatterns = [
     path("health", health),
     path("ws", upgrade_required),
+    path("oidc/callback", callback),
     path("api/", api.urls),
     path("", include("chatapp.panel.urls")),
     path("", include("chatapp.v1.urls")),

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.http import HttpRequest
 from django.utils import timezone
 
 from chatapp.accounts import people
@@ -16,13 +17,17 @@ LIFETIME = timedelta(days=7)
 _SPENT = "This link has been used or has expired. Ask an admin for a new one."
 
 
+def origin_of(request: HttpRequest) -> str:
+    return settings.CONFIG.origin or f"{request.scheme}://{request.get_host()}"
+
+
 @transaction.atomic
-def create(user: User | None, origin: str) -> str:
+def create(user: User | None, origin: str, lifetime: timedelta = LIFETIME) -> str:
     """A link for `user`, in place of any earlier one; or, with None, for the first admin."""
     if user is not None:
         SignInLink.objects.filter(user=user).delete()
     token = secrets.token_urlsafe(24)
-    SignInLink.objects.create(user=user, digest=digest(token), expires_at=timezone.now() + LIFETIME)
+    SignInLink.objects.create(user=user, digest=digest(token), expires_at=timezone.now() + lifetime)
     # In the fragment, the token reaches no proxy's log.
     return f"{settings.CONFIG.origin or origin}{settings.CONFIG.base_path}/welcome#{token}"
 

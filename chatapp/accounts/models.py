@@ -1,6 +1,6 @@
 import secrets
 
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
 from django.utils import timezone
 
@@ -11,6 +11,14 @@ def new_salt() -> str:
     return secrets.token_hex(16)
 
 
+class Role(models.TextChoices):
+    """From the least to the most."""
+
+    MEMBER = "member"
+    MODERATOR = "moderator"
+    ADMIN = "admin"
+
+
 class User(AbstractUser):
     """An admin is a superuser. A moderator is any other member of staff."""
 
@@ -18,8 +26,24 @@ class User(AbstractUser):
     cache_salt = models.CharField(max_length=32, default=new_salt, editable=False)
     instructions = models.TextField(blank=True)
     reply_settings = models.JSONField(default=dict, blank=True)  # a ReplySettings
+    session_epoch = models.PositiveIntegerField(default=0, editable=False)
 
     key_id: int | None = None  # not stored: the API key that this request came with
+
+    @property
+    def role(self) -> Role:
+        if self.is_superuser:
+            return Role.ADMIN
+        return Role.MODERATOR if self.is_staff else Role.MEMBER
+
+    @role.setter
+    def role(self, role: Role) -> None:
+        self.is_staff, self.is_superuser = role != Role.MEMBER, role == Role.ADMIN
+
+    def get_session_auth_hash(self) -> str:
+        """A session holds this, so it ends with a new password or a new epoch."""
+        epoch = f".{self.session_epoch}" if self.session_epoch else ""
+        return super().get_session_auth_hash() + epoch
 
     def has_perm(self, perm: str, obj: object = None) -> bool:
         """Rights follow from the role alone. Groups choose policies and plans, and grant none."""
@@ -34,10 +58,16 @@ class ApiKey(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="api_keys")
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=4)  # the key's last characters, to tell keys apart
-    created_at = models.DateTimeField(default=timezone.now)
+    name = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField("created", default=timezone.now)
+    last_used_at = models.DateTimeField("last used", null=True)  # to the hour
+    revoked_at = models.DateTimeField("revoked", null=True)  # the row stays, to explain its usage
+
+    class Meta:
+        verbose_name = "API key"
 
     def __str__(self) -> str:
-        return f"key ending in {self.hint}"
+        return f"{self.user}'s key ending in {self.hint}"
 
 
 class SignInLink(models.Model):
@@ -49,3 +79,100 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"link for {self.user or 'the first admin'}"
+
+
+class Attempts(models.Model):
+    """How often a name, an address or a code has been tried lately."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    count = models.PositiveIntegerField()
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.count} tries"
+
+
+class Authenticator(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True)
+    secret = models.TextField()  # sealed
+    confirmed = models.BooleanField(default=False)
+    last_step = models.BigIntegerField(default=0)  # the time step of the last code that was taken
+
+    def __str__(self) -> str:
+        return f"authenticator of {self.user}"
+
+
+class RecoveryCode(models.Model):
+    authenticator = models.ForeignKey(Authenticator, models.CASCADE, related_name="recovery_codes")
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return "recovery code"
+
+
+class Provider(models.Model):
+    """An OpenID Connect provider."""
+
+    name = models.CharField(max_length=60, unique=True)
+    enabled = models.BooleanField(default=True)
+    issuer = models.CharField(max_length=300)
+    client_id = models.CharField("client ID", max_length=300)
+    client_secret = models.TextField(blank=True)  # sealed
+    scopes = models.CharField(max_length=300, default="openid profile email")
+    groups_claim = models.CharField(max_length=200, default="groups")
+    required_group = models.CharField(max_length=200, blank=True)
+    creates_accounts = models.BooleanField("create accounts", default=True)
+    joins_by_name = models.BooleanField("join accounts by name", default=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class GroupMapping(models.Model):
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="mappings")
+    claim = models.CharField("group at the provider", max_length=200)
+    group = models.ForeignKey(Group, models.CASCADE, null=True, blank=True, related_name="+")
+    role = models.CharField(max_length=10, choices=Role.choices[1:], blank=True)
+
+    def __str__(self) -> str:
+        return self.claim
+
+
+class Identity(models.Model):
+    """Who a person is at a provider. Names and addresses change there; the subject does not."""
+
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="identities")
+    subject = models.CharField(max_length=255)
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["provider", "subject"], name="one_person_per_subject")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.provider}"
+
+
+class MailServer(models.Model):
+    """At most one row. Without it, Hearth sends no mail."""
+
+    class Security(models.TextChoices):
+        STARTTLS = "starttls", "STARTTLS (usually port 587)"
+        TLS = "tls", "TLS (usually port 465)"
+        NONE = "none", "None (a relay on your own network)"
+
+    host = models.CharField(max_length=253)
+    port = models.PositiveIntegerField(default=587)
+    security = models.CharField(max_length=10, choices=Security, default=Security.STARTTLS)
+    username = models.CharField(max_length=254, blank=True)
+    password = models.TextField(blank=True)  # sealed
+    sender = models.EmailField()
+    # Where the admin was when saving this. A stranger's Host header must never shape a mailed link.
+    origin = models.CharField(max_length=300)
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"

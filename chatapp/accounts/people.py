@@ -1,15 +1,18 @@
 """Making, finding and removing people."""
 
 import shutil
+from functools import partial
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from chatapp import live
+from chatapp.accounts import throttle
 from chatapp.accounts.models import SignInLink, User
 from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError, InvalidError
@@ -56,19 +59,42 @@ def set_password(user: User, password: str) -> None:
     live.publish(user.pk, live.Hint("session"))
 
 
-def delete_account(user: User, password: str) -> None:
-    """Remove a person with everything of theirs. One who has only keys needs no password."""
-    if user.has_usable_password() and not user.check_password(password):
+def confirm_password(user: User, password: str) -> None:
+    """Ask someone who is signed in again, before a step that a borrowed browser must not take."""
+    allowance = throttle.Allowance(f"password {user.pk} {user.get_session_auth_hash()}", 10)
+    throttle.spend(allowance)
+    if not user.check_password(password):
         raise InvalidError("That is not your password.")
-    user_id = user.pk
+    throttle.refund(allowance)
+
+
+def sign_out_everywhere(user: User) -> None:
+    User.objects.filter(pk=user.pk).update(session_epoch=F("session_epoch") + 1)
+    live.publish(user.pk, live.Hint("session"))
+
+
+def delete_account(user: User, password: str) -> None:
+    """Leave for good. One who has only keys or single sign-on needs no password."""
+    if user.has_usable_password():
+        confirm_password(user, password)
     with transaction.atomic():
         last_admin = list(_admins_with_passwords()[:2]) == [user]
-        if last_admin and User.objects.exclude(pk=user_id).exists():
+        if last_admin and User.objects.exclude(pk=user.pk).exists():
             raise ConflictError("You are the only admin. Make someone else an admin first.")
-        user.delete()
-        enqueue(scrub, key="account")
-        live.publish(user_id, live.Hint("session"))
-    files = settings.CONFIG.data / "users" / str(user_id)
+        remove(user)
+
+
+@transaction.atomic
+def remove(user: User) -> None:
+    """Delete a person with everything of theirs."""
+    user_id = user.pk
+    user.delete()
+    enqueue(scrub, key="account")
+    live.publish(user_id, live.Hint("session"))
+    transaction.on_commit(partial(_remove_files, settings.CONFIG.data / "users" / str(user_id)))
+
+
+def _remove_files(files: Path) -> None:
     if files.exists():
         shutil.rmtree(files)
 

@@ -10,7 +10,16 @@ from pydantic_core import to_json
 
 from chatapp.api import failures
 from chatapp.api.auth import Identify
-from chatapp.api.routes import account, admin, conversations, messages, projects, session, shares
+from chatapp.api.routes import (
+    account,
+    admin,
+    conversations,
+    messages,
+    projects,
+    security,
+    session,
+    shares,
+)
 from chatapp.history import api as history
 from chatapp.memory import api as memory
 from chatapp.policies import api as policies
@@ -35,7 +44,7 @@ class _Json(BaseRenderer):
 api = _Api(title="Hearth", auth=Identify(), renderer=_Json(), docs_url=None, openapi_url=None)
 failures.install(api)
 
-for routes in (session, account, admin, conversations, messages, projects, shares):
+for routes in (session, account, security, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
 for routes in (history, memory, policies, transfer):
     api.add_router("", routes.router)

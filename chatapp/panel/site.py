@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from urllib.parse import urlencode
 
 from django.conf import settings
-from django.contrib import auth, messages
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -16,7 +16,7 @@ from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 from unfold.sites import UnfoldAdminSite
 
-from chatapp import live
+from chatapp.accounts import sign_in
 from chatapp.errors import RefusalError
 
 Section = Literal["Overview", "Moderation", "People", "Limits", "Models", "Answers", "System"]
@@ -140,7 +140,5 @@ def _to_sign_in(destination: str) -> HttpResponse:
 
 @require_POST
 def _sign_out(request: HttpRequest) -> HttpResponse:
-    user_id = request.user.pk
-    auth.logout(request)
-    live.publish(user_id or 0, live.Hint("session"))
+    sign_in.end(request)
     return HttpResponseRedirect(f"{settings.CONFIG.base_path}/")

@@ -10,10 +10,10 @@ from chatapp.accounts.models import User
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn, session_user
 from chatapp.api.routes.session import describe
+from chatapp.catalog import routing
 from chatapp.errors import UnavailableError
 from chatapp.policies.access import require, winner
 from chatapp.policies.models import Policy
-from chatapp.turns import readiness
 from inference.client import EngineError
 
 router = Router()
@@ -63,7 +63,7 @@ def _preferences(user: User) -> schemas.Preferences:
 
 async def _models(policy: Policy) -> schemas.ModelList:
     try:
-        cards = await readiness.offered(policy)
+        cards = await routing.offered(policy)
     except EngineError as error:
         raise UnavailableError(str(error)) from error
     models = [schemas.Model.model_validate(card, from_attributes=True) for card in cards]

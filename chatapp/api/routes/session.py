@@ -1,17 +1,17 @@
 """Signing in and out. These are the routes that need no sign-in."""
 
-from django.contrib import auth
 from django.http import HttpRequest
 from django.middleware.csrf import get_token
 from ninja import Router
 
-from chatapp import live
-from chatapp.accounts import links, people
-from chatapp.accounts.jobs import sweep
-from chatapp.accounts.models import User
+from chatapp.accounts import links, people, throttle
+from chatapp.accounts import sign_in as signing_in
+from chatapp.accounts.jobs import send_reset
+from chatapp.accounts.models import MailServer, Provider, Role, User
+from chatapp.accounts.oidc import browser as oidc
+from chatapp.accounts.sealing import seal
 from chatapp.api import schemas
-from chatapp.api.auth import caller, require_csrf_token, session_user
-from chatapp.errors import InvalidError
+from chatapp.api.auth import caller, require_csrf_token
 from chatapp.jobs.registry import enqueue
 from chatapp.ops.models import Site
 from chatapp.policies.access import winner
@@ -22,14 +22,18 @@ router = Router(auth=None)
 
 def describe(request: HttpRequest, user: User | None) -> schemas.Session:
     policy = winner(user) if user else Policy()
+    providers = Provider.objects.filter(enabled=True)
     return schemas.Session(
-        user=user
-        and schemas.Person(id=user.pk, username=user.username, is_admin=user.is_superuser),
+        user=user and _person(user),
         csrf_token=get_token(request),
         needs_setup=people.needs_setup(),
         public_shares=Site.current().public_shares,
         features=schemas.Features.model_validate(policy, from_attributes=True),
         retention_days=policy.retention_days,
+        second_factor=signing_in.awaiting_code(request) is not None,
+        providers=[schemas.Provider(id=str(p.pk), name=p.name) for p in providers],
+        sign_in_error=oidc.take_error(request),
+        password_reset=MailServer.objects.exists(),
     )
 
 
@@ -41,22 +45,37 @@ def get_session(request: HttpRequest) -> schemas.Session:
 @router.post("/session", response=schemas.Session)
 def sign_in(request: HttpRequest, payload: schemas.Credentials) -> schemas.Session:
     require_csrf_token(request)
-    known = people.find(payload.username)
-    username = known.username if known else payload.username
-    user = auth.authenticate(request, username=username, password=payload.password)
-    if user is None:
-        raise InvalidError("The name or the password is wrong.")
-    return _begin(request, user)
+    user = signing_in.check_credentials(request, payload.username, payload.password)
+    return describe(request, signing_in.admit(request, user))
+
+
+@router.post("/session/code", response=schemas.Session)
+def give_code(request: HttpRequest, payload: schemas.Code) -> schemas.Session:
+    require_csrf_token(request)
+    return describe(request, signing_in.give_code(request, payload.code))
+
+
+@router.post("/session/provider", response=schemas.Departure)
+def leave_for_provider(request: HttpRequest, payload: schemas.ProviderChoice) -> schemas.Departure:
+    require_csrf_token(request)
+    return schemas.Departure(url=oidc.leave(request, int(payload.id), payload.next or ""))
 
 
 @router.delete("/session", response=schemas.Session)
 def sign_out(request: HttpRequest) -> schemas.Session:
     require_csrf_token(request)
-    user = session_user(request)
-    auth.logout(request)
-    if user:
-        live.publish(user.pk, live.Hint("session"))
+    signing_in.end(request)
     return describe(request, None)
+
+
+@router.post("/links/request", response={204: None})
+def request_link(request: HttpRequest, payload: schemas.LinkRequest) -> None:
+    require_csrf_token(request)
+    throttle.spend(
+        throttle.Allowance(f"reset for {payload.name.casefold()}", 3),
+        throttle.Allowance(f"reset from {throttle.address_of(request)}", 20),
+    )
+    enqueue(send_reset, {"name": seal(payload.name)})
 
 
 @router.post("/links/inspect", response=schemas.Link)
@@ -68,13 +87,15 @@ def inspect_link(request: HttpRequest, payload: schemas.LinkToken) -> schemas.Li
 @router.post("/links/redeem", response=schemas.Session)
 def redeem_link(request: HttpRequest, payload: schemas.LinkRedemption) -> schemas.Session:
     require_csrf_token(request)
-    return _begin(request, links.redeem(payload.token, payload.username, payload.password))
+    user = links.redeem(payload.token, payload.username, payload.password)
+    return describe(request, signing_in.admit(request, user))
 
 
-def _begin(request: HttpRequest, user: User) -> schemas.Session:
-    previous = session_user(request)
-    auth.login(request, user)
-    if previous:
-        live.publish(previous.pk, live.Hint("session"))
-    enqueue(sweep, key="all")
-    return describe(request, user)
+def _person(user: User) -> schemas.Person:
+    return schemas.Person(
+        id=user.pk,
+        username=user.username,
+        is_admin=user.role == Role.ADMIN,
+        is_moderator=user.role == Role.MODERATOR,
+        has_password=user.has_usable_password(),
+    )

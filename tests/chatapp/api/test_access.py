@@ -7,7 +7,8 @@ import pytest
 
 from chatapp.api.openapi import document
 
-OPEN_TO_ALL = {"/api/session", "/api/links/inspect", "/api/links/redeem"}
+OPEN_TO_ALL = {"/api/session", "/api/session/code", "/api/session/provider"}
+OPEN_TO_ALL |= {"/api/links/inspect", "/api/links/redeem", "/api/links/request"}
 ROUTES = [(verb.upper(), path) for path, verbs in document()["paths"].items() for verb in verbs]
 
 

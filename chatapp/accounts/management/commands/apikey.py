@@ -1,8 +1,10 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
+from django.db import transaction
 
 from chatapp.accounts import keys, people
+from chatapp.panel import audit
 
 
 class Command(BaseCommand):
@@ -12,5 +14,8 @@ class Command(BaseCommand):
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--admin", action="store_true", help="make the person an admin")
 
+    @transaction.atomic
     def handle(self, *, name: str, admin: bool, **_: Any) -> None:
-        self.stdout.write(keys.create(people.ensure(name, admin=admin)))
+        user = people.ensure(name, admin=admin)
+        audit.record("command line", "apikey.add", user, f"Role: {user.role}")
+        self.stdout.write(keys.create(user))
