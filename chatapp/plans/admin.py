@@ -68,7 +68,7 @@ class _KeyField(ModelChoiceField):  # type: ignore[type-arg]
 
 class KeyOverrideForm(ModelForm):  # type: ignore[type-arg]
     key = _KeyField(
-        ApiKey.objects.select_related("user").order_by("user__username"),
+        ApiKey.objects.filter(revoked_at=None).select_related("user").order_by("user__username"),
         widget=UnfoldAdminSelectWidget,
     )
 

@@ -1,3 +1,4 @@
+import logging
 from datetime import timedelta
 from typing import Any
 
@@ -7,6 +8,8 @@ from django.utils import timezone
 from chatapp.accounts.models import ApiKey, User
 from chatapp.jobs.registry import job
 from chatapp.plans.models import Slot, UsageEvent
+
+logger = logging.getLogger(__name__)
 
 EVENTS_KEPT = timedelta(days=400)
 _SLOTS_KEPT = timedelta(days=1)  # a lapsed slot still tells a resumed reply whose key it is
@@ -19,5 +22,10 @@ def record_usage(user_id: int, key_id: int | None, **figures: Any) -> None:
         key = ApiKey.objects.filter(pk=key_id).first() if key_id else None
         event = UsageEvent(user_id=user_id, key=key, **figures)
         UsageEvent.objects.bulk_create([event], ignore_conflicts=True)
+        logger.info("A request ended.", extra={"user_id": user_id, **figures})
+
+
+@job("plans.prune", every=timedelta(hours=6))
+def prune() -> None:
     UsageEvent.objects.filter(at__lt=timezone.now() - EVENTS_KEPT).delete()
     Slot.objects.filter(held_until__lt=timezone.now() - _SLOTS_KEPT).delete()

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chatapp.accounts.models import User
+from chatapp.catalog import hosting
 from chatapp.errors import TooLongError
 from chatapp.history import tokens
 from chatapp.policies import programs
 from chatapp.policies.models import Policy
+from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import (
@@ -32,14 +34,18 @@ class Prompted:
     characters: int
     support: str | None = None  # the answer to give in place of the model's
 
+    @property
+    def has_ids(self) -> bool:
+        """Token ids mean nothing to another model."""
+        prompts = () if isinstance(self.request, ChatRequest) else _prompts(self.request)
+        return any(isinstance(prompt, list) for prompt in prompts)
+
 
 def choices_of(request: Request) -> int:
     return (request.n or 1) * (1 if isinstance(request, ChatRequest) else len(_prompts(request)))
 
 
-async def prepare(
-    request: Request, user: User, policy: Policy, model: ModelCard, client: EngineClient
-) -> Prompted:
+async def prepare(request: Request, user: User, policy: Policy, model: ModelCard) -> Prompted:
     request = request.model_copy(deep=True)
     if isinstance(request, ChatRequest):
         texts = list(_texts_of(request))
@@ -47,7 +53,7 @@ async def prepare(
     else:
         if request.echo and policy.system_prompt:
             raise MalformedError("echo", "it cannot be used under a policy with a system prompt.")
-        texts = [("user", await _as_text(each, request, client)) for each in _prompts(request)]
+        texts = [("user", await _as_text(each, request, model)) for each in _prompts(request)]
         _refuse_the_hopeless(max(len(text) for _, text in texts), model)
 
     checked = await programs.check_request(user, policy, texts)
@@ -90,10 +96,14 @@ def _prompts(request: CompletionRequest) -> Sequence[str | list[int]]:
     return several or [[token for token in given if isinstance(token, int)]]
 
 
-async def _as_text(prompt: str | list[int], request: Request, client: EngineClient) -> str:
+async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) -> str:
     """Token ids are moderated as the text that the engine echoes for them."""
     if isinstance(prompt, str):
         return prompt
+    if model.foreign:  # it would see them before they are moderated
+        raise MalformedError("prompt", "a model on a foreign server takes text, not token ids.")
+    await hosting.ready(model)
+    client = engine.client_for(model)
     ours = request.model_dump(include={"model", "priority", "cache_salt", "cache_spill"})
     echoed = await client.relay(CompletionRequest(prompt=prompt, echo=True, max_tokens=0, **ours))
     if not (text := str(echoed["choices"][0]["text"])):

@@ -144,6 +144,13 @@ def test_the_usage_job_can_run_twice_and_outlive_a_key(user):
     assert list(UsageEvent.objects.values_list("key", "prompt_tokens")) == [(None, 7)]
 
 
+def test_old_events_are_pruned(user):
+    for days in (399, 401):
+        user.usage_events.create(at=timezone.now() - timedelta(days=days), prompt_tokens=days)
+    jobs.prune()
+    assert [event.prompt_tokens for event in user.usage_events.all()] == [399]
+
+
 def test_priority_falls_with_a_persons_replies_but_never_to_idle():
     assert [slots.priority(replies) for replies in (1, 2, 3, 4, 5, 64)] == [0, 1, 2, 2, 3, 6]
     assert slots.priority(10**40) < IDLE_PRIORITY // 2

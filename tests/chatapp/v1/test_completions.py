@@ -11,7 +11,7 @@ from chatapp.policies.models import Policy
 from chatapp.v1.screening import Screen
 from safety import Moderator
 from tests.support.engines import official_client
-from tests.support.scripted_engine import Call, Fail, Gate, Refusal, Reply, wait_until
+from tests.support.scripted_engine import Call, Fail, Gate, Refusal, Reply, ScriptedEngine, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")  # /v1/completions
 
@@ -123,6 +123,29 @@ def test_the_policy_chooses_models_and_tools(enrol, scripted):
     with pytest.raises(openai.PermissionDeniedError, match="note"):
         ask(client, tools=[TOOL])
     assert scripted.turns == []
+
+
+def test_an_allowed_fallback_answers_under_its_own_name(enrol, scripted, console):
+    (person, allowed), (_, other) = enrol(foreign_models="*"), enrol()
+    with ScriptedEngine(default="From afar") as foreign:
+        console.run(f"""
+            far = Entry.objects.create(
+                kind="foreign", name="far", source="theirs", url={foreign.url!r}, context_length=999
+            )
+            Entry.objects.filter(pk=Entry.built_in().pk).update(fallback=far)
+        """)
+        try:
+            scripted.script(Refusal(503), Refusal(503))
+            answer = ask(allowed, extra_body={"top_k": 5})
+            with pytest.raises(openai.InternalServerError):
+                ask(other)
+        finally:
+            console.run("far.delete()")
+    assert (answer.model, answer.choices[0].message.content) == ("far", "From afar")
+    (sent,) = foreign.requests
+    assert not sent.keys() & {"top_k", "priority", "cache_salt"}
+    (event,) = wait_until(lambda: console.events(person), "the usage event")
+    assert (event["model"], event["completion_tokens"]) == ("far", 2)
 
 
 def test_input_is_blocked_or_redacted_wherever_it_stands(enrol, scripted, console):
