@@ -64,6 +64,7 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
     icon = "table"
     position = 50
     intro = ""  # a sentence above the list
+    add_label = ""  # on the button, if not "Add" and the model's name
 
     list_before_template = "panel/intro.html"
     list_per_page = 50

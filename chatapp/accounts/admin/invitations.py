@@ -85,6 +85,7 @@ class InvitationAdmin(ModelAdmin):
     icon = "forward_to_inbox"
     position = 30
     intro = "Invitations and password resets that are still open. Delete one to withdraw it."
+    add_label = "Invite someone"
     list_display = ["user", "kind", "expires_at"]
     list_display_links = None
     fields = ["user", "expires_at"]

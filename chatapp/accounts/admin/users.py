@@ -51,6 +51,7 @@ class UserAdmin(ModelAdmin):
     icon = "person"
     position = 10
     intro = "Everyone with an account. Their chats are not shown here."
+    add_label = "Invite someone"
     form = UserForm
     ordering = ["username"]
     list_display = ["username", "email", "role_name", "group_names", "status", "last_login"]
@@ -64,6 +65,10 @@ class UserAdmin(ModelAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return User.objects.order_by("username").prefetch_related("groups")
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django lets any column be filtered on, and so a person's instructions be spelled out."""
+        return lookup in ("role", "is_active__exact", "groups__id__exact", "groups__isnull")
 
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
         return HttpResponseRedirect(reverse("admin:invite"))

@@ -1,5 +1,3 @@
-import threading
-
 import pytest
 from django.contrib.auth.models import Group
 from django.db import transaction
@@ -13,7 +11,7 @@ from chatapp.panel.jobs import write_event
 from chatapp.panel.models import AuditEvent
 from tests.chatapp.browsers import Browser, audited, browser_of
 from tests.support.app import PASSWORD
-from tests.support.scripted_engine import Reply
+from tests.support.scripted_engine import Gate, Reply
 
 USERS = "/admin/accounts/user/"
 
@@ -86,7 +84,7 @@ def test_suspension_closes_sockets_ends_replies_and_stops_keys(app, scripted):
     key = sam.call("POST", "account/keys", name="Script")["key"]
     program = app.client(headers={"Authorization": f"Bearer {key}"})
     page = f"admin/accounts/user/{sam.call('GET', 'session')['user']['id']}"
-    scripted.script(Reply("Half", threading.Event(), " never"))
+    scripted.script(Reply("Half", Gate(), " never"))
     reply = sam.say(sam.new_chat(), "Hello")
     sam.message_when(reply, lambda message: message["status"] == "streaming")
 
@@ -99,3 +97,10 @@ def test_suspension_closes_sockets_ends_replies_and_stops_keys(app, scripted):
     assert {client.get("api/conversations").status_code for client in (sam, program)} == {401}
     boss.post(f"{page}/reinstate/")
     assert program.message(reply)["status"] == "stopped"
+
+
+def test_the_list_filters_by_role_but_not_by_what_is_private(root):
+    browser_of("mod", Role.MODERATOR)
+    listed = root.get(USERS, {"role": "moderator"}).context["cl"].result_list
+    assert [user.username for user in listed] == ["mod"]
+    assert root.get(USERS, {"instructions__contains": "a"}).status_code == 400
