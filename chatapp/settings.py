@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "chatapp.accounts",
+    "chatapp.answers",
     "chatapp.catalog",
     "chatapp.conversations",
     "chatapp.history",

@@ -36,7 +36,7 @@ def terms(text: str) -> list[str]:
         if unspaced:
             found += [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
         elif word not in STOP_WORDS:
-            found.append(_stem(word))
+            found.append(stem(word))
     return found
 
 
@@ -55,6 +55,6 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _stemming:
         return str(_stemmer.stemWord(word))

@@ -1,0 +1,1 @@
+"""The answer cache: replies that are given again, and answers that an admin publishes."""

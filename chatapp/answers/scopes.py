@@ -1,0 +1,24 @@
+"""All that shapes an answer besides its question. Answers are shared only within one scope."""
+
+import hashlib
+import json
+
+from chatapp.answers.models import PublishedQuestion
+from chatapp.conversations.values import ReplySettings
+from chatapp.policies.models import Policy
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def scope(
+    model: str, policy: Policy, instructions: str = "", settings: ReplySettings | None = None
+) -> str:
+    sampling = settings.chosen() if settings else {}
+    sampling.pop("model", None)  # what was asked for; `model` is what answers
+    return digest(model, policy.fingerprint, instructions, sampling)
+
+
+def knowledge_version(published: PublishedQuestion) -> str:
+    return digest(published.question, published.source)

@@ -1,0 +1,101 @@
+"""The answer cache's stage of a turn."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from chatapp.answers import scopes, store
+from chatapp.answers.models import CacheSettings
+from chatapp.answers.store import Answer
+from chatapp.conversations.models import Message
+from chatapp.database import query
+from chatapp.history.embeddings import embedder
+from chatapp.memory import access as memory
+from chatapp.turns.draft import Draft
+from chatapp.turns.order import Order
+from chatapp.turns.prompt import ModelCard
+from retrieval import matching
+from retrieval.embedder import Vectors
+
+# Less than the output guard reads at once, so that the opening is shown while it reads the rest.
+_PIECE = 400
+_WANTS_VARIETY = re.compile(r"\b(?:random(?:ly)?|another|surprise me)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    question: str
+    scope: str
+    answers: list[Answer]
+    wants_fresh: bool
+
+
+async def look_up(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerator[str] | None:
+    """An earlier answer, in pieces. Without one, the reply to come is noted for next time."""
+    if order.leaf is None or order.leaf.parent_id is not None:
+        return None
+    if draft.progress.raw:  # It goes on, perhaps under other instructions than it began with.
+        draft.note(from_cache=False)
+        await query(store.forget, [order.reply_id])
+        return None
+
+    with draft.timing("answer_cache"):
+        shelf = await query(_shelf, order, order.leaf, model)
+        if shelf is None:
+            return None
+        found = await asyncio.to_thread(_find, shelf) if shelf.answers else None
+        if found is None or shelf.wants_fresh:
+            await query(_replace, order, shelf, found)
+            return None
+    waited = timezone.now() - order.asked_at
+    draft.note(from_cache=True, first_token_ms=round(waited.total_seconds() * 1e3, 1))
+    return _pieces(found.text)
+
+
+def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
+    lifetime = CacheSettings.current().lifetime
+    if not lifetime or memory.for_prompts(order.user):
+        store.forget([order.reply_id])  # an earlier try may have noted it
+        return None
+    # Read again, since moderation may have redacted it. A second reply at this depth means that
+    # the person regenerated or edited, and so has seen an answer and wants another.
+    opening = Message.objects.filter(conversation=leaf.conversation_id, depth__lte=1)
+    question = opening.filter(id=leaf.id).values_list("content", flat=True).first()
+    if not question or len(question) > store.LONGEST_QUESTION or _WANTS_VARIETY.search(question):
+        return None
+    wants_fresh = opening.filter(depth=1).exclude(id=order.reply_id).exists()
+
+    scope = scopes.scope(model.id, order.policy, order.instructions, order.settings)
+    since = timezone.now() - lifetime
+    answers = [] if wants_fresh else store.published(scope, since)
+    answers += store.own(order.user, scope, model.id, since)
+    return _Shelf(question, scope, answers, wants_fresh)
+
+
+def _find(shelf: _Shelf) -> Answer | None:
+    """A published answer goes before the person's own, as it has the admin's facts."""
+    embed = _embed if embedder.ready else None
+    for is_published in (True, False):
+        answers = [a for a in shelf.answers if (a.reply_id is None) == is_published]
+        index = matching.find(shelf.question, [answer.question for answer in answers], embed)
+        if index is not None:
+            return answers[index]
+    return None
+
+
+def _embed(texts: Sequence[str]) -> Vectors:
+    return embedder.submit(texts).result()
+
+
+def _replace(order: Order, shelf: _Shelf, refused: Answer | None) -> None:
+    if refused and refused.reply_id:
+        store.forget([refused.reply_id])
+    store.note(order.user, shelf.scope, order.reply_id)
+
+
+async def _pieces(text: str) -> AsyncGenerator[str]:
+    for start in range(0, len(text), _PIECE):
+        yield text[start : start + _PIECE]

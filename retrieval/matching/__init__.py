@@ -1,0 +1,6 @@
+"""Whether two questions have the same answer. Embeddings say "alike"; only words say "the same"."""
+
+from retrieval.matching.search import MAX_LENGTH, Embed, find, is_same_text, plain
+from retrieval.matching.verification import difference
+
+__all__ = ["MAX_LENGTH", "Embed", "difference", "find", "is_same_text", "plain"]

@@ -1,0 +1,98 @@
+"""The ways in which two questions that read alike can ask different things."""
+
+from collections.abc import Callable
+
+from retrieval.matching import vocabulary as words
+from retrieval.matching.direction import is_turned
+from retrieval.matching.reading import Reading, read
+
+# Below so many content words, every word counts. Above, a third may be vague ones with no partner.
+_SHORT = 5
+_WORDS_PER_VAGUE = 3
+
+
+def difference(one: str, other: str) -> str | None:
+    """The first respect in which two questions may need different answers. None if there is none."""
+    a, b = read(one), read(other)
+    return next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
+
+
+def _names(a: Reading, b: Reading) -> bool:
+    """A name has no synonyms."""
+    return a.literals != b.literals or any(
+        word.is_name and word.key not in other.stems
+        for one, other in ((a, b), (b, a))
+        for word in one.content
+    )
+
+
+def _negation(a: Reading, b: Reading) -> bool:
+    if a.negations != b.negations:
+        return True
+    in_a, in_b = (
+        {sense for word in one.content if word.is_negated for sense in word.senses}
+        for one in (a, b)
+    )
+    return bool(in_a and in_b) and in_a.isdisjoint(in_b)
+
+
+def _time(a: Reading, b: Reading) -> bool:
+    return a.times != b.times or len({_tense(a), _tense(b)} - {None}) > 1
+
+
+def _tense(one: Reading) -> str | None:
+    """As far as the auxiliaries say."""
+    if one.small & words.PAST:
+        return "past"
+    if "will" in one.small:
+        return "future"
+    return "present" if one.small & {"is", "are", "am", "do", "does", "can", "has"} else None
+
+
+def _qualifiers(a: Reading, b: Reading) -> bool:
+    return (
+        a.decisive != b.decisive
+        or _opposed(a, b, frozenset(["and"]), frozenset(["or"]))
+        or _opposed(a, b, words.FIRST_PERSON, words.SECOND_PERSON)
+    )
+
+
+def _opposed(a: Reading, b: Reading, these: frozenset[str], those: frozenset[str]) -> bool:
+    has = {(bool(one.small & these), bool(one.small & those)) for one in (a, b)}
+    return has == {(True, False), (False, True)}
+
+
+def _wording(a: Reading, b: Reading) -> bool:
+    if a.quotations != b.quotations:
+        return True
+    # Without content, as in "who is it", the small words are the question.
+    return not (a.content and b.content) or bool((a.stems | b.stems) & words.ABOUT_WORDING)
+
+
+def _content(a: Reading, b: Reading) -> bool:
+    length = min(len(a.content), len(b.content))
+    if length < _SHORT and (a.stems | b.stems) & words.DEFINING:
+        return a.stems - words.DEFINING != b.stems - words.DEFINING or not (
+            a.senses & b.senses & words.DEFINING or (a.stems ^ b.stems) <= words.DEFINING
+        )
+    alone = {
+        word.key
+        for one, other in ((a, b), (b, a))
+        for word in one.content
+        if word.senses.isdisjoint(other.senses)
+    }
+    allowed = 0 if length < _SHORT else length // _WORDS_PER_VAGUE
+    return len(alone) > allowed or not alone <= words.VAGUE
+
+
+_CHECKS: dict[str, Callable[[Reading, Reading], bool]] = {
+    "numbers": lambda a, b: a.figures != b.figures,
+    "kind of question": lambda a, b: a.asks != b.asks,
+    "names": _names,
+    "negation": _negation,
+    "time": _time,
+    "qualifiers": _qualifiers,
+    "content words": _content,
+    "wording": _wording,
+    "direction": is_turned,
+}
