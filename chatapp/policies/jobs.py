@@ -9,31 +9,18 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.conversations import access, changes
 from chatapp.errors import NotFoundError
-from chatapp.jobs.registry import enqueue, job
+from chatapp.jobs.registry import job
 from chatapp.policies.access import winner
 from chatapp.policies.models import Policy
 
-_EVERY = timedelta(hours=1)
 
-
-def schedule_retention() -> None:
-    """Run it now. It then repeats for as long as any policy has a retention period."""
-    if _is_wanted():
-        enqueue(retain, key="now")
-
-
-@job("policies.retain")
+@job("policies.retain", every=timedelta(hours=1))
 def retain() -> None:
-    if not _is_wanted():
+    if not Policy.objects.filter(retention_days__isnull=False).exists():
         return
-    enqueue(retain, key="next", delay=_EVERY)  # first, so that a failure does not end the series
     for user in User.objects.all():
         if days := winner(user).retention_days:
             _delete_before(user, timezone.now() - timedelta(days=days))
-
-
-def _is_wanted() -> bool:
-    return Policy.objects.filter(retention_days__isnull=False).exists()
 
 
 def _delete_before(user: User, cutoff: datetime) -> None:

@@ -55,6 +55,6 @@ async def count_tokens(text: str, model: ModelCard) -> int:
         return 0
     request = TokenizeRequest(model=model.id, prompt=text, add_special_tokens=False)
     try:
-        return (await engine.client().tokenize(request)).count
+        return (await engine.client_for(model).tokenize(request)).count
     except BadRequestError:  # a server without a tokenizer
         return tokens.at_most(text)

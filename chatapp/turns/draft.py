@@ -50,7 +50,12 @@ class Draft:
 
     def remember(self, model: ModelCard) -> None:
         self.progress = replace(self.progress, model=model)
-        self.note(context_length=model.context_length)
+        self.note(
+            context_length=model.context_length,
+            foreign=model.foreign,
+            instead_of=model.instead_of,
+            stand_in=model.stand_in,
+        )
 
     def spent(self, stage: str, seconds: float) -> None:
         stages = self.progress.trace.stages

@@ -31,7 +31,7 @@ async def generate(
     request = await _request(order, model, context, draft)
     asked = time.monotonic()
     began: float | None = None
-    async with aclosing(_admitted(request, draft)) as events:
+    async with aclosing(_admitted(model, request, draft)) as events:
         async for event in events:
             match event:
                 case client.Waiting():
@@ -48,6 +48,7 @@ async def generate(
 async def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> ChatRequest:
     chosen = order.settings
     continuing = bool(draft.progress.raw)
+    shared = await salt.start(engine.client_for(model), model.id, order.policy.system_prompt)
     return ChatRequest(
         model=model.id,
         messages=context.messages,
@@ -59,19 +60,23 @@ async def _request(order: Order, model: ModelCard, context: Context, draft: Draf
         seed=order.seed,
         priority=order.priority or None,
         cache_salt=order.user.cache_salt,
-        cache_salt_from=await salt.start(engine.client(), model.id, order.policy.system_prompt),
+        cache_salt_from=shared,
         cache_spill=context.may_spill,
     )
 
 
-async def _admitted(request: ChatRequest, draft: Draft) -> AsyncGenerator[client.ChatEvent]:
-    """The engine's events. A full queue is a reason to wait, not a failure."""
+async def _admitted(
+    model: ModelCard, request: ChatRequest, draft: Draft
+) -> AsyncGenerator[client.ChatEvent]:
+    """The engine's events. With no fallback, a full queue is a reason to wait, not a failure."""
     while True:
         try:
-            async with aclosing(engine.client().chat_stream(request)) as events:
+            async with aclosing(engine.chat_stream(model, request)) as events:
                 async for event in events:
                     yield event
         except client.OverloadedError as full:
+            if model.fallback:
+                raise
             draft.wait(Waiting(reason="queue"))
             await asyncio.sleep(min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
         else:

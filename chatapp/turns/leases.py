@@ -96,6 +96,7 @@ def _claim(turn: Turn, lease: UUID) -> Claim:
         raw_start=turn.raw_start,
         reply_id=reply.id,
         policy=for_user(user),
+        is_regenerated=message.children.filter(created_at__lt=reply.created_at).exists(),
     )
     progress = Progress(
         raw=turn.raw,

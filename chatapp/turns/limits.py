@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from chatapp.catalog import routing
 from chatapp.errors import InvalidError
 from chatapp.history import stage as history
 from chatapp.policies.models import Policy
@@ -22,7 +23,7 @@ _PATIENCE_SECONDS = 5.0
 async def check_model(policy: Policy, name: str | None) -> None:
     if name not in (None, "default"):
         async with _if_the_engine_answers():
-            offered = [card.id for card in await readiness.offered(policy)]
+            offered = [card.id for card in await routing.offered(policy)]
             if name not in offered:
                 raise InvalidError(f"model: there is no {name!r}, only {', '.join(offered)}.")
 

@@ -37,10 +37,18 @@ class Order:
     policy: Policy = field(default_factory=Policy)
     limits: Limits = field(default_factory=Limits)
     priority: int = 0  # in the engine's queue; lower goes first
+    is_regenerated: bool = False
 
     @property
     def is_temporary(self) -> bool:
         return self.leaf is None
+
+    @property
+    def opening(self) -> str | None:
+        """A chat's first message, the first time it is answered. A smaller model may take it."""
+        if self.leaf is None:
+            return self.unsaved[0].content if len(self.unsaved) == 1 else None
+        return None if self.leaf.depth or self.is_regenerated else self.leaf.content
 
     @property
     def system_text(self) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from dataclasses import replace
 
+from chatapp.answers import stage as answers
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.errors import QuotaError, RefusalError
@@ -24,9 +25,16 @@ async def take_turn(asked: Order, draft: Draft) -> None:
     if (order := await screening.screen(asked, draft)) is None:
         return
     model = await readiness.wait_for_model(order, draft)
-    with draft.timing("history"):
-        prompt = await context.assemble(order, model, draft)
-    await output.release(order, generation.generate(order, model, prompt, draft), draft)
+    if cached := await answers.look_up(order, model, draft):
+        await output.release(order, cached, draft)
+    while not draft.progress.has_ended:
+        try:
+            await readiness.load(model, draft)
+            with draft.timing("history"):
+                prompt = await context.assemble(order, model, draft)
+            await output.release(order, generation.generate(order, model, prompt, draft), draft)
+        except EngineError as error:
+            model = readiness.fall_back(order, model, error)
 
 
 async def write_reply(order: Order, draft: Draft) -> None:

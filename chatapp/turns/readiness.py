@@ -1,18 +1,19 @@
-"""Stage: wait until the engine can answer."""
+"""Stage: choose the model, and wait until it can answer."""
 
 import asyncio
+import logging
 import time
 
 import httpx
 
+from chatapp.catalog import hosting, routing
 from chatapp.conversations.values import Waiting
-from chatapp.errors import ForbiddenError
-from chatapp.policies.models import Policy
-from chatapp.turns import engine
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
-from inference.client import UnavailableError
+from inference.client import BadRequestError, EngineError, UnavailableError
+
+logger = logging.getLogger(__name__)
 
 # How long one try waits. An engine that says it is loading may be downloading gigabytes; one that
 # says nothing should be back, under its supervisor, within seconds.
@@ -21,18 +22,10 @@ SILENT_SECONDS = 15.0
 _POLL_SECONDS = 0.25
 
 
-async def offered(policy: Policy) -> list[ModelCard]:
-    """The models that a policy allows, the default first."""
-    cards = await engine.model_cards(engine.client())
-    if allowed := [card for card in cards if policy.allows_model(card.id)]:
-        return allowed
-    raise ForbiddenError("Your policy allows none of the models. Ask your admin.")
-
-
 async def choose(order: Order) -> ModelCard:
     """A saved choice that has since been removed, or forbidden, gets the default."""
-    cards = await offered(order.policy)
-    return order.limits.fit(next((c for c in cards if c.id == order.settings.model), cards[0]))
+    model = await routing.resolve(order.policy, order.settings.model, opening=order.opening)
+    return order.limits.fit(model)
 
 
 async def wait_for_model(order: Order, draft: Draft) -> ModelCard:
@@ -52,3 +45,17 @@ async def wait_for_model(order: Order, draft: Draft) -> ModelCard:
         else:
             draft.remember(model)
             return model
+
+
+async def load(model: ModelCard, draft: Draft) -> None:
+    """Make it the reply's model, and wait if it is one that loads on demand."""
+    draft.remember(model)
+    await hosting.ready(model, lambda: draft.wait(Waiting(reason="loading")))
+
+
+def fall_back(order: Order, failed: ModelCard, error: EngineError) -> ModelCard:
+    """The model that takes over. Raises `error` if there is none, or the request was at fault."""
+    if failed.fallback is None or isinstance(error, BadRequestError):
+        raise error
+    logger.warning("%s failed, so its fallback answers: %s", failed.id, error)
+    return order.limits.fit(failed.fallback)

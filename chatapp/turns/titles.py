@@ -9,6 +9,8 @@ from django.db import transaction
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Role, Status
 from chatapp.jobs.registry import enqueue, job
+from chatapp.policies.access import winner
+from chatapp.policies.models import Policy
 from chatapp.text import storable
 from chatapp.turns import engine
 from inference.client import EngineClient
@@ -64,17 +66,18 @@ def write_title(conversation_id: str) -> None:
     first = passed.order_by("depth", "-created_at").first()
     if first is None:
         return
-    answer = engine.run(partial(_ask, first.content, conversation.owner.cache_salt))
-    title = (
-        from_model(answer, first.content) or conversation.title or from_first_words(first.content)
-    )
+    owner, content = conversation.owner, first.content
+    answer = engine.run(partial(_ask, content, owner.cache_salt, winner(owner)))
+    title = from_model(answer, content) or conversation.title or from_first_words(content)
     with transaction.atomic():
         if untitled.update(title=title, title_is_final=True):  # unless renamed meanwhile
             announce(conversation)
 
 
-async def _ask(content: str, salt: str, client: EngineClient) -> str:
+async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) -> str:
     model = await engine.model_card(client)
+    if not policy.allows_model(model.id):
+        return ""
     messages = [Message(role="system", content=_TASK)]
     for example, title in _EXAMPLES.items():
         messages += [_question(example), Message(role="assistant", content=title)]

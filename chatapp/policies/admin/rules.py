@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from unfold import widgets
 
 from chatapp.panel.pages import ModelAdmin
-from chatapp.policies import classifiers, jobs, review
+from chatapp.policies import classifiers, review
 from chatapp.policies.admin.forms import PolicyForm
 from chatapp.policies.admin.trial import trial
 from chatapp.policies.models import Policy, WordList, lines
@@ -53,7 +53,6 @@ class PolicyAdmin(ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Policy, form: Any, change: bool) -> None:
         obj.save()
-        jobs.schedule_retention()
         transaction.on_commit(lambda: classifiers.moderator(obj))
 
     @admin.display(description="For")

@@ -112,7 +112,6 @@ def test_a_policy_made_in_the_panel_holds_at_once(bob, admin):
     rules = for_user(bob.user).rules
     assert (rules.rule("hate").threshold, rules.heeds("sexual")) == (0.8, False)
     assert bob.ask("How is bluebird going?")["status"] == "blocked"
-    assert Job.objects.filter(name="policies.retain").exists()
     assert "Legal" in admin.get("/admin/policies/policy/").text
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.values import ReplySettings
 from chatapp.errors import ForbiddenError
-from chatapp.jobs.models import Job
+from chatapp.jobs import registry
 from chatapp.policies import jobs
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
@@ -71,4 +71,4 @@ def test_retention_deletes_only_the_old_chats_of_those_under_it_and_repeats(bob)
     recent = bob.call("POST", "conversations")["id"]
     jobs.retain()
     assert {str(chat.id) for chat in Conversation.objects.all()} == {recent, carol.chat}
-    assert Job.objects.get(name="policies.retain").due_at > timezone.now()
+    assert jobs.retain in registry.repeating()
