@@ -106,6 +106,14 @@ def _serve(flags: argparse.Namespace, key: str | None) -> int:
     address = f"http://{host}:{listener.getsockname()[1]}"
 
     routes = Routes(key)
+    application = routes.application()
+    if admin_key := os.environ.get("HEARTH_ENGINE_ADMIN_KEY", "").strip():
+        from inference.host.routes import Host
+
+        if key is None or key == admin_key:
+            logger.error("HEARTH_ENGINE_ADMIN_KEY needs a HEARTH_ENGINE_KEY that differs from it.")
+            return CANNOT_START
+        application.routes.extend(Host(key, admin_key, flags.threads, flags.quantization).routes())
     loader = Loader(
         options=lambda folder: _options(flags, folder),
         draft_model=flags.draft_model,
@@ -113,7 +121,7 @@ def _serve(flags: argparse.Namespace, key: str | None) -> int:
         report=routes.wait_for,
     )
     # The server stops before the engine, so that clients see a cut stream, not a failed reply.
-    with ExitStack() as afterwards, serving(routes.application(), listener):
+    with ExitStack() as afterwards, serving(application, listener):
         try:
             model = loader.load(flags.model, flags.fallback_model)
         except ModelError as error:

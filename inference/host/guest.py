@@ -1,0 +1,146 @@
+"""One hosted model's life: fetched, given memory, served, and let go."""
+
+import asyncio
+import json
+import logging
+import re
+import secrets
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from inference.host import processes
+from inference.host.budget import Budget
+from inference.host.footprint import memory_needed
+from inference.models.config import ModelConfig
+from inference.options import ModelError
+from inference.protocol import HostedModel, HostedStatus
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_CONTEXT = 8192
+_GRACE_SECONDS = 3  # a turn makes several calls, and must not lose its model between them
+_RETRY_SECONDS = 30
+_POLL_SECONDS = 0.05
+_SERVING = re.compile(r"The engine serves .* at (http://\S+)")
+
+
+class Guest:
+    """Belongs to the server's event loop."""
+
+    def __init__(self, model: HostedModel, budget: Budget, flags: Sequence[str]) -> None:
+        self.model = model
+        self.status = HostedStatus()
+        self.url, self.key = "", secrets.token_urlsafe(32)
+        self.last_used = time.monotonic()
+        self._budget = budget
+        self._flags = flags
+        self._requests = 0
+        self._failed_at = 0.0
+        self._life: asyncio.Task[None] | None = None
+        self._alive = asyncio.Lock()  # a life begins once the last one's process has gone
+
+    @property
+    def holds_on(self) -> bool:
+        return self.status.state in ("loading", "ready")
+
+    @property
+    def can_go(self) -> bool:
+        return self.status.state == "ready" and self._is_idle_for(_GRACE_SECONDS)
+
+    def load(self) -> None:
+        self.last_used = now = time.monotonic()
+        may_retry = self.status.state == "failed" and now - self._failed_at > _RETRY_SECONDS
+        if self.status.state == "unloaded" or may_retry:
+            self.status.state, self.status.detail, self.status.downloaded = "downloading", "", 0
+            self._life = asyncio.create_task(self._live())
+
+    def unload(self) -> None:
+        """Also ends a download, cuts replies that are under way, and forgets a failure."""
+        if self._life and self.status.state != "unloaded":
+            self._life.cancel()
+        self.status.state, self.status.detail = "unloaded", ""
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """Loads the model if need be, and keeps it. Raises ModelError if it cannot be had."""
+        self._requests += 1
+        try:
+            self.load()
+            while self.status.state != "ready":
+                if self.status.state in ("failed", "unloaded"):
+                    raise ModelError("The model cannot be loaded.")
+                await asyncio.sleep(_POLL_SECONDS)
+            yield
+        finally:
+            self._requests -= 1
+            self.last_used = time.monotonic()
+
+    async def _live(self) -> None:
+        try:
+            async with self._alive:
+                folder = await self._fetch()
+                config = ModelConfig.read(folder)
+                context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)
+                size = memory_needed(config, self.model.quantization, context)
+                self.status.state, self.status.memory_bytes = "waiting", size
+                async with self._budget.reserving(self, size):
+                    self.status.state = "loading"
+                    await self._serve(folder, context)
+        except (ModelError, OSError, ValueError) as error:
+            cause = str(error).replace(self.model.token or "\0", "[token]")
+            logger.warning("%s cannot be loaded. %s", self.model.source, cause)
+            self.status.state, self.status.detail = "failed", cause
+            self._failed_at = time.monotonic()
+
+    async def _fetch(self) -> Path:
+        command = ["inference.host.fetch", self.model.source]
+        variables = {"HF_TOKEN": self.model.token} if self.model.token else {}
+        async with processes.running(command, variables, with_errors=False) as output:
+            async for line in output:
+                match json.loads(line):
+                    case {"downloaded": share}:
+                        self.status.downloaded = share
+                    case {"folder": folder}:
+                        return Path(folder)
+                    case {"error": cause}:
+                        raise ModelError(cause)
+        raise ModelError("Its download was cut off.")
+
+    async def _serve(self, folder: Path, context: int) -> None:
+        """Returns when the model has been idle for long, or its process has died."""
+        command = ["inference.server", f"--model={folder}", "--port=0", "--exit-with-stdin"]
+        command += [f"--context={context}", f"--kv-tokens={context}", *self._flags]
+        command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
+        variables = {"HEARTH_ENGINE_KEY": self.key}
+        async with processes.running(command, variables, with_errors=True) as output:
+            self.url = await _address(output)
+            self.status.state, self.status.context_length = "ready", context
+            self.last_used = time.monotonic()
+            logger.info("Loaded %s.", self.model.source)
+            while not (output.at_eof() or self._is_idle_for(self._budget.idle_seconds)):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(1):
+                        if line := _text(await output.readline()):
+                            logger.warning("%s: %s", self.model.source, line)
+            reason = "its process ended" if output.at_eof() else "it was idle"
+            logger.info("Unloaded %s, as %s.", self.model.source, reason)
+            self.status.state = "unloaded"
+
+    def _is_idle_for(self, seconds: float) -> bool:
+        return not self._requests and time.monotonic() - self.last_used > seconds
+
+
+async def _address(output: asyncio.StreamReader) -> str:
+    """Where a starting engine comes to listen. One that gives up says why in its last line."""
+    last = ""
+    async for line in output:
+        last = _text(line) or last
+        if serving := _SERVING.fullmatch(last):
+            return serving.group(1)
+    raise ModelError(f"Its process ended while it loaded. {last or 'Memory may have run out.'}")
+
+
+def _text(line: bytes) -> str:
+    return line.decode(errors="replace").strip()

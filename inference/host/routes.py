@@ -1,0 +1,102 @@
+"""Internal: /host manages models and takes the admin key; /hosted/ID is each one's engine."""
+
+import hmac
+
+import httpx
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from inference import hardware
+from inference.host.budget import Budget
+from inference.host.guest import Guest
+from inference.host.relay import Relay
+from inference.protocol import HostPlan, HostStatus
+from inference.server.bodies import parse_body, read_body
+from inference.server.errors import ApiError
+
+_RELAYED = {"health", "stats", "tokenize", "v1/chat/completions", "v1/completions", "v1/models"}
+
+
+class Host:
+    """`threads` and `bits` are the engine's own, which hosted models take after."""
+
+    def __init__(self, key: str, admin_key: str, threads: int | None, bits: str | None) -> None:
+        self._key, self._admin_key = key, admin_key
+        self._flags = ["--spill-mb=512", *([f"--threads={threads}"] if threads else [])]
+        self._quantization = bits
+        self._default_memory = hardware.usable_memory() // 2
+        self._budget = Budget(self._default_memory, HostPlan(models=[]).idle_seconds)
+        self._guests: dict[str, Guest] = {}
+        self._http = httpx.AsyncClient(
+            timeout=None,  # noqa: S113 (the client that we answer has its own)
+            limits=httpx.Limits(max_connections=None),
+            verify=False,  # noqa: S501 (plain HTTP on loopback, and certificates are slow to load)
+            trust_env=False,
+        )
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/host", self._declare, methods=["POST"]),
+            Route("/host/{id}/load", self._load, methods=["POST"]),
+            Route("/host/{id}/unload", self._unload, methods=["POST"]),
+            Route("/hosted/{id}/{path:path}", self._relay, methods=["GET", "POST"]),
+        ]
+
+    async def _declare(self, request: Request) -> Response:
+        _require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
+        plan = parse_body(HostPlan, await read_body(request))
+        wanted = {
+            model.id: model.model_copy(
+                update={"quantization": model.quantization or self._quantization}
+            )
+            for model in plan.models
+        }
+        for model_id, guest in list(self._guests.items()):
+            if wanted.get(model_id) != guest.model:
+                self._guests.pop(model_id).unload()
+        for model_id in wanted.keys() - self._guests.keys():
+            self._guests[model_id] = Guest(wanted[model_id], self._budget, self._flags)
+        self._budget.memory_bytes = plan.memory_bytes or self._default_memory
+        self._budget.idle_seconds = plan.idle_seconds
+        self._budget.make_room(0)
+        status = HostStatus(
+            models={model_id: guest.status for model_id, guest in self._guests.items()},
+            memory_bytes=self._budget.memory_bytes,
+            memory_in_use=self._budget.in_use,
+        )
+        return JSONResponse(status.model_dump())
+
+    async def _load(self, request: Request) -> Response:
+        guest = self._managed(request)
+        guest.load()
+        return JSONResponse(guest.status.model_dump())
+
+    async def _unload(self, request: Request) -> Response:
+        guest = self._managed(request)
+        guest.unload()
+        return JSONResponse(guest.status.model_dump())
+
+    async def _relay(self, request: Request) -> Response:
+        _require(request, self._key, "HEARTH_ENGINE_KEY")
+        if (path := request.path_params["path"]) not in _RELAYED:
+            raise ApiError(404, f"Not Found: {request.method} {request.url.path}")
+        body = await read_body(request)
+        if (guest := self._guests.get(request.path_params["id"])) is None:
+            # Not a 404, which would tell the client that this server lacks the route.
+            raise ApiError(503, "The engine has not been told of this model.", code="not_ready")
+        return Relay(self._http, guest, path, body)
+
+    def _managed(self, request: Request) -> Guest:
+        _require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
+        if (guest := self._guests.get(request.path_params["id"])) is None:
+            raise ApiError(404, "There is no such model.", code="model_not_found")
+        return guest
+
+
+def _require(request: Request, key: str, name: str) -> None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    is_ours = hmac.compare_digest(given.strip().encode("latin-1"), key.encode())
+    if scheme.lower() != "bearer" or not is_ours:
+        message = f"Send {name} as 'Authorization: Bearer KEY'."
+        raise ApiError(401, message, None, "invalid_api_key", {"www-authenticate": "Bearer"})
