@@ -50,6 +50,8 @@ async def look_up(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerato
         if found is None or shelf.wants_fresh:
             await query(_replace, order, shelf, found)
             return None
+    if found.reply_id is None:
+        draft.remember(_asked_for(model))
     waited = timezone.now() - order.asked_at
     draft.note(from_cache=True, first_token_ms=round(waited.total_seconds() * 1e3, 1))
     return _pieces(found.text)
@@ -70,9 +72,15 @@ def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
 
     scope = scopes.scope(model.id, order.policy, order.instructions, order.settings)
     since = timezone.now() - lifetime
-    answers = [] if wants_fresh else store.published(scope, since)
+    shared = scopes.scope(_asked_for(model).id, order.policy, order.instructions, order.settings)
+    answers = [] if wants_fresh else store.published(shared, since)
     answers += store.own(order.user, scope, model.id, since)
     return _Shelf(question, scope, answers, wants_fresh)
+
+
+def _asked_for(model: ModelCard) -> ModelCard:
+    """Published answers are the main model's, also to questions that a smaller one would take."""
+    return model.fallback if model.stand_in == "easy" and model.fallback else model
 
 
 def _find(shelf: _Shelf) -> Answer | None:

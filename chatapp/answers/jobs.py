@@ -1,0 +1,17 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from chatapp.answers import suggestions, warming
+from chatapp.answers.models import CacheSettings, Candidate, PublishedQuestion
+from chatapp.jobs.registry import job
+from chatapp.turns import engine
+
+
+@job("answers.warm", every=timedelta(minutes=10))
+def warm() -> None:
+    lifetime = CacheSettings.current().lifetime
+    Candidate.objects.filter(created_at__lte=timezone.now() - lifetime).delete()
+    suggestions.refresh()
+    if lifetime and PublishedQuestion.objects.exists():
+        engine.run(lambda _: warming.warm())
