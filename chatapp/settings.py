@@ -1,5 +1,6 @@
 """Django's settings. This is the only place where the HEARTH_* variables choose back ends."""
 
+import sys
 from operator import attrgetter
 from typing import Any
 
@@ -34,6 +35,7 @@ INSTALLED_APPS = [
     "chatapp.history",
     "chatapp.jobs",
     "chatapp.memory",
+    "chatapp.monitoring",
     "chatapp.ops",
     "chatapp.plans",
     "chatapp.policies",
@@ -127,15 +129,19 @@ if CONFIG.redis_url:
 
 # Logs hold no message text at any level, so the libraries that would quote it stay at WARNING.
 
+_log_format = CONFIG.log_format or ("text" if sys.stderr.isatty() else "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "text": {"()": "chatapp.monitoring.logs.TextFormatter"},
+        "json": {"()": "chatapp.monitoring.logs.JsonFormatter"},
+    },
     "filters": {
         # A 503 while the model loads is an answer, not a fault.
         "crashes": {"()": "django.utils.log.CallbackFilter", "callback": attrgetter("exc_info")}
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "chatapp": {"level": CONFIG.log_level.upper()},

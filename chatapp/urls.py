@@ -5,10 +5,12 @@ from chatapp.accounts.oidc.browser import callback
 from chatapp.api import failures, page
 from chatapp.api.root import api
 from chatapp.api.socket.handshake import upgrade_required
+from chatapp.monitoring.metrics import metrics
 from chatapp.ops.health import health
 
 urlpatterns = [
     path("health", health),
+    path("metrics", metrics),
     path("ws", upgrade_required),
     path("oidc/callback", callback),
     path("api/", api.urls),

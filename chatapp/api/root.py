@@ -22,6 +22,7 @@ from chatapp.api.routes import (
 )
 from chatapp.history import api as history
 from chatapp.memory import api as memory
+from chatapp.monitoring import api as monitoring
 from chatapp.policies import api as policies
 from chatapp.transfer import api as transfer
 
@@ -46,5 +47,5 @@ failures.install(api)
 
 for routes in (session, account, security, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
-for routes in (history, memory, policies, transfer):
+for routes in (history, memory, monitoring, policies, transfer):
     api.add_router("", routes.router)

@@ -1,4 +1,4 @@
-"""The panel's Models page, and the forms behind it."""
+"""The panel's Models page, and the forms that return to it. Showing it tells the host of changes."""
 
 from django.contrib import messages
 from django.db import transaction
@@ -11,7 +11,7 @@ from chatapp.catalog import hosting, overview
 from chatapp.catalog.forms import BudgetForm, ForeignForm, HostedForm, RoutingForm
 from chatapp.catalog.models import Budget, Entry
 from chatapp.panel import audit
-from chatapp.panel.forms import PageForm
+from chatapp.panel.forms import edit
 from chatapp.panel.pages import ask, page, render
 from chatapp.turns import engine
 from inference.client import EngineError
@@ -61,27 +61,20 @@ def remove_model(request: HttpRequest, pk: int) -> HttpResponse:
     with transaction.atomic():
         audit.record(request.user, "model.delete", entry)
         entry.delete()
-    return redirect("admin:models")  # which tells the host
+    return redirect("admin:models")
 
 
 @page("models/budget/")
 def model_budget(request: HttpRequest) -> HttpResponse:
     form = BudgetForm(request.POST or None, instance=Budget.current())
-    return _save(request, form, "Memory budget", "budget.change")
+    return edit(request, form, "Memory budget", "budget.change", reverse("admin:models"))
 
 
 def _edit(request: HttpRequest, entry: Entry, title: str) -> HttpResponse:
     Entry.built_in()  # so that it can be chosen as a fallback
     form = _FORMS[entry.kind](request.POST or None, instance=entry)
-    return _save(request, form, title, "model.change" if entry.pk else "model.add")
-
-
-def _save(request: HttpRequest, form: PageForm, title: str, action: str) -> HttpResponse:
-    if not form.is_valid():
-        return ask(request, title, "Save", form=form, back=reverse("admin:models"))
-    with transaction.atomic():
-        audit.record(request.user, action, form.save(), form.changes)
-    return redirect("admin:models")  # which tells the host
+    action = "model.change" if entry.pk else "model.add"
+    return edit(request, form, title, action, reverse("admin:models"))
 
 
 def _load_or_unload(request: HttpRequest) -> None:

@@ -3,7 +3,12 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from unfold import widgets
+
+from chatapp.panel import audit
+from chatapp.panel.pages import ask
 
 _UNFOLDS = {
     forms.CheckboxInput: widgets.UnfoldBooleanSwitchWidget,
@@ -23,10 +28,15 @@ class PageForm(forms.ModelForm):  # type: ignore[type-arg]
                 if isinstance(plain, forms.Select):
                     field.widget.choices = plain.choices
 
-    @property
-    def changes(self) -> str:
-        """For the audit log: the fields that changed, without their values."""
-        return "; ".join(str(self[name].label) for name in self.changed_data)
+
+def edit(request: HttpRequest, form: PageForm, title: str, action: str, back: str) -> HttpResponse:
+    """Show the form, or save it and go back. The audit log gets its changed fields' labels."""
+    if not form.is_valid():
+        return ask(request, title, "Save", form=form, back=back)
+    changes = "; ".join(str(form[name].label) for name in form.changed_data)
+    with transaction.atomic():
+        audit.record(request.user, action, form.save(), changes)
+    return HttpResponseRedirect(back)
 
 
 def secret_field(label: str, help_text: str) -> forms.RegexField:

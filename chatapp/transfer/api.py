@@ -1,15 +1,10 @@
 # ruff: noqa: A002 (ninja names the query parameter `format` after the argument)
-import asyncio
-import tempfile
-from collections.abc import AsyncIterator, Callable
 from datetime import datetime
-from typing import IO, Literal
+from typing import Literal
 from uuid import UUID
 
-from django.conf import settings
 from django.http import StreamingHttpResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from ninja import File, Router, Status, UploadedFile
 
 from chatapp.api.auth import SignedIn
@@ -17,6 +12,7 @@ from chatapp.conversations import access
 from chatapp.conversations.values import Value
 from chatapp.errors import NotFoundError
 from chatapp.transfer import exporting, markdown, models
+from chatapp.transfer.downloads import download
 from chatapp.transfer.jobs import start_import
 
 router = Router(tags=["transfer"])
@@ -24,12 +20,6 @@ router = Router(tags=["transfer"])
 Format = Literal["json", "markdown"]
 
 _LISTED_IMPORTS = 20
-_CHUNK_BYTES = 1 << 18
-_CONTENT_TYPES = {
-    "json": "application/json",
-    "md": "text/markdown; charset=utf-8",
-    "zip": "application/zip",
-}
 
 
 class Import(Value):
@@ -79,8 +69,8 @@ def export_account(request: SignedIn, format: Format = "json") -> StreamingHttpR
     user, stem = request.auth, f"hearth-{timezone.now():%Y-%m-%d}"
     if format == "markdown":
         conversations = access.conversations(user)
-        return _download(stem, "zip", lambda file: markdown.write_archive(conversations, file))
-    return _download(stem, "json", lambda file: file.writelines(exporting.export_account(user)))
+        return download(stem, "zip", lambda file: markdown.write_archive(conversations, file))
+    return download(stem, "json", lambda file: file.writelines(exporting.export_account(user)))
 
 
 @router.get("/conversations/{conversation_id}/export")
@@ -91,31 +81,10 @@ def export_conversation(
     stem = markdown.file_stem(conversation)
     if format == "markdown":
         text = markdown.as_markdown(conversation)
-        return _download(stem, "md", lambda file: file.write(text.encode()))
+        return download(stem, "md", lambda file: file.write(text.encode()))
     document = exporting.export_conversation(conversation)
-    return _download(stem, "json", lambda file: file.writelines(document))
+    return download(stem, "json", lambda file: file.writelines(document))
 
 
 def _shown(report: models.Import) -> Import:
     return Import.model_validate(report, from_attributes=True)
-
-
-def _download(
-    stem: str, extension: str, write: Callable[[IO[bytes]], object]
-) -> StreamingHttpResponse:
-    """Written whole first, so that a fault is an error and never a file that is cut short."""
-    file = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=str(settings.CONFIG.data))  # noqa: SIM115
-    write(file)
-
-    async def chunks() -> AsyncIterator[bytes]:
-        with file:
-            file.seek(0)
-            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
-                yield chunk
-
-    headers = {
-        "Content-Length": str(file.tell()),
-        "Content-Disposition": content_disposition_header(True, f"{stem}.{extension}"),
-        "Content-Type": _CONTENT_TYPES[extension],
-    }
-    return StreamingHttpResponse(chunks(), headers=headers)
