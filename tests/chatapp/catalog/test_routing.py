@@ -1,0 +1,162 @@
+"""Foreign servers, fallbacks and easy turns, as an admin sets them and a person meets them."""
+
+from dataclasses import replace
+
+import pytest
+
+from chatapp.catalog.easy import is_easy
+from chatapp.catalog.models import Entry
+from chatapp.panel.models import AuditEvent
+from inference.protocol import EXTENSIONS
+from tests.support.engines import free_port
+from tests.support.panel import run_jobs
+from tests.support.scripted_engine import Break, Gate, Refusal, Reply, ScriptedEngine
+
+KEY = "sk-far-4f9a1c"
+
+
+@pytest.fixture(scope="module")
+def far_server():
+    with ScriptedEngine("From afar.", key=KEY) as running:
+        running.model = "their-name"
+        yield running
+
+
+@pytest.fixture
+def far(far_server, root):
+    far_server.reset()
+    far_server.entry = root.add_foreign(far_server)
+    return far_server
+
+
+def set_on_built_in(root, **fields):
+    root.submit(f"models/{Entry.built_in().pk}/", is_offered="on", **fields)
+
+
+def origin(reply):
+    trace = reply["trace"]
+    return reply["model"], trace["foreign"], trace["stand_in"], trace["instead_of"]
+
+
+def through_api(person, name):
+    body = {"model": name, "messages": [{"role": "user", "content": "Name a colour."}]}
+    return person.client.post("/v1/chat/completions", body, content_type="application/json")
+
+
+def test_a_foreign_model_is_used_only_once_a_policy_lists_it(root, bob, far):
+    assert "Nobody can use it" in root.read("models/")
+    assert [each["id"] for each in bob.call("GET", "models")["items"]] == ["scripted"]
+    assert bob.send("Name a colour.", model="far").status_code == 400
+    assert through_api(bob, "far").status_code == 404
+    assert not far.requests
+
+    bob.under(foreign_models="far")
+    listed = {each["id"]: each["foreign"] for each in bob.call("GET", "models")["items"]}
+    assert listed == {"scripted": False, "far": True}
+    reply = bob.ask("Name a colour.", model="far")
+    assert (reply["content"], origin(reply)) == ("From afar.", ("far", True, None, None))
+    assert through_api(bob, "far").json()["model"] == "far"
+    for request in far.requests:
+        assert request["model"] == "their-name"
+        assert not EXTENSIONS & request.keys()
+
+
+def test_a_key_is_never_shown_and_goes_to_no_new_address(root, bob, far, model):
+    path = f"models/{far.entry.pk}/"
+    moved = root.submit(path, url=model.url, source="scripted")
+    assert "Enter the key again" in moved
+    bob.under(foreign_models="*")
+    far.script(Refusal(400, f"The key {KEY} has expired."))
+    error = bob.ask("Name a colour.", model="far")["error"]
+    assert "has expired" in error
+
+    run_jobs("panel.write_event", "panel.audit")
+    assert AuditEvent.objects.filter(action="model.add", target="far").exists()
+    stored = str([*Entry.objects.values(), *AuditEvent.objects.values()])
+    assert KEY not in moved + root.read(path) + root.read("models/") + stored + error
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"url": "gpu-box:8000"}, "starts with http://"),
+        ({"secret": "wrong"}, "refused our key"),
+        ({"secret": "two words"}, "cannot hold spaces"),
+        ({"source": "other"}, "It has their-name."),
+        ({"name": "scripted"}, "There is a model called scripted"),
+        ({"name": "*"}, "Give a name of letters"),
+    ],
+)
+def test_a_server_that_would_not_work_is_refused_with_the_cause(root, far, fields, cause):
+    good = {"url": far.url, "source": "their-name", "secret": KEY, "name": "second"}
+    assert cause in root.submit("models/add-foreign/", **good | fields)
+    assert Entry.objects.filter(kind="foreign").count() == 1
+
+
+@pytest.mark.parametrize("trouble", [Refusal(429), Refusal(503), Refusal(500)])
+def test_the_fallback_answers_and_the_person_is_told(root, bob, far, model, trouble):
+    bob.under(foreign_models="far")
+    set_on_built_in(root, fallback=far.entry.pk)
+    model.script(trouble)
+    reply = bob.ask("Name a colour.")
+    assert reply["content"] == "From afar."
+    assert origin(reply) == ("far", True, "fallback", "scripted")
+
+
+def test_the_fallback_takes_over_from_a_slow_start_and_from_a_broken_stream(root, bob, far, model):
+    bob.under(foreign_models="far")
+    set_on_built_in(root, fallback=far.entry.pk, patience=1)
+    model.script(Reply(Gate(), "Never."))
+    assert bob.ask("Name a colour.")["content"] == "From afar."
+
+    set_on_built_in(root, fallback=far.entry.pk)
+    model.script(Reply("Begun here. ", Break()))
+    assert bob.ask("And another.")["content"] == "Begun here. From afar."
+    assert far.requests[-1]["messages"][-2] == {"role": "assistant", "content": "Begun here. "}
+
+
+def test_a_dead_engine_falls_back_only_where_the_policy_allows(root, bob, far, settings):
+    set_on_built_in(root, fallback=far.entry.pk)
+    settings.CONFIG = replace(settings.CONFIG, engine_url=f"http://127.0.0.1:{free_port()}")
+    assert through_api(bob, "default").status_code == 503
+    assert not far.requests
+
+    bob.under(foreign_models="far")
+    assert origin(bob.ask("Name a colour.")) == ("far", True, "fallback", "scripted")
+    assert through_api(bob, "scripted").json()["model"] == "far"
+
+
+def test_a_hidden_smaller_model_takes_an_easy_opening_and_no_more(root, bob, far):
+    bob.under(foreign_models="far")
+    Entry.objects.filter(name="far").update(is_offered=False)
+    set_on_built_in(root, easy=far.entry.pk)
+    first = bob.ask("Hello!")
+    assert origin(first) == ("far", True, "easy", "scripted")
+    assert origin(bob.again(first)) == ("scripted", False, None, None)
+    assert bob.ask("Hello!")["model"] == "scripted"
+    assert len(bob.call("GET", "models")["items"]) == 1
+
+
+def test_the_default_can_change_and_a_removed_model_gives_way(root, bob, far):
+    bob.under(foreign_models="far")
+    fields = {"url": far.url, "source": far.model, "is_offered": "on", "is_default": "on"}
+    root.submit(f"models/{far.entry.pk}/", **fields)
+    assert bob.ask("Name a colour.")["model"] == "far"
+    bob.call("PATCH", "preferences", model="far")
+    root.submit(f"models/{far.entry.pk}/remove/")
+    assert bob.ask("And another.")["model"] == "scripted"
+
+
+def test_only_greetings_and_plain_questions_are_easy():
+    easy = ["Hi", "Good morning!", "What's the capital of Peru?", "What does laconic mean?"]
+    hard = [
+        "What is 17 * 23?",
+        "Hi, write a poem",
+        "What is the best way to learn Rust?",
+        "Why is the sky blue?",
+        "What is this?\nprint(x)",
+        "Who is right? I say yes.",
+        "Was ist ein Gerundium?",
+        "History of Rome",
+    ]
+    assert [text for text in easy + hard if is_easy(text)] == easy

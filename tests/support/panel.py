@@ -1,0 +1,35 @@
+"""An admin at the panel, in the test's own process."""
+
+import html
+
+from django.test import Client
+
+from chatapp.accounts import people
+from chatapp.catalog.models import Entry
+from chatapp.jobs import execution
+
+
+class Admin:
+    def __init__(self):
+        self.client = Client()
+        self.client.force_login(people.ensure("root", admin=True))
+
+    def read(self, path, **query):
+        response = self.client.get(f"/admin/{path}", query)
+        assert response.status_code == 200
+        return html.unescape(response.text)
+
+    def submit(self, path, **fields):
+        """The page that results."""
+        return html.unescape(self.client.post(f"/admin/{path}", fields, follow=True).text)
+
+    def add_foreign(self, server, name="far", **fields):
+        given = {"url": server.url, "source": server.model, "secret": server.key or ""} | fields
+        page = self.submit("models/add-foreign/", name=name, is_offered="on", **given)
+        assert "Add a model" in page, page
+        return Entry.objects.get(name=name)
+
+
+def run_jobs(*names):
+    for job_id in execution.due().filter(name__in=names).values_list("pk", flat=True):
+        execution.execute(job_id)
