@@ -70,7 +70,7 @@ def test_a_key_is_never_shown_and_goes_to_no_new_address(root, bob, far, model):
     error = bob.ask("Name a colour.", model="far")["error"]
     assert "has expired" in error
 
-    run_jobs("panel.write_event", "panel.audit")
+    run_jobs("panel.write_event")
     assert AuditEvent.objects.filter(action="model.add", target="far").exists()
     stored = str([*Entry.objects.values(), *AuditEvent.objects.values()])
     assert KEY not in moved + root.read(path) + root.read("models/") + stored + error

@@ -55,7 +55,8 @@ def test_instructions_and_settings_layer_from_person_to_message(app, scripted):
         "role": "system",
         "content": "Be kind.\n\nUse French.",
     }
-    assert person.call("GET", "models") == {"items": [{"id": "scripted", "context_length": 8192}]}
+    offered = [{"id": "scripted", "context_length": 8192, "foreign": False}]
+    assert person.call("GET", "models") == {"items": offered}
 
 
 def test_each_person_has_their_own_cache_salt(ada, eve, scripted):
