@@ -22,6 +22,8 @@ def deliver(server: MailServer, to: str, subject: str, body: str) -> None:
     )
     one_line = " ".join(subject.split())
     try:
-        EmailMessage(one_line, body, f"Hearth <{server.sender}>", [to], connection=connection).send()
+        EmailMessage(
+            one_line, body, f"Hearth <{server.sender}>", [to], connection=connection
+        ).send()
     except (OSError, UnicodeError) as error:  # smtplib's and ssl's errors are OSErrors
         raise UnavailableError(f"{server} did not take the message: {error}") from error

@@ -39,7 +39,12 @@ class _Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(address.query))
         match address.path:
             case "/.well-known/openid-configuration":
-                names = ["authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri"]
+                names = [
+                    "authorization_endpoint",
+                    "token_endpoint",
+                    "userinfo_endpoint",
+                    "jwks_uri",
+                ]
                 endpoints = {name: f"{provider.issuer}/{name}" for name in names}
                 self._answer(200, endpoints | {"issuer": provider.issuer})
             case "/jwks_uri":

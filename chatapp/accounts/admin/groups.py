@@ -29,7 +29,9 @@ class GroupAdmin(ModelAdmin):
     section = "People"
     icon = "group"
     position = 20
-    intro = "A group gives its members a policy and a plan. Attach it on the policy's or plan's page."
+    intro = (
+        "A group gives its members a policy and a plan. Attach it on the policy's or plan's page."
+    )
     form = GroupForm
     fields = ["name", "members"]
     list_display = ["name", "size", "policy_names", "plan_names"]

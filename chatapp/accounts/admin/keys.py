@@ -25,13 +25,17 @@ class KeyForm(forms.Form):
         help_text="Yours, or one that nobody signs in to. A key reads its owner's chats, so people "
         "make their own in Settings.",
     )
-    name = forms.CharField(label="What it is for", max_length=200, widget=UnfoldAdminTextInputWidget)
+    name = forms.CharField(
+        label="What it is for", max_length=200, widget=UnfoldAdminTextInputWidget
+    )
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.POST or None, initial={"user": request.user.pk})
         unattended = Q(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
         field: Any = self.fields["user"]
-        field.queryset = User.objects.filter(Q(pk=request.user.pk) | unattended).order_by("username")
+        field.queryset = User.objects.filter(Q(pk=request.user.pk) | unattended).order_by(
+            "username"
+        )
 
 
 @admin.register(ApiKey)

@@ -62,7 +62,9 @@ def mail_server(request: HttpRequest) -> HttpResponse:
         with transaction.atomic():
             audit.record(request.user, "mail.change", form.save(), ", ".join(form.changed_data))
         tested = form.cleaned_data["test_address"]
-        messages.success(request, f"Saved, and a test was sent to {tested}." if tested else "Saved.")
+        messages.success(
+            request, f"Saved, and a test was sent to {tested}." if tested else "Saved."
+        )
     else:
         return ask(request, "Mail", "Save", text=_PURPOSE.format(origin=server.origin), form=form)
     return HttpResponseRedirect(request.path)

@@ -137,7 +137,9 @@ class UserAdmin(ModelAdmin):
     @action(description="Turn off two-step", permissions=["change", "two_step"])
     def remove_two_step(self, request: HttpRequest, object_id: str) -> HttpResponse:
         text = "For someone who has lost their device and their recovery codes. Be sure it is them."
-        return self._once_confirmed(request, object_id, "Turn off two-step for", text, totp.disable_two_step)
+        return self._once_confirmed(
+            request, object_id, "Turn off two-step for", text, totp.disable_two_step
+        )
 
     @action(description="Suspend", permissions=["change", "active", "other"])
     def suspend(self, request: HttpRequest, object_id: str) -> HttpResponse:

@@ -39,7 +39,11 @@ class Migration(migrations.Migration):
         ),
         migrations.CreateModel(
             "PublishedQuestion",
-            [_id(), ("question", models.CharField(max_length=1000)), ("source", models.TextField())],
+            [
+                _id(),
+                ("question", models.CharField(max_length=1000)),
+                ("source", models.TextField()),
+            ],
         ),
         migrations.CreateModel(
             "PublishedAnswer",
