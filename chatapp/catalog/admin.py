@@ -1,4 +1,4 @@
-"""The panel's Models page, and the forms that return to it. Showing it tells the host of changes."""
+"""The Models page and the forms that return to it. Showing it tells the host of changes."""
 
 from django.contrib import messages
 from django.db import transaction

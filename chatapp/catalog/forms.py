@@ -154,7 +154,9 @@ class ForeignForm(_AddedForm):
             raise forms.ValidationError({"url": f"It did not list its models. {error}"}) from error
         if name not in cards:
             names = ", ".join(sorted(cards)[:30]) or "none"
-            raise forms.ValidationError({"source": f"The server has no such model. It has {names}."})
+            raise forms.ValidationError(
+                {"source": f"The server has no such model. It has {names}."}
+            )
         return cards[name]
 
 

@@ -55,7 +55,9 @@ def read() -> Overview:
         if entry.kind == Entry.Kind.HOSTED:
             unknown = HostedStatus(state="failed", detail=problem)
             status = host.models.get(str(entry.pk), unknown) if host else unknown
-        allowing = [each.name for each in policies if each.allows_model(str(entry), foreign=foreign)]
+        allowing = [
+            each.name for each in policies if each.allows_model(str(entry), foreign=foreign)
+        ]
         rows.append(Row(entry, None if foreign else status, allowing))
     if host is None:
         return Overview(rows, problem)

@@ -115,7 +115,9 @@ class Timeline:
     def _feedback(self) -> Chart:
         rated = figures.ratings(self.start, self._model).values_list("created_at", "rating")
         series, totals = self._counted(rated, {"up": "Up", "down": "Down"})
-        return Chart("Feedback", f"{totals['up']:,} up · {totals['down']:,} down", series, bars=True)
+        return Chart(
+            "Feedback", f"{totals['up']:,} up · {totals['down']:,} down", series, bars=True
+        )
 
     def _counted(
         self, rows: Iterable[tuple[datetime, str]], labels: dict[str, str]

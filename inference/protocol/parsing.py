@@ -11,16 +11,21 @@ from pydantic_core import ErrorDetails
 Body = TypeVar("Body", bound=BaseModel)
 _Path = tuple[str | int, ...]
 
+MAX_CONTAINERS = 50_000  # parsing holds the GIL, and so every stream, for microseconds with each
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class MalformedError(ValueError):
-    def __init__(self, field: str | None, problem: str) -> None:
+    def __init__(self, field: str | None, problem: str, status: int = 400) -> None:
         super().__init__(f"{field}: {problem}" if field else problem)
         self.field = field
+        self.status = status
 
 
 def parse_request(kind: type[Body], body: bytes) -> Body:
+    if _containers(body) > MAX_CONTAINERS and _containers(_outside_strings(body)) > MAX_CONTAINERS:
+        problem = f"The request has more than {MAX_CONTAINERS} objects and arrays."
+        raise MalformedError(None, problem, 413)
     try:
         return kind.model_validate_json(body, strict=True)
     except ValidationError as error:
@@ -67,3 +72,12 @@ def _surrogates(data: Any, path: _Path) -> Iterator[_Path]:
 def _name(path: _Path) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in path)
     return "".join(steps).removeprefix(".")
+
+
+def _containers(text: bytes) -> int:
+    return text.count(b"{") + text.count(b"[")
+
+
+def _outside_strings(body: bytes) -> bytes:
+    unescaped = body.replace(rb"\\", b"").replace(rb"\"", b"")
+    return b"".join(unescaped.split(b'"')[::2])

@@ -35,7 +35,9 @@ class GatedHub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         status, body, headers = 403, b"", {"X-Error-Code": "GatedRepo"}
         if self.headers["Authorization"] == f"Bearer {TOKEN}":
-            tree = [{"type": "file", "path": p, "size": len(d), "oid": "0"} for p, d in FILES.items()]
+            tree = [
+                {"type": "file", "path": p, "size": len(d), "oid": "0"} for p, d in FILES.items()
+            ]
             body = FILES.get(self.path.rpartition("/")[2], json.dumps(tree).encode())
             status = 200
             headers = {"ETag": hashlib.sha1(body).hexdigest(), "X-Repo-Commit": "1" * 40}

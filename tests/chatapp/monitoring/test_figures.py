@@ -26,7 +26,9 @@ def usage(root):
     reply = {"user": ada, "kind": "turn", "outcome": "complete", "model": 'a"b'}
     tokens = {"prompt_tokens": 100, "cached_tokens": 25, "completion_tokens": 10}
     UsageEvent.objects.bulk_create(
-        UsageEvent(**reply, **tokens, first_token_ms=10 * n, tokens_per_second=n, context_use=n / 100)
+        UsageEvent(
+            **reply, **tokens, first_token_ms=10 * n, tokens_per_second=n, context_use=n / 100
+        )
         for n in range(1, 101)
     )
     UsageEvent.objects.create(**reply, **tokens, from_cache=True, first_token_ms=9000)
