@@ -1,13 +1,27 @@
+import { useState } from "react";
+import { address } from "../api/address";
 import { api, data, useSession } from "../api/client";
+import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { attempt } from "../ui/toasts";
+import { Forgotten } from "./Forgotten";
 import { Front } from "./Front";
+import { SecondStep } from "./SecondStep";
+
+/** The page of the admin panel that sent a signed-out visitor here. */
+function panelPage(): string | undefined {
+  const next = new URLSearchParams(location.search).get("next");
+  return next?.startsWith("admin/") ? next : undefined;
+}
 
 /** Who this page has loaded chats for. Anyone else must get a fresh page. */
 let known: number | undefined;
 useSession.subscribe(({ user }) => {
   known ??= user?.id;
   if (user && user.id !== known) location.reload();
+  const next = panelPage();
+  if (next && (user?.is_admin || user?.is_moderator)) location.replace(address(next));
 });
 
 async function signIn(value: (name: string) => string): Promise<void> {
@@ -15,9 +29,17 @@ async function signIn(value: (name: string) => string): Promise<void> {
   useSession.setState(await data(api.POST("/api/session", { body })));
 }
 
+async function leaveFor(id: string): Promise<void> {
+  const body = { id, next: panelPage() };
+  location.assign((await data(api.POST("/api/session/provider", { body }))).url);
+}
+
 export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: string }) {
-  const needsSetup = useSession((session) => session.needs_setup);
-  if (needsSetup) {
+  const { needs_setup, second_factor, providers, sign_in_error } = useSession();
+  const [forgotten, setForgotten] = useState(false);
+  if (second_factor) return <SecondStep />;
+  if (forgotten) return <Forgotten back={() => setForgotten(false)} />;
+  if (needs_setup) {
     return (
       <Front
         title="Almost there"
@@ -27,6 +49,17 @@ export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: s
   }
   return (
     <Front title="Welcome back" lead={lead}>
+      {sign_in_error && <ErrorNotice>{sign_in_error}</ErrorNotice>}
+      {providers.length > 0 && (
+        <div className="providers">
+          {providers.map(({ id, name }) => (
+            <button key={id} className="button" onClick={() => attempt(leaveFor(id))}>
+              <span className="clipped">Continue with {name}</span>
+            </button>
+          ))}
+          <p className="hint">or</p>
+        </div>
+      )}
       <Form action="Sign in" submit={signIn}>
         <Field
           label="Username"
@@ -44,6 +77,9 @@ export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: s
           required
         />
       </Form>
+      <button className="link" onClick={() => setForgotten(true)}>
+        Forgotten your password?
+      </button>
     </Front>
   );
 }

@@ -38,6 +38,12 @@ export const useSession = create<Session>(() => ({
   csrf_token: "",
   needs_setup: false,
   public_shares: false,
+  features: { sharing: true, temporary_chats: true, self_deletion: true },
+  retention_days: null,
+  second_factor: false,
+  providers: [],
+  sign_in_error: "",
+  password_reset: false,
 }));
 
 let sessionChange: Promise<unknown> = Promise.resolve();

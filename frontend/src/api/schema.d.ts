@@ -5,10 +5,54 @@ export interface paths {
         };
         post: operations["delete_account"];
     };
+    "/api/account/email": {
+        parameters: {
+        };
+        get: operations["get_email"];
+        post: operations["change_email"];
+    };
+    "/api/account/keys": {
+        parameters: {
+        };
+        get: operations["list_keys"];
+        post: operations["create_key"];
+    };
+    "/api/account/keys/{key_id}": {
+        parameters: {
+        };
+        delete: operations["revoke_key"];
+    };
     "/api/account/password": {
         parameters: {
         };
         post: operations["change_password"];
+    };
+    "/api/account/totp": {
+        parameters: {
+        };
+        get: operations["get_two_step"];
+        post: operations["begin_two_step"];
+    };
+    "/api/account/totp/confirm": {
+        parameters: {
+        };
+        post: operations["confirm_two_step"];
+    };
+    "/api/account/totp/disable": {
+        parameters: {
+        };
+        post: operations["disable_two_step"];
+    };
+    "/api/account/totp/recovery-codes": {
+        parameters: {
+        };
+        post: operations["renew_recovery_codes"];
+    };
+    "/api/account/training": {
+        parameters: {
+        };
+        get: operations["get_training"];
+        patch: operations["change_training"];
     };
     "/api/admin/invitations": {
         parameters: {
@@ -19,6 +63,11 @@ export interface paths {
         parameters: {
         };
         patch: operations["change_site"];
+    };
+    "/api/cases/{case_id}/appeal": {
+        parameters: {
+        };
+        post: operations["appeal_case"];
     };
     "/api/conversations": {
         parameters: {
@@ -89,6 +138,11 @@ export interface paths {
         };
         post: operations["redeem_link"];
     };
+    "/api/links/request": {
+        parameters: {
+        };
+        post: operations["request_link"];
+    };
     "/api/memories": {
         parameters: {
         };
@@ -124,6 +178,11 @@ export interface paths {
         parameters: {
         };
         post: operations["regenerate_reply"];
+    };
+    "/api/messages/{message_id}/report": {
+        parameters: {
+        };
+        post: operations["report_reply"];
     };
     "/api/messages/{message_id}/stop": {
         parameters: {
@@ -165,6 +224,16 @@ export interface paths {
         post: operations["sign_in"];
         delete: operations["sign_out"];
     };
+    "/api/session/code": {
+        parameters: {
+        };
+        post: operations["give_code"];
+    };
+    "/api/session/provider": {
+        parameters: {
+        };
+        post: operations["leave_for_provider"];
+    };
     "/api/shared/{share_id}": {
         parameters: {
         };
@@ -194,6 +263,9 @@ export interface components {
             text: string;
         };
         ClientMessage: components["schemas"]["Watch"] | components["schemas"]["Unwatch"] | components["schemas"]["Stop"] | components["schemas"]["Ping"] | components["schemas"]["Send"] | components["schemas"]["Temporary"];
+        Code: {
+            code: string;
+        };
         Compaction: {
             created_at: string;
             id: string;
@@ -246,6 +318,16 @@ export interface components {
             text: string;
             type: "delta";
         };
+        Departure: {
+            url: string;
+        };
+        Email: {
+            email: string;
+        };
+        EmailChange: {
+            email: string;
+            password: string;
+        };
         Error: {
             code: string;
             message: string;
@@ -255,6 +337,11 @@ export interface components {
             message: string;
             message_id: string | null;
             type: "error";
+        };
+        Features: {
+            self_deletion: boolean;
+            sharing: boolean;
+            temporary_chats: boolean;
         };
         Feedback: {
             comment: string;
@@ -284,6 +371,19 @@ export interface components {
         Invitation: {
             url: string;
         };
+        Key: {
+            created_at: string;
+            hint: string;
+            id: number;
+            last_used_at: string | null;
+            name: string;
+        };
+        KeyList: {
+            items: components["schemas"]["Key"][];
+        };
+        KeyName: {
+            name: string;
+        };
         Link: {
             username: string | null;
         };
@@ -291,6 +391,9 @@ export interface components {
             password: string;
             token: string;
             username?: string | null;
+        };
+        LinkRequest: {
+            name: string;
         };
         LinkToken: {
             token: string;
@@ -328,6 +431,7 @@ export interface components {
             finish_reason: ("stop" | "length") | null;
             id: string;
             model: string;
+            moderation: components["schemas"]["Moderation"] | null;
             parent_id: string | null;
             role: "user" | "assistant";
             sibling_ids: string[];
@@ -344,10 +448,20 @@ export interface components {
         };
         Model: {
             context_length: number;
+            foreign: boolean;
             id: string;
         };
         ModelList: {
             items: components["schemas"]["Model"][];
+        };
+        Moderation: {
+            action: "blocked" | "withdrawn" | "support" | "redacted";
+            appeal: ("pending" | "granted" | "refused") | null;
+            case_id: string | null;
+            reason: string;
+        };
+        ModeratorNote: {
+            note?: string;
         };
         NewConversation: {
             id?: string | null;
@@ -357,6 +471,14 @@ export interface components {
         NewInvitation: {
             is_admin?: boolean;
             username: string;
+        };
+        NewKey: {
+            created_at: string;
+            hint: string;
+            id: number;
+            key: string;
+            last_used_at: string | null;
+            name: string;
         };
         NewMessage: {
             content: string;
@@ -395,8 +517,10 @@ export interface components {
             password?: string;
         };
         Person: {
+            has_password: boolean;
             id: number;
             is_admin: boolean;
+            is_moderator: boolean;
             username: string;
         };
         Ping: {
@@ -430,6 +554,17 @@ export interface components {
         ProjectPatch: {
             instructions?: string | null;
             name?: string | null;
+        };
+        Provider: {
+            id: string;
+            name: string;
+        };
+        ProviderChoice: {
+            id: string;
+            next?: string | null;
+        };
+        RecoveryCodes: {
+            recovery_codes: string[];
         };
         ReplySettings: {
             max_tokens: number | null;
@@ -475,8 +610,14 @@ export interface components {
         ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"];
         Session: {
             csrf_token: string;
+            features: components["schemas"]["Features"];
             needs_setup: boolean;
+            password_reset: boolean;
+            providers: components["schemas"]["Provider"][];
             public_shares: boolean;
+            retention_days: number | null;
+            second_factor: boolean;
+            sign_in_error: string;
             user: components["schemas"]["Person"] | null;
         };
         Share: {
@@ -538,13 +679,28 @@ export interface components {
             completion_tokens: number;
             context_length: number | null;
             first_token_ms: number | null;
+            foreign: boolean;
             from_cache: boolean;
+            instead_of: string | null;
             prompt_tokens: number;
             recalled: string[];
             stages: {
                 [key: string]: number;
             };
+            stand_in: ("fallback" | "easy") | null;
             tokens_per_second: number | null;
+        };
+        Training: {
+            enabled: boolean;
+        };
+        TwoStep: {
+            enabled: boolean;
+            recovery_codes_left: number;
+        };
+        TwoStepSetup: {
+            qr: string;
+            secret: string;
+            uri: string;
         };
         Unwatch: {
             message_id: string;
@@ -591,6 +747,86 @@ export interface operations {
             };
         };
     };
+    get_email: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Email"];
+                };
+            };
+        };
+    };
+    change_email: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EmailChange"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Email"];
+                };
+            };
+        };
+    };
+    list_keys: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeyList"];
+                };
+            };
+        };
+    };
+    create_key: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KeyName"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewKey"];
+                };
+            };
+        };
+    };
+    revoke_key: {
+        parameters: {
+            path: {
+                key_id: number;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
     change_password: {
         parameters: {
         };
@@ -606,6 +842,126 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+        };
+    };
+    get_two_step: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TwoStep"];
+                };
+            };
+        };
+    };
+    begin_two_step: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordCheck"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TwoStepSetup"];
+                };
+            };
+        };
+    };
+    confirm_two_step: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Code"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecoveryCodes"];
+                };
+            };
+        };
+    };
+    disable_two_step: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordCheck"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    renew_recovery_codes: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordCheck"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecoveryCodes"];
+                };
+            };
+        };
+    };
+    get_training: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Training"];
+                };
+            };
+        };
+    };
+    change_training: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Training"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Training"];
                 };
             };
         };
@@ -644,6 +1000,25 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SiteSettings"];
+                };
+            };
+        };
+    };
+    appeal_case: {
+        parameters: {
+            path: {
+                case_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ModeratorNote"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
                 };
             };
         };
@@ -963,6 +1338,22 @@ export interface operations {
             };
         };
     };
+    request_link: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LinkRequest"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
     list_memories: {
         parameters: {
         };
@@ -1171,6 +1562,25 @@ export interface operations {
             };
         };
     };
+    report_reply: {
+        parameters: {
+            path: {
+                message_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ModeratorNote"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
     stop_reply: {
         parameters: {
             path: {
@@ -1364,6 +1774,44 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+        };
+    };
+    give_code: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Code"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+        };
+    };
+    leave_for_provider: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProviderChoice"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Departure"];
                 };
             };
         };

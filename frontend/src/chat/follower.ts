@@ -12,6 +12,7 @@ import {
   changeMessage,
   dropThread,
   isActive,
+  isRefusal,
   openThread,
   useThreads,
   type Thread,
@@ -64,7 +65,9 @@ export class Follower {
     } else {
       const messages = thread.messages
         .slice(0, thread.messages.findIndex((message) => message.id === id) + 1)
-        .filter((message) => message.content)
+        .filter(
+          (message, at, all) => message.content && !isRefusal(message) && !isRefusal(all[at + 1]),
+        )
         .map(({ role, content }) => ({ role, content }));
       const sent = this.socket.send({ type: "temporary", id, messages, ...thread.settings });
       if (sent) this.followed.set(id, { type: "stop", message_id: id });

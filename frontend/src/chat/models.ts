@@ -28,6 +28,14 @@ export async function loadModels(signal: AbortSignal): Promise<void> {
   }
 }
 
+/** Admins add and remove models while the page is open. */
+export function refreshModels(): void {
+  data(api.GET("/api/models")).then(
+    ({ items }) => useModels.setState({ models: items }),
+    (error: unknown) => console.debug("The list of models may be stale.", error),
+  );
+}
+
 export async function loadPreferences(): Promise<void> {
   useModels.setState({ preferences: await data(api.GET("/api/preferences")) });
 }

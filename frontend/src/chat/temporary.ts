@@ -26,6 +26,7 @@ function compose(role: Message["role"], parent_id: string | null, content = ""):
     error: "",
     finish_reason: null,
     waiting: null,
+    moderation: null,
     sibling_ids: [],
     feedback: null,
     created_at: new Date().toISOString(),

@@ -78,6 +78,16 @@ export function isActive({ role, status }: Message): boolean {
   return role === "assistant" && (status === "queued" || status === "streaming");
 }
 
+/** Whether this stands in for a reply to a message that no model was shown. */
+export function isRefusal(reply: Message | undefined): boolean {
+  const action = reply?.moderation?.action;
+  return (
+    reply?.role === "assistant" &&
+    reply.status === "blocked" &&
+    (action === "blocked" || action === "support")
+  );
+}
+
 /** The socket runs ahead of REST, so a fetched reply must not take back text that was shown. */
 export function reconcile(fetched: Message, shown: Message | undefined): Message {
   const behind = shown && isActive(fetched) && shown.content.startsWith(fetched.content);

@@ -8,6 +8,7 @@ import {
   Share,
   Trash2,
 } from "lucide-react";
+import { useSession } from "../api/client";
 import type { Summary } from "../api/types";
 import { showDialog } from "../shell/dialogs";
 import type { MenuItem } from "../ui/Menu";
@@ -21,8 +22,13 @@ export function conversationActions(conversation: Summary): MenuItem[] {
     await changeConversation(id, { archived: !archived });
     if (!archived) toast("Archived. You can find it in Settings, or by searching.");
   }
+  const share = {
+    label: "Share",
+    icon: Share,
+    run: () => showDialog("ShareDialog", { conversation }),
+  };
   return [
-    { label: "Share", icon: Share, run: () => showDialog("ShareDialog", { conversation }) },
+    ...(useSession.getState().features.sharing ? [share] : []),
     {
       label: "Rename",
       icon: Pencil,

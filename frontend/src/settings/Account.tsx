@@ -4,28 +4,39 @@ import { Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
+import { MailAddress } from "./MailAddress";
+import { PasswordField } from "./PasswordField";
 import { Setting } from "./Setting";
+import { TwoStep } from "./TwoStep";
 
 export function Account() {
-  const username = useSession(({ user }) => user?.username);
+  const { user, features } = useSession();
   return (
     <>
       <Setting label="Username">
-        <span>{username}</span>
+        <span>{user?.username}</span>
       </Setting>
-      <Setting label="Password">
-        <button className="button" onClick={() => openDialog(<ChangePassword />)}>
-          Change password
-        </button>
-      </Setting>
-      <Setting
-        label="Delete account"
-        hint="Removes your chats, projects, memories and links for good."
-      >
-        <button className="button danger" onClick={() => openDialog(<DeleteAccount />)}>
-          Delete account
-        </button>
-      </Setting>
+      {user?.has_password && (
+        <>
+          <Setting label="Password">
+            <button className="button" onClick={() => openDialog(<ChangePassword />)}>
+              Change password
+            </button>
+          </Setting>
+          <TwoStep />
+          <MailAddress />
+        </>
+      )}
+      {features.self_deletion && (
+        <Setting
+          label="Delete account"
+          hint="Removes your chats, projects, memories and links for good."
+        >
+          <button className="button danger" onClick={() => openDialog(<DeleteAccount />)}>
+            Delete account
+          </button>
+        </Setting>
+      )}
     </>
   );
 }
@@ -60,6 +71,7 @@ function ChangePassword() {
 }
 
 function DeleteAccount() {
+  const hasPassword = useSession(({ user }) => user?.has_password);
   const remove = (value: (name: string) => string) =>
     leave(() => api.POST("/api/account/delete", { body: { password: value("password") } }));
   return (
@@ -69,14 +81,7 @@ function DeleteAccount() {
           Your account and all its data will be deleted. This cannot be undone, so export your chats
           first if you want to keep them.
         </p>
-        <Field
-          label="Your password"
-          name="password"
-          type="password"
-          autoComplete="current-password"
-          required
-          data-autofocus
-        />
+        {hasPassword && <PasswordField />}
       </Form>
     </Dialog>
   );

@@ -75,7 +75,10 @@ function SamplingForm({ initial, inherited, closes, save }: Props) {
           >
             <option value="">Default</option>
             {[...names].map((name) => (
-              <option key={name}>{name}</option>
+              <option key={name} value={name}>
+                {name}
+                {models.some(({ id, foreign }) => id === name && foreign) && " (foreign server)"}
+              </option>
             ))}
           </select>
           <ChevronDown />

@@ -3,6 +3,8 @@ import {
   Bookmark,
   CircleUser,
   Database,
+  EyeOff,
+  KeyRound,
   Link,
   Settings,
   Shield,
@@ -13,9 +15,11 @@ import { useSession } from "../api/client";
 import { Dialog } from "../ui/Dialog";
 import { Account } from "./Account";
 import { Admin } from "./Admin";
+import { ApiKeys } from "./ApiKeys";
 import { Archived, SharedLinks } from "./Collections";
 import { General } from "./General";
 import { Memories } from "./Memories";
+import { Privacy } from "./Privacy";
 import { DefaultSampling } from "./Sampling";
 import { Transfer } from "./Transfer";
 
@@ -26,6 +30,8 @@ const TABS = [
   { label: "Import and export", icon: Database, Panel: Transfer },
   { label: "Archived chats", icon: Archive, Panel: Archived },
   { label: "Shared links", icon: Link, Panel: SharedLinks },
+  { label: "Privacy", icon: EyeOff, Panel: Privacy },
+  { label: "API keys", icon: KeyRound, Panel: ApiKeys },
   { label: "Account", icon: CircleUser, Panel: Account },
   { label: "Admin", icon: Shield, Panel: Admin },
 ];

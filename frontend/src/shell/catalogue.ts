@@ -11,4 +11,5 @@ export { SettingsDialog } from "../settings/SettingsDialog";
 export { ShareDialog } from "../sharing/ShareDialog";
 export { DetailsDialog } from "../thread/DetailsDialog";
 export { FeedbackDialog } from "../thread/FeedbackDialog";
+export { AppealDialog, ReportDialog } from "../thread/ModeratorDialogs";
 export { ShortcutsDialog } from "./ShortcutsDialog";

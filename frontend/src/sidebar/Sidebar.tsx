@@ -1,6 +1,7 @@
-import { Keyboard, LogOut, PanelLeft, Search, Settings, SquarePen } from "lucide-react";
+import { Keyboard, LogOut, PanelLeft, Search, Settings, Shield, SquarePen } from "lucide-react";
 import { memo } from "react";
 import { signOut } from "../account/session";
+import { address } from "../api/address";
 import { useSession } from "../api/client";
 import { showDialog } from "../shell/dialogs";
 import { toggleSidebar } from "../shell/layout";
@@ -13,8 +14,16 @@ import { History } from "./History";
 import { Projects } from "./Projects";
 import "./sidebar.css";
 
+function panelItems(): MenuItem[] {
+  const { user } = useSession.getState();
+  if (!user?.is_admin && !user?.is_moderator) return [];
+  const label = user.is_admin ? "Admin panel" : "Review queue";
+  return [{ label, icon: Shield, run: () => location.assign(address("admin/")) }];
+}
+
 const accountItems = (): MenuItem[] => [
   { label: "Settings", icon: Settings, run: () => showDialog("SettingsDialog", {}) },
+  ...panelItems(),
   { label: "Keyboard shortcuts", icon: Keyboard, run: () => showDialog("ShortcutsDialog", {}) },
   { label: "Sign out", icon: LogOut, run: () => attempt(signOut()) },
 ];

@@ -9,9 +9,10 @@ import {
   SquarePen,
 } from "lucide-react";
 import { address } from "../api/address";
+import { useSession } from "../api/client";
 import type { Summary } from "../api/types";
 import { backendOf } from "../chat/backend";
-import { shortName, useModels } from "../chat/models";
+import { refreshModels, shortName, useModels } from "../chat/models";
 import type { Thread } from "../chat/threads";
 import { conversationActions } from "../library/actions";
 import { titleOf, useLibrary } from "../library/conversations";
@@ -27,6 +28,7 @@ export function Header({ thread, summary }: { thread?: Thread; summary?: Summary
   const project = useLibrary(({ projects }) =>
     projects.find(({ id }) => id === summary?.project_id),
   );
+  const features = useSession((session) => session.features);
   const temporary = thread?.kind === "temporary";
   return (
     <header className="header">
@@ -51,7 +53,7 @@ export function Header({ thread, summary }: { thread?: Thread; summary?: Summary
           {(narrow || !sidebarOpen) && (
             <IconButton icon={SquarePen} label="New chat" onClick={() => navigate("")} />
           )}
-          {!narrow && (
+          {!narrow && features.sharing && (
             <button
               className="button quiet"
               onClick={() => showDialog("ShareDialog", { conversation: summary })}
@@ -64,7 +66,8 @@ export function Header({ thread, summary }: { thread?: Thread; summary?: Summary
           </Menu>
         </>
       ) : (
-        thread && (
+        thread &&
+        features.temporary_chats && (
           <button
             className="button quiet"
             aria-label="Temporary chat"
@@ -97,18 +100,28 @@ function chatActions(summary: Summary): MenuItem[] {
 
 function ModelMenu({ thread }: { thread: Thread }) {
   const { models, preferences } = useModels();
-  const current = thread.settings.model ?? preferences?.model ?? models[0]?.id;
+  const chosen = thread.settings.model ?? preferences?.model;
+  // A choice that has since been removed, or forbidden, gets the default.
+  const model = models.find(({ id }) => id === chosen) ?? models[0];
+  const current = model?.id ?? chosen;
   if (!current) return null;
   const items = () =>
-    models.map(({ id }) => ({
+    models.map(({ id, foreign }) => ({
       label: id,
+      hint: foreign ? "Foreign server: messages are sent outside Hearth" : undefined,
       checked: id === current,
       run: () =>
         attempt(backendOf(thread.kind).configure(thread, { ...thread.settings, model: id })),
     }));
   return (
-    <Menu label={`Model: ${shortName(current)}`} className="button quiet model" items={items}>
+    <Menu
+      label={`Model: ${shortName(current)}${model?.foreign ? ", on a foreign server" : ""}`}
+      className="button quiet model"
+      items={items}
+      onOpen={refreshModels}
+    >
       <span className="clipped">{shortName(current)}</span>
+      {model?.foreign && <span className="tag">Foreign server</span>}
       <ChevronDown />
     </Menu>
   );

@@ -32,6 +32,7 @@ export function Messages({ thread, letters }: { thread: Thread; letters: Letter[
                 stored={stored}
                 busy={busy}
                 queued={queued && messages.slice(index + 1, index + 2).some(isActive)}
+                refused={messages[index + 1]?.moderation?.action === "blocked"}
               />
             ) : (
               !(queued && isActive(message)) && (

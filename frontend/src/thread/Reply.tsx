@@ -1,4 +1,4 @@
-import { Info, Play, RefreshCw, ThumbsDown, ThumbsUp } from "lucide-react";
+import { Flag, Info, Play, RefreshCw, ThumbsDown, ThumbsUp } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
 import type { Feedback, Message } from "../api/types";
 import { rate } from "../chat/saved";
@@ -13,6 +13,8 @@ import { IconButton } from "../ui/IconButton";
 import { announce, attempt } from "../ui/toasts";
 import { act } from "./act";
 import { Branches } from "./Branches";
+import { ModerationNotice } from "./ModerationNotice";
+import { Provenance } from "./Provenance";
 import { WaitingNote } from "./WaitingNote";
 
 interface Props {
@@ -24,7 +26,8 @@ interface Props {
 }
 
 export const Reply = memo(function Reply({ message, stored, busy, last }: Props) {
-  const { id, content, status, error, waiting } = message;
+  const { id, content, status, error, waiting, moderation } = message;
+  const fromModel = stored && content !== "" && moderation?.action !== "support";
   const active = isActive(message);
   const article = useAnnouncement(active);
   const resume = () => act((backend, thread) => backend.resume(thread, message).then(restFocus));
@@ -56,18 +59,29 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
           {error || "The reply failed."}
         </ErrorNotice>
       )}
-      {status === "blocked" && <ErrorNotice>{error || "This reply was withheld."}</ErrorNotice>}
+      {status === "blocked" && !moderation && (
+        <ErrorNotice>{error || "This reply was withheld."}</ErrorNotice>
+      )}
+      {!active && <ModerationNotice message={message} />}
+      <Provenance message={message} busy={busy} regenerate={regenerate} />
       {!active && (
         <div className={last ? "actions shown" : "actions"}>
           <Branches message={message} />
           {content && <CopyButton text={() => answerOf(content)} />}
-          {content && stored && <Thumbs message={message} />}
+          {fromModel && <Thumbs message={message} />}
           <IconButton icon={RefreshCw} label="Regenerate" disabled={busy} onClick={regenerate} />
           {message.trace && (
             <IconButton
               icon={Info}
               label="Details"
               onClick={() => showDialog("DetailsDialog", { message })}
+            />
+          )}
+          {fromModel && (
+            <IconButton
+              icon={Flag}
+              label="Report"
+              onClick={() => showDialog("ReportDialog", { message })}
             />
           )}
           {cutShort && (
@@ -111,7 +125,8 @@ function useAnnouncement(active: boolean) {
     if (active) {
       announce("Hearth is replying.");
     } else if (wasActive.current) {
-      const answers = article.current?.querySelectorAll<HTMLElement>(":scope > .markdown") ?? [];
+      const answers =
+        article.current?.querySelectorAll<HTMLElement>(":scope > :is(.markdown, .moderated)") ?? [];
       announce(Array.from(answers, (answer) => answer.innerText).join("\n") || "The reply ended.");
     }
     wasActive.current = active;

@@ -12,6 +12,7 @@ import { IconButton } from "../ui/IconButton";
 import { act } from "./act";
 import { Branches } from "./Branches";
 import { Bubble } from "./Bubble";
+import { ModerationNotice } from "./ModerationNotice";
 
 /** The id of the message being edited. */
 export const useEditing = create<string>(() => "");
@@ -22,9 +23,17 @@ interface Props {
   /** A reply is running somewhere in the thread. */
   busy: boolean;
   queued: boolean;
+  /** Moderation kept it from the model. */
+  refused: boolean;
 }
 
-export const UserMessage = memo(function UserMessage({ message, stored, busy, queued }: Props) {
+export const UserMessage = memo(function UserMessage({
+  message,
+  stored,
+  busy,
+  queued,
+  refused,
+}: Props) {
   const { id, content } = message;
   const editing = useEditing((editingId) => editingId === id);
   const withdraw = () =>
@@ -35,8 +44,13 @@ export const UserMessage = memo(function UserMessage({ message, stored, busy, qu
     });
 
   return (
-    <article id={id} className={queued ? "message user queued" : "message user"} aria-label="You">
+    <article
+      id={id}
+      className={`message user${queued ? " queued" : ""}${refused ? " refused" : ""}`}
+      aria-label="You"
+    >
       {editing ? <Editor message={message} /> : <Bubble text={content} />}
+      {!editing && <ModerationNotice message={message} />}
       {queued && (
         <div className="actions shown">
           <span className="status">
@@ -46,8 +60,9 @@ export const UserMessage = memo(function UserMessage({ message, stored, busy, qu
         </div>
       )}
       {!queued && !editing && (
-        <div className="actions">
-          {stored && (
+        <div className={refused ? "actions shown" : "actions"}>
+          {refused && <span className="status">Not sent to the model</span>}
+          {stored && !refused && (
             <IconButton
               icon={BookmarkPlus}
               label="Save to memory"

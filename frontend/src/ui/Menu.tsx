@@ -4,6 +4,8 @@ import "./overlays.css";
 
 export interface MenuItem {
   label: string;
+  /** A second line. */
+  hint?: string;
   icon?: LucideIcon;
   /** Makes it one of a set of choices. */
   checked?: boolean;
@@ -15,11 +17,12 @@ interface Props {
   label: string;
   className?: string;
   items: () => MenuItem[];
+  onOpen?: () => void;
   children: ReactNode;
 }
 
 /** A button that opens a list of actions. */
-export function Menu({ label, className = "icon-button", items, children }: Props) {
+export function Menu({ label, className = "icon-button", items, onOpen, children }: Props) {
   const [anchor, setAnchor] = useState<HTMLElement>();
   return (
     <>
@@ -29,7 +32,10 @@ export function Menu({ label, className = "icon-button", items, children }: Prop
         aria-label={label}
         aria-haspopup="menu"
         aria-expanded={anchor !== undefined}
-        onClick={(event) => setAnchor(anchor ? undefined : event.currentTarget)}
+        onClick={(event) => {
+          setAnchor(anchor ? undefined : event.currentTarget);
+          if (!anchor) onOpen?.();
+        }}
       >
         {children}
       </button>
@@ -82,7 +88,7 @@ function Popup({ label, anchor, items, close }: PopupProps) {
       onKeyDown={onKeyDown}
     >
       <div className="menu-outside" onClick={leave} />
-      {items.map(({ label, icon: Icon, checked, danger, run }) => (
+      {items.map(({ label, hint, icon: Icon, checked, danger, run }) => (
         <button
           key={label}
           type="button"
@@ -96,7 +102,10 @@ function Popup({ label, anchor, items, close }: PopupProps) {
           }}
         >
           {Icon && <Icon />}
-          <span className="clipped">{label}</span>
+          <span className="clipped">
+            {label}
+            {hint && <small className="hint">{hint}</small>}
+          </span>
           {checked && <Check />}
         </button>
       ))}

@@ -1,0 +1,77 @@
+import { useState } from "react";
+import { address } from "../api/address";
+import { api, data } from "../api/client";
+import { dayOf } from "../library/dates";
+import { Confirm } from "../ui/Confirm";
+import { openDialog } from "../ui/Dialog";
+import { ErrorNotice } from "../ui/ErrorNotice";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { useLoaded } from "../ui/useLoaded";
+import { Secret } from "./Secret";
+
+const load = () => data(api.GET("/api/account/keys"));
+
+export function ApiKeys() {
+  const { data: keys, error, reload } = useLoaded(load);
+  const [made, setMade] = useState<{ id: number; key: string }>();
+  if (!keys) return error && <ErrorNotice>{error}</ErrorNotice>;
+
+  async function create(value: (name: string) => string) {
+    setMade(await data(api.POST("/api/account/keys", { body: { name: value("name") } })));
+    reload();
+  }
+  const revoke = (key_id: number) =>
+    openDialog(
+      <Confirm
+        title="Revoke this key?"
+        action="Revoke"
+        run={() =>
+          api.DELETE("/api/account/keys/{key_id}", { params: { path: { key_id } } }).then(reload)
+        }
+      >
+        Programs that use it will be refused from now on.
+      </Confirm>,
+    );
+
+  return (
+    <>
+      <Form key={made?.id} action="Create key" submit={create}>
+        <Field
+          label="Name of a new key"
+          name="name"
+          placeholder="What will use it"
+          autoComplete="off"
+          hint={`A program with a key acts as you. OpenAI clients connect to ${address("v1")}.`}
+          required
+        />
+      </Form>
+      {made && keys.items.some(({ id }) => id === made.id) && (
+        <div className="field" role="status">
+          <p>Copy the key now. It is not shown again.</p>
+          <Secret text={made.key} copy="Copy key" />
+        </div>
+      )}
+      {keys.items.length === 0 ? (
+        <p className="empty">You have no keys.</p>
+      ) : (
+        <ul className="plain-list rows">
+          {keys.items.map(({ id, name, hint, created_at, last_used_at }) => (
+            <li key={id}>
+              <div className="clipped">
+                {name || "Unnamed key"}
+                <p className="hint">
+                  …{hint} · Made {dayOf(created_at)} ·{" "}
+                  {last_used_at ? `Last used ${dayOf(last_used_at)}` : "Never used"}
+                </p>
+              </div>
+              <button className="button" onClick={() => revoke(id)}>
+                Revoke
+              </button>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}

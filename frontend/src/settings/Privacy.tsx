@@ -1,0 +1,34 @@
+import { api, data, useSession } from "../api/client";
+import { ErrorNotice } from "../ui/ErrorNotice";
+import { attempt } from "../ui/toasts";
+import { useLoaded } from "../ui/useLoaded";
+import { Setting, Switch } from "./Setting";
+
+const TRAINING = "Share rated replies for training";
+
+const load = () => data(api.GET("/api/account/training"));
+
+export function Privacy() {
+  const days = useSession((session) => session.retention_days);
+  const { data: training, error, reload } = useLoaded(load);
+  if (!training) return error && <ErrorNotice>{error}</ErrorNotice>;
+  const share = (enabled: boolean) =>
+    attempt(api.PATCH("/api/account/training", { body: { enabled } }).then(reload));
+  return (
+    <>
+      <Setting
+        label={TRAINING}
+        hint="Your admin can export each reply that you have rated, with the conversation up to it, without your name."
+      >
+        <Switch label={TRAINING} on={training.enabled} change={share} />
+      </Setting>
+      <Setting label="Chats are kept" hint="Your admin decides this.">
+        <span>
+          {days
+            ? `${days} ${days === 1 ? "day" : "days"} after their last message`
+            : "Until you delete them"}
+        </span>
+      </Setting>
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import { EyeOff, ShieldAlert } from "lucide-react";
+import type { Message, Moderation } from "../api/types";
+import { showDialog } from "../shell/dialogs";
+
+const APPEALS = {
+  pending: "Appeal sent. A moderator will look at it.",
+  refused: "A moderator upheld this.",
+  granted: "A moderator allowed this.",
+};
+
+/** What the person's policy did to a message or its reply, and how to object. */
+export function ModerationNotice({ message }: { message: Message }) {
+  const { moderation, status } = message;
+  if (!moderation) return null;
+  const { action, reason, appeal } = moderation;
+  if (action === "redacted") {
+    return (
+      <p className="aside-note">
+        <EyeOff /> <span>{reason}</span>
+      </p>
+    );
+  }
+  if (action === "support" || status !== "blocked") {
+    return (
+      <p className="aside-note">
+        {appeal && APPEALS[appeal]}
+        <Appeal message={message} moderation={moderation} className="link">
+          This is not about me
+        </Appeal>
+      </p>
+    );
+  }
+  return (
+    <div className="notice moderated" role="status">
+      <ShieldAlert />
+      <div>
+        <p>{reason}</p>
+        {appeal && (
+          <p className="hint">
+            {APPEALS[appeal]} {appeal === "granted" && "Regenerate to get a reply."}
+          </p>
+        )}
+      </div>
+      <Appeal message={message} moderation={moderation} className="button">
+        Appeal
+      </Appeal>
+    </div>
+  );
+}
+
+interface AppealProps {
+  message: Message;
+  moderation: Moderation;
+  className: string;
+  children: string;
+}
+
+function Appeal({ message, moderation, className, children }: AppealProps) {
+  const { case_id: caseId, appeal } = moderation;
+  if (!caseId || appeal) return null;
+  return (
+    <button className={className} onClick={() => showDialog("AppealDialog", { message, caseId })}>
+      {children}
+    </button>
+  );
+}

@@ -1,0 +1,42 @@
+import { ArrowLeftRight, Globe, Zap } from "lucide-react";
+import type { Message, Trace } from "../api/types";
+import { shortName } from "../chat/models";
+
+interface Props {
+  message: Message;
+  busy: boolean;
+  regenerate: () => void;
+}
+
+/** Says so when a reply was not just written, here, by the model that was asked. */
+export function Provenance({ message: { trace, model, content }, busy, regenerate }: Props) {
+  if (!trace || !content) return null;
+  const Icon = trace.foreign ? Globe : ArrowLeftRight;
+  return (
+    <>
+      {trace.from_cache && (
+        <p className="aside-note">
+          <Zap />
+          <span>Saved answer to the same question.</span>
+          <button className="link" disabled={busy} onClick={regenerate}>
+            Get a fresh answer
+          </button>
+        </p>
+      )}
+      {(trace.stand_in || trace.foreign) && (
+        <p className="aside-note">
+          <Icon />
+          <span>{answeredBy(model, trace)}</span>
+        </p>
+      )}
+    </>
+  );
+}
+
+function answeredBy(model: string, { foreign, stand_in, instead_of }: Trace): string {
+  const who = `Answered by ${shortName(model)}${foreign ? " (foreign server)" : ""}`;
+  const asked = shortName(instead_of ?? "");
+  if (stand_in === "fallback") return `${who}, as ${asked} was unavailable.`;
+  if (stand_in === "easy") return `${who}, a smaller model. Regenerate to ask ${asked}.`;
+  return `${who}.`;
+}
