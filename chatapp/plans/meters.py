@@ -36,9 +36,9 @@ class Meters:
         self.of_person, _ = Meter.objects.select_for_update().get_or_create(user=user, key=None)
         self.user = user
         self.limits = limits_for(user)
-        self.now = timezone.now()
         self._requests = self._counting("requests_per_minute")
         self._tokens = self._counting("tokens_per_day")
+        self.now = timezone.now()  # last, so that a meter just made counts as run out
         if self._requests.minute_ends_at <= self.now:
             self._requests.requests = 0
             self._requests.minute_ends_at = self.now + timedelta(minutes=1)

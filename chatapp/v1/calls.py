@@ -17,6 +17,7 @@ from chatapp.plans import slots, usage
 from chatapp.plans.meters import Meters, Standing
 from chatapp.plans.models import Kind, Outcome
 from chatapp.plans.stage import Grant
+from chatapp.v1.revocation import while_valid
 
 
 class Call:
@@ -33,7 +34,7 @@ class Call:
         grant = await query(self._admit, lease, replies)
         used = usage.Usage(kind, Outcome.STOPPED, model)  # as it stays if the client leaves
         try:
-            async with slots.renewing(lease, lease):
+            async with slots.renewing(lease, lease), while_valid(self.user):
                 yield grant
             used = replace(used, outcome=Outcome.COMPLETE)
         except Exception as error:

@@ -16,7 +16,7 @@ from chatapp.policies import programs
 from chatapp.v1.calls import Call
 from chatapp.v1.endpoint import endpoint, read
 from inference.client import BadRequestError
-from inference.protocol import MalformedError
+from inference.protocol import Items, MalformedError
 from retrieval.embedder import EmbedderUnavailableError, Passage, Vectors
 
 MAX_INPUTS = 2048
@@ -28,7 +28,9 @@ _CHARACTERS_A_TOKEN = 32  # far more than any real text has
 
 class EmbeddingRequest(BaseModel):
     model: str = "default"
-    input: str | Annotated[list[str], Field(max_length=MAX_INPUTS)] | list[int] | list[list[int]]
+    input: (
+        str | Annotated[Items[str], Field(max_length=MAX_INPUTS)] | Items[int] | Items[Items[int]]
+    )
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = Field(None, description="If given, it must be the model's own.")
 

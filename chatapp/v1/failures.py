@@ -55,7 +55,7 @@ def explain(error: Exception) -> Failure:
                 error.status, str(error), None, code, getattr(error, "retry_after", None)
             )
         case MalformedError():
-            return Failure(400, str(error), error.field)
+            return Failure(error.status, str(error), error.field)
         case RequestDataTooBig():
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20
             return Failure(413, f"A request can be at most {limit} MB.", code="request_too_large")

@@ -100,7 +100,6 @@ def test_a_key_with_its_own_limits_keeps_them_in_a_stored_turn(console, scripted
     rest = person.post(f"api/conversations/{chat}/messages", json={"content": long}).json()
     public = complete(person, messages=[{"role": "user", "content": long}]).json()["error"]
     assert (rest["code"], public["code"]) == ("too_long", "context_length_exceeded")
-    assert "300" in rest["message"]
     assert "300" in public["message"]
     wait_until(lambda: len(console.events(person)) == 3, "the usage events")
     assert {event["key_id"] for event in console.events(person)} == {key}

@@ -11,7 +11,15 @@ from chatapp.policies.models import Policy
 from chatapp.v1.screening import Screen
 from safety import Moderator
 from tests.support.engines import official_client
-from tests.support.scripted_engine import Call, Fail, Gate, Refusal, Reply, ScriptedEngine, wait_until
+from tests.support.scripted_engine import (
+    Call,
+    Fail,
+    Gate,
+    Refusal,
+    Reply,
+    ScriptedEngine,
+    wait_until,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")  # /v1/completions
 
@@ -61,6 +69,7 @@ def test_bad_requests_get_errors_that_name_the_cause(enrol):
         (chat, {"messages": HI, "model": "gpt-4", "stream": True}, 404, "model"),
         (chat, {"messages": [{"role": "user", "content": "a " * 200_000}]}, 400, None),
         (chat, " " * (9 << 20), 413, None),
+        (chat, {"messages": [{}] * 60_000}, 413, None),
         ("completions", {"prompt": []}, 400, "prompt"),
         ("embeddings", {"input": ""}, 400, "input"),
         ("embeddings", {"input": [[1, 2]]}, 400, "input"),
@@ -239,3 +248,14 @@ def test_a_client_that_leaves_ends_the_work_and_is_charged(
     assert event["outcome"] == "stopped"
     assert event["prompt_tokens"] > 0
     assert console.run(f"Slot.objects.filter(user__username={person.name!r}).count()") == 0
+
+
+def test_revoking_a_key_ends_its_stream(enrol, scripted):
+    person, client = enrol()
+    scripted.script(Reply("One two ", Gate()))
+    stream = ask(client, stream=True)
+    (key,) = person.call("GET", "account/keys")["items"]
+    person.call("DELETE", f"account/keys/{key['id']}")
+    with pytest.raises(openai.APIError, match="no longer valid"):
+        list(stream)
+    wait_until(lambda: scripted.disconnects, "the engine's work to end")

@@ -14,8 +14,9 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from inference.client import EngineClient
 from inference.protocol import ChatRequest, CompletionRequest, Tool
+from inference.protocol.parsing import MAX_CONTAINERS
 from inference.request import Logprob, Output, Progress, Sampling
-from inference.server.bodies import MAX_BODY_BYTES, MAX_CONTAINERS
+from inference.server.bodies import MAX_BODY_BYTES
 from inference.server.listener import bind, serving
 from inference.server.model import ServedModel
 from inference.server.routes import Routes
