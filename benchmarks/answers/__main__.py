@@ -84,7 +84,9 @@ def _time_hits(app: App, rewordings: Sequence[Pair]) -> float:
             break
     if not times:
         sys.exit("No rewording was answered from the cache.")
-    print(f"\n{len(times)} hits: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms")
+    print(
+        f"\n{len(times)} hits: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms"
+    )
     return max(times)
 
 

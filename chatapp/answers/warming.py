@@ -58,9 +58,12 @@ async def _audiences() -> list[_Audience]:
     audiences = []
     for policy in await query(_policies_in_use):
         try:
-            audiences.append(_Audience(policy, (await routing.offered(policy))[0]))
+            model = (await routing.offered(policy))[0]
         except ForbiddenError:
             logger.info("The policy %r allows no model to answer with.", policy.name)
+            continue
+        if not model.foreign:  # which has no idle priority, and may cost money
+            audiences.append(_Audience(policy, model))
     return audiences
 
 
@@ -106,7 +109,9 @@ async def _write(audience: _Audience, published: PublishedQuestion) -> tuple[str
     guard = await ReplyGuard.open(audience.policy)
     await guard.feed(text)
     await guard.finish()
-    return ("", "The policy's moderation flags the answer.") if guard.verdict.flagged else (text, "")
+    return (
+        ("", "The policy's moderation flags the answer.") if guard.verdict.flagged else (text, "")
+    )
 
 
 def _request(audience: _Audience, published: PublishedQuestion) -> ChatRequest:

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     |(?P<code>(?<![\w-])--?[a-z][\w-]*|(?<![\w)])\.\w+|\w+(?:[./\\@]\w+)+|\w*[_\d]\w*|\w+[+#]+(?!\w))
     |(?P<word>[\w{_MARKS}]+)
     |(?P<stop>[.?!:;\n](?=\s|$)|\n)
-    |(?P<symbol>(?<=\s)-(?=\s)|[^\w\s,'"`“”‘()?.:;-])""",
+    |(?P<symbol>(?<=\s)-(?=\s)|(?<=[\[\d]):|[^\w\s,'"`“”‘()?.:;-])""",
     re.VERBOSE | re.IGNORECASE,
 )
 _THOUSANDS = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
@@ -29,7 +29,7 @@ class Word:
     key: str  # a content word's stem; otherwise the word in its standard form
     is_content: bool
     role: str = ""  # the preposition before it
-    is_name: bool = False
+    name: str = ""  # how it is spelt, in lower case, if it is a name
     is_negated: bool = False
 
     @property
@@ -46,7 +46,9 @@ class Reading:
     figures: tuple[str, ...]  # numbers and symbols, in order
     literals: frozenset[str]  # identifiers, flags, addresses
     quotations: frozenset[str]  # quoted text and code of more than one word
+    spellings: frozenset[str]  # in lower case
     negations: int
+    tense: str | None
     asks: frozenset[str]
     times: frozenset[str]
     decisive: frozenset[str]
@@ -56,6 +58,7 @@ class Reading:
 @lru_cache(maxsize=4096)
 def read(question: str) -> Reading:
     text = unicodedata.normalize("NFC", question).replace("’", "'").strip()
+    text = text.lower() if text.isupper() and text.count(" ") > 1 else text
     quotations = {quoted.strip("`\"'“”") for quoted in _QUOTED.findall(text)}
     quotations.update(_BRACKETED_SUM.findall(text))
     tokens = list(_tokens(standardise(re.sub(r"[^\S\n]+", " ", text))))
@@ -65,7 +68,7 @@ def read(question: str) -> Reading:
     small = frozenset(word.key for word in found if not word.is_content)
     asks = {words.ASKING[word] for word in small & words.ASKING.keys()}
     if spelt and spelt[0] in words.AUXILIARIES and not asks:
-        asks.add("whether")
+        asks.add(words.AUXILIARIES[spelt[0]])
     return Reading(
         words=found,
         content=content,
@@ -75,11 +78,24 @@ def read(question: str) -> Reading:
         literals=frozenset(token for kind, token in tokens if kind == "code"),
         quotations=frozenset(quoted for quoted in quotations if " " in quoted),
         negations=sum(word in words.NEGATIONS for word in spelt),
+        spellings=frozenset(spelt),
+        tense=_tense(spelt),
         asks=frozenset(asks),
         times=small.intersection(words.TIMES),
         decisive=small.intersection(words.DECISIVE),
         small=small,
     )
+
+
+def _tense(spelt: list[str]) -> str | None:
+    """As far as the auxiliaries say, or else the verb in "who owned" and "what happens"."""
+    for tense, auxiliaries in words.TENSES.items():
+        if not auxiliaries.isdisjoint(spelt):
+            return tense
+    verb = spelt[1] if len(spelt) > 1 and spelt[0] in ("who", "what") else ""
+    if verb.endswith("ed") or verb in words.IRREGULAR_PAST:
+        return "past"
+    return "present" if verb.endswith("s") and spelt[0] == "who" else None
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str]]:
@@ -108,12 +124,12 @@ def _words(tokens: list[tuple[str, str]]) -> Iterator[Word]:
         small = None if kind != "word" or is_acronym else _small(lower)
         if small is not None:
             role = small if small in words.PREPOSITIONS else role
-            negated = negated or small == "not"
+            negated = small == "not"
             yield Word(small, is_content=False)
         else:
             key = stem(lower) if kind == "word" and not is_acronym else lower
             is_name = kind == "word" and (is_acronym or (token[0].isupper() and not opens))
-            yield Word(key, True, role, is_name, negated)
+            yield Word(key, True, role, lower if is_name else "", negated)
             if kind == "word" and key not in words.VAGUE:
                 role, negated = "", False
         opens = False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from retrieval.matching import vocabulary as words
 from retrieval.matching.direction import is_turned
 from retrieval.matching.reading import Reading, read
+from retrieval.matching.statements import is_restated, is_statement
 
 # Below so many content words, every word counts. Above, a third may be vague ones with no partner.
 _SHORT = 5
@@ -12,15 +13,18 @@ _WORDS_PER_VAGUE = 3
 
 
 def difference(one: str, other: str) -> str | None:
-    """The first respect in which two questions may need different answers. None if there is none."""
+    """The first respect in which two questions may need different answers, if there is one."""
     a, b = read(one), read(other)
-    return next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
+    found = next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
+    if found and is_statement(one) and is_statement(other) and is_restated(a, b):
+        return None
+    return found
 
 
 def _names(a: Reading, b: Reading) -> bool:
     """A name has no synonyms."""
     return a.literals != b.literals or any(
-        word.is_name and word.key not in other.stems
+        word.name and word.name not in other.spellings
         for one, other in ((a, b), (b, a))
         for word in one.content
     )
@@ -37,16 +41,7 @@ def _negation(a: Reading, b: Reading) -> bool:
 
 
 def _time(a: Reading, b: Reading) -> bool:
-    return a.times != b.times or len({_tense(a), _tense(b)} - {None}) > 1
-
-
-def _tense(one: Reading) -> str | None:
-    """As far as the auxiliaries say."""
-    if one.small & words.PAST:
-        return "past"
-    if "will" in one.small:
-        return "future"
-    return "present" if one.small & {"is", "are", "am", "do", "does", "can", "has"} else None
+    return a.times != b.times or len({a.tense, b.tense} - {None}) > 1
 
 
 def _qualifiers(a: Reading, b: Reading) -> bool:
@@ -79,7 +74,7 @@ def _content(a: Reading, b: Reading) -> bool:
         word.key
         for one, other in ((a, b), (b, a))
         for word in one.content
-        if word.senses.isdisjoint(other.senses)
+        if all(length < _SHORT and s.startswith(words.LOOSE) for s in word.senses & other.senses)
     }
     allowed = 0 if length < _SHORT else length // _WORDS_PER_VAGUE
     return len(alone) > allowed or not alone <= words.VAGUE

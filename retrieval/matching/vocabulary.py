@@ -25,13 +25,18 @@ NUMBERS = {
 
 NEGATIONS = _words("not no never without none neither nor nothing nobody non")
 
-ASKING = _classes("how why when where who/whom whose")
+ASKING = _classes("how why when where who whom whose")
 
 TIMES = _classes(
     """now/currently today tonight tomorrow yesterday ago last next before after during until/till
     since already still always soon"""
 )
-PAST = _words("was were did had")
+TENSES = {
+    "past": _words("was were did had"),
+    "future": _words("will"),
+    "present": _words("is are am do does can has"),
+}
+IRREGULAR_PAST = _words("won lost made wrote built sold bought ran paid sent taught chose took")
 
 # Small words that change an answer. Both questions must have the same ones.
 DECISIVE = _classes(
@@ -44,26 +49,29 @@ DECISIVE = _classes(
 PREPOSITIONS = _classes(
     "to/into/onto/towards/toward from of for in/within on/upon at with/using/via by about as"
 )
-# These differ only in style, unless two words trade places around them.
-LOOSE_PREPOSITIONS = _words("of for in on at with about")
+# Pairs that differ only in style. "Books for children" are not "books about children".
+INTERCHANGEABLE = frozenset(
+    frozenset(pair.split("/"))
+    for pair in "of/for of/in of/on of/about on/about on/in in/at in/with on/with to/for".split()
+)
 
 FIRST_PERSON = _words("i me my mine myself we us our ours")
 SECOND_PERSON = _words("you your yours yourself")
-AUXILIARIES = _words(
-    "am is are was were do does did can could may might will would shall should must has have had"
+AUXILIARIES = _classes(
+    "is/am/are/was/were do/does/did can/could/may/might will/would/shall should must has/have/had"
 )
 JOINERS = _words("a an the and or")
 
 FILLERS = (
     FIRST_PERSON
     | SECOND_PERSON
-    | AUXILIARIES
+    | frozenset(AUXILIARIES)
     | JOINERS
     | _words(
         """be been being having what which that this these those it its itself they them their
         there here some any also just really actually exactly basically simply very quite so then
         thus therefore however but yet either both if whether while through regarding concerning
-        such like own s"""
+        such s"""
     )
 )
 
@@ -76,13 +84,29 @@ VAGUE = frozenset(
         corresponding create designed detail determine different done each employ enable ensure
         every exist facilitate feature follow following form found function functionality get give
         given go help helpful include including indicate information instance intended involve
-        item kind known let located made main make manner means meant method necessary need object
+        item kind known let like own located made main make manner means meant method necessary need object
         obtain offer one option order other parameter particular perform permit possess possible
         present process produce provide provided purpose refer related relevant represent require
         respective responsible result return serve set simple sort specific specifically specified
         specify supply take task thing tool type typically usage use used useful user usual usually
         utilize utilization utilise value variety various way work""".split(),
     )
+)
+
+# No word of a group can stand for another.
+CONTRASTS = tuple(
+    frozenset(form for word in group.split("/") for form in (word, stem(word)))
+    for group in """all/some increase/raise/rise/decrease/reduce/lower/fall high/low large/small
+    big/small largest/smallest highest/lowest higher/lower larger/smaller fast/slow faster/slower
+    long/short longer/shorter good/bad better/worse best/worst easy/hard/difficult hot/cold old/new
+    young/old early/late strong/weak rich/poor cheap/expensive true/false right/wrong left/right
+    north/south/east/west start/begin/stop/end open/close add/remove/delete enable/disable buy/sell
+    win/won/lose/lost gain/lose accept/approve/reject allow/forbid/prevent include/exclude
+    import/export input/output upload/download read/write send/receive push/pull lend/borrow
+    encode/decode encrypt/decrypt maximum/minimum public/private local/remote required/optional
+    success/succeed/failure/fail positive/negative safe/dangerous same/different love/like/hate
+    help/harm cause/cure/prevent row/column man/woman male/female day/night morning/evening
+    second/minute/hour/day/week/month/year spring/summer/autumn/winter""".split()
 )
 
 # The answer to a request with one of these depends on its very words.
@@ -96,13 +120,16 @@ ABOUT_WORDING = frozenset(
 )
 DEFINING = frozenset(map(stem, ("mean", "definition", "difference")))
 
+LOOSE = "~"
+"""Begins a group of synonyms that is too loose for a short question."""
+
 
 def _senses() -> dict[str, frozenset[str]]:
     senses: dict[str, set[str]] = {}
     lines = files(__package__).joinpath("synonyms.txt").read_text(encoding="utf-8").splitlines()
     for line in lines:
         if not line.startswith("#"):
-            for word in line.split():
+            for word in line.removeprefix(LOOSE).split():
                 senses.setdefault(stem(word), {stem(word)}).add(line)
     return {word: frozenset(groups) for word, groups in senses.items()}
 

@@ -1,0 +1,15 @@
+from chatapp.history.embeddings import embedder
+
+QUESTION = "How do I reset my password?"
+REWORDED = "What are the steps to reset my password?"
+
+
+def opens(person, question=QUESTION, **settings):
+    """The reply to the first message of a new conversation."""
+    embedder.embed([])
+    person.chat = person.call("POST", "conversations")["id"]
+    return person.ask(question, **settings)
+
+
+def is_hit(reply):
+    return reply["trace"]["from_cache"]

@@ -1,0 +1,1 @@
+from tests.chatapp.policies.people import bob, model, server  # noqa: F401

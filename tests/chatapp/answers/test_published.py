@@ -1,0 +1,79 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from chatapp.accounts.models import Role
+from chatapp.answers.jobs import warm
+from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQuestion, Suggestion
+from chatapp.conversations.models import Conversation
+from chatapp.jobs import registry
+from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
+from tests.chatapp.browsers import browser_of
+from tests.chatapp.policies.people import Person, prompt_of
+
+SUGGESTIONS = "/admin/answers/suggestion/"
+
+
+def test_a_published_question_is_answered_when_idle_for_everyone_and_follows_its_source(bob, model):
+    model.background = lambda body: body["messages"][0]["content"].split()[-1]
+    published = PublishedQuestion.objects.create(question=QUESTION, source="Ask reception.")
+    warm()
+    warm()
+    assert warm in registry.repeating()
+    assert len(model.idle_work) == 1
+    for person in (bob, Person("eve")):
+        reply = opens(person, REWORDED)
+        assert (reply["content"], is_hit(reply)) == ("reception.", True)
+    assert not is_hit(bob.again(opens(bob)))
+
+    published.source = "Ask security."
+    published.save()
+    assert not is_hit(opens(Person("cy")))
+    warm()
+    assert opens(bob)["content"] == "security."
+
+    PublishedAnswer.objects.update(created_at=timezone.now() - timedelta(hours=20))
+    warm()
+    assert len(model.idle_work) == 3
+
+
+def test_each_policy_gets_its_own_answer_or_none_if_it_would_block_it(bob, model):
+    model.background = lambda body: "Aye, matey." if "sailor" in prompt_of(body) else "Yes."
+    PublishedQuestion.objects.create(question=QUESTION)
+    eve, cy = Person("eve"), Person("cy")
+    eve.under(system_prompt="Talk like a sailor.")
+    cy.under("matey", system_prompt="Talk like a sailor.")
+    warm()
+    assert (opens(bob)["content"], opens(eve)["content"]) == ("Yes.", "Aye, matey.")
+    assert not is_hit(opens(cy))
+    assert "moderation" in PublishedAnswer.objects.get(text="").problem
+
+
+def test_only_what_several_people_typed_is_suggested_and_nobody_is_named(bob, model):
+    CacheSettings.objects.create(pk=1, suggest_from=3)
+    private = "Is jo.brown@example.com still the address for payroll?"
+    for person in (bob, Person("evelyn"), Person("cyril")):
+        for question in (QUESTION, private, "Where do I park my bike?"):
+            opens(person, question)
+    for _ in range(3):
+        opens(bob, "How do I tell my boss that I am leaving?")
+    warm()
+    root = browser_of("root", Role.ADMIN)
+    page = root.get(SUGGESTIONS).text
+    assert QUESTION in page
+    assert not any(word in page for word in ("payroll", "leaving", "evelyn", "cyril"))
+    assert root.get(f"{SUGGESTIONS}?example__conversation__owner={bob.user.pk}").status_code == 400
+
+    for action, words in (("publish", "password"), ("dismiss", "bike")):
+        chosen = Suggestion.objects.get(example__content__contains=words).pk
+        root.post(SUGGESTIONS, {"action": action, "_selected_action": chosen})
+    warm()
+    assert not Suggestion.objects.exists()
+    assert PublishedQuestion.objects.get().question == QUESTION
+
+    PublishedQuestion.objects.all().delete()
+    warm()
+    assert Suggestion.objects.get().people == 3
+    Conversation.objects.filter(owner=bob.user).delete()
+    warm()
+    assert not Suggestion.objects.exists()
