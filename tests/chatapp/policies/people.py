@@ -69,7 +69,9 @@ class Person:
         policy.groups.add(Group.objects.create(name=name))
         self.user.groups.add(*policy.groups.all())
         if words:
-            policy.word_lists.add(WordList.objects.create(name=name, words=words, action=list_action))
+            policy.word_lists.add(
+                WordList.objects.create(name=name, words=words, action=list_action)
+            )
         return policy
 
 

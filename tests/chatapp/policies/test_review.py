@@ -97,7 +97,10 @@ def test_a_policy_made_in_the_panel_holds_at_once(bob, admin):
     group = Group.objects.create(name="Legal")
     bob.user.groups.add(group)
     words = {"name": "Projects", "action": "block", "words": "\ufeffBluebird\r\n\r\nRed Kite\r\n"}
-    assert "cannot be used" in admin.post("/admin/policies/wordlist/add/", words | {"patterns": "("}).text
+    assert (
+        "cannot be used"
+        in admin.post("/admin/policies/wordlist/add/", words | {"patterns": "("}).text
+    )
     admin.post("/admin/policies/wordlist/add/", words)
 
     address = "/admin/policies/policy/add/"
@@ -118,7 +121,9 @@ def test_a_policy_made_in_the_panel_holds_at_once(bob, admin):
 def test_trying_text_and_a_threshold_changes_nothing_until_it_is_saved(bob, admin):
     policy = bob.under(overrides={"hate": {"threshold": 0.6, "flag_from": 0.3}})
     for score, outcome in ((0.95, "confirmed"), (0.7, "mistake"), (0.7, "open")):
-        bob.user.cases.create(kind="message", action="block", scores={"hate": score}, outcome=outcome)
+        bob.user.cases.create(
+            kind="message", action="block", scores={"hate": score}, outcome=outcome
+        )
     assert review.accuracy().false_positive_rate == 0.5
 
     address = f"/admin/policies/policy/{policy.pk}/try/"
@@ -126,7 +131,10 @@ def test_trying_text_and_a_threshold_changes_nothing_until_it_is_saved(bob, admi
     shown = admin.post(address, values).context
     assert shown["verdict"].blocked
     assert shown["preview"]["rows"][0] == ["Block", "1 → 1", "1 → 0"]
-    assert (Policy.objects.get(pk=policy.pk).overrides, Case.objects.count()) == (policy.overrides, 3)
+    assert (Policy.objects.get(pk=policy.pk).overrides, Case.objects.count()) == (
+        policy.overrides,
+        3,
+    )
 
     admin.post(address, values | {"save": "1"})
     assert for_user(bob.user).rules.rule("hate").threshold == 0.9

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -30,9 +31,10 @@ def test_the_system_prompt_comes_first_and_the_salt_starts_at_its_end(bob, model
     bob.under(system_prompt="You work for Acme in Leeds.")
     bob.call("PATCH", "preferences", instructions="Be brief.")
     reply = bob.ask("Hello")
+    bob.user.refresh_from_db()
     order = actions.preview(bob.user, bob.chat, ReplySettings())
     leaf = Conversation.objects.get().messages.get(id=reply["id"])
-    engine.run(lambda _: warming._read(warming.replace(order, leaf=leaf)))
+    engine.run(lambda _: warming._read(replace(order, leaf=leaf)))
     (turn,), (warmed,) = model.turns, model.idle_work
     for request in (turn, warmed):
         assert request["messages"][0]["content"] == "You work for Acme in Leeds.\n\nBe brief."
@@ -64,7 +66,7 @@ def test_switched_off_features_are_refused_and_old_links_close(bob):
         bob.temporary("Hello")
 
 
-def test_retention_deletes_only_the_old_chats_of_those_under_it_and_repeats(bob):
+def test_retention_deletes_only_the_old_chats_of_those_under_it(bob):
     carol = Person("carol")
     bob.under(retention_days=30)
     Conversation.objects.update(updated_at=timezone.now() - timedelta(days=31))

@@ -29,7 +29,8 @@ def test_a_reply_is_acknowledged_at_once_then_grows_and_ends_with_its_trace(ada,
     counts = ("prompt_tokens", "cached_tokens", "completion_tokens", "context_length")
     assert [trace[name] for name in counts] == [4, 2, 4, 8192]
     assert (trace["from_cache"], trace["recalled"]) == (False, [])
-    assert set(trace["stages"]) == {"queued", "history", "reading", "writing"}
+    stages = {"queued", "moderation", "answer_cache", "history", "reading", "writing"}
+    assert set(trace["stages"]) == stages
     assert trace["first_token_ms"] > trace["stages"]["reading"] > 0
     assert trace["tokens_per_second"] > 0
 
