@@ -36,6 +36,6 @@ async def running(
     finally:
         process.kill()
         process.stdin.close()
-        if pipe:
+        if pipe is not None:
             pipe.close()
         await asyncio.to_thread(process.wait)
