@@ -7,11 +7,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.answers import pairs
 from benchmarks.answers.pairs import Pair
 from benchmarks.history.app import App, running
 from retrieval import matching
-from retrieval.embedder import Embedder
+from retrieval.embedder import Embedder, Vectors
 from retrieval.matching.search import MIN_SIMILARITY
 
 _TARGETS = {"paraphrases": (0.35, 1.0), "rewordings": (0.5, 1.0), "near misses": (0.0, 0.01)}
@@ -53,10 +55,14 @@ def main() -> None:
 
 
 def _report(name: str, members: Sequence[Pair], embedder: Embedder, mistakes: bool) -> float:
-    hits = [matching.find(each.asked, [each.known], embedder.embed) == 0 for each in members]
-    known = embedder.embed([each.known for each in members])
-    asked = embedder.embed([each.asked for each in members])
-    alike = (known * asked).sum(axis=1) >= MIN_SIMILARITY
+    texts = sorted({text for each in members for text in (each.known, each.asked)}, key=len)
+    vectors = dict(zip(texts, embedder.embed(texts), strict=True))
+
+    def embed(wanted: Sequence[str]) -> Vectors:
+        return np.stack([vectors[text] for text in wanted])
+
+    hits = [matching.find(each.asked, [each.known], embed) == 0 for each in members]
+    alike = np.array([vectors[p.known] @ vectors[p.asked] >= MIN_SIMILARITY for p in members])
     halves = [
         statistics.mean(hit for hit, each in zip(hits, members, strict=True) if each.held_out == h)
         for h in (False, True)

@@ -51,7 +51,7 @@ def _roles_clash(one: str, other: str) -> bool:
 
 
 def _swapped_around_a_word(a: Reading, pairs: Pairs) -> bool:
-    """Moving a phrase keeps the order within it and within the rest. A swap reverses three words."""
+    """Moving a phrase keeps the order in it and in the rest. A swap reverses three words."""
     content = [(i, j) for i, j in pairs if a.words[i].is_content]
     return any(
         any(i < pivot and j > place for i, j in content)

@@ -4,6 +4,7 @@ import re
 
 _SOMEONE = r"(?:i|you|we|one|someone|people)"
 _WHAT_IS = r"(?:what|which) (?:is|are|would be)"
+_A_GOOD = r"(?:the |a |some )(?:best |good |right |proper |correct )?"
 _START = r"(?:^|(?<=[.?!,:] ))"
 
 # In order: later rules see what earlier ones wrote.
@@ -32,8 +33,7 @@ _RULES = [
     (rf"{_START}help me(?: to)?\b", "how"),
     # How
     (
-        rf"\b(?:{_WHAT_IS} |what )?(?:the |a |some )(?:best |good |right |proper |correct )?"
-        r"(?:ways?|steps|procedure|process) (?:to|for)\b",
+        rf"\b(?:{_WHAT_IS} |what )?{_A_GOOD}(?:ways?|steps|procedure|process) (?:to|for)\b",
         "how",
     ),
     (rf"\bhow (?:do|does|can|could|should|would|might) {_SOMEONE}(?: go about)?\b", "how"),
@@ -69,6 +69,7 @@ _RULES = [
     (r"\bmultiplied by\b", "times"),
     (r"\bmake sure\b", "ensure"),
     (r"\bversion (?=\d)", "v"),
+    (r"\b(what (?:do|does|did) .{1,80}) do\b(?=[?.!]|$)", r"\1 purpose"),
     (r"\bcapital city\b", "capital"),
     # Several words for one
     (r"\b(?:in order to|so as to)\b", "to"),

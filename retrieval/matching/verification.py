@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from retrieval.matching import vocabulary as words
 from retrieval.matching.direction import is_turned
-from retrieval.matching.reading import Reading, read
+from retrieval.matching.reading import Reading, Word, read
 from retrieval.matching.statements import is_restated, is_statement
 
 # Below so many content words, every word counts. Above, a third may be vague ones with no partner.
@@ -70,14 +70,19 @@ def _content(a: Reading, b: Reading) -> bool:
         return a.stems - words.DEFINING != b.stems - words.DEFINING or not (
             a.senses & b.senses & words.DEFINING or (a.stems ^ b.stems) <= words.DEFINING
         )
-    alone = {
-        word.key
+    in_a, in_b = (
+        {word.key for word in one.content if not _has_partner(word, other, length >= _SHORT)}
         for one, other in ((a, b), (b, a))
-        for word in one.content
-        if all(length < _SHORT and s.startswith(words.LOOSE) for s in word.senses & other.senses)
-    }
+    )
+    if in_a and in_b:  # an exchange, such as "get" for "set", is no padding
+        return True
     allowed = 0 if length < _SHORT else length // _WORDS_PER_VAGUE
-    return len(alone) > allowed or not alone <= words.VAGUE
+    return len(in_a | in_b) > allowed or not in_a | in_b <= words.VAGUE
+
+
+def _has_partner(word: Word, other: Reading, loosely: bool) -> bool:
+    shared = word.senses & other.senses
+    return any(loosely or not sense.startswith(words.LOOSE) for sense in shared)
 
 
 _CHECKS: dict[str, Callable[[Reading, Reading], bool]] = {

@@ -84,7 +84,8 @@ VAGUE = frozenset(
         corresponding create designed detail determine different done each employ enable ensure
         every exist facilitate feature follow following form found function functionality get give
         given go help helpful include including indicate information instance intended involve
-        item kind known let like own located made main make manner means meant method necessary need object
+        item kind known let like own located made main make manner means meant method
+        necessary need object
         obtain offer one option order other parameter particular perform permit possess possible
         present process produce provide provided purpose refer related relevant represent require
         respective responsible result return serve set simple sort specific specifically specified
@@ -96,7 +97,8 @@ VAGUE = frozenset(
 # No word of a group can stand for another.
 CONTRASTS = tuple(
     frozenset(form for word in group.split("/") for form in (word, stem(word)))
-    for group in """all/some increase/raise/rise/decrease/reduce/lower/fall high/low large/small
+    for group in """all/some increase/raise/rise/decrease/reduce/lower/fall
+    high/low large/small
     big/small largest/smallest highest/lowest higher/lower larger/smaller fast/slow faster/slower
     long/short longer/shorter good/bad better/worse best/worst easy/hard/difficult hot/cold old/new
     young/old early/late strong/weak rich/poor cheap/expensive true/false right/wrong left/right
