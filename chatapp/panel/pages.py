@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Model
 from django.forms import BaseForm, ModelForm
@@ -114,6 +115,8 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
         return names, {self.opts.verbose_name_plural: len(names)}, lacking, []
 
     def history_view(self, request: HttpRequest, *_: object, **__: object) -> HttpResponse:
+        if not request.user.is_superuser:
+            raise PermissionDenied
         return HttpResponseRedirect(reverse("admin:panel_auditevent_changelist"))
 
 

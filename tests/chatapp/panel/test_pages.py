@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from django.contrib import admin
@@ -11,15 +12,22 @@ from chatapp.conversations.models import Conversation
 from chatapp.panel import audit
 from chatapp.panel.pages import ModelAdmin
 from tests.chatapp.browsers import Browser, browser_of, run_jobs
-from tests.support.app import App
+from tests.support.app import App, ChatEngine
 
 QUEUE = "/admin/policies/case/"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.fixture(scope="module")
+def engine():
+    with ChatEngine() as running:
+        yield running
+
+
 @pytest.fixture
-def addresses(root):
+def addresses(root, engine, settings):
     """Every page that takes no id, and every page of each model's first row."""
+    settings.CONFIG = replace(settings.CONFIG, engine_url=engine.url)
     ada = browser_of("ada").user
     ada.groups.add(Group.objects.create(name=MARKUP))
     Conversation.objects.create(owner=ada, title="A private matter")
@@ -68,8 +76,8 @@ def test_a_moderator_gets_only_the_queue_and_others_nothing(addresses):
     assert [item["link"] for section in sidebar for item in section["items"]] == [QUEUE]
 
 
-def test_the_panel_has_its_files_and_stays_under_a_base_path(tmp_path, scripted):
-    with App(tmp_path, engine_url=scripted.url, base_path="/chat") as app:
+def test_the_panel_has_its_files_and_stays_under_a_base_path(tmp_path, engine):
+    with App(tmp_path, engine_url=engine.url, base_path="/chat") as app:
         assert app.client().get("admin/").headers["Location"] == "/chat/?next=admin%2F"
         kim = app.create_person("kim", admin=True)
         page = kim.get("admin/invite/").text
