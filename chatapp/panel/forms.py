@@ -10,7 +10,7 @@ from unfold import widgets
 from chatapp.panel import audit
 from chatapp.panel.pages import ask
 
-_UNFOLDS = {
+_UNFOLDS: dict[type, Any] = {
     forms.CheckboxInput: widgets.UnfoldBooleanSwitchWidget,
     forms.NumberInput: widgets.UnfoldAdminDecimalFieldWidget,
     forms.Select: widgets.UnfoldAdminSelectWidget,

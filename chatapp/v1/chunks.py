@@ -23,6 +23,7 @@ class Envelope:
 
     def __init__(self, model: str, *, is_chat: bool, counted: bool) -> None:
         self._counted = counted
+        self._tail = {"usage": None} if counted and is_chat else {}
         self._head = {
             "id": ("chatcmpl-" if is_chat else "cmpl-") + secrets.token_hex(12),
             "object": "chat.completion.chunk" if is_chat else "text_completion",
@@ -31,7 +32,7 @@ class Envelope:
         }
 
     def around(self, choice: Json) -> Json:
-        return self._head | {"choices": [choice]} | ({"usage": None} if self._counted else {})
+        return self._head | {"choices": [choice]} | self._tail
 
     def closing(self, usage: Json) -> list[Json]:
         return [self._head | {"choices": [], "usage": usage}] if self._counted else []

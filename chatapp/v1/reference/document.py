@@ -15,7 +15,7 @@ from chatapp.v1.reference import answers
 from inference.protocol import ChatRequest, CompletionRequest
 
 _INTRODUCTION = """\
-Hearth answers as OpenAI's API does, so OpenAI's clients work with this address as their base URL.
+OpenAI's clients work with the server below as their base URL.
 The model name `default` always works. Your plan's limits and your policy's moderation apply.
 
 To try a route here, give your key under **Authorize**.
@@ -94,9 +94,10 @@ _ROUTES = (
 
 @cache
 def document() -> Json:
-    kinds = [kind for route in _ROUTES for kind in (route.body, route.answer) if kind]
+    kinds: list[type[BaseModel]] = [answers.Error, *(route.answer for route in _ROUTES)]
+    kinds += [route.body for route in _ROUTES if route.body]
     _, definitions = models_json_schema(
-        [(kind, "validation") for kind in (*kinds, answers.Error)],
+        [(kind, "validation") for kind in kinds],
         ref_template="#/components/schemas/{model}",
     )
     schemas = definitions["$defs"]
