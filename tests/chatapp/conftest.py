@@ -19,6 +19,7 @@ def installation(folder, **settings):
     with ChatEngine() as engine, App(folder, engine_url=engine.url, **settings) as app:
         people = {name: app.create_person(name) for name in ("ada", "eve")}
         with closing(Console(app)) as other:
+            other.switch_answer_cache_off()
             yield SimpleNamespace(
                 app=app, engine=engine, settings=settings, console=other, **people
             )

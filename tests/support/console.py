@@ -54,6 +54,10 @@ class Console:
         values = {"name": name, "admin": admin, "policy": policy or {}, "lists": lists or {}}
         return self.client(name, self.run(_MEMBER.format(plan=plan, **values)))
 
+    def switch_answer_cache_off(self):
+        """For tests that open several chats with the same words, and want the engine each time."""
+        self.run("CacheSettings.objects.update_or_create(pk=1, defaults={'lifetime_hours': 0})")
+
     def client(self, name, key):
         client = self.app.client(headers={"Authorization": f"Bearer {key}"})
         client.name, client.key = name, key

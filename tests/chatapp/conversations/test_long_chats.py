@@ -18,6 +18,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def owner(client):
     user = people.ensure("ada")
     client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {keys.create(user)}"
+    client.get("/api/session")  # a key's first use is written down
     return user
 
 
@@ -70,7 +71,7 @@ def test_opening_a_chat_takes_as_many_queries_at_any_length(client, owner, count
     assert counts == [5, 5, 5]
 
 
-def test_a_turn_takes_as_many_queries_at_any_length(client, owner, counting, settings):
+def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, settings):
     sending, writing = [], []
     with ChatEngine(context=1024) as scripted:
         settings.CONFIG = replace(settings.CONFIG, engine_url=scripted.url)
@@ -84,8 +85,9 @@ def test_a_turn_takes_as_many_queries_at_any_length(client, owner, counting, set
                 engine.run(lambda _, c=claim, d=draft: pipeline.write_reply(c.order, d))
                 leases.save(claim, claim.progress, draft.progress)
             assert client.get(path).json()["messages"][-1]["content"] == scripted.default
-    assert sending[0] == sending[1]
-    assert writing[0] == writing[1]
+    # A person's first turn also creates their meters.
+    assert sending[1] <= sending[0]
+    assert writing[1] <= writing[0]
 
 
 def test_pages_lead_to_the_first_of_two_thousand_messages_and_all_can_be_deleted(client, owner):

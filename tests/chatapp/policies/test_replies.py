@@ -25,7 +25,7 @@ def test_a_harmful_reply_is_withdrawn_and_left_out_of_the_next_prompt(bob, model
 
 
 def test_hold_never_shows_the_sentence_that_fails(bob, model):
-    bob.under(output_mode="hold")
+    bob.under(preset="strict", output_mode="hold")
     model.script(Reply("Good morning. ", THREAT, "Goodbye.", delay=0.01))
     shown, reply = bob.temporary("Say something")
     assert (reply.status, reply.content) == ("blocked", "")
