@@ -71,6 +71,8 @@ class UserAdmin(ModelAdmin):
         return lookup in ("role", "is_active__exact", "groups__id__exact", "groups__isnull")
 
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
         return HttpResponseRedirect(reverse("admin:invite"))
 
     def save_model(self, request: HttpRequest, obj: User, form: UserForm, change: bool) -> None:

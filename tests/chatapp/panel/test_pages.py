@@ -25,7 +25,7 @@ def engine():
 
 
 @pytest.fixture
-def addresses(root, engine, settings):
+def addresses(transactional_db, root, engine, settings):
     """Every page that takes no id, and every page of each model's first row."""
     settings.CONFIG = replace(settings.CONFIG, engine_url=engine.url)
     ada = browser_of("ada").user
