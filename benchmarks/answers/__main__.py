@@ -64,16 +64,16 @@ def _report(name: str, members: Sequence[Pair], embedder: Embedder, mistakes: bo
     hits = [matching.find(each.asked, [each.known], embed) == 0 for each in members]
     alike = np.array([vectors[p.known] @ vectors[p.asked] >= MIN_SIMILARITY for p in members])
     halves = [
-        statistics.mean(hit for hit, each in zip(hits, members, strict=True) if each.held_out == h)
+        statistics.fmean(hit for hit, each in zip(hits, members, strict=True) if each.held_out == h)
         for h in (False, True)
     ]
-    shares = " | ".join(f"{x:.1%}" for x in (statistics.mean(hits), *halves, alike.mean()))
+    shares = " | ".join(f"{x:.1%}" for x in (statistics.fmean(hits), *halves, alike.mean()))
     print(f"| {name.capitalize()} | {len(members)} | {shares} |")
     for hit, each in zip(hits, members, strict=True):
         if mistakes and not each.held_out and hit == (name == "near misses"):
             cause = "hit" if hit else matching.difference(each.asked, each.known) or "similarity"
             print(f"{cause}: {each.known!r} {each.asked!r}", file=sys.stderr)
-    return statistics.mean(hits)
+    return statistics.fmean(hits)
 
 
 def _time_hits(app: App, rewordings: Sequence[Pair]) -> float:

@@ -69,7 +69,9 @@ async def _audiences() -> list[_Audience]:
 
 def _policies_in_use() -> list[Policy]:
     in_use = Policy.objects.filter(Q(is_default=True) | Q(groups__isnull=False)).distinct()
-    policies = list(in_use) or [Policy()]
+    policies = list(in_use)
+    if not any(policy.is_default for policy in policies):
+        policies.append(Policy())
     for policy in policies:
         _ = policy.fingerprint  # reads its word lists, which the event loop cannot
     return policies

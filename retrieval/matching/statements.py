@@ -33,7 +33,7 @@ def is_statement(text: str) -> bool:
 
 def is_restated(a: Reading, b: Reading) -> bool:
     """Whether they differ in several places, yet in nothing that is known to matter."""
-    if min(len(a.content), len(b.content)) < _FEWEST_WORDS or _changes(a, b) < 2:
+    if min(len(a.content), len(b.content)) < _FEWEST_WORDS:
         return False
     alone_a, alone_b = _alone(a, b), _alone(b, a)
     strays = {word.key for word in alone_a + alone_b} - words.VAGUE
@@ -46,6 +46,7 @@ def is_restated(a: Reading, b: Reading) -> bool:
         and (a.times, a.decisive) == (b.times, b.decisive)
         and (a.tense == "past") == (b.tense == "past")
         and not _are_opposed(_keys(a) - _keys(b), _keys(b) - _keys(a))
+        and _changes(a, b) > 1
         and not has_swap(a, b)
     )
 

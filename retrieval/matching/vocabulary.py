@@ -1,6 +1,6 @@
 """English words by the part that they play in a question. Any other word is content."""
 
-from importlib.resources import files
+from pathlib import Path
 
 from retrieval.terms import stem
 
@@ -128,7 +128,7 @@ LOOSE = "~"
 
 def _senses() -> dict[str, frozenset[str]]:
     senses: dict[str, set[str]] = {}
-    lines = files(__package__).joinpath("synonyms.txt").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("synonyms.txt").read_text(encoding="utf-8").splitlines()
     for line in lines:
         if not line.startswith("#"):
             for word in line.removeprefix(LOOSE).split():

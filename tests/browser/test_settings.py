@@ -57,8 +57,8 @@ def test_the_theme_follows_the_system_until_one_is_chosen(tab):
 
 
 def test_a_memory_is_saved_edited_used_switched_off_and_deleted(tab, engine):
-    def prompt_of_a_new_chat():
-        tab.open().ask("What is my cat called?")
+    def prompt_of_a_new_chat():  # numbered, or it would get a saved answer
+        tab.open().ask(f"{len(engine.turns)}. What is my cat called?")
         return json.dumps(engine.turns[-1])
 
     tab.ask("My cat is called Tofu.")
