@@ -93,6 +93,7 @@ TEMPLATES = [
         },
     }
 ]
+FORMAT_MODULE_PATH = "chatapp.panel.formats"
 UNFOLD = unfold_settings(CONFIG.base_path)
 
 # Database

@@ -17,6 +17,7 @@ from chatapp.accounts.models import SignInLink, User
 from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue
+from chatapp.panel import audit
 
 
 def find(username: str) -> User | None:
@@ -88,6 +89,7 @@ def delete_account(user: User, password: str) -> None:
 def remove(user: User) -> None:
     """Delete a person with everything of theirs."""
     user_id = user.pk
+    audit.forget(user)
     user.delete()
     enqueue(scrub, key="account")
     live.publish(user_id, live.Hint("session"))

@@ -6,6 +6,7 @@ from chatapp.panel.pages import ReadOnlyAdmin
 
 @admin.register(AuditEvent)
 class AuditEventAdmin(ReadOnlyAdmin):
+    title = "Audit log"
     icon = "history"
     position = 90
     intro = "What admins and moderators did. Nobody can change or delete an entry from here."

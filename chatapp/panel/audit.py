@@ -8,8 +8,9 @@ from django.db.models import Model
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.accounts.sealing import seal
 from chatapp.jobs.registry import enqueue
-from chatapp.panel.jobs import write_event
+from chatapp.panel.jobs import forget_name, write_event
 
 Actor = User | AnonymousUser | Literal["command line", "single sign-on"]
 
@@ -30,3 +31,9 @@ def record(actor: Actor, action: str, target: Model | str = "", detail: str = ""
         "detail": detail,
     }
     enqueue(write_event, event)
+
+
+def forget(user: User) -> None:
+    """Take the name of someone who is being deleted out of the log."""
+    now = timezone.now().isoformat()
+    enqueue(forget_name, {"sealed_name": seal(user.username), "user_id": user.pk, "until": now})

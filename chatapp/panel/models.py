@@ -16,8 +16,6 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-at"]
-        verbose_name = "audit event"
-        verbose_name_plural = "audit log"
 
     def __str__(self) -> str:
         return f"{self.actor_name}: {self.action}"

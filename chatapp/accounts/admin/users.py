@@ -24,7 +24,7 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         labels = {"email": "Mail address"}
-        help_texts = {"groups": "Groups choose a person's policy and plan."}
+        help_texts = {"username": "", "groups": "Groups choose a person's policy and plan."}
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -33,8 +33,6 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name": "audit event",
-                "verbose_name_plural": "audit log",
                 "ordering": ["-at"],
             },
         ),

@@ -99,6 +99,15 @@ def test_suspension_closes_sockets_ends_replies_and_stops_keys(app, scripted):
     assert program.message(reply)["status"] == "stopped"
 
 
+def test_a_deleted_members_name_leaves_the_log_and_other_names_stay(root):
+    ada, adam = browser_of("ada").user, browser_of("adam").user
+    audit.record(root.user, "test", "ada's key", "Members: ada, adam")
+    root.post(USERS, {"action": "delete_selected", "_selected_action": ada.pk, "post": "yes"})
+    gone = f"deleted user {ada.pk}"
+    assert audited() == [("root", "test", f"{gone}'s key"), ("root", "user.delete", gone)]
+    assert AuditEvent.objects.get(action="test").detail == f"Members: {gone}, {adam}"
+
+
 def test_the_list_filters_by_role_but_not_by_what_is_private(root):
     browser_of("mod", Role.MODERATOR)
     listed = root.get(USERS, {"role": "moderator"}).context["cl"].result_list
