@@ -19,6 +19,8 @@ from inference.server.shapes import unenforceable
 if TYPE_CHECKING:
     from inference.engine import Engine
 
+# Each time this thread wakes, it takes a core from the kernels. So all streams share one tick.
+_TICK = 0.025
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -53,6 +55,8 @@ class Generation(Response):
         self._news = asyncio.Event()
         self._unfinished = len(plan.choices)
         self._client_left = False
+        self._flowing = False
+        self._wants_waking = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -81,7 +85,9 @@ class Generation(Response):
         """Runs on the engine's thread."""
         if self._plan.report_progress or isinstance(event, Output):
             self._events.append(event)
-            self._loop.call_soon_threadsafe(self._news.set)
+            if self._wants_waking or (isinstance(event, Output) and event.finish_reason):
+                self._wants_waking = False
+                self._loop.call_soon_threadsafe(self._news.set)
 
     async def _watch(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
@@ -90,8 +96,17 @@ class Generation(Response):
         self._news.set()
 
     async def _wait_for_events(self) -> None:
-        await self._news.wait()
+        """Once a reply flows, its tokens gather until the next tick. Its end never waits."""
+        if self._flowing:
+            tick = self._loop.call_later(_TICK - self._loop.time() % _TICK, self._news.set)
+            await self._news.wait()
+            tick.cancel()
         self._news.clear()
+        self._wants_waking = True
+        if not self._events and not self._client_left:
+            await self._news.wait()
+            self._news.clear()
+        self._wants_waking = False
         if self._client_left:
             raise _ClientLeftError
 
@@ -150,6 +165,7 @@ class Generation(Response):
         if output.finish_reason == "error":
             raise ApiError(500, output.error or "The engine failed.")
         delta = choice.feed(output)
+        self._flowing |= bool(delta.text or delta.calls)
         if delta.finish_reason:
             self._unfinished -= 1
             if output.finish_reason is None:
