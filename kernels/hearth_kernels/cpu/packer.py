@@ -76,7 +76,7 @@ class _Packer(ReferenceOps):
 
     def swiglu(self, x: Tensor, gate_and_up: Linear, *, norm: Norm) -> Tensor:
         product = self._pack(x, gate_and_up, norm, gated=True)
-        gate, up = product.unflatten(1, (-1, 2, PANEL // 2)).unbind(2)
+        gate, up = torch.unflatten(product, 1, (-1, 2, PANEL // 2)).unbind(2)
         return (F.silu(gate) * up).flatten(1)[:, : gate_and_up.weight.shape[0] // 2]
 
     def attention(self, qkv: Tensor, attention: Attention) -> Tensor:

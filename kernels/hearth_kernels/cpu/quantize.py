@@ -110,7 +110,7 @@ def _typical(energy: Tensor) -> Tensor:
 
 def _interleave(codes: Tensor) -> Tensor:
     """[rows, groups, 64] to [panels, groups, 16 steps, 32 rows, 4 inputs]."""
-    words = codes.view(torch.int32).unflatten(0, (-1, PANEL))
+    words = torch.unflatten(codes.view(torch.int32), 0, (-1, PANEL))
     return words.permute(0, 2, 3, 1).contiguous()[..., None].view(torch.uint8)
 
 
