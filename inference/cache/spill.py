@@ -9,6 +9,7 @@ import itertools
 import logging
 import tempfile
 from collections import OrderedDict
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -51,15 +52,11 @@ class SpillStore:
         # Hash to offset and nonce, least recently used first.
         self._entries: OrderedDict[bytes, tuple[int, bytes]] = OrderedDict()
 
-    def keep(self, digest: bytes) -> bool:
-        """Whether the store has this content. If so, it is now the last to be dropped."""
-        if digest not in self._entries:
-            return False
-        self._entries.move_to_end(digest)
-        return True
-
     def save(self, digest: bytes, block: int) -> None:
-        if self.keep(digest) or not (self._free or self._entries):
+        if digest in self._entries:
+            self._entries.move_to_end(digest)
+            return
+        if not (self._free or self._entries):
             return
         offset = self._free.pop() if self._free else self._entries.popitem(last=False)[1][0]
         nonce = next(self._nonces)
@@ -74,20 +71,24 @@ class SpillStore:
         else:
             self._entries[digest] = (offset, nonce)
 
-    def restore(self, digest: bytes, block: int) -> bool:
-        """Copy content into a block. A damaged copy is dropped, and the block left as it was."""
+    def restore(self, digest: bytes, allocate: Callable[[], int]) -> bool:
+        """Move content, if it is here and undamaged, into the block that `allocate` gives.
+
+        Its slot is free by then, so the block that makes way for it overwrites that slot, which
+        is several times faster than growing the file.
+        """
         if digest not in self._entries:
             return False
-        offset, nonce = self._entries[digest]
+        offset, nonce = self._entries.pop(digest)
+        self._free.append(offset)
         try:
             self._file.seek(offset)
             self._file.readinto(self._sealed)  # type: ignore[attr-defined]
             self._cipher.decrypt_into(nonce, self._sealed, digest, self._plain)
         except (InvalidTag, OSError) as error:
             logger.warning("A spilled KV block is damaged and will be recomputed: %r", error)
-            self._free.append(self._entries.pop(digest)[0])
             return False
-        self._blocks.write_block(block, self._plain)
+        self._blocks.write_block(allocate(), self._plain)
         self.restored_blocks += 1
         return True
 

@@ -46,12 +46,15 @@ class BlockTable:
     def restore_block(self, limit: int) -> bool:
         """Skip ahead one block, if the spill store has it."""
         index, spill = self.computed // BLOCK_TOKENS, self._pool.spill
-        if spill is None or index >= limit // BLOCK_TOKENS or not spill.keep(self._hash(index)):
+        end = (index + 1) * BLOCK_TOKENS
+
+        def allocate() -> int:
+            self.grow(end)
+            return self.blocks[index]
+
+        if spill is None or end > limit or not spill.restore(self._hash(index), allocate):
             return False
-        self.grow((index + 1) * BLOCK_TOKENS)
-        if not spill.restore(self._hash(index), self.blocks[index]):
-            return False
-        self.advance((index + 1) * BLOCK_TOKENS)
+        self.advance(end)
         return True
 
     def grow(self, tokens: int) -> None:

@@ -23,7 +23,7 @@ def test_the_file_has_no_name_and_holds_nothing_readable(memory, tmp_path):
 
         assert not list(tmp_path.iterdir())
         assert b"private" not in os.pread(file.fileno(), 4096, 0)
-        assert store.restore(b"hash", 1)
+        assert store.restore(b"hash", lambda: 1)
         assert memory.blocks[1] == SECRET
 
 
@@ -33,9 +33,8 @@ def test_a_damaged_block_is_a_miss_and_overwrites_nothing(memory):
     store.save(b"hash", 0)
     file.getbuffer()[5] ^= 1
 
-    assert not store.restore(b"hash", 1)
+    assert not store.restore(b"hash", lambda: 1)
     assert not any(memory.blocks[1])
-    assert not store.keep(b"hash")
 
 
 def test_it_stays_within_its_size_by_dropping_the_least_recently_used(memory):
@@ -44,7 +43,7 @@ def test_it_stays_within_its_size_by_dropping_the_least_recently_used(memory):
     for digest in (b"a", b"b", b"a", b"c"):
         store.save(digest, 0)
 
-    assert [store.restore(digest, 1) for digest in (b"a", b"b", b"c")] == [True, False, True]
+    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [True, False, True]
     assert len(file.getvalue()) <= 2 * 4096
 
 
@@ -59,5 +58,20 @@ def test_a_full_disk_makes_the_store_smaller(memory, caplog):
     for digest in (b"a", b"b", b"c"):
         store.save(digest, 0)
 
-    assert [store.restore(digest, 1) for digest in (b"a", b"b", b"c")] == [False, False, True]
+    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [False, False, True]
     assert caplog.text.count("No space left") == 1
+
+
+def test_the_block_that_makes_way_takes_the_slot_of_the_one_restored(memory):
+    file = io.BytesIO()
+    store = SpillStore(memory, file, 10 * 4096)
+    store.save(b"old", 0)
+
+    def evict():
+        store.save(b"new", 1)
+        return 1
+
+    assert store.restore(b"old", evict)
+    assert store.restore(b"new", lambda: 0)
+    assert memory.blocks == [bytes(len(SECRET)), SECRET]
+    assert len(file.getvalue()) <= 4096
