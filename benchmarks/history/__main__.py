@@ -25,7 +25,7 @@ TIMED_MESSAGES = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.history", description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--script", type=Path, default=SCRIPTS / "held_out.json")
     options = parser.parse_args()
     script = Script.model_validate_json(options.script.read_bytes())
