@@ -38,7 +38,7 @@ def run_all(pytest_arguments: Sequence[str]) -> int:
     # For the tests that compile, on a machine with no CMake or Ninja of its own.
     os.environ["PATH"] += f"{os.pathsep}{BIN}{os.pathsep}{NINJA.parent}"
     say("Fetching the models that the tests use")
-    run_quietly(PYTHON, "-m", "tests.support.models")
+    run_quietly(PYTHON, "-m", "tests.support.downloads")
 
     with tempfile.TemporaryDirectory() as data:
         # mypy's Django plugin imports the settings, which must not be the user's own.

@@ -1,0 +1,9 @@
+"""Fetches the tests' models, so that no test's deadline has to cover a download."""
+
+from inference.hub import model_folder
+from retrieval.embedder import Embedder
+from tests.support.engines import SMALL_MODEL
+
+if __name__ == "__main__":
+    model_folder(SMALL_MODEL)
+    Embedder().embed(["Loading it is what downloads it."])
