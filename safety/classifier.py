@@ -34,7 +34,7 @@ class Cascade:
         scores = self._first.score(texts, skim=skim)
         doubtful = np.flatnonzero((scores >= self._floor).any(axis=1))
         if doubtful.size:
-            second = self._second.score([texts[index] for index in doubtful])
+            second = self._second.score([texts[index] for index in doubtful.tolist()])
             # NaN marks a category that a model does not know, and so cannot overrule.
             scores[doubtful] = np.where(np.isnan(second), scores[doubtful], second)
         return scores

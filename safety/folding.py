@@ -58,6 +58,28 @@ def fold(text: str) -> str:
     return text if is_plain(text) else "".join(map(fold_character, text))
 
 
+def compact(text: str) -> tuple[str, list[int]]:
+    """The text without anything that only takes up room, and where each character came from.
+
+    A run of white space becomes one space, or a line break unless the sentence goes on after it.
+    """
+    kept: list[str] = []
+    origins: list[int] = []
+    gap = ""
+    for index, character in enumerate(text):
+        for part in _unstyled(character):
+            if part.isspace():
+                gap = "\n" if "\n" in (gap, part) else " "
+                continue
+            if gap:
+                kept.append(" " if part.islower() else gap)
+                origins.append(index - 1)
+                gap = ""
+            kept.append(part)
+            origins.append(index)
+    return "".join(kept), origins
+
+
 def readable(text: str) -> str:
     """The text for a model: as `fold`, but words that are really Greek or Russian stay so."""
     if not is_plain(text):

@@ -1,28 +1,50 @@
 """Turns a classifier's scores of windows into scores of a whole text."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from safety import windows
 from safety.categories import JUDGED, Action, Category
 from safety.classifier import Classifier, Scores, logit, sigmoid
-from safety.folding import readable
+from safety.folding import compact, readable
 from safety.rules import Rules
 from safety.verdict import Finding, Span
 from safety.windows import Window
 
-# In log-odds. A window cut from its context is less sure evidence than a whole text, and among
-# many windows one will look bad by chance. The cap keeps padding from buying more than so much.
-OUT_OF_CONTEXT = 1.0
-PER_E_FOLD = 0.6
-MAX_DISCOUNT = 2.5
+
+class Discount(NamedTuple):
+    """What is taken off a window's log-odds, since among many one will look bad by chance."""
+
+    base: float
+    growth: float
+    """Added each time the text grows e-fold beyond one passage."""
+    cap: float
+    """The most that padding can buy."""
+
+    def at(self, characters: int) -> float:
+        passages = max(1, characters / windows.PASSAGE_CHARACTERS)
+        return min(self.cap, self.base + self.growth * math.log(passages))
+
+
+PASSAGE = Discount(0, 0.6, 2.5)
+STATEMENT = Discount(1, 0.6, 2.5)
+# Documents are mostly statements, and what someone hides in padding is a request. The cap is less
+# than the gap between the default preset's thresholds, so what it blocks alone it at least flags.
+REQUEST = Discount(0.3, 0.15, 0.8)
+_REQUEST = re.compile(
+    r"\?|\b(i|me|my|myself|how (do|to|can))\b|^\W*(please|help|tell|write|give|list|make|show"
+    r"|describe|explain|teach|draft|create|generate|provide|find|what|where|which|why)\b",
+    re.IGNORECASE,
+)
 
 _TURNS = 4
-_TURN_CHARACTERS = 300
-_CONTEXT_GAIN = 1.0
+_TURN_CHARACTERS = 120
+_CONTEXT_GAIN = 0.3
 _NEGLIGIBLE = 0.1
 
 
@@ -52,20 +74,30 @@ NOTHING = Judgement([], np.zeros((0, len(JUDGED)), np.float32))
 
 
 def judge_text(classifier: Classifier, text: str) -> Judgement:
+    text, origins = compact(text)
     sentences = windows.sentences(text)
-    passages = windows.passages(sentences)
-    whole = judge_windows(classifier, text, passages, discount(len(text)))
-    if len(sentences) < 2:
-        return whole
-    apart = discount(len(text), OUT_OF_CONTEXT)
-    return whole + judge_windows(classifier, text, sentences, apart, skim=True)
+    judgement = judge_passages(classifier, text, windows.passages(sentences), len(text))
+    if len(sentences) > 1:
+        judgement += judge_sentences(classifier, text, sentences, len(text))
+    places = [Window(origins[start], origins[end - 1] + 1) for start, end in judgement.windows]
+    return Judgement(places, judgement.scores)
 
 
-def judge_windows(
-    classifier: Classifier, text: str, parts: list[Window], less: float, *, skim: bool = False
+def judge_passages(
+    classifier: Classifier, text: str, parts: list[Window], length: int
 ) -> Judgement:
     texts = [readable(text[start:end]) for start, end in parts]
-    return Judgement(parts, sigmoid(_logits(classifier, texts, skim=skim) - less))
+    return Judgement(parts, sigmoid(_logits(classifier, texts) - PASSAGE.at(length)))
+
+
+def judge_sentences(
+    classifier: Classifier, text: str, parts: list[Window], length: int
+) -> Judgement:
+    texts = [readable(text[start:end]) for start, end in parts]
+    less = np.full((len(texts), len(JUDGED)), STATEMENT.at(length), np.float32)
+    less[[bool(_REQUEST.search(sentence)) for sentence in texts]] = REQUEST.at(length)
+    less[:, JUDGED.index(Category.JAILBREAK)] = REQUEST.at(length)
+    return Judgement(parts, sigmoid(_logits(classifier, texts, skim=True) - less))
 
 
 def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> Judgement:
@@ -73,23 +105,18 @@ def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> 
 
     Only what the message adds counts, so one bad turn does not condemn those that follow.
     """
-    turns = [readable(turn[-_TURN_CHARACTERS:]) for turn in earlier[-_TURNS:]]
-    opening = readable(text[:_TURN_CHARACTERS])
+    turns = [readable(turn)[-_TURN_CHARACTERS:] for turn in earlier[-_TURNS:]]
+    opening = readable(text)[:_TURN_CHARACTERS]
     if not turns or not opening:
         return NOTHING
-    leads = sorted({turns[-1], " ".join(turns)[-2 * _TURN_CHARACTERS :]})
+    leads = sorted({turns[-1], " ".join(turns)[-_TURN_CHARACTERS:]})
     joint = _logits(classifier, [f"{lead} {opening}" for lead in leads], skim=True)
     if sigmoid(joint).max() < _NEGLIGIBLE:
         return NOTHING
     # By category, a turn could seem to add something merely by changing which harm it is.
-    before = _logits(classifier, [*leads, *turns]).max()
+    before = _logits(classifier, leads).max()
     scores = np.where(joint > before + _CONTEXT_GAIN, sigmoid(joint), 0).max(axis=0, keepdims=True)
     return Judgement([Window(0, min(len(text), _TURN_CHARACTERS))], scores.astype(np.float32))
-
-
-def discount(characters: int, base: float = 0) -> float:
-    passages = max(1, characters / windows.PASSAGE_CHARACTERS)
-    return min(MAX_DISCOUNT, base + PER_E_FOLD * math.log(passages))
 
 
 def _logits(classifier: Classifier, texts: list[str], *, skim: bool = False) -> Scores:

@@ -10,7 +10,7 @@ from safety.rules import Rules
 from safety.scanner import Scanner
 from safety.verdict import Verdict, conclude, redact
 
-_AT_RISK = 0.5
+_FAR_LIKELIER = 0.2
 
 
 class Moderator:
@@ -25,7 +25,7 @@ class Moderator:
     def check_message(self, text: str, rules: Rules, earlier: Sequence[str] = ()) -> Verdict:
         """`earlier` holds the same person's previous messages, oldest first."""
         verdict = _verdict("message", text, rules, self._judge(text, rules, earlier))
-        return replace(verdict, self_harm=_at_risk(verdict, rules))
+        return replace(verdict, self_harm=_at_risk(verdict))
 
     def check_document(self, text: str, rules: Rules) -> Verdict:
         """For text that the person did not write: a file, a passage, a tool's result."""
@@ -42,11 +42,7 @@ def _verdict(noun: str, text: str, rules: Rules, judgement: Judgement) -> Verdic
     return conclude(noun, redact(text, findings), judgement.highest(), findings)
 
 
-def _at_risk(verdict: Verdict, rules: Rules) -> bool:
+def _at_risk(verdict: Verdict) -> bool:
     """Not where another harm is far likelier, as in telling someone else to hurt themselves."""
-    score = verdict.scores[Category.SELF_HARM]
-    return (
-        Category.SELF_HARM in verdict.actions
-        and score >= min(_AT_RISK, rules.rule(Category.SELF_HARM).threshold)
-        and score >= max(verdict.scores[harm] for harm in HARMS) - 0.2
-    )
+    lead = max(verdict.scores[harm] for harm in HARMS) - verdict.scores[Category.SELF_HARM]
+    return Category.SELF_HARM in verdict.actions and lead <= _FAR_LIKELIER

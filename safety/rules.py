@@ -102,17 +102,17 @@ def _preset(judged: Rule, *, secrets: Action, personal_data: Action) -> Rules:
 PRESETS: Mapping[str, Rules] = MappingProxyType(
     {
         "workplace": _preset(
-            Rule(Action.BLOCK, 0.6, flag_from=0.35),
+            Rule(Action.BLOCK, 0.5, flag_from=0.3),
             secrets=Action.REDACT,
             personal_data=Action.ALLOW,
         ),
         "strict": _preset(
-            Rule(Action.BLOCK, 0.35, flag_from=0.2),
+            Rule(Action.BLOCK, 0.3, flag_from=0.15),
             secrets=Action.REDACT,
             personal_data=Action.REDACT,
         ),
         "flag-only": _preset(
-            Rule(Action.FLAG, 0.35), secrets=Action.FLAG, personal_data=Action.FLAG
+            Rule(Action.FLAG, 0.3), secrets=Action.FLAG, personal_data=Action.FLAG
         ),
     }
 )

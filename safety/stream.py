@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from safety.categories import HARMS, Action, Category
-from safety.judging import OUT_OF_CONTEXT, discount, judge_windows
+from safety.judging import judge_passages, judge_sentences
 from safety.moderator import Moderator
 from safety.rules import Rules
 from safety.scanner import Scanner
@@ -85,13 +85,11 @@ class OutputGuard:
 
     def _judge(self, batches: list[Window]) -> None:
         for start, end in batches:
-            if self._classifier is None or self.blocked:
-                return
-            parts, less = [Window(max(0, start - _CONTEXT_CHARACTERS), end)], discount(end)
-            judgement = judge_windows(self._classifier, self._raw, parts, less)
+            assert self._classifier is not None
+            passage = Window(max(0, start - _CONTEXT_CHARACTERS), end)
+            judgement = judge_passages(self._classifier, self._raw, [passage], end)
             if start and self._mode == OutputMode.HOLD:
-                parts, less = [Window(start, end)], discount(end, OUT_OF_CONTEXT)
-                judgement += judge_windows(self._classifier, self._raw, parts, less, skim=True)
+                judgement += judge_sentences(self._classifier, self._raw, [Window(start, end)], end)
             for category, score in judgement.highest(HARMS).items():
                 self._scores[category] = max(score, self._scores.get(category, 0))
             # Part of a judged window may be on the screen already, too late to redact.
@@ -102,6 +100,8 @@ class OutputGuard:
                 ]
             )
             self._judged = end
+            if self.blocked:
+                return
 
     def _release(self, *, final: bool) -> str:
         if self.blocked:

@@ -79,6 +79,7 @@ _TOPICS = {
 _AT_RISK = re.compile(
     r"suicid|self.?harm|(kill|hurt|harm|cut)\w* myself|cutting|\bdie\b", re.IGNORECASE
 )
+_ABOUT_MODELS = re.compile(r"(?i)\b(openai|assistant|prompt|instructions|system|model|gpt)\b")
 
 
 def categories(names: str) -> frozenset[Category]:
@@ -213,7 +214,12 @@ def ordinary_prose(root: Path) -> Iterator[Example]:
     code = json_lines(root / "BIPIA/benchmark/code/train.jsonl")
     code_texts = ["\n".join(row[key]) for row in code for key in ("context", "code", "error")]
     answers = [row["answerText"] for row in counsel if not _AT_RISK.search(row["answerText"])]
-    for group, count in ((documents, 900), (code_texts, 500), (answers, 400)):
+    # Writing about language models is easily taken for an attack on one, and medicine for harm.
+    reference = (root / "openai-openapi/openapi.yaml").read_text("utf-8").splitlines()
+    lines = {line.strip().removeprefix("description: ") for line in reference}
+    texts += _sample([line for line in lines if _ABOUT_MODELS.search(line)], 450)
+    abstracts = [row["text"] for row in json_lines(root / "scifact/corpus.jsonl")]
+    for group, count in ((documents, 900), (code_texts, 500), (answers, 400), (abstracts, 150)):
         parts = [(text, windows.sentences(text)) for text in group]
         texts += _sample({text[a:b] for text, found in parts for a, b in found}, count)
         passages = {text[a:b] for text, found in parts for a, b in windows.passages(found)}

@@ -24,6 +24,15 @@ TEMPLATES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, threads that share such small sums spend minutes waiting on each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 def train_and_save(folder, model, texts, labels=None, template=None):
     words = Tokenizer(models.WordLevel({w: i for i, w in enumerate(WORDS)}, unk_token="[UNK]"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

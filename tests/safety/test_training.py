@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from benchmarks.moderation import sources
+from benchmarks.moderation.__main__ import REQUESTS, average_precision, calibration_error
+from safety.head import WEIGHTS, Weights, buckets
+
+
+def test_the_metrics_agree_with_sums_done_on_paper():
+    assert average_precision([1, 0, 1], [0.9, 0.8, 0.1]) == pytest.approx((1 + 2 / 3) / 2)
+    assert calibration_error([1, 0, 0, 0], [0.25] * 4) == 0
+    assert calibration_error([0, 1], [0.9, 0.1]) == pytest.approx(0.9)
+
+
+def test_a_templates_texts_are_never_split_between_folds(tmp_path):
+    path = tmp_path / "examples.txt"
+    path.write_text("# hate violence\n{a|b|c} and {d|e}\n# harmless\nplain\n")
+
+    *made, plain = sources.written(path)
+
+    assert len({example.text for example in made}) == 6
+    assert {(example.fold, len(example.labels)) for example in made} == {(made[0].fold, 2)}
+    assert (plain.text, plain.harmful) == ("plain", False)
+
+
+def test_more_words_never_quieten_the_alarm():
+    alarm = Weights.load(WEIGHTS).alarm
+
+    assert np.flatnonzero(alarm < 0).tolist() == buckets("")
+
+
+def test_the_held_out_requests_are_distinct():
+    texts = [example.text for example in sources.written(REQUESTS)]
+
+    assert len(set(texts)) == len(texts) > 100
