@@ -10,10 +10,19 @@ const woff2Only: Plugin = {
   },
 };
 
+/** Vite's list of licences leaves out what only a worker imports. */
+const workerLicence: Plugin = {
+  name: "worker-licence",
+  async generateBundle() {
+    const source = await this.fs.readFile("node_modules/highlight.js/LICENSE");
+    this.emitFile({ type: "asset", fileName: "license-highlight.js.txt", source });
+  },
+};
+
 export default defineConfig({
   // Addresses are relative to the <base> that the server adds, so any path prefix works.
   base: "./",
-  plugins: [woff2Only],
+  plugins: [woff2Only, workerLicence],
   build: {
     outDir: "../chatapp/static/app",
     emptyOutDir: true,

@@ -5,7 +5,7 @@ import { remember } from "../library/conversations";
 import { changeThread, putThread, reconcile, threadById } from "./threads";
 
 /** Enough to fill a screen. Earlier pages come as the person scrolls. */
-const PAGE = 20;
+const PAGE = 12;
 
 /** Counts changes to the shape of any thread, so that a fetch can tell it was overtaken. */
 let revision = 0;

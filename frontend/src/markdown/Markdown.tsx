@@ -22,6 +22,17 @@ function toNodes(html: string): DocumentFragment {
   return nodes;
 }
 
+/** The parser's patterns compile on first use. Samples spread that over the page's idle time. */
+function warmUp([sample, ...rest]: string[]): void {
+  if (sample === undefined) return;
+  setTimeout(() => {
+    DOMPurify.sanitize(new BlockStream().advance(sample, true).open);
+    warmUp(rest);
+  }, 20);
+}
+
+warmUp(["a", "# a\n\nb\n", "**a** *b* `c` _d_ e", "1. a\n   - b\n", "| a |\n|---|\n| b |\n"]);
+
 /** Owns the children of `root`: first the finished blocks, never touched again, then the rest. */
 class Painter {
   private readonly blocks = new BlockStream();
