@@ -35,6 +35,11 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
     if raw and prompt.tokens + taken + _MIN_ROOM > model.context_length:
         request = replace(request, reply_tokens=taken + request.reply_tokens)
         prompt = await history.build_prompt(request)
+    # Of a reply that alone fills the context, the model rereads only the end.
+    reread = raw
+    while taken > _MIN_ROOM and prompt.tokens + taken + _MIN_ROOM > model.context_length:
+        reread = reread[(len(reread) + 1) // 2 :]
+        taken = await count_tokens(reread, model) + _SEAM
     room = model.context_length - prompt.tokens - taken
     if room <= 0:
         raise TooLongError(f"This reply fills the context of {model.context_length:,} tokens.")
@@ -44,7 +49,7 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
         used = await count_tokens(raw[order.raw_start :], model)
         max_tokens = max(min(order.settings.max_tokens - used, room), 0)
     draft.note(prompt_tokens=prompt.tokens, recalled=list(prompt.recalled))
-    begun = [PromptMessage("assistant", raw)] if raw else []
+    begun = [PromptMessage("assistant", reread)] if raw else []
     # A temporary chat, or a memory that is later deleted, must leave nothing on the engine's disk.
     may_spill = not (order.is_temporary or prompt.has_memories)
     return Context(tokens.on_the_wire([*prompt.messages, *begun]), written, max_tokens, may_spill)

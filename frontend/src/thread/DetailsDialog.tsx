@@ -26,7 +26,8 @@ function Details({ trace, model }: { trace: Trace; model: string }) {
     tokens_per_second,
     context_length,
   } = trace;
-  const used = prompt_tokens + completion_tokens;
+  // A reply that was continued can be longer than the context.
+  const used = Math.min(prompt_tokens + completion_tokens, context_length ?? Infinity);
   const stages = Object.entries(trace.stages);
   const slowest = Math.max(1, ...Object.values(trace.stages));
   const figures = {

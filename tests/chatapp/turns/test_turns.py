@@ -100,6 +100,22 @@ def test_continuing_a_reply_that_filled_the_context_slides_the_history(ada, scri
         scripted.context = 8192
 
 
+def test_a_reply_that_alone_filled_the_context_goes_on_from_its_end(ada, scripted, chat):
+    scripted.context = 600
+    try:
+        scripted.script("".join(f"w{number} " for number in range(700)), "and the rest.")
+        cut = ada.ask(chat, "Count", max_tokens=10_000)
+        ada.call("POST", f"messages/{cut['id']}/continue")
+        reply = ada.finished(cut["id"])
+    finally:
+        scripted.context = 8192
+    assert (reply["status"], reply["content"]) == ("complete", cut["content"] + "and the rest.")
+    question, reread = said(scripted.turns[-1])
+    assert question == "Count"
+    assert cut["content"].endswith(reread)
+    assert len(reread.split()) > 250
+
+
 @on_both
 def test_a_queued_message_waits_for_the_reply_before_it(ada, scripted, chat):
     gate = Gate()
