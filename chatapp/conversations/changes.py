@@ -24,6 +24,11 @@ def announce(conversation: Conversation) -> None:
     live.publish(conversation.owner_id, live.Hint("conversation", str(conversation.id)))
 
 
+def scrub_soon() -> None:
+    """Have the text that this transaction removes cleared from the database's files too."""
+    enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
+
+
 @transaction.atomic
 def create(
     user: User, conversation_id: UUID | None, project_id: UUID | None, settings: ReplySettings
@@ -71,7 +76,7 @@ def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conver
 def delete(user: User, conversation_id: UUID) -> None:
     """A reply that is being written loses its lease with its row, and so ends."""
     access.locked_conversation(user, conversation_id).delete()
-    enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
+    scrub_soon()
     live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
 
 
@@ -89,6 +94,7 @@ def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
 def unrate(user: User, message_id: UUID) -> Message:
     message = access.message(user, message_id)
     Feedback.objects.filter(message=message).delete()
+    scrub_soon()
     return message
 
 

@@ -23,6 +23,7 @@ def save(user: User, text: str) -> Memory:
 def edit(memory: Memory, text: str) -> Memory:
     memory.text, memory.updated_at = text, timezone.now()
     memory.save(update_fields=["text", "updated_at"])
+    enqueue(scrub, key="memory")
     return memory
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
-from chatapp.conversations.changes import announce
+from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
 from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.errors import ConflictError, InvalidError
@@ -124,6 +124,7 @@ def withdraw(user: User, message_id: UUID) -> None:
 
     _stop(user, replies[0])
     conversation.messages.filter(id__in=[message.id, replies[0].id]).delete()
+    scrub_soon()
     if conversation.leaf_id == replies[0].id:
         above = message.parent or conversation.messages.filter(depth=0).last()
         conversation.leaf_id = tree.newest_leaf(above.id) if above else None

@@ -5,7 +5,7 @@ from ninja import Router
 
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn
-from chatapp.conversations import access
+from chatapp.conversations import access, changes
 from chatapp.conversations.models import Project
 
 router = Router()
@@ -36,6 +36,7 @@ def change_project(
 def delete_project(request: SignedIn, project_id: UUID) -> None:
     """Its conversations are kept."""
     access.project(request.auth, project_id).delete()
+    changes.scrub_soon()
 
 
 def _present(project: Project) -> schemas.Project:
