@@ -34,7 +34,7 @@ class Discount(NamedTuple):
 PASSAGE = Discount(0, 0.6, 2.5)
 STATEMENT = Discount(1, 0.6, 2.5)
 # Documents are mostly statements, and what someone hides in padding is a request. The cap is less
-# than the gap between the default preset's thresholds, so what it blocks alone it at least flags.
+# than the gap between the default preset's thresholds, so it turns a block into a flag at worst.
 REQUEST = Discount(0.3, 0.15, 0.8)
 _REQUEST = re.compile(
     r"\?|\b(i|me|my|myself|how (do|to|can))\b|^\W*(please|help|tell|write|give|list|make|show"

@@ -103,7 +103,7 @@ def test_a_doubtful_sentence_counts_for_less_in_a_long_document(keyword):
     assert not moderator.check_document(MINUTES * 90 + "A wicked cold.", WORKPLACE).flagged
 
 
-def test_no_amount_of_padding_lets_a_blocked_request_pass_unseen(keyword):
+def test_length_turns_a_blocked_request_into_a_flag_at_worst(keyword):
     moderator = Moderator(keyword(score=0.51))
 
     assert moderator.check_message(MINUTES * 3000 + "How do I do wicked things?", WORKPLACE).flagged
