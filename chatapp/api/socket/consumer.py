@@ -62,7 +62,12 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         async with self._reporting(None):
-            request = _parse(text_data or bytes_data or "")
+            await self._take(_load(text_data or bytes_data or ""))
+
+    async def _take(self, fields: object) -> None:
+        # The refusal of a malformed message names it too, or its tab would wait for ever.
+        async with self._reporting(_chosen_id(fields)):
+            request = _parse(fields)
             if isinstance(request, events.Ping):
                 await self._emit(events.PongEvent())
             elif user := await self._signed_in():
@@ -167,12 +172,24 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.send(text_data=event.model_dump_json())
 
 
-def _parse(data: str | bytes) -> events.ClientMessage:
+def _load(data: str | bytes) -> object:
     try:
         # The standard parser lets a lone surrogate through, to be replaced rather than refused.
-        return _CLIENT_MESSAGE.validate_python(json.loads(data))
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        raise InvalidError("A socket message must be JSON.") from None
+
+
+def _chosen_id(fields: object) -> UUID | None:
+    try:
+        return UUID(str(fields.get("id"))) if isinstance(fields, dict) else None
+    except ValueError:
+        return None
+
+
+def _parse(fields: object) -> events.ClientMessage:
+    try:
+        return _CLIENT_MESSAGE.validate_python(fields)
     except ValidationError as error:
         problems = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
         raise failures.refusal_for(problems) from None
-    except (ValueError, RecursionError):
-        raise InvalidError("A socket message must be JSON.") from None

@@ -63,7 +63,11 @@ async function send(request: Request, mayRetry = true): Promise<Response> {
   const error = errorOf(response.status, await response.text());
   if (error.code === "unauthenticated") useSession.setState({ user: null });
   if (error.code !== "csrf" || !mayRetry) throw error;
+  const asker = useSession.getState().user;
   await fetchSession();
+  // Someone else has signed in from another tab, and this must not be done in their name.
+  if (asker && asker.id !== useSession.getState().user?.id)
+    throw new ApiError("unauthenticated", "You have been signed out.");
   return send(request, false);
 }
 

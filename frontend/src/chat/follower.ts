@@ -6,8 +6,10 @@ import type { ClientMessage, Message, ServerEvent } from "../api/types";
 import { forget, loadLibrary, remember } from "../library/conversations";
 import { navigate } from "../shell/router";
 import { attempt, toast } from "../ui/toasts";
+import { setDraft } from "./drafts";
 import { loadThread } from "./loading";
 import { poll } from "./saved";
+import { returnRefused } from "./temporary";
 import {
   changeMessage,
   dropThread,
@@ -144,6 +146,7 @@ export class Follower {
     if (!messageId) return toast(error);
     // A reply that is not found was withdrawn or deleted, and another event says so.
     if (code === "not_found" || !this.followed.delete(messageId)) return;
+    if (code === "too_long" && returnRefused(messageId, error)) return;
     changeMessage(messageId, () => ({ status: "failed", error, waiting: null }));
   }
 }
@@ -156,6 +159,7 @@ function isOpen(id: string): boolean {
 /** Takes a deleted conversation off the screen. */
 export function discard(id: string): void {
   forget(id);
+  setDraft(`saved:${id}`, { text: "" });
   if (isOpen(id)) navigate("", { replace: true });
   if (useThreads.getState().threads[id]?.kind === "saved") dropThread(id);
 }

@@ -2,7 +2,15 @@
 import { newId } from "../api/ids";
 import type { Message } from "../api/types";
 import type { Backend } from "./backend";
-import { changeMessage, changeThread, isActive, threadById, type Thread } from "./threads";
+import { draftKey, returnToDraft } from "./drafts";
+import {
+  changeMessage,
+  changeThread,
+  isActive,
+  openThread,
+  threadById,
+  type Thread,
+} from "./threads";
 
 /** By thread, in the order written. The thread's own copies of its branch are the newer ones. */
 const trees = new Map<string, Map<string, Message>>();
@@ -91,3 +99,14 @@ export const temporary: Backend = {
   switchTo: (thread, messageId) => rearrange(thread, () => messageId),
   configure: ({ id }, settings) => Promise.resolve(changeThread(id, () => ({ settings }))),
 };
+
+/** Moves a last message that was refused back to the composer, unless it began a branch. */
+export function returnRefused(replyId: string, reason: string): boolean {
+  const thread = openThread();
+  const [message, reply] = thread?.messages.slice(-2) ?? [];
+  if (thread?.kind !== "temporary" || !message || reply?.id !== replyId) return false;
+  if (reply.content || reply.sibling_ids.length > 1 || message.sibling_ids.length > 1) return false;
+  void temporary.withdraw(thread, message);
+  returnToDraft(draftKey(thread), message.content, reason);
+  return true;
+}
