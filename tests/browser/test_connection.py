@@ -83,6 +83,23 @@ def test_a_send_that_arrives_twice_makes_one_message(relay, visit, person):
     assert person.thread(chat).count("Only once") == 1
 
 
+def test_a_send_whose_answer_breaks_off_is_not_taken_for_refused(tab, person):
+    expect(tab.composer).to_be_visible()
+    tab.page.evaluate("""() => {
+        const whole = window.fetch;
+        window.fetch = async (request) => {
+            const response = await whole(request);
+            if (!request.url.endsWith("/messages")) return response;
+            window.fetch = whole;
+            const start = (body) => body.error(new TypeError("network error"));
+            return new Response(new ReadableStream({ start }), response);
+        };
+    }""")
+    tab.ask("Only once")
+    expect(tab.composer).to_have_value("")
+    assert person.thread(tab.chat_id) == ["Only once", "Hello from the scripted engine."]
+
+
 def test_a_proxy_that_drops_upgrade_is_named_and_chat_still_works(relay, visit, person, engine):
     relay.drops_upgrade = True
     engine.script(Reply("Still here ", Gate()))

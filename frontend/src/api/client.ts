@@ -56,9 +56,16 @@ async function fetchSession(): Promise<void> {
   useSession.setState(await data(api.GET("/api/session")));
 }
 
+/** An answer that breaks off is an outage, not a refusal: the server may have done the work. */
+async function fetchWhole(request: Request): Promise<Response> {
+  const response = await fetch(request);
+  await response.clone().arrayBuffer();
+  return response;
+}
+
 async function send(request: Request, mayRetry = true): Promise<Response> {
   request.headers.set("X-CSRFToken", useSession.getState().csrf_token);
-  const response = await fetch(request.clone()).catch(() => Promise.reject(errorOf(0, "")));
+  const response = await fetchWhole(request.clone()).catch(() => Promise.reject(errorOf(0, "")));
   if (response.ok) return response;
   const error = errorOf(response.status, await response.text());
   if (error.code === "unauthenticated") useSession.setState({ user: null });
