@@ -110,11 +110,14 @@ class OutputGuard:
         passed = self._raw[: self._judged] if holding else self._raw
         start = self._scanner.settled
         findings = self._scanner.advance(passed, final=final)
-        self._record(findings)
-        text = "" if self.blocked else redact(passed, findings, start, self._scanner.settled)
+        if self._record(findings):
+            return ""
+        text = redact(passed, findings, start, self._scanner.settled)
         self._released.append(text)
         return text
 
-    def _record(self, findings: list[Finding]) -> None:
+    def _record(self, findings: list[Finding]) -> bool:
+        """Returns whether the reply is now blocked."""
         self._findings += findings
         self.blocked |= any(action == Action.BLOCK for _, action in findings)
+        return self.blocked

@@ -43,7 +43,11 @@ def test_it_stays_within_its_size_by_dropping_the_least_recently_used(memory):
     for digest in (b"a", b"b", b"a", b"c"):
         store.save(digest, 0)
 
-    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [True, False, True]
+    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [
+        True,
+        False,
+        True,
+    ]
     assert len(file.getvalue()) <= 2 * 4096
 
 
@@ -58,7 +62,11 @@ def test_a_full_disk_makes_the_store_smaller(memory, caplog):
     for digest in (b"a", b"b", b"c"):
         store.save(digest, 0)
 
-    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [False, False, True]
+    assert [store.restore(digest, lambda: 1) for digest in (b"a", b"b", b"c")] == [
+        False,
+        False,
+        True,
+    ]
     assert caplog.text.count("No space left") == 1
 
 
