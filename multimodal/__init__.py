@@ -1,0 +1,1 @@
+"""Sound and pictures to text, and text to sound."""
