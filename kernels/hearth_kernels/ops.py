@@ -4,7 +4,7 @@ A model is wiring over `Ops`. It describes its weights and never holds them, so 
 loads, quantizes and caches them in its own way, and one with a cached copy never imports PyTorch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
@@ -20,6 +20,7 @@ MAX_ROWS = 512
 
 Quantization = Literal["none", "int8", "int4"]
 Logits = NDArray[np.float32]
+Embeddings = NDArray[np.float32]  # [tokens, width]
 Rows = TypeVar("Rows")
 """One vector per token of the batch, in whatever form the back end keeps them."""
 
@@ -72,7 +73,7 @@ class Geometry:
 
 class Ops(Protocol[Rows]):
     def embed(self, table: Weight) -> Rows:
-        """The batch's tokens, looked up."""
+        """The batch's tokens, looked up, but for the rows that its spans bring with them."""
 
     def linear(
         self, x: Rows, linear: Linear, *, norm: Norm | None = None, residual: Rows | None = None
@@ -115,6 +116,19 @@ class Span(NamedTuple):
     position: int  # of the first
     blocks: Sequence[int]  # of the whole sequence
     outputs: int  # how many of the last tokens need logits
+    # Rows that stand in for tokens, such as an image's. Each run has its offset in `tokens`.
+    embeddings: Sequence[tuple[int, Embeddings]] = ()
+
+
+def given_rows(spans: Sequence[Span]) -> Iterator[tuple[slice, Embeddings]]:
+    """The embeddings that spans bring, each with its rows of the batch."""
+    first = 0
+    for span in spans:
+        for offset, rows in span.embeddings:
+            if not 0 <= offset <= len(span.tokens) - len(rows):
+                raise ValueError("A span's embeddings reach outside it.")
+            yield slice(first + offset, first + offset + len(rows)), rows
+        first += len(span.tokens)
 
 
 @dataclass(frozen=True)

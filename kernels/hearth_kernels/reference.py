@@ -18,6 +18,7 @@ from hearth_kernels.ops import (
     Norm,
     Span,
     Weight,
+    given_rows,
 )
 
 CPU = torch.device("cpu")
@@ -65,7 +66,10 @@ class ReferenceOps:
 
     def embed(self, table: Weight) -> Tensor:
         tokens = self._indices([token for span in self.spans for token in span.tokens])
-        return self.fetch(table)[tokens]
+        x = self.fetch(table)[tokens]
+        for place, rows in given_rows(self.spans):
+            x[place] = torch.from_numpy(rows).to(x)
+        return x
 
     def linear(
         self, x: Tensor, linear: Linear, *, norm: Norm | None = None, residual: Tensor | None = None

@@ -28,6 +28,7 @@ from hearth_kernels.ops import (
     Quantization,
     Span,
     Weight,
+    given_rows,
 )
 
 Buffer = NDArray[np.float32]
@@ -160,6 +161,8 @@ class CpuRunner:
         table = self._recorder.table
         rows = self._weights.rows(f"{table.name}:table", table.shape[1], tokens)
         self._recorder.embeddings[: len(tokens), : table.shape[1]] = _as_floats(rows)
+        for place, given in given_rows(spans):
+            self._recorder.embeddings[place, : table.shape[1]] = given
         self._program.run([(s.position, len(s.tokens), s.outputs, s.blocks) for s in spans])
         return self._logits.buffer[: sum(span.outputs for span in spans), : self._logits.width]
 
