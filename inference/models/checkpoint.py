@@ -16,19 +16,23 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _FLOATS = {"F32", "F16", "BF16"}
+_WITHIN_VISION_MODEL = "model.text_model."  # its decoder is read as if it stood alone
 
 
 class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self._tensors: dict[str, tuple[Path, tuple[int, ...], str]] = {}
+        self._stored_as: dict[str, str] = {}
         files = self._files()
         for path in files:
             try:
                 with safe_open(path, framework="numpy") as file:
                     for name in file.keys():  # noqa: SIM118
                         tensor = file.get_slice(name)
-                        self._tensors[name] = (path, tuple(tensor.get_shape()), tensor.get_dtype())
+                        known_as = name.replace(_WITHIN_VISION_MODEL, "model.")
+                        self._stored_as[known_as], shape = name, tuple(tensor.get_shape())
+                        self._tensors[known_as] = (path, shape, tensor.get_dtype())
             except (SafetensorError, OSError) as error:
                 raise ModelError(f"{path} is damaged ({error}). Download it again.") from error
         stats = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
@@ -66,7 +70,7 @@ class Checkpoint:
         for name in names:
             # Read, not mapped: pages of a mapping would stay resident after the tensor is packed.
             with safe_open(self._tensors[name][0], framework="pt", backend="pread") as file:
-                tensors.append(file.get_tensor(name))
+                tensors.append(file.get_tensor(self._stored_as[name]))
             if not all(bound.isfinite() for bound in tensors[-1].aminmax()):
                 raise ModelError(f"In {self.folder}, {name} holds values that are not numbers.")
         return torch.cat(tensors) if len(tensors) > 1 else tensors[0]

@@ -5,7 +5,7 @@ transformers would import PyTorch to read it. Tests hold the two readings to the
 
 import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -19,6 +19,9 @@ from pydantic import (
 )
 
 from inference.options import ModelError
+
+VISION_MODELS = ("idefics3", "smolvlm")
+_SHARED = ("tie_word_embeddings", "quantization_config")
 
 
 class Rope(BaseModel):
@@ -51,6 +54,7 @@ class ModelConfig(BaseModel):
     rope_theta: PositiveFloat = 10000.0
     rope_parameters: Rope | None = None
     rope_scaling: Rope | None = None  # the older name
+    sees: bool = False  # it is the decoder of a vision-language model
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -69,6 +73,17 @@ class ModelConfig(BaseModel):
             else:
                 reason = f"{name or 'config.json'}: {fault['msg']}"
             raise ModelError(f"The engine cannot run the model in {folder}: {reason}.") from error
+
+    @model_validator(mode="before")
+    @classmethod
+    def _language_model(cls, config: Any) -> Any:
+        """A vision-language model keeps its decoder's settings one level down."""
+        if isinstance(config, dict) and config.get("model_type") in VISION_MODELS:
+            text = config.get("text_config")
+            if isinstance(text, dict):
+                shared = {key: config[key] for key in _SHARED if key in config}
+                return {"model_type": "llama", **text, **shared, "sees": True}
+        return config
 
     @model_validator(mode="after")
     def _check_heads(self) -> Self:
