@@ -8,12 +8,15 @@ from inference import hardware
 from inference.cache import spill
 from inference.cache.pool import BlockPool
 from inference.loaded import LoadedModel, default_kv_tokens
+from inference.models.checkpoint import Checkpoint
 from inference.models.decoder import Decoder
 from inference.options import EngineOptions, ModelError
 from inference.scheduler import Budget, Scheduler
 from inference.speculation.draft import Drafter
 from inference.speculation.speculator import Speculator
 from inference.stepper import Stepper
+from inference.vision.config import VisionConfig
+from inference.vision.worker import ImageWorker
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ class Assembly:
             )
         except ValueError as error:
             raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
+        self.images = _image_worker(options, model, backend, threads)
         kv_tokens = options.kv_tokens or default_kv_tokens(model, backend)
         drafter = _drafter(options, model, backend, kv_tokens)
         target = LoadedModel(model, backend, kv_tokens)
@@ -48,6 +52,20 @@ class Assembly:
         speculator = Speculator(options.speculation, target, drafter)
         self.stepper = Stepper(backend, target, pool, scheduler, speculator)
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
+
+
+def _image_worker(
+    options: EngineOptions, model: Decoder, backend: Backend, threads: int
+) -> ImageWorker | None:
+    if (config := VisionConfig.read(options.model)) is None:
+        return None
+    import torch  # which a model that reads only text can do without
+
+    from inference.vision.encoder import Encoder
+
+    torch.set_num_threads(threads)
+    device = "cpu" if backend.device_memory() is None else "cuda"
+    return ImageWorker(Encoder(config, Checkpoint(options.model), model.config.hidden_size, device))
 
 
 def _drafter(

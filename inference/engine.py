@@ -3,14 +3,24 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
 
 from inference.assembly import Assembly
 from inference.completion import Listener
 from inference.options import EngineOptions
-from inference.request import IDLE_PRIORITY, Event, Output, QueueFullError, Request, TooLongError
+from inference.request import (
+    IDLE_PRIORITY,
+    Event,
+    Output,
+    Progress,
+    QueueFullError,
+    Request,
+    TooLongError,
+)
 from inference.stepper import EngineStats
+from inference.vision.worker import Job
 
 __all__ = ["Engine", "EngineStats"]
 
@@ -51,11 +61,14 @@ class Engine:
         """Take all the requests or none. Returns `cancel(index=None)`, for one or for all.
 
         The listener is called on the engine's thread and must not block. Token ids are trusted.
+        Requests with images must all have the same prompt.
         """
         limit = min(self.context_length, self.kv_tokens)
         for request in requests:
             if not request.prompt:
                 raise ValueError("A prompt needs at least one token.")
+            if request.images and self._parts.images is None:
+                raise ValueError("This model reads only text.")
             if (length := len(request.prompt) + request.max_tokens) > limit:
                 raise TooLongError(
                     f"The prompt and max_tokens come to {length} tokens. The context length is "
@@ -63,7 +76,10 @@ class Engine:
                 )
         tickets = [_Ticket(request) for request in requests]
         self._enter(tickets)
-        self._orders.put(partial(self._start, tickets, listener))
+        if self._parts.images and requests and requests[0].images:
+            self._parts.images.add(self._image_job(tickets, listener))
+        else:
+            self._orders.put(partial(self._start, tickets, requests, listener))
 
         def cancel(index: int | None = None) -> None:
             for ticket in tickets if index is None else [tickets[index]]:
@@ -73,9 +89,12 @@ class Engine:
         return cancel
 
     def stats(self) -> EngineStats:
-        return self._stepper.stats()
+        images = self._parts.images
+        return replace(self._stepper.stats(), encoded_tiles=images.encoded_tiles if images else 0)
 
     def close(self) -> None:
+        if self._parts.images:
+            self._parts.images.close()
         self._orders.put(None)
         self._thread.join()
         if self._parts.spill:
@@ -97,20 +116,40 @@ class Engine:
             self._tickets.discard(ticket)
         return held
 
-    def _start(self, tickets: list[_Ticket], listener: Listener) -> None:
-        def deliver(event: Event) -> None:
-            if isinstance(event, Output) and event.finish_reason:
-                self._leave(tickets[event.index])
-            try:
-                listener(event)
-            except Exception:
-                logger.exception("A listener failed, so its request is cancelled.")
-                self._leave(tickets[event.index])
-                self._orders.put(tickets[event.index].cancel)
+    def _image_job(self, tickets: list[_Ticket], listener: Listener) -> Job:
+        """Until their images are encoded, requests hold a place in the queue and nothing else."""
 
-        for index, ticket in enumerate(tickets):
+        def tell(event: Callable[[int], Event]) -> None:
+            for index in range(len(tickets)):
+                self._orders.put(partial(self._deliver, tickets, listener, event(index)))
+
+        return Job(
+            [ticket.request for ticket in tickets],
+            is_wanted=lambda: any(ticket in self._tickets for ticket in tickets),
+            on_progress=lambda share: tell(lambda index: Progress(index, 0, 0, share)),
+            on_ready=lambda ready: self._orders.put(partial(self._start, tickets, ready, listener)),
+            on_failure=lambda cause: tell(lambda index: Output(index, (), 0, "error", error=cause)),
+        )
+
+    def _deliver(self, tickets: list[_Ticket], listener: Listener, event: Event) -> None:
+        if isinstance(event, Output) and event.finish_reason:
+            self._leave(tickets[event.index])
+        try:
+            listener(event)
+        except Exception:
+            logger.exception("A listener failed, so its request is cancelled.")
+            self._leave(tickets[event.index])
+            self._orders.put(tickets[event.index].cancel)
+
+    def _start(
+        self, tickets: list[_Ticket], requests: Sequence[Request], listener: Listener
+    ) -> None:
+        deliver = partial(self._deliver, tickets, listener)
+        for index, (ticket, request) in enumerate(zip(tickets, requests, strict=True)):
+            if ticket not in self._tickets:  # cancelled meanwhile
+                continue
             try:
-                ticket.remove = self._stepper.add(ticket.request, index, deliver)
+                ticket.remove = self._stepper.add(request, index, deliver)
             except Exception as error:
                 logger.exception("A request could not be started.")
                 deliver(Output(index, (), 0, "error", error=f"The request is invalid: {error}"))

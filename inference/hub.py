@@ -21,7 +21,10 @@ _WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _REQUIRED = ("config.json", "tokenizer.json")
 _OPTIONAL = (
     "chat_template.jinja",
+    "chat_template.json",
     "generation_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
     "special_tokens_map.json",
     "tokenizer_config.json",
     _INDEX,

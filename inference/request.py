@@ -1,16 +1,19 @@
 """What goes into the engine and what comes out of it, in tokens. Text is the server's business."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hearth_kernels.ops import Embeddings
+
 IDLE_PRIORITY = 100
 """A request at this priority or above runs only while nothing more urgent does."""
 
 FinishReason = Literal["stop", "length", "error"]
+Tile = NDArray[np.uint8]  # [side, side, RGB]
 
 
 class QueueFullError(Exception):
@@ -57,6 +60,15 @@ class Sampling:
 
 
 @dataclass(frozen=True)
+class Image:
+    """An image's place in a prompt, where its tokens only hold room for its embeddings."""
+
+    digest: bytes  # of all that decides its tiles
+    starts: tuple[int, ...]  # the position of each tile's first token
+    cut: Callable[[], Sequence[Tile]]  # called only if it has to be encoded
+
+
+@dataclass(frozen=True)
 class Request:
     """One choice of one completion. `n=3` is three requests that differ in `choice`."""
 
@@ -71,6 +83,8 @@ class Request:
     cache_spill: bool = True  # whether its evicted blocks may be kept in the spill store
     prompt_logprobs: bool = False
     constraint: Constraint | None = None
+    images: Sequence[Image] = ()
+    embeddings: Sequence[tuple[int, Embeddings]] = ()  # of their tiles; the engine fills these in
 
 
 @dataclass(frozen=True)
@@ -89,6 +103,7 @@ class Progress:
     index: int  # which of the requests that were submitted together
     queue_position: int  # 1 is next; 0 once it is being read
     prompt_tokens_read: int
+    images_read: float | None = None  # from 0 to 1, while its images are being encoded
 
 
 @dataclass(frozen=True)

@@ -60,4 +60,10 @@ class Work:
 
     def span(self) -> Span:
         tokens = self.sequence.tokens[self.start : self.end] + self.draft
-        return Span(tokens, self.start, self.sequence.table.blocks, self.outputs + len(self.draft))
+        embeddings = [
+            (max(first - self.start, 0), rows[max(self.start - first, 0) : self.end - first])
+            for first, rows in self.sequence.request.embeddings
+            if first < self.end and self.start < first + len(rows)
+        ]
+        outputs = self.outputs + len(self.draft)
+        return Span(tokens, self.start, self.sequence.table.blocks, outputs, embeddings)

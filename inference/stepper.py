@@ -37,6 +37,7 @@ class EngineStats:
     layer_weights: int
     kv_bytes_per_token: int
     backend: str
+    encoded_tiles: int = 0
 
 
 class Stepper:

@@ -74,10 +74,14 @@ class BlockTable:
         self.blocks, self.computed, self._published = [], 0, 0
 
     def _hash(self, index: int) -> bytes:
-        """Covers everything up to the block's end, and the salt if it applies by then."""
+        """Covers everything up to the block's end, images too, and the salt if it applies."""
         while len(self._hashes) <= index:
             end = (len(self._hashes) + 1) * BLOCK_TOKENS
-            digest = hashlib.sha256(self._hashes[-1] if self._hashes else bytes(32))
+            before = self._hashes[-1] if self._hashes else bytes(32)
+            for image in self._request.images:  # every image has the same tokens
+                if end - BLOCK_TOKENS <= image.starts[0] < end:
+                    before = hashlib.sha256(b"image" + before + image.digest).digest()
+            digest = hashlib.sha256(before)
             digest.update(array("I", self._tokens[end - BLOCK_TOKENS : end]))
             if end > self._request.cache_salt_from:
                 digest.update(self._request.cache_salt.encode(errors="surrogatepass"))

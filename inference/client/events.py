@@ -16,6 +16,7 @@ class Waiting:
     queue_position: int  # 1 is next; 0 once the prompt is being read
     prompt_tokens_read: int
     prompt_tokens: int
+    images_read: float | None = None  # from 0 to 1, while images are being encoded
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,7 @@ class StreamDecoder:
                     progress["queue_position"],
                     progress["prompt_tokens_read"],
                     progress["prompt_tokens"],
+                    progress.get("images_read"),
                 )
             elif line.startswith(b"data:") and line[5:].strip() not in (b"[DONE]", b""):
                 yield self._chunk(line[5:])

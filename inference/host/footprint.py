@@ -1,8 +1,11 @@
 """The memory that a model will take on a CPU, from its config alone."""
 
 from inference.models.config import ModelConfig
+from inference.vision.config import VisionConfig
+from inference.vision.worker import CACHE_BYTES
 
 _PROCESS_BYTES = 300_000_000  # the interpreter, the tokenizer and a step's buffers
+_PYTORCH_BYTES = 350_000_000  # with the activations of one tile
 _WEIGHT_BITS = {"none": 32.0, "int8": 8.5, "int4": 5.0}  # with scales and what stays wider
 
 
@@ -15,3 +18,8 @@ def memory_needed(config: ModelConfig, quantization: str | None, kv_tokens: int)
     kv_values = kv_tokens * layers * 2 * config.kv_heads * config.head_size
     kv_bytes = kv_values * (4 if quantization == "none" else 2)
     return _PROCESS_BYTES + round(weights * _WEIGHT_BITS[quantization or "int8"] / 8) + kv_bytes
+
+
+def encoder_memory(config: VisionConfig | None) -> int:
+    """What reading images adds, with the cache of their embeddings full."""
+    return _PYTORCH_BYTES + 4 * config.weights + CACHE_BYTES if config else 0

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from inference.host import processes
 from inference.host.budget import Budget
-from inference.host.footprint import memory_needed
+from inference.host.footprint import encoder_memory, memory_needed
 from inference.models.config import ModelConfig
 from inference.options import ModelError
 from inference.protocol import HostedModel, HostedStatus
+from inference.vision.config import VisionConfig
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +85,7 @@ class Guest:
                 config = ModelConfig.read(folder)
                 context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)
                 size = memory_needed(config, self.model.quantization, context)
+                size += encoder_memory(VisionConfig.read(folder))
                 self.status.state, self.status.memory_bytes = "waiting", size
                 async with self._budget.reserving(self, size):
                     self.status.state = "loading"

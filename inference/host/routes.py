@@ -12,7 +12,7 @@ from inference.host.budget import Budget
 from inference.host.guest import Guest
 from inference.host.relay import Relay
 from inference.protocol import HostPlan, HostStatus
-from inference.server.bodies import parse_body, read_body
+from inference.server.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
 from inference.server.errors import ApiError
 
 _RELAYED = {"health", "stats", "tokenize", "v1/chat/completions", "v1/completions", "v1/models"}
@@ -81,7 +81,7 @@ class Host:
         _require(request, self._key, "HEARTH_ENGINE_KEY")
         if (path := request.path_params["path"]) not in _RELAYED:
             raise ApiError(404, f"Not Found: {request.method} {request.url.path}")
-        body = await read_body(request)
+        body = await read_body(request, MAX_BODY_BYTES_WITH_IMAGES)  # the model has its own limit
         if (guest := self._guests.get(request.path_params["id"])) is None:
             # Not a 404, which would tell the client that this server lacks the route.
             raise ApiError(503, "The engine has not been told of this model.", code="not_ready")

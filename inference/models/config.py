@@ -54,7 +54,6 @@ class ModelConfig(BaseModel):
     rope_theta: PositiveFloat = 10000.0
     rope_parameters: Rope | None = None
     rope_scaling: Rope | None = None  # the older name
-    sees: bool = False  # it is the decoder of a vision-language model
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -82,7 +81,7 @@ class ModelConfig(BaseModel):
             text = config.get("text_config")
             if isinstance(text, dict):
                 shared = {key: config[key] for key in _SHARED if key in config}
-                return {"model_type": "llama", **text, **shared, "sees": True}
+                return {"model_type": "llama", **text, **shared}
         return config
 
     @model_validator(mode="after")

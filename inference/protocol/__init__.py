@@ -3,8 +3,10 @@
 from inference.protocol.hosting import HostedModel, HostedStatus, HostPlan, HostStatus
 from inference.protocol.messages import (
     ContentPart,
+    Detail,
     Function,
     FunctionCall,
+    ImageUrl,
     Items,
     Message,
     NamedToolChoice,
@@ -44,6 +46,7 @@ __all__ = [
     "CompletionRequest",
     "ContentPart",
     "Conversation",
+    "Detail",
     "Function",
     "FunctionCall",
     "GenerationRequest",
@@ -51,6 +54,7 @@ __all__ = [
     "HostStatus",
     "HostedModel",
     "HostedStatus",
+    "ImageUrl",
     "Items",
     "JsonSchema",
     "MalformedError",

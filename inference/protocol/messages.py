@@ -9,6 +9,7 @@ Items = Annotated[list[_Item], Field(fail_fast=True)]
 """A list that is checked up to its first fault. Reporting a million would hold up every stream."""
 
 Role = Literal["system", "developer", "user", "assistant", "tool"]
+Detail = Literal["auto", "low", "high"]
 
 
 class FunctionCall(BaseModel):
@@ -43,14 +44,20 @@ class NamedToolChoice(BaseModel):
     function: FunctionName
 
 
+class ImageUrl(BaseModel):
+    url: str = Field("", repr=False)
+    detail: Detail | None = None
+
+
 class ContentPart(BaseModel):
-    """Parts of other types than text keep their fields, for servers that can read them."""
+    """Parts of other types keep their fields, for servers that can read them."""
 
     model_config = ConfigDict(extra="allow")
 
     type: str = "text"
     text: str | None = None
     refusal: str | None = None
+    image_url: ImageUrl | None = None
 
 
 class Message(BaseModel):
@@ -59,6 +66,11 @@ class Message(BaseModel):
     name: str | None = None
     tool_calls: Items[ToolCall] | None = None
     tool_call_id: str | None = None
+
+    @property
+    def parts(self) -> list[ContentPart]:
+        """Empty if the content is a plain string."""
+        return self.content if isinstance(self.content, list) else []
 
     @property
     def text(self) -> str:

@@ -51,6 +51,7 @@ class ChatCompletion(_Response):
 class ModelCard(_Response):
     id: str
     max_model_len: int | None = None  # not every server tells
+    reads_images: bool = False
 
 
 class Tokenized(_Response):

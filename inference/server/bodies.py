@@ -8,14 +8,15 @@ from inference.protocol import Body, MalformedError, parse_request
 from inference.server.errors import ApiError
 
 MAX_BODY_BYTES = 8 << 20
+MAX_BODY_BYTES_WITH_IMAGES = 32 << 20
 
 
-async def read_body(request: Request) -> bytes:
+async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > MAX_BODY_BYTES:
-            raise ApiError(413, f"The request is larger than {MAX_BODY_BYTES >> 20} MiB.")
+        if len(body) > limit:
+            raise ApiError(413, f"The request is larger than {limit >> 20} MiB.")
     return bytes(body).removeprefix(codecs.BOM_UTF8)
 
 

@@ -130,12 +130,14 @@ class Generation(Response):
 
     async def _lines(self, event: Event) -> str:
         if isinstance(event, Progress):
-            progress = {
+            progress: Json = {
                 "index": event.index,
                 "queue_position": event.queue_position,
                 "prompt_tokens_read": event.prompt_tokens_read,
                 "prompt_tokens": len(self._plan.requests[event.index].prompt),
             }
+            if event.images_read is not None:
+                progress["images_read"] = event.images_read
             return f"{PROGRESS_COMMENT.decode()}{to_json(progress)}\n\n"
         if not (delta := self._read(event)):
             return ""

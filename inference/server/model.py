@@ -14,12 +14,12 @@ from inference.protocol import (
     Tokenized,
     TokenizeRequest,
 )
-from inference.request import Request, Sampling
+from inference.request import Image, Request, Sampling
 from inference.server.choices import Choice, Echo
 from inference.server.errors import ApiError, FieldError
 from inference.server.formats import ChatFormat, CompletionFormat, Format, Json
 from inference.server.generation import Plan
-from inference.server.prompts import PromptWriter
+from inference.server.prompts import Prompt, PromptWriter
 from inference.server.shapes import Shape, Shapes
 from inference.text.detokenizer import Detokenizer
 from inference.text.tokenizer import TextTooLongError, Tokenizer
@@ -48,6 +48,7 @@ class ServedModel:
         # Clients are told a folder's name, not where it is.
         self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
         self.engine = engine
+        self.reads_images = prompts.reads_images
         self._names = {"default", name, self.name}
         self._created = int(time.time())
         self._tokenizer = tokenizer
@@ -67,12 +68,14 @@ class ServedModel:
             "created": self._created,
             "owned_by": "hearth",
             "max_model_len": self._room,
+            "reads_images": self.reads_images,
         }
 
     def tokenize(self, body: TokenizeRequest) -> Tokenized:
         self._check_name(body.model)
         if body.messages is not None and body.prompt is None:
-            tokens = self._encode_chat(Conversation.model_validate(body, from_attributes=True))
+            conversation = Conversation.model_validate(body, from_attributes=True)
+            tokens = self._encode_chat(conversation).tokens
         elif body.prompt is not None and body.messages is None:
             tokens = self._encode_text(body.prompt, body.add_special_tokens is not False)
         else:
@@ -89,12 +92,14 @@ class ServedModel:
         asked = (
             body.max_tokens if body.max_completion_tokens is None else body.max_completion_tokens
         )
-        limit = self._reply_limit(prompt, asked, self._room, "messages")
+        limit = self._reply_limit(prompt.tokens, asked, self._room, "messages")
         sampling = self._sampling(body, (body.top_logprobs or 0) if body.logprobs else None)
         shape = self._shapes.of_chat(body)
         shape.check_choices(body.n or 1)
 
-        requests = self._requests(body, prompt, limit, sampling, shape)
+        requests = self._requests(
+            body, prompt.tokens, limit, sampling, shape, images=prompt.images()
+        )
         starts_text = not (body.continue_final_message and body.messages[-1].text)
         choices = [self._choice(body, request, shape, starts_text) for request in requests]
         return self._plan(body, requests, choices, shape, ChatFormat)
@@ -124,7 +129,7 @@ class ServedModel:
             message = f"This engine serves {self.name}, also called 'default', and no other model."
             raise ApiError(404, message, "model", "model_not_found")
 
-    def _encode_chat(self, conversation: Conversation) -> list[int]:
+    def _encode_chat(self, conversation: Conversation) -> Prompt:
         try:
             return self._prompts.encode(conversation, self._countable)
         except TextTooLongError as error:
@@ -202,6 +207,7 @@ class ServedModel:
         sampling: Sampling,
         shape: Shape,
         prompt_logprobs: bool = False,
+        images: Sequence[Image] = (),
     ) -> list[Request]:
         if (body.n or 1) > self._max_choices:
             raise FieldError("n", f"this engine takes at most {self._max_choices} choices at once.")
@@ -219,6 +225,7 @@ class ServedModel:
                 cache_spill=body.cache_spill is not False,
                 prompt_logprobs=prompt_logprobs,
                 constraint=shape.constraint.copy() if shape.constraint else None,
+                images=images,
             )
             for choice in range(body.n or 1)
         ]
@@ -232,7 +239,8 @@ class ServedModel:
         echo: Echo | None = None,
     ) -> Choice:
         hidden = self._tokenizer.special - shape.call_tokens
-        detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text)
+        lead = self._prompts.reply_lead
+        detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text, lead=lead)
         stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
         if not shape.has_free_text:
             stops = []  # cut JSON would end with "stop" and not be valid

@@ -1,33 +1,52 @@
 """From messages and tools to the tokens of a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from inference.protocol import Conversation, Message, ToolCall
+from inference.request import Image
 from inference.server.errors import FieldError
+from inference.server.images import Images
 from inference.structured.call_syntax import TAUGHT_SYNTAX, native_syntax
 from inference.structured.tool_prompt import teach_tools
 from inference.text import files
 from inference.text.markers import Markers
 from inference.text.template import ChatTemplate, TemplateError, Turn
 from inference.text.tokenizer import Tokenizer
+from inference.vision.config import VisionConfig
+from inference.vision.tiling import PLACEHOLDER
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    images: Callable[[], Sequence[Image]] = tuple  # decodes them, so it waits until the rest fits
 
 
 class PromptWriter:
     def __init__(self, folder: Path, tokenizer: Tokenizer) -> None:
         source = files.template_source(folder)
-        self._template = ChatTemplate(source, files.named_tokens(folder)) if source else None
+        self._vision = VisionConfig.read(folder)
+        self.reads_images = self._vision is not None
+        self._placeholder = tokenizer.backend.token_to_id(PLACEHOLDER)
+        named, image = files.named_tokens(folder), PLACEHOLDER if self._vision else None
+        self._template = ChatTemplate(source, named, image) if source else None
+        self.reply_lead = self._template.reply_lead if self._template else ""
         self._markers = Markers(tokenizer, source or "")
         self._native = native_syntax(self._template) if self._template else None
         self.call_syntax = self._native or TAUGHT_SYNTAX
 
-    def encode(self, conversation: Conversation, limit: int | None = None) -> list[int]:
+    def encode(self, conversation: Conversation, limit: int | None = None) -> Prompt:
         if self._template is None:
             raise FieldError("messages", "this model has no chat template. Use /v1/completions.")
-        _check(conversation)
+        _check(conversation, self.reads_images)
+        images = Images(conversation, self._vision) if self._vision else None
         turns = [self._turn(message) for message in conversation.messages]
         tools = [
             self._markers.disguise(tool.model_dump(exclude_none=True))
@@ -48,14 +67,22 @@ class PromptWriter:
         except TemplateError as error:
             cause = self._markers.reveal(str(error))
             raise FieldError("messages", f"the model's template refuses them: {cause}") from error
-        return self._markers.encode(rendered + begun, limit)
+        rendered += self.reply_lead + begun if begun else ""
+        if images is None:
+            return Prompt(self._markers.encode(rendered, limit))
+        tokens = self._markers.encode(images.spell_out(rendered), limit)
+        return Prompt(tokens, partial(images.place, tokens, self._placeholder))
 
     def _turn(self, message: Message) -> Turn:
         role = "system" if message.role == "developer" else message.role
         details: Turn = message.model_dump(include={"name", "tool_call_id"}, exclude_none=True)
         if message.tool_calls:
             details["tool_calls"] = [_call(call) for call in message.tool_calls]
-        content = self._markers.disguise(message.text, model_wrote_it=role == "assistant")
+        disguise = partial(self._markers.disguise, model_wrote_it=role == "assistant")
+        content = "" if message.parts else disguise(message.text)
+        for is_image, parts in groupby(message.parts, lambda part: part.type == "image_url"):
+            texts = [part.text or part.refusal or "" for part in parts]
+            content += PLACEHOLDER * len(texts) if is_image else disguise("\n".join(texts))
         return {"role": role, "content": content, **self._markers.disguise(details)}
 
 
@@ -81,14 +108,17 @@ def _without_system_role(turns: Sequence[Turn]) -> list[Turn]:
     return merged
 
 
-def _check(conversation: Conversation) -> None:
+def _check(conversation: Conversation, reads_images: bool) -> None:
     for index, message in enumerate(conversation.messages):
         field = f"messages[{index}].content"
         if message.content is None and message.role != "assistant":
             raise FieldError(field, f"a {message.role} message needs content.")
-        for number, part in enumerate(message.content if isinstance(message.content, list) else ()):
+        for number, part in enumerate(message.parts):
+            if reads_images and part.type == "image_url":
+                continue
             if part.type not in ("text", "refusal"):
-                raise FieldError(f"{field}[{number}].type", "this model reads only text.")
+                kinds = "text and images" if reads_images else "text"
+                raise FieldError(f"{field}[{number}].type", f"this model reads only {kinds}.")
             if part.text is None and part.refusal is None:
                 raise FieldError(f"{field}[{number}].text", "Field required.")
     if conversation.continue_final_message:

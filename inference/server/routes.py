@@ -14,7 +14,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
-from inference.server.bodies import parse_body, read_body
+from inference.server.bodies import (
+    MAX_BODY_BYTES,
+    MAX_BODY_BYTES_WITH_IMAGES,
+    parse_body,
+    read_body,
+)
 from inference.server.errors import ApiError
 from inference.server.generation import Generation
 from inference.server.model import ServedModel
@@ -95,7 +100,8 @@ class Routes:
         self, request: Request, kind: type[Body], work: Callable[[Body], _Result]
     ) -> _Result:
         """Parse the body and work on it in another thread, while this one serves the streams."""
-        body = await read_body(request)
+        sees = self._ready_model().reads_images
+        body = await read_body(request, MAX_BODY_BYTES_WITH_IMAGES if sees else MAX_BODY_BYTES)
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._workers, lambda: work(parse_body(kind, body)))
 

@@ -34,7 +34,8 @@ def named_tokens(folder: Path) -> dict[str, str]:
 def template_source(folder: Path) -> str | None:
     if (path := folder / "chat_template.jinja").exists():
         return path.read_text(encoding="utf-8-sig")
-    source = read_settings(folder / "tokenizer_config.json").get("chat_template")
+    settings = read_settings(folder / "chat_template.json")  # where a vision model has it
+    source = (settings or read_settings(folder / "tokenizer_config.json")).get("chat_template")
     if isinstance(source, list):
         source = {entry["name"]: entry["template"] for entry in source}.get("default")
     return source if isinstance(source, str) else None

@@ -1,6 +1,7 @@
 """A model's chat template, rendered in the dialect of Jinja that transformers defines."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NoReturn
@@ -21,7 +22,12 @@ class TemplateError(Exception):
 
 
 class ChatTemplate:
-    def __init__(self, source: str, named_tokens: Mapping[str, str]) -> None:
+    """With `image`, a turn's text may hold that marker, and the template gets it as parts."""
+
+    def __init__(
+        self, source: str, named_tokens: Mapping[str, str], image: str | None = None
+    ) -> None:
+        self._image = image
         # A template comes with a download, so it is not trusted to run outside a sandbox.
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
@@ -38,10 +44,13 @@ class ChatTemplate:
             raise ModelError(f"The model's chat template is damaged: {error}") from error
         probe = [{"role": "system", "content": "PROBE"}, {"role": "user", "content": "?"}]
         self.has_system_role = "PROBE" in self.try_render(probe)
+        self.reply_lead = self._reply_lead()
 
     def render(
         self, turns: Sequence[Turn], tools: Sequence[Any] | None = None, *, prompt_reply: bool
     ) -> str:
+        if image := self._image:
+            turns = [turn | {"content": _parts(turn["content"], image)} for turn in turns]
         try:
             return self._template.render(
                 messages=turns, tools=tools, documents=None, add_generation_prompt=prompt_reply
@@ -55,6 +64,21 @@ class ChatTemplate:
             return self.render(turns, tools, prompt_reply=False)
         except TemplateError:
             return ""
+
+    def _reply_lead(self) -> str:
+        """The space that it puts before a reply's text, if it leaves the model to write that."""
+        asked = [{"role": "user", "content": "?"}]
+        try:
+            opening = self.render(asked, prompt_reply=True)
+        except TemplateError:
+            return ""
+        answered = self.try_render([*asked, {"role": "assistant", "content": "PROBE"}])
+        return " " if answered.startswith(f"{opening} PROBE") else ""
+
+
+def _parts(content: str, image: str) -> list[dict[str, str]]:
+    pieces = [piece for piece in re.split(f"({re.escape(image)})", content) if piece] or [""]
+    return [{"type": "image"} if p == image else {"type": "text", "text": p} for p in pieces]
 
 
 class _GenerationTag(Extension):

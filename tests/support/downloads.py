@@ -2,8 +2,9 @@
 
 from inference.hub import model_folder
 from retrieval.embedder import Embedder
-from tests.support.engines import SMALL_MODEL
+from tests.support.engines import SMALL_MODEL, VISION_MODEL
 
 if __name__ == "__main__":
     model_folder(SMALL_MODEL)
+    model_folder(VISION_MODEL)
     Embedder().embed(["Loading it is what downloads it."])

@@ -12,6 +12,7 @@ import httpx
 from tests.support.scripted_engine import wait_until
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ROOT = Path(__file__).parents[2]
 
 

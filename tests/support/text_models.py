@@ -58,7 +58,7 @@ class TextModel:
     def encode(self, *messages, **fields):
         """The prompt of messages that are dicts, or strings for the user's."""
         messages = [{"role": "user", "content": m} if isinstance(m, str) else m for m in messages]
-        return self.prompts.encode(Conversation(messages=messages, **fields))
+        return self.prompts.encode(Conversation(messages=messages, **fields)).tokens
 
     def text(self, *messages, **fields):
         return self.tokenizer.spell(self.encode(*messages, **fields)).decode()

@@ -1,0 +1,1 @@
+"""Images in a prompt: from a data URL to tiles, and from tiles to embeddings."""
