@@ -21,7 +21,7 @@ def default_kv_tokens(model: Decoder, backend: Backend) -> int:
     """A share of the memory that the weights leave."""
     device = backend.device_memory()
     free = hardware.usable_memory() if device is None else device
-    weights = (model.layer_weights + model.head_weights) * backend.weight_bits / 8
+    weights = (model.config.layer_weights() + model.head_weights) * backend.weight_bits / 8
     share = _KV_SHARE_OF_HOST if device is None else _KV_SHARE_OF_DEVICE
     tokens = int((free - weights) * share / (model.geometry.kv_per_token * backend.kv_bits / 8))
     if tokens < 512:

@@ -3,19 +3,26 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from safetensors import SafetensorError, safe_open
 
-from hearth_kernels.ops import Weight
+from hearth_kernels.weights import Quantized, Weight
+from inference.models.config import QuantizationConfig
+from inference.models.quantized import StoredMatrix
 from inference.options import ModelError
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
-_FLOATS = {"F32", "F16", "BF16"}
+_FLOATS = ("BF16", "F16", "F32")
+_QUANTIZED_TYPES = {"weight": ("F8_E4M3",)} | dict.fromkeys(
+    ("scales", "weight_scale", "weight_scale_inv"), _FLOATS
+)  # the other tensors of a quantized matrix are I32
 _WITHIN_VISION_MODEL = "model.text_model."  # its decoder is read as if it stood alone
 
 
@@ -49,31 +56,63 @@ class Checkpoint:
         return name in self._tensors
 
     def weight(self, parts: Mapping[str, tuple[int, ...]]) -> Weight:
-        """The tensors of these names and shapes, stacked into one."""
+        """The floating-point tensors of these names and shapes, stacked into one."""
         for name, shape in parts.items():
-            if name not in self._tensors:
-                raise ModelError(f"The weights in {self.folder} lack {name}.")
-            _, found, dtype = self._tensors[name]
-            if found != shape or dtype not in _FLOATS:
-                raise ModelError(
-                    f"In {self.folder}, {name} is {dtype} {list(found)}, "
-                    f"but config.json calls for floating point {list(shape)}."
-                )
-        names, shapes = list(parts), list(parts.values())
-        stacked = (sum(shape[0] for shape in shapes), *shapes[0][1:])
-        return Weight("+".join(names), stacked, lambda: self._read(names))
+            self._expect(name, shape, _FLOATS)
+        return Weight.stacked(
+            [Weight(name, shape, partial(self._read, name)) for name, shape in parts.items()]
+        )
 
-    def _read(self, names: list[str]) -> "Tensor":
-        import torch
+    def matrix(
+        self, prefix: str, outputs: int, inputs: int, config: QuantizationConfig | None
+    ) -> Weight:
+        """A linear layer's weight, which may be quantized."""
 
-        tensors = []
-        for name in names:
-            # Read, not mapped: pages of a mapping would stay resident after the tensor is packed.
-            with safe_open(self._tensors[name][0], framework="pt", backend="pread") as file:
-                tensors.append(file.get_tensor(self._stored_as[name]))
-            if not all(bound.isfinite() for bound in tensors[-1].aminmax()):
-                raise ModelError(f"In {self.folder}, {name} holds values that are not numbers.")
-        return torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+        def shape_of(part: str) -> tuple[int, ...] | None:
+            name = f"{prefix}.{part}"
+            return self._tensors[name][1] if name in self else None
+
+        def read(part: str) -> "Tensor":
+            return self._read(f"{prefix}.{part}")
+
+        stored = StoredMatrix(config, outputs, inputs, shape_of, read) if config else None
+        if stored is None or stored.layout is None:
+            return self.weight({f"{prefix}.weight": (outputs, inputs)})
+        for part, shape in stored.expected_shapes().items():
+            self._expect(f"{prefix}.{part}", shape, _QUANTIZED_TYPES.get(part, ("I32",)))
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> Quantized:
+            try:
+                return stored.load(device).part(*ranges)
+            except ValueError as error:
+                raise ModelError(f"In {self.folder}, {prefix} is damaged: {error}.") from error
+
+        return Weight(f"{prefix}.weight", (outputs, inputs), source)
+
+    def _expect(self, name: str, shape: tuple[int, ...], dtypes: Collection[str]) -> None:
+        if name not in self._tensors:
+            raise ModelError(f"The weights in {self.folder} lack {name}.")
+        _, found, dtype = self._tensors[name]
+        if found != shape or dtype not in dtypes:
+            raise ModelError(
+                f"In {self.folder}, {name} is {dtype} {list(found)}, "
+                f"but config.json calls for {' or '.join(dtypes)} {list(shape)}."
+            )
+
+    def _read(
+        self, name: str, ranges: Sequence[range] = (), device: "torch.device | str" = "cpu"
+    ) -> "Tensor":
+        path, shape, dtype = self._tensors[name]
+        # Read, not mapped: pages of a mapping would stay resident after the tensor is packed.
+        with safe_open(path, framework="pt", backend="pread") as file:
+            if not ranges or tuple(map(len, ranges)) == shape:
+                tensor: Tensor = file.get_tensor(self._stored_as[name])
+            else:
+                part = tuple(slice(each.start, each.stop) for each in ranges)
+                tensor = file.get_slice(self._stored_as[name])[part].clone()
+        if dtype in _FLOATS and not all(bound.isfinite() for bound in tensor.aminmax()):
+            raise ModelError(f"In {self.folder}, {name} holds values that are not numbers.")
+        return tensor.to(device)
 
     def _files(self) -> list[Path]:
         index = self.folder / "model.safetensors.index.json"

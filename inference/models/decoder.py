@@ -1,4 +1,4 @@
-"""The Llama family's decoder. Biases and QK norms are used where the checkpoint has them."""
+"""One decoder for every family. Biases and QK norms are used where the checkpoint has them."""
 
 import math
 import random
@@ -8,11 +8,18 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from hearth_kernels.ops import Attention, Geometry, Linear, Norm, Ops, Rows, Weight
+from hearth_kernels.ops import Attention, Experts, Geometry, Linear, Norm, Ops, Rows
+from hearth_kernels.weights import Weight
 from inference.models.checkpoint import Checkpoint
 from inference.models.config import ModelConfig
 
 _TYPICAL_TEXT = Path(__file__).with_name("typical_text.txt")
+
+
+@dataclass(frozen=True)
+class Mlp:
+    gate_and_up: Linear
+    down: Linear
 
 
 @dataclass(frozen=True)
@@ -22,14 +29,14 @@ class Layer:
     attention: Attention
     out: Linear
     mlp_norm: Norm
-    gate_and_up: Linear
-    down: Linear
+    mlp: Mlp | Experts
 
 
 class Decoder:
     def __init__(self, folder: Path) -> None:
         self.config = config = ModelConfig.read(folder)
         self._checkpoint = checkpoint = Checkpoint(folder)
+        self.layer_weights = config.layer_weights(active=True)  # that each token goes through
         self.name, self.fingerprint = checkpoint.name, checkpoint.fingerprint
         self.geometry = Geometry(
             layers=config.num_hidden_layers,
@@ -43,7 +50,9 @@ class Decoder:
         self.embedding = checkpoint.weight({"model.embed_tokens.weight": table})
         self.layers = [self._layer(index) for index in range(config.num_hidden_layers)]
         self.final_norm = self._norm("model.norm", config.hidden_size)
-        self.head = Linear(checkpoint.weight({f"{head}.weight": table}), sensitive=True)
+        self.head = Linear(
+            checkpoint.matrix(head, *table, config.quantization_config), sensitive=True
+        )
 
     def forward(self, ops: Ops[Rows]) -> Rows:
         x = ops.embed(self.embedding)
@@ -53,15 +62,12 @@ class Decoder:
             if layer is self.layers[-1]:  # the other rows have left their keys and values
                 x, mixed = ops.select(x), ops.select(mixed)
             x = ops.linear(mixed, layer.out, residual=x)
-            hidden = ops.swiglu(x, layer.gate_and_up, norm=layer.mlp_norm)
-            x = ops.linear(hidden, layer.down, residual=x)
+            if isinstance(layer.mlp, Experts):
+                x = ops.experts(x, layer.mlp, norm=layer.mlp_norm, residual=x)
+            else:
+                hidden = ops.swiglu(x, layer.mlp.gate_and_up, norm=layer.mlp_norm)
+                x = ops.linear(hidden, layer.mlp.down, residual=x)
         return ops.linear(x, self.head, norm=self.final_norm)
-
-    @property
-    def layer_weights(self) -> int:
-        layer = self.layers[0]
-        matrices = (layer.qkv, layer.out, layer.gate_and_up, layer.down)
-        return len(self.layers) * sum(math.prod(linear.weight.shape) for linear in matrices)
 
     @property
     def head_weights(self) -> int:
@@ -76,28 +82,65 @@ class Decoder:
 
     def _layer(self, index: int) -> Layer:
         config, prefix = self.config, f"model.layers.{index}"
-        hidden, wide, head = config.hidden_size, config.intermediate_size, config.head_size
+        hidden, head = config.hidden_size, config.head_size
         queries, keys = config.num_attention_heads * head, config.kv_heads * head
-        attention, mlp = f"{prefix}.self_attn", f"{prefix}.mlp"
-        has_qk_norm = f"{attention}.q_norm.weight" in self._checkpoint
-        qk_norms = [self._norm(f"{attention}.{part}_norm", head) for part in "qk" if has_qk_norm]
+        attention = f"{prefix}.self_attn"
+        query_norm, key_norm = (
+            self._norm(name, head) if f"{attention}.q_norm.weight" in self._checkpoint else None
+            for name in (f"{attention}.q_norm", f"{attention}.k_norm")
+        )
         return Layer(
             attention_norm=self._norm(f"{prefix}.input_layernorm", hidden),
             qkv=self._linear(attention, hidden, q_proj=queries, k_proj=keys, v_proj=keys),
-            attention=Attention(index, *qk_norms),
+            attention=Attention(
+                index, query_norm, key_norm, config.window(index), config.score_factor
+            ),
             out=self._linear(attention, queries, o_proj=hidden),
             mlp_norm=self._norm(f"{prefix}.post_attention_layernorm", hidden),
-            gate_and_up=self._linear(mlp, hidden, gate_proj=wide, up_proj=wide),
-            down=self._linear(mlp, wide, down_proj=hidden),
+            mlp=self._experts(prefix)
+            if config.has_experts(index)
+            else self._mlp(f"{prefix}.mlp", config.intermediate_size),
+        )
+
+    def _experts(self, layer: str) -> Experts:
+        config, is_mixtral = self.config, self.config.model_type == "mixtral"
+        prefix = f"{layer}.block_sparse_moe" if is_mixtral else f"{layer}.mlp"
+        names = ("w1", "w3", "w2") if is_mixtral else ()
+        experts = [
+            self._mlp(f"{prefix}.experts.{expert}", config.expert_size, *names)
+            for expert in range(config.num_experts)
+        ]
+        return Experts(
+            router=self._linear(prefix, config.hidden_size, gate=config.num_experts),
+            gate_and_up=tuple(expert.gate_and_up for expert in experts),
+            down=tuple(expert.down for expert in experts),
+            active=config.num_experts_per_tok,
+            normalize=is_mixtral or config.norm_topk_prob,
+        )
+
+    def _mlp(
+        self,
+        prefix: str,
+        wide: int,
+        gate: str = "gate_proj",
+        up: str = "up_proj",
+        down: str = "down_proj",
+    ) -> Mlp:
+        hidden = self.config.hidden_size
+        return Mlp(
+            self._linear(prefix, hidden, **{gate: wide, up: wide}),
+            self._linear(prefix, wide, **{down: hidden}),
         )
 
     def _linear(self, prefix: str, inputs: int, **outputs: int) -> Linear:
-        def stacked(kind: str, *rest: int) -> Weight:
-            parts = {f"{prefix}.{name}.{kind}": (rows, *rest) for name, rows in outputs.items()}
-            return self._checkpoint.weight(parts)
-
-        has_bias = f"{prefix}.{next(iter(outputs))}.bias" in self._checkpoint
-        return Linear(stacked("weight", inputs), stacked("bias") if has_bias else None)
+        checkpoint, quantized = self._checkpoint, self.config.quantization_config
+        parts = {f"{prefix}.{name}": rows for name, rows in outputs.items()}
+        matrices = [
+            checkpoint.matrix(name, rows, inputs, quantized) for name, rows in parts.items()
+        ]
+        biases = {f"{name}.bias": (rows,) for name, rows in parts.items()}
+        has_bias = next(iter(biases)) in checkpoint
+        return Linear(Weight.stacked(matrices), checkpoint.weight(biases) if has_bias else None)
 
     def _norm(self, name: str, size: int) -> Norm:
         return Norm(self._checkpoint.weight({f"{name}.weight": (size,)}), self.config.rms_norm_eps)

@@ -15,6 +15,7 @@ using namespace hearth;
 namespace {
 
 constexpr int kTokens = 150, kHeads = 4, kKvHeads = 2, kHeadSize = 48, kWidth = kHeads * kHeadSize;
+constexpr int kWindow = 140;
 constexpr int kQkvWidth = (kHeads + 2 * kKvHeads) * kHeadSize;
 
 // The same random weights and inputs, whichever kernels and chunks it is run with.
@@ -32,7 +33,7 @@ class Layer {
     float* qkv = add_linear(input_, kQkvWidth, false, nullptr);
     float* mixed = floats(kTokens * kWidth, 0);
     program_.add(Attention{program_.cache(), 0, floats(kHeadSize, 1), floats(kHeadSize, 1), 1e-5f,
-                           qkv, kQkvWidth, mixed, kWidth});
+                           qkv, kQkvWidth, mixed, kWidth, kWindow});
     output_ = add_linear(add_linear(mixed, kWidth, true, nullptr), kWidth, false, input_);
   }
 

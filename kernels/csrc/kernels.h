@@ -15,6 +15,11 @@ constexpr int kHalfPanel = 16;  // a gated panel holds 16 gate rows, then their 
 constexpr int kBlock = 16;      // tokens in a KV block
 constexpr int kChunk = 128;     // positions under one partial softmax, aligned to position 0
 constexpr int kMaxHeadSize = 256;
+constexpr int kMaxExperts = 1024;
+
+struct alignas(64) Line {
+  float values[16];
+};
 
 // What each four-bit code stands for: near the least-squares levels of a normal distribution.
 // Seven bits at most, so that AVX2's 16-bit sums cannot saturate.
@@ -42,6 +47,11 @@ struct QuantizedGroup {
   int32_t offset;  // cancels what the instruction set adds to each weight to make it unsigned
 };
 
+// Of one group of one token's input, once it is ready for weights of this format.
+constexpr size_t prepared_bytes(Format format) {
+  return format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
+}
+
 // output = residual + weights * (column_scale * normalized(input)) * row_scale + bias, or, when
 // gated, silu(gate) * up of that product. Widths are padded with zeros to whole groups.
 struct Linear {
@@ -59,6 +69,10 @@ struct Linear {
   const float* residual;  // optional
   float* output;
   int output_stride;
+
+  const uint8_t* panel(int index) const {
+    return weights + size_t(index) * groups * group_bytes(format);
+  }
 };
 
 // Within a block, each layer and KV head has keys as [head size][16 tokens], so that a vector
@@ -84,6 +98,8 @@ struct Attention {
   int qkv_stride;
   float* output;
   int output_stride;
+  int window = 0;  // how many positions a token sees, with its own; 0 for all
+  float score_factor = 1;
 };
 
 // Consecutive tokens of one sequence, for all the query heads that share one KV head.

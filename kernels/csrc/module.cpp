@@ -1,6 +1,7 @@
 // The Python module. It checks every array's size, so that no call can reach outside one.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -59,33 +60,89 @@ void make_program(Program* self, const Kernels& kernels, Pool& pool, Array<uint8
   new (self) Program(kernels, pool, cache, std::move(frequencies), max_rows);
 }
 
-void add_linear(Program& program, Format format, Bytes weights, Vector column_scale,
-                Vector row_scale, std::optional<Vector> bias, int norm_size, float norm_epsilon,
-                bool gated, bool selected, Rows input, std::optional<Rows> residual, Rows output) {
-  const int inputs = width_of(program, input), outputs = width_of(program, output);
+// A product that is not yet tied to its buffers.
+Linear describe(Format format, const Bytes& weights, const Vector& column_scale,
+                const Vector& row_scale, const std::optional<Vector>& bias, int norm_size,
+                float norm_epsilon, bool gated, int inputs, int outputs) {
   const int groups = inputs / kGroup, panels = outputs / (gated ? kHalfPanel : kPanel);
   require(weights.size() == size_t(panels) * groups * group_bytes(format),
           "The weights do not match the buffers.");
-  require(!residual || width_of(program, *residual) == outputs,
-          "The residual has the wrong width.");
-  program.add(Linear{format, groups, panels, weights.data(), data_of(column_scale, inputs),
-                     data_of(row_scale, panels * kPanel), data_of(bias, panels * kPanel), norm_size,
-                     norm_epsilon, gated, input.data(), residual ? residual->data() : nullptr,
-                     output.data(), outputs},
-              selected);
+  return {format,
+          groups,
+          panels,
+          weights.data(),
+          data_of(column_scale, inputs),
+          data_of(row_scale, panels * kPanel),
+          data_of(bias, panels * kPanel),
+          norm_size,
+          norm_epsilon,
+          gated,
+          nullptr,
+          nullptr,
+          nullptr,
+          outputs};
+}
+
+const float* residual_of(const Program& program, const std::optional<Rows>& residual, int width) {
+  require(!residual || width_of(program, *residual) == width, "The residual has the wrong width.");
+  return residual ? residual->data() : nullptr;
+}
+
+void add_linear(Program& program, Format format, Bytes weights, Vector column_scale,
+                Vector row_scale, std::optional<Vector> bias, int norm_size, float norm_epsilon,
+                bool gated, bool selected, Rows input, std::optional<Rows> residual, Rows output) {
+  Linear op = describe(format, weights, column_scale, row_scale, bias, norm_size, norm_epsilon,
+                       gated, width_of(program, input), width_of(program, output));
+  op.input = input.data();
+  op.residual = residual_of(program, residual, op.output_stride);
+  op.output = output.data();
+  program.add(op, selected);
+}
+
+using Matrix = std::tuple<Format, Bytes, Vector, Vector, std::optional<Vector>>;
+
+void add_experts(Program& program, std::vector<Matrix> gate_and_up, std::vector<Matrix> down,
+                 int first, int total, int active, bool normalize, int norm_size,
+                 float norm_epsilon, bool selected, Rows scores, Rows input,
+                 std::optional<Rows> residual, Rows output) {
+  const int width = width_of(program, input), held = int(down.size());
+  require(held > 0 && gate_and_up.size() == down.size(), "Each expert needs two matrices.");
+  require(first >= 0 && first + held <= total && active > 0 && active <= total &&
+              total <= std::min(kMaxExperts, width_of(program, scores)),
+          "A number of experts is out of range.");
+  require(width_of(program, output) == width, "The widths differ.");
+  const int hidden = int(std::get<2>(down[0]).size());
+  require(hidden > 0 && hidden % kGroup == 0, "An expert is not a whole number of groups wide.");
+  const auto describe_all = [&](const std::vector<Matrix>& matrices, bool gated) {
+    std::vector<Linear> ops;
+    for (const auto& [format, weights, columns, rows, bias] : matrices) {
+      ops.push_back(describe(format, weights, columns, rows, bias, gated ? norm_size : 0,
+                             norm_epsilon, gated, gated ? width : hidden, gated ? hidden : width));
+    }
+    return ops;
+  };
+  program.add(Experts{describe_all(gate_and_up, true), describe_all(down, false), first, total,
+                      active, normalize, selected, scores.data(), int(scores.shape(1)),
+                      input.data(), residual_of(program, residual, width), output.data()});
+}
+
+void add_pause(Program& program, std::function<void(int)> action, bool selected) {
+  program.add(Pause{std::move(action), selected});
 }
 
 void add_attention(Program& program, size_t layer, std::optional<Vector> query_norm,
-                   std::optional<Vector> key_norm, float norm_epsilon, Rows qkv, Rows output) {
+                   std::optional<Vector> key_norm, float norm_epsilon, Rows qkv, Rows output,
+                   int window, float score_factor) {
   const KvCache& cache = program.cache();
   const int inputs = width_of(program, qkv), outputs = width_of(program, output);
+  require(window >= 0 && window <= 1 << 30, "The window is out of range.");
   require(layer < cache.block_bytes / layer_bytes(cache), "The cache has no such layer.");
   require(inputs >= (cache.heads + 2 * cache.kv_heads) * cache.head_size &&
               outputs >= cache.heads * cache.head_size,
           "The buffers are narrower than the heads.");
   program.add(Attention{cache, int(layer), data_of(query_norm, cache.head_size),
                         data_of(key_norm, cache.head_size), norm_epsilon, qkv.data(), inputs,
-                        output.data(), outputs});
+                        output.data(), outputs, window, score_factor});
 }
 
 void add_select(Program& program, Rows input, Rows output) {
@@ -152,7 +209,12 @@ NB_MODULE(_native, m) {
            "residual"_a.noconvert().none(), "output"_a.noconvert())
       .def("add_attention", &add_attention, "layer"_a, "query_norm"_a.noconvert().none(),
            "key_norm"_a.noconvert().none(), "norm_epsilon"_a, "qkv"_a.noconvert(),
-           "output"_a.noconvert())
+           "output"_a.noconvert(), "window"_a = 0, "score_factor"_a = 1.f)
+      .def("add_experts", &add_experts, "gate_and_up"_a.noconvert(), "down"_a.noconvert(),
+           "first"_a, "total"_a, "active"_a, "normalize"_a, "norm_size"_a, "norm_epsilon"_a,
+           "selected"_a, "scores"_a.noconvert(), "source"_a.noconvert(),
+           "residual"_a.noconvert().none(), "output"_a.noconvert())
+      .def("add_pause", &add_pause, "action"_a, "selected"_a)
       .def("add_select", &add_select, "source"_a.noconvert(), "output"_a.noconvert())
       .def("run", &run, "spans"_a);
 }

@@ -14,10 +14,6 @@ constexpr int kRowsPerTask = 4;
 
 int chunks_of(const Tile& tile) { return (tile.position + tile.tokens - 1) / kChunk + 1; }
 
-const uint8_t* panel_of(const Linear& op, int panel) {
-  return op.weights + size_t(panel) * op.groups * group_bytes(op.format);
-}
-
 }  // namespace
 
 Program::Program(const Kernels& kernels, Pool& pool, const KvCache& cache,
@@ -29,13 +25,12 @@ Program::Program(const Kernels& kernels, Pool& pool, const KvCache& cache,
       max_rows_(max_rows) {}
 
 void Program::add(const Linear& op, bool selected) {
-  const size_t group =
-      op.format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
+  const size_t group = prepared_bytes(op.format);
   prepared_.resize(std::max(prepared_.size(), group * op.groups * max_rows_ / sizeof(Line) + 1));
   const int step = int(steps_.size());
   if (last_product_ >= 0) std::get<Product>(steps_[last_product_]).following = step;
   last_product_ = step;
-  steps_.push_back(Product{op, selected, step});
+  steps_.emplace_back(Product{op, selected, step});
 }
 
 void Program::run(const std::vector<Span>& spans) {
@@ -134,13 +129,13 @@ void Program::for_each_row(int rows, const Action& action) {
 void Program::execute(const Product& product) {
   const Linear& op = product.op;
   const Linear& following = std::get<Product>(steps_[product.following]).op;
-  const int rows = int(product.selected ? selected_.size() : slots_.size());
+  const int rows = row_count(product.selected);
   if (rows == 0) return;
   for_each_row(rows, [&](int row) { kernels_.prepare(op, row, prepared_.data()); });
   pool_.run(op.panels, [&](int panel, int thread) {
     const bool last = panel + 1 == pool_.first_task(op.panels, thread + 1);
-    const uint8_t* next = last ? panel_of(following, pool_.first_task(following.panels, thread))
-                               : panel_of(op, panel + 1);
+    const uint8_t* next =
+        last ? following.panel(pool_.first_task(following.panels, thread)) : op.panel(panel + 1);
     kernels_.multiply(op, prepared_.data(), rows, panel, next);
   });
 }

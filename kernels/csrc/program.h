@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <variant>
 #include <vector>
 
+#include "experts.h"
 #include "kernels.h"
 #include "pool.h"
 
@@ -23,6 +25,12 @@ struct Select {
   int width;
 };
 
+// Hands control to the caller, with the number of rows that the buffers hold at that point.
+struct Pause {
+  std::function<void(int rows)> action;
+  bool selected;
+};
+
 // A forward pass, recorded once as operations on fixed buffers and then run for any batch.
 // The buffers, weights and cache belong to the caller and must outlive it.
 class Program {
@@ -35,8 +43,10 @@ class Program {
 
   // `selected` says that the input holds only the selected rows.
   void add(const Linear& op, bool selected);
-  void add(const Attention& op) { steps_.push_back(op); }
-  void add(const Select& op) { steps_.push_back(op); }
+  void add(const Attention& op) { steps_.emplace_back(op); }
+  void add(const Select& op) { steps_.emplace_back(op); }
+  void add(const Experts& op) { steps_.emplace_back(op); }
+  void add(const Pause& op) { steps_.emplace_back(op); }
 
   // Throws std::invalid_argument for a batch that would reach outside the buffers or the cache.
   void run(const std::vector<Span>& spans);
@@ -55,9 +65,6 @@ class Program {
     int tile;
     int chunk;
   };
-  struct alignas(64) Line {
-    float values[16];
-  };
 
   void check(const std::vector<Span>& spans) const;
   void place_rows(const std::vector<Span>& spans);
@@ -68,15 +75,19 @@ class Program {
   void execute(const Product& product);
   void execute(const Attention& op);
   void execute(const Select& op);
+  void execute(const Experts& op) { mixer_.run(op, row_count(op.selected)); }
+  void execute(const Pause& op) { op.action(row_count(op.selected)); }
+  int row_count(bool selected) const { return int(selected ? selected_.size() : slots_.size()); }
 
   const Kernels& kernels_;
   Pool& pool_;
   const KvCache cache_;
   const std::vector<float> frequencies_;
   const int max_rows_;
-  std::vector<std::variant<Product, Attention, Select>> steps_;
+  std::vector<std::variant<Product, Attention, Select, Experts, Pause>> steps_;
   int last_product_ = -1;
   std::vector<Line> prepared_;
+  Mixer mixer_{kernels_, pool_};
 
   // The current batch.
   std::vector<Slot> slots_;

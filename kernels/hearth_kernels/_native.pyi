@@ -1,11 +1,13 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Floats = NDArray[np.float32]
 _Bytes = NDArray[np.uint8]
+
+_Matrix = tuple[Format, _Bytes, _Floats, _Floats, _Floats | None]
 
 CODEBOOK: list[int]
 MAX_HEAD_SIZE: int
@@ -62,7 +64,26 @@ class Program:
         norm_epsilon: float,
         qkv: _Floats,
         output: _Floats,
+        window: int = 0,
+        score_factor: float = 1.0,
     ) -> None: ...
+    def add_experts(
+        self,
+        gate_and_up: Sequence[_Matrix],
+        down: Sequence[_Matrix],
+        first: int,
+        total: int,
+        active: int,
+        normalize: bool,
+        norm_size: int,
+        norm_epsilon: float,
+        selected: bool,
+        scores: _Floats,
+        source: _Floats,
+        residual: _Floats | None,
+        output: _Floats,
+    ) -> None: ...
+    def add_pause(self, action: Callable[[int], None], selected: bool) -> None: ...
     def add_select(self, source: _Floats, output: _Floats) -> None: ...
     def run(self, spans: Sequence[tuple[int, int, int, Sequence[int]]]) -> None: ...
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hearth_kernels.weights import Weight
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -21,15 +23,10 @@ MAX_ROWS = 512
 Quantization = Literal["none", "int8", "int4"]
 Logits = NDArray[np.float32]
 Embeddings = NDArray[np.float32]  # [tokens, width]
+Exchange = Callable[["Tensor"], None]
+"""Reads or changes rows in place, in every step. They are contiguous float32, and may be none."""
 Rows = TypeVar("Rows")
 """One vector per token of the batch, in whatever form the back end keeps them."""
-
-
-@dataclass(frozen=True)
-class Weight:
-    name: str
-    shape: tuple[int, ...]
-    read: Callable[[], "Tensor"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,24 @@ class Attention:
     layer: int
     query_norm: Norm | None = None
     key_norm: Norm | None = None
+    window: int | None = None  # how many positions a token sees, with its own
+    score_factor: float = 1.0  # beyond the usual one over the root of the head size
+
+
+@dataclass(frozen=True)
+class Experts:
+    """Each token goes through the `active` experts that the router scores highest.
+
+    Of equal scores the lowest expert's wins. The experts held here are those from `first` on;
+    any others add nothing.
+    """
+
+    router: Linear
+    gate_and_up: tuple[Linear, ...]
+    down: tuple[Linear, ...]
+    active: int
+    normalize: bool  # the softmax is over the chosen experts, not over all
+    first: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,8 +101,17 @@ class Ops(Protocol[Rows]):
     def attention(self, qkv: Rows, attention: Attention) -> Rows:
         """Apply RoPE, cache every token's key and value, then attend causally. Spoils `qkv`."""
 
+    def experts(self, x: Rows, experts: Experts, *, norm: Norm, residual: Rows | None) -> Rows:
+        """`residual` plus the weighted sum of `down(swiglu(norm(x)))` over each row's experts."""
+
     def select(self, x: Rows) -> Rows:
         """Only the rows whose logits were asked for."""
+
+    def receive(self, width: int, action: Exchange) -> Rows:
+        """A row for each token, which `action` fills in."""
+
+    def exchange(self, x: Rows, action: Exchange) -> Rows:
+        """`x` as `action` leaves it. Spoils `x`."""
 
 
 class Network(Protocol):

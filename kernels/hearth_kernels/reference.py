@@ -10,6 +10,8 @@ from torch import Tensor
 from hearth_kernels.ops import (
     BLOCK_TOKENS,
     Attention,
+    Exchange,
+    Experts,
     Filters,
     Geometry,
     Linear,
@@ -17,9 +19,9 @@ from hearth_kernels.ops import (
     Network,
     Norm,
     Span,
-    Weight,
     given_rows,
 )
+from hearth_kernels.weights import Weight
 
 CPU = torch.device("cpu")
 
@@ -35,13 +37,28 @@ def rope(x: Tensor, angles: Tensor) -> Tensor:
     return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+def attend(queries: Tensor, keys: Tensor, values: Tensor, attention: Attention) -> Tensor:
     """All are [tokens, heads, head size]. The queries are those of the last keys."""
     visible = torch.ones(len(queries), len(keys), dtype=torch.bool, device=queries.device)
     visible = visible.tril(len(keys) - len(queries))
+    if attention.window:
+        visible = visible.triu(len(keys) - len(queries) - attention.window + 1)
+    scale = attention.score_factor * queries.shape[-1] ** -0.5
     q, k, v = (x.transpose(0, 1)[None] for x in (queries, keys, values))
-    mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible, enable_gqa=True)
+    mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible, scale=scale, enable_gqa=True)
     return mixed[0].transpose(0, 1).flatten(1)
+
+
+def swiglu(gate_and_up: Tensor) -> Tensor:
+    gate, up = gate_and_up.chunk(2, dim=-1)
+    return F.silu(gate) * up
+
+
+def route(scores: Tensor, active: int, normalize: bool) -> tuple[Tensor, Tensor]:
+    """Each row's chosen experts and their shares, both [rows, active]."""
+    ranked, experts = scores.float().sort(descending=True, stable=True)
+    shares = (ranked[:, :active] if normalize else ranked).softmax(-1)
+    return experts[:, :active], shares[:, :active]
 
 
 class ReferenceOps:
@@ -79,8 +96,7 @@ class ReferenceOps:
         return product if residual is None else residual + product
 
     def swiglu(self, x: Tensor, gate_and_up: Linear, *, norm: Norm) -> Tensor:
-        gate, up = self.linear(x, gate_and_up, norm=norm).chunk(2, dim=-1)
-        return F.silu(gate) * up
+        return swiglu(self.linear(x, gate_and_up, norm=norm))
 
     def attention(self, qkv: Tensor, attention: Attention) -> Tensor:
         shape = self.geometry
@@ -96,9 +112,37 @@ class ReferenceOps:
         lengths = [len(span.tokens) for span in self.spans]
         for span, queries in zip(self.spans, q.split(lengths), strict=True):
             blocks, end = self._indices(span.blocks), span.position + len(queries)
-            past = (pages[blocks].flatten(0, 1)[:end] for pages in (keys, values))
-            mixed.append(attend(queries, *past))
+            k, v = (pages[blocks].flatten(0, 1)[:end] for pages in (keys, values))
+            mixed.append(attend(queries, k, v, attention))
         return torch.cat(mixed)
+
+    def experts(
+        self, x: Tensor, experts: Experts, *, norm: Norm, residual: Tensor | None
+    ) -> Tensor:
+        scores = self.score_experts(x, experts.router, norm)
+        chosen, shares = route(scores, experts.active, experts.normalize)
+        shares = torch.zeros_like(scores).scatter(1, chosen, shares.to(scores.dtype))
+        total = torch.zeros_like(x) if residual is None else residual.clone()
+        pairs = zip(experts.gate_and_up, experts.down, strict=True)
+        for expert, (gate_and_up, down) in enumerate(pairs, experts.first):
+            rows = self.rows_for(shares[:, expert])
+            result = self.linear(self.swiglu(x[rows], gate_and_up, norm=norm), down)
+            total[rows] += shares[rows, expert, None] * result
+        return total
+
+    def score_experts(self, x: Tensor, router: Linear, norm: Norm) -> Tensor:
+        return self.linear(x, router, norm=norm)
+
+    def rows_for(self, shares: Tensor) -> Tensor:
+        """The rows that an expert with these shares computes."""
+        return shares.nonzero()[:, 0]
+
+    def receive(self, width: int, action: Exchange) -> Tensor:
+        return self.exchange(self.kv_cache.new_zeros(len(self.positions), width), action)
+
+    def exchange(self, x: Tensor, action: Exchange) -> Tensor:
+        action(rows := x.float().contiguous())
+        return rows.to(x.dtype)
 
     def select(self, x: Tensor) -> Tensor:
         pieces = zip(self.spans, x.split([len(span.tokens) for span in self.spans]), strict=True)

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from hearth_kernels import _native
 from hearth_kernels.cpu.quantize import _hadamard
 from hearth_kernels.ops import MAX_ROWS, Span
-from tests.support.models import all_logits, load, random_model
+from tests.support.models import FAMILIES, all_logits, load, random_model
 
 TOKENS = random.Random(0).choices(range(301), k=300)  # more than two chunks of attention
 SHAPES = {
@@ -23,6 +23,9 @@ SHAPES = {
         "num_key_value_heads": 1,
         "attention_bias": True,
     },
+    "a window of 140": {"model_type": "mistral", "sliding_window": 140},
+    "experts and a window of 5": FAMILIES["qwen3 moe"]
+    | {"mlp_only_layers": [], "use_sliding_window": True, "sliding_window": 5},
 }
 TOLERANCE = {"none": 1e-5, "int8": 0.05, "int4": 0.5}
 

@@ -17,6 +17,11 @@ HEARTH_INLINE Element* keys_of(const Attention& op, int block, int kv_head) {
          page * 2 * kBlock * cache.padded_head_size;
 }
 
+// The first position that a token's window shows it.
+HEARTH_INLINE int horizon(const Attention& op, int position) {
+  return op.window ? greater(0, position + 1 - op.window) : 0;
+}
+
 // Normalizes one head if asked to, and turns each pair of its dimensions by the position's angle.
 HEARTH_INLINE void apply_rope(const Attention& op, float* __restrict head, const float* norm,
                               const float* __restrict rotation, float scale) {
@@ -49,7 +54,8 @@ void store_token(const Attention& op, int row, int block, int slot, const float*
   const KvCache& cache = op.cache;
   const int size = cache.head_size;
   float* queries = op.qkv + size_t(row) * op.qkv_stride;
-  const float scale = kLog2e / __builtin_sqrtf(size);  // scores are in powers of two
+  // Scores are in powers of two.
+  const float scale = kLog2e / __builtin_sqrtf(size) * op.score_factor;
   for (int h = 0; h < cache.heads; ++h) {
     apply_rope(op, queries + h * size, op.query_norm, rotation, scale);
   }
@@ -110,13 +116,20 @@ HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* q
   }
 }
 
-// Turns the first `visible` of `length` scores into weights, and the rest into exact zeros.
-HEARTH_INLINE PartialSoftmax soften(float* scores, int visible, int length) {
+// The positions of a chunk that one query sees. There is at least one.
+struct Sight {
+  int begin;
+  int end;
+};
+
+// Turns the scores in sight into weights, and the rest of `length` into exact zeros.
+HEARTH_INLINE PartialSoftmax soften(float* scores, Sight sight, int length) {
+  for (int i = 0; i < sight.begin; ++i) scores[i] = -kInfinity;
   Floats peaks = splat(-kInfinity), total{};
   for (int i = 0; i < length; i += kLanes) {
     Floats vector = load(scores + i);
-    if (i + kLanes > visible) {
-      vector = lane_numbers() + i < visible ? vector : splat(-kInfinity);
+    if (i + kLanes > sight.end) {
+      vector = lane_numbers() + i < sight.end ? vector : splat(-kInfinity);
       store(scores + i, vector);
     }
     peaks = greater(peaks, vector);
@@ -162,16 +175,16 @@ HEARTH_INLINE void mix(const ChunkPages<Element>& pages, const float (&weights)[
   }
 }
 
-// `visible` is how many of the chunk's positions each query may see. It never decreases.
+// No query's sight ends before that of the one before it.
 template <int Rows, bool Fetch, typename Element>
 __attribute__((noinline)) void attend_rows(const ChunkPages<Element>& pages,
-                                           const float* const* queries, const int* visible,
+                                           const float* const* queries, const Sight* sights,
                                            float* partials) {
-  const int length = visible[Rows - 1], size = pages.padded_head_size;
+  const int length = sights[Rows - 1].end, size = pages.padded_head_size;
   alignas(kLine) float scores[Rows][kChunk];
   score<Rows, Fetch>(pages, queries, length, scores);
   for (int r = 0; r < Rows; ++r) {
-    const PartialSoftmax softmax = soften(scores[r], visible[r], length);
+    const PartialSoftmax softmax = soften(scores[r], sights[r], length);
     __builtin_memcpy(partials + r * (size + kPartialExtra) + size, &softmax, sizeof softmax);
   }
   constexpr int width = kWidth<Rows>;
@@ -185,6 +198,11 @@ __attribute__((noinline)) void attend_rows(const ChunkPages<Element>& pages,
 template <typename Element>
 void attend_chunk(const Attention& op, const Tile& tile, int chunk, float* partials) {
   const KvCache& cache = op.cache;
+  const int start = chunk * kChunk;
+  // The later tokens' windows may have left this chunk behind.
+  const int tokens =
+      op.window ? lesser(tile.tokens, start + kChunk - 1 - tile.position + op.window) : tile.tokens;
+  if (tokens <= 0) return;
   ChunkPages<Element> pages;
   pages.head_size = cache.head_size;
   pages.padded_head_size = cache.padded_head_size;
@@ -193,25 +211,26 @@ void attend_chunk(const Attention& op, const Tile& tile, int chunk, float* parti
     const int block = tile.blocks[lesser(chunk * kChunkBlocks + i, last_block)];
     pages.keys[i] = keys_of<Element>(op, block, tile.kv_head);
   }
-  const int sharing = cache.heads / cache.kv_heads, rows = tile.tokens * sharing;
-  const int first = greater(0, chunk * kChunk - tile.position) * sharing;
+  const int sharing = cache.heads / cache.kv_heads, rows = tokens * sharing;
+  const int first = greater(0, start - tile.position) * sharing;
   int token = first / sharing, head = 0;
   for (int row = first; row < rows; row += kQueryRows) {
     const int count = lesser(kQueryRows, rows - row);
     const float* queries[kQueryRows];
-    int visible[kQueryRows];
+    Sight sights[kQueryRows];
     for (int r = 0; r < count; ++r) {
       queries[r] = op.qkv + size_t(tile.row + token) * op.qkv_stride +
                    (tile.kv_head * sharing + head) * cache.head_size;
-      visible[r] = lesser(kChunk, tile.position + token + 1 - chunk * kChunk);
+      const int position = tile.position + token;
+      sights[r] = {greater(0, horizon(op, position) - start), lesser(kChunk, position + 1 - start)};
       if (++head == sharing) head = 0, ++token;
     }
     float* out = partials + row * (cache.padded_head_size + kPartialExtra);
     if (row > first && count == kQueryRows) {
-      attend_rows<kQueryRows, false>(pages, queries, visible, out);
+      attend_rows<kQueryRows, false>(pages, queries, sights, out);
     } else {
       with_count<kQueryRows>(count, [&](auto constant) {
-        attend_rows<decltype(constant)::value, true>(pages, queries, visible, out);
+        attend_rows<decltype(constant)::value, true>(pages, queries, sights, out);
       });
     }
   }
@@ -226,17 +245,19 @@ void merge(const Attention& op, const Tile& tile, const float* partials) {
   const int sharing = cache.heads / cache.kv_heads, size = cache.padded_head_size;
   const size_t chunk_stride = size_t(tile.tokens) * sharing * (size + kPartialExtra);
   for (int token = 0; token < tile.tokens; ++token) {
+    const int first = horizon(op, tile.position + token) / kChunk;
     const int chunks = (tile.position + token) / kChunk + 1;
     for (int head = 0; head < sharing; ++head, partials += size + kPartialExtra) {
       float peak = -kInfinity, total = 0;
-      for (int c = 0; c < chunks; ++c) peak = greater(peak, partials[c * chunk_stride + size]);
+      for (int c = first; c < chunks; ++c) peak = greater(peak, partials[c * chunk_stride + size]);
       alignas(kLine) float sums[kMaxHeadSize];
-      for (int c = 0; c < chunks; ++c) {
+      for (int c = first; c < chunks; ++c) {
         const float* partial = partials + c * chunk_stride;
         const Floats weight = exp2(splat(partial[size] - peak));
         total += weight[0] * partial[size + 1];
         for (int d = 0; d < size; d += kLanes) {
-          store(sums + d, multiply_add(weight, load(partial + d), c ? load(sums + d) : Floats{}));
+          const Floats before = c > first ? load(sums + d) : Floats{};
+          store(sums + d, multiply_add(weight, load(partial + d), before));
         }
       }
       float* __restrict out = op.output + size_t(tile.row + token) * op.output_stride +

@@ -32,12 +32,13 @@ from hearth_kernels.ops import (
     Norm,
     Quantization,
     Span,
-    Weight,
 )
 from hearth_kernels.reference import CPU, ReferenceOps, empty_cache
+from hearth_kernels.weights import Weight
 
 _SLICE_WEIGHTS = 1 << 22  # how many are held as float32 at a time
 _OUTPUT_ROWS = 160  # logits are wide, so the last layer sees only this many tokens
+_EXPERT_ROWS = 64  # an expert that fewer tokens choose is shown others too
 _MASSIVE = 20
 _SINK_TOKENS = 4  # the first tokens have huge activations that say nothing about the others
 
@@ -84,10 +85,20 @@ class _Packer(ReferenceOps):
             self._writer.add(norm.weight.name, [self.fetch(norm.weight).numpy()])
         return super().attention(qkv, attention)
 
-    def _pack(self, x: Tensor, linear: Linear, norm: Norm | None, *, gated: bool) -> Tensor:
+    def score_experts(self, x: Tensor, router: Linear, norm: Norm) -> Tensor:
+        """Unquantized: it is small, and a close call that tips changes the whole row."""
+        return self._pack(x, router, norm, gated=False, exact=True)
+
+    def rows_for(self, shares: Tensor) -> Tensor:
+        count = max(int(shares.count_nonzero()), _EXPERT_ROWS)
+        return shares.argsort(descending=True, stable=True)[:count].sort().values
+
+    def _pack(
+        self, x: Tensor, linear: Linear, norm: Norm | None, *, gated: bool, exact: bool = False
+    ) -> Tensor:
         """Write one matrix and return its product with x, in the packed order of rows."""
         name, (outputs, inputs) = linear.weight.name, linear.weight.shape
-        x, quantization = self.normalize(x, norm), self._quantization
+        x, quantization = self.normalize(x, norm), "none" if exact else self._quantization
         if quantization == "int4" and (linear.sensitive or _has_massive_rows(x)):
             quantization = "int8"
         slices = _in_packed_order(linear.weight.read(), gated).split(

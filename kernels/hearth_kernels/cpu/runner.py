@@ -20,6 +20,8 @@ from hearth_kernels.ops import (
     BLOCK_TOKENS,
     MAX_ROWS,
     Attention,
+    Exchange,
+    Experts,
     Geometry,
     Linear,
     Logits,
@@ -27,11 +29,12 @@ from hearth_kernels.ops import (
     Norm,
     Quantization,
     Span,
-    Weight,
     given_rows,
 )
+from hearth_kernels.weights import Weight
 
 Buffer = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 
 _LAYOUTS = {
     "none": _native.Format.FLOAT32,
@@ -54,7 +57,7 @@ class _Value:
 class _Recorder:
     """Adds each operation to a program. A buffer is reused once the model drops its value."""
 
-    table: Weight
+    table: Weight | None = None
     embeddings: Buffer
 
     def __init__(self, program: _native.Program, geometry: Geometry, weights: Archive) -> None:
@@ -82,9 +85,53 @@ class _Recorder:
         )
         epsilon = attention.query_norm.epsilon if attention.query_norm else 0.0
         self._program.add_attention(
-            attention.layer, query_norm, key_norm, epsilon, qkv.buffer, output.buffer
+            attention.layer,
+            query_norm,
+            key_norm,
+            epsilon,
+            qkv.buffer,
+            output.buffer,
+            attention.window or 0,
+            attention.score_factor,
         )
         return output
+
+    def experts(
+        self, x: _Value, experts: Experts, *, norm: Norm, residual: _Value | None
+    ) -> _Value:
+        scores = self.linear(x, experts.router, norm=norm)
+        output = self._new(x.width, x.selected)
+        self._program.add_experts(
+            gate_and_up=[self._packed(linear) for linear in experts.gate_and_up],
+            down=[self._packed(linear) for linear in experts.down],
+            first=experts.first,
+            total=scores.width,
+            active=experts.active,
+            normalize=experts.normalize,
+            norm_size=x.width,
+            norm_epsilon=norm.epsilon,
+            selected=x.selected,
+            scores=scores.buffer,
+            source=x.buffer,
+            residual=residual.buffer if residual else None,
+            output=output.buffer,
+        )
+        return output
+
+    def receive(self, width: int, action: Exchange) -> _Value:
+        return self.exchange(self._new(width, selected=False), action)
+
+    def exchange(self, x: _Value, action: Exchange) -> _Value:
+        import torch
+
+        buffer = torch.from_numpy(x.buffer[:, : x.width])
+
+        def pause(count: int) -> None:
+            action(rows := buffer[:count].contiguous())
+            buffer[:count] = rows
+
+        self._program.add_pause(pause, x.selected)
+        return x
 
     def select(self, x: _Value) -> _Value:
         output = self._new(x.width, selected=True)
@@ -94,15 +141,10 @@ class _Recorder:
     def _product(
         self, x: _Value, linear: Linear, norm: Norm | None, residual: _Value | None, *, gated: bool
     ) -> _Value:
-        name, outputs = linear.weight.name, linear.weight.shape[0]
+        outputs = linear.weight.shape[0]
         output = self._new(outputs // 2 if gated else outputs, x.selected)
-        (precision,) = (each for each in _LAYOUTS if f"{name}:{each}" in self._weights)
         self._program.add_linear(
-            layout=_LAYOUTS[precision],
-            weights=self._weights.array(f"{name}:{precision}"),
-            column_scale=self._weights.array(f"{name}:columns"),
-            row_scale=self._weights.array(f"{name}:rows"),
-            bias=self._weights.array(f"{name}:bias") if linear.bias else None,
+            *self._packed(linear),
             norm_size=x.width if norm else 0,
             norm_epsilon=norm.epsilon if norm else 0.0,
             gated=gated,
@@ -112,6 +154,20 @@ class _Recorder:
             output=output.buffer,
         )
         return output
+
+    def _packed(
+        self, linear: Linear
+    ) -> tuple[_native.Format, Bytes, Buffer, Buffer, Buffer | None]:
+        """Its layout, weights, column and row scales, and bias."""
+        name, array = linear.weight.name, self._weights.array
+        (precision,) = (each for each in _LAYOUTS if f"{name}:{each}" in self._weights)
+        return (
+            _LAYOUTS[precision],
+            array(f"{name}:{precision}"),
+            array(f"{name}:columns"),
+            array(f"{name}:rows"),
+            array(f"{name}:bias") if linear.bias else None,
+        )
 
     def _new(self, width: int, selected: bool) -> _Value:
         free = self._free[width]  # by exact width, so that the padding stays zero
@@ -158,11 +214,12 @@ class CpuRunner:
         tokens = [token for span in spans for token in span.tokens]
         if len(tokens) > MAX_ROWS:
             raise ValueError("The batch has more rows than the buffers.")
-        table = self._recorder.table
-        rows = self._weights.rows(f"{table.name}:table", table.shape[1], tokens)
-        self._recorder.embeddings[: len(tokens), : table.shape[1]] = _as_floats(rows)
-        for place, given in given_rows(spans):
-            self._recorder.embeddings[place, : table.shape[1]] = given
+        if table := self._recorder.table:
+            embeddings = self._recorder.embeddings[:, : table.shape[1]]
+            rows = self._weights.rows(f"{table.name}:table", table.shape[1], tokens)
+            embeddings[: len(tokens)] = _as_floats(rows)
+            for place, given in given_rows(spans):
+                embeddings[place] = given
         self._program.run([(s.position, len(s.tokens), s.outputs, s.blocks) for s in spans])
         return self._logits.buffer[: sum(span.outputs for span in spans), : self._logits.width]
 

@@ -10,25 +10,8 @@ from inference.engine import Engine
 from inference.hub import model_folder
 from inference.options import EngineOptions, ModelError, default_cache_dir
 from tests.support.engines import SMALL_MODEL
-from tests.support.models import all_logits, load, random_model
+from tests.support.models import FAMILIES, all_logits, load, random_model
 
-LLAMA3_ROPE = {
-    "rope_type": "llama3",
-    "rope_theta": 500.0,
-    "factor": 8.0,
-    "low_freq_factor": 1.0,
-    "high_freq_factor": 4.0,
-    "original_max_position_embeddings": 64,
-}
-VARIANTS = {
-    "tied and sharded": {"tie_word_embeddings": True, "shard": "100KB"},
-    "with biases": {"attention_bias": True, "mlp_bias": True},
-    "llama 3": {"rope_parameters": LLAMA3_ROPE},
-    "stretched": {"rope_parameters": {"rope_type": "linear", "rope_theta": 1e4, "factor": 4.0}},
-    "mistral": {"model_type": "mistral"},
-    "qwen2": {"model_type": "qwen2"},
-    "qwen3": {"model_type": "qwen3", "head_dim": 32},
-}
 PROSE = """
 The lighthouse stood on a spit of shingle two miles from the nearest house. Its keeper rose at
 four, trimmed the lamp, and wrote the wind's direction in a ledger that nobody had read since
@@ -53,9 +36,9 @@ report in May.
 
 
 @pytest.mark.parametrize("kernels", [None, "reference"])
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", FAMILIES)
 def test_float32_logits_match_transformers(tmp_path, variant, kernels):
-    model, tokens = random_model(tmp_path, **VARIANTS[variant]), list(range(150))
+    model, tokens = random_model(tmp_path, **FAMILIES[variant]), list(range(150))
     expected = model(torch.tensor([tokens])).logits[0]
     found = all_logits(load(tmp_path, tmp_path, kernels=kernels), tokens)
     np.testing.assert_allclose(found, expected, atol=3e-4)
@@ -110,8 +93,12 @@ def spoil_a_weight(folder):
     [
         (change_config(model_type="gpt2"), "model_type is 'gpt2'"),
         (change_config(hidden_act="gelu"), "hidden_act is 'gelu'"),
-        (change_config(quantization_config={"bits": 4}), "already quantized"),
-        (change_config(rope_parameters={"rope_type": "yarn"}), "rope_type is 'yarn'"),
+        (change_config(quantization_config={"quant_method": "bitsandbytes"}), "'awq', 'gptq'"),
+        (change_config(quantization_config={"quant_method": "gptq", "bits": 3}), "bits is 3"),
+        (change_config(quantization_config={"quant_method": "awq", "version": "GEMV"}), "gemv"),
+        (change_config(quantization_config={"quant_method": "compressed-tensors"}), "only FP8"),
+        (change_config(num_experts=1), "exceeds the number of experts"),
+        (change_config(rope_parameters={"rope_type": "dynamic"}), "rope_type is 'dynamic'"),
         (change_config(num_key_value_heads=4), "does not divide"),
         (change_config(num_hidden_layers=3), "lack model.layers.2"),
         (change_config(intermediate_size=99), r"gate_proj.weight is F32 \[150, 72\]"),

@@ -1,0 +1,122 @@
+"""Weights as a model describes them: named, shaped, and read only when and as far as asked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+Coding = Literal["int4", "int8", "fp8"]
+_SLICE_WEIGHTS = 1 << 22  # how many are widened at a time
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """A matrix whose entries are `(code - zero) * scale`, with both from the column's group."""
+
+    coding: Coding
+    codes: "Tensor"  # uint8 [outputs, inputs]: unsigned integers, or the bits of float8 E4M3
+    scales: "Tensor"  # float32 [outputs, groups]
+    zeros: "Tensor"  # uint8 [outputs, groups]
+    groups: NDArray[np.int64]  # [inputs]
+
+    def floats(self) -> "Tensor":
+        import torch
+
+        codes = self.codes.view(torch.float8_e4m3fn) if self.coding == "fp8" else self.codes
+        matrix = codes.to(torch.float32, memory_format=torch.contiguous_format)
+        groups = torch.tensor(self.groups, device=codes.device)
+        step = max(1, _SLICE_WEIGHTS // len(groups))
+        for rows, zeros, scales in zip(
+            matrix.split(step), self.zeros.split(step), self.scales.split(step), strict=True
+        ):
+            rows.sub_(zeros.index_select(1, groups)).mul_(scales.index_select(1, groups))
+        return matrix
+
+    def part(self, rows: range, columns: range) -> "Quantized":
+        groups = self.groups[columns.start : columns.stop]
+        across, kept = slice(rows.start, rows.stop), slice(groups.min(), groups.max() + 1)
+        return Quantized(
+            self.coding,
+            self.codes[across, columns.start : columns.stop],
+            self.scales[across, kept],
+            self.zeros[across, kept],
+            groups - groups.min(),
+        )
+
+
+@dataclass(frozen=True)
+class Weight:
+    name: str
+    shape: tuple[int, ...]
+    # From a range for each dimension and a device, to that part in the form it is stored in.
+    source: Callable[[Sequence[range], "torch.device | str"], "Tensor | Quantized"]
+
+    def stored(self, device: "torch.device | str" = "cpu") -> "Tensor | Quantized":
+        return self.source([range(size) for size in self.shape], device)
+
+    def read(self) -> "Tensor":
+        """In floating point, on the host."""
+        return as_floats(self.stored())
+
+    def rows(self, start: int, stop: int) -> "Weight":
+        return self._narrow(0, start, stop)
+
+    def columns(self, start: int, stop: int) -> "Weight":
+        return self._narrow(1, start, stop)
+
+    @staticmethod
+    def stacked(parts: Sequence["Weight"]) -> "Weight":
+        """One below the other."""
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor | Quantized":
+            pieces, (start, stop) = [], (ranges[0].start, ranges[0].stop)
+            for part in parts:
+                if rows := range(max(start, 0), min(stop, part.shape[0])):
+                    pieces.append(part.source([rows, *ranges[1:]], device))
+                start, stop = start - part.shape[0], stop - part.shape[0]
+            return _join(pieces)
+
+        shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
+        return Weight("+".join(part.name for part in parts), shape, source)
+
+    def _narrow(self, axis: int, start: int, stop: int) -> "Weight":
+        if not 0 <= start < stop <= self.shape[axis]:
+            raise ValueError(f"{self.name} is {list(self.shape)}, with no part {start}:{stop}.")
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor | Quantized":
+            moved = range(start + ranges[axis].start, start + ranges[axis].stop)
+            return self.source([*ranges[:axis], moved, *ranges[axis + 1 :]], device)
+
+        shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
+        return Weight(f"{self.name}[{':,' * axis}{start}:{stop}]", shape, source)
+
+
+def as_floats(stored: "Tensor | Quantized") -> "Tensor":
+    return stored.floats() if isinstance(stored, Quantized) else stored
+
+
+def _join(pieces: Sequence["Tensor | Quantized"]) -> "Tensor | Quantized":
+    """Pieces stay quantized if they were all quantized alike."""
+    import torch
+
+    first, *others = pieces
+    if not others:
+        return first
+    quantized = [piece for piece in pieces if isinstance(piece, Quantized)]
+    if len(quantized) == len(pieces) and all(
+        piece.coding == quantized[0].coding and np.array_equal(piece.groups, quantized[0].groups)
+        for piece in quantized
+    ):
+        return replace(
+            quantized[0],
+            codes=torch.cat([piece.codes for piece in quantized]),
+            scales=torch.cat([piece.scales for piece in quantized]),
+            zeros=torch.cat([piece.zeros for piece in quantized]),
+        )
+    return torch.cat([as_floats(piece) for piece in pieces])
