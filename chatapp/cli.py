@@ -17,7 +17,11 @@ COMMANDS = {
     "invite": "print a one-time link at which a person sets their password",
     "rescue": "let a locked-out admin back in",
 }
-_USAGE = {"up": "migrate, fetch the model and start everything", "engine": "run the engine alone"}
+_USAGE = {
+    "up": "migrate, fetch the model and start everything",
+    "engine": "run the engine alone",
+    "extract": "print the text that would be indexed for a file",
+}
 _FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}
 _DJANGO_FLAGS = {
     "--force-color",
@@ -39,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     if command in ("-h", "--help", "help"):
         print(_usage())
         sys.exit(0)
-    if command != "up" and command not in COMMANDS.keys() | _FOR_DEVELOPERS:
+    if command not in _USAGE.keys() | COMMANDS.keys() | _FOR_DEVELOPERS:
         print(f"hearth: there is no command {command!r}.\n\n{_usage()}", file=sys.stderr)
         sys.exit(2)
     try:
@@ -47,6 +51,10 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
             print(f"hearth: {warning}", file=sys.stderr)
         if command == "up":
             _up(arguments)
+        elif command == "extract":
+            from chatapp.ops import extract
+
+            extract.main(arguments)
         else:
             _manage(command, arguments)
     except (config.ConfigError, RefusalError) as error:

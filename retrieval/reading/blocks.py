@@ -1,0 +1,49 @@
+"""What a document is read into, whatever its format."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
+
+
+class Kind(StrEnum):
+    HEADING = "heading"
+    PARAGRAPH = "paragraph"
+    CODE = "code"
+    ROW = "row"
+    TABLE = "table"
+    """The note of a table's size and columns, which follows its rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: Kind
+    text: str
+    page: int | None = None
+    heading: str = ""
+    """The headings above it, outermost first: "Budget > Travel"."""
+    header: str = ""
+    """Of a row: its table's header, if it has one."""
+
+
+def join_cells(cells: Iterable[str]) -> str:
+    return " | ".join(cell.replace("|", r"\|") for cell in cells).strip()
+
+
+def split_cells(row: str) -> list[str]:
+    return [cell.strip().replace(r"\|", "|") for cell in _BETWEEN_CELLS.split(row)]
+
+
+def as_text(blocks: Iterable[Block]) -> Iterator[str]:
+    """Pieces that join into the document's text."""
+    previous = None
+    for block in blocks:
+        if not (block.kind == previous == Kind.ROW):
+            if previous:
+                yield "\n"
+            if block.header:
+                yield block.header + "\n"
+        yield block.text + "\n"
+        previous = block.kind

@@ -1,0 +1,88 @@
+"""One module for each format. Each is imported only when a file needs it."""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from retrieval.reading import signatures
+from retrieval.reading.limits import UnreadableError, damaged, locked
+from retrieval.reading.parts import Part, Source
+
+_READABLE = (
+    "Hearth reads PDF, Word, PowerPoint, Excel, CSV, HTML, EPUB, e-mail, text, code and pictures."
+)
+
+
+def read_parts(source: Source) -> Iterator[Part]:
+    match signatures.media_type(source.path):
+        case signatures.PDF:
+            from retrieval.reading.formats import pdf
+
+            with _blaming("PDF"):
+                yield from pdf.read(source)
+        case signatures.ZIP:
+            with _blaming("file"):
+                yield from _read_package(source)
+        case signatures.TEXT:
+            from retrieval.reading.formats import text
+
+            with _blaming("file"):
+                yield from text.read(source)
+        case signatures.OLD_OFFICE:
+            raise _refuse_old_office(source)
+        case "image/heic":
+            raise UnreadableError("unsupported", "This is a HEIC picture. Save it as JPEG or PNG.")
+        case signatures.UNKNOWN:
+            raise UnreadableError("unsupported", f"This kind of file cannot be read. {_READABLE}")
+        case _:
+            from retrieval.reading.formats import pictures
+
+            with _blaming("picture"):
+                yield from pictures.read(source)
+
+
+@contextmanager
+def _blaming(what: str) -> Iterator[None]:
+    """A parser that meets a damaged file may raise anything."""
+    try:
+        yield
+    except (UnreadableError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise damaged(what) from error
+
+
+def _read_package(source: Source) -> Iterator[Part]:
+    from retrieval.reading.formats import epub, sheets, slides, word
+    from retrieval.reading.formats.package import Package
+
+    readers = {"document": word.read, "presentation": slides.read, "workbook": sheets.read}
+    with Package(source) as package:
+        if epub.CONTAINER in package:
+            yield from epub.read(package)
+        elif (main := package.main_part()) and (reader := readers.get(package.root_name(main))):
+            yield from reader(package, main)
+        elif "content.xml" in package:
+            raise UnreadableError(
+                "unsupported",
+                "This is an OpenDocument file. Save it as .docx, .xlsx, .pptx or PDF.",
+            )
+        else:
+            raise UnreadableError(
+                "unsupported", f"This is an archive. Unpack it and add its files. {_READABLE}"
+            )
+
+
+def _refuse_old_office(source: Source) -> UnreadableError:
+    """Office also keeps a new file in the old container when it has a password."""
+    with (
+        source.path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        if content.find("EncryptedPackage".encode("utf-16-le")) >= 0:
+            return locked("Office file")
+    return UnreadableError(
+        "unsupported",
+        "This is an old Office format (.doc, .xls, .ppt or .msg). "
+        "Save it as .docx, .xlsx, .pptx, .eml or PDF.",
+    )

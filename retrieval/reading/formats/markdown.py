@@ -1,0 +1,67 @@
+"""Markdown's headings, code and tables, a line at a time. Marks within a line stay as they are."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from retrieval.reading.blocks import split_cells
+from retrieval.reading.parts import LONGEST_PART, Code, Heading, Paragraph, Part, Row
+
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
+_UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})\s*$")
+_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_UNDER_HEADER = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
+_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
+
+
+def is_markdown(head: str) -> bool:
+    lines = head.splitlines()
+    return any(mark.match(line) for line in lines for mark in (_HEADING, _FENCE, _UNDER_HEADER))
+
+
+def read(lines: Iterable[str]) -> Iterator[Part]:
+    lines = iter(lines)
+    held: list[str] = []
+    length = 0
+    in_table = False
+    for line in lines:
+        in_table = in_table and "|" in line
+        if in_table:
+            yield Row(_cells(line))
+            continue
+        if held and "|" in held[-1] and _UNDER_HEADER.match(line):
+            yield Paragraph("".join(held[:-1]))
+            yield Row(_cells(held[-1]), is_header=True)
+            in_table = True
+        elif (underline := _UNDERLINE.match(line)) and len(held) == 1 and ": " not in held[0]:
+            yield Heading(held[0], 1 if "=" in underline[1] else 2)
+        elif heading := _HEADING.match(line):
+            yield Paragraph("".join(held))
+            yield Heading(re.sub(r" #+$", "", heading[2].rstrip()), len(heading[1]))
+        elif fence := _FENCE.match(line):
+            yield Paragraph("".join(held))
+            yield from _fenced(lines, fence[1])
+        elif underline or not line.strip():
+            yield Paragraph("".join(held))
+        else:
+            held.append(_EMBEDDED.sub("", line))
+            if (length := length + len(line)) <= LONGEST_PART:
+                continue
+            yield Paragraph("".join(held))
+        held, length = [], 0
+    yield Paragraph("".join(held))
+
+
+def _cells(line: str) -> list[str]:
+    return split_cells(re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
+
+
+def _fenced(lines: Iterator[str], fence: str) -> Iterator[Code]:
+    held = ""
+    for line in lines:
+        if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
+            break
+        held += line
+        if len(held) > LONGEST_PART:
+            yield Code(held)
+            held = ""
+    yield Code(held)

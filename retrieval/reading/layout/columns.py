@@ -1,0 +1,88 @@
+"""Cuts a page along its gutters, into regions that are each read from top to bottom."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from retrieval.reading.layout.geometry import Line, Rule, Run, lines_of
+
+_CANDIDATES = 8
+_LINE_OF_PROSE = 8  # the least width, in the type's size
+
+
+def regions(runs: Sequence[Run], rules: Sequence[Rule]) -> Iterator[Sequence[Run]]:
+    lines = lines_of(runs)
+    found = [
+        (gutter, band)
+        for gutter in _gutters(runs)
+        for band in _bands(lines, gutter)
+        if _are_columns(band, gutter, rules)
+    ]
+    if not found:
+        if runs:
+            yield runs
+        return
+    gutter, band = max(found, key=lambda each: (len(each[1]), -each[0]))
+    start = lines.index(band[0])
+    above, below = _runs(lines[:start]), _runs(lines[start + len(band) :])
+    for region in (above, *_sides(band, gutter), below):
+        yield from regions(region, rules)
+
+
+def _gutters(runs: Sequence[Run]) -> list[float]:
+    """Just left of where many runs begin."""
+    starts: dict[int, float] = {}
+    counts: Counter[int] = Counter()
+    size = min((run.size for run in runs), default=1)
+    for run in runs:
+        place = round(run.left / size)
+        counts[place] += 1
+        starts[place] = min(starts.get(place, run.left), run.left - 0.3 * run.size)
+    return [starts[place] for place, count in counts.most_common(_CANDIDATES) if count > 1]
+
+
+def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
+    """The stretches of lines that leave the gutter free."""
+    for crosses, band in groupby(
+        lines, lambda line: any(run.left < gutter < run.right for run in line.runs)
+    ):
+        if not crosses:
+            yield list(band)
+
+
+def _are_columns(band: list[Line], gutter: float, rules: Sequence[Rule]) -> bool:
+    """As opposed to the columns of a table, whose rows must stay together."""
+    left, right = sides = _sides(band, gutter)
+    if min(len(left), len(right)) < 2:
+        return False
+    top, bottom = (
+        choose(side[end].middle for side in sides) for choose, end in ((max, 0), (min, -1))
+    )
+    if top >= bottom:
+        return False  # not side by side
+    reach = 2 * left[0].size
+    across = (r for r in rules if r.left < gutter + reach and r.right > gutter - reach)
+    heights = {round(rule.height / reach) for rule in across if top < rule.height < bottom}
+    long = min(sum(map(_is_long, side)) / len(side) for side in sides)
+    if left[0].order is not None:
+        in_order = sorted([*left, *right], key=lambda run: run.order or 0)
+        switches = sum((a.left < gutter) != (b.left < gutter) for a, b in pairwise(in_order))
+        if switches == 1 or (switches * 5 <= len(band) and switches > len(heights)):
+            return long > 0.2 or (len(band) < 8 and len(left) + len(right) <= 2 * len(band))
+        if switches <= 5 and len(band) > 20:
+            return long > 0.2
+    return long >= 0.6 and len(band) >= 3 and len(heights) < 2
+
+
+def _is_long(run: Run) -> bool:
+    has_words = run.text.count(" ") >= 2 or not run.text.isascii()
+    return has_words and run.right - run.left >= _LINE_OF_PROSE * run.size
+
+
+def _sides(band: list[Line], gutter: float) -> tuple[list[Run], list[Run]]:
+    runs = _runs(band)
+    return [run for run in runs if run.left < gutter], [run for run in runs if run.left >= gutter]
+
+
+def _runs(lines: list[Line]) -> list[Run]:
+    return [run for line in lines for run in line.runs]

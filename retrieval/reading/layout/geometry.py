@@ -1,0 +1,108 @@
+"""Text with its place on a page. Coordinates grow rightwards and downwards, in any unit."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+MARKER = re.compile(r"[•◦▪■●○‣·*–\uf0a7\uf0b7-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]")
+_WIDEST_SPACE = 0.9  # of the type's size: a wider gap may part cells or columns
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """Words that follow each other on a line."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    size: float
+    bold: bool = False
+    order: int | None = None
+    """Its place in the file, which is often the order of reading. OCR has none."""
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def is_level_with(self, other: "Run") -> bool:
+        shared = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return shared >= 0.5 * min(self.bottom - self.top, other.bottom - other.top)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    left: float
+    right: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Line:
+    runs: list[Run]  # from left to right
+
+    @cached_property
+    def main(self) -> Run:
+        return max(self.runs, key=lambda run: len(run.text))
+
+    @property
+    def text(self) -> str:
+        return " ".join(run.text for run in self.runs)
+
+    @property
+    def size(self) -> float:
+        return self.main.size
+
+    @property
+    def top(self) -> float:
+        return self.main.top
+
+    @property
+    def bottom(self) -> float:
+        return self.main.bottom
+
+    @property
+    def left(self) -> float:
+        return self.runs[0].left
+
+    @property
+    def right(self) -> float:
+        return self.runs[-1].right
+
+    @property
+    def bold(self) -> bool:
+        return all(run.bold for run in self.runs)
+
+
+def join_words(words: Iterable[Run]) -> list[Run]:
+    runs: list[Run] = []
+    for word in words:
+        run = runs[-1] if runs else None
+        if not (run and run.is_level_with(word)):
+            runs.append(word)
+            continue
+        gap = max(word.left - run.right, run.left - word.right)
+        size = max(run.size, word.size)
+        if gap > size * (3 if MARKER.fullmatch(run.text) and run.text != "-" else _WIDEST_SPACE):
+            runs.append(word)
+            continue
+        if len(word.text) > len(run.text):
+            run.size, run.top, run.bottom = word.size, word.top, word.bottom
+        # PDFium breaks the line after a raised or lowered letter.
+        touches = abs(gap) < 0.1 * size and not word.text[0].isalnum()
+        run.text += word.text if touches else f" {word.text}"
+        run.left, run.right = min(run.left, word.left), max(run.right, word.right)
+        run.bold &= word.bold
+    return runs
+
+
+def lines_of(runs: Iterable[Run]) -> list[Line]:
+    groups: list[list[Run]] = []
+    for run in sorted(runs, key=lambda run: run.middle):
+        if groups and groups[-1][0].is_level_with(run):
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+    return [Line(sorted(group, key=lambda run: run.left)) for group in groups]

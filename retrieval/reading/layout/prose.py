@@ -1,0 +1,92 @@
+"""Lines to paragraphs and headings."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from retrieval.reading.layout.geometry import MARKER, Line, Run
+from retrieval.reading.parts import Heading, Paragraph
+
+_UNSPACED = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
+_LONGEST_HEADING = 120
+
+
+class Typography:
+    """The size of a document's body text, as far as it has been read."""
+
+    def __init__(self, *, headings: bool = True) -> None:
+        self._headings = headings
+        # A scan's pixels and a page's points are counted apart.
+        self._sizes: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
+
+    def note(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            self._sizes[run.order is None][round(run.size)] += len(run.text)
+
+    def level(self, lines: Sequence[Line], text: str) -> float | None:
+        """Of a paragraph that is a heading: the larger its type, the lower."""
+        if not self._headings or len(lines) > 3 or len(text) > _LONGEST_HEADING:
+            return None
+        if sum(map(str.isalpha, text)) < max(2, len(text) / 2) or text[-1] in ".,;":
+            return None
+        ((body, _),) = self._sizes[lines[0].main.order is None].most_common(1)
+        size = round(lines[0].size)
+        if size >= 1.18 * body or (size >= body and all(line.bold for line in lines)):
+            return max(body, 1) / max(size, 1)
+        return None
+
+
+def paragraphs(lines: Sequence[Line], typography: Typography) -> Iterator[Heading | Paragraph]:
+    if not lines:
+        return
+    margin = max(line.right for line in lines)
+    pitches = sorted((below.top - above.top) / below.size for above, below in pairwise(lines))
+    pitch = min(max(pitches[len(pitches) // 4], 1.1), 2.4) if len(pitches) > 3 else 1.4
+    groups = [[lines[0]]]
+    for above, line in pairwise(lines):
+        if _begins_paragraph(above, line, pitch, margin):
+            groups.append([])
+        groups[-1].append(line)
+    for group in groups:
+        pieces = [[group[0].text]]
+        for above, line in pairwise(group):
+            if _was_broken(above, line, margin):
+                pieces.append([])
+            pieces[-1].append(line.text)
+        text = "\n".join(map(join_lines, pieces))
+        level = typography.level(group, text)
+        yield Paragraph(text) if level is None else Heading(text, level)
+
+
+def _begins_paragraph(above: Line, line: Line, pitch: float, margin: float) -> bool:
+    indented = 0.8 < (line.left - above.left) / line.size < 4 and above.right < margin - line.size
+    return (
+        line.top - above.top > (pitch + 0.35) * line.size
+        or abs(line.size - above.size) > 0.1 * line.size
+        or (line.bold != above.bold and _was_broken(above, line, margin))
+        or (indented and above.text[-1] in ".!?:")
+    )
+
+
+def _was_broken(above: Line, line: Line, margin: float) -> bool:
+    """On purpose: the next word would have fitted, or begins an item of a list."""
+    word = line.text.partition(" ")[0]
+    width = (line.right - line.left) * len(word) / len(line.text)
+    return bool(MARKER.fullmatch(word)) or above.right + width + 2 * line.size < margin
+
+
+def continues(before: Paragraph, after: Paragraph) -> bool:
+    """Whether a sentence runs on from the foot of one column to the head of the next."""
+    return bool(before.text) and before.text[-1] not in ".!?:" and after.text[:1].islower()
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    text = ""
+    for line in lines:
+        if text.endswith("-") and text[-2:-1].isalnum():
+            text = text[:-1] if text[-2].islower() and line[0].islower() else text
+        elif text and not _UNSPACED.match(text[-1] + line[0]):
+            text += " "
+        text += line
+    return text

@@ -1,0 +1,37 @@
+"""What a file's first bytes say that it is."""
+
+import re
+from pathlib import Path
+
+from retrieval.reading.encodings import is_text
+
+PDF = "application/pdf"
+ZIP = "application/zip"
+OLD_OFFICE = "application/x-ole-storage"
+TEXT = "text/plain"
+UNKNOWN = "application/octet-stream"
+
+_SIGNATURES = {
+    rb"PK(\x03\x04|\x05\x06)": ZIP,
+    rb"\xd0\xcf\x11\xe0": OLD_OFFICE,
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8[79]a": "image/gif",
+    rb"RIFF....WEBP": "image/webp",
+    rb"II[*+]\x00|MM\x00[*+]": "image/tiff",
+    rb"BM....\x00\x00\x00\x00": "image/bmp",
+    rb"....ftypavi[fs]": "image/avif",
+    rb"....ftyp(hei[cx]|mif1)": "image/heic",
+    # Some servers and mail programs leave a few lines before it.
+    rb"%PDF-|.{0,1024}%PDF-\d\.\d\s*[\r\n](%[\x80-\xff]|\d+ \d+ obj)": PDF,
+}
+
+
+def media_type(path: Path, name: str = "") -> str:
+    """All text is `text/plain`, HTML and SVG too, so none of these types is active content."""
+    with path.open("rb") as file:
+        head = file.read(8192)
+    for signature, found in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return found
+    return TEXT if is_text(head) else UNKNOWN

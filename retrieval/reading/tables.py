@@ -1,0 +1,133 @@
+"""Finds a table's header among its first rows, and counts the rest as they pass."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from retrieval.reading.blocks import Block, Kind, join_cells
+
+_SAMPLE = 30
+_LONGEST_FOOTNOTE = 5  # rows
+_NAMED_COLUMNS = 60
+_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    cells: list[str]  # the last one is not empty
+    is_header: bool
+    after_gap: bool
+    page: int | None
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def has_figures(self) -> bool:
+        return any(_NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in self.cells)
+
+
+class Table:
+    def __init__(self, heading: str) -> None:
+        self._heading = heading
+        self._sample: list[_Row] | None = []
+        self._gap = False
+        self._margin = 0  # empty columns at the left
+        self._columns: list[str] = []
+        self._header = ""
+        self._footnotes: list[_Row] = []
+        self._rows = 0
+        self._width = 0
+        self._page: int | None = None
+
+    def add(self, cells: list[str], is_header: bool, page: int | None) -> Iterator[Block]:
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            row = _Row(cells, is_header, self._gap, page)
+            if self._sample is None:
+                yield from self._take(row)
+            else:
+                self._sample.append(row)
+                if len(self._sample) == _SAMPLE:
+                    yield from self._begin(self._sample)
+        self._gap = not cells
+
+    def finish(self) -> Iterator[Block]:
+        if self._sample:
+            yield from self._begin(self._sample)
+        if self._rows:
+            yield Block(Kind.TABLE, self._note(), self._page, self._heading)
+        yield from map(self._prose, self._footnotes)
+
+    def _begin(self, sample: Sequence[_Row]) -> Iterator[Block]:
+        self._sample = None
+        start = _first_of_table(sample)
+        yield from map(self._prose, sample[:start])
+        first, *rest = rows = sample[start:]
+        if not rest:
+            yield self._prose(first)
+            return
+        self._margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+        self._page = first.page
+        if first.is_header or not first.has_figures:
+            self._columns = first.cells[self._margin :]
+            self._header = join_cells(self._columns)
+            self._width = len(self._columns)
+        else:
+            rest = list(rows)
+        for row in rest:
+            yield from self._take(row)
+
+    def _take(self, row: _Row) -> Iterator[Block]:
+        """A lone cell after a gap waits: if no fuller row follows, it is a note under the table."""
+        lone = self._rows and self._width > 1 and len(row.cells) <= self._margin + 1
+        if lone and (row.after_gap or self._footnotes) and len(self._footnotes) < _LONGEST_FOOTNOTE:
+            self._footnotes.append(row)
+            return
+        rows, self._footnotes = [*self._footnotes, row], []
+        for each in rows:
+            cells = [*filter(None, each.cells[: self._margin]), *each.cells[self._margin :]]
+            # A printed table repeats its header on each page.
+            if self._rows and cells == self._columns:
+                continue
+            self._rows += 1
+            self._width = max(self._width, len(cells))
+            yield Block(Kind.ROW, join_cells(cells), each.page, self._heading, self._header)
+
+    def _prose(self, row: _Row) -> Block:
+        return Block(Kind.PARAGRAPH, " | ".join(filter(None, row.cells)), row.page, self._heading)
+
+    def _note(self) -> str:
+        note = f"The table has {_several(self._rows, 'row')} and {_several(self._width, 'column')}"
+        names = [name for name in self._columns if name]
+        if len(names) > _NAMED_COLUMNS:
+            names[_NAMED_COLUMNS:] = ["and more"]
+        return f"{note}: {', '.join(names)}." if names else f"{note}."
+
+
+def _first_of_table(rows: Sequence[_Row]) -> int:
+    """Passes over a title, and lines such as "Exported: | 3 May", which are narrower."""
+    widths = Counter(len(row.cells) for row in rows if row.filled > 1)
+    if not widths:
+        titled = [i for i, row in enumerate(rows[:4]) if row.after_gap and i]
+        return titled[0] if len(titled) == 1 and len(rows) > titled[0] + 1 else 0
+    usual = max(widths, key=lambda width: (widths[width], width))
+    first = next(
+        i
+        for i, row in enumerate(rows)
+        if row.filled > 1 and (row.is_header or len(row.cells) >= usual)
+    )
+    # A header may leave its last columns unnamed.
+    if first and rows[first].has_figures and not rows[first].is_header:
+        above = rows[first - 1]
+        if above.filled > 1 and not above.has_figures:
+            return first - 1
+    return first
+
+
+def _several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
