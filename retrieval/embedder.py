@@ -1,5 +1,6 @@
 """Sentence embeddings, from a model that loads on first use on a thread of its own."""
 
+import copy
 import logging
 import queue
 import threading
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Vectors = NDArray[np.float32]
 """[texts, dimensions], each row of length one."""
@@ -27,6 +30,7 @@ _Result = TypeVar("_Result")
 # Small, so that a question never waits long behind background work.
 _BATCH = 8
 _RETRY_SECONDS = 300
+_REMEMBERED = 256
 _FRAME = 8  # tokens: the special ones, and more for a word that was cut in two
 
 logger = logging.getLogger(__name__)
@@ -40,6 +44,14 @@ class EmbedderUnavailableError(Exception):
 class Passage:
     text: str
     tokens: int
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much the model reads. Of a longer text it drops the end."""
+
+    limit: int  # tokens, less the special ones
+    count: Callable[[str], int]  # for any thread
 
 
 @dataclass(order=True)
@@ -59,6 +71,7 @@ class Embedder:
         self._model: SentenceTransformer | None = None
         self._failure: tuple[float, str] | None = None
         self._tasks: queue.PriorityQueue[_Task] = queue.PriorityQueue()
+        self._recent: dict[int, Vectors] = {}  # by the hash of a text; only the thread uses it
         self._arrivals = count()
         self._starting = threading.Lock()
         # A daemon, unlike a pool's thread, lets the process exit in the middle of a download.
@@ -70,11 +83,28 @@ class Embedder:
 
     def submit(self, texts: Sequence[str], *, background: bool = False) -> Future[Vectors]:
         """Never blocks. The future fails with EmbedderUnavailableError if there is no model."""
-        return self._queue(lambda: self._encode(texts), background)
+        encode = self._encode if background else self._encode_and_remember
+        return self._queue(lambda: encode(texts), background)
+
+    def again(self, text: str) -> Future[Vectors]:
+        """Like `submit([text])`, but free for a text that was just submitted.
+
+        Only for a message that moderation has read, or the speed would tell what others asked.
+        """
+
+        def work() -> Vectors:
+            known = self._recent.get(hash(text))
+            return self._encode([text]) if known is None else known[None]
+
+        return self._queue(work, background=False)
 
     def cut(self, text: str) -> Future[list[Passage]]:
         """A text in passages that the model reads whole: of a longer one it drops the end."""
         return self._queue(lambda: self._cut(text), background=True)
+
+    def window(self) -> Window:
+        """Waits for the model."""
+        return self._queue(lambda: self._window, background=True).result()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """For background work: waits for the model, and lets submitted questions go first."""
@@ -102,6 +132,14 @@ class Embedder:
             except Exception as error:  # noqa: BLE001 (the future raises it again)
                 task.result.set_exception(error)
 
+    def _encode_and_remember(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._encode(texts)
+        for text, vector in zip(texts[:_BATCH], vectors, strict=False):
+            self._recent[hash(text)] = vector.copy()
+        while len(self._recent) > _REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        return vectors
+
     def _encode(self, texts: Sequence[str]) -> Vectors:
         model = self._loaded()
         if not texts:
@@ -121,6 +159,16 @@ class Embedder:
             Passage(text[start:end], min(size, len(starts) - first))
             for first, (start, end) in zip(firsts, pairwise(edges), strict=True)
         ]
+
+    @cached_property
+    def _window(self) -> Window:
+        model = self._loaded()
+        # A copy, since the model's own is set to cut and pad anew for each batch.
+        tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        limit = model.max_seq_length - tokenizer.num_special_tokens_to_add(False)
+        return Window(limit, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
 
     def _loaded(self) -> "SentenceTransformer":
         if self._model is not None:

@@ -23,6 +23,13 @@ def test_texts_of_like_meaning_lie_close(embedder):
     assert embedder.embed([]).shape == (0, 384)
 
 
+def test_a_message_that_was_just_embedded_is_not_embedded_again(embedder, monkeypatch):
+    first = embedder.submit(["Where is my dog?"]).result()
+    monkeypatch.setattr(embedder, "_encode", lambda texts: "encoded")
+    assert np.array_equal(embedder.again("Where is my dog?").result(), first)
+    assert embedder.again("Where is my cat?").result() == "encoded"
+
+
 def test_a_cached_model_loads_without_the_network_and_only_when_used(embedder):
     embedder.embed(["This downloads it if need be."])
     program = """

@@ -2,9 +2,11 @@
 
 from inference.hub import model_folder
 from retrieval.embedder import Embedder
+from retrieval.reranker import Reranker
 from tests.support.engines import SMALL_MODEL, VISION_MODEL
 
 if __name__ == "__main__":
     model_folder(SMALL_MODEL)
     model_folder(VISION_MODEL)
     Embedder().embed(["Loading it is what downloads it."])
+    assert Reranker().load()

@@ -1,0 +1,98 @@
+"""Qdrant Edge: the server's own engine, in this process. One process at a time may open it.
+
+Edge keeps Python's lock during each call, and building a graph of 100,000 vectors would stop the
+process for minutes. So there is none: a search compares every vector that passes its filter.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import qdrant_edge as edge
+
+from retrieval.bm25 import Weights
+from retrieval.embedder import Vectors
+from retrieval.index.base import DENSE, FILE, SPARSE, IndexUnavailableError, Point, Scores
+
+
+class EmbeddedIndex:
+    def __init__(self, folder: Path, dimensions: int) -> None:
+        dense = edge.EdgeVectorParams(
+            dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
+        )
+        config = edge.EdgeConfig(
+            vectors={DENSE: dense},
+            sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+            hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
+            optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0),
+            wal_enabled=False,  # the database is the log
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._shard = edge.EdgeShard.load(str(folder), config)
+        except Exception as error:  # Edge has no error class of its own
+            raise IndexUnavailableError(f"The index in {folder} is damaged: {error}") from error
+        self._shard.update(
+            edge.UpdateOperation.create_field_index(FILE, edge.PayloadSchemaType.Integer)
+        )
+
+    def add(self, points: Sequence[Point]) -> None:
+        converted = [
+            edge.Point(
+                p.id, {DENSE: p.vector.tolist(), SPARSE: _sparse(p.words)}, {FILE: _key(p.file)}
+            )
+            for p in points
+        ]
+        self._shard.update(edge.UpdateOperation.upsert_points(converted))
+
+    def remove(self, files: Sequence[str]) -> None:
+        self._shard.update(edge.UpdateOperation.delete_points_by_filter(_within(files)))
+
+    def count(self) -> int:
+        return self._shard.count(edge.CountRequest())
+
+    def by_meaning(self, vector: Vectors, files: Sequence[str], limit: int) -> Scores:
+        return self._search(edge.Query.Nearest(vector.tolist(), DENSE), _within(files), limit)
+
+    def by_words(self, words: Weights, files: Sequence[str], limit: int) -> Scores:
+        within = _within(files)
+        rarity = edge.SearchParams(idf=edge.IdfParams(corpus=within))
+        return self._search(edge.Query.Nearest(_sparse(words), SPARSE), within, limit, rarity)
+
+    def cosines(self, vector: Vectors, ids: Sequence[int]) -> Scores:
+        among = edge.Filter(must=[edge.HasIdCondition(set(ids))])
+        return self._search(edge.Query.Nearest(vector.tolist(), DENSE), among, len(ids))
+
+    def settle(self) -> None:
+        self._shard.optimize()
+        self._shard.flush()
+
+    def close(self) -> None:
+        self._shard.close()
+
+    def _search(
+        self,
+        query: edge.Query,
+        within: edge.Filter,
+        limit: int,
+        params: edge.SearchParams | None = None,
+    ) -> Scores:
+        request = edge.QueryRequest(limit, query=query, filter=within, params=params)
+        return {int(str(point.id)): point.score for point in self._shard.query(request)}
+
+
+def _sparse(words: Weights) -> edge.SparseVector:
+    return edge.SparseVector(list(words), list(words.values()))
+
+
+def _within(files: Sequence[str]) -> edge.Filter:
+    return edge.Filter(
+        must=[edge.FieldCondition(FILE, match=edge.MatchAny(list(map(_key, files))))]
+    )
+
+
+@lru_cache(maxsize=100_000)
+def _key(file: str) -> int:
+    """A filter on numbers takes half the time of one on texts."""
+    return int.from_bytes(hashlib.blake2b(file.encode(), digest_size=8).digest()) >> 1

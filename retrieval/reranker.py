@@ -1,0 +1,68 @@
+"""A cross-encoder, which reads a question and a passage together and says how well they fit."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+_RETRY_SECONDS = 300
+_TOKENS = 320
+
+logger = logging.getLogger(__name__)
+
+
+class Reranker:
+    """Making one costs nothing. Search does without it while it is missing or has no time."""
+
+    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+        self.model_name = model
+        self._model: Any = None
+        self._failed_at: float | None = None
+        self._working = threading.Lock()
+
+    def load(self) -> bool:
+        """Blocks, perhaps for a download. False if there is no model to be had."""
+        with self._working:
+            is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
+            if self._model is None and is_due:
+                try:
+                    self._model = _load(self.model_name)
+                except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
+                    logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
+                    self._failed_at = time.monotonic()
+        return self._model is not None
+
+    def scores(self, question: str, passages: Sequence[str], seconds: float) -> list[float]:
+        """Log-odds that each answers the question, for as many of the first as there is time."""
+        deadline = time.monotonic() + seconds
+        if self._model is None or not self._working.acquire(timeout=seconds):
+            return []
+        try:
+            scores: list[float] = []
+            for passage in passages:  # singly: on one thread a batch only adds padding
+                if time.monotonic() > deadline:
+                    break
+                pair = [(question, passage)]
+                scores.append(float(self._model.predict(pair, show_progress_bar=False)[0]))
+            return scores
+        finally:
+            self._working.release()
+
+
+def _load(name: str) -> Any:
+    import torch
+    from huggingface_hub import try_to_load_from_cache
+    from sentence_transformers import CrossEncoder
+
+    options = {"device": "cpu", "max_length": _TOKENS, "activation_fn": torch.nn.Identity()}
+    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "model.safetensors")
+    if isinstance(cached, str):
+        try:
+            return CrossEncoder(str(Path(cached).parent), local_files_only=True, **options)
+        except (OSError, ValueError, TypeError) as error:
+            logger.info("The cached copy of %s is not whole: %s", name, error)
+    return CrossEncoder(name, **options)

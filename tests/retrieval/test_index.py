@@ -1,0 +1,101 @@
+"""One contract for each form of the index.
+
+The server's form runs on qdrant-client's in-process stand-in, and on a real server too if
+QDRANT_TEST_URL gives one.
+"""
+
+import os
+import socket
+from concurrent.futures import Future
+from uuid import uuid4
+
+import numpy as np
+import pytest
+from qdrant_client import QdrantClient
+
+from retrieval import bm25, ranking
+from retrieval.index import IndexUnavailableError, Point, server
+from retrieval.index.embedded import EmbeddedIndex
+
+URL = os.environ.get("QDRANT_TEST_URL")
+NORTH, EAST, UP = np.eye(3, dtype=np.float32)
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (Qdrant|mode):UserWarning")
+
+
+def point(key, file, vector, text):
+    return Point(key, file, vector, bm25.of_passage(text))
+
+
+@pytest.fixture(params=["embedded", "client", *(["server"] if URL else [])])
+def index(request, tmp_path):
+    client, name = None, f"test-{uuid4().hex}"
+    if request.param == "embedded":
+        opened = EmbeddedIndex(tmp_path, 3)
+    else:
+        client = (
+            server.connect(URL, None) if request.param == "server" else QdrantClient(":memory:")
+        )
+        opened = server.ServerIndex(client, name, 3)
+    opened.add(
+        [
+            point(1, "a", NORTH, "The pump is red."),
+            point(2, "a", EAST, "The pump needs a gasket."),
+            point(3, "b", UP, "A secret gasket."),
+        ]
+    )
+    yield opened
+    if client:
+        server.drop(client, name)
+    opened.close()
+
+
+def test_a_search_sees_only_the_files_that_it_is_given(index):
+    assert index.by_meaning(NORTH, ["a"], 5) == pytest.approx({1: 1, 2: 0})
+    assert list(index.by_meaning(UP, ["a", "b"], 1)) == [3]
+    assert list(index.by_words(bm25.of_question("secret gaskets"), ["a"], 5)) == [2]
+    assert index.by_meaning(NORTH, ["c"], 5) == index.by_meaning(NORTH, [], 5) == {}
+
+
+def test_a_rare_word_counts_more_and_other_files_do_not_change_that(index):
+    words = bm25.of_question("red pump")
+    before = index.by_words(words, ["a"], 5)
+    assert before[1] > 2 * before[2]
+    index.add([point(key, "b", UP, "red") for key in range(10, 30)])
+    assert index.by_words(words, ["a"], 5) == pytest.approx(before)
+
+
+def test_adding_twice_adds_once_and_removing_takes_a_whole_file(index):
+    index.add([point(1, "a", NORTH, "The pump is red."), point(4, "b", UP, "")])
+    assert index.count() == 4
+    index.remove(["a"])
+    index.settle()
+    assert index.count() == 2
+    assert index.by_words(bm25.of_question("pump"), ["a", "b"], 5) == {}
+    assert index.cosines(UP, [1, 3]) == pytest.approx({3: 1})
+
+
+def test_a_passage_that_both_searches_like_comes_first(index):
+    vector = Future()
+    vector.set_result(np.array([[0.7, 0.6, 0.1]], np.float32))
+    matches = ranking.fused(index, bm25.of_question("gasket"), vector, ["a", "b"])
+    assert [match.id for match in matches] == [2, 3, 1]
+
+
+def test_the_embedded_index_keeps_what_was_settled(tmp_path):
+    first = EmbeddedIndex(tmp_path, 3)
+    first.add([point(1, "a", NORTH, "pump")])
+    first.settle()
+    first.close()
+    again = EmbeddedIndex(tmp_path, 3)
+    assert list(again.by_words(bm25.of_question("pump"), ["a"], 5)) == [1]
+    again.close()
+
+
+def test_a_server_that_is_down_is_named_as_the_cause():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        client = server.connect(f"http://127.0.0.1:{deaf.getsockname()[1]}", None)
+        with pytest.raises(IndexUnavailableError, match="Qdrant server"):
+            server.ServerIndex(client, "any", 3)
+        client.close()

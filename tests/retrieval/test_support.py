@@ -1,0 +1,33 @@
+import pytest
+
+from retrieval.support import supporting
+
+PASSAGES = [
+    "The Lisbon office opened in 2019. Its rent is €1,250.00 a month, and Marta Reis runs it.",
+    "The Oslo office opened in 2021. It has a sauna.",
+    "Parking is free for all staff.",
+]
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "cited"),
+    [
+        ("When did the Oslo office open?", "According to the document, it opened in 2021.", [1]),
+        ("When did the Oslo office open?", "2021", [1]),
+        ("What is the rent?", "The rent is 1250 a month.", [0]),
+        ("Tell me all.", "1. Oslo has a sauna.\n2. Parking is free.", [1, 2]),
+        ("When did the Oslo office open?", "The Oslo office opened in 2020.", []),
+        ("When did the Oslo office open?", "The Oslo office opened in 2019.", []),
+        ("Who runs the Lisbon office?", "The Lisbon office is run by John Reis.", []),
+        ("What has the Oslo office?", "The Oslo office has a bowling alley.", []),
+        ("Is parking free?", "The text does not say that parking is free.", []),
+        ("What is the capital of Norway?", "The capital of Norway is Oslo.", []),
+    ],
+)
+def test_only_a_passage_that_bears_the_reply_out_is_cited(question, reply, cited):
+    assert [support.passage for support in supporting(reply, PASSAGES, question)] == cited
+
+
+def test_the_quote_is_the_sentence_that_holds_the_answer():
+    (support,) = supporting("The Oslo office has a sauna.", PASSAGES, "What has the Oslo office?")
+    assert "It has a sauna." in [PASSAGES[1][start:end] for start, end in support.quotes]
