@@ -15,7 +15,9 @@ COMMANDS = {
     "export": "print all of a person's data as JSON",
     "import": "add the conversations of a ChatGPT, Open WebUI or Hearth export",
     "invite": "print a one-time link at which a person sets their password",
+    "reindex": "build the search index again from the database",
     "rescue": "let a locked-out admin back in",
+    "sync": "keep a knowledge base in step with a folder",
 }
 _USAGE = {
     "up": "migrate, fetch the model and start everything",

@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "chatapp.conversations",
     "chatapp.history",
     "chatapp.jobs",
+    "chatapp.knowledge",
     "chatapp.memory",
     "chatapp.monitoring",
     "chatapp.ops",
@@ -114,6 +115,7 @@ if _database["ENGINE"].endswith("sqlite3"):
     # An in-memory database locks differently.
     _database["TEST"] = {"NAME": CONFIG.data / "test.sqlite3"}
 DATABASES = {"default": _database}
+MEDIA_ROOT = CONFIG.data
 
 # Live events and jobs
 

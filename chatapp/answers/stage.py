@@ -70,9 +70,10 @@ def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
         return None
     wants_fresh = opening.filter(depth=1).exclude(id=order.reply_id).exists()
 
-    scope = scopes.scope(model.id, order.policy, order.instructions, order.settings)
+    shaping = order.policy, order.instructions, order.settings, order.materials
+    scope = scopes.scope(model.id, *shaping)
     since = timezone.now() - lifetime
-    shared = scopes.scope(_asked_for(model).id, order.policy, order.instructions, order.settings)
+    shared = scopes.scope(_asked_for(model).id, *shaping)
     answers = [] if wants_fresh else store.published(shared, since)
     answers += store.own(order.user, scope, model.id, since)
     return _Shelf(question, scope, answers, wants_fresh)

@@ -48,12 +48,12 @@ def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:
         .exclude(feedback__rating=Feedback.Rating.DOWN)
         .exclude(content="")
         .order_by("-created_at")
-        .values_list("parent__content", "content", "id", "citations", "tool_calls")
+        .values_list("parent__content", "content", "id", "tool_calls")
     )
     return [
         Answer(question, text, reply_id)
-        for question, text, reply_id, citations, tool_calls in replies[:_NEWEST]
-        if not (citations or tool_calls)
+        for question, text, reply_id, tool_calls in replies[:_NEWEST]
+        if not tool_calls
     ]
 
 

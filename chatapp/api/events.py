@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from chatapp.api.schemas import MAX_CONTENT, Message, NewMessage, Role, Sent, Summary
+from chatapp.api.schemas import MAX_CONTENT, BaseIds, Id, Message, NewMessage, Role, Sent, Summary
 from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
 
 
@@ -43,6 +43,8 @@ class Temporary(ReplySettings):
     type: Literal["temporary"]
     id: UUID
     messages: Annotated[list[TemporaryMessage], Field(min_length=1, max_length=10_000)]
+    file_ids: Annotated[list[Id], Field(max_length=100)] = []  # all of the chat's
+    vector_store_ids: BaseIds = []
 
 
 ClientMessage = Annotated[

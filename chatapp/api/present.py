@@ -1,5 +1,6 @@
 """Rows as the API shows them. A list takes the same number of queries as one row."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -7,6 +8,7 @@ from chatapp.api import schemas
 from chatapp.conversations import pages, tree
 from chatapp.conversations.models import Conversation, Feedback, Message, Share
 from chatapp.conversations.values import ReplySettings
+from chatapp.knowledge.models import Attachment, File
 from chatapp.turns.actions import Exchange
 
 PAGE = 50
@@ -32,7 +34,11 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
     """For messages of one conversation."""
     siblings = tree.siblings(rows)
     feedback = Feedback.objects.in_bulk([row.id for row in rows])
-    stored = set(schemas.Message.model_fields) - {"sibling_ids", "feedback"}
+    files = defaultdict(list)
+    attached = Attachment.objects.filter(message__in=[row.id for row in rows])
+    for attachment in attached.select_related("file").order_by("pk"):
+        files[attachment.message_id].append(stored_file(attachment.file))
+    stored = set(schemas.Message.model_fields) - {"sibling_ids", "feedback", "files"}
     return [
         schemas.Message.model_validate(
             {name: getattr(row, name) for name in stored}
@@ -40,6 +46,7 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
                 "finish_reason": row.finish_reason or None,
                 "sibling_ids": siblings.get(row.parent_id, [row.id]),
                 "feedback": feedback.get(row.id),
+                "files": files[row.id],
             },
             from_attributes=True,
         )
@@ -49,6 +56,10 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
 
 def message(row: Message) -> schemas.Message:
     return messages([row])[0]
+
+
+def stored_file(row: File) -> schemas.StoredFile:
+    return schemas.StoredFile.model_validate(row, from_attributes=True)
 
 
 def sent(exchange: Exchange) -> schemas.Sent:

@@ -21,6 +21,7 @@ from chatapp.api.routes import (
     shares,
 )
 from chatapp.history import api as history
+from chatapp.knowledge import api as knowledge
 from chatapp.memory import api as memory
 from chatapp.monitoring import api as monitoring
 from chatapp.policies import api as policies
@@ -47,5 +48,5 @@ failures.install(api)
 
 for routes in (session, account, security, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
-for routes in (history, memory, monitoring, policies, transfer):
+for routes in (history, knowledge, memory, monitoring, policies, transfer):
     api.add_router("", routes.router)

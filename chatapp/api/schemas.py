@@ -35,6 +35,8 @@ Content = Annotated[str, Field(max_length=MAX_CONTENT), Storable, AfterValidator
 Instructions = Annotated[str, Field(max_length=MAX_INSTRUCTIONS), Storable]
 Name = Annotated[str, Field(max_length=TITLE_LENGTH), Storable, AfterValidator(_one_line)]
 Secret = Annotated[str, Field(max_length=1000), Storable]
+Id = Annotated[str, Field(max_length=100)]
+BaseIds = Annotated[list[Id], Field(max_length=20)]
 Role = Literal["user", "assistant"]
 Status = Literal["queued", "streaming", "complete", "stopped", "blocked", "failed"]
 
@@ -164,6 +166,20 @@ class Feedback(Value):
     comment: Annotated[str, Field(max_length=5000), Storable] = ""
 
 
+class StoredFile(Value):
+    id: str
+    name: str
+    size: int
+    media_type: str
+    kind: Literal["document", "image", "recording"]
+    status: Literal["queued", "reading", "ready", "failed"]
+    progress: float
+    error: str
+    pages: int | None
+    details: dict[str, Any]
+    created_at: datetime
+
+
 class Message(Value):
     id: UUID
     conversation_id: UUID | None  # null in a temporary chat
@@ -171,6 +187,7 @@ class Message(Value):
     role: Role
     content: str
     status: Status
+    files: list[StoredFile]
     citations: list[Citation]
     tool_calls: list[dict[str, Any]]
     trace: Trace | None
@@ -193,8 +210,8 @@ class NewMessage(NewReply):
     parent_id: UUID | None = Field(
         None, description="Omitted: the end of the current branch. Null: a new first message."
     )
-    file_ids: list[str] = []
-    vector_store_ids: list[str] = []
+    file_ids: Annotated[list[Id], Field(max_length=20)] = []
+    vector_store_ids: BaseIds = Field([], description="They are added to the conversation's.")
 
 
 class Sent(Value):

@@ -5,14 +5,11 @@ from uuid import UUID
 from chatapp.accounts.models import User
 from chatapp.api import present, schemas
 from chatapp.database import query
-from chatapp.errors import NotFoundError
 from chatapp.turns import actions, limits
 
 
 async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:
     order = await query(actions.preview, user, conversation_id, new)
-    if new.file_ids or new.vector_store_ids:
-        raise NotFoundError(f"There is no such {'file' if new.file_ids else 'knowledge base'}.")
     await limits.check_model(order.policy, new.model)
     await limits.check_length(order, new.content)
     return await query(_store, user, conversation_id, new)
@@ -22,6 +19,13 @@ def _store(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schema
     parent_id = new.parent_id if "parent_id" in new.model_fields_set else ...
     return present.sent(
         actions.send(
-            user, conversation_id, new.content, new, message_id=new.id, parent_id=parent_id
+            user,
+            conversation_id,
+            new.content,
+            new,
+            message_id=new.id,
+            parent_id=parent_id,
+            file_ids=new.file_ids,
+            base_ids=new.vector_store_ids,
         )
     )

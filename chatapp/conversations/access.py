@@ -32,29 +32,29 @@ def shares(user: User) -> QuerySet[Share]:
 
 
 def conversation(user: User, conversation_id: UUID | str) -> Conversation:
-    return _one(conversations(user), conversation_id)
+    return one(conversations(user), conversation_id)
 
 
 def locked_conversation(user: User, conversation_id: UUID | str) -> Conversation:
     """Other writers wait until the caller's transaction ends. On SQLite they always do."""
-    return _one(conversations(user).select_for_update(), conversation_id)
+    return one(conversations(user).select_for_update(), conversation_id)
 
 
 def message_in(conversation: Conversation, message_id: UUID | str) -> Message:
     """A message of a conversation that has itself come through this door."""
-    return _one(conversation.messages.all(), message_id)
+    return one(conversation.messages.all(), message_id)
 
 
 def message(user: User, message_id: UUID | str) -> Message:
-    return _one(messages(user).select_related("conversation"), message_id)
+    return one(messages(user).select_related("conversation"), message_id)
 
 
 def project(user: User, project_id: UUID | str) -> Project:
-    return _one(projects(user), project_id)
+    return one(projects(user), project_id)
 
 
 def share(user: User, share_id: str) -> Share:
-    return _one(shares(user), share_id)
+    return one(shares(user), share_id)
 
 
 def shared_with(reader: User | None, share_id: str) -> Share:
@@ -71,7 +71,7 @@ def shared_with(reader: User | None, share_id: str) -> Share:
     return found
 
 
-def _one(visible: QuerySet[M], key: UUID | str) -> M:
+def one(visible: QuerySet[M], key: UUID | str) -> M:
     found = visible.filter(pk=storable(str(key))).first()
     if found is None:
         raise NotFoundError(f"There is no such {visible.model._meta.verbose_name}.")

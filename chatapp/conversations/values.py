@@ -44,7 +44,7 @@ class ReplySettings(Value):
 class Waiting(Value):
     """Why a live reply is not growing."""
 
-    reason: Literal["previous_reply", "loading", "queue", "reading", "recovering"]
+    reason: Literal["previous_reply", "loading", "files", "queue", "reading", "recovering"]
     position: int | None = None  # in the queue; 1 is next
     tokens_read: int | None = None
     prompt_tokens: int | None = None
@@ -63,6 +63,7 @@ class Trace(Value):
     stand_in: Literal["fallback", "easy"] | None = None  # why
     stages: dict[str, float] = {}  # milliseconds
     recalled: list[str] = []
+    withheld: int = 0  # passages of files that the policy kept from the model
 
 
 class Moderation(Value):
@@ -78,7 +79,9 @@ class Moderation(Value):
 
 
 class Citation(Value):
-    file_id: str
-    filename: str
+    file_id: str  # empty for a web page
+    filename: str  # or the page's title
     page: int | None
     text: str
+    quotes: list[str] = []  # the sentences of `text` that support the reply
+    url: str | None = None

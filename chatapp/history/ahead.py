@@ -16,7 +16,7 @@ from chatapp.history import compactions, summaries, tokens, warming, window
 from chatapp.history.archive import archive_through
 from chatapp.history.budget import Budget
 from chatapp.history.models import Compaction, Summary
-from chatapp.history.rendering import has_memories, render
+from chatapp.history.rendering import has_deletables, render
 from chatapp.history.window import Window
 from chatapp.text import storable
 from chatapp.turns.engine import IDLE_PRIORITY
@@ -149,7 +149,7 @@ async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut:
     compaction = await query(compactions.draft, state.window, cut.through_id, cut.depth, budget)
     compacted = state.window.after(compaction)
     messages = render(compacted, state.instructions, budget)
-    prompt = Prompt(messages, tokens=0, has_memories=has_memories(compacted, budget))
+    prompt = Prompt(messages, tokens=0, has_deletables=has_deletables(compacted, budget))
     try:
         async with asyncio.timeout(_WARMING_SECONDS):
             await warming.warm(client, state.conversation.owner, model, prompt)

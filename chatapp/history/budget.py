@@ -40,6 +40,11 @@ class Budget:
         return min(self.context // 12, 1000)
 
     @property
+    def material(self) -> int:
+        """Files and passages with one message."""
+        return min(self.context // 3, 3000)
+
+    @property
     def memories(self) -> int:
         return min(self.context // 8, 2000)
 

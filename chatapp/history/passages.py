@@ -32,7 +32,11 @@ def spoken(message: Message) -> str:
     """What later prompts may see of a message: no reasoning, and nothing that was blocked."""
     if message.status == Status.BLOCKED:
         return ""
-    return message.content if message.role == Role.USER else _REASONING.sub("", message.content)
+    return message.content if message.role == Role.USER else without_reasoning(message.content)
+
+
+def without_reasoning(reply: str) -> str:
+    return _REASONING.sub("", reply)
 
 
 def passages(message: Message) -> list[Passage]:

@@ -72,7 +72,7 @@ async def _read(content: str) -> Question:
         embeddings.embedder.submit([])  # loads it for later turns
     elif question.looks_back or not all(map(wording.is_general, asking)):
         try:
-            pending = asyncio.wrap_future(embeddings.embedder.submit([text]))
+            pending = asyncio.wrap_future(embeddings.embedder.again(text))
             vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
             return replace(question, vector=vectors[0])
         except (TimeoutError, EmbedderUnavailableError) as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from chatapp.conversations.models import Role
-from chatapp.history import memories
+from chatapp.history import materials, memories
 from chatapp.history.budget import Budget
 from chatapp.history.passages import spoken
 from chatapp.history.window import Window
@@ -30,12 +30,15 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
     system = _paragraphs([instructions or (_ROLE if any(head) else ""), *head])
 
     prompt = [PromptMessage("system", system)] if system else []
+    shown = window.new_materials()
     for message in window.messages:
         if not (text := spoken(message)):
             continue
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
             text = _paragraphs([*beside, text])
+        if message.role == Role.USER:
+            text = _paragraphs([materials.present(shown[message.id]), text])
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             text = _paragraphs([prompt.pop().content, text])
@@ -51,7 +54,10 @@ def stand_ins(window: Window) -> list[str]:
     return [text for text in [*head, *recalled] if text]
 
 
-def has_memories(window: Window, budget: Budget) -> bool:
+def has_deletables(window: Window, budget: Budget) -> bool:
+    """Whether the prompt quotes a memory or a file."""
+    if any(row.file_id for rows in window.materials.values() for row in rows):
+        return True
     added = any(notes.added_memories for notes in window.all_notes())
     return bool(window.memories) and (added or bool(memories.standing(window, budget)))
 

@@ -13,7 +13,7 @@ from chatapp.errors import TooLongError
 from chatapp.history import compactions, jobs, memories, recall, temporary, tokens, window
 from chatapp.history.budget import Budget
 from chatapp.history.models import Notes
-from chatapp.history.rendering import has_memories, render, stand_ins
+from chatapp.history.rendering import has_deletables, render, stand_ins
 from chatapp.history.window import Window
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard, Prompt, PromptMessage, PromptRequest
@@ -71,7 +71,7 @@ async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Pro
     budget = Budget(request.model.context_length)
     messages = render(chosen, request.instructions, budget)
     length = await tokens.count(engine.client_for(request.model), request.model, messages)
-    return chosen, Prompt(messages, length, stand_ins(chosen), has_memories(chosen, budget))
+    return chosen, Prompt(messages, length, stand_ins(chosen), has_deletables(chosen, budget))
 
 
 async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window, Prompt]:

@@ -56,7 +56,7 @@ async def extend(
 ) -> list[Part]:
     async def ask(template: str, text: str) -> str:
         length = f"at most {max(budget.summary_part * 2 // 3, 5)} words"
-        return _tidy(await write(template.format(text=text, length=length), budget.summary_part))
+        return tidy(await write(template.format(text=text, length=length), budget.summary_part))
 
     extended = list(parts)
     transcript = "\n".join(filter(None, (_line(message, budget) for message in chunk)))
@@ -80,7 +80,7 @@ def _line(message: Message, budget: Budget) -> str:
     return text and f"{message.role.capitalize()}: {text}"
 
 
-def _tidy(written: str) -> str:
+def tidy(written: str) -> str:
     """One line without reasoning, and without a last sentence that the token limit cut off."""
     text = " ".join(re.sub(r"(?s)<think>.*?(</think>|\Z)", "", written).split())
     spans = sentences(text)

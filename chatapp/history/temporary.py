@@ -16,7 +16,8 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
     """The longest window that fits, or None if even the last message alone does not."""
     budget = Budget(request.model.context_length)
     for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
-        window = Window([Message(role=m.role, content=m.content) for m in request.unsaved[start:]])
+        said = [Message(role=m.role, content=m.content) for m in request.unsaved[start:]]
+        window = Window(said, materials={said[-1].id: request.materials})
         messages = render(window, request.instructions, budget)
         length = await tokens.count(engine.client_for(request.model), request.model, messages)
         if length <= room:

@@ -23,6 +23,6 @@ async def warm(client: EngineClient, user: User, model: ModelCard, prompt: Promp
         priority=IDLE_PRIORITY,
         cache_salt=user.cache_salt,
         cache_salt_from=await salt.start(client, model.id, policy.system_prompt),
-        cache_spill=not prompt.has_memories,
+        cache_spill=not prompt.has_deletables,
     )
     await client.chat(request)

@@ -1,16 +1,20 @@
 """The end of a branch that goes into the prompt as it was written, and what precedes it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Exists, OuterRef, Q
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Message, Role
+from chatapp.conversations.models import Message, Role, Status
 from chatapp.history.budget import Budget
-from chatapp.history.models import Compaction, Notes
+from chatapp.history.materials import size
+from chatapp.history.models import Compaction, Material, Notes
 from chatapp.history.tokens import about
+from chatapp.knowledge.access import files
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
 
@@ -37,6 +41,7 @@ class Window:
     compaction: Compaction | None = None
     notes: Mapping[UUID, Notes] = field(default_factory=dict)  # by message
     memories: Sequence[Memory] = ()  # all that may be used, newest first
+    materials: Mapping[UUID, Sequence[Material]] = field(default_factory=dict)  # by message
 
     @property
     def leaf(self) -> Message:
@@ -57,11 +62,24 @@ class Window:
     def all_notes(self) -> list[Notes]:
         return [self.notes[message.id] for message in self.messages if message.id in self.notes]
 
+    def new_materials(self) -> dict[UUID, list[Material]]:
+        """Each message's material, less what an earlier message here already shows."""
+        shown: set[tuple[str | None, str]] = set()
+        new = {}
+        for message in self.messages:
+            rows = self.materials.get(message.id, ()) if message.status != Status.BLOCKED else ()
+            new[message.id] = [row for row in rows if (row.file_id, row.text) not in shown]
+            shown |= {(row.file_id, row.text) for row in rows if row.file_id}
+        return new
+
     def sizes(self) -> list[int]:
         """Roughly how many tokens each message takes."""
         recalled = {notes.message_id: "\n".join(notes.recalled) for notes in self.all_notes()}
+        beside = self.new_materials()
         return [
-            about(message.content + recalled.get(message.id, "")) + _MESSAGE_FRAME
+            about(message.content + recalled.get(message.id, ""))
+            + size(beside[message.id])
+            + _MESSAGE_FRAME
             for message in self.messages
         ]
 
@@ -85,7 +103,7 @@ class Window:
 
 
 def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
-    """Four queries, however long the conversation."""
+    """Five queries, however long the conversation."""
     key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
     reach = budget.context * _CHARACTERS_PER_TOKEN
     messages = list(Message.objects.raw(_RECENT_MESSAGES, [key, reach]))
@@ -109,4 +127,14 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
 
     window = Window(messages, notes=notes, memories=for_prompts(user))
     newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
-    return window.after(newest) if newest else window
+    window = window.after(newest) if newest else window
+    return replace(window, materials=_materials(user, window.messages))
+
+
+def _materials(user: User, messages: Sequence[Message]) -> dict[UUID, list[Material]]:
+    """Those of a file that the person may no longer read are left out."""
+    readable = Q(file=None) | Exists(files(user).filter(pk=OuterRef("file")))
+    found = defaultdict(list)
+    for row in Material.objects.filter(readable, message__in=messages).order_by("pk"):
+        found[row.message_id].append(row)
+    return dict(found)

@@ -21,6 +21,7 @@ def serve(descriptor: int) -> None:
     from chatapp.asgi import application
     from chatapp.database import query
     from chatapp.jobs import runners
+    from chatapp.knowledge import indexing
     from chatapp.policies import classifiers
     from chatapp.turns import runner
 
@@ -35,6 +36,7 @@ def serve(descriptor: int) -> None:
         # Without its turns the process is useless. It exits, and the supervisor starts another.
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()
+        threading.Thread(target=indexing.keep, name="index", daemon=True).start()
         background.spawn(query(classifiers.preload))
 
     get_resolver().check()  # imports every view now, rather than during the first request

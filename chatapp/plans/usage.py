@@ -45,6 +45,12 @@ def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
     enqueue(jobs.record_usage, event, owner=user)
 
 
+@transaction.atomic
+def count_tokens(user: User, tokens: int) -> None:
+    """For what a model reads on the way to a reply, such as the parts of a large file."""
+    Meters(with_key(user, user.key_id)).count_tokens(tokens)
+
+
 def with_key(user: User, key_id: int | None) -> User:
     """The person as if they had come with that key, or with none if it has since been deleted."""
     caller = copy(user)

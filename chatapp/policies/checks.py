@@ -44,12 +44,31 @@ async def message(
 ) -> Verdict:
     """With an `asker`, the verdict is kept for them alone, as its speed would betray it."""
     recent = list(earlier[-CONTEXT_TURNS:])
-    key = hashlib.sha256(json.dumps([asker, policy.fingerprint, text, recent]).encode()).digest()
+    return await _judged(
+        policy, text, recent, asker, lambda judge: judge.check_message(text, policy.rules, recent)
+    )
+
+
+async def document(policy: Policy, text: str, *, asker: int | None = None) -> Verdict:
+    """For text that the person did not write, such as a passage or a tool's result."""
+    return await _judged(
+        policy, text, None, asker, lambda judge: judge.check_document(text, policy.rules)
+    )
+
+
+async def _judged(
+    policy: Policy,
+    text: str,
+    context: Sequence[str] | None,
+    asker: int | None,
+    check: Callable[[Moderator], Verdict],
+) -> Verdict:
+    key = hashlib.sha256(json.dumps([asker, policy.fingerprint, text, context]).encode()).digest()
     if known := _verdicts.get(key):
         return replace(known, text=known.text or text)
     try:
         moderator = await _moderator(policy)
-        verdict = await _run(lambda: moderator.check_message(text, policy.rules, recent))
+        verdict = await _run(lambda: check(moderator))
     except ClassifierError as error:
         _refuse_unless_open(policy, error)
         return await scanned(policy, text)
@@ -58,16 +77,6 @@ async def message(
         if len(_verdicts) > _REMEMBERED:
             _verdicts.popitem(last=False)
     return verdict
-
-
-async def document(policy: Policy, text: str) -> Verdict:
-    """For text that the person did not write, such as a tool's result."""
-    try:
-        moderator = await _moderator(policy)
-        return await _run(lambda: moderator.check_document(text, policy.rules))
-    except ClassifierError as error:
-        _refuse_unless_open(policy, error)
-        return await scanned(policy, text)
 
 
 async def scanned(policy: Policy, text: str) -> Verdict:

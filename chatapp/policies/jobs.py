@@ -29,4 +29,5 @@ def _delete_before(user: User, cutoff: datetime) -> None:
         with suppress(NotFoundError), transaction.atomic():
             if access.locked_conversation(user, conversation_id).updated_at < cutoff:
                 changes.delete(user, conversation_id)
+    user.files.filter(kept_until=None, created_at__lt=cutoff).update(kept_until=cutoff)
     user.cases.filter(created_at__lt=cutoff).exclude(text="", note="").update(text="", note="")

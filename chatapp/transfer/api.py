@@ -68,8 +68,7 @@ def get_import(request: SignedIn, import_id: UUID) -> Import:
 def export_account(request: SignedIn, format: Format = "json") -> StreamingHttpResponse:
     user, stem = request.auth, f"hearth-{timezone.now():%Y-%m-%d}"
     if format == "markdown":
-        conversations = access.conversations(user)
-        return download(stem, "zip", lambda file: markdown.write_archive(conversations, file))
+        return download(stem, "zip", lambda file: markdown.write_archive(user, file))
     return download(stem, "json", lambda file: file.writelines(exporting.export_account(user)))
 
 

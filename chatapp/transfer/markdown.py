@@ -2,11 +2,13 @@
 
 import re
 import zipfile
-from collections.abc import Iterable
 from typing import IO
 
+from chatapp.accounts.models import User
+from chatapp.conversations import access
 from chatapp.conversations.models import Conversation, Role
 from chatapp.conversations.tree import branch
+from chatapp.knowledge.exporting import add_files
 
 _UNTITLED = "Untitled"
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&]")
@@ -25,9 +27,11 @@ def as_markdown(conversation: Conversation) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def write_archive(conversations: Iterable[Conversation], target: IO[bytes]) -> None:
+def write_archive(user: User, target: IO[bytes]) -> None:
+    """With the files that the person uploaded."""
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-        for conversation in conversations:
+        add_files(user, archive)
+        for conversation in access.conversations(user):
             name = f"{file_stem(conversation)}-{conversation.id.hex[:8]}.md"
             archive.writestr(name, as_markdown(conversation))
 

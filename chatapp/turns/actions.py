@@ -1,5 +1,6 @@
 """What a person does to start and end turns. The socket and the REST routes both come here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import EllipsisType
 from uuid import UUID, uuid4
@@ -14,6 +15,7 @@ from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
 from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.errors import ConflictError, InvalidError
+from chatapp.knowledge import attaching
 from chatapp.plans import stage as plans
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
@@ -43,6 +45,8 @@ def send(
     *,
     message_id: UUID | None = None,
     parent_id: UUID | EllipsisType | None = ...,
+    file_ids: Sequence[str] = (),
+    base_ids: Sequence[str] = (),
 ) -> Exchange:
     """Store a message and queue its reply. The same `message_id` again gives the same pair.
 
@@ -68,6 +72,7 @@ def send(
             content=scanned.text,
             moderation=redaction.stored() if redaction else None,
         )
+        attaching.to_message(user, message, file_ids, base_ids)
         Unchecked.objects.create(message=message, conversation=conversation)
         conversation.title = conversation.title or titles.from_first_words(message.content)
         conversation.archived = False

@@ -50,8 +50,8 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
         max_tokens = max(min(order.settings.max_tokens - used, room), 0)
     draft.note(prompt_tokens=prompt.tokens, recalled=list(prompt.recalled))
     begun = [PromptMessage("assistant", reread)] if raw else []
-    # A temporary chat, or a memory that is later deleted, must leave nothing on the engine's disk.
-    may_spill = not (order.is_temporary or prompt.has_memories)
+    # A temporary chat, or a memory or file that is later deleted, must leave nothing on disk.
+    may_spill = not (order.is_temporary or prompt.has_deletables)
     return Context(tokens.on_the_wire([*prompt.messages, *begun]), written, max_tokens, may_spill)
 
 

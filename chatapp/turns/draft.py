@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatapp.conversations.models import LIVE, Status
-from chatapp.conversations.values import Moderation, Trace, Waiting
+from chatapp.conversations.values import Citation, Moderation, Trace, Waiting
+from chatapp.history.models import Material
 from chatapp.turns.prompt import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
@@ -26,6 +27,7 @@ class Progress:
     finish_reason: str = ""
     error: str = ""
     moderation: Moderation | None = None
+    citations: Sequence[Citation] = ()
 
     @property
     def has_ended(self) -> bool:
@@ -37,6 +39,7 @@ class Draft:
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
+        self.sources: list[Material] = []  # what the reply may cite
         self._changed = asyncio.Event()
 
     def update(self, **changes: Any) -> None:

@@ -14,6 +14,7 @@ from chatapp import live
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import stage as history
+from chatapp.knowledge import citations
 from chatapp.policies.access import for_user
 from chatapp.text import utf16_length
 from chatapp.turns import titles
@@ -122,6 +123,7 @@ def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
     if progress.has_ended:
         columns |= {"finish_reason": progress.finish_reason, "error": progress.error}
         columns["moderation"] = progress.moderation.stored() if progress.moderation else None
+        columns["citations"] = citations.stored(progress.citations)
     return columns
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
+from chatapp.history.models import Material
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
@@ -38,10 +39,17 @@ class Order:
     limits: Limits = field(default_factory=Limits)
     priority: int = 0  # in the engine's queue; lower goes first
     is_regenerated: bool = False
+    file_ids: Sequence[str] = ()  # a temporary chat's files
+    base_ids: Sequence[str] = ()  # and its knowledge bases
+    materials: Sequence[Material] = ()  # what goes with the message, once it is gathered
 
     @property
     def is_temporary(self) -> bool:
         return self.leaf is None
+
+    @property
+    def question(self) -> str:
+        return self.leaf.content if self.leaf else self.unsaved[-1].content
 
     @property
     def opening(self) -> str | None:
@@ -59,7 +67,14 @@ class Order:
         # The reserve ignores `max_tokens`, or changing that would move the window of history.
         reserve = min(model.context_length // 4, _MAX_RESERVE)
         return PromptRequest(
-            self.user, model, self.system_text, reserve, self.leaf, self.unsaved, warming
+            self.user,
+            model,
+            self.system_text,
+            reserve,
+            self.leaf,
+            self.unsaved,
+            warming,
+            self.materials,
         )
 
 

@@ -1,5 +1,6 @@
 """Stage: decide what of the model's output the person sees, and end the reply."""
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -8,6 +9,7 @@ from chatapp.conversations.models import Status
 from chatapp.conversations.values import Moderation
 from chatapp.database import query
 from chatapp.errors import UnavailableError
+from chatapp.knowledge.citations import cite
 from chatapp.policies import cases, stored
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Case
@@ -38,7 +40,18 @@ async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> No
     else:
         text = _opened(passed, draft.progress.text)
         finish_reason = draft.progress.finish_reason or "stop"
-        draft.end(Status.COMPLETE, finish_reason=finish_reason, text=text, moderation=notice)
+        cited = (
+            await asyncio.to_thread(cite, text, draft.sources, order.question)
+            if draft.sources
+            else []
+        )
+        draft.end(
+            Status.COMPLETE,
+            finish_reason=finish_reason,
+            text=text,
+            moderation=notice,
+            citations=cited,
+        )
 
 
 async def review_unfinished(order: Order, raw: str) -> None:

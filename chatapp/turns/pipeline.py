@@ -8,6 +8,7 @@ from chatapp.answers import stage as answers
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.errors import QuotaError, RefusalError
+from chatapp.knowledge import stage as knowledge
 from chatapp.plans import stage as plans
 from chatapp.turns import context, generation, output, readiness, screening
 from chatapp.turns.draft import Draft
@@ -25,6 +26,7 @@ async def take_turn(asked: Order, draft: Draft) -> None:
     if (order := await screening.screen(asked, draft)) is None:
         return
     model = await readiness.wait_for_model(order, draft)
+    order = await knowledge.gather(order, model, draft)
     if cached := await answers.look_up(order, model, draft):
         await output.release(order, cached, draft)
     while not draft.progress.has_ended:

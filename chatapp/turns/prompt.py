@@ -6,6 +6,7 @@ from typing import Literal
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
+from chatapp.history.models import Material
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class PromptRequest:
     leaf: Message | None = None  # the prompt's last message; None in a temporary chat
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages
     warming: bool = False  # only to fill the cache: `leaf` is the last reply
+    materials: Sequence[Material] = ()  # for a temporary chat's last message
 
 
 @dataclass(frozen=True)
@@ -56,4 +58,4 @@ class Prompt:
     messages: Sequence[PromptMessage]
     tokens: int
     recalled: Sequence[str] = ()  # what stands in for older history
-    has_memories: bool = False  # they can be deleted, so its cache must not spill to disk
+    has_deletables: bool = False  # it quotes memories or files, so its cache must not spill to disk

@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from chatapp.v1 import completions, embeddings, endpoint, listing, moderations
+from chatapp.v1 import completions, embeddings, endpoint, listing, moderations, resources
 from chatapp.v1.reference import views as reference
 
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     path("v1/moderations", moderations.create),
     path("v1/models", listing.list_models),
     path("v1/models/<path:name>", listing.get_model),
+    *resources.urls(),
     path("v1/openapi.json", reference.openapi),
     re_path(r"^v1/docs(?:/(?P<name>[\w.-]+))?$", reference.page),
     re_path(r"^v1(?:/|$)", endpoint.not_found),

@@ -12,6 +12,7 @@ from chatapp.api.events import DeltaEvent, MessageEvent, ServerEvent, Temporary,
 from chatapp.conversations.models import Status
 from chatapp.database import query
 from chatapp.errors import InvalidError
+from chatapp.knowledge import attaching
 from chatapp.plans import stage as plans
 from chatapp.policies import cooldowns
 from chatapp.policies.access import require
@@ -55,6 +56,9 @@ class TemporaryReply:
         await query(cooldowns.refuse_during, self._user)
         await limits.check_model(order.policy, self._request.model)
         await limits.check_length(order, self._messages[-1].content)
+        file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
+        await query(attaching.check, self._user, file_ids, base_ids)
+        order = replace(order, file_ids=file_ids, base_ids=base_ids)
         await query(plans.admit, self._user, order.reply_id)
         return replace(order, unsaved=self._messages, raw_start=len(self._draft.progress.raw))
 
@@ -67,7 +71,8 @@ class TemporaryReply:
                 "role": "assistant",
                 "content": progress.text,
                 "status": progress.status.value,
-                "citations": [],
+                "files": [],
+                "citations": progress.citations,
                 "tool_calls": [],
                 "trace": progress.trace,
                 "model": progress.model.id if progress.model else "",

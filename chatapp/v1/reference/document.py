@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 from chatapp.v1.chunks import Json
 from chatapp.v1.embeddings import EmbeddingRequest
 from chatapp.v1.moderations import ModerationRequest
-from chatapp.v1.reference import answers
+from chatapp.v1.reference import answers, stored
 from inference.protocol import ChatRequest, CompletionRequest
 
 _INTRODUCTION = """\
@@ -96,6 +96,7 @@ _ROUTES = (
 def document() -> Json:
     kinds: list[type[BaseModel]] = [answers.Error, *(route.answer for route in _ROUTES)]
     kinds += [route.body for route in _ROUTES if route.body]
+    kinds += stored.bodies()
     _, definitions = models_json_schema(
         [(kind, "validation") for kind in kinds],
         ref_template="#/components/schemas/{model}",
@@ -109,7 +110,7 @@ def document() -> Json:
         "info": {"title": "Hearth API", "version": "1", "description": _INTRODUCTION},
         "servers": [{"url": f"{settings.CONFIG.base_path}/v1"}],
         "security": [{"key": []}],
-        "paths": {route.path: _operations(route) for route in _ROUTES},
+        "paths": {route.path: _operations(route) for route in _ROUTES} | stored.paths(),
         "components": {
             "schemas": schemas,
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},

@@ -97,6 +97,12 @@ export interface paths {
         };
         get: operations["export_conversation"];
     };
+    "/api/conversations/{conversation_id}/knowledge-bases": {
+        parameters: {
+        };
+        get: operations["get_conversation_bases"];
+        put: operations["choose_conversation_bases"];
+    };
     "/api/conversations/{conversation_id}/messages": {
         parameters: {
         };
@@ -117,6 +123,27 @@ export interface paths {
         };
         get: operations["export_account"];
     };
+    "/api/files": {
+        parameters: {
+        };
+        post: operations["upload_file"];
+    };
+    "/api/files/{file_id}": {
+        parameters: {
+        };
+        get: operations["get_file"];
+        delete: operations["delete_file"];
+    };
+    "/api/files/{file_id}/content": {
+        parameters: {
+        };
+        get: operations["open_file"];
+    };
+    "/api/files/{file_id}/retry": {
+        parameters: {
+        };
+        post: operations["retry_file"];
+    };
     "/api/imports": {
         parameters: {
         };
@@ -127,6 +154,35 @@ export interface paths {
         parameters: {
         };
         get: operations["get_import"];
+    };
+    "/api/knowledge-bases": {
+        parameters: {
+        };
+        get: operations["list_knowledge_bases"];
+        post: operations["create_knowledge_base"];
+    };
+    "/api/knowledge-bases/{base_id}": {
+        parameters: {
+        };
+        get: operations["get_knowledge_base"];
+        delete: operations["delete_knowledge_base"];
+        patch: operations["change_knowledge_base"];
+    };
+    "/api/knowledge-bases/{base_id}/files": {
+        parameters: {
+        };
+        get: operations["list_knowledge_files"];
+        post: operations["upload_knowledge_file"];
+    };
+    "/api/knowledge-bases/{base_id}/files/{file_id}": {
+        parameters: {
+        };
+        delete: operations["remove_knowledge_file"];
+    };
+    "/api/knowledge-bases/{base_id}/search": {
+        parameters: {
+        };
+        post: operations["search_knowledge_base"];
     };
     "/api/links/inspect": {
         parameters: {
@@ -212,6 +268,12 @@ export interface paths {
         delete: operations["delete_project"];
         patch: operations["change_project"];
     };
+    "/api/projects/{project_id}/knowledge-bases": {
+        parameters: {
+        };
+        get: operations["get_project_bases"];
+        put: operations["choose_project_bases"];
+    };
     "/api/search": {
         parameters: {
         };
@@ -260,7 +322,9 @@ export interface components {
             file_id: string;
             filename: string;
             page: number | null;
+            quotes: string[];
             text: string;
+            url: string | null;
         };
         ClientMessage: components["schemas"]["Watch"] | components["schemas"]["Unwatch"] | components["schemas"]["Stop"] | components["schemas"]["Ping"] | components["schemas"]["Send"] | components["schemas"]["Temporary"];
         Code: {
@@ -347,6 +411,14 @@ export interface components {
             comment: string;
             rating: "up" | "down";
         };
+        FileList: {
+            items: components["schemas"]["StoredFile"][];
+            next: string | null;
+        };
+        Group: {
+            id: number;
+            name: string;
+        };
         Import: {
             created_at: string;
             damaged: number;
@@ -383,6 +455,31 @@ export interface components {
         };
         KeyName: {
             name: string;
+        };
+        KnowledgeBase: {
+            can_edit: boolean;
+            created_at: string;
+            description: string;
+            failed_count: number;
+            file_count: number;
+            group_ids: number[];
+            id: string;
+            name: string;
+            owner: string;
+            reading_count: number;
+            size: number;
+        };
+        KnowledgeBaseChoice: {
+            ids: string[];
+        };
+        KnowledgeBaseList: {
+            groups: components["schemas"]["Group"][];
+            items: components["schemas"]["KnowledgeBase"][];
+        };
+        KnowledgeBasePatch: {
+            description?: string | null;
+            group_ids?: number[] | null;
+            name?: string | null;
         };
         Link: {
             username: string | null;
@@ -428,6 +525,7 @@ export interface components {
             created_at: string;
             error: string;
             feedback: components["schemas"]["Feedback"] | null;
+            files: components["schemas"]["StoredFile"][];
             finish_reason: ("stop" | "length") | null;
             id: string;
             model: string;
@@ -480,6 +578,11 @@ export interface components {
             last_used_at: string | null;
             name: string;
         };
+        NewKnowledgeBase: {
+            description?: string;
+            group_ids?: number[];
+            name: string;
+        };
         NewMessage: {
             content: string;
             file_ids?: string[];
@@ -508,6 +611,20 @@ export interface components {
         PageQuery: {
             before?: string | null;
             limit?: number;
+        };
+        Passage: {
+            file_id: string;
+            filename: string;
+            heading: string;
+            page: number | null;
+            score: number;
+            text: string;
+        };
+        PassageList: {
+            items: components["schemas"]["Passage"][];
+        };
+        PassageQuery: {
+            query: string;
         };
         PasswordChange: {
             current_password: string;
@@ -652,6 +769,21 @@ export interface components {
             message_id: string;
             type: "stop";
         };
+        StoredFile: {
+            created_at: string;
+            details: {
+                [key: string]: unknown;
+            };
+            error: string;
+            id: string;
+            kind: "document" | "image" | "recording";
+            media_type: string;
+            name: string;
+            pages: number | null;
+            progress: number;
+            size: number;
+            status: "queued" | "reading" | "ready" | "failed";
+        };
         Summary: {
             archived: boolean;
             created_at: string;
@@ -662,6 +794,7 @@ export interface components {
             updated_at: string;
         };
         Temporary: {
+            file_ids?: string[];
             id: string;
             max_tokens?: number | null;
             messages: components["schemas"]["TemporaryMessage"][];
@@ -669,6 +802,7 @@ export interface components {
             temperature?: number | null;
             top_p?: number | null;
             type: "temporary";
+            vector_store_ids?: string[];
         };
         TemporaryMessage: {
             content: string;
@@ -689,6 +823,7 @@ export interface components {
             };
             stand_in: ("fallback" | "easy") | null;
             tokens_per_second: number | null;
+            withheld: number;
         };
         Training: {
             enabled: boolean;
@@ -709,7 +844,7 @@ export interface components {
         Waiting: {
             position: number | null;
             prompt_tokens: number | null;
-            reason: "previous_reply" | "loading" | "queue" | "reading" | "recovering";
+            reason: "previous_reply" | "loading" | "files" | "queue" | "reading" | "recovering";
             tokens_read: number | null;
         };
         WaitingEvent: {
@@ -1176,6 +1311,45 @@ export interface operations {
             };
         };
     };
+    get_conversation_bases: {
+        parameters: {
+            path: {
+                conversation_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                };
+            };
+        };
+    };
+    choose_conversation_bases: {
+        parameters: {
+            path: {
+                conversation_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KnowledgeBaseChoice"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                };
+            };
+        };
+    };
     send_message: {
         parameters: {
             path: {
@@ -1248,6 +1422,92 @@ export interface operations {
             };
         };
     };
+    upload_file: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    file: string;
+                };
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredFile"];
+                };
+            };
+        };
+    };
+    get_file: {
+        parameters: {
+            path: {
+                file_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredFile"];
+                };
+            };
+        };
+    };
+    delete_file: {
+        parameters: {
+            path: {
+                file_id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    open_file: {
+        parameters: {
+            query?: {
+                download?: boolean;
+            };
+            path: {
+                file_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    retry_file: {
+        parameters: {
+            path: {
+                file_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredFile"];
+                };
+            };
+        };
+    };
     list_imports: {
         parameters: {
         };
@@ -1296,6 +1556,174 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Import"];
+                };
+            };
+        };
+    };
+    list_knowledge_bases: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBaseList"];
+                };
+            };
+        };
+    };
+    create_knowledge_base: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewKnowledgeBase"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBase"];
+                };
+            };
+        };
+    };
+    get_knowledge_base: {
+        parameters: {
+            path: {
+                base_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBase"];
+                };
+            };
+        };
+    };
+    delete_knowledge_base: {
+        parameters: {
+            path: {
+                base_id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    change_knowledge_base: {
+        parameters: {
+            path: {
+                base_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KnowledgeBasePatch"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBase"];
+                };
+            };
+        };
+    };
+    list_knowledge_files: {
+        parameters: {
+            query?: {
+                after?: string;
+                q?: string;
+            };
+            path: {
+                base_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileList"];
+                };
+            };
+        };
+    };
+    upload_knowledge_file: {
+        parameters: {
+            path: {
+                base_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    file: string;
+                };
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredFile"];
+                };
+            };
+        };
+    };
+    remove_knowledge_file: {
+        parameters: {
+            path: {
+                base_id: string;
+                file_id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    search_knowledge_base: {
+        parameters: {
+            path: {
+                base_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PassageQuery"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PassageList"];
                 };
             };
         };
@@ -1710,6 +2138,45 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Project"];
+                };
+            };
+        };
+    };
+    get_project_bases: {
+        parameters: {
+            path: {
+                project_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                };
+            };
+        };
+    };
+    choose_project_bases: {
+        parameters: {
+            path: {
+                project_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KnowledgeBaseChoice"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
                 };
             };
         };

@@ -27,6 +27,7 @@ function compose(role: Message["role"], parent_id: string | null, content = ""):
     role,
     content,
     status: role === "user" ? "complete" : "queued",
+    files: [],
     citations: [],
     tool_calls: [],
     trace: null,

@@ -6,6 +6,8 @@ function explain({ reason, position, tokens_read, prompt_tokens }: Waiting): str
       return "Waiting for the previous reply";
     case "loading":
       return "Loading the model";
+    case "files":
+      return "Reading your files";
     case "queue":
       return position && position > 1 ? `Number ${position} in the queue` : "Next in the queue";
     case "reading": {

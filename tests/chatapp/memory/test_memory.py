@@ -63,7 +63,7 @@ def test_a_memory_is_in_every_prompt_of_every_chat_but_a_temporary_one(chat):
     save(chat)
 
     assert all(text_of(prompt).count(FACT) == 1 for prompt in chat.chatter(12, jobs=True))
-    assert Chat(chat.user).say("Hello").has_memories
+    assert Chat(chat.user).say("Hello").has_deletables
     assert FACT not in text_of(chat.prompt(unsaved=[PromptMessage("user", "Where do I live?")]))
 
 

@@ -1,0 +1,1 @@
+"""Files, knowledge bases, and answering from them."""

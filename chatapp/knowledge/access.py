@@ -1,0 +1,86 @@
+"""The one door to files and knowledge bases. Missing and forbidden look the same."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.contrib.auth.models import Group
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from chatapp.accounts.models import User
+from chatapp.conversations import tree
+from chatapp.conversations.access import one
+from chatapp.conversations.models import Message
+from chatapp.errors import ForbiddenError
+from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
+
+
+def bases(user: User) -> QuerySet[KnowledgeBase]:
+    """Their own, and those shared with a group of theirs."""
+    shared = KnowledgeBase.objects.filter(groups__user=user).values("pk")
+    return KnowledgeBase.objects.filter(Q(owner=user) | Q(pk__in=shared))
+
+
+def files(user: User) -> QuerySet[File]:
+    """Their own, and those in a knowledge base that they may read."""
+    entered = Entry.objects.filter(file=OuterRef("pk"), base__in=bases(user))
+    return File.objects.filter(Q(owner=user) | Exists(entered))
+
+
+def groups(user: User) -> QuerySet[Group]:
+    """Those with which they may share."""
+    return (Group.objects.all() if user.is_superuser else user.groups.all()).order_by("name")
+
+
+def base(user: User, base_id: str) -> KnowledgeBase:
+    return one(bases(user), base_id)
+
+
+def file(user: User, file_id: str) -> File:
+    return one(files(user), file_id)
+
+
+def own_base(user: User, base_id: str) -> KnowledgeBase:
+    found = base(user, base_id)
+    if found.owner_id != user.pk:
+        raise ForbiddenError("Only its owner can change this knowledge base.")
+    return found
+
+
+def own_file(user: User, file_id: str) -> File:
+    found = file(user, file_id)
+    if found.owner_id != user.pk:
+        raise ForbiddenError("Only its owner can do this with a file.")
+    return found
+
+
+def attachments(user: User, leaf: Message) -> list[Attachment]:
+    """Those on the branch that ends at `leaf`, oldest first."""
+    nearby = Attachment.objects.filter(
+        message__conversation=leaf.conversation_id,
+        message__depth__lte=leaf.depth,
+        file__in=files(user),
+    )
+    rows = list(nearby.select_related("file", "message").order_by("message__depth", "pk"))
+    if not rows:
+        return []
+    on_branch = {message.id for message in tree.branch(leaf.id, from_depth=rows[0].message.depth)}
+    return [row for row in rows if row.message_id in on_branch]
+
+
+def of_chat(user: User, leaf: Message) -> list[File]:
+    return list(dict.fromkeys(row.file for row in attachments(user, leaf)))
+
+
+def bases_of_chat(user: User, conversation_id: UUID) -> list[str]:
+    """Its own and its project's."""
+    own = KnowledgeBase.objects.filter(conversations=conversation_id)
+    inherited = KnowledgeBase.objects.filter(projects__conversations=conversation_id)
+    chosen = bases(user).filter(Q(pk__in=own) | Q(pk__in=inherited))
+    return list(chosen.values_list("pk", flat=True))
+
+
+def searchable(user: User, base_ids: Iterable[str]) -> list[str]:
+    """The ids of the files in those of these knowledge bases that they may read now."""
+    readable = bases(user).filter(pk__in=list(base_ids))
+    entries = Entry.objects.filter(base__in=readable, file__status=File.Status.READY)
+    return list(entries.values_list("file", flat=True))

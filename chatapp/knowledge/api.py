@@ -1,0 +1,177 @@
+import re
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
+from django.http import StreamingHttpResponse
+from ninja import File, Router, UploadedFile
+
+from chatapp.accounts.models import User
+from chatapp.api.auth import SignedIn
+from chatapp.api.present import stored_file
+from chatapp.api.schemas import StoredFile
+from chatapp.conversations import access as chats
+from chatapp.errors import InvalidError
+from chatapp.knowledge import access, bases, files, models, schemas, search, serving
+from chatapp.text import storable
+
+router = Router(tags=["knowledge"])
+
+_PAGE = 200
+_PASSAGES = 10
+
+
+@router.post("/files", response=StoredFile)
+def upload_file(request: SignedIn, file: File[UploadedFile]) -> StoredFile:
+    return stored_file(files.store(request.auth, file.name or "", file))
+
+
+@router.get("/files/{file_id}", response=StoredFile)
+def get_file(request: SignedIn, file_id: str) -> StoredFile:
+    return stored_file(access.file(request.auth, file_id))
+
+
+@router.delete("/files/{file_id}", response={204: None})
+def delete_file(request: SignedIn, file_id: str) -> None:
+    files.delete(request.auth, file_id)
+
+
+@router.post("/files/{file_id}/retry", response=StoredFile)
+def retry_file(request: SignedIn, file_id: str) -> StoredFile:
+    return stored_file(files.retry(request.auth, file_id))
+
+
+@router.get("/files/{file_id}/content")
+def open_file(request: SignedIn, file_id: str, download: bool = False) -> StreamingHttpResponse:
+    return serving.original(access.file(request.auth, file_id), download=download)
+
+
+@router.get("/knowledge-bases", response=schemas.KnowledgeBaseList)
+def list_knowledge_bases(request: SignedIn) -> schemas.KnowledgeBaseList:
+    user = request.auth
+    return schemas.KnowledgeBaseList(
+        items=_shown(user, access.bases(user).order_by(Lower("name"), "created_at")),
+        groups=[schemas.Group(id=group.pk, name=group.name) for group in access.groups(user)],
+    )
+
+
+@router.post("/knowledge-bases", response=schemas.KnowledgeBase)
+def create_knowledge_base(
+    request: SignedIn, payload: schemas.NewKnowledgeBase
+) -> schemas.KnowledgeBase:
+    return _one(request.auth, bases.create(request.auth, **payload.model_dump()))
+
+
+@router.get("/knowledge-bases/{base_id}", response=schemas.KnowledgeBase)
+def get_knowledge_base(request: SignedIn, base_id: str) -> schemas.KnowledgeBase:
+    return _one(request.auth, access.base(request.auth, base_id))
+
+
+@router.patch("/knowledge-bases/{base_id}", response=schemas.KnowledgeBase)
+def change_knowledge_base(
+    request: SignedIn, base_id: str, payload: schemas.KnowledgeBasePatch
+) -> schemas.KnowledgeBase:
+    values = payload.model_dump(exclude_none=True)
+    return _one(request.auth, bases.change(request.auth, base_id, **values))
+
+
+@router.delete("/knowledge-bases/{base_id}", response={204: None})
+def delete_knowledge_base(request: SignedIn, base_id: str) -> None:
+    bases.delete(request.auth, base_id)
+
+
+@router.get("/knowledge-bases/{base_id}/files", response=schemas.FileList)
+def list_knowledge_files(
+    request: SignedIn,
+    base_id: str,
+    after: str = "",
+    q: str = "",
+) -> schemas.FileList:
+    held = models.File.objects.filter(entries__base=access.base(request.auth, base_id))
+    if not re.fullmatch("[0-9]{0,9}", after):
+        raise InvalidError("after: give the `next` of the page before.")
+    named = held.filter(name__icontains=storable(q[: models.NAME_LENGTH])).order_by(
+        Lower("name"), "created_at"
+    )
+    start = int(after or 0)
+    rows = list(named[start : start + _PAGE + 1])
+    following = str(start + _PAGE) if len(rows) > _PAGE else None
+    return schemas.FileList(items=list(map(stored_file, rows[:_PAGE])), next=following)
+
+
+@router.post("/knowledge-bases/{base_id}/files", response=StoredFile)
+def upload_knowledge_file(request: SignedIn, base_id: str, file: File[UploadedFile]) -> StoredFile:
+    return stored_file(bases.upload(access.own_base(request.auth, base_id), file.name or "", file))
+
+
+@router.delete("/knowledge-bases/{base_id}/files/{file_id}", response={204: None})
+def remove_knowledge_file(request: SignedIn, base_id: str, file_id: str) -> None:
+    bases.remove(access.own_base(request.auth, base_id), file_id)
+
+
+@router.post("/knowledge-bases/{base_id}/search", response=schemas.PassageList)
+def search_knowledge_base(
+    request: SignedIn, base_id: str, payload: schemas.PassageQuery
+) -> schemas.PassageList:
+    file_ids = access.searchable(request.auth, [access.base(request.auth, base_id).pk])
+    items = [
+        schemas.Passage(
+            file_id=hit.passage.file_id,
+            filename=hit.passage.file.name,
+            page=hit.passage.page,
+            heading=hit.passage.heading,
+            text=hit.passage.text,
+            score=hit.score,
+        )
+        for hit in search.ranked(payload.query, file_ids, _PASSAGES)
+    ]
+    return schemas.PassageList(items=items)
+
+
+@router.get(
+    "/conversations/{conversation_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice
+)
+def get_conversation_bases(request: SignedIn, conversation_id: UUID) -> schemas.KnowledgeBaseChoice:
+    conversation = chats.conversation(request.auth, conversation_id)
+    return schemas.KnowledgeBaseChoice(ids=bases.chosen(request.auth, conversation))
+
+
+@router.put(
+    "/conversations/{conversation_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice
+)
+def choose_conversation_bases(
+    request: SignedIn, conversation_id: UUID, payload: schemas.KnowledgeBaseChoice
+) -> schemas.KnowledgeBaseChoice:
+    bases.choose(request.auth, chats.conversation(request.auth, conversation_id), payload.ids)
+    return get_conversation_bases(request, conversation_id)
+
+
+@router.get("/projects/{project_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice)
+def get_project_bases(request: SignedIn, project_id: UUID) -> schemas.KnowledgeBaseChoice:
+    project = chats.project(request.auth, project_id)
+    return schemas.KnowledgeBaseChoice(ids=bases.chosen(request.auth, project))
+
+
+@router.put("/projects/{project_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice)
+def choose_project_bases(
+    request: SignedIn, project_id: UUID, payload: schemas.KnowledgeBaseChoice
+) -> schemas.KnowledgeBaseChoice:
+    bases.choose(request.auth, chats.project(request.auth, project_id), payload.ids)
+    return get_project_bases(request, project_id)
+
+
+def _one(user: User, base: models.KnowledgeBase) -> schemas.KnowledgeBase:
+    return _shown(user, access.bases(user).filter(pk=base.pk))[0]
+
+
+def _shown(user: User, rows: QuerySet[models.KnowledgeBase]) -> list[schemas.KnowledgeBase]:
+    def values(row: Any) -> dict[str, Any]:
+        return vars(row) | {
+            "owner": row.owner.username,
+            "can_edit": row.owner_id == user.pk,
+            "group_ids": [group.pk for group in row.groups.all()],
+        }
+
+    counted = bases.counted(rows).prefetch_related("groups")
+    return [schemas.KnowledgeBase.model_validate(values(row)) for row in counted]

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete, pre_delete
+
+
+class KnowledgeConfig(AppConfig):
+    name = "chatapp.knowledge"
+
+    def ready(self) -> None:
+        """Signals, since files also go by cascade: with an account, a chat or a knowledge base."""
+        from chatapp.knowledge import models, purging
+
+        pre_delete.connect(purging.file_deleted, models.File)
+        post_delete.connect(purging.file_released, models.Attachment)
+        post_delete.connect(purging.file_released, models.Entry)

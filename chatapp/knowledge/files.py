@@ -1,0 +1,124 @@
+"""Storing, attaching and deleting files."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+from django.core.files import File as Stream
+from django.core.files.storage import FileSystemStorage
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Message
+from chatapp.errors import ConflictError, InvalidError
+from chatapp.knowledge import access, kinds, queue
+from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
+from chatapp.plans import storage
+from chatapp.text import storable
+from retrieval.reading import LIMITS
+
+UNSENT = timedelta(days=1)  # how long an upload is kept while nothing holds it
+_BLOCK_BYTES = 1 << 20
+
+
+def store(
+    user: User,
+    name: str,
+    stream: IO[bytes],
+    *,
+    keep: timedelta | None = UNSENT,
+    purpose: str = "user_data",
+) -> File:
+    """Keep a file and queue its reading."""
+    file = File(owner=user, name=clean_name(name), purpose=purpose)
+    file.kept_until = None if keep is None else file.created_at + keep
+    with tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="upload-") as folder:
+        path = Path(folder) / "file"
+        file.sha256 = _receive(stream, path)
+        kind, media_type = kinds.identify(path, file.name)
+        cleaned = kinds.clean(kind, media_type, path)
+        file.kind, file.media_type, file.details = kind, cleaned.media_type, cleaned.details
+        file.size = path.stat().st_size
+        storage.claim(user, file.size)
+        with path.open("rb") as content:
+            file.content.save(f"users/{user.pk}/files/{file.id}", Stream(content), save=False)
+    try:
+        with transaction.atomic():
+            file.save(force_insert=True)
+            queue.advance()
+    except BaseException:
+        file.content.delete(save=False)
+        raise
+    return file
+
+
+def clean_name(name: str) -> str:
+    """One line, without the controls that could make `exe.pdf` of `fdp.exe`."""
+    line = " ".join(storable(name).split())
+    shown = "".join(c for c in line if c.isprintable() or c in "\u200c\u200d")
+    return shown[-NAME_LENGTH:] or "file"
+
+
+def _receive(stream: IO[bytes], path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("wb") as copy:
+        while block := stream.read(_BLOCK_BYTES):
+            digest.update(block)
+            copy.write(block)
+            if copy.tell() > LIMITS.file_bytes:
+                limit = LIMITS.file_bytes // 1_000_000
+                raise InvalidError(f"This file is larger than the limit of {limit:,} MB.")
+        if not copy.tell():
+            raise InvalidError("This file is empty.")
+    return digest.hexdigest()
+
+
+def refuse_failed(files: Sequence[File]) -> None:
+    for file in files:
+        if file.status == File.Status.FAILED:
+            raise InvalidError(f"“{file.name}” could not be read. {file.error}")
+
+
+def attach(message: Message, files: Sequence[File]) -> None:
+    rows = [Attachment(message=message, file=file) for file in files]
+    Attachment.objects.bulk_create(rows, ignore_conflicts=True)
+    hand_over(files)
+
+
+def hand_over(files: Sequence[File]) -> None:
+    """From now on, an upload lasts as long as what holds it."""
+    uploads = File.objects.filter(pk__in=[file.pk for file in files], kept_until__isnull=False)
+    uploads.update(kept_until=timezone.now())
+
+
+@transaction.atomic
+def retry(user: User, file_id: str) -> File:
+    file = access.own_file(user, file_id)
+    if file.status != File.Status.FAILED:
+        raise ConflictError("Only a file that could not be read can be tried again.")
+    queue.again(File.objects.filter(pk=file.pk))
+    return access.file(user, file_id)
+
+
+@transaction.atomic
+def delete(user: User, file_id: str) -> None:
+    access.own_file(user, file_id).delete()
+
+
+@contextmanager
+def on_disk(file: File) -> Iterator[Path]:
+    """The content, to read and never to change."""
+    if isinstance(file.content.storage, FileSystemStorage):
+        yield Path(file.content.path)
+        return
+    with tempfile.NamedTemporaryFile(dir=settings.CONFIG.data) as copy, file.content.open() as kept:
+        shutil.copyfileobj(kept, copy)
+        copy.flush()
+        yield Path(copy.name)

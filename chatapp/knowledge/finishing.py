@@ -1,0 +1,35 @@
+"""How a command sees its work through, whether or not `hearth up` is running beside it."""
+
+import time
+from collections.abc import Collection
+
+from tqdm import tqdm
+
+from chatapp.jobs import execution
+from chatapp.knowledge import indexing, queue
+from chatapp.knowledge.models import PENDING, File
+
+_POLL_SECONDS = 0.3
+
+
+def read_and_index(file_ids: Collection[str] | None = None) -> None:
+    """Returns once those files, or all, are read and can be searched."""
+    wanted = None if file_ids is None else set(file_ids)
+
+    def left() -> int:
+        pending = set(File.objects.filter(status__in=PENDING).values_list("pk", flat=True))
+        return len(pending if wanted is None else pending & wanted)
+
+    with tqdm(desc="Reading", total=left(), unit="file", disable=None, leave=False) as bar:
+        while count := left():
+            bar.update(bar.total - count - bar.n)
+            if job := execution.due().filter(name=queue.JOB).first():
+                execution.execute(job.pk)
+            else:
+                queue.fail_abandoned()
+                time.sleep(_POLL_SECONDS)
+    while indexing.is_behind():
+        try:
+            indexing.catch_up(patience=0)
+        except indexing.HeldElsewhereError:  # by the web process, which does it instead
+            time.sleep(_POLL_SECONDS)

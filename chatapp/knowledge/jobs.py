@@ -1,0 +1,16 @@
+from datetime import timedelta
+
+from chatapp.jobs.registry import job
+from chatapp.knowledge import purging, queue, reading
+
+
+@job(queue.JOB, max_tries=4)
+def read(file_id: str) -> None:
+    reading.read(file_id)
+    queue.advance()
+
+
+@job(purging.SWEEP, every=timedelta(minutes=5))
+def sweep() -> None:
+    purging.delete_unheld()
+    queue.fail_abandoned()

@@ -1,0 +1,33 @@
+"""Where documents, images and recordings differ. Once they are text, they are all alike."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from chatapp.knowledge.models import File
+from multimodal import ocr
+from retrieval import reading
+from retrieval.reading import Block
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    media_type: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def identify(path: Path, name: str) -> tuple[File.Kind, str]:
+    """The kind and the media type, from the content."""
+    media_type = reading.media_type(path, name)
+    return File.Kind.IMAGE if media_type.startswith("image/") else File.Kind.DOCUMENT, media_type
+
+
+def clean(kind: File.Kind, media_type: str, path: Path) -> Cleaned:
+    """Runs before an upload is stored. It may rewrite the file, or refuse it."""
+    return Cleaned(media_type)
+
+
+def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generator[Block]:
+    """The file as text, or UnreadableError. It runs in a job, and may be slow."""
+    yield from reading.read(path, name=file.name, ocr=ocr.recognise, progress=progress)

@@ -1,0 +1,159 @@
+import secrets
+
+from django.contrib.auth.models import Group
+from django.db import models
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.conversations.models import TITLE_LENGTH, Conversation, Message, Project
+
+NAME_LENGTH = 1000  # a synced file's name is its path
+
+
+def new_file_id() -> str:
+    return f"file-{secrets.token_hex(12)}"
+
+
+def new_base_id() -> str:
+    return f"vs_{secrets.token_hex(12)}"
+
+
+def new_index_name() -> str:
+    return f"hearth-{secrets.token_hex(8)}"
+
+
+class File(models.Model):
+    class Kind(models.TextChoices):
+        DOCUMENT = "document"
+        IMAGE = "image"
+        RECORDING = "recording"
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        READING = "reading"
+        READY = "ready"
+        FAILED = "failed"
+
+    id = models.CharField(primary_key=True, max_length=32, default=new_file_id)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="files")
+    name = models.CharField(max_length=NAME_LENGTH)
+    size = models.PositiveBigIntegerField()
+    sha256 = models.CharField(max_length=64, db_index=True)  # as it was uploaded
+    media_type = models.CharField(max_length=100)  # from its content
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.DOCUMENT)
+    details = models.JSONField(default=dict, blank=True)  # what its kind has to add
+    content = models.FileField(max_length=200)
+    purpose = models.CharField(max_length=32, default="user_data")  # as /v1 was told
+    created_at = models.DateTimeField(default=timezone.now)
+    # After this it lasts only while a message or a knowledge base holds it. Null: until deleted.
+    kept_until = models.DateTimeField(null=True, db_index=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    progress = models.FloatField(default=0)
+    error = models.TextField(blank=True)
+    embedder = models.CharField(max_length=500, blank=True)  # whose window its passages fit
+    is_cut = models.BooleanField(default=False)  # all of its passages are stored
+    is_indexed = models.BooleanField(default=False)
+    pages = models.PositiveIntegerField(null=True)
+    tokens = models.PositiveIntegerField(default=0)  # roughly, in a prompt
+
+    class Meta:
+        indexes = [models.Index("status", "is_indexed", name="file_state")]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status in PENDING
+
+
+PENDING = (File.Status.QUEUED, File.Status.READING)
+
+
+class Passage(models.Model):
+    """A chunk of a file, with its vector, from which the index can be built again."""
+
+    file = models.ForeignKey(File, models.CASCADE, related_name="passages", db_index=False)
+    number = models.PositiveIntegerField()
+    page = models.PositiveIntegerField(null=True)
+    heading = models.TextField(blank=True)
+    overlap = models.PositiveIntegerField(default=0)  # characters that the one before has too
+    digest = models.BigIntegerField(db_index=True)  # of what is embedded
+    text = models.TextField()
+    vector = models.BinaryField(null=True)  # float16
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint("file", "number", name="passage_stored_once")]
+
+    def __str__(self) -> str:
+        return f"passage {self.number} of {self.file_id}"
+
+    @property
+    def fresh_text(self) -> str:
+        return self.text[self.overlap :].strip("\n")
+
+
+class Attachment(models.Model):
+    message = models.ForeignKey(Message, models.CASCADE, related_name="attachments")
+    file = models.ForeignKey(File, models.CASCADE, related_name="attachments")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("message", "file", name="attached_once")]
+
+    def __str__(self) -> str:
+        return f"{self.file_id} on message {self.message_id}"
+
+
+class KnowledgeBase(models.Model):
+    id = models.CharField(primary_key=True, max_length=32, default=new_base_id)
+    owner = models.ForeignKey(User, models.CASCADE, related_name="knowledge_bases")
+    name = models.CharField(max_length=TITLE_LENGTH)
+    description = models.TextField(blank=True)
+    metadata = models.JSONField(default=dict, blank=True)  # a program's own, through /v1
+    groups = models.ManyToManyField(Group, blank=True, related_name="knowledge_bases")
+    conversations = models.ManyToManyField(Conversation, related_name="knowledge_bases")
+    projects = models.ManyToManyField(Project, related_name="knowledge_bases")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Entry(models.Model):
+    """A file's place in a knowledge base."""
+
+    base = models.ForeignKey(KnowledgeBase, models.CASCADE, related_name="entries")
+    file = models.ForeignKey(File, models.CASCADE, related_name="entries")
+    replaces = models.BooleanField(default=False)  # older files of its name, once it is read
+    is_synced = models.BooleanField(default=False)  # it goes when it leaves its folder
+    batch = models.CharField(max_length=32, blank=True)  # in which /v1 added it
+    attributes = models.JSONField(default=dict, blank=True)  # a program's own, through /v1
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("base", "file", name="entered_once")]
+
+    def __str__(self) -> str:
+        return f"{self.file_id} in {self.base_id}"
+
+
+class IndexState(models.Model):
+    """One row: which index `File.is_indexed` speaks of. A rebuilt one has a new name."""
+
+    name = models.CharField(max_length=32, default=new_index_name)
+    embedder = models.CharField(max_length=500)
+    retired = models.JSONField(default=list)  # earlier names, whose collections are to be dropped
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Removal(models.Model):
+    """A deleted file whose vectors may still be in the index, where no search can reach them."""
+
+    file_id = models.CharField(primary_key=True, max_length=32)
+
+    def __str__(self) -> str:
+        return f"removal of {self.file_id}"

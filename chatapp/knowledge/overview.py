@@ -1,0 +1,119 @@
+"""A large file as a whole: the model reads it part by part, and the reply is made of its notes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from chatapp.conversations.values import Waiting
+from chatapp.database import query
+from chatapp.history import materials
+from chatapp.history.models import Material
+from chatapp.history.summaries import tidy
+from chatapp.history.tokens import about
+from chatapp.knowledge import embedding
+from chatapp.knowledge.models import File, Passage
+from chatapp.plans import usage
+from chatapp.policies import checks
+from chatapp.text import storable
+from chatapp.turns import engine, readiness
+from chatapp.turns.draft import Draft
+from chatapp.turns.order import Order
+from chatapp.turns.prompt import ModelCard
+from inference.protocol import ChatRequest, Message
+
+KIND = "summary"
+_MOST_PARTS = 16
+_PART_TOKENS = 2000
+_NOTE_TOKENS = 110
+_FRAME_TOKENS = 25
+_TASK = "{document}\n\nSummarise the document above in three sentences. Keep its names and figures."
+
+
+@dataclass(frozen=True)
+class _Part:
+    file: File
+    passages: list[Passage]
+    text: str
+
+
+async def summarise(
+    order: Order, model: ModelCard, draft: Draft, files: Sequence[File], room: int
+) -> list[Material]:
+    """A note on each part of each file, which together take at most `room` tokens."""
+    most = min(_MOST_PARTS, room // (_NOTE_TOKENS + _FRAME_TOKENS))
+    size = min(_PART_TOKENS, model.context_length // 2)
+    parts = [
+        part
+        for file in files[: max(most, 0)]
+        for part in await query(_parts, file, max(most // len(files), 1), size)
+    ]
+    await readiness.load(model, draft)
+    sizes = [about(part.text) for part in parts]
+    notes = []
+    for at, part in enumerate(parts):
+        draft.wait(Waiting(reason="reading", tokens_read=sum(sizes[:at]), prompt_tokens=sum(sizes)))
+        note = Material(kind=KIND, file=part.file, title=part.file.name)
+        note.text = await _note(order, model, part)
+        note.data = {"passages": [passage.pk for passage in part.passages]}
+        notes.append(note)
+    return notes
+
+
+def citable(rows: Sequence[Material]) -> list[Material]:
+    """A note is the model's own writing, so a reply cites the passages behind it instead."""
+    keys = [key for row in rows if row.kind == KIND for key in row.data["passages"]]
+    behind = Passage.objects.filter(pk__in=keys).select_related("file").defer("vector")
+    return [row for row in rows if row.kind != KIND] + [
+        Material(kind="passage", file=p.file, title=p.file.name, page=p.page, text=p.text)
+        for p in behind
+    ]
+
+
+def _parts(file: File, most: int, size: int) -> list[_Part]:
+    """Equal stretches, from the first passage to the last."""
+    total = file.passages.count()
+    count = min(most, math.ceil(file.tokens / (0.8 * size)), total)
+    parts = []
+    for at in range(count):
+        stretch = (total * at // count, total * (at + 1) // count - 1)
+        rows = _typical(list(file.passages.filter(number__range=stretch)), size)
+        parts.append(_Part(file, rows, "\n".join(row.fresh_text for row in rows)))
+    return parts
+
+
+def _typical(rows: list[Passage], size: int) -> list[Passage]:
+    """All of them if they fit; else, from each run of them, the one nearest the run's mean."""
+    chosen, runs = rows, len(rows)
+    while runs > 1 and (tokens := sum(about(row.fresh_text) for row in chosen)) > size:
+        runs = max(min(runs - 1, runs * size // tokens), 1)
+        vectors = embedding.vectors(rows)
+        chosen = [
+            rows[run[np.argmax(vectors[run] @ vectors[run].mean(axis=0))]]
+            for run in np.array_split(np.arange(len(rows)), runs)
+        ]
+    return chosen
+
+
+async def _note(order: Order, model: ModelCard, part: _Part) -> str:
+    verdict = await checks.scanned(order.policy, part.text)
+    if verdict.blocked:
+        return ""
+    document = materials.quoted(Material(title=part.file.name, text=verdict.text))
+    request = ChatRequest(
+        model=model.id,
+        messages=[Message(role="user", content=_TASK.format(document=document))],
+        max_tokens=_NOTE_TOKENS,
+        temperature=0,
+        repetition_penalty=1.1,
+        priority=order.priority or None,
+        cache_salt=order.user.cache_salt,
+        cache_spill=False,
+    )
+    answer = await engine.client_for(model).chat(request)
+    if counted := answer.usage:
+        await query(
+            usage.count_tokens, order.user, counted.prompt_tokens + counted.completion_tokens
+        )
+    return tidy(storable(answer.text))

@@ -1,0 +1,41 @@
+"""What else goes when a file does."""
+
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from chatapp.conversations.changes import scrub_soon
+from chatapp.conversations.models import Message
+from chatapp.history.models import Material
+from chatapp.jobs import registry
+from chatapp.knowledge.models import File, Removal
+
+SWEEP = "knowledge.sweep"
+
+
+def file_deleted(instance: File, **_: Any) -> None:
+    """Its passages, and the material stored with turns, go by cascade."""
+    asked = Material.objects.filter(file=instance).values("message")
+    for reply in Message.objects.filter(parent__in=asked).only("citations"):
+        kept = [citation for citation in reply.citations if citation["file_id"] != instance.pk]
+        Message.objects.filter(pk=reply.pk).update(citations=kept)
+    Removal.objects.get_or_create(file_id=instance.pk)
+    scrub_soon()
+    if name := instance.content.name:
+        transaction.on_commit(partial(instance.content.storage.delete, name), robust=True)
+
+
+def file_released(**_: Any) -> None:
+    sweep = registry.find(SWEEP)
+    assert sweep is not None
+    registry.enqueue(sweep, key="released")
+
+
+def delete_unheld(file_ids: list[str] | None = None) -> None:
+    """Delete the files, of these or of all, that nothing holds and that are not kept."""
+    unheld = File.objects.filter(kept_until__lte=timezone.now(), attachments=None, entries=None)
+    for file_id in list(unheld.values_list("pk", flat=True)) if file_ids is None else file_ids:
+        with transaction.atomic():
+            unheld.filter(pk=file_id).delete()

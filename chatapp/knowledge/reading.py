@@ -1,0 +1,171 @@
+"""From a stored file to passages with vectors. It needs only the database, and resumes anywhere."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from django.db import Error, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from chatapp.history.tokens import about
+from chatapp.knowledge import bases, files, kinds
+from chatapp.knowledge.embedding import embedder, packed, searched_text
+from chatapp.knowledge.models import File, Passage
+from chatapp.text import storable
+from chatapp.turns.models import Turn
+from retrieval.chunking import Chunk, chunk
+from retrieval.embedder import EmbedderUnavailableError
+from retrieval.reading import UnreadableError
+
+logger = logging.getLogger(__name__)
+
+_CUTTING_SHARE = 0.3  # of the progress bar; embedding has the rest
+_STORED_AT_ONCE = 200
+_EMBEDDED_AT_ONCE = 8
+_REPORT_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 4  # between steps, so that a server that is always busy still indexes
+
+
+class _DeletedError(Exception):
+    """The file went while it was being read."""
+
+
+def read(file_id: str) -> None:
+    file = File.objects.filter(pk=file_id, status=File.Status.READING).first()
+    if file is None:
+        return
+    try:
+        if file.embedder != embedder.model_name:
+            _start_over(file)
+        if not file.is_cut:
+            keep_passages(file, _chunks(file))
+        finish(file)
+    except _DeletedError:
+        logger.debug("%s was deleted while it was read.", file)
+    except (UnreadableError, EmbedderUnavailableError) as error:
+        _fail(file, str(error))
+    except Error:
+        raise  # the job tries again
+    except Exception:
+        logger.exception("%s could not be read.", file)
+        _fail(file, "Hearth met an error, which its log describes.")
+
+
+def keep_passages(file: File, chunks: Iterable[Chunk]) -> None:
+    """The same file always gives the same chunks, so those of an earlier try are passed over."""
+    numbered, tokens = enumerate(chunks), 0
+    while batch := list(islice(numbered, _STORED_AT_ONCE)):
+        rows = [_passage(file, number, piece) for number, piece in batch]
+        tokens += sum(about(row.fresh_text) + 1 for row in rows)
+        with transaction.atomic():
+            _update(file, tokens=tokens)
+            Passage.objects.bulk_create(rows, ignore_conflicts=True)
+    _update(file, is_cut=True, pages=file.passages.aggregate(last=Max("page"))["last"])
+
+
+def finish(file: File) -> None:
+    """Embed the passages that have no vector yet, and declare the file ready."""
+    total, after = file.passages.count(), -1
+    waiting = file.passages.filter(vector=None)
+    while batch := list(waiting.filter(number__gt=after)[:_EMBEDDED_AT_ONCE]):
+        _embed(file, batch)
+        after = batch[-1].number
+        with transaction.atomic():
+            _update(file, progress=_CUTTING_SHARE + (1 - _CUTTING_SHARE) * after / total)
+            Passage.objects.bulk_update(batch, ["vector"])
+    with transaction.atomic():
+        _update(file, status=File.Status.READY, progress=1, is_indexed=False)
+        bases.retire_versions_before(file)
+
+
+@transaction.atomic
+def _start_over(file: File) -> None:
+    file.passages.all().delete()
+    _update(file, embedder=embedder.model_name, is_cut=False, tokens=0)
+
+
+def _chunks(file: File) -> Iterator[Chunk]:
+    same = File.objects.filter(
+        owner=file.owner_id, sha256=file.sha256, name=file.name, embedder=file.embedder
+    )
+    if twin := same.filter(status=File.Status.READY).first():
+        for number in range(0, twin.passages.count(), _STORED_AT_ONCE):
+            rows = twin.passages.filter(number__gte=number)[:_STORED_AT_ONCE]
+            yield from (Chunk(row.text, row.page, row.heading, row.overlap) for row in rows)
+        if same.filter(pk=twin.pk).exists():  # else it went midway, and the rest must be read
+            return
+        raise Error("The file's twin was deleted while it was copied.")
+
+    reported = time.monotonic()
+
+    def progress(fraction: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            _update(file, progress=_CUTTING_SHARE * fraction)
+            _yield_to_replies()
+            reported = time.monotonic()
+
+    window = embedder.window()
+    try:
+        with files.on_disk(file) as path, closing(kinds.blocks(file, path, progress)) as blocks:
+            yield from chunk(blocks, count=window.count, limit=window.limit)
+    except UnreadableError as error:
+        if not (error.code == "no_text" and file.kind == File.Kind.IMAGE):
+            raise
+
+
+def _passage(file: File, number: int, piece: Chunk) -> Passage:
+    text, heading = storable(piece.text), storable(piece.heading)
+    row = Passage(
+        file=file, number=number, page=piece.page, heading=heading, overlap=piece.overlap, text=text
+    )
+    digest = hashlib.blake2b(searched_text(row).encode(), digest_size=8).digest()
+    row.digest = int.from_bytes(digest, signed=True)
+    return row
+
+
+def _embed(file: File, batch: list[Passage]) -> None:
+    """Text that the owner has elsewhere, as in the file's last version, keeps its vector."""
+    embedded = Passage.objects.filter(vector__isnull=False).order_by()
+    theirs = embedded.filter(file__owner=file.owner_id, file__embedder=file.embedder)
+    new = []
+    for row in batch:
+        row.vector = theirs.filter(digest=row.digest).values_list("vector", flat=True).first()
+        new += [] if row.vector else [row]
+    if new:
+        _yield_to_replies()
+        for row, vector in zip(new, embedder.embed(list(map(searched_text, new))), strict=True):
+            row.vector = packed(vector)
+
+
+def _yield_to_replies() -> None:
+    """Wait while the engine works for someone, but not for a reply that waits for files."""
+    under_way = Turn.objects.filter(lease__isnull=False, due_at__gt=timezone.now())
+    deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS
+    while time.monotonic() < deadline:
+        waits = [
+            wait and wait["reason"] for wait in under_way.values_list("reply__waiting", flat=True)
+        ]
+        if not waits or "files" in waits:
+            return
+        time.sleep(0.1)
+
+
+def _update(file: File, **values: Any) -> None:
+    if not File.objects.filter(pk=file.pk, status=File.Status.READING).update(**values):
+        raise _DeletedError
+    for name, value in values.items():
+        setattr(file, name, value)
+
+
+@transaction.atomic
+def _fail(file: File, cause: str) -> None:
+    file.passages.all().delete()
+    File.objects.filter(pk=file.pk).update(
+        status=File.Status.FAILED, error=storable(cause), is_cut=False
+    )

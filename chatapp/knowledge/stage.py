@@ -1,0 +1,171 @@
+"""Stage: choose what of the chat's files and knowledge bases goes with a message."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from django.db import connection
+
+from chatapp.conversations import tree
+from chatapp.conversations.models import Role, Status
+from chatapp.conversations.values import Waiting
+from chatapp.database import query
+from chatapp.history import materials
+from chatapp.history.budget import Budget
+from chatapp.history.models import Material
+from chatapp.history.tokens import about
+from chatapp.knowledge import access, embedding, files, overview, search
+from chatapp.knowledge.models import File, Passage
+from chatapp.turns.draft import Draft
+from chatapp.turns.order import Order
+from chatapp.turns.prompt import ModelCard
+from retrieval import questions
+
+PASSAGES = 3
+_POLL_SECONDS = 0.2
+_MESSAGES_OF_CONTEXT = 10
+_PASSAGE_TOKENS = 300  # at most, roughly
+_FRAME_TOKENS = 25  # of a document's marks
+
+# A search may wait for a model to load, which must not take the database's threads.
+_searching = ThreadPoolExecutor(max_workers=4, thread_name_prefix="search")
+
+
+@dataclass(frozen=True)
+class _Sources:
+    files: list[File]  # those that the person attached, oldest first
+    newest: list[File]  # those of the last message that had any
+    base_ids: Sequence[str]
+    are_new: bool = False  # that message is this one
+
+
+async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
+    """It is chosen once and stored, so another reply to the same message reads the same."""
+    sources = await query(_sources, order)
+    if not (sources.files or sources.base_ids):
+        return order
+    with draft.timing("retrieval"):
+        rows = await query(_stored, order)
+        if not rows and (order.is_temporary or not draft.progress.raw):
+            while any(file.is_pending for file in sources.files):
+                draft.wait(Waiting(reason="files"))
+                await asyncio.sleep(_POLL_SECONDS)
+                sources = await query(_sources, order)
+            draft.update(waiting=None)
+            files.refuse_failed(sources.newest if sources.are_new else [])
+            chosen = await _choose(order, model, draft, sources)
+            rows = await materials.screened(order.policy, chosen, order.user.pk)
+            draft.note(withheld=len(chosen) - len(rows))
+            if order.leaf:
+                rows = await query(materials.keep, order.leaf.id, rows)
+        draft.sources = await query(overview.citable, rows)
+    return replace(order, materials=rows)
+
+
+def _sources(order: Order) -> _Sources:
+    user, leaf = order.user, order.leaf
+    if leaf is None:
+        found = access.files(user).in_bulk(order.file_ids)
+        own = [found[key] for key in dict.fromkeys(order.file_ids) if key in found]
+        return _Sources(own, own, order.base_ids, are_new=True)
+    rows = [row for row in access.attachments(user, leaf) if row.message.role == Role.USER]
+    newest = [row.file for row in rows if row.message_id == rows[-1].message_id]
+    return _Sources(
+        list(dict.fromkeys(row.file for row in rows)),
+        newest,
+        access.bases_of_chat(user, leaf.conversation_id),
+        are_new=bool(rows) and rows[-1].message_id == leaf.id,
+    )
+
+
+def _stored(order: Order) -> list[Material]:
+    if order.leaf is None:
+        return []
+    return list(order.leaf.materials.filter(file__in=access.files(order.user)).order_by("pk"))
+
+
+async def _choose(
+    order: Order, model: ModelCard, draft: Draft, sources: _Sources
+) -> list[Material]:
+    """Small files whole; of the rest an overview, or else the passages that a search finds."""
+    ready = [file for file in sources.files if file.status == File.Status.READY and file.tokens]
+    room = _room(order, model)
+    needs_search = sources.base_ids or sum(map(_whole_size, ready)) > room
+    spare = room - min(PASSAGES * _PASSAGE_TOKENS, room // 2) if needs_search else room
+    whole: list[File] = []
+    for file in reversed(ready):
+        if _whole_size(file) <= spare:
+            whole.insert(0, file)
+            spare -= _whole_size(file)
+    room -= sum(map(_whole_size, whole))
+    rows = await query(_whole, whole)
+
+    large = [file for file in ready if file not in whole]
+    said = await query(_said, order)
+    if questions.wants_overview(said[-1]) and ready:
+        named = [file for file in ready if file.name.casefold() in said[-1].casefold()]
+        meant = [file for file in named or sources.newest if file in large]
+        return rows + await overview.summarise(order, model, draft, meant, room)
+    found = await asyncio.get_running_loop().run_in_executor(
+        _searching, _search, order, said, large, whole, sources.base_ids
+    )
+    passages: list[Material] = []
+    for row in found:
+        if len(passages) < PASSAGES and materials.size([*passages, row]) <= room:
+            passages.append(row)
+    # A small model heeds most what is nearest the question.
+    return rows + passages[::-1]
+
+
+def _room(order: Order, model: ModelCard) -> int:
+    request = order.prompt_request(model)
+    free = model.context_length - request.reply_tokens - about(order.system_text + order.question)
+    return min(Budget(model.context_length).material, free * 3 // 4)
+
+
+def _whole_size(file: File) -> int:
+    return file.tokens + _FRAME_TOKENS * (file.pages or 1)
+
+
+def _whole(small: Sequence[File]) -> list[Material]:
+    return [
+        _material("file", passage, passage.fresh_text)
+        for file in small
+        for passage in file.passages.defer("vector")
+    ]
+
+
+def _said(order: Order) -> list[str]:
+    """Read again, since moderation may have redacted it."""
+    if order.leaf is None:
+        return [message.content for message in order.unsaved if message.role == "user"]
+    recent = tree.branch(order.leaf.id, _MESSAGES_OF_CONTEXT)
+    own = [m.content for m in recent if m.role == Role.USER and m.status != Status.BLOCKED]
+    return own or [order.question]
+
+
+def _search(
+    order: Order,
+    said: Sequence[str],
+    large: Sequence[File],
+    whole: Sequence[File],
+    base_ids: Sequence[str],
+) -> list[Material]:
+    try:
+        file_ids = {*access.searchable(order.user, base_ids), *(file.pk for file in large)}
+        file_ids -= {file.pk for file in whole}
+        hits = search.relevant(questions.in_context(said), list(file_ids))
+    finally:
+        connection.close()
+    distinct = {hit.passage.text: hit.passage for hit in reversed(hits)}
+    return [
+        _material("passage", hit.passage, embedding.searched_text(hit.passage))
+        for hit in hits
+        if distinct[hit.passage.text] is hit.passage
+    ]
+
+
+def _material(kind: str, passage: Passage, text: str) -> Material:
+    file = passage.file
+    return Material(kind=kind, file=file, title=file.name, page=passage.page, text=text)

@@ -1,0 +1,53 @@
+"""The reference's entries for files and vector stores, made from their handlers."""
+
+import inspect
+import re
+
+from pydantic import BaseModel
+
+from chatapp.v1 import files
+from chatapp.v1.chunks import Json
+from chatapp.v1.resources import ROUTES, Handler, body_of
+
+_UPLOAD = {
+    "type": "object",
+    "required": ["file", "purpose"],
+    "properties": {
+        "file": {"type": "string", "format": "binary"},
+        "purpose": {"type": "string", "default": "user_data"},
+    },
+}
+
+
+def bodies() -> list[type[BaseModel]]:
+    return [kind for each in ROUTES.values() for kind in map(body_of, each.values()) if kind]
+
+
+def paths() -> Json:
+    return {
+        route: {method.lower(): _operation(route, handler) for method, handler in handlers.items()}
+        for route, handlers in ROUTES.items()
+    }
+
+
+def _operation(route: str, handler: Handler) -> Json:
+    summary, _, description = (inspect.getdoc(handler) or "").partition("\n\n")
+    operation: Json = {
+        "tags": ["Files" if route.startswith("/files") else "Vector stores"],
+        "summary": summary,
+        "description": description,
+        "parameters": [
+            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+            for name in re.findall(r"{(\w+)}", route)
+        ],
+        "responses": {
+            "200": {"description": "As in OpenAI's API."},
+            "404": {"description": "It does not exist, or you may not read it."},
+        },
+    }
+    if kind := body_of(handler):
+        schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
+        operation["requestBody"] = {"content": {"application/json": {"schema": schema}}}
+    elif handler is files.upload:
+        operation["requestBody"] = {"content": {"multipart/form-data": {"schema": _UPLOAD}}}
+    return operation

@@ -1,0 +1,60 @@
+"""Files to ask about, and the calls that put them in place."""
+
+from tests.support.scripted_engine import Reply, wait_until
+
+FILLER = [
+    "The cafeteria serves soup on weekdays, and its menu changes with the seasons.",
+    "Bicycles may be parked in the covered shed behind the main building.",
+    "Meeting rooms are booked through the calendar, at most a month ahead.",
+    "Printers on each floor need a badge, and print on both sides by default.",
+    "The choir rehearses in the atrium, and welcomes singers of any level.",
+]
+WARRANTY = "The Zorblax pump has a warranty of 37 months."
+QUESTION = "How long is the warranty of the Zorblax pump?"
+
+
+def handbook(*facts, sections=60):
+    """Too large for a prompt. The facts are spread over it, from its first section to its last."""
+    places = {round(n * (sections - 1) / max(len(facts) - 1, 1)): f for n, f in enumerate(facts)}
+    return "\n\n".join(
+        f"# Part {n}\n\n{places.get(n) or ' '.join(FILLER[(n + k) % 5] for k in range(4))}"
+        for n in range(sections)
+    )
+
+
+def send(person, name, content, base=None):
+    path = f"api/knowledge-bases/{base}/files" if base else "api/files"
+    data = content.encode() if isinstance(content, str) else content
+    return person.post(path, files={"file": (name, data)})
+
+
+def settled(person, file_id):
+    def check():
+        file = person.call("GET", f"files/{file_id}")
+        return file["status"] in ("ready", "failed") and file
+
+    return wait_until(check, "a file to be read", timeout=180, pause=0.1)
+
+
+def upload(person, name, content, base=None):
+    """Its id, once it has been read."""
+    file = settled(person, send(person, name, content, base).raise_for_status().json()["id"])
+    assert file["status"] == "ready", file
+    return file["id"]
+
+
+def new_base(person, **values):
+    return person.call("POST", "knowledge-bases", name="Manuals", **values)["id"]
+
+
+def found(person, base, query):
+    items = person.call("POST", f"knowledge-bases/{base}/search", query=query)["items"]
+    return [item["text"] for item in items]
+
+
+def answered(person, engine, chat, question, answer, **body):
+    """The reply, and the prompt that the engine was given for it."""
+    engine.script(Reply(answer))
+    reply = person.ask(chat, question, **body)
+    assert reply["status"] == "complete", reply
+    return reply, engine.turns[-1]["messages"]
