@@ -32,12 +32,10 @@ class Turn:
 class App:
     def __init__(self, process: psutil.Process, http: httpx.Client) -> None:
         self._process = process
-        self._http = http
+        self.http = http
 
     def call(self, method: str, path: str, **body: object) -> Any:
-        response = self._http.request(
-            method, f"/api/{path}", json=body if method != "GET" else None
-        )
+        response = self.http.request(method, f"/api/{path}", json=body if method != "GET" else None)
         return response.raise_for_status().json() if response.content else None
 
     def say(self, conversation: str, content: str, parent: Turn | None, max_tokens: int) -> Turn:
@@ -64,7 +62,7 @@ class App:
     def wait_until_ready(self) -> None:
         def is_ready() -> bool:
             with suppress(httpx.TransportError):
-                return self._http.get("/health").is_success
+                return self.http.get("/health").is_success
             return False
 
         self._wait(is_ready, "Hearth to start", pause=0.2)

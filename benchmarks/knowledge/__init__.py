@@ -1,0 +1,1 @@
+"""Search and answers from files. docs/knowledge.md reports the results."""
