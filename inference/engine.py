@@ -34,6 +34,7 @@ class _Ticket:
 
     def __init__(self, request: Request) -> None:
         self.request = request
+        self.lane = (request.priority > 0) + (request.priority >= IDLE_PRIORITY)
         self.remove: Callable[[], None] | None = None  # set once the engine's thread has it
 
     def cancel(self) -> None:
@@ -102,10 +103,9 @@ class Engine:
 
     def _enter(self, tickets: list[_Ticket]) -> None:
         with self._lock:
-            ahead = len(self._tickets)
-            if any(ticket.request.priority < IDLE_PRIORITY for ticket in tickets):
-                # Idle work never costs a person their place.
-                ahead = sum(held.request.priority < IDLE_PRIORITY for held in self._tickets)
+            # Idle work never costs a batch its place, nor a batch someone's only question.
+            lane = min((ticket.lane for ticket in tickets), default=0)
+            ahead = sum(held.lane <= lane for held in self._tickets)
             if ahead + len(tickets) > self._capacity:
                 raise QueueFullError(_RETRY_AFTER_SECONDS)
             self._tickets.update(tickets)

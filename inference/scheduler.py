@@ -5,6 +5,8 @@ blocks can be taken as late as they are written, and taking one never fails.
 """
 
 import bisect
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS
@@ -74,7 +76,7 @@ class Scheduler:
         running = [sequence for sequence in self.sequences if sequence.running]
         while self._spare_blocks() < 0:
             self._preempt(running.pop())
-        for sequence in eligible:
+        for sequence in self._within_shares(eligible):
             if sequence.running:
                 continue
             while len(running) >= self._max_running or not self._fits(sequence):
@@ -84,6 +86,17 @@ class Scheduler:
             sequence.running = True
             bisect.insort(running, sequence, key=lambda each: each.rank)
             self._skip_cached(sequence, restores=0)
+
+    def _within_shares(self, sequences: list[Sequence]) -> Iterator[Sequence]:
+        """One person's batch gets half of the slots. A cache salt tells whose a request is."""
+        share, held = max(self._max_running // 2, 1), Counter[str]()
+        for sequence in sequences:
+            request = sequence.request
+            if request.priority > 0 and request.cache_salt:
+                held[request.cache_salt] += 1
+                if held[request.cache_salt] > share:
+                    continue
+            yield sequence
 
     def _fits(self, sequence: Sequence) -> bool:
         shared = sequence.table.held_by_others(sequence.skippable)

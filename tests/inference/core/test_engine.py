@@ -51,12 +51,13 @@ def test_a_full_queue_refuses_until_a_place_is_free(engine, held):
     assert [last().finish_reason for last in waiting] == ["length"] * 3
 
 
-def test_idle_work_never_fills_the_queue_for_people(engine, held):
+@pytest.mark.parametrize(("filling", "urgent"), [(IDLE_PRIORITY, 5), (5, 0)])
+def test_idle_work_and_batches_never_fill_the_queue_for_others(engine, held, filling, urgent):
     for _ in range(2):
-        start(engine, Request([2], 2, priority=IDLE_PRIORITY))
+        start(engine, Request([2], 2, priority=filling))
     with pytest.raises(QueueFullError):
-        start(engine, Request([2], 2, priority=IDLE_PRIORITY))
-    last = start(engine, Request([3], 2))
+        start(engine, Request([2], 2, priority=filling))
+    last = start(engine, Request([3], 2, priority=urgent))
     held()
     assert last().finish_reason == "length"
 

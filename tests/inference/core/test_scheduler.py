@@ -237,6 +237,17 @@ def test_an_urgent_request_preempts_and_the_other_resumes_from_the_cache():
     assert simulation.computed == (5 + 2) + (40 + 9) + 8
 
 
+def test_one_persons_batch_leaves_half_of_the_slots_to_others():
+    simulation = Simulation(max_running=8)
+    batch = [simulation.add([1], 5, priority=3, cache_salt="ada") for _ in range(8)]
+    simulation.step()
+    later = [simulation.add([2], 5, priority=4, cache_salt="eve") for _ in range(3)]
+    own_chat = simulation.add([3], 5, priority=1, cache_salt="ada")
+    assert {work.sequence for work in simulation.step()} == {*batch[:4], *later, own_chat}
+    simulation.drain()
+    assert (len(simulation.finished), simulation.scheduler.preemptions) == (12, 0)
+
+
 def test_idle_work_runs_only_while_nothing_else_does():
     simulation = Simulation()
     title = simulation.add([1] * 5, 10, priority=IDLE_PRIORITY)
