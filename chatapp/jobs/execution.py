@@ -40,6 +40,8 @@ def execute(job_id: int) -> None:
         cause = "Its process died on the last try." if job_type else "No job has this name."
         logger.error("Gave up on %s. %s", job, cause)
         held.update(lease=None, due_at=None, error=cause)
+        if job_type and job_type.when_lost:
+            job_type.when_lost(**job.arguments)
         return
     try:
         with _renewing(held):

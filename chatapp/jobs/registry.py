@@ -21,6 +21,7 @@ class JobType:
     function: Callable[..., None]
     max_tries: int
     every: timedelta | None = None
+    when_lost: Callable[..., None] | None = None
 
     def __call__(self, *args: Any, **arguments: Any) -> None:
         self.function(*args, **arguments)
@@ -33,15 +34,20 @@ enqueued = threading.Event()
 
 
 def job(
-    name: str, max_tries: int = 5, *, every: timedelta | None = None
+    name: str,
+    max_tries: int = 5,
+    *,
+    every: timedelta | None = None,
+    when_lost: Callable[..., None] | None = None,
 ) -> Callable[[Callable[..., None]], JobType]:
     """Declare a job. It takes JSON keyword arguments and must be safe to run twice.
 
     With `every` it also runs by itself, with no arguments, that long after each run ends.
+    `when_lost` is given its arguments if its process died on the last try.
     """
 
     def declare(function: Callable[..., None]) -> JobType:
-        _types[name] = JobType(name, function, max_tries, every)
+        _types[name] = JobType(name, function, max_tries, every, when_lost)
         return _types[name]
 
     return declare

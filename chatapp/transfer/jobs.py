@@ -43,7 +43,18 @@ def start_import(user: User, upload: "UploadedFile[bytes]") -> Import:
     return report
 
 
-@job("transfer.import")
+def _give_up(import_id: str) -> None:
+    if report := Import.objects.filter(pk=import_id).first():
+        if not report.has_ended:
+            fail(
+                report,
+                "The server stopped each time that it read this file, and may lack the memory for "
+                "it. What was imported is kept.",
+            )
+        report.upload.unlink(missing_ok=True)
+
+
+@job("transfer.import", when_lost=_give_up)
 def import_upload(import_id: str) -> None:
     report = Import.objects.filter(pk=import_id).first()
     if report is None:

@@ -2,13 +2,17 @@ import io
 import sqlite3
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.conversations.search import search
+from chatapp.jobs import execution
+from chatapp.jobs.models import Job
 from chatapp.transfer import batches
 from chatapp.transfer.importing import run_import
+from chatapp.transfer.jobs import import_upload, start_import
 from tests.chatapp.transfer.exports import (
     as_bytes,
     bring_in,
@@ -122,3 +126,13 @@ def test_others_can_write_in_the_middle_of_an_import(commit_often, monkeypatch):
     assert progress == sorted(progress)
     assert any(0.5 < share < 1 for share in progress)
     assert report.progress == 1
+
+
+def test_an_import_whose_process_dies_on_every_try_fails_and_drops_its_file(user):
+    report = start_import(user, SimpleUploadedFile("export.json", as_bytes([chatgpt()])))
+    job = Job.objects.filter(name=import_upload.name)
+    job.update(tries=import_upload.max_tries)
+    execution.execute(job.get().pk)
+    report.refresh_from_db()
+    assert (report.status, report.upload.exists()) == ("failed", False)
+    assert "server stopped" in report.error
