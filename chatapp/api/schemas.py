@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.conversations.values import (
@@ -212,6 +212,11 @@ class NewMessage(NewReply):
     )
     file_ids: Annotated[list[Id], Field(max_length=20)] = []
     vector_store_ids: BaseIds = Field([], description="They are added to the conversation's.")
+
+    @field_validator("file_ids", "vector_store_ids", mode="before")
+    @classmethod
+    def _null_is_none(cls, ids: object) -> object:
+        return [] if ids is None else ids
 
 
 class Sent(Value):

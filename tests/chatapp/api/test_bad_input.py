@@ -26,6 +26,10 @@ def test_a_bad_message_is_refused_by_field_and_nothing_is_stored(ada, chat, body
     assert ada.thread(chat) == []
 
 
+def test_null_for_a_list_of_ids_counts_as_absent(ada, chat):
+    assert ada.ask(chat, "Hello", file_ids=None, vector_store_ids=None)["status"] == "complete"
+
+
 def test_every_kind_of_error_has_a_code_and_a_message(ada, chat):
     send = f"api/conversations/{chat}/messages"
     for response, status in [
