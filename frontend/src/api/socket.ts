@@ -12,6 +12,12 @@ export const useConnection = create<Connection>(() => "connecting");
 /** A socket that is silent for a whole beat after opening or after a ping is given up. */
 const BEAT_MS = 10_000;
 const SIGNED_OUT = 4401;
+const MAX_MESSAGE_BYTES = 8 << 20;
+
+/** The server hangs up on a larger message, and would again after each reconnection. */
+export function fitsSocket(message: ClientMessage): boolean {
+  return new Blob([JSON.stringify(message)]).size <= MAX_MESSAGE_BYTES;
+}
 
 export class Socket {
   private link?: WebSocket;

@@ -1,7 +1,7 @@
 /** Keeps the open thread and the lists in step with the server, through any loss of connection. */
 import { flushSync } from "react-dom";
 import { hasCode } from "../api/client";
-import { Socket, useConnection, type Connection } from "../api/socket";
+import { fitsSocket, Socket, useConnection, type Connection } from "../api/socket";
 import type { ClientMessage, Message, ServerEvent } from "../api/types";
 import { forget, loadLibrary, remember } from "../library/conversations";
 import { navigate } from "../shell/router";
@@ -23,6 +23,7 @@ import {
 const POLL_MS = 500;
 const PAINT_MS = 30;
 const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection blocks them.";
+const TOO_LARGE = "A temporary chat can hold 8 MB of text. Send less, or start a new chat.";
 
 export class Follower {
   private readonly socket = new Socket((event) => this.receive(event));
@@ -71,8 +72,14 @@ export class Follower {
           (message, at, all) => message.content && !isRefusal(message) && !isRefusal(all[at + 1]),
         )
         .map(({ role, content }) => ({ role, content }));
-      const sent = this.socket.send({ type: "temporary", id, messages, ...thread.settings });
-      if (sent) this.followed.set(id, { type: "stop", message_id: id });
+      const request: ClientMessage = { type: "temporary", id, messages, ...thread.settings };
+      if (fitsSocket(request)) {
+        if (this.socket.send(request)) this.followed.set(id, { type: "stop", message_id: id });
+      } else {
+        this.followed.set(id, { type: "stop", message_id: id });
+        // Not at once, since the composer has yet to clear the text that this returns to it.
+        setTimeout(() => this.failed(id, "too_long", TOO_LARGE));
+      }
     }
   }
 
