@@ -16,17 +16,19 @@ from inference.protocol import HostedModel, HostedStatus, HostPlan, HostStatus
 
 LOADING_SECONDS = 600.0
 _POLL_SECONDS = 0.25
+_MAKING_ROOM_SECONDS = 5  # a model also waits while idle ones are unloaded for it
 
 
 async def ready(model: ModelCard, on_wait: Callable[[], object] = lambda: None) -> None:
     """Return once a model can be asked, having had it loaded if need be."""
     if model.server is None or not model.server.hosted_id:
         return
-    deadline = time.monotonic() + LOADING_SECONDS
+    deadline, waited = time.monotonic() + LOADING_SECONDS, 0.0
     while (state := (await _load(model.server.hosted_id)).state) != "ready":
         if state == "failed":
             raise UnavailableError(f"{model.id} cannot be loaded. An admin can see why.")
-        if state == "waiting" and model.fallback:
+        waited += _POLL_SECONDS if state == "waiting" else 0
+        if waited > _MAKING_ROOM_SECONDS and model.fallback:
             raise OverloadedError(f"Other models hold the memory that {model.id} needs.", 5)
         if time.monotonic() > deadline:
             raise UnavailableError(f"{model.id} has not loaded yet.")

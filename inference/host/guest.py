@@ -90,7 +90,7 @@ class Guest:
                 async with self._budget.reserving(self, size):
                     self.status.state = "loading"
                     await self._serve(folder, context)
-        except (ModelError, OSError, ValueError) as error:
+        except Exception as error:  # noqa: BLE001 (else it would seem to be loading for ever)
             cause = str(error).replace(self.model.token or "\0", "[token]")
             logger.warning("%s cannot be loaded. %s", self.model.source, cause)
             self.status.state, self.status.detail = "failed", cause
