@@ -18,9 +18,11 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create(user: User, name: str = "") -> str:
+def create(user: User, name: str = "", *, ends_at_sign_in: bool = False) -> str:
     key = f"hearth-{secrets.token_urlsafe(32)}"
-    ApiKey.objects.create(user=user, name=name, digest=digest(key), hint=key[-4:])
+    ApiKey.objects.create(
+        user=user, name=name, digest=digest(key), hint=key[-4:], ends_at_sign_in=ends_at_sign_in
+    )
     return key
 
 

@@ -62,6 +62,8 @@ class ApiKey(models.Model):
     created_at = models.DateTimeField("created", default=timezone.now)
     last_used_at = models.DateTimeField("last used", null=True)  # to the hour
     revoked_at = models.DateTimeField("revoked", null=True)  # the row stays, to explain its usage
+    # An admin made it for someone else, so it must not outlast the account's being a program's.
+    ends_at_sign_in = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = "API key"

@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet
 
 from chatapp import live
 from chatapp.accounts import throttle
-from chatapp.accounts.models import SignInLink, User
+from chatapp.accounts.models import Role, SignInLink, User
 from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue
@@ -37,9 +37,10 @@ def ensure(username: str, *, admin: bool = False) -> User:
         except ValidationError as error:
             rule = "A name has 1 to 150 letters, digits or @.+-_ signs, and no spaces."
             raise InvalidError(rule) from error
+        user.save()
     if admin:
-        user.is_staff = user.is_superuser = True
-    user.save()
+        user.role = Role.ADMIN
+        user.save(update_fields=["is_staff", "is_superuser"])
     return user
 
 

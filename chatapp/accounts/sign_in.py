@@ -6,7 +6,7 @@ from django.contrib import auth
 from django.http import HttpRequest
 
 from chatapp import live
-from chatapp.accounts import people, throttle, totp
+from chatapp.accounts import keys, people, throttle, totp
 from chatapp.accounts.jobs import sweep
 from chatapp.accounts.models import User
 from chatapp.accounts.throttle import Allowance
@@ -77,6 +77,8 @@ def end(request: HttpRequest) -> None:
 def _begin(request: HttpRequest, user: User) -> User:
     previous_id = request.user.pk
     request.session.pop(_HALFWAY, None)
+    for key in keys.of(user).filter(ends_at_sign_in=True):
+        keys.revoke(key)
     auth.login(request, user)
     if previous_id:
         live.publish(previous_id, live.Hint("session"))

@@ -56,8 +56,11 @@ def address_of(request: HttpRequest) -> str:
     peer = str(request.META.get("REMOTE_ADDR", ""))
     forwarded = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()
     try:
-        if settings.CONFIG.origin and forwarded and ipaddress.ip_address(peer).is_private:
-            return str(ipaddress.ip_address(forwarded))
+        address = ipaddress.ip_address(peer)
+        if settings.CONFIG.origin and forwarded and address.is_private:
+            address = ipaddress.ip_address(forwarded)
     except ValueError:
         return peer
-    return peer
+    if isinstance(address, ipaddress.IPv6Address):  # one machine may use any address of its /64
+        return str(address.ipv4_mapped or ipaddress.IPv6Network((address, 64), strict=False))
+    return str(address)

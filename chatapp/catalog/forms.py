@@ -4,14 +4,13 @@ import asyncio
 import re
 from typing import Any
 
-import httpx
 from django import forms
 from django.db import transaction
 
 from chatapp.accounts.sealing import seal
 from chatapp.catalog.cards import secret_of
 from chatapp.catalog.models import BUILT_IN, Budget, Entry
-from chatapp.panel.forms import PageForm, secret_field
+from chatapp.panel.forms import PageForm, secret_field, web_address
 from inference.client import EngineClient, EngineError
 from inference.protocol import ModelCard
 
@@ -21,7 +20,7 @@ _HELP = {
     "name": "What people, policies and the API call it. Empty takes the name above.",
     "is_offered": "Off hides it from the picker and the API. It can still stand in for another.",
     "fallback": "Answers when this model is down or overloaded, if the person's policy allows it.",
-    "patience": "A chat that has no first word by then goes to the fallback. Empty waits.",
+    "patience": "A reply that has no first word by then goes to the fallback. Empty waits.",
     "easy": "A smaller model, for a chat that opens with a greeting or a short, plain question.",
 }
 
@@ -86,6 +85,9 @@ class _AddedForm(RoutingForm):
 
 
 class HostedForm(_AddedForm):
+    quantization = forms.ChoiceField(
+        choices=[("", "As the built-in model"), *Entry.Quantization.choices], required=False
+    )
     secret = secret_field("Hub token", "For a gated or private model. It is never shown again.")
 
     class Meta(RoutingForm.Meta):
@@ -94,7 +96,6 @@ class HostedForm(_AddedForm):
         labels = {"source": "Hub name or folder"}
         help_texts = _HELP | {
             "source": "Such as Qwen/Qwen3-0.6B, or a folder's full path on the engine's machine.",
-            "quantization": "Empty is as the built-in model.",
             "context_limit": "In tokens. Empty is the model's own, up to 8,192.",
         }
 
@@ -109,23 +110,22 @@ class HostedForm(_AddedForm):
 
 
 class ForeignForm(_AddedForm):
+    url = forms.CharField(
+        label="Address",
+        max_length=500,
+        help_text="Such as http://gpu-box:11434/v1. People's messages will be sent there.",
+    )
     secret = secret_field("API key", "If the server wants one. It is never shown again.")
 
     class Meta(RoutingForm.Meta):
         fields = ["url", "source", "name", "secret", "forget_secret", "context_limit", *_ROUTING]
         labels = {"source": "The model's name there"}
         help_texts = _HELP | {
-            "url": "Such as http://gpu-box:11434/v1. People's messages will be sent there.",
             "context_limit": "In tokens. Needed unless the server states it.",
         }
 
     def clean_url(self) -> str:
-        try:
-            url = httpx.URL(self.cleaned_data["url"])
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-            raise forms.ValidationError("Give an address that starts with http:// or https://.")
+        url = web_address(self.cleaned_data["url"])
         if url.userinfo or url.query or url.fragment:
             raise forms.ValidationError("Give the address alone. A key has its own field.")
         return str(url).rstrip("/").removesuffix("/chat/completions")

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import httpx
 from django import forms
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from unfold import widgets
 
 from chatapp.panel import audit
-from chatapp.panel.pages import ask
+from chatapp.panel.pages import ask, changes_in
 
 _UNFOLDS: dict[type, Any] = {
     forms.CheckboxInput: widgets.UnfoldBooleanSwitchWidget,
@@ -30,12 +31,11 @@ class PageForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 def edit(request: HttpRequest, form: PageForm, title: str, action: str, back: str) -> HttpResponse:
-    """Show the form, or save it and go back. The audit log gets its changed fields' labels."""
+    """Show the form, or save it and go back. The audit log gets what has changed."""
     if not form.is_valid():
         return ask(request, title, "Save", form=form, back=back)
-    changes = "; ".join(str(form[name].label) for name in form.changed_data)
     with transaction.atomic():
-        audit.record(request.user, action, form.save(), changes)
+        audit.record(request.user, action, form.save(), "; ".join(changes_in(form)))
     return HttpResponseRedirect(back)
 
 
@@ -51,3 +51,14 @@ def secret_field(label: str, help_text: str) -> forms.RegexField:
         error_messages={"invalid": "It cannot hold spaces or letters outside ASCII."},
         widget=widgets.UnfoldAdminPasswordWidget({"autocomplete": "new-password"}),
     )
+
+
+def web_address(text: str) -> httpx.URL:
+    """Django's URLField would refuse a name without a dot, as hosts on a team's network have."""
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise forms.ValidationError("Give an address that starts with http:// or https://.")
+    return url

@@ -17,9 +17,7 @@ def unfold_settings(base_path: str) -> dict[str, Any]:
     return {
         "SITE_TITLE": "Hearth",
         "SITE_HEADER": "Hearth",
-        "SITE_SUBHEADER": "Admin panel",
         "SITE_URL": lambda _: f"{base_path}/",
-        "SITE_ICON": file("logo.svg"),
         "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": file("logo.svg")}],
         "STYLES": [file("panel.css")],
         "SCRIPTS": [file("panel.js")],

@@ -1,5 +1,6 @@
 """What the apps build their pages from."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
@@ -17,6 +18,8 @@ from chatapp.panel import audit
 from chatapp.panel.site import Entry, PanelSite, Section, View
 
 site = cast(PanelSite, admin.site)
+
+_FILTERS_OWN = re.compile(r"__(id__exact|exact|isnull|gte|lt)$")  # what Django's filters append
 
 
 def page(
@@ -66,10 +69,17 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
     position = 50
     intro = ""  # a sentence above the list
     add_label = ""  # on the button, if not "Add" and the model's name
+    deletion_note = ""  # what else goes, for the page that asks
 
+    delete_confirmation_template = delete_selected_confirmation_template = "panel/delete.html"
     list_before_template = "panel/intro.html"
     list_per_page = 50
     warn_unsaved_form = True
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django lets any column be filtered on, and so a hidden one be spelled out."""
+        offered = [getattr(each, "parameter_name", each) for each in self.list_filter]
+        return _FILTERS_OWN.sub("", lookup) in offered
 
     def log_addition(self, request: HttpRequest, obj: Model, message: object) -> None:
         audit.record(request.user, f"{self.opts.model_name}.add", obj, str(message))
@@ -84,7 +94,7 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
     def construct_change_message(
         self, request: HttpRequest, form: "ModelForm[Any]", formsets: Any, add: bool = False
     ) -> str:
-        changes = [_change(form, name) for name in form.changed_data]
+        changes = changes_in(form)
         changes += [
             str(rows.model._meta.verbose_name_plural)
             for rows in formsets or ()
@@ -131,6 +141,10 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
 
+def changes_in(form: "ModelForm[Any]") -> list[str]:
+    return [_change(form, name) for name in form.changed_data]
+
+
 def _change(form: "ModelForm[Any]", name: str) -> str:
     """Numbers, switches and choices are given with their values. Free text may be a secret."""
     field, value = form[name], form.cleaned_data.get(name)
@@ -138,5 +152,6 @@ def _change(form: "ModelForm[Any]", name: str) -> str:
         chosen = value if isinstance(value, Iterable) else filter(None, [value])
         return f"{field.label}: {', '.join(map(str, chosen)) or 'none'}"
     if isinstance(value, int | float | None) or hasattr(field.field, "choices"):
-        return f"{field.label}: {field.initial} → {value}"
+        before, after = ("none" if each in (None, "") else each for each in (field.initial, value))
+        return f"{field.label}: {before} → {after}"
     return str(field.label)

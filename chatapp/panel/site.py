@@ -18,6 +18,7 @@ from unfold.sites import UnfoldAdminSite
 
 from chatapp.accounts import sign_in
 from chatapp.errors import RefusalError
+from chatapp.panel.templatetags.panel import model_admin
 
 Section = Literal["Overview", "Moderation", "People", "Limits", "Models", "Answers", "System"]
 View = Callable[..., HttpResponse]
@@ -69,7 +70,7 @@ class PanelSite(UnfoldAdminSite):  # type: ignore[misc]
             if not request.user.is_authenticated:
                 return _to_sign_in(request.get_full_path())
             try:
-                if not self.has_permission(request):
+                if not self._may_open(request):
                     raise PermissionDenied
                 response: HttpResponse = guarded(request, *args, **arguments)
             except PermissionDenied:
@@ -115,6 +116,14 @@ class PanelSite(UnfoldAdminSite):  # type: ignore[misc]
             item["active"] = request.path.startswith(link)
             sections.setdefault(entry.section, []).append(item)
         return [{"title": title, "items": items} for title, items in sections.items()]
+
+    def _may_open(self, request: HttpRequest) -> bool:
+        """Asked here, so that a view which a ModelAdmin adds or replaces cannot forget to."""
+        pages = model_admin(request)
+        return bool(
+            self.has_permission(request)
+            and (pages is None or pages.has_view_or_change_permission(request))
+        )
 
     def _entries(self, request: HttpRequest) -> list[Entry]:
         entries = list(self.page_entries) if request.user.is_superuser else []

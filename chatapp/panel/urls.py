@@ -20,10 +20,19 @@ def static_file(request: HttpRequest, name: str) -> HttpResponseBase:
     return failures.not_found(request)
 
 
+@require_safe
+def display_font(request: HttpRequest) -> HttpResponseBase:
+    """The app's own, whose name has a hash that a style sheet cannot know."""
+    if font := next(page.ROOT.glob("assets/fraunces-latin-400-*.woff2"), None):
+        return page.send(request, font, immutable=False)
+    return failures.not_found(request)
+
+
 admin.autodiscover()
 
 urlpatterns = [
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/static/panel/display.woff2", display_font),
     re_path(r"^admin/static/(?P<name>(?:[\w-]{1,50}/){1,6}[a-zA-Z0-9][\w.-]{0,60})$", static_file),
     path("admin/", admin.site.urls),
 ]

@@ -89,7 +89,7 @@ class KeyOverride(LimitFields):
         verbose_name_plural = "limits per key"
 
     def __str__(self) -> str:
-        return f"limits of the {self.key}"
+        return f"limits of {self.key}"
 
 
 class Meter(models.Model):

@@ -69,4 +69,4 @@ async def _holder(request: HttpRequest) -> User:
         raise UnauthenticatedError("Send your API key as `Authorization: Bearer KEY`.")
     if holder := await query(keys.holder, key):
         return holder
-    raise UnauthenticatedError("This API key is not valid. `hearth apikey` makes one.")
+    raise UnauthenticatedError("This API key is not valid. Make one in Hearth's settings.")

@@ -32,6 +32,7 @@ class GroupAdmin(ModelAdmin):
     intro = (
         "A group gives its members a policy and a plan. Attach it on the policy's or plan's page."
     )
+    deletion_note = "The members stay, without this group's policy and plan."
     form = GroupForm
     fields = ["name", "members"]
     list_display = ["name", "size", "policy_names", "plan_names"]

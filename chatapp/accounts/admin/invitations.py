@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import Group
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -28,7 +27,7 @@ class InvitationForm(forms.Form):
         help_text="What they sign in with: letters, digits and @.+-_ signs.",
     )
     email = forms.EmailField(
-        label="Mail address",
+        label="Email address",
         max_length=254,
         required=False,
         widget=widgets.UnfoldAdminEmailInputWidget,
@@ -71,7 +70,7 @@ def hand_out_link(request: HttpRequest, user: User) -> HttpResponse:
     how = f"It is on its way to {user.email}." if mail.link(user, url) else "Send it to them."
     return render(
         request,
-        "accounts/secret.html",
+        "panel/secret.html",
         f"Sign-in link for {user}",
         text=f"This link sets their password. It works once, for {links.LIFETIME.days} days. {how}",
         secret=url,
@@ -96,8 +95,6 @@ class InvitationAdmin(ModelAdmin):
         return open_.select_related("user")
 
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
         return HttpResponseRedirect(reverse("admin:invite"))
 
     def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:

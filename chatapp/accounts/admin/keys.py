@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -22,8 +21,8 @@ class KeyForm(forms.Form):
         User.objects.none(),
         label="Account",
         widget=UnfoldAdminSelectWidget,
-        help_text="Yours, or one that nobody signs in to. A key reads its owner's chats, so people "
-        "make their own in Settings.",
+        help_text="Yours, or a program's. A key reads its owner's chats, so it ends if someone "
+        "signs in to that account. People make their own in Settings.",
     )
     name = forms.CharField(
         label="What it is for", max_length=200, widget=UnfoldAdminTextInputWidget
@@ -56,18 +55,16 @@ class KeyAdmin(ReadOnlyAdmin):
         return request.user.is_superuser
 
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
         form, back = KeyForm(request), reverse("admin:accounts_apikey_changelist")
         if not form.is_valid():
             return ask(request, "New API key", "Make the key", form=form, back=back)
         user, name = form.cleaned_data["user"], form.cleaned_data["name"]
         with transaction.atomic():
-            secret = keys.create(user, name)
+            secret = keys.create(user, name, ends_at_sign_in=user != request.user)
             audit.record(request.user, "apikey.add", user, name)
         text = "Copy it now. It is not shown again."
         title = f"API key for {user}"
-        return render(request, "accounts/secret.html", title, text=text, secret=secret, back=back)
+        return render(request, "panel/secret.html", title, text=text, secret=secret, back=back)
 
     @admin.action(description="Revoke", permissions=["add"])
     def revoke(self, request: HttpRequest, chosen: QuerySet[ApiKey]) -> None:
@@ -76,7 +73,7 @@ class KeyAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Key")
     def ending(self, key: ApiKey) -> str:
-        return f"hearth-…{key.hint}"
+        return f"…{key.hint}"
 
     @display(label={"Active": "success", "Suspended": "warning", "Revoked": "danger"})
     def status(self, key: ApiKey) -> str:

@@ -9,7 +9,7 @@ from chatapp.accounts.admin.sealed import SealedField
 from chatapp.accounts.models import MailServer
 from chatapp.errors import RefusalError
 from chatapp.panel import audit
-from chatapp.panel.pages import ask, page
+from chatapp.panel.pages import ask, changes_in, page
 
 _PURPOSE = (
     "With an SMTP server, Hearth mails invitations, password resets and alerts. Without one, "
@@ -60,7 +60,7 @@ def mail_server(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Hearth sends no mail.")
     elif form.is_valid() and _passes_test(form):
         with transaction.atomic():
-            audit.record(request.user, "mail.change", form.save(), ", ".join(form.changed_data))
+            audit.record(request.user, "mail.change", form.save(), "; ".join(changes_in(form)))
         tested = form.cleaned_data["test_address"]
         messages.success(
             request, f"Saved, and a test was sent to {tested}." if tested else "Saved."

@@ -53,6 +53,7 @@ class ProviderAdmin(ModelAdmin):
     icon = "passkey"
     position = 50
     intro = "Each OpenID Connect provider gets a button on the sign-in page as soon as it is saved."
+    deletion_note = "People who signed in with it keep their accounts, and need a sign-in link."
     form = ProviderForm
     inlines = [MappingInline]
     list_display = ["name", "issuer", "enabled"]

@@ -34,14 +34,16 @@ def alert_settings(request: HttpRequest) -> HttpResponse:
 
 @page("dashboard/metrics/")
 def metrics_token(request: HttpRequest) -> HttpResponse:
-    title = "Prometheus"
+    title, back = "Prometheus", reverse("admin:dashboard")
     if request.method != "POST":
         text = "/metrics gives the dashboard's figures to the holder of a token, which opens "
         text += "nothing else. A new token replaces the last one."
-        return ask(request, title, "Make a token", text=text, back=reverse("admin:dashboard"))
+        return ask(request, title, "Make a token", text=text, back=back)
     with transaction.atomic():
         audit.record(request.user, "metrics.token")
-        return render(request, "monitoring/token.html", title, token=metrics.new_token())
+        token = metrics.new_token()
+    text = "Have Prometheus send this to /metrics as a bearer token. It is shown only now."
+    return render(request, "panel/secret.html", title, text=text, secret=token, back=back)
 
 
 def _send_test(request: HttpRequest) -> None:

@@ -1,12 +1,11 @@
 from typing import Any
 
-import httpx
 from django import forms
 
 from chatapp.accounts.sealing import seal
 from chatapp.monitoring import questions
 from chatapp.monitoring.models import Watch
-from chatapp.panel.forms import PageForm, secret_field
+from chatapp.panel.forms import PageForm, secret_field, web_address
 
 
 class QualityForm(PageForm):
@@ -56,12 +55,8 @@ class AlertsForm(PageForm):
 
     def clean_webhook(self) -> str:
         text: str = self.cleaned_data["webhook"]
-        try:
-            url = httpx.URL(text)
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if text and not (url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536):
-            raise forms.ValidationError("Give an address that starts with http:// or https://.")
+        if text:
+            web_address(text)
         return text
 
     def save(self, commit: bool = True) -> Any:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import template
 from django.http import HttpRequest
 
@@ -5,7 +7,6 @@ register = template.Library()
 
 
 @register.filter
-def sidebar_title(request: HttpRequest) -> str:
-    """What the sidebar calls the model whose page this is, if it has a name of its own there."""
-    view = request.resolver_match.func if request.resolver_match else None
-    return str(getattr(getattr(view, "model_admin", None), "title", ""))
+def model_admin(request: HttpRequest) -> Any:
+    """The ModelAdmin whose page this is, if any. Django gives it only to a list's template."""
+    return getattr(request.resolver_match and request.resolver_match.func, "model_admin", None)

@@ -1,5 +1,7 @@
+from chatapp.accounts import links, people
 from chatapp.accounts.models import ApiKey
 from tests.chatapp.browsers import Browser, audited, browser_of
+from tests.support.app import PASSWORD
 
 
 def holding(key):
@@ -38,3 +40,13 @@ def test_an_admin_revokes_any_key_but_makes_none_that_reads_a_persons_chats(root
     root.post("/admin/accounts/apikey/", {"action": "revoke", "_selected_action": hers["id"]})
     assert holding(hers["key"]).get("/api/conversations").status_code == 401
     assert audited()[-1] == ("root", "apikey.revoke", f"ada's key ending in {hers['hint']}")
+
+
+def test_a_key_that_an_admin_made_for_an_invited_person_ends_when_they_arrive(root):
+    invited = people.ensure("ada")
+    made = root.post("/admin/accounts/apikey/add/", {"user": invited.pk, "name": "Early"})
+    program = holding(made.context["secret"])
+    assert program.name == "ada"
+    token = links.create(invited, "").partition("#")[2]
+    Browser().call("links/redeem", token=token, password=PASSWORD)
+    assert program.get("/api/conversations").status_code == 401

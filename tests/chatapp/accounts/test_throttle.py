@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from django.utils import timezone
 
+from chatapp.accounts import throttle
 from chatapp.accounts.models import Attempts
 from tests.chatapp.browsers import Browser, browser_of
 from tests.support.app import PASSWORD
@@ -56,3 +57,9 @@ def test_tries_in_one_process_count_in_another(app):
     browser.headers["X-CSRFToken"] = browser.call("GET", "session")["csrf_token"]
     asked = [browser.post("api/links/request", json={"name": "kim"}) for _ in range(2)]
     assert [response.status_code for response in asked] == [204, 429]
+
+
+def test_the_addresses_of_one_ipv6_network_count_as_one(rf):
+    peers = ("2001:db8::1", "2001:db8::2", "2001:db8:0:1::1", "::ffff:192.0.2.7")
+    counted = [throttle.address_of(rf.get("/", REMOTE_ADDR=peer)) for peer in peers]
+    assert counted == ["2001:db8::/64", "2001:db8::/64", "2001:db8:0:1::/64", "192.0.2.7"]

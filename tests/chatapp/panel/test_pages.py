@@ -5,6 +5,7 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.urls import reverse
+from django.utils.html import escape
 
 from chatapp.accounts import keys, links
 from chatapp.accounts.models import Provider, Role
@@ -74,6 +75,26 @@ def test_a_moderator_gets_only_the_queue_and_others_nothing(addresses):
     assert (queue.status_code, queue.request["PATH_INFO"]) == (200, QUEUE)
     sidebar = queue.context["sidebar_navigation"]
     assert [item["link"] for section in sidebar for item in section["items"]] == [QUEUE]
+
+
+def test_deleting_one_or_a_selection_first_names_what_goes(root):
+    group = Group.objects.create(name=MARKUP)
+    selection = {"action": "delete_selected", "_selected_action": group.pk}
+    for asked in (
+        root.get(f"/admin/auth/group/{group.pk}/delete/"),
+        root.post("/admin/auth/group/", selection),
+    ):
+        assert f"Delete {escape(MARKUP)}?" in asked.text
+        assert "The members stay" in asked.text
+    assert Group.objects.exists()
+
+
+def test_a_list_is_filtered_only_by_what_it_offers(root):
+    for offered in ("accounts/user/?role=admin&groups__id__exact=1", "panel/auditevent/?action=x"):
+        assert root.get(f"/admin/{offered}").status_code == 200
+    assert root.get("/admin/plans/usageevent/?at__gte=2026-01-01T00:00Z").status_code == 200
+    for hidden in ("jobs/job/?error__contains=a", "accounts/user/?instructions__gte=a"):
+        assert root.get(f"/admin/{hidden}").status_code == 400
 
 
 def test_the_panel_has_its_files_and_stays_under_a_base_path(tmp_path, engine):

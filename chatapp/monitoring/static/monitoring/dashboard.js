@@ -1,14 +1,15 @@
 // Draws the dashboard's charts with the Chart.js that Unfold loads, in the reader's time zone.
-(() => {
-  const COLOURS = ["#3b82c4", "#e8732f"];
+(async () => {
+  const COLOURS = ["#4f8f8c", "#e8732f"];
   const INK = "#8a7f73"; // legible on both the light and the dark page
   const DAY = 24 * 3600 * 1000;
 
   const { times, charts } = JSON.parse(document.getElementById("drawn").textContent);
   const moments = times.map((time) => new Date(time));
-  const clock = { hour: "2-digit", minute: "2-digit" };
+  const clock = { hour: "numeric", minute: "2-digit" };
   const date = { day: "numeric", month: "short" };
-  const tickStyle = moments.at(-1) - moments[0] > DAY ? date : clock;
+  const span = moments.at(-1) - moments[0];
+  const tickStyle = span > DAY ? date : span > DAY / 2 ? { hour: "numeric" } : clock;
 
   function shown(value, unit) {
     const number = unit === "%" ? 100 * value : value;
@@ -23,7 +24,10 @@
       borderColor: COLOURS[index],
       backgroundColor: COLOURS[index],
       borderWidth: bars ? 0 : 2,
-      pointRadius: 1.5,
+      borderRadius: 2,
+      cubicInterpolationMode: "monotone",
+      // Only a value with no neighbour needs a dot to be seen.
+      pointRadius: data.map((_, at) => (data[at - 1] == null && data[at + 1] == null ? 2.5 : 0)),
       clip: 4,
     }));
     const x = {
@@ -33,6 +37,7 @@
         color: INK,
         maxRotation: 0,
         maxTicksLimit: 4,
+        autoSkipPadding: 12,
         callback: (index) => moments[index].toLocaleString([], tickStyle),
       },
     };
@@ -70,8 +75,10 @@
     });
   }
 
-  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  document.querySelectorAll(".watch-chart canvas").forEach((canvas, i) => draw(canvas, charts[i]));
   const filters = document.getElementById("filters");
   filters.addEventListener("change", () => filters.submit());
+  // A canvas is not drawn again when its font arrives.
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  await document.fonts.load(`12px ${Chart.defaults.font.family}`);
+  document.querySelectorAll(".watch-chart canvas").forEach((canvas, i) => draw(canvas, charts[i]));
 })();

@@ -1,3 +1,12 @@
+// The panel takes the theme that the person chose in the chat. Unfold reads it after this.
+try {
+  const base = new URL("../../..", document.currentScript.src).pathname;
+  const theme = localStorage.getItem(`hearth:${base}:theme`) ?? "auto";
+  localStorage.setItem("adminTheme", JSON.stringify(theme));
+} catch (error) {
+  console.warn("The chat's theme could not be read.", error);
+}
+
 // A button with data-copy="ID" copies that element's text.
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-copy]");
