@@ -105,7 +105,7 @@ def test_a_foreign_model_is_marked_before_and_after_it_answers(govern, tab, cons
         expect(far).to_be_visible()
         assert_accessible(tab)
         far.click()
-        expect(tab.button("Model: far, on a foreign server")).to_be_visible()
+        expect(tab.button("Model: far, foreign server")).to_be_visible()
         tab.ask("Who is there?")
         expect(tab.reply).to_contain_text("Answered by far (foreign server).")
         assert_accessible(tab)

@@ -115,12 +115,12 @@ function ModelMenu({ thread }: { thread: Thread }) {
     }));
   return (
     <Menu
-      label={`Model: ${shortName(current)}${model?.foreign ? ", on a foreign server" : ""}`}
+      label={`Model: ${shortName(current)}${model?.foreign ? ", foreign server" : ""}`}
       className="button quiet model"
       items={items}
       onOpen={refreshModels}
     >
-      <span className="clipped">{shortName(current)}</span>
+      <span className="clipped">{shortName(current)}</span>{" "}
       {model?.foreign && <span className="tag">Foreign server</span>}
       <ChevronDown />
     </Menu>
