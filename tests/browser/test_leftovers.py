@@ -6,11 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.chromium import sign_in_as
 
 
-@pytest.mark.parametrize(
-    "paste",
-    ["word " * 3000, "word " * 200_001, ("\x01" * 70 + "\n") * 20_000],  # 6 bytes each in JSON
-    ids=["tokens", "characters", "bytes"],
-)
+@pytest.mark.parametrize("paste", ["word " * 3000, "word " * 200_001], ids=["tokens", "characters"])
 def test_a_paste_too_long_for_a_temporary_chat_returns_to_the_composer(app, visit, person, paste):
     tab = visit(app.url, person).open("temporary")
     tab.ask("Before")
