@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pi_heif
 from PIL import Image, ImageCms, ImageOps
@@ -20,6 +21,7 @@ _FORMATS = (*_PHOTOS, "PNG", "WEBP", "GIF", "BMP", "TIFF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1", b"avif", b"avis")
 _LARGEST_PNG = 4_000_000  # bytes; more than that is a photograph in a screenshot's format
 _LONGEST_JPEG_SIDE = 65_500
+_FAULTS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 _decoding = threading.BoundedSemaphore(2)  # each may take hundreds of megabytes
@@ -42,10 +44,14 @@ def is_heif(start: bytes) -> bool:
     return start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS
 
 
-def has_pages(data: bytes) -> bool:
+def has_pages(path: Path) -> bool:
     """A scanner's TIFF is a document, of which `clean` would keep only the first page."""
-    with _opened(data) as image:
-        return image.format == "TIFF" and bool(getattr(image, "is_animated", False))
+    with (
+        suppress(*_FAULTS, Image.DecompressionBombError),
+        Image.open(path, formats=["TIFF"]) as image,
+    ):
+        return bool(getattr(image, "is_animated", False))
+    return False  # `clean` will say what is wrong with it
 
 
 def clean(data: bytes) -> Clean:
@@ -87,7 +93,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     except Image.UnidentifiedImageError as error:
         kinds = "JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF"
         raise ImageError(f"This image is damaged, or is not {kinds}.") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
+    except _FAULTS as error:
         raise ImageError("This image is damaged or cut short. Save it again.") from error
 
 

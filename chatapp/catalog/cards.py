@@ -15,6 +15,10 @@ from inference.client import UnavailableError
 
 logger = logging.getLogger(__name__)
 
+VISION = "vision"
+"""What the engine's host calls the model that describes images."""
+VISION_CONTEXT = 1024
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -57,10 +61,24 @@ def card_of(entry: Entry) -> ModelCard:
     if entry.kind == Entry.Kind.FOREIGN:
         server = Server(entry.url, secret_of(entry) or None, entry.source, foreign=True)
     else:
-        address = f"{(config.engine_url or '').removesuffix('/v1')}/hosted/{entry.pk}"
-        server = Server(address, config.engine_key, "default", hosted_id=str(entry.pk))
+        server = _hosted(str(entry.pk))
     context = entry.context_length or engine.UNSTATED_CONTEXT
-    return ModelCard(entry.name, min(context, config.context or context), server)
+    context = min(context, config.context or context)
+    return ModelCard(entry.name, context, server, reads_images=entry.reads_images)
+
+
+def vision() -> ModelCard | None:
+    """The model that describes images, unless it is turned off or the engine cannot add it."""
+    config = settings.CONFIG
+    if config.vision_model.lower() == "off" or config.engine_admin_key is None:
+        return None
+    return ModelCard("The vision model", VISION_CONTEXT, _hosted(VISION), reads_images=True)
+
+
+def _hosted(hosted_id: str) -> Server:
+    config = settings.CONFIG
+    address = f"{(config.engine_url or '').removesuffix('/v1')}/hosted/{hosted_id}"
+    return Server(address, config.engine_key, "default", hosted_id=hosted_id)
 
 
 def secret_of(entry: Entry) -> str:

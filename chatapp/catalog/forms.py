@@ -118,10 +118,12 @@ class ForeignForm(_AddedForm):
     secret = secret_field("API key", "If the server wants one. It is never shown again.")
 
     class Meta(RoutingForm.Meta):
-        fields = ["url", "source", "name", "secret", "forget_secret", "context_limit", *_ROUTING]
+        fields = ["url", "source", "name", "secret", "forget_secret", "context_limit"]
+        fields += ["reads_images", *_ROUTING]
         labels = {"source": "The model's name there"}
         help_texts = _HELP | {
             "context_limit": "In tokens. Needed unless the server states it.",
+            "reads_images": "People's images are then sent there. Off sends a description instead.",
         }
 
     def clean_url(self) -> str:

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from django.conf import settings
 
-from chatapp.catalog.cards import card_of, secret_of
+from chatapp.catalog.cards import VISION, VISION_CONTEXT, card_of, secret_of, vision
 from chatapp.catalog.models import Budget, Entry
 from chatapp.database import query
 from chatapp.turns import engine
@@ -19,27 +20,30 @@ _POLL_SECONDS = 0.25
 _MAKING_ROOM_SECONDS = 5  # a model also waits while idle ones are unloaded for it
 
 
-async def ready(model: ModelCard, on_wait: Callable[[], object] = lambda: None) -> None:
+async def ready(
+    model: ModelCard, on_wait: Callable[[HostedStatus], object] = lambda _: None
+) -> None:
     """Return once a model can be asked, having had it loaded if need be."""
     if model.server is None or not model.server.hosted_id:
         return
     deadline, waited = time.monotonic() + LOADING_SECONDS, 0.0
-    while (state := (await _load(model.server.hosted_id)).state) != "ready":
-        if state == "failed":
+    while (status := await _load(model.server.hosted_id)).state != "ready":
+        if status.state == "failed":
             raise UnavailableError(f"{model.id} cannot be loaded. An admin can see why.")
-        waited += _POLL_SECONDS if state == "waiting" else 0
+        waited += _POLL_SECONDS if status.state == "waiting" else 0
         if waited > _MAKING_ROOM_SECONDS and model.fallback:
             raise OverloadedError(f"Other models hold the memory that {model.id} needs.", 5)
         if time.monotonic() > deadline:
             raise UnavailableError(f"{model.id} has not loaded yet.")
-        on_wait()
+        on_wait(status)
         await asyncio.sleep(_POLL_SECONDS)
 
 
 async def recall(name: str, context_length: int) -> ModelCard:
     """The model that a turn used, made ready for the jobs that follow the turn."""
     entry = await query(Entry.objects.exclude(kind=Entry.Kind.BUILT_IN).filter(name=name).first)
-    model = ModelCard(name, context_length, card_of(entry).server if entry else None)
+    card = card_of(entry) if entry else await engine.model_card(engine.client(), name)
+    model = replace(card, id=name, context_length=context_length)
     await ready(model)
     return model
 
@@ -49,10 +53,11 @@ async def declare() -> HostStatus:
     plan, untried = await query(_plan)
     status = await engine.host().declare(plan)
     for model_id, model in status.models.items():
-        if model.context_length:
-            row = Entry.objects.filter(pk=model_id).exclude(context_length=model.context_length)
+        if model.context_length and model_id != VISION:
+            served = model.model_dump(include={"context_length", "reads_images"})
+            row = Entry.objects.filter(pk=model_id).exclude(**served)
             if await query(row.exists):
-                await query(row.update, context_length=model.context_length)
+                await query(row.update, **served)
         elif model_id in untried and model.state == "unloaded":
             status.models[model_id] = await engine.host().load(model_id)
     return status
@@ -90,6 +95,9 @@ def _plan() -> tuple[HostPlan, set[str]]:
         )
         for entry in entries
     ]
+    if vision():
+        source = settings.CONFIG.vision_model
+        models.append(HostedModel(id=VISION, source=source, context=VISION_CONTEXT))
     plan = HostPlan(
         models=models,
         memory_bytes=round(budget.memory_gb * 1e9) if budget.memory_gb else None,

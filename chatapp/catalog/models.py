@@ -33,6 +33,7 @@ class Entry(models.Model):
         "context length", null=True, blank=True, validators=_CONTEXTS
     )
     context_length = models.PositiveIntegerField(null=True)  # as served; null until it has loaded
+    reads_images = models.BooleanField("reads images", default=False)
 
     is_offered = models.BooleanField("offered to people", default=True)
     is_default = models.BooleanField("the default model", default=False)

@@ -45,6 +45,7 @@ class Waiting(Value):
     """Why a live reply is not growing."""
 
     reason: Literal["previous_reply", "loading", "files", "queue", "reading", "recovering"]
+    detail: str | None = None  # says it more exactly, for the person
     position: int | None = None  # in the queue; 1 is next
     tokens_read: int | None = None
     prompt_tokens: int | None = None

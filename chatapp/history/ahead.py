@@ -18,6 +18,7 @@ from chatapp.history.budget import Budget
 from chatapp.history.models import Compaction, Summary
 from chatapp.history.rendering import has_deletables, render
 from chatapp.history.window import Window
+from chatapp.images.prompts import shown_to
 from chatapp.text import storable
 from chatapp.turns.engine import IDLE_PRIORITY
 from chatapp.turns.order import order_for
@@ -148,7 +149,7 @@ async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut:
 
     compaction = await query(compactions.draft, state.window, cut.through_id, cut.depth, budget)
     compacted = state.window.after(compaction)
-    messages = render(compacted, state.instructions, budget)
+    messages = await shown_to(model, render(compacted, state.instructions, budget))
     prompt = Prompt(messages, tokens=0, has_deletables=has_deletables(compacted, budget))
     try:
         async with asyncio.timeout(_WARMING_SECONDS):

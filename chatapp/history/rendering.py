@@ -37,12 +37,15 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
             text = _paragraphs([*beside, text])
+        images = materials.images(shown[message.id])
         if message.role == Role.USER:
             text = _paragraphs([materials.present(shown[message.id]), text])
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
-            text = _paragraphs([prompt.pop().content, text])
-        prompt.append(PromptMessage("user" if message.role == Role.USER else "assistant", text))
+            before = prompt.pop()
+            text, images = _paragraphs([before.content, text]), before.images + images
+        is_users = message.role == Role.USER
+        prompt.append(PromptMessage("user" if is_users else "assistant", text, images=images))
     return prompt
 
 

@@ -15,6 +15,7 @@ from chatapp.history.budget import Budget
 from chatapp.history.models import Notes
 from chatapp.history.rendering import has_deletables, render, stand_ins
 from chatapp.history.window import Window
+from chatapp.images.prompts import shown_to
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard, Prompt, PromptMessage, PromptRequest
 
@@ -69,7 +70,7 @@ async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]
 
 async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Prompt]:
     budget = Budget(request.model.context_length)
-    messages = render(chosen, request.instructions, budget)
+    messages = await shown_to(request.model, render(chosen, request.instructions, budget))
     length = await tokens.count(engine.client_for(request.model), request.model, messages)
     return chosen, Prompt(messages, length, stand_ins(chosen), has_deletables(chosen, budget))
 

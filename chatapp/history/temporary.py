@@ -8,6 +8,7 @@ from chatapp.history import tokens
 from chatapp.history.budget import Budget
 from chatapp.history.rendering import render
 from chatapp.history.window import Window
+from chatapp.images.prompts import shown_to
 from chatapp.turns import engine
 from chatapp.turns.prompt import Prompt, PromptMessage, PromptRequest
 
@@ -18,7 +19,7 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
     for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
         said = [Message(role=m.role, content=m.content) for m in request.unsaved[start:]]
         window = Window(said, materials={said[-1].id: request.materials})
-        messages = render(window, request.instructions, budget)
+        messages = await shown_to(request.model, render(window, request.instructions, budget))
         length = await tokens.count(engine.client_for(request.model), request.model, messages)
         if length <= room:
             return Prompt(messages, length)

@@ -12,6 +12,7 @@ from inference.client import BadRequestError, EngineClient, EngineError
 from inference.protocol import Message, TokenizeRequest
 
 _PIECE = re.compile(r" ?[a-z]{1,3}| {2,4}| ?[^\d\s]|.", re.DOTALL)
+FOREIGN_IMAGE = 1400  # the most that the large providers count for one of the size we send
 _MESSAGE_FRAME = 8
 _TEMPLATE_FRAME = 48  # many templates add a system message of their own
 _ASK_AGAIN_SECONDS = 600
@@ -41,7 +42,12 @@ def about(text: str) -> int:
 
 
 def estimate(messages: Sequence[PromptMessage]) -> int:
-    return _TEMPLATE_FRAME + sum(at_most(message.content) + _MESSAGE_FRAME for message in messages)
+    images = FOREIGN_IMAGE * sum(len(message.pixels) for message in messages)
+    return (
+        _TEMPLATE_FRAME
+        + images
+        + sum(at_most(message.content) + _MESSAGE_FRAME for message in messages)
+    )
 
 
 async def count(client: EngineClient, model: ModelCard, messages: Sequence[PromptMessage]) -> int:
@@ -61,4 +67,4 @@ async def count(client: EngineClient, model: ModelCard, messages: Sequence[Promp
 
 
 def on_the_wire(messages: Sequence[PromptMessage]) -> list[Message]:
-    return [Message(role=message.role, content=message.content) for message in messages]
+    return [Message(role=message.role, content=message.parts) for message in messages]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from chatapp.images import uploads as images
 from chatapp.knowledge.models import File
 from multimodal import ocr
 from retrieval import reading
@@ -20,14 +21,20 @@ class Cleaned:
 def identify(path: Path, name: str) -> tuple[File.Kind, str]:
     """The kind and the media type, from the content."""
     media_type = reading.media_type(path, name)
-    return File.Kind.IMAGE if media_type.startswith("image/") else File.Kind.DOCUMENT, media_type
+    return File.Kind.IMAGE if images.is_image(path, media_type) else File.Kind.DOCUMENT, media_type
 
 
 def clean(kind: File.Kind, media_type: str, path: Path) -> Cleaned:
     """Runs before an upload is stored. It may rewrite the file, or refuse it."""
+    if kind == File.Kind.IMAGE:
+        image = images.clean(path)
+        return Cleaned(image.media_type, {"width": image.width, "height": image.height})
     return Cleaned(media_type)
 
 
 def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generator[Block]:
     """The file as text, or UnreadableError. It runs in a job, and may be slow."""
+    if file.kind == File.Kind.IMAGE:
+        yield from images.blocks(file, path)
+        return
     yield from reading.read(path, name=file.name, ocr=ocr.recognise, progress=progress)

@@ -65,7 +65,7 @@ def citable(rows: Sequence[Material]) -> list[Material]:
     """A note is the model's own writing, so a reply cites the passages behind it instead."""
     keys = [key for row in rows if row.kind == KIND for key in row.data["passages"]]
     behind = Passage.objects.filter(pk__in=keys).select_related("file").defer("vector")
-    return [row for row in rows if row.kind != KIND] + [
+    return [row for row in rows if row.kind not in (KIND, materials.IMAGE)] + [
         Material(kind="passage", file=p.file, title=p.file.name, page=p.page, text=p.text)
         for p in behind
     ]

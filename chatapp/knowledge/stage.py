@@ -15,6 +15,7 @@ from chatapp.history import materials
 from chatapp.history.budget import Budget
 from chatapp.history.models import Material
 from chatapp.history.tokens import about
+from chatapp.images import stage as images
 from chatapp.knowledge import access, embedding, files, overview, search
 from chatapp.knowledge.models import File, Passage
 from chatapp.turns.draft import Draft
@@ -49,14 +50,18 @@ async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
         rows = await query(_stored, order)
         if not rows and (order.is_temporary or not draft.progress.raw):
             while any(file.is_pending for file in sources.files):
-                draft.wait(Waiting(reason="files"))
+                activities = (file.details.get("activity") for file in sources.files)
+                draft.wait(Waiting(reason="files", detail=next(filter(None, activities), None)))
                 await asyncio.sleep(_POLL_SECONDS)
                 sources = await query(_sources, order)
             draft.update(waiting=None)
-            files.refuse_failed(sources.newest if sources.are_new else [])
-            chosen = await _choose(order, model, draft, sources)
+            files.refuse_failed(new := sources.newest if sources.are_new else [])
+            seen = await images.choose(order, model, draft, sources.files, new)
+            sources = replace(sources, files=images.left_to_search(sources.files, seen))
+            chosen = await _choose(order, model, draft, sources, materials.size(seen))
             rows = await materials.screened(order.policy, chosen, order.user.pk)
             draft.note(withheld=len(chosen) - len(rows))
+            rows = [*seen, *rows]
             if order.leaf:
                 rows = await query(materials.keep, order.leaf.id, rows)
         draft.sources = await query(overview.citable, rows)
@@ -86,11 +91,11 @@ def _stored(order: Order) -> list[Material]:
 
 
 async def _choose(
-    order: Order, model: ModelCard, draft: Draft, sources: _Sources
+    order: Order, model: ModelCard, draft: Draft, sources: _Sources, taken: int
 ) -> list[Material]:
     """Small files whole; of the rest an overview, or else the passages that a search finds."""
     ready = [file for file in sources.files if file.status == File.Status.READY and file.tokens]
-    room = _room(order, model)
+    room = _room(order, model, taken)
     needs_search = sources.base_ids or sum(map(_whole_size, ready)) > room
     spare = room - min(PASSAGES * _PASSAGE_TOKENS, room // 2) if needs_search else room
     whole: list[File] = []
@@ -118,10 +123,10 @@ async def _choose(
     return rows + passages[::-1]
 
 
-def _room(order: Order, model: ModelCard) -> int:
+def _room(order: Order, model: ModelCard, taken: int) -> int:
     request = order.prompt_request(model)
     free = model.context_length - request.reply_tokens - about(order.system_text + order.question)
-    return min(Budget(model.context_length).material, free * 3 // 4)
+    return min(Budget(model.context_length).material, (free - taken) * 3 // 4)
 
 
 def _whole_size(file: File) -> int:

@@ -92,7 +92,9 @@ async def model_cards(client: EngineClient) -> list[ModelCard]:
     cards = []
     for model in await client.models():
         context = model.max_model_len or cap or UNSTATED_CONTEXT
-        cards.append(ModelCard(model.id, min(context, cap or context)))
+        cards.append(
+            ModelCard(model.id, min(context, cap or context), reads_images=model.reads_images)
+        )
     if not cards:
         raise UnavailableError("The engine has no model.")
     return cards

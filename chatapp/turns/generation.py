@@ -84,6 +84,9 @@ async def _admitted(
 
 
 def _reason(event: client.Waiting) -> Waiting:
+    if event.images_read is not None:
+        share = f", {event.images_read:.0%}" if event.images_read else ""
+        return Waiting(reason="reading", detail=f"Looking at the image{share}")
     if event.queue_position:
         return Waiting(reason="queue", position=event.queue_position)
     return Waiting(

@@ -7,6 +7,7 @@ from typing import Literal
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.history.models import Material
+from inference.protocol import ContentPart
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class ModelCard:
     patience: float | None = None  # seconds without a first word that count as overload
     instead_of: str | None = None  # the model that was asked for, if this one stands in
     stand_in: Literal["fallback", "easy"] | None = None
+    reads_images: bool = False
 
     @property
     def foreign(self) -> bool:
@@ -36,9 +38,21 @@ class ModelCard:
 
 
 @dataclass(frozen=True)
+class PromptImage:
+    file_id: str  # empty if no model may see its pixels
+    words: str  # what stands in for it
+
+
+@dataclass(frozen=True)
 class PromptMessage:
     role: Literal["system", "user", "assistant"]
     content: str
+    images: tuple[PromptImage, ...] = ()  # as rendered, for any model
+    pixels: tuple[ContentPart, ...] = ()  # those of them that this model is shown
+
+    @property
+    def parts(self) -> str | list[ContentPart]:
+        return [*self.pixels, ContentPart(text=self.content)] if self.pixels else self.content
 
 
 @dataclass(frozen=True)

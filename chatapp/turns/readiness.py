@@ -50,7 +50,7 @@ async def wait_for_model(order: Order, draft: Draft) -> ModelCard:
 async def load(model: ModelCard, draft: Draft) -> None:
     """Make it the reply's model, and wait if it is one that loads on demand."""
     draft.remember(model)
-    await hosting.ready(model, lambda: draft.wait(Waiting(reason="loading")))
+    await hosting.ready(model, lambda _: draft.wait(Waiting(reason="loading")))
 
 
 def fall_back(order: Order, failed: ModelCard, error: EngineError) -> ModelCard:

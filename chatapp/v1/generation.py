@@ -11,6 +11,7 @@ from django.conf import settings
 
 from chatapp.catalog import hosting
 from chatapp.errors import RefusalError
+from chatapp.images import programs as images
 from chatapp.plans.limits import Limits
 from chatapp.plans.models import Outcome
 from chatapp.policies import programs
@@ -74,6 +75,8 @@ class Generation:
         if isinstance(request, ChatRequest) and not request.tools:
             start = await salt.start(client, model.id, self.policy.system_prompt)
         request = request.model_copy(update={"model": model.id, "cache_salt_from": start or 0})
+        if isinstance(request, ChatRequest):
+            request.messages = images.for_model(request.messages, model)
         if self.limits.context_length or settings.CONFIG.context:
             await prompts.confine(request, model, client)
         return request

@@ -36,4 +36,5 @@ def _shown(model: ModelCard) -> Json:
         "created": 0,
         "owned_by": "foreign" if model.foreign else "hearth",
         "max_model_len": model.context_length,
+        "reads_images": model.reads_images,
     }

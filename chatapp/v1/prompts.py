@@ -8,6 +8,7 @@ from chatapp.accounts.models import User
 from chatapp.catalog import hosting
 from chatapp.errors import TooLongError
 from chatapp.history import tokens
+from chatapp.images import programs as images
 from chatapp.policies import programs
 from chatapp.policies.models import Policy
 from chatapp.turns import engine
@@ -48,6 +49,7 @@ def choices_of(request: Request) -> int:
 async def prepare(request: Request, user: User, policy: Policy, model: ModelCard) -> Prompted:
     request = request.model_copy(deep=True)
     if isinstance(request, ChatRequest):
+        await images.look_at(request, user)
         texts = list(_texts_of(request))
         _refuse_the_hopeless(sum(len(text) for _, text in texts), model)
     else:
@@ -125,6 +127,7 @@ def _texts_of(request: ChatRequest) -> Iterator[tuple[str, str]]:
         # Last of all, the assistant's words are no earlier reply, but the caller's start for one.
         is_prefill = message.role == "assistant" and message is request.messages[-1]
         yield "system" if is_prefill else message.role, message.text
+        yield from (("tool", words) for words in images.words_of(message))  # judged as a document
 
 
 def _put_back(request: ChatRequest, texts: Iterator[str]) -> None:
@@ -141,6 +144,7 @@ def _put_back(request: ChatRequest, texts: Iterator[str]) -> None:
             call.function.arguments = next(texts)
         if (text := next(texts)) != message.text:
             _rewrite(message, text)
+        images.withhold(message, [next(texts) for _ in images.words_of(message)])
 
 
 def _rewrite(message: Message, text: str) -> None:
@@ -168,7 +172,10 @@ async def _length(request: Request, prompt: str | list[int] | None, client: Engi
         except BadRequestError as error:
             if error.status not in (404, 405):
                 raise
-    return tokens.about(prompt or counted.model_dump_json(exclude_none=True))
+    without_pixels = {"messages": {"__all__": {"content": {"__all__": {"image_url"}}}}}
+    text = prompt or counted.model_dump_json(exclude_none=True, exclude=without_pixels)
+    seen = sum(len(images.words_of(message)) for message in getattr(request, "messages", ()))
+    return tokens.about(text) + seen * tokens.FOREIGN_IMAGE
 
 
 def _refuse_the_hopeless(characters: int, model: ModelCard) -> None:

@@ -85,7 +85,8 @@ class Guest:
                 config = ModelConfig.read(folder)
                 context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)
                 size = memory_needed(config, self.model.quantization, context)
-                size += encoder_memory(VisionConfig.read(folder))
+                size += encoder_memory(vision := VisionConfig.read(folder))
+                self.status.reads_images = vision is not None
                 self.status.state, self.status.memory_bytes = "waiting", size
                 async with self._budget.reserving(self, size):
                     self.status.state = "loading"

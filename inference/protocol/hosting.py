@@ -32,6 +32,7 @@ class HostedStatus(BaseModel):
     downloaded: float = 0  # 0 to 1
     memory_bytes: int | None = None  # an estimate, once the files are there
     context_length: int | None = None  # once it has loaded
+    reads_images: bool = False
 
 
 class HostStatus(BaseModel):

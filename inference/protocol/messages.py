@@ -1,5 +1,6 @@
 """Messages and tools, as they appear in requests and in replies."""
 
+import base64
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -47,6 +48,16 @@ class NamedToolChoice(BaseModel):
 class ImageUrl(BaseModel):
     url: str = Field("", repr=False)
     detail: Detail | None = None
+
+    def data(self) -> bytes:
+        """Raises ValueError, with the cause. The type that the URL claims is not believed."""
+        header, _, payload = self.url.partition(",")
+        if not (header[:5].lower() == "data:" and header[-7:].lower() == ";base64"):
+            raise ValueError("addresses are not fetched. Send data:image/png;base64,... instead.")
+        try:
+            return base64.b64decode(payload + "==")
+        except ValueError as error:
+            raise ValueError("the image is not valid base64.") from error
 
 
 class ContentPart(BaseModel):

@@ -8,7 +8,7 @@ from inference.protocol import Conversation
 from inference.request import Image
 from inference.server.errors import FieldError
 from inference.vision.config import VisionConfig
-from inference.vision.picture import Picture, PictureError
+from inference.vision.picture import Picture
 from inference.vision.tiling import PLACEHOLDER, Tiling
 
 MAX_IMAGES = 64
@@ -30,7 +30,7 @@ class Images:
                 if len(self._tilings) == MAX_IMAGES:
                     raise FieldError(field, f"a request may hold at most {MAX_IMAGES} images.")
                 with _blaming(field):
-                    picture = Picture(part.image_url.url)
+                    picture = Picture(part.image_url.data())
                 self._tilings[field] = Tiling.of(picture, part.image_url.detail or "auto", config)
 
     def spell_out(self, rendered: str) -> str:
@@ -59,5 +59,5 @@ class Images:
 def _blaming(field: str) -> Iterator[None]:
     try:
         yield
-    except PictureError as error:
+    except ValueError as error:
         raise FieldError(field, str(error), "invalid_image") from error

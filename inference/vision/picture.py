@@ -1,6 +1,5 @@
 """An image as a request sends it. Its size is known, and checked, before any pixel is decoded."""
 
-import base64
 import io
 import struct
 from collections.abc import Iterator
@@ -22,19 +21,13 @@ _UPRIGHT = {
 }
 
 
-class PictureError(Exception):
+class PictureError(ValueError):
     """The message says what is wrong with it."""
 
 
 class Picture:
-    def __init__(self, url: str) -> None:
-        header, _, payload = url.partition(",")
-        if not (header[:5].lower() == "data:" and header.lower().endswith(";base64")):
-            raise PictureError("addresses are not fetched. Send data:image/png;base64,... instead.")
-        try:
-            self.data = base64.b64decode(payload + "==")
-        except ValueError as error:
-            raise PictureError("the image is not valid base64.") from error
+    def __init__(self, data: bytes) -> None:
+        self.data = data
         with self._opened() as image:
             if image.width * image.height > MAX_PIXELS:
                 raise PictureError(_TOO_LARGE)
@@ -67,6 +60,8 @@ class Picture:
         try:
             with Image.open(io.BytesIO(self.data), formats=_FORMATS) as image:
                 yield image
+        except PictureError:
+            raise
         except Image.DecompressionBombError as error:
             raise PictureError(_TOO_LARGE) from error
         except Image.UnidentifiedImageError as error:

@@ -15,7 +15,7 @@ PLACEHOLDER = "<image>"
 """A template writes one for each image. In the prompt, one stands for each embedding."""
 
 _BORDER = "<fake_token_around_image>"
-_AUTO_TILES = 2  # along the longer side; each tile costs a CPU about a second
+_AUTO_TILES = 2  # along the longer side, since tiles are slow on a CPU
 _MOST_TILES = 6  # the vocabulary names no further row or column
 
 

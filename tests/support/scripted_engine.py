@@ -145,6 +145,7 @@ class ScriptedEngine:
         self.default = default
         self.context = context
         self.model = "scripted"
+        self.reads_images = False
         self.key = key
         self.port = port
         self.not_ready = None  # a reason here makes every route answer 503
@@ -162,6 +163,7 @@ class ScriptedEngine:
         self._script.extend(replies)
 
     def reset(self):
+        self.reads_images = False
         for record in (self._script, self._given, self.requests, self.disconnects):
             record.clear()
         self.not_ready = None
@@ -202,7 +204,7 @@ class ScriptedEngine:
             return _refuse(Refusal(401, "Wrong key."))
         if path == "/v1/models":
             card = {"id": self.model, "object": "model", "created": 0, "owned_by": "hearth"}
-            cards = [card | {"max_model_len": self.context}]
+            cards = [card | {"max_model_len": self.context, "reads_images": self.reads_images}]
             return JSONResponse({"object": "list", "data": cards})
         if path == "/tokenize":
             tokens = tokens_of(await request.json())

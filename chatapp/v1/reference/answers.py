@@ -15,6 +15,7 @@ class Model(BaseModel):
     created: int
     owned_by: str
     max_model_len: int = Field(description="The context length, within your plan's.")
+    reads_images: bool = Field(description="If not, it is given a description of each image.")
 
 
 class ModelList(BaseModel):

@@ -842,6 +842,7 @@ export interface components {
             type: "unwatch";
         };
         Waiting: {
+            detail: string | null;
             position: number | null;
             prompt_tokens: number | null;
             reason: "previous_reply" | "loading" | "files" | "queue" | "reading" | "recovering";

@@ -25,7 +25,7 @@ export function WaitingNote({ waiting, begun }: { waiting: Waiting | null; begun
   return (
     <div className={begun ? "waiting begun" : "waiting"} role="status">
       <span className="ember" />
-      {waiting && <span className="reason">{explain(waiting)}</span>}
+      {waiting && <span className="reason">{waiting.detail ?? explain(waiting)}</span>}
     </div>
   );
 }

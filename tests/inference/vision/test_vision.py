@@ -17,7 +17,7 @@ from inference.vision.config import VisionConfig
 from inference.vision.encoder import Encoder
 from inference.vision.picture import Picture
 from tests.support.engines import VISION_MODEL, EngineProcess, official_client
-from tests.support.pictures import asking, claiming, data_url, disc, photo, saved
+from tests.support.pictures import asking, claiming, disc, photo, saved
 
 RED, BLUE = saved(disc("red")), saved(disc("blue"))
 FOLLOW_UP = [{"role": "assistant", "content": "A disc."}, {"role": "user", "content": "Sure?"}]
@@ -184,7 +184,7 @@ def test_rotation_transparency_and_depth_read_as_the_plain_image():
         (saved(clear), plain),
         (saved(deep), grey.convert("RGB")),
     ]:
-        picture = Picture(data_url(file))
+        picture = Picture(file)
         assert (picture.size, picture.pixels().tobytes()) == (plain.size, expected.tobytes())
 
 
