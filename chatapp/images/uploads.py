@@ -13,6 +13,7 @@ from multimodal import images
 from retrieval.reading import Block, Kind, UnreadableError
 
 _REPORT_SECONDS = 0.3
+_MADE_BY_A_TOOL = "assistants_output"
 
 
 def is_image(path: Path, media_type: str) -> bool:
@@ -35,6 +36,8 @@ def clean(path: Path) -> images.Clean:
 
 
 def blocks(file: File, path: Path) -> Iterator[Block]:
+    if file.purpose == _MADE_BY_A_TOOL:  # not worth loading a model for: no prompt shows it
+        return iter(())
     data, salt = path.read_bytes(), file.owner.cache_salt
     try:
         paragraphs = engine.run(lambda _: _look(file, data, salt))
