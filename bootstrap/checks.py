@@ -95,7 +95,9 @@ def passes(name: str, command: Sequence[str | Path], environment: dict[str, str]
 def run_pytest(arguments: Sequence[str]) -> tuple[int, str]:
     """Passes its output on as it comes, and returns its status and its last line."""
     colour = ["--color=yes"] if sys.stdout.isatty() else []
-    command = [str(PYTHON), "-m", "pytest", *colour, *arguments]
+    # Files stay whole and in order, so that neighbours share their servers.
+    parallel = ["-n", "auto", "--maxprocesses=6", "--dist=loadfile", "--no-loadscope-reorder"]
+    command = [str(PYTHON), "-m", "pytest", *colour, *parallel, *arguments]
     tail = b""
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, bufsize=0) as pytest:
         assert pytest.stdout is not None

@@ -13,6 +13,8 @@ from bootstrap.terminal import say
 def main() -> NoReturn:
     words = sys.argv[1:] or ["up"]
     testing = words[0] == "test"
+    # Packages are installed uncompiled. Without cached bytecode every start takes twice as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it ends our child too
     try:
         bring_up_to_date(recipe.steps(testing=testing), VENV / "stamps", recipe.LOCK)

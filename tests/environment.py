@@ -6,6 +6,7 @@ pytest loads this before any conftest, because pytest-django reads the settings 
 import atexit
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -18,5 +19,11 @@ os.environ["HEARTH_DATA"] = data
 
 # Packed weights outlive the run, since packing them again would slow every engine's start.
 os.environ["HEARTH_CACHE"] = str(Path(__file__).parents[1] / "build" / "test-cache")
+
+# PyTorch's threads would spin while they wait for one that another test has pushed off its core.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
+# A shell's background job ignores Ctrl-C, and so would the servers that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"

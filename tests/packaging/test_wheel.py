@@ -9,9 +9,9 @@ import re
 import signal
 import subprocess
 import sys
-import sysconfig
 import venv
 import zipfile
+from pathlib import Path
 
 import httpx
 import psutil
@@ -48,7 +48,7 @@ def installation(wheel, tmp_path_factory):
     run(*pip, "install", "--no-deps", "--no-index", wheel)
     # A folder named in a .pth file is not searched for .pth files, so the checkout stays unseen.
     (packages,) = folder.glob("lib/python*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(psutil.__file__).parents[1]))
     return folder
 
 

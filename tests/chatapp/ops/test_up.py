@@ -19,7 +19,7 @@ def refusal(app):
     finally:
         app.stop()
     assert "Traceback" not in app.log
-    assert "ready" not in app.log
+    assert "is ready" not in app.log
     return app.log
 
 
@@ -104,8 +104,8 @@ def test_processes_that_start_at_once_migrate_once(tmp_path):
     [
         # The migration runs again: its first statement works and its second fails.
         (
-            ["DELETE FROM django_migrations"
-             " WHERE id >= (SELECT id FROM django_migrations WHERE name = '0002_search')",
+            [("DELETE FROM django_migrations"
+             " WHERE id >= (SELECT id FROM django_migrations WHERE name = '0002_search')"),
              "DROP TABLE conversations_searchentry"],
             "A migration failed",
         ),

@@ -22,7 +22,7 @@ from tests.support.scripted_engine import wait_until
         (["--pipeline-parallel", "2"], "not supported"),
         (["--host", "0.0.0.0"], "HEARTH_ENGINE_KEY"),
         (["--host", ""], "HEARTH_ENGINE_KEY"),
-        (["--threads", "0"], "--threads: '0' is not a whole number from 1 up"),
+        (["--threads", "0"], "--threads: '0' is not a whole number from 1 to 1024"),
         (["--port", "70000"], "--port"),
         (["--draft-model", "d", "--speculation", "off"], "--draft-model"),
     ],
