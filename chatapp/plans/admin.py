@@ -21,7 +21,7 @@ def _figures(model: type[Model], *names: str) -> list[Callable[[Model], str | No
     """Columns of numbers, with their thousands set apart."""
 
     def column(name: str) -> Callable[[Model], str | None]:
-        @admin.display(description=label_for_field(name, model), ordering=name)
+        @admin.display(description=str(label_for_field(name, model)), ordering=name)
         def figure(row: Model) -> str | None:
             return None if (value := getattr(row, name)) is None else f"{value:,}"
 

@@ -17,6 +17,23 @@ def test_a_paste_too_long_for_a_temporary_chat_returns_to_the_composer(app, visi
     expect(tab.questions).to_have_text(["Before", "After"])
 
 
+def test_a_temporary_chat_too_large_for_the_socket_is_refused_with_the_limit(app, visit, person):
+    tab = visit(app.url, person).open("temporary")
+    tab.ask("Before")
+    # Hidden, since laying out megabytes takes a minute. Each of these is six bytes in JSON.
+    composer = tab.page.locator("#composer")
+    composer.evaluate("""field => {
+        document.body.style.display = "none";
+        const { set } = Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value");
+        set.call(field, "\\x01".repeat(1_400_000));
+        field.dispatchEvent(new Event("input", { bubbles: true }));
+    }""")
+    composer.evaluate("field => field.form.requestSubmit()")
+    expect(tab.page.locator("body")).to_contain_text("can hold 8 MB")
+    assert composer.evaluate("field => field.value.length") == 1_400_000
+    expect(tab.questions).to_have_text(["Before"])
+
+
 def test_deleting_a_chat_deletes_its_draft(tab, person):
     tab.ask("Hello")
     tab.composer.fill("A private draft")
