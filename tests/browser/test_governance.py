@@ -97,6 +97,7 @@ def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, ta
 def test_a_foreign_model_is_marked_before_and_after_it_answers(govern, tab, console):
     govern(foreign_models="far")
     with ChatEngine() as foreign:
+        console.run("from chatapp.catalog.models import Entry; None")
         console.run(f"""Entry.objects.create(
             kind="foreign", name="far", source="scripted", url={foreign.url!r}, context_length=999
         )""")

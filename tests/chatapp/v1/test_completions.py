@@ -138,6 +138,7 @@ def test_an_allowed_fallback_answers_under_its_own_name(enrol, scripted, console
     (person, allowed), (_, other) = enrol(foreign_models="*"), enrol()
     with ScriptedEngine(default="From afar") as foreign:
         console.run(f"""
+            from chatapp.catalog.models import Entry
             far = Entry.objects.create(
                 kind="foreign", name="far", source="theirs", url={foreign.url!r}, context_length=999
             )
