@@ -1,6 +1,8 @@
 """Fetches the tests' models, so that no test's deadline has to cover a download."""
 
 from inference.hub import model_folder
+from multimodal.speech.speaker import Speaker
+from multimodal.speech.transcriber import Transcriber
 from retrieval.embedder import Embedder
 from retrieval.reranker import Reranker
 from tests.support.engines import SMALL_MODEL, VISION_MODEL
@@ -10,3 +12,5 @@ if __name__ == "__main__":
     model_folder(VISION_MODEL)
     Embedder().embed(["Loading it is what downloads it."])
     assert Reranker().load()
+    Transcriber("openai/whisper-base", threads=1).load().result()
+    Speaker("en_US-ljspeech-medium").load().result()

@@ -1,0 +1,123 @@
+"""From a recording, whatever it is called, to the samples that Whisper takes."""
+
+import re
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multimodal.speech.errors import AudioError, TooLongError
+
+if TYPE_CHECKING:
+    from av import AudioFrame
+    from av.container import InputContainer
+
+RATE = 16_000
+
+Samples = NDArray[np.float32]
+"""Mono, from -1 to 1."""
+
+# FFmpeg also knows playlists, which would have it open other files and addresses.
+_ONLY_RECORDINGS = {
+    "format_whitelist": "aac,aiff,amr,caf,flac,matroska,mov,mp3,ogg,wav",
+    "protocol_whitelist": "none",
+}
+_BEGINNINGS = {
+    "audio/webm": rb"\x1a\x45\xdf\xa3",
+    "audio/mp4": rb"\0...ftyp(?!hei|hev|avi[fs]|m[is]f1|crx)",  # those are photographs
+    "audio/ogg": rb"OggS\0",
+    "audio/wav": rb"R(IFF|F64)....WAVE",
+    "audio/mpeg": rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    "audio/flac": rb"fLaC[\0\x80]",
+    "audio/aac": rb"\xff[\xf0\xf1\xf8\xf9]",
+    "audio/aiff": rb"FORM....AIF[FC]",
+    "audio/amr": rb"#!AMR(-WB)?\n",
+    "audio/x-caf": rb"caff\0",
+}
+_DAMAGED = "This recording is damaged: its sound cannot be decoded."
+
+
+def recording_type(path: Path) -> str | None:
+    """Its media type, if its first bytes are those of a recording."""
+    with path.open("rb") as file:
+        head = file.read(16)
+    return next((kind for kind, how in _BEGINNINGS.items() if re.match(how, head, re.DOTALL)), None)
+
+
+class Recording:
+    """Decodes as it is read, so that hours of sound need no more memory than seconds."""
+
+    def __init__(self, file: BinaryIO, longest: float) -> None:
+        self._container = _open(file)
+        self._longest = longest
+        self.seconds = 0.0
+        """How much has been decoded."""
+
+    def samples(self) -> Generator[Samples]:
+        with self._container:
+            self._check((self._container.duration or 0) / 1e6)  # Browsers leave it out.
+            for samples in self._decode():
+                self.seconds += len(samples) / RATE
+                self._check(self.seconds)
+                yield samples
+
+    def _decode(self) -> Generator[Samples]:
+        """Like a player, it passes over a bad packet, and keeps what precedes a torn end."""
+        import av
+
+        resampler, layout, is_damaged = av.AudioResampler(), None, False
+        try:
+            for packet in self._container.demux(audio=0):
+                try:
+                    frames = packet.decode()
+                except av.InvalidDataError:
+                    frames, is_damaged = [], True
+                for frame in frames:
+                    assert isinstance(frame, av.AudioFrame)
+                    if layout != (layout := (frame.format.name, frame.layout.name, frame.rate)):
+                        resampler = av.AudioResampler("flt", "mono", RATE, frame_size=RATE // 4)
+                    frame.pts = None
+                    yield from map(_samples, resampler.resample(frame))
+        except (av.FFmpegError, ValueError):
+            is_damaged = True
+        if layout is None and is_damaged:
+            raise AudioError(_DAMAGED)
+        if layout is not None:
+            yield from map(_samples, resampler.resample(None))
+
+    def _check(self, seconds: float) -> None:
+        if seconds > self._longest:
+            raise TooLongError(f"A recording can be at most {self._longest / 60:g} minutes long.")
+
+
+def _samples(frame: "AudioFrame") -> Samples:
+    return np.nan_to_num(frame.to_ndarray()[0].astype(np.float32)).clip(-1, 1)
+
+
+def _open(file: BinaryIO) -> "InputContainer":
+    import av
+
+    if not file.read(1):
+        raise AudioError("This recording is empty.")
+    file.seek(0)
+    try:
+        container = av.open(
+            _Nameless(file), "r", container_options=_ONLY_RECORDINGS, metadata_errors="replace"
+        )
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise AudioError(
+            "This file is damaged, or is not a recording in WebM, MP4, Ogg, WAV, MP3 or FLAC."
+        ) from error
+    if not container.streams.audio:
+        container.close()
+        raise AudioError("This file has no sound track.")
+    return container
+
+
+class _Nameless:
+    """FFmpeg would let a name's ending sway its guess at the format."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.seek, self.tell = file.read, file.seek, file.tell

@@ -1,0 +1,13 @@
+"""Their messages are whole sentences, for the person who asked."""
+
+
+class AudioError(Exception):
+    """A recording cannot be used. Trying again will not help."""
+
+
+class TooLongError(AudioError):
+    pass
+
+
+class ModelError(Exception):
+    """A model cannot be had or loaded, or its process failed."""
