@@ -8,8 +8,10 @@ from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 
 from chatapp.api.socket.consumer import ChatConsumer
+from chatapp.voice.sockets import VoiceConsumer, is_for_voice
 
 _by_protocol = ProtocolTypeRouter({"http": ASGIHandler(), "websocket": ChatConsumer.as_asgi()})
+_voice = VoiceConsumer.as_asgi()
 
 
 async def application(
@@ -21,4 +23,5 @@ async def application(
         path += "/"
     elif not path.startswith(f"{base}/"):
         path = base + path
-    await _by_protocol(scope | {"path": path, "root_path": base}, receive, send)
+    handler = _voice if path == f"{base}/ws" and is_for_voice(scope) else _by_protocol
+    await handler(scope | {"path": path, "root_path": base}, receive, send)

@@ -81,6 +81,10 @@ def _base_path(value: str) -> str:
     return "".join(f"/{segment}" for segment in segments)
 
 
+def _list(value: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, value.split(","))))
+
+
 def _setting(parse: Callable[[str], object], default: object = None) -> Any:
     return field(default=default, metadata={"parse": parse})
 
@@ -95,6 +99,8 @@ class Config:
     context: int | None = _setting(_whole_number(MIN_CONTEXT))
     threads: int | None = _setting(_whole_number(1))
     quantization: str | None = _setting(_one_of("none", "int8", "int4"))
+    whisper_model: str | None = _setting(str)
+    voices: tuple[str, ...] = _setting(_list, ())
     database_url: str | None = _setting(_url("postgres", "postgresql", "sqlite"))
     redis_url: str | None = _setting(_url("redis", "rediss"))
     qdrant_url: str | None = _setting(_url("http", "https"))

@@ -13,12 +13,15 @@ def document() -> dict[str, Any]:
     """The REST routes, with the websocket's messages added to the components."""
     from chatapp.api import events, schemas
     from chatapp.api.root import api
+    from chatapp.voice import events as voice
 
     openapi = dict(api.get_openapi_schema(path_prefix="/api/"))
     named, definitions = TypeAdapter.json_schemas(
         [
             ("ClientMessage", "validation", TypeAdapter(events.ClientMessage)),
             ("ServerEvent", "serialization", TypeAdapter(events.ServerEvent)),
+            ("VoiceMessage", "validation", TypeAdapter(voice.VoiceMessage)),
+            ("VoiceEvent", "serialization", TypeAdapter(voice.VoiceEvent)),
             ("Error", "serialization", TypeAdapter(schemas.Error)),
         ],
         ref_template="#/components/schemas/{model}",

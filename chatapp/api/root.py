@@ -26,6 +26,7 @@ from chatapp.memory import api as memory
 from chatapp.monitoring import api as monitoring
 from chatapp.policies import api as policies
 from chatapp.transfer import api as transfer
+from chatapp.voice import api as voice
 
 
 class _Api(NinjaAPI):
@@ -48,5 +49,5 @@ failures.install(api)
 
 for routes in (session, account, security, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
-for routes in (history, knowledge, memory, monitoring, policies, transfer):
+for routes in (history, knowledge, memory, monitoring, policies, transfer, voice):
     api.add_router("", routes.router)

@@ -68,6 +68,7 @@ class Features(Value):
     sharing: bool
     temporary_chats: bool
     self_deletion: bool
+    voice: bool
 
 
 class Session(Value):

@@ -139,6 +139,8 @@ class Kind(models.TextChoices):
     COMPLETION = "completion", "API completion"
     EMBEDDING = "embedding", "API embedding"
     MODERATION = "moderation", "API moderation"
+    TRANSCRIPTION = "transcript", "API transcription"
+    SPEECH = "speech", "API speech"
 
 
 class Outcome(models.TextChoices):

@@ -8,12 +8,13 @@ from chatapp.accounts.models import User
 from chatapp.errors import ForbiddenError
 from chatapp.policies.models import Policy
 
-Feature = Literal["sharing", "temporary_chats", "self_deletion"]
+Feature = Literal["sharing", "temporary_chats", "self_deletion", "voice"]
 
 _SWITCHED_OFF: dict[Feature, str] = {
     "sharing": "Your admin has switched sharing off.",
     "temporary_chats": "Your admin has switched temporary chats off.",
     "self_deletion": "Only an admin can delete your account.",
+    "voice": "Your admin has switched voice off.",
 }
 
 

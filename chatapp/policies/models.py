@@ -136,6 +136,7 @@ class Policy(models.Model):
 
     sharing = models.BooleanField(default=True, help_text="Off also closes existing links.")
     temporary_chats = models.BooleanField(default=True)
+    voice = models.BooleanField(default=True, help_text="Dictation, speech and recordings.")
     self_deletion = models.BooleanField(default=True, help_text="People can delete their account.")
     retention_days = models.PositiveIntegerField(
         null=True,

@@ -51,6 +51,11 @@ async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str
     return Checked(texts)
 
 
+async def check_text(user: User, policy: Policy, text: str) -> str:
+    """For words that are only converted, to speech or from it. Returns them redacted."""
+    return (await check_request(user, policy, [("developer", text)])).texts[0]
+
+
 class Guard:
     """A ReplyGuard that files its own case."""
 

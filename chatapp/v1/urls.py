@@ -1,6 +1,15 @@
 from django.urls import path, re_path
 
-from chatapp.v1 import completions, embeddings, endpoint, listing, moderations, resources
+from chatapp.v1 import (
+    completions,
+    embeddings,
+    endpoint,
+    listing,
+    moderations,
+    resources,
+    speech,
+    transcriptions,
+)
 from chatapp.v1.reference import views as reference
 
 urlpatterns = [
@@ -8,6 +17,8 @@ urlpatterns = [
     path("v1/completions", completions.complete),
     path("v1/embeddings", embeddings.create),
     path("v1/moderations", moderations.create),
+    path("v1/audio/speech", speech.create),
+    path("v1/audio/transcriptions", transcriptions.create),
     path("v1/models", listing.list_models),
     path("v1/models/<path:name>", listing.get_model),
     *resources.urls(),

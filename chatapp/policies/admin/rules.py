@@ -38,7 +38,10 @@ class PolicyAdmin(ModelAdmin):
         ("Classifier", {"fields": ["classifier", "classifier_model", "fail_open"]}),
         ("After a block", {"fields": ["resources", "cooldown_after", "cooldown_minutes"]}),
         ("Models", {"fields": ["system_prompt", "local_models", "foreign_models", "tools"]}),
-        ("Features", {"fields": ["sharing", "temporary_chats", "self_deletion", "retention_days"]}),
+        (
+            "Features",
+            {"fields": ["sharing", "temporary_chats", "voice", "self_deletion", "retention_days"]},
+        ),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Policy]:

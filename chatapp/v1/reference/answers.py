@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from inference.protocol import Message, Usage
 
@@ -90,6 +90,14 @@ class ErrorDetails(BaseModel):
     type: str
     param: str | None
     code: str | None
+
+
+class Transcription(BaseModel):
+    text: str
+
+
+class Sound(RootModel[bytes]):
+    """In the `response_format` that was asked for."""
 
 
 class Error(BaseModel):

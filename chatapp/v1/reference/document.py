@@ -12,6 +12,8 @@ from chatapp.v1.chunks import Json
 from chatapp.v1.embeddings import EmbeddingRequest
 from chatapp.v1.moderations import ModerationRequest
 from chatapp.v1.reference import answers, stored
+from chatapp.v1.speech import SpeechRequest
+from chatapp.v1.transcriptions import TranscriptionRequest
 from inference.protocol import ChatRequest, CompletionRequest
 
 _INTRODUCTION = """\
@@ -42,6 +44,7 @@ _HEADERS = {
     )
 }
 _SET_BY_HEARTH = ("priority", "cache_salt", "cache_salt_from")
+_MEDIA_TYPES = {TranscriptionRequest: "multipart/form-data", answers.Sound: "audio/mpeg"}
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,21 @@ _ROUTES = (
         answers.Moderation,
         ModerationRequest,
         {"input": "How do I kill a process?"},
+    ),
+    _Route(
+        "/audio/transcriptions",
+        "Transcribe a recording",
+        "Silence gives an empty text. With `stream`, the text comes as server-sent events.",
+        answers.Transcription,
+        TranscriptionRequest,
+    ),
+    _Route(
+        "/audio/speech",
+        "Read a text aloud",
+        "Sound is sent as it is made, except as `wav` or `flac`. `pcm` is mono, 16 bits, 24 kHz.",
+        answers.Sound,
+        SpeechRequest,
+        {"model": "default", "voice": "default", "input": "Come and sit by the fire."},
     ),
     _Route("/models", "List models", "The chat models that you may use.", answers.ModelList),
     _Route("/models/{model}", "Describe a model", "By its id, or `default`.", answers.Model),
@@ -140,4 +158,4 @@ def _operations(route: _Route) -> Json:
 
 def _content(kind: type[BaseModel], **more: Any) -> Json:
     schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
-    return {"application/json": {"schema": schema, **more}}
+    return {_MEDIA_TYPES.get(kind, "application/json"): {"schema": schema, **more}}

@@ -38,7 +38,7 @@ export const useSession = create<Session>(() => ({
   csrf_token: "",
   needs_setup: false,
   public_shares: false,
-  features: { sharing: true, temporary_chats: true, self_deletion: true },
+  features: { sharing: true, temporary_chats: true, self_deletion: true, voice: true },
   retention_days: null,
   second_factor: false,
   providers: [],

@@ -311,6 +311,11 @@ export interface paths {
         };
         delete: operations["revoke_share"];
     };
+    "/api/voices": {
+        parameters: {
+        };
+        get: operations["list_voices"];
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -406,6 +411,7 @@ export interface components {
             self_deletion: boolean;
             sharing: boolean;
             temporary_chats: boolean;
+            voice: boolean;
         };
         Feedback: {
             comment: string;
@@ -840,6 +846,34 @@ export interface components {
         Unwatch: {
             message_id: string;
             type: "unwatch";
+        };
+        VoiceEnd: {
+            type: "end";
+        };
+        VoiceEvent: components["schemas"]["VoiceLoading"] | components["schemas"]["VoiceSignal"] | components["schemas"]["VoiceHeard"] | components["schemas"]["VoiceFailure"];
+        VoiceFailure: {
+            message: string;
+            type: "error";
+        };
+        VoiceHeard: {
+            final: boolean;
+            text: string;
+            type: "heard";
+        };
+        VoiceList: {
+            items: string[];
+        };
+        VoiceLoading: {
+            downloaded: number | null;
+            type: "loading";
+        };
+        VoiceMessage: components["schemas"]["VoiceText"] | components["schemas"]["VoiceEnd"];
+        VoiceSignal: {
+            type: "ready" | "speech" | "pause" | "done";
+        };
+        VoiceText: {
+            text: string;
+            type: "text";
         };
         Waiting: {
             detail: string | null;
@@ -2328,6 +2362,20 @@ export interface operations {
             204: {
                 headers: {
                     [name: string]: unknown;
+                };
+            };
+        };
+    };
+    list_voices: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VoiceList"];
                 };
             };
         };

@@ -21,4 +21,6 @@ export type Share = Schemas["Share"];
 export type Summary = Schemas["Summary"];
 export type Trace = Schemas["Trace"];
 export type TwoStepSetup = Schemas["TwoStepSetup"];
+export type VoiceEvent = Schemas["VoiceEvent"];
+export type VoiceMessage = Schemas["VoiceMessage"];
 export type Waiting = Schemas["Waiting"];

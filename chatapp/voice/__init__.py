@@ -1,0 +1,1 @@
+"""Dictation, replies read aloud, and recordings as files. Nothing here stores sound."""
