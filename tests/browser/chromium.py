@@ -10,15 +10,28 @@ from tests.support.app import ROOT
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 
 
-@contextmanager
-def chromium():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if not program:
+def program():
+    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if not found:
         raise RuntimeError("Chromium is not on PATH. Install it (Debian: apt install chromium).")
+    return found
+
+
+def microphone_flags(wav):
+    """The file plays once each time that a page opens the microphone."""
+    return [
+        "--use-fake-ui-for-media-stream",
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-audio-capture={wav}%noloop",
+    ]
+
+
+@contextmanager
+def chromium(*flags):
     if not (ROOT / "chatapp/static/app/index.html").exists():
         raise RuntimeError("The front end is not built. Run `npm run build` in frontend/.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program(), args=[*QUIET, *flags])
         try:
             yield browser
         finally:

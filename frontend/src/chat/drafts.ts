@@ -29,7 +29,7 @@ export function setDraft(key: string, draft: Draft): void {
   if (!key.startsWith("temporary:")) store(ownKey(`draft:${key}`), draft.text);
 }
 
-function textOf(key: string): string {
+export function textOf(key: string): string {
   return useDrafts.getState()[key]?.text ?? storedText(key);
 }
 

@@ -11,6 +11,9 @@ import { useEditing } from "../thread/UserMessage";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { attempt } from "../ui/toasts";
+import { finishDictation } from "../voice/listening";
+import { useVoice } from "../voice/state";
+import { ListenButtons } from "../voice/VoiceButtons";
 import "./composer.css";
 import { GrowingText } from "./GrowingText";
 
@@ -23,6 +26,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
   const backend = backendOf(thread.kind);
   const running = thread.messages.find(isActive);
   const { temperature, top_p, max_tokens } = thread.settings;
+  const dictating = useVoice(({ listening }) => listening === "dictate");
   const blank = !text.trim();
 
   function type(typed: string) {
@@ -34,6 +38,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
   }
 
   function send() {
+    if (dictating) return finishDictation();
     if (blank) return;
     backend.send(thread, text);
     setDraft(key, { text: "" });
@@ -67,6 +72,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           aria-label="Message"
           placeholder={running ? "Queue a message" : "Ask anything"}
           value={text}
+          readOnly={dictating}
           focused={!hasTouchKeyboard()}
           onChange={(event) => type(event.target.value)}
           onKeyDown={(event) => {
@@ -75,6 +81,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
             useEditing.setState(thread.messages.findLast(({ role }) => role === "user")?.id ?? "");
           }}
         />
+        <ListenButtons blank={blank && !running} />
         {running && <IconButton icon={Square} label="Stop" className="stop" onClick={stop} />}
         {!(running && blank) && (
           <IconButton
@@ -82,7 +89,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
             icon={running ? ListEnd : ArrowUp}
             label={running ? "Queue" : "Send"}
             className="send"
-            disabled={blank}
+            disabled={blank || dictating}
           />
         )}
       </form>

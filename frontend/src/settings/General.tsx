@@ -4,6 +4,7 @@ import { setTheme, useTheme } from "../shell/theme";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
+import { VoiceSettings } from "../voice/VoiceSettings";
 import { Setting } from "./Setting";
 
 const THEMES = [
@@ -36,6 +37,7 @@ export function General() {
           ))}
         </div>
       </Setting>
+      <VoiceSettings />
       {preferences && (
         <Form action="Save" submit={save}>
           <Field

@@ -9,6 +9,7 @@ import { ConnectionNotice } from "../shell/ConnectionNotice";
 import { openRoute, useOpenFailure } from "../shell/openRoute";
 import { Link, navigate, useRoute } from "../shell/router";
 import { useTitle } from "../shell/useTitle";
+import { VoiceBar } from "../voice/VoiceBar";
 import { ArchivedNotice } from "./ArchivedNotice";
 import { Header } from "./Header";
 import { Messages } from "./Messages";
@@ -79,6 +80,7 @@ function Chat({ thread }: { thread: Thread }) {
           </p>
         )}
         <ArchivedNotice id={id} />
+        <VoiceBar thread={thread} />
         <Composer thread={thread} onSend={() => viewport.current?.toEnd()} />
       </div>
       {empty ? (

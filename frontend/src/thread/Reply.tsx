@@ -11,6 +11,7 @@ import { CopyButton } from "../ui/CopyButton";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { announce, attempt } from "../ui/toasts";
+import { ReadAloudButton } from "../voice/VoiceButtons";
 import { act } from "./act";
 import { Branches } from "./Branches";
 import { ModerationNotice } from "./ModerationNotice";
@@ -68,6 +69,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
         <div className={last ? "actions shown" : "actions"}>
           <Branches message={message} />
           {content && <CopyButton text={() => answerOf(content)} />}
+          {content && <ReadAloudButton id={id} />}
           {fromModel && <Thumbs message={message} />}
           <IconButton icon={RefreshCw} label="Regenerate" disabled={busy} onClick={regenerate} />
           {message.trace && (

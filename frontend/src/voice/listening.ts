@@ -1,0 +1,120 @@
+/** The microphone's two uses: dictating into the draft, and conversing hands-free. */
+import type { VoiceEvent } from "../api/types";
+import { backendOf } from "../chat/backend";
+import { draftKey, setDraft, textOf } from "../chat/drafts";
+import { warm } from "../chat/saved";
+import { isActive, openThread } from "../chat/threads";
+import { restFocus } from "../shell/shortcuts";
+import { attempt, describe, toast } from "../ui/toasts";
+import { Line } from "./line";
+import { NEEDS_HTTPS, openMicrophone } from "./microphone";
+import { hold, wakePlayer } from "./player";
+import { stopReading } from "./reading";
+import { useVoice } from "./state";
+
+let current: { line: Line; microphone: AbortController; undo?: () => void } | undefined;
+
+export function dictate(): void {
+  const thread = openThread();
+  if (!thread) return;
+  const typed = textOf(draftKey(thread));
+  const write = (said: string) => {
+    const now = openThread();
+    const gap = said && /\S$/.test(typed) ? " " : "";
+    if (now?.id === thread.id) setDraft(draftKey(now), { text: typed + gap + said });
+  };
+  const onEvent = (event: VoiceEvent) => {
+    if (event.type !== "heard") return;
+    write(event.text);
+    if (!event.final) return;
+    stopListening();
+    restFocus();
+    if (!event.text) toast("No speech was heard.");
+  };
+  listen("dictate", onEvent, () => write(""));
+}
+
+/** The last words are still to come. */
+export function finishDictation(): void {
+  if (useVoice.getState().stage === "opening") return stopListening();
+  current?.microphone.abort();
+  current?.line.send({ type: "end" });
+  useVoice.setState({ stage: "transcribing" });
+}
+
+export function cancelDictation(): void {
+  current?.undo?.();
+  stopListening();
+  restFocus();
+}
+
+export function converse(): void {
+  wakePlayer();
+  listen("converse", (event) => {
+    if (event.type === "speech") {
+      // Only a pause, so far: it may have been a cough.
+      hold(true);
+      useVoice.setState({ stage: "hearing" });
+      const thread = openThread();
+      if (thread) warm(thread);
+    } else if (event.type === "pause") {
+      useVoice.setState({ stage: "transcribing" });
+    } else if (event.type === "heard" && event.final) {
+      if (event.text) attempt(say(event.text));
+      hold(false);
+      useVoice.setState({ stage: "waiting" });
+    }
+  });
+}
+
+/** Sends the words in place of whatever was being answered. */
+async function say(text: string): Promise<void> {
+  const thread = openThread();
+  if (!thread) return;
+  const backend = backendOf(thread.kind);
+  const running = thread.messages.filter(isActive);
+  stopReading();
+  const stops = running.map((reply) => backend.stop(thread, reply));
+  backend.send(openThread() ?? thread, text);
+  await Promise.all(stops);
+}
+
+export function stopListening(): void {
+  if (!current) return;
+  current.microphone.abort();
+  current.line.close();
+  current = undefined;
+  stopReading();
+  hold(false);
+  useVoice.setState({ listening: null });
+}
+
+function listen(
+  purpose: "dictate" | "converse",
+  event: (event: VoiceEvent) => void,
+  undo?: () => void,
+): void {
+  if (!isSecureContext) return useVoice.setState({ error: NEEDS_HTTPS });
+  stopListening();
+  stopReading();
+  const microphone = new AbortController();
+  const line = new Line(purpose, { event, failed: stopListening });
+  current = { line, microphone, undo };
+  useVoice.setState({ listening: purpose, stage: "opening", muted: false, error: "" });
+
+  function fail(error: string) {
+    if (microphone.signal.aborted) return;
+    stopListening();
+    useVoice.setState({ error });
+  }
+  const listener = {
+    // Silence, rather than nothing, lets a sentence that was under way end.
+    sound: (chunk: ArrayBuffer) =>
+      line.send(useVoice.getState().muted ? new ArrayBuffer(chunk.byteLength) : chunk),
+    lost: () => fail("The microphone was disconnected."),
+  };
+  openMicrophone(listener, microphone.signal).then(
+    () => useVoice.setState({ stage: "waiting" }),
+    (error: unknown) => fail(describe(error)),
+  );
+}

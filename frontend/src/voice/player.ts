@@ -1,0 +1,44 @@
+/** Plays pieces of speech one after another, without a gap. */
+const RATE = 24_000;
+
+let context: AudioContext | undefined;
+const sources = new Set<AudioBufferSourceNode>();
+let endsAt = 0;
+let held = false;
+
+/** Phones let sound start only from a touch, so call this in one. */
+export function wakePlayer(): AudioContext {
+  context ??= new AudioContext();
+  if (!held) void context.resume();
+  return context;
+}
+
+/** Resolves when the piece has been heard, or silenced. */
+export function play(samples: Int16Array): Promise<void> {
+  const output = wakePlayer();
+  const buffer = output.createBuffer(1, samples.length, RATE);
+  buffer.getChannelData(0).set(Float32Array.from(samples, (sample) => sample / 32768));
+  const source = new AudioBufferSourceNode(output, { buffer });
+  source.connect(output.destination);
+  const startsAt = Math.max(endsAt, output.currentTime);
+  source.start(startsAt);
+  endsAt = startsAt + buffer.duration;
+  sources.add(source);
+  return new Promise((heard) => {
+    source.onended = () => {
+      sources.delete(source);
+      heard();
+    };
+  });
+}
+
+export function silence(): void {
+  for (const source of sources) source.stop();
+  endsAt = 0;
+}
+
+/** Pauses in mid-word, or goes on from there. */
+export function hold(holding: boolean): void {
+  held = holding;
+  void (held ? context?.suspend() : context?.resume());
+}
