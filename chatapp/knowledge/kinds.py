@@ -7,7 +7,9 @@ from typing import Any
 
 from chatapp.images import uploads as images
 from chatapp.knowledge.models import File
+from chatapp.voice import recordings
 from multimodal import ocr
+from multimodal.speech.decoding import recording_type
 from retrieval import reading
 from retrieval.reading import Block
 
@@ -20,6 +22,8 @@ class Cleaned:
 
 def identify(path: Path, name: str) -> tuple[File.Kind, str]:
     """The kind and the media type, from the content."""
+    if sound := recording_type(path):
+        return File.Kind.RECORDING, sound
     media_type = reading.media_type(path, name)
     return File.Kind.IMAGE if images.is_image(path, media_type) else File.Kind.DOCUMENT, media_type
 
@@ -36,5 +40,7 @@ def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generat
     """The file as text, or UnreadableError. It runs in a job, and may be slow."""
     if file.kind == File.Kind.IMAGE:
         yield from images.blocks(file, path)
-        return
-    yield from reading.read(path, name=file.name, ocr=ocr.recognise, progress=progress)
+    elif file.kind == File.Kind.RECORDING:
+        yield from recordings.blocks(file, path, progress)
+    else:
+        yield from reading.read(path, name=file.name, ocr=ocr.recognise, progress=progress)

@@ -38,7 +38,7 @@ class Listening:
     async def hear(self, sound: bytes) -> None:
         if len(sound) % 2:
             raise InvalidError("Sound must come in whole samples of 16 bits.")
-        samples = np.frombuffer(sound, "<i2").astype(np.float32) / 32768
+        samples = (np.frombuffer(sound, "<i2") / 32768).astype(np.float32)
         ended = await asyncio.to_thread(self._phrases.feed, samples)
         was_speaking = self._current is not None
         self._ended.extend(ended)

@@ -26,7 +26,7 @@ _ONLY_RECORDINGS = {
 }
 _BEGINNINGS = {
     "audio/webm": rb"\x1a\x45\xdf\xa3",
-    "audio/mp4": rb"\0...ftyp(?!hei|hev|avi[fs]|m[is]f1|crx)",  # those are photographs
+    "audio/mp4": rb"\0...ftyp(?!he[iv]|avi[fs]|m[is]f1|crx)",  # those are photographs
     "audio/ogg": rb"OggS\0",
     "audio/wav": rb"R(IFF|F64)....WAVE",
     "audio/mpeg": rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
@@ -93,7 +93,7 @@ class Recording:
 
 
 def _samples(frame: "AudioFrame") -> Samples:
-    return np.nan_to_num(frame.to_ndarray()[0].astype(np.float32)).clip(-1, 1)
+    return np.asarray(np.nan_to_num(frame.to_ndarray()[0]).clip(-1, 1), np.float32)
 
 
 def _open(file: BinaryIO) -> "InputContainer":

@@ -107,7 +107,7 @@ def _inside(line: str) -> str:
 
 def _split(text: str) -> tuple[list[str], str]:
     """Whole sentences, and the rest."""
-    sentences, start = [], 0
+    sentences, start = list[str](), 0
     while True:
         ends = (stop.end() for stop in _STOP.finditer(text, start, start + _LONGEST_LINE))
         end = next((end for end in ends if _is_whole(text[start:end])), None)

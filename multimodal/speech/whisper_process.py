@@ -121,7 +121,7 @@ def main(path: Path) -> None:
         answer(ModelError(f"The speech model in {path} cannot be loaded: {cause}"))
         return
     answer(None)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         answer(transcribe(model, *pickle.load(sys.stdin.buffer)))  # noqa: S301 (from its parent)
 
 

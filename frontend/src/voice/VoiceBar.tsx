@@ -100,7 +100,7 @@ function describe(
   if (listening === "dictate" || stage === "hearing") return ["listening", "Listening"];
   if (sounding) return ["speaking", "Speaking", muted ? "You are muted." : "Talk to interrupt."];
   if (replying || readingId) return ["busy", "Thinking"];
-  return muted ? ["muted", "Muted"] : ["listening", "Listening", "Pause when you have finished."];
+  return muted ? ["muted", "Muted"] : ["listening", "Listening", "Pause to send."];
 }
 
 /** Glows with the person's voice. */

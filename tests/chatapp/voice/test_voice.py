@@ -9,6 +9,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from tests.chatapp.knowledge import library
 from tests.chatapp.policies.people import HARMFUL
 from tests.chatapp.policies.test_replies import THREAT
 from tests.support.engines import official_client
@@ -161,6 +162,26 @@ def test_a_policy_switches_all_of_it_off(app, console):
     console.run(f"User.objects.get(username={name!r}).groups.add({group})")
     with line(person, "dictate") as dictation:
         assert "switched voice off" in dictation.next("error")["message"]
+
+
+def test_an_uploaded_recording_is_transcribed_by_a_job_and_reaches_the_model(ada, scripted, chat):
+    parts = (spoken(WEATHER), quiet(65), spoken(QUESTION))
+    sound = recorded(*parts, container="mp4", codec="aac", rate=16_000, layout="mono")
+    memo = library.upload(ada, "memo.webm", sound)
+    _, prompt = library.answered(ada, scripted, chat, "What did I say?", "This.", file_ids=[memo])
+    assert words(prompt[-1]["content"]) >= {"weather", "france"}
+    assert "[1:0" in prompt[-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("sound", "cause"),
+    [(recorded(fan(5)), "No speech"), (b"OggS\0" + bytes(99), "damaged")],
+    ids=["fan", "damaged"],
+)
+def test_an_uploaded_recording_without_words_fails_with_the_cause(ada, sound, cause):
+    file = library.settled(ada, library.send(ada, "memo.ogg", sound).json()["id"])
+    assert (file["kind"], file["status"]) == ("recording", "failed")
+    assert cause in file["error"]
 
 
 def test_the_sockets_are_for_our_page_and_end_with_its_session(app, program):
