@@ -4,15 +4,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('plans', '0002_standard_plan'),
+        ("plans", "0002_standard_plan"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='usageevent',
-            name='kind',
-            field=models.CharField(choices=[('turn', 'Chat'), ('chat', 'API chat'), ('completion', 'API completion'), ('embedding', 'API embedding'), ('moderation', 'API moderation'), ('transcript', 'API transcription'), ('speech', 'API speech')], max_length=16),
+            model_name="usageevent",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("turn", "Chat"),
+                    ("chat", "API chat"),
+                    ("completion", "API completion"),
+                    ("embedding", "API embedding"),
+                    ("moderation", "API moderation"),
+                    ("transcript", "API transcription"),
+                    ("speech", "API speech"),
+                ],
+                max_length=16,
+            ),
         ),
     ]

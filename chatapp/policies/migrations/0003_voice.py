@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('policies', '0002_presets'),
+        ("policies", "0002_presets"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='policy',
-            name='voice',
-            field=models.BooleanField(default=True, help_text='Dictation, speech and recordings.'),
+            model_name="policy",
+            name="voice",
+            field=models.BooleanField(default=True, help_text="Dictation, speech and recordings."),
         ),
     ]
