@@ -1,0 +1,1 @@
+"""Measures speech recognition, speech and hands-free talk, for docs/voice.md."""
