@@ -24,6 +24,10 @@ class Reranker:
         self._failed_at: float | None = None
         self._working = threading.Lock()
 
+    @property
+    def ready(self) -> bool:
+        return self._model is not None
+
     def load(self) -> bool:
         """Blocks, perhaps for a download. False if there is no model to be had."""
         with self._working:
@@ -34,7 +38,7 @@ class Reranker:
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
                     self._failed_at = time.monotonic()
-        return self._model is not None
+        return self.ready
 
     def scores(self, question: str, passages: Sequence[str], seconds: float) -> list[float]:
         """Log-odds that each answers the question, for as many of the first as there is time."""

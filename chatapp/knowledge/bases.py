@@ -11,7 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Conversation, Project
-from chatapp.knowledge import access, files, purging
+from chatapp.knowledge import access, files, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
 
 
@@ -59,10 +59,12 @@ def upload(base: KnowledgeBase, name: str, stream: IO[bytes], *, is_synced: bool
     named = base.entries.filter(file__name=files.clean_name(name)).select_related("file")
     digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
     if (newest := named.order_by("pk").last()) and newest.file.sha256 == digest:
-        return newest.file
+        has_failed = newest.file.status == File.Status.FAILED
+        return files.retry(base.owner, newest.file_id) if has_failed else newest.file
     stream.seek(0)
-    file = files.store(base.owner, name, stream)
+    file = files.receive(base.owner, name, stream, keep=files.UNSENT)
     add(base, file, replaces=True, is_synced=is_synced)
+    queue.advance()
     return file
 
 

@@ -27,7 +27,7 @@ def dimensions() -> int:
 
 
 def load_reranker() -> None:
-    if reranker:
+    if reranker and not reranker.ready:
         dimensions()  # two threads must not import transformers at once
         reranker.load()
 

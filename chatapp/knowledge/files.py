@@ -36,12 +36,21 @@ def store(
     keep: timedelta | None = UNSENT,
     purpose: str = "user_data",
 ) -> File:
-    """Keep a file and queue its reading."""
+    """Keep a file and start on its reading."""
+    file = receive(user, name, stream, keep=keep, purpose=purpose)
+    queue.advance()
+    return file
+
+
+def receive(
+    user: User, name: str, stream: IO[bytes], *, keep: timedelta | None, purpose: str = "user_data"
+) -> File:
+    """Keep a file. It stays queued until the queue next advances."""
     file = File(owner=user, name=clean_name(name), purpose=purpose)
     file.kept_until = None if keep is None else file.created_at + keep
     with tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="upload-") as folder:
         path = Path(folder) / "file"
-        file.sha256 = _receive(stream, path)
+        file.sha256 = _copy(stream, path)
         kind, media_type = kinds.identify(path, file.name)
         cleaned = kinds.clean(kind, media_type, path)
         file.kind, file.media_type, file.details = kind, cleaned.media_type, cleaned.details
@@ -50,9 +59,7 @@ def store(
         with path.open("rb") as content:
             file.content.save(f"users/{user.pk}/files/{file.id}", Stream(content), save=False)
     try:
-        with transaction.atomic():
-            file.save(force_insert=True)
-            queue.advance()
+        file.save(force_insert=True)
     except BaseException:
         file.content.delete(save=False)
         raise
@@ -66,7 +73,7 @@ def clean_name(name: str) -> str:
     return shown[-NAME_LENGTH:] or "file"
 
 
-def _receive(stream: IO[bytes], path: Path) -> str:
+def _copy(stream: IO[bytes], path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("wb") as copy:
         while block := stream.read(_BLOCK_BYTES):

@@ -102,6 +102,7 @@ def keep() -> None:
         try:
             if is_behind() or (_open is None and File.objects.filter(is_indexed=True).exists()):
                 catch_up()
+            if _open:
                 embedding.load_reranker()
         except (UnavailableError, Error) as error:
             logger.warning("The index is behind: %s", error)

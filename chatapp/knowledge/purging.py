@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message
 from chatapp.history.models import Material
 from chatapp.jobs import registry
-from chatapp.knowledge.models import File, Removal
+from chatapp.knowledge.models import Attachment, File, Removal
 
 SWEEP = "knowledge.sweep"
 
@@ -35,7 +36,12 @@ def file_released(**_: Any) -> None:
 
 def delete_unheld(file_ids: list[str] | None = None) -> None:
     """Delete the files, of these or of all, that nothing holds and that are not kept."""
-    unheld = File.objects.filter(kept_until__lte=timezone.now(), attachments=None, entries=None)
+    in_owners_chat = Attachment.objects.filter(
+        file=OuterRef("pk"), message__conversation__owner=OuterRef("owner")
+    )
+    unheld = File.objects.filter(
+        ~Exists(in_owners_chat), kept_until__lte=timezone.now(), entries=None
+    )
     for file_id in list(unheld.values_list("pk", flat=True)) if file_ids is None else file_ids:
         with transaction.atomic():
             unheld.filter(pk=file_id).delete()

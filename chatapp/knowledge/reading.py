@@ -16,6 +16,7 @@ from chatapp.history.tokens import about
 from chatapp.knowledge import bases, files, kinds
 from chatapp.knowledge.embedding import embedder, packed, searched_text
 from chatapp.knowledge.models import File, Passage
+from chatapp.plans.models import Slot
 from chatapp.text import storable
 from chatapp.turns.models import Turn
 from retrieval.chunking import Chunk, chunk
@@ -107,7 +108,7 @@ def _chunks(file: File) -> Iterator[Chunk]:
         nonlocal reported
         if time.monotonic() - reported > _REPORT_SECONDS:
             _update(file, progress=_CUTTING_SHARE * fraction)
-            _yield_to_replies()
+            _yield_to_replies(file)
             reported = time.monotonic()
 
     window = embedder.window()
@@ -138,22 +139,26 @@ def _embed(file: File, batch: list[Passage]) -> None:
         row.vector = theirs.filter(digest=row.digest).values_list("vector", flat=True).first()
         new += [] if row.vector else [row]
     if new:
-        _yield_to_replies()
+        _yield_to_replies(file)
         for row, vector in zip(new, embedder.embed(list(map(searched_text, new))), strict=True):
             row.vector = packed(vector)
 
 
-def _yield_to_replies() -> None:
-    """Wait while the engine works for someone, but not for a reply that waits for files."""
-    under_way = Turn.objects.filter(lease__isnull=False, due_at__gt=timezone.now())
+def _yield_to_replies(file: File) -> None:
     deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS
-    while time.monotonic() < deadline:
-        waits = [
-            wait and wait["reason"] for wait in under_way.values_list("reply__waiting", flat=True)
-        ]
-        if not waits or "files" in waits:
-            return
+    while _holds_up_a_reply(file) and time.monotonic() < deadline:
         time.sleep(0.1)
+
+
+def _holds_up_a_reply(file: File) -> bool:
+    """Not while a reply waits for files, as the owner's temporary chat may without a trace here."""
+    now = timezone.now()
+    turns = Turn.objects.filter(lease__isnull=False, due_at__gt=now)
+    waits = [wait and wait["reason"] for wait in turns.values_list("reply__waiting", flat=True)]
+    others = Slot.objects.filter(lease__isnull=False, held_until__gt=now).exclude(
+        user=file.owner_id
+    )
+    return "files" not in waits and (bool(waits) or others.exists())
 
 
 def _update(file: File, **values: Any) -> None:

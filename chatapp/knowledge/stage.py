@@ -108,10 +108,11 @@ async def _choose(
 
     large = [file for file in ready if file not in whole]
     said = await query(_said, order)
-    if questions.wants_overview(said[-1]) and ready:
-        named = [file for file in ready if file.name.casefold() in said[-1].casefold()]
-        meant = [file for file in named or sources.newest if file in large]
-        return rows + await overview.summarise(order, model, draft, meant, room)
+    if questions.wants_overview(said[-1]) and (
+        meant := await query(_meant, order, sources, said[-1])
+    ):
+        unread = [file for file in meant if file.tokens and file not in whole]
+        return rows + await overview.summarise(order, model, draft, unread, room)
     found = await asyncio.get_running_loop().run_in_executor(
         _searching, _search, order, said, large, whole, sources.base_ids
     )
@@ -121,6 +122,18 @@ async def _choose(
             passages.append(row)
     # A small model heeds most what is nearest the question.
     return rows + passages[::-1]
+
+
+def _meant(order: Order, sources: _Sources, message: str) -> list[File]:
+    """The files to summarise: those that are named, else the last attached, else the only one."""
+    readable = access.bases(order.user).filter(pk__in=sources.base_ids)
+    shelved = File.objects.filter(entries__base__in=readable).only("name", "status", "tokens")
+    known = list(dict.fromkeys([*sources.files, *shelved]))
+    named = [
+        file for file in known if file.name.rpartition("/")[2].casefold() in message.casefold()
+    ]
+    meant = named or sources.newest or (known if len(known) == 1 else [])
+    return [file for file in meant if file.status == File.Status.READY]
 
 
 def _room(order: Order, model: ModelCard, taken: int) -> int:

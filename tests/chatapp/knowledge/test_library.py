@@ -1,10 +1,15 @@
 """Storing files, sharing them, and keeping the index true."""
 
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import openai
 import pytest
+from huggingface_hub import hf_hub_download
 
+from retrieval.embedder import DEFAULT_MODEL
 from tests.chatapp.knowledge.library import (
     QUESTION,
     WARRANTY,
@@ -60,9 +65,13 @@ def test_a_group_reads_and_cannot_change(console):
     assert reader.delete(f"api/files/{file}").status_code == 403
     assert send(reader, "x.txt", "x", base).status_code == 403
 
+    reader.ask(reader.new_chat(), QUESTION, file_ids=[file])
+
     owner.call("PATCH", f"knowledge-bases/{base}", group_ids=[])
     assert reader.get(f"api/files/{file}/content").status_code == 404
     assert reader.call("GET", "knowledge-bases")["items"] == []
+    owner.call("DELETE", f"knowledge-bases/{base}/files/{file}")
+    assert owner.get(f"api/files/{file}").status_code == 404  # the reader's chat does not hold it
 
 
 def test_a_new_version_replaces_the_old_unless_it_is_unreadable(ada):
@@ -189,3 +198,21 @@ def test_reading_survives_a_crash_and_the_index_its_loss(tmp_path):
             assert sum(WARRANTY in text for text in found(ada, base, QUESTION)) == 1
         finally:
             console.close()
+
+
+def test_another_embedder_reads_every_file_again(tmp_path):
+    """Also with no app running, so that the commands have the index themselves."""
+    (folder := tmp_path / "manuals").mkdir()
+    (folder / "pump.txt").write_text(WARRANTY)
+    app = App(tmp_path)
+    app.hearth("apikey", "ada")
+    app.hearth("sync", "ada", "Manuals", folder)
+    (first,) = (app.data / "vectors").iterdir()
+
+    copy = Path(hf_hub_download(DEFAULT_MODEL, "modules.json", local_files_only=True)).parent
+    app.environment["HEARTH_EMBEDDER"] = str(copy)
+    assert "hearth reindex" in app.hearth("sync", "ada", "Manuals", folder, check=False).stderr
+    assert "1 passages of 1 files" in app.hearth("reindex").stdout
+    assert not first.exists()
+    with closing(sqlite3.connect(app.data / "hearth.sqlite3")) as database:
+        assert database.execute("SELECT embedder FROM knowledge_file").fetchall() == [(str(copy),)]
