@@ -75,6 +75,7 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
             if specific & new <= words
             and weight(new & words) >= _SHARE_OF_NEW * weight(new)
             and not _is_about_another(topics[at], topics, specific)
+            and not _mixes_rows(passages[at], specific)
         ]
         share, at = max(shares, default=(0, 0))
         if share >= _SHARE:
@@ -85,6 +86,19 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
 def _is_about_another(topic: set[str], topics: Sequence[set[str]], specific: set[str]) -> bool:
     """Whether a rival has the same words of the question, and the name or year that this lacks."""
     return bool(topic) and any(rival > topic and (rival - topic) & specific for rival in topics)
+
+
+def _mixes_rows(passage: str, specific: set[str]) -> bool:
+    """Whether a claim pairs names or figures of a table that no row has together."""
+    header, *rows = [_words(line) for line in passage.splitlines() if " | " in line] or [set()]
+    cells = [(row & specific) - header for row in rows]
+    named = set().union(*cells)
+    # Several whole rows may be meant, but each then has two things to say.
+    return (
+        len(named) > 1
+        and named not in cells
+        and any(len(row) == 1 and not any(row < other for other in cells) for row in cells)
+    )
 
 
 def _quoted(passage: str, claim: set[str], new: set[str]) -> list[tuple[int, int]]:

@@ -6,6 +6,7 @@ PASSAGES = [
     "The Lisbon office opened in 2019. Its rent is €1,250.00 a month, and Marta Reis runs it.",
     "The Oslo office opened in 2021. It has a sauna.",
     "Parking is free for all staff.",
+    "City | Manager\nBergen | Liv Haugen\nPorto | Nuno Faria",
 ]
 
 
@@ -20,6 +21,8 @@ PASSAGES = [
         ("When did the Oslo office open?", "The Oslo office opened in 2019.", []),
         ("Who runs the Lisbon office?", "The Lisbon office is run by John Reis.", []),
         ("What has the Oslo office?", "The Oslo office has a bowling alley.", []),
+        ("Who manages Bergen?", "The manager in Bergen is Liv Haugen.", [3]),
+        ("Who manages Bergen?", "The manager in Bergen is Nuno Faria.", []),
         ("Is parking free?", "The text does not say that parking is free.", []),
         ("What is the capital of Norway?", "The capital of Norway is Oslo.", []),
     ],
