@@ -33,7 +33,7 @@ def test_every_route_needs_a_sign_in(app):
 
 def test_a_strangers_id_in_a_path_is_a_missing_one(ada, eve, chat, owned):
     before = ada.call("GET", f"conversations/{chat}")
-    body = {"content": "x", "title": "x", "name": "x", "rating": "up"} | owned
+    body = {"content": "x", "title": "x", "name": "x", "rating": "up", "ids": []} | owned
     missing = {name: uuid4() for name in owned}
     tried = 0
     for verb, path in ROUTES:
