@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pi_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 MAX_BYTES = 50_000_000
 MAX_PIXELS = 64_000_000
@@ -90,7 +90,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise ImageError(f"This image is too large. {limit}") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         kinds = "JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF"
         raise ImageError(f"This image is damaged, or is not {kinds}.") from error
     except _FAULTS as error:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from inference.options import ModelError
 from inference.protocol import Conversation, Message, ToolCall
 from inference.request import Image
 from inference.server.errors import FieldError
@@ -34,7 +35,9 @@ class PromptWriter:
         source = files.template_source(folder)
         self._vision = VisionConfig.read(folder)
         self.reads_images = self._vision is not None
-        self._placeholder = tokenizer.backend.token_to_id(PLACEHOLDER)
+        self._placeholder = tokenizer.backend.token_to_id(PLACEHOLDER) or -1
+        if self.reads_images and self._placeholder not in tokenizer.special:
+            raise ModelError(f"The tokenizer in {folder} has no special token {PLACEHOLDER}.")
         named, image = files.named_tokens(folder), PLACEHOLDER if self._vision else None
         self._template = ChatTemplate(source, named, image) if source else None
         self.reply_lead = self._template.reply_lead if self._template else ""

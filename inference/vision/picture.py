@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_PIXELS = 64_000_000
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
@@ -64,7 +64,7 @@ class Picture:
             raise
         except Image.DecompressionBombError as error:
             raise PictureError(_TOO_LARGE) from error
-        except Image.UnidentifiedImageError as error:
+        except UnidentifiedImageError as error:
             raise PictureError("the image is not a PNG, JPEG, WebP or GIF file.") from error
         except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
             raise PictureError(f"the image is damaged ({error}).") from error

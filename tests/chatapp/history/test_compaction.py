@@ -34,7 +34,8 @@ def test_the_job_compacts_before_the_context_fills_and_warms_the_new_prompt(chat
     assert "User: The boiler code is 4471." in summarising["messages"][0]["content"]
     assert 0 < summarising["priority"] < warming["priority"]
     assert (warming["max_tokens"], warming["cache_salt"]) == (0, chat.user.cache_salt)
-    assert warming["messages"] == [vars(message) for message in after.messages[:-1]]
+    expected = [{"role": each.role, "content": each.content} for each in after.messages[:-1]]
+    assert warming["messages"] == expected
     assert after.recalled == ["A boiler came up.", "The boiler code is 4471."]
     assert all(text in text_of(after) for text in after.recalled)
     assert after.tokens < before.tokens / 3
