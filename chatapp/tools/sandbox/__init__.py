@@ -1,0 +1,1 @@
+"""Python behind Landlock, seccomp and resource limits. It needs no privilege or namespace."""
