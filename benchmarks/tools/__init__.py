@@ -1,0 +1,1 @@
+"""How well a model chooses tools and writes their arguments."""
