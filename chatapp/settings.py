@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "chatapp.ops",
     "chatapp.plans",
     "chatapp.policies",
+    "chatapp.tools",
     "chatapp.transfer",
     "chatapp.turns",
 ]

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from chatapp.api.schemas import MAX_CONTENT, BaseIds, Id, Message, NewMessage, Role, Sent, Summary
 from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
+from chatapp.tools.steps import Step
 
 
 class Watch(BaseModel):
@@ -67,6 +68,14 @@ class WaitingEvent(Value):
     waiting: Waiting | None
 
 
+class StepsEvent(Value):
+    """All of the reply's tool calls, whenever one of them changes."""
+
+    type: Literal["steps"] = "steps"
+    message_id: UUID
+    tool_calls: list[Step]
+
+
 class MessageEvent(Value):
     """The reply has ended."""
 
@@ -103,6 +112,7 @@ class ConversationDeletedEvent(Value):
 ServerEvent = Annotated[
     DeltaEvent
     | WaitingEvent
+    | StepsEvent
     | MessageEvent
     | SentEvent
     | ErrorEvent

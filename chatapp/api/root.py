@@ -25,6 +25,7 @@ from chatapp.knowledge import api as knowledge
 from chatapp.memory import api as memory
 from chatapp.monitoring import api as monitoring
 from chatapp.policies import api as policies
+from chatapp.tools import api as tools
 from chatapp.transfer import api as transfer
 from chatapp.voice import api as voice
 
@@ -49,5 +50,5 @@ failures.install(api)
 
 for routes in (session, account, security, admin, conversations, messages, projects, shares):
     api.add_router("", routes.router)
-for routes in (history, knowledge, memory, monitoring, policies, transfer, voice):
+for routes in (history, knowledge, memory, monitoring, policies, tools, transfer, voice):
     api.add_router("", routes.router)

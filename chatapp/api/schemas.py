@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.conversations.values import (
@@ -16,6 +16,8 @@ from chatapp.conversations.values import (
     Value,
     Waiting,
 )
+from chatapp.tools import steps
+from chatapp.tools.steps import Step
 
 MAX_CONTENT = 1_000_000
 MAX_INSTRUCTIONS = 20_000
@@ -190,7 +192,7 @@ class Message(Value):
     status: Status
     files: list[StoredFile]
     citations: list[Citation]
-    tool_calls: list[dict[str, Any]]
+    tool_calls: Annotated[list[Step], BeforeValidator(steps.read)]
     trace: Trace | None
     model: str
     error: str

@@ -5,12 +5,15 @@ from uuid import UUID
 from chatapp.accounts.models import User
 from chatapp.api import present, schemas
 from chatapp.database import query
+from chatapp.tools import toolbox
 from chatapp.turns import actions, limits
 
 
 async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:
     order = await query(actions.preview, user, conversation_id, new)
     await limits.check_model(order.policy, new.model)
+    if new.tool:
+        await query(toolbox.check_choice, order.policy, new.tool)
     await limits.check_length(order, new.content)
     return await query(_store, user, conversation_id, new)
 

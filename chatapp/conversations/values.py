@@ -26,6 +26,8 @@ class ReplySettings(Value):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     max_tokens: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
+    # One that the reply must use; or "auto" to let the model choose, or "none".
+    tool: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
 
     def chosen(self) -> dict[str, Any]:
         return self.model_dump(include=set(ReplySettings.model_fields), exclude_none=True)
@@ -44,7 +46,7 @@ class ReplySettings(Value):
 class Waiting(Value):
     """Why a live reply is not growing."""
 
-    reason: Literal["previous_reply", "loading", "files", "queue", "reading", "recovering"]
+    reason: Literal["previous_reply", "loading", "files", "queue", "reading", "recovering", "tool"]
     detail: str | None = None  # says it more exactly, for the person
     position: int | None = None  # in the queue; 1 is next
     tokens_read: int | None = None

@@ -7,6 +7,7 @@ from chatapp.history import materials, memories
 from chatapp.history.budget import Budget
 from chatapp.history.passages import spoken
 from chatapp.history.window import Window
+from chatapp.tools import steps
 from chatapp.turns.prompt import PromptMessage
 
 # A system message of ours displaces the template's own, which would have said this much.
@@ -40,12 +41,15 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
         images = materials.images(shown[message.id])
         if message.role == Role.USER:
             text = _paragraphs([materials.present(shown[message.id]), text])
+        made = steps.shifted(steps.read(message.tool_calls), len(message.content) - len(text))
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()
             text, images = _paragraphs([before.content, text]), before.images + images
         is_users = message.role == Role.USER
-        prompt.append(PromptMessage("user" if is_users else "assistant", text, images=images))
+        prompt.append(
+            PromptMessage("user" if is_users else "assistant", text, images=images, steps=made)
+        )
     return prompt
 
 
@@ -60,6 +64,8 @@ def stand_ins(window: Window) -> list[str]:
 def has_deletables(window: Window, budget: Budget) -> bool:
     """Whether the prompt quotes a memory or a file."""
     if any(row.file_id for rows in window.materials.values() for row in rows):
+        return True
+    if any(steps.quote_files(steps.read(message.tool_calls)) for message in window.messages):
         return True
     added = any(notes.added_memories for notes in window.all_notes())
     return bool(window.memories) and (added or bool(memories.standing(window, budget)))

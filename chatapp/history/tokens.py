@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+from chatapp.tools import steps
 from chatapp.turns.prompt import ModelCard, PromptMessage
 from inference.client import BadRequestError, EngineClient, EngineError
 from inference.protocol import Message, TokenizeRequest
@@ -43,11 +44,8 @@ def about(text: str) -> int:
 
 def estimate(messages: Sequence[PromptMessage]) -> int:
     images = FOREIGN_IMAGE * sum(len(message.pixels) for message in messages)
-    return (
-        _TEMPLATE_FRAME
-        + images
-        + sum(at_most(message.content) + _MESSAGE_FRAME for message in messages)
-    )
+    texts = (message.content + steps.size_text(message.steps) for message in messages)
+    return _TEMPLATE_FRAME + images + sum(at_most(text) + _MESSAGE_FRAME for text in texts)
 
 
 async def count(client: EngineClient, model: ModelCard, messages: Sequence[PromptMessage]) -> int:
@@ -67,4 +65,10 @@ async def count(client: EngineClient, model: ModelCard, messages: Sequence[Promp
 
 
 def on_the_wire(messages: Sequence[PromptMessage]) -> list[Message]:
-    return [Message(role=message.role, content=message.parts) for message in messages]
+    wire: list[Message] = []
+    for message in messages:
+        if message.steps:
+            wire += steps.unfold(message.content, message.steps)
+        else:
+            wire.append(Message(role=message.role, content=message.parts))
+    return wire

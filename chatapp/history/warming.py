@@ -4,6 +4,7 @@ from chatapp.accounts.models import User
 from chatapp.database import query
 from chatapp.history.tokens import on_the_wire
 from chatapp.policies.access import winner
+from chatapp.tools import toolbox
 from chatapp.turns import salt
 from chatapp.turns.engine import IDLE_PRIORITY
 from chatapp.turns.prompt import ModelCard, Prompt
@@ -11,13 +12,17 @@ from inference.client import EngineClient
 from inference.protocol import ChatRequest
 
 
-async def warm(client: EngineClient, user: User, model: ModelCard, prompt: Prompt) -> None:
+async def warm(
+    client: EngineClient, user: User, model: ModelCard, prompt: Prompt, tool: str | None = None
+) -> None:
     if client.foreign:
         return  # It has no idle priority, and may charge for the prompt.
     policy = await query(winner, user)
+    box = await query(toolbox.for_reply, policy, model, tool)
     request = ChatRequest(
         model=model.id,
         messages=on_the_wire(prompt.messages),
+        tools=list(box.offered) or None,
         add_generation_prompt=False,
         max_tokens=0,
         priority=IDLE_PRIORITY,

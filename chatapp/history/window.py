@@ -17,6 +17,7 @@ from chatapp.history.tokens import about
 from chatapp.knowledge.access import files
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
+from chatapp.tools import steps
 
 # The walk up the branch ends once it has more text than any tokenizer could fit in the context,
 # so its cost follows the context and not the length of the conversation.
@@ -29,7 +30,8 @@ _RECENT_MESSAGES = """
         FROM recent JOIN conversations_message m ON m.id = recent.parent_id
         WHERE recent.size < %s
     )
-    SELECT m.id, m.conversation_id, m.parent_id, m.depth, m.role, m.content, m.status, m.created_at
+    SELECT m.id, m.conversation_id, m.parent_id, m.depth, m.role, m.content, m.status, m.created_at,
+        m.tool_calls
     FROM recent JOIN conversations_message m ON m.id = recent.id ORDER BY m.depth
 """
 _MESSAGE_FRAME = 5
@@ -79,6 +81,7 @@ class Window:
         return [
             about(message.content + recalled.get(message.id, ""))
             + size(beside[message.id])
+            + about(steps.size_text(steps.read(message.tool_calls)))
             + _MESSAGE_FRAME
             for message in self.messages
         ]

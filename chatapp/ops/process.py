@@ -23,6 +23,7 @@ def serve(descriptor: int) -> None:
     from chatapp.jobs import runners
     from chatapp.knowledge import indexing
     from chatapp.policies import classifiers
+    from chatapp.tools import interpreter
     from chatapp.turns import runner
 
     async def work() -> None:
@@ -37,6 +38,7 @@ def serve(descriptor: int) -> None:
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
+        interpreter.tested()
         background.spawn(query(classifiers.preload))
 
     get_resolver().check()  # imports every view now, rather than during the first request

@@ -20,7 +20,9 @@ from chatapp.accounts import sign_in
 from chatapp.errors import RefusalError
 from chatapp.panel.templatetags.panel import model_admin
 
-Section = Literal["Overview", "Moderation", "People", "Limits", "Models", "Answers", "System"]
+Section = Literal[
+    "Overview", "Moderation", "People", "Limits", "Models", "Tools", "Answers", "System"
+]
 View = Callable[..., HttpResponse]
 
 # Unfold's Alpine evaluates its attributes, and its templates have inline styles. No inline script

@@ -1,5 +1,7 @@
 """Stage: fit the history, and any part of the reply already written, into the model's context."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.conf import settings
@@ -7,15 +9,17 @@ from django.conf import settings
 from chatapp.errors import TooLongError
 from chatapp.history import stage as history
 from chatapp.history import tokens
+from chatapp.tools import steps
 from chatapp.turns import engine
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard, PromptMessage
 from inference.client import BadRequestError
-from inference.protocol import Message, TokenizeRequest
+from inference.protocol import Message, TokenizeRequest, Tool
 
 _MIN_ROOM = 32  # tokens; with less, a reply that goes on gets room at the history's expense
 _SEAM = 2  # tokens; the prompt's end and the reply's start may not tokenize as they did apart
+_TOOLS_FRAME = 160  # tokens; what a template says around a list of tools
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,30 @@ class Context:
     written: int  # the tokens of that reply
     max_tokens: int | None  # None: as many as the engine has room for
     may_spill: bool  # whether the engine may keep its cache on disk
+    tools: Sequence[Tool] = ()  # those that the model is told of
+    called: int = 0  # the tokens of the calls that it has written
 
 
-async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
-    raw = draft.progress.raw
+async def assemble(
+    order: Order, model: ModelCard, draft: Draft, tools: Sequence[Tool] = ()
+) -> Context:
+    raw, made = draft.progress.raw, draft.progress.steps
     request = order.prompt_request(model)
     prompt = await history.build_prompt(request)
     written = await count_tokens(raw, model)
     taken = written + _SEAM if raw else 0
-    if raw and prompt.tokens + taken + _MIN_ROOM > model.context_length:
-        request = replace(request, reply_tokens=taken + request.reply_tokens)
+    beside = await _tokens_of_tools(tools, made, model)
+    length = model.context_length - beside
+    needed = max(taken + _MIN_ROOM if raw else 0, request.reply_tokens // 2 if beside else 0)
+    if prompt.tokens + needed > length:
+        request = replace(request, reply_tokens=taken + beside + request.reply_tokens)
         prompt = await history.build_prompt(request)
     # Of a reply that alone fills the context, the model rereads only the end.
     reread = raw
-    while taken > _MIN_ROOM and prompt.tokens + taken + _MIN_ROOM > model.context_length:
+    while taken > _MIN_ROOM and prompt.tokens + taken + _MIN_ROOM > length:
         reread = reread[(len(reread) + 1) // 2 :]
         taken = await count_tokens(reread, model) + _SEAM
-    room = model.context_length - prompt.tokens - taken
+    room = length - prompt.tokens - taken
     if room <= 0:
         raise TooLongError(f"This reply fills the context of {model.context_length:,} tokens.")
 
@@ -48,11 +59,23 @@ async def assemble(order: Order, model: ModelCard, draft: Draft) -> Context:
     if order.settings.max_tokens is not None:
         used = await count_tokens(raw[order.raw_start :], model)
         max_tokens = max(min(order.settings.max_tokens - used, room), 0)
-    draft.note(prompt_tokens=prompt.tokens, recalled=list(prompt.recalled))
-    begun = [PromptMessage("assistant", reread)] if raw else []
+    draft.note(prompt_tokens=prompt.tokens + beside, recalled=list(prompt.recalled))
+    kept = steps.shifted(made, len(raw.lstrip("\n")) - len(reread))
+    begun = [PromptMessage("assistant", reread, steps=kept)] if raw or made else []
     # A temporary chat, or a memory or file that is later deleted, must leave nothing on disk.
-    may_spill = not (order.is_temporary or prompt.has_deletables)
-    return Context(tokens.on_the_wire([*prompt.messages, *begun]), written, max_tokens, may_spill)
+    may_spill = not (order.is_temporary or prompt.has_deletables or steps.quote_files(made))
+    called = sum(tokens.about(json.dumps(step.arguments)) for step in made)
+    messages = tokens.on_the_wire([*prompt.messages, *begun])
+    return Context(messages, written, max_tokens, may_spill, tools, called)
+
+
+async def _tokens_of_tools(
+    tools: Sequence[Tool], made: Sequence[steps.Step], model: ModelCard
+) -> int:
+    """Of their descriptions and of this reply's steps. It errs a little high."""
+    described = "\n".join(json.dumps(tool.model_dump(exclude_none=True)) for tool in tools)
+    frame = _TOOLS_FRAME if tools else 0
+    return frame + await count_tokens(described + steps.size_text(made), model)
 
 
 async def count_tokens(text: str, model: ModelCard) -> int:

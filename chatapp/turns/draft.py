@@ -10,6 +10,7 @@ from typing import Any
 from chatapp.conversations.models import LIVE, Status
 from chatapp.conversations.values import Citation, Moderation, Trace, Waiting
 from chatapp.history.models import Material
+from chatapp.tools.steps import Step
 from chatapp.turns.prompt import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
@@ -28,6 +29,7 @@ class Progress:
     error: str = ""
     moderation: Moderation | None = None
     citations: Sequence[Citation] = ()
+    steps: tuple[Step, ...] = ()  # its tool calls
 
     @property
     def has_ended(self) -> bool:
@@ -41,6 +43,7 @@ class Draft:
         self.progress = progress
         self.sources: list[Material] = []  # what the reply may cite
         self._changed = asyncio.Event()
+        self._waiting_for_reader: list[asyncio.Event] = []
 
     def update(self, **changes: Any) -> None:
         self.progress = replace(self.progress, **changes)
@@ -82,6 +85,18 @@ class Draft:
         raw, text = self.progress.raw + raw, self.progress.text + released
         self.update(raw=raw, text=text, status=Status.STREAMING, waiting=None)
 
+    def put(self, step: Step) -> None:
+        """Add a step, or replace the one with its id."""
+        if not self.progress.has_ended:
+            steps = {old.id: old for old in self.progress.steps} | {step.id: step}
+            self.update(steps=tuple(steps.values()), status=Status.STREAMING, waiting=None)
+
+    async def passed_on(self) -> None:
+        """The one wait: until the progress so far is stored. If it cannot be, this is cancelled."""
+        self._waiting_for_reader.append(done := asyncio.Event())
+        self._changed.set()
+        await done.wait()
+
     def end(self, status: Status, *, finish_reason: str = "", error: str = "", **last: Any) -> None:
         """The first ending stands."""
         if not self.progress.has_ended:
@@ -97,8 +112,11 @@ class Draft:
                     await self._changed.wait()
             self._changed.clear()
             progress = self.progress
+            served, self._waiting_for_reader = self._waiting_for_reader, []
             yield progress
             if progress.has_ended:
                 return
+            for done in served:
+                done.set()
             if progress.text:  # the first token never waits
                 await asyncio.sleep(_BATCH_SECONDS)

@@ -16,19 +16,23 @@ from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
 from inference import client
-from inference.protocol import ChatRequest
+from inference.protocol import ChatRequest, FunctionCall
 
 # At the protocol's defaults of 1, small models wander.
 DEFAULT_TEMPERATURE = 0.6
 DEFAULT_TOP_P = 0.9
 _MAX_BACKOFF_SECONDS = 5
+_MAX_SIDE_TOKENS = 4096
 
 
 async def generate(
-    order: Order, model: ModelCard, context: Context, draft: Draft
-) -> AsyncGenerator[str]:
-    """Yield the model's output. Closing this ends the engine's work."""
-    request = await _request(order, model, context, draft)
+    order: Order, model: ModelCard, context: Context, draft: Draft, may_call: bool
+) -> AsyncGenerator[str | FunctionCall]:
+    """Yield the model's words, and then its calls. Closing this ends the engine's work."""
+    request = await _request(order, model, context)
+    if request.tools and not may_call:
+        request.tool_choice = "none"
+    calls: dict[int, FunctionCall] = {}
     asked = time.monotonic()
     began: float | None = None
     async with aclosing(_admitted(model, request, draft)) as events:
@@ -39,19 +43,49 @@ async def generate(
                 case client.TextDelta(text):
                     if began is None:
                         began = time.monotonic()
-                        _note_first_token(order, draft, began - asked)
+                        draft.spent("reading", began - asked)
+                        note_first_token(order, draft)
                     yield storable(text)
+                case client.ToolCallDelta(index, _, name, arguments):
+                    call = calls.setdefault(index, FunctionCall(name=name or "", arguments=""))
+                    call.arguments += arguments
                 case client.Finished():
                     _finish(event, context, draft, time.monotonic() - began if began else 0)
+    for call in calls.values():
+        yield call
 
 
-async def _request(order: Order, model: ModelCard, context: Context, draft: Draft) -> ChatRequest:
+async def side_request(order: Order, model: ModelCard, context: Context) -> ChatRequest:
+    """For something short that the reply needs, such as a tool's arguments."""
+    request = await _request(order, model, context)
+    request.max_tokens = min(model.context_length // 8, _MAX_SIDE_TOKENS)
+    request.temperature = 0
+    request.tool_choice = "none" if request.tools else None
+    return request
+
+
+async def whole(model: ModelCard, request: ChatRequest, draft: Draft) -> str:
+    """The answer to a side request. None of it is shown."""
+    text = ""
+    with draft.timing("tools"):
+        async with aclosing(_admitted(model, request, draft)) as events:
+            async for event in events:
+                if isinstance(event, client.Waiting):
+                    draft.wait(_reason(event))
+                elif isinstance(event, client.TextDelta):
+                    draft.wait(Waiting(reason="tool"))
+                    text += event.text
+    return text
+
+
+async def _request(order: Order, model: ModelCard, context: Context) -> ChatRequest:
     chosen = order.settings
-    continuing = bool(draft.progress.raw)
+    continuing = context.messages[-1].role == "assistant"
     shared = await salt.start(engine.client_for(model), model.id, order.policy.system_prompt)
     return ChatRequest(
         model=model.id,
         messages=context.messages,
+        tools=list(context.tools) or None,
         continue_final_message=continuing or None,
         add_generation_prompt=False if continuing else None,
         max_tokens=context.max_tokens,
@@ -94,8 +128,7 @@ def _reason(event: client.Waiting) -> Waiting:
     )
 
 
-def _note_first_token(order: Order, draft: Draft, seconds: float) -> None:
-    draft.spent("reading", seconds)
+def note_first_token(order: Order, draft: Draft) -> None:
     if draft.progress.trace.first_token_ms is None:
         draft.note(first_token_ms=round((timezone.now() - order.asked_at).total_seconds() * 1e3, 1))
 
@@ -110,7 +143,7 @@ def _finish(event: client.Finished, context: Context, draft: Draft, seconds: flo
         draft.note(
             prompt_tokens=prompt_tokens,
             cached_tokens=min(usage.cached_tokens, prompt_tokens),
-            completion_tokens=context.written + usage.completion_tokens,
+            completion_tokens=context.written + context.called + usage.completion_tokens,
             tokens_per_second=round(after_first / seconds, 1) if after_first and seconds else None,
         )
     if event.reason == "content_filter":

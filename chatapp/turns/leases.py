@@ -17,6 +17,7 @@ from chatapp.history import stage as history
 from chatapp.knowledge import citations
 from chatapp.policies.access import for_user
 from chatapp.text import utf16_length
+from chatapp.tools import steps
 from chatapp.turns import titles
 from chatapp.turns.draft import Progress
 from chatapp.turns.models import Turn
@@ -106,6 +107,7 @@ def _claim(turn: Turn, lease: UUID) -> Claim:
         waiting=Waiting.model_validate(reply.waiting) if reply.waiting else None,
         trace=Trace.model_validate(reply.trace or {}),
         failures=turn.failures,
+        steps=tuple(steps.read(reply.tool_calls)),
     )
     return Claim(lease, reply.id, reply.conversation_id, order, progress)
 
@@ -120,6 +122,8 @@ def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
         columns["model"] = progress.model.id
     if progress.trace != saved.trace:
         columns["trace"] = progress.trace.model_dump()
+    if progress.steps != saved.steps:
+        columns["tool_calls"] = steps.stored(progress.steps)
     if progress.has_ended:
         columns |= {"finish_reason": progress.finish_reason, "error": progress.error}
         columns["moderation"] = progress.moderation.stored() if progress.moderation else None
@@ -129,7 +133,8 @@ def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
 
 def _hint(claim: Claim, saved: Progress, progress: Progress) -> live.Hint:
     added = progress.text[len(saved.text) :] if progress.text.startswith(saved.text) else ""
-    if added and not progress.has_ended and progress.waiting is None:
+    is_only_text = progress.waiting is None and progress.steps == saved.steps
+    if added and is_only_text and not progress.has_ended:
         return live.Hint("text", str(claim.reply_id), utf16_length(saved.text), added)
     return live.Hint("reply", str(claim.reply_id))
 

@@ -10,7 +10,8 @@ from chatapp.conversations.values import Waiting
 from chatapp.errors import QuotaError, RefusalError
 from chatapp.knowledge import stage as knowledge
 from chatapp.plans import stage as plans
-from chatapp.turns import context, generation, output, readiness, screening
+from chatapp.tools import stage as tools
+from chatapp.turns import output, readiness, screening
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from inference.client import BadRequestError, EngineError
@@ -32,9 +33,7 @@ async def take_turn(asked: Order, draft: Draft) -> None:
     while not draft.progress.has_ended:
         try:
             await readiness.load(model, draft)
-            with draft.timing("history"):
-                prompt = await context.assemble(order, model, draft)
-            await output.release(order, generation.generate(order, model, prompt, draft), draft)
+            await output.release(order, tools.converse(order, model, draft), draft)
         except EngineError as error:
             model = readiness.fall_back(order, model, error)
 

@@ -7,6 +7,7 @@ from typing import Literal
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.history.models import Material
+from chatapp.tools.steps import Step
 from inference.protocol import ContentPart
 
 
@@ -49,6 +50,7 @@ class PromptMessage:
     content: str
     images: tuple[PromptImage, ...] = ()  # as rendered, for any model
     pixels: tuple[ContentPart, ...] = ()  # those of them that this model is shown
+    steps: Sequence[Step] = ()  # a reply's tool calls
 
     @property
     def parts(self) -> str | list[ContentPart]:

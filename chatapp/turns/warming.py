@@ -45,6 +45,6 @@ async def _read(order: Order) -> None:
     try:
         model = await readiness.choose(order)
         prompt = await history.build_prompt(order.prompt_request(model, warming=True))
-        await warm_prompt(engine.client_for(model), order.user, model, prompt)
+        await warm_prompt(engine.client_for(model), order.user, model, prompt, order.settings.tool)
     except (EngineError, RefusalError) as error:
         logger.info("The cache was not warmed: %s", error)

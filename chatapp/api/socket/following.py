@@ -7,11 +7,12 @@ from uuid import UUID
 from chatapp import live
 from chatapp.accounts.models import User
 from chatapp.api import present
-from chatapp.api.events import DeltaEvent, MessageEvent, ServerEvent, WaitingEvent
+from chatapp.api.events import DeltaEvent, MessageEvent, ServerEvent, StepsEvent, WaitingEvent
 from chatapp.conversations import access
 from chatapp.conversations.values import Waiting
 from chatapp.database import query
 from chatapp.text import utf16_length, utf16_prefix
+from chatapp.tools import steps
 
 _POLL_SECONDS = 1.0  # how late a lost hint can make the text
 
@@ -19,6 +20,7 @@ _POLL_SECONDS = 1.0  # how late a lost hint can make the text
 async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[ServerEvent]:
     key = str(reply_id)
     told: Waiting | bool | None = False  # False until the client has been told anything
+    calls_told: list[object] = []
 
     with live.inbox(user.pk, lambda hint: hint.id == key) as hints:
         while True:
@@ -31,6 +33,10 @@ async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[Serv
             if not reply.is_live:
                 yield MessageEvent(message=await query(present.message, reply))
                 return
+            if reply.tool_calls != calls_told:
+                calls_told = reply.tool_calls
+                yield StepsEvent(message_id=reply_id, tool_calls=steps.read(calls_told))
+                told = None
             waiting = Waiting.model_validate(reply.waiting) if reply.waiting else None
             if waiting != told:
                 yield WaitingEvent(message_id=reply_id, waiting=waiting)

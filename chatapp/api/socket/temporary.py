@@ -8,7 +8,14 @@ from django.utils import timezone
 from chatapp import background
 from chatapp.accounts.models import User
 from chatapp.api import schemas
-from chatapp.api.events import DeltaEvent, MessageEvent, ServerEvent, Temporary, WaitingEvent
+from chatapp.api.events import (
+    DeltaEvent,
+    MessageEvent,
+    ServerEvent,
+    StepsEvent,
+    Temporary,
+    WaitingEvent,
+)
 from chatapp.conversations.models import Status
 from chatapp.database import query
 from chatapp.errors import InvalidError
@@ -42,6 +49,8 @@ class TemporaryReply:
             async for progress in self._draft.snapshots():
                 if text := progress.text[len(told.text) :]:
                     yield DeltaEvent(message_id=reply_id, offset=utf16_length(told.text), text=text)
+                if progress.steps != told.steps:
+                    yield StepsEvent(message_id=reply_id, tool_calls=list(progress.steps))
                 if progress.has_ended:
                     yield MessageEvent(message=self._message(progress))
                 elif progress.waiting and (text or progress.waiting != told.waiting):
@@ -73,7 +82,7 @@ class TemporaryReply:
                 "status": progress.status.value,
                 "files": [],
                 "citations": progress.citations,
-                "tool_calls": [],
+                "tool_calls": progress.steps,
                 "trace": progress.trace,
                 "model": progress.model.id if progress.model else "",
                 "error": progress.error,

@@ -311,6 +311,21 @@ export interface paths {
         };
         delete: operations["revoke_share"];
     };
+    "/api/tool-calls/{call_id}/decision": {
+        parameters: {
+        };
+        post: operations["decide_call"];
+    };
+    "/api/tools": {
+        parameters: {
+        };
+        get: operations["list_tools"];
+    };
+    "/api/tools/python/run": {
+        parameters: {
+        };
+        post: operations["run_program"];
+    };
     "/api/voices": {
         parameters: {
         };
@@ -380,6 +395,9 @@ export interface components {
         Credentials: {
             password: string;
             username: string;
+        };
+        Decision: {
+            approve: boolean;
         };
         DeltaEvent: {
             message_id: string;
@@ -508,6 +526,13 @@ export interface components {
             pinned?: boolean | null;
             project_id?: string | null;
         };
+        MadeFile: {
+            base64: string | null;
+            file_id: string | null;
+            media_type: string;
+            name: string;
+            size: number;
+        };
         Memory: {
             created_at: string;
             id: string;
@@ -540,9 +565,7 @@ export interface components {
             role: "user" | "assistant";
             sibling_ids: string[];
             status: "queued" | "streaming" | "complete" | "stopped" | "blocked" | "failed";
-            tool_calls: {
-                [key: string]: unknown;
-            }[];
+            tool_calls: components["schemas"]["Step"][];
             trace: components["schemas"]["Trace"] | null;
             waiting: components["schemas"]["Waiting"] | null;
         };
@@ -597,6 +620,7 @@ export interface components {
             model?: string | null;
             parent_id?: string | null;
             temperature?: number | null;
+            tool?: string | null;
             top_p?: number | null;
             vector_store_ids?: string[];
         };
@@ -609,6 +633,7 @@ export interface components {
             max_tokens?: number | null;
             model?: string | null;
             temperature?: number | null;
+            tool?: string | null;
             top_p?: number | null;
         };
         NewShare: {
@@ -657,6 +682,7 @@ export interface components {
             max_tokens: number | null;
             model: string | null;
             temperature: number | null;
+            tool: string | null;
             top_p: number | null;
         };
         PreferencesPatch: {
@@ -664,7 +690,17 @@ export interface components {
             max_tokens?: number | null;
             model?: string | null;
             temperature?: number | null;
+            tool?: string | null;
             top_p?: number | null;
+        };
+        Program: {
+            code: string;
+            message_id?: string | null;
+        };
+        ProgramResult: {
+            failed: boolean;
+            files: components["schemas"]["MadeFile"][];
+            output: string;
         };
         Project: {
             id: string;
@@ -693,6 +729,7 @@ export interface components {
             max_tokens: number | null;
             model: string | null;
             temperature: number | null;
+            tool: string | null;
             top_p: number | null;
         };
         SearchHit: {
@@ -715,6 +752,7 @@ export interface components {
             model?: string | null;
             parent_id?: string | null;
             temperature?: number | null;
+            tool?: string | null;
             top_p?: number | null;
             type: "send";
             vector_store_ids?: string[];
@@ -730,7 +768,7 @@ export interface components {
             reply_id: string;
             type: "sent";
         };
-        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"];
+        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["StepsEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"];
         Session: {
             csrf_token: string;
             features: components["schemas"]["Features"];
@@ -771,6 +809,25 @@ export interface components {
             before: string;
             match: string;
         };
+        Step: {
+            arguments: {
+                [key: string]: unknown;
+            };
+            at: number;
+            files: components["schemas"]["MadeFile"][];
+            id: string;
+            name: string;
+            read_file_ids: string[];
+            result: string;
+            sources: components["schemas"]["WebSource"][];
+            status: "pending" | "awaiting_approval" | "running" | "complete" | "failed" | "declined" | "interrupted";
+            title: string;
+        };
+        StepsEvent: {
+            message_id: string;
+            tool_calls: components["schemas"]["Step"][];
+            type: "steps";
+        };
         Stop: {
             message_id: string;
             type: "stop";
@@ -806,6 +863,7 @@ export interface components {
             messages: components["schemas"]["TemporaryMessage"][];
             model?: string | null;
             temperature?: number | null;
+            tool?: string | null;
             top_p?: number | null;
             type: "temporary";
             vector_store_ids?: string[];
@@ -813,6 +871,14 @@ export interface components {
         TemporaryMessage: {
             content: string;
             role: "user" | "assistant";
+        };
+        ToolCard: {
+            name: string;
+            summary: string;
+            title: string;
+        };
+        ToolList: {
+            items: components["schemas"]["ToolCard"][];
         };
         Trace: {
             cached_tokens: number;
@@ -879,7 +945,7 @@ export interface components {
             detail: string | null;
             position: number | null;
             prompt_tokens: number | null;
-            reason: "previous_reply" | "loading" | "files" | "queue" | "reading" | "recovering";
+            reason: "previous_reply" | "loading" | "files" | "queue" | "reading" | "recovering" | "tool";
             tokens_read: number | null;
         };
         WaitingEvent: {
@@ -891,6 +957,11 @@ export interface components {
             message_id: string;
             offset?: number;
             type: "watch";
+        };
+        WebSource: {
+            text: string;
+            title: string;
+            url: string;
         };
     };
     responses: never;
@@ -2362,6 +2433,58 @@ export interface operations {
             204: {
                 headers: {
                     [name: string]: unknown;
+                };
+            };
+        };
+    };
+    decide_call: {
+        parameters: {
+            path: {
+                call_id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Decision"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
+    list_tools: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ToolList"];
+                };
+            };
+        };
+    };
+    run_program: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Program"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProgramResult"];
                 };
             };
         };

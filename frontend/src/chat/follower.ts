@@ -136,6 +136,13 @@ export class Follower {
       case "waiting":
         if (!this.followed.has(event.message_id)) return;
         return changeMessage(event.message_id, () => ({ waiting: event.waiting }));
+      case "steps":
+        if (!this.followed.has(event.message_id)) return;
+        return changeMessage(event.message_id, () => ({
+          tool_calls: event.tool_calls,
+          status: "streaming",
+          waiting: null,
+        }));
       case "message":
         this.followed.delete(event.message.id);
         return changeMessage(event.message.id, ({ conversation_id, parent_id, sibling_ids }) =>

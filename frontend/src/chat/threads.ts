@@ -2,6 +2,7 @@
 import { create } from "zustand";
 import { newId } from "../api/ids";
 import type { Message, ReplySettings } from "../api/types";
+import { progressOf } from "../tools/progress";
 
 export interface Thread {
   id: string;
@@ -20,6 +21,7 @@ export const DEFAULT_SETTINGS: ReplySettings = {
   temperature: null,
   top_p: null,
   max_tokens: null,
+  tool: null,
 };
 const THREADS_KEPT = 12;
 
@@ -91,5 +93,8 @@ export function isRefusal(reply: Message | undefined): boolean {
 /** The socket runs ahead of REST, so a fetched reply must not take back text that was shown. */
 export function reconcile(fetched: Message, shown: Message | undefined): Message {
   const behind = shown && isActive(fetched) && shown.content.startsWith(fetched.content);
-  return behind ? { ...fetched, content: shown.content } : fetched;
+  if (!behind) return fetched;
+  const tool_calls =
+    progressOf(shown) > progressOf(fetched) ? shown.tool_calls : fetched.tool_calls;
+  return { ...fetched, content: shown.content, tool_calls };
 }

@@ -8,6 +8,7 @@ import { showDialog } from "../shell/dialogs";
 import { hasTouchKeyboard } from "../shell/layout";
 import { restFocus } from "../shell/shortcuts";
 import { useEditing } from "../thread/UserMessage";
+import { ToolMenu } from "../tools/ToolMenu";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { attempt } from "../ui/toasts";
@@ -67,6 +68,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           className={(temperature ?? top_p ?? max_tokens) === null ? "" : "changed"}
           onClick={() => showDialog("SamplingDialog", { thread })}
         />
+        <ToolMenu thread={thread} />
         <GrowingText
           id="composer"
           aria-label="Message"

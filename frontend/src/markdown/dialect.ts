@@ -35,8 +35,11 @@ export const dialect = new Marked({
       `<span class="task${checked ? " done" : ""}" role="img" aria-label="${checked ? "Done" : "To do"}"></span>`,
     code({ text, lang }) {
       const language = escapeHtml(/^[\w+#.-]*/.exec(lang ?? "")?.[0].toLowerCase() ?? "");
+      const run = /^(python3?|py)$/.test(language)
+        ? `<button type="button" class="code-run" aria-label="Run code">Run</button>`
+        : "";
       return (
-        `<div class="code"><div class="code-bar"><span>${language || "text"}</span>` +
+        `<div class="code"><div class="code-bar"><span>${language || "text"}</span>${run}` +
         `<button type="button" class="code-copy" aria-label="Copy code">Copy</button></div>` +
         `<pre tabindex="0"><code data-language="${language}">${escapeHtml(text)}</code></pre></div>`
       );

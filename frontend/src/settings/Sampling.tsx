@@ -28,13 +28,13 @@ export function SamplingDialog({ thread }: { thread: Thread }) {
 export function DefaultSampling() {
   const preferences = useModels((models) => models.preferences);
   if (!preferences) return null;
-  const { model, temperature, top_p, max_tokens } = preferences;
+  const { model, temperature, top_p, max_tokens, tool } = preferences;
   const save = (settings: ReplySettings) =>
     savePreferences(settings).then(() => toast("Defaults saved."));
   return (
     <>
       <p className="hint">Your defaults. Any chat can have settings of its own.</p>
-      <SamplingForm initial={{ model, temperature, top_p, max_tokens }} save={save} />
+      <SamplingForm initial={{ model, temperature, top_p, max_tokens, tool }} save={save} />
     </>
   );
 }

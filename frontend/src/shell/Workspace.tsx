@@ -5,6 +5,7 @@ import { resumeOutbox } from "../chat/outbox";
 import { loadLibrary } from "../library/conversations";
 import { Sidebar } from "../sidebar/Sidebar";
 import { ChatPage } from "../thread/ChatPage";
+import { loadTools } from "../tools/catalogue";
 import { useDialogs } from "../ui/Dialog";
 import { attempt } from "../ui/toasts";
 import { fetchDialogs } from "./dialogs";
@@ -22,7 +23,7 @@ function start(): () => void {
   const unsubscribe = useRoute.subscribe(openRoute);
   openRoute(useRoute.getState());
   resumeOutbox();
-  attempt(Promise.all([loadLibrary(), loadPreferences(), loadModels(signal)]));
+  attempt(Promise.all([loadLibrary(), loadPreferences(), loadModels(signal), loadTools()]));
   addEventListener("keydown", runShortcut, { signal });
   // Fetched ahead of need, so that dialogs open at once, and during an outage too.
   addEventListener("pointerdown", () => attempt(fetchDialogs()), { signal, once: true });

@@ -7,6 +7,8 @@ import { ReplyText } from "../markdown/ReplyText";
 import { answerOf } from "../markdown/sections";
 import { showDialog } from "../shell/dialogs";
 import { restFocus } from "../shell/shortcuts";
+import { Runs } from "../tools/Runs";
+import { Steps } from "../tools/Steps";
 import { CopyButton } from "../ui/CopyButton";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
@@ -45,7 +47,9 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
       aria-label="Hearth"
       data-status={status}
     >
+      <Steps steps={message.tool_calls} active={active} />
       <ReplyText key={id} text={content} streaming={active} />
+      {!active && <Runs key={`runs:${id}`} within={article} messageId={stored ? id : null} />}
       {active && <WaitingNote waiting={waiting} begun={content !== ""} />}
       {status === "failed" && (
         <ErrorNotice

@@ -15,6 +15,8 @@ function explain({ reason, position, tokens_read, prompt_tokens }: Waiting): str
         tokens_read && prompt_tokens ? `, ${Math.round((100 * tokens_read) / prompt_tokens)}%` : "";
       return `Reading the conversation${share}`;
     }
+    case "tool":
+      return "Preparing the tool";
     case "recovering":
       return "Interrupted. Picking up where it left off";
   }

@@ -1,0 +1,25 @@
+"""A deleted file takes along the results of code that could read it."""
+
+from typing import Any
+
+from chatapp.conversations.models import Message
+from chatapp.knowledge.models import Attachment, File
+from chatapp.tools import steps
+from chatapp.tools.steps import Step
+
+_REMOVED = "This result was removed with a file that has been deleted."
+
+
+def file_deleted(instance: File, **_: Any) -> None:
+    chats = Attachment.objects.filter(file=instance).values("message__conversation")
+    replies = Message.objects.filter(conversation__in=chats).exclude(tool_calls=[])
+    for reply_id, stored in replies.values_list("id", "tool_calls"):
+        before = steps.read(stored)
+        if (after := [_without(step, instance.pk) for step in before]) != before:
+            Message.objects.filter(id=reply_id).update(tool_calls=steps.stored(after))
+
+
+def _without(step: Step, file_id: str) -> Step:
+    files = [made for made in step.files if made.file_id != file_id]
+    result = _REMOVED if file_id in step.read_file_ids else step.result
+    return step.model_copy(update={"files": files, "result": result})

@@ -1,0 +1,98 @@
+"""From what a tool returned to what a model and a person are given: bounded, and moderated."""
+
+import base64
+import io
+import mimetypes
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from chatapp.conversations.models import Message
+from chatapp.database import query
+from chatapp.errors import RefusalError
+from chatapp.history import materials
+from chatapp.history.models import Material
+from chatapp.knowledge import files
+from chatapp.policies import checks
+from chatapp.policies.models import Policy
+from chatapp.text import storable
+from chatapp.tools.errors import ToolError
+from chatapp.tools.steps import MadeFile, WebSource
+from chatapp.tools.tool import Outcome, Scene, shortened
+from chatapp.turns.order import Order
+
+_MAX_FILE = 10_000_000
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    sources: list[WebSource] = field(default_factory=list)
+    files: list[MadeFile] = field(default_factory=list)
+
+
+async def of(outcome: Outcome, scene: Scene) -> Result:
+    """Raises ToolError if the policy withholds it."""
+    order = scene.order
+    if outcome.sources:
+        return await _of_sources(outcome, order.policy)
+    text = await screened(order.policy, outcome.text, scene.room)
+    if order.is_temporary:
+        return Result(text, files=whole(outcome.files))
+    try:
+        return Result(
+            text, files=await query(_store, order, outcome.files) if outcome.files else []
+        )
+    except RefusalError as refusal:
+        return Result(f"{text}\nIts files could not be kept: {refusal}")
+
+
+async def screened(policy: Policy, text: str, room: int) -> str:
+    # Patterns first, so that no cut leaves half a secret that they would no longer know.
+    verdict = await checks.scanned(policy, storable(shortened(text, 100 * room)))
+    if not verdict.blocked:
+        verdict = await checks.document(policy, shortened(verdict.text, room))
+    if verdict.blocked:
+        raise ToolError(f"The result was withheld. {verdict.reason}")
+    return verdict.text
+
+
+def whole(made: Mapping[str, bytes]) -> list[MadeFile]:
+    return [
+        MadeFile(
+            name=name,
+            media_type=mimetypes.guess_type(name)[0] or "application/octet-stream",
+            size=len(content),
+            base64=base64.b64encode(content).decode(),
+        )
+        for name, content in made.items()
+        if len(content) <= _MAX_FILE
+    ]
+
+
+def as_material(source: WebSource) -> Material:
+    return Material(kind="web", title=source.title, url=source.url, text=source.text)
+
+
+async def _of_sources(outcome: Outcome, policy: Policy) -> Result:
+    passed = []
+    for source in outcome.sources:
+        verdict = await checks.document(policy, f"{' '.join(source.title.split())}\n{source.text}")
+        if not verdict.blocked:
+            title, _, text = verdict.text.partition("\n")
+            passed.append(WebSource(title=title, url=source.url, text=text))
+    if not passed:
+        raise ToolError(f"The result was withheld. {verdict.reason}")
+    return Result(materials.present(map(as_material, passed)), passed)
+
+
+def _store(order: Order, made: Mapping[str, bytes]) -> list[MadeFile]:
+    kept = [
+        files.store(
+            order.user, name.replace("/", "_"), io.BytesIO(content), purpose="assistants_output"
+        )
+        for name, content in made.items()
+        if 0 < len(content) <= _MAX_FILE
+    ]
+    if reply := Message.objects.filter(id=order.reply_id).first():
+        files.attach(reply, kept)
+    return [MadeFile(name=f.name, media_type=f.media_type, size=f.size, file_id=f.id) for f in kept]

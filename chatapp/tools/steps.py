@@ -1,0 +1,99 @@
+"""A call and its result, as a reply stores and shows them, and as a model reads them."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field, ValidationError
+
+from chatapp.conversations.values import Value
+from inference.protocol import FunctionCall, Message, ToolCall
+
+StepStatus = Literal[
+    "pending", "awaiting_approval", "running", "complete", "failed", "declined", "interrupted"
+]
+_OPEN = ("pending", "awaiting_approval", "running")
+_FRAMING = re.compile(r"<(?=\s*/?\s*tool_(?:call|response))", re.IGNORECASE)
+
+
+class WebSource(Value):
+    title: str
+    url: Annotated[str, Field(pattern=r"^https?://")]
+    text: str
+
+
+class MadeFile(Value):
+    """Either stored, with an id, or given whole, where nothing may be stored."""
+
+    name: str
+    media_type: str
+    size: int
+    file_id: str | None = None
+    base64: str | None = None
+
+
+class Step(Value):
+    id: UUID
+    name: str
+    title: str
+    arguments: dict[str, Any]
+    status: StepStatus = "pending"
+    result: str = ""  # exactly what the model is given
+    sources: list[WebSource] = []
+    files: list[MadeFile] = []
+    read_file_ids: list[str] = []  # deleting one of them deletes the result
+    at: Annotated[int, Field(ge=0)] = 0  # how much of the reply had been written
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in _OPEN
+
+
+def read(stored: Iterable[Any]) -> list[Step]:
+    """An imported reply may hold anything, and what is not a step is passed over."""
+    steps = []
+    for value in stored:
+        with suppress(ValidationError):
+            steps.append(Step.model_validate(value))
+    return steps
+
+
+def stored(steps: Iterable[Step]) -> list[dict[str, Any]]:
+    return [step.model_dump(mode="json") for step in steps]
+
+
+def shifted(steps: Iterable[Step], dropped: int) -> list[Step]:
+    """For a reply that has lost so many characters at its start."""
+    return [step.model_copy(update={"at": max(step.at - dropped, 0)}) for step in steps]
+
+
+def quote_files(steps: Iterable[Step]) -> bool:
+    return any(step.read_file_ids for step in steps)
+
+
+def size_text(steps: Iterable[Step]) -> str:
+    """A text with about as many tokens as the steps take in a prompt."""
+    return "".join(message.model_dump_json(exclude_none=True) for message in unfold("", steps))
+
+
+def unfold(text: str, steps: Iterable[Step]) -> Sequence[Message]:
+    """A reply as the messages that it was written in: words, a call, its result, more words."""
+    messages, start = [], 0
+    for step in steps:
+        end, call_id = max(step.at, start), step.id.hex[:9]  # the one form that all servers take
+        call = FunctionCall(
+            name=step.name, arguments=json.dumps(step.arguments, ensure_ascii=False)
+        )
+        calls = [ToolCall(id=call_id, function=call)]
+        result = _FRAMING.sub("‹", step.result) or "The call was stopped before it gave a result."
+        messages += [
+            Message(role="assistant", content=text[start:end].strip(), tool_calls=calls),
+            Message(role="tool", content=result, tool_call_id=call_id),
+        ]
+        start = end
+    return (
+        [*messages, Message(role="assistant", content=text[start:])] if text[start:] else messages
+    )

@@ -1,0 +1,80 @@
+"""What every tool is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from chatapp.tools import asking
+from chatapp.tools.steps import Step, WebSource
+from chatapp.turns.order import Order
+from inference.protocol import ChatRequest, Function
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a tool may know of the turn that calls it."""
+
+    order: Order
+    question: str  # the message being answered, as moderation left it
+    room: int  # characters for the result
+    earlier: Sequence[Step] = ()  # of this reply
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    failed: bool = False
+    sources: Sequence[WebSource] = ()  # they stand in for `text`, and are moderated one by one
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    read_file_ids: Sequence[str] = ()
+
+
+class Tool(ABC):
+    function: Function
+    title: str
+    summary: str  # for the person who chooses it
+    has_side_effects = False  # a call that may have begun is never made again
+    tries = 1  # when the person chose it: how often the model may write a call that fails
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @abstractmethod
+    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+        """The arguments follow the function's schema. Raises ToolError."""
+
+    def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
+        return False
+
+    def arguments_in(self, scene: Scene) -> Arguments | None:
+        """Those that the person's message gives by itself, with no model to misread it."""
+        return None
+
+    async def ask(self, request: ChatRequest, scene: Scene) -> None:
+        """Make `request`, which holds the conversation, one for this tool's arguments."""
+        request.messages = asking.followed_by(request.messages, asking.for_arguments(self.function))
+        request.response_format = asking.format_of(self.function)
+
+    def as_json(self, answer: str) -> str:
+        """The arguments in the answer to `ask`."""
+        return answer
+
+
+def function_of_one(name: str, description: str, parameter: str, meaning: str) -> Function:
+    text = {"type": "string", "description": meaning}
+    parameters = {"type": "object", "properties": {parameter: text}, "required": [parameter]}
+    return Function(name=name, description=description, parameters=parameters)
+
+
+def shortened(text: str, room: int) -> str:
+    """The end is kept too, since that is where errors and totals are."""
+    if len(text) <= room:
+        return text
+    half = room // 2
+    return (
+        f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[len(text) - half :]}"
+    )

@@ -1,0 +1,73 @@
+"""Which tools a person has. This is the one door to them, and it asks their policy."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from chatapp.errors import InvalidError
+from chatapp.history.tokens import about
+from chatapp.policies.models import Policy
+from chatapp.tools import interpreter
+from chatapp.tools.calculator.tool import Calculator
+from chatapp.tools.models import McpTool, ToolSettings
+from chatapp.tools.servers import RemoteTool
+from chatapp.tools.tool import Tool
+from chatapp.tools.web.addresses import Exceptions
+from chatapp.tools.web.tools import PageReader, Search
+from chatapp.turns.prompt import ModelCard
+from inference import protocol
+
+AUTO, NONE = "auto", "none"  # what a reply's `tool` may be besides a name
+_MAX_OFFERED = 128  # what the protocol takes
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    tools: Mapping[str, Tool]
+    offered: Sequence[protocol.Tool] = ()  # those that the model is told of, and may call unasked
+
+
+def allowed(policy: Policy) -> dict[str, Tool]:
+    return {tool.name: tool for tool in _working(policy) if policy.allows_tool(tool.name)}
+
+
+def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
+    if choice == NONE:
+        return Toolbox({})
+    if choice == AUTO or ToolSettings.current().is_automatic(model.id):
+        tools = allowed(policy)
+        return Toolbox(tools, _described(tools.values(), model.context_length // 3))
+    if choice:
+        return Toolbox(allowed(policy))
+    calculator = Calculator()  # for plain arithmetic
+    return Toolbox({calculator.name: calculator} if policy.allows_tool(calculator.name) else {})
+
+
+def check_choice(policy: Policy, choice: str | None) -> None:
+    if choice not in (None, AUTO, NONE) and choice not in (tools := allowed(policy)):
+        names = ", ".join([AUTO, NONE, *tools])
+        raise InvalidError(f"tool: {choice!r} is not available to you. Choose one of {names}.")
+
+
+def _working(policy: Policy) -> Iterator[Tool]:
+    chosen = ToolSettings.current()
+    yield Calculator()
+    if chosen.python and not interpreter.tested().result():
+        yield interpreter.Interpreter()
+    reader = PageReader(Exceptions.parse(chosen.private_addresses.split()))
+    reads = chosen.reads_pages and policy.allows_tool(reader.name)
+    if chosen.searxng_url:
+        yield Search(chosen.searxng_url, reader if reads else None)
+    if reads:
+        yield reader
+    rows = McpTool.objects.filter(enabled=True, server__enabled=True).select_related("server")
+    yield from map(RemoteTool, rows)
+
+
+def _described(tools: Iterable[Tool], room: int) -> list[protocol.Tool]:
+    """Those that fit in `room` tokens, so that a large server cannot crowd out the chat."""
+    fitting = []
+    for tool in tools:
+        if (size := about(tool.function.model_dump_json(exclude_none=True))) <= room:
+            fitting.append(protocol.Tool(function=tool.function))
+            room -= size
+    return fitting[:_MAX_OFFERED]

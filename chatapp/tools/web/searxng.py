@@ -1,0 +1,47 @@
+"""Asking the admin's SearXNG. The admin named it, so it may be on the private network."""
+
+import asyncio
+from contextlib import suppress
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from chatapp.text import storable
+from chatapp.tools.errors import ToolError
+from chatapp.tools.steps import WebSource
+from chatapp.tools.web.fetching import download
+
+_MAX_URL = 2000
+
+
+class _Hit(BaseModel):
+    url: str | None = None
+    title: str | None = None
+    content: str | None = None
+
+
+class _Answer(BaseModel):
+    results: list[_Hit]
+
+
+async def search(server: str, words: str) -> list[WebSource]:
+    base = server.rstrip("/").removesuffix("/search")
+    url = httpx.URL(f"{base}/search", params={"q": words, "format": "json"})
+    try:
+        # Making a transport reads every certificate.
+        async with await asyncio.to_thread(httpx.AsyncHTTPTransport) as transport:
+            answer = _Answer.model_validate_json((await download(transport, str(url))).body)
+    except ToolError as error:
+        advice = " Its settings must list json under search.formats." if "403" in str(error) else ""
+        raise ToolError(f"The search service failed. {error}{advice}") from None
+    except ValidationError:
+        raise ToolError("The search service did not answer as SearXNG does.") from None
+
+    found: dict[str, WebSource] = {}
+    for hit in answer.results:
+        with suppress(ValidationError):  # such as a magnet link
+            address, title, text = (storable(part or "") for part in dict(hit).values())
+            source = WebSource(url=address, title=title[:200] or address[:200], text=text)
+            if len(address) <= _MAX_URL:
+                found.setdefault(address, source)
+    return list(found.values())

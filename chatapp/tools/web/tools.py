@@ -1,0 +1,98 @@
+import asyncio
+import html
+import re
+from contextlib import suppress
+
+import httpx
+
+from chatapp.text import storable
+from chatapp.tools.errors import ToolError
+from chatapp.tools.steps import WebSource
+from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
+from chatapp.tools.web import fetching, searxng
+from chatapp.tools.web.addresses import Exceptions, Guard
+from chatapp.tools.web.excerpts import excerpt
+
+MAX_QUERY = 300  # characters
+_RESULTS = 4
+_PATIENCE_SECONDS = 6  # for a result's page
+_URL = re.compile(r"https?://(?:[^\s<>\"()]|\([^\s<>\"()]*\))+")
+_TITLE = re.compile(r"<title[^>]{0,200}>([^<]{1,1000})", re.IGNORECASE)
+
+
+class PageReader(Tool):
+    function = function_of_one("read_page", "Read a web page.", "url", "Its whole address")
+    title = "Read a page"
+    summary = "Give its address in your message"
+
+    def __init__(self, exceptions: Exceptions) -> None:
+        self._exceptions = exceptions
+
+    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+        question = _URL.sub("", scene.question)
+        return Outcome("", sources=[await self.read(arguments["url"], question, scene.room)])
+
+    def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
+        """A page could talk the model into an address that carries the chat away."""
+        found = [source.url for step in scene.earlier for source in step.sources]
+        return arguments["url"] not in [*_addresses(scene.question), *found]
+
+    def arguments_in(self, scene: Scene) -> Arguments | None:
+        return next(({"url": url} for url in _addresses(scene.question)), None)
+
+    async def read(self, url: str, question: str, room: int) -> WebSource:
+        async with await asyncio.to_thread(Guard, self._exceptions) as guard:
+            page = await fetching.download(guard, url.strip())
+        text = await asyncio.to_thread(lambda: excerpt(fetching.blocks_of(page), question, room))
+        if not text:
+            raise ToolError("The page has no text. It may need JavaScript.")
+        return WebSource(title=_title(page), url=page.url, text=storable(text))
+
+
+class Search(Tool):
+    function = function_of_one(
+        "web_search", "Search the web for facts and news.", "query", "A few search words"
+    )
+    title = "Web search"
+    summary = "Answer with sources"
+
+    def __init__(self, server: str, reader: PageReader | None) -> None:
+        self._server, self._reader = server, reader
+
+    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+        words = " ".join(arguments["query"].split())
+        if not 0 < len(words) <= MAX_QUERY:
+            raise ToolError(f"A query needs between 1 and {MAX_QUERY} characters.")
+        if not (hits := (await searxng.search(self._server, words))[:_RESULTS]):
+            raise ToolError("The search found nothing. Try other words.")
+        room = scene.room // len(hits)
+        sources = await asyncio.gather(*(self._filled(hit, words, room) for hit in hits))
+        return Outcome("", sources=sources)
+
+    def arguments_in(self, scene: Scene) -> Arguments | None:
+        """A later message may lean on what came before, so the model words that one."""
+        order = scene.order
+        is_first = order.leaf.depth == 0 if order.leaf else len(order.unsaved) == 1
+        return {"query": scene.question} if is_first and len(scene.question) <= MAX_QUERY else None
+
+    async def _filled(self, hit: WebSource, words: str, room: int) -> WebSource:
+        text = hit.text or hit.title
+        if self._reader:
+            with suppress(ToolError, TimeoutError):  # the snippet will do
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    text = (await self._reader.read(hit.url, words, room)).text
+        return hit.model_copy(update={"text": text[:room]})
+
+
+def _addresses(text: str) -> list[str]:
+    return [url.rstrip(".,;:!?'’”]*`") for url in _URL.findall(text)]
+
+
+def _title(page: fetching.Download) -> str:
+    head = page.body[:100_000] if "html" in page.media_type else b""
+    try:
+        text = head.decode(page.charset or "utf-8", "replace")
+    except (LookupError, UnicodeError):
+        text = head.decode(errors="replace")
+    title = " ".join(html.unescape(found[1]).split()) if (found := _TITLE.search(text)) else ""
+    return storable(title[:200]) if title and "\ufffd" not in title else httpx.URL(page.url).host

@@ -1,0 +1,144 @@
+import { ChevronRight, CircleAlert } from "lucide-react";
+import { useEffect, useState } from "react";
+import { api } from "../api/client";
+import type { Step } from "../api/types";
+import { Markdown } from "../markdown/Markdown";
+import { announce, attempt } from "../ui/toasts";
+import { lookOf } from "./catalogue";
+import { MadeFiles } from "./MadeFiles";
+import { isOpen } from "./progress";
+import "./tools.css";
+
+/** A reply's tool calls, each folded to a line, and what they made. */
+export function Steps({ steps, active }: { steps: Step[]; active: boolean }) {
+  if (steps.length === 0) return null;
+  return (
+    <div className="steps">
+      {steps.map((step) =>
+        active && step.status === "awaiting_approval" ? (
+          <Approval key={step.id} step={step} />
+        ) : (
+          <Folded key={step.id} step={step} active={active} />
+        ),
+      )}
+      <MadeFiles files={steps.flatMap(({ files }) => files)} />
+    </div>
+  );
+}
+
+function headline(step: Step, active: boolean): string {
+  const { doing, done } = lookOf(step);
+  const unsure = `${step.title} was interrupted, and may have taken effect`;
+  switch (step.status) {
+    case "complete":
+      return done;
+    case "failed":
+      return `${step.title} failed`;
+    case "declined":
+      return `${step.title} was not allowed`;
+    case "interrupted":
+      return unsure;
+    default:
+      if (active) return doing;
+      return step.status === "running" && step.name.includes("__")
+        ? unsure
+        : `${step.title} was stopped`;
+  }
+}
+
+function Folded({ step, active }: { step: Step; active: boolean }) {
+  const [open, setOpen] = useState(false);
+  const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : lookOf(step).icon;
+  const { query, url, expression } = step.arguments;
+  const subject = query ?? url ?? expression;
+  return (
+    <div className="step" data-status={step.status}>
+      <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <Icon />
+        <span className={active && isOpen(step) ? "shimmer" : undefined}>
+          {headline(step, active)}
+        </span>
+        {typeof subject === "string" && <span className="subject clipped">{subject}</span>}
+        <ChevronRight />
+      </button>
+      {open && (
+        <div className="step-details">
+          <Arguments step={step} />
+          {step.sources.map(({ title, url }) => (
+            <a key={url} className="found" href={url} target="_blank" rel="noreferrer noopener">
+              <span className="clipped">{title}</span>
+              <small className="clipped">{url}</small>
+            </a>
+          ))}
+          {step.result && step.sources.length === 0 && <Output text={step.result} />}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Approval({ step }: { step: Step }) {
+  const [answered, setAnswered] = useState(false);
+  const Icon = lookOf(step).icon;
+  const [server, tool] = step.name.split("__");
+  const question = tool ? `Allow “${step.title}” on ${server}?` : "Allow reading this page?";
+  useEffect(() => announce(question), [question]);
+
+  async function decide(approve: boolean) {
+    setAnswered(true);
+    const request = { params: { path: { call_id: step.id } }, body: { approve } };
+    await api.POST("/api/tool-calls/{call_id}/decision", request).catch((error: unknown) => {
+      setAnswered(false);
+      throw error;
+    });
+  }
+
+  return (
+    <div className="approval" role="group" aria-label={question}>
+      <p>
+        <Icon /> {question}
+      </p>
+      <Arguments step={step} />
+      <div className="buttons">
+        <span className="aside">Nothing is sent until you allow it.</span>
+        <button className="button" disabled={answered} onClick={() => attempt(decide(false))}>
+          Deny
+        </button>
+        <button
+          className="button primary"
+          disabled={answered}
+          onClick={() => attempt(decide(true))}
+        >
+          Allow
+        </button>
+      </div>
+    </div>
+  );
+}
+
+function Arguments({ step }: { step: Step }) {
+  const { code } = step.arguments;
+  if (step.name === "python" && typeof code === "string") {
+    const longest = Math.max(2, ...Array.from(code.matchAll(/`+/g), ([run]) => run.length));
+    const fence = "`".repeat(longest + 1);
+    return <Markdown text={`${fence}python\n${code}\n${fence}`} />;
+  }
+  return (
+    <dl className="arguments">
+      {Object.entries(step.arguments).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Output({ text }: { text: string }) {
+  return (
+    <pre className="tool-output" role="region" aria-label="Output" tabIndex={0}>
+      {text}
+    </pre>
+  );
+}

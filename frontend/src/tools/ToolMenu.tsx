@@ -1,0 +1,56 @@
+import { Sparkles, Wrench, X } from "lucide-react";
+import { backendOf } from "../chat/backend";
+import type { Thread } from "../chat/threads";
+import { restFocus } from "../shell/shortcuts";
+import { Menu } from "../ui/Menu";
+import { attempt } from "../ui/toasts";
+import { loadTools, lookOf, useTools } from "./catalogue";
+import "./tools.css";
+
+const AUTOMATIC = { name: "auto", title: "Automatic", summary: "The model chooses, or uses none" };
+
+/** Chooses the tool that this chat's replies use, until it is taken off again. */
+export function ToolMenu({ thread }: { thread: Thread }) {
+  const tools = useTools(({ items }) => items);
+  const name = thread.settings.tool;
+  const choices = [...tools, AUTOMATIC].map((tool) => ({
+    ...tool,
+    icon: tool === AUTOMATIC ? Sparkles : lookOf(tool).icon,
+  }));
+
+  function choose(tool: string | null) {
+    const settings = { ...thread.settings, tool };
+    attempt(backendOf(thread.kind).configure(thread, settings).then(restFocus));
+  }
+
+  if (!name && tools.length === 0) return null;
+  const chosen = choices.find((tool) => tool.name === name);
+  const Icon = chosen?.icon ?? Wrench;
+  const title = chosen?.title ?? (name === "none" ? "No tools" : name);
+  return (
+    <div className={name ? "tool-choice chosen" : "tool-choice"}>
+      <Menu
+        label={name ? `Tools: ${title}` : "Tools"}
+        className={name ? "tool-name" : "icon-button"}
+        onOpen={() => attempt(loadTools())}
+        items={() =>
+          choices.map((tool) => ({
+            label: tool.title,
+            hint: tool.summary,
+            icon: tool.icon,
+            checked: tool.name === name,
+            run: () => choose(tool.name === name ? null : tool.name),
+          }))
+        }
+      >
+        <Icon />
+        {name && <span className="clipped">{title}</span>}
+      </Menu>
+      {name && (
+        <button type="button" aria-label={`Stop using ${title}`} onClick={() => choose(null)}>
+          <X />
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,29 @@
+/** The tools that the person's policy allows. */
+import { BookOpen, Calculator, Globe, Plug, SquareTerminal, type LucideIcon } from "lucide-react";
+import { create } from "zustand";
+import { api, data } from "../api/client";
+import type { ToolCard } from "../api/types";
+
+export const useTools = create<{ items: ToolCard[] }>(() => ({ items: [] }));
+
+export async function loadTools(): Promise<void> {
+  useTools.setState(await data(api.GET("/api/tools")));
+}
+
+export interface Look {
+  icon: LucideIcon;
+  /** What a step says while it runs, and afterwards. */
+  doing: string;
+  done: string;
+}
+
+const LOOKS = new Map<string, Look>([
+  ["calculator", { icon: Calculator, doing: "Calculating", done: "Calculated" }],
+  ["python", { icon: SquareTerminal, doing: "Running Python", done: "Ran Python" }],
+  ["web_search", { icon: Globe, doing: "Searching the web", done: "Searched the web" }],
+  ["read_page", { icon: BookOpen, doing: "Reading the page", done: "Read the page" }],
+]);
+
+export function lookOf({ name, title }: { name: string; title: string }): Look {
+  return LOOKS.get(name) ?? { icon: Plug, doing: `Using ${title}`, done: `Used ${title}` };
+}

@@ -1,0 +1,13 @@
+import type { Message, Step } from "../api/types";
+
+const OPEN: Step["status"][] = ["pending", "awaiting_approval", "running"];
+
+export function isOpen({ status }: Step): boolean {
+  return OPEN.includes(status);
+}
+
+/** Grows as a reply's steps do, so that of two copies the newer can be told. */
+export function progressOf({ tool_calls }: Message): number {
+  const stage = (step: Step) => 1 + (isOpen(step) ? OPEN.indexOf(step.status) : OPEN.length);
+  return tool_calls.reduce((sum, step) => sum + stage(step), 0);
+}

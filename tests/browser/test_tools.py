@@ -1,0 +1,61 @@
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import Console
+from tests.support.scripted_engine import Call, Reply
+from tests.support.tool_servers import all_tools
+
+
+@pytest.fixture(scope="module")
+def servers(app):
+    with closing(Console(app)) as console, all_tools(console) as running:
+        yield running
+
+
+def choose(tab, title):
+    tab.click("Tools")
+    tab.page.get_by_role("menuitemradio", name=title).click()
+    expect(tab.button(f"Tools: {title}")).to_be_visible()
+
+
+def test_a_chosen_tool_stays_with_the_chat_and_shows_its_step(servers, tab, engine):
+    engine.script("The Skerry lighthouse was first lit in 1874.")
+    choose(tab, "Web search")
+    tab.ask("When was the Skerry lit?")
+    tab.page.reload()
+    tab.page.get_by_role("button", name="Searched the web").click()
+    expect(tab.reply.locator(".found").first).to_have_attribute(
+        "href", f"{servers.site.url}/skerry"
+    )
+
+    tab.click("Stop using Web search")
+    expect(tab.button("Tools")).to_be_visible()
+    tab.ask("12 * 12")
+    expect(tab.answers.last).to_have_text("12 × 12 = 144")
+
+
+def test_a_call_waits_for_allow_even_across_a_reload(servers, tab, engine):
+    engine.script(Reply(Call("notes__add_note", {"text": "<b>Buy oil</b>"})), "Added.")
+    choose(tab, "Automatic")
+    tab.send("Note that we need oil.")
+    question = tab.page.get_by_role("group", name="Allow “Add note” on notes?")
+    expect(question).to_contain_text("<b>Buy oil</b>")
+    tab.page.reload()
+    tab.click("Allow", question)
+    tab.wait_for_reply()
+    expect(tab.button("Used Add note")).to_be_visible()
+    assert servers.notes.notes == ["<b>Buy oil</b>"]
+
+
+def test_python_blocks_can_be_run(tab, engine):
+    code = "from PIL import Image\nImage.new('RGB', (7, 7)).save('dot.png')\nprint('<i>', 6 * 7)"
+    engine.script(f"```sh\nls\n```\n\n```python\n{code}\n```")
+    tab.ask("Show me some code.")
+    expect(tab.button("Run code")).to_have_count(1)
+    tab.click("Run code")
+    expect(tab.page.get_by_role("region", name="Output")).to_contain_text("<i> 42")
+    expect(tab.page.get_by_role("img", name="dot.png")).to_have_js_property("naturalWidth", 7)
+    tab.click("Close output")
+    expect(tab.page.get_by_role("region", name="Output")).to_have_count(0)

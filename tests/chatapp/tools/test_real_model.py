@@ -1,0 +1,13 @@
+from tests.support.app import App
+
+
+def test_a_real_model_fills_a_chosen_tool_and_the_steps_stay_in_its_cache(tmp_path):
+    with App(tmp_path, context=2048) as app:
+        ada, greedy = app.api("ada"), {"temperature": 0, "max_tokens": 12}
+        chat = ada.new_chat()
+        first = ada.finished(ada.say(chat, "Add 17 and 25.", tool="calculator", **greedy), 200)
+        second = ada.ask(chat, "Thank you.", **greedy)
+    assert first["status"] == "complete"
+    assert list(first["tool_calls"][0]["arguments"]) == ["expression"]
+    block = 16
+    assert second["trace"]["cached_tokens"] > first["trace"]["prompt_tokens"] - block

@@ -1,0 +1,144 @@
+"""The guard meets only a stub resolver and transport, or a server of this test's own."""
+
+import gzip
+
+import httpx
+import pytest
+
+from chatapp.tools.errors import ToolError
+from chatapp.tools.web import searxng
+from chatapp.tools.web.addresses import Exceptions, Guard
+from chatapp.tools.web.fetching import MAX_BYTES, download
+from chatapp.tools.web.tools import PageReader
+from tests.support.tool_servers import web_site
+
+PUBLIC = "93.184.216.34"
+
+
+class Network:
+    """Nothing here opens a socket. A name gets its next answer each time it is resolved."""
+
+    def __init__(self, names, redirect=None, allowed=()):
+        self.names, self.redirect, self.reached = names, redirect, []
+        self.guard = Guard(Exceptions.parse(allowed), self.resolve, httpx.MockTransport(self.serve))
+
+    async def resolve(self, host):
+        return self.names[host].pop(0).split() if host in self.names else [host]
+
+    def serve(self, request):
+        self.reached.append(request)
+        if self.redirect:
+            return httpx.Response(302, headers={"location": self.redirect})
+        return httpx.Response(200, stream=httpx.ByteStream(b"page"))
+
+
+@pytest.fixture
+def site():
+    with web_site() as running:
+        yield running
+
+
+async def read(site, path, question="", room=2000):
+    return await PageReader(Exceptions.parse(["127.0.0.1"])).read(site.url + path, question, room)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "0.0.0.0", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1"),
+        *("100.64.0.1", "224.0.0.1", "::1", "::", "fe80::1", "fd00::1", "fec0::1", "ff0e::1"),
+        *("::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::", f"{PUBLIC} 10.0.0.1"),
+    ],
+)
+async def test_a_name_that_leads_to_a_private_address_is_never_connected_to(address):
+    network = Network({"site.test": [address]})
+    with pytest.raises(ToolError, match="private address"):
+        await download(network.guard, "http://site.test/")
+    assert network.reached == []
+
+
+@pytest.mark.parametrize(
+    ("location", "cause"),
+    [
+        ("http://10.0.0.1/", "private address"),
+        ("http://[::ffff:10.0.0.1]/", "private address"),
+        ("/again", "private address"),  # by now the same name resolves elsewhere
+        ("ftp://site.test/", "http://"),
+    ],
+)
+async def test_a_redirect_is_checked_like_the_first_address(location, cause):
+    network = Network({"site.test": [PUBLIC, "10.0.0.1"]}, redirect=location)
+    with pytest.raises(ToolError, match=cause):
+        await download(network.guard, "http://site.test/")
+    assert [request.url.host for request in network.reached] == [PUBLIC]
+
+
+async def test_the_connection_goes_to_the_checked_address_under_the_sites_name():
+    network = Network({"site.test": [PUBLIC]})
+    assert (await download(network.guard, "https://site.test:8443/a?b")).body == b"page"
+    (request,) = network.reached
+    assert str(request.url) == f"https://{PUBLIC}:8443/a?b"
+    assert request.headers["host"] == "site.test:8443"
+    assert request.extensions["sni_hostname"] == "site.test"
+
+
+@pytest.mark.parametrize("allowed", ["Wiki.test", "10.2.0.0/16", "10.2.3.4"])
+async def test_the_admin_can_list_a_private_address(allowed):
+    network = Network({"wiki.test": ["10.2.3.4"], "other.test": ["10.3.0.1"]}, allowed=[allowed])
+    assert (await download(network.guard, "http://wiki.test")).body == b"page"
+    with pytest.raises(ToolError, match="private address"):
+        await download(network.guard, "http://other.test")
+
+
+async def test_the_real_resolver_and_transport_are_guarded_too(site):
+    for host in ("127.0.0.1", "localhost"):
+        with pytest.raises(ToolError, match="private address"):
+            await PageReader(Exceptions()).read(site.url.replace("127.0.0.1", host), "", 100)
+    assert site.asked == []
+
+
+async def test_a_page_gives_its_title_and_text(site):
+    site.pages["/old"] = (301, {"Location": "/skerry"}, b"")
+    page = await read(site, "/old")
+    assert (page.title, page.url) == ("The Skerry & its light", f"{site.url}/skerry")
+    assert page.text.endswith("41 metres tall.")
+    assert "var x" not in page.text
+
+
+async def test_of_a_long_page_the_part_that_matches_is_kept(site):
+    filler = "<p>Gulls nest on the cliffs in spring, and many people come to watch.</p>" * 200
+    body = gzip.compress(f"{filler}<p>The café closes at four.</p>{filler}".encode("cp1252"))
+    headers = {"Content-Type": "text/html; charset=windows-1252", "Content-Encoding": "gzip"}
+    site.pages["/long"] = (200, headers, body)
+    page = await read(site, "/long", "When does it close?", 900)
+    assert "The café closes at four." in page.text
+    assert len(page.text) <= 900
+
+
+async def test_a_document_is_read_like_an_upload(site):
+    site.pages["/a.txt"] = (200, {"Content-Type": "text/plain"}, b"Just words.")
+    assert (await read(site, "/a.txt")).text == "Just words."
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ((404, {}, b""), "404 Not Found"),
+        ((302, {"Location": "/x"}, b""), "redirects more than 5"),
+        ((302, {"Location": "http://127.0.0.1:x/"}, b""), "not a valid"),
+        ((200, {"Content-Encoding": "gzip"}, gzip.compress(bytes(2 * MAX_BYTES))), "5 MB"),
+        ((200, {"Content-Encoding": "gzip"}, b"not packed"), "could not be read"),
+        ((200, {}, b"<script>draw()</script>"), "no text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_a_page_that_cannot_be_read_says_why(site, page, cause):
+    site.pages["/x"] = page
+    with pytest.raises(ToolError, match=cause):
+        await read(site, "/x")
+
+
+async def test_search_words_stay_one_parameter_and_only_web_pages_come_back(site):
+    hits = await searxng.search(site.url, "a&format=csv #b")
+    assert [hit.title for hit in hits] == ["Skerry", "Ferries"]
+    assert httpx.URL(site.asked[0]).params == httpx.QueryParams(q="a&format=csv #b", format="json")
