@@ -67,25 +67,31 @@ class Prose:
         yield from (*sentences, rest)
 
     def _outside_blocks(self, line: str) -> str:
+        if not self._fence:
+            line = self._after_asides(line)
         inside = _inside(line)
         if self._fence:
             if inside.startswith(self._fence) and not inside.strip(self._fence[0] + " \t"):
                 self._fence = ""
-        elif self._closer:
-            _, closed, rest = line.partition(self._closer)
-            if closed:
-                self._closer = ""
-                return self._outside_blocks(rest.lstrip())
         elif fence := _FENCE.match(inside):
             self._fence = fence[0]
-        elif opener := next(filter(inside.startswith, _ASIDES), None):
-            self._closer = _ASIDES[opener]
-            return self._outside_blocks(inside.removeprefix(opener))
         elif not inside:
             self._after_text = False
         elif not (self._is_indented_code(line) or _DEFINITION.match(inside)):
             return self._words(line)
         return ""
+
+    def _after_asides(self, line: str) -> str:
+        while True:
+            if self._closer:
+                _, closed, rest = line.partition(self._closer)
+                if not closed:
+                    return ""
+                line, self._closer = rest.lstrip(), ""
+            inside = _inside(line)
+            if not (opener := next(filter(inside.startswith, _ASIDES), None)):
+                return line
+            line, self._closer = inside.removeprefix(opener), _ASIDES[opener]
 
     def _is_indented_code(self, line: str) -> bool:
         return line.startswith(("    ", "\t")) and not (self._in_list or self._after_text)

@@ -1,6 +1,9 @@
 """Text to speech. Piper is GPL, so it is never imported: it runs as the program that it is."""
 
+import os
 import re
+import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,7 +30,10 @@ class Speaker(Resident):
     def __init__(self, voice: str, idle_seconds: float = IDLE_SECONDS) -> None:
         super().__init__(Path(voice).name.removesuffix(".onnx"), idle_seconds)
         self._voice = voice
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        # Only with a file for each line does Piper say where one sound ends. Their folder exists
+        # only while a line is being said, and where the system allows, only in memory.
+        parent = _MEMORY if os.access(_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
+        self._folder = parent / f"hearth-speech-{secrets.token_hex(8)}"
 
     def say(self, text: str, urgency: Urgency) -> Future[Sound]:
         return self._submit(lambda process: self._say(process, text), urgency)
@@ -36,15 +42,10 @@ class Speaker(Resident):
         import onnxruntime
 
         model = self._model()
-        # Only with a file for each line does Piper say where one sound ends. Each is removed at
-        # once, and where the system allows, none reaches a disk.
-        self._folder = self._folder or tempfile.TemporaryDirectory(
-            prefix="hearth-speech-", dir=_MEMORY if _MEMORY.is_dir() else None
-        )
         gpu = ["--cuda"] * ("CUDAExecutionProvider" in onnxruntime.get_available_providers())
         piper = [sys.executable, "-P", "-X", "utf8", "-m", "piper"]
         return subprocess.Popen(
-            [*piper, "--model", model, "--output-dir", self._folder.name, *gpu],
+            [*piper, "--model", model, "--output-dir", self._folder, *gpu],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -68,25 +69,27 @@ class Speaker(Resident):
         return self._fetch(_REPOSITORY, file)
 
     def _say(self, process: Process, text: str) -> Sound:
-        assert process.stdin is not None
-        assert process.stderr is not None
         # One line, and without the double brackets in which Piper takes phonemes.
         line = "".join(c if c.isprintable() and c not in "[]" else " " for c in text)
         if not any(map(str.isalnum, line)):
             return _SILENCE
-        process.stdin.write(f"{line}\n".encode())
-        process.stdin.flush()
-        last = b""
-        for last in process.stderr:
-            if wrote := _WROTE.fullmatch(last):
-                return _take(Path(wrote[1].decode()))
-        raise EOFError(last.decode(errors="replace").strip())
+        self._folder.mkdir(0o700)
+        try:
+            with wave.open(_ask(process, line)) as file:
+                samples = np.frombuffer(file.readframes(file.getnframes()), np.int16)
+                return Sound(samples, file.getframerate())
+        finally:
+            shutil.rmtree(self._folder)
 
 
-def _take(path: Path) -> Sound:
-    try:
-        with wave.open(str(path)) as file:
-            samples = np.frombuffer(file.readframes(file.getnframes()), np.int16)
-            return Sound(samples, file.getframerate())
-    finally:
-        path.unlink()
+def _ask(process: Process, line: str) -> str:
+    """Returns the path of its sound."""
+    assert process.stdin is not None
+    assert process.stderr is not None
+    process.stdin.write(f"{line}\n".encode())
+    process.stdin.flush()
+    last = b""
+    for last in process.stderr:
+        if wrote := _WROTE.fullmatch(last):
+            return wrote[1].decode()
+    raise EOFError(last.decode(errors="replace").strip())

@@ -55,6 +55,10 @@ def test_text_that_never_ends_a_sentence_is_read_all_the_same():
     assert set(" ".join(sentences).split()) == {"word"}
 
 
+def test_a_run_of_markup_of_any_length_is_silent():
+    assert Prose().feed("$$" * 2000 + "\nHello.\n") == ["Hello."]
+
+
 def test_the_first_piece_is_short_and_ends_where_a_reader_breathes():
     sentence = "The sky looks blue by day because the air scatters short waves more than long ones."
     pieces = Pieces()
