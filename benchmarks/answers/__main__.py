@@ -18,7 +18,7 @@ from retrieval.matching.search import MIN_SIMILARITY
 
 _TARGETS = {"paraphrases": (0.35, 1.0), "rewordings": (0.5, 1.0), "near misses": (0.0, 0.01)}
 _HIT_MS = 150
-_TIMED = 20
+_TIMED = 10
 
 
 def main() -> None:

@@ -71,6 +71,11 @@ _RULES = [
     (r"\bversion (?=\d)", "v"),
     (r"\b(what (?:do|does|did) .{1,80}) do\b(?=[?.!]|$)", r"\1 purpose"),
     (r"\bcapital city\b", "capital"),
+    (r"\b(?:what|which) city is the capital\b", "what is the capital"),
+    (r"\bwhat is (.{1,40}) short for\b", r"what does \1 stand for"),
+    (r"\b(why do(?:es)? .{1,80}) (?:happen|occur)(?=[?.!]|$)", r"\1"),
+    # "What is Paris the capital of" asks the reverse of "what is the capital of Paris".
+    (r"\bwh(?:o|at) (is|was) (.{1,80}) (?:the|an?) (\w+) of(?=[?.!]|$)", r"whose \3 \1 \2"),
     # Several words for one
     (r"\b(?:in order to|so as to)\b", "to"),
     (r"\b(?:(?:is|are) able to|(?:is|are) capable of|the (?:ability|capability) to)\b", "can"),

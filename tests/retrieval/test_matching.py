@@ -27,10 +27,18 @@ def all_unlike(texts):
         ("Is it safe?", "Is it unsafe?", "content words"),
         ("What rhymes with start?", "What rhymes with begin?", "wording"),
         ("How do I get from Leeds to York?", "How can I get to York from Leeds?", None),
+        ("What is the capital of Peru?", "Which city is the capital of Peru?", None),
+        ("What does DNA stand for?", "What is DNA short for?", None),
+        ("What causes earthquakes?", "Why do earthquakes happen?", None),
     ],
 )
 def test_the_respect_in_which_questions_differ_is_named(one, other, respect):
     assert difference(one, other) == difference(other, one) == respect
+
+
+def test_a_preposition_left_at_the_end_turns_a_question_round():
+    assert difference("Who is the father of John?", "Who is John the father of?")
+    assert difference("What is the square of 9?", "What is 9 the square of?")
 
 
 def test_verification_alone_stops_near_misses_and_passes_most_rewordings():
