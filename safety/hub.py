@@ -37,6 +37,17 @@ def category_of(label: str) -> Category | None:
     return next((c for c, names in _NAMES.items() if re.search(names, label, re.IGNORECASE)), None)
 
 
+def split_labels(named: str) -> tuple[str, dict[str, Category]]:
+    """Reads "acme/model LABEL_1=jailbreak": a name or folder, then what its labels mean."""
+    labels: dict[str, Category] = {}
+    while pair := re.fullmatch(r"(.*\S)\s+([^\s=/]+)=(\S+)", named):
+        named, label, category = pair.groups()
+        if category not in JUDGED:
+            raise ClassifierError(f"“{category}” is none of the categories: {', '.join(JUDGED)}.")
+        labels[label] = Category(category)
+    return named, labels
+
+
 def read_answer(answer: str) -> set[Category]:
     """The categories in a guard's answer, such as "unsafe\\nS1,S10". None of them if it is safe."""
     verdict = _VERDICT.search(answer)
@@ -104,7 +115,10 @@ class _Labeller:
         found = [labels.get(name) if labels else category_of(name) for name in names]
         self._columns = np.array([[category == c for c in JUDGED] for category in found])
         if not self._columns.any():
-            raise ClassifierError(f"say which category its labels mean: {', '.join(names)}.")
+            raise ClassifierError(
+                f"say which category its labels mean: {', '.join(names)}. "
+                f"After its name, write for example {names[-1]}=jailbreak."
+            )
         self._independent = config.problem_type == "multi_label_classification" or len(names) == 1
         positions = getattr(config, "max_position_embeddings", 512)
         self._limit = min(tokenizer.model_max_length, positions, 512)

@@ -12,6 +12,7 @@ from chatapp.history import embeddings
 from chatapp.policies.models import Judge, Policy
 from retrieval.embedder import Vectors
 from safety import Cascade, Classifier, ClassifierError, HeadClassifier, HubClassifier, Moderator
+from safety.hub import split_labels
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +77,8 @@ def _build(judge: Judge, name: str) -> Classifier | None:
     # Waiting for the embedder also keeps two threads from importing transformers at once.
     first = moderator(Policy(classifier=Judge.BUILT_IN))
     first.exception()
-    named = HubClassifier(name)
+    name, labels = split_labels(name)
+    named = HubClassifier(name, labels=labels)
     named.load()
     return Cascade(HeadClassifier(_embed), named) if judge == Judge.AFTER else named
 

@@ -15,6 +15,7 @@ import safety
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
 from safety import Action, OutputMode, Rules
+from safety.hub import split_labels
 
 SUPPORT = (
     "I'm sorry that you are going through this, and I'm glad that you said something. You deserve "
@@ -163,6 +164,10 @@ class Policy(models.Model):
         self.system_prompt = self.system_prompt.replace("\r\n", "\n")  # as browsers send it
         if self.classifier in (Judge.AFTER, Judge.INSTEAD) and not self.classifier_model:
             raise ValidationError({"classifier_model": "Name the model that is to classify."})
+        try:
+            split_labels(self.classifier_model)
+        except safety.ClassifierError as error:
+            raise ValidationError({"classifier_model": str(error)}) from error
 
     @cached_property
     def rules(self) -> Rules:

@@ -7,7 +7,7 @@ import transformers as hf
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from safety import PRESETS, Cascade, Category, ClassifierError, HubClassifier, Moderator
-from safety.hub import category_of, read_answer
+from safety.hub import category_of, read_answer, split_labels
 
 WORDS = "[PAD] [UNK] <end> kind cruel verdict safe unsafe S10".split()
 SHAPE = {
@@ -73,6 +73,16 @@ def test_independent_labels_can_hold_together(tmp_path):
     classifier = HubClassifier(labeller(tmp_path, ["threat", "insult"], [[0.0, 0.0], [1.0, 1.0]]))
 
     assert found(classifier, "cruel") == {Category.VIOLENCE, Category.HARASSMENT}
+
+
+def test_what_labels_mean_is_written_after_the_name():
+    assert split_labels("/my models/run=2") == ("/my models/run=2", {})
+    assert split_labels("/my models/a  LABEL_1=hate 2=sexual/minors") == (
+        "/my models/a",
+        {"LABEL_1": Category.HATE, "2": Category.SEXUAL_MINORS},
+    )
+    with pytest.raises(ClassifierError, match="“rude” is none of the categories"):
+        split_labels("acme/model LABEL_1=rude")
 
 
 def test_labels_that_say_nothing_must_be_explained(tmp_path):
