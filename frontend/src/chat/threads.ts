@@ -90,11 +90,11 @@ export function isRefusal(reply: Message | undefined): boolean {
   );
 }
 
-/** The socket runs ahead of REST, so a fetched reply must not take back text that was shown. */
+/** The socket runs ahead of REST, so a fetched reply must not take back what was shown. */
 export function reconcile(fetched: Message, shown: Message | undefined): Message {
   const behind = shown && isActive(fetched) && shown.content.startsWith(fetched.content);
   if (!behind) return fetched;
   const tool_calls =
     progressOf(shown) > progressOf(fetched) ? shown.tool_calls : fetched.tool_calls;
-  return { ...fetched, content: shown.content, tool_calls };
+  return { ...fetched, content: shown.content, waiting: shown.waiting, tool_calls };
 }
