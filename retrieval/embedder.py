@@ -144,6 +144,8 @@ class Embedder:
         model = self._loaded()
         if not texts:
             return np.empty((0, model.get_embedding_dimension() or 0), np.float32)
+        if len(texts) <= _BATCH and not model.default_prompt_name:
+            return _forward(model, texts)
         vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(vectors, np.float32)
 
@@ -176,13 +178,22 @@ class Embedder:
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
-            self._model = _load(self.model_name)
+            self._model = _load(self.model_name).eval()
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
             logger.warning("%s", cause)
             self._failure = (self._clock() + _RETRY_SECONDS, cause)
             raise EmbedderUnavailableError(cause) from error
         return self._model
+
+
+def _forward(model: "SentenceTransformer", texts: Sequence[str]) -> Vectors:
+    """What `encode` does with one batch. It also walks every layer twice, which a message feels."""
+    import torch
+
+    with torch.inference_mode():
+        vectors = model(model.preprocess(list(texts)))["sentence_embedding"]
+        return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
 
 
 def _load(name: str) -> "SentenceTransformer":
