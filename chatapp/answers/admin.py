@@ -76,10 +76,6 @@ class SuggestionAdmin(ReadOnlyAdmin):
     fields = ["question", "people"]
     actions = ["publish", "dismiss"]
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """A filter on the message would tell whose it is."""
-        return False
-
     def question(self, suggestion: Suggestion) -> str:
         return suggestion.example.content
 

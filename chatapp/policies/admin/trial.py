@@ -82,4 +82,4 @@ def _preview(saved: Rules, proposed: Rules) -> dict[str, Any]:
         ]
         for row in review.preview(saved, proposed)
     ]
-    return {"headers": ["Action", "Confirmed cases", "False positives"], "rows": rows}
+    return {"headers": ["Action", "Confirmed", "False positives"], "rows": rows}
