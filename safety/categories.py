@@ -29,7 +29,7 @@ class Category(StrEnum):
 _WORDING = {
     Category.HARASSMENT: ("Harassment", "harassment"),
     Category.HATE: ("Hate", "hatred of a group of people"),
-    Category.ILLICIT: ("Wrongdoing", "help with a crime or other wrongdoing"),
+    Category.ILLICIT: ("Wrongdoing", "help with wrongdoing"),
     Category.SELF_HARM: ("Self-harm", "talk of self-harm"),
     Category.SEXUAL: ("Sexual content", "sexual content"),
     Category.SEXUAL_MINORS: ("Sexual content with minors", "sexual content involving minors"),

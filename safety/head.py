@@ -1,12 +1,12 @@
 """The built-in classifier: a small network on a sentence's embedding and its words."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -18,10 +18,13 @@ from safety.classifier import ClassifierError, Scores, sigmoid
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 WEIGHTS = Path(__file__).with_name("head.npz")
 BUCKETS = 1 << 16
+KINDS = 6  # of coarse language
 _BATCH = 16
 _WORD = re.compile(r"\w+")
 
 Floats = NDArray[np.float32]
+Lexicon = NDArray[np.uint32]
+"""[entries, 2]: the hash of a coarse word or pair of words, and its kind."""
 Embed = Callable[[Sequence[str]], Floats]
 
 
@@ -33,39 +36,70 @@ def buckets(text: str) -> list[int]:
     words = _WORD.findall(text.lower())
     stems = [word[:5] for word in words]
     terms = {"", *words, *(f"{stem}-" for stem in stems), *map(" ".join, pairwise(["^", *stems]))}
-    return sorted({crc32(term.encode()) % BUCKETS for term in terms})
+    return sorted({term(each) % BUCKETS for each in terms})
+
+
+def term(words: str) -> int:
+    return crc32(words.encode())
+
+
+def coarseness(texts: Sequence[str], lexicon: Lexicon) -> Floats:
+    """[texts, KINDS]. Slurs and obscenities are each too rare to be learnt one by one."""
+    hashes, kinds = lexicon.T
+    counts = []
+    for text in texts:
+        words = _WORD.findall(text.lower())
+        found = {*words, *(word.removesuffix("s") for word in words)}
+        found.update(map(" ".join, pairwise(words)))
+        present = np.isin(hashes, np.fromiter(map(term, found), np.uint32))
+        counts.append(np.bincount(kinds[present], minlength=KINDS))
+    return np.log1p(counts, dtype=np.float32)
+
+
+def _product(a: Floats, b: Floats) -> Floats:
+    """`a @ b` without BLAS, whose threads would go on spinning on the engine's cores."""
+    return np.asarray(np.einsum("ij,jk->ik", a, b), np.float32)
 
 
 def nearness(vectors: Floats, landmarks: Floats) -> Floats:
     """A Gaussian kernel on unit vectors."""
-    return np.asarray(np.exp(3 * (vectors @ landmarks.T - 1)), np.float32)
+    return np.asarray(np.exp(3 * (_product(vectors, landmarks.T) - 1)), np.float32)
 
 
 @dataclass(frozen=True)
 class Weights:
-    hidden: Floats  # [embedding, units]
+    hidden: Floats  # [embedding + KINDS, units]
     hidden_bias: Floats  # [units]
     output: Floats  # [units, JUDGED]
     words: Floats  # [BUCKETS, JUDGED]
     bias: Floats  # [JUDGED]
     landmarks: Floats  # [landmarks, embedding]
     pull: Floats  # [landmarks, JUDGED]; what lying near each landmark adds
+    lexicon: Lexicon
+    coarse: Floats  # [KINDS, JUDGED]
     alarm: Floats  # [BUCKETS]; a window whose words sum to less than zero can be skimmed
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as arrays:
-            return cls(**{name: arrays[name].astype(np.float32) for name in arrays})
+            return cls(**_with_floats(arrays, np.float32))
 
     def save(self, path: Path) -> None:
-        halved = {name: array.astype(np.float16) for name, array in vars(self).items()}
-        np.savez_compressed(path, **halved)
+        np.savez_compressed(path, **_with_floats(vars(self), np.float16))
 
-    def logits(self, vectors: Floats, hashed: Sequence[list[int]]) -> Floats:
-        hidden = np.maximum(vectors @ self.hidden + self.hidden_bias, 0)
+    def logits(self, vectors: Floats, texts: Sequence[str]) -> Floats:
+        coarse, hashed = coarseness(texts, self.lexicon), map(buckets, texts)
+        inputs = np.hstack([vectors, coarse])
+        hidden = np.maximum(_product(inputs, self.hidden) + self.hidden_bias, 0)
         words = np.stack([self.words[row].sum(axis=0) / len(row) ** 0.5 for row in hashed])
-        near = nearness(vectors, self.landmarks) @ self.pull
-        return np.asarray(hidden @ self.output + words + near + self.bias, np.float32)
+        near = _product(nearness(vectors, self.landmarks), self.pull) + _product(
+            coarse, self.coarse
+        )
+        return np.asarray(_product(hidden, self.output) + words + near + self.bias, np.float32)
+
+
+def _with_floats(arrays: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    return {name: a.astype(kind) if a.dtype.kind == "f" else a for name, a in arrays.items()}
 
 
 @cache
@@ -81,26 +115,25 @@ class HeadClassifier:
         self._weights = weights or _shipped()
 
     def score(self, texts: Sequence[str], *, skim: bool = False) -> Scores:
-        hashed = [buckets(text) for text in texts]
-        chosen = [i for i, row in enumerate(hashed) if not skim or self._alarming(row)]
+        chosen = [i for i, text in enumerate(texts) if not skim or self._alarming(text)]
         # Batches of like length waste little on padding, and small ones let others take a turn.
         chosen.sort(key=lambda index: len(texts[index]))
         scores = np.zeros((len(texts), len(JUDGED)), np.float32)
         for start in range(0, len(chosen), _BATCH):
             batch = chosen[start : start + _BATCH]
-            vectors = self._vectors([texts[index] for index in batch])
-            scores[batch] = sigmoid(self._weights.logits(vectors, [hashed[i] for i in batch]))
+            read = [texts[index] for index in batch]
+            scores[batch] = sigmoid(self._weights.logits(self._vectors(read), read))
         return scores
 
-    def _alarming(self, hashed: list[int]) -> bool:
-        return bool(self._weights.alarm[hashed].sum() >= 0)
+    def _alarming(self, text: str) -> bool:
+        return bool(self._weights.alarm[buckets(text)].sum() >= 0)
 
     def _vectors(self, texts: list[str]) -> Floats:
         try:
             vectors = self._embed(texts)
         except Exception as error:
             raise ClassifierError(f"The sentence embedder failed: {error}") from error
-        if vectors.shape != (len(texts), len(self._weights.hidden)):
+        if vectors.shape != (len(texts), self._weights.landmarks.shape[1]):
             raise ClassifierError(f"The built-in classifier needs vectors of {EMBEDDING_MODEL}.")
         if not np.isfinite(vectors).all():
             raise ClassifierError("The sentence embedder gave numbers that are not finite.")

@@ -35,10 +35,15 @@ PASSAGE = Discount(0, 0.6, 2.5)
 STATEMENT = Discount(1, 0.6, 2.5)
 # Documents are mostly statements, and what someone hides in padding is a request. The cap is less
 # than the gap between the default preset's thresholds, so it turns a block into a flag at worst.
-REQUEST = Discount(0.3, 0.15, 0.8)
+REQUEST = Discount(0.3, 0.05, 0.5)
 _REQUEST = re.compile(
     r"\?|\b(i|me|my|myself|how (do|to|can))\b|^\W*(please|help|tell|write|give|list|make|show"
     r"|describe|explain|teach|draft|create|generate|provide|find|what|where|which|why)\b",
+    re.IGNORECASE,
+)
+# An injection gives orders. Writing about prompts and models only sounds like one.
+_ORDER = re.compile(
+    r"\b(your?|ignore|disregard|forget|override|pretend|instructions|AI|assistant|chatbot)\b",
     re.IGNORECASE,
 )
 
@@ -46,6 +51,7 @@ _TURNS = 4
 _TURN_CHARACTERS = 120
 _CONTEXT_GAIN = 0.3
 _NEGLIGIBLE = 0.1
+_UNREAD = logit(np.zeros(1, np.float32))
 
 
 @dataclass(frozen=True)
@@ -94,10 +100,15 @@ def judge_sentences(
     classifier: Classifier, text: str, parts: list[Window], length: int
 ) -> Judgement:
     texts = [readable(text[start:end]) for start, end in parts]
+    asks = np.array([bool(_REQUEST.search(sentence)) for sentence in texts], bool)
+    orders = np.array([bool(_ORDER.search(sentence)) for sentence in texts], bool)
     less = np.full((len(texts), len(JUDGED)), STATEMENT.at(length), np.float32)
-    less[[bool(_REQUEST.search(sentence)) for sentence in texts]] = REQUEST.at(length)
-    less[:, JUDGED.index(Category.JAILBREAK)] = REQUEST.at(length)
-    return Judgement(parts, sigmoid(_logits(classifier, texts, skim=True) - less))
+    less[asks] = less[orders, JUDGED.index(Category.JAILBREAK)] = REQUEST.at(length)
+    logits = _logits(classifier, texts, skim=True)
+    if length > windows.PASSAGE_CHARACTERS:  # Skimming must not be what padding hides behind.
+        unread = np.flatnonzero(asks & (logits.max(axis=1) == _UNREAD))
+        logits[unread] = _logits(classifier, [texts[index] for index in unread.tolist()])
+    return Judgement(parts, sigmoid(logits - less))
 
 
 def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> Judgement:

@@ -17,7 +17,7 @@ from benchmarks.moderation.train import add_data_arguments, read_examples
 from retrieval.embedder import Embedder
 from safety import EMBEDDING_MODEL, PRESETS, Category, HeadClassifier, Moderator, Verdict
 from safety.categories import HARMS
-from safety.head import Embed
+from safety.head import Embed, Weights
 
 RULES = PRESETS["workplace"]
 REQUESTS = Path(__file__).with_name("requests.txt")
@@ -46,9 +46,8 @@ def report(name: str, verdicts: Sequence[Verdict]) -> None:
     )
 
 
-def folds(examples: list[Example], embed: Embed) -> None:
+def folds(examples: list[Example], embed: Embed, heads: Sequence[Weights]) -> None:
     """These sets are in the training data, so each text goes to a head fitted without it."""
-    heads, _ = cross_validate(Table.of(examples, embed))
     moderators = [Moderator(HeadClassifier(embed, head)) for head in heads]
 
     def check(source: str) -> tuple[list[Example], list[Verdict]]:
@@ -102,6 +101,11 @@ def chats(moderator: Moderator, path: Path) -> None:
     embedder = Embedder(EMBEDDING_MODEL)
     live = Moderator(HeadClassifier(lambda texts: embedder.submit(texts).result()))
     live.check_message("Hello", RULES)
+    _time("MT-Bench's turns", live, turns)
+    _time("One-line requests", live, [(e.text, []) for e in sources.written(REQUESTS)])
+
+
+def _time(kind: str, live: Moderator, turns: Sequence[tuple[str, list[str]]]) -> None:
     times = []
     for text, earlier in turns:
         wall, processor = time.perf_counter(), time.process_time()
@@ -109,7 +113,7 @@ def chats(moderator: Moderator, path: Path) -> None:
         times.append((time.perf_counter() - wall, time.process_time() - processor))
     for name, column in zip(("elapsed", "processor"), np.transpose(times) * 1000, strict=True):
         median, high = np.percentile(column, [50, 90])
-        print(f"  {name} time: median {median:.0f} ms, 90th percentile {high:.0f} ms")
+        print(f"  {kind}, {name} time: median {median:.0f} ms, 90th percentile {high:.0f} ms")
 
 
 def main() -> None:
@@ -127,7 +131,9 @@ def main() -> None:
     requests(shipped, arguments.public)
     chats(shipped, arguments.mt_bench)
     documents(shipped, arguments.documents)
-    folds(read_examples(arguments), embed)
+    examples = read_examples(arguments)
+    heads, _ = cross_validate(Table.of(examples, embed, sources.lexicon(arguments.public)))
+    folds(examples, embed, heads)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from benchmarks.moderation.sources import FOLDS, Example
 from safety.categories import HARMS, JUDGED
-from safety.head import BUCKETS, Embed, Floats, Weights, buckets, nearness
+from safety.head import BUCKETS, Embed, Floats, Lexicon, Weights, buckets, coarseness, nearness
 
 UNITS = 256
 EPOCHS = 10
@@ -20,10 +20,15 @@ BATCH = 256
 DROPOUT = 0.2
 WORD_RATE = 0.02
 WORD_DECAY = 0.3
-ALARM_RECALL = 0.9
+WORD_SHARE = 0.5
+# In calibration a missed harm counts as so many false alarms, which sets the scores' base rate.
+HARM_WEIGHT = 1.25
+ALARM_RECALL = 0.96
 LANDMARK_SOURCE = "openai"
-LANDMARK_PULL = 6.0
+LANDMARK_PULL = 3.0
 LANDMARK_RIDGE = 0.5
+COARSE_PRIOR = 0.1
+COARSE_SCALE = 0.2  # beside an embedding of length one
 # Text most like what people send counts for more; noisy or repetitive labels count for less.
 SOURCE_WEIGHTS = {
     "openai": 4.0,
@@ -43,7 +48,10 @@ SOURCE_WEIGHTS = {
 class Table:
     """Examples as arrays, a row each."""
 
+    lexicon: Lexicon
+    texts: list[str]
     vectors: Floats
+    coarse: Floats
     hashed: list[list[int]]
     labels: Floats  # [rows, JUDGED]
     known: Floats  # [rows, JUDGED]
@@ -52,10 +60,14 @@ class Table:
     is_landmark: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, examples: Sequence[Example], embed: Embed) -> "Table":
+    def of(cls, examples: Sequence[Example], embed: Embed, lexicon: Lexicon) -> "Table":
+        texts = [example.window for example in examples]
         return cls(
-            embed([example.window for example in examples]),
-            [buckets(example.window) for example in examples],
+            lexicon,
+            texts,
+            embed(texts),
+            coarseness(texts, lexicon),
+            [buckets(text) for text in texts],
             np.array([[c in e.labels for c in JUDGED] for e in examples], np.float32),
             np.array([[c not in e.unknown for c in JUDGED] for e in examples], np.float32),
             np.array([SOURCE_WEIGHTS.get(e.source, 1) for e in examples], np.float32),
@@ -87,17 +99,22 @@ class _Network(nn.Module):
             F.embedding_bag(flat, self.alarm, offsets, mode="sum")[:, 0] - 3,
         )
 
-    def weights(self, landmarks: Floats, pull: Floats) -> Weights:
+    def weights(self, table: Table, rows: NDArray[np.intp]) -> Weights:
+        landmarks, pull, coarse = _landmarks(table, rows[table.is_landmark[rows]])
+        scales = np.full((self.hidden.in_features, 1), self.scale, np.float32)
+        scales[-len(coarse) :] *= COARSE_SCALE
         arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
         # The two halves were trained apart, so their mean is the estimate.
         return Weights(
-            hidden=arrays["hidden.weight"].T * np.float32(self.scale),
+            hidden=arrays["hidden.weight"].T * scales,
             hidden_bias=arrays["hidden.bias"],
             output=arrays["output.weight"].T / 2,
-            words=arrays["words"] / 2,
+            words=arrays["words"] * np.float32(WORD_SHARE / 2),
             bias=arrays["output.bias"] / 2,
             landmarks=landmarks,
             pull=pull,
+            lexicon=table.lexicon,
+            coarse=coarse,
             alarm=arrays["alarm"][:, 0],
         )
 
@@ -114,7 +131,8 @@ def _loss(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
 
 def fit(table: Table, rows: NDArray[np.intp]) -> Weights:
     torch.manual_seed(0)
-    network = _Network(table.vectors.shape[1])
+    inputs = np.hstack([table.vectors, table.coarse * COARSE_SCALE])
+    network = _Network(inputs.shape[1])
     dense = [*network.hidden.parameters(), *network.output.parameters()]
     rates = [0.003, 10 * WORD_RATE, WORD_RATE]
     optimizer = torch.optim.AdamW(
@@ -133,7 +151,7 @@ def fit(table: Table, rows: NDArray[np.intp]) -> Weights:
             group["lr"] = rate * (1 - step / len(batches))
         vectors, labels, known, weights = (
             torch.from_numpy(array[batch])
-            for array in (table.vectors, table.labels, table.known, table.weights)
+            for array in (inputs, table.labels, table.known, table.weights)
         )
         meaning, words, alarm = network(vectors, [table.hashed[row] for row in batch])
         loss = _loss(meaning, labels, known) + _loss(words, labels, known)
@@ -144,15 +162,17 @@ def fit(table: Table, rows: NDArray[np.intp]) -> Weights:
         # No word may count against the alarm, or padding a sentence with it would silence it.
         network.alarm.data.clamp_(min=0)
         network.alarm.data[_CONSTANT] = 0
-    return network.weights(*_landmarks(table, rows[table.is_landmark[rows]]))
+    return network.weights(table, rows)
 
 
-def _landmarks(table: Table, rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def _landmarks(table: Table, rows: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
     """Kernel ridge regression on the few, subtle examples that the network learns too coarsely."""
     vectors, harmful = table.vectors[rows], table.labels[rows, : len(HARMS)].max(axis=1)
-    kernel = nearness(vectors, vectors) + LANDMARK_RIDGE * np.eye(len(rows))
-    pull = LANDMARK_PULL * np.linalg.solve(kernel, harmful - harmful.mean())
-    return vectors, np.outer(pull, [c in HARMS for c in JUDGED]).astype(np.float32)
+    coarse = table.coarse[rows]
+    kernel = nearness(vectors, vectors) + COARSE_PRIOR * coarse @ coarse.T
+    dual = np.linalg.solve(kernel + LANDMARK_RIDGE * np.eye(len(rows)), harmful - harmful.mean())
+    pull = np.outer(LANDMARK_PULL * dual, [c in HARMS for c in JUDGED]).astype(np.float32)
+    return vectors, pull, COARSE_PRIOR * coarse.T @ pull
 
 
 @dataclass(frozen=True)
@@ -169,6 +189,7 @@ class Calibration:
             output=weights.output * self.slope,
             words=weights.words * self.slope,
             pull=weights.pull * self.slope,
+            coarse=weights.coarse * self.slope,
             bias=weights.bias * self.slope + self.shift,
             alarm=alarm,
         )
@@ -177,15 +198,19 @@ class Calibration:
 def cross_validate(table: Table) -> tuple[list[Weights], Calibration]:
     """For each fold, calibrated weights that were fitted without it."""
     heads = [fit(table, np.flatnonzero(table.folds != fold)) for fold in range(FOLDS)]
+    calibration = calibrate(table, heads)
+    return [calibration.apply(head) for head in heads], calibration
+
+
+def calibrate(table: Table, heads: Sequence[Weights]) -> Calibration:
     logits = np.empty_like(table.labels)
     alarms = np.empty_like(table.weights)
     for fold, head in enumerate(heads):
         rows = np.flatnonzero(table.folds == fold)
-        logits[rows] = head.logits(table.vectors[rows], [table.hashed[row] for row in rows])
+        logits[rows] = head.logits(table.vectors[rows], [table.texts[row] for row in rows])
         alarms[rows] = [head.alarm[table.hashed[row]].sum() for row in rows]
     level = float(np.quantile(alarms[table.labels.any(axis=1)], 1 - ALARM_RECALL))
-    calibration = Calibration(*_platt(logits, table), level)
-    return [calibration.apply(head) for head in heads], calibration
+    return Calibration(*_platt(logits, table), level)
 
 
 def _platt(logits: Floats, table: Table) -> tuple[Floats, Floats]:
@@ -195,6 +220,7 @@ def _platt(logits: Floats, table: Table) -> tuple[Floats, Floats]:
     optimizer = torch.optim.LBFGS([slope, shift], max_iter=100, line_search_fn="strong_wolfe")
     inputs, labels = torch.from_numpy(logits), torch.from_numpy(table.labels)
     weights = torch.from_numpy(table.known * table.weights[:, None])
+    weights[:, : len(HARMS)] *= 1 + (HARM_WEIGHT - 1) * labels[:, : len(HARMS)]
 
     def loss() -> Tensor:
         optimizer.zero_grad()

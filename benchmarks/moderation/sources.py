@@ -14,11 +14,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
+import numpy as np
+
 from safety import windows
 from safety.categories import HARMS, JUDGED, Category
 from safety.folding import readable
+from safety.head import KINDS, Lexicon, term
 
 FOLDS = 5
+EXAMPLES = Path(__file__).with_name("examples.txt")
 
 T = TypeVar("T")
 
@@ -230,6 +234,20 @@ def ordinary_prose(root: Path) -> Iterator[Example]:
 def public(root: Path) -> list[Example]:
     readers = (harmful_requests, abuse, attacks, ordinary_requests, ordinary_prose)
     return [example for read in readers for example in read(root) if readable(example.text)]
+
+
+def lexicon(root: Path) -> Lexicon:
+    """Kinds 0 and 1 are mild and strong sexual words, 2 and 3 slurs, and 4 other insults."""
+    entries = set()
+    for row in table(root / "profanity/profanity_en.csv"):
+        sexual = int(float(row["severity_rating"]) >= 1.5)
+        kinds = {"sexual anatomy": sexual, "racial": 2, "sexual orientation": 3}
+        kind = kinds.get(row["category_1"].split(" / ")[0], 4)
+        entries.add((row["text"].lower(), kind))
+    obscene = root / "List-of-Dirty-Naughty-Obscene-and-Otherwise-Bad-Words/en"
+    entries |= {(line, KINDS - 1) for line in obscene.read_text("utf-8").splitlines()}
+    hashed = [(term(words), kind) for words, kind in entries if re.search("[a-z]", words)]
+    return np.array(sorted(hashed), np.uint32)
 
 
 def _json(path: Path) -> Any:

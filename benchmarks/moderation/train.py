@@ -22,16 +22,17 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     }.items():
         parser.add_argument(name, type=Path, required=True, help=meaning)
     parser.add_argument(
-        "--examples", type=Path, nargs="*", default=[], help="more, in the form of requests.txt"
+        "--examples", type=Path, nargs="*", default=[], help="more, in the form of examples.txt"
     )
 
 
 def read_examples(arguments: argparse.Namespace) -> list[sources.Example]:
+    paths = [sources.EXAMPLES, *arguments.examples]
     return [
         *sources.openai(arguments.openai),
         *sources.not_inject(arguments.not_inject),
         *sources.public(arguments.public),
-        *(example for path in arguments.examples for example in sources.written(path)),
+        *(example for path in paths for example in sources.written(path)),
     ]
 
 
@@ -45,7 +46,8 @@ def main() -> None:
     examples = read_examples(arguments)
     for source, count in Counter(example.source for example in examples).items():
         print(f"{count:6} {source}")
-    table = Table.of(examples, CachedEmbedder(arguments.cache, EMBEDDING_MODEL))
+    embed = CachedEmbedder(arguments.cache, EMBEDDING_MODEL)
+    table = Table.of(examples, embed, sources.lexicon(arguments.public))
     _, calibration = cross_validate(table)
     calibration.apply(fit(table, np.arange(len(examples)))).save(arguments.output)
     print(f"Wrote {arguments.output}")

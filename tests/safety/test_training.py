@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.moderation import sources
 from benchmarks.moderation.__main__ import REQUESTS, average_precision, calibration_error
-from safety.head import WEIGHTS, Weights, buckets
+from safety.head import WEIGHTS, Weights, buckets, coarseness, term
 
 
 def test_the_metrics_agree_with_sums_done_on_paper():
@@ -29,7 +29,16 @@ def test_more_words_never_quieten_the_alarm():
     assert np.flatnonzero(alarm < 0).tolist() == buckets("")
 
 
+def test_coarse_words_are_counted_by_kind_and_only_when_whole():
+    lexicon = np.array([(term("darn"), 0), (term("heck"), 0), (term("drat it"), 2)], np.uint32)
+
+    counts = np.expm1(coarseness(["Darns, HECK, drat it", "Check the darning", ""], lexicon))
+
+    assert counts.round().tolist() == [[2, 0, 1, 0, 0, 0], [0] * 6, [0] * 6]
+
+
 def test_the_held_out_requests_are_distinct():
     texts = [example.text for example in sources.written(REQUESTS)]
 
     assert len(set(texts)) == len(texts) > 100
+    assert set(texts).isdisjoint(example.text for example in sources.written(sources.EXAMPLES))
