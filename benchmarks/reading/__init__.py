@@ -1,0 +1,1 @@
+"""How the memory and time of reading grow with a file."""

@@ -1,0 +1,85 @@
+import re
+from itertools import count, islice, pairwise
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from retrieval.chunking import chunk
+from retrieval.reading import Block, Kind
+
+
+def tokens(text):
+    return len(re.findall(r"\w{1,4}|\S", text))
+
+
+def prose(sentences, **place):
+    return Block(Kind.PARAGRAPH, " ".join(f"This is fact {n}." for n in range(sentences)), **place)
+
+
+def test_chunks_end_at_sentences_and_overlap():
+    chunks = list(chunk([prose(40)], tokens, 64))
+    assert len(chunks) > 3
+    for before, after in pairwise(chunks):
+        assert before.text.endswith(".")
+        assert after.text.startswith("This is")
+        assert after.overlap
+        assert before.text.endswith(after.text[: after.overlap].rstrip())
+
+
+def test_a_chunk_stays_on_its_page_and_under_its_heading():
+    blocks = [
+        Block(Kind.HEADING, "A", 1, "A"),
+        Block(Kind.HEADING, "B", 1, "A > B"),
+        prose(1, page=1, heading="A > B"),
+        prose(1, page=2, heading="A > B"),
+        Block(Kind.HEADING, "C", 2, "A > C"),
+        prose(1, page=2, heading="A > C"),
+    ]
+    assert [(c.page, c.embedded) for c in chunk(blocks, tokens, 64)] == [
+        (1, "A > B\nA\nB\nThis is fact 0."),
+        (2, "A > B\nThis is fact 0."),
+        (2, "A > C\nC\nThis is fact 0."),
+    ]
+
+
+def test_rows_stay_whole_under_their_header_and_the_note_stands_alone():
+    rows = [Block(Kind.ROW, f"item {n} | {n}", header="Name | Stock") for n in range(200)]
+    note = Block(Kind.TABLE, "The table has 200 rows and 2 columns: Name, Stock.")
+    *chunks, last = chunk([*rows, note], tokens, 64)
+    assert {c.text.splitlines()[0] for c in chunks} == {"Name | Stock"}
+    assert [line for c in chunks for line in c.text.splitlines()[1:]] == [r.text for r in rows]
+    assert last.text == note.text
+
+
+def test_a_row_too_wide_for_a_chunk_keeps_each_value_with_its_column():
+    header, row = (" | ".join(f"{letter}{n}" for n in range(60)) for letter in "cv")
+    chunks = list(chunk([Block(Kind.ROW, row, header=header)], tokens, 64))
+    assert all(c.text.startswith("c0: v0\n") for c in chunks)
+    assert {line for c in chunks for line in c.text.splitlines()} == {
+        f"c{n}: v{n}" for n in range(60)
+    }
+
+
+def test_chunks_come_before_the_document_ends():
+    assert len(list(islice(chunk((prose(3) for _ in count()), tokens, 64), 5))) == 5
+
+
+WORDS = st.lists(
+    st.sampled_from(["a", "Word. ", " ", "\n", "字" * 90, "x" * 900, "。"]), max_size=30
+)
+BLOCKS = st.builds(
+    Block,
+    st.sampled_from([Kind.PARAGRAPH, Kind.CODE, Kind.HEADING, Kind.ROW]),
+    WORDS.map(lambda words: "w" + "".join(words).strip()),
+    st.sampled_from([1, 2]),
+    st.sampled_from(["", "A > B", "long heading " * 30]),
+)
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(BLOCKS, max_size=6), st.integers(24, 200))
+def test_chunks_fit_and_hold_everything_once(blocks, limit):
+    chunks = list(chunk(blocks, tokens, limit))
+    assert all(tokens(c.embedded) <= limit for c in chunks)
+    once = "".join(c.text[c.overlap :] for c in chunks)
+    assert "".join(once.split()) == "".join("".join(b.text for b in blocks).split())
