@@ -1,6 +1,7 @@
 """Guesses the encoding of text that is not Unicode and does not say what it is."""
 
 import re
+import string
 
 # Those that people's programs really write. With rarer ones allowed, short files are misread.
 _USUAL = (
@@ -8,30 +9,31 @@ _USUAL = (
     " mac-roman gb18030 big5 cp932 euc-jp cp949".split()
 )
 _WESTERN_ALPHABETS = [
-    set(letters + "éºªµ")
+    set(letters + "éºªµ²³½")
     for letters in ("äöüß", "àâæçèêëîïôœùûüÿ", "áíñóúü", "áâãàçêíóôõú", "àèìòù", "æøå", "äöå")
 ]
+_CLOSE = 0.8
 _WORD = re.compile(r"[^\W\d_]+")
 _NOT_WESTERN = re.compile(
-    r"[^\x00-\x7f]{4}|[A-Za-z][^\x00-\x7f\xa0\xadÀ-ÿœ’´–—…·°][a-z]|[a-ln-z][¹³¿]"
+    r"\ufffd|[^\x00-\x7f]{4}|[A-Za-z][^\x00-\x7f\xa0\xadÀ-ÿœ’´–—…·°][a-z]|[a-ln-z][¹³¿]"
 )
 
 
 def guess(sample: bytes) -> str:
     """Statistics cannot place a few accents, so Western European is first tried by its rules."""
-    if _is_western(sample.decode("cp1252", "replace")):
+    text = sample.decode("cp1252", "replace")
+    words = [word for word in _WORD.findall(text) if not word.isascii()]
+    plausible = not _NOT_WESTERN.search(text) and all(
+        len(word) == 1 or re.search("[A-Za-z]", word) for word in words
+    )
+    accents = set("".join(words).lower()) - set(string.ascii_lowercase)
+    if plausible and any(accents <= alphabet for alphabet in _WESTERN_ALPHABETS):
         return "cp1252"
     import chardet
 
-    return chardet.detect(sample, include_encodings=_USUAL)["encoding"] or "cp1252"
-
-
-def _is_western(text: str) -> bool:
-    words = [word for word in _WORD.findall(text) if not word.isascii()]
-    accents = {letter for word in words for letter in word.lower() if not letter.isascii()}
-    return (
-        "\ufffd" not in text
-        and not _NOT_WESTERN.search(text)
-        and any(accents - {"²", "³", "½"} <= alphabet for alphabet in _WESTERN_ALPHABETS)
-        and all(len(word) == 1 or re.search("[A-Za-z]", word) for word in words)
-    )
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_USUAL)
+    # A list of names from many countries fits no one language, and so scores about alike in all.
+    close = [each for each in found if each["confidence"] >= _CLOSE * found[0]["confidence"]]
+    if plausible and any(each["encoding"] == "Windows-1252" for each in close):
+        return "cp1252"
+    return found[0]["encoding"] or "cp1252"

@@ -27,7 +27,7 @@ _SIGNATURES = {
 }
 
 
-def media_type(path: Path, name: str = "") -> str:
+def media_type(path: Path) -> str:
     """All text is `text/plain`, HTML and SVG too, so none of these types is active content."""
     with path.open("rb") as file:
         head = file.read(8192)

@@ -11,6 +11,7 @@ _SAMPLE = 30
 _LONGEST_FOOTNOTE = 5  # rows
 _NAMED_COLUMNS = 60
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.I)
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -40,6 +41,7 @@ class Table:
         self._header = ""
         self._footnotes: list[_Row] = []
         self._rows = 0
+        self._ends_in_total = False
         self._width = 0
         self._page: int | None = None
 
@@ -95,6 +97,7 @@ class Table:
             if self._rows and cells == self._columns:
                 continue
             self._rows += 1
+            self._ends_in_total = bool(_TOTAL.fullmatch(next(filter(None, cells))))
             self._width = max(self._width, len(cells))
             yield Block(Kind.ROW, join_cells(cells), each.page, self._heading, self._header)
 
@@ -102,7 +105,9 @@ class Table:
         return Block(Kind.PARAGRAPH, " | ".join(filter(None, row.cells)), row.page, self._heading)
 
     def _note(self) -> str:
-        note = f"The table has {_several(self._rows, 'row')} and {_several(self._width, 'column')}"
+        has_total = self._ends_in_total and self._rows > 1
+        rows = _several(self._rows - has_total, "row") + (", besides its total," * has_total)
+        note = f"The table has {rows} and {_several(self._width, 'column')}"
         names = [name for name in self._columns if name]
         if len(names) > _NAMED_COLUMNS:
             names[_NAMED_COLUMNS:] = ["and more"]

@@ -2,11 +2,14 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Citation = Schemas["Citation"];
 export type ClientMessage = Schemas["ClientMessage"];
 export type Compaction = Schemas["Compaction"];
 export type Conversation = Schemas["Conversation"];
 export type Feedback = Schemas["Feedback"];
 export type Import = Schemas["Import"];
+export type KnowledgeBase = Schemas["KnowledgeBase"];
+export type KnowledgeBaseList = Schemas["KnowledgeBaseList"];
 export type MadeFile = Schemas["MadeFile"];
 export type Memory = Schemas["Memory"];
 export type Message = Schemas["Message"];
@@ -20,6 +23,7 @@ export type ServerEvent = Schemas["ServerEvent"];
 export type Session = Schemas["Session"];
 export type Share = Schemas["Share"];
 export type Step = Schemas["Step"];
+export type StoredFile = Schemas["StoredFile"];
 export type Summary = Schemas["Summary"];
 export type ToolCard = Schemas["ToolCard"];
 export type Trace = Schemas["Trace"];

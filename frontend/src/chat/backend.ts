@@ -1,4 +1,4 @@
-import type { Message, ReplySettings } from "../api/types";
+import type { Message, ReplySettings, StoredFile } from "../api/types";
 import { saved } from "./saved";
 import { temporary } from "./temporary";
 import type { Thread } from "./threads";
@@ -6,7 +6,7 @@ import type { Thread } from "./threads";
 /** What a person can do to a thread, whether the server stores it or only this tab does. */
 export interface Backend {
   /** Adds a message at the end of the branch. It waits its turn if a reply is running. */
-  send(thread: Thread, content: string): void;
+  send(thread: Thread, content: string, files?: StoredFile[]): void;
   /** Starts a branch beside `message`. The same `id` twice makes one branch. */
   edit(thread: Thread, message: Message, content: string, id: string): Promise<void>;
   regenerate(thread: Thread, reply: Message): Promise<void>;

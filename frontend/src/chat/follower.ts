@@ -3,6 +3,7 @@ import { flushSync } from "react-dom";
 import { hasCode } from "../api/client";
 import { fitsSocket, Socket, useConnection, type Connection } from "../api/socket";
 import type { ClientMessage, Message, ServerEvent } from "../api/types";
+import { chosenIds } from "../knowledge/bases";
 import { forget, loadLibrary, remember } from "../library/conversations";
 import { navigate } from "../shell/router";
 import { attempt, toast } from "../ui/toasts";
@@ -66,13 +67,23 @@ export class Follower {
     } else if (useConnection.getState() === "blocked") {
       changeMessage(id, () => ({ status: "failed", error: NEEDS_SOCKET }));
     } else {
-      const messages = thread.messages
+      const shown = thread.messages
         .slice(0, thread.messages.findIndex((message) => message.id === id) + 1)
         .filter(
           (message, at, all) => message.content && !isRefusal(message) && !isRefusal(all[at + 1]),
-        )
-        .map(({ role, content }) => ({ role, content }));
-      const request: ClientMessage = { type: "temporary", id, messages, ...thread.settings };
+        );
+      const messages = shown.map(({ role, content }) => ({ role, content }));
+      const knowledge = {
+        file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
+        vector_store_ids: chosenIds(thread.id),
+      };
+      const request: ClientMessage = {
+        type: "temporary",
+        id,
+        messages,
+        ...knowledge,
+        ...thread.settings,
+      };
       if (fitsSocket(request)) {
         if (this.socket.send(request)) this.followed.set(id, { type: "stop", message_id: id });
       } else {

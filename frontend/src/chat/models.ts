@@ -2,6 +2,7 @@
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import type { Model, Preferences } from "../api/types";
+import type { Thread } from "./threads";
 
 const RETRY_MS = 2000;
 
@@ -47,4 +48,9 @@ export async function savePreferences(body: Partial<Preferences>): Promise<void>
 /** A model's name without its publisher or folder. */
 export function shortName(model: string): string {
   return model.split("/").findLast(Boolean) ?? model;
+}
+
+/** A choice that has since been removed, or forbidden, gets the default. */
+export function modelOf({ settings }: Thread, { models, preferences }: Models): Model | undefined {
+  return models.find(({ id }) => id === (settings.model ?? preferences?.model)) ?? models[0];
 }

@@ -6,7 +6,8 @@ import { create } from "zustand";
 import { ownKey } from "../account/session";
 import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
-import type { ReplySettings } from "../api/types";
+import type { ReplySettings, StoredFile } from "../api/types";
+import { chosenIds } from "../knowledge/bases";
 import { forget, remember } from "../library/conversations";
 import { store, stored, storedKeys } from "../shell/storage";
 import { attempt, describe } from "../ui/toasts";
@@ -18,6 +19,9 @@ export interface Letter {
   id: string;
   threadId: string;
   content: string;
+  files?: StoredFile[];
+  /** Of a new chat. */
+  baseIds?: string[];
   draftKey: string;
   /** Present when the conversation has to be made first. */
   create?: { project_id: string | null; settings: ReplySettings };
@@ -30,11 +34,13 @@ export const useOutbox = create<{ letters: Letter[] }>(() => ({ letters: [] }));
 
 let delivering = false;
 
-export function post(thread: Thread, content: string): void {
+export function post(thread: Thread, content: string, files: StoredFile[] = []): void {
   const letter: Letter = {
     id: newId(),
     threadId: thread.id,
     content,
+    files,
+    baseIds: thread.kind === "new" ? chosenIds(thread.id) : [],
     draftKey: draftKey(thread),
     create:
       thread.kind === "new"
@@ -66,17 +72,25 @@ async function deliverAll(): Promise<void> {
   } catch (error) {
     if (hasCode(error, "unauthenticated")) return;
     if (hasCode(error, "unreachable")) await new Promise((retry) => setTimeout(retry, RETRY_MS));
-    else await refuse(letter, describe(error));
+    else await refuse(letter, error);
   } finally {
     delivering = false;
   }
   return deliverAll();
 }
 
-async function deliver({ id, threadId, content, create }: Letter): Promise<void> {
+async function deliver({
+  id,
+  threadId,
+  content,
+  files = [],
+  baseIds = [],
+  create,
+}: Letter): Promise<void> {
   if (create)
     remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
-  const request = { params: { path: { conversation_id: threadId } }, body: { id, content } };
+  const body = { id, content, file_ids: files.map((file) => file.id), vector_store_ids: baseIds };
+  const request = { params: { path: { conversation_id: threadId } }, body };
   const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
   const thread = threadById(threadId);
   // What was typed while the first message travelled belongs to the chat that it made.
@@ -84,9 +98,12 @@ async function deliver({ id, threadId, content, create }: Letter): Promise<void>
   await attach(threadId, sent.messages);
 }
 
-async function refuse(letter: Letter, reason: string): Promise<void> {
+async function refuse(letter: Letter, error: unknown): Promise<void> {
   const thread = threadById(letter.threadId);
-  returnToDraft(thread ? draftKey(thread) : letter.draftKey, letter.content, reason);
+  returnToDraft(thread ? draftKey(thread) : letter.draftKey, letter, {
+    refusal: describe(error),
+    tooLong: hasCode(error, "too_long"),
+  });
   remove(letter);
   if (thread?.kind !== "new") return;
   // The conversation was made for this message alone.

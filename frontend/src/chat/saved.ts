@@ -17,8 +17,9 @@ async function update(call: Promise<{ data?: Message }>): Promise<void> {
 
 export const saved: Backend = {
   send: post,
-  async edit(thread, { parent_id }, content, id) {
-    const request = { ...ofThread(thread), body: { id, parent_id, content } };
+  async edit(thread, { parent_id, files }, content, id) {
+    const file_ids = files.filter(({ status }) => status !== "failed").map((file) => file.id);
+    const request = { ...ofThread(thread), body: { id, parent_id, content, file_ids } };
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
     await attach(thread.id, sent.messages);
   },

@@ -1,6 +1,8 @@
 /** A temporary chat's tree of messages exists only here, in the tab's memory. */
 import { newId } from "../api/ids";
-import type { Message } from "../api/types";
+import type { Message, StoredFile } from "../api/types";
+import { discard } from "../files/stored";
+import { discardTray } from "../files/tray";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";
 import {
@@ -15,9 +17,19 @@ import {
 /** By thread, in the order written. The thread's own copies of its branch are the newer ones. */
 const trees = new Map<string, Map<string, Message>>();
 
-export function forgetTemporary(threadId: string): void {
-  trees.delete(threadId);
+/** Its files are all that the server keeps of it. */
+export function forgetTemporary(thread: Thread): void {
+  if (thread.kind !== "temporary") return;
+  const files = [...(trees.get(thread.id)?.values() ?? [])].flatMap((message) => message.files);
+  new Map(files.map((file) => [file.id, file])).forEach(discard);
+  discardTray(draftKey(thread));
+  trees.delete(thread.id);
 }
+
+addEventListener("pagehide", ({ persisted }) => {
+  const thread = openThread();
+  if (thread && !persisted) forgetTemporary(thread);
+});
 
 function compose(role: Message["role"], parent_id: string | null, content = ""): Message {
   return {
@@ -60,8 +72,13 @@ function rearrange({ id }: Thread, change: (tree: Map<string, Message>) => strin
   return Promise.resolve();
 }
 
-function ask(thread: Thread, parentId: string | null, content: string): Promise<void> {
-  const message = compose("user", parentId, content);
+function ask(
+  thread: Thread,
+  parentId: string | null,
+  content: string,
+  files: StoredFile[],
+): Promise<void> {
+  const message = { ...compose("user", parentId, content), files };
   const reply = compose("assistant", message.id);
   return rearrange(thread, (tree) => {
     tree.set(message.id, message).set(reply.id, reply);
@@ -76,8 +93,9 @@ function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
 
 /** These only change the thread. The follower then starts and stops replies to match it. */
 export const temporary: Backend = {
-  send: (thread, content) => void ask(thread, thread.messages.at(-1)?.id ?? null, content),
-  edit: (thread, message, content) => ask(thread, message.parent_id, content),
+  send: (thread, content, files = []) =>
+    void ask(thread, thread.messages.at(-1)?.id ?? null, content, files),
+  edit: (thread, message, content) => ask(thread, message.parent_id, content, message.files),
   regenerate: (thread, { parent_id }) =>
     rearrange(thread, (tree) => {
       const reply = compose("assistant", parent_id);
@@ -109,6 +127,6 @@ export function returnRefused(replyId: string, reason: string): boolean {
   if (thread?.kind !== "temporary" || !message || reply?.id !== replyId) return false;
   if (reply.content || reply.sibling_ids.length > 1 || message.sibling_ids.length > 1) return false;
   void temporary.withdraw(thread, message);
-  returnToDraft(draftKey(thread), message.content, reason);
+  returnToDraft(draftKey(thread), message, { refusal: reason, tooLong: true });
   return true;
 }

@@ -1,9 +1,13 @@
 import { ArrowUp, ListEnd, SlidersHorizontal, Square } from "lucide-react";
-import { useRef } from "react";
+import { useRef, type ClipboardEvent } from "react";
 import { backendOf } from "../chat/backend";
 import { draftKey, setDraft, useDraft } from "../chat/drafts";
+import { modelOf, useModels } from "../chat/models";
 import { warm } from "../chat/saved";
 import { isActive, type Thread } from "../chat/threads";
+import { pastedFiles, textFile } from "../files/intake";
+import { errorIn } from "../files/sending";
+import { addToTray, emptyTray, filesOf, useTray } from "../files/tray";
 import { showDialog } from "../shell/dialogs";
 import { hasTouchKeyboard } from "../shell/layout";
 import { restFocus } from "../shell/shortcuts";
@@ -11,24 +15,31 @@ import { useEditing } from "../thread/UserMessage";
 import { ToolMenu } from "../tools/ToolMenu";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
-import { attempt } from "../ui/toasts";
+import { attempt, toast } from "../ui/toasts";
 import { finishDictation } from "../voice/listening";
 import { useVoice } from "../voice/state";
 import { ListenButtons } from "../voice/VoiceButtons";
+import { AttachMenu, Attachments } from "./Attachments";
 import "./composer.css";
 import { GrowingText } from "./GrowingText";
 
 const REWARM_MS = 60_000;
+/** A paste that would take most of the context becomes a file. */
+const PASTED_CHARACTERS_PER_TOKEN = 3;
+const UNREADABLE = "Remove the files that could not be read, then send.";
 
 export function Composer({ thread, onSend }: { thread: Thread; onSend: () => void }) {
   const key = draftKey(thread);
-  const { text, refusal } = useDraft(key);
+  const { text, refusal, tooLong } = useDraft(key);
+  const uploads = useTray(key);
+  const files = filesOf(uploads);
+  const uploading = uploads.some(({ file, error }) => !file && !error);
   const warmedAt = useRef(0);
   const backend = backendOf(thread.kind);
   const running = thread.messages.find(isActive);
   const { temperature, top_p, max_tokens } = thread.settings;
   const dictating = useVoice(({ listening }) => listening === "dictate");
-  const blank = !text.trim();
+  const blank = !text.trim() && uploads.length === 0;
 
   function type(typed: string) {
     if (!text || Date.now() - warmedAt.current > REWARM_MS) {
@@ -40,10 +51,29 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
 
   function send() {
     if (dictating) return finishDictation();
-    if (blank) return;
-    backend.send(thread, text);
+    if (blank || uploading) return;
+    if (uploads.some(errorIn)) return toast(UNREADABLE);
+    const unasked = files.every(({ kind }) => kind === "image")
+      ? "Describe this."
+      : "Summarise this.";
+    backend.send(thread, text.trim() ? text : unasked, files);
+    emptyTray(key);
     setDraft(key, { text: "" });
     onSend();
+    restFocus();
+  }
+
+  function paste(event: ClipboardEvent) {
+    const context = modelOf(thread, useModels.getState())?.context_length ?? Infinity;
+    const pasted = pastedFiles(event, PASTED_CHARACTERS_PER_TOKEN * context);
+    if (pasted.length === 0) return;
+    event.preventDefault();
+    addToTray(key, pasted);
+  }
+
+  function attachText() {
+    addToTray(key, [textFile(text)]);
+    setDraft(key, { text: "" });
     restFocus();
   }
 
@@ -54,7 +84,19 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
 
   return (
     <>
-      {refusal && <ErrorNotice>{refusal}</ErrorNotice>}
+      {refusal && (
+        <ErrorNotice
+          action={
+            tooLong && (
+              <button className="button" onClick={attachText}>
+                Attach as a file
+              </button>
+            )
+          }
+        >
+          {refusal}
+        </ErrorNotice>
+      )}
       <form
         className={thread.kind === "temporary" ? "composer temporary" : "composer"}
         onSubmit={(event) => {
@@ -62,6 +104,8 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           send();
         }}
       >
+        <Attachments thread={thread} />
+        <AttachMenu thread={thread} />
         <IconButton
           icon={SlidersHorizontal}
           label="Reply settings"
@@ -77,6 +121,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           readOnly={dictating}
           focused={!hasTouchKeyboard()}
           onChange={(event) => type(event.target.value)}
+          onPaste={paste}
           onKeyDown={(event) => {
             if (event.key !== "ArrowUp" || text || running) return;
             event.preventDefault();
@@ -91,7 +136,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
             icon={running ? ListEnd : ArrowUp}
             label={running ? "Queue" : "Send"}
             className="send"
-            disabled={blank || dictating}
+            disabled={blank || uploading || dictating}
           />
         )}
       </form>

@@ -1,17 +1,29 @@
 import { Trash2 } from "lucide-react";
+import { useCallback, useState } from "react";
 import { api, data } from "../api/client";
 import type { Project } from "../api/types";
+import { BaseChecklist } from "../knowledge/ChooseBases";
 import { navigate } from "../shell/router";
 import { restFocus } from "../shell/shortcuts";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { useLoaded } from "../ui/useLoaded";
 import { loadLibrary, loadProjects } from "./conversations";
 
-const ofProject = ({ id }: Project) => ({ params: { path: { project_id: id } } });
+const BASES = "/api/projects/{project_id}/knowledge-bases";
+
+const ofProject = ({ id }: { id: string }) => ({ params: { path: { project_id: id } } });
 
 export function ProjectDialog({ project }: { project?: Project }) {
+  const loadBaseIds = useCallback(
+    async () => (project ? (await data(api.GET(BASES, ofProject(project)))).ids : []),
+    [project],
+  );
+  const { data: usedIds } = useLoaded(loadBaseIds);
+  const [baseIds, setBaseIds] = useState<string[]>();
+
   async function save(value: (name: string) => string) {
     const body = { name: value("name"), instructions: value("instructions") };
     const { id } = await data(
@@ -19,6 +31,7 @@ export function ProjectDialog({ project }: { project?: Project }) {
         ? api.PATCH("/api/projects/{project_id}", { ...ofProject(project), body })
         : api.POST("/api/projects", { body }),
     );
+    if (baseIds) await api.PUT(BASES, { ...ofProject({ id }), body: { ids: baseIds } });
     await loadProjects();
     if (project) return;
     navigate(`project/${id}`);
@@ -51,6 +64,9 @@ export function ProjectDialog({ project }: { project?: Project }) {
           defaultValue={project?.instructions}
           hint="Every chat in the project follows these, as well as your own instructions."
         />
+        {usedIds && (
+          <BaseChecklist legend="Knowledge bases" chosen={baseIds ?? usedIds} change={setBaseIds} />
+        )}
       </Form>
     </Dialog>
   );

@@ -1,8 +1,8 @@
 /** Uploads an export and follows its import, whether or not the settings stay open. */
 import { create } from "zustand";
-import { address } from "../api/address";
-import { api, data, errorOf, hasCode, refreshSession, useSession } from "../api/client";
+import { api, data, hasCode } from "../api/client";
 import type { Import } from "../api/types";
+import { upload } from "../api/upload";
 import { loadLibrary } from "../library/conversations";
 import { describe } from "../ui/toasts";
 
@@ -22,10 +22,11 @@ export function isRunning(job: Import | undefined): boolean {
 }
 
 export async function startImport(file: File): Promise<void> {
-  useImport.setState({ upload: { filename: file.name, progress: 0 } }, true);
+  const show = (progress: number) =>
+    useImport.setState({ upload: { filename: file.name, progress } }, true);
+  show(0);
   try {
-    await refreshSession();
-    await follow(await upload(file));
+    await follow(await upload<Import>("api/imports", file, { progress: show }));
   } catch (error) {
     useImport.setState({ error: describe(error) }, true);
   }
@@ -50,22 +51,4 @@ async function follow(job: Import): Promise<void> {
     },
   );
   return follow(next);
-}
-
-/** Only XMLHttpRequest reports the progress of an upload. */
-function upload(file: File): Promise<Import> {
-  return new Promise((resolve, reject) => {
-    const request = new XMLHttpRequest();
-    request.open("POST", address("api/imports"));
-    request.setRequestHeader("X-CSRFToken", useSession.getState().csrf_token);
-    request.upload.onprogress = ({ loaded, total }) =>
-      useImport.setState({ upload: { filename: file.name, progress: loaded / total } });
-    request.onloadend = () => {
-      if (request.status === 202) resolve(JSON.parse(request.responseText) as Import);
-      else reject(errorOf(request.status, request.responseText));
-    };
-    const body = new FormData();
-    body.append("file", file);
-    request.send(body);
-  });
 }

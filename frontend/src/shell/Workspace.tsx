@@ -1,4 +1,4 @@
-import { Fragment, useEffect } from "react";
+import { Fragment, lazy, Suspense, useEffect } from "react";
 import { Follower } from "../chat/follower";
 import { loadModels, loadPreferences } from "../chat/models";
 import { resumeOutbox } from "../chat/outbox";
@@ -14,6 +14,8 @@ import { openRoute } from "./openRoute";
 import { useRoute } from "./router";
 import "./shell.css";
 import { focusComposer, runShortcut } from "./shortcuts";
+
+const KnowledgePage = lazy(() => import("../knowledge/KnowledgePage"));
 
 /** Starts everything that runs while someone is signed in, and returns how to end it. */
 function start(): () => void {
@@ -38,6 +40,7 @@ function start(): () => void {
 export function Workspace() {
   const { narrow, sidebarOpen } = useLayout();
   const { stack } = useDialogs();
+  const { page, id } = useRoute();
   const covered = narrow && sidebarOpen;
   useEffect(() => start(), []);
   return (
@@ -48,7 +51,13 @@ export function Workspace() {
       <Sidebar open={sidebarOpen} />
       {covered && <div className="scrim" onClick={toggleSidebar} />}
       <main inert={covered} tabIndex={-1}>
-        <ChatPage />
+        {page === "knowledge" ? (
+          <Suspense>
+            <KnowledgePage key={id} id={id} />
+          </Suspense>
+        ) : (
+          <ChatPage />
+        )}
       </main>
       {stack.map((dialog, depth) => (
         <Fragment key={depth}>{dialog}</Fragment>

@@ -1,3 +1,5 @@
+export { CitationDialog } from "../files/CitationDialog";
+export { ChooseBases } from "../knowledge/ChooseBases";
 export {
   DeleteConversation,
   MoveConversation,

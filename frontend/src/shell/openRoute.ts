@@ -22,7 +22,7 @@ export function openRoute({ page, id, message }: Route): void {
     useThreads.setState({ openId: startThread(kind, page === "project" ? id : null) });
   }
   if (left && left.kind !== "saved") {
-    forgetTemporary(left.id);
+    forgetTemporary(left);
     dropThread(left.id);
   }
 }

@@ -1,4 +1,13 @@
-import { Keyboard, LogOut, PanelLeft, Search, Settings, Shield, SquarePen } from "lucide-react";
+import {
+  Keyboard,
+  Library,
+  LogOut,
+  PanelLeft,
+  Search,
+  Settings,
+  Shield,
+  SquarePen,
+} from "lucide-react";
 import { memo } from "react";
 import { signOut } from "../account/session";
 import { address } from "../api/address";
@@ -50,6 +59,9 @@ export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
         <button className="entry" onClick={() => showDialog("SearchDialog", {})}>
           <Search /> Search chats
         </button>
+        <Link to="knowledge" className="entry">
+          <Library /> Knowledge
+        </Link>
       </div>
       <div className="sidebar-block sidebar-lists" data-scroller>
         <Projects />

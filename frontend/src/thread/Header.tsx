@@ -12,7 +12,7 @@ import { address } from "../api/address";
 import { useSession } from "../api/client";
 import type { Summary } from "../api/types";
 import { backendOf } from "../chat/backend";
-import { refreshModels, shortName, useModels } from "../chat/models";
+import { modelOf, refreshModels, shortName, useModels } from "../chat/models";
 import type { Thread } from "../chat/threads";
 import { conversationActions } from "../library/actions";
 import { titleOf, useLibrary } from "../library/conversations";
@@ -101,8 +101,7 @@ function chatActions(summary: Summary): MenuItem[] {
 function ModelMenu({ thread }: { thread: Thread }) {
   const { models, preferences } = useModels();
   const chosen = thread.settings.model ?? preferences?.model;
-  // A choice that has since been removed, or forbidden, gets the default.
-  const model = models.find(({ id }) => id === chosen) ?? models[0];
+  const model = modelOf(thread, { models, preferences });
   const current = model?.id ?? chosen;
   if (!current) return null;
   const items = () =>

@@ -51,7 +51,7 @@ export function Messages({ thread, letters }: { thread: Thread; letters: Letter[
       {letters
         .filter((letter) => !messages.some((message) => message.id === letter.id))
         .map((letter) => (
-          <PendingMessage key={letter.id} content={letter.content} />
+          <PendingMessage key={letter.id} letter={letter} />
         ))}
     </>
   );

@@ -3,6 +3,7 @@ import { memo, useEffect, useRef } from "react";
 import type { Feedback, Message } from "../api/types";
 import { rate } from "../chat/saved";
 import { isActive } from "../chat/threads";
+import { Citations } from "../files/Citations";
 import { ReplyText } from "../markdown/ReplyText";
 import { answerOf } from "../markdown/sections";
 import { showDialog } from "../shell/dialogs";
@@ -68,6 +69,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
         <ErrorNotice>{error || "This reply was withheld."}</ErrorNotice>
       )}
       {!active && <ModerationNotice message={message} />}
+      <Citations citations={message.citations} />
       <Provenance message={message} busy={busy} regenerate={regenerate} />
       {!active && (
         <div className={last ? "actions shown" : "actions"}>

@@ -4,7 +4,9 @@ import { create } from "zustand";
 import { newId } from "../api/ids";
 import type { Message } from "../api/types";
 import { draftKey, returnToDraft } from "../chat/drafts";
+import type { Letter } from "../chat/outbox";
 import { GrowingText } from "../composer/GrowingText";
+import { MessageFiles } from "../files/FileCard";
 import { showDialog } from "../shell/dialogs";
 import { restFocus } from "../shell/shortcuts";
 import { CopyButton } from "../ui/CopyButton";
@@ -39,7 +41,7 @@ export const UserMessage = memo(function UserMessage({
   const withdraw = () =>
     act(async (backend, thread) => {
       await backend.withdraw(thread, message);
-      returnToDraft(draftKey(thread), content);
+      returnToDraft(draftKey(thread), message);
       restFocus();
     });
 
@@ -49,6 +51,7 @@ export const UserMessage = memo(function UserMessage({
       className={`message user${queued ? " queued" : ""}${refused ? " refused" : ""}`}
       aria-label="You"
     >
+      <MessageFiles files={message.files} />
       {editing ? <Editor message={message} /> : <Bubble text={content} />}
       {!editing && <ModerationNotice message={message} />}
       {queued && (
@@ -84,9 +87,10 @@ export const UserMessage = memo(function UserMessage({
 });
 
 /** A message on its way to the server. */
-export function PendingMessage({ content }: { content: string }) {
+export function PendingMessage({ letter: { content, files = [] } }: { letter: Letter }) {
   return (
     <article className="message user pending" aria-label="You">
+      <MessageFiles files={files} />
       <Bubble text={content} />
       <div className="actions shown">
         <span className="status">

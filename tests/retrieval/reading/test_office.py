@@ -85,7 +85,8 @@ def zipped(members):
 
 BOOK = {
     "META-INF/container.xml": '<c><rootfile full-path="b/book.opf"/></c>',
-    "b/book.opf": '<p><title>Tales</title><item id="a" href="a.html"/><item id="z" href="z%201.html"/>'
+    "b/book.opf": '<p><title>Tales</title><item id="a" href="a.html"/>'
+    '<item id="z" href="z%201.html"/>'
     '<itemref idref="z"/><itemref idref="a"/></p>',
     "b/a.html": "<html><head><title/></head><body><h1>Two</h1><p>Later.</p></body></html>",
     "b/z 1.html": "<h1>One</h1><p>First.</p>",

@@ -74,6 +74,7 @@ def test_decimal_commas_do_not_split_cells(text_of):
 def test_rows_are_counted_with_a_header_or_without(text_of):
     rows = "".join(f"item {n},{n}\n" for n in range(200))
     assert text_of("Name,Stock\n" + rows).endswith("200 rows and 2 columns: Name, Stock.")
+    assert "200 rows, besides its total, and" in text_of(f"Name,Stock\n{rows}Total,19900\n")
     assert text_of(rows).endswith("200 rows and 2 columns.")
 
 
@@ -83,7 +84,8 @@ def test_an_unclosed_quote_is_named_instead_of_swallowing_rows(text_of):
 
 
 def test_markdown_keeps_its_structure(blocks_of):
-    source = "Guide\n=====\n## Set up\nRun it.\n```sh\n# no heading\n  go\n```\n|a|b|\n|-|-|\n|1|2|\n## End"
+    source = "Guide\n=====\n## Set up\nRun it.\n```sh\n# no heading\n  go\n```\n"
+    source += "|a|b|\n|-|-|\n|1|2|\n## End"
     assert [(b.kind, b.text, b.heading) for b in blocks_of(source)][2:] == [
         (Kind.PARAGRAPH, "Run it.", "Guide > Set up"),
         (Kind.CODE, "# no heading\n  go", "Guide > Set up"),

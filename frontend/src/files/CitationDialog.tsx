@@ -1,0 +1,37 @@
+import { ExternalLink } from "lucide-react";
+import { useEffect, useRef } from "react";
+import type { Citation } from "../api/types";
+import { Dialog } from "../ui/Dialog";
+import { stretches } from "./marking";
+import { originalOf } from "./stored";
+
+function sourceOf({ file_id, page, url }: Citation): string | undefined {
+  if (file_id) return originalOf(file_id) + (page === null ? "" : `#page=${page}`);
+  return url && /^https?:\/\//i.test(url) ? url : undefined;
+}
+
+export function CitationDialog({ citation }: { citation: Citation }) {
+  const { file_id, filename, page, text, quotes, url } = citation;
+  const passage = useRef<HTMLQuoteElement>(null);
+  useEffect(() => {
+    passage.current?.querySelector("mark")?.scrollIntoView({ block: "center" });
+  }, []);
+  const source = sourceOf(citation);
+  return (
+    <Dialog title={filename} className="wide">
+      <blockquote ref={passage} className="passage" dir="auto" tabIndex={0}>
+        {stretches(text, quotes).map((stretch, index) =>
+          index % 2 ? <mark key={index}>{stretch}</mark> : stretch,
+        )}
+      </blockquote>
+      <div className="buttons passage-place">
+        <span className="aside clipped">{page === null ? url : `Page ${page}`}</span>
+        {source && (
+          <a className="button" href={source} target="_blank" rel="noreferrer">
+            <ExternalLink /> {file_id ? "Open the original" : "Open the page"}
+          </a>
+        )}
+      </div>
+    </Dialog>
+  );
+}

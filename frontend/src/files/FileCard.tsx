@@ -1,0 +1,108 @@
+import {
+  AudioLines,
+  CircleAlert,
+  FileSpreadsheet,
+  FileText,
+  Image,
+  Presentation,
+  type LucideIcon,
+} from "lucide-react";
+import type { CSSProperties, ReactNode } from "react";
+import type { StoredFile } from "../api/types";
+import "./files.css";
+import { errorIn, uploaded, type Upload } from "./sending";
+import { counted, isBeingRead, originalOf, sizeOf, useFollowed } from "./stored";
+
+const SHOWN_PICTURE = /^image\/(png|jpeg|gif|webp)$/;
+
+function iconOf({ name, file }: Upload): LucideIcon {
+  if (file?.kind === "image") return Image;
+  if (file?.kind === "recording") return AudioLines;
+  if (/\.(xlsx|csv|tsv)$/i.test(name)) return FileSpreadsheet;
+  return /\.pptx$/i.test(name) ? Presentation : FileText;
+}
+
+function isPicture(file?: StoredFile): file is StoredFile {
+  return file !== undefined && SHOWN_PICTURE.test(file.media_type);
+}
+
+/** What is happening to a file, and how far along that is. */
+function stateOf({ sent, file }: Upload): [string, number?] {
+  const percent = (share: number) => (share ? ` ${Math.round(100 * share)}%` : "…");
+  if (!file) return [`Uploading${percent(sent)}`, sent];
+  const { activity } = file.details;
+  if (isBeingRead(file) && typeof activity === "string") return [activity, file.progress];
+  if (file.status === "queued") return ["Waiting to be read…", 0];
+  const doing = file.kind === "recording" ? "Transcribing" : "Reading";
+  if (isBeingRead(file)) return [doing + percent(file.progress), file.progress];
+  return [
+    [file.pages && counted(file.pages, "page"), sizeOf(file.size)].filter(Boolean).join(" · "),
+  ];
+}
+
+/** A file with its progress or its error. `children` are its buttons. */
+export function FileCard({ upload, children }: { upload: Upload; children?: ReactNode }) {
+  const { name, file } = upload;
+  const error = errorIn(upload);
+  const [state, share] = stateOf(upload);
+  return (
+    <li className={error ? "file-card failed" : "file-card"}>
+      <span className="file-icon">
+        {error ? (
+          <CircleAlert />
+        ) : share !== undefined ? (
+          <span
+            className={share ? "ring" : "ring idle"}
+            style={{ "--share": share || 0.25 } as CSSProperties}
+            role="progressbar"
+            aria-label={name}
+            aria-valuenow={Math.round(100 * share)}
+          />
+        ) : (
+          <Emblem icon={iconOf(upload)} file={file} />
+        )}
+      </span>
+      <span className="file-words">
+        {file ? (
+          <a className="clipped" href={originalOf(file.id)} target="_blank" title={name}>
+            {name}
+          </a>
+        ) : (
+          <span className="clipped">{name}</span>
+        )}
+        <small role={error ? "alert" : undefined}>{error ?? state}</small>
+      </span>
+      {children}
+    </li>
+  );
+}
+
+function Emblem({ icon: Icon, file }: { icon: LucideIcon; file?: StoredFile }) {
+  return isPicture(file) ? <img src={originalOf(file.id)} alt="" loading="lazy" /> : <Icon />;
+}
+
+/** The files that came with a message. */
+export function MessageFiles({ files }: { files: StoredFile[] }) {
+  if (files.length === 0) return null;
+  return (
+    <ul className="plain-list message-files" aria-label="Files">
+      {files.map((file) => (
+        <SentFile key={file.id} given={file} />
+      ))}
+    </ul>
+  );
+}
+
+function SentFile({ given }: { given: StoredFile }) {
+  const file = useFollowed(given);
+  const card = <FileCard upload={uploaded(file)} />;
+  if (file.status === "failed" || !isPicture(file)) return card;
+  const { width, height } = file.details;
+  return (
+    <li className="picture">
+      <a href={originalOf(file.id)} target="_blank">
+        <img src={originalOf(file.id)} alt={file.name} width={Number(width) || undefined} height={Number(height) || undefined} loading="lazy" />
+      </a>
+    </li>
+  );
+}

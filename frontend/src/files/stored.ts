@@ -1,0 +1,54 @@
+/** Files that the server holds. */
+import { useEffect, useState } from "react";
+import { address } from "../api/address";
+import { api, data, hasCode } from "../api/client";
+import type { StoredFile } from "../api/types";
+
+export const POLL_MS = 700;
+
+export const ofFile = (id: string) => ({ params: { path: { file_id: id } } });
+
+export function isBeingRead({ status }: StoredFile): boolean {
+  return status === "queued" || status === "reading";
+}
+
+export function originalOf(id: string): string {
+  return address(`api/files/${encodeURIComponent(id)}/content`);
+}
+
+export function sizeOf(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** The file as it is now. An outage changes nothing. */
+export function refreshed(file: StoredFile): Promise<StoredFile> {
+  return data(api.GET("/api/files/{file_id}", ofFile(file.id))).catch((error: unknown) =>
+    hasCode(error, "not_found")
+      ? { ...file, status: "failed", error: "This file has been deleted." }
+      : { ...file },
+  );
+}
+
+/** Follows a file until it has been read. */
+export function useFollowed(given: StoredFile): StoredFile {
+  const [fetched, setFetched] = useState<StoredFile>();
+  const file = isBeingRead(given) && fetched?.id === given.id ? fetched : given;
+  useEffect(() => {
+    if (!isBeingRead(file)) return;
+    const timer = setTimeout(() => void refreshed(file).then(setFetched), POLL_MS);
+    return () => clearTimeout(timer);
+  }, [file]);
+  return file;
+}
+
+/** For an upload that nothing will hold. It works while the page closes, too. */
+export function discard({ id }: StoredFile): void {
+  api
+    .DELETE("/api/files/{file_id}", { ...ofFile(id), keepalive: true })
+    .catch((error: unknown) => console.debug("The server will delete it in a day.", error));
+}
