@@ -51,7 +51,7 @@ def receive(
     with tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="upload-") as folder:
         path = Path(folder) / "file"
         file.sha256 = _copy(stream, path)
-        kind, media_type = kinds.identify(path, file.name)
+        kind, media_type = kinds.identify(path)
         cleaned = kinds.clean(kind, media_type, path)
         file.kind, file.media_type, file.details = kind, cleaned.media_type, cleaned.details
         file.size = path.stat().st_size

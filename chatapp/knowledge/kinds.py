@@ -20,11 +20,11 @@ class Cleaned:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def identify(path: Path, name: str) -> tuple[File.Kind, str]:
+def identify(path: Path) -> tuple[File.Kind, str]:
     """The kind and the media type, from the content."""
     if sound := recording_type(path):
         return File.Kind.RECORDING, sound
-    media_type = reading.media_type(path, name)
+    media_type = reading.media_type(path)
     return File.Kind.IMAGE if images.is_image(path, media_type) else File.Kind.DOCUMENT, media_type
 
 

@@ -11,7 +11,9 @@ _SAMPLE = 30
 _LONGEST_FOOTNOTE = 5  # rows
 _NAMED_COLUMNS = 60
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.I)
+_TOTAL = re.compile(
+    r"((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.IGNORECASE
+)
 _YEAR = re.compile(r"(19|20)\d\d")
 
 

@@ -2,7 +2,9 @@
 
 import io
 import re
+from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_accessibility import AXE, FINDINGS
@@ -56,30 +58,34 @@ def look(tab, screen):
     assert tab.page.evaluate(FINDINGS, {}) == [], screen
 
 
-def test_the_real_model_answers_from_a_pdf_and_the_citation_opens_it(tmp_path, visit):
-    with App(tmp_path) as app:
-        person = app.create_person("ada")
-        tab = visit(app.url, person).open()
-        tab.click("Reply settings")
-        tab.fill("Temperature", "0")
-        tab.fill("Longest reply, in tokens", "40")
-        tab.submit("Save")
-        attach(tab, {"Pump manual.pdf": MANUAL})
-        expect(card(tab, "Pump manual.pdf")).to_contain_text("2 pages")
-        tab.ask(QUESTION)
-        expect(tab.answers).to_contain_text("37")
-        expect(source(tab)).to_have_text("Pump manual.pdfp. 2")
-        look(tab, "answer")
+@pytest.fixture(scope="module")
+def real_app(tmp_path_factory):
+    with App(tmp_path_factory.mktemp("real"), vision_model="off") as app:
+        yield app
 
-        source(tab).click()
-        expect(tab.dialog.locator("mark")).to_have_text(WARRANTY)
-        expect(tab.dialog).to_contain_text("Page 2")
-        look(tab, "citation")
-        with tab.page.context.expect_event("response", lambda r: "/content" in r.url) as opened:
-            (link := tab.dialog.get_by_role("link", name="Open the original")).click()
-        assert opened.value.headers["content-type"] == "application/pdf"
-        assert link.get_attribute("href").endswith("#page=2")
-        assert tab.page.request.get(opened.value.url).body() == MANUAL
+
+def test_the_real_model_answers_from_a_pdf_and_the_citation_opens_it(real_app, name, visit):
+    tab = visit(real_app.url, real_app.create_person(name)).open()
+    tab.click("Reply settings")
+    tab.fill("Temperature", "0")
+    tab.fill("Longest reply, in tokens", "40")
+    tab.submit("Save")
+    attach(tab, {"Pump manual.pdf": MANUAL})
+    expect(card(tab, "Pump manual.pdf")).to_contain_text("2 pages")
+    tab.ask(QUESTION)
+    expect(tab.answers).to_contain_text("37")
+    expect(source(tab)).to_have_text("Pump manual.pdfp. 2")
+    look(tab, "answer")
+
+    source(tab).click()
+    expect(tab.dialog.locator("mark")).to_have_text(WARRANTY)
+    expect(tab.dialog).to_contain_text("Page 2")
+    look(tab, "citation")
+    with tab.page.context.expect_event("response", lambda r: "/content" in r.url) as opened:
+        (link := tab.dialog.get_by_role("link", name="Open the original")).click()
+    assert opened.value.headers["content-type"] == "application/pdf"
+    assert link.get_attribute("href").endswith("#page=2")
+    assert tab.page.request.get(opened.value.url).body() == MANUAL
 
 
 def test_a_bad_file_says_why_and_the_rest_of_the_draft_is_kept(tab, engine):
@@ -137,10 +143,12 @@ def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(tab, person, 
     wait_until(lambda: tab.page.request.get(original).status == 404)
 
 
-def test_a_phone_offers_its_camera_and_shows_the_photo(app, person, visit):
-    tab = visit(app.url, person, **PHONE).open()
+def test_a_phone_offers_its_camera_and_shows_the_photo(real_app, name, visit):
+    tab = visit(real_app.url, real_app.create_person(name), **PHONE).open()
     scan("Receipt", size=(240, 160)).save(photo := io.BytesIO(), "JPEG")
-    capture = pick(tab, lambda: tab.choose("Attach", "Take a photo"), {"photo.jpg": photo.getvalue()})
+    capture = pick(
+        tab, lambda: tab.choose("Attach", "Take a photo"), {"photo.jpg": photo.getvalue()}
+    )
     assert capture == "environment"
     expect(card(tab, "photo.jpg").get_by_role("link")).to_be_visible()
     look(tab, "phone")
@@ -152,7 +160,7 @@ def test_a_phone_offers_its_camera_and_shows_the_photo(app, person, visit):
 
 def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engine):
     reader = app.create_person(f"{name}-reader")
-    with Console(app) as console:
+    with closing(Console(app)) as console:
         console.run(f"""
             group = Group.objects.create(name="Service {name}")
             group.user_set.set(User.objects.filter(username__in=[{name!r}, "{name}-reader"]))
@@ -186,7 +194,9 @@ def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engi
     expect(source(other)).to_contain_text("Pump manual.pdf")
     other.open(f"c/{other.chat_id}")
     other.click("Stop using Manuals")
-    wait_until(lambda: not reader.call("GET", f"conversations/{other.chat_id}/knowledge-bases")["ids"])
+    wait_until(
+        lambda: not reader.call("GET", f"conversations/{other.chat_id}/knowledge-bases")["ids"]
+    )
 
 
 def test_a_project_and_a_chat_each_choose_their_knowledge_bases(tab, person, engine):
