@@ -101,7 +101,13 @@ function SentFile({ given }: { given: StoredFile }) {
   return (
     <li className="picture">
       <a href={originalOf(file.id)} target="_blank">
-        <img src={originalOf(file.id)} alt={file.name} width={Number(width) || undefined} height={Number(height) || undefined} loading="lazy" />
+        <img
+          src={originalOf(file.id)}
+          alt={file.name}
+          width={Number(width) || undefined}
+          height={Number(height) || undefined}
+          loading="lazy"
+        />
       </a>
     </li>
   );

@@ -42,9 +42,7 @@ function useFiles(base: KnowledgeBase, filter: string, pages: number) {
   const all = useUploads((uploads) => uploads[base.id]) ?? [];
   const uploads = all.filter((upload) => !list?.arrived.includes(upload));
   const busy =
-    base.reading_count > 0 ||
-    uploads.some(({ file }) => file) ||
-    list?.files.some(isBeingRead);
+    base.reading_count > 0 || uploads.some(({ file }) => file) || list?.files.some(isBeingRead);
   const refresh = useEffectEvent(reload);
   useEffect(() => {
     if (list) dropUploads(base.id, list.arrived);
@@ -97,7 +95,17 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
           </button>
         )}
       </div>
-      {error && <ErrorNotice action={<button className="button" onClick={reload}>Try again</button>}>{error}</ErrorNotice>}
+      {error && (
+        <ErrorNotice
+          action={
+            <button className="button" onClick={reload}>
+              Try again
+            </button>
+          }
+        >
+          {error}
+        </ErrorNotice>
+      )}
       <ul className="plain-list base-files" aria-label="Files">
         {uploads.map((upload) =>
           upload.file ? (

@@ -10,7 +10,15 @@ from itertools import islice
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from retrieval.reading.layout import Rule, Run, Typography, join_words, lay_out, lines_of
+from retrieval.reading.layout import (
+    RIGHT_TO_LEFT,
+    Rule,
+    Run,
+    Typography,
+    join_words,
+    lay_out,
+    lines_of,
+)
 from retrieval.reading.limits import locked
 from retrieval.reading.parts import Page, Part, Source
 
@@ -120,6 +128,9 @@ def _words(page: pdfium.PdfPage) -> dict[int, list[Run]]:
         across, down = [c.real for c in corners], [c.imag for c in corners[:2]]
         named = raw.FPDFText_GetFontInfo(handle, first, font, len(font), None)
         spelled = word[0].replace("\x02", "-").replace("\ufffe", "-")
+        # PDFium leaves some Arabic words in the order in which they were drawn.
+        if across[0] < across[2] and 2 * len(RIGHT_TO_LEFT.findall(spelled)) > len(spelled):
+            spelled = spelled[::-1]
         words[turns].append(
             Run(
                 spelled.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),

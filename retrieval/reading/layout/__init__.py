@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from retrieval.reading.layout.columns import regions
-from retrieval.reading.layout.geometry import Line, Rule, Run, join_words, lines_of
+from retrieval.reading.layout.geometry import RIGHT_TO_LEFT, Line, Rule, Run, join_words, lines_of
 from retrieval.reading.layout.grids import table_at
 from retrieval.reading.layout.prose import Typography, continues, join_lines, paragraphs
 from retrieval.reading.parts import END_OF_TABLE, Paragraph, Part
 
-__all__ = ["Rule", "Run", "Typography", "join_words", "lay_out", "lines_of"]
+__all__ = ["RIGHT_TO_LEFT", "Rule", "Run", "Typography", "join_words", "lay_out", "lines_of"]
 
 
 def lay_out(runs: Sequence[Run], rules: Sequence[Rule], typography: Typography) -> list[Part]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from retrieval.reading.layout.geometry import Line, Rule, Run, lines_of
 
@@ -13,11 +13,12 @@ _LINE_OF_PROSE = 8  # the least width, in the type's size
 def regions(runs: Sequence[Run], rules: Sequence[Rule]) -> Iterator[Sequence[Run]]:
     lines = lines_of(runs)
     found = [
-        (gutter, band)
+        (gutter, _trimmed(band))
         for gutter in _gutters(runs)
         for band in _bands(lines, gutter)
         if _are_columns(band, gutter, rules)
     ]
+    found = [(gutter, band) for gutter, band in found if all(_sides(band, gutter))]
     if not found:
         if runs:
             yield runs
@@ -48,6 +49,16 @@ def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
     ):
         if not crosses:
             yield list(band)
+
+
+def _trimmed(band: list[Line]) -> list[Line]:
+    """Without what the file has before or after both columns, such as the next heading."""
+    orders = [[run.order or 0 for run in line.runs] for line in band]
+    latest_above = list(accumulate(map(max, orders), max))
+    earliest_below = list(accumulate(map(min, reversed(orders)), min))[::-1]
+    cuts = [at for at in range(1, len(band)) if latest_above[at - 1] < earliest_below[at]]
+    start, end = max(pairwise([0, *cuts, len(band)]), key=lambda span: span[1] - span[0])
+    return band[start:end] if 2 * (end - start) > len(band) else band
 
 
 def _are_columns(band: list[Line], gutter: float, rules: Sequence[Rule]) -> bool:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 MARKER = re.compile(r"[•◦▪■●○‣·*–\uf0a7\uf0b7-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\ufb1d-\ufdff\ufe70-\ufefc]")
 _WIDEST_SPACE = 0.9  # of the type's size: a wider gap may part cells or columns
+_STRETCHED_SPACE = 3
 
 
 @dataclass(eq=False, slots=True)
@@ -77,25 +80,52 @@ class Line:
 
 
 def join_words(words: Iterable[Run]) -> list[Run]:
-    runs: list[Run] = []
+    """They come in the file's order, so neighbouring columns stay apart however close they are."""
+    lines: list[list[Run]] = []
     for word in words:
-        run = runs[-1] if runs else None
-        if not (run and run.is_level_with(word)):
-            runs.append(word)
-            continue
-        gap = max(word.left - run.right, run.left - word.right)
-        size = max(run.size, word.size)
-        if gap > size * (3 if MARKER.fullmatch(run.text) and run.text != "-" else _WIDEST_SPACE):
+        if lines and lines[-1][-1].is_level_with(word):
+            lines[-1].append(word)
+        else:
+            lines.append([word])
+    return [run for line in lines for run in _join_line(line)]
+
+
+def _join_line(words: list[Run]) -> list[Run]:
+    widest = _STRETCHED_SPACE if _is_justified(words) else _WIDEST_SPACE
+    runs = words[:1]
+    for word in words[1:]:
+        run = runs[-1]
+        gap, size = _gap(run, word), max(run.size, word.size)
+        is_marker = MARKER.fullmatch(run.text) and run.text != "-"
+        if gap > size * (_STRETCHED_SPACE if is_marker else widest):
             runs.append(word)
             continue
         if len(word.text) > len(run.text):
             run.size, run.top, run.bottom = word.size, word.top, word.bottom
-        # PDFium breaks the line after a raised or lowered letter.
-        touches = abs(gap) < 0.1 * size and not word.text[0].isalnum()
-        run.text += word.text if touches else f" {word.text}"
+        if (
+            RIGHT_TO_LEFT.match(word.text)
+            and RIGHT_TO_LEFT.match(run.text)
+            and word.left > run.left
+        ):
+            run.text = f"{word.text} {run.text}"
+        else:
+            # PDFium breaks the line after a raised or lowered letter.
+            touches = abs(gap) < 0.1 * size and not word.text[0].isalnum()
+            run.text += word.text if touches else f" {word.text}"
         run.left, run.right = min(run.left, word.left), max(run.right, word.right)
         run.bold &= word.bold
     return runs
+
+
+def _gap(one: Run, other: Run) -> float:
+    return max(other.left - one.right, one.left - other.right)
+
+
+def _is_justified(words: list[Run]) -> bool:
+    """Words of a sentence with spaces that are all alike, however wide."""
+    gaps = [_gap(*pair) for pair in pairwise(words)]
+    is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * words[0].size
+    return is_even and 2 * sum(word.text[0].islower() for word in words) > len(words)
 
 
 def lines_of(runs: Iterable[Run]) -> list[Line]:

@@ -23,6 +23,16 @@ def test_columns_are_read_one_after_the_other_in_whatever_order_they_were_drawn(
     assert read.split() == " ".join([title, *LEFT, *RIGHT]).split()
 
 
+def test_what_follows_the_columns_is_not_part_of_the_first(text_of):
+    page = [*lines(*LEFT), *lines(*RIGHT, x=320), text("The end", y=580)]
+    assert text_of(pdf([page])).split() == " ".join([*LEFT, *RIGHT, "The end"]).split()
+
+
+def test_the_wide_spaces_of_justified_lines_make_no_table(text_of):
+    rows = ["so very few words", "fill each of these", "lines from end to", "end of the page"]
+    assert text_of(pdf([["12 Tw", *lines(*rows)]])).split() == " ".join(rows).split()
+
+
 def test_headings_carry_over_pages_and_running_heads_do_not(blocks_of):
     def page(number, *more):
         body = lines("A sentence of the body is hyphen-", f"ated on sheet {number}.", y=650)
