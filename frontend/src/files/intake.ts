@@ -4,8 +4,11 @@ import type { ClipboardEvent } from "react";
 /** Asks for files, or with `camera` for a new photo. */
 export function pickFiles(take: (files: File[]) => void, { camera = false } = {}): void {
   const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
-  if (camera) Object.assign(input, { accept: "image/*", capture: "environment" });
-  else input.multiple = true;
+  input.multiple = !camera;
+  if (camera) {
+    input.accept = "image/*";
+    input.setAttribute("capture", "environment");
+  }
   input.onchange = () => {
     take([...(input.files ?? [])]);
     input.remove();
