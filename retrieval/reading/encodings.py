@@ -19,11 +19,14 @@ _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _SAMPLE_BYTES = 1 << 15
 _STRAY = "hearth-stray-bytes"
 
-# Files that are UTF-8 but for a line pasted from Windows are common.
-codecs.register_error(
-    _STRAY,
-    lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end),  # type: ignore[attr-defined]
-)
+
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    """Files that are UTF-8 but for a line pasted from Windows are common."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_STRAY, _as_western)
 
 
 def is_text(head: bytes) -> bool:

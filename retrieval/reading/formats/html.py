@@ -1,9 +1,12 @@
 """Web pages, as a stream: what a reader sees, without menus and scripts."""
 
 import io
+import pickle
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import BinaryIO
 
 from retrieval.reading.blocks import Block
@@ -24,6 +27,7 @@ _BLOCKS = set(
     figure footer form header hr main ol p pre section summary ul
     """.split()
 ).union(_LEVELS)
+_HELD_BYTES = 1 << 20
 _LONGEST_CELL = 3000
 _WIDEST_SPAN = 100
 
@@ -49,15 +53,26 @@ def pieces(file: BinaryIO, encoding: str | None = None) -> Iterator[str]:
 
 
 def parts(text: Iterable[str], *, titled: bool = True) -> Iterator[Part]:
+    """The parser keeps all that it is fed, so it reads for itself while the parts wait on disk."""
     from lxml import etree
 
     page = _Page(titled)
-    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
-    parser.feed(b" ")  # it refuses to close on nothing
-    for piece in text:
-        parser.feed(piece.encode(errors="replace"))
-        yield from page.take()
-    parser.close()
+    with tempfile.SpooledTemporaryFile(_HELD_BYTES) as spool:
+
+        def spooled() -> Iterator[bytes]:
+            yield b" "  # it refuses an empty page
+            for piece in filter(None, text):
+                yield piece.encode(errors="replace")
+                if taken := page.take():
+                    pickle.dump(taken, spool)
+
+        stream = spooled()
+        parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+        etree.parse(SimpleNamespace(read=lambda _: next(stream, b"")), parser)
+        end = spool.tell()
+        spool.seek(0)
+        while spool.tell() < end:
+            yield from pickle.load(spool)  # noqa: S301 (written just above)
     yield from page.take()
 
 
