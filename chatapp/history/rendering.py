@@ -41,7 +41,8 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
         images = materials.images(shown[message.id])
         if message.role == Role.USER:
             text = _paragraphs([materials.present(shown[message.id]), text])
-        made = steps.shifted(steps.read(message.tool_calls), len(message.content) - len(text))
+        calls = [] if message.role == Role.USER else steps.read(message.tool_calls)
+        made = steps.shifted(calls, len(message.content) - len(text))
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()

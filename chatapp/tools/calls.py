@@ -21,7 +21,7 @@ from chatapp.text import storable
 from chatapp.tools import approvals, results
 from chatapp.tools.errors import ToolError
 from chatapp.tools.steps import Step
-from chatapp.tools.tool import Arguments, Scene, Tool, shortened
+from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, shortened
 from chatapp.tools.toolbox import Toolbox
 from chatapp.turns.draft import Draft
 
@@ -48,7 +48,7 @@ async def propose(name: str, written: str, box: Toolbox, scene: Scene, draft: Dr
             await asyncio.to_thread(_validate, step.arguments, tool)
     except ToolError as error:
         step = _failed(step, error, scene)
-    if any((old.name, old.arguments) == (step.name, step.arguments) for old in scene.earlier):
+    if _is_repeat(step, box, scene):
         return False
     draft.put(step)
     return True
@@ -59,10 +59,10 @@ async def carry_out(step: Step, box: Toolbox, scene: Scene, draft: Draft) -> Non
     if step.status == "running" and (tool is None or tool.has_side_effects):
         return draft.put(_with(step, status="interrupted", result=_INTERRUPTED))
     if tool is None:
-        names = ", ".join(box.tools) or "none"
-        return draft.put(
-            _failed(step, ToolError(f"That tool is not available. These are: {names}."), scene)
+        error = ToolError(
+            f"That tool is not available. These are: {', '.join(box.tools) or 'none'}."
         )
+        return draft.put(_failed(step, error, scene))
 
     if tool.needs_approval(step.arguments, scene):
         await query(approvals.ask, scene.order.user, step.id)
@@ -78,14 +78,23 @@ async def carry_out(step: Step, box: Toolbox, scene: Scene, draft: Draft) -> Non
         return draft.put(await _run(step, tool, scene))
 
 
+def _is_repeat(step: Step, box: Toolbox, scene: Scene) -> bool:
+    """Reading again is none if something has been changed since."""
+    changing = {name for name, tool in box.tools.items() if tool.has_side_effects}
+    for old in reversed(scene.earlier):
+        if (old.name, old.arguments) == (step.name, step.arguments):
+            return True
+        if old.name in changing and step.name not in changing:
+            break
+    return False
+
+
 async def _run(step: Step, tool: Tool, scene: Scene) -> Step:
     try:
         try:
             outcome = await tool.run(step.arguments, scene)
-        except ToolError as error:  # which may quote a server
-            raise ToolError(
-                await results.screened(scene.order.policy, str(error), scene.room)
-            ) from None
+        except ToolError as error:  # It may quote a server, so it is moderated like a result.
+            outcome = Outcome(str(error), failed=True)
         result = await results.of(outcome, scene)
     except ToolError as error:
         return _failed(step, error, scene)

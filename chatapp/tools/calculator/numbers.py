@@ -16,7 +16,7 @@ MAX_DIGITS = 3000
 _MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
 _SHOWN_DIGITS = 15
 _LONGEST_DECIMAL = 60
-_LARGEST_ANGLE = 10**20  # beyond it, the working precision would not fix the digits shown
+_LARGEST_FACTOR = 10**20  # with a larger angle or exponent, the digits shown could be wrong
 _NOISE = Fraction(1, 10**60)
 
 _real = mpmath.MPContext()
@@ -72,6 +72,8 @@ def _power(base: Number, exponent: Number) -> Number:
         bits = max(part.bit_length() for part in root.as_integer_ratio()) - 1
         if bits * abs(times) <= _MAX_BITS // 2 or root.denominator == 1:
             return Number(sign * root**times)
+    if abs(exponent.value) > _LARGEST_FACTOR:
+        raise ToolError("That exponent is too large to give a reliable result.")
     return _from_real(sign * _real.power(_to_real(size), _to_real(exponent.value)))
 
 
@@ -106,7 +108,7 @@ def _logarithm(number: Number, base: Number) -> Number:
 
 def _circular(function: Callable[[Any], Any]) -> Callable[[Number], Number]:
     def apply(number: Number) -> Number:
-        if abs(number.value) > _LARGEST_ANGLE:
+        if abs(number.value) > _LARGEST_FACTOR:
             raise ToolError("An angle may be at most 10^20.")
         result = function(_to_real(number.value))
         if _real.im(result) or abs(result) > 10**60:

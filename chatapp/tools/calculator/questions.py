@@ -10,7 +10,7 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _LONE_VALUE = re.compile(
-    r"[-+−(]*[0-9.,]*(?:e[+-]?[0-9]+|pi|π|e)?\s*(?:[%°)]|percent|deg\w*)*", re.IGNORECASE
+    r"[-+−(]*[0-9.,]*(?:e[+-]?[0-9]+|pi|π|e)?\s*(?:[%°)]|percent|deg(?:rees)?)*", re.IGNORECASE
 )
 _NOT_A_SUM = re.compile(
     r"""

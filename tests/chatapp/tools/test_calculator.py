@@ -54,6 +54,7 @@ def test_answers(expression, answer):
         ("0.5^(10^100)", "3,000 digits"),
         ("1000000!", "3,000 digits"),
         ("10^2000 * 10^2000", "3,000 digits"),
+        ("(1 + 1e-100)^1e100", "reliable"),
         ("sqrt(-1)", "not a real number"),
         ("tan(90°)", "undefined"),
         ("asin(2)", "undefined"),
@@ -101,6 +102,7 @@ def test_plain_arithmetic_is_recognised(message, expression):
         *("42", "+1", "100%", "2026!", "What is pi?", "1,000", "(2)", "3-5", "8/10", "", "?"),
         *("2024-01-15", "12/25/2024", "1939-1945", "555-1234", "+44 20 7946 0958", "1920x1080"),
         *("What is 9/11?", "What is 2 + 2 in binary?", "1/0 is undefined, but why?", "- 1\n- 2"),
+        pytest.param("deg" * 300 + "!", id="a pattern's worst case"),
     ],
 )
 def test_other_messages_are_left_to_the_model(message):

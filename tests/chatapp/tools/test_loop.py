@@ -172,14 +172,15 @@ def test_an_address_that_the_model_made_up_needs_approval(ada, chat, scripted, s
 
 
 def test_only_a_call_that_changes_things_waits_for_its_person(ada, eve, chat, scripted, notes):
-    scripted.script(Reply(Call("notes__count_notes", {})), ADD_NOTE, "Added.")
+    count = Reply(Call("notes__count_notes", {}))
+    scripted.script(count, ADD_NOTE, count, "Added.")
     reply = ada.say(chat, "Note that we need oil.", tool="auto")
     decision = asked_about(ada, reply)
     assert eve.post(f"api/{decision}", json={"approve": True}).status_code == 404
     assert notes.notes == []
     ada.call("POST", decision, approve=True)
     results = [step["result"] for step in ada.finished(reply)["tool_calls"]]
-    assert results == ["There are 0 notes.", "The note was added."]
+    assert results == ["There are 0 notes.", "The note was added.", "There are 1 notes."]
     assert notes.notes == ["Buy oil"]
 
 

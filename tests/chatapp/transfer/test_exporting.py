@@ -3,7 +3,7 @@ import json
 import pytest
 
 from chatapp.conversations.models import Conversation, Feedback, Message, Project
-from chatapp.conversations.values import Trace
+from chatapp.conversations.values import Citation, Trace
 from chatapp.memory import actions as memory
 from chatapp.transfer.exporting import export_account, export_conversation
 from chatapp.transfer.markdown import as_markdown, file_stem
@@ -29,7 +29,7 @@ def conversation(user):
         content="<think>Hmm.</think>\nBecause:\n```python\nprint(1)",
         finish_reason="length",
         trace=Trace(prompt_tokens=7, recalled=["x"]).model_dump(),
-        citations=[{"file_id": "f", "filename": "a.pdf", "page": 2, "text": "t"}],
+        citations=[Citation(file_id="f", filename="a.pdf", page=2, text="t").model_dump()],
     )
     conversation.save()
     failed = add(**reply, content="", status="failed", error="The engine died.")
