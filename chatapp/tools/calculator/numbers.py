@@ -23,6 +23,11 @@ _real = mpmath.MPContext()
 _real.dps = 80
 
 
+def _check_size(bits: Any) -> None:
+    if bits > _MAX_BITS:
+        raise ToolError(f"That needs a number of more than {MAX_DIGITS:,} digits.")
+
+
 @dataclass(frozen=True)
 class Number:
     value: Fraction
@@ -42,6 +47,9 @@ class Number:
         if (decimal := _decimal(self.value, _LONGEST_DECIMAL)) == self.value:
             return f"= {_plain(decimal)}"
         return f"= {top}/{bottom} ≈ {_plain(rounded)}" if bottom < 10**9 else f"≈ {_plain(rounded)}"
+
+
+_TEN = Number(Fraction(10))
 
 
 def literal(text: str) -> Number:
@@ -95,12 +103,12 @@ def _factorial(number: Number) -> Number:
 
 def _round(number: Number, places: Number | None = None) -> Number:
     """Halves go away from zero, as at school."""
-    scale = _power(Number(Fraction(10)), places).value if places else Fraction(1)
+    scale = _power(_TEN, places).value if places else Fraction(1)
     size = math.floor(abs(number.value) * scale + Fraction(1, 2)) / scale
     return Number(size if number.value > 0 else -size)
 
 
-def _logarithm(number: Number, base: Number) -> Number:
+def _logarithm(number: Number, base: Number = _TEN) -> Number:
     if number.value <= 0 or base.value <= 0 or base.value == 1:
         raise ToolError("A logarithm needs positive numbers, and a base other than 1.")
     return _from_real(_real.log(_to_real(number.value), _to_real(base.value)))
@@ -144,11 +152,6 @@ def _plain(number: Decimal) -> str:
     return f"{number:f}" if -12 < number.adjusted() < _SHOWN_DIGITS else f"{number:e}"
 
 
-def _check_size(bits: Any) -> None:
-    if bits > _MAX_BITS:
-        raise ToolError(f"That needs a number of more than {MAX_DIGITS:,} digits.")
-
-
 _OPERATORS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -163,9 +166,9 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
     "cbrt": lambda x: _power(x, Number(Fraction(1, 3))),
     "exp": lambda x: _power(CONSTANTS["e"], x),
     "ln": lambda x: _logarithm(x, CONSTANTS["e"]),
-    "log": lambda x, base=Number(Fraction(10)): _logarithm(x, base),
+    "log": _logarithm,
     "log2": lambda x: _logarithm(x, Number(Fraction(2))),
-    "log10": lambda x: _logarithm(x, Number(Fraction(10))),
+    "log10": lambda x: _logarithm(x, _TEN),
     "factorial": _factorial,
     "round": _round,
     "floor": _whole(math.floor),

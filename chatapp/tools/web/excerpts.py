@@ -24,7 +24,7 @@ def excerpt(blocks: Iterable[Block], question: str, room: int) -> str:
     def worth(at: int) -> float:
         return sum(math.log(1 + len(pieces) / spread[term]) for term in matched[at])
 
-    chosen = set()
+    chosen: set[int] = set()
     for at in sorted(range(len(pieces)), key=worth, reverse=True):
         if chosen and len(pieces[at].text) > room:
             break

@@ -37,7 +37,8 @@ async def download(transport: httpx.AsyncBaseTransport, url: str) -> Download:
     except (httpx.InvalidURL, UnicodeError):
         raise ToolError("That is not a valid web address.") from None
     except (httpx.HTTPError, OSError, zlib.error) as error:
-        raise ToolError(f"The server could not be read: {error or type(error).__name__}.") from None
+        cause = str(error).rstrip(".") or type(error).__name__
+        raise ToolError(f"The server could not be read: {cause}.") from None
 
 
 def blocks_of(page: Download) -> list[Block]:
