@@ -125,12 +125,16 @@ class Resident(ABC):
             del task  # or the last thing said would stay in memory
 
     def _run(self, work: Callable[[Process], _Result]) -> _Result:
-        if self._process is None or self._process.poll() is not None:
-            self._unload()
-            process = self._launch()
-            self._watched(process, self._greet)
-            self._process = process
-        return self._watched(self._process, work)
+        if self._process is not None and self._process.returncode is None:
+            try:
+                return self._watched(self._process, work)
+            except ModelError as error:  # It may have died while idle, so a new one gets a try.
+                logger.warning("%s", error)
+        self._unload()
+        process = self._launch()
+        self._watched(process, self._greet)
+        self._process = process
+        return self._watched(process, work)
 
     def _watched(self, process: Process, work: Callable[[Process], _Result]) -> _Result:
         watchdog = threading.Timer(_STUCK_SECONDS, process.kill)

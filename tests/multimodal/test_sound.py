@@ -101,7 +101,6 @@ def test_a_model_comes_back_after_a_crash_and_leaves_when_idle():
     speaker.load().result()
     (child,) = set(psutil.Process().children()) - before
     child.kill()
-    wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
     assert speaker.say("Line one.\n[[two", Urgency.SOON).result().seconds > 0.5
     assert speaker.say("…", Urgency.SOON).result().seconds < 0.5
     wait_until(lambda: not speaker.is_loaded)
