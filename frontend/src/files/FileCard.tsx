@@ -9,6 +9,7 @@ import {
 } from "lucide-react";
 import type { CSSProperties, ReactNode } from "react";
 import type { StoredFile } from "../api/types";
+import { Picture } from "../images/Picture";
 import "./files.css";
 import { errorIn, uploaded, type Upload } from "./sending";
 import { counted, isBeingRead, originalOf, sizeOf, useFollowed } from "./stored";
@@ -97,18 +98,9 @@ function SentFile({ given }: { given: StoredFile }) {
   const file = useFollowed(given);
   const card = <FileCard upload={uploaded(file)} />;
   if (file.status === "failed" || !isPicture(file)) return card;
-  const { width, height } = file.details;
   return (
-    <li className="picture">
-      <a href={originalOf(file.id)} target="_blank">
-        <img
-          src={originalOf(file.id)}
-          alt={file.name}
-          width={Number(width) || undefined}
-          height={Number(height) || undefined}
-          loading="lazy"
-        />
-      </a>
+    <li>
+      <Picture file={file} />
     </li>
   );
 }
