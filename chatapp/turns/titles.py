@@ -47,7 +47,8 @@ def from_model(answer: str, content: str) -> str | None:
         return None
     if title.endswith(":") or title in _EXAMPLES.values() or not _related(title, content):
         return None
-    return title
+    # A number that the message lacks is a guess at the answer.
+    return title if set(re.findall(r"\d+", title)) <= set(re.findall(r"\d+", content)) else None
 
 
 def ask_for(conversation: Conversation) -> None:

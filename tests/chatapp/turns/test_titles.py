@@ -54,6 +54,12 @@ def test_only_an_answer_that_is_a_title_is_used(answer, expected):
     assert titles.from_model(answer, "How long do I boil an egg?") == expected
 
 
+def test_a_title_invents_no_figure():
+    asked = "How long is the warranty of the X200 pump?"
+    assert titles.from_model("The X200 has a 12-month warranty", asked) is None
+    assert titles.from_model("X200 pump warranty", asked) == "X200 pump warranty"
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
