@@ -66,6 +66,7 @@ def tool_settings(request: HttpRequest) -> HttpResponse:
 
 class ServerForm(forms.ModelForm):  # type: ignore[type-arg]
     token = SealedField()
+    token.help_text = "Stored encrypted. If left empty, it stays until the address changes."
     found: list[McpTool] | None = None
 
     def clean_token(self) -> str:

@@ -63,7 +63,7 @@ function Folded({ step, active }: { step: Step; active: boolean }) {
       </button>
       {open && (
         <div className="step-details">
-          <Arguments step={step} />
+          {step.sources.length === 0 && <Arguments step={step} />}
           {step.sources.map(({ title, url }) => (
             <a key={url} className="found" href={url} target="_blank" rel="noreferrer noopener">
               <span className="clipped">{title}</span>

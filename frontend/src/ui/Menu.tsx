@@ -90,7 +90,7 @@ function Popup({ label, anchor, items, close }: PopupProps) {
       <div className="menu-outside" onClick={leave} />
       {items.map(({ label, hint, icon: Icon, checked, danger, run }) => (
         <button
-          key={label}
+          key={`${label}\n${hint}`}
           type="button"
           role={checked === undefined ? "menuitem" : "menuitemradio"}
           aria-checked={checked}
