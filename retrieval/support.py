@@ -13,12 +13,19 @@ _SHARE_OF_NEW = 0.5  # and of those that the question did not bring
 _ECHO = 0.4  # the weight of a word that only repeats the question
 _QUOTES = 2  # for each sentence of the reply
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_NUMBERS = {
+    word: str(value)
+    for value, word in enumerate(
+        terms("two three four five six seven eight nine ten eleven twelve"), start=2
+    )
+}
 _LIST_MARK = re.compile(r"^\W*\d{1,2}[.)]\s")
 _NAME = re.compile(r"(?<=[^.!?:\s] )[A-Z][a-z]{2,}")
 _DISCLAIMS = re.compile(
-    r"\b(?:(?:do|does|did)(?: not|n['’]t) (?:know|say|mention|contain|provide|specify|state|have"
-    r" (?:any|enough|that|the|access|info))|no (?:information|mention)|(?:cannot|can['’]t|unable to"
-    r"|could(?: not|n['’]t)) (?:find|answer|tell|determine|provide)"
+    r"\b(?:(?:do|does|did)(?: not|n['’]t) (?:know|say|mention|contain|provide|give|specify|state"
+    r"|have (?:any|enough|that|the|access|info))|no (?:information|mention)"
+    r"|(?:cannot|can['’]t|unable to|could(?: not|n['’]t)) (?:find|answer|tell|determine|provide)"
     r"|not (?:\w+ly )?(?:mentioned|specified|provided|stated|given))",
     re.IGNORECASE,
 )
@@ -75,6 +82,7 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
             if specific & new <= words
             and weight(new & words) >= _SHARE_OF_NEW * weight(new)
             and not _is_about_another(topics[at], topics, specific)
+            and not _is_of_another_year(words, claim)
             and not _mixes_rows(passages[at], specific)
         ]
         share, at = max(shares, default=(0, 0))
@@ -86,6 +94,11 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
 def _is_about_another(topic: set[str], topics: Sequence[set[str]], specific: set[str]) -> bool:
     """Whether a rival has the same words of the question, and the name or year that this lacks."""
     return bool(topic) and any(rival > topic and (rival - topic) & specific for rival in topics)
+
+
+def _is_of_another_year(held: set[str], claim: set[str]) -> bool:
+    years, claimed = (set(filter(_YEAR.fullmatch, words)) for words in (held, claim))
+    return bool(years) and not claimed <= years
 
 
 def _mixes_rows(passage: str, specific: set[str]) -> bool:
@@ -116,9 +129,9 @@ def _quoted(passage: str, claim: set[str], new: set[str]) -> list[tuple[int, int
 
 
 def _words(text: str) -> set[str]:
-    """Terms, with each figure whole: 1,250.00 is 1250, and not 1, 250 and 00."""
+    """Terms, with each figure whole and in digits: 1,250.00 is 1250, and five is 5."""
     figures = {_plain(figure) for figure in _FIGURE.findall(text)}
-    return figures | set(terms(_FIGURE.sub(" ", text)))
+    return figures | {_NUMBERS.get(term, term) for term in terms(_FIGURE.sub(" ", text))}
 
 
 def _plain(figure: str) -> str:

@@ -5,7 +5,7 @@ from retrieval.support import supporting
 PASSAGES = [
     "The Lisbon office opened in 2019. Its rent is €1,250.00 a month, and Marta Reis runs it.",
     "The Oslo office opened in 2021. It has a sauna.",
-    "Parking is free for all staff.",
+    "Parking is free for all staff, for five hours.",
     "City | Manager\nBergen | Liv Haugen\nPorto | Nuno Faria",
 ]
 
@@ -23,6 +23,8 @@ PASSAGES = [
         ("What has the Oslo office?", "The Oslo office has a bowling alley.", []),
         ("Who manages Bergen?", "The manager in Bergen is Liv Haugen.", [3]),
         ("Who manages Bergen?", "The manager in Bergen is Nuno Faria.", []),
+        ("Which office opened in 2017?", "The Oslo office opened in 2017.", []),
+        ("How long is parking free?", "Parking is free for 5 hours.", [2]),
         ("Is parking free?", "The text does not say that parking is free.", []),
         ("What is the capital of Norway?", "The capital of Norway is Oslo.", []),
     ],
