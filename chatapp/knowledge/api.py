@@ -167,7 +167,8 @@ def _one(user: User, base: models.KnowledgeBase) -> schemas.KnowledgeBase:
 
 def _shown(user: User, rows: QuerySet[models.KnowledgeBase]) -> list[schemas.KnowledgeBase]:
     def values(row: Any) -> dict[str, Any]:
-        return vars(row) | {
+        return {
+            **vars(row),
             "owner": row.owner.username,
             "can_edit": row.owner_id == user.pk,
             "group_ids": [group.pk for group in row.groups.all()],

@@ -57,7 +57,7 @@ def delete(user: User, base_id: str) -> None:
 def upload(base: KnowledgeBase, name: str, stream: IO[bytes], *, is_synced: bool = False) -> File:
     """Add a file, or a new version of the one of that name, which stays until this is read."""
     named = base.entries.filter(file__name=files.clean_name(name)).select_related("file")
-    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     if (newest := named.order_by("pk").last()) and newest.file.sha256 == digest:
         has_failed = newest.file.status == File.Status.FAILED
         return files.retry(base.owner, newest.file_id) if has_failed else newest.file

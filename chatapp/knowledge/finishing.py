@@ -20,9 +20,10 @@ def read_and_index(file_ids: Collection[str] | None = None) -> None:
         pending = set(File.objects.filter(status__in=PENDING).values_list("pk", flat=True))
         return len(pending if wanted is None else pending & wanted)
 
-    with tqdm(desc="Reading", total=left(), unit="file", disable=None, leave=False) as bar:
+    total = left()
+    with tqdm(desc="Reading", total=total, unit="file", disable=None, leave=False) as bar:
         while count := left():
-            bar.update(bar.total - count - bar.n)
+            bar.update(total - count - bar.n)
             if job := execution.due().filter(name=queue.JOB).first():
                 execution.execute(job.pk)
             else:
