@@ -64,7 +64,7 @@ def grade(model: str, name: str, every: int) -> None:
             else:
                 marks.update(others=1, others_cited=bool(cited))
             total.update(marks)
-            print(f"{question.text} {reply['content']!r} {sorted(+marks)}", flush=True)
+            print(question.text, repr(reply["content"]), *+marks, turn.prompt_tokens, flush=True)
     print(
         f"{model}: {_summary(total)}; right answers that cite the right passage "
         f"{total['cited']} of {total['right']}; other replies that cite anything "
