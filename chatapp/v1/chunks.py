@@ -13,7 +13,7 @@ from typing import Any
 Json = dict[str, Any]
 
 TEXT_FIELDS = ("reasoning_content", "reasoning", "content", "refusal")
-"""Of a chat's delta. Some other servers use the first two."""
+"""Of a chat's delta. Servers differ in which of the first two they use."""
 
 FILTERED = "content_filter"
 

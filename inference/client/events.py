@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from inference.client.errors import EngineError, StreamBrokenError, error_details
-from inference.protocol import PROGRESS_COMMENT, Usage
+from inference.protocol import PROGRESS_COMMENT, REASONING_CLOSE, REASONING_OPEN, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,9 +87,15 @@ class StreamDecoder:
         return chunk
 
 
-async def chat_events(chunks: AsyncIterator[Chunk | Waiting]) -> AsyncIterator[ChatEvent]:
-    """The events of a chat stream with one choice."""
+async def chat_events(
+    chunks: AsyncIterator[Chunk | Waiting], begun: str = ""
+) -> AsyncIterator[ChatEvent]:
+    """The events of a chat stream with one choice, which continues the text of `begun`.
+
+    Reasoning comes as text between its tags, which is how the app stores and shows it.
+    """
     reason, usage = "stop", None
+    thinking = begun.lstrip().startswith(REASONING_OPEN) and REASONING_CLOSE not in begun
     async for chunk in chunks:
         if isinstance(chunk, Waiting):
             yield chunk
@@ -98,7 +104,8 @@ async def chat_events(chunks: AsyncIterator[Chunk | Waiting]) -> AsyncIterator[C
             usage = Usage.model_validate(chunk["usage"])
         for choice in chunk.get("choices") or ():
             delta = choice.get("delta") or {}
-            if text := delta.get("content") or delta.get("refusal"):
+            text, thinking = _text_of(delta, thinking, choice.get("finish_reason"))
+            if text:
                 yield TextDelta(text)
             for call in delta.get("tool_calls") or ():
                 function = call.get("function") or {}
@@ -108,3 +115,14 @@ async def chat_events(chunks: AsyncIterator[Chunk | Waiting]) -> AsyncIterator[C
                 )
             reason = choice.get("finish_reason") or reason
     yield Finished(reason, usage)
+
+
+def _text_of(delta: Chunk, thinking: bool, finish_reason: str | None) -> tuple[str, bool]:
+    """Also says whether a block of reasoning is open after it. One that is cut short stays so."""
+    text = delta.get("reasoning_content") or delta.get("reasoning") or ""
+    if text and not thinking:
+        text, thinking = f"{REASONING_OPEN}\n{text}", True
+    answer = delta.get("content") or delta.get("refusal") or ""
+    if thinking and (answer or delta.get("tool_calls") or finish_reason not in (None, "length")):
+        text, thinking = f"{text}\n{REASONING_CLOSE}\n\n", False
+    return text + answer, thinking

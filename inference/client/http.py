@@ -122,8 +122,9 @@ class EngineClient:
         """One reply as it is written. Closing the generator ends the engine's work on it."""
         options = {"include_usage": True} | ({} if self.foreign else {"include_progress": True})
         body = self._body(request) | {"stream": True, "stream_options": options}
+        begun = request.messages[-1].text if request.continue_final_message else ""
         async with aclosing(self._stream(_path(request), body)) as chunks:
-            async for event in chat_events(chunks):
+            async for event in chat_events(chunks, begun):
                 yield event
 
     async def relay(self, request: ChatRequest | CompletionRequest) -> dict[str, Any]:

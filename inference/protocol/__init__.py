@@ -1,7 +1,10 @@
 """The OpenAI-compatible protocol between the app and any engine, with our extensions."""
 
+from inference.protocol.findings import Finding
 from inference.protocol.hosting import HostedModel, HostedStatus, HostPlan, HostStatus
 from inference.protocol.messages import (
+    REASONING_CLOSE,
+    REASONING_OPEN,
     ContentPart,
     Detail,
     Function,
@@ -39,6 +42,8 @@ from inference.protocol.responses import (
 __all__ = [
     "EXTENSIONS",
     "PROGRESS_COMMENT",
+    "REASONING_CLOSE",
+    "REASONING_OPEN",
     "Body",
     "ChatChoice",
     "ChatCompletion",
@@ -47,6 +52,7 @@ __all__ = [
     "ContentPart",
     "Conversation",
     "Detail",
+    "Finding",
     "Function",
     "FunctionCall",
     "GenerationRequest",

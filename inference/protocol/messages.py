@@ -9,6 +9,8 @@ _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
 """A list that is checked up to its first fault. Reporting a million would hold up every stream."""
 
+REASONING_OPEN, REASONING_CLOSE = "<think>", "</think>"
+
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 Detail = Literal["auto", "low", "high"]
 

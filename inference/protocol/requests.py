@@ -12,6 +12,7 @@ EXTENSIONS = frozenset(
         "cache_salt",
         "cache_salt_from",
         "cache_spill",
+        "chat_template_kwargs",
         "continue_final_message",
         "ignore_eos",
         "min_p",
@@ -76,12 +77,17 @@ class GenerationRequest(BaseModel):
     cache_spill: bool | None = None
 
 
+class TemplateOptions(BaseModel):
+    enable_thinking: bool | None = None
+
+
 class Conversation(BaseModel):
     """Everything that decides a chat's prompt."""
 
     messages: Annotated[Items[Message], Field(min_length=1)]
     tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
+    chat_template_kwargs: TemplateOptions | None = None
     continue_final_message: bool | None = None
 
 
@@ -111,4 +117,5 @@ class TokenizeRequest(BaseModel):
     messages: Annotated[Items[Message], Field(min_length=1)] | None = None
     tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
+    chat_template_kwargs: TemplateOptions | None = None
     continue_final_message: bool | None = None

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from inference.request import Logprob, Output
 from inference.structured.call_parser import CallParser, CallPiece
 from inference.text.detokenizer import Detokenizer
+from inference.text.reasoning import ReasoningSplitter
 from inference.text.stops import StopFinder
 from inference.text.tokenizer import Tokenizer
 
@@ -22,6 +23,7 @@ class ScoredToken:
 @dataclass(slots=True)
 class Delta:
     text: str = ""
+    reasoning: str = ""
     calls: list[CallPiece] = field(default_factory=list)
     scores: list[ScoredToken] = field(default_factory=list)
     finish_reason: str | None = None
@@ -53,6 +55,7 @@ class Choice:
         stop_strings: Sequence[str],
         calls: CallParser | None = None,
         echo: Echo | None = None,
+        reasoning: ReasoningSplitter | None = None,
     ) -> None:
         self.completion_tokens = 0
         self.cached_tokens = 0
@@ -62,6 +65,7 @@ class Choice:
         self._stops = StopFinder(stop_strings) if stop_strings else None
         self._calls = calls
         self._echo = echo
+        self._reasoning = reasoning
         self._length = 0  # of the text so far, held back or not
         self._unsent_scores: deque[ScoredToken] = deque()
 
@@ -80,6 +84,9 @@ class Choice:
                 self._unsent_scores.append(ScoredToken(token, self._length, logprob))
             text = self._detokenizer.feed(token)
             self._length += len(text)
+            if self._reasoning:
+                thought, text = self._reasoning.feed(text)
+                delta.reasoning += thought
             self._add(text, delta)
             if self._stops and self._stops.found:
                 break
@@ -98,6 +105,10 @@ class Choice:
             delta.text += self._stops.flush()  # no more text follows a call
 
     def _finish(self, reason: str | None, delta: Delta) -> None:
+        if self._reasoning:
+            thought, text = self._reasoning.flush()
+            delta.reasoning += thought
+            self._add(text, delta)
         rest = self._calls.flush() if self._calls else ""
         if self._stops:
             rest = self._stops.feed(rest) + self._stops.flush()

@@ -52,11 +52,12 @@ class Format(ABC):
         written = []
         for index, deltas in enumerate(choices):
             text = "".join(delta.text for delta in deltas)
+            reasoning = "".join(delta.reasoning for delta in deltas)
             calls = [piece for delta in deltas for piece in delta.calls]
             scores = [score for delta in deltas for score in delta.scores]
             choice = {
                 "index": index,
-                **self._whole_field(text, calls),
+                **self._whole_field(Delta(text, reasoning, calls)),
                 "logprobs": self._logprobs(scores) if self.scored else None,
                 "finish_reason": deltas[-1].finish_reason,
             }
@@ -72,7 +73,7 @@ class Format(ABC):
     def _chunk_field(self, index: int, delta: Delta) -> str: ...
 
     @abstractmethod
-    def _whole_field(self, text: str, calls: Sequence[CallPiece]) -> Json: ...
+    def _whole_field(self, whole: Delta) -> Json: ...
 
     @abstractmethod
     def _logprobs(self, scores: Sequence[ScoredToken]) -> Json: ...
@@ -100,15 +101,21 @@ class ChatFormat(Format):
     def _chunk_field(self, index: int, delta: Delta) -> str:
         if index not in self._introduced:
             return '"delta":{"role":"assistant","content":""}'
-        if not delta.calls:
+        if not delta.calls and not delta.reasoning:
             return f'"delta":{{"content":{to_json(delta.text)}}}' if delta.text else '"delta":{}'
-        calls = [{"index": number, **call} for number, call in _join(delta.calls).items()]
-        return f'"delta":{to_json({"content": delta.text or None, "tool_calls": calls})}'
+        fields: Json = {"content": delta.text or None}
+        if delta.reasoning:
+            fields["reasoning_content"] = delta.reasoning
+        if calls := _join(delta.calls):
+            fields["tool_calls"] = [{"index": number, **call} for number, call in calls.items()]
+        return f'"delta":{to_json(fields)}'
 
-    def _whole_field(self, text: str, calls: Sequence[CallPiece]) -> Json:
-        message: Json = {"role": "assistant", "content": text, "refusal": None}
-        if calls:
-            message |= {"content": text or None, "tool_calls": list(_join(calls).values())}
+    def _whole_field(self, whole: Delta) -> Json:
+        message: Json = {"role": "assistant", "content": whole.text, "refusal": None}
+        if whole.reasoning:
+            message["reasoning_content"] = whole.reasoning
+        if calls := _join(whole.calls):
+            message |= {"content": whole.text or None, "tool_calls": list(calls.values())}
         return {"message": message}
 
     def _logprobs(self, scores: Sequence[ScoredToken]) -> Json:
@@ -132,8 +139,8 @@ class CompletionFormat(Format):
     def _chunk_field(self, index: int, delta: Delta) -> str:
         return f'"text":{to_json(delta.text)}'
 
-    def _whole_field(self, text: str, calls: Sequence[CallPiece]) -> Json:
-        return {"text": text}
+    def _whole_field(self, whole: Delta) -> Json:
+        return {"text": whole.text}
 
     def _logprobs(self, scores: Sequence[ScoredToken]) -> Json:
         return {

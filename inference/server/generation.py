@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Each time this thread wakes, it takes a core from the kernels. So all streams share one tick.
 _TICK = 0.025
+_NO_NEWS = Delta()
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -167,12 +168,12 @@ class Generation(Response):
         if output.finish_reason == "error":
             raise ApiError(500, output.error or "The engine failed.")
         delta = choice.feed(output)
-        self._flowing |= bool(delta.text or delta.calls)
+        self._flowing |= bool(delta.text or delta.reasoning or delta.calls)
         if delta.finish_reason:
             self._unfinished -= 1
             if output.finish_reason is None:
                 self._cancel(output.index)
-        return delta if delta.text or delta.finish_reason or delta.calls or delta.scores else None
+        return None if delta == _NO_NEWS else delta
 
     def _usage(self) -> Json:
         """A prompt counts once, however many choices it has."""

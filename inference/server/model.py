@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inference.protocol import (
+    REASONING_CLOSE,
+    REASONING_OPEN,
     ChatRequest,
     CompletionRequest,
     Conversation,
@@ -22,6 +24,7 @@ from inference.server.generation import Plan
 from inference.server.prompts import Prompt, PromptWriter
 from inference.server.shapes import Shape, Shapes
 from inference.text.detokenizer import Detokenizer
+from inference.text.reasoning import ReasoningSplitter
 from inference.text.tokenizer import TextTooLongError, Tokenizer
 
 if TYPE_CHECKING:
@@ -101,7 +104,10 @@ class ServedModel:
             body, prompt.tokens, limit, sampling, shape, images=prompt.images()
         )
         starts_text = not (body.continue_final_message and body.messages[-1].text)
-        choices = [self._choice(body, request, shape, starts_text) for request in requests]
+        choices = [
+            self._choice(body, request, shape, starts_text, begun=prompt.begun)
+            for request in requests
+        ]
         return self._plan(body, requests, choices, shape, ChatFormat)
 
     def plan_completion(self, body: CompletionRequest) -> Plan:
@@ -237,14 +243,22 @@ class ServedModel:
         shape: Shape,
         starts_text: bool,
         echo: Echo | None = None,
+        begun: str | None = None,
     ) -> Choice:
+        """`begun` is for chats, whose reasoning is set apart."""
         hidden = self._tokenizer.special - shape.call_tokens
+        reasoning = None
+        if begun is not None and shape.has_free_text:
+            reasoning = ReasoningSplitter(begun)
+            hidden -= set(
+                map(self._tokenizer.backend.token_to_id, (REASONING_OPEN, REASONING_CLOSE))
+            )
         lead = self._prompts.reply_lead
         detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text, lead=lead)
         stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
         if not shape.has_free_text:
             stops = []  # cut JSON would end with "stop" and not be valid
-        return Choice(detokenizer, request.stop_tokens, stops, shape.call_parser(), echo)
+        return Choice(detokenizer, request.stop_tokens, stops, shape.call_parser(), echo, reasoning)
 
     def _plan(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from inference.options import ModelError
-from inference.protocol import Conversation, Message, ToolCall
+from inference.protocol import REASONING_OPEN, Conversation, Message, ToolCall
 from inference.request import Image
 from inference.server.errors import FieldError
 from inference.server.images import Images
@@ -27,6 +27,7 @@ from inference.vision.tiling import PLACEHOLDER
 @dataclass(frozen=True)
 class Prompt:
     tokens: list[int]
+    begun: str  # the part of the reply that it ends with
     images: Callable[[], Sequence[Image]] = tuple  # decodes them, so it waits until the rest fits
 
 
@@ -65,16 +66,23 @@ class PromptWriter:
             turns, tools = teach_tools(turns, tools), []
         if not self._template.has_system_role:
             turns = _without_system_role(turns)
+        options = conversation.chat_template_kwargs
+        switches = options.model_dump(exclude_none=True) if options else {}
         try:
-            rendered = self._template.render(turns, tools or None, prompt_reply=prompt_reply)
+            rendered = self._template.render(
+                turns, tools or None, prompt_reply=prompt_reply, **switches
+            )
         except TemplateError as error:
             cause = self._markers.reveal(str(error))
             raise FieldError("messages", f"the model's template refuses them: {cause}") from error
+        opened = REASONING_OPEN if rendered.rstrip().endswith(REASONING_OPEN) else ""
+        if opened and begun.startswith(opened):  # some templates write that tag themselves
+            begun = begun.removeprefix(opened).lstrip()
         rendered += self.reply_lead + begun if begun else ""
         if images is None:
-            return Prompt(self._markers.encode(rendered, limit))
+            return Prompt(self._markers.encode(rendered, limit), opened + begun)
         tokens = self._markers.encode(images.spell_out(rendered), limit)
-        return Prompt(tokens, partial(images.place, tokens, self._placeholder))
+        return Prompt(tokens, opened + begun, partial(images.place, tokens, self._placeholder))
 
     def _turn(self, message: Message) -> Turn:
         role = "system" if message.role == "developer" else message.role

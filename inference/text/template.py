@@ -47,13 +47,22 @@ class ChatTemplate:
         self.reply_lead = self._reply_lead()
 
     def render(
-        self, turns: Sequence[Turn], tools: Sequence[Any] | None = None, *, prompt_reply: bool
+        self,
+        turns: Sequence[Turn],
+        tools: Sequence[Any] | None = None,
+        *,
+        prompt_reply: bool,
+        **switches: bool,
     ) -> str:
         if image := self._image:
             turns = [turn | {"content": _parts(turn["content"], image)} for turn in turns]
         try:
             return self._template.render(
-                messages=turns, tools=tools, documents=None, add_generation_prompt=prompt_reply
+                messages=turns,
+                tools=tools,
+                documents=None,
+                add_generation_prompt=prompt_reply,
+                **switches,
             )
         except (jinja2.TemplateError, TypeError, ValueError, LookupError) as error:
             raise TemplateError(str(error)) from error

@@ -12,7 +12,7 @@ import pydantic
 import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
-from inference.client import EngineClient
+from inference.client import EngineClient, TextDelta
 from inference.protocol import ChatRequest, CompletionRequest, Tool
 from inference.protocol.parsing import MAX_CONTAINERS
 from inference.request import Logprob, Output, Progress, Sampling
@@ -350,3 +350,20 @@ def test_the_salt_starts_just_before_the_first_token_that_a_user_wrote(server, t
     system = {"role": "system", "content": f"{operator}mate's secret"}
     shared = small_model().encode(system, "Hi", tools=tools)[: asyncio.run(ask())]
     assert small_model().tokenizer.spell(shared).endswith(b"the assistant of a small")
+
+
+def test_reasoning_is_a_field_of_its_own_which_stop_strings_do_not_cut(server):
+    server.core.say("<think>\nTwo and two.\n</think>\n\nFour. Or five")
+    message = reply(server, stop=".").message
+    assert (message.reasoning_content, message.content) == ("Two and two.", "Four")
+
+
+@pytest.mark.parametrize("begun", ["", "<think>\nTwo", "<think>\nTwo and two."])
+async def test_the_apps_client_gives_reasoning_back_between_its_tags(server, begun):
+    whole = "<think>\nTwo and two.\n</think>\n\nFour."
+    server.core.say(whole.removeprefix(begun))
+    messages = [*HI, {"role": "assistant", "content": begun}] if begun else HI
+    request = ChatRequest(messages=messages, continue_final_message=bool(begun))
+    async with EngineClient(server.url, KEY) as client:
+        events = [event async for event in client.chat_stream(request)]
+    assert begun + "".join(each.text for each in events if isinstance(each, TextDelta)) == whole
