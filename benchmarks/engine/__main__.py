@@ -83,8 +83,9 @@ def measure(options: Namespace) -> Iterator[Result]:
 
 def peer_for(quantization: str, options: Namespace) -> Peer | None:
     if options.peer_url:
-        key = os.environ.get("PEER_KEY", "")
-        return RunningPeer(Client(options.peer_url, options.peer_model, key))
+        client = Client(options.peer_url, key=os.environ.get("PEER_KEY", ""))
+        model = options.peer_model or client.call("/v1/models")["data"][0]["id"]
+        return RunningPeer(replace(client, model=model))
     if quantization in options.ggufs:
         return LlamaCpp(options.llama_server, options.ggufs[quantization], options.flags)
     return None

@@ -59,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     either("--llama-server", type=existing, help="the program, with llama-perplexity beside it")
     either("--peer-url", help="a running OpenAI-compatible server; its key is read from PEER_KEY")
     add = group.add_argument
-    add("--peer-model", default="default", help="the model's name at --peer-url")
+    add("--peer-model", help="the model's name at --peer-url; default: the first that it lists")
     for ours, theirs in GGUF_TYPES.items():
         add(f"--{theirs.lower()}", type=existing, metavar="GGUF", help=f"set against our {ours}")
     add("--flags", type=Path, help="keeps llama-server's best flags, so they are screened once")

@@ -17,6 +17,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 Messages = list[dict[str, str]]
 
+_TEXT_FIELDS = ("reasoning", "reasoning_content", "content")  # the first is vLLM's
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -111,7 +113,8 @@ def read_reply(sent: float, lines: list[tuple[float, bytes]]) -> Reply:
         usage = chunk.get("usage") or usage
         for choice in chunk.get("choices", []):
             ended = arrival
-            if piece := choice.get("delta", {}).get("content"):
+            delta = choice.get("delta", {})
+            if piece := next(filter(None, map(delta.get, _TEXT_FIELDS)), ""):
                 pieces.append(piece)
                 arrivals.append(arrival)
     return Reply(

@@ -36,7 +36,8 @@ def measure(bench: Bench, workloads: Sequence[str], peer: Peer | None) -> Iterat
         for name in workloads:
             works, notes = compare(bench, name, engine, peer)
             samples = {server: [work.rate for work in each] for server, each in works.items()}
-            samples["share"] = [share_of_limit(work) for work in works["hearth"]]
+            if stats["backend"].split()[0] not in ("Triton", "PyTorch"):  # the limits are a CPU's
+                samples["share"] = [share_of_limit(work) for work in works["hearth"]]
             yield bench.result("speed", name, samples, **notes)
 
 

@@ -40,7 +40,7 @@ def speed(result: Result, _: Sequence[Result]) -> Row:
     row = {
         "Workload": result.case,
         "Hearth": f"{result.median('hearth'):.1f}",
-        "Share of limit": f"{result.median('share'):.0%}",
+        "Share of limit": f"{result.median('share'):.0%}" if "share" in result.samples else "",
     }
     if "peer" in result.samples:
         row["Peer"] = f"{result.median('peer'):.1f}"

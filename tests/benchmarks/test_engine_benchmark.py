@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from benchmarks.engine import BenchmarkError, arguments, publish, results, tables, workloads
 from benchmarks.engine.bench import Bench
-from benchmarks.engine.client import Client
+from benchmarks.engine.client import Client, read_reply
 from benchmarks.engine.peers import LlamaCpp
 from tests.support.engines import SMALL_MODEL
 from tests.support.scripted_engine import Break, Fail, Refusal, Reply, ScriptedEngine
@@ -40,6 +40,15 @@ def test_cached_tokens_do_not_count_as_read(bench, server):
     work = workloads.prefill(Client(server.url), bench.prompts())
     messages = server.requests[0]["messages"]
     assert work.tokens == Client(server.url).call("/tokenize", {"messages": messages})["count"] - 5
+
+
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
+def test_a_stream_in_vllms_shape_is_timed_from_its_first_reasoning(field):
+    deltas = [{"role": "assistant", "content": ""}, {field: "Hm"}, {"content": "Yes", field: None}]
+    usage = {"prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": None}
+    chunks = [*({"choices": [{"delta": each}]} for each in deltas), {"choices": [], "usage": usage}]
+    reply = read_reply(0, list(enumerate(map(json.dumps, chunks))))
+    assert (reply.arrivals, reply.tokens, reply.tokens_read) == ([1, 2], 2, 9)
 
 
 def test_prose_has_the_length_asked_for(bench):
