@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 PREFIX = "HEARTH_"
 MIN_CONTEXT = 256
-_READ_ELSEWHERE = {"HEARTH_CACHE", "HEARTH_KERNELS"}  # by the engine
+_READ_ELSEWHERE = {"HEARTH_CACHE", "HEARTH_GPU_RESERVE_MB", "HEARTH_KERNELS"}  # by the engine
 
 
 class ConfigError(Exception):

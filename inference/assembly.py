@@ -1,15 +1,19 @@
 """Builds an engine's parts from its options."""
 
 import logging
+import math
+from dataclasses import replace
 
-from hearth_kernels.backends import choose_backend
+from hearth_kernels.backends import CPU, choose_backend
 from hearth_kernels.ops import BLOCK_TOKENS, Backend
 from inference import hardware
 from inference.cache import spill
 from inference.cache.pool import BlockPool
-from inference.loaded import LoadedModel, default_kv_tokens
+from inference.loaded import LoadedModel
 from inference.models.checkpoint import Checkpoint
+from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
+from inference.models.fit import DRAFT_SHARE, FEWEST_TOKENS, Room
 from inference.options import EngineOptions, ModelError
 from inference.scheduler import Budget, Scheduler
 from inference.speculation.draft import Drafter
@@ -20,6 +24,7 @@ from inference.vision.worker import ImageWorker
 
 logger = logging.getLogger(__name__)
 
+_TOKENS_BEFORE_DRAFT = 8192  # a longer context is worth more than a draft model
 _SPILL_BYTES_PER_SECOND = 1e9  # a cautious figure for saving one block and restoring another
 
 
@@ -27,15 +32,15 @@ class Assembly:
     def __init__(self, options: EngineOptions, budget: Budget | None = None) -> None:
         model = Decoder(options.model)
         threads = options.threads or hardware.usable_cores()
-        try:
-            backend = choose_backend(
-                options.quantization, threads, options.cache_dir, options.kernels
-            )
-        except ValueError as error:
-            raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
+        backend = backend_for(options, model.config)
         self.images = _image_worker(options, model, backend, threads)
-        kv_tokens = options.kv_tokens or default_kv_tokens(model, backend)
-        drafter = _drafter(options, model, backend, kv_tokens)
+        room = Room.of(backend)
+        draft = _draft_model(options, model, room)
+        kv_tokens = options.kv_tokens or room.kv_tokens(
+            model.config, draft.config if draft else None, options.gpu_reserve_bytes
+        )
+        draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if room.on_card else kv_tokens
+        drafter = Drafter(LoadedModel(draft, backend, draft_tokens)) if draft else None
         target = LoadedModel(model, backend, kv_tokens)
 
         self.vocab_size = model.config.vocab_size
@@ -54,6 +59,23 @@ class Assembly:
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
 
 
+def backend_for(options: EngineOptions, config: ModelConfig) -> Backend:
+    """Raises ModelError if the model does not fit it. No weights are needed."""
+    threads = options.threads or hardware.usable_cores()
+    try:
+        backend = choose_backend(options.quantization, threads, options.cache_dir, options.kernels)
+    except ValueError as error:
+        raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
+    room = Room.of(backend)
+    # The host's KV pool takes memory only as it fills.
+    tokens = (options.kv_tokens if room.on_card else None) or FEWEST_TOKENS
+    if room.on_card and options.cpu_if_gpu_is_full and not room.holds(config, tokens):
+        logger.warning("FALLBACK: the GPU has no room for this model, so it runs on the CPU.")
+        return backend_for(replace(options, kernels=CPU), config)
+    room.require(config, tokens)
+    return backend
+
+
 def _image_worker(
     options: EngineOptions, model: Decoder, backend: Backend, threads: int
 ) -> ImageWorker | None:
@@ -68,9 +90,7 @@ def _image_worker(
     return ImageWorker(Encoder(config, Checkpoint(options.model), model.config.hidden_size, device))
 
 
-def _drafter(
-    options: EngineOptions, target: Decoder, backend: Backend, kv_tokens: int
-) -> Drafter | None:
+def _draft_model(options: EngineOptions, target: Decoder, room: Room) -> Decoder | None:
     if options.speculation == "draft" and options.draft_model is None:
         raise ModelError("--speculation draft needs a --draft-model.")
     if options.speculation not in ("draft", "auto") or options.draft_model is None:
@@ -81,7 +101,13 @@ def _drafter(
             f"The draft model has {draft.config.vocab_size} tokens and the model has "
             f"{target.config.vocab_size}. They must share a vocabulary."
         )
-    return Drafter(LoadedModel(draft, backend, kv_tokens))
+    tokens = options.kv_tokens or _TOKENS_BEFORE_DRAFT
+    if room.on_card and not room.holds(target.config, tokens, draft.config):
+        if options.speculation == "draft":
+            raise ModelError(f"The GPU has no room for the draft model and {tokens:,} tokens.")
+        logger.warning("The GPU has no room for the draft model. Speculating with n-grams only.")
+        return None
+    return draft
 
 
 def _spill_store(

@@ -1,14 +1,16 @@
 """Turns a sequence's logits into its tokens, and tells its listener."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from hearth_kernels.ops import Logits
-from inference.request import Event, FinishReason, Logprob, Output, Progress
-from inference.sampling import Sampler, score
+from hearth_kernels.ops import Draw, Logits
+from inference.request import Event, FinishReason, GrammarError, Logprob, Output, Progress
+from inference.sampling import DeviceRow, Row, Sampler, plan_score, score
 from inference.sequence import Sequence, Work
 
 Listener = Callable[[Event], None]
+Rows = Logits | list[DeviceRow]
 
 
 class Completion:
@@ -41,13 +43,32 @@ class Completion:
             self._progress = progress
             self._listener(progress)
 
-    def advance(self, work: Work, logits: Logits) -> None:
+    def plan(self, work: Work, first: int) -> Iterator[Draw]:
+        """What `advance` will want of its rows, from row `first` on, if every guess is right.
+
+        Where a grammar will be after a guess is not known yet, so those rows are left out.
+        """
+        tokens, constraint = self.sequence.tokens, self._request.constraint
+        alternatives, last = self._request.sampling.logprobs or 0, first + work.outputs - 1
+        for row, token in enumerate(self._prompt_to_score(work), first):
+            yield plan_score(row, token, alternatives)
+        if work.end < len(tokens) or not self._request.max_tokens:
+            return
+        if self._forced:
+            yield plan_score(last, self._forced[0], alternatives)
+        elif constraint:
+            with suppress(GrammarError):  # `advance` meets it again
+                if (allowed := constraint.allowed()).any():
+                    yield self.sampler.plan(last, len(tokens), allowed)
+        else:
+            for ahead in range(len(work.draft) + 1):
+                yield self.sampler.plan(last + ahead, len(tokens) + ahead, after=work.draft[:ahead])
+
+    def advance(self, work: Work, logits: Rows) -> None:
         """Use the logits of one step: a row for each of the work's outputs and guesses."""
         tokens = self.sequence.tokens
         self.accepted_drafts = 0
-        if self._request.prompt_logprobs and not self._started:
-            following = tokens[work.end - work.outputs + 1 : work.end + 1]
-            self._prompt_logprobs += map(self._score, logits, following)
+        self._prompt_logprobs += map(self._score, logits, self._prompt_to_score(work))
         if work.end < len(tokens):
             return
         if self._request.max_tokens == 0:
@@ -62,7 +83,12 @@ class Completion:
             Output(self._index, (), 0, "error", error=message, grammar_failed=grammar_failed)
         )
 
-    def _generate(self, work: Work, logits: Logits) -> None:
+    def _prompt_to_score(self, work: Work) -> list[int]:
+        if not self._request.prompt_logprobs or self._started:
+            return []
+        return self.sequence.tokens[work.end - work.outputs + 1 : work.end + 1]
+
+    def _generate(self, work: Work, logits: Rows) -> None:
         """Sample at each position in turn, for as long as the draft guessed what was sampled."""
         tokens = self.sequence.tokens
         for row, guess in zip(logits, [*work.draft, None], strict=True):
@@ -73,10 +99,12 @@ class Completion:
                 break
         self.sequence.table.advance(min(work.end + self.accepted_drafts, len(tokens) - 1))
 
-    def _next_token(self, logits: Logits) -> int:
+    def _next_token(self, logits: Row) -> int:
         constraint, was_forced = self._request.constraint, bool(self._forced)
         if was_forced:
             token = self._forced.popleft()
+        elif isinstance(logits, DeviceRow) and logits.drawn:
+            token = logits.drawn.token
         else:
             allowed = constraint.allowed() if constraint else None
             token = self.sampler.draw(logits, len(self.sequence.tokens), allowed)
@@ -103,7 +131,7 @@ class Completion:
         elif self.sequence.generated >= self._request.max_tokens:
             self.finish_reason = "length"
 
-    def _score(self, logits: Logits, token: int) -> Logprob:
+    def _score(self, logits: Row, token: int) -> Logprob:
         return score(logits, token, self._request.sampling.logprobs or 0)
 
     def _send(self) -> None:

@@ -23,6 +23,10 @@ def usable_memory() -> int:
     return min([int(psutil.virtual_memory().available), *_limit("memory.max")])
 
 
+def total_memory() -> int:
+    return min([int(psutil.virtual_memory().total), *_limit("memory.max")])
+
+
 def _limit(name: str) -> list[int]:
     """A control group's setting; empty where there is no limit."""
     path = _CGROUP / name

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -31,10 +32,15 @@ _OPTIONAL = (
 )
 
 
-def model_folder(name: str, on_progress: Callable[[float], None] = lambda _: None) -> Path:
+def model_folder(
+    name: str,
+    on_progress: Callable[[float], None] = lambda _: None,
+    vet: Callable[[Path], object] = lambda _: None,
+) -> Path:
     """The folder itself, or a hub model's folder in the cache, downloaded if it is not all there.
 
     A cached model is used without a word to the network. `on_progress` gets the share downloaded.
+    `vet` gets the folder before any weights are downloaded into it, and may raise ModelError.
     """
     folder = Path(name).expanduser()
     if folder.is_dir():
@@ -47,7 +53,7 @@ def model_folder(name: str, on_progress: Callable[[float], None] = lambda _: Non
         config = hub.try_to_load_from_cache(name, "config.json")
         if isinstance(config, str) and not _missing_file(Path(config).parent):
             return Path(config).parent
-        return _download(name, on_progress)
+        return _download(name, on_progress, vet)
     except ModelError:
         raise
     except errors.GatedRepoError as error:
@@ -74,7 +80,9 @@ def _missing_file(folder: Path) -> str | None:
     return next((name for name in (*_REQUIRED, *weights) if not (folder / name).exists()), None)
 
 
-def _download(name: str, on_progress: Callable[[float], None]) -> Path:
+def _download(
+    name: str, on_progress: Callable[[float], None], vet: Callable[[Path], object]
+) -> Path:
     listing = hub.HfApi().list_repo_tree(name)
     sizes = {entry.path: entry.size for entry in listing if isinstance(entry, hub.RepoFile)}
     weights = sorted(filter(_WEIGHTS.fullmatch, sizes))
@@ -82,6 +90,15 @@ def _download(name: str, on_progress: Callable[[float], None]) -> Path:
         raise ModelError(f"{name} cannot be served: it has no {missing[0]}.")
     if not weights:
         raise ModelError(f"{name} cannot be served: it has no weights in safetensors format.")
+
+    folder = Path(hub.hf_hub_download(name, "config.json")).parent
+    vet(folder)
+    needed = sum(sizes[file] for file in weights if not (folder / file).exists())
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise ModelError(
+            f"{name} needs {needed / 1e9:.1f} GB of disk, and {free / 1e9:.1f} GB are free. "
+            "Make room, or set HF_HOME to a folder on another disk."
+        )
 
     # Weights go last: once they are there, so are the optional files.
     files = [file for file in (*_REQUIRED, *_OPTIONAL) if file in sizes] + weights

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from hearth_kernels.ops import BLOCK_TOKENS, Backend, Logits, Span
-from inference import hardware
+from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Logits, Span
 from inference.cache.table import blocks_for
 from inference.models.decoder import Decoder
 from inference.options import ModelError
@@ -12,24 +11,6 @@ from inference.pace import Pace
 
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
 _COMPUTE_BOUND_ROWS = 16  # a smaller step waits for memory, and says little about a larger one
-_KV_SHARE_OF_HOST = 0.3
-_KV_SHARE_OF_DEVICE = 0.8
-_HOST_KV_TOKENS = 65536
-
-
-def default_kv_tokens(model: Decoder, backend: Backend) -> int:
-    """A share of the memory that the weights leave."""
-    device = backend.device_memory()
-    free = hardware.usable_memory() if device is None else device
-    weights = (model.config.layer_weights() + model.head_weights) * backend.weight_bits / 8
-    share = _KV_SHARE_OF_HOST if device is None else _KV_SHARE_OF_DEVICE
-    tokens = int((free - weights) * share / (model.geometry.kv_per_token * backend.kv_bits / 8))
-    if tokens < 512:
-        raise ModelError(
-            f"The model needs {weights / 1e9:.1f} GB for its weights and more to work in, and "
-            f"{free / 1e9:.1f} GB are free. Choose a smaller model, or --quantization int4."
-        )
-    return min(tokens, _HOST_KV_TOKENS) if device is None else tokens
 
 
 class LoadedModel:
@@ -38,6 +19,11 @@ class LoadedModel:
         self.blocks = blocks_for(kv_tokens)
         try:
             self.runner = backend.load(model, self.blocks)
+        except MemoryError as error:
+            raise ModelError(
+                f"Cannot load the model: {error}. Free some, or give a smaller --kv-tokens than "
+                f"{kv_tokens}, or a larger HEARTH_GPU_RESERVE_MB."
+            ) from error
         except OSError as error:
             raise ModelError(
                 f"Cannot load the model: {error}. It needs memory for {kv_tokens} KV tokens, and a "
@@ -48,7 +34,7 @@ class LoadedModel:
         self.head_share = model.head_weights / model.layer_weights
         self.pace = Pace(parity=model.layer_weights / attention, seconds_per_unit=self._warm_up())
 
-    def run(self, spans: Sequence[Span]) -> Logits:
+    def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
         started = time.perf_counter()
         logits = self.runner.run(spans)
         if sum(len(span.tokens) for span in spans) - len(logits) >= _COMPUTE_BOUND_ROWS - 1:

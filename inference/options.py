@@ -24,7 +24,7 @@ def default_cache_dir() -> Path:
 class EngineOptions:
     model: Path  # a folder with config.json and safetensors
     threads: int | None = None  # None: the usable cores
-    quantization: Quantization | None = None  # None: int8 on a CPU
+    quantization: Quantization | None = None  # None: int8 on a CPU, as stored on a GPU
     context: int | None = None  # caps the model's own
     kv_tokens: int | None = None  # None: sized from free memory
     speculation: Speculation = "auto"
@@ -33,5 +33,7 @@ class EngineOptions:
     max_queued: int = 256
     spill_bytes: int = 2 << 30  # 0 turns the spill store off
     cache_dir: Path = field(default_factory=default_cache_dir)
-    # An instruction set's name, or "reference". None takes the fastest.
+    gpu_reserve_bytes: int | None = None  # left free for other models. None: a share of the card
+    cpu_if_gpu_is_full: bool = False
+    # An instruction set's name, or another of hearth_kernels.backends. None takes the fastest.
     kernels: str | None = field(default_factory=lambda: os.environ.get("HEARTH_KERNELS") or None)

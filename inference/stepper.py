@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hearth_kernels.ops import BLOCK_TOKENS, Backend
+import numpy as np
+
+from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Draw
 from inference.cache.pool import BlockPool
 from inference.completion import Completion, Listener
 from inference.loaded import LoadedModel
 from inference.request import GrammarError, Request
-from inference.sampling import Sampler
+from inference.sampling import DeviceRow, Sampler
 from inference.scheduler import Scheduler
 from inference.sequence import Sequence, Work
 from inference.speculation.speculator import Speculator
@@ -119,7 +121,8 @@ class Stepper:
                 self._scheduler.add_draft(work, draft)
 
         spans = [work.span() for work in step]
-        logits = self._target.run(spans)
+        result = self._target.run(spans)
+        logits = result if isinstance(result, np.ndarray) else self._draw_ahead(result, step)
         self._steps += 1
         row = 0
         for work, span, completion in zip(step, spans, completions, strict=True):
@@ -131,6 +134,16 @@ class Stepper:
             self._accepted += completion.accepted_drafts
         if decoding:
             self._speculator.observe(step, time.perf_counter() - started)
+
+    def _draw_ahead(self, logits: DeviceLogits, step: list[Work]) -> list[DeviceRow]:
+        """All requests' tokens in one go, so that the host waits for the GPU only once."""
+        rows, draws, first = [DeviceRow(logits, row) for row in range(len(logits))], list[Draw](), 0
+        for work in step:
+            draws += self._completions[work.sequence].plan(work, first)
+            first += work.outputs + len(work.draft)
+        for draw, drawn in zip(draws, logits.draw(draws), strict=True):
+            rows[draw.row].drawn = drawn
+        return rows
 
     def _report_waiting(self, step: list[Work]) -> None:
         read = {work.sequence: work.start for work in step}

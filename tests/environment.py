@@ -25,5 +25,10 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 # A shell's background job ignores Ctrl-C, and so would the servers that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Engines run on the CPU, where replies are exact, and Triton's kernels in its interpreter. Both
+# are read on import. The tests that compile kernels or need a card start processes without them.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+os.environ["TRITON_INTERPRET"] = "1"
+os.environ["TRITON_CACHE_DIR"] = str(Path(os.environ["HEARTH_CACHE"], "triton"))
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"

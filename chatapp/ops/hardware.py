@@ -13,6 +13,7 @@ import psutil
 SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MEDIUM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 GPU_SMALL = "Qwen/Qwen3-4B-Instruct-2507"
+GPU_SMALL_FP8 = f"{GPU_SMALL}-FP8"
 
 _GIB = 1 << 30
 _CGROUP = Path("/sys/fs/cgroup")
@@ -35,7 +36,8 @@ def default_model(hardware: Hardware) -> ModelChoice:
     # Machines sold with 8 GB, and cards with 12, report somewhat less.
     for_cpu = MEDIUM if hardware.cores >= 4 and hardware.memory >= 7 * _GIB else SMALL
     if hardware.gpu_memory >= 11 * _GIB:
-        return ModelChoice(GPU_SMALL, fallback=for_cpu)
+        roomy = hardware.gpu_memory >= 14 * _GIB  # or the draft model would not fit beside it
+        return ModelChoice(GPU_SMALL if roomy else GPU_SMALL_FP8, fallback=for_cpu)
     if hardware.gpu_memory >= 5 * _GIB:
         return ModelChoice(MEDIUM, fallback=SMALL)
     return ModelChoice(for_cpu)

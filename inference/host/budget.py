@@ -27,12 +27,7 @@ class Budget:
     async def reserving(self, guest: "Guest", size: int) -> AsyncIterator[None]:
         """Waits for as long as models that are in use hold the memory."""
         while self.in_use + size > self.memory_bytes:
-            if size > self.memory_bytes:
-                raise ModelError(
-                    f"It needs about {size / 1e9:.2f} GB, and the budget is "
-                    f"{self.memory_bytes / 1e9:.2f} GB. Raise the budget, or choose fewer bits or "
-                    "a shorter context."
-                )
+            self.check(size)
             self.make_room(size)
             await asyncio.sleep(_POLL_SECONDS)
         self._held[guest] = size
@@ -40,6 +35,14 @@ class Budget:
             yield
         finally:
             del self._held[guest]
+
+    def check(self, size: int) -> None:
+        if size > self.memory_bytes:
+            raise ModelError(
+                f"It needs about {size / 1e9:.2f} GB, and the budget is "
+                f"{self.memory_bytes / 1e9:.2f} GB. Raise the budget, or choose fewer bits or "
+                "a shorter context."
+            )
 
     def make_room(self, size: int) -> None:
         """Unload idle models, the longest unused first, but none if all would not be enough."""

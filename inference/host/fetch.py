@@ -7,16 +7,25 @@ import json
 import os
 import sys
 import threading
+from pathlib import Path
 
 from huggingface_hub import errors
 
+from inference.host.budget import Budget
+from inference.host.footprint import memory_needed
 from inference.hub import model_folder
+from inference.models.config import ModelConfig
 from inference.options import ModelError
 
 
-def main(source: str) -> None:
+def main(source: str, budget: str, context: str, quantization: str | None = None) -> None:
+    def check_fit(folder: Path) -> None:
+        config = ModelConfig.read(folder)
+        size = memory_needed(config, quantization, min(config.context_length, int(context)))
+        Budget(int(budget), idle_seconds=0).check(size)
+
     try:
-        folder = model_folder(source, lambda share: _say(downloaded=share))
+        folder = model_folder(source, lambda share: _say(downloaded=share), check_fit)
     except ModelError as error:
         _say(error=_for_an_admin(source, error))
     else:
@@ -44,4 +53,4 @@ def _exit_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -11,11 +11,9 @@ _WEIGHT_BITS = {"none": 32.0, "int8": 8.5, "int4": 5.0}  # with scales and what 
 
 def memory_needed(config: ModelConfig, quantization: str | None, kv_tokens: int) -> int:
     """With its KV cache full."""
-    width, layers = config.hidden_size, config.num_hidden_layers
     tables = config.vocab_size * (1 if config.tie_word_embeddings else 2)
-    weights = config.layer_weights() + width * tables
-    kv_values = kv_tokens * layers * 2 * config.kv_heads * config.head_size
-    kv_bytes = kv_values * (4 if quantization == "none" else 2)
+    weights = config.layer_weights() + config.hidden_size * tables
+    kv_bytes = kv_tokens * config.kv_per_token * (4 if quantization == "none" else 2)
     return _PROCESS_BYTES + round(weights * _WEIGHT_BITS[quantization or "int8"] / 8) + kv_bytes
 
 

@@ -98,7 +98,8 @@ class Guest:
             self._failed_at = time.monotonic()
 
     async def _fetch(self) -> Path:
-        command = ["inference.host.fetch", self.model.source]
+        command = ["inference.host.fetch", self.model.source, str(self._budget.memory_bytes)]
+        command += [str(self.model.context or DEFAULT_CONTEXT), self.model.quantization or "int8"]
         variables = {"HF_TOKEN": self.model.token} if self.model.token else {}
         async with processes.running(command, variables, with_errors=False) as output:
             async for line in output:
@@ -115,6 +116,7 @@ class Guest:
         """Returns when the model has been idle for long, or its process has died."""
         command = ["inference.server", f"--model={folder}", "--port=0", "--exit-with-stdin"]
         command += [f"--context={context}", f"--kv-tokens={context}", *self._flags]
+        command += ["--cpu-if-gpu-is-full"]
         command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
         variables = {"HEARTH_ENGINE_KEY": self.key}
         async with processes.running(command, variables, with_errors=True) as output:

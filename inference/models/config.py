@@ -48,6 +48,11 @@ class QuantizationConfig(BaseModel):
     awq_version: Literal["gemm"] = "gemm"
     checkpoint_format: Literal["gptq", "gptq_v2"] = "gptq"
 
+    @property
+    def stored_bits(self) -> float:
+        """For each weight, with its share of a scale and a zero."""
+        return self.bits + 32 / (self.group_size if self.group_size > 0 else 128)
+
     @model_validator(mode="before")
     @classmethod
     def _in_one_dialect(cls, config: Any) -> Any:
@@ -160,6 +165,10 @@ class ModelConfig(BaseModel):
         """YaRN is often added to a config without raising its limit."""
         stretched = self._trained_context * self._rope.factor * (self._rope.rope_type == "yarn")
         return max(self.max_position_embeddings, int(stretched))
+
+    @property
+    def kv_per_token(self) -> int:
+        return self.num_hidden_layers * 2 * self.kv_heads * self.head_size
 
     @property
     def expert_size(self) -> int:

@@ -53,7 +53,11 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
     add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
     add("--port", type=_number(0, 65535), default=8001, help="default: %(default)s")
     add_count("--threads", type=_number(1, 1024), help="default: the usable cores")
-    add("--quantization", choices=["none", "int8", "int4"], help="default: int8 on a CPU")
+    add(
+        "--quantization",
+        choices=["none", "int8", "int4"],
+        help="default: int8 on a CPU, as stored on a GPU",
+    )
     add_count(
         "--context",
         default=os.environ.get("HEARTH_CONTEXT") or None,
@@ -76,10 +80,18 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
         default=EngineOptions.spill_bytes >> 20,
         help="room for evicted KV blocks; 0 for none (default: %(default)s)",
     )
+    add(
+        "--gpu-reserve-mb",
+        type=_number(0),
+        metavar="N",
+        default=os.environ.get("HEARTH_GPU_RESERVE_MB") or None,
+        help="left free for other models (default: HEARTH_GPU_RESERVE_MB, or 12%% up to 3 GB)",
+    )
     add_count("--tensor-parallel", default=1, help="only 1 is supported")
     add_count("--pipeline-parallel", default=1, help="only 1 is supported")
-    # Internal: for the supervisor, and for the benchmark's comparison with masking alone.
+    # Internal: for the supervisor, the host, and the benchmark's comparison with masking alone.
     add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
+    add("--cpu-if-gpu-is-full", action="store_true", help=argparse.SUPPRESS)
     add("--no-fast-forward", action="store_true", help=argparse.SUPPRESS)
 
     flags = parser.parse_args(argv)
@@ -147,6 +159,8 @@ def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
         max_running=flags.max_running,
         max_queued=flags.max_queued,
         spill_bytes=flags.spill_mb << 20,
+        gpu_reserve_bytes=flags.gpu_reserve_mb and flags.gpu_reserve_mb << 20,
+        cpu_if_gpu_is_full=flags.cpu_if_gpu_is_full,
     )
 
 

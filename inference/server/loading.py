@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inference.hub import model_folder
+from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
 from inference.server.model import ServedModel
 from inference.server.prompts import PromptWriter
@@ -14,7 +15,11 @@ from inference.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
-DRAFT_MODELS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+DRAFT_MODELS = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "Qwen/Qwen3-4B-Instruct-2507": "Qwen/Qwen3-0.6B",
+    "Qwen/Qwen3-4B-Instruct-2507-FP8": "Qwen/Qwen3-0.6B",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Loader:
         return self._load(fallback)
 
     def _load(self, name: str) -> ServedModel:
-        folder = self._fetch(name)
+        folder = self._fetch(name, self._check_fit)
         options = self.with_draft(name, self.options(folder))
         self.report(f"Loading {name}.")
         tokenizer = Tokenizer(folder)
@@ -63,6 +68,13 @@ class Loader:
             raise ModelError(f"No draft model is known for {name}. Name one with --draft-model.")
         return options
 
-    def _fetch(self, name: str) -> Path:
+    def _check_fit(self, folder: Path) -> None:
+        from inference.assembly import backend_for
+
+        backend_for(self.options(folder), ModelConfig.read(folder))
+
+    def _fetch(self, name: str, vet: Callable[[Path], object] = ModelConfig.read) -> Path:
         self.report(f"Looking for {name}.")
-        return model_folder(name, lambda share: self.report(f"Downloading {name}: {share:.0%}."))
+        return model_folder(
+            name, lambda share: self.report(f"Downloading {name}: {share:.0%}."), vet
+        )

@@ -1,16 +1,18 @@
 """A small model that runs ahead of the large one, with a paged KV cache of its own."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hearth_kernels.ops import MAX_ROWS, Logits, Span
+from hearth_kernels.ops import MAX_ROWS, DeviceLogits, Logits, Span
 from inference.cache.pool import BlockPool
 from inference.cache.table import BlockTable, blocks_for
 from inference.completion import Completion
 from inference.loaded import LoadedModel
 from inference.pace import Average
+from inference.sampling import Sampler
 from inference.sequence import Sequence
 
 _CATCH_UP_SECONDS = 0.05  # per step, so that streams keep flowing
@@ -78,10 +80,8 @@ class Drafter:
             spans.append(Span(draft[-1:] or tokens[position:], position, track.table.blocks, 1))
             track.table.advance(len(tokens))
             track.guessed = list(draft)
-        guesses = []
-        for (completion, draft), logits in zip(drafts.items(), self.model.run(spans), strict=True):
-            token = completion.sampler.draw(logits, len(completion.sequence.tokens) + len(draft))
-            guesses.append(Guess(token, _probability(logits, token)))
+        places = [(each.sampler, len(each.sequence.tokens) + len(drafts[each])) for each in drafts]
+        guesses = _draw(self.model.run(spans), places)
         self.round_seconds.add(time.perf_counter() - started)
         return guesses
 
@@ -110,6 +110,19 @@ class Drafter:
         track.table.advance(computed)
         track.table.adopt(last)
         return track
+
+
+def _draw(logits: Logits | DeviceLogits, places: list[tuple[Sampler, int]]) -> list[Guess]:
+    """From each row, with its sampler and at its position."""
+    if isinstance(logits, np.ndarray):
+        rows = zip(logits, places, strict=True)
+        tokens = [(row, sampler.draw(row, position)) for row, (sampler, position) in rows]
+        return [Guess(token, _probability(row, token)) for row, token in tokens]
+    draws = [
+        sampler.plan(row, position)._replace(alternatives=0)
+        for row, (sampler, position) in enumerate(places)
+    ]
+    return [Guess(each.token, math.exp(each.logprob or 0)) for each in logits.draw(draws)]
 
 
 def _probability(logits: Logits, token: int) -> float:

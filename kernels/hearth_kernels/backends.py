@@ -1,22 +1,43 @@
 """Chooses the back end for this machine."""
 
 import logging
+import os
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hearth_kernels.ops import Backend, Quantization
+
+if TYPE_CHECKING:
+    from hearth_kernels.gpu.card import Card
 
 logger = logging.getLogger(__name__)
 
 REFERENCE = "reference"
+CPU = "cpu"  # the fastest instruction set, even where there is a GPU
+PLAIN_GPU = "pytorch"
+INTERPRETER = "triton-interpreter"
+
+
+class NoGpuError(Exception):
+    """There is a driver, but no card that can be used. The message says what to do."""
 
 
 def choose_backend(
     quantization: Quantization | None, threads: int, cache_dir: Path, kernels: str | None = None
 ) -> Backend:
-    """`kernels` forces an instruction set by its name, or the reference."""
-    if kernels is None and quantization is None and (gpu := _gpu_backend(threads)):
-        return gpu
+    """`kernels` forces an instruction set by its name, or one of the above."""
+    if kernels in (None, PLAIN_GPU, INTERPRETER):
+        if card := _interpreter() if kernels == INTERPRETER else _card():
+            import torch
+
+            from hearth_kernels.gpu.backend import GpuBackend
+
+            torch.set_num_threads(threads)
+            use_triton = kernels != PLAIN_GPU
+            return GpuBackend(card, quantization or "none", cache_dir, use_triton=use_triton)
+        if kernels:
+            raise ValueError(f"The {kernels} kernels need a GPU, and there is none.")
     if kernels != REFERENCE:
         try:
             from hearth_kernels.cpu.backend import CpuBackend
@@ -27,21 +48,47 @@ def choose_backend(
                 error,
             )
         else:
-            return CpuBackend(quantization or "int8", threads, cache_dir, kernels)
+            instructions = None if kernels == CPU else kernels
+            return CpuBackend(quantization or "int8", threads, cache_dir, instructions)
     from hearth_kernels.reference import ReferenceBackend
 
     return ReferenceBackend(threads)
 
 
-def _gpu_backend(threads: int) -> Backend | None:
+def find_card() -> "Card | None":
     # Importing PyTorch costs seconds and 200 MB, so look for the driver first.
-    if not Path("/dev/nvidiactl").exists() and not shutil.which("nvidia-smi"):
+    has_driver = Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi")
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not has_driver:
         return None
     import torch
 
-    from hearth_kernels.reference import ReferenceBackend
+    from hearth_kernels.gpu.card import CudaCard
 
-    if not torch.cuda.is_available():
-        logger.warning("There is an NVIDIA driver, but PyTorch finds no GPU. Using the CPU.")
+    if torch.version.cuda is None:
+        raise NoGpuError(
+            f"PyTorch {torch.__version__} is built without CUDA. Install a CUDA build."
+        )
+    try:
+        return CudaCard()
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise NoGpuError(
+            f"PyTorch, built for CUDA {torch.version.cuda}, cannot use it: {cause}. Update the "
+            "driver, or install the build of PyTorch that suits the driver and the card."
+        ) from error
+
+
+def _card() -> "Card | None":
+    try:
+        return find_card()
+    except NoGpuError as error:
+        logger.warning("FALLBACK: there is a GPU, but the CPU is used. %s", error)
         return None
-    return ReferenceBackend(threads, torch.device("cuda"))
+
+
+def _interpreter() -> "Card":
+    os.environ["TRITON_INTERPRET"] = "1"  # which Triton reads as it is imported
+    from hearth_kernels.gpu.card import Card
+
+    return Card()

@@ -81,10 +81,6 @@ class Geometry:
     def head_size(self) -> int:
         return 2 * len(self.frequencies)
 
-    @property
-    def kv_per_token(self) -> int:
-        return self.layers * 2 * self.kv_heads * self.head_size
-
 
 class Ops(Protocol[Rows]):
     def embed(self, table: Weight) -> Rows:
@@ -165,13 +161,49 @@ class Filters:
     min_p: float = 0.0
 
 
+class Draw(NamedTuple):
+    """How to get a token from one row of logits. Adjustments are made in this order."""
+
+    row: int
+    filters: Filters
+    key: int
+    repeated: tuple[NDArray[np.intp], float] | None = None  # tokens, and their penalty
+    offsets: tuple[NDArray[np.intp], Logits] | None = None  # tokens, and what is added to each
+    allowed: NDArray[np.int32] | None = None  # a bit for each token
+    token: int | None = None  # if it is known, and only its score is wanted
+    alternatives: int | None = None  # None for no scores at all
+
+
+class Drawn(NamedTuple):
+    """Logprobs are those of the row as the model gave it."""
+
+    token: int
+    logprob: float | None = None
+    alternatives: tuple[tuple[int, float], ...] = ()
+
+
+class DeviceLogits(Protocol):
+    """Logits that stay on an accelerator."""
+
+    def __len__(self) -> int: ...
+
+    def __array__(self) -> Logits: ...
+
+    def draw(self, draws: Sequence[Draw]) -> list[Drawn]:
+        """Waits for the device once, however many there are."""
+
+
+class DeviceLostError(BaseException):
+    """Only a new process can use the accelerator again, so this must not be caught and survived."""
+
+
 class Runner(Protocol):
     """A loaded network and its KV cache."""
 
     weight_bytes: int
     block_bytes: int
 
-    def run(self, spans: Sequence[Span]) -> Logits:
+    def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
         """[outputs of all spans, vocabulary]. The next call may overwrite the result."""
 
     def read_block(self, block: int) -> memoryview: ...

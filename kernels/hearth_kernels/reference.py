@@ -24,6 +24,7 @@ from hearth_kernels.ops import (
 from hearth_kernels.weights import Weight
 
 CPU = torch.device("cpu")
+COLDEST = 1e-5  # any lower temperature is taken for zero
 
 
 def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
@@ -37,16 +38,21 @@ def rope(x: Tensor, angles: Tensor) -> Tensor:
     return torch.cat([a * cos - b * sin, b * cos + a * sin], dim=-1)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, attention: Attention) -> Tensor:
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, window: int | None, score_factor: float
+) -> Tensor:
     """All are [tokens, heads, head size]. The queries are those of the last keys."""
     visible = torch.ones(len(queries), len(keys), dtype=torch.bool, device=queries.device)
     visible = visible.tril(len(keys) - len(queries))
-    if attention.window:
-        visible = visible.triu(len(keys) - len(queries) - attention.window + 1)
-    scale = attention.score_factor * queries.shape[-1] ** -0.5
-    q, k, v = (x.transpose(0, 1)[None] for x in (queries, keys, values))
-    mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible, scale=scale, enable_gqa=True)
-    return mixed[0].transpose(0, 1).flatten(1)
+    if window:
+        visible = visible.triu(len(keys) - len(queries) - window + 1)
+    scale = score_factor * queries.shape[-1] ** -0.5
+    # The heads that share a key become rows of one, which spares a copy of the keys for each.
+    grouped = queries.reshape(len(queries), keys.shape[1], -1, keys.shape[2]).transpose(0, 1)
+    visible = visible[:, None].expand(-1, grouped.shape[2], -1).flatten(0, 1)
+    q, k, v = grouped.flatten(1, 2)[None], keys.transpose(0, 1)[None], values.transpose(0, 1)[None]
+    mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=visible, scale=scale)
+    return mixed.reshape(grouped.shape).transpose(0, 1).flatten(1)
 
 
 def swiglu(gate_and_up: Tensor) -> Tensor:
@@ -113,7 +119,7 @@ class ReferenceOps:
         for span, queries in zip(self.spans, q.split(lengths), strict=True):
             blocks, end = self._indices(span.blocks), span.position + len(queries)
             k, v = (pages[blocks].flatten(0, 1)[:end] for pages in (keys, values))
-            mixed.append(attend(queries, k, v, attention))
+            mixed.append(attend(queries, k, v, attention.window, attention.score_factor))
         return torch.cat(mixed)
 
     def experts(
@@ -160,27 +166,10 @@ def empty_cache(shape: Geometry, blocks: int, dtype: torch.dtype, device: torch.
     return torch.empty(size, dtype=dtype, device=device)
 
 
-class ReferenceRunner:
-    def __init__(
-        self, network: Network, blocks: int, dtype: torch.dtype, device: torch.device
-    ) -> None:
-        self._network = network
-        self._cache = empty_cache(network.geometry, blocks, dtype, device)
-        self.block_bytes = self._cache[0].nbytes
-        self.weight_bytes = 0
+class BlockCopies:
+    """For a runner whose cache is a tensor of blocks."""
 
-        @cache
-        def fetch(weight: Weight) -> Tensor:
-            tensor = weight.read().to(device, dtype)
-            self.weight_bytes += tensor.nbytes
-            return tensor
-
-        self._fetch = fetch
-        self.run([Span([0], 0, [0], 1)])  # fetches every weight
-
-    def run(self, spans: Sequence[Span]) -> Logits:
-        ops = ReferenceOps(self._network.geometry, spans, self._cache, self._fetch)
-        return self._network.forward(ops).float().cpu().numpy()
+    _cache: Tensor
 
     def read_block(self, block: int) -> memoryview:
         return self._cache[block].cpu().flatten().view(torch.uint8).numpy().data
@@ -190,6 +179,27 @@ class ReferenceRunner:
         self._cache[block].view(-1).copy_(stored)
 
 
+class ReferenceRunner(BlockCopies):
+    def __init__(self, network: Network, blocks: int) -> None:
+        self._network = network
+        self._cache = empty_cache(network.geometry, blocks, torch.float32, CPU)
+        self.block_bytes = self._cache[0].nbytes
+        self.weight_bytes = 0
+
+        @cache
+        def fetch(weight: Weight) -> Tensor:
+            tensor = weight.read().float()
+            self.weight_bytes += tensor.nbytes
+            return tensor
+
+        self._fetch = fetch
+        self.run([Span([0], 0, [0], 1)])  # fetches every weight
+
+    def run(self, spans: Sequence[Span]) -> Logits:
+        ops = ReferenceOps(self._network.geometry, spans, self._cache, self._fetch)
+        return self._network.forward(ops).numpy()
+
+
 def _scramble(x: Tensor) -> Tensor:
     """MurmurHash3's finalizer, on 32-bit numbers held in 64."""
     x = (x ^ (x >> 16)) * 0x85EBCA6B & 0xFFFFFFFF
@@ -197,9 +207,16 @@ def _scramble(x: Tensor) -> Tensor:
     return x ^ (x >> 16)
 
 
+def waits(size: int, low: Tensor, high: Tensor) -> Tensor:
+    """An exponentially distributed number for each token, from the two halves of a key."""
+    tokens = torch.arange(size, device=low.device)
+    noise = _scramble(_scramble(tokens ^ low) + high & 0xFFFFFFFF)
+    return -(-((noise >> 1).double() + 0.5) / 2**31).log1p()
+
+
 def sample(logits: Tensor, filters: Filters, key: int) -> int:
     """Each token arrives after a keyed exponential time over its weight, and the first wins."""
-    if filters.temperature < 1e-5:
+    if filters.temperature < COLDEST:
         return int(logits.argmax())
     weights = ((logits - logits.max()).double() / filters.temperature).exp()
     ranked = weights.sort(descending=True).values
@@ -209,31 +226,25 @@ def sample(logits: Tensor, filters: Filters, key: int) -> int:
         heavier = ranked.cumsum(0) - ranked
         ranked = ranked[: max(1, int((heavier < filters.top_p * ranked.sum()).sum()))]
     weights[weights < max(float(ranked[-1]), filters.min_p)] = 0
-
-    tokens = torch.arange(len(logits))
-    noise = _scramble(_scramble(tokens ^ (key & 0xFFFFFFFF)) + (key >> 32) & 0xFFFFFFFF)
-    uniform = ((noise >> 1) + 0.5).double() / 2**31
-    return int((weights / -(-uniform).log1p()).argmax())
+    halves = torch.tensor([key & 0xFFFFFFFF, key >> 32])
+    return int((weights / waits(len(logits), *halves)).argmax())
 
 
 class ReferenceBackend:
-    """Weights are not quantized here: float32 on a CPU, 16 bits on a GPU."""
+    """On the host, in float32."""
 
-    def __init__(self, threads: int, device: torch.device = CPU) -> None:
+    name = "PyTorch reference on cpu, float32"
+    weight_bits = 32.0
+    kv_bits = 32
+
+    def __init__(self, threads: int) -> None:
         torch.set_num_threads(threads)
-        self._device, self._dtype = device, torch.float32
-        if device.type == "cuda":
-            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-            self._dtype = torch.bfloat16 if has_bfloat16 else torch.float16
-        self.name = f"PyTorch reference on {device}, {str(self._dtype).removeprefix('torch.')}"
-        self.kv_bits = self._dtype.itemsize * 8
-        self.weight_bits = float(self.kv_bits)
 
-    def device_memory(self) -> int | None:
-        return torch.cuda.mem_get_info(self._device)[0] if self._device.type == "cuda" else None
+    def device_memory(self) -> None:
+        return None
 
     def load(self, network: Network, blocks: int) -> ReferenceRunner:
-        return ReferenceRunner(network, blocks, self._dtype, self._device)
+        return ReferenceRunner(network, blocks)
 
     def sample(self, logits: Logits, filters: Filters, key: int) -> int:
         return sample(torch.from_numpy(logits), filters, key)

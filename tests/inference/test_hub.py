@@ -29,6 +29,19 @@ import sys
 from inference.hub import model_folder
 print(model_folder(sys.argv[1], lambda share: print(f"{share:.0%}")))
 """
+SERVE = """
+import sys
+from inference.server.command import main
+sys.exit(main(["--model", sys.argv[1], "--port", "0"]))
+"""
+HUGE = {
+    "model_type": "llama",
+    "vocab_size": 128256,
+    "hidden_size": 65536,
+    "intermediate_size": 262144,
+    "num_hidden_layers": 500,
+    "num_attention_heads": 512,
+}
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -66,10 +79,10 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(tmp_path):
-    def fetch(name):
+    def fetch(name, program=FETCH):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         environment |= {"HF_HOME": str(tmp_path), "HF_ENDPOINT": url, "no_proxy": "127.0.0.1"}
-        command = [sys.executable, "-c", FETCH, name]
+        command = [sys.executable, "-c", program, name]
         return subprocess.run(
             command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False
         )
@@ -105,6 +118,20 @@ def test_a_model_is_downloaded_once_even_if_the_first_try_breaks_off(hub):
 )
 def test_the_hubs_refusals_are_explained(hub, name, cause):
     assert cause in hub.fetch(name).stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [(HUGE | {"model_type": "mamba"}, "'qwen3_moe'"), (HUGE, "in int4 would fit")],
+)
+def test_a_model_that_cannot_run_is_refused_before_its_weights_come(
+    hub, monkeypatch, config, cause
+):
+    monkeypatch.setitem(FILES, "config.json", json.dumps(config).encode())
+    refusal = hub.fetch("team/model", SERVE)
+    assert refusal.returncode == 2
+    assert cause in refusal.stderr
+    assert not [path for path in hub.paths if path.endswith(".safetensors")]
 
 
 def test_a_folder_must_hold_a_whole_model(tmp_path):

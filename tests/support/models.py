@@ -1,5 +1,6 @@
 """Small random checkpoints, written by transformers, and ways to run them."""
 
+import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
@@ -72,4 +73,4 @@ def load(folder, cache_dir, quantization="none", kernels=None, blocks=64, thread
 
 
 def all_logits(runner, tokens):
-    return runner.run([Span(tokens, 0, range(-(-len(tokens) // 16)), len(tokens))]).copy()
+    return np.array(runner.run([Span(tokens, 0, range(-(-len(tokens) // 16)), len(tokens))]))

@@ -12,6 +12,7 @@ GIB = 1 << 30
         (Hardware(8, 4 * GIB), SMALL, None),
         (Hardware(4, int(7.6 * GIB)), MEDIUM, None),
         (Hardware(8, 32 * GIB, gpu_memory=24 * GIB), GPU_SMALL, MEDIUM),
+        (Hardware(8, 32 * GIB, gpu_memory=12 * GIB), f"{GPU_SMALL}-FP8", MEDIUM),
         (Hardware(2, 8 * GIB, gpu_memory=8 * GIB), MEDIUM, SMALL),
         (Hardware(2, 8 * GIB, gpu_memory=2 * GIB), SMALL, None),
     ],

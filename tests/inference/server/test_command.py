@@ -44,7 +44,7 @@ def test_the_large_model_is_paired_with_its_draft_if_that_can_be_had(monkeypatch
         loader = loading.Loader(None, None, fast_forward=True, report=lambda _: None)
         return loader.with_draft(name, EngineOptions(Path(name), speculation=speculation))
 
-    def unreachable(name, _):
+    def unreachable(name, *_):
         raise ModelError(f"{name} cannot be downloaded.")
 
     large = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

@@ -1,0 +1,277 @@
+"""Paged attention.
+
+A tile is a few consecutive tokens of one sequence, times the query heads that share a KV head, so
+that keys are read once for all of them and even one token's heads go through the tensor cores.
+When tiles are too few to fill the card, each one's context is split, and the pieces are merged.
+"""
+
+import math
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from hearth_kernels.gpu.batch import Batch, Tiles
+from hearth_kernels.ops import BLOCK_TOKENS
+
+_PAGE = tl.constexpr(BLOCK_TOKENS)
+_MOST_SPLITS = tl.constexpr(32)
+_SHORTEST_PIECE = tl.constexpr(128)  # positions; a shorter one costs more to merge than it saves
+_NO_WINDOW = 1 << 30
+
+
+def rotate_and_store(
+    qkv: Tensor,
+    pages: Tensor,
+    batch: Batch,
+    query_norm: Tensor | None,
+    key_norm: Tensor | None,
+    epsilon: float,
+) -> tuple[Tensor, Tensor]:
+    kv_heads, size = pages.shape[3:]
+    heads = qkv.shape[1] // size - 2 * kv_heads
+    queries = qkv.new_empty(len(qkv), heads, size)
+    _rotate_and_store[(len(qkv),)](
+        qkv,
+        queries,
+        pages,
+        batch.slots,
+        batch.rotations,
+        query_norm,
+        key_norm,
+        epsilon,
+        pages.stride(0),
+        heads,
+        kv_heads,
+        size,
+        *map(triton.next_power_of_2, (heads, kv_heads, size // 2)),
+        num_warps=8,
+    )
+    return queries, pages
+
+
+@triton.jit
+def _rotate_and_store(
+    qkv: tl.tensor,
+    queries: tl.tensor,
+    pages: tl.tensor,
+    slots: tl.tensor,
+    rotations: tl.tensor,
+    query_norm: tl.tensor,
+    key_norm: tl.tensor,
+    epsilon: float,
+    block_stride: int,
+    heads: tl.constexpr,
+    kv_heads: tl.constexpr,
+    size: tl.constexpr,
+    padded_heads: tl.constexpr,
+    padded_kv_heads: tl.constexpr,
+    padded_pairs: tl.constexpr,
+) -> None:
+    row = tl.program_id(0)
+    source = qkv + row * (heads + 2 * kv_heads) * size
+    rotation = rotations + row * size
+    target = queries + row * heads * size
+    _rotate(source, target, rotation, query_norm, epsilon, heads, size, padded_heads, padded_pairs)
+
+    slot = tl.load(slots + row)
+    if slot >= 0:  # or the row is padding
+        width: tl.constexpr = kv_heads * size
+        keys = source + heads * size
+        page = pages + (slot // _PAGE).to(tl.int64) * block_stride + (slot % _PAGE) * width
+        _rotate(
+            keys, page, rotation, key_norm, epsilon, kv_heads, size, padded_kv_heads, padded_pairs
+        )
+        places = tl.arange(0, padded_kv_heads * padded_pairs * 2)
+        values = tl.load(keys + width + places, places < width)
+        tl.store(page + _PAGE * width + places, values, places < width)
+
+
+@triton.jit
+def _rotate(
+    source: tl.tensor,
+    target: tl.tensor,
+    rotation: tl.tensor,
+    norm: tl.tensor,
+    epsilon: float,
+    heads: tl.constexpr,
+    size: tl.constexpr,
+    padded_heads: tl.constexpr,
+    padded_pairs: tl.constexpr,
+) -> None:
+    half: tl.constexpr = size // 2
+    head = tl.arange(0, padded_heads)[:, None]
+    pair = tl.arange(0, padded_pairs)[None, :]
+    places = head * size + pair
+    inside = (head < heads) & (pair < half)
+    a = tl.load(source + places, inside, other=0.0).to(tl.float32)
+    b = tl.load(source + places + half, inside, other=0.0).to(tl.float32)
+    if norm is not None:
+        factor = tl.rsqrt(tl.sum(a * a + b * b, 1) / size + epsilon)[:, None]
+        a *= factor * tl.load(norm + pair, pair < half, other=0.0)
+        b *= factor * tl.load(norm + pair + half, pair < half, other=0.0)
+    cos = tl.load(rotation + pair, pair < half, other=0.0)
+    sin = tl.load(rotation + pair + half, pair < half, other=0.0)
+    tl.store(target + places, a * cos - b * sin, inside)
+    tl.store(target + places + half, b * cos + a * sin, inside)
+
+
+def attend(
+    queries: Tensor, pages: Tensor, batch: Batch, window: int | None, score_factor: float
+) -> Tensor:
+    _, heads, size = queries.shape
+    kv_heads, padded_size = pages.shape[3], max(16, triton.next_power_of_2(size))
+    output = torch.zeros_like(queries)  # nothing writes the padding's rows
+    for tiles in batch.tiles:
+        splits = _splits(tiles, kv_heads, batch.processors)
+        pieces = (len(tiles.rows) if splits > 1 else 1, heads, splits)
+        partials = queries.new_empty(*pieces, size, dtype=torch.float32)
+        masses = queries.new_empty(pieces, dtype=torch.float32)
+        _attend[len(tiles.table), kv_heads, splits](
+            queries,
+            pages,
+            batch.blocks,
+            tiles.table,
+            tiles.rows,
+            output,
+            partials,
+            masses,
+            score_factor * math.log2(math.e) / math.sqrt(size),
+            window or _NO_WINDOW,
+            pages.stride(0),
+            heads,
+            kv_heads,
+            size,
+            padded_size,
+            tiles.queries,
+            64 if padded_size <= 128 else 16,  # keys at a time, to stay within 99 KB
+            num_warps=4,
+            num_stages=3,
+        )
+        if splits > 1:
+            grid = (len(tiles.rows), heads)
+            _merge[grid](partials, masses, tiles.rows, output, splits, size, padded_size)
+    return output.flatten(1)
+
+
+def _splits(tiles: Tiles, kv_heads: int, processors: int) -> int:
+    """It depends on no context's length, so that a graph can hold it."""
+    wanted = (4 if tiles.short else 2) * processors // (len(tiles.table) * kv_heads)
+    fewest = 4 if tiles.short else 1  # or one long chat would hold up a batch of short ones
+    return int(min(max(wanted, fewest), _MOST_SPLITS.value))
+
+
+@triton.jit(do_not_specialize=["window"])
+def _attend(
+    queries: tl.tensor,
+    pages: tl.tensor,
+    blocks: tl.tensor,
+    tiles: tl.tensor,
+    rows: tl.tensor,
+    output: tl.tensor,
+    partials: tl.tensor,
+    masses: tl.tensor,
+    scale: float,
+    window: int,
+    block_stride: int,
+    heads: tl.constexpr,
+    kv_heads: tl.constexpr,
+    size: tl.constexpr,
+    padded_size: tl.constexpr,
+    tile_queries: tl.constexpr,
+    tile_keys: tl.constexpr,
+) -> None:
+    tile = tiles + 4 * tl.program_id(0)
+    count = tl.load(tile + 1)
+    if count == 0:
+        return
+    position = tl.load(tile + 2)
+    blocks += tl.load(tile + 3)
+    kv_head = tl.program_id(1)
+    splits = tl.num_programs(2)
+
+    sharing: tl.constexpr = heads // kv_heads
+    token = tl.arange(0, tile_queries) // sharing
+    head = kv_head * sharing + tl.arange(0, tile_queries) % sharing
+    live = token < count
+    index = tl.load(tile) + token
+    dimensions = tl.arange(0, padded_size)
+    real = dimensions < size
+    places = (tl.load(rows + index, live, other=0) * heads + head)[:, None] * size + dimensions[
+        None, :
+    ]
+    inside = live[:, None] & real[None, :]
+    query = tl.load(queries + places, inside, other=0.0)
+
+    horizon = tl.maximum(position + 1 - window, 0)
+    piece = tl.cdiv(position + count - horizon, splits * tile_keys) * tile_keys
+    piece = tl.maximum(piece, _SHORTEST_PIECE)
+    begin = horizon + tl.program_id(2) * piece
+    end = tl.minimum(begin + piece, position + count)
+
+    # The peak starts finite, so that a query that sees nothing in this piece gets zeros, not NaN.
+    peak = tl.full([tile_queries], -1e30, tl.float32)
+    total = tl.zeros([tile_queries], tl.float32)
+    mixed = tl.zeros([tile_queries, padded_size], tl.float32)
+    for start in range(begin, end, tile_keys):
+        at = start + tl.arange(0, tile_keys)
+        stored = at < end
+        block = tl.load(blocks + at // _PAGE, stored, other=0).to(tl.int64)
+        slots = block * block_stride + ((at % _PAGE) * kv_heads + kv_head) * size
+        keys = tl.load(
+            pages + slots[None, :] + dimensions[:, None], stored[None, :] & real[:, None], other=0.0
+        )
+        values = tl.load(
+            pages + _PAGE * kv_heads * size + slots[:, None] + dimensions[None, :],
+            stored[:, None] & real[None, :],
+            other=0.0,
+        )
+        age = (position + token)[:, None] - at[None, :]
+        visible = stored[None, :] & (age >= 0) & (age < window)
+        scores = tl.where(visible, tl.dot(query, keys) * scale, -float("inf"))
+        new_peak = tl.maximum(peak, tl.max(scores, 1))
+        weights = tl.exp2(scores - new_peak[:, None])
+        fade = tl.exp2(peak - new_peak)
+        total = total * fade + tl.sum(weights, 1)
+        mixed = tl.dot(weights.to(values.dtype), values, mixed * fade[:, None])
+        peak = new_peak
+
+    seen = total > 0
+    total = tl.where(seen, total, 1.0)
+    mixed /= total[:, None]
+    if splits == 1:
+        tl.store(output + places, mixed, inside)
+    else:
+        part = (index * heads + head) * splits + tl.program_id(2)
+        tl.store(masses + part, tl.where(seen, peak + tl.log2(total), -float("inf")), live)
+        tl.store(
+            partials + part[:, None] * size + dimensions[None, :], mixed, inside & seen[:, None]
+        )
+
+
+@triton.jit(do_not_specialize=["splits"])
+def _merge(
+    partials: tl.tensor,
+    masses: tl.tensor,
+    rows: tl.tensor,
+    output: tl.tensor,
+    splits: int,
+    size: tl.constexpr,
+    padded_size: tl.constexpr,
+) -> None:
+    """A piece's mass is the base-two logarithm of the sum of its weights."""
+    row = tl.load(rows + tl.program_id(0))
+    if row < 0:
+        return
+    head = tl.program_id(1)
+    heads = tl.num_programs(1)
+    split = tl.arange(0, _MOST_SPLITS)
+    parts = (tl.program_id(0) * heads + head) * splits + split
+    mass = tl.load(masses + parts, split < splits, other=-float("inf"))
+    dimensions = tl.arange(0, padded_size)
+    written = (mass > -float("inf"))[:, None] & (dimensions < size)[None, :]
+    pieces = tl.load(partials + parts[:, None] * size + dimensions[None, :], written, other=0.0)
+    weights = tl.exp2(mass - tl.max(mass))
+    mixed = tl.sum(pieces * weights[:, None], 0) / tl.sum(weights)
+    tl.store(output + (row * heads + head) * size + dimensions, mixed, dimensions < size)

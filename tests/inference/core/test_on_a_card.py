@@ -1,0 +1,128 @@
+"""The engine on the GPU back end, and what it plans for cards that are not here."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.sampling import GpuLogits
+from inference import assembly
+from inference.models.config import ModelConfig
+from inference.models.fit import Room
+from inference.options import EngineOptions, ModelError
+from inference.request import Request, Sampling
+from tests.support.cards import interpreted
+
+GB = 10**9
+QWEN3 = {"model_type": "qwen3", "vocab_size": 151936, "num_key_value_heads": 8, "head_dim": 128}
+
+
+def qwen3(hidden, intermediate, layers, heads, **rest):
+    sizes = {"hidden_size": hidden, "intermediate_size": intermediate}
+    return ModelConfig(
+        **QWEN3, **sizes, num_hidden_layers=layers, num_attention_heads=heads, **rest
+    )
+
+
+def card_of(gigabytes):
+    return Room(int(gigabytes * GB), on_card=True, weight_bits=16, kv_bits=16)
+
+
+class OddTokens:
+    def begin(self):
+        return ()
+
+    def allowed(self):
+        return np.full(10, 0xAAAAAAAA, np.uint32).view(np.int32)
+
+    def advance(self, token):
+        return [5] if token % 3 == 0 else []
+
+
+def traffic(max_tokens):
+    prompt = [7, 8, 9] * 6
+    penalties = {"repetition_penalty": 1.3, "frequency_penalty": 0.4, "presence_penalty": 0.3}
+    return [
+        Request(prompt, max_tokens, Sampling(0, logprobs=2), prompt_logprobs=True),
+        Request([*prompt, 1], max_tokens, Sampling(seed=1, top_k=9, top_p=0.9, logprobs=0)),
+        Request([4, 5], max_tokens, Sampling(0, logit_bias={3: 6.0, 4: 5.5}, **penalties)),
+        Request([6], max_tokens, Sampling(seed=2, logprobs=1), constraint=OddTokens()),
+    ]
+
+
+def assert_same_replies(engine, reference, max_tokens):
+    assert engine.run(*traffic(max_tokens)) == reference.run(*traffic(max_tokens))
+    for index in range(4):
+        for field in ("logprobs", "prompt_logprobs"):
+            pairs = zip(engine.collect(index, field), reference.collect(index, field), strict=True)
+            for found, expected in pairs:
+                assert found.logprob == pytest.approx(expected.logprob, abs=1e-3)
+                assert dict(found.alternatives) == pytest.approx(
+                    dict(expected.alternatives), abs=1e-3
+                )
+
+
+@pytest.fixture
+def without_triton(monkeypatch, tmp_path):
+    """The same back end on its PyTorch kernels, which is far quicker here."""
+    choose = assembly.choose_backend
+    monkeypatch.setattr(
+        assembly,
+        "choose_backend",
+        lambda *options: (
+            choose(*options) if options[3] else interpreted(tmp_path, use_triton=False)
+        ),
+    )
+
+
+def test_the_whole_engine_generates_through_the_triton_kernels(stepped):
+    engine = stepped(kernels="triton-interpreter", speculation="ngram")
+    assert_same_replies(engine, stepped(kernels="reference"), max_tokens=6)
+    stats = engine.stepper.stats()
+    assert stats.backend == "Triton kernels on the host, float32"
+    assert stats.drafted_tokens > 0
+
+
+def test_sampling_on_the_card_gives_the_hosts_replies_with_a_draft(stepped, tiny, without_triton):
+    engine = stepped(speculation="draft", draft_model=tiny / "draft")
+    assert_same_replies(engine, stepped(kernels="reference"), max_tokens=40)
+    assert engine.stepper.stats().accepted_tokens > 20
+
+
+def test_a_step_fetches_all_its_tokens_at_once(stepped, without_triton, monkeypatch):
+    fetches, draw = [], GpuLogits.draw
+    monkeypatch.setattr(GpuLogits, "draw", lambda *call: fetches.append(1) or draw(*call))
+    monkeypatch.delattr(GpuLogits, "__array__")
+    engine = stepped()
+    engine.run(*traffic(10))
+    assert len(fetches) == engine.stepper.stats().steps
+
+
+def test_32b_fits_a_24_gb_card_as_awq_and_is_otherwise_refused_with_what_would():
+    awq = {"quant_method": "awq", "bits": 4, "group_size": 128}
+    room, sizes = card_of(24.8), (5120, 25600, 64, 64)
+    assert room.kv_tokens(qwen3(*sizes, quantization_config=awq), None, None) > 8192
+    with pytest.raises(ModelError, match=r"64\.0 GB.*24\.8 GB are free.*int4.*AWQ or GPTQ"):
+        room.require(qwen3(*sizes))
+    with pytest.raises(ModelError, match=r"up to about 6\.21 billion weights in int8"):
+        card_of(8).require(qwen3(*sizes))
+    with pytest.raises(ModelError, match=r"fit with --kv-tokens \d+"):
+        room.require(qwen3(*sizes, quantization_config=awq), 100_000)
+
+
+def test_the_pool_leaves_room_for_the_draft_and_for_other_models():
+    room, model, draft = card_of(24), qwen3(2560, 9728, 36, 32), qwen3(1024, 3072, 28, 16)
+    tokens = room.kv_tokens(model, draft, 2 * GB)
+    pools = tokens * 2 * (model.kv_per_token + draft.kv_per_token / 2)
+    left = room.free - room.weight_bytes(model) - room.weight_bytes(draft) - pools
+    assert 3 * GB < left < 3.3 * GB  # the reserve, and about one to work in
+
+
+def test_a_further_model_moves_to_the_cpu_when_the_card_is_full(tiny, without_triton, monkeypatch):
+    monkeypatch.setattr(Card, "free_memory", lambda _: 10**8)
+    options, config = EngineOptions(tiny, cache_dir=tiny), ModelConfig.read(tiny)
+    with pytest.raises(ModelError, match="free on the GPU"):
+        assembly.backend_for(options, config)
+    backend = assembly.backend_for(dataclasses.replace(options, cpu_if_gpu_is_full=True), config)
+    assert backend.device_memory() is None

@@ -1,0 +1,33 @@
+"""Every kernel compiles for every card, within its shared memory."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.engines import ROOT
+
+SHARED_KB = {80: 163, 86: 99, 89: 99, 90: 227, 120: 99}  # the most that one program may have
+PRODUCTS = {"_attend", "_product float", "_product int8", "_product int4", "_product fp8"}
+OTHERS = "_add_parts _gather _merge _normalize _race _rotate_and_store _route _swiglu".split()
+
+
+@pytest.mark.timeout(900)
+def test_each_kernel_becomes_a_cubin_that_fits():
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    command = [sys.executable, "-m", "tests.support.cubins", "worst", *map(str, SHARED_KB)]
+    output = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    built = [json.loads(line) for line in output.splitlines()]
+
+    assert {(each["kernel"], each["capability"], each["dtype"]) for each in built} == {
+        (kernel, capability, dtype)
+        for kernel in [*PRODUCTS, *OTHERS]
+        for capability in SHARED_KB
+        for dtype in ("torch.float16", "torch.bfloat16")
+    }
+    for each in built:
+        assert each["cubin"], each
+        assert each["shared"] <= SHARED_KB[each["capability"]] * 1024, each
+        assert each["tensor_cores"] or each["kernel"] not in PRODUCTS, each

@@ -1,0 +1,41 @@
+"""On fake tensors, mixing devices is an error, and so is waiting for a value."""
+
+import numpy as np
+import pytest
+import torch
+
+from hearth_kernels.gpu.backend import GpuBackend
+from hearth_kernels.gpu.specimen import Specimen
+from hearth_kernels.ops import Draw, Filters, Span
+from tests.support.cards import FakeCard, fake_launches
+
+TOKENS = np.array([3, 5])
+DRAWS = [
+    Draw(0, Filters(0.7, 5, 0.9, 0.1), 1, (TOKENS, 1.2), (TOKENS, np.ones(2, np.float32))),
+    Draw(1, Filters(0), 0, allowed=np.ones(94, np.int32), alternatives=3),
+    Draw(1, Filters(0), 0, token=7, alternatives=0),
+]
+
+
+@pytest.mark.parametrize(("quantization", "use_triton"), [("none", True), ("int4", False)])
+def test_steps_and_sampling_stay_on_the_card(tmp_path, quantization, use_triton):
+    image = [(1, np.zeros((2, 512), np.float32))]
+    steps = [
+        [Span([1] * 40, 0, [0, 1, 2], 1, image), Span([2], 20, [3, 4], 1)],
+        [Span([1, 2, 3], 40, [0, 1, 2], 3, image)],
+    ]
+    with fake_launches() as launches:
+        backend = GpuBackend(FakeCard(), quantization, tmp_path, use_triton=use_triton)
+        runner = backend.load(Specimen(), 8)
+        for spans in steps:
+            assert runner.run(spans).tabulate(DRAWS).device == FakeCard.device
+        assert len(runner.run([Span([1] * 40, 0, [0, 1, 2], 0)])) == 0
+    assert bool(launches) == use_triton
+
+
+def test_a_tensor_on_the_wrong_device_is_caught(tmp_path):
+    with fake_launches():
+        runner = GpuBackend(FakeCard(), "none", tmp_path, use_triton=False).load(Specimen(), 8)
+        runner._inputs._frequencies = torch.ones(64)
+        with pytest.raises(RuntimeError, match="device"):
+            runner.run([Span([1], 0, [0], 1)])

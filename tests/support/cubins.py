@@ -1,0 +1,73 @@
+"""Compiles the kernels for cards that are not here, as Triton would on launching them.
+
+It is a program, because a process has either Triton's compiler or its interpreter. It prints a
+line of JSON for each kernel and target. Arguments: `worst` or `all`, then capabilities.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, make_backend
+from triton.runtime.jit import MockTensor, create_function_from_signature
+
+from hearth_kernels.gpu.backend import GpuBackend
+from hearth_kernels.gpu.specimen import Specimen
+from tests.support.cards import FakeCard, fake_launches
+
+
+def launches_for(dtype):
+    with fake_launches() as launches, tempfile.TemporaryDirectory() as folder:
+        GpuBackend(FakeCard(dtype), "none", Path(folder)).load(Specimen(), 64)
+    for kernel, arguments, options in launches:
+        aligned = [MockTensor(a.dtype) if isinstance(a, torch.Tensor) else a for a in arguments]
+        yield kernel, aligned, options
+
+
+def name_of(kernel, arguments):
+    return " ".join([kernel.__name__, *(each for each in arguments if isinstance(each, str))])
+
+
+def demand(launch):
+    """The largest tiles need the most shared memory. Then the most optional arguments."""
+    kernel, arguments, _ = launch
+    sizes = [a for a, p in zip(arguments, kernel.params, strict=True) if p.is_constexpr]
+    return [a for a in sizes if isinstance(a, int)], sum(a is not None for a in arguments)
+
+
+def compile_launch(kernel, arguments, options, target):
+    backend = make_backend(target)
+    bind = create_function_from_signature(kernel.signature, kernel.params, backend)
+    bound, specialization, parsed = bind(*arguments, **options)
+    parsed, *source = kernel._pack_args(backend, options, bound, specialization, parsed)
+    return triton.compile(ASTSource(kernel, *source), target=target, options=vars(parsed))
+
+
+def main(which, *capabilities):
+    for dtype in (torch.float16, torch.bfloat16):
+        chosen = {}
+        for launch in sorted(launches_for(dtype), key=demand):
+            name = name_of(*launch[:2])
+            chosen[name if which == "worst" else (name, str(demand(launch)))] = launch
+        for capability in map(int, capabilities):
+            for kernel, arguments, options in chosen.values():
+                built = compile_launch(
+                    kernel, arguments, options, GPUTarget("cuda", capability, 32)
+                )
+                facts = {
+                    "kernel": name_of(kernel, arguments),
+                    "capability": capability,
+                    "dtype": str(dtype),
+                    "cubin": built.asm["cubin"][:4] == b"\x7fELF",
+                    "shared": built.metadata.shared,
+                    "tensor_cores": "mma" in built.asm["ptx"],
+                }
+                print(json.dumps(facts), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
