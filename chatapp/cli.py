@@ -22,6 +22,7 @@ COMMANDS = {
 _USAGE = {
     "up": "migrate, fetch the model and start everything",
     "engine": "run the engine alone",
+    "doctor": "check the hardware, models, services and settings",
     "extract": "print the text that would be indexed for a file",
 }
 _FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}
@@ -42,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         from inference.server.command import main as run_engine
 
         sys.exit(run_engine(arguments))
+    if command == "doctor":
+        _doctor(arguments)
     if command in ("-h", "--help", "help"):
         print(_usage())
         sys.exit(0)
@@ -94,6 +97,17 @@ def _up(arguments: Sequence[str]) -> None:
     )
     options = parser.parse_args(arguments)
     up(config.load(), options.host, options.port)
+
+
+def _doctor(arguments: Sequence[str]) -> NoReturn:
+    description = _USAGE["doctor"].capitalize() + ". Exits with 1 if it finds a fault."
+    argparse.ArgumentParser(prog="hearth doctor", description=description).parse_args(arguments)
+    from chatapp.ops.doctor import doctor
+
+    try:
+        sys.exit(doctor())
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _manage(name: str, arguments: Sequence[str]) -> None:

@@ -1,0 +1,179 @@
+"""`hearth doctor`: checks settings, services, hardware and models, and says how to mend each."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import httpx
+import redis
+from huggingface_hub import try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+from chatapp import config as settings
+from chatapp.config import Config, ConfigError
+from chatapp.ops import hardware, startup
+from inference.client import EngineClient
+from inference.protocol import Finding
+from retrieval.embedder import DEFAULT_MODEL as EMBEDDING_MODEL
+
+_LOW_DISK_BYTES = 10**9
+_PATIENCE_SECONDS = 5
+_PAGE = Path(__file__).parents[1] / "static" / "app"
+
+
+def doctor() -> int:
+    """Prints findings as they come. Returns the exit code: 1 if there is a fault."""
+    counts = Counter[str]()
+    for finding in _findings():
+        counts[finding.state] += 1
+        head = f"{finding.state.upper() if finding.state != 'ok' else 'ok':8}{finding.subject}: "
+        width = shutil.get_terminal_size((10**6, 0)).columns
+        lines = textwrap.wrap(head + finding.detail, width, break_long_words=False)
+        print("\n        ".join(lines), flush=True)
+    problems = [
+        f"{counts[state]} {state}{'s' * (counts[state] > 1)}"
+        for state in ("fault", "warning")
+        if counts[state]
+    ]
+    print(f"\nFound {' and '.join(problems)}." if problems else "\nAll is well.")
+    return int(counts["fault"] > 0)
+
+
+def _findings() -> Iterator[Finding]:
+    for warning in settings.misspellings():
+        yield Finding(subject="Settings", state="warning", detail=warning)
+    sound, faults = _read_settings()
+    yield from faults or [_ok("Settings", "All can be used.")]
+    if not faults:
+        yield from _check_storage(sound)
+    if sound.redis_url:
+        yield _check_redis(sound.redis_url)
+    if sound.qdrant_url:
+        yield _check_qdrant(sound.qdrant_url, sound.qdrant_key)
+    if not _PAGE.is_dir():
+        yield _fault("Front end", "It is not built. Start Hearth with ./run, or reinstall it.")
+    yield _check_helper("Embedding model", sound.embedder or EMBEDDING_MODEL, "HEARTH_EMBEDDER")
+    if sound.vision_model != "off" and not sound.engine_url:
+        yield _check_helper("Vision model", sound.vision_model, "HEARTH_VISION_MODEL")
+    if sound.engine_url:
+        yield asyncio.run(_check_engine(sound.engine_url, sound.engine_key))
+    else:
+        yield from _check_machine(sound)
+
+
+def _read_settings() -> tuple[Config, list[Finding]]:
+    """One at a time, so that every wrong one is named, and the others can still be tried."""
+    usable, faults = {}, []
+    for name, value in sorted(os.environ.items()):
+        try:
+            settings.load({name: value})
+        except ConfigError as error:
+            faults.append(_fault("Settings", str(error)))
+        else:
+            usable[name] = value
+    return settings.load(usable), faults
+
+
+def _check_storage(config: Config) -> Iterator[Finding]:
+    try:
+        startup.start_django()
+    except ConfigError as error:
+        yield _fault("Start", str(error))
+        return
+    from chatapp.ops import schema
+
+    free = shutil.disk_usage(config.data).free
+    detail = f"{config.data}, with {free / 1e9:.1f} GB free."
+    if free < _LOW_DISK_BYTES:
+        detail += " Make room, or move it and set HEARTH_DATA."
+        yield Finding(subject="Data folder", state="warning", detail=detail)
+    else:
+        yield _ok("Data folder", detail)
+    try:
+        schema.migrate()
+    except ConfigError as error:
+        remedy = "Check HEARTH_DATABASE_URL and that its server runs."
+        if not config.database_url:
+            remedy = "If the file is damaged, restore a backup."
+        yield _fault("Database", f"{error} {remedy}")
+    else:
+        yield _ok("Database", "It answers, and its tables are up to date.")
+
+
+def _check_redis(url: str) -> Finding:
+    try:
+        with redis.Redis.from_url(
+            url, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS
+        ) as client:
+            client.ping()
+    except redis.RedisError as error:
+        return _fault("Redis", f"{error} Start it, or correct HEARTH_REDIS_URL.")
+    return _ok("Redis", "It answers.")
+
+
+def _check_qdrant(url: str, key: str | None) -> Finding:
+    try:
+        answer = httpx.get(
+            f"{url}/collections", headers={"api-key": key} if key else {}, timeout=_PATIENCE_SECONDS
+        )
+    except httpx.HTTPError as error:
+        return _fault("Qdrant", f"{error}. Start it, or correct HEARTH_QDRANT_URL.")
+    if not answer.is_success:
+        remedy = "Check HEARTH_QDRANT_URL and HEARTH_QDRANT_KEY."
+        return _fault("Qdrant", f"It answers with status {answer.status_code}. {remedy}")
+    return _ok("Qdrant", "It answers.")
+
+
+def _check_helper(subject: str, model: str, setting: str) -> Finding:
+    try:
+        if not (is_here := Path(model).expanduser().is_dir()):
+            validate_repo_id(model)
+            is_here = isinstance(try_to_load_from_cache(model, "config.json"), str)
+    except HFValidationError:
+        return _fault(subject, f"{model} is not a folder or a name on the hub. Correct {setting}.")
+    state = "is here" if is_here else "is not here yet, so its first use needs the network"
+    return _ok(subject, f"{model} {state}.")
+
+
+async def _check_engine(url: str, key: str | None) -> Finding:
+    # As a foreign server it is asked for its models, which also tries the key.
+    async with EngineClient(url, key, foreign=True) as client:
+        health = await client.health()
+    if health.ready:
+        return _ok("Engine", "It is ready. To check its hardware, run this on its machine.")
+    remedy = "Start it, or correct HEARTH_ENGINE_URL and HEARTH_ENGINE_KEY."
+    return _fault("Engine", f"{health.reason.rstrip('.')}. {remedy}")
+
+
+def _check_machine(config: Config) -> Iterator[Finding]:
+    model = config.model or hardware.default_model(hardware.detect()).model
+    command = [sys.executable, "-P", "-m", "inference.checkup", f"--model={model}"]
+    command += [f"--quantization={config.quantization}"] if config.quantization else []
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process:
+            for line in process.stdout or ():
+                if line.startswith('{"subject"'):  # compilers print things too
+                    yield Finding.model_validate_json(line)
+        if process.returncode:
+            log.seek(0)
+            cause = f"Its check ended with code {process.returncode}: {log.read()[-500:]}"
+            yield _fault("Engine", f"{cause} Update the GPU's driver, or reinstall Hearth.")
+
+
+def _ok(subject: str, detail: str) -> Finding:
+    return Finding(subject=subject, state="ok", detail=detail)
+
+
+def _fault(subject: str, detail: str) -> Finding:
+    return Finding(subject=subject, state="fault", detail=detail)

@@ -1,0 +1,139 @@
+"""The engine's part of `hearth doctor`. It prints each finding as a line of JSON.
+
+It is a process of its own, since a faulty kernel or driver can take one down.
+"""
+
+import argparse
+import logging
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from hearth_kernels.backends import NoGpuError, choose_backend, find_card
+from hearth_kernels.ops import DeviceLostError
+from inference import hardware
+from inference.hub import model_folder
+from inference.models.config import ModelConfig
+from inference.models.decoder import Decoder
+from inference.models.fit import Room
+from inference.options import EngineOptions, ModelError
+from inference.protocol import Finding
+
+if TYPE_CHECKING:
+    from hearth_kernels.gpu.card import Card
+
+_CUDA_CONTEXT_BYTES = 600_000_000
+
+
+class _NotDownloadedError(ModelError):
+    """Ends a download once its config has been seen."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--quantization")
+    flags = parser.parse_args()
+    logging.disable()  # what would be logged is reported
+    for finding in _findings(flags.model, EngineOptions(Path(), quantization=flags.quantization)):
+        print(finding.model_dump_json(), flush=True)
+
+
+def _findings(model: str, options: EngineOptions) -> Iterator[Finding]:
+    yield _check_processor()
+    yield _check_cache(options.cache_dir)
+    card = None
+    try:
+        card = find_card()
+    except NoGpuError as error:
+        yield Finding(subject="GPU", state="fault", detail=str(error))
+    else:
+        if card:
+            yield from check_card(card, options.cache_dir)
+        else:
+            yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
+    yield _check_model(model, options, card)
+
+
+def _check_processor() -> Finding:
+    machine = f"{hardware.usable_cores()} cores, {hardware.total_memory() / 1e9:.1f} GB"
+    try:
+        from hearth_kernels import _native
+    except ImportError as error:
+        detail = f"The C++ kernels cannot be loaded ({error}). Reinstall Hearth to build them."
+        return Finding(subject="Processor", state="fault", detail=detail)
+    kernels = _native.supported_kernels()[0].name
+    return Finding(subject="Processor", state="ok", detail=f"{machine}, {kernels} kernels.")
+
+
+def _check_cache(folder: Path) -> Finding:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        detail = f"{folder} cannot be written: {error.strerror}. Set HEARTH_CACHE to another."
+        return Finding(subject="Engine's cache", state="fault", detail=detail)
+    return Finding(subject="Engine's cache", state="ok", detail=f"{folder}")
+
+
+def check_card(card: "Card", cache_dir: Path) -> Iterator[Finding]:
+    """The check of every start, on a small network that uses every kernel."""
+    from hearth_kernels.gpu.backend import GpuBackend
+    from hearth_kernels.gpu.specimen import Specimen
+
+    backend = GpuBackend(card, "none", cache_dir)
+    try:
+        backend.load(Specimen(), 1)
+    except MemoryError as error:
+        yield Finding(subject="GPU", state="warning", detail=f"{error}. Stop Hearth and ask again.")
+        return
+    except DeviceLostError as error:
+        detail = f"{error} Run this again, to see what the engine will do without."
+        yield Finding(subject="GPU", state="fault", detail=detail)
+        raise SystemExit from error
+    verdicts = backend.kernels.verdicts
+    sound = sum(fault is None for fault in verdicts.values())
+    detail = f"{backend.name}. {sound} kernels and graphs agree with the reference."
+    yield Finding(subject="GPU", state="ok", detail=detail)
+    for name, fault in verdicts.items():
+        if fault:
+            detail = (
+                f"It is not used, so replies are slower: {fault}. Triton needs a card of the "
+                "Ampere generation or later, a current driver, a C compiler and Python's headers."
+            )
+            yield Finding(subject=f"GPU's {name}", state="warning", detail=detail)
+
+
+def _check_model(name: str, options: EngineOptions, card: "Card | None") -> Finding:
+    """Against all the memory, as a running engine may hold much of it."""
+
+    def check_fit(config: ModelConfig) -> str:
+        room = Room.of(choose_backend(options.quantization, 1, options.cache_dir, options.kernels))
+        total = card.memory - _CUDA_CONTEXT_BYTES if card and room.on_card else None
+        room = replace(room, free=total or hardware.total_memory())
+        room.require(config)
+        tokens = room.kv_tokens(config, None, None)
+        return (
+            f"{room.weight_bytes(config) / 1e9:.1f} GB of weights and up to {tokens:,} tokens fit"
+        )
+
+    def stop(folder: Path) -> NoReturn:
+        raise _NotDownloadedError(check_fit(ModelConfig.read(folder)))
+
+    try:
+        fit = check_fit(Decoder(model_folder(name, vet=stop)).config)
+    except _NotDownloadedError as fits:
+        detail = f"{name} will be downloaded at the first start; {fits}."
+        return Finding(subject="Model", state="ok", detail=detail)
+    except ModelError as error:
+        detail = f"{error} HEARTH_MODEL chooses the model."
+        return Finding(subject="Model", state="fault", detail=detail)
+    except ValueError as error:
+        return Finding(subject="Model", state="fault", detail=f"{error} Unset HEARTH_KERNELS.")
+    return Finding(subject="Model", state="ok", detail=f"{name} is here; {fit}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.engines import ROOT, SMALL_MODEL
+from tests.support.scripted_engine import ScriptedEngine
+
+
+@pytest.fixture
+def doctor(tmp_path):
+    def run(**variables):
+        environment = os.environ | {
+            "HEARTH_DATA": str(tmp_path / "data"),
+            "HEARTH_MODEL": SMALL_MODEL,
+        }
+        command = [sys.executable, ROOT / "manage.py", "doctor"]
+        return subprocess.run(
+            command, env=environment | variables, capture_output=True, text=True, check=False
+        )
+
+    return run
+
+
+def test_a_sound_installation_passes_on_an_empty_data_folder(doctor):
+    result = doctor()
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert f"ok      Model: {SMALL_MODEL} is here" in result.stdout
+    assert "ok      Database" in result.stdout
+
+
+def test_every_fault_is_named_with_its_remedy(doctor, tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mamba"}))
+    for name in ("tokenizer.json", "model.safetensors"):
+        (tmp_path / name).touch()
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = doctor(
+            HEARTH_MODEL=str(tmp_path),
+            HEARTH_THREADS="many",
+            HEARTH_CONTEXT="1",
+            HEARTH_MODLE="x",
+            HEARTH_EMBEDDER="/no/such/folder",
+            HEARTH_QDRANT_URL=f"http://127.0.0.1:{deaf.getsockname()[1]}",
+            no_proxy="127.0.0.1",
+            HEARTH_REDIS_URL=f"redis://:hush@127.0.0.1:{deaf.getsockname()[1]}",
+        )
+    assert result.returncode == 1
+    for words in (
+        "HEARTH_THREADS must be a whole number",
+        "HEARTH_CONTEXT must be a whole number",
+        "Did you mean HEARTH_MODEL?",
+        "correct HEARTH_REDIS_URL",
+        "correct HEARTH_QDRANT_URL",
+        "Correct HEARTH_EMBEDDER",
+        "model_type is 'mamba'",
+        "Found 6 faults and 1 warning.",
+    ):
+        assert words in result.stdout
+    assert "hush" not in result.stdout + result.stderr
+
+
+def test_an_engine_elsewhere_is_asked_instead_of_this_machine(doctor, tmp_path):
+    (tmp_path / "damaged").write_text("not a database, and long enough for SQLite to see that")
+    with ScriptedEngine() as engine:
+        result = doctor(
+            HEARTH_ENGINE_URL=engine.url, HEARTH_DATABASE_URL=f"sqlite:///{tmp_path}/damaged"
+        )
+    assert "ok      Engine: It is ready" in result.stdout
+    assert "FAULT   Database" in result.stdout
+    assert "Processor" not in result.stdout
