@@ -212,9 +212,11 @@ class Runner(Protocol):
 
 
 class Backend(Protocol):
-    name: str
     weight_bits: float
     kv_bits: int
+
+    @property
+    def name(self) -> str: ...
 
     def device_memory(self) -> int | None:
         """Free bytes on an accelerator; None when the host's memory is used."""

@@ -177,9 +177,9 @@ def _place_rows(
         firsts += [start] * len(span.tokens)
         selected += range(len(positions) - span.outputs, len(positions))
     lines = np.zeros((_LINES, width), np.int32)
-    block, slot = np.divmod(positions, BLOCK_TOKENS)
+    block, slot = np.divmod(np.array(positions, np.int32), BLOCK_TOKENS)
     lines[_POSITIONS, : len(positions)] = positions
     lines[_SLOTS] = -1
-    lines[_SLOTS, : len(positions)] = blocks[block + firsts] * BLOCK_TOKENS + slot
+    lines[_SLOTS, : len(positions)] = blocks[block + np.array(firsts, np.int32)] * BLOCK_TOKENS + slot
     lines[_SELECTED, : len(selected)] = selected
     return lines, len(selected)
