@@ -61,6 +61,8 @@ def _findings() -> Iterator[Finding]:
     if not _PAGE.is_dir():
         yield _fault("Front end", "It is not built. Start Hearth with ./run, or reinstall it.")
     yield _check_helper("Embedding model", sound.embedder or EMBEDDING_MODEL, "HEARTH_EMBEDDER")
+    if sound.whisper_model:
+        yield _check_helper("Speech model", sound.whisper_model, "HEARTH_WHISPER_MODEL")
     if sound.vision_model != "off" and not sound.engine_url:
         yield _check_helper("Vision model", sound.vision_model, "HEARTH_VISION_MODEL")
     if sound.engine_url:
@@ -134,7 +136,7 @@ def _check_qdrant(url: str, key: str | None) -> Finding:
 
 def _check_helper(subject: str, model: str, setting: str) -> Finding:
     try:
-        if not (is_here := Path(model).expanduser().is_dir()):
+        if not (is_here := Path(model).expanduser().exists()):
             validate_repo_id(model)
             is_here = isinstance(try_to_load_from_cache(model, "config.json"), str)
     except HFValidationError:

@@ -15,12 +15,13 @@ from chatapp.monitoring import engines, quality
 from chatapp.monitoring.models import Check, Watch
 from inference.hub import model_folder
 from tests.support.engines import SMALL_MODEL, EngineProcess
+from tests.support.models import AWKWARD
 from tests.support.scripted_engine import wait_until
 
 CHAT_KEY, ADMIN_KEY, TOKEN = "for-chatting", "for-managing", "hf_7c1e5d"
 FILES = {
-    "config.json": b'{"model_type": "mamba"}',
-    "tokenizer.json": b" " * 977,
+    "config.json": json.dumps({"model_type": "llama", **AWKWARD}).encode().ljust(500),
+    "tokenizer.json": b" " * 500,
     "model.safetensors": b"w" * 3000,
 }
 ASK = {"messages": [{"role": "user", "content": "Count to a hundred."}], "max_tokens": 4}
@@ -145,7 +146,7 @@ def test_a_gated_model_needs_its_token_which_is_never_shown(host, connected, roo
     root.submit(path, source="team/gated", secret=TOKEN)
     shows(root, "Downloading, 25%")
     host.hub.may_finish.set()
-    shows(root, "model_type is 'mamba'")
+    shows(root, "tokenizer.json cannot be read")
     assert TOKEN not in root.read(path) + host.log() + str(list(Entry.objects.values()))
 
 
