@@ -178,8 +178,9 @@ def _place_rows(
         selected += range(len(positions) - span.outputs, len(positions))
     lines = np.zeros((_LINES, width), np.int32)
     block, slot = np.divmod(np.array(positions, np.int32), BLOCK_TOKENS)
+    block += firsts
     lines[_POSITIONS, : len(positions)] = positions
     lines[_SLOTS] = -1
-    lines[_SLOTS, : len(positions)] = blocks[block + np.array(firsts, np.int32)] * BLOCK_TOKENS + slot
+    lines[_SLOTS, : len(positions)] = blocks[block] * BLOCK_TOKENS + slot
     lines[_SELECTED, : len(selected)] = selected
     return lines, len(selected)
