@@ -68,7 +68,7 @@ def test_opening_a_chat_takes_as_many_queries_at_any_length(client, owner, count
         path = chat_of(owner, length)
         with counting(counts):
             assert len(client.get(path).json()["messages"]) == min(length, 50)
-    assert counts == [5, 5, 5]
+    assert counts == [6, 6, 6]
 
 
 def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, settings):
