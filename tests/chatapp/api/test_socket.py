@@ -57,7 +57,8 @@ def test_the_person_sees_why_they_wait(ada, scripted, chat):
         assert waiting("queue")["position"] == 3
         assert ada.message(reply)["waiting"]["position"] == 3
         in_queue.open()
-        assert list(waiting("reading").values()) == ["reading", None, 1, 3]
+        read = waiting("reading")
+        assert (read["position"], read["tokens_read"], read["prompt_tokens"]) == (None, 1, 3)
         reading.open()
         ended = tab.ended(reply)
     assert (ended["waiting"], ended["trace"]["stages"]["loading"] > 0) == (None, True)

@@ -56,7 +56,7 @@ def test_switched_off_features_are_refused_and_old_links_close(bob):
     carol = Person("carol")
     assert carol.request("GET", f"shared/{share}").status_code == 200
 
-    bob.under(sharing=False, temporary_chats=False, self_deletion=False)
+    bob.under(sharing=False, temporary_chats=False, self_deletion=False, voice=False)
     assert not any(bob.call("GET", "session")["features"].values())
     assert all(carol.call("GET", "session")["features"].values())
     assert carol.request("GET", f"shared/{share}").status_code == 404
