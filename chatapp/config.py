@@ -101,6 +101,8 @@ class Config:
     quantization: str | None = _setting(_one_of("none", "int8", "int4"))
     whisper_model: str | None = _setting(str)
     voices: tuple[str, ...] = _setting(_list, ())
+    tensor_parallel: int | None = _setting(_whole_number(1))
+    pipeline_parallel: int | None = _setting(_whole_number(1))
     database_url: str | None = _setting(_url("postgres", "postgresql", "sqlite"))
     redis_url: str | None = _setting(_url("redis", "rediss"))
     qdrant_url: str | None = _setting(_url("http", "https"))

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from hearth_kernels.backends import CPU, choose_backend
 from hearth_kernels.ops import BLOCK_TOKENS, Backend
@@ -22,6 +23,9 @@ from inference.stepper import Stepper
 from inference.vision.config import VisionConfig
 from inference.vision.worker import ImageWorker
 
+if TYPE_CHECKING:
+    from inference.sharding.leader import Leader
+
 logger = logging.getLogger(__name__)
 
 _TOKENS_BEFORE_DRAFT = 8192  # a longer context is worth more than a draft model
@@ -29,19 +33,24 @@ _SPILL_BYTES_PER_SECOND = 1e9  # a cautious figure for saving one block and rest
 
 
 class Assembly:
-    def __init__(self, options: EngineOptions, budget: Budget | None = None) -> None:
+    def __init__(
+        self, options: EngineOptions, budget: Budget | None = None, ranks: "Leader | None" = None
+    ) -> None:
         model = Decoder(options.model)
         threads = options.threads or hardware.usable_cores()
-        backend = backend_for(options, model.config)
+        held = ranks.own.held if ranks else model.config
+        backend = ranks.own.backend if ranks else backend_for(options, held)
         self.images = _image_worker(options, model, backend, threads)
-        room = Room.of(backend)
-        draft = _draft_model(options, model, room)
+        room = ranks.own.room() if ranks else Room.of(backend)
+        draft = _draft_model(options, held, room)
         kv_tokens = options.kv_tokens or room.kv_tokens(
-            model.config, draft.config if draft else None, options.gpu_reserve_bytes
+            held, draft.config if draft else None, options.gpu_reserve_bytes
         )
+        if ranks:
+            kv_tokens = min(kv_tokens, ranks.kv_tokens)
         draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if room.on_card else kv_tokens
         drafter = Drafter(LoadedModel(draft, backend, draft_tokens)) if draft else None
-        target = LoadedModel(model, backend, kv_tokens)
+        target = LoadedModel(model, ranks or backend, kv_tokens)
 
         self.vocab_size = model.config.vocab_size
         self.kv_tokens = target.blocks * BLOCK_TOKENS
@@ -90,19 +99,19 @@ def _image_worker(
     return ImageWorker(Encoder(config, Checkpoint(options.model), model.config.hidden_size, device))
 
 
-def _draft_model(options: EngineOptions, target: Decoder, room: Room) -> Decoder | None:
+def _draft_model(options: EngineOptions, target: ModelConfig, room: Room) -> Decoder | None:
     if options.speculation == "draft" and options.draft_model is None:
         raise ModelError("--speculation draft needs a --draft-model.")
     if options.speculation not in ("draft", "auto") or options.draft_model is None:
         return None
     draft = Decoder(options.draft_model)
-    if draft.config.vocab_size != target.config.vocab_size:
+    if draft.config.vocab_size != target.vocab_size:
         raise ModelError(
             f"The draft model has {draft.config.vocab_size} tokens and the model has "
-            f"{target.config.vocab_size}. They must share a vocabulary."
+            f"{target.vocab_size}. They must share a vocabulary."
         )
     tokens = options.kv_tokens or _TOKENS_BEFORE_DRAFT
-    if room.on_card and not room.holds(target.config, tokens, draft.config):
+    if room.on_card and not room.holds(target, tokens, draft.config):
         if options.speculation == "draft":
             raise ModelError(f"The GPU has no room for the draft model and {tokens:,} tokens.")
         logger.warning("The GPU has no room for the draft model. Speculating with n-grams only.")

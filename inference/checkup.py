@@ -20,6 +20,7 @@ from inference.models.decoder import Decoder
 from inference.models.fit import Room
 from inference.options import EngineOptions, ModelError
 from inference.protocol import Finding
+from inference.sharding.split import Split
 
 if TYPE_CHECKING:
     from hearth_kernels.gpu.card import Card
@@ -35,13 +36,17 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--model", required=True)
     parser.add_argument("--quantization")
+    parser.add_argument("--tensor-parallel", type=int, default=1)
+    parser.add_argument("--pipeline-parallel", type=int, default=1)
     flags = parser.parse_args()
     logging.disable()  # what would be logged is reported
-    for finding in _findings(flags.model, EngineOptions(Path(), quantization=flags.quantization)):
+    options = EngineOptions(Path(), quantization=flags.quantization)
+    split = Split(flags.tensor_parallel, flags.pipeline_parallel)
+    for finding in _findings(flags.model, options, split):
         print(finding.model_dump_json(), flush=True)
 
 
-def _findings(model: str, options: EngineOptions) -> Iterator[Finding]:
+def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Finding]:
     yield _check_processor()
     yield _check_cache(options.cache_dir)
     card = None
@@ -54,7 +59,7 @@ def _findings(model: str, options: EngineOptions) -> Iterator[Finding]:
             yield from check_card(card, options.cache_dir)
         else:
             yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
-    yield _check_model(model, options, card)
+    yield _check_model(model, options, card, split)
 
 
 def _check_processor() -> Finding:
@@ -106,18 +111,21 @@ def check_card(card: "Card", cache_dir: Path) -> Iterator[Finding]:
             yield Finding(subject=f"GPU's {name}", state="warning", detail=detail)
 
 
-def _check_model(name: str, options: EngineOptions, card: "Card | None") -> Finding:
+def _check_model(name: str, options: EngineOptions, card: "Card | None", split: Split) -> Finding:
     """Against all the memory, as a running engine may hold much of it."""
 
     def check_fit(config: ModelConfig) -> str:
         room = Room.of(choose_backend(options.quantization, 1, options.cache_dir, options.kernels))
         total = card.memory - _CUDA_CONTEXT_BYTES if card and room.on_card else None
-        room = replace(room, free=total or hardware.total_memory())
+        room = replace(room, free=total or hardware.total_memory() // split.ranks)
+        config = max(
+            (split.held(config, rank) for rank in range(split.ranks)), key=room.weight_bytes
+        )
         room.require(config)
         tokens = room.kv_tokens(config, None, None)
-        return (
-            f"{room.weight_bytes(config) / 1e9:.1f} GB of weights and up to {tokens:,} tokens fit"
-        )
+        each = f" on each of {split.ranks} ranks" if split.ranks > 1 else ""
+        gigabytes = room.weight_bytes(config) / 1e9
+        return f"{gigabytes:.1f} GB of weights and up to {tokens:,} tokens fit{each}"
 
     def stop(folder: Path) -> NoReturn:
         raise _NotDownloadedError(check_fit(ModelConfig.read(folder)))

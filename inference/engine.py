@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 from inference.assembly import Assembly
 from inference.completion import Listener
@@ -21,6 +22,9 @@ from inference.request import (
 )
 from inference.stepper import EngineStats
 from inference.vision.worker import Job
+
+if TYPE_CHECKING:
+    from inference.sharding.leader import Leader
 
 __all__ = ["Engine", "EngineStats"]
 
@@ -45,8 +49,9 @@ class _Ticket:
 class Engine:
     """Every method may be called from any thread."""
 
-    def __init__(self, options: EngineOptions) -> None:
-        self._parts = parts = Assembly(options)
+    def __init__(self, options: EngineOptions, ranks: "Leader | None" = None) -> None:
+        self._parts = parts = Assembly(options, ranks=ranks)
+        self._ranks = ranks
         self.context_length = parts.context_length
         self.vocab_size = parts.vocab_size
         self.kv_tokens = parts.kv_tokens
@@ -91,7 +96,11 @@ class Engine:
 
     def stats(self) -> EngineStats:
         images = self._parts.images
-        return replace(self._stepper.stats(), encoded_tiles=images.encoded_tiles if images else 0)
+        return replace(
+            self._stepper.stats(),
+            encoded_tiles=images.encoded_tiles if images else 0,
+            ranks=self._ranks.stats() if self._ranks else (),
+        )
 
     def close(self) -> None:
         if self._parts.images:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Logits, Span
 from inference.cache.table import blocks_for
@@ -9,12 +10,15 @@ from inference.models.decoder import Decoder
 from inference.options import ModelError
 from inference.pace import Pace
 
+if TYPE_CHECKING:
+    from inference.sharding.leader import Leader
+
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
 _COMPUTE_BOUND_ROWS = 16  # a smaller step waits for memory, and says little about a larger one
 
 
 class LoadedModel:
-    def __init__(self, model: Decoder, backend: Backend, kv_tokens: int) -> None:
+    def __init__(self, model: Decoder, backend: "Backend | Leader", kv_tokens: int) -> None:
         self.model = model
         self.blocks = blocks_for(kv_tokens)
         try:

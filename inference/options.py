@@ -9,6 +9,8 @@ from hearth_kernels.ops import Quantization
 
 Speculation = Literal["off", "ngram", "draft", "auto"]
 
+CANNOT_START = 2  # the exit code, as for a bad flag: starting again will not help
+
 
 class ModelError(Exception):
     """A model cannot be run. The message says why."""

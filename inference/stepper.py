@@ -23,6 +23,16 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class RankStats:
+    rank: int
+    host: str
+    backend: str
+    weight_bytes: int
+    step_seconds: float  # a running average of its computing, without its waits for other ranks
+    busy_seconds: float
+
+
+@dataclass(frozen=True)
 class EngineStats:
     steps: int
     running: int
@@ -40,6 +50,7 @@ class EngineStats:
     kv_bytes_per_token: int
     backend: str
     encoded_tiles: int = 0
+    ranks: tuple[RankStats, ...] = ()  # of a sharded model
 
 
 class Stepper:

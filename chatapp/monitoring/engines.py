@@ -13,6 +13,13 @@ from inference.client import EngineError
 logger = logging.getLogger(__name__)
 
 
+class Rank(BaseModel):
+    rank: int
+    host: str
+    step_seconds: float
+    busy_seconds: float
+
+
 class Stats(BaseModel):
     running: int
     queued: int
@@ -22,6 +29,7 @@ class Stats(BaseModel):
     computed_tokens: int = 0
     drafted_tokens: int = 0
     accepted_tokens: int = 0
+    ranks: list[Rank] = []
 
     @property
     def kv_use(self) -> float:

@@ -42,6 +42,8 @@ _HELP = {
     "engine_computed_tokens_total": "Tokens that the engine has computed.",
     "engine_drafted_tokens_total": "Tokens that were guessed ahead.",
     "engine_accepted_tokens_total": "Those guesses that were right.",
+    "engine_rank_step_seconds": "What a rank has lately computed for in a step, without waits.",
+    "engine_rank_busy_seconds_total": "All the time that a rank has computed for.",
     "quality_score_ratio": "The share of the quality watch's questions that were answered rightly.",
     "open_alerts": "Alerts that have not ended.",
     "failed_jobs": "Jobs that have failed for good.",
@@ -126,6 +128,10 @@ def _now() -> Iterator[Reading]:
         yield "engine_kv_use_ratio", labels, stats.kv_use
         for name in ("preemptions", "computed_tokens", "drafted_tokens", "accepted_tokens"):
             yield f"engine_{name}_total", labels, getattr(stats, name)
+        for rank in stats.ranks:
+            at = labels | {"rank": str(rank.rank), "host": rank.host}
+            yield "engine_rank_step_seconds", at, rank.step_seconds
+            yield "engine_rank_busy_seconds_total", at, rank.busy_seconds
     for model, score in dict(Check.objects.order_by("at").values_list("model", "score")).items():
         yield "quality_score_ratio", {"model": model}, score / 100
     yield "open_alerts", {}, Alert.objects.filter(ended_at=None).count()

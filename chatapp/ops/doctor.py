@@ -159,6 +159,8 @@ def _check_machine(config: Config) -> Iterator[Finding]:
     model = config.model or hardware.default_model(hardware.detect()).model
     command = [sys.executable, "-P", "-m", "inference.checkup", f"--model={model}"]
     command += [f"--quantization={config.quantization}"] if config.quantization else []
+    command.append(f"--tensor-parallel={config.tensor_parallel or 1}")
+    command.append(f"--pipeline-parallel={config.pipeline_parallel or 1}")
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         with subprocess.Popen(

@@ -58,6 +58,8 @@ def _start_engine(config: Config, environment: dict[str, str]) -> Child:
         "port": port,
         "threads": config.threads,
         "quantization": config.quantization,
+        "tensor-parallel": config.tensor_parallel,
+        "pipeline-parallel": config.pipeline_parallel,
     }
     flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
     environment["HEARTH_ENGINE_KEY"] = secrets.token_urlsafe(32)

@@ -10,14 +10,17 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
-from inference.options import EngineOptions, ModelError
+from inference.options import CANNOT_START, EngineOptions, ModelError
+from inference.sharding.launcher import launch
+from inference.sharding.place import Place
+from inference.sharding.split import MAX_RANKS, Split
 
 logger = logging.getLogger(__name__)
-
-CANNOT_START = 2  # the exit code, as for a bad flag: starting again will not help
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +37,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if flags.exit_with_stdin:
         threading.Thread(target=_exit_with_stdin, name="stdin", daemon=True).start()
     try:
+        if place := Place.take(flags.split):
+            _run_rank(flags, key, place)
+        if flags.split.ranks > 1:
+            return launch(sys.argv[1:] if argv is None else argv, flags.split.ranks)
         return _serve(flags, key)
+    except ModelError as error:
+        logger.error("%s", error)
+        return CANNOT_START
     except KeyboardInterrupt:
         return 0
 
@@ -87,16 +97,17 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
         default=os.environ.get("HEARTH_GPU_RESERVE_MB") or None,
         help="left free for other models (default: HEARTH_GPU_RESERVE_MB, or 12%% up to 3 GB)",
     )
-    add_count("--tensor-parallel", default=1, help="only 1 is supported")
-    add_count("--pipeline-parallel", default=1, help="only 1 is supported")
+    add_count("--tensor-parallel", default=1, help="ranks that divide each layer (default: 1)")
+    add_count("--pipeline-parallel", default=1, help="stages that divide the layers (default: 1)")
     # Internal: for the supervisor, the host, and the benchmark's comparison with masking alone.
     add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
     add("--cpu-if-gpu-is-full", action="store_true", help=argparse.SUPPRESS)
     add("--no-fast-forward", action="store_true", help=argparse.SUPPRESS)
 
     flags = parser.parse_args(argv)
-    if flags.tensor_parallel > 1 or flags.pipeline_parallel > 1:
-        parser.error("--tensor-parallel and --pipeline-parallel above 1 are not supported")
+    flags.split = Split(flags.tensor_parallel, flags.pipeline_parallel)
+    if flags.split.ranks > MAX_RANKS:
+        parser.error(f"--tensor-parallel times --pipeline-parallel must be at most {MAX_RANKS}")
     if not has_key and not _is_loopback(flags.host):
         parser.error(f"others can reach --host {flags.host!r}, so set HEARTH_ENGINE_KEY first")
     if flags.draft_model and flags.speculation in ("off", "ngram"):
@@ -104,7 +115,23 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
     return flags
 
 
-def _serve(flags: argparse.Namespace, key: str | None) -> int:
+def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoReturn:
+    """It ends abruptly: its threads wait inside torch.distributed, where nothing can stop them."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        if place.rank == 0:
+            os._exit(_serve(flags, key, place))
+        logging.basicConfig(format=f"Rank {place.rank}: %(message)s", force=True)
+        from inference.sharding.follower import follow
+
+        follow(place, partial(_options, flags))
+    except BaseException:
+        logger.exception("The rank failed.")
+        os._exit(1)
+
+
+def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = None) -> int:
     from inference.server.listener import bind, serving
     from inference.server.loading import Loader
     from inference.server.routes import Routes
@@ -134,6 +161,11 @@ def _serve(flags: argparse.Namespace, key: str | None) -> int:
     )
     # The server stops before the engine, so that clients see a cut stream, not a failed reply.
     with ExitStack() as afterwards, serving(application, listener):
+        if place:
+            routes.wait_for(f"Waiting for all {place.split.ranks} ranks.")
+            from inference.sharding.leader import Leader
+
+            loader = replace(loader, ranks=Leader(place))
         try:
             model = loader.load(flags.model, flags.fallback_model)
         except ModelError as error:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
@@ -12,6 +13,9 @@ from inference.options import EngineOptions, ModelError
 from inference.server.model import ServedModel
 from inference.server.prompts import PromptWriter
 from inference.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from inference.sharding.leader import Leader
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +32,7 @@ class Loader:
     draft_model: str | None
     fast_forward: bool
     report: Callable[[str], None]  # is told what the wait is for
+    ranks: "Leader | None" = None
 
     def load(self, name: str, fallback: str | None = None) -> ServedModel:
         try:
@@ -47,7 +52,9 @@ class Loader:
 
         from inference.engine import Engine  # slow to import, and /health should not wait
 
-        engine = Engine(options)
+        if self.ranks:
+            self.ranks.prepare(name, options)
+        engine = Engine(options, self.ranks)
         capacity = options.max_running + options.max_queued
         return ServedModel(
             name, tokenizer, prompts, engine, capacity, fast_forward=self.fast_forward
@@ -71,7 +78,8 @@ class Loader:
     def _check_fit(self, folder: Path) -> None:
         from inference.assembly import backend_for
 
-        backend_for(self.options(folder), ModelConfig.read(folder))
+        check = self.ranks.own.fit if self.ranks else backend_for
+        check(self.options(folder), ModelConfig.read(folder))
 
     def _fetch(self, name: str, vet: Callable[[Path], object] = ModelConfig.read) -> Path:
         self.report(f"Looking for {name}.")

@@ -18,8 +18,8 @@ from tests.support.scripted_engine import wait_until
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--tensor-parallel", "2"], "not supported"),
-        (["--pipeline-parallel", "2"], "not supported"),
+        (["--tensor-parallel", "0"], "--tensor-parallel"),
+        (["--tensor-parallel", "8", "--pipeline-parallel", "9"], "at most 64"),
         (["--host", "0.0.0.0"], "HEARTH_ENGINE_KEY"),
         (["--host", ""], "HEARTH_ENGINE_KEY"),
         (["--threads", "0"], "--threads: '0' is not a whole number from 1 to 1024"),

@@ -1,0 +1,1 @@
+"""One model over several processes, called ranks. Rank 0 is the engine; the others follow it."""
