@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,13 +11,16 @@ import torch
 
 from hearth_kernels.backends import choose_backend
 from hearth_kernels.ops import Span
+from hearth_kernels.reference import ReferenceBackend
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.options import ModelError
+from inference.sharding.clock import Clock
 from inference.sharding.microbatches import micro_batches
 from inference.sharding.network import Head, Shard
 from inference.sharding.place import Place
 from inference.sharding.split import Split
+from tests.support.cards import interpreted
 from tests.support.models import AWKWARD, FAMILIES, random_model
 from tests.support.quantized import quantized_model
 
@@ -65,19 +69,19 @@ class ThreadLinks:
             self.kept.append(rows.clone())
 
 
-def sharded_logits(folder, split, kernels=None):
+def sharded_logits(folder, split, backend=None):
     model, links, runners = Decoder(folder), [], []
     links += [ThreadLinks(split, rank, links) for rank in range(split.ranks)]
     for rank in range(split.ranks):
-        backend = choose_backend("none", 1, folder, kernels)
-        runners.append(backend.load(Shard(model, split, rank, links[rank]), 4))
+        own = backend or choose_backend("none", 1, folder)
+        runners.append(own.load(Shard(model, split, rank, links[rank]), 4))
         links[rank].live = True
     span = Span(TOKENS, 0, [2, 0, 1], len(TOKENS))
     batches = micro_batches([span], split.stages, on_card=False)
     with ThreadPoolExecutor(split.ranks) as threads:
         list(threads.map(lambda runner: [runner.run(spans) for spans in batches], runners))
     head = Head(model, None)
-    runner = backend.load(head, 1)
+    runner = own.load(head, 1)
     head.rows = torch.cat(links[-1].kept)
     return np.array(runner.run([Span(TOKENS, 0, [0, 0, 0], len(TOKENS))]))
 
@@ -92,10 +96,15 @@ def test_each_family_gives_its_logits_over_two_stages_of_two_ranks(tmp_path, fam
     assert_same_logits(sharded_logits(tmp_path, Split(2, 2)), original)
 
 
-@pytest.mark.parametrize("kernels", [None, "reference"])
-def test_ranks_that_outnumber_the_kv_heads_hold_copies(tmp_path, kernels):
+def test_shards_run_on_the_gpu_back_end(tmp_path):
+    original = random_model(tmp_path, **FAMILIES["qwen3 moe"])
+    backend = interpreted(tmp_path, use_triton=False)
+    assert_same_logits(sharded_logits(tmp_path, Split(2, 2), backend), original)
+
+
+def test_ranks_that_outnumber_the_kv_heads_hold_copies(tmp_path):
     original = random_model(tmp_path, attention_bias=True)
-    assert_same_logits(sharded_logits(tmp_path, Split(6), kernels), original)
+    assert_same_logits(sharded_logits(tmp_path, Split(6), ReferenceBackend(1)), original)
 
 
 def test_a_quantized_checkpoint_is_cut_too(tmp_path):
@@ -131,6 +140,16 @@ def test_torchrun_must_start_as_many_ranks_as_the_flags_ask_for(monkeypatch):
         monkeypatch.setenv(name, str(value))
     with pytest.raises(ModelError, match=r"started 4 ranks, but .* is 2"):
         Place.take(Split(2))
+
+
+def test_a_ranks_step_time_leaves_out_its_waits_for_slower_ones():
+    clock = Clock()
+    with mock.patch("inference.sharding.clock.time") as time:
+        time.perf_counter.side_effect = [10, 11, 50, 52]
+        with clock.computing(), clock.computing(False):
+            assert not clock.read().computing
+    clock.end_step()
+    assert clock.read().busy_seconds == 3
 
 
 def test_micro_batches_are_even_and_keep_every_row_in_order():
