@@ -31,10 +31,10 @@ class Tiny:
     def engine(self, *flags):
         return EngineProcess(*flags, model=self.folder, env=self.env)
 
-    def error(self, url, prompts=PROMPTS):
+    def error(self, url):
         """The largest gap between the engine's logprobs and those of transformers."""
         worst = 0.0
-        for prompt, choice in zip(prompts, complete(url, prompts), strict=True):
+        for prompt, choice in zip(PROMPTS, complete(url, PROMPTS), strict=True):
             found = torch.tensor(choice["logprobs"]["token_logprobs"])
             tokens = torch.tensor([prompt])
             for logprob in found:
@@ -109,7 +109,12 @@ def test_two_ranks_batch_cache_spill_and_speculate_as_one_process_does(request, 
 
 def test_a_hung_rank_ends_the_group_which_starts_again_and_packs_what_it_lacks(dense):
     with dense.engine("--tensor-parallel", "2", *FLAGS) as engine:
-        assert dense.error(engine.url, [PROMPTS[0][:1]]) < 0.5  # in int8
+        (echo,) = complete(engine.url, PROMPTS[0], echo=True, max_tokens=0)
+        tokens = torch.tensor(PROMPTS[:1])
+        exact = dense.original(tokens).logits[0].log_softmax(1).gather(1, tokens.T[1:]).flatten()
+        in_int8 = torch.tensor(echo["logprobs"]["token_logprobs"][1:])
+        assert (in_int8 - exact).abs().mean() < 0.1
+
         before, ranks = complete(engine.url, PROMPTS), ranks_of(engine.process)
         next(dense.folder.glob("cache/weights/*rank-1-of-2x1.int8")).unlink()
         ranks[1].suspend()
