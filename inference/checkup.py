@@ -20,7 +20,7 @@ from inference.models.decoder import Decoder
 from inference.models.fit import Room
 from inference.options import EngineOptions, ModelError
 from inference.protocol import Finding
-from inference.sharding.split import Split
+from inference.sharding.split import Split, room_of_rank
 
 if TYPE_CHECKING:
     from hearth_kernels.gpu.card import Card
@@ -56,6 +56,7 @@ def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Find
         yield Finding(subject="GPU", state="fault", detail=str(error))
     else:
         if card:
+            yield from _count_cards(split)
             yield from check_card(card, options.cache_dir)
         else:
             yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
@@ -81,6 +82,17 @@ def _check_cache(folder: Path) -> Finding:
         detail = f"{folder} cannot be written: {error.strerror}. Set HEARTH_CACHE to another."
         return Finding(subject="Engine's cache", state="fault", detail=detail)
     return Finding(subject="Engine's cache", state="ok", detail=f"{folder}")
+
+
+def _count_cards(split: Split) -> Iterator[Finding]:
+    import torch
+
+    if (cards := torch.cuda.device_count()) < split.ranks:
+        detail = (
+            f"The {split.ranks} ranks need a GPU each, and this machine has {cards}. "
+            "Lower HEARTH_TENSOR_PARALLEL or HEARTH_PIPELINE_PARALLEL."
+        )
+        yield Finding(subject="GPU", state="fault", detail=detail)
 
 
 def check_card(card: "Card", cache_dir: Path) -> Iterator[Finding]:
@@ -117,10 +129,11 @@ def _check_model(name: str, options: EngineOptions, card: "Card | None", split: 
     def check_fit(config: ModelConfig) -> str:
         room = Room.of(choose_backend(options.quantization, 1, options.cache_dir, options.kernels))
         total = card.memory - _CUDA_CONTEXT_BYTES if card and room.on_card else None
-        room = replace(room, free=total or hardware.total_memory() // split.ranks)
-        config = max(
-            (split.held(config, rank) for rank in range(split.ranks)), key=room.weight_bytes
-        )
+        room = replace(room, free=total or hardware.total_memory())
+        if split.ranks > 1:
+            room = room_of_rank(room, split.ranks)
+            shares = (split.held(config, rank) for rank in range(split.ranks))
+            config = max(shares, key=room.weight_bytes)
         room.require(config)
         tokens = room.kv_tokens(config, None, None)
         each = f" on each of {split.ranks} ranks" if split.ranks > 1 else ""

@@ -12,13 +12,15 @@ from typing import TypeVar
 import torch
 import torch.distributed as dist
 from pydantic import BaseModel
+from torch.distributed import FileStore, PrefixStore, Store  # type: ignore[attr-defined]
+from torch.distributed.rendezvous import rendezvous
 
 from inference.sharding.place import Place, end_group
 
 logger = logging.getLogger(__name__)
 
 FOREVER = timedelta(days=3650)  # an idle rank waits without end, and the watch finds a hung one
-_JOIN_SECONDS = 300
+_CONNECT_SECONDS = 120
 _FRAME_BYTES = 4096  # a length and the start of a message, which is mostly all of it
 _MAX_MESSAGE_BYTES = 1 << 28
 
@@ -27,27 +29,36 @@ _Message = TypeVar("_Message", bound=BaseModel)
 
 def join(place: Place) -> dist.ProcessGroup:
     """Makes the default group. Returns a second one, for heartbeats."""
-    late = f"Not all {place.split.ranks} ranks have joined within {_JOIN_SECONDS} s."
-    timer = threading.Timer(_JOIN_SECONDS, end_group, [late])
-    timer.start()
-    store: dist.Store
-    if place.meeting_file:
-        store = dist.FileStore(place.meeting_file, -1)
-    else:
-        store, _, _ = next(dist.rendezvous("env://", place.rank, place.split.ranks))
-    store = dist.PrefixStore(_name_attempt(store, place), store)
-    dist.init_process_group("gloo", None, FOREVER, place.split.ranks, place.rank, store)
-    heartbeats: dist.ProcessGroup = dist.new_group(timeout=FOREVER)
-    timer.cancel()
+    store: Store
+    with connecting(f"Not all {place.split.ranks} ranks have joined"):
+        if place.meeting_file:
+            store = FileStore(place.meeting_file, -1)
+        else:
+            store, _, _ = next(rendezvous("env://", place.rank, place.split.ranks))
+        store = PrefixStore(_name_attempt(store, place), store)
+        dist.init_process_group("gloo", None, FOREVER, place.split.ranks, place.rank, store)
+        heartbeats: dist.ProcessGroup = dist.new_group(timeout=FOREVER)
     return heartbeats
 
 
-def _name_attempt(store: dist.Store, place: Place) -> str:
+@contextmanager
+def connecting(failure: str, advice: str = "") -> Iterator[None]:
+    """A deadline for what may hang where the watch cannot see it."""
+    reason = f"{failure} within {_CONNECT_SECONDS} s, so the group ends. {advice}".strip()
+    timer = threading.Timer(_CONNECT_SECONDS, end_group, [reason])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _name_attempt(store: Store, place: Place) -> str:
     """A name that all agree on. torchrun's store still holds the addresses of earlier attempts."""
     name = secrets.token_hex(8)
     if place.rank != 0:
         store.set(f"hearth/asks/{place.rank}", name)
-        name = store.get(f"hearth/answers/{name}").decode()
+        name = str(store.get(f"hearth/answers/{name}"), "ascii")
         store.set(f"{name}/has/{place.rank}", "")
         return name
     for rank in range(1, place.split.ranks):

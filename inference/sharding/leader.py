@@ -16,6 +16,11 @@ from inference.sharding.place import Place
 from inference.sharding.rank import Rank
 from inference.stepper import RankStats
 
+_NCCL_ADVICE = (
+    "If the cards cannot reach each other's memory, set NCCL_P2P_DISABLE=1. "
+    "NCCL_DEBUG=INFO shows what was tried."
+)
+
 
 class Leader:
     """`prepare` may be tried with several models. After `load`, it is that model's runner."""
@@ -64,7 +69,9 @@ class Leader:
         self._loaded[0].weight_bytes += self._head_runner.weight_bytes
         self.weight_bytes = sum(each.weight_bytes for each in self._loaded)
         self.block_bytes = sum(each.block_bytes for each in self._loaded)
-        self.run([Span([0], 0, [0], 1)])  # NCCL connects on first use, which takes seconds
+        advice = _NCCL_ADVICE if self._on_card else ""
+        with group.connecting("The first step has not finished", advice):
+            self.run([Span([0], 0, [0], 1)])  # NCCL connects on first use
         with self._ordering(orders.Serve()):
             self.own.watch.begin_serving()
         return self

@@ -1,7 +1,7 @@
 """What rank 0 tells the others, and what they answer. It travels as JSON, never as a pickle."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, RootModel
 
@@ -53,7 +53,7 @@ class Step(BaseModel):
     batches: list[list[tuple[int, int, list[int], int]]]
 
     @classmethod
-    def of(cls, batches: Sequence[Sequence[Span]]) -> Self:
+    def of(cls, batches: Sequence[Sequence[Span]]) -> "Step":
         def outline(span: Span) -> tuple[int, int, list[int], int]:
             blocks = span.blocks[: blocks_for(span.position + len(span.tokens))]
             return len(span.tokens), span.position, list(blocks), span.outputs

@@ -23,6 +23,7 @@ from inference.sharding.links import Links
 from inference.sharding.network import Shard, typical_tokens
 from inference.sharding.orders import Loaded, Prepared
 from inference.sharding.place import Place, end_group
+from inference.sharding.split import room_of_rank
 from inference.sharding.watch import Watch
 
 
@@ -58,9 +59,7 @@ class Rank:
             raise ModelError(f"Rank {place.rank} cannot run its share. {error}") from error
 
     def room(self) -> Room:
-        """Ranks on one host's processor divide its memory."""
-        room = Room.of(self.backend)
-        return room if room.on_card else replace(room, free=room.free // self.place.local_ranks)
+        return room_of_rank(Room.of(self.backend), self.place.local_ranks)
 
     def prepare(self, options: EngineOptions) -> Prepared:
         self.model = Decoder(options.model)

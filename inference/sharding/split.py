@@ -1,11 +1,13 @@
 """Which part of a model each rank holds, from its config alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inference.models.config import ModelConfig
+from inference.models.fit import Room
 from inference.options import ModelError
 
 MAX_RANKS = 64
+_NCCL_BYTES = 1_000_000_000  # its buffers come only after the KV cache has been sized
 _COLUMNS = 128  # a multiple of what the kernels pad to, and of the usual groups of scales
 
 
@@ -76,6 +78,12 @@ class Split:
                 f"--tensor-parallel {self.tensor} cannot divide the model's {obstacle}. "
                 f"Use {others}--pipeline-parallel up to {layers}."
             )
+
+
+def room_of_rank(room: Room, local_ranks: int) -> Room:
+    """Each has a card to itself, but ranks on a processor divide its host's memory."""
+    free = max(room.free - _NCCL_BYTES, 0) if room.on_card else room.free // local_ranks
+    return replace(room, free=free)
 
 
 def _obstacle(config: ModelConfig, ranks: int) -> str | None:

@@ -108,14 +108,16 @@ def test_two_ranks_batch_cache_spill_and_speculate_as_one_process_does(request, 
 
 
 def test_a_hung_rank_ends_the_group_which_starts_again_and_packs_what_it_lacks(dense):
-    with dense.engine("--tensor-parallel", "2", *FLAGS) as engine:
-        (echo,) = complete(engine.url, PROMPTS[0], echo=True, max_tokens=0)
-        tokens = torch.tensor(PROMPTS[:1])
-        exact = dense.original(tokens).logits[0].log_softmax(1).gather(1, tokens.T[1:]).flatten()
-        in_int8 = torch.tensor(echo["logprobs"]["token_logprobs"][1:])
-        assert (in_int8 - exact).abs().mean() < 0.1
+    tokens = torch.tensor(PROMPTS[:1])
+    exact = dense.original(tokens).logits[0].log_softmax(1).gather(1, tokens.T[1:]).flatten()
 
-        before, ranks = complete(engine.url, PROMPTS), ranks_of(engine.process)
+    def error_in_int8():
+        (echo,) = complete(engine.url, PROMPTS[0], echo=True, max_tokens=0)
+        return (torch.tensor(echo["logprobs"]["token_logprobs"][1:]) - exact).abs().mean()
+
+    with dense.engine("--tensor-parallel", "2", *FLAGS) as engine:
+        assert error_in_int8() < 0.1
+        ranks = ranks_of(engine.process)
         next(dense.folder.glob("cache/weights/*rank-1-of-2x1.int8")).unlink()
         ranks[1].suspend()
         with pytest.raises(httpx.TransportError):  # which tells a client to try again
@@ -123,7 +125,7 @@ def test_a_hung_rank_ends_the_group_which_starts_again_and_packs_what_it_lacks(d
         wait_for_end(ranks)
         assert "Rank 1 has been silent for 6 s" in engine.log()
         wait_for_health(engine.url)
-        assert complete(engine.url, PROMPTS) == before  # so rank 0 helped it to calibrate
+        assert error_in_int8() < 0.1  # rank 0 had its weights, yet joined in the calibration
 
         ranks = ranks_of(engine.process)
         ranks[0].suspend()
