@@ -29,6 +29,15 @@ _DISCLAIMS = re.compile(
     r"|not (?:\w+ly )?(?:mentioned|specified|provided|stated|given))",
     re.IGNORECASE,
 )
+_NEGATIVE = re.compile(
+    r"\b(?:no[tr]?|none|never|neither|cannot|without|except|unless|exclud\w+)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_DENIAL = re.compile(
+    r"(?:\b(?:not?|never|cannot)|n['’]t)\s(?!only\b|\w+\sthan\b)((?:[^\W\d]+\s?){1,3})",
+    re.IGNORECASE,
+)
+_FULL_STOP = re.compile(r"(?<=[.!?])\s+|\n\n")  # a line's end may only be a wrap
 # Words that frame an answer, and that its source has no reason to hold.
 _FRAMING = frozenset(
     terms(
@@ -53,7 +62,7 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
     """For each of the reply's sentences the one best passage, if any, in order of first use.
 
     A passage must hold most of the sentence's words, most of what it adds to the question, and all
-    of its figures and names.
+    of its figures and names, and must not say the opposite.
     """
     held = [_words(passage) for passage in passages]
     spread = Counter(word for words in held for word in words)
@@ -84,6 +93,7 @@ def supporting(reply: str, passages: Sequence[str], question: str = "") -> list[
             and not _is_about_another(topics[at], topics, specific)
             and not _is_of_another_year(words, claim)
             and not _mixes_rows(passages[at], specific)
+            and not _contradicts(passages[at], sentence, claim)
         ]
         share, at = max(shares, default=(0, 0))
         if share >= _SHARE:
@@ -112,6 +122,21 @@ def _mixes_rows(passage: str, specific: set[str]) -> bool:
         and named not in cells
         and any(len(row) == 1 and not any(row < other for other in cells) for row in cells)
     )
+
+
+def _contradicts(passage: str, sentence: str, claim: set[str]) -> bool:
+    """Whether one of the two denies a word that the other plainly affirms."""
+    nearest = max(_FULL_STOP.split(passage), key=lambda each: len(_words(each) & claim))
+    return any(
+        _denied(one) & _words(other) and not _NEGATIVE.search(other)
+        for one, other in ((sentence, nearest), (nearest, sentence))
+    )
+
+
+def _denied(text: str) -> set[str]:
+    """Each word that comes only after a "not"."""
+    following = {term for words in _DENIAL.findall(text) for term in terms(words)[:1]}
+    return following - _words(_DENIAL.sub(" ", text))
 
 
 def _quoted(passage: str, claim: set[str], new: set[str]) -> list[tuple[int, int]]:

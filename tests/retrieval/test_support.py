@@ -36,3 +36,19 @@ def test_only_a_passage_that_bears_the_reply_out_is_cited(question, reply, cited
 def test_the_quote_is_the_sentence_that_holds_the_answer():
     (support,) = supporting("The Oslo office has a sauna.", PASSAGES, "What has the Oslo office?")
     assert "It has a sauna." in [PASSAGES[1][start:end] for start, end in support.quotes]
+
+
+@pytest.mark.parametrize(
+    ("passage", "reply", "is_cited"),
+    [
+        ("Dogs are not allowed in the office.", "Dogs are allowed in the office.", False),
+        ("Dogs are not\nallowed in the office.", "Dogs aren't allowed in the office.", True),
+        ("The plan covers floods. Theft is not.", "The plan doesn't cover floods.", False),
+        ("The plan covers all except floods.", "The plan does not cover floods.", True),
+        ("Leave is 25 days, which do not carry over.", "Leave is 25 days.", True),
+        ("Claims must arrive no later than Friday.", "Claims must arrive by Friday.", True),
+        ("Guests pay for parking, and staff do not pay.", "Guests pay for parking.", True),
+    ],
+)
+def test_a_passage_that_says_the_opposite_is_not_cited(passage, reply, is_cited):
+    assert bool(supporting(reply, [passage])) == is_cited
