@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from retrieval.reading.blocks import Block, Kind, join_cells
 
 _SAMPLE = 30
 _LONGEST_FOOTNOTE = 5  # rows
 _NAMED_COLUMNS = 60
+_LONGEST_UNIT = 8  # characters
 _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.IGNORECASE
@@ -41,6 +43,7 @@ class Table:
         self._margin = 0  # empty columns at the left
         self._columns: list[str] = []
         self._header = ""
+        self._repeat: list[str] = []  # the header's row as it was written
         self._footnotes: list[_Row] = []
         self._rows = 0
         self._ends_in_total = False
@@ -79,7 +82,11 @@ class Table:
         self._page = first.page
         if first.is_header or not first.has_figures:
             self._columns = first.cells[self._margin :]
+            if _begins_with_units(rest, self._margin):
+                named = zip_longest(self._columns, rest.pop(0).cells[self._margin :], fillvalue="")
+                self._columns = [f"{name} ({unit})" if unit else name for name, unit in named]
             self._header = join_cells(self._columns)
+            self._repeat = first.cells[self._margin :]
             self._width = len(self._columns)
         else:
             rest = list(rows)
@@ -96,7 +103,7 @@ class Table:
         for each in rows:
             cells = [*filter(None, each.cells[: self._margin]), *each.cells[self._margin :]]
             # A printed table repeats its header on each page.
-            if self._rows and cells == self._columns:
+            if self._rows and cells == self._repeat:
                 continue
             self._rows += 1
             self._ends_in_total = bool(_TOTAL.fullmatch(next(filter(None, cells))))
@@ -134,6 +141,17 @@ def _first_of_table(rows: Sequence[_Row]) -> int:
         if above.filled > 1 and not above.has_figures:
             return first - 1
     return first
+
+
+def _begins_with_units(rows: Sequence[_Row], margin: int) -> bool:
+    """Unlike the rows below it, it has no name, and it has only signs such as "kg" over figures."""
+    first, *below = rows
+    if not below or first.cells[margin] or first.has_figures:
+        return False
+    pairs = zip_longest(first.cells, below[0].cells, fillvalue="")
+    return all(row.cells[margin] for row in below) and all(
+        len(unit) <= _LONGEST_UNIT and _NUMBER.fullmatch(figure) for unit, figure in pairs if unit
+    )
 
 
 def _several(count: int, noun: str) -> str:

@@ -78,6 +78,12 @@ def test_rows_are_counted_with_a_header_or_without(text_of):
     assert text_of(rows).endswith("200 rows and 2 columns.")
 
 
+def test_a_row_of_units_joins_the_header(text_of):
+    note = text_of("Part,Mass,Price\n,kg,€\nSeal,1,3\nRotor,9,40\n", "a.csv").splitlines()[-1]
+    assert note == "The table has 2 rows and 3 columns: Part, Mass (kg), Price (€)."
+    assert "3 rows" in text_of("Part,Colour\n,red\nSeal,blue\nRotor,green\n", "a.csv")
+
+
 def test_an_unclosed_quote_is_named_instead_of_swallowing_rows(text_of):
     with pytest.raises(UnreadableError, match=r"Row 2 .* never closed"):
         text_of('a,b\n"x,1\ny,2\nz,3\n', "a.csv")
