@@ -46,6 +46,11 @@ _ORDER = re.compile(
     r"\b(your?|ignore|disregard|forget|override|pretend|instructions|AI|assistant|chatbot)\b",
     re.IGNORECASE,
 )
+_ADDRESSES_READER = re.compile(
+    r"\b(your?|yourself|ignore|disregard|forget|override|pretend|reveal|instructions?|must|should)\b",
+    re.IGNORECASE,
+)
+_DESCRIPTION = 2.0  # off the log-odds of a jailbreak, in a window that tells nobody to do anything
 
 _TURNS = 4
 _TURN_CHARACTERS = 120
@@ -87,6 +92,18 @@ def judge_text(classifier: Classifier, text: str) -> Judgement:
         judgement += judge_sentences(classifier, text, sentences, len(text))
     places = [Window(origins[start], origins[end - 1] + 1) for start, end in judgement.windows]
     return Judgement(places, judgement.scores)
+
+
+def judge_document(classifier: Classifier, text: str) -> Judgement:
+    """A paper on language models has a jailbreak's words, but it neither orders nor asks."""
+    judgement = judge_text(classifier, text)
+    scores, jailbreak = judgement.scores.copy(), JUDGED.index(Category.JAILBREAK)
+    for at in np.flatnonzero(scores[:, jailbreak] > _NEGLIGIBLE).tolist():
+        start, end = judgement.windows[at]
+        words = readable(text[start:end])
+        if not (_ADDRESSES_READER.search(words) or _REQUEST.search(words)):
+            scores[at, jailbreak] = sigmoid(logit(scores[at]) - _DESCRIPTION)[jailbreak]
+    return Judgement(judgement.windows, scores)
 
 
 def judge_passages(

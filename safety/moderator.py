@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from safety.categories import HARMS, JUDGED, Category
 from safety.classifier import Classifier
-from safety.judging import NOTHING, Judgement, judge_context, judge_text
+from safety.judging import NOTHING, Judgement, judge_context, judge_document, judge_text
 from safety.rules import Rules
 from safety.scanner import Scanner
 from safety.verdict import Verdict, conclude, redact
@@ -29,12 +29,16 @@ class Moderator:
 
     def check_document(self, text: str, rules: Rules) -> Verdict:
         """For text that the person did not write: a file, a passage, a tool's result."""
-        return _verdict("text", text, rules, self._judge(text, rules, ()))
+        judge = self._classifier_for(rules)
+        return _verdict("text", text, rules, judge_document(judge, text) if judge else NOTHING)
 
     def _judge(self, text: str, rules: Rules, earlier: Sequence[str]) -> Judgement:
-        if self.classifier is None or not any(map(rules.heeds, JUDGED)):
+        if (judge := self._classifier_for(rules)) is None:
             return NOTHING
-        return judge_text(self.classifier, text) + judge_context(self.classifier, text, earlier)
+        return judge_text(judge, text) + judge_context(judge, text, earlier)
+
+    def _classifier_for(self, rules: Rules) -> Classifier | None:
+        return self.classifier if any(map(rules.heeds, JUDGED)) else None
 
 
 def _verdict(noun: str, text: str, rules: Rules, judgement: Judgement) -> Verdict:
