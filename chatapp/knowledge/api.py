@@ -33,8 +33,8 @@ def get_file(request: SignedIn, file_id: str) -> StoredFile:
 
 
 @router.delete("/files/{file_id}", response={204: None})
-def delete_file(request: SignedIn, file_id: str) -> None:
-    files.delete(request.auth, file_id)
+def delete_file(request: SignedIn, file_id: str, if_unsent: bool = False) -> None:
+    files.delete(request.auth, file_id, if_unsent=if_unsent)
 
 
 @router.post("/files/{file_id}/retry", response=StoredFile)

@@ -22,7 +22,7 @@ from chatapp.knowledge import access, kinds, queue
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
 from chatapp.plans import storage
 from chatapp.text import storable
-from retrieval.reading import LIMITS
+from retrieval.reading import LIMITS, UnreadableError
 
 UNSENT = timedelta(days=1)  # how long an upload is kept while nothing holds it
 _BLOCK_BYTES = 1 << 20
@@ -80,10 +80,11 @@ def _copy(stream: IO[bytes], path: Path) -> str:
             digest.update(block)
             copy.write(block)
             if copy.tell() > LIMITS.file_bytes:
-                limit = LIMITS.file_bytes // 1_000_000
-                raise InvalidError(f"This file is larger than the limit of {limit:,} MB.")
-        if not copy.tell():
-            raise InvalidError("This file is empty.")
+                break
+    try:
+        LIMITS.check_size(path.stat().st_size)
+    except UnreadableError as error:
+        raise InvalidError(str(error)) from None
     return digest.hexdigest()
 
 
@@ -105,6 +106,14 @@ def hand_over(files: Sequence[File]) -> None:
     uploads.update(kept_until=timezone.now())
 
 
+def take_back(message: Message) -> None:
+    """The message returns to its draft, so its uploads are kept like any that are unsent."""
+    uploads = File.objects.filter(
+        attachments__message=message, owner=message.conversation.owner_id, kept_until__isnull=False
+    )
+    uploads.update(kept_until=timezone.now() + UNSENT)
+
+
 @transaction.atomic
 def retry(user: User, file_id: str) -> File:
     file = access.own_file(user, file_id)
@@ -115,8 +124,11 @@ def retry(user: User, file_id: str) -> File:
 
 
 @transaction.atomic
-def delete(user: User, file_id: str) -> None:
-    access.own_file(user, file_id).delete()
+def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
+    """A draft asks `if_unsent`, since another tab may have sent the same draft."""
+    file = access.own_file(user, file_id)
+    if not (if_unsent and file.attachments.exists()):
+        file.delete()
 
 
 @contextmanager

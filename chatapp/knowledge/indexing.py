@@ -84,15 +84,19 @@ def include(file_ids: Sequence[str]) -> None:
         _add(batch)
 
 
-@transaction.atomic
 def start_afresh() -> None:
     """Give up the index for a new one. Files that another embedder read are read again."""
+    try:
+        embedding.dimensions()  # or a mistyped name would cost every file its passages
+    except EmbedderUnavailableError as error:
+        raise UnavailableError(f"Files cannot be indexed or searched now. {error}") from error
     name = embedding.embedder.model_name
-    old = _state()
-    retired = [*old.retired, old.name] if settings.CONFIG.qdrant_url else []
-    IndexState.objects.update(name=new_index_name(), embedder=name, retired=retired)
-    File.objects.filter(is_indexed=True).update(is_indexed=False)
-    queue.again(File.objects.filter(status=File.Status.READY).exclude(embedder=name))
+    with transaction.atomic():
+        old = _state()
+        retired = [*old.retired, old.name] if settings.CONFIG.qdrant_url else []
+        IndexState.objects.update(name=new_index_name(), embedder=name, retired=retired)
+        File.objects.filter(is_indexed=True).update(is_indexed=False)
+        queue.again(File.objects.filter(status=File.Status.READY).exclude(embedder=name))
 
 
 def keep() -> None:
@@ -104,8 +108,9 @@ def keep() -> None:
                 catch_up()
             if _open:
                 embedding.load_reranker()
-        except (UnavailableError, Error) as error:
-            logger.warning("The index is behind: %s", error)
+        except Exception as error:  # Edge has no error class of its own, as for a full disk
+            is_explained = isinstance(error, UnavailableError | Error)
+            logger.warning("The index is behind: %s", error, exc_info=not is_explained)
             connection.close()
             time.sleep(_OUTAGE_SECONDS)
 

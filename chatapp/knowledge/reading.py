@@ -50,7 +50,7 @@ def read(file_id: str) -> None:
         logger.debug("%s was deleted while it was read.", file)
     except (UnreadableError, EmbedderUnavailableError) as error:
         _fail(file, str(error))
-    except Error:
+    except (Error, InterruptedError):
         raise  # the job tries again
     except Exception:
         logger.exception("%s could not be read.", file)

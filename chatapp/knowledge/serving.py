@@ -1,7 +1,9 @@
 """A stored file as a response. Whatever it holds, a browser never runs it."""
 
 import asyncio
+import codecs
 from collections.abc import AsyncIterator
+from typing import IO
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -30,7 +32,7 @@ def original(file: File, *, download: bool) -> StreamingHttpResponse:
     media_type = file.media_type if is_shown else "application/octet-stream"
     name = file.name.rpartition("/")[2]
     headers = {
-        "Content-Type": "text/plain; charset=utf-8" if media_type == "text/plain" else media_type,
+        "Content-Type": _text_type(content) if media_type == "text/plain" else media_type,
         "Content-Length": str(file.size),
         "Content-Disposition": content_disposition_header(download or not is_shown, name),
         # Browsers' own PDF viewers do not start in a sandbox. They have one of their own.
@@ -38,3 +40,14 @@ def original(file: File, *, download: bool) -> StreamingHttpResponse:
         "X-Content-Type-Options": "nosniff",
     }
     return StreamingHttpResponse(blocks(), headers=headers)
+
+
+def _text_type(content: IO[bytes]) -> str:
+    """Told nothing, a browser guesses any encoding but UTF-8."""
+    head = content.read(_BLOCK_BYTES)
+    content.seek(0)
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return "text/plain"
+    return "text/plain; charset=utf-8"

@@ -15,7 +15,7 @@ from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
 from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.errors import ConflictError, InvalidError
-from chatapp.knowledge import attaching
+from chatapp.knowledge import attaching, files
 from chatapp.plans import stage as plans
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
@@ -142,6 +142,7 @@ def withdraw(user: User, message_id: UUID) -> None:
         raise ConflictError("Take back the messages that follow this one first.")
 
     _stop(user, replies[0])
+    files.take_back(message)
     conversation.messages.filter(id__in=[message.id, replies[0].id]).delete()
     scrub_soon()
     if conversation.leaf_id == replies[0].id:

@@ -129,8 +129,10 @@ def _cause_of_death(status: int, complaints: IO[bytes], limits: Limits) -> Excep
             f"This file takes too long to read: the limits are {limits.step_seconds:g} seconds "
             f"for a page and {limits.seconds:g} in all. Split it up, or save it afresh.",
         )
-    if status > 0 or status in (-signal.SIGTERM, -signal.SIGINT):
-        # A broken installation or a shutdown is no fault of the file's.
+    # A shutdown or a broken installation is no fault of the file's.
+    if status in (-signal.SIGTERM, -signal.SIGINT):
+        return InterruptedError("The reader was told to stop.")
+    if status > 0:
         return ChildProcessError(f"The reader ended with status {status}. {last_words}")
     logger.warning("The reader ended with status %s. %s", status, last_words)
     return UnreadableError(

@@ -1568,6 +1568,9 @@ export interface operations {
     };
     delete_file: {
         parameters: {
+            query?: {
+                if_unsent?: boolean;
+            };
             path: {
                 file_id: string;
             };

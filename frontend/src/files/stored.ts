@@ -46,9 +46,10 @@ export function useFollowed(given: StoredFile): StoredFile {
   return file;
 }
 
-/** For an upload that nothing will hold. It works while the page closes, too. */
+/** Deletes an upload, unless a message holds it. It works while the page closes, too. */
 export function discard({ id }: StoredFile): void {
+  const params = { ...ofFile(id).params, query: { if_unsent: true } };
   api
-    .DELETE("/api/files/{file_id}", { ...ofFile(id), keepalive: true })
+    .DELETE("/api/files/{file_id}", { params, keepalive: true })
     .catch((error: unknown) => console.debug("The server will delete it in a day.", error));
 }

@@ -2,10 +2,11 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import openai
+import psutil
 import pytest
 from huggingface_hub import hf_hub_download
 
@@ -104,6 +105,14 @@ def test_an_upload_is_never_served_as_a_page(ada, content):
     assert "sandbox" in headers["content-security-policy"]
 
 
+def test_an_original_is_called_utf8_only_if_it_is(ada):
+    for encoding, label in ("utf-8", "; charset=utf-8"), ("cp1252", ""):
+        content = "Größe;Preis\nklein;3\n".encode(encoding)
+        original = ada.get(f"api/files/{send(ada, 'a.csv', content).json()['id']}/content")
+        assert original.headers["content-type"] == f"text/plain{label}"
+        assert original.content == content
+
+
 def test_limits_are_stated_and_an_account_takes_its_files_along(console, app):
     person = console.member(storage_mb=1)
     assert "empty" in send(person, "a.txt", "").json()["message"]
@@ -200,6 +209,23 @@ def test_reading_survives_a_crash_and_the_index_its_loss(tmp_path):
             console.close()
 
 
+def test_a_reader_that_is_told_to_stop_does_not_fail_its_file(app, ada):
+    """A service manager's signal reaches every process of the service at once."""
+    web = psutil.Process(app.child("web").pid)
+    file = send(ada, "stopped.txt", "Lunch is at noon. " + " " * 20_000_000).json()["id"]
+
+    def stop_reader():
+        for child in web.children():
+            with suppress(psutil.NoSuchProcess):
+                if "retrieval.reading.child" in child.cmdline():
+                    child.terminate()
+                    return True
+        return False
+
+    wait_until(stop_reader, timeout=180, pause=0.01)
+    assert settled(ada, file)["status"] == "ready"
+
+
 def test_another_embedder_reads_every_file_again(tmp_path):
     """Also with no app running, so that the commands have the index themselves."""
     (folder := tmp_path / "manuals").mkdir()
@@ -208,6 +234,12 @@ def test_another_embedder_reads_every_file_again(tmp_path):
     app.hearth("apikey", "ada")
     app.hearth("sync", "ada", "Manuals", folder)
     (first,) = (app.data / "vectors").iterdir()
+
+    app.environment["HEARTH_EMBEDDER"] = str(folder)  # which is no model
+    assert "cannot be indexed" in app.hearth("reindex", check=False).stderr
+    with closing(sqlite3.connect(app.data / "hearth.sqlite3")) as database:
+        kept = "SELECT status, text FROM knowledge_file, knowledge_passage"
+        assert database.execute(kept).fetchall() == [("ready", WARRANTY)]
 
     copy = Path(hf_hub_download(DEFAULT_MODEL, "modules.json", local_files_only=True)).parent
     app.environment["HEARTH_EMBEDDER"] = str(copy)

@@ -89,7 +89,7 @@ def test_the_child_ends_when_its_caller_stops_reading(long_text):
 def test_a_shutdown_is_not_blamed_on_the_file(long_text):
     next(blocks := read(long_text))
     os.kill(reader().pid, signal.SIGTERM)
-    with pytest.raises(ChildProcessError):
+    with pytest.raises(InterruptedError):
         list(blocks)
 
 
