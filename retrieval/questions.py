@@ -21,6 +21,8 @@ _POINTS_BACK = re.compile(
     r"|the (?:same|former|latter))\b|\b(?:that|this|there|then|more|else)\W*$",
     re.IGNORECASE,
 )
+# The "it" of "How long does it take to get a refund?" points at nothing, and nor does "IT".
+_EMPTY_IT = re.compile(r"\bIT\b|\b[Ii]t(?= (?:\w+ ){1,2}(?:to|that) \w+ (?:an? |the |my )?\w{3})")
 _NUMBER = re.compile(r"\b\d+\b")
 _OVERVIEW = re.compile(
     r"\b(?:summar(?:i[sz]e|y)|sum (?:\w+ )?up|tl;?dr|overview|recap|gist|outline"
@@ -31,10 +33,19 @@ _OVERVIEW = re.compile(
     r"(?: (?:document|file|pdf|paper|report|recording)s?)?(?: about)?\W*$",
     re.IGNORECASE,
 )
-_OF_A_PART = re.compile(
-    r"\b(?:about|regarding|concerning) (?!\d)\w"
-    r"|\b(?:section|chapter|page|slide|clause)s? (?:\d|on\b)",
+_OF_SOMETHING_ELSE = re.compile(
+    r"(?<!\bin )\b(?:about|regarding|concerning) (?!\d)\w"
+    r"|\b(?:section|chapter|page|slide|clause)s? (?:\d|on\b)"
+    r"|\b(?:in|on|from|under|does|did|wrote) the (?:\w+ )?(?:summary|overview|outline)\b"
+    r"|\b(?:summary|overview) (?:sheet|tab|section)\b"
+    r"|\boutline for (?:my|our|an?)\b|\bour (?:conversation|chat)\b|\bthis chat\b",
     re.IGNORECASE,
+)
+_VAGUE = frozenset(
+    terms(
+        "analyse analyze attached check describe doc document explain feedback file help here look "
+        "make opinion paper pdf read report review say see take tell think thoughts"
+    )
 )
 
 
@@ -69,7 +80,13 @@ def in_context(said: Sequence[str]) -> Question:
 
 def wants_overview(text: str) -> bool:
     """Whether it asks about a document as a whole, which no search can answer."""
-    return len(text) <= _LONGEST and bool(_OVERVIEW.search(text)) and not _OF_A_PART.search(text)
+    is_asked = len(text) <= _LONGEST and bool(_OVERVIEW.search(text))
+    return is_asked and not _OF_SOMETHING_ELSE.search(text)
+
+
+def names_no_topic(text: str) -> bool:
+    """Like "What do you think?", which can only be about whatever came with it."""
+    return _VAGUE.issuperset(terms(text))
 
 
 def _follows_up(text: str) -> bool:
@@ -77,5 +94,5 @@ def _follows_up(text: str) -> bool:
         return False
     own = len(terms(text))
     is_fragment = text.rstrip().endswith(("?", "？")) and len(text.split()) <= 3 and own <= 1
-    is_linked = _CONTINUES.match(text) or _POINTS_BACK.search(text)
+    is_linked = _CONTINUES.match(text) or _POINTS_BACK.search(_EMPTY_IT.sub("", text))
     return is_fragment or (bool(is_linked) and own <= 4)

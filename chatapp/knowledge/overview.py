@@ -25,7 +25,8 @@ from inference.protocol import ChatRequest, Message
 
 KIND = "summary"
 _MOST_PARTS = 16
-_PART_TOKENS = 2000
+_READING_TOKENS = 2000
+_MOST_READINGS = 8  # of one part, so that one message cannot hold the engine for hours
 _NOTE_TOKENS = 110
 _FRAME_TOKENS = 25
 _TASK = "{document}\n\nSummarise the document above in three sentences. Keep its names and figures."
@@ -35,7 +36,7 @@ _TASK = "{document}\n\nSummarise the document above in three sentences. Keep its
 class _Part:
     file: File
     passages: list[Passage]
-    text: str
+    readings: list[str]  # its text, in pieces that the model can read at once
 
 
 async def summarise(
@@ -43,19 +44,24 @@ async def summarise(
 ) -> list[Material]:
     """A note on each part of each file, which together take at most `room` tokens."""
     most = min(_MOST_PARTS, room // (_NOTE_TOKENS + _FRAME_TOKENS))
-    size = min(_PART_TOKENS, model.context_length // 2)
+    size = min(_READING_TOKENS, model.context_length // 2)
     parts = [
         part
         for file in files[: max(most, 0)]
         for part in await query(_parts, file, max(most // len(files), 1), size)
     ]
     await readiness.load(model, draft)
-    sizes = [about(part.text) for part in parts]
+    done, total = 0, sum(about(text) for part in parts for text in part.readings)
     notes = []
-    for at, part in enumerate(parts):
-        draft.wait(Waiting(reason="reading", tokens_read=sum(sizes[:at]), prompt_tokens=sum(sizes)))
-        note = Material(kind=KIND, file=part.file, title=part.file.name)
-        note.text = await _note(order, model, part)
+    for part in parts:
+        name, written = part.file.name, []
+        for text in part.readings:
+            draft.wait(Waiting(reason="reading", tokens_read=done, prompt_tokens=total))
+            written.append(await _note(order, model, name, text))
+            done += about(text)
+        note = Material(kind=KIND, file=part.file, title=name, text="\n".join(written).strip())
+        if sum(map(bool, written)) > 1:
+            note.text = await _note(order, model, name, note.text)
         note.data = {"passages": [passage.pk for passage in part.passages]}
         notes.append(note)
     return notes
@@ -75,12 +81,26 @@ def _parts(file: File, most: int, size: int) -> list[_Part]:
     """Equal stretches, from the first passage to the last."""
     total = file.passages.count()
     count = min(most, math.ceil(file.tokens / (0.8 * size)), total)
+    readable = size * min(_MOST_READINGS, size // _NOTE_TOKENS)  # their notes are read at once too
     parts = []
     for at in range(count):
         stretch = (total * at // count, total * (at + 1) // count - 1)
-        rows = _typical(list(file.passages.filter(number__range=stretch)), size)
-        parts.append(_Part(file, rows, "\n".join(row.fresh_text for row in rows)))
+        rows = _typical(list(file.passages.filter(number__range=stretch)), readable)
+        parts.append(_Part(file, rows, _readings(rows, size)))
     return parts
+
+
+def _readings(rows: Sequence[Passage], size: int) -> list[str]:
+    runs: list[list[str]] = []
+    room = 0
+    for row in rows:
+        tokens = about(row.fresh_text)
+        if tokens > room or not runs:
+            runs.append([])
+            room = size
+        runs[-1].append(row.fresh_text)
+        room -= tokens
+    return ["\n".join(run) for run in runs]
 
 
 def _typical(rows: list[Passage], size: int) -> list[Passage]:
@@ -96,11 +116,11 @@ def _typical(rows: list[Passage], size: int) -> list[Passage]:
     return chosen
 
 
-async def _note(order: Order, model: ModelCard, part: _Part) -> str:
-    verdict = await checks.scanned(order.policy, part.text)
+async def _note(order: Order, model: ModelCard, name: str, text: str) -> str:
+    verdict = await checks.scanned(order.policy, text)
     if verdict.blocked:
         return ""
-    document = materials.quoted(Material(title=part.file.name, text=verdict.text))
+    document = materials.quoted(Material(title=name, text=verdict.text))
     request = ChatRequest(
         model=model.id,
         messages=[Message(role="user", content=_TASK.format(document=document))],

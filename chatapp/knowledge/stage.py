@@ -108,7 +108,8 @@ async def _choose(
 
     large = [file for file in ready if file not in whole]
     said = await query(_said, order)
-    if questions.wants_overview(said[-1]) and (
+    points_at_files = sources.are_new and questions.names_no_topic(said[-1])
+    if (points_at_files or questions.wants_overview(said[-1])) and (
         meant := await query(_meant, order, sources, said[-1])
     ):
         unread = [file for file in meant if file.tokens and file not in whole]

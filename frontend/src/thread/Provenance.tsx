@@ -1,6 +1,7 @@
-import { ArrowLeftRight, Globe, Zap } from "lucide-react";
+import { ArrowLeftRight, EyeOff, Globe, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
+import { counted } from "../files/stored";
 
 interface Props {
   message: Message;
@@ -8,7 +9,7 @@ interface Props {
   regenerate: () => void;
 }
 
-/** Says so when a reply was not just written, here, by the model that was asked. */
+/** Says so when a reply was not just written, here, by the model asked, from all it was given. */
 export function Provenance({ message: { trace, model, content }, busy, regenerate }: Props) {
   if (!trace || !content) return null;
   const Icon = trace.foreign ? Globe : ArrowLeftRight;
@@ -21,6 +22,14 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           <button className="link" disabled={busy} onClick={regenerate}>
             Get a fresh answer
           </button>
+        </p>
+      )}
+      {trace.withheld > 0 && (
+        <p className="aside-note">
+          <EyeOff />
+          <span>
+            Your policy kept {counted(trace.withheld, "passage")} of your files from the model.
+          </span>
         </p>
       )}
       {(trace.stand_in || trace.foreign) && (

@@ -95,15 +95,25 @@ def test_a_large_table_is_counted_by_its_note(ada, chat, scripted):
     assert "400 rows" in reply["citations"][0]["text"]
 
 
-def test_a_summary_reads_all_of_a_large_file(ada, chat, scripted):
+@pytest.mark.parametrize("message", ["Summarise this.", "What do you think?"])
+def test_a_summary_reads_all_of_a_large_file(ada, chat, scripted, message):
     facts = [f"The {name} project was cancelled." for name in ("Aardvark", "Manatee", "Zebu")]
     file = upload(ada, "year.md", handbook(*facts))
-    reply = ada.ask(chat, "Summarise this.", file_ids=[file])
+    reply = ada.ask(chat, message, file_ids=[file])
     *parts, last = (body["messages"][-1]["content"] for body in scripted.turns)
     assert reply["status"] == "complete"
     assert all(f"Part {n}\n" in "".join(parts) for n in range(60))
     assert all(fact in "".join(parts) for fact in facts)
     assert last.count("Hello from the scripted engine.") == len(parts) > 1
+
+
+def test_a_part_too_long_for_one_reading_is_still_read_whole(ada, chat, scripted):
+    """So many files that each gets a single note."""
+    files = [upload(ada, "year.md", handbook("First.", "Last.")) for _ in range(9)]
+    assert ada.ask(chat, "Summarise these.", file_ids=files)["status"] == "complete"
+    *read, last = (body["messages"][-1]["content"] for body in scripted.turns)
+    assert all("".join(read).count(f"Part {n}\n") == 9 for n in range(60))
+    assert last.count("Hello from the scripted engine.") == 9
 
 
 def test_a_knowledge_bases_file_is_summarised_by_its_name(ada, chat, scripted, manuals):
@@ -140,6 +150,39 @@ def test_a_file_deleted_during_a_reply_is_not_cited(ada, chat, scripted):
     ada.call("DELETE", f"files/{file}")
     gate.open()
     assert ada.finished(reply)["citations"] == []
+
+
+def test_a_message_that_is_taken_back_leaves_its_file_for_the_draft(ada, chat, scripted, console):
+    file, gate = upload(ada, "pump.txt", WARRANTY), Gate()
+    scripted.script(Reply("First ", gate, "reply"))
+    first = ada.say(chat, "One")
+    gate.wait_reached()
+    queued = ada.message(ada.say(chat, QUESTION, file_ids=[file]))
+    ada.call("DELETE", f"messages/{queued['parent_id']}")
+    gate.open()
+    ada.finished(first)
+    console.run("from chatapp.knowledge import purging\npurging.delete_unheld()")
+    assert ada.get(f"api/files/{file}/content").text == WARRANTY
+
+
+def test_embedding_pauses_only_while_a_reply_is_written(ada, chat, scripted, console):
+    file, gate = upload(ada, "pump.txt", WARRANTY), Gate()
+    pauses = f"""
+        from unittest import mock
+        from chatapp.knowledge import reading
+        with mock.patch.multiple(reading, time=mock.DEFAULT, embedder=mock.DEFAULT) as fake:
+            fake["time"].monotonic.side_effect = range(100)
+            fake["embedder"].embed.return_value = [mock.Mock()]
+            reading._embed(File.objects.get(pk={file!r}), [Passage(text="New", digest=1)])
+        fake["time"].sleep.call_count
+    """
+    scripted.script(Reply("First ", gate, "reply"))
+    reply = ada.say(chat, "One")
+    gate.wait_reached()
+    assert console.run(pauses) > 0
+    gate.open()
+    ada.finished(reply)
+    wait_until(lambda: console.run(pauses) == 0)
 
 
 def test_a_cached_answer_lasts_only_as_long_as_access(console, scripted):
