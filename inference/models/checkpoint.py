@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,10 @@ class Checkpoint:
         self.folder = folder.resolve()
         self._tensors: dict[str, tuple[Path, tuple[int, ...], str]] = {}
         self._stored_as: dict[str, str] = {}
+        # Each file stays open, as opening one parses its list of tensors, and a quantized mixture
+        # of experts has tens of thousands. It is read, not mapped: pages of a mapping would stay
+        # resident after the tensor is packed.
+        self._open = cache(partial(safe_open, framework="pt", backend="pread"))
         files = self._files()
         for path in files:
             try:
@@ -103,13 +107,12 @@ class Checkpoint:
         self, name: str, ranges: Sequence[range] = (), device: "torch.device | str" = "cpu"
     ) -> "Tensor":
         path, shape, dtype = self._tensors[name]
-        # Read, not mapped: pages of a mapping would stay resident after the tensor is packed.
-        with safe_open(path, framework="pt", backend="pread") as file:
-            if not ranges or tuple(map(len, ranges)) == shape:
-                tensor: Tensor = file.get_tensor(self._stored_as[name])
-            else:
-                part = tuple(slice(each.start, each.stop) for each in ranges)
-                tensor = file.get_slice(self._stored_as[name])[part].clone()
+        file = self._open(path)
+        if not ranges or tuple(map(len, ranges)) == shape:
+            tensor: Tensor = file.get_tensor(self._stored_as[name])
+        else:
+            part = tuple(slice(each.start, each.stop) for each in ranges)
+            tensor = file.get_slice(self._stored_as[name])[part].clone()
         if dtype in _FLOATS and not all(bound.isfinite() for bound in tensor.aminmax()):
             raise ModelError(f"In {self.folder}, {name} holds values that are not numbers.")
         return tensor.to(device)

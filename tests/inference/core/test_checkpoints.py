@@ -1,6 +1,7 @@
 """Checkpoints that are already quantized, and weights that are read in parts."""
 
 import dataclasses
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from hearth_kernels.backends import choose_backend
 from hearth_kernels.weights import Quantized, Weight
+from inference.models import checkpoint
 from inference.models.decoder import Decoder
 from inference.options import ModelError
 from tests.support.models import FAMILIES, all_logits, load, random_model
@@ -35,6 +37,15 @@ def test_a_part_of_a_weight_is_that_part_of_the_whole(tmp_path, layout):
     whole = qkv.read()
     assert torch.equal(part.read(), torch.cat([whole[60:110], whole[3:8]])[:, 33:70])
     assert isinstance(part.stored(), Quantized) == bool(layout)
+
+
+def test_a_file_is_not_opened_again_for_each_of_its_tensors(tmp_path, monkeypatch):
+    """That would take hours for a quantized mixture of experts, as each opening lists them all."""
+    quantized_model(tmp_path, "gptq", **FAMILIES["mixtral"])
+    opening = mock.Mock(wraps=checkpoint.safe_open)
+    monkeypatch.setattr(checkpoint, "safe_open", opening)
+    load(tmp_path, tmp_path, kernels="reference")
+    assert opening.call_count == 2  # for the shapes, and for the values
 
 
 @pytest.mark.parametrize(
