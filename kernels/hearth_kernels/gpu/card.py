@@ -31,6 +31,9 @@ class Card:
     def wait(self) -> None:
         """Until its work is done. Raises what that work raised."""
 
+    def release_memory(self) -> None:
+        """Gives back what PyTorch has been keeping for later tensors."""
+
     def free_memory(self) -> int | None:
         return None
 
@@ -72,8 +75,11 @@ class CudaCard(Card):
     def wait(self) -> None:
         torch.cuda.current_stream(self.device).synchronize()
 
-    def free_memory(self) -> int:
+    def release_memory(self) -> None:
         torch.cuda.empty_cache()
+
+    def free_memory(self) -> int:
+        self.release_memory()
         return torch.cuda.mem_get_info(self.device)[0]
 
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:

@@ -13,6 +13,7 @@ from hearth_kernels.gpu.card import Card
 from hearth_kernels.gpu.kernels import Kernels
 from hearth_kernels.gpu.matrices import Matrix, load_matrices
 from hearth_kernels.ops import Attention, Exchange, Experts, Linear, Norm, Quantization
+from hearth_kernels.reference import CPU
 from hearth_kernels.weights import Weight
 
 
@@ -57,8 +58,15 @@ class Weights:
         self.has_exchanges = True
 
     def _load(self, linears: Sequence[Linear], quantization: Quantization) -> None:
-        matrix = load_matrices(linears, quantization, self._card.device, self._card.dtype)
-        self.matrices[linears[0].weight.name] = matrix
+        """The matrix is laid out on the card, and waits on the host until the scraps are freed.
+
+        PyTorch would otherwise keep it in a larger block that they had used, whose rest is lost to
+        the KV cache. Over a model, that comes to as much as a tenth of the weights.
+        """
+        card = self._card
+        matrix = load_matrices(linears, quantization, card.device, card.dtype).to(CPU)
+        card.release_memory()
+        self.matrices[linears[0].weight.name] = matrix.to(card.device)
 
     def _load_norms(self, *norms: Norm | None) -> None:
         for norm in filter(None, norms):

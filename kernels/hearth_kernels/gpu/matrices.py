@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -50,7 +50,15 @@ class Matrix:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in vars(self).values() if isinstance(part, Tensor))
+        return sum(part.nbytes for part in self.tensors.values())
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, Tensor)}
+
+    def to(self, device: torch.device) -> Self:
+        moved = {name: part.to(device) for name, part in self.tensors.items()}
+        return replace(self, **moved)  # type: ignore[arg-type]
 
     def floats(self, which: int, rows: slice) -> Tensor:
         if self.coding == "float":
@@ -82,8 +90,8 @@ def load_matrices(
         matrices = [replace(m, order=natural) if m.order is None else m for m in matrices]
     stacked = {
         name: torch.cat([getattr(matrix, name) for matrix in matrices])
-        for name, part in vars(matrices[0]).items()
-        if isinstance(part, Tensor) and len(matrices) > 1
+        for name in matrices[0].tensors
+        if len(matrices) > 1
     }
     if biases := [linear.bias.read() for linear in linears if linear.bias]:
         stacked["bias"] = torch.stack(biases).to(device, dtype)

@@ -71,8 +71,8 @@ class GpuRunner(BlockCopies):
 
     def _allocate(self, blocks: int) -> None:
         """The probes' blocks get a made-up past."""
-        self._card.free_memory()  # which also returns what PyTorch has been keeping
         card = self._card
+        card.release_memory()
         self._cache = empty_cache(self._network.geometry, blocks, card.dtype, card.device)
         self._cache[-self._probe_blocks :].normal_()
 
