@@ -73,6 +73,8 @@ def find_card() -> "Card | None":
         return CudaCard()
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if "out of memory" in cause:
+            raise NoGpuError("Its memory is full. nvidia-smi lists what holds it.") from error
         raise NoGpuError(
             f"PyTorch, built for CUDA {torch.version.cuda}, cannot use it: {cause}. Update the "
             "driver, or install the build of PyTorch that suits the driver and the card."

@@ -34,7 +34,7 @@ def load(path: Path) -> whisper.Whisper:
     if torch.cuda.is_available():
         try:
             return model.cuda()
-        except torch.OutOfMemoryError:  # The engine has the card.
+        except RuntimeError:  # The card is too full for the model, or even for a context.
             model.cpu()
             torch.cuda.empty_cache()
     return model

@@ -1,9 +1,13 @@
 """On fake tensors, mixing devices is an error, and so is waiting for a value."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
 
+from hearth_kernels.backends import NoGpuError, find_card
+from hearth_kernels.gpu import card
 from hearth_kernels.gpu.backend import GpuBackend
 from hearth_kernels.gpu.specimen import Specimen
 from hearth_kernels.ops import Draw, Filters, Span
@@ -39,3 +43,19 @@ def test_a_tensor_on_the_wrong_device_is_caught(tmp_path):
         runner._inputs._frequencies = torch.ones(64)
         with pytest.raises(RuntimeError, match="device"):
             runner.run([Span([1], 0, [0], 1)])
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        ("out of memory", "Its memory is full"),
+        ("no kernel image is available", "Update the driver"),
+    ],
+)
+def test_a_card_that_cannot_be_used_is_explained(monkeypatch, error, advice):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(card, "CudaCard", Mock(side_effect=RuntimeError(f"CUDA error: {error}")))
+    with pytest.raises(NoGpuError, match=advice):
+        find_card()
