@@ -20,7 +20,7 @@ from chatapp.text import storable
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
 from inference.client import BadRequestError, EngineError, Finished, TextDelta
-from inference.protocol import ChatRequest, Message
+from inference.protocol import NO_THINKING, ChatRequest, Message
 
 logger = logging.getLogger(__name__)
 
@@ -124,6 +124,7 @@ def _request(audience: _Audience, published: PublishedQuestion) -> ChatRequest:
         model=audience.model.id,
         messages=[*messages, Message(role="user", content=published.question)],
         max_tokens=min(_MAX_TOKENS, audience.model.context_length // 4),
+        chat_template_kwargs=NO_THINKING,
         temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_salt=_SALT,

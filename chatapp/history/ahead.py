@@ -24,7 +24,7 @@ from chatapp.turns.engine import IDLE_PRIORITY
 from chatapp.turns.order import order_for
 from chatapp.turns.prompt import ModelCard, Prompt
 from inference.client import BadRequestError, EngineClient
-from inference.protocol import ChatRequest
+from inference.protocol import NO_THINKING, ChatRequest
 from inference.protocol import Message as ChatMessage
 
 # Behind every reply, but not idle: on a busy engine an idle request would never run.
@@ -102,6 +102,7 @@ async def _summarise(
             model=model.id,
             messages=[ChatMessage(role="user", content=task)],
             max_tokens=max_tokens,
+            chat_template_kwargs=NO_THINKING,
             temperature=0,
             repetition_penalty=1.1,
             priority=_SUMMARY_PRIORITY,

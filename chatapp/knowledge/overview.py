@@ -21,7 +21,7 @@ from chatapp.turns import engine, readiness
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
-from inference.protocol import ChatRequest, Message
+from inference.protocol import NO_THINKING, ChatRequest, Message
 
 KIND = "summary"
 _MOST_PARTS = 16
@@ -125,6 +125,7 @@ async def _note(order: Order, model: ModelCard, name: str, text: str) -> str:
         model=model.id,
         messages=[Message(role="user", content=_TASK.format(document=document))],
         max_tokens=_NOTE_TOKENS,
+        chat_template_kwargs=NO_THINKING,
         temperature=0,
         repetition_penalty=1.1,
         priority=order.priority or None,

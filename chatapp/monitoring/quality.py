@@ -20,7 +20,7 @@ from chatapp.text import storable
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
 from inference.client import EngineError, Finished, OverloadedError, TextDelta
-from inference.protocol import ChatRequest, Message
+from inference.protocol import NO_THINKING, ChatRequest, Message
 
 logger = logging.getLogger(__name__)
 
@@ -122,6 +122,7 @@ async def _ask(model: ModelCard, text: str, max_tokens: int) -> tuple[str, float
         model=model.id,
         messages=[Message(role="user", content=text)],
         max_tokens=min(max_tokens, model.context_length // 2),
+        chat_template_kwargs=NO_THINKING,
         temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_spill=False,

@@ -14,7 +14,7 @@ from chatapp.policies.models import Policy
 from chatapp.text import storable
 from chatapp.turns import engine
 from inference.client import EngineClient
-from inference.protocol import ChatRequest, Message
+from inference.protocol import NO_THINKING, ChatRequest, Message
 
 _LENGTH = 60
 _MAX_WORDS = 8
@@ -87,6 +87,7 @@ async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) ->
         model=model.id,
         messages=messages,
         max_tokens=24,
+        chat_template_kwargs=NO_THINKING,
         temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_salt=salt,

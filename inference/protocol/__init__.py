@@ -19,6 +19,7 @@ from inference.protocol.messages import (
 from inference.protocol.parsing import Body, MalformedError, parse_request
 from inference.protocol.requests import (
     EXTENSIONS,
+    NO_THINKING,
     ChatRequest,
     CompletionRequest,
     Conversation,
@@ -41,6 +42,7 @@ from inference.protocol.responses import (
 
 __all__ = [
     "EXTENSIONS",
+    "NO_THINKING",
     "PROGRESS_COMMENT",
     "REASONING_CLOSE",
     "REASONING_OPEN",

@@ -81,6 +81,10 @@ class TemplateOptions(BaseModel):
     enable_thinking: bool | None = None
 
 
+NO_THINKING = TemplateOptions(enable_thinking=False)
+"""For a request with few tokens to spend, which a model's reasoning would use up."""
+
+
 class Conversation(BaseModel):
     """Everything that decides a chat's prompt."""
 
