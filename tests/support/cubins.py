@@ -1,7 +1,7 @@
 """Compiles the kernels for cards that are not here, as Triton would on launching them.
 
 It is a program, because a process has either Triton's compiler or its interpreter. It prints a
-line of JSON for each kernel and target. Arguments: `worst` or `all`, then capabilities.
+line of JSON for each kernel and target. Its arguments are capabilities.
 """
 
 import json
@@ -47,12 +47,13 @@ def compile_launch(kernel, arguments, options, target):
     return triton.compile(ASTSource(kernel, *source), target=target, options=vars(parsed))
 
 
-def main(which, *capabilities):
+def main(*capabilities):
+    """Every configuration in bfloat16, which these cards use, and the largest in float16."""
     for dtype in (torch.float16, torch.bfloat16):
         chosen = {}
         for launch in sorted(launches_for(dtype), key=demand):
             name = name_of(*launch[:2])
-            chosen[name if which == "worst" else (name, str(demand(launch)))] = launch
+            chosen[name if dtype == torch.float16 else (name, str(demand(launch)))] = launch
         for capability in map(int, capabilities):
             for kernel, arguments, options in chosen.values():
                 built = compile_launch(

@@ -1,6 +1,7 @@
 """A small random network that uses every kernel, for checking a card without a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from hearth_kernels.ops import Attention, Experts, Geometry, Linear, Norm, Ops, 
 from hearth_kernels.weights import Coding, Quantized, Weight
 
 _CODINGS: tuple[Coding | None, ...] = (None, "int8", "int4", "fp8")  # a layer of each
-_WIDTH, _HEAD, _GROUP, _EXPERTS = 512, 128, 128, 4
+_WIDTH, _HEAD, _EXPERTS = 512, 128, 4
 
 
 class Specimen:
@@ -27,10 +28,11 @@ class Specimen:
         norm, head_norm = (Norm(_random(f"norm {size}", (size,)), 1e-6) for size in (_WIDTH, _HEAD))
         x = ops.embed(table)
         for layer, coding in enumerate(_CODINGS):
-            qkv = ops.linear(x, _linear("qkv", _WIDTH + 2 * _HEAD, coding), norm=norm)
-            mixed = ops.attention(
-                qkv, Attention(layer, head_norm, head_norm, layer % 2 * 200 or None)
-            )
+            qkv = _linear("qkv", _WIDTH + 2 * _HEAD, coding)
+            if coding == "int4":  # as in Qwen2
+                qkv = replace(qkv, bias=_random("bias", qkv.weight.shape[:1]))
+            extras = (head_norm, head_norm, 200) if layer % 2 else (None, None, None)
+            mixed = ops.attention(ops.linear(x, qkv, norm=norm), Attention(layer, *extras))
             x = ops.linear(mixed, _linear("out", _WIDTH, coding), residual=x)
             experts = Experts(
                 router=_linear("router", _EXPERTS, None),
@@ -57,13 +59,14 @@ def _random(name: str, shape: tuple[int, ...], coding: Coding | None = None) -> 
         if coding is None:
             spread = 1 if len(shape) == 1 else _WIDTH**-0.5
             return torch.from_numpy(chance.normal(0, spread, shape)).to(device, torch.float32)
-        levels, grouped = 16 if coding == "int4" else 256, (shape[0], _WIDTH // _GROUP)
+        group = 32 if coding == "int8" else 128  # less than the kernel's step, or more
+        levels, grouped = 16 if coding == "int4" else 256, (shape[0], _WIDTH // group)
         codes = chance.integers(0, levels, shape, np.uint8)
         zeros = chance.integers(levels // 2 - 2, levels // 2 + 2, grouped, np.uint8)
         if coding == "fp8":
             codes[codes & 0x7F == 0x7F], zeros[:] = 0, 0  # those two codes are not numbers
         scales = (chance.uniform(1, 4, grouped) / levels / _WIDTH**0.5).astype(np.float32)
         on_card = [torch.from_numpy(part).to(device) for part in (codes, scales, zeros)]
-        return Quantized(coding, on_card[0], on_card[1], on_card[2], np.arange(_WIDTH) // _GROUP)
+        return Quantized(coding, on_card[0], on_card[1], on_card[2], np.arange(_WIDTH) // group)
 
     return Weight(name, shape, source)

@@ -17,7 +17,7 @@ OTHERS = "_add_parts _gather _merge _normalize _race _rotate_and_store _route _s
 @pytest.mark.timeout(900)
 def test_each_kernel_becomes_a_cubin_that_fits():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
-    command = [sys.executable, "-m", "tests.support.cubins", "worst", *map(str, SHARED_KB)]
+    command = [sys.executable, "-m", "tests.support.cubins", *map(str, SHARED_KB)]
     output = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
     built = [json.loads(line) for line in output.splitlines()]
 
