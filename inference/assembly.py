@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hearth_kernels.backends import CPU, choose_backend
@@ -49,8 +50,9 @@ class Assembly:
         if ranks:
             kv_tokens = min(kv_tokens, ranks.kv_tokens)
         draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if room.on_card else kv_tokens
-        drafter = Drafter(LoadedModel(draft, backend, draft_tokens)) if draft else None
-        target = LoadedModel(model, ranks or backend, kv_tokens)
+        load = partial(LoadedModel, on_card=room.on_card)
+        drafter = Drafter(load(draft, backend, draft_tokens)) if draft else None
+        target = load(model, ranks or backend, kv_tokens)
 
         self.vocab_size = model.config.vocab_size
         self.kv_tokens = target.blocks * BLOCK_TOKENS

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Logits, Span
+from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS, Backend, DeviceLogits, Logits, Span
 from inference.cache.table import blocks_for
 from inference.models.decoder import Decoder
 from inference.options import ModelError
@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from inference.sharding.leader import Leader
 
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
-_COMPUTE_BOUND_ROWS = 16  # a smaller step waits for memory, and says little about a larger one
+# A smaller step waits for memory, or for a card's launches, and says little about a larger one.
+_COMPUTE_BOUND_ROWS, _COMPUTE_BOUND_ROWS_ON_CARD = 16, 256
 
 
 class LoadedModel:
-    def __init__(self, model: Decoder, backend: "Backend | Leader", kv_tokens: int) -> None:
-        self.model = model
+    def __init__(
+        self, model: Decoder, backend: "Backend | Leader", kv_tokens: int, *, on_card: bool
+    ) -> None:
+        self.model, self._on_card = model, on_card
         self.blocks = blocks_for(kv_tokens)
         try:
             self.runner = backend.load(model, self.blocks)
@@ -41,16 +44,19 @@ class LoadedModel:
     def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
         started = time.perf_counter()
         logits = self.runner.run(spans)
-        if sum(len(span.tokens) for span in spans) - len(logits) >= _COMPUTE_BOUND_ROWS - 1:
+        measured, rows = time.perf_counter() - started, sum(len(span.tokens) for span in spans)
+        if rows - len(logits) >= _COMPUTE_BOUND_ROWS - 1:
             expected = sum(self.pace.seconds(span.position, len(span.tokens)) for span in spans)
             expected += len(logits) * self.head_share * self.pace.seconds_per_unit
-            self.pace.correct(expected, time.perf_counter() - started)
+            # However small a step is, it can show that the pace is faster than was thought.
+            if not self._on_card or rows >= _COMPUTE_BOUND_ROWS_ON_CARD or measured < expected:
+                self.pace.correct(expected, measured)
         return logits
 
     def _warm_up(self) -> float:
         """Bring the weights in, and take a first measure of the seconds per token."""
         self.runner.run([Span([0], 0, [0], 1)])
-        blocks = range(min(3, self.blocks))
+        blocks = range(min(blocks_for(MAX_ROWS) if self._on_card else 3, self.blocks))
         tokens = len(blocks) * BLOCK_TOKENS
         started = time.perf_counter()
         self.runner.run([Span([0] * tokens, 0, blocks, 1)])

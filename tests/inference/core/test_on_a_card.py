@@ -1,14 +1,17 @@
 """The engine on the GPU back end, and what it plans for cards that are not here."""
 
 import dataclasses
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from hearth_kernels.gpu.card import Card
 from hearth_kernels.gpu.sampling import GpuLogits
-from inference import assembly
+from hearth_kernels.ops import Span
+from inference import assembly, loaded
 from inference.models.config import ModelConfig
+from inference.models.decoder import Decoder
 from inference.models.fit import Room
 from inference.options import EngineOptions, ModelError
 from inference.request import Request, Sampling
@@ -97,6 +100,30 @@ def test_a_step_fetches_all_its_tokens_at_once(stepped, without_triton, monkeypa
     engine = stepped()
     engine.run(*traffic(10))
     assert len(fetches) == engine.stepper.stats().steps
+
+
+def test_short_prompts_do_not_make_a_card_seem_slow(tiny, monkeypatch):
+    """Or drafts would seem dear, and long prompts be read in scraps."""
+    card = SimpleNamespace(now=0.0, seconds_per_row=1e-4)
+
+    def run(spans):
+        card.now += max(0.03, card.seconds_per_row * len(spans[0].tokens))  # launches take 30 ms
+        return [0]
+
+    def read(tokens, times):
+        for _ in range(times):
+            model.run([Span([0] * tokens, 0, range(32), 1)])
+        return model.pace.seconds(0, tokens)
+
+    monkeypatch.setattr(loaded, "time", SimpleNamespace(perf_counter=lambda: card.now))
+    backend = SimpleNamespace(load=lambda *_: SimpleNamespace(run=run))
+    model = loaded.LoadedModel(Decoder(tiny), backend, 512, on_card=True)
+    assert read(20, times=9) < 0.003
+
+    card.seconds_per_row = 1e-2  # as when another program has the card for a while
+    assert read(512, times=9) > 4
+    card.seconds_per_row = 1e-4
+    assert read(64, times=9) < 0.04
 
 
 def test_32b_fits_a_24_gb_card_as_awq_and_is_otherwise_refused_with_what_would():
