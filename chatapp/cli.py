@@ -12,11 +12,13 @@ from chatapp.ops import address, startup
 # Django management commands of our apps. Each gets a migrated database.
 COMMANDS = {
     "apikey": "print a new API key for a person",
+    "backup": "write the whole installation to one file",
     "export": "print all of a person's data as JSON",
     "import": "add the conversations of a ChatGPT, Open WebUI or Hearth export",
     "invite": "print a one-time link at which a person sets their password",
     "reindex": "build the search index again from the database",
     "rescue": "let a locked-out admin back in",
+    "restore": "replace the whole installation with a backup",
     "sync": "keep a knowledge base in step with a folder",
 }
 _USAGE = {
@@ -121,6 +123,7 @@ def _manage(name: str, arguments: Sequence[str]) -> None:
         # Django's own checks and flags are for developers, and the checks cost a second.
         command.requires_system_checks = []
         command.suppressed_base_arguments = _DJANGO_FLAGS
-        if not {"-h", "--help"} & set(arguments):
+        # A restore must work on a database that is damaged, or from a newer version.
+        if name != "restore" and not {"-h", "--help"} & set(arguments):
             schema.migrate()
     command.run_from_argv(["hearth", name, *arguments])

@@ -74,6 +74,13 @@ def _origin(value: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower().removesuffix(default_port)}"
 
 
+def _bucket(value: str) -> str:
+    parts = urlsplit(address := _url("http", "https")(value))
+    if not parts.path or parts.query or parts.username:
+        raise ValueError("a store's address and a bucket, such as https://s3.example.com/hearth")
+    return address
+
+
 def _base_path(value: str) -> str:
     segments = [segment for segment in value.split("/") if segment]
     if not all(re.fullmatch(r"[\w~-][\w.~-]*", segment, re.ASCII) for segment in segments):
@@ -107,6 +114,13 @@ class Config:
     redis_url: str | None = _setting(_url("redis", "rediss"))
     qdrant_url: str | None = _setting(_url("http", "https"))
     qdrant_key: str | None = _setting(str)
+    s3_url: str | None = _setting(_bucket)
+    s3_key_id: str | None = _setting(str)
+    s3_secret: str | None = _setting(str)
+    s3_region: str = _setting(str, "us-east-1")
+    backup_hours: int = _setting(_whole_number(0), 0)
+    backup_keep: int = _setting(_whole_number(1), 7)
+    backup_folder: Path | None = field(default=None, metadata={"parse": _folder})
     embedder: str | None = _setting(str)
     reranker: str | None = _setting(str)
     engine_url: str | None = _setting(_url("http", "https"))
@@ -128,6 +142,8 @@ def load(environment: Mapping[str, str] = os.environ) -> Config:
                 values[setting.name] = setting.metadata["parse"](value)
             except ValueError as expected:
                 raise ConfigError(f"{name} must be {expected}.") from None
+    if "s3_url" in values and not {"s3_key_id", "s3_secret"} <= values.keys():
+        raise ConfigError("HEARTH_S3_URL needs HEARTH_S3_KEY_ID and HEARTH_S3_SECRET.")
     return Config(**values)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -32,6 +33,18 @@ def _create_key(data: Path) -> None:
             os.link(draft.name, data / _KEY_FILE)  # whole or absent, and never replaced
         except FileExistsError:
             return  # A process that started beside this one was first, and its key stands.
+
+
+def replace_key(data: Path, key: str) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=data, delete=False) as draft:
+        draft.write(key)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(data / _KEY_FILE)
+
+
+def copy_key(data: Path, suffix: str) -> None:
+    shutil.copy(data / _KEY_FILE, data / f"{_KEY_FILE}.{suffix}")
 
 
 def secret_key(data: Path) -> str:

@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 import dj_database_url
+from django.conf import global_settings
 
 from chatapp import config, datafolder
 from chatapp.panel.look import unfold_settings
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "chatapp.accounts",
     "chatapp.answers",
+    "chatapp.backups",
     "chatapp.catalog",
     "chatapp.conversations",
     "chatapp.history",
@@ -116,7 +118,12 @@ if _database["ENGINE"].endswith("sqlite3"):
     # An in-memory database locks differently.
     _database["TEST"] = {"NAME": CONFIG.data / "test.sqlite3"}
 DATABASES = {"default": _database}
+
+# Uploads
+
 MEDIA_ROOT = CONFIG.data
+if CONFIG.s3_url:
+    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "chatapp.s3.Storage"}}
 
 # Live events and jobs
 

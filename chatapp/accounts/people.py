@@ -1,13 +1,11 @@
 """Making, finding and removing people."""
 
-import shutil
 from functools import partial
-from pathlib import Path
 
-from django.conf import settings
 from django.contrib.auth import password_validation
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F, QuerySet
 
@@ -94,12 +92,19 @@ def remove(user: User) -> None:
     user.delete()
     enqueue(scrub, key="account")
     live.publish(user_id, live.Hint("session"))
-    transaction.on_commit(partial(_remove_files, settings.CONFIG.data / "users" / str(user_id)))
+    transaction.on_commit(partial(_remove_uploads, f"users/{user_id}"))
 
 
-def _remove_files(files: Path) -> None:
-    if files.exists():
-        shutil.rmtree(files)
+def _remove_uploads(folder: str) -> None:
+    try:
+        folders, files = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return
+    for name in folders:
+        _remove_uploads(f"{folder}/{name}")
+    for name in files:
+        default_storage.delete(f"{folder}/{name}")
+    default_storage.delete(folder)
 
 
 def _admins_with_passwords() -> QuerySet[User]:

@@ -21,7 +21,7 @@ def original(file: File, *, download: bool) -> StreamingHttpResponse:
     try:
         content = file.content.storage.open(file.content.name or "")
     except FileNotFoundError:
-        raise NotFoundError("This file's content is missing from the data folder.") from None
+        raise NotFoundError("This file's content is missing from the storage.") from None
 
     async def blocks() -> AsyncIterator[bytes]:
         with content:

@@ -1,5 +1,6 @@
 """Bringing the database up to date: once, however many processes start together."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from chatapp.backups.archive import BackupError
+from chatapp.backups.folder import back_up_before_upgrade
 from chatapp.config import ConfigError
 
 _ADVISORY_LOCK = int.from_bytes(b"hearth")
@@ -16,16 +19,26 @@ _ADVISORY_LOCK = int.from_bytes(b"hearth")
 def migrate() -> None:
     """Raise ConfigError unless the schema is now exactly this version's."""
     try:
-        with _alone():
+        with alone():
             if connection.vendor == "sqlite":
                 connection.cursor().execute("PRAGMA journal_mode=WAL")
             executor = MigrationExecutor(connection)
             _refuse_newer(executor)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                if executor.loader.applied_migrations:
+                    _back_up()
                 _apply()
     except Error as error:
         name = connection.settings_dict["NAME"]
         raise ConfigError(f"The database {name} cannot be opened: {error}") from error
+
+
+def _back_up() -> None:
+    try:
+        path = back_up_before_upgrade()
+    except BackupError as error:
+        raise ConfigError(f"The database is not upgraded without a backup. {error}") from error
+    print(f"Upgrading the database. It is backed up in {path}.", file=sys.stderr)
 
 
 def _apply() -> None:
@@ -49,7 +62,7 @@ def _refuse_newer(executor: MigrationExecutor) -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Either lock is released if its process dies."""
     if connection.vendor == "sqlite":
         with FileLock(f"{connection.settings_dict['NAME']}.lock"):

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import BigIntegerField, Func, Sum
 
@@ -28,9 +28,10 @@ class _Bytes(Func):
 def used_by(user: User) -> int:
     messages = Message.objects.filter(conversation__owner=user)
     total = int(messages.aggregate(total=Sum(_Bytes("content"), default=0))["total"])
-    for path in (settings.CONFIG.data / "users" / str(user.pk)).rglob("*"):
+    total += user.files.aggregate(total=Sum("size", default=0))["total"]
+    for waiting in user.imports.exclude(status__in=["complete", "failed"]):
         with suppress(FileNotFoundError):  # a job has just finished with it
-            total += path.stat().st_size if path.is_file() else 0
+            total += default_storage.size(waiting.upload)
     return total
 
 

@@ -2,8 +2,8 @@
 
 import logging
 
-from django.core.files.move import file_move_safe
-from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
 from chatapp.accounts.models import User
@@ -28,17 +28,13 @@ def start_import(user: User, upload: "UploadedFile[bytes]") -> Import:
         raise ConflictError(f"You have {MAX_WAITING_IMPORTS} imports waiting. Let them finish.")
     storage.claim(user, upload.size or 0)
     report = Import(owner=user, filename=storable(upload.name or "")[:255])
-    report.upload.parent.mkdir(parents=True, exist_ok=True)
     try:
-        if isinstance(upload, TemporaryUploadedFile):
-            file_move_safe(upload.temporary_file_path(), str(report.upload))
-        else:
-            report.upload.write_bytes(upload.read())
+        default_storage.save(report.upload, upload)
         with transaction.atomic():
             report.save()
             enqueue(import_upload, {"import_id": str(report.id)}, owner=user)
     except BaseException:
-        report.upload.unlink(missing_ok=True)
+        default_storage.delete(report.upload)
         raise
     return report
 
@@ -51,7 +47,7 @@ def _give_up(import_id: str) -> None:
                 "The server stopped each time that it read this file, and may lack the memory for "
                 "it. What was imported is kept.",
             )
-        report.upload.unlink(missing_ok=True)
+        default_storage.delete(report.upload)
 
 
 @job("transfer.import", when_lost=_give_up)
@@ -61,7 +57,7 @@ def import_upload(import_id: str) -> None:
         return
     if not report.has_ended:
         try:
-            with report.upload.open("rb") as content:
+            with default_storage.open(report.upload) as content:
                 run_import(report, content)
         except Exception as error:
             # The person is watching a progress bar, and must hear that it will not move again.
@@ -72,4 +68,4 @@ def import_upload(import_id: str) -> None:
                     f"The import stopped on a fault of the server ({type(error).__name__}). "
                     "Import the file again to add what is missing.",
                 )
-    report.upload.unlink(missing_ok=True)
+    default_storage.delete(report.upload)

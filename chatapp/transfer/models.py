@@ -1,7 +1,5 @@
 import uuid
-from pathlib import Path
 
-from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -49,6 +47,6 @@ class Import(models.Model):
         return self.status in (self.Status.COMPLETE, self.Status.FAILED)
 
     @property
-    def upload(self) -> Path:
-        """Where the file waits for the job."""
-        return Path(settings.CONFIG.data, "users", str(self.owner_id), "imports", str(self.id))
+    def upload(self) -> str:
+        """The name in the storage under which the file waits for the job."""
+        return f"users/{self.owner_id}/imports/{self.id}"

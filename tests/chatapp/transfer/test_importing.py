@@ -2,6 +2,7 @@ import io
 import sqlite3
 
 import pytest
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
@@ -134,5 +135,5 @@ def test_an_import_whose_process_dies_on_every_try_fails_and_drops_its_file(user
     job.update(tries=import_upload.max_tries)
     execution.execute(job.get().pk)
     report.refresh_from_db()
-    assert (report.status, report.upload.exists()) == ("failed", False)
+    assert (report.status, default_storage.exists(report.upload)) == ("failed", False)
     assert "server stopped" in report.error

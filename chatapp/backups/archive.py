@@ -1,0 +1,123 @@
+"""The backup file. docs/backups.md describes it, and every later version must still read it."""
+
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from pydantic import BaseModel
+
+from chatapp.errors import RefusalError
+
+FORMAT = 1
+TABLES, UPLOADS, PROGRAMS = "tables/", "uploads/", "mcp/"
+UNFINISHED = ".partial"
+BLOCK_BYTES = 1 << 20
+_MANIFEST = "manifest.json"
+_MANIFEST_BYTES = 64 << 20
+# What zipfile raises for a changed byte depends on the field that it falls in.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+class BackupError(RefusalError):
+    """A backup cannot be made or restored."""
+
+
+class _Header(BaseModel):
+    format: int
+
+
+class Manifest(_Header):
+    made_at: datetime
+    secret_key: str
+    migrations: list[tuple[str, str]]  # applied, as app and name: they define the tables
+    rows: dict[str, int]  # by table
+    entries: int  # in the file, this one aside
+    deleted_uploads: list[str]  # they have rows, but were deleted before they could be copied
+    lost_uploads: list[str]  # they have rows, and the storage did not have them
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[zipfile.ZipFile]:
+    """The file is its owner's alone, and appears whole or not at all."""
+    is_replaceable = path.is_file() and (zipfile.is_zipfile(path) or not path.stat().st_size)
+    if path.exists() and not is_replaceable:
+        raise BackupError(f"{path} exists and is not a backup. Choose another name.")
+    descriptor, draft = tempfile.mkstemp(UNFINISHED, ".hearth-", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                yield archive
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def add(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    return archive.open(name, "w", force_zip64=True)
+
+
+def finish(archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1))
+
+
+@contextmanager
+def checked(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """Open a backup, once all of it has been read and has matched its checksums."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BackupError(f"{path} cannot be read: {error.strerror}.") from None
+    with file:
+        try:
+            if file.read(2) != b"PK":
+                raise BackupError(f"{path} is not a Hearth backup.")
+            if not zipfile.is_zipfile(file):
+                raise BackupError(f"{path} is cut short: its end is missing. Copy it again.")
+            archive = zipfile.ZipFile(file)
+            manifest = _manifest(archive, path)
+            _check_entries(archive, manifest)
+        except _DAMAGE as error:
+            raise BackupError(f"{path} is damaged: {error}") from error
+        yield archive, manifest
+
+
+def names(archive: zipfile.ZipFile, folder: str) -> list[str]:
+    return [name.removeprefix(folder) for name in archive.namelist() if name.startswith(folder)]
+
+
+def _manifest(archive: zipfile.ZipFile, path: Path) -> Manifest:
+    if _MANIFEST not in archive.namelist():
+        raise BackupError(f"{path} is not a Hearth backup: it has no {_MANIFEST}.")
+    with archive.open(_MANIFEST) as entry:
+        text = entry.read(_MANIFEST_BYTES)
+    try:
+        if (found := _Header.model_validate_json(text).format) > FORMAT:
+            raise BackupError(
+                f"{path} was made by a newer Hearth (its format is {found}, and this one reads "
+                f"up to {FORMAT}). Upgrade, then restore it."
+            )
+        return Manifest.model_validate_json(text)
+    except ValueError:
+        raise ValueError(f"{_MANIFEST} cannot be read.") from None  # pydantic would quote the key
+
+
+def _check_entries(archive: zipfile.ZipFile, manifest: Manifest) -> None:
+    if (found := len(archive.namelist()) - 1) != manifest.entries:
+        raise ValueError(f"it has {found} entries of {manifest.entries}.")
+    if set(names(archive, TABLES)) != manifest.rows.keys():
+        raise ValueError(f"its tables are not those of {_MANIFEST}.")
+    for name in archive.namelist():
+        if {"", ".", ".."} & set(name.split("/")):
+            raise ValueError(f"{name!r} is no name for an entry.")
+        if name.startswith(UPLOADS) and not name.startswith(f"{UPLOADS}users/"):
+            raise ValueError(f"{name!r} is no name for an upload.")
+    if wrong := archive.testzip():
+        raise ValueError(f"{wrong} does not match its checksum.")

@@ -1,0 +1,91 @@
+"""Replacing a whole database, so that it holds either all of the old or all of the new."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from django.db import DatabaseError, OperationalError, connection, transaction
+
+from chatapp.backups import tables
+from chatapp.backups.archive import BackupError
+
+_OTHER_CLIENTS = """
+    SELECT 1 FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()
+        AND backend_type = 'client backend'
+"""
+_FUNCTIONS = """
+    SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = current_schema()::regnamespace
+"""
+
+
+def is_damaged() -> bool:
+    if connection.vendor != "sqlite":
+        return False
+    try:
+        return tables.execute("PRAGMA quick_check(1)") != [("ok",)]
+    except OperationalError:
+        raise  # locked or unreadable, which says nothing of what it holds
+    except DatabaseError:
+        return True
+
+
+def refuse_if_in_use() -> None:
+    """A running Hearth, on any machine, keeps connections open."""
+    if connection.vendor == "postgresql":
+        is_in_use = bool(tables.execute(_OTHER_CLIENTS))
+    else:
+        try:
+            tables.execute("PRAGMA journal_mode=DELETE")  # only a sole connection may leave WAL
+            is_in_use = False
+        except DatabaseError as error:
+            is_in_use = "locked" in str(error)
+    if is_in_use:
+        raise BackupError("The database is in use. Stop Hearth, then restore.")
+
+
+def set_aside(suffix: str) -> Path:
+    """Keep SQLite's files under another name, and return that of the main one."""
+    connection.close()
+    name = connection.settings_dict["NAME"]
+    for ending in ("", "-wal"):
+        if Path(f"{name}{ending}").exists():
+            Path(f"{name}.{suffix}{ending}").hardlink_to(f"{name}{ending}")
+    return Path(f"{name}.{suffix}")
+
+
+def replacing() -> AbstractContextManager[None]:
+    """Within, the connection is to an empty database. It is kept only if nothing is raised."""
+    return _in_new_file() if connection.vendor == "sqlite" else _in_transaction()
+
+
+@contextmanager
+def _in_new_file() -> Iterator[None]:
+    name = connection.settings_dict["NAME"]
+    with tempfile.TemporaryDirectory(dir=Path(name).parent, prefix="restore-") as folder:
+        draft = Path(folder, "database")
+        connection.close()
+        connection.settings_dict["NAME"] = draft
+        try:
+            yield
+            tables.execute("PRAGMA journal_mode=WAL")
+        finally:
+            connection.close()
+            connection.settings_dict["NAME"] = name
+        for ending in ("-wal", "-shm", "-journal"):  # or they would be played onto the new file
+            Path(f"{name}{ending}").unlink(missing_ok=True)
+        draft.replace(name)
+
+
+@contextmanager
+def _in_transaction() -> Iterator[None]:
+    with transaction.atomic():
+        ours = tables.prefixes()
+        for table in connection.introspection.table_names():
+            if table.startswith(ours):
+                tables.execute(f"DROP TABLE {connection.ops.quote_name(table)} CASCADE")
+        for (function,) in tables.execute(_FUNCTIONS):
+            if function.startswith(ours):
+                tables.execute(f"DROP FUNCTION {function} CASCADE")
+        yield

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from chatapp.backups.writing import back_up
+
+
+class Command(BaseCommand):
+    help = "Write the whole installation to one file. People can go on chatting."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path, help="where to write it")
+
+    def handle(self, *_: Any, file: Path, **options: Any) -> None:
+        manifest = back_up(file)
+        for name in manifest.lost_uploads:
+            self.stderr.write(f"The upload {name} is missing from the storage, and is left out.")
+        self.stdout.write(
+            f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB). It holds everyone's "
+            "chats and the secret key, so keep it private."
+        )

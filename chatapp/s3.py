@@ -1,0 +1,66 @@
+"""Uploads in an S3-compatible store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from boto3.exceptions import Boto3Error
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.conf import settings
+from storages.backends.s3 import S3Storage
+
+from chatapp.errors import UnavailableError
+
+_MEMORY_BYTES = 4 << 20  # of a download, which goes to disk beyond that
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (Boto3Error, BotoCoreError, ClientError) as error:
+        cause = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
+        raise UnavailableError(
+            f"The store of uploads cannot be used now ({cause or type(error).__name__})."
+        ) from error
+
+
+class Storage(S3Storage):  # type: ignore[misc]
+    """Uses only the keys that it is given, and fails with errors that a person can be shown."""
+
+    def __init__(self) -> None:
+        config = settings.CONFIG
+        address = urlsplit(config.s3_url)
+        bucket, _, folder = address.path.strip("/").partition("/")
+        super().__init__(
+            endpoint_url=f"{address.scheme}://{address.netloc}",
+            bucket_name=bucket,
+            location=folder,
+            region_name=config.s3_region,
+            access_key=config.s3_key_id,
+            secret_key=config.s3_secret,
+            security_token=None,
+            session_profile=None,
+            max_memory_size=_MEMORY_BYTES,
+            client_config=Config(
+                s3={"addressing_style": "path"},
+                connect_timeout=5,
+                retries={"mode": "standard", "total_max_attempts": 3},
+                # Many compatible stores refuse Amazon's newer checksums.
+                request_checksum_calculation="when_required",
+                response_checksum_validation="when_required",
+            ),
+        )
+
+    @_explained()
+    def _open(self, name: str, mode: str = "rb") -> Any:
+        content = super()._open(name, mode)
+        content.seek(0)  # downloads it, so that a failure comes here and not at some later read
+        return content
+
+    _save = _explained()(S3Storage._save)
+    delete = _explained()(S3Storage.delete)
+    listdir = _explained()(S3Storage.listdir)
+    size = _explained()(S3Storage.size)
