@@ -23,20 +23,7 @@ from chatapp.monitoring.models import Alert
 from tests.support.s3 import S3
 
 # A backup takes a snapshot of its own, which cannot be within a test's transaction.
-pytestmark = pytest.mark.usefixtures("committing")
-
-
-@pytest.fixture
-def committing(django_db_setup, django_db_blocker):
-    """Unlike `transactional_db`, leaves the rows that migrations add for the tests that follow."""
-    with django_db_blocker.unblock():
-        kept = {model: set(model.objects.values_list("pk", flat=True)) for model in _TOUCHED}
-        yield
-        for model, keys in kept.items():
-            model.objects.exclude(pk__in=keys).delete()
-
-
-_TOUCHED = [User, Alert, *map(apps.get_model, ["knowledge.Removal", "jobs.Job"])]
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
