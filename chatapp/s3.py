@@ -32,7 +32,7 @@ class Storage(S3Storage):  # type: ignore[misc]
 
     def __init__(self) -> None:
         config = settings.CONFIG
-        address = urlsplit(config.s3_url)
+        address = urlsplit(config.s3_url or "")
         bucket, _, folder = address.path.strip("/").partition("/")
         super().__init__(
             endpoint_url=f"{address.scheme}://{address.netloc}",

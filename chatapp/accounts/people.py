@@ -1,16 +1,13 @@
 """Making, finding and removing people."""
 
-from functools import partial
-
 from django.contrib.auth import password_validation
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from chatapp import live
-from chatapp.accounts import throttle
+from chatapp.accounts import throttle, uploads
 from chatapp.accounts.models import Role, SignInLink, User
 from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError, InvalidError
@@ -92,19 +89,7 @@ def remove(user: User) -> None:
     user.delete()
     enqueue(scrub, key="account")
     live.publish(user_id, live.Hint("session"))
-    transaction.on_commit(partial(_remove_uploads, f"users/{user_id}"))
-
-
-def _remove_uploads(folder: str) -> None:
-    try:
-        folders, files = default_storage.listdir(folder)
-    except FileNotFoundError:
-        return
-    for name in folders:
-        _remove_uploads(f"{folder}/{name}")
-    for name in files:
-        default_storage.delete(f"{folder}/{name}")
-    default_storage.delete(folder)
+    uploads.on_commit(uploads.delete_all, user_id=user_id)
 
 
 def _admins_with_passwords() -> QuerySet[User]:

@@ -1,12 +1,12 @@
 """What else goes when a file does."""
 
-from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from chatapp.accounts import uploads
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message
 from chatapp.history.models import Material
@@ -25,7 +25,7 @@ def file_deleted(instance: File, **_: Any) -> None:
     Removal.objects.get_or_create(file_id=instance.pk)
     scrub_soon()
     if name := instance.content.name:
-        transaction.on_commit(partial(instance.content.storage.delete, name), robust=True)
+        uploads.on_commit(uploads.delete, name=name)
 
 
 def file_released(**_: Any) -> None:

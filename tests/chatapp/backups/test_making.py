@@ -13,11 +13,14 @@ from django.db import connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from chatapp import config, s3
+from chatapp.accounts import people
 from chatapp.accounts.models import User
 from chatapp.backups import archive, jobs, restoring, tables, writing
 from chatapp.backups.archive import BackupError
 from chatapp.conversations.models import Conversation, Message
 from chatapp.errors import UnavailableError
+from chatapp.jobs import execution
+from chatapp.jobs.models import Job
 from chatapp.knowledge.models import File
 from chatapp.monitoring.models import Alert
 from tests.support.s3 import S3
@@ -232,6 +235,23 @@ def test_a_store_that_cannot_be_used_names_the_cause(configure):
         configure(**store.settings | {"s3_url": store.settings["s3_url"].replace("hearth", "typo")})
         with pytest.raises(UnavailableError, match="NoSuchBucket"):
             s3.Storage().save("users/1/files/a", io.BytesIO(b"words"))
+
+
+def test_uploads_that_cannot_be_deleted_now_are_deleted_later(ada, monkeypatch):
+    def down(_):
+        raise UnavailableError
+
+    name = upload(ada).content.name
+    with monkeypatch.context() as patch:
+        patch.setattr(default_storage, "delete", down)
+        people.remove(ada)
+    assert default_storage.exists(name)
+    waiting = Job.objects.filter(name__startswith="uploads.")
+    assert len(waiting) == 2
+    for job in waiting:
+        execution.execute(job.pk)
+    assert not default_storage.exists(name)
+    assert not waiting.all()
 
 
 def test_a_store_needs_a_bucket_and_its_own_keys():
