@@ -48,7 +48,8 @@ def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
 @transaction.atomic
 def count_tokens(user: User, tokens: int) -> None:
     """For what a model reads on the way to a reply, such as the parts of a large file."""
-    Meters(with_key(user, user.key_id)).count_tokens(tokens)
+    if User.objects.filter(pk=user.pk).exists():
+        Meters(with_key(user, user.key_id)).count_tokens(tokens)
 
 
 def with_key(user: User, key_id: int | None) -> User:

@@ -22,7 +22,6 @@ from multimodal.speech.prose import Prose
 from multimodal.speech.resident import Urgency
 
 MAX_CHARACTERS = 4096
-_CHARACTERS_A_TOKEN = 4
 
 
 class VoiceId(BaseModel):
@@ -39,7 +38,7 @@ class SpeechRequest(BaseModel):
 
     @property
     def tokens(self) -> int:
-        return -(-len(self.input) // _CHARACTERS_A_TOKEN)
+        return speech.tokens_of(self.input)
 
 
 @endpoint("POST")

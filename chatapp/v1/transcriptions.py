@@ -97,7 +97,7 @@ async def _transcripts(
         with speech.refusing():
             while phrase := await asyncio.to_thread(next, phrases, None):
                 heard = await asyncio.wrap_future(model.transcribe(phrase, Urgency.SOON, options))
-                tokens += sum(len(segment.tokens) for segment in heard.segments)
+                tokens += heard.tokens
                 call.note(completion_tokens=tokens)
                 if heard.segments:
                     yield _redacted(heard, await programs.check_text(call.user, policy, heard.text))

@@ -8,9 +8,11 @@ import numpy as np
 
 from chatapp.errors import InvalidError, TooLongError
 from chatapp.voice.events import VoiceEvent, VoiceHeard, VoiceSignal
+from chatapp.voice.tally import Tally
 from multimodal.speech.phrases import Phrase, Phrases
 from multimodal.speech.resident import Urgency
 from multimodal.speech.transcriber import Transcriber
+from multimodal.speech.transcripts import Transcript
 
 END_OF_SPEECH = 0.9  # seconds of quiet
 LONGEST_BACKLOG = 600  # seconds of speech that wait for the model
@@ -25,15 +27,20 @@ class Listening:
     """
 
     def __init__(
-        self, model: Transcriber, emit: Callable[[VoiceEvent], Awaitable[None]], *, hands_free: bool
+        self,
+        model: Transcriber,
+        emit: Callable[[VoiceEvent], Awaitable[None]],
+        tally: Tally,
+        *,
+        hands_free: bool,
     ) -> None:
-        self._model, self._emit, self._hands_free = model, emit, hands_free
+        self._model, self._emit, self._tally, self._hands_free = model, emit, tally, hands_free
         self._phrases = Phrases(END_OF_SPEECH, 0 if hands_free else _DICTATED_PHRASE)
         self._ended: deque[Phrase] = deque()
         self._current: Phrase | None = None
         self._is_paused = self._is_finished = False
         self._news = asyncio.Event()
-        self._latest = (0.0, 0.0), ""  # the last phrase transcribed, by its times, and its text
+        self._latest = (0.0, 0.0), Transcript("", [])  # the last phrase transcribed, by its times
 
     async def hear(self, sound: bytes) -> None:
         if len(sound) % 2:
@@ -61,7 +68,9 @@ class Listening:
         settled: list[str] = []
         while True:
             if self._ended:
-                settled.append(await self._text(self._ended.popleft(), Urgency.AWAITED))
+                heard = await self._heard(self._ended.popleft(), Urgency.AWAITED)
+                self._tally.add(heard.tokens)
+                settled.append(heard.text)
                 await self._send(settled, final=False)
             elif self._is_finished:
                 return await self._send(settled, final=True)
@@ -70,7 +79,8 @@ class Listening:
                 settled = []
             elif (phrase := self._current) and self._is_worth_a_look(phrase):
                 urgency = Urgency.AWAITED if self._is_paused else Urgency.SOON
-                await self._send([*settled, await self._text(phrase, urgency)], final=False)
+                heard = await self._heard(phrase, urgency)
+                await self._send([*settled, heard.text], final=False)
             else:
                 self._news.clear()
                 await self._news.wait()
@@ -84,10 +94,10 @@ class Listening:
         new = phrase.end - (end if start == phrase.start else phrase.start)
         return new > 0 if self._is_paused else new >= _PARTIAL_EVERY and not self._hands_free
 
-    async def _text(self, phrase: Phrase, urgency: Urgency) -> str:
+    async def _heard(self, phrase: Phrase, urgency: Urgency) -> Transcript:
         if self._latest[0] != (times := (phrase.start, phrase.end)):
             transcript = await asyncio.wrap_future(self._model.transcribe(phrase, urgency))
-            self._latest = times, transcript.text
+            self._latest = times, transcript
         return self._latest[1]
 
     async def _send(self, texts: list[str], *, final: bool) -> None:

@@ -10,6 +10,7 @@ from chatapp.errors import BlockedError, TooLongError
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
 from chatapp.voice import speech
+from chatapp.voice.tally import Tally
 from multimodal.speech.encoding import Encoder
 from multimodal.speech.prose import Prose
 from multimodal.speech.resident import Urgency
@@ -21,11 +22,11 @@ _AHEAD_SECONDS = 12  # made but not yet heard: what lies further may never be wa
 
 
 class Reading:
-    def __init__(self, policy: Policy, voice: Speaker) -> None:
+    def __init__(self, policy: Policy, voice: Speaker, tally: Tally) -> None:
         # What has been heard cannot be withdrawn, so each sentence waits for its verdict.
         self._policy = copy(policy)
         self._policy.output_mode = OutputMode.HOLD
-        self._voice = voice
+        self._voice, self._tally = voice, tally
         self._unread: asyncio.Queue[str | None] = asyncio.Queue()
         self._length = 0
 
@@ -54,6 +55,7 @@ class Reading:
         while text is not None:
             text = await self._unread.get()
             for sentence in await asyncio.to_thread(prose.feed, text or "\n"):
+                self._tally.add(speech.tokens_of(sentence))
                 yield _unless_blocked(guard, await guard.feed(f"{sentence}\n"))
         yield _unless_blocked(guard, await guard.finish())
 

@@ -5,14 +5,15 @@ from concurrent.futures import wait
 from contextlib import closing
 from pathlib import Path
 
-from chatapp.errors import ForbiddenError
+from chatapp.errors import ForbiddenError, QuotaError
 from chatapp.knowledge.models import File
-from chatapp.policies import access
-from chatapp.voice import speech
+from chatapp.plans import usage
+from chatapp.voice import speech, tally
 from multimodal.speech.decoding import Recording
 from multimodal.speech.errors import AudioError, ModelError, TooLongError
 from multimodal.speech.resident import Urgency
 from multimodal.speech.transcriber import phrases_of
+from multimodal.speech.transcripts import Transcript
 from retrieval.reading import Block, Kind, UnreadableError
 
 MAX_SECONDS = 4 * 3600
@@ -28,16 +29,17 @@ def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generat
         progress(done)  # which may call the work off
 
     try:
-        access.require(access.winner(file.owner), "voice")
-        for start, text in _phrases(path, report):
+        tally.admit(file.owner)
+        for start, heard in _phrases(path, report):
+            usage.count_tokens(file.owner, heard.tokens)
             when = "" if is_first else f"[{start // 60}:{start % 60:02}] "
-            yield Block(Kind.PARAGRAPH, when + text)
+            yield Block(Kind.PARAGRAPH, when + heard.text.strip())
             is_first = False
     except TooLongError as error:
         raise UnreadableError("too_large", str(error)) from error
     except AudioError as error:
         raise UnreadableError("damaged", str(error)) from error
-    except (ForbiddenError, ModelError) as error:
+    except (ForbiddenError, QuotaError, ModelError) as error:
         raise UnreadableError("unsupported", str(error)) from error
     finally:
         row.update(details=details)
@@ -52,7 +54,7 @@ def _activity(done: float) -> str:
     return f"Transcribing, {done:.0%}" if model.is_loaded else "Loading the speech model"
 
 
-def _phrases(path: Path, progress: Callable[[float], None]) -> Generator[tuple[int, str]]:
+def _phrases(path: Path, progress: Callable[[float], None]) -> Generator[tuple[int, Transcript]]:
     size = path.stat().st_size
     with path.open("rb") as file, closing(phrases_of(Recording(file, MAX_SECONDS))) as phrases:
         done = 0.0
@@ -61,5 +63,5 @@ def _phrases(path: Path, progress: Callable[[float], None]) -> Generator[tuple[i
             while not wait([heard], timeout=1).done:
                 progress(done)
             progress(done := file.tell() / size)
-            if text := heard.result().text.strip():
-                yield int(phrase.start), text
+            if heard.result().segments:
+                yield int(phrase.start), heard.result()

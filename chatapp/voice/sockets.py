@@ -23,11 +23,11 @@ from chatapp.errors import (
     RefusalError,
     UnauthenticatedError,
 )
-from chatapp.policies import access
 from chatapp.policies.models import Policy
 from chatapp.voice import events, speech
 from chatapp.voice.listening import Listening
 from chatapp.voice.reading import Reading
+from chatapp.voice.tally import Tally, admit
 from multimodal.speech.resident import Resident
 
 logger = logging.getLogger(__name__)
@@ -82,8 +82,12 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _serve(self) -> None:
         try:
             user, policy = await query(self._admit)
-            with _counted(user), speech.refusing():
-                await _until_one_ends(self._while_admitted(user), self._do(policy))
+            self._tally = Tally(user)
+            try:
+                with _counted(user), speech.refusing():
+                    await _until_one_ends(self._while_admitted(user), self._do(policy))
+            finally:
+                await self._tally.settle()
         except RefusalError as refusal:
             await self._end(events.VoiceFailure(message=str(refusal)))
         except Exception:
@@ -97,15 +101,14 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             raise UnauthenticatedError("You have been signed out.")
         if user.key_id:
             raise ForbiddenError("This socket is for the web app. Programs use /v1/audio.")
-        policy = access.for_user(user)
-        access.require(policy, "voice")
-        return user, policy
+        return user, admit(user)
 
     async def _while_admitted(self, user: User) -> None:
         with live.inbox(user.pk, lambda hint: hint.kind == "session") as hints:
             while True:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(hints.get(), _RECHECK_SECONDS)
+                await self._tally.settle()
                 await query(self._admit)
 
     async def _do(self, policy: Policy) -> None:
@@ -116,14 +119,14 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             case "converse":
                 await self._listen([voice], hands_free=True)
             case "read":
-                reading = Reading(policy, voice)
+                reading = Reading(policy, voice, self._tally)
                 await _until_one_ends(self._take_text(reading), self._speak(reading, voice))
             case _:
                 raise InvalidError("voice: it must be dictate, converse or read.")
 
     async def _listen(self, voices: list[Resident], *, hands_free: bool) -> None:
         model = speech.transcriber()
-        listening = Listening(model, self._emit, hands_free=hands_free)
+        listening = Listening(model, self._emit, self._tally, hands_free=hands_free)
 
         async def take_sound() -> None:
             while isinstance(message := await self._next(), bytes):

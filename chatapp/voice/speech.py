@@ -22,6 +22,7 @@ WHISPER_ON_A_GPU = "openai/whisper-small"
 VOICE = "en_US-ljspeech-medium"
 
 _MOST_THREADS = 4
+_CHARACTERS_A_TOKEN = 4
 _BETWEEN_SENTENCES = 0.2  # seconds
 
 
@@ -40,6 +41,11 @@ def speakers() -> list[Speaker]:
 
 def speaker(name: str) -> Speaker:
     return next((each for each in speakers() if each.name == name), speakers()[0])
+
+
+def tokens_of(text: str) -> int:
+    """What saying it costs under a plan."""
+    return -(-len(text) // _CHARACTERS_A_TOKEN)
 
 
 async def sounds(

@@ -54,3 +54,7 @@ class Transcript:
     def text(self) -> str:
         """It starts with a space in languages that have them, so that phrases simply join."""
         return "".join(segment.text for segment in self.segments)
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(segment.tokens) for segment in self.segments)
