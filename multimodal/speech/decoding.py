@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -36,6 +37,7 @@ _BEGINNINGS = {
     "audio/amr": rb"#!AMR(-WB)?\n",
     "audio/x-caf": rb"caff\0",
 }
+_RATES = range(4000, 768_001)  # At a header's "1 Hz", one packet would become gigabytes.
 _DAMAGED = "This recording is damaged: its sound cannot be decoded."
 
 
@@ -67,7 +69,7 @@ class Recording:
         """Like a player, it passes over a bad packet, and keeps what precedes a torn end."""
         import av
 
-        resampler, layout, is_damaged = av.AudioResampler(), None, False
+        resampler, layout, is_damaged, has_sound = av.AudioResampler(), None, False, False
         try:
             for packet in self._container.demux(audio=0):
                 try:
@@ -76,15 +78,18 @@ class Recording:
                     frames, is_damaged = [], True
                 for frame in frames:
                     assert isinstance(frame, av.AudioFrame)
+                    if frame.rate not in _RATES:
+                        raise AudioError(_DAMAGED)
                     if layout != (layout := (frame.format.name, frame.layout.name, frame.rate)):
                         resampler = av.AudioResampler("flt", "mono", RATE, frame_size=RATE // 4)
                     frame.pts = None
                     yield from map(_samples, resampler.resample(frame))
+                    has_sound = True
         except (av.FFmpegError, ValueError):
             is_damaged = True
-        if layout is None and is_damaged:
+        if is_damaged and not has_sound:
             raise AudioError(_DAMAGED)
-        if layout is not None:
+        with suppress(av.FFmpegError):  # from a resampler that could not be set up
             yield from map(_samples, resampler.resample(None))
 
     def _check(self, seconds: float) -> None:

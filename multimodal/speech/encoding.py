@@ -60,7 +60,9 @@ class Encoder:
     def add(self, sound: Sound) -> bytes:
         import av
 
-        frame = av.AudioFrame.from_ndarray(self._paced(sound)[None], "s16", "mono")
+        if not len(samples := self._paced(sound)):  # too short for the tempo filter
+            return b""
+        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
         frame.rate, frame.pts = RATE, self._written
         self._written += frame.samples
         self._container.mux(self._stream.encode(frame))
@@ -87,7 +89,7 @@ class Encoder:
         frame.rate = sound.rate
         graph.push(frame)
         graph.push(None)
-        parts = []
+        parts = [sound.samples[:0]]
         while True:
             try:
                 parts.append(graph.pull().to_ndarray()[0])

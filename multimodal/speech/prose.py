@@ -18,9 +18,12 @@ _ABBREVIATION = re.compile(
     r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|Mt|vs|cf|approx|Fig|[A-HJ-Z])|\b\w\.\w)\.\Z"
 )
 _MATHS = re.compile(r"\$\$[^$]+\$\$|\$(?=\S)[^$]*[^\s$]\$(?!\d)|\\\(.{1,500}?\\\)")
+_TO_THE = " to the power of "
+_POWER = re.compile(r"(?<=[\w)]) ?\^ ?(?=[-\w(])")
 _SPELLED = {
     r"\\frac\{([^{}]*)\}\{([^{}]*)\}": r"\1/\2",
     r"\^\{?2\}?(?!\d)": "²",
+    r"\^(?!\{?\\circ)": _TO_THE,
     r"\\(?:times|cdot)": "×",
     r"\\(?:text\w*|math\w+|left|right)|\\[()]|[$\\{}^_]": " ",
 }
@@ -136,6 +139,7 @@ def _spoken(sentence: str) -> str:
         for token in _INLINE.parseInline(sentence)[0].children or ()
     )
     text = _UNSPOKEN.sub("", _ADDRESS.sub(r"\1", text)).replace("_", " ")
+    text = _POWER.sub(_TO_THE, text)  # Dropping the sign would make 210 of 2^10.
     text = "".join(c for c in text if c == "°" or unicodedata.category(c) not in ("So", "Sk"))
     text = re.sub(r" (?=[.,;:!?])", "", " ".join(text.replace("\ufe0f", "").split()))
     return text if any(map(str.isalnum, text)) else ""

@@ -28,6 +28,7 @@ _FIGURES = ("temperature", "avg_logprob", "compression_ratio", "no_speech_prob")
 @torch.no_grad()
 def transcribe(model: whisper.Whisper, phrase: Phrase, options: Options) -> Transcript:
     half = model.device.type == "cuda"
+    options = _safe(options)
     sound = whisper.pad_or_trim(torch.from_numpy(phrase.samples))
     mel = whisper.log_mel_spectrogram(sound, model.dims.n_mels).to(model.device)
     # Encoded here, once, for the language and the words: `whisper.transcribe` would do it twice.
@@ -39,6 +40,12 @@ def transcribe(model: whisper.Whisper, phrase: Phrase, options: Options) -> Tran
     else:
         segments = _timed(model, phrase, options, settings)
     return Transcript(LANGUAGES[language], [each for each in segments if _was_said(each)])
+
+
+def _safe(options: Options) -> Options:
+    """Whisper raises at a control token's name, and its logits overflow near a temperature of 0."""
+    prompt = options.prompt and options.prompt.replace("<|", "< |")
+    return replace(options, prompt=prompt, temperature=round(options.temperature, 2))
 
 
 def _language(model: whisper.Whisper, features: torch.Tensor) -> str:

@@ -31,6 +31,7 @@ CASES = {
     "**One. Two.** ~~Three~~": ["One.", "Two.", "Three"],
     "| Town | People |\n|---|--:|\n| Oslo | 700 |\n\n---\n***": ["Town, People", "Oslo, 700"],
     "So $x^2$ is:\n$$\n\\int x\n$$\n\\[ y \\]\nA<br>B &amp; C": ["So x² is:", "A B & C"],
+    "2^10 = 1024, and $x^{3}$ ^_^": ["2 to the power of 10 = 1024, and x to the power of 3"],
     "你好。再见！": ["你好。", "再见！"],
 }
 

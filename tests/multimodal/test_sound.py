@@ -52,6 +52,13 @@ def test_a_recording_that_was_cut_off_keeps_its_beginning():
     assert len(decoded(data[: len(data) * 3 // 4])) > RATE
 
 
+@pytest.mark.parametrize("rate", [1, 2**30])
+def test_a_header_with_an_absurd_rate_is_refused_before_resampling(rate):
+    data = recorded(TONE[:20])
+    with pytest.raises(AudioError, match="damaged"):
+        decoded(data[:24] + rate.to_bytes(4, "little") + data[28:])
+
+
 def test_a_playlist_does_not_open_the_files_that_it_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "private.wav").write_bytes(recorded(TONE))
@@ -73,6 +80,10 @@ def test_speed_changes_the_length_and_not_the_pitch(name, speed):
     samples = decoded(encoder.add(sound) + encoder.add(sound) + encoder.finish())
     assert len(samples) / RATE == pytest.approx(4 / speed, rel=0.03, abs=0.15)
     assert pitch(samples) == pytest.approx(440, abs=5)
+
+
+def test_a_sound_too_short_to_be_sped_up_is_left_out():
+    assert Encoder("pcm", speed=4).add(Sound(np.zeros(RATE // 20, np.int16), RATE)) == b""
 
 
 def test_phrases_are_the_speech_between_pauses_and_known_before_they_end():

@@ -52,6 +52,14 @@ def speak(person, text, **fields):
     return person.post("v1/audio/speech", json={"input": text} | fields, timeout=PATIENCE)
 
 
+def colleague(app, console, program):
+    """Someone in the program's group, who has a session as the page does."""
+    person = app.create_person(name := uuid4().hex)
+    group = f"Group.objects.get(name={program.name!r})"
+    console.run(f"User.objects.get(username={name!r}).groups.add({group})")
+    return person
+
+
 @contextmanager
 def line(person, purpose, **headers):
     request = person.build_request("GET", f"ws?voice={purpose}")
@@ -123,6 +131,11 @@ def test_without_speech_the_transcript_is_empty(program, sound):
     assert transcribe(program, recorded(sound)).json()["text"] == ""
 
 
+def test_a_control_token_in_the_prompt_and_a_tiny_temperature_do_not_end_the_model(program):
+    heard = transcribe(program, recorded(spoken(WEATHER)), prompt="<|en|>", temperature="1e-44")
+    assert heard.status_code == 200, heard.text
+
+
 def test_bad_input_is_refused_with_its_cause(program):
     sound = recorded(quiet(1))
     for answer, status, cause in [
@@ -157,11 +170,23 @@ def test_a_policy_switches_all_of_it_off(app, console):
     program = console.member(policy={"voice": False})
     assert speak(program, "Hi").status_code == 403
     assert transcribe(program, recorded(quiet(1))).status_code == 403
-    person = app.create_person(name := uuid4().hex)
-    group = f"Group.objects.get(name={program.name!r})"
-    console.run(f"User.objects.get(username={name!r}).groups.add({group})")
-    with line(person, "dictate") as dictation:
+    with line(colleague(app, console, program), "dictate") as dictation:
         assert "switched voice off" in dictation.next("error")["message"]
+
+
+@pytest.mark.parametrize("use", ["dictate", "read", "upload"])
+def test_voice_in_the_page_uses_up_the_days_tokens(app, console, use):
+    person = colleague(app, console, console.member(tokens_per_day=3))
+    if use == "upload":
+        memo = library.send(person, "memo.wav", recorded(spoken(WEATHER))).json()["id"]
+        assert library.settled(person, memo)["status"] == "ready"
+    else:
+        with line(person, use) as voice:
+            voice.play(spoken(WEATHER)) if use == "dictate" else voice.send("text", text=WEATHER)
+            voice.send("end")
+            voice.next("done")
+    with line(person, "converse") as talk:
+        assert "3 tokens for today" in talk.next("error")["message"]
 
 
 def test_an_uploaded_recording_is_transcribed_by_a_job_and_reaches_the_model(ada, scripted, chat):
