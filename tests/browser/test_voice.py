@@ -1,14 +1,20 @@
 """Chromium, with a sound file as its microphone."""
 
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
 from scipy.signal import resample_poly
 
+from chatapp.voice.events import VoiceFailure, VoiceLoading
+from multimodal.speech.decoding import RATE
 from tests.browser.chromium import QUIET, microphone_flags, program, sign_in_as
 from tests.browser.tab import Tab
+from tests.support.app import App
 from tests.support.scripted_engine import Gate, Reply
 from tests.support.speech import QUESTION, quiet, recorded, spoken, words
 
@@ -81,6 +87,53 @@ def test_dictation_adds_to_the_draft_and_cancelling_takes_it_back(tab):
     expect(tab.composer).to_be_focused()
     assert words(tab.composer.input_value()) & {"capital", "france"}
     assert tab.page.evaluate("microphone.readyState") == "ended"
+
+
+def test_while_whisper_loads_the_page_says_so_keeps_what_is_said_and_others_are_answered(
+    tmp_path, engine, visit
+):
+    config, weights = (
+        Path(hf_hub_download("openai/whisper-base", name, local_files_only=True))
+        for name in ("config.json", "model.safetensors")
+    )
+    (tmp_path / weights.name).symlink_to(weights)
+    os.mkfifo(tmp_path / config.name)  # The model cannot load until this is written.
+    with App(tmp_path / "app", engine_url=engine.url, whisper_model=tmp_path) as app:
+        ada, eve = app.create_person("ada"), app.create_person("eve")
+        tab = visit(app.url, ada).open()
+        with tab.page.expect_websocket(lambda socket: "voice" in socket.url) as opened:
+            tab.click("Dictate")
+        voice = tab.page.get_by_role("region", name="Voice")
+        expect(voice.get_by_role("status")).to_have_text("Loading the speech model")
+        for _ in range(6 * RATE // 1024):  # the chunks in which the whole file is played
+            opened.value.wait_for_event("framesent")
+        tab.click("Done")
+
+        engine.script("Hello, Eve.")
+        assert eve.ask(eve.new_chat(), "Hello")["content"] == "Hello, Eve."
+        expect(tab.composer).to_have_value("")
+
+        (tmp_path / config.name).write_bytes(config.read_bytes())
+        expect(tab.composer).to_have_value(re.compile("capital|France"), timeout=PATIENCE)
+        expect(voice).to_be_hidden()
+
+
+def test_a_download_shows_its_progress_and_a_failure_keeps_the_draft(tab):
+    sockets = []
+
+    def download(socket):
+        sockets.append(socket)
+        socket.send(VoiceLoading(downloaded=0.42).model_dump_json())
+
+    tab.page.route_web_socket(re.compile("voice="), download)
+    tab.open()
+    tab.composer.fill("Half a thought")
+    tab.click("Dictate")
+    expect(tab.voice).to_contain_text("Downloading the speech model: 42%")
+    expect(tab.voice.get_by_role("progressbar")).to_have_attribute("value", "0.42")
+    sockets[0].send(VoiceFailure(message="The disk is full.").model_dump_json())
+    expect(tab.page.get_by_role("alert")).to_contain_text("The disk is full.")
+    expect(tab.composer).to_have_value("Half a thought")
 
 
 def test_hands_free_speaks_a_reply_as_it_is_written_and_stops_when_interrupted(tab, engine):
