@@ -27,11 +27,13 @@ class Download:
     body: bytes
 
 
-async def download(transport: httpx.AsyncBaseTransport, url: str) -> Download:
+async def download(
+    transport: httpx.AsyncBaseTransport, url: str, *, may_redirect: bool = True
+) -> Download:
     """No cookie, credential or proxy is used. Each redirect goes through the transport anew."""
     try:
         async with asyncio.timeout(SECONDS):
-            return await _follow(transport, httpx.URL(url))
+            return await _follow(transport, httpx.URL(url), may_redirect)
     except (TimeoutError, httpx.TimeoutException):
         raise ToolError(f"The server did not answer within {SECONDS} seconds.") from None
     except (httpx.InvalidURL, UnicodeError):
@@ -58,7 +60,9 @@ def blocks_of(page: Download) -> list[Block]:
     return kept
 
 
-async def _follow(transport: httpx.AsyncBaseTransport, url: httpx.URL) -> Download:
+async def _follow(
+    transport: httpx.AsyncBaseTransport, url: httpx.URL, may_redirect: bool
+) -> Download:
     for _ in range(MAX_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 65536:
             raise ToolError(
@@ -68,7 +72,7 @@ async def _follow(transport: httpx.AsyncBaseTransport, url: httpx.URL) -> Downlo
         request = httpx.Request("GET", url, headers=_HEADERS, extensions={"timeout": timeout})
         response = await transport.handle_async_request(request)
         try:
-            if response.has_redirect_location:
+            if response.has_redirect_location and may_redirect:
                 url = url.join(response.headers["location"])
             elif response.is_success:
                 media_type = response.headers.get("content-type", "").partition(";")[0].lower()

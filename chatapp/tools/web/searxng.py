@@ -1,4 +1,8 @@
-"""Asking the admin's SearXNG. The admin named it, so it may be on the private network."""
+"""Asking the admin's SearXNG. The admin named it, so it may be on the private network.
+
+No guard stands in the way, so no redirect is followed: "!!" in a query makes SearXNG send one to a
+stranger's site, which could send the next to a private address.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -12,6 +16,10 @@ from chatapp.tools.steps import WebSource
 from chatapp.tools.web.fetching import download
 
 _MAX_URL = 2000
+_ADVICE = {
+    "answered 403": " Its settings must list json under search.formats.",
+    "answered 30": " Its address must be the final one, and a query must not use !!.",
+}
 
 
 class _Hit(BaseModel):
@@ -30,9 +38,10 @@ async def search(server: str, words: str) -> list[WebSource]:
     try:
         # Making a transport reads every certificate.
         async with await asyncio.to_thread(httpx.AsyncHTTPTransport) as transport:
-            answer = _Answer.model_validate_json((await download(transport, str(url))).body)
+            page = await download(transport, str(url), may_redirect=False)
+        answer = _Answer.model_validate_json(page.body)
     except ToolError as error:
-        advice = " Its settings must list json under search.formats." if "403" in str(error) else ""
+        advice = next((text for sign, text in _ADVICE.items() if sign in str(error)), "")
         raise ToolError(f"The search service failed. {error}{advice}") from None
     except ValidationError:
         raise ToolError("The search service did not answer as SearXNG does.") from None

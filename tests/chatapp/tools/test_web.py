@@ -142,3 +142,10 @@ async def test_search_words_stay_one_parameter_and_only_web_pages_come_back(site
     hits = await searxng.search(site.url, "a&format=csv #b")
     assert [hit.title for hit in hits] == ["Skerry", "Ferries"]
     assert httpx.URL(site.asked[0]).params == httpx.QueryParams(q="a&format=csv #b", format="json")
+
+
+async def test_a_redirect_from_the_search_service_is_not_followed(site):
+    site.pages["/search"] = (302, {"Location": "/skerry"}, b"")
+    with pytest.raises(ToolError, match="must not use !!"):
+        await searxng.search(site.url, "!! lighthouse")
+    assert "/skerry" not in site.asked
