@@ -55,7 +55,8 @@ def _rules() -> Iterator[tuple[str, list[_Condition]]]:
     yield from ((name, [(0, _ALL_BITS, os.getpid())]) for name in ("kill", "tgkill"))
     for name, flags in (("open", 1), ("openat", 2)):
         # Before its third version, Landlock lets a file be emptied by opening it to read.
-        yield name, [(flags, os.O_TRUNC, 0)]
+        # In every version, it lets any file or device be opened neither to read nor to write.
+        yield name, [(flags, os.O_ACCMODE | os.O_TRUNC, os.O_RDONLY)]
         yield from ((name, [(flags, os.O_ACCMODE, mode)]) for mode in (os.O_WRONLY, os.O_RDWR))
     for name, mode in (("mkdir", 1), ("mkdirat", 2)):  # only folders that can be cleared away
         yield name, [(mode, 0o700, 0o700)]

@@ -101,6 +101,7 @@ def test_a_given_file_is_a_copy(tmp_path):
         "os.remove(target)",
         "os.chown(target, 1, 1)",
         "os.open(target, os.O_RDONLY | os.O_TRUNC)",
+        "os.open(target, os.O_WRONLY | os.O_RDWR)",
         "os.execv(sys.executable, ['python'])",
         "os.memfd_create('uncounted')",
         "mmap.mmap(-1, 4096)",
