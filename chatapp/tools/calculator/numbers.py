@@ -111,7 +111,12 @@ def _round(number: Number, places: Number | None = None) -> Number:
 def _logarithm(number: Number, base: Number = _TEN) -> Number:
     if number.value <= 0 or base.value <= 0 or base.value == 1:
         raise ToolError("A logarithm needs positive numbers, and a base other than 1.")
-    return _from_real(_real.log(_to_real(number.value), _to_real(base.value)))
+    return _from_real(_natural_logarithm(number.value) / _natural_logarithm(base.value))
+
+
+def _natural_logarithm(value: Fraction) -> Any:
+    """Near 1, the digits that matter may lie beyond those that a real number keeps."""
+    return _real.log1p(_to_real(value - 1)) if abs(value - 1) < 0.5 else _real.log(_to_real(value))
 
 
 def _circular(function: Callable[[Any], Any]) -> Callable[[Number], Number]:
