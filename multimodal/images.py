@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pi_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 MAX_BYTES = 50_000_000
 MAX_PIXELS = 64_000_000
@@ -21,7 +21,7 @@ _FORMATS = (*_PHOTOS, "PNG", "WEBP", "GIF", "BMP", "TIFF")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1", b"avif", b"avis")
 _LARGEST_PNG = 4_000_000  # bytes; more than that is a photograph in a screenshot's format
 _LONGEST_JPEG_SIDE = 65_500
-_FAULTS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error)
+_FAULTS = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError, struct.error)
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 _decoding = threading.BoundedSemaphore(2)  # each may take hundreds of megabytes
@@ -101,7 +101,11 @@ def _plain(image: Image.Image, longest: int) -> Image.Image:
     """Its first frame, upright and in sRGB. It has an alpha channel only if it needs one."""
     profile = image.info.get("icc_profile")
     image.draft(None, (longest, longest))
-    image = ImageOps.exif_transpose(image)
+    image.load()
+    exif = image.getexif()
+    for tag in set(exif) - {ExifTags.Base.Orientation}:  # One of a wrong type would fail the turn.
+        del exif[tag]
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # sixteen bits, which a conversion would clip
         image = image.convert("I").point(lambda value: value / 256).convert("L")
     if image.has_transparency_data:

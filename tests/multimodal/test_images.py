@@ -34,6 +34,8 @@ FILES = {
     "with the wrong profile": saved(PLAIN, "JPEG", icc_profile=profile("LAB")),
     "with a damaged profile": saved(PLAIN, "JPEG", icc_profile=PLACE.encode()),
     "with damaged EXIF": saved(PLAIN, "JPEG", exif=b"Exif\0\0" + PLACE.encode()),
+    # The camera's name, under the tag of a resolution.
+    "with a tag of the wrong type": photo(PLAIN).replace(b"\x01\x10\0\x02", b"\x01\x1a\0\x02", 1),
     "HEIC": HEIC,
     "AVIF": photo(PLAIN, "AVIF"),
     "WebP": photo(PLAIN, "WEBP"),

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from uuid import uuid4
 
 import pytest
 from PIL import Image
@@ -64,6 +65,16 @@ def test_words_stand_in_once_and_pixels_follow_the_model(app, ada, eve, chat, sc
     ada.call("DELETE", f"files/{file_id}")
     ada.ask(chat, "And now?")
     assert pixels_in(scripted.turns[-1]) == []
+
+
+def test_a_temporary_chat_shows_its_image_and_spills_nothing(ada, scripted):
+    scripted.reads_images, reply = True, str(uuid4())
+    asked = {"messages": [{"role": "user", "content": "Gate?"}], "file_ids": [attach(ada, TICKET)]}
+    with ada.socket() as tab:
+        tab.send("temporary", id=reply, **asked)
+        assert tab.ended(reply)["status"] == "complete"
+    assert_upright_and_bare(*pixels_in(scripted.turns[0]))
+    assert scripted.turns[0]["cache_spill"] is False
 
 
 def test_a_model_that_would_get_nothing_of_an_image_is_not_asked(ada, chat, scripted):
