@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from chatapp.conversations.models import Role
+from chatapp.conversations.models import Role, Status
 from chatapp.history import materials, memories
 from chatapp.history.budget import Budget
 from chatapp.history.passages import spoken
@@ -16,6 +16,7 @@ _MEMORIES = "The user asked you to remember:"
 _SUMMARY = "Summary of the earlier conversation:"
 _KEPT = "The user said earlier:"
 _RECALLED = "From earlier in this conversation:"
+_CUT_SHORT = "(The reply ended here.)"
 
 
 def render(window: Window, instructions: str, budget: Budget) -> list[PromptMessage]:
@@ -33,7 +34,13 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
     prompt = [PromptMessage("system", system)] if system else []
     shown = window.new_materials()
     for message in window.messages:
-        if not (text := spoken(message)):
+        text = spoken(message)
+        has_calls = message.role != Role.USER and message.status != Status.BLOCKED
+        calls = steps.read(message.tool_calls) if has_calls else []
+        made = steps.shifted(calls, len(message.content) - len(text))
+        if made and not text:  # Left out, its calls would seem still to be owed.
+            text = _CUT_SHORT
+        if not text:
             continue
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
@@ -41,8 +48,6 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
         images = materials.images(shown[message.id])
         if message.role == Role.USER:
             text = _paragraphs([materials.present(shown[message.id]), text])
-        calls = [] if message.role == Role.USER else steps.read(message.tool_calls)
-        made = steps.shifted(calls, len(message.content) - len(text))
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()

@@ -46,7 +46,8 @@ class RemoteTool(Tool):
         self.has_side_effects = row.asks or not row.read_only
 
     def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
-        return self._row.asks
+        """A temporary chat cannot remember that a call was made, so only the person can."""
+        return self._row.asks or (self.has_side_effects and scene.order.is_temporary)
 
     async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
         row = self._row

@@ -16,6 +16,7 @@ StepStatus = Literal[
     "pending", "awaiting_approval", "running", "complete", "failed", "declined", "interrupted"
 ]
 _OPEN = ("pending", "awaiting_approval", "running")
+_STOPPED = "The call was stopped before it gave a result. Whether it took effect is not known."
 _FRAMING = re.compile(r"<(?=\s*/?\s*tool_(?:call|response))", re.IGNORECASE)
 
 
@@ -70,6 +71,12 @@ def shifted(steps: Iterable[Step], dropped: int) -> list[Step]:
     return [step.model_copy(update={"at": max(step.at - dropped, 0)}) for step in steps]
 
 
+def closed(steps: Iterable[Step]) -> list[Step]:
+    """For an imported reply, whose calls nobody here has checked, and which may have been made."""
+    ended = {"status": "interrupted", "result": _STOPPED}
+    return [step.model_copy(update=ended) if step.is_open else step for step in steps]
+
+
 def quote_files(steps: Iterable[Step]) -> bool:
     return any(step.read_file_ids for step in steps)
 
@@ -88,7 +95,7 @@ def unfold(text: str, steps: Iterable[Step]) -> Sequence[Message]:
             name=step.name, arguments=json.dumps(step.arguments, ensure_ascii=False)
         )
         calls = [ToolCall(id=call_id, function=call)]
-        result = _FRAMING.sub("‹", step.result) or "The call was stopped before it gave a result."
+        result = _FRAMING.sub("‹", step.result) or _STOPPED
         messages += [
             Message(role="assistant", content=text[start:end].strip(), tool_calls=calls),
             Message(role="tool", content=result, tool_call_id=call_id),

@@ -20,6 +20,7 @@ from chatapp.plans import stage as plans
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
+from chatapp.tools import steps
 from chatapp.turns import runner, titles
 from chatapp.turns.models import Turn
 from chatapp.turns.order import Order, new_seed, order_for, settings_for
@@ -111,11 +112,12 @@ def resume(user: User, reply_id: UUID) -> Message:
     if turn is None:  # an imported reply
         settings = settings_for(user, conversation, ReplySettings()).chosen()
         turn = Turn(reply=reply, raw=reply.content, seed=new_seed(), reply_settings=settings)
+        reply.tool_calls = steps.stored(steps.closed(steps.read(reply.tool_calls)))
     turn.raw_start, turn.failures = len(turn.raw), 0
     turn.asked_at = turn.due_at = timezone.now()
     turn.save()
     reply.status, reply.error, reply.finish_reason = Status.QUEUED, "", ""
-    reply.save(update_fields=["status", "error", "finish_reason"])
+    reply.save(update_fields=["status", "error", "finish_reason", "tool_calls"])
     announce(conversation)
     transaction.on_commit(runner.wake)
     return reply

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import Console
-from tests.support.scripted_engine import Call, Reply
+from tests.support.scripted_engine import Call, Gate, Reply
 from tests.support.tool_servers import all_tools
 
 
@@ -47,6 +47,22 @@ def test_a_call_waits_for_allow_even_across_a_reload(servers, tab, engine):
     tab.wait_for_reply()
     expect(tab.button("Used Add note")).to_be_visible()
     assert servers.notes.notes == ["<b>Buy oil</b>"]
+
+
+def test_a_temporary_chat_does_not_repeat_a_call_after_a_lost_connection(
+    servers, relay, person, visit, engine
+):
+    engine.script(Reply(Call("notes__add_note", {"text": "Buy wicks"})), Reply(Gate()))
+    tab = visit(relay.url, person).open("temporary")
+    choose(tab, "Automatic")
+    tab.send("Note that we need oil.")
+    tab.click("Allow")
+    expect(tab.button("Used Add note")).to_be_visible()
+    relay.cut()
+    relay.mend()
+    expect(tab.reply).to_have_attribute("data-status", "failed")
+    expect(tab.reply).to_contain_text("a tool may already have acted")
+    assert servers.notes.notes.count("Buy wicks") == 1
 
 
 def test_python_blocks_can_be_run(tab, engine):

@@ -6,6 +6,7 @@ import type { ClientMessage, Message, ServerEvent } from "../api/types";
 import { chosenIds } from "../knowledge/bases";
 import { forget, loadLibrary, remember } from "../library/conversations";
 import { navigate } from "../shell/router";
+import { isRemote } from "../tools/progress";
 import { attempt, toast } from "../ui/toasts";
 import { setDraft } from "./drafts";
 import { loadThread } from "./loading";
@@ -24,6 +25,8 @@ import {
 const POLL_MS = 500;
 const PAINT_MS = 30;
 const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection blocks them.";
+const MAY_HAVE_ACTED =
+  "The connection broke, and a tool may already have acted. Check, then retry.";
 const TOO_LARGE = "A temporary chat can hold 8 MB of text. Send less, or start a new chat.";
 
 export class Follower {
@@ -95,6 +98,7 @@ export class Follower {
   }
 
   private connectionChanged(connection: Connection): void {
+    this.keepFromRepeating();
     this.followed.clear();
     this.events = [];
     this.follow();
@@ -104,6 +108,15 @@ export class Follower {
       if (thread?.kind === "saved") catchUp(loadThread(thread.id));
     }
     this.missedEvents = connection !== "open";
+  }
+
+  /** A temporary reply is asked for again without its steps, so it would make its calls again. */
+  private keepFromRepeating(): void {
+    const thread = openThread();
+    if (thread?.kind !== "temporary") return;
+    for (const { id, tool_calls } of thread.messages) {
+      if (this.followed.has(id) && tool_calls.some(isRemote)) this.failed(id, "", MAY_HAVE_ACTED);
+    }
   }
 
   private async pollReplies(): Promise<void> {

@@ -6,7 +6,7 @@ import { Markdown } from "../markdown/Markdown";
 import { announce, attempt } from "../ui/toasts";
 import { lookOf } from "./catalogue";
 import { MadeFiles } from "./MadeFiles";
-import { isOpen } from "./progress";
+import { isOpen, isRemote } from "./progress";
 import "./tools.css";
 
 /** A reply's tool calls, each folded to a line, and what they made. */
@@ -40,9 +40,7 @@ function headline(step: Step, active: boolean): string {
       return unsure;
     default:
       if (active) return doing;
-      return step.status === "running" && step.name.includes("__")
-        ? unsure
-        : `${step.title} was stopped`;
+      return step.status === "running" && isRemote(step) ? unsure : `${step.title} was stopped`;
   }
 }
 

@@ -6,6 +6,11 @@ export function isOpen({ status }: Step): boolean {
   return OPEN.includes(status);
 }
 
+/** Of an MCP server: the only kind that can change something. */
+export function isRemote({ name }: Step): boolean {
+  return name.includes("__");
+}
+
 /** Grows as a reply's steps do, so that of two copies the newer can be told. */
 export function progressOf({ tool_calls }: Message): number {
   const stage = (step: Step) => 1 + (isOpen(step) ? OPEN.indexOf(step.status) : OPEN.length);

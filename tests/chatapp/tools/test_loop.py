@@ -6,7 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.scripted_engine import Break, Call, Refusal, Reply, wait_until
+from tests.chatapp.stacks import on_both
+from tests.support.scripted_engine import Break, Call, Gate, Refusal, Reply, wait_until
 from tests.support.tool_servers import all_tools
 
 ADD_NOTE = Reply(Call("notes__add_note", {"text": "Buy oil"}))
@@ -132,6 +133,7 @@ def test_arguments_and_results_pass_moderation(console, scripted):
     assert "zorblax" not in json.dumps([reply, scripted.turns])
 
 
+@on_both
 def test_python_sees_the_chats_files_and_what_it_makes_is_kept(ada, eve, chat, scripted):
     table = upload(ada, "sales.csv", b"town,sold\nOslo,3\nBern,4\n")
     good = "rows = open('sales.csv').read()\nopen('out.txt', 'w').write('made')\nprint(rows)"
@@ -208,6 +210,45 @@ def test_after_a_crash_a_call_with_side_effects_is_not_repeated(app, ada, chat, 
     assert (statuses(ended), ended["content"]) == (["interrupted"], "Please check the list.")
     assert "may or may not have taken effect" in scripted.turns[-1]["messages"][-1]["content"]
     assert notes.notes == ["Buy oil"]
+
+
+def test_later_turns_know_of_a_call_whose_reply_was_stopped_before_any_word(
+    ada, chat, scripted, notes
+):
+    scripted.script(ADD_NOTE, Reply(Gate()), "Yes.")
+    reply = ada.say(chat, "Note that we need oil.", tool="auto")
+    ada.call("POST", asked_about(ada, reply), approve=True)
+    ada.message_when(reply, lambda message: statuses(message) == ["complete"])
+    wait_until(lambda: len(scripted.turns) == 2)
+    ada.call("POST", f"messages/{reply}/stop")
+    ada.ask(chat, "Is it done?", tool="auto")
+    before, after = (turn["messages"] for turn in scripted.turns[1:])
+    assert after[: len(before)] == before
+    assert [message["role"] for message in after[-3:]] == ["tool", "assistant", "user"]
+
+
+def test_continuing_an_imported_reply_makes_none_of_its_calls(ada, chat, scripted, console, notes):
+    reply = ada.ask(chat, "Hello")["id"]
+    step = {"id": str(uuid4()), "name": "notes__count_notes", "title": "Count", "arguments": {}}
+    console.run(f"Message.objects.filter(id={reply!r}).update(tool_calls=[{step}])")
+    console.run(f"Turn.objects.filter(reply={reply!r}).delete()[0]")  # as after an import
+    ada.call("PATCH", f"conversations/{chat}", settings={"tool": "auto"})
+    ada.call("POST", f"messages/{reply}/continue")
+    assert statuses(ada.finished(reply)) == ["interrupted"]
+
+
+def test_a_temporary_chat_asks_before_every_change(ada, scripted, console, notes):
+    scripted.script(ADD_NOTE)
+    adding = "McpTool.objects.filter(name='add_note')"
+    console.run(f"{adding}.update(asks=False)")
+    try:
+        with ada.socket() as tab:
+            messages = [{"role": "user", "content": "Go"}]
+            tab.send("temporary", id=str(uuid4()), tool="auto", messages=messages)
+            step = tab.next("steps", lambda event: statuses(event) != ["pending"])
+    finally:
+        console.run(f"{adding}.update(asks=True)")
+    assert (statuses(step), notes.notes) == (["awaiting_approval"], [])
 
 
 def test_a_temporary_chat_has_tools_and_stores_nothing_of_them(app, ada, scripted, notes):

@@ -7,6 +7,10 @@ def test_a_real_model_fills_a_chosen_tool_and_the_steps_stay_in_its_cache(tmp_pa
         chat = ada.new_chat()
         first = ada.finished(ada.say(chat, "Add 17 and 25.", tool="calculator", **greedy), 200)
         second = ada.ask(chat, "Thank you.", **greedy)
+        coding = ada.say(ada.new_chat(), "Print the sum of 2 and 3.", tool="python", **greedy)
+        programs = ada.finished(coding, 200)["tool_calls"]
+    assert "print(" in programs[0]["arguments"]["code"]
+    assert "```" not in programs[0]["arguments"]["code"]
     assert first["status"] == "complete"
     assert list(first["tool_calls"][0]["arguments"]) == ["expression"]
     block = 16
