@@ -1,12 +1,13 @@
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.urls import reverse
 from unfold.admin import StackedInline
 from unfold.decorators import display
 
+from chatapp.accounts.models import User
 from chatapp.answers import suggestions
 from chatapp.answers.jobs import warm
 from chatapp.answers.models import (
@@ -18,7 +19,14 @@ from chatapp.answers.models import (
 )
 from chatapp.answers.scopes import knowledge_version
 from chatapp.jobs.registry import enqueue
+from chatapp.knowledge import access
+from chatapp.knowledge.models import KnowledgeBase
 from chatapp.panel.pages import ModelAdmin, ReadOnlyAdmin
+
+
+def _bases(request: HttpRequest) -> QuerySet[KnowledgeBase]:
+    """Being an admin opens no knowledge base, and publishing a question must not either."""
+    return access.bases(cast(User, request.user))
 
 
 class AnswerInline(StackedInline):  # type: ignore[misc]
@@ -28,6 +36,10 @@ class AnswerInline(StackedInline):  # type: ignore[misc]
     can_delete = False
     extra = max_num = 0
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[PublishedAnswer]:
+        readable = Q(question__base=None) | Q(question__base__in=_bases(request))
+        return PublishedAnswer.objects.filter(readable)
+
 
 @admin.register(PublishedQuestion)
 class PublishedQuestionAdmin(ModelAdmin):
@@ -36,13 +48,24 @@ class PublishedQuestionAdmin(ModelAdmin):
         "The model answers these while it is idle. Whoever opens a chat with one of them, or a "
         "rewording of it, gets that answer at once."
     )
-    list_display = ["question", "state"]
+    list_display = ["question", "base", "state"]
     search_fields = ["question"]
     inlines = [AnswerInline]
     actions = ["answer_again"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PublishedQuestion]:
-        return PublishedQuestion.objects.prefetch_related("answers")
+        return PublishedQuestion.objects.select_related("base").prefetch_related("answers")
+
+    def has_change_permission(
+        self, request: HttpRequest, obj: PublishedQuestion | None = None
+    ) -> bool:
+        if obj and obj.base_id and not _bases(request).filter(pk=obj.base_id).exists():
+            return False
+        return bool(super().has_change_permission(request, obj))
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        options["queryset"] = _bases(request).order_by("name")
+        return super().formfield_for_foreignkey(db_field, request, **options)
 
     @display(label={"Answered": "success", "Waiting": "info", "Not answered": "danger"})
     def state(self, published: PublishedQuestion) -> str:

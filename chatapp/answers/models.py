@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
+from chatapp.knowledge.models import KnowledgeBase
 from retrieval.matching import MAX_LENGTH
 
 FEWEST_ASKERS = 3
@@ -68,6 +69,17 @@ class PublishedQuestion(models.Model):
         help_text="Facts for the model to answer from. Anyone may be told them. "
         "A change withdraws the answers and has them written again.",
     )
+    # It goes with its knowledge base. Without that, it would be answered for everyone, by guess.
+    base = models.ForeignKey(
+        KnowledgeBase,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name="knowledge base",
+        help_text="The answer is written from its files and cites them. Only people who may read "
+        "it get the answer.",
+    )
 
     class Meta:
         ordering = ["question"]
@@ -84,6 +96,7 @@ class PublishedAnswer(models.Model):
     knowledge = models.CharField(max_length=64)  # the version of what it was written from
     written_for = models.CharField(max_length=700)  # the policy and the model, for the admin
     text = models.TextField(blank=True)
+    passages = models.JSONField(default=list)  # of the knowledge base, as the model read them
     problem = models.TextField(blank=True)  # why there is no text
     created_at = models.DateTimeField(default=timezone.now)
 

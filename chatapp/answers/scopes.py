@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from chatapp.answers.models import PublishedQuestion
 from chatapp.conversations.values import ReplySettings
 from chatapp.history.models import Material
+from chatapp.knowledge.models import Entry, File
 from chatapp.policies.models import Policy
 
 
@@ -29,4 +30,21 @@ def scope(
 
 
 def knowledge_version(published: PublishedQuestion) -> str:
-    return digest(published.question, published.source)
+    return knowledge_versions([published])[published]
+
+
+def knowledge_versions(questions: Iterable[PublishedQuestion]) -> dict[PublishedQuestion, str]:
+    """A file never changes, so the ids of a knowledge base's files stand for its content."""
+    base_ids = {published: published.base_id for published in questions}
+    contents = {key: digest(key, files_of(key)) for key in set(base_ids.values())}
+    return {
+        published: digest(published.question, published.source, contents[base_id])
+        for published, base_id in base_ids.items()
+    }
+
+
+def files_of(base_id: str | None) -> list[str]:
+    if base_id is None:
+        return []
+    entries = Entry.objects.filter(base=base_id, file__status=File.Status.READY)
+    return list(entries.order_by("pk").values_list("file", flat=True))

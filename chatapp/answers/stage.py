@@ -50,6 +50,10 @@ async def look_up(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerato
         if found is None or shelf.wants_fresh:
             await query(_replace, order, shelf, found)
             return None
+        if found.base_id:
+            draft.sources = await query(store.adopt, order.user, order.leaf, found)
+            if not draft.sources:  # lost since the shelf was read
+                return None
     if found.reply_id is None:
         draft.remember(_asked_for(model))
     waited = timezone.now() - order.asked_at
@@ -70,11 +74,11 @@ def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
         return None
     wants_fresh = opening.filter(depth=1).exclude(id=order.reply_id).exists()
 
-    shaping = order.policy, order.instructions, order.settings, order.materials
-    scope = scopes.scope(model.id, *shaping)
+    shaping = order.policy, order.instructions, order.settings
+    scope = scopes.scope(model.id, *shaping, order.materials)
     since = timezone.now() - lifetime
     shared = scopes.scope(_asked_for(model).id, *shaping)
-    answers = [] if wants_fresh else store.published(shared, since)
+    answers = [] if wants_fresh else store.published(order.user, shared, since, order.materials)
     answers += store.own(order.user, scope, model.id, since)
     return _Shelf(question, scope, answers, wants_fresh)
 

@@ -1,16 +1,22 @@
 """The answers that a person may be given again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, PublishedAnswer
-from chatapp.answers.scopes import knowledge_version
+from chatapp.answers.scopes import files_of, knowledge_versions
 from chatapp.conversations.models import Feedback, Message, Status
+from chatapp.history import materials
+from chatapp.history.models import Material
+from chatapp.knowledge import access
+from chatapp.knowledge.models import Entry
 
 _NEWEST = 200
 LONGEST_QUESTION = 4000
@@ -21,15 +27,47 @@ class Answer:
     question: str
     text: str
     reply_id: UUID | None = None  # None if it is published
+    base_id: str | None = None  # the knowledge base that a published one was written from
+    passages: Sequence[dict[str, Any]] = ()
 
 
-def published(scope: str, since: datetime) -> list[Answer]:
-    rows = PublishedAnswer.objects.filter(scope=scope, created_at__gt=since).exclude(text="")
+def published(user: User, scope: str, since: datetime, found: Sequence[Material]) -> list[Answer]:
+    """Where the chat's own files gave `found`, only answers from a knowledge base that has it."""
+    if any(row.kind != "passage" for row in found):
+        return []
+    readable = Q(question__base=None) | Q(question__base__in=access.bases(user))
+    recent = PublishedAnswer.objects.filter(readable, scope=scope, created_at__gt=since)
+    rows = list(recent.exclude(text="").select_related("question"))
+    versions = knowledge_versions(row.question for row in rows)
+    base_ids = {row.question.base_id for row in rows}
+    if file_ids := {row.file_id for row in found}:
+        base_ids = {key for key in base_ids if file_ids.issubset(files_of(key))}
     return [
-        Answer(row.question.question, row.text)
-        for row in rows.select_related("question")
-        if row.knowledge == knowledge_version(row.question)
+        Answer(row.question.question, row.text, None, row.question.base_id, row.passages)
+        for row in rows
+        if row.knowledge == versions[row.question] and row.question.base_id in base_ids
     ]
+
+
+@transaction.atomic
+def adopt(user: User, message: Message, answer: Answer) -> list[Material]:
+    """Leave the chat as if it had searched the answer's knowledge base itself.
+
+    Follow-ups and fresh answers then draw on it, and deleting a file finds these citations.
+    """
+    base = access.bases(user).filter(pk=answer.base_id).first()
+    if base is None:
+        return []
+    message.materials.all().delete()
+    rows = materials.keep(message.id, [Material(kind="passage", **row) for row in answer.passages])
+    if rows:
+        base.conversations.add(message.conversation_id)
+    return rows
+
+
+def file_left(instance: Entry, **_: Any) -> None:
+    """Its version already withdraws an answer, but the row may quote the file."""
+    PublishedAnswer.objects.filter(question__base=instance.base_id).delete()
 
 
 def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:

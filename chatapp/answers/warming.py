@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from itertools import groupby
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -14,6 +16,12 @@ from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQues
 from chatapp.catalog import hosting, routing
 from chatapp.database import query
 from chatapp.errors import ForbiddenError, UnavailableError
+from chatapp.history import materials
+from chatapp.history.budget import Budget
+from chatapp.history.models import Material
+from chatapp.knowledge import search
+from chatapp.knowledge import stage as knowledge
+from chatapp.knowledge.citations import cite
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
 from chatapp.text import storable
@@ -41,14 +49,23 @@ class _Audience:
         return scopes.scope(self.model.id, self.policy)
 
 
+@dataclass(frozen=True)
+class _Task:
+    audience: _Audience
+    published: PublishedQuestion
+    version: str  # of its knowledge, from before that was searched
+
+
 async def warm() -> None:
     """Whatever an outage or a busy engine leaves undone is still due at the next run."""
     try:
-        audiences = await _audiences()
-        for audience, published in await query(_due, audiences):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                text, problem = await _write(audience, published)
-            await query(_keep, audience, published, text, problem)
+        due = await query(_due, await _audiences())
+        for base_id, run in groupby(due, lambda task: task.published.base_id):
+            tasks = list(run)
+            found = await asyncio.to_thread(_search, base_id, tasks) if base_id else {}
+            for task in tasks:
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await _answer(task, found.get(task.published.question, []))
     except (EngineError, UnavailableError, TimeoutError) as error:
         logger.info("Published questions will be answered later: %r", error)
 
@@ -77,25 +94,50 @@ def _policies_in_use() -> list[Policy]:
     return policies
 
 
-def _due(audiences: list[_Audience]) -> list[tuple[_Audience, PublishedQuestion]]:
+def _due(audiences: list[_Audience]) -> list[_Task]:
+    """By knowledge base. Questions with none come first, as they need no index."""
     PublishedAnswer.objects.exclude(scope__in=[each.scope for each in audiences]).delete()
     since = timezone.now() - CacheSettings.current().lifetime * _RENEW_AFTER
     recent = PublishedAnswer.objects.filter(created_at__gt=since)
     written = set(recent.values_list("question", "scope", "knowledge"))
+    questions = sorted(PublishedQuestion.objects.all(), key=lambda each: each.base_id or "")
     return [
-        (audience, published)
-        for published in PublishedQuestion.objects.all()
+        _Task(audience, published, version)
+        for published, version in scopes.knowledge_versions(questions).items()
         for audience in audiences
-        if (published.pk, audience.scope, scopes.knowledge_version(published)) not in written
+        if (published.pk, audience.scope, version) not in written
     ]
 
 
-async def _write(audience: _Audience, published: PublishedQuestion) -> tuple[str, str]:
+def _search(base_id: str, tasks: Sequence[_Task]) -> dict[str, list[search.Hit]]:
+    try:
+        asked = {task.published.question for task in tasks}
+        return search.relevant_to_each(asked, scopes.files_of(base_id))
+    finally:
+        connection.close()
+
+
+async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
+    audience, published = task.audience, task.published
+    chosen = knowledge.best_passages(hits, Budget(audience.model.context_length).material)
+    rows = await materials.screened(audience.policy, chosen)
+    if published.base_id and not rows:
+        text, problem = "", "The knowledge base has no relevant passage that the policy allows."
+    else:
+        text, problem = await _write(audience, published, rows)
+    if text and rows and not await asyncio.to_thread(cite, text, rows, published.question):
+        text, problem = "", "No passage of the knowledge base supports the model's answer."
+    await query(_keep, task, text, problem, rows if text else [])
+
+
+async def _write(
+    audience: _Audience, published: PublishedQuestion, rows: Sequence[Material]
+) -> tuple[str, str]:
     """The answer, or else why there is none."""
     await hosting.ready(audience.model)
     text, reason = "", ""
     try:
-        stream = engine.client_for(audience.model).chat_stream(_request(audience, published))
+        stream = engine.client_for(audience.model).chat_stream(_request(audience, published, rows))
         async with aclosing(stream) as events:
             async for event in events:
                 if isinstance(event, TextDelta):
@@ -116,34 +158,41 @@ async def _write(audience: _Audience, published: PublishedQuestion) -> tuple[str
     )
 
 
-def _request(audience: _Audience, published: PublishedQuestion) -> ChatRequest:
+def _request(
+    audience: _Audience, published: PublishedQuestion, rows: Sequence[Material]
+) -> ChatRequest:
     source = published.source and f"{_FROM_SOURCE}\n\n{published.source}"
     system = "\n\n".join(filter(None, (audience.policy.system_prompt, source)))
     messages = [Message(role="system", content=system)] if system else []
+    asked = "\n\n".join(filter(None, (materials.present(rows), published.question)))
     return ChatRequest(
         model=audience.model.id,
-        messages=[*messages, Message(role="user", content=published.question)],
+        messages=[*messages, Message(role="user", content=asked)],
         max_tokens=min(_MAX_TOKENS, audience.model.context_length // 4),
         chat_template_kwargs=NO_THINKING,
         temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_salt=_SALT,
+        cache_spill=not rows,
     )
 
 
 @transaction.atomic
-def _keep(audience: _Audience, published: PublishedQuestion, text: str, problem: str) -> None:
-    unchanged = PublishedQuestion.objects.filter(
-        pk=published.pk, question=published.question, source=published.source
-    )
-    if unchanged.exists():
+def _keep(task: _Task, text: str, problem: str, rows: Sequence[Material]) -> None:
+    audience = task.audience
+    published = PublishedQuestion.objects.filter(pk=task.published.pk).first()
+    if published and scopes.knowledge_version(published) == task.version:
         PublishedAnswer.objects.update_or_create(
             question=published,
             scope=audience.scope,
             defaults={
-                "knowledge": scopes.knowledge_version(published),
+                "knowledge": task.version,
                 "written_for": f"{audience.policy.name}, {audience.model.id}",
                 "text": text,
+                "passages": [
+                    {"file_id": row.file_id, "title": row.title, "page": row.page, "text": row.text}
+                    for row in rows
+                ],
                 "problem": problem,
                 "created_at": timezone.now(),
             },

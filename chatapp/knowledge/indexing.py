@@ -6,11 +6,13 @@ background, and before a search for whatever that search needs.
 
 import logging
 import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
+from pathlib import Path
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -53,6 +55,26 @@ def current(patience: float = _OWNER_SECONDS) -> Iterator[Index]:
         yield index
     except (IndexUnavailableError, EmbedderUnavailableError) as error:
         raise UnavailableError(f"Files cannot be searched now. {error}") from error
+
+
+def is_at_hand() -> bool:
+    """Whether this process can search without taking the embedded index from a web process."""
+    return bool(settings.CONFIG.qdrant_url) or _owning.is_locked
+
+
+@contextmanager
+def scratch(file_ids: Sequence[str]) -> Iterator[Index]:
+    """An index of these files alone, filled from the database and then thrown away."""
+    from retrieval.index.embedded import EmbeddedIndex
+
+    files = File.objects.filter(pk__in=file_ids, embedder=embedding.embedder.model_name)
+    with (
+        tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="vectors-") as folder,
+        closing(EmbeddedIndex(Path(folder), embedding.dimensions())) as index,
+    ):
+        for points in _points(list(files.values_list("pk", flat=True))):
+            index.add(points)
+        yield index
 
 
 def unindexed() -> QuerySet[File]:
@@ -115,18 +137,22 @@ def keep() -> None:
             time.sleep(_OUTAGE_SECONDS)
 
 
-def _add(file_ids: Sequence[str]) -> None:
-    files = unindexed().filter(pk__in=file_ids)
-    queue.again(files.exclude(embedder=embedding.embedder.model_name))
-    name, file_ids = _state().name, list(files.values_list("pk", flat=True))
+def _points(file_ids: Sequence[str]) -> Iterator[list[Point]]:
     passages = Passage.objects.filter(file__in=file_ids, vector__isnull=False)
     keys = iter(list(passages.order_by("pk").values_list("pk", flat=True)))
     while batch := list(islice(keys, _POINTS_AT_ONCE)):
         rows = list(Passage.objects.filter(pk__in=batch).order_by())
-        points = [
+        yield [
             Point(row.pk, row.file_id, vector, bm25.of_passage(embedding.searched_text(row)))
             for row, vector in zip(rows, embedding.vectors(rows), strict=True)
         ]
+
+
+def _add(file_ids: Sequence[str]) -> None:
+    files = unindexed().filter(pk__in=file_ids)
+    queue.again(files.exclude(embedder=embedding.embedder.model_name))
+    name, file_ids = _state().name, list(files.values_list("pk", flat=True))
+    for points in _points(file_ids):
         with current() as index:
             index.add(points)
     with current() as index:
@@ -148,7 +174,7 @@ def _opened(patience: float) -> Index:
     global _open  # noqa: PLW0603
     if _open and _open[0] == _state().name:
         return _open[1]
-    if not (settings.CONFIG.qdrant_url or _owning.is_locked):
+    if not is_at_hand():
         try:
             _owning.acquire(timeout=patience)
         except Timeout:

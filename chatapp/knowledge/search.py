@@ -1,7 +1,7 @@
 """Finding passages. The caller gives the files that the person may read, as the query's filter."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from chatapp.knowledge import embedding, indexing
@@ -39,7 +39,11 @@ def candidates(
     vector = embedder.again(text) if is_message else embedder.submit([text])
     indexing.include(file_ids)
     with indexing.current() as index:
-        matches = ranking.fused(index, question.words, vector, file_ids)[:limit]
+        matches = ranking.fused(index, question.words, vector, file_ids)
+    return _hits(matches[:limit], file_ids)
+
+
+def _hits(matches: Sequence[ranking.Match], file_ids: Sequence[str]) -> list[Hit]:
     stored = Passage.objects.filter(file__status=File.Status.READY).select_related("file")
     rows = stored.defer("vector").in_bulk([match.id for match in matches])
     allowed = set(file_ids)  # after a restore, the index's ids may be of other passages
@@ -74,7 +78,28 @@ def relevant(question: Question, file_ids: Sequence[str]) -> list[Hit]:
     """Those worth a model's time, the best first. There may be none."""
     if not question.words:
         return []
-    hits = reranked(question, candidates(question, file_ids, RERANKED, is_message=True))
+    return _worthwhile(question, candidates(question, file_ids, RERANKED, is_message=True))
+
+
+def relevant_to_each(texts: Collection[str], file_ids: Sequence[str]) -> dict[str, list[Hit]]:
+    """For a job, whose process may not be the one that has the embedded index."""
+    asked = {text: each for text in texts if (each := questions.standalone(text)).words}
+    if not (asked and file_ids):
+        return {}
+    embedding.load_reranker()
+    if indexing.is_at_hand():
+        return {text: relevant(question, file_ids) for text, question in asked.items()}
+    found = {}
+    with indexing.scratch(file_ids) as index:
+        for text, question in asked.items():
+            vector = embedding.embedder.submit([question.text])
+            matches = ranking.fused(index, question.words, vector, file_ids)
+            found[text] = _worthwhile(question, _hits(matches[:RERANKED], file_ids))
+    return found
+
+
+def _worthwhile(question: Question, hits: list[Hit]) -> list[Hit]:
+    hits = reranked(question, hits)
     best = max((hit.fit for hit in hits if hit.fit is not None), default=-math.inf)
     close = [hit for hit in hits if hit.fit is None or hit.fit >= best - _BEHIND_THE_BEST]
     return [hit for hit in close if _is_relevant(question, hit)]

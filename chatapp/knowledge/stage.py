@@ -114,15 +114,24 @@ async def _choose(
     ):
         unread = [file for file in meant if file.tokens and file not in whole]
         return rows + await overview.summarise(order, model, draft, unread, room)
-    found = await asyncio.get_running_loop().run_in_executor(
+    hits = await asyncio.get_running_loop().run_in_executor(
         _searching, _search, order, said, large, whole, sources.base_ids
     )
+    return rows + best_passages(hits, room)
+
+
+def best_passages(hits: Sequence[search.Hit], room: int) -> list[Material]:
+    """The first few that differ and fit in `room` tokens, in their order for a prompt."""
+    distinct: dict[str, Passage] = {}
+    for hit in hits:
+        distinct.setdefault(hit.passage.text, hit.passage)
     passages: list[Material] = []
-    for row in found:
+    for passage in distinct.values():
+        row = _material("passage", passage, embedding.searched_text(passage))
         if len(passages) < PASSAGES and materials.size([*passages, row]) <= room:
             passages.append(row)
     # A small model heeds most what is nearest the question.
-    return rows + passages[::-1]
+    return passages[::-1]
 
 
 def _meant(order: Order, sources: _Sources, message: str) -> list[File]:
@@ -170,19 +179,13 @@ def _search(
     large: Sequence[File],
     whole: Sequence[File],
     base_ids: Sequence[str],
-) -> list[Material]:
+) -> list[search.Hit]:
     try:
         file_ids = {*access.searchable(order.user, base_ids), *(file.pk for file in large)}
         file_ids -= {file.pk for file in whole}
-        hits = search.relevant(questions.in_context(said), list(file_ids))
+        return search.relevant(questions.in_context(said), list(file_ids))
     finally:
         connection.close()
-    distinct = {hit.passage.text: hit.passage for hit in reversed(hits)}
-    return [
-        _material("passage", hit.passage, embedding.searched_text(hit.passage))
-        for hit in hits
-        if distinct[hit.passage.text] is hit.passage
-    ]
 
 
 def _material(kind: str, passage: Passage, text: str) -> Material:

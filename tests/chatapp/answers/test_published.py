@@ -2,11 +2,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from chatapp.accounts.models import Role
+from chatapp.accounts.models import Role, User
 from chatapp.answers.jobs import warm
 from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQuestion, Suggestion
 from chatapp.conversations.models import Conversation
 from chatapp.jobs import registry
+from chatapp.knowledge.models import KnowledgeBase
 from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
 from tests.chatapp.browsers import browser_of
 from tests.chatapp.policies.people import Person, prompt_of
@@ -47,6 +48,26 @@ def test_each_policy_gets_its_own_answer_or_none_if_it_would_block_it(bob, model
     assert (opens(bob)["content"], opens(eve)["content"]) == ("Yes.", "Aye, matey.")
     assert not is_hit(opens(cy))
     assert "moderation" in PublishedAnswer.objects.get(text="").problem
+
+
+def test_publishing_opens_no_knowledge_base_to_an_admin(bob):
+    root, pages = browser_of("root", Role.ADMIN), "/admin/answers/publishedquestion/"
+    own = KnowledgeBase.objects.create(owner=User.objects.get(username="root"), name="Manuals")
+    foreign = KnowledgeBase.objects.create(owner=bob.user, name="Diary")
+    form = {"question": QUESTION, "answers-TOTAL_FORMS": 0, "answers-INITIAL_FORMS": 0}
+    for base in (foreign, own):
+        root.post(f"{pages}add/", form | {"base": base.pk})
+    published = PublishedQuestion.objects.get(base=own)
+    assert PublishedQuestion.objects.count() == 1
+    published.answers.create(text="Under the mat.")
+    page = f"{pages}{published.pk}/change/"
+    assert "Under the mat." in root.get(page).text
+
+    PublishedQuestion.objects.update(base=foreign)
+    shown = root.get(page).text
+    assert QUESTION in shown
+    assert "Under the mat." not in shown
+    assert root.post(page, form).status_code == 403
 
 
 def test_only_what_several_people_typed_is_suggested_and_nobody_is_named(bob, model):

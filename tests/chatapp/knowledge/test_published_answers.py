@@ -1,0 +1,87 @@
+"""Published questions that are answered from a knowledge base."""
+
+import pytest
+
+from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
+from tests.support.scripted_engine import wait_until
+
+ANSWER = "Its warranty is 37 months."
+WARM = "from chatapp.answers.jobs import warm\nwarm()"
+
+
+@pytest.fixture
+def cache(console):
+    console.run("CacheSettings.objects.update(lifetime_hours=1)")
+    yield
+    console.run("PublishedQuestion.objects.all().delete()[0]")
+    console.switch_answer_cache_off()
+
+
+def reading(body):
+    prompt = body["messages"][-1]["content"]
+    return next(
+        (f"Its warranty is {n} months." for n in (48, 37) if f"{n} months" in prompt), "No."
+    )
+
+
+def opens(person, **body):
+    return person.ask(person.new_chat(), QUESTION, **body)
+
+
+@pytest.mark.usefixtures("cache")
+def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ada, eve):
+    """The console is a process without the index, as a Celery worker is."""
+    scripted.background = reading
+    group = console.run("Group.objects.create(name='Pump people').pk")
+    console.run(f"Group.objects.get(pk={group}).user_set.set(User.objects.filter(username='ada'))")
+    base = new_base(ada, group_ids=[group])
+    file = upload(ada, "pump.txt", WARRANTY, base)
+    console.run(f"PublishedQuestion.objects.create(question={QUESTION!r}, base_id={base!r}).pk")
+    console.run(WARM)
+    assert WARRANTY in scripted.idle_work[-1]["messages"][-1]["content"]
+    assert opens(eve)["content"] != ANSWER
+
+    groups = "User.objects.get(username='eve').groups"
+    console.run(f"{groups}.add({group})")
+    for body in ({}, {"vector_store_ids": [base]}):
+        reply = eve.ask(chat := eve.new_chat(), QUESTION, **body)
+        assert (reply["content"], reply["trace"]["from_cache"]) == (ANSWER, True)
+        assert [(c["file_id"], c["quotes"]) for c in reply["citations"]] == [(file, [WARRANTY])]
+        assert eve.call("GET", f"conversations/{chat}/knowledge-bases")["ids"] == [base]
+    assert WARRANTY in str(answered(eve, scripted, chat, "Thanks!", "Welcome.")[1])
+    own = upload(eve, "mine.txt", "My Zorblax pump has a warranty of 5 months.")
+    assert opens(eve, file_ids=[own])["content"] != ANSWER
+    console.run(f"{groups}.remove({group})")
+    assert opens(eve)["content"] != ANSWER
+
+    upload(ada, "lunch.txt", "Lunch is at noon.", base)
+    assert opens(ada)["content"] != ANSWER
+    console.run(WARM)
+    assert opens(ada)["content"] == ANSWER
+
+    ada.call("DELETE", f"files/{file}")
+    assert console.run("PublishedAnswer.objects.exclude(text='').count()") == 0
+    assert eve.message(reply["id"])["citations"] == []
+    assert opens(ada)["content"] != ANSWER
+    upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base)
+    console.run(WARM)
+    assert opens(ada)["content"] == "Its warranty is 48 months."
+
+
+@pytest.mark.usefixtures("cache")
+@pytest.mark.parametrize(
+    ("text", "problem"), [("Lunch is at noon.", "no relevant passage"), (WARRANTY, "supports")]
+)
+def test_what_the_files_do_not_say_is_not_published(console, scripted, ada, text, problem):
+    scripted.background = lambda _: "Its warranty is 12 months."
+    upload(ada, "pump.txt", text, base := new_base(ada))
+    console.run(f"PublishedQuestion.objects.create(question={QUESTION!r}, base_id={base!r}).pk")
+    console.run(
+        "from chatapp.answers.jobs import warm\n"
+        "from chatapp.jobs.registry import enqueue\n"
+        "enqueue(warm, key='now')"
+    )
+    rows = "list(PublishedAnswer.objects.values_list('text', 'problem'))"
+    published, why = wait_until(lambda: console.run(rows), timeout=120, pause=0.2)[0]
+    assert not published
+    assert problem in why
