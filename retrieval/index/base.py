@@ -1,4 +1,4 @@
-"""What both forms of the index do. Any thread may call them."""
+"""What both forms of the index do. Any thread may call them; the embedded, one at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

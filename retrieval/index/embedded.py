@@ -9,23 +9,37 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import qdrant_edge as edge
 
 from retrieval.bm25 import Weights
 from retrieval.embedder import Vectors
 from retrieval.index.base import DENSE, FILE, SPARSE, IndexUnavailableError, Point, Scores
 
+# Edge only marks a point as deleted, until it rewrites the whole segment with Python's lock held.
+# Up to so many points, that is quick enough to follow every removal.
+_REWRITTEN_UP_TO = 10_000
+
 
 class EmbeddedIndex:
     def __init__(self, folder: Path, dimensions: int) -> None:
+        self._folder, self._dimensions = folder, dimensions
+        self._load(rewrites=True)
+
+    def _load(self, *, rewrites: bool) -> None:
+        folder, self._rewrites = self._folder, rewrites
         dense = edge.EdgeVectorParams(
-            dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
+            self._dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
         )
         config = edge.EdgeConfig(
             vectors={DENSE: dense},
             sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
             hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
-            optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0),
+            optimizers=edge.EdgeOptimizersConfig(
+                deleted_threshold=1e-9 if rewrites else 0.2,
+                vacuum_min_vector_number=1,
+                indexing_threshold=0,
+            ),
             wal_enabled=False,  # the database is the log
         )
         folder.mkdir(parents=True, exist_ok=True)
@@ -47,7 +61,15 @@ class EmbeddedIndex:
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
 
     def remove(self, files: Sequence[str]) -> None:
-        self._shard.update(edge.UpdateOperation.delete_points_by_filter(_within(files)))
+        within, blank = _within(files), np.zeros(self._dimensions, np.float32)
+        offset = None
+        while True:  # An update writes over a dense vector in place, though not a sparse one.
+            request = edge.ScrollRequest(offset, 1000, within, with_payload=False)
+            found, offset = self._shard.scroll(request)
+            self.add([Point(int(str(point.id)), files[0], blank, {}) for point in found])
+            if offset is None:
+                break
+        self._shard.update(edge.UpdateOperation.delete_points_by_filter(within))
 
     def count(self) -> int:
         return self._shard.count(edge.CountRequest())
@@ -65,6 +87,10 @@ class EmbeddedIndex:
         return self._search(edge.Query.Nearest(vector.tolist(), DENSE), among, len(ids))
 
     def settle(self) -> None:
+        if (is_small := self.count() <= _REWRITTEN_UP_TO) != self._rewrites:
+            self._shard.flush()
+            self._shard.close()
+            self._load(rewrites=is_small)  # Edge takes its settings only when it loads
         self._shard.optimize()
         self._shard.flush()
 

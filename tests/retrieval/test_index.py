@@ -14,7 +14,7 @@ import pytest
 from qdrant_client import QdrantClient
 
 from retrieval import bm25, ranking
-from retrieval.index import IndexUnavailableError, Point, server
+from retrieval.index import IndexUnavailableError, Point, embedded, server
 from retrieval.index.embedded import EmbeddedIndex
 
 URL = os.environ.get("QDRANT_TEST_URL")
@@ -90,6 +90,37 @@ def test_the_embedded_index_keeps_what_was_settled(tmp_path):
     again = EmbeddedIndex(tmp_path, 3)
     assert list(again.by_words(bm25.of_question("pump"), ["a"], 5)) == [1]
     again.close()
+
+
+def test_what_is_removed_leaves_the_embedded_indexs_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(embedded, "_REWRITTEN_UP_TO", 50)
+    vectors = np.random.default_rng(0).normal(size=(100, 16)).astype(np.float32)
+
+    def on_disk(key):
+        """Whether its dense vector is, and whether its sparse one is."""
+        marks = vectors[key].astype(np.float16).tobytes(), np.float32(key + 0.123).tobytes()
+        stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+        return tuple(any(mark in content for content in stored) for mark in marks)
+
+    def add(keys):
+        index.add([Point(key, str(key), vectors[key], {7: key + 0.123}) for key in keys])
+        index.settle()
+
+    index = EmbeddedIndex(tmp_path, 16)
+    add(range(40))
+    assert on_disk(1) == (True, True)
+    index.remove(["1"])
+    index.settle()
+    assert on_disk(1) == (False, False)
+
+    add(range(40, 100))
+    index.remove(["2", "60"])
+    index.settle()
+    assert on_disk(2) == on_disk(60) == (False, True)  # too large to be rewritten
+    assert on_disk(3) == (True, True)
+    assert list(index.by_meaning(vectors[3], ["2", "3", "60"], 5)) == [3]
+    assert index.count() == 97
+    index.close()
 
 
 def test_a_server_that_is_down_is_named_as_the_cause():
