@@ -182,6 +182,28 @@ def test_a_folder_is_kept_in_step_while_the_app_runs(app, console, tmp_path):
     assert found(person, base["id"], "Faxes") == [WARRANTY]
 
 
+def test_a_second_web_process_is_refused_the_embedded_index_and_harms_nothing(console):
+    """The console serves the request, with its wait for the first to let go cut short."""
+    person = console.member()
+    upload(person, "pump.txt", WARRANTY, base := new_base(person))
+    assert found(person, base, QUESTION) == [WARRANTY]
+    status, body = console.run(f"""
+        from unittest import mock
+        from django.test import Client
+        from chatapp.knowledge import indexing
+        acquire = indexing._owning.acquire
+        client = Client(headers={{"Authorization": "Bearer {person.key}", "Host": "127.0.0.1"}})
+        with mock.patch.object(indexing._owning, "acquire", lambda timeout: acquire(timeout=0)):
+            response = client.post(
+                "/api/knowledge-bases/{base}/search", {{"query": "pump"}}, "application/json"
+            )
+        response.status_code, response.text
+    """)
+    assert status == 503
+    assert "Several web processes need a Qdrant server: set HEARTH_QDRANT_URL" in body
+    assert found(person, base, QUESTION) == [WARRANTY]
+
+
 def test_reading_survives_a_crash_and_the_index_its_loss(tmp_path):
     with ChatEngine() as engine, App(tmp_path, engine_url=engine.url) as app:
         ada, console = app.api("ada"), Console(app)
