@@ -67,6 +67,8 @@ class Trace(Value):
     stages: dict[str, float] = {}  # milliseconds
     recalled: list[str] = []
     withheld: int = 0  # passages of files that the policy kept from the model
+    files_skipped: int = 0  # by a summary, for lack of room
+    files_sampled: int = 0  # so long that a summary read only some of their passages
 
 
 class Moderation(Value):

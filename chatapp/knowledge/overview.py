@@ -37,6 +37,7 @@ class _Part:
     file: File
     passages: list[Passage]
     readings: list[str]  # its text, in pieces that the model can read at once
+    is_sampled: bool
 
 
 async def summarise(
@@ -50,6 +51,11 @@ async def summarise(
         for file in files[: max(most, 0)]
         for part in await query(_parts, file, max(most // len(files), 1), size)
     ]
+    gaps = {
+        "files_skipped": len(set(files) - {part.file for part in parts}),
+        "files_sampled": len({part.file for part in parts if part.is_sampled}),
+    }
+    draft.note(**gaps)
     await readiness.load(model, draft)
     done, total = 0, sum(about(text) for part in parts for text in part.readings)
     notes = []
@@ -62,9 +68,14 @@ async def summarise(
         note = Material(kind=KIND, file=part.file, title=name, text="\n".join(written).strip())
         if sum(map(bool, written)) > 1:
             note.text = await _note(order, model, name, note.text)
-        note.data = {"passages": [passage.pk for passage in part.passages]}
+        note.data = {"passages": [passage.pk for passage in part.passages], "gaps": gaps}
         notes.append(note)
     return notes
+
+
+def gaps_in(rows: Sequence[Material]) -> dict[str, int]:
+    """What stored notes left unread, for the trace of another reply that is made of them."""
+    return next((row.data.get("gaps", {}) for row in rows if row.kind == KIND), {})
 
 
 def citable(rows: Sequence[Material]) -> list[Material]:
@@ -85,8 +96,9 @@ def _parts(file: File, most: int, size: int) -> list[_Part]:
     parts = []
     for at in range(count):
         stretch = (total * at // count, total * (at + 1) // count - 1)
-        rows = _typical(list(file.passages.filter(number__range=stretch)), readable)
-        parts.append(_Part(file, rows, _readings(rows, size)))
+        whole = list(file.passages.filter(number__range=stretch))
+        rows = _typical(whole, readable)
+        parts.append(_Part(file, rows, _readings(rows, size), len(rows) < len(whole)))
     return parts
 
 

@@ -48,6 +48,7 @@ async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
         return order
     with draft.timing("retrieval"):
         rows = await query(_stored, order)
+        draft.note(**overview.gaps_in(rows))
         if not rows and (order.is_temporary or not draft.progress.raw):
             while any(file.is_pending for file in sources.files):
                 activities = (file.details.get("activity") for file in sources.files)

@@ -884,6 +884,8 @@ export interface components {
             cached_tokens: number;
             completion_tokens: number;
             context_length: number | null;
+            files_sampled: number;
+            files_skipped: number;
             first_token_ms: number | null;
             foreign: boolean;
             from_cache: boolean;

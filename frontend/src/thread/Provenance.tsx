@@ -1,4 +1,4 @@
-import { ArrowLeftRight, EyeOff, Globe, Zap } from "lucide-react";
+import { ArrowLeftRight, EyeOff, FileMinus, Globe, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
 import { counted } from "../files/stored";
@@ -29,6 +29,24 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           <EyeOff />
           <span>
             Your policy kept {counted(trace.withheld, "passage")} of your files from the model.
+          </span>
+        </p>
+      )}
+      {trace.files_skipped > 0 && (
+        <p className="aside-note">
+          <FileMinus />
+          <span>
+            This leaves out {counted(trace.files_skipped, "file")}, for lack of room. Ask about
+            fewer at once.
+          </span>
+        </p>
+      )}
+      {trace.files_sampled > 0 && (
+        <p className="aside-note">
+          <FileMinus />
+          <span>
+            The model read only a sample of {counted(trace.files_sampled, "long file")}, taken from
+            start to end.
           </span>
         </p>
       )}

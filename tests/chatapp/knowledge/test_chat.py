@@ -102,6 +102,7 @@ def test_a_summary_reads_all_of_a_large_file(ada, chat, scripted, message):
     reply = ada.ask(chat, message, file_ids=[file])
     *parts, last = (body["messages"][-1]["content"] for body in scripted.turns)
     assert reply["status"] == "complete"
+    assert (reply["trace"]["files_skipped"], reply["trace"]["files_sampled"]) == (0, 0)
     assert all(f"Part {n}\n" in "".join(parts) for n in range(60))
     assert all(fact in "".join(parts) for fact in facts)
     assert last.count("Hello from the scripted engine.") == len(parts) > 1
@@ -114,6 +115,17 @@ def test_a_part_too_long_for_one_reading_is_still_read_whole(ada, chat, scripted
     *read, last = (body["messages"][-1]["content"] for body in scripted.turns)
     assert all("".join(read).count(f"Part {n}\n") == 9 for n in range(60))
     assert last.count("Hello from the scripted engine.") == 9
+
+
+def test_a_summary_says_what_it_skipped_and_sampled_also_when_regenerated(ada, chat, scripted):
+    long = upload(ada, "decade.md", handbook("First.", "Last.", sections=300))
+    files = [long, *(upload(ada, f"{n}.md", handbook("First.", "Last.")) for n in range(16))]
+    reply = ada.ask(chat, "Summarise these.", file_ids=files)
+    covered = scripted.turns[-1]["messages"][-1]["content"].count("<document ")
+    assert 0 < covered < len(files)
+    again = ada.finished(ada.call("POST", f"messages/{reply['id']}/regenerate")["id"])
+    for trace in (reply["trace"], again["trace"]):
+        assert (trace["files_skipped"], trace["files_sampled"]) == (len(files) - covered, 1)
 
 
 def test_a_knowledge_bases_file_is_summarised_by_its_name(ada, chat, scripted, manuals):
