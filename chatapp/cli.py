@@ -24,6 +24,7 @@ COMMANDS = {
 _USAGE = {
     "up": "migrate, fetch the model and start everything",
     "engine": "run the engine alone",
+    "service": "run one part, as a container does",
     "doctor": "check the hardware, models, services and settings",
     "extract": "print the text that would be indexed for a file",
 }
@@ -58,6 +59,10 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
             print(f"hearth: {warning}", file=sys.stderr)
         if command == "up":
             _up(arguments)
+        elif command == "service":
+            from chatapp.ops.containers.command import main as run_part
+
+            run_part(arguments)
         elif command == "extract":
             from chatapp.ops import extract
 
@@ -76,12 +81,6 @@ def _usage() -> str:
     return "\n".join(["usage: hearth COMMAND [--help]", "", *lines])
 
 
-def _port(value: str) -> int:
-    if not (value.isdecimal() and int(value) <= 65535):
-        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
-    return int(value)
-
-
 def _up(arguments: Sequence[str]) -> None:
     from chatapp.ops.supervisor import up
 
@@ -93,7 +92,7 @@ def _up(arguments: Sequence[str]) -> None:
     )
     parser.add_argument(
         "--port",
-        type=_port,
+        type=address.port,
         default=address.DEFAULT_PORT,
         help="0 picks a free one (default: %(default)s)",
     )

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 PREFIX = "HEARTH_"
 MIN_CONTEXT = 256
 _READ_ELSEWHERE = {"HEARTH_CACHE", "HEARTH_GPU_RESERVE_MB", "HEARTH_KERNELS"}  # by the engine
+_READ_ELSEWHERE |= {"HEARTH_HOSTNAME", "HEARTH_HTTPS_PORT"}  # by docker-compose.yml
 
 
 class ConfigError(Exception):
@@ -137,7 +138,7 @@ def load(environment: Mapping[str, str] = os.environ) -> Config:
     values: dict[str, Any] = {}
     for setting in fields(Config):
         name = PREFIX + setting.name.upper()
-        if value := environment.get(name, "").strip():
+        if value := environment.get(name, "").strip() or _from_file(name, environment):
             try:
                 values[setting.name] = setting.metadata["parse"](value)
             except ValueError as expected:
@@ -147,14 +148,25 @@ def load(environment: Mapping[str, str] = os.environ) -> Config:
     return Config(**values)
 
 
+def _from_file(name: str, environment: Mapping[str, str]) -> str:
+    """NAME_FILE keeps a secret out of the environment, which `docker inspect` shows."""
+    if not (path := environment.get(f"{name}_FILE", "").strip()):
+        return ""
+    try:
+        return Path(path).read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"{name}_FILE must name a text file that can be read: {error}") from None
+
+
 def misspellings(environment: Mapping[str, str] = os.environ) -> list[str]:
     """A warning for each unknown variable. Not errors: Kubernetes sets HEARTH_PORT and the like."""
-    known = {PREFIX + setting.name.upper() for setting in fields(Config)} | _READ_ELSEWHERE
+    ours = {PREFIX + setting.name.upper() for setting in fields(Config)}
+    known = ours | _READ_ELSEWHERE
     return [
         f"{name} is not a setting and is ignored."
         + "".join(
             f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1, 0.8)
         )
         for name in sorted(environment)
-        if name.startswith(PREFIX) and name not in known
+        if name.startswith(PREFIX) and name not in known and name.removesuffix("_FILE") not in ours
     ]

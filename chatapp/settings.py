@@ -63,6 +63,8 @@ MIDDLEWARE = [
 # nothing is served without a sign-in and no link is mailed or cached from the Host header.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [CONFIG.origin] if CONFIG.origin else []
+if (CONFIG.origin or "").startswith("https:"):  # so that the proxy's other names work too
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 FORCE_SCRIPT_NAME = CONFIG.base_path or None
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 << 20
 

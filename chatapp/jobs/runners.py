@@ -11,7 +11,7 @@ from django.db import Error, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from chatapp.jobs import execution, registry, schedule
+from chatapp.jobs import execution, registry
 from chatapp.jobs.models import Job
 
 logger = logging.getLogger(__name__)
@@ -86,4 +86,3 @@ class CeleryRunner(Runner):
 def start() -> None:
     runner: Runner = import_string(settings.JOB_RUNNER)()
     threading.Thread(target=runner.poll, name="jobs", daemon=True).start()
-    threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()

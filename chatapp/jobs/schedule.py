@@ -10,7 +10,7 @@ from chatapp.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 
-_TICK_SECONDS = 10
+TICK_SECONDS = 10
 
 
 def plan() -> None:
@@ -25,7 +25,7 @@ def plan() -> None:
 
 def keep() -> None:
     while True:
-        time.sleep(_TICK_SECONDS)  # first, so that it costs the start nothing
+        time.sleep(TICK_SECONDS)  # first, so that it costs the start nothing
         try:
             plan()
         except Error as error:

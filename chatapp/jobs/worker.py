@@ -1,10 +1,12 @@
 """The Celery application. `hearth up` runs a worker for it when Redis is set."""
 
-from celery import Celery
+from pathlib import Path
+
+from celery import Celery, signals
 from django.conf import settings
 from django.db import connection
 
-from chatapp.jobs import execution
+from chatapp.jobs import execution, schedule
 
 app = Celery("hearth", broker=settings.CONFIG.redis_url)
 app.conf.update(
@@ -18,6 +20,15 @@ app.conf.update(
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    # The times are in the database, so beat needs no file, and a tick that is lost costs nothing.
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        "plan": {
+            "task": "hearth.plan",
+            "schedule": schedule.TICK_SECONDS,
+            "options": {"expires": 6 * schedule.TICK_SECONDS},
+        }
+    },
 )
 
 
@@ -29,5 +40,22 @@ def run_job(job_id: int) -> None:
         connection.close()
 
 
-def work() -> None:
-    app.Worker(quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True).start()
+@app.task(name="hearth.plan")  # type: ignore[untyped-decorator]
+def plan() -> None:
+    try:
+        schedule.plan()
+    finally:
+        connection.close()
+
+
+def work(pulse: Path | None = None) -> None:
+    if pulse:
+        signals.heartbeat_sent.connect(lambda **_: pulse.touch(), weak=False)
+    alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": not pulse}
+    app.Worker(quiet=True, heartbeat_interval=schedule.TICK_SECONDS, **alone).start()
+
+
+def keep_time(pulse: Path | None) -> None:
+    if pulse:
+        signals.after_task_publish.connect(lambda **_: pulse.touch(), weak=False)
+    app.Beat(quiet=True).run()

@@ -1,5 +1,6 @@
 """Where Hearth listens, and the address to give people for it."""
 
+import argparse
 import errno
 import ipaddress
 import socket
@@ -11,6 +12,13 @@ from chatapp.config import ConfigError
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 DEFAULT_ORIGIN = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+
+
+def port(value: str) -> int:
+    """For argparse."""
+    if not (value.isdecimal() and int(value) <= 65535):
+        raise argparse.ArgumentTypeError("must be a number from 0 to 65535")
+    return int(value)
 
 
 def listen(host: str, port: int) -> socket.socket:

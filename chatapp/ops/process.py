@@ -11,7 +11,7 @@ from chatapp.ops.startup import start_django
 _MAX_SOCKET_MESSAGE = 8 << 20  # a temporary chat travels whole
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     """Serve on a socket that is already listening, and take turns and jobs."""
     from daphne.server import Server, twisted_loop
     from django.urls import get_resolver
@@ -20,7 +20,7 @@ def serve(descriptor: int) -> None:
     from chatapp import background, live
     from chatapp.asgi import application
     from chatapp.database import query
-    from chatapp.jobs import runners
+    from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
     from chatapp.policies import classifiers
     from chatapp.tools import interpreter
@@ -37,6 +37,8 @@ def serve(descriptor: int) -> None:
         # Without its turns the process is useless. It exits, and the supervisor starts another.
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()
+        if keep_schedule:  # or else Celery beat does
+            threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
         interpreter.tested()
         background.spawn(query(classifiers.preload))

@@ -44,24 +44,27 @@ def up(config: Config, host: str, port: int) -> None:
         listener.close()
 
 
-def _start_engine(config: Config, environment: dict[str, str]) -> Child:
-    """Also puts its address in `environment`, with a key against the machine's other users."""
+def engine_flags(config: Config) -> list[str]:
     choice = (
         hardware.ModelChoice(config.model)
         if config.model
         else hardware.default_model(hardware.detect())
     )
-    port = address.free_port()
     options = {
         "model": choice.model,
         "fallback-model": choice.fallback,
-        "port": port,
         "threads": config.threads,
         "quantization": config.quantization,
         "tensor-parallel": config.tensor_parallel,
         "pipeline-parallel": config.pipeline_parallel,
     }
-    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    return [f"--{name}={value}" for name, value in options.items() if value is not None]
+
+
+def _start_engine(config: Config, environment: dict[str, str]) -> Child:
+    """Also puts its address in `environment`, with a key against the machine's other users."""
+    port = address.free_port()
+    flags = [*engine_flags(config), f"--port={port}"]
     environment["HEARTH_ENGINE_KEY"] = secrets.token_urlsafe(32)
     environment["HEARTH_ENGINE_ADMIN_KEY"] = secrets.token_urlsafe(32)
     child = Child("engine", ["inference.server", *flags, "--exit-with-stdin"], environment)

@@ -1,0 +1,1 @@
+"""`hearth service`: the parts of Hearth, one for each container."""

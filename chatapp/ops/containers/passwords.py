@@ -1,0 +1,34 @@
+"""The services' secrets, as files in a volume that only the stack's containers mount."""
+
+import os
+import secrets
+from pathlib import Path
+
+_NAMES = ("postgres_password", "redis_password", "qdrant_key", "engine_key", "engine_admin_key")
+
+
+def provide(folder: Path, *, postgres: str, redis: str) -> None:
+    """A secret is never replaced: PostgreSQL takes its password only at its first start."""
+    for name in _NAMES:
+        if not (folder / name).exists():
+            publish(folder / name, secrets.token_hex(32).encode())
+    for_postgres = (folder / "postgres_password").read_text().strip()
+    for_redis = (folder / "redis_password").read_text().strip()
+    derived = {
+        "database_url": f"postgresql://hearth:{for_postgres}@{postgres}/hearth",
+        "redis_url": f"redis://:{for_redis}@{redis}/0",
+        "redis.conf": f"requirepass {for_redis}\n",
+    }
+    for name, text in derived.items():
+        publish(folder / name, text.encode())
+
+
+def publish(path: Path, content: bytes) -> None:
+    """Whole or absent, and readable by all, since each image has a user of its own."""
+    draft = path.with_name(f"{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.chmod(0o644)
+    draft.replace(path)
