@@ -1,5 +1,6 @@
 """Two installations' processes on one PostgreSQL and one Redis."""
 
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -76,3 +77,22 @@ def test_chat_goes_on_without_redis_and_jobs_catch_up_afterwards(site):
     assert title(site.here, chat) == "Tell me of herons"
     site.redis.start()
     wait_until(lambda: title(site.here, chat) == "On herons", "the waiting job", pause=0.2)
+
+
+def test_when_a_web_process_is_killed_the_other_finishes_its_reply(site):
+    site.engine.script(Reply("One ", gate := Gate(), "never"), Reply("two"))
+    webs = [app.child("web") for app in site.apps]
+    supervisor = site.apps[0].process
+    supervisor.send_signal(signal.SIGSTOP)  # or it would start a new one
+    webs[1].suspend()  # so that the first takes the turn
+    try:
+        reply = site.here.say(site.here.new_chat(), "Count")
+        gate.wait_reached()
+        site.here.message_when(reply, lambda message: message["content"] == "One ")
+        webs[0].kill()
+        webs[1].resume()
+        ended = site.there.finished(reply)
+    finally:
+        webs[1].resume()
+        supervisor.send_signal(signal.SIGCONT)
+    assert (ended["status"], ended["content"]) == ("complete", "One two")
