@@ -17,9 +17,14 @@ DEBIAN_PACKAGES = {  # by the program that each brings
     "chromium": "chromium",
     "redis-server": "redis-server",
     "pg_createcluster": "postgresql",
+    "nginx": "nginx",
+    "curl": "curl",
     "qemu-aarch64": "qemu-user",
     "aarch64-linux-gnu-g++": "g++-aarch64-linux-gnu",
 }
+
+# Debian 12's Compose is too old to read our files, so conda-forge's goes here.
+COMPOSE = ROOT / "build/compose/bin/docker-compose"
 
 NPM_RUN = ("npm", "--prefix", FRONTEND, "run", "--silent")
 STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
@@ -59,6 +64,19 @@ def run_all(pytest_arguments: Sequence[str]) -> int:
 
 
 def install_programs() -> None:
+    install_from_debian()
+    install_compose()
+
+
+def install_compose() -> None:
+    if COMPOSE.exists() or not shutil.which("micromamba"):
+        return  # The tests then look for Docker's own.
+    say("Installing docker-compose")
+    place = ["--prefix", str(COMPOSE.parents[1]), "--channel", "conda-forge"]
+    run_quietly("micromamba", "create", "--yes", *place, "docker-compose")
+
+
+def install_from_debian() -> None:
     missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
     if not missing:
         return

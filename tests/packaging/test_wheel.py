@@ -1,17 +1,10 @@
-"""Builds the sdist, then the wheel from it, and uses that far from the checkout.
-
-Only the dependencies are borrowed from the checkout's environment: they are a gigabyte, and
-test_dependencies.py checks that they are the declared ones.
-"""
+"""The wheel, installed and used far from the checkout."""
 
 import os
 import re
 import signal
 import subprocess
-import sys
-import venv
 import zipfile
-from pathlib import Path
 
 import httpx
 import psutil
@@ -19,37 +12,12 @@ import pytest
 
 from bootstrap import ROOT
 from tests.support.engines import SMALL_MODEL, free_port
+from tests.support.programs import run
 from tests.support.scripted_engine import wait_until
 
 pytestmark = pytest.mark.timeout(1200)
 
 DEVELOPMENT_ONLY = {"benchmarks", "bootstrap", "tests"}
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
-    (built,) = folder.glob("*.whl")
-    return built
-
-
-@pytest.fixture(scope="module")
-def installation(wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installation")
-    venv.create(folder, symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-    run(*pip, "install", "--no-deps", "--no-index", wheel)
-    # A folder named in a .pth file is not searched for .pth files, so the checkout stays unseen.
-    (packages,) = folder.glob("lib/python*/site-packages")
-    (packages / "dependencies.pth").write_text(str(Path(psutil.__file__).parents[1]))
-    return folder
 
 
 def test_the_wheel_holds_the_packages_whole_and_nothing_else(wheel):

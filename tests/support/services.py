@@ -46,15 +46,15 @@ class Redis:
 
 
 @contextmanager
-def postgresql():
-    """Yields the address of an empty database."""
+def postgresql(*flags, port=None, password=None):
+    """Yields the address of an empty database. The flags go to the server."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     if found[0] is None:
         pytest.skip("PostgreSQL is not installed.")
     programs = Path(found[0]).resolve().parent
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL does not run as root
-    port = free_port()
-    url = f"postgresql://hearth@127.0.0.1:{port}/postgres"
+    port = port or free_port()
+    url = f"postgresql://hearth{f':{password}' if password else ''}@127.0.0.1:{port}/postgres"
 
     def answers():
         with suppress(psycopg.OperationalError), psycopg.connect(url):
@@ -65,10 +65,15 @@ def postgresql():
             shutil.chown(folder, user)
         quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
         options = ["-D", folder, "-U", "hearth", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8"]
-        subprocess.run([programs / "initdb", *options, "--no-sync"], check=True, **quiet)
+        with tempfile.NamedTemporaryFile("w", buffering=1) as secret:
+            if password:
+                secret.write(f"{password}\n")
+                os.fchmod(secret.fileno(), 0o644)
+                options += ["--auth-host=scram-sha-256", f"--pwfile={secret.name}"]
+            subprocess.run([programs / "initdb", *options, "--no-sync"], check=True, **quiet)
         options = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
         server = subprocess.Popen(
-            [programs / "postgres", *options], stderr=subprocess.DEVNULL, **quiet
+            [programs / "postgres", *options, *flags], stderr=subprocess.DEVNULL, **quiet
         )
         try:
             wait_until(answers, "PostgreSQL", pause=0.05)
