@@ -61,7 +61,7 @@ def adopt(user: User, message: Message, answer: Answer) -> list[Material]:
     message.materials.all().delete()
     rows = materials.keep(message.id, [Material(kind="passage", **row) for row in answer.passages])
     if rows:
-        base.conversations.add(message.conversation_id)
+        base.conversations.add(message.conversation)
     return rows
 
 
