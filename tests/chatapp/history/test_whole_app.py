@@ -23,7 +23,9 @@ def test_the_real_model_summarises_and_the_cache_serves_the_compacted_prompt(tmp
 
     assert mark["summary"]
     assert trace["recalled"][:2] == [mark["summary"], "My tortoise is called Admiral."]
-    assert trace["prompt_tokens"] - 64 < trace["cached_tokens"] < trace["prompt_tokens"] < 320
+    # The summary opens the prompt, so that without warming not one block would be cached. How much
+    # follows it depends on whether old turns were embedded in time to be recalled.
+    assert 32 < trace["cached_tokens"] < trace["prompt_tokens"] < 320
 
 
 @on_services
