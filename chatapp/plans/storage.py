@@ -28,7 +28,7 @@ class _Bytes(Func):
 def used_by(user: User) -> int:
     messages = Message.objects.filter(conversation__owner=user)
     total = int(messages.aggregate(total=Sum(_Bytes("content"), default=0))["total"])
-    total += user.files.aggregate(total=Sum("size", default=0))["total"]
+    total += int(user.files.aggregate(total=Sum("size", default=0))["total"])
     for waiting in user.imports.exclude(status__in=["complete", "failed"]):
         with suppress(FileNotFoundError):  # a job has just finished with it
             total += default_storage.size(waiting.upload)
