@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 R = TypeVar("R")
 
 LOOKING = "Looking at the image"
-_QUESTION = "Describe this image."
+_QUESTION = "Describe this image: what it shows, and in which colours."
 _TOKENS = 120
 _PRIORITY = 10  # behind every reply, but not idle, since a person may be waiting
 _WHOLE_SENTENCES = re.compile(r".*[.!?](?=\s|$)", re.DOTALL)

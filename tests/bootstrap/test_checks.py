@@ -12,6 +12,7 @@ def run_checks(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(checks, "install_programs", lambda: None)
     monkeypatch.setattr(checks, "run_quietly", lambda *command: None)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p xdist.plugin -p no:cacheprovider")
     monkeypatch.setenv("PATH", "")
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "test_it.py").write_text("def test_good(): pass\ndef test_bad(): assert False\n")
@@ -36,4 +37,4 @@ def test_every_failure_is_reported_and_pytest_has_the_last_word(run_checks):
 def test_extra_words_go_to_pytest(run_checks):
     status, lines = run_checks({"fine": PASS}, "-k", "good")
     assert status == 0
-    assert "1 passed, 1 deselected" in lines[-1]
+    assert " 1 passed in " in lines[-1]

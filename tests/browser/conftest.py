@@ -63,7 +63,9 @@ def visit(browser):
     contexts, faults = [], []
 
     def on_request(request):
-        if urlsplit(request.url).hostname != "127.0.0.1":
+        address = urlsplit(request.url)
+        # Chromium's own PDF viewer is an extension.
+        if address.hostname != "127.0.0.1" and address.scheme not in {"chrome", "chrome-extension"}:
             faults.append(f"A request to {request.url}")
 
     def on_console(message):

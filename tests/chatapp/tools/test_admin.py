@@ -1,5 +1,6 @@
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -60,7 +61,8 @@ def test_adding_a_server_lists_its_tools_and_keeps_the_admins_switches(root):
         rows |= {"tools-0-id": add.pk, "tools-1-id": count.pk}
         root.submit(f"tools/mcpserver/{add.server_id}/change/", **given, **rows)
     (tool,) = toolbox.allowed(Policy(tools="notes__*")).values()
-    assert (tool.name, tool.needs_approval({}, None)) == ("notes__add_note", False)
+    saved_chat = SimpleNamespace(order=SimpleNamespace(is_temporary=False))
+    assert (tool.name, tool.needs_approval({}, saved_chat)) == ("notes__add_note", False)
     assert tool.has_side_effects
 
 
