@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import re2
 
@@ -74,6 +74,15 @@ class Expression:
         self._validate = validate
         self._max_matches = max_matches
         self._whole = _compile(pattern)
+
+    @classmethod
+    def any_of(cls, expressions: Sequence[Self]) -> Self:
+        """To look for them all in one pass. They must read the same view."""
+        pattern = "|".join(f"(?:{expression._pattern})" for expression in expressions)
+        return cls(pattern, folded=expressions[0].folded)
+
+    def occurs(self, view: View, offset: int) -> bool:
+        return self._whole.search(view.data, view.byte(offset)) is not None
 
     def matches(self, view: View, offset: int = 0) -> Iterator[Match]:
         """After `max_matches`, the rest of the text counts as one."""

@@ -1,5 +1,6 @@
 """Finds what is matched exactly: secrets, personal data and word lists."""
 
+from functools import cache
 from typing import NamedTuple
 
 from safety.categories import Action, Category
@@ -24,13 +25,16 @@ class Scanner:
     def __init__(self, rules: Rules):
         self.settled = 0
         """No later text can change the findings before this offset, and none reaches past it."""
-        self._targets = [
+        heeded = tuple(filter(rules.heeds, SENSITIVE))
+        shaped = [
             _Target(expression, category, label, rules.rule(category).decide(1))
-            for category in SENSITIVE
-            if rules.heeds(category)
+            for category in heeded
             for label, expression in shapes(category)
-        ] + [
-            _Target(expression, Category.WORD_LIST, entries.name, entries.action)
+        ]
+        # One expression stands for each whole group, since a reply is read at every word.
+        self._groups = [(_any_shape(heeded), shaped)] if shaped else []
+        self._groups += [
+            (expression, [_Target(expression, Category.WORD_LIST, entries.name, entries.action)])
             for entries in rules.lists
             if entries.action != Action.ALLOW
             for expression in compile_list(entries.words, entries.patterns)
@@ -43,16 +47,22 @@ class Scanner:
         while base and not fold_character(text[base]):
             base -= 1
         tail, offset = text[base:], self.settled - base
-        kinds = {target.expression.folded for target in self._targets}
+        kinds = {expression.folded for expression, _ in self._groups}
         views = {folded: View(tail, folded=folded) for folded in kinds}
-        pairs = [(target, views[target.expression.folded]) for target in self._targets]
+        groups = [(whole, views[whole.folded], targets) for whole, targets in self._groups]
 
         cut = len(tail)
         if not final:
-            cut = min([cut, *(t.expression.undecided(view, offset) for t, view in pairs)])
+            cut = min([cut, *(whole.undecided(view, offset) for whole, view, _ in groups)])
         if cut <= offset:
             return []
-        matches = [(m, t) for t, view in pairs for m in t.expression.matches(view, offset)]
+        matches = [
+            (match, target)
+            for whole, view, targets in groups
+            if len(targets) == 1 or whole.occurs(view, offset)
+            for target in targets
+            for match in target.expression.matches(view, offset)
+        ]
         cut = _outside([match for match, _ in matches], cut)
         self.settled = base + cut
         return [
@@ -60,6 +70,11 @@ class Scanner:
             for m, t in matches
             if m.valid and m.end <= cut
         ]
+
+
+@cache
+def _any_shape(categories: tuple[Category, ...]) -> Expression:
+    return Expression.any_of([shape for category in categories for _, shape in shapes(category)])
 
 
 def _outside(matches: list[Match], cut: int) -> int:
