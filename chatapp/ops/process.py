@@ -1,6 +1,7 @@
 """Internal: the supervisor's children. `web DESCRIPTOR` or `worker`."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -9,11 +10,15 @@ import threading
 from chatapp.ops.startup import start_django
 
 _MAX_SOCKET_MESSAGE = 8 << 20  # a temporary chat travels whole
+_YOUNG_OBJECTS = 10_000
 
 
 def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     """Serve on a socket that is already listening, and take turns and jobs."""
-    from daphne.server import Server, twisted_loop
+    import uvloop
+
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # before Daphne makes its loop
+    from daphne.server import twisted_loop
     from django.urls import get_resolver
     from twisted.internet import reactor
 
@@ -22,12 +27,21 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp.database import query
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
+    from chatapp.ops.outflow import PacedServer
     from chatapp.policies import classifiers
     from chatapp.tools import interpreter
     from chatapp.turns import runner
 
     async def work() -> None:
         await asyncio.gather(runner.run(), live.bridge())
+
+    async def load_models() -> None:
+        loading = await query(classifiers.preload)
+        await asyncio.gather(*map(asyncio.wrap_future, loading), return_exceptions=True)
+        # The libraries' objects stay for good, and each full collection would stop every stream
+        # to walk them. With a higher threshold, few of a word's short-lived ones grow old.
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
 
     def begin() -> None:
         # Daphne's own `fd:` endpoint assumes IPv4.
@@ -41,10 +55,10 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
             threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
         interpreter.tested()
-        background.spawn(query(classifiers.preload))
+        background.spawn(load_models())
 
     get_resolver().check()  # imports every view now, rather than during the first request
-    server = Server(
+    server = PacedServer(
         application,
         endpoints=["adopted"],
         signal_handlers=False,

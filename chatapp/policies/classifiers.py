@@ -51,10 +51,9 @@ def moderator(policy: Policy) -> Future[Moderator]:
         return _loadings[key].result
 
 
-def preload() -> None:
+def preload() -> list[Future[Moderator]]:
     """Start on the classifiers in use, so that the first message seldom has to wait."""
-    for policy in Policy.objects.exclude(is_default=False, groups=None)[:_KEPT]:
-        moderator(policy)
+    return list(map(moderator, Policy.objects.exclude(is_default=False, groups=None)[:_KEPT]))
 
 
 def _load(judge: Judge, name: str, result: Future[Moderator]) -> None:
