@@ -7,7 +7,7 @@ between processes, on one channel for each process rather than one for each sock
 import asyncio
 import logging
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
+from django.conf import settings
 from django.db import transaction
 from redis import RedisError
 
@@ -29,9 +30,12 @@ _LAYER_ERRORS = (RedisError, OSError)
 
 @dataclass(frozen=True)
 class Hint:
-    kind: Literal["text", "reply", "stopped", "conversation", "conversation_deleted", "session"]
+    kind: Literal[
+        "text", "waiting", "reply", "stopped", "conversation", "conversation_deleted", "session"
+    ]
     id: str = ""  # of the reply or the conversation
     # A "text" hint carries what was just committed, which saves each listener a query.
+    # So does a "waiting" hint: the reason as JSON, or nothing once there is none.
     offset: int = 0
     text: str = ""
 
@@ -45,7 +49,12 @@ _errands: asyncio.Queue[_Errand] = asyncio.Queue(maxsize=10_000)
 
 def publish(user_id: int, hint: Hint) -> None:
     """Send a hint once the current transaction, if any, has committed."""
-    transaction.on_commit(partial(_publish, user_id, hint))
+    publish_all([(user_id, hint)])
+
+
+def publish_all(hints: Sequence[tuple[int, Hint]]) -> None:
+    """Each goes with its person's id. The event loop is woken once."""
+    transaction.on_commit(partial(_publish, hints))
 
 
 @contextmanager
@@ -78,18 +87,23 @@ async def bridge() -> None:
         await asyncio.gather(_run_errands(layer, channel), _receive(layer, channel), _rejoin())
 
 
-def _publish(user_id: int, hint: Hint) -> None:
-    envelope = {"type": "hint", "from": _PROCESS, "user": user_id, "hint": asdict(hint)}
-
+def _publish(hints: Sequence[tuple[int, Hint]]) -> None:
     def from_the_loop() -> None:
-        _deliver(user_id, hint)
-        _queue(lambda layer, _: layer.group_send(_group(user_id), envelope))
+        for user_id, hint in hints:
+            _deliver(user_id, hint)
+            _queue(partial(_send, user_id, hint))
 
     if not background.call_soon(from_the_loop) and (layer := get_channel_layer()) is not None:
         try:
-            async_to_sync(layer.group_send)(_group(user_id), envelope)
+            for user_id, hint in hints:
+                async_to_sync(_send)(user_id, hint, layer, "")
         except _LAYER_ERRORS as error:
             logger.warning("Open tabs were not told of a change: %s", error)
+
+
+async def _send(user_id: int, hint: Hint, layer: Any, _channel: str) -> None:
+    envelope = {"type": "hint", "from": _PROCESS, "user": user_id, "hint": asdict(hint)}
+    await layer.group_send(_group(user_id), envelope)
 
 
 def _deliver(user_id: int, hint: Hint) -> None:
@@ -98,7 +112,7 @@ def _deliver(user_id: int, hint: Hint) -> None:
 
 
 def _queue(errand: _Errand) -> None:
-    if get_channel_layer() is not None and not _errands.full():
+    if settings.CHANNEL_LAYERS and not _errands.full():
         _errands.put_nowait(errand)
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from uuid import UUID
@@ -11,6 +12,7 @@ from django.db import Error
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
+from chatapp.batching import Batcher
 from chatapp.database import query
 from chatapp.errors import InvalidError, LimitError
 from chatapp.plans.meters import Meters
@@ -64,11 +66,11 @@ def priority(under_way: int) -> int:
 @asynccontextmanager
 async def renewing(slot_id: UUID, lease: UUID) -> AsyncIterator[None]:
     async def renew() -> None:
-        held = Slot.objects.filter(id=slot_id, lease=lease)
+        period = LEASE.total_seconds() / 4
         while True:
-            await asyncio.sleep(LEASE.total_seconds() / 4)
+            await asyncio.sleep(period - time.monotonic() % period)  # all at once, as one batch
             try:
-                await query(held.update, held_until=timezone.now() + LEASE)
+                await _renewals.submit((slot_id, lease))
             except Error as error:
                 logger.warning("A reply's slot could not be renewed: %s", error)
 
@@ -77,6 +79,16 @@ async def renewing(slot_id: UUID, lease: UUID) -> AsyncIterator[None]:
         yield
     finally:
         task.cancel()
+
+
+async def _renew(held: Sequence[tuple[UUID, UUID]]) -> list[None]:
+    slot_ids, leases = zip(*held, strict=True)
+    slots = Slot.objects.filter(id__in=slot_ids, lease__in=leases)
+    await query(slots.update, held_until=timezone.now() + LEASE)
+    return [None] * len(held)
+
+
+_renewals = Batcher(_renew)
 
 
 def _is_keys_own(meters: Meters) -> bool:

@@ -107,10 +107,16 @@ class ReplyGuard:
         return self._guard.verdict
 
     async def feed(self, delta: str) -> str:
-        text = self._guard.feed(delta)
-        if self._guard.due:
-            text += await self._judge(self._guard.check)
+        text = self.scan(delta) + await self.review()
         return "" if self.blocked else text
+
+    def scan(self, delta: str) -> str:
+        """The first half of `feed`: what needs no classifier."""
+        return self._guard.feed(delta)
+
+    async def review(self) -> str:
+        """The second half: the classifier reads what is due."""
+        return await self._judge(self._guard.check) if self._guard.due else ""
 
     async def finish(self) -> str:
         return await self._judge(self._guard.finish)

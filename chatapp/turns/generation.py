@@ -1,6 +1,5 @@
 """Stage: have the engine write, and record how it went."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -10,7 +9,7 @@ from django.utils import timezone
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.text import storable
-from chatapp.turns import engine, salt
+from chatapp.turns import engine, line, salt
 from chatapp.turns.context import Context
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
@@ -103,18 +102,25 @@ async def _admitted(
     model: ModelCard, request: ChatRequest, draft: Draft
 ) -> AsyncGenerator[client.ChatEvent]:
     """The engine's events. With no fallback, a full queue is a reason to wait, not a failure."""
+    queue, ticket = line.of(model.id), (request.priority or 0, time.monotonic())
     while True:
+        if not model.fallback:
+            await queue.wait(ticket, lambda at: draft.wait(Waiting(reason="queue", position=at)))
         try:
             async with aclosing(engine.chat_stream(model, request)) as events:
                 async for event in events:
+                    queue.inside.pop(ticket, None)
+                    if isinstance(event, client.Waiting) and event.queue_position:
+                        queue.inside[ticket] = event.queue_position
                     yield event
         except client.OverloadedError as full:
             if model.fallback:
                 raise
-            draft.wait(Waiting(reason="queue"))
-            await asyncio.sleep(min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
+            queue.pause(min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
         else:
             return
+        finally:
+            queue.inside.pop(ticket, None)
 
 
 def _reason(event: client.Waiting) -> Waiting:

@@ -1,16 +1,17 @@
 """Claiming stored turns and saving their progress. Only a lease's holder can write."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp import live
+from chatapp.batching import by_row
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import stage as history
@@ -36,6 +37,13 @@ class Claim:
     progress: Progress  # as it was last saved
 
 
+@dataclass(frozen=True)
+class Change:
+    claim: Claim
+    saved: Progress
+    progress: Progress
+
+
 def claim_due(held: Collection[UUID]) -> list[Claim]:
     """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
@@ -57,23 +65,21 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
 
 
 @transaction.atomic
-def save(claim: Claim, saved: Progress, progress: Progress) -> bool:
-    """Store what changed since `saved` and renew the lease. False if the lease is lost."""
-    ended = progress.has_ended
-    still_held = Turn.objects.filter(pk=claim.reply_id, lease=claim.lease).update(
-        raw=progress.raw,
-        failures=progress.failures,
-        lease=None if ended else claim.lease,
-        due_at=None if ended else timezone.now() + LEASE,
-    )
-    if not still_held:
-        return False
-    if progress != saved:
-        Message.objects.filter(id=claim.reply_id).update(**_columns(saved, progress))
-        live.publish(claim.order.user.pk, _hint(claim, saved, progress))
-    if ended:
-        _follow_up(claim, progress)
-    return True
+def save(changes: Sequence[Change]) -> list[bool]:
+    """Store what changed, and renew the leases, in a few statements. False where one is lost."""
+    turns = _turns_of(changes)
+    outputs = {change.claim.lease: _turn_columns(change) for change in changes}
+    renewed = turns.update(due_at=timezone.now() + LEASE, **by_row(Turn, "lease", outputs))
+    leases = set(outputs if renewed == len(changes) else turns.values_list("lease", flat=True))
+    news = [c for c in changes if c.claim.lease in leases and c.progress != c.saved]
+    if replies := {change.claim.reply_id: _reply_columns(change) for change in news}:
+        Message.objects.filter(id__in=replies).update(**by_row(Message, "id", replies))
+        live.publish_all([(change.claim.order.user.pk, _hint(change)) for change in news])
+    if ended := [change for change in news if change.progress.has_ended]:
+        _turns_of(ended).update(lease=None, due_at=None)
+        for change in ended:
+            _follow_up(change.claim, change.progress)
+    return [change.claim.lease in leases for change in changes]
 
 
 @transaction.atomic
@@ -112,12 +118,26 @@ def _claim(turn: Turn, lease: UUID) -> Claim:
     return Claim(lease, reply.id, reply.conversation_id, order, progress)
 
 
-def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
-    columns: dict[str, Any] = {
-        "content": progress.text,
-        "status": progress.status,
-        "waiting": progress.waiting.model_dump() if progress.waiting else None,
-    }
+def _turns_of(changes: Sequence[Change]) -> QuerySet[Turn]:
+    """Those that are still held."""
+    claims = [change.claim for change in changes]
+    return Turn.objects.filter(
+        pk__in=[claim.reply_id for claim in claims], lease__in=[claim.lease for claim in claims]
+    )
+
+
+def _turn_columns(change: Change) -> dict[str, Any]:
+    values = {name: getattr(change.progress, name) for name in ("raw", "failures")}
+    return {name: value for name, value in values.items() if value != getattr(change.saved, name)}
+
+
+def _reply_columns(change: Change) -> dict[str, Any]:
+    saved, progress = change.saved, change.progress
+    columns: dict[str, Any] = {"content": progress.text}
+    if progress.status != saved.status:
+        columns["status"] = progress.status
+    if progress.waiting != saved.waiting:
+        columns["waiting"] = progress.waiting.model_dump() if progress.waiting else None
     if progress.model and progress.model != saved.model:
         columns["model"] = progress.model.id
     if progress.trace != saved.trace:
@@ -131,12 +151,16 @@ def _columns(saved: Progress, progress: Progress) -> dict[str, Any]:
     return columns
 
 
-def _hint(claim: Claim, saved: Progress, progress: Progress) -> live.Hint:
+def _hint(change: Change) -> live.Hint:
+    key, saved, progress = str(change.claim.reply_id), change.saved, change.progress
     added = progress.text[len(saved.text) :] if progress.text.startswith(saved.text) else ""
-    is_only_text = progress.waiting is None and progress.steps == saved.steps
-    if added and is_only_text and not progress.has_ended:
-        return live.Hint("text", str(claim.reply_id), utf16_length(saved.text), added)
-    return live.Hint("reply", str(claim.reply_id))
+    if progress.steps == saved.steps and not progress.has_ended:
+        if added and progress.waiting is None:
+            return live.Hint("text", key, utf16_length(saved.text), added)
+        if progress.text == saved.text:
+            waiting = progress.waiting.model_dump_json() if progress.waiting else ""
+            return live.Hint("waiting", key, utf16_length(saved.text), waiting)
+    return live.Hint("reply", key)
 
 
 def _follow_up(claim: Claim, progress: Progress) -> None:

@@ -27,8 +27,10 @@ async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> No
         passed = await guard.feed(draft.progress.raw)
         async with aclosing(pieces):
             while not guard.blocked and (raw := await anext(pieces, None)) is not None:
-                passed += await guard.feed(raw)
-                _show(draft, raw, passed)
+                passed += guard.scan(raw)
+                _show(draft, raw, passed)  # first, so that no word waits for the classifier
+                if freed := await guard.review():
+                    _show(draft, "", passed := passed + freed)
         passed += await guard.finish()
     except UnavailableError:
         draft.update(text="")  # It cannot be vouched for. Retry goes on from the raw output.

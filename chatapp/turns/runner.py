@@ -10,6 +10,7 @@ from django.db import Error
 from django.utils import timezone
 
 from chatapp import background, live
+from chatapp.batching import Batcher
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.database import query
@@ -24,7 +25,8 @@ _POLL_SECONDS = 0.5
 _RENEW_SECONDS = 1.0  # also how soon a Stop is noticed if its hint is lost
 
 _work_to_do = asyncio.Event()
-_held: set[UUID] = set()
+_held: dict[UUID, UUID] = {}  # the lease on each reply that this process writes
+_saves: Batcher[leases.Change, bool] = Batcher(lambda changes: query(leases.save, changes))
 
 
 def wake() -> None:
@@ -32,16 +34,21 @@ def wake() -> None:
     background.call_soon(_work_to_do.set)
 
 
+def is_writing(reply_id: UUID) -> bool:
+    """Whether this process is. Its hints then reach this process's listeners without fail."""
+    return reply_id in _held
+
+
 async def run() -> None:
     while True:
         _work_to_do.clear()
         try:
-            claims = await query(leases.claim_due, tuple(_held))
+            claims = await query(leases.claim_due, tuple(_held.values()))
         except Error as error:
             logger.warning("Replies are waiting for the database: %s", error)
             claims = []
         for claim in claims:
-            _held.add(claim.lease)
+            _held[claim.reply_id] = claim.lease
             background.spawn(_serve(claim))
         with suppress(TimeoutError):
             async with asyncio.timeout(0 if claims else _POLL_SECONDS):
@@ -63,7 +70,8 @@ async def _serve(claim: Claim) -> None:
             saved = await _keep_saving(claim, draft)
     finally:
         writing.cancel()
-        _held.discard(claim.lease)
+        if _held.get(claim.reply_id) == claim.lease:  # or it was stopped, continued and claimed
+            del _held[claim.reply_id]
         _work_to_do.set()  # a queued message may be next
     if not saved.has_ended and saved.model and saved.raw:
         await query(leases.settle_stopped, claim, await _counted(saved))
@@ -86,7 +94,7 @@ async def _keep_saving(claim: Claim, draft: Draft) -> Progress:
     """Save until the reply ends or the lease is lost, and return what was saved last."""
     saved = claim.progress
     async for progress in draft.snapshots(at_least_every=_RENEW_SECONDS):
-        if not await query(leases.save, claim, saved, progress):
+        if not await _saves.submit(leases.Change(claim, saved, progress)):
             break
         saved = progress
     return saved

@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 SIGNED_OUT = 4401
 MAX_STREAMS = 64
 _RECHECK_SECONDS = 60  # for a sign-out whose hint was lost, and for a session that expires
+_NEWS = ("session", "conversation", "conversation_deleted")
 _CLIENT_MESSAGE: TypeAdapter[events.ClientMessage] = TypeAdapter(events.ClientMessage)
 
 
@@ -115,7 +116,7 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._streams[reply_id].add_done_callback(forget)
 
     async def _pass_on_news(self, user: User) -> None:
-        with live.inbox(user.pk, lambda hint: hint.kind != "text") as hints:
+        with live.inbox(user.pk, lambda hint: hint.kind in _NEWS) as hints:
             clock = asyncio.get_running_loop()
             recheck_at = clock.time()  # at once: a sign-out may have come before the listening
             while True:

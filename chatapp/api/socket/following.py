@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from uuid import UUID
 
 from chatapp import live
@@ -13,6 +14,7 @@ from chatapp.conversations.values import Waiting
 from chatapp.database import query
 from chatapp.text import utf16_length, utf16_prefix
 from chatapp.tools import steps
+from chatapp.turns import runner
 
 _POLL_SECONDS = 1.0  # how late a lost hint can make the text
 
@@ -43,16 +45,27 @@ async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[Serv
                 told = waiting
 
             # While hints join up with what was sent, the database need not be asked.
-            while (hint := await _next(hints)) and hint.kind == "text" and hint.offset <= offset:
-                if hint.offset == offset:
+            while hint := await _next(hints, reply_id):
+                if hint.kind not in ("text", "waiting") or hint.offset > offset:
+                    break
+                if hint.offset < offset:
+                    continue
+                if hint.kind == "text":
                     yield DeltaEvent(message_id=reply_id, offset=offset, text=hint.text)
                     offset += utf16_length(hint.text)
                     told = None
+                elif told != (
+                    waiting := Waiting.model_validate_json(hint.text) if hint.text else None
+                ):
+                    yield WaitingEvent(message_id=reply_id, waiting=waiting)
+                    told = waiting
 
 
-async def _next(hints: asyncio.Queue[live.Hint]) -> live.Hint | None:
-    try:
-        async with asyncio.timeout(_POLL_SECONDS):
-            return await hints.get()
-    except TimeoutError:
-        return None
+async def _next(hints: asyncio.Queue[live.Hint], reply_id: UUID) -> live.Hint | None:
+    """None after a silence in which a hint may have been lost."""
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                return await hints.get()
+        if not runner.is_writing(reply_id):
+            return None

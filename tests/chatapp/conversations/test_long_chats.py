@@ -83,7 +83,7 @@ def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, 
                 (claim,) = leases.claim_due(())
                 draft = Draft(claim.progress)
                 engine.run(lambda _, c=claim, d=draft: pipeline.write_reply(c.order, d))
-                leases.save(claim, claim.progress, draft.progress)
+                leases.save([leases.Change(claim, claim.progress, draft.progress)])
             assert client.get(path).json()["messages"][-1]["content"] == scripted.default
     # A person's first turn also creates their meters.
     assert sending[1] <= sending[0]

@@ -24,7 +24,13 @@ def new_reply():
 
 def write(claim, raw, text):
     progress = replace(claim.progress, raw=raw, text=text, status=Status.STREAMING)
-    return leases.save(claim, claim.progress, progress)
+    (is_held,) = leases.save([leases.Change(claim, claim.progress, progress)])
+    return is_held
+
+
+def naming_itself(claim):
+    progress = replace(claim.progress, raw=f"raw {claim.lease}", text=f"text {claim.lease}")
+    return leases.Change(claim, claim.progress, progress)
 
 
 def lapse():
@@ -69,6 +75,27 @@ def test_a_lapsed_turn_resumes_from_its_raw_output_and_the_old_holder_is_shut_ou
     assert not write(old, "\nraw stale", "raw stale")
     reply.refresh_from_db()
     assert reply.content == "raw"
+
+
+def test_many_replies_are_saved_in_two_statements(django_assert_num_queries):
+    for _ in range(12):
+        new_reply()
+    claims = leases.claim_due(())
+    with django_assert_num_queries(4):  # with BEGIN and COMMIT
+        assert leases.save([naming_itself(claim) for claim in claims]) == [True] * 12
+    for turn in Turn.objects.select_related("reply"):
+        assert (turn.raw, turn.reply.content) == (f"raw {turn.lease}", f"text {turn.lease}")
+
+
+def test_a_lost_lease_writes_nothing_even_beside_its_successor():
+    reply = new_reply()
+    (old,) = leases.claim_due(())
+    lapse()
+    (new,) = leases.claim_due(())
+    assert leases.save([naming_itself(old), naming_itself(new)]) == [False, True]
+    assert leases.save([naming_itself(new), naming_itself(old)]) == [True, False]
+    reply.refresh_from_db()
+    assert (reply.turn.raw, reply.content) == (f"raw {new.lease}", f"text {new.lease}")
 
 
 def test_a_turn_that_kills_its_process_three_times_fails_even_if_it_never_saved():

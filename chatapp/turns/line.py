@@ -1,0 +1,50 @@
+"""Where replies wait, in order, while a model's own queue is full."""
+
+import asyncio
+import bisect
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+_SPACING_SECONDS = 0.02  # between two that leave, so that a refusal stops all but a few
+_TELL_EVERY_SECONDS = 1.0
+
+Ticket = tuple[int, float]
+"""A request's priority, and when it was first made."""
+
+
+@dataclass
+class Line:
+    """Only the first in it asks again, or hundreds would, and the luckiest would get in."""
+
+    inside: dict[Ticket, int] = field(default_factory=dict)  # positions in the model's own queue
+    _outside: list[Ticket] = field(default_factory=list)
+    _opens_at: float = 0
+
+    def pause(self, seconds: float) -> None:
+        self._opens_at = time.monotonic() + seconds
+
+    async def wait(self, ticket: Ticket, tell: Callable[[int], None]) -> None:
+        """Returns when it is this request's time to ask. Meanwhile `tell` gets its position."""
+        if not self._outside and self._opens_at <= time.monotonic():
+            return
+        bisect.insort(self._outside, ticket)
+        try:
+            while True:
+                ahead = bisect.bisect_left(self._outside, ticket)
+                closed = max(self._opens_at - time.monotonic(), 0)
+                if not (ahead or closed):
+                    break
+                tell(max(self.inside.values(), default=0) + ahead + 1)
+                await asyncio.sleep(min(closed + ahead * _SPACING_SECONDS, _TELL_EVERY_SECONDS))
+        finally:
+            self._outside.remove(ticket)
+        if self._outside:
+            self.pause(_SPACING_SECONDS)
+
+
+@cache
+def of(model: str) -> Line:
+    """This process's line for a model."""
+    return Line()
