@@ -26,6 +26,7 @@ _USAGE = {
     "engine": "run the engine alone",
     "service": "run one part, as a container does",
     "doctor": "check the hardware, models, services and settings",
+    "capacity": "estimate the people served, latency, memory and cost",
     "extract": "print the text that would be indexed for a file",
 }
 _FOR_DEVELOPERS = {"check", "makemigrations", "shell", "showmigrations"}
@@ -63,6 +64,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
             from chatapp.ops.containers.command import main as run_part
 
             run_part(arguments)
+        elif command == "capacity":
+            _capacity(arguments)
         elif command == "extract":
             from chatapp.ops import extract
 
@@ -77,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
 
 
 def _usage() -> str:
-    lines = [f"  {name:8}{purpose}" for name, purpose in (_USAGE | COMMANDS).items()]
+    lines = [f"  {name:10}{purpose}" for name, purpose in (_USAGE | COMMANDS).items()]
     return "\n".join(["usage: hearth COMMAND [--help]", "", *lines])
 
 
@@ -98,6 +101,18 @@ def _up(arguments: Sequence[str]) -> None:
     )
     options = parser.parse_args(arguments)
     up(config.load(), options.host, options.port)
+
+
+def _capacity(arguments: Sequence[str]) -> NoReturn:
+    """The settings come first, as flags that the person's own override."""
+    from chatapp.ops import hardware
+    from inference.capacity.command import main as estimate
+
+    settings = config.load()
+    model = settings.model or hardware.default_model(hardware.detect()).model
+    chosen = {"model": model, "quantization": settings.quantization, "threads": settings.threads}
+    flags = [f"--{name}={value}" for name, value in chosen.items() if value]
+    sys.exit(estimate([*flags, *arguments]))
 
 
 def _doctor(arguments: Sequence[str]) -> NoReturn:

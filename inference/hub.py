@@ -4,7 +4,8 @@ import json
 import logging
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,13 +48,30 @@ def model_folder(
         if missing := _missing_file(folder):
             raise ModelError(f"{folder} is not a model's folder: it has no {missing}.")
         return folder
-    if not _HUB_NAME.fullmatch(name):
-        raise ModelError(f"There is no folder {name}, and that is not a name on the hub either.")
-    try:
+    with _asking_hub(name):
         config = hub.try_to_load_from_cache(name, "config.json")
         if isinstance(config, str) and not _missing_file(Path(config).parent):
             return Path(config).parent
         return _download(name, on_progress, vet)
+
+
+def config_folder(name: str) -> Path:
+    """Likewise, but only config.json is downloaded, and only that need be there."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    with _asking_hub(name):
+        config = hub.try_to_load_from_cache(name, "config.json")
+        found = config if isinstance(config, str) else hub.hf_hub_download(name, "config.json")
+        return Path(found).parent
+
+
+@contextmanager
+def _asking_hub(name: str) -> Iterator[None]:
+    """Whatever goes wrong becomes a ModelError that says what to do."""
+    if not _HUB_NAME.fullmatch(name):
+        raise ModelError(f"There is no folder {name}, and that is not a name on the hub either.")
+    try:
+        yield
     except ModelError:
         raise
     except errors.GatedRepoError as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hearth_kernels.ops import Backend
+from hearth_kernels.ops import Backend, Quantization
 from inference import hardware
 from inference.models.config import ModelConfig
 from inference.options import ModelError
@@ -32,13 +32,26 @@ class Room:
         free = hardware.usable_memory() if card is None else card
         return cls(free, card is not None, backend.weight_bits, backend.kv_bits)
 
+    @classmethod
+    def imagined(cls, free: int, quantization: Quantization | None, *, on_card: bool) -> Self:
+        """That of a device which need not be here."""
+        floats = 16 if on_card else 32
+        bits = _ROUNDED_BITS.get(quantization or ("none" if on_card else "int8"), floats)
+        return cls(free, on_card, bits, floats if bits == floats else 16)
+
     def weight_bytes(self, config: ModelConfig) -> float:
         """Embeddings are read from the host as needed. Only a card keeps a checkpoint's codes."""
         bits = self.weight_bits
         if self.on_card and config.quantization_config:
             bits = config.quantization_config.stored_bits
-        head = config.vocab_size * config.hidden_size
-        return (config.layer_weights() * bits + head * max(self.weight_bits, 8)) / 8
+        return config.layer_weights() * bits / 8 + self.head_bytes(config)
+
+    def head_bytes(self, config: ModelConfig) -> float:
+        return config.vocab_size * config.hidden_size * max(self.weight_bits, 8) / 8
+
+    def working_bytes(self, config: ModelConfig) -> int:
+        """On a card."""
+        return _WORKING_BYTES + _WORKING_BYTES_PER_WORD * config.vocab_size
 
     def holds(self, config: ModelConfig, tokens: int, draft: ModelConfig | None = None) -> bool:
         return self._tokens(self.free, config, draft) >= tokens
@@ -67,7 +80,7 @@ class Room:
         left = free - self.weight_bytes(config) - (self.weight_bytes(draft) if draft else 0)
         values = float(config.kv_per_token)
         if self.on_card:
-            left -= _WORKING_BYTES + _WORKING_BYTES_PER_WORD * config.vocab_size
+            left -= self.working_bytes(config)
             values += DRAFT_SHARE * draft.kv_per_token if draft else 0
         else:
             left *= _KV_SHARE_OF_HOST

@@ -211,6 +211,14 @@ class Runner(Protocol):
     def write_block(self, block: int, data: memoryview) -> None: ...
 
 
+class Rates(NamedTuple):
+    """What a device sustains, each second. A multiply-add is two operations."""
+
+    bandwidth: float  # bytes
+    arithmetic: float  # operations with weights
+    attention: float  # operations with keys and values
+
+
 class Backend(Protocol):
     weight_bits: float
     kv_bits: int

@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 LAYOUT_VERSION = 4
 """Raise it when packing changes, and cached weights are packed again."""
 
-_BITS = {"none": 32.0, "int8": 8.0, "int4": 4.25}
+BITS = {"none": 32.0, "int8": 8.0, "int4": 4.25}
 
 
 class CpuBackend:
@@ -25,7 +25,7 @@ class CpuBackend:
         self._pool = _native.Pool(threads)
         precision = "float32" if quantization == "none" else quantization
         self.name = f"{self._kernels.name} kernels, {precision}, {threads} threads"
-        self.weight_bits = _BITS[quantization]
+        self.weight_bits = BITS[quantization]
         self.kv_bits = 32 if quantization == "none" else 16
 
     def device_memory(self) -> None:

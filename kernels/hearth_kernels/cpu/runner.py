@@ -36,7 +36,7 @@ from hearth_kernels.weights import Weight
 Buffer = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
-_LAYOUTS = {
+LAYOUTS = {
     "none": _native.Format.FLOAT32,
     "int8": _native.Format.INT8,
     "int4": _native.Format.INT4,
@@ -160,9 +160,9 @@ class _Recorder:
     ) -> tuple[_native.Format, Bytes, Buffer, Buffer, Buffer | None]:
         """Its layout, weights, column and row scales, and bias."""
         name, array = linear.weight.name, self._weights.array
-        (precision,) = (each for each in _LAYOUTS if f"{name}:{each}" in self._weights)
+        (precision,) = (each for each in LAYOUTS if f"{name}:{each}" in self._weights)
         return (
-            _LAYOUTS[precision],
+            LAYOUTS[precision],
             array(f"{name}:{precision}"),
             array(f"{name}:columns"),
             array(f"{name}:rows"),
