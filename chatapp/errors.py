@@ -73,3 +73,18 @@ class BlockedError(RefusalError):
 class UnavailableError(RefusalError):
     status = 503
     code = "unavailable"
+
+
+class DatabaseDownError(UnavailableError):
+    """The request may have taken effect. One that carries its own id can be sent again."""
+
+    code = "unreachable"
+
+
+class SearchDownError(UnavailableError):
+    """The index cannot be reached."""
+
+
+class DiskFullError(UnavailableError):
+    status = 507
+    code = "disk_full"

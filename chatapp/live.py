@@ -122,7 +122,7 @@ async def _run_errands(layer: Any, channel: str) -> None:
         try:
             await errand(layer, channel)
         except _LAYER_ERRORS as error:
-            logger.debug("A hint was dropped: %s", error)  # `_receive` reports the outage
+            logger.debug("A hint was dropped: %s", error)  # the watch reports the outage
 
 
 async def _receive(layer: Any, channel: str) -> None:
@@ -130,8 +130,8 @@ async def _receive(layer: Any, channel: str) -> None:
         try:
             envelope = await layer.receive(channel)
         except _LAYER_ERRORS as error:
-            logger.warning("Redis cannot be reached, so other processes' news is late: %s", error)
-            await asyncio.sleep(5)
+            logger.debug("Other processes' news is late: %s", error)
+            await asyncio.sleep(1)
             _join_all()
         else:
             if envelope["from"] != _PROCESS:

@@ -4,10 +4,11 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp import live
+from chatapp import live, outages
 from chatapp.accounts.models import ApiKey, User
 
 _USE_NOTED_EVERY = timedelta(hours=1)  # so that few requests write
@@ -42,6 +43,10 @@ def holder(key: str) -> User | None:
         return None
     now = timezone.now()
     if found.last_used_at is None or now - found.last_used_at > _USE_NOTED_EVERY:
-        ApiKey.objects.filter(pk=found.pk).update(last_used_at=now)
+        try:
+            ApiKey.objects.filter(pk=found.pk).update(last_used_at=now)
+        except Error as error:  # On a full disk, a key can still read.
+            if not outages.is_waited_out(error):
+                raise
     found.user.key_id = found.pk
     return found.user

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from chatapp.api.schemas import MAX_CONTENT, BaseIds, Id, Message, NewMessage, Role, Sent, Summary
 from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
+from chatapp.outages import Outage
 from chatapp.tools.steps import Step
 
 
@@ -96,6 +97,7 @@ class ErrorEvent(Value):
 
 class PongEvent(Value):
     type: Literal["pong"] = "pong"
+    outages: list[Outage]
 
 
 class ConversationEvent(Value):

@@ -10,6 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
+from chatapp import outages
 from chatapp.errors import InvalidError, LimitError, NotFoundError, RefusalError, TooLongError
 
 _WRAPPERS = ("body", "query", "form", "file", "payload")
@@ -67,6 +68,12 @@ class ExplainWrongMethod(MiddlewareMixin):
         explained = response(405, "invalid", f"Use {answer['Allow']} here, not {request.method}.")
         explained["Allow"] = answer["Allow"]
         return explained
+
+
+class ExplainOutage(MiddlewareMixin):
+    def process_exception(self, _: HttpRequest, error: Exception) -> JsonResponse | None:
+        outage = outages.explain(error)
+        return response(outage.status, outage.code, str(outage)) if outage else None
 
 
 def bad_request(_: HttpRequest, exception: Exception) -> JsonResponse:

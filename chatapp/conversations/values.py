@@ -69,6 +69,7 @@ class Trace(Value):
     withheld: int = 0  # passages of files that the policy kept from the model
     files_skipped: int = 0  # by a summary, for lack of room
     files_sampled: int = 0  # so long that a summary read only some of their passages
+    unsearched: bool = False  # the index was down, so no passage of the files was looked up
 
 
 class Moderation(Value):

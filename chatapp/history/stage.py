@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Literal
 
 from django.db import transaction
@@ -10,7 +11,7 @@ from chatapp.conversations.models import Message, Role
 from chatapp.conversations.values import Trace
 from chatapp.database import query
 from chatapp.errors import TooLongError
-from chatapp.history import compactions, jobs, memories, recall, temporary, tokens, window
+from chatapp.history import compactions, hot, jobs, memories, recall, temporary, tokens, window
 from chatapp.history.budget import Budget
 from chatapp.history.models import Notes
 from chatapp.history.rendering import has_deletables, render, stand_ins
@@ -71,7 +72,8 @@ async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]
 async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Prompt]:
     budget = Budget(request.model.context_length)
     messages = await shown_to(request.model, render(chosen, request.instructions, budget))
-    length = await tokens.count(engine.client_for(request.model), request.model, messages)
+    count = partial(tokens.count, engine.client_for(request.model), request.model, messages)
+    length = await hot.length(request, messages, count)
     return chosen, Prompt(messages, length, stand_ins(chosen), has_deletables(chosen, budget))
 
 

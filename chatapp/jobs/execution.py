@@ -11,6 +11,7 @@ from django.db import Error, connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from chatapp import outages
 from chatapp.jobs import registry
 from chatapp.jobs.models import Job
 
@@ -27,6 +28,15 @@ def due() -> QuerySet[Job]:
 
 def execute(job_id: int) -> None:
     """Run a job, unless it is done, not due, or running elsewhere."""
+    try:
+        _claim_and_run(job_id)
+    except Error as error:
+        if not outages.is_waited_out(error):
+            raise
+        logger.info("Job %d waits for its lease to lapse: %s", job_id, error)
+
+
+def _claim_and_run(job_id: int) -> None:
     lease = uuid4()
     # A conditional UPDATE is the one way to claim a row that works on SQLite too.
     due().filter(pk=job_id).update(
@@ -47,13 +57,14 @@ def execute(job_id: int) -> None:
         with _renewing(held):
             job_type(**job.arguments)
     except Exception as error:
-        if job.tries < job_type.max_tries:
+        tries = job.tries - outages.is_waited_out(error)
+        if tries < job_type.max_tries:
             logger.info("Will try %s again: %r", job, error)
-            due_at = timezone.now() + FIRST_RETRY * 2 ** (job.tries - 1)
+            due_at = timezone.now() + FIRST_RETRY * 2 ** max(tries - 1, 0)
         else:
-            logger.exception("Gave up on %s after %d tries.", job, job.tries)
+            logger.exception("Gave up on %s after %d tries.", job, tries)
             due_at = None
-        held.update(lease=None, due_at=due_at, error=repr(error))
+        held.update(lease=None, due_at=due_at, tries=tries, error=repr(error))
     else:
         held.delete()
 

@@ -11,8 +11,8 @@ from django.db import Error, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from chatapp import outages
 from chatapp.jobs import execution, registry
-from chatapp.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,8 @@ class Runner(ABC):
             try:
                 self.dispatch()
             except Error as error:
-                logger.warning("Jobs are waiting for the database: %s", error)
+                if not outages.is_waited_out(error):  # which is logged once, by the watch
+                    logger.warning("Jobs are waiting for the database: %s", error)
                 connection.close()
             registry.enqueued.wait(POLL_SECONDS)
 
@@ -61,26 +62,31 @@ class ThreadRunner(Runner):
 class CeleryRunner(Runner):
     """Celery carries only ids, and is never trusted to redeliver: an unclaimed id is sent again."""
 
-    RESEND_AFTER = timedelta(seconds=30)
+    RESEND_AFTER = timedelta(seconds=5)
     OUTAGE_PAUSE_SECONDS = 3
     BATCH = 500
 
     def dispatch(self) -> None:
         from kombu.exceptions import OperationalError
+        from redis import RedisError
 
-        from chatapp.jobs.worker import run_job
+        try:
+            self._send()
+        except (OperationalError, RedisError) as error:
+            logger.debug("Jobs are waiting for Redis: %s", error)  # the watch reports the outage
+            time.sleep(self.OUTAGE_PAUSE_SECONDS)
+
+    def _send(self) -> None:
+        from chatapp.jobs.worker import is_queue_empty, run_job
 
         now = timezone.now()
         unsent = execution.due().exclude(dispatched_at__gt=now - self.RESEND_AFTER)
+        # An id may still be in the queue, and copies would fill Redis while no worker reads it.
+        if unsent.exclude(dispatched_at=None).exists() and not is_queue_empty():
+            unsent = unsent.filter(dispatched_at=None)
         for job_id in unsent.values_list("pk", flat=True)[: self.BATCH]:
             if unsent.filter(pk=job_id).update(dispatched_at=now):
-                try:
-                    run_job.delay(job_id)
-                except OperationalError as error:
-                    logger.warning("Jobs are waiting for Redis: %s", error)
-                    Job.objects.filter(pk=job_id).update(dispatched_at=None)
-                    time.sleep(self.OUTAGE_PAUSE_SECONDS)
-                    return
+                run_job.delay(job_id)
 
 
 def start() -> None:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from celery import Celery, signals
 from django.conf import settings
-from django.db import connection
+from django.db import Error, connection
 
+from chatapp import outages, shared_redis
 from chatapp.jobs import execution, schedule
 
 app = Celery("hearth", broker=settings.CONFIG.redis_url)
@@ -44,8 +45,15 @@ def run_job(job_id: int) -> None:
 def plan() -> None:
     try:
         schedule.plan()
+    except Error as error:
+        if not outages.is_waited_out(error):  # which the next tick makes up for
+            raise
     finally:
         connection.close()
+
+
+def is_queue_empty() -> bool:
+    return not shared_redis.client().exists(app.conf.task_default_queue)
 
 
 def work(pulse: Path | None = None) -> None:

@@ -19,7 +19,8 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
-from chatapp.errors import UnavailableError
+from chatapp import outages
+from chatapp.errors import SearchDownError, UnavailableError
 from chatapp.knowledge import embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
 from retrieval import bm25
@@ -29,7 +30,8 @@ from retrieval.index import Index, IndexUnavailableError, Point
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.0
-_OUTAGE_SECONDS = 30
+_OUTAGE_SECONDS = 2
+_FAULT_SECONDS = 30
 _OWNER_SECONDS = 30  # how long a command may keep the embedded index from a web process
 _FILES_AT_ONCE = 50
 _POINTS_AT_ONCE = 200
@@ -46,6 +48,7 @@ class HeldElsewhereError(UnavailableError):
 
 @contextmanager
 def current(patience: float = _OWNER_SECONDS) -> Iterator[Index]:
+    global _open  # noqa: PLW0603
     try:
         with _using:
             index = _opened(patience)
@@ -53,7 +56,11 @@ def current(patience: float = _OWNER_SECONDS) -> Iterator[Index]:
                 yield index  # under the lock, since a rebuild closes it
                 return
         yield index
-    except (IndexUnavailableError, EmbedderUnavailableError) as error:
+    except IndexUnavailableError as error:
+        if settings.CONFIG.qdrant_url:
+            _open = None  # It may come back empty, which opening it again will show.
+        raise SearchDownError(f"Files cannot be searched now. {error}") from error
+    except EmbedderUnavailableError as error:
         raise UnavailableError(f"Files cannot be searched now. {error}") from error
 
 
@@ -130,11 +137,15 @@ def keep() -> None:
                 catch_up()
             if _open:
                 embedding.load_reranker()
+            outages.report("search")
+        except SearchDownError as error:
+            outages.report("search", error)
+            time.sleep(_OUTAGE_SECONDS)
         except Exception as error:  # Edge has no error class of its own, as for a full disk
             is_explained = isinstance(error, UnavailableError | Error)
             logger.warning("The index is behind: %s", error, exc_info=not is_explained)
             connection.close()
-            time.sleep(_OUTAGE_SECONDS)
+            time.sleep(_OUTAGE_SECONDS if outages.explain(error) else _FAULT_SECONDS)
 
 
 def _points(file_ids: Sequence[str]) -> Iterator[list[Point]]:
@@ -172,8 +183,9 @@ def _state() -> IndexState:
 
 def _opened(patience: float) -> Index:
     global _open  # noqa: PLW0603
-    if _open and _open[0] == _state().name:
-        return _open[1]
+    was_open = _open  # which a search that fails may clear at any time
+    if was_open and was_open[0] == _state().name:
+        return was_open[1]
     if not is_at_hand():
         try:
             _owning.acquire(timeout=patience)
@@ -184,8 +196,8 @@ def _opened(patience: float) -> Index:
             ) from None
     if _state().embedder != embedding.embedder.model_name:
         start_afresh()
-    if _open:
-        _open[1].close()
+    if was_open:
+        was_open[1].close()
         _open = None
     name = _state().name
     index = _on_server(name) if settings.CONFIG.qdrant_url else _embedded(name)

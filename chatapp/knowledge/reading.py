@@ -12,6 +12,7 @@ from django.db import Error, transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from chatapp import outages
 from chatapp.history.tokens import about
 from chatapp.knowledge import bases, files, kinds
 from chatapp.knowledge.embedding import embedder, packed, searched_text
@@ -52,7 +53,9 @@ def read(file_id: str) -> None:
         _fail(file, str(error))
     except (Error, InterruptedError):
         raise  # the job tries again
-    except Exception:
+    except Exception as error:
+        if outages.explain(error):
+            raise
         logger.exception("%s could not be read.", file)
         _fail(file, "Hearth met an error, which its log describes.")
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 from django.db import connection
 
+from chatapp import outages
 from chatapp.conversations import tree
 from chatapp.conversations.models import Role, Status
 from chatapp.conversations.values import Waiting
 from chatapp.database import query
+from chatapp.errors import SearchDownError
 from chatapp.history import materials
 from chatapp.history.budget import Budget
 from chatapp.history.models import Material
@@ -47,12 +49,11 @@ async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
     if not (sources.files or sources.base_ids):
         return order
     with draft.timing("retrieval"):
-        rows = await query(_stored, order)
+        rows = await query(_stored, order, is_begun=bool(draft.progress.raw))
         draft.note(**overview.gaps_in(rows))
         if not rows and (order.is_temporary or not draft.progress.raw):
             while any(file.is_pending for file in sources.files):
-                activities = (file.details.get("activity") for file in sources.files)
-                draft.wait(Waiting(reason="files", detail=next(filter(None, activities), None)))
+                draft.wait(Waiting(reason="files", detail=_activity(sources.files)))
                 await asyncio.sleep(_POLL_SECONDS)
                 sources = await query(_sources, order)
             draft.update(waiting=None)
@@ -63,6 +64,8 @@ async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
             rows = await materials.screened(order.policy, chosen, order.user.pk)
             draft.note(withheld=len(chosen) - len(rows))
             rows = [*seen, *rows]
+            for row in rows if draft.progress.trace.unsearched else ():
+                row.data |= {"unsearched": True}
             if order.leaf:
                 rows = await query(materials.keep, order.leaf.id, rows)
         draft.sources = await query(overview.citable, rows)
@@ -85,10 +88,21 @@ def _sources(order: Order) -> _Sources:
     )
 
 
-def _stored(order: Order) -> list[Material]:
+def _activity(pending: Sequence[File]) -> str | None:
+    if "jobs" in outages.current():
+        return "Your files will be read when background work resumes"
+    return next(filter(None, (file.details.get("activity") for file in pending)), None)
+
+
+def _stored(order: Order, *, is_begun: bool) -> list[Material]:
     if order.leaf is None:
         return []
-    return list(order.leaf.materials.filter(file__in=access.files(order.user)).order_by("pk"))
+    rows = list(order.leaf.materials.filter(file__in=access.files(order.user)).order_by("pk"))
+    if not is_begun and any(row.data.get("unsearched") for row in rows):
+        # What was chosen without a search is chosen again.
+        Material.objects.filter(pk__in=[row.pk for row in rows]).delete()
+        return []
+    return rows
 
 
 async def _choose(
@@ -118,7 +132,8 @@ async def _choose(
     hits = await asyncio.get_running_loop().run_in_executor(
         _searching, _search, order, said, large, whole, sources.base_ids
     )
-    return rows + best_passages(hits, room)
+    draft.note(unsearched=hits is None)
+    return rows + best_passages(hits or (), room)
 
 
 def best_passages(hits: Sequence[search.Hit], room: int) -> list[Material]:
@@ -180,11 +195,17 @@ def _search(
     large: Sequence[File],
     whole: Sequence[File],
     base_ids: Sequence[str],
-) -> list[search.Hit]:
+) -> list[search.Hit] | None:
+    """None if the index is down. The reply then goes on without it, and says so."""
     try:
         file_ids = {*access.searchable(order.user, base_ids), *(file.pk for file in large)}
         file_ids -= {file.pk for file in whole}
+        if file_ids and "search" in outages.current():  # rather than wait for a timeout each time
+            return None
         return search.relevant(questions.in_context(said), list(file_ids))
+    except SearchDownError as error:
+        outages.report("search", error)
+        return None
     finally:
         connection.close()
 

@@ -1,9 +1,13 @@
-"""GET /health: 200 once a chat would work, and 503 with the reason before."""
+"""GET /health: 200 once a chat would work, and 503 with the reason before.
+
+A 200 lists any outages, for a monitor: the alerts are jobs, and stop when jobs do.
+"""
 
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from chatapp import outages
 from chatapp.database import query
 from chatapp.ops.models import Site
 from chatapp.turns import engine
@@ -20,5 +24,6 @@ async def health(_: HttpRequest) -> JsonResponse:
     except EngineError as error:
         reason = str(error)
     else:
-        return JsonResponse({"status": "ok"})
+        missing = outages.current()
+        return JsonResponse({"status": "ok"} | ({"outages": missing} if missing else {}))
     return JsonResponse({"status": "unavailable", "reason": reason}, status=503)

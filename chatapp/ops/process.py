@@ -24,10 +24,11 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
 
     from chatapp import background, live
     from chatapp.asgi import application
-    from chatapp.database import query
+    from chatapp.database import patiently
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
     from chatapp.ops.outflow import PacedServer
+    from chatapp.ops.watch import Watch
     from chatapp.policies import classifiers
     from chatapp.tools import interpreter
     from chatapp.turns import runner
@@ -36,7 +37,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         await asyncio.gather(runner.run(), live.bridge())
 
     async def load_models() -> None:
-        loading = await query(classifiers.preload)
+        loading = await patiently(classifiers.preload)
         await asyncio.gather(*map(asyncio.wrap_future, loading), return_exceptions=True)
         # The libraries' objects stay for good, and each full collection would stop every stream
         # to walk them. With a higher threshold, few of a word's short-lived ones grow old.
@@ -54,6 +55,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         if keep_schedule:  # or else Celery beat does
             threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
+        threading.Thread(target=Watch().keep, name="watch", daemon=True).start()
         interpreter.tested()
         background.spawn(load_models())
 

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from chatapp.accounts.models import User
 from chatapp.conversations.values import Waiting
-from chatapp.database import query
+from chatapp.database import patiently
 from chatapp.errors import LimitError, QuotaError
 from chatapp.history import tokens
 from chatapp.plans import slots, storage, usage
@@ -57,14 +57,14 @@ async def metered(user: User, reply_id: UUID, draft: Draft) -> AsyncIterator[Gra
     It waits if the slots are taken, and raises QuotaError if the day's tokens ran out meanwhile.
     """
     lease, before = uuid4(), draft.progress
-    caller = await query(_caller, user, reply_id)
+    caller = await patiently(_caller, user, reply_id)
     try:
         grant = await _wait_for_slot(caller, reply_id, lease, draft)
         async with slots.renewing(reply_id, lease):
             yield grant
     finally:
         used = _usage(before, draft.progress)
-        await asyncio.shield(query(usage.settle, caller, used, lease))
+        await asyncio.shield(patiently(usage.settle, caller, used, lease))
 
 
 def _caller(user: User, reply_id: UUID) -> User:
@@ -76,7 +76,7 @@ def _caller(user: User, reply_id: UUID) -> User:
 async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft) -> Grant:
     while True:
         try:
-            return await query(_take, caller, reply_id, lease)
+            return await patiently(_take, caller, reply_id, lease)
         except QuotaError:
             raise
         except LimitError:

@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
+from chatapp import outages
 from chatapp.accounts.models import User
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue, job
@@ -60,6 +61,8 @@ def import_upload(import_id: str) -> None:
             with default_storage.open(report.upload) as content:
                 run_import(report, content)
         except Exception as error:
+            if outages.is_waited_out(error):
+                raise
             # The person is watching a progress bar, and must hear that it will not move again.
             logger.exception("Import %s failed", report.id)
             if Import.objects.filter(pk=import_id).exists():

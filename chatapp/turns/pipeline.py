@@ -4,6 +4,7 @@ import asyncio
 import logging
 from dataclasses import replace
 
+from chatapp import outages
 from chatapp.answers import stage as answers
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 MAX_TRIES = 3
 _PAUSE_SECONDS = 0.5
+_UNEXPLAINED = "Hearth met an error, which its log describes."
 
 
 async def take_turn(asked: Order, draft: Draft) -> None:
@@ -45,6 +47,9 @@ async def write_reply(order: Order, draft: Draft) -> None:
             await _keep_trying(replace(order, limits=grant.limits, priority=grant.priority), draft)
     except QuotaError as refusal:
         draft.end(Status.FAILED, error=str(refusal))
+    except Exception:  # A draft that never ended would be waited for, and its lease kept, for ever.
+        logger.exception("A reply was ended by an error.")
+        draft.end(Status.FAILED, error=_UNEXPLAINED)
 
 
 async def _keep_trying(order: Order, draft: Draft) -> None:
@@ -57,9 +62,13 @@ async def _keep_trying(order: Order, draft: Draft) -> None:
         except EngineError as error:
             logger.warning("A reply was interrupted: %s", error)
             cause = str(error)
-        except Exception:
+        except Exception as error:
+            if outages.is_waited_out(error):
+                draft.wait(Waiting(reason="recovering"))
+                await asyncio.sleep(_PAUSE_SECONDS)
+                continue
             logger.exception("A reply was interrupted by an error.")
-            cause = "Hearth met an error, which its log describes."
+            cause = _UNEXPLAINED
         if draft.progress.has_ended:
             return
         draft.update(failures=draft.progress.failures + 1, waiting=Waiting(reason="recovering"))

@@ -9,11 +9,11 @@ from uuid import UUID
 from django.db import Error
 from django.utils import timezone
 
-from chatapp import background, live
+from chatapp import background, live, outages
 from chatapp.batching import Batcher
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
-from chatapp.database import query
+from chatapp.database import patiently, query
 from chatapp.turns import context, leases, output, pipeline
 from chatapp.turns.draft import Draft, Progress
 from chatapp.turns.leases import Claim
@@ -26,7 +26,7 @@ _RENEW_SECONDS = 1.0  # also how soon a Stop is noticed if its hint is lost
 
 _work_to_do = asyncio.Event()
 _held: dict[UUID, UUID] = {}  # the lease on each reply that this process writes
-_saves: Batcher[leases.Change, bool] = Batcher(lambda changes: query(leases.save, changes))
+_saves: Batcher[leases.Change, bool] = Batcher(lambda changes: patiently(leases.save, changes))
 
 
 def wake() -> None:
@@ -45,7 +45,8 @@ async def run() -> None:
         try:
             claims = await query(leases.claim_due, tuple(_held.values()))
         except Error as error:
-            logger.warning("Replies are waiting for the database: %s", error)
+            if not outages.is_waited_out(error):  # which is logged once, by the watch
+                logger.warning("Replies are waiting for the database: %s", error)
             claims = []
         for claim in claims:
             _held[claim.reply_id] = claim.lease
@@ -74,7 +75,7 @@ async def _serve(claim: Claim) -> None:
             del _held[claim.reply_id]
         _work_to_do.set()  # a queued message may be next
     if not saved.has_ended and saved.model and saved.raw:
-        await query(leases.settle_stopped, claim, await _counted(saved))
+        await patiently(leases.settle_stopped, claim, await _counted(saved))
     if saved.text and saved.status not in (Status.COMPLETE, Status.BLOCKED):
         await output.review_unfinished(claim.order, saved.raw)
 

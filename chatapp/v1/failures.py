@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import JsonResponse
 
+from chatapp import outages
 from chatapp.errors import RefusalError
 from inference.client import BadRequestError, EngineError, OverloadedError, UnavailableError
 from inference.protocol import MalformedError, error_body
@@ -48,6 +49,7 @@ class Failure:
 
 
 def explain(error: Exception) -> Failure:
+    error = outages.explain(error) or error
     match error:
         case RefusalError():
             code = _OPENAI_CODES.get(error.code, error.code)

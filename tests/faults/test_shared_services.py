@@ -1,11 +1,14 @@
 """Two installations' processes on one PostgreSQL and one Redis."""
 
 import signal
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from redis import Redis as RedisClient
 
 from tests.support.app import App, ChatEngine
+from tests.support.console import Console
 from tests.support.scripted_engine import Gate, Reply, wait_until
 from tests.support.services import Redis, postgresql
 
@@ -14,6 +17,7 @@ from tests.support.services import Redis, postgresql
 def site(tmp_path_factory):
     with Redis() as redis, postgresql() as database_url, ChatEngine() as engine:
         shared = {"redis_url": redis.url, "database_url": database_url, "engine_url": engine.url}
+        shared["secret_key"] = "the same for both " * 4
         apps = [App(tmp_path_factory.mktemp("shared"), **shared).launch() for _ in range(2)]
         try:
             for app in apps:  # They started together, so they also raced to migrate.
@@ -51,6 +55,48 @@ def test_a_reply_is_followed_and_stopped_from_either_process(site):
             sender.call("DELETE", f"conversations/{sender.new_chat()}")
             tab.next("conversation_deleted")
         wait_until(lambda: site.engine.disconnects, "the engine's work to end")
+
+
+def test_limits_hold_across_both_processes(site):
+    with closing(Console(site.apps[0])) as console:
+        single, paced = console.member(concurrent_replies=1), console.member(requests_per_minute=3)
+        # So that the minute does not end during the test.
+        paced.ask(paced.new_chat(), "Hello")
+        console.run("Meter.objects.update(minute_ends_at='2999-01-01T00:00Z')")
+
+    def status(person, app):
+        client = app.client(headers=person.headers)
+        path = f"api/conversations/{client.new_chat()}/messages"
+        sent = client.post(path, json={"content": "Again"})
+        if sent.is_success:
+            client.finished(sent.json()["reply_id"])
+        return sent.status_code
+
+    site.engine.script(Reply("One ", gate := Gate()))
+    reply = single.say(single.new_chat(), "Count")
+    gate.wait_reached()
+    assert status(single, site.apps[1]) == 429
+    gate.open()
+    single.finished(reply)
+    wait_until(lambda: status(single, site.apps[1]) == 200, "the slot to be free", pause=0.2)
+    assert [status(paced, app) for app in site.apps * 2] == [200, 200, 429, 429]
+
+
+def test_a_prompts_length_is_shared_through_redis_and_its_text_is_not(site):
+    with RedisClient.from_url(site.redis.url) as store:
+        before = set(store.keys("prompt:*"))
+        reply = site.here.ask(site.here.new_chat(), "Tell me of newts")
+        counted = {key: store.get(key) for key in set(store.keys("prompt:*")) - before}
+        assert str(reply["trace"]["prompt_tokens"]).encode() in counted.values()
+        assert "newts" not in str(counted)
+        store.mset(dict.fromkeys(counted, 77))
+    # A reply that is under way shows the app's own count, until the engine gives its figure.
+    site.engine.script(Reply("One ", Gate()))
+    again = site.there.call("POST", f"messages/{reply['id']}/regenerate")["id"]
+    under_way = site.there.message_when(again, lambda message: message["content"])
+    site.there.call("POST", f"messages/{again}/stop")
+    assert under_way["trace"]["prompt_tokens"] == 77
+    wait_until(lambda: site.engine.disconnects, "the engine's work to end")
 
 
 def test_a_job_outlives_its_killed_worker(site):

@@ -12,7 +12,7 @@ from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncWebsocketConsumer
 from pydantic import TypeAdapter, ValidationError
 
-from chatapp import background, live
+from chatapp import background, live, outages
 from chatapp.accounts.models import User
 from chatapp.api import events, failures, present, sending
 from chatapp.api.socket.following import follow
@@ -20,7 +20,7 @@ from chatapp.api.socket.handshake import Handshake
 from chatapp.api.socket.temporary import TemporaryReply
 from chatapp.conversations import access
 from chatapp.database import query
-from chatapp.errors import ConflictError, InvalidError, RefusalError
+from chatapp.errors import ConflictError, DiskFullError, InvalidError, RefusalError
 from chatapp.turns import actions
 
 logger = logging.getLogger(__name__)
@@ -58,8 +58,9 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.close()
             return
         await self.accept()  # first, or a browser could not see the code that it is closed with
-        if user := await self._signed_in():
-            self._news = background.spawn(self._pass_on_news(user))
+        async with self._reporting(None):
+            if user := await self._signed_in():
+                self._news = background.spawn(self._pass_on_news(user))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         async with self._reporting(None):
@@ -70,7 +71,7 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         async with self._reporting(_chosen_id(fields)):
             request = _parse(fields)
             if isinstance(request, events.Ping):
-                await self._emit(events.PongEvent())
+                await self._emit(events.PongEvent(outages=outages.current()))
             elif user := await self._signed_in():
                 new = isinstance(request, events.Send | events.Temporary)
                 async with self._reporting(getattr(request, "id" if new else "message_id")):
@@ -159,13 +160,19 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         try:
             yield
         except RefusalError as refusal:
-            error = events.ErrorEvent(
-                message_id=message_id, code=refusal.code, message=str(refusal)
-            )
-            await self._emit(error)
-        except Exception:
-            logger.exception("A socket was closed by an error.")
+            await self._refuse(message_id, refusal)
+        except Exception as error:
+            if isinstance(outage := outages.explain(error), DiskFullError):
+                await self._refuse(message_id, outage)
+                return
+            if outage is None:
+                logger.exception("A socket was closed by an error.")
             await self.close(4500)
+
+    async def _refuse(self, message_id: UUID | None, refusal: RefusalError) -> None:
+        await self._emit(
+            events.ErrorEvent(message_id=message_id, code=refusal.code, message=str(refusal))
+        )
 
     async def _emit(self, event: events.ServerEvent) -> None:
         # Daphne raises between a tab's goodbye and telling us of it. The tasks end just after.

@@ -675,6 +675,7 @@ export interface components {
             type: "ping";
         };
         PongEvent: {
+            outages: ("database" | "disk" | "redis" | "jobs" | "search")[];
             type: "pong";
         };
         Preferences: {
@@ -897,6 +898,7 @@ export interface components {
             };
             stand_in: ("fallback" | "easy") | null;
             tokens_per_second: number | null;
+            unsearched: boolean;
             withheld: number;
         };
         Training: {

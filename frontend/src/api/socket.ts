@@ -2,12 +2,15 @@
 import { create } from "zustand";
 import { address } from "./address";
 import { refreshSession } from "./client";
-import type { ClientMessage, ServerEvent } from "./types";
+import type { ClientMessage, Outage, ServerEvent } from "./types";
 
 /** "blocked": HTTP gets through but websockets do not. */
 export type Connection = "connecting" | "open" | "offline" | "blocked";
 
 export const useConnection = create<Connection>(() => "connecting");
+
+/** What the server was doing without at the last ping. */
+export const useOutages = create<{ outages: Outage[] }>(() => ({ outages: [] }));
 
 /** A socket that is silent for a whole beat after opening or after a ping is given up. */
 const BEAT_MS = 10_000;
@@ -56,11 +59,14 @@ export class Socket {
       heard = true;
       this.refusals = 0;
       useConnection.setState("open");
+      this.send({ type: "ping" });
     };
     link.onmessage = ({ data }: MessageEvent<string>) => {
       heard = true;
       this.failures = 0;
-      this.onEvent(JSON.parse(data) as ServerEvent);
+      const event = JSON.parse(data) as ServerEvent;
+      if (event.type === "pong") useOutages.setState({ outages: event.outages });
+      else this.onEvent(event);
     };
     link.onclose = ({ code }) => {
       // Another tab may be about to receive a new cookie, after a change of password.
@@ -79,6 +85,7 @@ export class Socket {
     if (this.link) this.link.onopen = this.link.onmessage = this.link.onclose = null;
     this.link?.close();
     this.link = undefined;
+    useOutages.setState({ outages: [] });
     if (useConnection.getState() === "open") useConnection.setState("connecting");
   }
 

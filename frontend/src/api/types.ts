@@ -15,6 +15,7 @@ export type Memory = Schemas["Memory"];
 export type Message = Schemas["Message"];
 export type Model = Schemas["Model"];
 export type Moderation = Schemas["Moderation"];
+export type Outage = Schemas["PongEvent"]["outages"][number];
 export type Preferences = Schemas["Preferences"];
 export type Project = Schemas["Project"];
 export type ReplySettings = Schemas["ReplySettings"];

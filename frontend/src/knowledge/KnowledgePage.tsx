@@ -2,6 +2,7 @@ import { ChevronLeft, Library, MessageCircle, Plus, Settings2, Users } from "luc
 import type { KnowledgeBase } from "../api/types";
 import { openThread } from "../chat/threads";
 import { counted, sizeOf } from "../files/stored";
+import { ConnectionNotice } from "../shell/ConnectionNotice";
 import { Link, navigate } from "../shell/router";
 import { useTitle } from "../shell/useTitle";
 import { Header } from "../thread/Header";
@@ -30,6 +31,7 @@ export default function KnowledgePage({ id }: { id: string }) {
       <Header />
       <div className="knowledge" data-scroller>
         <div className="column">
+          <ConnectionNotice />
           {id && (
             <Link to="knowledge" className="back">
               <ChevronLeft /> All knowledge

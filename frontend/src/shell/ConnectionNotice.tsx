@@ -1,10 +1,11 @@
 import { Unplug, WifiOff } from "lucide-react";
 import { useConnection } from "../api/socket";
+import { OutageNotice } from "./OutageNotice";
 
 export function ConnectionNotice() {
   const connection = useConnection();
   return (
-    <div role="status">
+    <div className="connection" role="status">
       {connection === "offline" && (
         <div className="notice">
           <WifiOff />
@@ -23,6 +24,7 @@ export function ConnectionNotice() {
           </p>
         </div>
       )}
+      <OutageNotice />
     </div>
   );
 }

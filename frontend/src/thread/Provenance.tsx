@@ -1,4 +1,4 @@
-import { ArrowLeftRight, EyeOff, FileMinus, Globe, Zap } from "lucide-react";
+import { ArrowLeftRight, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
 import { counted } from "../files/stored";
@@ -21,6 +21,15 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           <span>Saved answer to the same question.</span>
           <button className="link" disabled={busy} onClick={regenerate}>
             Get a fresh answer
+          </button>
+        </p>
+      )}
+      {trace.unsearched && (
+        <p className="aside-note">
+          <SearchX />
+          <span>Search was down, so this reply may miss what your files say.</span>
+          <button className="link" disabled={busy} onClick={regenerate}>
+            Try again
           </button>
         </p>
       )}

@@ -1,8 +1,9 @@
 import threading
 from datetime import timedelta
 
+import psycopg
 import pytest
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from chatapp.jobs import execution
@@ -60,6 +61,26 @@ def test_a_failing_job_is_tried_again_later_and_then_kept_with_its_error():
         run_due()
     failed = Job.objects.get()
     assert (len(calls), failed.due_at, "The disk is full." in failed.error) == (2, None, True)
+
+
+@pytest.mark.parametrize(
+    ("cause", "waits"),
+    [
+        (psycopg.OperationalError("connection refused"), True),
+        (psycopg.errors.DiskFull(), True),
+        (psycopg.errors.ProgramLimitExceeded(), False),
+    ],
+)
+def test_only_an_outage_of_the_database_uses_up_no_try(cause, waits):
+    @job("test.outage", max_tries=1)
+    def failing():
+        raise OperationalError from cause
+
+    enqueue(failing)
+    for _ in range(2):
+        make_due()
+        run_due()
+    assert (Job.objects.get().due_at is not None) == waits
 
 
 @pytest.mark.parametrize(

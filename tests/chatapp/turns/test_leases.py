@@ -1,14 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import psycopg
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 
 from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Status
 from chatapp.conversations.values import ReplySettings
 from chatapp.ops.address import free_port
+from chatapp.plans import stage as plans
 from chatapp.turns import actions, engine, leases, pipeline, readiness
 from chatapp.turns.draft import Draft
 from chatapp.turns.models import Turn
@@ -114,3 +116,25 @@ def test_an_engine_that_never_comes_back_fails_the_turn_with_the_cause(monkeypat
     ended = finish(*leases.claim_due(()))
     assert ended.status == "failed"
     assert "The engine cannot be reached" in ended.error
+
+
+def test_an_error_before_the_first_stage_ends_the_reply(monkeypatch):
+    new_reply()
+    monkeypatch.setattr(plans, "_take", lambda *_: 1 / 0)
+    ended = finish(*leases.claim_due(()))
+    assert (ended.status, "its log describes" in ended.error) == (Status.FAILED, True)
+
+
+def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
+    tries = []
+
+    async def take_turn(_, draft):
+        tries.append(1)
+        if len(tries) <= pipeline.MAX_TRIES:
+            raise OperationalError from psycopg.errors.AdminShutdown()
+        draft.end(Status.COMPLETE)
+
+    new_reply()
+    monkeypatch.setattr(pipeline, "take_turn", take_turn)
+    ended = finish(*leases.claim_due(()))
+    assert (ended.status, ended.failures) == (Status.COMPLETE, 0)

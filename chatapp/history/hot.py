@@ -1,0 +1,44 @@
+"""Hot conversation state, which web processes share through Redis: the exact length of a prompt.
+
+A reply builds the same prompt again when it is regenerated, continued, taken up by another process
+or back from a tool, and the engine then need not tokenize the whole conversation for it. A key is
+a keyed hash of the prompt, so it is never stale and Redis holds no text. Any of it may be lost.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+from redis import RedisError
+
+from chatapp import outages, shared_redis
+from chatapp.turns.prompt import PromptMessage, PromptRequest
+
+logger = logging.getLogger(__name__)
+
+_KEPT_SECONDS = 600
+
+
+async def length(
+    request: PromptRequest, messages: Sequence[PromptMessage], count: Callable[[], Awaitable[int]]
+) -> int:
+    """The length that was counted lately for this prompt, or else what `count` gives."""
+    if not settings.CONFIG.redis_url or "redis" in outages.current():
+        return await count()
+    identity = repr((request.user.pk, request.model.id, request.model.server, messages))
+    key = f"prompt:{salted_hmac(__name__, identity, algorithm='sha256').hexdigest()}"
+    if isinstance(known := await _ask(lambda: shared_redis.client().get(key)), bytes):
+        return int(known)
+    counted = await count()
+    await _ask(lambda: shared_redis.client().set(key, counted, ex=_KEPT_SECONDS))
+    return counted
+
+
+async def _ask(call: Callable[[], object]) -> object:
+    try:
+        return await asyncio.to_thread(call)
+    except RedisError as error:
+        logger.debug("Hot state is out of reach: %s", error)  # the watch reports the outage
+        return None
