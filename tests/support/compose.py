@@ -25,7 +25,7 @@ from bootstrap import ROOT
 from bootstrap.checks import COMPOSE
 from chatapp.ops.address import free_port
 from tests.support.programs import run
-from tests.support.qdrant import qdrant_stand_in
+from tests.support.qdrant import Qdrant
 from tests.support.scripted_engine import wait_until
 from tests.support.services import postgresql
 
@@ -149,7 +149,7 @@ class Container:
 
     def as_qdrant(self):
         key = (self.mounts["/hearth/secrets"] / "qdrant_key").read_text()
-        return qdrant_stand_in(self.stack.ports[6333], key)
+        return Qdrant(self.stack.ports[6333], key)
 
 
 class Stack(ExitStack):

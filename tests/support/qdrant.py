@@ -3,11 +3,12 @@
 import json
 import threading
 import warnings
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from pydantic_core import to_json
 from qdrant_client import QdrantClient, models
+
+from chatapp.ops.address import free_port
 
 
 def _answer(store, method, path, body):
@@ -28,30 +29,55 @@ def _answer(store, method, path, body):
         case "POST", "points/count":
             return store.count(name)
         case "POST", "points/query":
-            return store.query_batch_points(name, [models.QueryRequest(**body)])[0]
+            with warnings.catch_warnings(action="ignore"):  # that its search is exact
+                return store.query_batch_points(name, [models.QueryRequest(**body)])[0]
     raise NotImplementedError(f"{method} {path}")
 
 
-@contextmanager
-def qdrant_stand_in(port, key):
-    store = QdrantClient(":memory:")
+class Qdrant:
+    def __init__(self, port=None, key=None):
+        self.port, self.key = port or free_port(), key
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.wipe()
 
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-            if self.headers.get("api-key") != key:
-                self.send_error(401)
-                return
-            result = _answer(store, self.command, self.path, body)
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(to_json({"status": "ok", "result": result}, exclude_none=True))
+    def wipe(self):
+        """As when its volume is lost."""
+        self.store = QdrantClient(":memory:")
 
-        do_GET = do_PUT = do_POST = respond  # noqa: N815
+    def start(self):
+        self._server = HTTPServer(("127.0.0.1", self.port), _Handler)
+        self._server.qdrant = self
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        return self
 
-    with HTTPServer(("127.0.0.1", port), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    def kill(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def respond(self):
+        qdrant = self.server.qdrant
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if self.headers.get("api-key") != qdrant.key:
+            self.send_error(401)
+            return
         try:
-            yield
-        finally:
-            server.shutdown()
+            result = _answer(qdrant.store, self.command, self.path, body)
+        except ValueError as error:  # there is no such collection
+            self.send_error(404, explain=str(error))
+            return
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(to_json({"status": "ok", "result": result}, exclude_none=True))
+
+    do_GET = do_PUT = do_POST = respond  # noqa: N815
+
+    def log_message(self, *_):
+        """Silent."""

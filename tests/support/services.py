@@ -45,39 +45,68 @@ class Redis:
         self.kill()
 
 
-@contextmanager
-def postgresql(*flags, port=None, password=None):
-    """Yields the address of an empty database. The flags go to the server."""
-    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
-    if found[0] is None:
-        pytest.skip("PostgreSQL is not installed.")
-    programs = Path(found[0]).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL does not run as root
-    port = port or free_port()
-    url = f"postgresql://hearth{f':{password}' if password else ''}@127.0.0.1:{port}/postgres"
+class PostgreSQL:
+    """An empty database at `url`. The flags go to the server, and its folder is made `within`."""
 
-    def answers():
-        with suppress(psycopg.OperationalError), psycopg.connect(url):
-            return True
+    def __init__(self, *flags, port=None, password=None, within=None):
+        found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+        if found[0] is None:
+            pytest.skip("PostgreSQL is not installed.")
+        self._programs = Path(found[0]).resolve().parent
+        self._flags, self._password, self._within = flags, password, within
+        self.port = port or free_port()
+        login = f"hearth:{password}" if password else "hearth"
+        self.url = f"postgresql://{login}@127.0.0.1:{self.port}/postgres"
 
-    with tempfile.TemporaryDirectory(prefix="hearth-postgresql-") as folder:
+    def start(self):
+        folder = self._folder.name
+        options = ["-D", folder, "-h", "127.0.0.1", "-p", str(self.port), "-k", folder, "-F"]
+        self.process = subprocess.Popen(
+            [self._programs / "postgres", *options, *self._flags],
+            stderr=subprocess.DEVNULL,
+            **self._quiet,
+        )
+
+        def answers():
+            with suppress(psycopg.OperationalError), psycopg.connect(self.url):
+                return True
+
+        wait_until(answers, "PostgreSQL", pause=0.05)
+
+    def kill(self):
+        """As in a crash: nothing is written back, and the next start recovers from the log."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait(DEADLINE)
+
+    def __enter__(self):
+        self._folder = tempfile.TemporaryDirectory(prefix="hearth-postgresql-", dir=self._within)
+        folder = self._folder.name
+        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL does not run as root
         if user:
             shutil.chown(folder, user)
-        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        self._quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
         options = ["-D", folder, "-U", "hearth", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8"]
         with tempfile.NamedTemporaryFile("w", buffering=1) as secret:
-            if password:
-                secret.write(f"{password}\n")
+            if self._password:
+                secret.write(f"{self._password}\n")
                 os.fchmod(secret.fileno(), 0o644)
                 options += ["--auth-host=scram-sha-256", f"--pwfile={secret.name}"]
-            subprocess.run([programs / "initdb", *options, "--no-sync"], check=True, **quiet)
-        options = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
-        server = subprocess.Popen(
-            [programs / "postgres", *options, *flags], stderr=subprocess.DEVNULL, **quiet
-        )
+            initdb = [self._programs / "initdb", *options, "--no-sync"]
+            subprocess.run(initdb, check=True, **self._quiet)
         try:
-            wait_until(answers, "PostgreSQL", pause=0.05)
-            yield url
-        finally:
-            server.send_signal(signal.SIGQUIT)
-            server.wait(DEADLINE)
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._folder.cleanup()
+
+
+@contextmanager
+def postgresql(*flags, **options):
+    """Yields the address of an empty database."""
+    with PostgreSQL(*flags, **options) as server:
+        yield server.url

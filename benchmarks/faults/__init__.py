@@ -1,0 +1,1 @@
+"""A seeded drill of faults, for docs/faults.md."""
