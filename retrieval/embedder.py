@@ -178,7 +178,9 @@ class Embedder:
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
-            self._model = _load(self.model_name).eval()
+            model = _load(self.model_name).eval()
+            _fuse(model)
+            self._model = model
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
             logger.warning("%s", cause)
@@ -194,6 +196,12 @@ def _forward(model: "SentenceTransformer", texts: Sequence[str]) -> Vectors:
     with torch.inference_mode():
         vectors = model(model.preprocess(list(texts)))["sentence_embedding"]
         return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
+
+
+def _fuse(model: "SentenceTransformer") -> None:
+    from retrieval.fused import fuse
+
+    fuse(model)
 
 
 def _load(name: str) -> "SentenceTransformer":

@@ -1,9 +1,14 @@
 """A cross-encoder, which reads a question and a passage together and says how well they fit."""
 
 import logging
+import math
+import os
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +16,7 @@ DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 _RETRY_SECONDS = 300
 _TOKENS = 320
+_THREADS = 6  # the person waits for every passage, so they are read side by side
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +29,7 @@ class Reranker:
         self._model: Any = None
         self._failed_at: float | None = None
         self._working = threading.Lock()
+        self._readers = ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS), "reranker")
 
     @property
     def ready(self) -> bool:
@@ -34,7 +41,7 @@ class Reranker:
             is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
             if self._model is None and is_due:
                 try:
-                    self._model = _load(self.model_name)
+                    self._model = _load(self.model_name).eval()
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
                     self._failed_at = time.monotonic()
@@ -46,15 +53,21 @@ class Reranker:
         if self._model is None or not self._working.acquire(timeout=seconds):
             return []
         try:
-            scores: list[float] = []
-            for passage in passages:  # singly: on one thread a batch only adds padding
-                if time.monotonic() > deadline:
-                    break
-                pair = [(question, passage)]
-                scores.append(float(self._model.predict(pair, show_progress_bar=False)[0]))
-            return scores
+            # Singly, since a batch only adds padding. The tokenizer is not for two threads.
+            pairs = [self._model.preprocess([(question, passage)]) for passage in passages]
+            scores = list(self._readers.map(partial(self._score, deadline), pairs))
+            return list(takewhile(lambda score: not math.isnan(score), scores))
         finally:
             self._working.release()
+
+    def _score(self, deadline: float, pair: Any) -> float:
+        """NaN once the time is up."""
+        import torch
+
+        if time.monotonic() > deadline:
+            return math.nan
+        with torch.inference_mode():
+            return float(self._model(pair)["scores"].item())
 
 
 def _load(name: str) -> Any:
