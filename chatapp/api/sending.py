@@ -4,18 +4,31 @@ from uuid import UUID
 
 from chatapp.accounts.models import User
 from chatapp.api import present, schemas
+from chatapp.conversations import access
 from chatapp.database import query
 from chatapp.tools import toolbox
-from chatapp.turns import actions, limits
+from chatapp.turns import actions, head_start, limits
+from chatapp.turns.order import Order, order_for
 
 
 async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:
-    order = await query(actions.preview, user, conversation_id, new)
+    order, said = await query(_preview, user, conversation_id, new)
+    if said:
+        head_start.begin(order, said)
     await limits.check_model(order.policy, new.model)
     if new.tool:
         await query(toolbox.check_choice, order.policy, new.tool)
     await limits.check_length(order, new.content)
     return await query(_store, user, conversation_id, new)
+
+
+def _preview(
+    user: User, conversation_id: UUID, new: schemas.NewMessage
+) -> tuple[Order, head_start.Said | None]:
+    conversation = access.conversation(user, conversation_id)
+    order = order_for(user, conversation, new)
+    is_at_end = "parent_id" not in new.model_fields_set or new.parent_id == conversation.leaf_id
+    return order, head_start.expect(order, conversation, new.content) if is_at_end else None
 
 
 def _store(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message, Role, Status
@@ -106,7 +105,7 @@ class Window:
 
 
 def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
-    """Five queries, however long the conversation."""
+    """Five or six queries, however long the conversation."""
     key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
     reach = budget.context * _CHARACTERS_PER_TOKEN
     messages = list(Message.objects.raw(_RECENT_MESSAGES, [key, reach]))
@@ -136,8 +135,12 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
 
 def _materials(user: User, messages: Sequence[Message]) -> dict[UUID, list[Material]]:
     """Those of a file that the person may no longer read are left out."""
-    readable = Q(file=None) | Exists(files(user).filter(pk=OuterRef("file")))
+    rows = list(Material.objects.filter(message__in=messages).order_by("pk"))
+    readable: set[str | None] = {None}
+    if named := {row.file_id for row in rows} - readable:  # seldom, and it is a costly query
+        readable.update(files(user).filter(pk__in=named).values_list("pk", flat=True))
     found = defaultdict(list)
-    for row in Material.objects.filter(readable, message__in=messages).order_by("pk"):
-        found[row.message_id].append(row)
+    for row in rows:
+        if row.file_id in readable:
+            found[row.message_id].append(row)
     return dict(found)

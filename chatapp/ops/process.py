@@ -11,6 +11,7 @@ from chatapp.ops.startup import start_django
 
 _MAX_SOCKET_MESSAGE = 8 << 20  # a temporary chat travels whole
 _YOUNG_OBJECTS = 10_000
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
@@ -59,6 +60,8 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         interpreter.tested()
         background.spawn(load_models())
 
+    # A thread that returns from SQLite, a socket or torch waits this long for a busy one's GIL.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     get_resolver().check()  # imports every view now, rather than during the first request
     server = PacedServer(
         application,

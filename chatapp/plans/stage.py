@@ -80,7 +80,7 @@ async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft
         except QuotaError:
             raise
         except LimitError:
-            draft.wait(Waiting(reason="queue"))
+            draft.wait(Waiting(reason="queue", detail="Waiting for your other replies"))
             await asyncio.sleep(_POLL_SECONDS)
 
 

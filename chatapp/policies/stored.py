@@ -34,9 +34,9 @@ def awaiting(leaf: Message) -> list[Message]:
     return [*(row.message for row in rows), leaf]
 
 
-def said_before(message: Message) -> list[str]:
-    """The person's last few messages that the model will read with this one."""
-    above = tree.branch(message.parent_id, 4 * checks.CONTEXT_TURNS) if message.parent_id else []
+def said_before(parent_id: UUID | None) -> list[str]:
+    """The person's last few messages that the model will read with one that follows `parent_id`."""
+    above = tree.branch(parent_id, 4 * checks.CONTEXT_TURNS) if parent_id else []
     return [m.content for m in above if m.role == Role.USER and m.status != Status.BLOCKED]
 
 

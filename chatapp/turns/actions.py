@@ -23,7 +23,7 @@ from chatapp.policies.models import Unchecked
 from chatapp.tools import steps
 from chatapp.turns import runner, titles
 from chatapp.turns.models import Turn
-from chatapp.turns.order import Order, new_seed, order_for, settings_for
+from chatapp.turns.order import new_seed, settings_for
 
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 
@@ -32,10 +32,6 @@ _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 class Exchange:
     message: Message
     reply: Message
-
-
-def preview(user: User, conversation_id: UUID, asked: ReplySettings) -> Order:
-    return order_for(user, access.conversation(user, conversation_id), asked)
 
 
 def send(

@@ -116,7 +116,7 @@ async def _admitted(
         except client.OverloadedError as full:
             if model.fallback:
                 raise
-            queue.pause(min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
+            queue.refused(ticket, min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
         else:
             return
         finally:

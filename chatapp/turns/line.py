@@ -21,13 +21,15 @@ class Line:
     inside: dict[Ticket, int] = field(default_factory=dict)  # positions in the model's own queue
     _outside: list[Ticket] = field(default_factory=list)
     _opens_at: float = 0
+    _refused_priority: int = 0
 
-    def pause(self, seconds: float) -> None:
-        self._opens_at = time.monotonic() + seconds
+    def refused(self, ticket: Ticket, seconds: float) -> None:
+        self._refused_priority, self._opens_at = ticket[0], time.monotonic() + seconds
 
     async def wait(self, ticket: Ticket, tell: Callable[[int], None]) -> None:
         """Returns when it is this request's time to ask. Meanwhile `tell` gets its position."""
-        if not self._outside and self._opens_at <= time.monotonic():
+        is_open = not self._outside and self._opens_at <= time.monotonic()
+        if is_open or ticket[0] < self._refused_priority:  # the engine keeps room for the urgent
             return
         bisect.insort(self._outside, ticket)
         try:
@@ -41,7 +43,7 @@ class Line:
         finally:
             self._outside.remove(ticket)
         if self._outside:
-            self.pause(_SPACING_SECONDS)
+            self._opens_at = time.monotonic() + _SPACING_SECONDS
 
 
 @cache

@@ -9,6 +9,7 @@ from chatapp.database import query
 from chatapp.policies import cases, checks, stored
 from chatapp.policies.models import Case
 from chatapp.policies.stored import Ruling
+from chatapp.turns import head_start
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import PromptMessage
@@ -46,8 +47,8 @@ async def screen(order: Order, draft: Draft) -> Order | None:
 async def _stored(order: Order, leaf: Message) -> Ruling:
     ruling = Ruling()
     for message in await query(stored.awaiting, leaf):
-        earlier = await query(stored.said_before, message)
-        verdict = await checks.message(order.policy, message.content, earlier)
+        earlier = await query(stored.said_before, message.parent_id)
+        verdict = await head_start.verdict(order, head_start.Said(message.content, earlier))
         ruling = await query(stored.rule_on_message, order.user, order.policy, message, verdict)
     return ruling
 

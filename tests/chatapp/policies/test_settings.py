@@ -11,7 +11,8 @@ from chatapp.jobs import registry
 from chatapp.policies import jobs
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
-from chatapp.turns import actions, engine, warming
+from chatapp.turns import engine, warming
+from chatapp.turns.order import order_for
 from tests.chatapp.policies.people import Person
 
 
@@ -32,7 +33,7 @@ def test_the_system_prompt_comes_first_and_the_salt_starts_at_its_end(bob, model
     bob.call("PATCH", "preferences", instructions="Be brief.")
     reply = bob.ask("Hello")
     bob.user.refresh_from_db()
-    order = actions.preview(bob.user, bob.chat, ReplySettings())
+    order = order_for(bob.user, None, ReplySettings())
     leaf = Conversation.objects.get().messages.get(id=reply["id"])
     engine.run(lambda _: warming._read(replace(order, leaf=leaf)))
     (turn,), (warmed,) = model.turns, model.idle_work

@@ -1,0 +1,75 @@
+"""What one turn costs, in readings by the embedder and in queries."""
+
+import asyncio
+
+import pytest
+from django.db.backends.utils import CursorWrapper
+
+from chatapp import background
+from chatapp.api import schemas, sending
+from chatapp.database import query
+from chatapp.history.embeddings import embedder
+from chatapp.policies.models import Policy
+from chatapp.turns import engine, head_start, leases, runner
+from tests.chatapp.policies.people import HARMFUL
+
+QUESTION = "Where did I say that my sister lives?"
+
+
+@pytest.fixture
+def embedded_texts(bob, monkeypatch):
+    bob.ask("Good morning")  # loads the model
+    texts, encode = [], embedder._encode
+    monkeypatch.setattr(embedder, "_encode", lambda batch: texts.extend(batch) or encode(batch))
+    return texts
+
+
+@pytest.fixture
+def as_a_web_process(bob, monkeypatch):
+    """Sends a message, and takes its turn once the head start has ended and `meanwhile` has run."""
+    monkeypatch.setattr(head_start, "_KEPT_SECONDS", 600)
+    monkeypatch.setattr(head_start, "_begun", {})
+
+    def ask(content, meanwhile):
+        async def main(_):
+            with monkeypatch.context() as patch:
+                patch.setattr(background, "_loop", asyncio.get_running_loop())
+                sent = await sending.send(bob.user, bob.chat, schemas.NewMessage(content=content))
+                await head_start._begun[bob.user.pk].verdict
+                await query(meanwhile)
+                await runner._serve(*await query(leases.claim_due, ()))
+            return sent.reply_id
+
+        return bob.call("GET", f"messages/{engine.run(main)}")
+
+    return ask
+
+
+def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web_process):
+    before_the_turn = []
+    reply = as_a_web_process(QUESTION, lambda: before_the_turn.extend(embedded_texts))
+    embedder.again(QUESTION).result()  # as recall and the search of files ask for it
+    assert reply["status"] == "complete"
+    assert (before_the_turn.count(QUESTION), embedded_texts.count(QUESTION)) == (1, 1)
+
+
+def test_a_head_start_under_another_policy_does_not_count(bob, as_a_web_process):
+    policy = bob.under(preset="flag-only")
+    tighten = Policy.objects.filter(pk=policy.pk).update
+    assert as_a_web_process(HARMFUL, lambda: tighten(preset="strict"))["status"] == "blocked"
+
+
+def test_a_turn_reads_no_more_in_a_longer_chat(bob, monkeypatch):
+    reads, execute = [], CursorWrapper._execute
+
+    def noting(cursor, sql, *rest):
+        reads.extend([sql] if sql.lstrip().startswith(("SELECT", "WITH")) else [])
+        return execute(cursor, sql, *rest)
+
+    monkeypatch.setattr(CursorWrapper, "_execute", noting)
+    counts = []
+    for number in range(8):
+        reads.clear()
+        bob.ask(f"Tell me about the number {number}")
+        counts.append(len(reads))
+    assert counts[-1] == counts[1] < 90
