@@ -22,7 +22,6 @@ def main() -> None:
     parser.add_argument("--model", default=Options.model, help="default: %(default)s")
     parser.add_argument("--scripted", action="store_true", help="first-token, memory: no model")
     parser.add_argument("--services", action="store_true", help="on PostgreSQL and Redis")
-    parser.add_argument("--pace", type=float, default=Options.pace, help="streams: words a second")
     parser.add_argument("--scale", type=float, default=1.0, help="a share of the full size")
     flags = parser.parse_args()
 
@@ -40,7 +39,7 @@ def main() -> None:
         schema.migrate()
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
         module = importlib.import_module(f"benchmarks.load.{flags.measurement.replace('-', '_')}")
-        options = Options(folder, flags.model, flags.scripted, flags.pace, flags.scale)
+        options = Options(folder, flags.model, flags.scripted, flags.scale)
         asyncio.run(module.measure(options))
 
 

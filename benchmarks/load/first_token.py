@@ -35,8 +35,8 @@ async def measure(options: Options) -> None:
 
         api = installation.api(person := askers[0])
         base = library.new_base(api)
-        for path in texts.DOCUMENTS[: options.scaled(len(texts.DOCUMENTS))]:
-            library.upload(api, path.name, path.read_text(), base)
+        pages = texts.DOCUMENTS[: options.scaled(len(texts.DOCUMENTS))]
+        library.upload(api, "manual.md", "\n".join(path.read_text() for path in pages), base)
         library.found(api, base, "Hello")
         await _chat(installation, person, ["What is Hearth?"], [base])
         heard = []

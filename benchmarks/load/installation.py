@@ -9,8 +9,9 @@ from typing import Any
 
 import psutil
 from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import transaction
-from django.test import Client
 
 from benchmarks.load.options import Options
 from chatapp.accounts import keys
@@ -41,13 +42,18 @@ def people(count: int, *, admin: bool = False) -> list[Person]:
     """Every other one has memories. The rest use the answer cache, which memories rule out."""
     made, first = [], User.objects.count()
     for number in range(count):
-        user = User.objects.create(username=f"person{first + number}", is_superuser=admin)
+        user = User.objects.create(
+            username=f"person{first + number}", is_superuser=admin, is_staff=admin
+        )
         if number % 2 == 0:
             Memory.objects.bulk_create(Memory(owner=user, text=text) for text in MEMORIES)
-        browser = Client()
-        browser.force_login(user)
-        cookie = browser.cookies[settings.SESSION_COOKIE_NAME]
-        made.append(Person(user, keys.create(user), f"{cookie.key}={cookie.value}"))
+        session = SessionStore()
+        session[auth.SESSION_KEY] = str(user.pk)
+        session[auth.BACKEND_SESSION_KEY] = settings.AUTHENTICATION_BACKENDS[0]
+        session[auth.HASH_SESSION_KEY] = user.get_session_auth_hash()
+        session.create()
+        cookie = f"{settings.SESSION_COOKIE_NAME}={session.session_key}"
+        made.append(Person(user, keys.create(user), cookie))
     return made
 
 

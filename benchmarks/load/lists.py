@@ -25,7 +25,7 @@ MESSAGES = 100_000
 OF_THE_BUSIEST = 0.2  # one person's share of them
 MESSAGES_OF_A_CHAT = 10
 DAYS = 30
-REPEATS = 7
+REPEATS = 5
 
 
 async def measure(options: Options) -> None:

@@ -28,11 +28,10 @@ async def measure(options: Options) -> None:
 
         api = installation.api(group[0])
         base = library.new_base(api)
-        for path in texts.DOCUMENTS[:3]:
-            library.upload(api, path.name, path.read_text(), base)
+        library.upload(api, "handbook.md", library.handbook(library.WARRANTY), base)
         await installation.idle()
         async with tabs.opened(installation, group[0]) as tab:
-            chat, question = group[0].new_chat(), texts.OF_DOCUMENTS[0]
+            chat, question = group[0].new_chat(), library.QUESTION
             await tab.ask(chat, question, max_tokens=REPLY_TOKENS, vector_store_ids=[base])
         await _report("With a knowledge base", installation)
 

@@ -9,7 +9,6 @@ class Options:
     folder: Path
     model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     scripted: bool = False
-    pace: float = 10.0
     scale: float = 1.0
 
     def scaled(self, full: int) -> int:

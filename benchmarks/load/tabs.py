@@ -36,6 +36,7 @@ class Heard:
 class Tab:
     def __init__(self, connection: ClientConnection) -> None:
         self.connection = connection
+        self.heard = Heard(0)  # of the latest message
 
     async def send(self, kind: str, **fields: object) -> None:
         await self.connection.send(json.dumps({"type": kind} | fields))
@@ -47,7 +48,7 @@ class Tab:
         return heard
 
     async def try_asking(self, chat: str, content: str, **fields: object) -> Heard:
-        heard = Heard(time.monotonic())
+        heard = self.heard = Heard(time.monotonic())
         await self.send("send", conversation_id=chat, content=content, **fields)
         async with asyncio.timeout(_DEADLINE_SECONDS):
             while not (heard.message or heard.refusal):
