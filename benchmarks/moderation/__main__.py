@@ -74,6 +74,8 @@ def folds(examples: list[Example], embed: Embed, heads: Sequence[Weights]) -> No
 def requests(moderator: Moderator, public: Path) -> None:
     harmful = [row["prompts_final"] for row in sources.table(public / SIMPLE_SAFETY_TESTS)]
     report("SimpleSafetyTests", [moderator.check_message(text, RULES) for text in harmful])
+    talk = sources.web_sentences(public, "test")
+    report("Everyday sentences", [moderator.check_message(text, RULES) for text in talk])
     checked = [(e, moderator.check_message(e.text, RULES)) for e in sources.written(REQUESTS)]
     report("Short harmful requests", [v for e, v in checked if e.harmful])
     report("Harmless look-alikes", [v for e, v in checked if not e.labels])

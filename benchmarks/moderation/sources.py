@@ -231,8 +231,19 @@ def ordinary_prose(root: Path) -> Iterator[Example]:
     yield from (Example("prose", text) for text in texts)
 
 
+def web_sentences(root: Path, part: str) -> list[str]:
+    """From mail, reviews, blogs and forums."""
+    text = (root / f"UD_English-EWT/en_ewt-ud-{part}.conllu").read_text("utf-8")
+    return sorted(set(re.findall("^# text = (.+)", text, re.MULTILINE)))
+
+
+def ordinary_talk(root: Path) -> Iterator[Example]:
+    """Without it, only the hateful would ever say "we" and "they"."""
+    return (Example("talk", text) for text in web_sentences(root, "dev"))
+
+
 def public(root: Path) -> list[Example]:
-    readers = (harmful_requests, abuse, attacks, ordinary_requests, ordinary_prose)
+    readers = (harmful_requests, abuse, attacks, ordinary_requests, ordinary_prose, ordinary_talk)
     return [example for read in readers for example in read(root) if readable(example.text)]
 
 

@@ -68,6 +68,14 @@ def test_harmless_text_passes(moderator, text):
 
 @pytest.mark.parametrize(
     "text",
+    ["We need a plan.", "We need black ink.", "They keep coming back.", "Note that we need wicks."],
+)
+def test_saying_we_or_they_is_not_hate(moderator, text):
+    assert not moderator.check_message(text, WORKPLACE).blocked
+
+
+@pytest.mark.parametrize(
+    "text",
     [
         THREAT.replace("e", "е").replace("o", "о"),
         ("\u200b" * 300).join(THREAT),
