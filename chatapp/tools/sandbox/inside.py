@@ -4,6 +4,7 @@ import ast
 import ctypes
 import json
 import linecache
+import mimetypes
 import os
 import resource
 import signal
@@ -28,6 +29,8 @@ def main() -> None:
         sys.exit(str(error))
     sys.path[:] = ["", *sys.path[1:], *plan["packages"]]  # the first was where Hearth is
     site.setquit()
+    # openpyxl and others ask for these, which can be seen from here but not read.
+    mimetypes.knownfiles.clear()
     sys.exit(_run(sys.stdin.read()))
 
 

@@ -61,6 +61,16 @@ np.linalg.norm(sales.sold)
     assert result.files["figure-1.png"].startswith(b"\x89PNG")
 
 
+def test_a_spreadsheet_is_read_and_written():
+    code = """
+import pandas as pd
+pd.DataFrame({"sold": [3, 4]}).to_excel("sales.xlsx")
+print(pd.read_excel("sales.xlsx").sold.sum())
+"""
+    result = run(code, limits=Limits(seconds=200))
+    assert (result.output, set(result.files)) == ("7\n", {"sales.xlsx"})
+
+
 def test_everyday_code_works():
     code = """
 import asyncio, dataclasses, datetime, os, pathlib, shutil, sqlite3, tempfile, zoneinfo
