@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 MAX_STEPS = 6
 _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
+_CALL_OPENING = "<tool_call"
+NO_ANSWER = "The model gave no answer in words. Open a step above to see what the tool said."
 
 
 async def converse(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerator[str]:
@@ -49,6 +51,25 @@ def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
         return box, order.unsaved[-1].content
     # Read again, since moderation may have redacted it.
     return box, Message.objects.values_list("content", flat=True).get(id=order.leaf.id)
+
+
+async def _unless_a_call(
+    pieces: AsyncGenerator[str | FunctionCall],
+) -> AsyncGenerator[str | FunctionCall]:
+    """A small model that has to answer may copy its last call instead, as text."""
+    held = ""
+    async with aclosing(pieces):
+        async for piece in pieces:
+            held += piece if isinstance(piece, str) else ""
+            if not _CALL_OPENING.startswith(held.lstrip()):
+                break
+        if held.lstrip().startswith(_CALL_OPENING):
+            yield NO_ANSWER
+            return
+        if held:
+            yield held
+        async for piece in pieces:
+            yield piece
 
 
 class _Loop:
@@ -93,6 +114,8 @@ class _Loop:
                 prompt = await context.assemble(self._order, self._model, self._draft, offered)
             made: list[FunctionCall] = []
             pieces = generation.generate(self._order, self._model, prompt, self._draft, may_call)
+            if self._draft.progress.steps and not (may_call or self._draft.progress.raw):
+                pieces = _unless_a_call(pieces)
             try:
                 async with aclosing(pieces):
                     async for piece in pieces:

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from chatapp.tools.stage import NO_ANSWER
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Break, Call, Gate, Refusal, Reply, wait_until
 from tests.support.tool_servers import all_tools
@@ -95,6 +96,16 @@ def test_a_chosen_tool_gets_constrained_arguments_after_the_cached_prompt(ada, c
     assert asking["response_format"]["json_schema"]["schema"]["required"] == ["expression"]
     assert asking["messages"][-1]["content"].startswith("Three dozen eggs?")
     assert "tools" not in asking
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [('<tool_call>[{"name": "calculator"}]</tool_call>', NO_ANSWER), ("<36> eggs", "<36> eggs")],
+)
+def test_a_call_copied_as_text_is_not_shown_as_the_answer(ada, chat, scripted, written, shown):
+    scripted.script('{"expression": "3 * 12"}', written)
+    reply = ada.ask(chat, "Three dozen eggs?", tool="calculator")
+    assert (reply["status"], reply["content"]) == ("complete", shown)
 
 
 def test_the_admin_names_the_models_that_choose(ada, chat, scripted, console, servers):
