@@ -13,6 +13,10 @@ from pathlib import Path
 for name in [name for name in os.environ if name.startswith("HEARTH_")]:
     del os.environ[name]
 
+# The tests that use Django's test database run on SQLite, or else on this PostgreSQL server.
+if database_url := os.environ.pop("TEST_DATABASE_URL", None):
+    os.environ["HEARTH_DATABASE_URL"] = database_url
+
 data = tempfile.mkdtemp(prefix="hearth-test-")
 atexit.register(shutil.rmtree, data, ignore_errors=True)
 os.environ["HEARTH_DATA"] = data
