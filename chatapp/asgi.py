@@ -5,12 +5,12 @@ from typing import Any
 
 from channels.routing import ProtocolTypeRouter
 from django.conf import settings
-from django.core.handlers.asgi import ASGIHandler
 
 from chatapp.api.socket.consumer import ChatConsumer
+from chatapp.ops.intake import Handler
 from chatapp.voice.sockets import VoiceConsumer, is_for_voice
 
-_by_protocol = ProtocolTypeRouter({"http": ASGIHandler(), "websocket": ChatConsumer.as_asgi()})
+_by_protocol = ProtocolTypeRouter({"http": Handler(), "websocket": ChatConsumer.as_asgi()})
 _voice = VoiceConsumer.as_asgi()
 
 
@@ -24,4 +24,7 @@ async def application(
     elif not path.startswith(f"{base}/"):
         path = base + path
     handler = _voice if path == f"{base}/ws" and is_for_voice(scope) else _by_protocol
+    if scope["type"] == "http" and settings.SECURE_SSL_REDIRECT:
+        # Unless the proxy says otherwise. One that says nothing would be redirected for ever.
+        scope = scope | {"scheme": "https"}
     await handler(scope | {"path": path, "root_path": base}, receive, send)

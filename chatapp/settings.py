@@ -49,6 +49,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "chatapp.api.headers.ProtectiveHeaders",
     "chatapp.api.failures.ExplainWrongMethod",
     "chatapp.api.failures.ExplainOutage",
@@ -64,8 +65,14 @@ MIDDLEWARE = [
 # nothing is served without a sign-in and no link is mailed or cached from the Host header.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [CONFIG.origin] if CONFIG.origin else []
-if (CONFIG.origin or "").startswith("https:"):  # so that the proxy's other names work too
+_behind_tls = (CONFIG.origin or "").startswith("https:")
+if _behind_tls:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = (CONFIG.origin or "").removeprefix("https://")
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+# HSTS for subdomains, and the browsers' preload list, would bind hosts that are not Hearth's.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 FORCE_SCRIPT_NAME = CONFIG.base_path or None
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 << 20
 
@@ -81,7 +88,7 @@ SESSION_COOKIE_NAME = "hearth_session"
 CSRF_COOKIE_NAME = "hearth_csrf"
 CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = CONFIG.base_path or "/"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = (CONFIG.origin or "").startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _behind_tls
 
 # The admin panel
 

@@ -28,6 +28,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp.database import patiently
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
+    from chatapp.ops import intake
     from chatapp.ops.outflow import PacedServer
     from chatapp.ops.watch import Watch
     from chatapp.policies import classifiers
@@ -46,6 +47,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         gc.set_threshold(_YOUNG_OBJECTS)
 
     def begin() -> None:
+        intake.install(server.http_factory)
         # Daphne's own `fd:` endpoint assumes IPv4.
         with socket.socket(fileno=descriptor) as listener:
             listener.setblocking(False)
