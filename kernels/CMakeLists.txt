@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(hearth_kernels LANGUAGES CXX)
 
 option(HEARTH_CROSS_CHECK "Build only the program that compares instruction sets" OFF)
+option(HEARTH_SANITIZE "Stop at the first bad access to memory or undefined behaviour" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -9,6 +10,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
+endif()
+
+if(HEARTH_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_link_options(${sanitizers})
 endif()
 
 find_package(Threads REQUIRED)
@@ -20,6 +26,7 @@ target_link_libraries(hearth_core PUBLIC Threads::Threads)
 # A compiler that fused a multiply and an add in one tile shape and not in another would make a
 # token's result depend on its batch. Every fused multiply-add is written out instead.
 target_compile_options(hearth_core PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+target_compile_options(hearth_core PUBLIC ${sanitizers})
 
 # Only these files see the wider instructions, so the module loads on any processor.
 function(add_instruction_set name)
@@ -34,9 +41,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_instruction_set(neon -march=armv8.2-a+dotprod)
 endif()
 
-if(HEARTH_CROSS_CHECK)
+if(HEARTH_CROSS_CHECK OR HEARTH_SANITIZE)
   add_executable(cross_check csrc/cross_check.cpp)
   target_link_libraries(cross_check PRIVATE hearth_core)
+endif()
+if(HEARTH_CROSS_CHECK)
   return()
 endif()
 

@@ -1,33 +1,16 @@
 """Instruction sets that this machine may lack, and machines that lack its own, in an emulator."""
 
 import platform
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-KERNELS = Path(__file__).parents[2] / "kernels"
+from tests.kernels.building import build, output_of, program
 
 pytestmark = [pytest.mark.hardware] * (platform.machine() != "x86_64")
 
 
-def program(name):
-    path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
-    return path or pytest.skip(f"{name} is not installed")
-
-
-def output_of(*command):
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout.splitlines()
-
-
 def cross_check(folder, *settings):
-    cmake = program("cmake")
-    output_of(cmake, "-S", KERNELS, "-B", folder, "-DHEARTH_CROSS_CHECK=ON", *settings)
-    output_of(cmake, "--build", folder, "--parallel", "2")
+    build(folder, "-DHEARTH_CROSS_CHECK=ON", *settings)
     return folder / "cross_check"
 
 
