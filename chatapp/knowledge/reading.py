@@ -56,8 +56,9 @@ def read(file_id: str) -> None:
     except Exception as error:
         if outages.explain(error):
             raise
-        logger.exception("%s could not be read.", file)
-        _fail(file, "Hearth met an error, which its log describes.")
+        if File.objects.filter(pk=file.pk).exists():  # or its content went from under the reader
+            logger.exception("%s could not be read.", file)
+            _fail(file, "Hearth met an error, which its log describes.")
 
 
 def keep_passages(file: File, chunks: Iterable[Chunk]) -> None:
