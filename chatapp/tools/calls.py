@@ -20,7 +20,7 @@ from chatapp.policies import checks
 from chatapp.text import storable
 from chatapp.tools import approvals, results
 from chatapp.tools.errors import ToolError
-from chatapp.tools.steps import Step
+from chatapp.tools.steps import MAX_NESTING, Step, nesting
 from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, shortened
 from chatapp.tools.toolbox import Toolbox
 from chatapp.turns.draft import Draft
@@ -135,6 +135,8 @@ async def _arguments(written: str, scene: Scene) -> Arguments:
         arguments = None
     if not isinstance(arguments, dict):
         raise ToolError("The arguments are not one whole JSON object. Write them again, shorter.")
+    if nesting(arguments) > MAX_NESTING:
+        raise ToolError(f"The arguments are nested more than {MAX_NESTING} deep.")
     if (verdict := await checks.document(policy, text.replace("\\n", "\n"))).blocked:
         raise ToolError(f"The call was not made. {verdict.reason}")
     return arguments

@@ -15,6 +15,7 @@ from inference.protocol import FunctionCall, Message, ToolCall
 StepStatus = Literal[
     "pending", "awaiting_approval", "running", "complete", "failed", "declined", "interrupted"
 ]
+MAX_NESTING = 50  # of arguments; a step that is a few hundred deep cannot be written as JSON
 _OPEN = ("pending", "awaiting_approval", "running")
 _STOPPED = "The call was stopped before it gave a result. Whether it took effect is not known."
 _FRAMING = re.compile(r"<(?=\s*/?\s*tool_(?:call|response))", re.IGNORECASE)
@@ -51,6 +52,15 @@ class Step(Value):
     @property
     def is_open(self) -> bool:
         return self.status in _OPEN
+
+
+def nesting(value: object) -> int:
+    """How many lists and objects lie within each other."""
+    depth, level = 0, [value]
+    while containers := [each for each in level if isinstance(each, dict | list)]:
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+        depth += 1
+    return depth
 
 
 def read(stored: Iterable[Any]) -> list[Step]:

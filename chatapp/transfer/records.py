@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, 
 
 from chatapp.conversations.values import Citation, ReplySettings, Storable, Trace
 from chatapp.text import storable
+from chatapp.tools.steps import MAX_NESTING, nesting
 
 FORMAT = "hearth"
 VERSION = 1
@@ -24,6 +25,12 @@ def _storable_throughout(value: Any) -> Any:
     if isinstance(value, float) and not -float("inf") < value < float("inf"):
         return None
     return storable(value) if isinstance(value, str) else value
+
+
+def _shallow(calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if any(nesting(part) > MAX_NESTING for call in calls for part in call.values()):
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+    return calls
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -55,7 +62,7 @@ class MessageRecord(BaseModel):
     finish_reason: Literal["", "stop", "length"] = ""
     error: Text = ""
     citations: Annotated[list[Citation], Nested] = []
-    tool_calls: Annotated[list[dict[str, Any]], Nested] = []
+    tool_calls: Annotated[list[dict[str, Any]], Nested, AfterValidator(_shallow)] = []
     trace: Annotated[Trace | None, Nested] = None
     feedback: FeedbackRecord | None = None
 

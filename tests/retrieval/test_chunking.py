@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from itertools import count, islice, pairwise
 
 from hypothesis import given, settings
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from retrieval.chunking import chunk
 from retrieval.reading import Block, Kind
+from tests.support.fuzzing import fuzzed
 
 
 def tokens(text):
@@ -83,3 +85,19 @@ def test_chunks_fit_and_hold_everything_once(blocks, limit):
     assert all(tokens(c.embedded) <= limit for c in chunks)
     once = "".join(c.text[c.overlap :] for c in chunks)
     assert "".join(once.split()) == "".join("".join(b.text for b in blocks).split())
+
+
+AWKWARD = [*" \n|\\.。…\u2028\xa0\u0301😀", " > ", ". ", "word ", "W", "x" * 300, " " * 300]
+TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=5), max_size=25).map("".join)
+ANY_BLOCK = st.builds(
+    Block, st.sampled_from(Kind), TEXTS, st.sampled_from([None, 1, 2]), TEXTS, st.just("") | TEXTS
+)
+
+
+@fuzzed(150)
+@given(st.lists(ANY_BLOCK, max_size=5), st.integers(24, 200), st.sampled_from([tokens, len]))
+def test_any_blocks_give_chunks_that_fit_and_lose_no_letter(blocks, limit, measure):
+    chunks = list(chunk(blocks, measure, limit))
+    assert all(measure(c.embedded) <= limit and c.text.strip() for c in chunks)
+    held = Counter("".join(c.text for c in chunks))
+    assert not Counter(filter(str.isalnum, "".join(b.text for b in blocks))) - held

@@ -242,8 +242,8 @@ class Api(httpx.Client):
         return [m["content"] for m in self.call("GET", f"conversations/{chat}")["messages"]]
 
     @contextmanager
-    def socket(self, **headers):
-        request = self.build_request("GET", "ws")
+    def socket(self, query="", **headers):
+        request = self.build_request("GET", f"ws{query}")
         kept = {k: v for k, v in request.headers.items() if k in ("authorization", "cookie")}
         url = str(request.url.copy_with(scheme="ws"))
         with connect(
