@@ -55,7 +55,7 @@ def install(api: NinjaAPI) -> None:
 
     @api.exception_handler(HttpError)
     def unreadable(_: HttpRequest, error: HttpError) -> JsonResponse:
-        cause = f": {error.__cause__}" if error.__cause__ else ""
+        cause = f": {error.__cause__}".rstrip(".") if error.__cause__ else ""
         return response(error.status_code, "invalid", f"{error}{cause}.")
 
 

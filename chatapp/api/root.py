@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.operation import Operation
+from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from pydantic_core import to_json
 
@@ -28,6 +29,7 @@ from chatapp.policies import api as policies
 from chatapp.tools import api as tools
 from chatapp.transfer import api as transfer
 from chatapp.voice import api as voice
+from inference.protocol import check_containers
 
 
 class _Api(NinjaAPI):
@@ -45,7 +47,20 @@ class _Json(BaseRenderer):
         return to_json(data)
 
 
-api = _Api(title="Hearth", auth=Identify(), renderer=_Json(), docs_url=None, openapi_url=None)
+class _BoundedParser(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        check_containers(request.body)
+        return super().parse_body(request)
+
+
+api = _Api(
+    title="Hearth",
+    auth=Identify(),
+    parser=_BoundedParser(),
+    renderer=_Json(),
+    docs_url=None,
+    openapi_url=None,
+)
 failures.install(api)
 
 for routes in (session, account, security, admin, conversations, messages, projects, shares):

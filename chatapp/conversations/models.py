@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 
+MAX_PROJECTS = 1000  # of one person, whose list is not paged
 TITLE_LENGTH = 200
 
 

@@ -11,8 +11,11 @@ from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Conversation, Project
+from chatapp.errors import ConflictError
 from chatapp.knowledge import access, files, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
+
+MAX_BASES = 1000  # of one person, whose list is not paged
 
 
 def counted(bases: QuerySet[KnowledgeBase]) -> QuerySet[Any]:
@@ -27,6 +30,8 @@ def counted(bases: QuerySet[KnowledgeBase]) -> QuerySet[Any]:
 
 @transaction.atomic
 def create(user: User, name: str, **values: Any) -> KnowledgeBase:
+    if KnowledgeBase.objects.filter(owner=user).count() >= MAX_BASES:
+        raise ConflictError(f"You have {MAX_BASES:,} knowledge bases. Delete one first.")
     return change(user, KnowledgeBase.objects.create(owner=user, name=name).pk, **values)
 
 

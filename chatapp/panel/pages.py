@@ -7,7 +7,7 @@ from typing import Any, cast
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Field, Model, TextField
 from django.forms import BaseForm, ModelForm
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -19,6 +19,7 @@ from chatapp.panel.site import Entry, PanelSite, Section, View
 
 site = cast(PanelSite, admin.site)
 
+MAX_TEXT = 1_000_000  # characters, where a model gives no limit
 _FILTERS_OWN = re.compile(r"__(id__exact|exact|isnull|gte|lt)$")  # what Django's filters append
 
 
@@ -80,6 +81,13 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
         """Django lets any column be filtered on, and so a hidden one be spelled out."""
         offered = [getattr(each, "parameter_name", each) for each in self.list_filter]
         return _FILTERS_OWN.sub("", lookup) in offered
+
+    def formfield_for_dbfield(
+        self, db_field: "Field[Any, Any]", request: HttpRequest, **options: Any
+    ) -> Any:
+        if isinstance(db_field, TextField):
+            options.setdefault("max_length", db_field.max_length or MAX_TEXT)
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def log_addition(self, request: HttpRequest, obj: Model, message: object) -> None:
         audit.record(request.user, f"{self.opts.model_name}.add", obj, str(message))

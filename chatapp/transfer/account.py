@@ -5,7 +5,7 @@ from uuid import UUID
 from chatapp.accounts.models import User
 from chatapp.api.schemas import MAX_INSTRUCTIONS
 from chatapp.conversations import access
-from chatapp.conversations.models import TITLE_LENGTH, Project
+from chatapp.conversations.models import MAX_PROJECTS, TITLE_LENGTH, Project
 from chatapp.memory.access import memories
 from chatapp.memory.actions import switch
 from chatapp.memory.models import MAX_MEMORIES, MEMORY_LENGTH, Memory
@@ -41,8 +41,8 @@ def restore_memories(user: User, account: AccountRecord) -> tuple[int, list[str]
     return len(fitting), [note] if len(fitting) < len(new) else []
 
 
-def restore_projects(user: User, account: AccountRecord) -> dict[str, UUID]:
-    """Returns each project's id here, by its id in the export."""
+def restore_projects(user: User, account: AccountRecord) -> tuple[dict[str, UUID], list[str]]:
+    """Returns each project's id here, by its id in the export, and what to tell the person."""
     # Ids are new in every account, so a project is known again by when it was made.
     known = {project.created_at: project for project in access.projects(user)}
     projects = {
@@ -55,5 +55,10 @@ def restore_projects(user: User, account: AccountRecord) -> dict[str, UUID]:
         )
         for record in account.projects
     }
-    Project.objects.bulk_create(p for p in projects.values() if p.created_at not in known)
-    return {key: project.id for key, project in projects.items()}
+    new = [key for key, project in projects.items() if project.created_at not in known]
+    room = max(MAX_PROJECTS - access.projects(user).count(), 0)
+    Project.objects.bulk_create(projects[key] for key in new[:room])
+    left_out = set(new[room:])
+    note = f"Projects left out: {len(left_out)}. The limit is {MAX_PROJECTS:,}. Their chats came."
+    ids = {key: project.id for key, project in projects.items() if key not in left_out}
+    return ids, [note] if left_out else []

@@ -76,12 +76,14 @@ def _check(report: Import, file: ExportFile, watch: Watcher) -> Survey:
 def _begin(report: Import, found: Survey, notes: list[str]) -> dict[str, UUID]:
     notes += account.restore_preferences(report.owner, found.account)
     added, memory_notes = account.restore_memories(report.owner, found.account)
-    report.problems += [note for note in notes + memory_notes if note not in report.problems]
+    projects, project_notes = account.restore_projects(report.owner, found.account)
+    notes += memory_notes + project_notes
+    report.problems += [note for note in notes if note not in report.problems]
     report.memories += added
     report.status, report.source = Import.Status.IMPORTING, found.source or ""
     report.total = found.total
     report.save(force_update=True)
-    return account.restore_projects(report.owner, found.account)
+    return projects
 
 
 def _readings(file: ExportFile, done: int) -> Iterator[_Reading]:

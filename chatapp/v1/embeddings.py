@@ -16,7 +16,7 @@ from chatapp.policies import programs
 from chatapp.v1.calls import Call
 from chatapp.v1.endpoint import endpoint, read
 from inference.client import BadRequestError
-from inference.protocol import Items, MalformedError
+from inference.protocol import Items, MalformedError, Name
 from retrieval.embedder import EmbedderUnavailableError, Passage, Vectors
 
 MAX_INPUTS = 2048
@@ -27,7 +27,7 @@ _CHARACTERS_A_TOKEN = 32  # far more than any real text has
 
 
 class EmbeddingRequest(BaseModel):
-    model: str = "default"
+    model: Name = "default"
     input: (
         str | Annotated[Items[str], Field(max_length=MAX_INPUTS)] | Items[int] | Items[Items[int]]
     )

@@ -12,7 +12,7 @@ from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
 from chatapp.v1.calls import Call
 from chatapp.v1.endpoint import endpoint, read
-from inference.protocol import Items, MalformedError
+from inference.protocol import Items, MalformedError, Name
 from safety import openai_result
 
 MODEL = "hearth-moderation"
@@ -27,7 +27,7 @@ class TextInput(BaseModel):
 
 class ModerationRequest(BaseModel):
     input: str | Annotated[Items[str], Field(max_length=MAX_INPUTS)] | Items[TextInput]
-    model: str | None = Field(None, description="Ignored: the policy names the classifier.")
+    model: Name | None = Field(None, description="Ignored: the policy names the classifier.")
 
 
 @endpoint("POST")

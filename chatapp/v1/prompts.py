@@ -104,6 +104,8 @@ async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) 
         return prompt
     if model.foreign:  # it would see them before they are moderated
         raise MalformedError("prompt", "a model on a foreign server takes text, not token ids.")
+    if len(prompt) > model.context_length:
+        raise _too_long(model, f"the prompt has {len(prompt)}")
     await hosting.ready(model)
     client = engine.client_for(model)
     ours = request.model_dump(include={"model", "priority", "cache_salt", "cache_spill"})

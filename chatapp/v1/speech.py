@@ -16,7 +16,7 @@ from chatapp.v1.calls import Call
 from chatapp.v1.chunks import Json
 from chatapp.v1.endpoint import endpoint, read
 from chatapp.voice import speech
-from inference.protocol import MalformedError
+from inference.protocol import MalformedError, Name
 from multimodal.speech.encoding import FORMATS, Encoder, FormatName
 from multimodal.speech.prose import Prose
 from multimodal.speech.resident import Urgency
@@ -25,13 +25,13 @@ MAX_CHARACTERS = 4096
 
 
 class VoiceId(BaseModel):
-    id: str
+    id: Name
 
 
 class SpeechRequest(BaseModel):
     input: str = Field(max_length=MAX_CHARACTERS, description="Of Markdown, the prose is read.")
-    model: str | None = Field(None, description="Ignored: the voice is the model.")
-    voice: str | VoiceId = Field("default", description="An unknown name gets the default voice.")
+    model: Name | None = Field(None, description="Ignored: the voice is the model.")
+    voice: Name | VoiceId = Field("default", description="An unknown name gets the default voice.")
     response_format: FormatName = "mp3"
     speed: float = Field(1, ge=0.25, le=4)
     stream_format: Literal["audio", "sse"] = "audio"

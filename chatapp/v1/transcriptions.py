@@ -23,7 +23,7 @@ from chatapp.v1.chunks import Json
 from chatapp.v1.endpoint import endpoint
 from chatapp.voice import speech, subtitles
 from inference.client import BadRequestError
-from inference.protocol import MalformedError
+from inference.protocol import MalformedError, Name
 from multimodal.speech.decoding import Recording
 from multimodal.speech.resident import Urgency
 from multimodal.speech.transcriber import phrases_of
@@ -35,12 +35,12 @@ MAX_SECONDS = 3600
 
 class TranscriptionRequest(BaseModel):
     file: bytes = Field(description="WebM, MP4, Ogg, WAV, MP3 or FLAC: 25 MB and an hour at most.")
-    model: str | None = Field(None, description="Ignored: the installation has one.")
-    language: str | None = Field(None, description="A code such as `de`. Detected if not given.")
+    model: Name | None = Field(None, description="Ignored: the installation has one.")
+    language: Name | None = Field(None, description="A code such as `de`. Detected if not given.")
     prompt: str | None = Field(None, max_length=4096, description="Names and terms to expect.")
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
     temperature: float = Field(0, ge=0, le=1)
-    timestamp_granularities: list[Literal["word", "segment"]] = []
+    timestamp_granularities: list[Literal["word", "segment"]] = Field([], max_length=10)
     stream: bool = False
 
 

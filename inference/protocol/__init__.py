@@ -12,11 +12,12 @@ from inference.protocol.messages import (
     ImageUrl,
     Items,
     Message,
+    Name,
     NamedToolChoice,
     Tool,
     ToolCall,
 )
-from inference.protocol.parsing import Body, MalformedError, parse_request
+from inference.protocol.parsing import Body, MalformedError, check_containers, parse_request
 from inference.protocol.requests import (
     EXTENSIONS,
     NO_THINKING,
@@ -68,6 +69,7 @@ __all__ = [
     "MalformedError",
     "Message",
     "ModelCard",
+    "Name",
     "NamedToolChoice",
     "PromptTokensDetails",
     "ResponseFormat",
@@ -77,6 +79,7 @@ __all__ = [
     "Tool",
     "ToolCall",
     "Usage",
+    "check_containers",
     "error_body",
     "parse_request",
 ]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
 """A list that is checked up to its first fault. Reporting a million would hold up every stream."""
+Name = Annotated[str, Field(max_length=500)]
 
 REASONING_OPEN, REASONING_CLOSE = "<think>", "</think>"
 
@@ -39,7 +40,7 @@ class Tool(BaseModel):
 
 
 class FunctionName(BaseModel):
-    name: str
+    name: Name
 
 
 class NamedToolChoice(BaseModel):
@@ -67,7 +68,7 @@ class ContentPart(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    type: str = "text"
+    type: Name = "text"
     text: str | None = None
     refusal: str | None = None
     image_url: ImageUrl | None = None
@@ -76,7 +77,7 @@ class ContentPart(BaseModel):
 class Message(BaseModel):
     role: Role
     content: str | Items[ContentPart] | None = None
-    name: str | None = None
+    name: Name | None = None
     tool_calls: Items[ToolCall] | None = None
     tool_call_id: str | None = None
 

@@ -22,10 +22,14 @@ class MalformedError(ValueError):
         self.status = status
 
 
-def parse_request(kind: type[Body], body: bytes) -> Body:
+def check_containers(body: bytes) -> None:
     if _containers(body) > MAX_CONTAINERS and _containers(_outside_strings(body)) > MAX_CONTAINERS:
         problem = f"The request has more than {MAX_CONTAINERS} objects and arrays."
         raise MalformedError(None, problem, 413)
+
+
+def parse_request(kind: type[Body], body: bytes) -> Body:
+    check_containers(body)
     try:
         return kind.model_validate_json(body, strict=True)
     except ValidationError as error:
@@ -41,10 +45,15 @@ def _explain(faults: list[ErrorDetails], body: bytes) -> MalformedError:
         data = None
     # A union fails once for each of its members. The one that got furthest was the one meant.
     located = [(_locate(fault, data), fault) for fault in faults]
-    path, fault = max(located, key=lambda pair: (len(pair[0]), "_type" not in pair[1]["type"]))
+    path, fault = max(located, key=lambda pair: _progress(*pair))
     if not path:
         return MalformedError(None, f"The body must be a JSON object. {fault['msg']}.")
     return MalformedError(_name(path), f"{fault['msg']}.")
+
+
+def _progress(path: _Path, fault: ErrorDetails) -> tuple[int, bool]:
+    """A list that is too long has got through all of the items that it may have."""
+    return len(path) + (fault["type"] == "too_long"), "_type" not in fault["type"]
 
 
 def _locate(fault: ErrorDetails, data: Any) -> _Path:

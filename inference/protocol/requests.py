@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from inference.protocol.messages import Items, Message, NamedToolChoice, Tool
+from inference.protocol.messages import Items, Message, Name, NamedToolChoice, Tool
 
 EXTENSIONS = frozenset(
     {
@@ -26,6 +26,7 @@ EXTENSIONS = frozenset(
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Bias = Annotated[float, Field(ge=-100, le=100)]
 StopString = Annotated[str, Field(max_length=1024)]
+_PROMPTS = Field(max_length=128)
 
 
 class StreamOptions(BaseModel):
@@ -36,7 +37,7 @@ class StreamOptions(BaseModel):
 class JsonSchema(BaseModel):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
-    name: str = "reply"
+    name: Name = "reply"
     description: str | None = None
     schema_: dict[str, Any] | None = Field(None, alias="schema")
     strict: bool | None = None
@@ -52,7 +53,7 @@ class GenerationRequest(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    model: str = "default"
+    model: Name = "default"
     max_tokens: Count | None = None
     n: Annotated[int, Field(ge=1, le=128)] | None = None
     stop: StopString | Annotated[Items[StopString], Field(max_length=32)] | None = None
@@ -101,11 +102,14 @@ class ChatRequest(GenerationRequest, Conversation):
     top_logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     tool_choice: Literal["none", "auto", "required"] | NamedToolChoice | None = None
     parallel_tool_calls: bool | None = None
-    functions: list[Any] | None = None  # read only to be refused: tools replaced it
+    # Read only to be refused: tools replaced it.
+    functions: Annotated[list[Any], Field(max_length=128)] | None = None
 
 
 class CompletionRequest(GenerationRequest):
-    prompt: str | Items[str] | Items[int] | Items[Items[int]]
+    prompt: (
+        str | Annotated[Items[str], _PROMPTS] | Items[int] | Annotated[Items[Items[int]], _PROMPTS]
+    )
     echo: bool | None = None
     logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     best_of: Count | None = None
@@ -115,7 +119,7 @@ class CompletionRequest(GenerationRequest):
 class TokenizeRequest(BaseModel):
     """Either `prompt` or `messages`."""
 
-    model: str = "default"
+    model: Name = "default"
     prompt: str | None = None
     add_special_tokens: bool | None = None
     messages: Annotated[Items[Message], Field(min_length=1)] | None = None

@@ -12,7 +12,9 @@ class SealedField(forms.CharField):
     def __init__(self, **options: Any) -> None:
         widget = UnfoldAdminPasswordWidget({"autocomplete": "new-password"})
         help_text = "Stored encrypted and not shown again. Leave it empty to keep the saved one."
-        super().__init__(required=False, widget=widget, help_text=help_text, **options)
+        super().__init__(
+            required=False, max_length=4000, widget=widget, help_text=help_text, **options
+        )
 
     def clean(self, value: Any) -> str:
         return seal(super().clean(value))

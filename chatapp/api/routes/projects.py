@@ -6,7 +6,8 @@ from ninja import Router
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn
 from chatapp.conversations import access, changes
-from chatapp.conversations.models import Project
+from chatapp.conversations.models import MAX_PROJECTS, Project
+from chatapp.errors import ConflictError
 
 router = Router()
 
@@ -19,6 +20,8 @@ def list_projects(request: SignedIn) -> schemas.ProjectList:
 
 @router.post("/projects", response=schemas.Project)
 def create_project(request: SignedIn, payload: schemas.NewProject) -> schemas.Project:
+    if access.projects(request.auth).count() >= MAX_PROJECTS:
+        raise ConflictError(f"You have {MAX_PROJECTS:,} projects. Delete one first.")
     return _present(Project.objects.create(owner=request.auth, **payload.model_dump()))
 
 

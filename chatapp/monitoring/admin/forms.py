@@ -9,20 +9,25 @@ from chatapp.panel.forms import PageForm, secret_field, web_address
 
 
 class QualityForm(PageForm):
+    questions = forms.CharField(
+        required=False,
+        max_length=100_000,
+        widget=forms.Textarea({"rows": 14}),
+        help_text="One on a line: the question, then | and each right answer. Changing them starts "
+        "the comparison afresh. Empty brings back Hearth's own.",
+    )
+
     class Meta:
         model = Watch
         fields = ["hours", "score_drop", "speed_drop", "questions"]
         help_texts = {
             "hours": "0 turns the schedule off.",
             "score_drop": "How far below its usual score a model must fall to raise an alert.",
-            "questions": "One on a line: the question, then | and each right answer. Changing "
-            "them starts the comparison afresh. Empty brings back Hearth's own.",
         }
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.initial["questions"] = self.instance.questions or questions.SHIPPED.strip()
-        self.fields["questions"].widget.attrs["rows"] = 14
 
     def clean_questions(self) -> str:
         text: str = self.cleaned_data["questions"]

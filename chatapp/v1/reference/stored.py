@@ -5,16 +5,19 @@ import re
 
 from pydantic import BaseModel
 
-from chatapp.v1 import files
+from chatapp.v1 import files, vector_store_files, vector_stores
 from chatapp.v1.chunks import Json
+from chatapp.v1.paging import Paging
 from chatapp.v1.resources import ROUTES, Handler, body_of
 
+_LISTS = (files.list_files, vector_stores.list_stores, vector_store_files.list_files)
 _UPLOAD = {
     "type": "object",
     "required": ["file", "purpose"],
     "properties": {
         "file": {"type": "string", "format": "binary"},
-        "purpose": {"type": "string", "default": "user_data"},
+        "purpose": files.Upload.model_json_schema()["properties"]["purpose"]
+        | {"default": "user_data"},
     },
 }
 
@@ -45,6 +48,11 @@ def _operation(route: str, handler: Handler) -> Json:
             "404": {"description": "It does not exist, or you may not read it."},
         },
     }
+    if handler in _LISTS:
+        operation["parameters"] += [
+            {"name": name, "in": "query", "schema": schema}
+            for name, schema in Paging.model_json_schema()["properties"].items()
+        ]
     if kind := body_of(handler):
         schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
         operation["requestBody"] = {"content": {"application/json": {"schema": schema}}}
