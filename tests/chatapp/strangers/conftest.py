@@ -1,0 +1,1 @@
+from tests.chatapp.browsers import root  # noqa: F401
