@@ -27,7 +27,7 @@ from tests.support.services import postgresql
 pytestmark = pytest.mark.timeout(3600 if IS_LONG else 900)
 
 SHORT = ["--phases=examples,fuzzing", "--max-examples=5", "--generation-deterministic"]
-LONG = ["--phases=examples,coverage,fuzzing", "--max-examples=50", "--generation-database=none"]
+LONG = ["--phases=examples,coverage,fuzzing", "--max-time=170", "--generation-database=none"]
 # Under a number that no generated request will revoke.
 _KEY = """
     user = User.objects.create(username="ada", is_superuser=True)
