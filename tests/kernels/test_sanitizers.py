@@ -23,7 +23,7 @@ native.find_kernels("portable").sample({logits}, 1.0, 0, 1.0, 0.0, 0)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sanitized")
-    speed = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0 -g1"]  # of building
+    speed = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-Og -g1"]  # of building
     build(folder, "-DHEARTH_SANITIZE=ON", f"-DPython_EXECUTABLE={sys.executable}", *speed)
     return folder
 

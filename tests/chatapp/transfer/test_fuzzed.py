@@ -76,12 +76,12 @@ def test_the_undamaged_exports_import_whole(user):
     assert [bring_in(user, export).imported for export in EXPORTS] == [1, 1, 1]
 
 
-def test_a_call_too_deep_to_export_is_left_out_with_the_cause(user):
+def test_a_call_too_deep_to_export_is_refused_with_the_cause(user):
     deep = REPLY | {"tool_calls": [STEP | {"arguments": {"code": Nested(300)}}]}
     conversation = HEARTH["conversations"][0] | {"messages": [QUESTION, deep]}
     report = bring_in(user, HEARTH | {"conversations": [conversation]})
-    assert (report.imported, report.damaged) == (0, 1)
-    assert "nested more than 50 deep" in report.problems[-1]
+    assert (report.status, report.imported) == ("failed", 0)
+    assert "nested more than 50 deep" in report.error
 
 
 @fuzzed(120)
