@@ -16,8 +16,7 @@ _UPLOAD = {
     "required": ["file", "purpose"],
     "properties": {
         "file": {"type": "string", "format": "binary"},
-        "purpose": files.Upload.model_json_schema()["properties"]["purpose"]
-        | {"default": "user_data"},
+        "purpose": {"type": "string", "maxLength": 20, "default": "user_data"},
     },
 }
 
