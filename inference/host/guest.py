@@ -6,7 +6,7 @@ import logging
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -120,7 +120,7 @@ class Guest:
         command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
         variables = {"HEARTH_ENGINE_KEY": self.key}
         async with processes.running(command, variables, with_errors=True) as output:
-            self.url = await _address(output)
+            self.url = await address_of(output)
             self.status.state, self.status.context_length = "ready", context
             self.last_used = time.monotonic()
             logger.info("Loaded %s.", self.model.source)
@@ -137,11 +137,13 @@ class Guest:
         return not self._requests and time.monotonic() - self.last_used > seconds
 
 
-async def _address(output: asyncio.StreamReader) -> str:
+async def address_of(
+    output: asyncio.StreamReader, report: Callable[[str], object] = lambda _: None
+) -> str:
     """Where a starting engine comes to listen. One that gives up says why in its last line."""
     last = ""
     async for line in output:
-        last = _text(line) or last
+        report(last := _text(line) or last)
         if serving := _SERVING.fullmatch(last):
             return serving.group(1)
     raise ModelError(f"Its process ended while it loaded. {last or 'Memory may have run out.'}")

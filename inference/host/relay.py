@@ -11,7 +11,7 @@ from inference.host.guest import Guest
 from inference.options import ModelError
 from inference.server.errors import ApiError
 
-_PASSED_ON = (b"cache-control", b"content-type", b"retry-after", b"x-accel-buffering")
+PASSED_ON = (b"cache-control", b"content-type", b"retry-after", b"x-accel-buffering")
 _ONLY_LOOKING = ("health", "stats")  # these neither load a model nor keep it loaded
 
 
@@ -55,7 +55,7 @@ class Relay(Response):
     async def _pass_on(self, method: str, send: Send) -> None:
         url, key = f"{self._guest.url}/{self._path}", {"authorization": f"Bearer {self._guest.key}"}
         async with self._http.stream(method, url, content=self._body, headers=key) as answer:
-            kept = [header for header in answer.headers.raw if header[0].lower() in _PASSED_ON]
+            kept = [header for header in answer.headers.raw if header[0].lower() in PASSED_ON]
             self._has_begun = True
             await send(
                 {"type": "http.response.start", "status": answer.status_code, "headers": kept}

@@ -1,7 +1,5 @@
 """Internal: /host manages models and takes the admin key; /hosted/ID is each one's engine."""
 
-import hmac
-
 import httpx
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -12,6 +10,7 @@ from inference.host.budget import Budget
 from inference.host.guest import Guest
 from inference.host.relay import Relay
 from inference.protocol import HostPlan, HostStatus
+from inference.server.access import require
 from inference.server.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
 from inference.server.errors import ApiError
 
@@ -44,7 +43,7 @@ class Host:
         ]
 
     async def _declare(self, request: Request) -> Response:
-        _require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
+        require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
         plan = parse_body(HostPlan, await read_body(request))
         wanted = {
             model.id: model.model_copy(
@@ -78,7 +77,7 @@ class Host:
         return JSONResponse(guest.status.model_dump())
 
     async def _relay(self, request: Request) -> Response:
-        _require(request, self._key, "HEARTH_ENGINE_KEY")
+        require(request, self._key, "HEARTH_ENGINE_KEY")
         if (path := request.path_params["path"]) not in _RELAYED:
             raise ApiError(404, f"Not Found: {request.method} {request.url.path}")
         body = await read_body(request, MAX_BODY_BYTES_WITH_IMAGES)  # the model has its own limit
@@ -88,15 +87,7 @@ class Host:
         return Relay(self._http, guest, path, body)
 
     def _managed(self, request: Request) -> Guest:
-        _require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
+        require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
         if (guest := self._guests.get(request.path_params["id"])) is None:
             raise ApiError(404, "There is no such model.", code="model_not_found")
         return guest
-
-
-def _require(request: Request, key: str, name: str) -> None:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    is_ours = hmac.compare_digest(given.strip().encode("latin-1"), key.encode())
-    if scheme.lower() != "bearer" or not is_ours:
-        message = f"Send {name} as 'Authorization: Bearer KEY'."
-        raise ApiError(401, message, None, "invalid_api_key", {"www-authenticate": "Bearer"})

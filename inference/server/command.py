@@ -32,8 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the cores are the kernels'
 
     threading.excepthook = _die_with_thread
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt_once)
+    stop_on_signals()
     if flags.exit_with_stdin:
         threading.Thread(target=_exit_with_stdin, name="stdin", daemon=True).start()
     try:
@@ -49,20 +48,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
 
 
-def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+def parse_flags(
+    argv: Sequence[str] | None, *, has_key: bool, parser: argparse.ArgumentParser | None = None
+) -> argparse.Namespace:
+    """A command that runs engines brings its own `parser`."""
+    parser = parser or argparse.ArgumentParser(
         prog="hearth engine",
         description="Serve a model over an OpenAI-compatible API.",
         epilog="If HEARTH_ENGINE_KEY is set, clients must send it as a bearer token.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add_count = partial(add, type=_number(1), metavar="N")
+    add_count = partial(add, type=number(1), metavar="N")
     add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
     add("--fallback-model", metavar="MODEL", help="served if the first cannot be had")
     add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
-    add("--port", type=_number(0, 65535), default=8001, help="default: %(default)s")
-    add_count("--threads", type=_number(1, 1024), help="default: the usable cores")
+    add("--port", type=number(0, 65535), default=8001, help="default: %(default)s")
+    add_count("--threads", type=number(1, 1024), help="default: the usable cores")
     add(
         "--quantization",
         choices=["none", "int8", "int4"],
@@ -85,14 +87,14 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
     add_count("--max-queued", default=EngineOptions.max_queued, help="default: %(default)s")
     add(
         "--spill-mb",
-        type=_number(0),
+        type=number(0),
         metavar="N",
         default=EngineOptions.spill_bytes >> 20,
         help="room for evicted KV blocks; 0 for none (default: %(default)s)",
     )
     add(
         "--gpu-reserve-mb",
-        type=_number(0),
+        type=number(0),
         metavar="N",
         default=os.environ.get("HEARTH_GPU_RESERVE_MB") or None,
         help="left free for other models (default: HEARTH_GPU_RESERVE_MB, or 12%% up to 3 GB)",
@@ -108,7 +110,7 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
     flags.split = Split(flags.tensor_parallel, flags.pipeline_parallel)
     if flags.split.ranks > MAX_RANKS:
         parser.error(f"--tensor-parallel times --pipeline-parallel must be at most {MAX_RANKS}")
-    if not has_key and not _is_loopback(flags.host):
+    if not has_key and not is_loopback(flags.host):
         parser.error(f"others can reach --host {flags.host!r}, so set HEARTH_ENGINE_KEY first")
     if flags.draft_model and flags.speculation in ("off", "ngram"):
         parser.error(f"--draft-model has no use with --speculation {flags.speculation}")
@@ -117,8 +119,8 @@ def parse_flags(argv: Sequence[str] | None, *, has_key: bool) -> argparse.Namesp
 
 def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoReturn:
     """It ends abruptly: its threads wait inside torch.distributed, where nothing can stop them."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
     try:
         if place.rank == 0:
             os._exit(_serve(flags, key, place))
@@ -132,6 +134,7 @@ def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoRet
 
 
 def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = None) -> int:
+    from inference.server.access import Keys
     from inference.server.listener import bind, serving
     from inference.server.loading import Loader
     from inference.server.routes import Routes
@@ -146,13 +149,14 @@ def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = Non
 
     routes = Routes(key)
     application = routes.application()
-    if admin_key := os.environ.get("HEARTH_ENGINE_ADMIN_KEY", "").strip():
+    keys = Keys.from_environment()
+    if keys.fault:
+        logger.error("%s", keys.fault)
+        return CANNOT_START
+    if key and keys.admin:
         from inference.host.routes import Host
 
-        if key is None or key == admin_key:
-            logger.error("HEARTH_ENGINE_ADMIN_KEY needs a HEARTH_ENGINE_KEY that differs from it.")
-            return CANNOT_START
-        application.routes.extend(Host(key, admin_key, flags.threads, flags.quantization).routes())
+        application.routes.extend(Host(key, keys.admin, flags.threads, flags.quantization).routes())
     loader = Loader(
         options=lambda folder: _options(flags, folder),
         draft_model=flags.draft_model,
@@ -196,10 +200,15 @@ def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
     )
 
 
+def stop_on_signals() -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _interrupt_once)
+
+
 def _interrupt_once(*_: object) -> None:
     """Ctrl-C comes from the terminal and again from the supervisor. One is enough."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
     raise KeyboardInterrupt
 
 
@@ -216,7 +225,7 @@ def _exit_with_stdin() -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
-def _number(lowest: int, highest: int = 2**31) -> Callable[[str], int]:
+def number(lowest: int, highest: int = 2**31) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not text.strip().isdecimal() or not lowest <= int(text) <= highest:
             limits = f"from {lowest}" + (f" to {highest}" if highest < 2**31 else " up")
@@ -226,7 +235,7 @@ def _number(lowest: int, highest: int = 2**31) -> Callable[[str], int]:
     return parse
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import hmac
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -14,6 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
+from inference.server import access
 from inference.server.bodies import (
     MAX_BODY_BYTES,
     MAX_BODY_BYTES_WITH_IMAGES,
@@ -50,8 +50,7 @@ class Routes:
             Route("/health", self._health),
             Route("/stats", self._stats),
         ]
-        handlers = dict.fromkeys((ApiError, HTTPException, ClientDisconnect, Exception), _refuse)
-        return Starlette(routes=routes, exception_handlers=handlers)
+        return Starlette(routes=routes, exception_handlers=REFUSALS)
 
     async def _chat(self, request: Request) -> Response:
         model = self._admit(request)
@@ -80,15 +79,7 @@ class Routes:
         return JSONResponse(dataclasses.asdict(self._admit(request).engine.stats()))
 
     def _admit(self, request: Request) -> ServedModel:
-        if self._key is not None:
-            scheme, _, key = request.headers.get("authorization", "").partition(" ")
-            is_ours = hmac.compare_digest(key.strip().encode("latin-1"), self._key.encode())
-            if scheme.lower() != "bearer" or not is_ours:
-                message = "Send the engine's key as 'Authorization: Bearer KEY'."
-                challenge = {"www-authenticate": "Bearer"}
-                raise ApiError(401, message, code="invalid_api_key", headers=challenge)
-        elif "origin" in request.headers:  # any page in a browser can post to loopback
-            raise ApiError(403, "Web pages may use the engine only if HEARTH_ENGINE_KEY is set.")
+        access.admit(request, self._key)
         return self._ready_model()
 
     def _ready_model(self) -> ServedModel:
@@ -115,3 +106,6 @@ async def _refuse(request: Request, error: Exception) -> Response:
     elif not isinstance(error, ApiError):
         error = ApiError(500, "The engine failed. Its log has the cause.")
     return error.response()
+
+
+REFUSALS = dict.fromkeys((ApiError, HTTPException, ClientDisconnect, Exception), _refuse)
