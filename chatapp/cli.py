@@ -24,6 +24,7 @@ COMMANDS = {
 _USAGE = {
     "up": "migrate, fetch the model and start everything",
     "engine": "run the engine alone",
+    "cluster": "run replicas of the engine on Ray Serve",
     "service": "run one part, as a container does",
     "doctor": "check the hardware, models, services and settings",
     "capacity": "estimate the people served, latency, memory and cost",
@@ -47,6 +48,10 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         from inference.server.command import main as run_engine
 
         sys.exit(run_engine(arguments))
+    if command == "cluster":
+        from inference.cluster.command import main as run_cluster
+
+        sys.exit(run_cluster(arguments))
     if command == "doctor":
         _doctor(arguments)
     if command in ("-h", "--help", "help"):

@@ -5,6 +5,7 @@ import sys
 import tomllib
 from collections import defaultdict
 from importlib.metadata import distributions, packages_distributions, requires
+from itertools import chain
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -14,7 +15,8 @@ from bootstrap import ROOT
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PACKAGES = [Path(folder) for folder in PYPROJECT["tool"]["scikit-build"]["wheel"]["packages"]]
-DECLARED = [Requirement(line) for line in PYPROJECT["project"]["dependencies"]]
+EXTRAS = chain(*PYPROJECT["project"]["optional-dependencies"].values())
+DECLARED = [Requirement(line) for line in [*PYPROJECT["project"]["dependencies"], *EXTRAS]]
 
 
 def imported_modules():
@@ -56,11 +58,12 @@ def test_everything_that_is_installed_is_pinned_within_its_range():
 
 
 def test_no_two_dependencies_install_the_same_module():
-    """PyPI's ninja, for one, overwrites django-ninja."""
-    owners = defaultdict(set)
+    """PyPI's ninja, for one, overwrites django-ninja. Parts of a namespace may share a file."""
+    owners, contents = defaultdict(set), defaultdict(set)
     for distribution in distributions():
         name = distribution.name
         for file in distribution.files or []:
             if file.suffix == ".py":
                 owners[str(file)].add(name)
-    assert not {file: names for file, names in owners.items() if len(names) > 1}
+                contents[str(file)].add(file.hash.value if file.hash else name)
+    assert not {file: names for file, names in owners.items() if len(contents[file]) > 1}
