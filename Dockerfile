@@ -1,4 +1,4 @@
-# Two images from one wheel: `engine` for a GPU, and `app` for everything else.
+# Images from one wheel: `engine` for a GPU, `ray` for a cluster of those, `app` for all else.
 
 FROM node:22.20.0-bookworm-slim AS node
 FROM python:3.11.13-slim-bookworm AS python
@@ -48,3 +48,14 @@ RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-de
     && rm -r /var/lib/apt/lists/*
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 1000:1000
+
+
+FROM engine AS ray
+USER root
+RUN --mount=source=constraints.txt,target=/constraints.txt \
+    pip install --constraint /constraints.txt 'ray[serve]'
+USER 1000:1000
+# With its usage statistics off, Ray still reports that they are, unless it has nowhere to. And
+# without this file it asks three clouds' metadata services where it is.
+ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=nowhere
+RUN echo '{}' > ray_bootstrap_config.yaml
