@@ -90,6 +90,8 @@ def _deploy(layout: Layout, *, gateways: int) -> None:
         _listen(layout)
         logger.info("Starting the replicas. Each waits until a node has room for it.")
         serve.run(application(replace(layout, gpus=gpus), gateways=gateways), name=NAME)
+    except (ray.exceptions.RayError, TimeoutError) as error:
+        raise ClusterError(f"Ray Serve cannot start. Is the machine too busy? {error}") from error
     except (RuntimeError, serve.exceptions.RayServeException) as error:
         failed = serve.status().applications.get(NAME)
         report = "".join(each.message for each in failed.deployments.values()) if failed else ""

@@ -24,6 +24,9 @@ def own_cluster(cpus: int) -> Iterator[tuple[str, Path]]:
     if not (os.environ.get("RAY_AUTH_TOKEN") or os.environ.get("RAY_AUTH_TOKEN_PATH")):
         os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
     os.environ.setdefault("RAY_ROTATION_MAX_BYTES", str(10 << 20))  # for each log
+    # On a busy machine, Serve would take a proxy that is slow to start for a dead one.
+    for check in ("READY", "HEALTH"):
+        os.environ.setdefault(f"RAY_SERVE_PROXY_{check}_CHECK_TIMEOUT_S", "60")
     from inference.cluster import head
 
     with ExitStack() as stack:
