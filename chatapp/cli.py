@@ -44,14 +44,7 @@ _DJANGO_FLAGS = {
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command == "engine":
-        from inference.server.command import main as run_engine
-
-        sys.exit(run_engine(arguments))
-    if command == "cluster":
-        from inference.cluster.command import main as run_cluster
-
-        sys.exit(run_cluster(arguments))
+    _hand_over(command, arguments)
     if command == "doctor":
         _doctor(arguments)
     if command in ("-h", "--help", "help"):
@@ -82,6 +75,18 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         sys.exit(130)
     sys.exit(0)
+
+
+def _hand_over(command: str, arguments: Sequence[str]) -> None:
+    """Runs it and exits, if it is one of the engine's own commands."""
+    if command == "engine":
+        from inference.server.command import main as run_engine
+
+        sys.exit(run_engine(arguments))
+    if command == "cluster":
+        from inference.cluster.command import main as run_cluster
+
+        sys.exit(run_cluster(arguments))
 
 
 def _usage() -> str:
