@@ -26,9 +26,10 @@ print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], se
 
 
 FROM python AS app
-# curl is for the health checks, and libseccomp2 for the Python tool's sandbox.
+# curl is for the health checks, libseccomp2 for the Python tool's sandbox, and media-types for the
+# files that tools make: Python alone knows neither .webp nor .xlsx.
 # A new volume takes its owner from the folder that it covers, so nothing has to start as root.
-RUN apt-get update && apt-get install --yes --no-install-recommends curl libseccomp2 \
+RUN apt-get update && apt-get install --yes --no-install-recommends curl libseccomp2 media-types \
     && rm -r /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home hearth \
     && install -d -o hearth -g hearth -m 700 /hearth/data \

@@ -7,6 +7,7 @@ x-confined: &confined
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging: {driver: local}  # which rotates
+  ulimits: {nofile: 65536}  # Docker's can be 1,024, and each open tab takes two of nginx's
 
 x-checks: &checks
   interval: 10s
