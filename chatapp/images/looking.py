@@ -3,17 +3,14 @@
 import asyncio
 import logging
 import re
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TypeVar
-
-from django.conf import settings
 
 from chatapp.catalog import cards, hosting
 from chatapp.errors import UnavailableError
 from chatapp.images.parts import image_part
+from chatapp.knowledge import copies
 from chatapp.text import storable
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
@@ -99,11 +96,11 @@ def _activity(status: HostedStatus) -> str:
 
 
 def _words(data: bytes) -> str:
-    with tempfile.NamedTemporaryFile(dir=settings.CONFIG.data, prefix="upload-") as file:
-        file.write(data)
-        file.flush()
+    with copies.folder() as folder:
+        path = folder / "image"
+        path.write_bytes(data)
         try:
-            text = "".join(reading.as_text(reading.read(Path(file.name), ocr=ocr.recognise)))
+            text = "".join(reading.as_text(reading.read(path, ocr=ocr.recognise)))
         except reading.UnreadableError as error:
             if error.code == "no_text":
                 return ""

@@ -2,14 +2,12 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import IO
 
-from django.conf import settings
 from django.core.files import File as Stream
 from django.core.files.storage import FileSystemStorage
 from django.db import transaction
@@ -18,7 +16,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.errors import ConflictError, InvalidError
-from chatapp.knowledge import access, kinds, queue
+from chatapp.knowledge import access, copies, kinds, queue
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
 from chatapp.plans import storage
 from chatapp.text import storable
@@ -48,8 +46,8 @@ def receive(
     """Keep a file. It stays queued until the queue next advances."""
     file = File(owner=user, name=clean_name(name), purpose=purpose)
     file.kept_until = None if keep is None else file.created_at + keep
-    with tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="upload-") as folder:
-        path = Path(folder) / "file"
+    with copies.folder() as folder:
+        path = folder / "file"
         file.sha256 = _copy(stream, path)
         kind, media_type = kinds.identify(path)
         cleaned = kinds.clean(kind, media_type, path)
@@ -137,7 +135,8 @@ def on_disk(file: File) -> Iterator[Path]:
     if isinstance(file.content.storage, FileSystemStorage):
         yield Path(file.content.path)
         return
-    with tempfile.NamedTemporaryFile(dir=settings.CONFIG.data) as copy, file.content.open() as kept:
-        shutil.copyfileobj(kept, copy)
-        copy.flush()
-        yield Path(copy.name)
+    with copies.folder() as folder:
+        path = folder / "file"
+        with file.content.open() as kept, path.open("wb") as copy:
+            shutil.copyfileobj(kept, copy)
+        yield path

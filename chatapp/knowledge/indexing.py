@@ -6,13 +6,11 @@ background, and before a search for whatever that search needs.
 
 import logging
 import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
-from pathlib import Path
 
 from django.conf import settings
 from django.db import Error, connection, transaction
@@ -21,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from chatapp import outages
 from chatapp.errors import SearchDownError, UnavailableError
-from chatapp.knowledge import embedding, queue
+from chatapp.knowledge import copies, embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
 from retrieval import bm25
 from retrieval.embedder import EmbedderUnavailableError
@@ -76,8 +74,8 @@ def scratch(file_ids: Sequence[str]) -> Iterator[Index]:
 
     files = File.objects.filter(pk__in=file_ids, embedder=embedding.embedder.model_name)
     with (
-        tempfile.TemporaryDirectory(dir=settings.CONFIG.data, prefix="vectors-") as folder,
-        closing(EmbeddedIndex(Path(folder), embedding.dimensions())) as index,
+        copies.folder() as folder,
+        closing(EmbeddedIndex(folder, embedding.dimensions())) as index,
     ):
         for points in _points(list(files.values_list("pk", flat=True))):
             index.add(points)

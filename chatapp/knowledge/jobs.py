@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from chatapp.jobs.registry import job
-from chatapp.knowledge import purging, queue, reading
+from chatapp.knowledge import copies, purging, queue, reading
 
 
 @job(queue.JOB, max_tries=4)
@@ -14,3 +14,4 @@ def read(file_id: str) -> None:
 def sweep() -> None:
     purging.delete_unheld()
     queue.fail_abandoned()
+    copies.delete_abandoned()
