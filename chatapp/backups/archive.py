@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -55,9 +55,20 @@ def creating(path: Path) -> Iterator[zipfile.ZipFile]:
                 yield archive
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(path)
+        put_in_place(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """The new name is on the disk before anything older is deleted."""
+    draft.replace(path)
+    with suppress(PermissionError):  # a drop folder can be written to, but not opened
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def add(archive: zipfile.ZipFile, name: str) -> IO[bytes]:

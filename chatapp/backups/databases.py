@@ -8,7 +8,7 @@ from pathlib import Path
 from django.db import DatabaseError, OperationalError, connection, transaction
 
 from chatapp.backups import tables
-from chatapp.backups.archive import BackupError
+from chatapp.backups.archive import BackupError, put_in_place
 
 _OTHER_CLIENTS = """
     SELECT 1 FROM pg_stat_activity
@@ -75,7 +75,7 @@ def _in_new_file() -> Iterator[None]:
             connection.settings_dict["NAME"] = name
         for ending in ("-wal", "-shm", "-journal"):  # or they would be played onto the new file
             Path(f"{name}{ending}").unlink(missing_ok=True)
-        draft.replace(name)
+        put_in_place(draft, Path(name))
 
 
 @contextmanager

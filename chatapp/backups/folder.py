@@ -11,7 +11,7 @@ from chatapp.backups.archive import BackupError
 from chatapp.backups.writing import back_up
 
 SCHEDULED, BEFORE_UPGRADE, BEFORE_RESTORE = "scheduled", "before-upgrade", "before-restore"
-SAFETY_COPIES = 3  # of each of the last two kinds
+_UPGRADES_KEPT = 3
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -41,7 +41,7 @@ def back_up_before_upgrade() -> Path:
     """Named by its migrations, so that a start which fails again and again leaves only one."""
     path = new_path(BEFORE_UPGRADE, f"{len(tables.migrations()):04}")
     back_up(path, with_uploads=False)
-    prune(BEFORE_UPGRADE, SAFETY_COPIES)
+    prune(BEFORE_UPGRADE, _UPGRADES_KEPT)
     return path
 
 

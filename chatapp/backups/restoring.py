@@ -27,6 +27,7 @@ from chatapp.ops import schema
 class Restored:
     manifest: Manifest
     replaced: Path | None  # where the installation that was here is kept
+    missing_uploads: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ def restore(path: Path) -> Restored:
                 _put_programs(backup)
             for name in earlier.uploads - uploads:
                 default_storage.delete(name)
+            absent = uploads - set(archive.names(backup, archive.UPLOADS))
+            missing = sorted(name for name in absent if not default_storage.exists(name))
         except (OSError, Error, UnavailableError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise BackupError(f"{path} could not be restored: {cause}.") from error
-    folder.prune(folder.BEFORE_RESTORE, folder.SAFETY_COPIES)
-    return Restored(manifest, earlier.kept_at)
+    return Restored(manifest, earlier.kept_at, missing)
 
 
 def _keep_earlier() -> _Earlier:

@@ -119,6 +119,22 @@ def test_only_its_owner_can_read_a_backup(team):
     assert team.backup.stat().st_mode & 0o777 == 0o600
 
 
+def test_an_empty_installation_overwrites_no_backup(tmp_path):
+    (path := tmp_path / "nightly.zip").write_bytes(FIRST.read_bytes())
+    assert "has no people" in refusal(App(tmp_path), "backup", path)
+    assert path.read_bytes() == FIRST.read_bytes()
+
+
+def test_a_restore_names_the_uploads_that_it_cannot_bring(team, tmp_path):
+    path = tmp_path / "rows.zip"
+    run(
+        team.app,
+        "from pathlib import Path; from chatapp.backups.writing import back_up\n"
+        f"back_up(Path({str(path)!r}), with_uploads=False).entries",
+    )
+    assert "is neither in the backup nor" in App(tmp_path).hearth("restore", path).stderr
+
+
 def test_a_team_moves_to_postgresql_and_s3_under_another_secret_key(
     team, engine, database_url, tmp_path
 ):

@@ -15,6 +15,8 @@ class Command(BaseCommand):
 
     def handle(self, *_: Any, file: Path, **options: Any) -> None:
         restored = restore(file)
+        for name in restored.missing_uploads:
+            self.stderr.write(f"The upload {name} is neither in the backup nor in the storage.")
         if restored.replaced:
             self.stdout.write(f"What was here before is kept in {restored.replaced}.")
         self.stdout.write(f"Restored the backup of {restored.manifest.made_at:%Y-%m-%d %H:%M} UTC.")
