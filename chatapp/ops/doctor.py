@@ -74,11 +74,13 @@ def _findings() -> Iterator[Finding]:
 def _read_settings() -> tuple[Config, list[Finding]]:
     """One at a time, so that every wrong one is named, and the others can still be tried."""
     usable, faults = {}, []
+    store = {name: value for name, value in os.environ.items() if name.startswith("HEARTH_S3_")}
     for name, value in sorted(os.environ.items()):
         try:
-            settings.load({name: value})
+            settings.load(store if name in store else {name: value})  # those need each other
         except ConfigError as error:
-            faults.append(_fault("Settings", str(error)))
+            if (fault := _fault("Settings", str(error))) not in faults:
+                faults.append(fault)
         else:
             usable[name] = value
     return settings.load(usable), faults

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.engines import ROOT, SMALL_MODEL
+from tests.support.engines import ROOT, SMALL_MODEL, free_port
 from tests.support.scripted_engine import ScriptedEngine
 
 
@@ -30,6 +30,13 @@ def test_a_sound_installation_passes_on_an_empty_data_folder(doctor):
     assert result.returncode == 0, result.stdout + result.stderr
     assert f"ok      Model: {SMALL_MODEL} is here" in result.stdout
     assert "ok      Database" in result.stdout
+
+
+def test_the_settings_of_a_store_are_read_together(doctor):
+    keys = {"HEARTH_S3_KEY_ID": "id", "HEARTH_S3_SECRET": "secret"}
+    report = doctor(HEARTH_S3_URL=f"http://127.0.0.1:{free_port()}/uploads", **keys).stdout
+    assert "needs HEARTH_S3_KEY_ID" not in report
+    assert "ok      Database" in report
 
 
 def test_every_fault_is_named_with_its_remedy(doctor, tmp_path):
