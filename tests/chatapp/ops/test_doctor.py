@@ -66,7 +66,7 @@ def test_every_fault_is_named_with_its_remedy(doctor, tmp_path):
         "model_type is 'mamba'",
         "Found 6 faults and 1 warning.",
     ):
-        assert words in result.stdout
+        assert words in " ".join(result.stdout.split())
     assert "hush" not in result.stdout + result.stderr
 
 
