@@ -32,13 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the cores are the kernels'
 
     threading.excepthook = _die_with_thread
-    stop_on_signals()
+    # An exception raised in the middle of an import may be swallowed, or turned into another. So
+    # until the model serves, the process just ends. A download or a packing starts again safely.
+    _on_signals(lambda *_: os._exit(0))
     if flags.exit_with_stdin:
         threading.Thread(target=_exit_with_stdin, name="stdin", daemon=True).start()
     try:
         if place := Place.take(flags.split):
             _run_rank(flags, key, place)
         if flags.split.ranks > 1:
+            stop_on_signals()
             return launch(sys.argv[1:] if argv is None else argv, flags.split.ranks)
         return _serve(flags, key)
     except ModelError as error:
@@ -119,8 +122,7 @@ def parse_flags(
 
 def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoReturn:
     """It ends abruptly: its threads wait inside torch.distributed, where nothing can stop them."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_DFL)
+    _on_signals(signal.SIG_DFL)
     try:
         if place.rank == 0:
             os._exit(_serve(flags, key, place))
@@ -178,6 +180,8 @@ def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = Non
         afterwards.callback(model.engine.close)
         gc.collect()
         gc.freeze()  # or each full collection would walk what was loaded, as streams wait
+        if place is None:
+            stop_on_signals()
         routes.model = model
         logger.info("The engine serves %s at %s", model.name, address)
         while True:
@@ -201,14 +205,17 @@ def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
 
 
 def stop_on_signals() -> None:
+    _on_signals(_interrupt_once)
+
+
+def _on_signals(handler: Callable[..., object] | signal.Handlers) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _interrupt_once)
+        signal.signal(stop, handler)
 
 
 def _interrupt_once(*_: object) -> None:
     """Ctrl-C comes from the terminal and again from the supervisor. One is enough."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: None)
+    _on_signals(lambda *_: None)
     raise KeyboardInterrupt
 
 
