@@ -6,6 +6,9 @@ from chatapp import config, datafolder
 
 
 def start_django() -> None:
+    # anyio parses its own source as it loads, and so does transformers, on the embedder's thread.
+    # Before Python 3.11.8, two threads that parse at once can fail with a SystemError.
+    import anyio.abc  # noqa: F401
     import django
 
     datafolder.prepare(config.load().data)
