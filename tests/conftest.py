@@ -4,10 +4,22 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
-settings.register_profile("busy", deadline=None, suppress_health_check=[HealthCheck.too_slow])
-settings.register_profile("long", settings.get_profile("busy"))  # see support/fuzzing.py
+# Every run tries the same examples, unless pytest gets `--hypothesis-profile=long`.
+settings.register_profile(
+    "busy",
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("long", settings.get_profile("busy"), derandomize=False)
 settings.load_profile("busy")
+
+# Hypothesis would also draw the constants of whichever modules other tests have imported.
+_NO_CONSTANTS = providers.Constants()
+providers._get_local_constants = lambda: _NO_CONSTANTS
 
 
 def fail_skip_in_ci(report):

@@ -1,38 +1,21 @@
 """Fuzzing that is short and the same each time, unless pytest gets `--hypothesis-profile=long`."""
 
 from copy import deepcopy
-from functools import reduce, wraps
-from unittest.mock import patch
+from functools import reduce
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
 
 IS_LONG = settings.get_current_profile_name() == "long"
 _LONGER = 25
-_NO_CONSTANTS = providers.Constants()
 
 
 def fuzzed(examples):
     """Put it above `given`."""
-
-    def decorate(test):
-        chosen = settings(
-            max_examples=examples * (_LONGER if IS_LONG else 1),
-            derandomize=not IS_LONG,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        )(test)
-
-        @wraps(chosen)
-        def run(*args, **fixtures):
-            # Hypothesis also draws the constants of whichever modules other tests have imported.
-            with patch.object(providers, "_get_local_constants", lambda: _NO_CONSTANTS):
-                chosen(*args, **fixtures)
-
-        return run
-
-    return decorate
+    return settings(
+        max_examples=examples * (_LONGER if IS_LONG else 1),
+        suppress_health_check=list(HealthCheck),
+    )
 
 
 class Nested(list):
