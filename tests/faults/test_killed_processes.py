@@ -64,7 +64,7 @@ def test_a_reply_and_the_message_queued_behind_it_go_on_after_the_web_process_is
     web, engine, chat = app.child("web"), app.child("engine"), ada.new_chat()
     with ada.socket() as tab:
         tab.send("send", conversation_id=chat, **STORY)
-        tab.send("send", conversation_id=chat, content="Thank you.", max_tokens=4)
+        tab.send("send", conversation_id=chat, content="Thank you.", temperature=0, max_tokens=4)
         reply, queued = (tab.next("sent")["reply_id"] for _ in range(2))
         tab.wait_for_text(reply, bool)
         web.kill()
@@ -84,7 +84,7 @@ def test_a_reply_and_the_message_queued_behind_it_go_on_after_the_web_process_is
 def test_the_next_turn_is_served_from_the_cache_but_never_from_a_strangers(app, ada, whole):
     chat = ada.new_chat()
     first = ada.ask(chat, **STORY | {"max_tokens": 60})["trace"]
-    second = ada.ask(chat, "Go on.", max_tokens=1)["trace"]
+    second = ada.ask(chat, "Go on.", temperature=0, max_tokens=1)["trace"]
     assert second["cached_tokens"] >= first["prompt_tokens"]
     eve = app.api("eve")
     assert eve.ask(eve.new_chat(), **STORY | {"max_tokens": 1})["trace"]["cached_tokens"] == 0

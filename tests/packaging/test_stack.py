@@ -103,7 +103,8 @@ def test_the_first_admin_chats_in_a_browser_that_allows_the_microphone(stack, si
         expect(tab.answers).to_contain_text("Paris", timeout=PATIENCE * 1000)
 
         # The page polls when its socket fails, so that the reply above does not prove one.
-        question = {"content": "And of Italy?", "max_tokens": 4, "conversation_id": tab.chat_id}
+        question = {"content": "And of Italy?", "temperature": 0, "max_tokens": 4}
+        question["conversation_id"] = tab.chat_id
         assert page.evaluate(ASK_OVER_A_SOCKET, question) == "complete"
         assert page.evaluate("Boolean(navigator.mediaDevices && navigator.clipboard)")
         assert {cookie["secure"] for cookie in page.context.cookies()} == {True}

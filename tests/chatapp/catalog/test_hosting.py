@@ -24,7 +24,11 @@ FILES = {
     "tokenizer.json": b" " * 500,
     "model.safetensors": b"w" * 3000,
 }
-ASK = {"messages": [{"role": "user", "content": "Count to a hundred."}], "max_tokens": 4}
+ASK = {
+    "messages": [{"role": "user", "content": "Count to a hundred."}],
+    "max_tokens": 4,
+    "ignore_eos": True,
+}
 
 
 class GatedHub(BaseHTTPRequestHandler):
@@ -171,7 +175,7 @@ def test_the_budget_is_kept_and_a_model_in_use_is_not_unloaded(host):
     assert chat(host, "c").status_code == 200
     assert states() == ("unloaded", "ready")
 
-    endless = ASK | {"stream": True, "ignore_eos": True, "max_tokens": 450}
+    endless = ASK | {"stream": True, "max_tokens": 450}
     path, key = "/hosted/c/v1/chat/completions", bearer(CHAT_KEY)
     with host.http.stream("POST", path, json=endless, headers=key) as stream:
         lines = stream.iter_lines()

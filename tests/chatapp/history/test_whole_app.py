@@ -3,6 +3,7 @@ from tests.support.app import App
 from tests.support.scripted_engine import wait_until
 
 FILLER = "I have been reading about rivers, and it is hard to stop once one has begun. "
+GREEDY = {"temperature": 0, "max_tokens": 8}
 
 
 def marks(person, chat_id):
@@ -13,13 +14,13 @@ def test_the_real_model_summarises_and_the_cache_serves_the_compacted_prompt(tmp
     with App(tmp_path, context=512) as app:
         person = app.api("ada")
         chat_id = person.new_chat()
-        reply = person.ask(chat_id, "My tortoise is called Admiral.", max_tokens=8)
+        reply = person.ask(chat_id, "My tortoise is called Admiral.", **GREEDY)
         while reply["trace"]["prompt_tokens"] <= 320:
-            earlier, reply = reply, person.ask(chat_id, FILLER * 2, max_tokens=8)
+            earlier, reply = reply, person.ask(chat_id, FILLER * 2, **GREEDY)
             assert reply["trace"]["cached_tokens"] > earlier["trace"]["prompt_tokens"] - 32
 
         mark = wait_until(lambda: marks(person, chat_id), "a compaction", 180, pause=0.1)[-1]
-        trace = person.ask(chat_id, "What is my pet called?", max_tokens=8)["trace"]
+        trace = person.ask(chat_id, "What is my pet called?", **GREEDY)["trace"]
 
     assert mark["summary"]
     assert trace["recalled"][:2] == [mark["summary"], "My tortoise is called Admiral."]

@@ -70,7 +70,7 @@ def test_no_tokens_warms_the_cache_for_one_salt_only(real_client):
 
 
 def test_logprobs_are_finite_when_it_is_nearly_greedy(real_client):
-    completion = ask(real_client, "Hi", temperature=0.01, logprobs=True, top_logprobs=20)
+    completion = ask(real_client, "Hi", temperature=0.01, seed=1, logprobs=True, top_logprobs=20)
     entries = completion.choices[0].logprobs.content
     assert "".join(entry.token for entry in entries) == completion.choices[0].message.content
     for entry in entries:
