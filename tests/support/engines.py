@@ -1,10 +1,12 @@
 """Real engine processes for tests."""
 
+import atexit
 import os
 import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -14,11 +16,23 @@ from tests.support.scripted_engine import wait_until
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ROOT = Path(__file__).parents[2]
+_PORTS = range(21_000, 27_000)  # above those of Ray's workers, and below the ephemeral ones
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free while its server starts, or is down between two starts.
+
+    It is none that the system hands out, to a listener on port 0 or to a client. Other test
+    processes pass it over, since this one holds the UDP port of the same number until it ends.
+    """
+    for port in _PORTS:
+        with suppress(OSError), ExitStack() as claim:
+            claim.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+            atexit.register(claim.pop_all().close)
+            return port
+    raise OSError(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free.")
 
 
 def official_client(url, key="none"):

@@ -1,5 +1,4 @@
 import re
-import socket
 from email import message_from_bytes, policy
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ from chatapp.accounts.models import MailServer, Role
 from chatapp.jobs.models import Job
 from tests.chatapp.browsers import Browser, browser_of, run_jobs
 from tests.support.app import PASSWORD
+from tests.support.engines import free_port
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
 
@@ -25,8 +25,7 @@ def smtp(root):
         received.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     server = Controller(
         SimpleNamespace(handle_DATA=keep),
         hostname="127.0.0.1",
