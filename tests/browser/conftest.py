@@ -14,6 +14,7 @@ from tests.browser.relay import Relay
 from tests.browser.tab import Tab
 from tests.support.app import App, ChatEngine
 from tests.support.scripted_engine import DEADLINE
+from tests.support.speech import steady_voice
 
 CONTEXT = 2048
 _numbers = itertools.count(1)
@@ -42,7 +43,9 @@ def engine(running_engine):
 @pytest.fixture(scope="package")
 def app(running_engine, tmp_path_factory):
     folder = tmp_path_factory.mktemp("browser")
-    with App(folder, engine_url=running_engine.url, base_path="/chat") as app:
+    with App(
+        folder, engine_url=running_engine.url, base_path="/chat", voices=steady_voice()
+    ) as app:
         yield app
 
 

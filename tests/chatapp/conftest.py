@@ -12,6 +12,7 @@ import pytest
 from tests.support.app import App, ChatEngine
 from tests.support.console import Console
 from tests.support.services import Redis, postgresql
+from tests.support.speech import steady_voice
 
 
 @contextmanager
@@ -27,7 +28,8 @@ def installation(folder, **settings):
 
 @pytest.fixture(scope="session")
 def embedded(tmp_path_factory):
-    with installation(tmp_path_factory.mktemp("embedded"), log_level="debug") as running:
+    folder = tmp_path_factory.mktemp("embedded")
+    with installation(folder, log_level="debug", voices=steady_voice()) as running:
         yield running
 
 

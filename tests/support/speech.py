@@ -1,8 +1,13 @@
-"""Recordings, spoken by the real voice. It varies from run to run, so tests look for key words."""
+"""Recordings, spoken by the real voice. Tests look for key words, as Whisper may mishear."""
 
+import atexit
 import io
+import json
 import re
+import shutil
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import av
 import numpy as np
@@ -15,13 +20,29 @@ from multimodal.speech.speaker import Speaker
 VOICE = "en_US-ljspeech-medium"
 QUESTION = "What is the capital of France?"
 
-_speaker = Speaker(VOICE, idle_seconds=30)
+
+@cache
+def steady_voice():
+    """The voice's file, set to add no noise: Piper takes no seed, and would never sound alike."""
+    model = Speaker(VOICE)._model()
+    folder = Path(tempfile.mkdtemp(prefix="hearth-voice-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    config = json.loads(Path(f"{model}.json").read_bytes())
+    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    (folder / f"{model.name}.json").write_text(json.dumps(config))
+    (folder / model.name).symlink_to(model)
+    return str(folder / model.name)
+
+
+@cache
+def _speaker():
+    return Speaker(steady_voice(), idle_seconds=30)
 
 
 @cache
 def spoken(text):
     encoder = Encoder("wav")
-    encoder.add(_speaker.say(text, Urgency.SOON).result())
+    encoder.add(_speaker().say(text, Urgency.SOON).result())
     return decoded(encoder.finish())
 
 

@@ -9,12 +9,13 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from chatapp.voice import speech
 from tests.chatapp.knowledge import library
 from tests.chatapp.policies.people import HARMFUL
 from tests.chatapp.policies.test_replies import THREAT
 from tests.support.engines import official_client
 from tests.support.scripted_engine import wait_until
-from tests.support.speech import QUESTION, fan, pcm, quiet, recorded, spoken, words
+from tests.support.speech import QUESTION, VOICE, fan, pcm, quiet, recorded, spoken, words
 
 WEATHER = "The weather is very nice today."
 MARKED_UP = """<think>
@@ -87,6 +88,10 @@ class Line:
             if event.items() >= ({"type": kind} | fields).items():
                 return event
             assert event["type"] != "error", event
+
+
+def test_the_default_voice_is_the_one_that_is_heard_here():
+    assert [speaker.name for speaker in speech.speakers()] == [VOICE]
 
 
 def test_only_the_prose_is_spoken(client):
