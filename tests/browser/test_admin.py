@@ -45,6 +45,7 @@ def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name,
     pick(admin, team)
     admin.click("Make the link")
     admin.click("Copy")
+    expect(page.locator("[data-copy]")).to_have_text("Copied")
     link = page.evaluate("navigator.clipboard.readText()")
     go(admin, "Done")
     expect(page.get_by_role("row", name=guest)).to_contain_text("Invited")

@@ -75,9 +75,9 @@ def test_a_send_that_arrives_twice_makes_one_message(relay, visit, person):
     relay.loses_answers = True
     tab.send("Only once")
     wait_until(lambda: "Only once" in person.thread(chat))
-    relay.cut()
-    relay.mend()
-    with tab.page.expect_response("**/messages"):
+    with tab.page.expect_response("**/messages"):  # Chromium may try again before the reload
+        relay.cut()
+        relay.mend()
         tab.page.reload()
     expect(tab.questions).to_have_text(["Before", "Only once"])
     assert person.thread(chat).count("Only once") == 1

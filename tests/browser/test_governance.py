@@ -10,7 +10,7 @@ from tests.browser.test_accessibility import AXE, FINDINGS
 from tests.chatapp.accounts.test_two_step import code_at
 from tests.support.app import PASSWORD, ChatEngine
 from tests.support.console import Console
-from tests.support.scripted_engine import Reply
+from tests.support.scripted_engine import Reply, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_moderation_gives_its_reasons_and_takes_appeals(govern, tab, engine, con
     expect(tab.reply).to_contain_text("Appeal sent")
 
 
-def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, tab):
+def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, tab, console, name):
     off = dict.fromkeys(("sharing", "temporary_chats", "self_deletion"), False)
     govern(plan={"tokens_per_day": 1}, retention_days=30, **off)
     expect(tab.open().composer).to_be_visible()
@@ -82,6 +82,7 @@ def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, ta
     tab.ask("One")
     expect(tab.button("Chat options")).to_be_visible()
     expect(tab.button("Share")).to_have_count(0)
+    wait_until(lambda: console.run(f"Meter.objects.get(user__username={name!r}).tokens"))
     tab.send("Two")
     expect(tab.page.get_by_role("alert")).to_contain_text("Try again")
     expect(tab.composer).to_have_value("Two")

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.exports import conversation, import_conversations
+from tests.support.scripted_engine import wait_until
 
 LONG = conversation("Long", [f"Text number{index}." for index in range(120)])
 
@@ -15,8 +16,10 @@ def test_a_chat_is_titled_renamed_pinned_archived_and_restored(tab, engine):
     tab.submit("Rename")
     expect(tab.page).to_have_title("Trip · Hearth")
     tab.choose("Options for Trip", "Pin")
+    pinned = tab.sidebar.get_by_role("region", name="Pinned")
+    expect(pinned).to_contain_text("Trip")
     tab.page.reload()
-    expect(tab.sidebar.get_by_role("region", name="Pinned")).to_contain_text("Trip")
+    expect(pinned).to_contain_text("Trip")
 
     tab.choose("Options for Trip", "Archive")
     expect(tab.sidebar).not_to_contain_text("Trip")
@@ -90,6 +93,8 @@ def test_the_thread_shows_where_it_was_compacted_and_the_summary(tab, engine, pe
     person.ask(chat, "My dog is called Biscuit.")
     for _ in range(7):
         person.ask(chat, "Rain again today. " * 100)
+    path = f"conversations/{chat}/compactions"
+    wait_until(lambda: any(m["summary"] for m in person.call("GET", path)["items"][:1]), pause=0.1)
     tab.open(f"c/{chat}")
     tab.button("Earlier messages were compacted").first.click()
     expect(tab.page.locator(".compaction")).to_contain_text(["They talked about the weather."])
