@@ -215,8 +215,8 @@ def test_reading_survives_a_crash_and_the_index_its_loss(tmp_path):
                 "id"
             ]
             embedded = f"Passage.objects.filter(file={file!r}, vector__isnull=False).count()"
-            wait_until(lambda: console.run(embedded))
             web = app.child("web")
+            wait_until(lambda: console.run(embedded))
             web.suspend()
             assert console.run(embedded) < 150
             shutil.rmtree(app.data / "vectors")

@@ -12,6 +12,8 @@ WARM = "from chatapp.answers.jobs import warm\nwarm()"
 @pytest.fixture
 def cache(console):
     console.run("CacheSettings.objects.update(lifetime_hours=1)")
+    # Answers are written when a test says so, and not by the schedule.
+    console.run("Job.objects.filter(name='answers.warm').update(due_at='2999-01-01T00:00Z')")
     yield
     console.run("PublishedQuestion.objects.all().delete()[0]")
     console.switch_answer_cache_off()
@@ -38,7 +40,7 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
     file = upload(ada, "pump.txt", WARRANTY, base)
     console.run(f"PublishedQuestion.objects.create(question={QUESTION!r}, base_id={base!r}).pk")
     console.run(WARM)
-    assert WARRANTY in scripted.idle_work[-1]["messages"][-1]["content"]
+    assert any(WARRANTY in body["messages"][-1]["content"] for body in scripted.idle_work)
     assert opens(eve)["content"] != ANSWER
 
     groups = "User.objects.get(username='eve').groups"

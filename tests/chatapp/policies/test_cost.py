@@ -1,6 +1,7 @@
 """What one turn costs, in readings by the embedder and in queries."""
 
 import asyncio
+import threading
 
 import pytest
 from django.db.backends.utils import CursorWrapper
@@ -9,9 +10,11 @@ from chatapp import background
 from chatapp.api import schemas, sending
 from chatapp.database import query
 from chatapp.history.embeddings import embedder
+from chatapp.plans import usage
 from chatapp.policies.models import Policy
 from chatapp.turns import engine, head_start, leases, runner
 from tests.chatapp.policies.people import HARMFUL
+from tests.support.scripted_engine import DEADLINE
 
 QUESTION = "Where did I say that my sister lives?"
 
@@ -67,9 +70,13 @@ def test_a_turn_reads_no_more_in_a_longer_chat(bob, monkeypatch):
         return execute(cursor, sql, *rest)
 
     monkeypatch.setattr(CursorWrapper, "_execute", noting)
+    # A turn's accounting goes on beside its last save, and may end after it.
+    settle, settled = usage.settle, threading.Semaphore(0)
+    monkeypatch.setattr(usage, "settle", lambda *figures: (settle(*figures), settled.release()))
     counts = []
     for number in range(8):
         reads.clear()
         bob.ask(f"Tell me about the number {number}")
+        assert settled.acquire(timeout=DEADLINE)
         counts.append(len(reads))
     assert counts[-1] == counts[1] < 90

@@ -69,7 +69,9 @@ def test_a_listener_that_raises_ends_only_its_own_request(engine):
     assert len(calls) <= 2
 
 
-def test_closing_fails_what_is_unfinished(engine):
-    endless = [start(engine, Request([1], 250)) for _ in range(3)]
+def test_closing_fails_what_is_unfinished(engine, held, monkeypatch):
+    last, join = start(engine, Request([1], 250)), engine._thread.join
+    # Held until it has been told to close, or it might finish first.
+    monkeypatch.setattr(engine._thread, "join", lambda: (held(), join()))
     engine.close()
-    assert "shutting down" in endless[-1]().error
+    assert "shutting down" in last().error

@@ -55,7 +55,8 @@ def test_unseeded_output_keeps_the_distribution_of_the_model(stepped, tiny, mode
     assert chisquare([counts[reply] for reply in chances], expected).pvalue > 1e-5
 
 
-def test_a_perfect_draft_is_always_accepted_even_when_sampling(stepped, tiny):
+def test_a_perfect_draft_is_always_accepted_even_when_sampling(stepped, tiny, monkeypatch):
+    monkeypatch.setattr("inference.speculation.draft._CATCH_UP_SECONDS", 600)  # on any machine
     engine = stepped(speculation="draft", draft_model=tiny)
     engine.run(Request([1, 2, 3], 41), Request(list(range(100)), 41))
     stats = engine.stepper.stats()

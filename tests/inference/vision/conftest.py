@@ -1,5 +1,7 @@
 import json
 import shutil
+import threading
+from functools import partial
 from queue import SimpleQueue
 
 import pytest
@@ -73,7 +75,11 @@ class Served:
 
     def run(self, *requests):
         """The logprobs of each. `cached` is then that of the last."""
-        finished = [self.finish(events) for events, _ in [*map(self.submit, requests)]]
+        all_in = threading.Event()  # or the first might end before the second has come
+        self.engine._orders.put(partial(all_in.wait, 120))
+        submitted = [*map(self.submit, requests)]
+        all_in.set()
+        finished = [self.finish(events) for events, _ in submitted]
         assert not any(outputs[-1].error for outputs in finished)
         self.cached = finished[-1][0].cached_tokens
         return [[each for output in outputs for each in output.logprobs] for outputs in finished]

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -69,7 +69,11 @@ def test_a_parser_that_spins_swells_or_crashes_ends_only_its_own_process(picture
 
 
 def reader():
-    (child,) = (c for c in psutil.Process().children() if "retrieval.reading.child" in c.cmdline())
+    def is_reader(process):
+        with suppress(psutil.NoSuchProcess):  # another test's child, which has ended
+            return "retrieval.reading.child" in process.cmdline()
+
+    (child,) = filter(is_reader, psutil.Process().children())
     return child
 
 
