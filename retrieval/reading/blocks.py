@@ -14,7 +14,7 @@ class Kind(StrEnum):
     CODE = "code"
     ROW = "row"
     TABLE = "table"
-    """The note of a table's size and columns, which follows its rows."""
+    """The note of a table's size, columns and sums, which follows its rows."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from retrieval.reading.blocks import Block, Kind, join_cells
+from retrieval.reading.sums import YEAR, Sums
 
 _SAMPLE = 30
 _LONGEST_FOOTNOTE = 5  # rows
@@ -16,7 +17,6 @@ _NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,' ]*[%$€£)]?")
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?", re.IGNORECASE
 )
-_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,12 @@ class _Row:
 
     @property
     def has_figures(self) -> bool:
-        return any(_NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in self.cells)
+        return any(_NUMBER.fullmatch(cell) and not YEAR.fullmatch(cell) for cell in self.cells)
+
+    @property
+    def may_head_years(self) -> bool:
+        """Whether it may begin another table, whose columns are named by years."""
+        return self.after_gap and not self.has_figures and any(map(YEAR.fullmatch, self.cells))
 
 
 class Table:
@@ -47,6 +52,7 @@ class Table:
         self._footnotes: list[_Row] = []
         self._rows = 0
         self._ends_in_total = False
+        self._sums = Sums([])
         self._width = 0
         self._page: int | None = None
 
@@ -88,6 +94,7 @@ class Table:
             self._header = join_cells(self._columns)
             self._repeat = first.cells[self._margin :]
             self._width = len(self._columns)
+            self._sums = Sums(self._columns)
         else:
             rest = list(rows)
         for row in rest:
@@ -108,6 +115,9 @@ class Table:
             self._rows += 1
             self._ends_in_total = bool(_TOTAL.fullmatch(next(filter(None, cells))))
             self._width = max(self._width, len(cells))
+            if any(each.cells[: self._margin]) or each.may_head_years:
+                self._sums.give_up()
+            self._sums.add(cells)
             yield Block(Kind.ROW, join_cells(cells), each.page, self._heading, self._header)
 
     def _prose(self, row: _Row) -> Block:
@@ -120,7 +130,8 @@ class Table:
         names = [name for name in self._columns if name]
         if len(names) > _NAMED_COLUMNS:
             names[_NAMED_COLUMNS:] = ["and more"]
-        return f"{note}: {', '.join(names)}." if names else f"{note}."
+        size = f"{note}: {', '.join(names)}." if names else f"{note}."
+        return " ".join([size, *self._sums.sentences()])
 
 
 def _first_of_table(rows: Sequence[_Row]) -> int:

@@ -7,7 +7,10 @@ from retrieval.reading import Kind, UnreadableError, as_text, read_html
 from tests.support.pdfs import lines, pdf
 
 TABLE = "Größe,Preis\nklein,3 €\ngroß,5 €\n"
-READ = "Größe | Preis\nklein | 3 €\ngroß | 5 €\n\nThe table has 2 rows and 2 columns: Größe, Preis."
+READ = (
+    "Größe | Preis\nklein | 3 €\ngroß | 5 €\n\nThe table has 2 rows and 2 columns: Größe, Preis. "
+    "The total (sum) of Preis is 8 €, its minimum 3 € and its maximum 5 €."
+)
 SAVED = {
     "plain": TABLE,
     "semicolons": TABLE.replace(",", ";"),
@@ -73,14 +76,14 @@ def test_decimal_commas_do_not_split_cells(text_of):
 
 def test_rows_are_counted_with_a_header_or_without(text_of):
     rows = "".join(f"item {n},{n}\n" for n in range(200))
-    assert text_of("Name,Stock\n" + rows).endswith("200 rows and 2 columns: Name, Stock.")
+    assert "200 rows and 2 columns: Name, Stock." in text_of("Name,Stock\n" + rows)
     assert "200 rows, besides its total, and" in text_of(f"Name,Stock\n{rows}Total,19900\n")
     assert text_of(rows).endswith("200 rows and 2 columns.")
 
 
 def test_a_row_of_units_joins_the_header(text_of):
     note = text_of("Part,Mass,Price\n,kg,€\nSeal,1,3\nRotor,9,40\n", "a.csv").splitlines()[-1]
-    assert note == "The table has 2 rows and 3 columns: Part, Mass (kg), Price (€)."
+    assert note.startswith("The table has 2 rows and 3 columns: Part, Mass (kg), Price (€).")
     assert "3 rows" in text_of("Part,Colour\n,red\nSeal,blue\nRotor,green\n", "a.csv")
 
 

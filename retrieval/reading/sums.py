@@ -1,0 +1,156 @@
+"""The sum, minimum and maximum of a table's columns, kept as its rows pass.
+
+A model repeats whatever figure it is given, so in every doubt there is none.
+"""
+
+import re
+from collections.abc import Sequence
+from decimal import Context, Decimal
+
+_WATCHED_COLUMNS = 60
+_STATED_COLUMNS = 8
+_LONGEST_NAME = 60  # characters
+_LONGEST_CELL = 40  # characters, of a number or of a total's label
+_EXACT = Context(prec=3 * _LONGEST_CELL)
+_AMOUNT = re.compile(r"([-+−]?)([$€£¥₹]?) ?([-−]?)([0-9.,' ]*[0-9]) ?([$€£¥₹]?)")
+YEAR = re.compile(r"(19|20)\d\d")
+_SUMMARY = re.compile(
+    r"\b((sub)?tota(ls?|le|al)|sum|\w*summe|(ins)?gesamt\w*|overall|average|avg|mean|median"
+    r"|итого|всего)\b|[合小总総][计計]",
+    re.IGNORECASE,
+)
+# Matches the end of a name: "Order no." and "userId", but not "Number of orders" or "Paid".
+_IDENTIFIER = re.compile(
+    r"((\b|_|(?-i:(?<=[a-z])(?=[A-Z])))(id|no|nr|number|code|key|index|rank|version|date|timestamp"
+    r"|zip|postcode|plz|(tele)?phone|tel|mobile|fax|sku|isbn|ean|account)|nummer|#|№|^year)\.?$",
+    re.IGNORECASE,
+)
+
+
+class _Reading:
+    """A column's figures, if `mark` is its decimal mark. A leading zero makes a code."""
+
+    def __init__(self, mark: str, grouping: str) -> None:
+        self.mark = mark
+        self._form = re.compile(
+            rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{grouping}' ])\d{{3}}(\2\d{{3}})*)([{mark}]\d+)?"
+        )
+        self._plain = str.maketrans(mark, ".", f"{grouping}' ")
+        self.sum = Decimal(0)
+        self.least, self.most = Decimal("Infinity"), Decimal("-Infinity")
+
+    def value(self, sign: str, digits: str) -> Decimal | None:
+        if not self._form.fullmatch(digits):
+            return None
+        return Decimal(sign + digits.translate(self._plain))
+
+    def add(self, sign: str, digits: str) -> bool:
+        """Whether the number can be read this way."""
+        if (value := self.value(sign, digits)) is None:
+            return False
+        self.sum = _EXACT.add(self.sum, value)
+        self.least, self.most = min(self.least, value), max(self.most, value)
+        return True
+
+
+class _Column:
+    def __init__(self, name: str, at: int) -> None:
+        self._name, self.at = name, at
+        self.readings = [_Reading(".", ","), _Reading(",", ".")]  # those that fit every cell
+        self._currency: tuple[str, str] | None = None  # before and after the digits
+        self._count = self._zeros = 0
+        self._has_marks = False
+        self._only_years = True
+        self._numbers_rows = at == 0
+
+    def add(self, cell: str) -> None:
+        sign, digits = self._split(cell)
+        self.readings = [reading for reading in self.readings if reading.add(sign, digits)]
+        self._count += 1
+        self._zeros += not digits.strip("0.,")
+        self._has_marks = self._has_marks or "." in digits or "," in digits
+        self._only_years = self._only_years and bool(YEAR.fullmatch(cell))
+        if self._numbers_rows and self.readings:
+            first = self.readings[0]
+            self._numbers_rows = cell.isdigit() and int(cell) == first.least + self._count - 1
+
+    def expect(self, total: str) -> None:
+        """A total that differs may rest on subtotals, or on rows that are not here."""
+        sign, digits = self._split(total)
+        self.readings = [each for each in self.readings if each.value(sign, digits) == each.sum]
+
+    def holds_its_sum(self, of_at_least: int) -> bool:
+        """Whether one value is the sum of the others, as a total under an unknown label is."""
+        return self._count - self._zeros > of_at_least and any(
+            each.sum in (_EXACT.multiply(each.least, 2), _EXACT.multiply(each.most, 2))
+            for each in self.readings
+        )
+
+    @property
+    def is_quantity(self) -> bool:
+        return self._count > 1 and not (self._only_years or self._numbers_rows)
+
+    @property
+    def is_clear(self) -> bool:
+        """Both readings fit "1,250", and only another cell such as "3.5" can settle it."""
+        return len(self.readings) == 1 or not self._has_marks
+
+    def sentence(self) -> str:
+        reading, (before, after) = self.readings[0], self._currency or ("", "")
+        total, least, most = (
+            f"{'-' * (value < 0)}{before}{value.copy_abs():f}{after}".replace(".", reading.mark)
+            for value in (reading.sum, reading.least, reading.most)
+        )
+        return (
+            f"The total (sum) of {self._name} is {total}, "
+            f"its minimum {least} and its maximum {most}."
+        )
+
+    def _split(self, cell: str) -> tuple[str, str]:
+        """Its sign and digits. It has none unless it is a number in the column's currency."""
+        if len(cell) > _LONGEST_CELL or not (found := _AMOUNT.fullmatch(cell)):
+            return "", ""
+        sign, before, late_sign, digits, after = found.groups()
+        currency = (before, f" {after}" if after else "")
+        self._currency = self._currency or currency
+        if (sign and late_sign) or currency != self._currency:
+            return "", ""
+        return "-" * (sign + late_sign in ("-", "−")), digits
+
+
+class Sums:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._width = len(names)
+        self._columns = [
+            _Column(name, at)
+            for at, name in enumerate(names[:_WATCHED_COLUMNS])
+            if 0 < len(name) <= _LONGEST_NAME
+            and names.count(name) == 1
+            and not _IDENTIFIER.search(name)
+        ]
+        self._ended = False  # by a row that sums up the others
+        self._last_has_label = True
+
+    def add(self, cells: Sequence[str]) -> None:
+        # A total that rows follow may be a subtotal, and a row that is too wide has slipped.
+        if self._ended or len(cells) > self._width:
+            self.give_up()
+        if not self._columns:
+            return
+        self._ended = any(len(cell) <= _LONGEST_CELL and _SUMMARY.search(cell) for cell in cells)
+        self._last_has_label = bool(cells[0])
+        for column in self._columns:
+            if column.at < len(cells) and (cell := cells[column.at]):
+                (column.expect if self._ended else column.add)(cell)
+        self._columns = [column for column in self._columns if column.readings]
+
+    def give_up(self) -> None:
+        self._columns = []
+
+    def sentences(self) -> list[str]:
+        columns = [column for column in self._columns if column.is_quantity]
+        # 10, 20 and 30 are more often chance than a total.
+        terms = 3 if self._last_has_label else 2
+        if not self._ended and any(column.holds_its_sum(terms) for column in columns):
+            return []
+        return [column.sentence() for column in columns if column.is_clear][:_STATED_COLUMNS]
