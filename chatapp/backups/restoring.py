@@ -68,7 +68,7 @@ def _keep_earlier() -> _Earlier:
         suffix = f"damaged-{timezone.now():%Y%m%d-%H%M%S}"
         datafolder.copy_key(settings.CONFIG.data, suffix)
         return _Earlier(databases.set_aside(suffix))
-    if not tables.select("accounts_user", "id"):
+    if not tables.has_people():
         return _Earlier()
     back_up(path := folder.new_path(folder.BEFORE_RESTORE))
     indexes = [name for (name,) in tables.select("knowledge_indexstate", "name")]

@@ -62,6 +62,10 @@ def select(table: str, columns: str, condition: str = "TRUE") -> list[Any]:
     return execute(f"SELECT {columns} FROM {table} WHERE {condition}")  # noqa: S608
 
 
+def has_people() -> bool:
+    return bool(select("accounts_user", "id"))
+
+
 def write(table: str, output: IO[bytes]) -> int:
     """The columns' names, then a line for each row. Returns how many rows."""
     count = 0

@@ -17,7 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("file", metavar="FILE", type=Path, help="where to write it")
 
     def handle(self, *_: Any, file: Path, **options: Any) -> None:
-        if not tables.select("accounts_user", "id"):  # as when cron or sudo lacks the settings
+        if not tables.has_people():  # as when cron or sudo lacks the settings
             doubt = (
                 f"The installation in {settings.CONFIG.data} has no people. "
                 "Check HEARTH_DATA and HEARTH_DATABASE_URL."
