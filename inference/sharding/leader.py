@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+from filelock import FileLock
 from torch import Tensor
 
 from hearth_kernels.ops import DeviceLogits, Logits, Network, Runner, Span
@@ -54,7 +55,7 @@ class Leader:
                 raise ModelError(f"Ranks 0 and {rank} have different versions of {name}.")
             if theirs.on_card != ours.on_card:
                 raise ModelError(f"Of ranks 0 and {rank}, only one has a GPU that it can use.")
-        self._on_card = ours.on_card
+        self._on_card, self._cache_dir = ours.on_card, options.cache_dir
         self.kv_tokens = min(each.kv_tokens for each in (ours, *answers.values()))
 
     def load(self, network: Network, blocks: int) -> Runner:
@@ -62,7 +63,7 @@ class Leader:
         # On a card its checks need memory that the KV cache takes. On a CPU it is calibrated on
         # what the layers give.
         head = self._load_head() if self._on_card else None
-        with self._ordering(orders.Load(blocks=blocks)):
+        with self._packing_alone(), self._ordering(orders.Load(blocks=blocks)):
             self._loaded = [self.own.load(blocks)]
             self._loaded += [group.receive(orders.Loaded, rank) for rank in self._followers]
         self._head_runner = head or self._load_head()
@@ -116,6 +117,19 @@ class Leader:
             )
             for rank, loaded in enumerate(self._loaded)
         )
+
+    @contextmanager
+    def _packing_alone(self) -> Iterator[None]:
+        """A rank that packs its weights holds their lock while it waits for the other ranks.
+
+        Two groups with one cache could each get some of those locks, so they take turns.
+        """
+        if self._on_card:
+            yield
+            return
+        name = f"{self.own.model.name}.{self._split.tensor}x{self._split.stages}.lock"
+        with self.own.loading(), FileLock(self._cache_dir / "weights" / name):
+            yield
 
     def _load_head(self) -> Runner:
         with self.own.loading():

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
@@ -147,6 +147,35 @@ def test_a_rank_that_lives_but_is_stuck_in_a_step_ends_the_group(dense, tmp_path
         with pytest.raises(httpx.TransportError):
             complete(engine.url, PROMPTS)
         assert "for 6 s, so the group ends. Ranks still computing: 1." in engine.log()
+
+
+def test_two_groups_that_start_together_both_get_their_packed_weights(dense, tmp_path):
+    """Each has another late rank, which would leave each with the lock that the other needs."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, time\n"
+        "if os.environ.get('RANK') == os.environ['LATE_RANK']:\n"
+        "    from hearth_kernels.cpu.backend import CpuBackend\n"
+        "    load = CpuBackend.load\n"
+        "    def late(*arguments):\n"
+        "        CpuBackend.load = load\n"
+        "        time.sleep(3)\n"
+        "        return load(*arguments)\n"
+        "    CpuBackend.load = late\n"
+    )
+    env = {"HEARTH_CACHE": str(tmp_path), "PYTHONPATH": f"{tmp_path}:{ROOT}:{ROOT / 'kernels'}"}
+    engines = [
+        EngineProcess(
+            "--tensor-parallel", "2", *FLAGS, model=dense.folder, env=env | {"LATE_RANK": rank}
+        )
+        for rank in "01"
+    ]
+    with ExitStack() as running:
+        for engine in engines:
+            running.callback(engine.start(wait=False).stop)
+        for engine in engines:
+            wait_for_health(engine.url)
+        first, second = (complete(engine.url, PROMPTS[0])[0]["text"] for engine in engines)
+        assert first == second
 
 
 def test_torchrun_spreads_experts_and_restarts_a_dead_rank(experts):
