@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.engine import chart, results, tables
 
 DOCS = Path(__file__).parents[2] / "docs"
+CHART = "screenshots/performance.svg"
 BEGIN, END = "<!-- Written by benchmarks.engine.publish -->", "<!-- End of results -->"
 
 
@@ -14,9 +15,9 @@ def publish(stored: Path, docs: Path) -> None:
     page = docs / "performance.md"
     before, rest = page.read_text().split(BEGIN)
     _, after = rest.split(END)
-    (docs / "images").mkdir(exist_ok=True)
-    (docs / "images" / "performance.svg").write_text(chart.draw(measured))
-    picture = "![Tokens a second, Hearth beside its peer](images/performance.svg)"
+    (docs / CHART).parent.mkdir(exist_ok=True)
+    (docs / CHART).write_text(chart.draw(measured))
+    picture = f"![Tokens a second, Hearth beside its peer]({CHART})"
     body = tables.render(machine, measured)
     page.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{body}\n\n{END}{after}")
 

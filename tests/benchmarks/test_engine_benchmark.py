@@ -101,9 +101,7 @@ def test_results_gather_and_are_published_in_place(bench, tmp_path):
     publish.publish(stored, tmp_path)
     assert page.read_text().count("| 40.0 | 50% | 10.0 | **3.00×** (2.00–4.00) | <b>\\| |") == 1
     assert "## Method" in page.read_text()
-    assert {"3.0×", "■ <b>|"} <= set(
-        ET.parse(tmp_path / "images/performance.svg").getroot().itertext()
-    )
+    assert {"3.0×", "■ <b>|"} <= set(ET.parse(tmp_path / publish.CHART).getroot().itertext())
 
 
 def test_each_side_is_compared_with_its_own_unquantized_perplexity():
