@@ -1,4 +1,4 @@
-"""BERT's layers as PyTorch's own, which run each layer in one call.
+"""BERT's layers on our own kernels: in integers, and a whole text in one call.
 
 transformers makes some thirty calls a layer. Each gives up the GIL, and in a busy web process must
 then wait to win it back.
@@ -6,60 +6,50 @@ then wait to win it back.
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers import BertModel
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
-_LONGEST_PADDED = 64  # tokens; longer texts gain less from a batch than its padding costs
+from hearth_kernels._native import release_free_memory
+from hearth_kernels.cpu import encoder
 
 
 def fuse(model: nn.Module) -> None:
-    """For inference. A model of another kind is left as it is."""
-    for bert in [module for module in model.modules() if type(module) is BertModel]:
+    """For inference on a CPU. A model of another kind is left as it is."""
+    berts = [module for module in model.modules() if type(module) is BertModel]
+    for bert in [bert for bert in berts if not isinstance(bert.encoder, _Encoder)]:
         config: Any = bert.config
         is_plain = config.hidden_act == "gelu" and not config.is_decoder
-        is_fused = isinstance(bert.encoder, _Encoder)
-        if is_plain and not is_fused and config._attn_implementation == "sdpa":
-            bert.encoder = _Encoder(bert.encoder, config).eval()
+        shape = config.hidden_size, config.num_attention_heads, config.intermediate_size
+        if is_plain and encoder.fits(*shape) and config._attn_implementation == "sdpa":
+            bert.encoder = _Encoder(bert)
+    release_free_memory()  # that of the float32 layers
 
 
 class _Encoder(nn.Module):
-    def __init__(self, original: Any, config: Any) -> None:
+    def __init__(self, bert: Any) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_layer(layer, config) for layer in original.layer)
+        layers = [_layer(layer) for layer in bert.encoder.layer]
+        self._native = encoder.pack(layers, bert.config.num_attention_heads)
 
     def forward(self, states: Tensor, attention_mask: Tensor | None = None, **_: Any) -> Any:
         """`attention_mask` is [texts, 1, tokens, tokens], and true where there is a token."""
-        padding = None if attention_mask is None else ~attention_mask[:, 0, 0]
-        if padding is None or states.shape[1] <= _LONGEST_PADDED:
-            states = self._read(states, padding)
-        else:
-            for text, is_token in zip(states, ~padding, strict=True):
-                text[is_token] = self._read(text[None, is_token], None)[0]
-        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=states)
-
-    def _read(self, states: Tensor, padding: Tensor | None) -> Tensor:
-        for layer in self.layers:
-            states = layer(states, src_key_padding_mask=padding)
-        return states
+        read = states.float().contiguous()
+        for number, text in enumerate(read.numpy()):
+            places = slice(None) if attention_mask is None else attention_mask[number, 0, 0].numpy()
+            tokens = text[places]
+            self._native.run(tokens)
+            text[places] = tokens
+        return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=read.to(states.dtype))
 
 
-def _layer(original: Any, config: Any) -> nn.TransformerEncoderLayer:
-    layer = nn.TransformerEncoderLayer(
-        config.hidden_size,
-        config.num_attention_heads,
-        config.intermediate_size,
-        activation="gelu",
-        layer_norm_eps=config.layer_norm_eps,
-        batch_first=True,
-        device="meta",
-    )
+def _layer(original: Any) -> encoder.Layer:
     heads, after = original.attention.self, original.attention.output
-    parts = (heads.query, heads.key, heads.value)
-    layer.self_attn.in_proj_weight = nn.Parameter(torch.cat([part.weight for part in parts]))
-    layer.self_attn.in_proj_bias = nn.Parameter(torch.cat([part.bias for part in parts]))
-    layer.self_attn.out_proj, layer.norm1 = after.dense, after.LayerNorm
-    layer.linear1, layer.linear2 = original.intermediate.dense, original.output.dense
-    layer.norm2 = original.output.LayerNorm
-    return layer
+    return encoder.Layer(
+        qkv=(heads.query, heads.key, heads.value),
+        attended=after.dense,
+        after_attention=after.LayerNorm,
+        up=original.intermediate.dense,
+        down=original.output.dense,
+        after_down=original.output.LayerNorm,
+    )

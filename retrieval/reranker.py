@@ -41,7 +41,7 @@ class Reranker:
             is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
             if self._model is None and is_due:
                 try:
-                    self._model = _load(self.model_name).eval()
+                    self._model = _fused(_load(self.model_name).eval())
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
                     self._failed_at = time.monotonic()
@@ -68,6 +68,13 @@ class Reranker:
             return math.nan
         with torch.inference_mode():
             return float(self._model(pair)["scores"].item())
+
+
+def _fused(model: Any) -> Any:
+    from retrieval.fused import fuse
+
+    fuse(model)
+    return model
 
 
 def _load(name: str) -> Any:

@@ -1,4 +1,4 @@
-// Runs a small decoder layer on every instruction set that this processor has, and compares each
+// Runs a decoder and an encoder layer on every instruction set of this processor, and compares each
 // with the portable one. It needs no Python, so it can be cross-compiled and run in an emulator.
 #include <cmath>
 #include <cstdio>
@@ -7,6 +7,7 @@
 #include <random>
 
 #include "dispatch.h"
+#include "encoder.h"
 #include "program.h"
 #include "sample.h"
 
@@ -22,7 +23,8 @@ constexpr int kQkvWidth = (kHeads + 2 * kKvHeads) * kHeadSize;
 class Layer {
  public:
   Layer(const Kernels& kernels, Format format)
-      : format_(format),
+      : kernels_(kernels),
+        format_(format),
         cache_(kBlocks * kBlockBytes),
         program_(kernels, pool_,
                  {cache_.data(), kBlockBytes, kBlocks, format != Format::Float32, kHeads, kKvHeads,
@@ -48,6 +50,15 @@ class Layer {
     return result;
   }
 
+  std::vector<float> encode() {
+    const LayerNorm norm{floats(kWidth, 1), floats(kWidth, 1), 1e-5f};
+    const EncoderLayer layer{matrix(3 * kWidth), matrix(kWidth), matrix(kWidth),
+                             matrix(kWidth),     norm,           norm};
+    std::vector<float> states(tokens_, tokens_ + kTokens * kWidth);
+    Encoder(kernels_, kWidth / kTextUnit, {layer}).run(states.data(), kTokens);
+    return states;
+  }
+
  private:
   static constexpr int kBlocks = 10;
   static constexpr size_t kBlockBytes = kKvHeads * 2 * kBlock * kHeadSize * sizeof(float);
@@ -58,22 +69,28 @@ class Layer {
     return values.data();
   }
 
-  float* add_linear(const float* input, int outputs, bool gated, const float* residual) {
+  Linear matrix(int outputs, bool gated = false) {
     const int groups = kWidth / kGroup, panels = outputs / (gated ? kHalfPanel : kPanel);
     const size_t stride = group_bytes(format_), size = panels * groups * stride;
     auto* weights = reinterpret_cast<uint8_t*>(floats(size / sizeof(float), 500));
     for (size_t i = 0; format_ != Format::Float32 && i < size; ++i) {
       const bool is_scale = format_ == Format::Int4 && i % stride < 2 * kPanel;
-      weights[i] = is_scale && i % 2 ? 0x3c : 1 + random_() % 255;
+      const int largest = format_ == Format::Int7 ? 63 : 127;
+      weights[i] = is_scale && i % 2 ? 0x3c : 128 - largest + random_() % (2 * largest + 1);
     }
-    float* output = floats(kTokens * outputs, 0);
-    program_.add(Linear{format_, groups, panels, weights, floats(kWidth, 1),
-                        floats(panels * kPanel, 1e-3f), floats(panels * kPanel, 0.1f), kWidth,
-                        1e-5f, gated, input, residual, output, outputs},
-                 false);
-    return output;
+    const float *columns = floats(kWidth, 1), *rows = floats(panels * kPanel, 1e-3f);
+    return {format_, groups, panels, weights, columns, rows,    floats(panels * kPanel, 0.1f),
+            kWidth,  1e-5f,  gated,  nullptr, nullptr, nullptr, outputs};
   }
 
+  float* add_linear(const float* input, int outputs, bool gated, const float* residual) {
+    Linear op = matrix(outputs, gated);
+    op.input = input, op.residual = residual, op.output = floats(kTokens * outputs, 0);
+    program_.add(op, false);
+    return op.output;
+  }
+
+  const Kernels& kernels_;
   Format format_;
   std::mt19937 random_{1};
   std::deque<std::vector<float>> arrays_;
@@ -96,7 +113,9 @@ bool agrees(const Kernels& kernels, const Kernels& portable, Format format) {
   const std::vector<float> whole = Layer(kernels, format).run(kTokens);
   const std::vector<float> expected = Layer(portable, format).run(kTokens);
   // A last bit can tip an activation over to the next integer.
-  bool good = relative_error(whole, expected) < (format == Format::Float32 ? 1e-5 : 5e-3);
+  const double bound = format == Format::Float32 ? 1e-5 : 5e-3;
+  bool good = relative_error(whole, expected) < bound;
+  good &= relative_error(Layer(kernels, format).encode(), Layer(portable, format).encode()) < bound;
   for (int chunk : {1, 7}) good &= Layer(kernels, format).run(chunk) == whole;
   for (uint64_t key = 0; key < 20; ++key) {
     const Filters filters{key % 4 * 0.5f, 50, 0.9f, 0.01f};
@@ -112,7 +131,7 @@ int main() {
   bool all_good = true;
   for (const Kernels* kernels : supported_kernels()) {
     bool good = true;
-    for (Format format : {Format::Float32, Format::Int8, Format::Int4}) {
+    for (Format format : {Format::Float32, Format::Int8, Format::Int7, Format::Int4}) {
       good &= agrees(*kernels, find_kernels("portable"), format);
     }
     std::printf("%s %s\n", kernels->name, good ? "agrees" : "DIFFERS");

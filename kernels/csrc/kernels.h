@@ -29,15 +29,16 @@ alignas(16) constexpr int8_t kCodebook[16] = {-63, -48, -38, -29, -22, -15, -9, 
 // A panel is a run of groups. One group of 32 rows by 64 inputs is:
 //   Float32  float [64 inputs][32 rows]
 //   Int8     uint8 [16][32 rows][4 inputs], each weight plus 128
+//   Int7     as Int8, with no weight beyond 63, which AVX2 multiplies faster
 //   Int4     half [32 rows] scales, then uint8 [16][16 rows][4 inputs], with row r in the low
 //            four bits and row r + 16 in the high ones
-enum class Format { Float32, Int8, Int4 };
+enum class Format { Float32, Int8, Int4, Int7 };
 
 constexpr size_t group_bytes(Format format) {
   constexpr size_t weights = kPanel * kGroup;
   return format == Format::Float32 ? weights * 4
-         : format == Format::Int8  ? weights
-                                   : weights / 2 + kPanel * 2;
+         : format == Format::Int4  ? weights / 2 + kPanel * 2
+                                   : weights;
 }
 
 // 64 activations of one token, rotated and rounded to eight bits.
@@ -118,6 +119,23 @@ struct PartialSoftmax {
 };
 constexpr int kPartialExtra = 16;
 
+struct LayerNorm {
+  const float* scale;
+  const float* shift;
+  float epsilon;
+};
+
+// One head's attention in an encoder, where every token of a text sees every other.
+struct TextHead {
+  const float* qkv;  // [tokens][3][width], from this head's first column
+  float* output;     // [tokens][width], likewise
+  int tokens;
+  int width;
+  int size;  // a multiple of kTextUnit
+};
+constexpr int kTextUnit = 32;    // two of the widest vectors
+constexpr int kTextQueries = 4;  // how many are attended at a time
+
 struct Kernels {
   const char* name;
 
@@ -131,6 +149,11 @@ struct Kernels {
   void (*attend)(const Attention&, const Tile&, int chunk, float* partials);
   // Joins a tile's partials, which lie chunk after chunk, in order of position.
   void (*merge)(const Attention&, const Tile&, const float* partials);
+
+  // `scratch` has room for (tokens + kTextUnit) * (size + kTextQueries) floats.
+  void (*attend_text)(const TextHead&, float* scratch);
+  void (*layer_norm)(const LayerNorm&, float* rows, int count, int width);
+  void (*gelu)(float* values, size_t size);
 
   int (*argmax)(const float* values, int size);
   // Fills `weights` with unnormalized probabilities, and `arrivals` with keyed uniform numbers.

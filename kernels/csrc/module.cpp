@@ -12,6 +12,7 @@
 #endif
 
 #include "dispatch.h"
+#include "encoder.h"
 #include "machine.h"
 #include "program.h"
 #include "sample.h"
@@ -159,6 +160,41 @@ void run(Program& program, std::vector<std::tuple<int, int, int, std::vector<int
   program.run(spans);
 }
 
+using Norm = std::tuple<Vector, Vector, double>;
+using Layer = std::tuple<Matrix, Matrix, Norm, Matrix, Matrix, Norm>;
+
+void make_encoder(Encoder* self, const Kernels& kernels, int width, int heads,
+                  std::vector<Layer> layers) {
+  require(!layers.empty(), "An encoder needs a layer.");
+  require(width > 0 && width <= 1 << 16 && width % kGroup == 0, "The width is out of range.");
+  require(heads > 0 && width % heads == 0 && width / heads % kTextUnit == 0,
+          "The head size is not a multiple of 32.");
+  const auto product = [](const Matrix& matrix, int inputs, int outputs) {
+    const auto& [format, weights, columns, rows, bias] = matrix;
+    return describe(format, weights, columns, rows, bias, 0, 0, false, inputs, outputs);
+  };
+  const auto norm = [width](const Norm& given) {
+    const auto& [scale, shift, epsilon] = given;
+    return LayerNorm{data_of(scale, width), data_of(shift, width), float(epsilon)};
+  };
+  std::vector<EncoderLayer> described;
+  for (const auto& [qkv, attended, after_attention, up, down, after_down] : layers) {
+    const int hidden = int(std::get<2>(down).size());
+    require(hidden > 0 && hidden % kGroup == 0, "A layer is not a whole number of groups wide.");
+    described.push_back({product(qkv, width, 3 * width), product(attended, width, width),
+                         product(up, width, hidden), product(down, hidden, width),
+                         norm(after_attention), norm(after_down)});
+  }
+  new (self) Encoder(kernels, heads, std::move(described));
+}
+
+void encode(const Encoder& encoder, Rows states) {
+  require(states.shape(1) == size_t(encoder.width()), "The states have the wrong width.");
+  require(states.shape(0) <= 1 << 16, "The text is too long.");
+  nb::gil_scoped_release unlocked;
+  if (states.shape(0) > 0) encoder.run(states.data(), int(states.shape(0)));
+}
+
 // Keeps the GIL: it takes microseconds, and getting the GIL back can take milliseconds.
 int sample_row(const Kernels& kernels, Vector logits, float temperature, int top_k, float top_p,
                float min_p, uint64_t key) {
@@ -183,6 +219,7 @@ NB_MODULE(_native, m) {
   nb::enum_<Format>(m, "Format")
       .value("FLOAT32", Format::Float32)
       .value("INT8", Format::Int8)
+      .value("INT7", Format::Int7)
       .value("INT4", Format::Int4);
 
   nb::class_<Pool>(m, "Pool").def(nb::init<int>(), "threads"_a);
@@ -217,4 +254,9 @@ NB_MODULE(_native, m) {
       .def("add_pause", &add_pause, "action"_a, "selected"_a)
       .def("add_select", &add_select, "source"_a.noconvert(), "output"_a.noconvert())
       .def("run", &run, "spans"_a);
+
+  nb::class_<Encoder>(m, "Encoder")
+      .def("__init__", &make_encoder, "kernels"_a, "width"_a, "heads"_a, "layers"_a.noconvert(),
+           nb::keep_alive<1, 5>())
+      .def("run", &encode, "states"_a.noconvert());
 }

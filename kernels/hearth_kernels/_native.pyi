@@ -8,6 +8,8 @@ _Floats = NDArray[np.float32]
 _Bytes = NDArray[np.uint8]
 
 _Matrix = tuple[Format, _Bytes, _Floats, _Floats, _Floats | None]
+_Norm = tuple[_Floats, _Floats, float]
+_Layer = tuple[_Matrix, _Matrix, _Norm, _Matrix, _Matrix, _Norm]
 
 CODEBOOK: list[int]
 MAX_HEAD_SIZE: int
@@ -16,6 +18,7 @@ class Format(enum.Enum):
     FLOAT32 = 0
     INT8 = 1
     INT4 = 2
+    INT7 = 3
 
 class Pool:
     def __init__(self, threads: int) -> None: ...
@@ -86,6 +89,12 @@ class Program:
     def add_pause(self, action: Callable[[int], None], selected: bool) -> None: ...
     def add_select(self, source: _Floats, output: _Floats) -> None: ...
     def run(self, spans: Sequence[tuple[int, int, int, Sequence[int]]]) -> None: ...
+
+class Encoder:
+    def __init__(
+        self, kernels: Kernels, width: int, heads: int, layers: Sequence[_Layer]
+    ) -> None: ...
+    def run(self, states: _Floats) -> None: ...
 
 def supported_kernels() -> list[Kernels]: ...
 def find_kernels(name: str) -> Kernels: ...

@@ -12,7 +12,8 @@ from tests.kernels.building import KERNELS, build, output_of, program
 pytestmark = pytest.mark.timeout(1200)
 
 # Those with the reference or statistics are slow, and take the kernels down no other path.
-SELECTION = ["test_operations.py", "test_sampling.py", "-k", "not (reference or transformers)"]
+FILES = ["test_encoder.py", "test_operations.py", "test_sampling.py"]
+SELECTION = [*FILES, "-k", "not (reference or transformers)"]
 MISLED = """
 import numpy as np
 from tests.support.sanitized import allocate, native

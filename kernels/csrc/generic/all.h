@@ -4,11 +4,12 @@
 #include "generic/quantize.h"
 #include "generic/multiply.h"
 #include "generic/attention.h"
+#include "generic/encoding.h"
 #include "generic/vocabulary.h"
 #include "generic/probes.h"
 // clang-format on
 
 constexpr Kernels kernels_named(const char* name) {
-  return {name,   prepare, multiply,  store_kv,         attend,     merge,
-          argmax, weigh,   sum_above, spin_multipliers, read_memory};
+  return {name,       prepare, multiply, store_kv, attend,    merge,            attend_text,
+          layer_norm, gelu,    argmax,   weigh,    sum_above, spin_multipliers, read_memory};
 }

@@ -1,7 +1,8 @@
 // Matrix products. A tile is one panel of weights times a few tokens, held in registers.
 //
-// The instruction set supplies kTileTokens, load_int8 and load_int4 (four inputs of kLanes rows)
-// and dot_int8 and dot_int4 (those, times four activations, added to each row's sum).
+// The instruction set supplies kTileTokens, load_int8, load_int7 and load_int4 (four inputs of
+// kLanes rows) and dot_int8 and dot_int4 (those, times four activations, added to each row's sum).
+// The levels of four-bit codes have seven bits, so dot_int4 serves both.
 
 constexpr int kLine = 64;
 constexpr int kFetchDistance = 4096;
@@ -65,9 +66,10 @@ HEARTH_INLINE void multiply_group(const uint8_t* weights, const QuantizedGroup* 
   prefetch.at_group();
   for (int step = 0; step < kGroupSteps; ++step) {
     Weights first, second;
-    if constexpr (F == Format::Int8) {
-      first = load_int8(weights + (step * kPanel + lane) * 4);
-      second = load_int8(weights + (step * kPanel + lane + kHalfPanel) * 4);
+    if constexpr (F != Format::Int4) {
+      constexpr auto load_bytes = F == Format::Int8 ? load_int8 : load_int7;
+      first = load_bytes(weights + (step * kPanel + lane) * 4);
+      second = load_bytes(weights + (step * kPanel + lane + kHalfPanel) * 4);
       prefetch.template at_step<kLanes == 16 ? 2 : 1>();
     } else {
       load_int4(weights + kPanel * sizeof(Half) + (step * kHalfPanel + lane) * 4, first, second);
@@ -167,6 +169,8 @@ void multiply(const Linear& op, const void* prepared, int rows, int panel, const
       return multiply_panel<Format::Float32>(op, prepared, rows, panel, next);
     case Format::Int8:
       return multiply_panel<Format::Int8>(op, prepared, rows, panel, next);
+    case Format::Int7:
+      return multiply_panel<Format::Int7>(op, prepared, rows, panel, next);
     case Format::Int4:
       return multiply_panel<Format::Int4>(op, prepared, rows, panel, next);
   }

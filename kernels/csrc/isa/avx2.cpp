@@ -35,6 +35,11 @@ inline Weights load_int8(const uint8_t* from) {
   return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)) ^ _mm256_set1_epi8(-128);
 }
 
+inline Weights load_int7(const uint8_t* from) {
+  const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  return _mm256_sub_epi8(bytes, _mm256_set1_epi8(128 - kInt4Bias));
+}
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   const __m128i levels = _mm_load_si128(reinterpret_cast<const __m128i*>(kCodebook));
   const __m256i table = _mm256_broadcastsi128_si256(_mm_add_epi8(levels, _mm_set1_epi8(kInt4Bias)));

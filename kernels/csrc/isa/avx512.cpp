@@ -36,6 +36,10 @@ inline void store_bytes(int8_t* to, Ints vector) {
 
 inline Weights load_int8(const uint8_t* from) { return _mm512_loadu_si512(from); }
 
+inline Weights load_int7(const uint8_t* from) {
+  return _mm512_sub_epi8(load_int8(from), _mm512_set1_epi8(kInt8Bias - kInt4Bias));
+}
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   const __m128i levels = _mm_load_si128(reinterpret_cast<const __m128i*>(kCodebook));
   const __m512i table = _mm512_broadcast_i32x4(_mm_add_epi8(levels, _mm_set1_epi8(kInt4Bias)));

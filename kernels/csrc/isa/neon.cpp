@@ -36,6 +36,8 @@ inline Weights load_int8(const uint8_t* from) {
   return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(128)));
 }
 
+inline Weights load_int7(const uint8_t* from) { return load_int8(from); }
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   const int8x16_t table = vld1q_s8(kCodebook);
   const uint8x16_t codes = vld1q_u8(from);

@@ -52,6 +52,8 @@ inline Weights load_int8(const uint8_t* from) {
   return widen(bytes ^ 0x8080);
 }
 
+inline Weights load_int7(const uint8_t* from) { return load_int8(from); }
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   Bytes first, second;
   for (int i = 0; i < 16; ++i) {

@@ -79,8 +79,8 @@ def pack_float32(rows: Tensor) -> tuple[Tensor, Tensor]:
     return columns.view(torch.uint8), torch.ones(len(rows))
 
 
-def pack_int8(rows: Tensor) -> tuple[Tensor, Tensor]:
-    rotated, row_scale = _rotate_and_scale(rows)
+def pack_int8(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
+    rotated, row_scale = _rotate_and_scale(rows, largest)
     return _interleave(rotated.round_().add_(128).to(torch.uint8)), row_scale
 
 
@@ -96,10 +96,10 @@ def pad_to(matrix: Tensor, rows: int, columns: int) -> Tensor:
     return F.pad(matrix, (0, columns - matrix.shape[1], 0, rows - matrix.shape[0]))
 
 
-def _rotate_and_scale(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """To [rows, groups, 64], with 127 as each row's largest magnitude."""
+def _rotate_and_scale(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
+    """To [rows, groups, 64], with `largest` as each row's largest magnitude."""
     rotated = rows.view(len(rows), -1, GROUP) @ (_hadamard() / GROUP)
-    row_scale = rotated.abs().amax((1, 2)).clamp_min(_TINY) / 127
+    row_scale = rotated.abs().amax((1, 2)).clamp_min(_TINY) / largest
     return rotated.div_(row_scale[:, None, None]), row_scale
 
 
