@@ -96,8 +96,8 @@ def _of_the_chat(person: Person) -> Iterator[str]:
     yield "api/conversations?archived=true"
     yield f"api/conversations/{person.user.conversations.earliest('created_at').id}"
     yield from (f"api/{name}" for name in ("projects", "shares", "memories", "knowledge-bases"))
-    # Common and rare words, the first letter typed, no match, and a script without spaces.
-    for query in ("the", "backup", "prefix cache", "t", "zebra", "東京"):
+    # Common and rare words, the first letters typed, no match, and a script without spaces.
+    for query in ("the", "backup", "prefix cache", "a", "th", "zebra", "東京"):
         yield f"api/search?q={query}"
 
 

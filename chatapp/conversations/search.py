@@ -15,6 +15,7 @@ from chatapp.conversations.models import Conversation
 
 MAX_HITS = 30
 _MAX_WORDS = 16
+_RECENT = 200  # conversations
 _BEFORE, _AFTER = 40, 120  # characters of a snippet on each side of the match
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: no spaces, so the index cannot tell their words apart.
@@ -28,7 +29,7 @@ _SQLITE = """
 _POSTGRESQL = """
     SELECT id FROM conversations_message WHERE status NOT IN ('queued', 'streaming')
     AND conversations_words(content) @@ (
-        SELECT string_agg(quote_literal(lexeme) || ':*', ' & ')::tsquery
+        SELECT string_agg(quote_literal(lexeme) || %s::text, ' & ')::tsquery
         FROM unnest(conversations_words(%s))
     )
 """
@@ -76,23 +77,28 @@ def _words(query: str) -> list[str]:
 
 
 def _indexed(user: User, words: list[str]) -> Q:
-    """Messages in which each of `words` begins a word."""
+    """Messages in which each of `words` begins a word. One letter alone, as in "R", is a word."""
+    star = "" if len("".join(words)) == 1 else "*"
     if connection.vendor == "sqlite":
-        prefixes = " AND ".join(f'content:"{word}"*' for word in words)
-        sql, expression = _SQLITE, f'owner:"{user.pk}" AND {prefixes}'
+        prefixes = " AND ".join(f'content:"{word}"{star}' for word in words)
+        sql, parameters = _SQLITE, [f'owner:"{user.pk}" AND {prefixes}']
     else:
-        sql, expression = _POSTGRESQL, " ".join(words)
-    return Q(id__in=RawSQL(sql, [expression]))  # noqa: S611
+        sql, parameters = _POSTGRESQL, [star and ":*", " ".join(words)]
+    return Q(id__in=RawSQL(sql, parameters))  # noqa: S611
 
 
 def _first_matches(user: User, matching: Q) -> dict[UUID | None, UUID]:
     """The first matching message of each of the most recently active conversations."""
     rows = access.messages(user).filter(matching).order_by("-conversation__updated_at", "depth")
+    recent = list(access.conversations(user).order_by("-updated_at").values_list("id")[:_RECENT])
+    # A common word has its hits among the recent ones, and need not be sorted in all the others.
+    is_recent = Q(conversation__in=[key for (key,) in recent])
     first: dict[UUID | None, UUID] = {}
-    for conversation_id, message_id in rows.values_list("conversation_id", "id").iterator():
-        first.setdefault(conversation_id, message_id)
-        if len(first) == MAX_HITS:
-            break
+    for part in [is_recent] if len(recent) < _RECENT else [is_recent, ~is_recent]:
+        for conversation_id, key in rows.filter(part).values_list("conversation", "id").iterator():
+            first.setdefault(conversation_id, key)
+            if len(first) == MAX_HITS:
+                return first
     return first
 
 

@@ -72,3 +72,14 @@ def test_a_reply_is_found_however_it_ended(ada, scripted, chat, ending):
         ada.finished(reply)
         assert found(ada, f"last{ending}") == [chat]
     assert found(ada, f"first{ending}") == [chat]
+
+
+def test_one_letter_is_a_whole_word(ada, scripted, chat):
+    scripted.script("Use Q for it.")
+    ada.ask(chat, "Which language?")
+    scripted.script("Quokkas.")
+    ada.ask(other := ada.new_chat(), "Which animals?")
+    for each in (chat, other):
+        ada.call("PATCH", f"conversations/{each}", title="Untitled")
+    assert {chat, other} & set(found(ada, "q")) == {chat}
+    assert {chat, other} & set(found(ada, "quok")) == {other}
