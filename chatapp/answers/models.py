@@ -8,6 +8,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import KnowledgeBase
+from chatapp.prepared import only_row
 from retrieval.matching import MAX_LENGTH
 
 FEWEST_ASKERS = 3
@@ -39,7 +40,7 @@ class CacheSettings(models.Model):
 
     @classmethod
     def current(cls) -> Self:
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return only_row(cls) or cls(pk=1)
 
     @property
     def lifetime(self) -> timedelta:

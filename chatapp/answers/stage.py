@@ -4,16 +4,20 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.answers import scopes, store
 from chatapp.answers.models import CacheSettings
 from chatapp.answers.store import Answer
+from chatapp.conversations import tree
 from chatapp.conversations.models import Message
 from chatapp.database import query
 from chatapp.history.embeddings import embedder
 from chatapp.memory import access as memory
+from chatapp.prepared import Prepared
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
@@ -66,13 +70,11 @@ def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
     if not lifetime or memory.for_prompts(order.user):
         store.forget([order.reply_id])  # an earlier try may have noted it
         return None
-    # Read again, since moderation may have redacted it. A second reply at this depth means that
-    # the person regenerated or edited, and so has seen an answer and wants another.
-    opening = Message.objects.filter(conversation=leaf.conversation_id, depth__lte=1)
-    question = opening.filter(id=leaf.id).values_list("content", flat=True).first()
+    question = tree.current_text(leaf.id)
     if not question or len(question) > store.LONGEST_QUESTION or _WANTS_VARIETY.search(question):
         return None
-    wants_fresh = opening.filter(depth=1).exclude(id=order.reply_id).exists()
+    # Whoever regenerated or edited has seen an answer, and wants another.
+    wants_fresh = any(key != order.reply_id for key in _first_replies(leaf.conversation_id))
 
     shaping = order.policy, order.instructions, order.settings
     scope = scopes.scope(model.id, *shaping, order.materials)
@@ -81,6 +83,12 @@ def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
     answers = [] if wants_fresh else store.published(order.user, shared, since, order.materials)
     answers += store.own(order.user, scope, model.id, since)
     return _Shelf(question, scope, answers, wants_fresh)
+
+
+@Prepared
+def _first_replies(conversation_id: UUID) -> QuerySet[Message, UUID]:
+    replies = Message.objects.filter(conversation=conversation_id, depth=1)
+    return replies.values_list("id", flat=True)
 
 
 def _asked_for(model: ModelCard) -> ModelCard:

@@ -7,16 +7,18 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, PublishedAnswer
 from chatapp.answers.scopes import files_of, knowledge_versions
+from chatapp.conversations import tree
 from chatapp.conversations.models import Feedback, Message, Status
 from chatapp.history import materials
 from chatapp.history.models import Material
 from chatapp.knowledge import access
 from chatapp.knowledge.models import Entry
+from chatapp.prepared import Prepared
 
 _NEWEST = 200
 LONGEST_QUESTION = 4000
@@ -35,9 +37,7 @@ def published(user: User, scope: str, since: datetime, found: Sequence[Material]
     """Where the chat's own files gave `found`, only answers from a knowledge base that has it."""
     if any(row.kind != "passage" for row in found):
         return []
-    readable = Q(question__base=None) | Q(question__base__in=access.bases(user))
-    recent = PublishedAnswer.objects.filter(readable, scope=scope, created_at__gt=since)
-    rows = list(recent.exclude(text="").select_related("question"))
+    rows = _published(user, scope, since)
     versions = knowledge_versions(row.question for row in rows)
     base_ids = {row.question.base_id for row in rows}
     if file_ids := {row.file_id for row in found}:
@@ -47,6 +47,13 @@ def published(user: User, scope: str, since: datetime, found: Sequence[Material]
         for row in rows
         if row.knowledge == versions[row.question] and row.question.base_id in base_ids
     ]
+
+
+@Prepared
+def _published(user: User, scope: str, since: datetime) -> QuerySet[PublishedAnswer]:
+    readable = Q(question__base=None) | Q(question__base__in=access.bases(user))
+    recent = PublishedAnswer.objects.filter(readable, scope=scope, created_at__gt=since)
+    return recent.exclude(text="").select_related("question")
 
 
 @transaction.atomic
@@ -72,8 +79,17 @@ def file_left(instance: Entry, **_: Any) -> None:
 
 def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:
     """Newest first. A reply counts only while it is whole and nobody has found fault with it."""
+    return [
+        Answer(question, text, reply_id)
+        for question, text, reply_id, tool_calls in _sound_replies(user, scope, model, since)
+        if not tool_calls
+    ]
+
+
+@Prepared
+def _sound_replies(user: User, scope: str, model: str, since: datetime) -> QuerySet[Message, Any]:
     noted = Candidate.objects.filter(owner=user, scope=scope, created_at__gt=since)
-    replies = (
+    return (
         Message.objects.filter(
             id__in=noted.values("reply"),
             status=Status.COMPLETE,
@@ -86,18 +102,13 @@ def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:
         .exclude(feedback__rating=Feedback.Rating.DOWN)
         .exclude(content="")
         .order_by("-created_at")
-        .values_list("parent__content", "content", "id", "tool_calls")
+        .values_list("parent__content", "content", "id", "tool_calls")[:_NEWEST]
     )
-    return [
-        Answer(question, text, reply_id)
-        for question, text, reply_id, tool_calls in replies[:_NEWEST]
-        if not tool_calls
-    ]
 
 
 @transaction.atomic
 def note(user: User, scope: str, reply_id: UUID) -> None:
-    if Message.objects.filter(id=reply_id).exists():  # its conversation may just have been deleted
+    if tree.exists(reply_id):  # its conversation may just have been deleted
         Candidate.objects.update_or_create(
             reply_id=reply_id, defaults={"owner": user, "scope": scope}
         )

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from chatapp.api import schemas
 from chatapp.conversations import pages, tree
 from chatapp.conversations.models import Conversation, Feedback, Message, Share
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge.models import Attachment, File
+from chatapp.prepared import Prepared
 from chatapp.turns.actions import Exchange
 
 PAGE = 50
@@ -33,10 +36,9 @@ def conversation(
 def messages(rows: Sequence[Message]) -> list[schemas.Message]:
     """For messages of one conversation."""
     siblings = tree.siblings(rows)
-    feedback = Feedback.objects.in_bulk([row.id for row in rows])
+    feedback = {row.pk: row for row in _feedback(list(rows))}
     files = defaultdict(list)
-    attached = Attachment.objects.filter(message__in=[row.id for row in rows])
-    for attachment in attached.select_related("file").order_by("pk"):
+    for attachment in _attachments(list(rows)):
         files[attachment.message_id].append(stored_file(attachment.file))
     stored = set(schemas.Message.model_fields) - {"sibling_ids", "feedback", "files"}
     return [
@@ -52,6 +54,16 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
         )
         for row in rows
     ]
+
+
+@Prepared
+def _feedback(rows: list[Message]) -> QuerySet[Feedback]:
+    return Feedback.objects.filter(message__in=rows)
+
+
+@Prepared
+def _attachments(rows: list[Message]) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(message__in=rows).select_related("file").order_by("pk")
 
 
 def message(row: Message) -> schemas.Message:

@@ -4,11 +4,13 @@ import logging
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from chatapp.accounts.sealing import unseal
 from chatapp.catalog.models import Entry
 from chatapp.database import query
 from chatapp.errors import RefusalError
+from chatapp.prepared import Prepared
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard, Server
 from inference.client import UnavailableError
@@ -38,7 +40,7 @@ class Catalog:
 
 async def read() -> Catalog:
     """Raises UnavailableError if the engine is down and no other model could answer."""
-    entries = await query(lambda: list(Entry.objects.order_by("name")))
+    entries = await query(_entries)
     own = next((e for e in entries if e.kind == Entry.Kind.BUILT_IN), Entry())
     added = [e for e in entries if e is not own and e.context_length]
     outage = None
@@ -53,6 +55,11 @@ async def read() -> Catalog:
     taken = {each.card.id for each in listings}
     listings += [Listing(card_of(entry), entry) for entry in added if entry.name not in taken]
     return Catalog(sorted(listings, key=lambda each: not each.entry.is_default), outage)
+
+
+@Prepared
+def _entries() -> QuerySet[Entry]:
+    return Entry.objects.order_by("name")
 
 
 def card_of(entry: Entry) -> ModelCard:

@@ -10,6 +10,7 @@ from chatapp.conversations.models import Conversation, Message, Project, Share
 from chatapp.errors import NotFoundError, UnauthenticatedError
 from chatapp.ops.models import Site
 from chatapp.policies.access import winner
+from chatapp.prepared import Prepared
 from chatapp.text import storable
 
 M = TypeVar("M", bound=Model)
@@ -31,22 +32,24 @@ def shares(user: User) -> QuerySet[Share]:
     return Share.objects.filter(conversation__owner=user).select_related("conversation")
 
 
-def conversation(user: User, conversation_id: UUID | str) -> Conversation:
-    return one(conversations(user), conversation_id)
+def conversation(user: User, conversation_id: UUID) -> Conversation:
+    return required(_conversation.first(user, conversation_id), Conversation)
 
 
-def locked_conversation(user: User, conversation_id: UUID | str) -> Conversation:
+def locked_conversation(user: User, conversation_id: UUID) -> Conversation:
     """Other writers wait until the caller's transaction ends. On SQLite they always do."""
-    return one(conversations(user).select_for_update(), conversation_id)
+    return required(_locked_conversation.first(user, conversation_id), Conversation)
 
 
-def message_in(conversation: Conversation, message_id: UUID | str) -> Message:
+def message_in(conversation: Conversation, message_id: UUID) -> Message:
     """A message of a conversation that has itself come through this door."""
-    return one(conversation.messages.all(), message_id)
+    found = required(_message_in.first(conversation, message_id), Message)
+    found.conversation = conversation
+    return found
 
 
-def message(user: User, message_id: UUID | str) -> Message:
-    return one(messages(user).select_related("conversation"), message_id)
+def message(user: User, message_id: UUID) -> Message:
+    return required(_message.first(user, message_id), Message)
 
 
 def project(user: User, project_id: UUID | str) -> Project:
@@ -72,7 +75,30 @@ def shared_with(reader: User | None, share_id: str) -> Share:
 
 
 def one(visible: QuerySet[M], key: UUID | str) -> M:
-    found = visible.filter(pk=storable(str(key))).first()
+    return required(visible.filter(pk=storable(str(key))).first(), visible.model)
+
+
+def required(found: M | None, model: type[M]) -> M:
     if found is None:
-        raise NotFoundError(f"There is no such {visible.model._meta.verbose_name}.")
+        raise NotFoundError(f"There is no such {model._meta.verbose_name}.")
     return found
+
+
+@Prepared
+def _conversation(user: User, conversation_id: UUID) -> QuerySet[Conversation]:
+    return conversations(user).filter(pk=conversation_id)
+
+
+@Prepared
+def _locked_conversation(user: User, conversation_id: UUID) -> QuerySet[Conversation]:
+    return conversations(user).select_for_update().filter(pk=conversation_id)
+
+
+@Prepared
+def _message_in(conversation: Conversation, message_id: UUID) -> QuerySet[Message]:
+    return Message.objects.filter(conversation=conversation, pk=message_id)
+
+
+@Prepared
+def _message(user: User, message_id: UUID) -> QuerySet[Message]:
+    return messages(user).select_related("conversation").filter(pk=message_id)

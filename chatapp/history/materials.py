@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from chatapp.conversations.models import Message
+from chatapp.conversations import tree
 from chatapp.history.models import Material
 from chatapp.history.tokens import about
 from chatapp.knowledge.models import File
@@ -32,7 +32,7 @@ _TITLE_CHARACTERS = 100
 @transaction.atomic
 def keep(message_id: UUID, rows: Sequence[Material]) -> list[Material]:
     """Store rows with a message, less those whose file has just been deleted."""
-    if not Message.objects.filter(pk=message_id).exists():
+    if not tree.exists(message_id):
         return []
     named = File.objects.select_for_update().filter(pk__in={row.file_id for row in rows} - {None})
     alive = {None, *named.values_list("pk", flat=True)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message, Role, Status
@@ -13,9 +14,10 @@ from chatapp.history.budget import Budget
 from chatapp.history.materials import size
 from chatapp.history.models import Compaction, Material, Notes
 from chatapp.history.tokens import about
-from chatapp.knowledge.access import files
+from chatapp.knowledge import access
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
+from chatapp.prepared import Prepared
 from chatapp.tools import steps
 
 # The walk up the branch ends once it has more text than any tokenizer could fit in the context,
@@ -115,14 +117,10 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
     depths = (messages[0].depth, messages[-1].depth)
     conversation_id = messages[0].conversation_id
 
-    nearby = Notes.objects.filter(
-        message__conversation=conversation_id, message__depth__range=depths
-    )
+    nearby = _notes(conversation_id, *depths)
     notes = {row.message_id: row for row in nearby if row.message_id in on_branch}
-    anchored = Compaction.objects.filter(
-        anchor__conversation=conversation_id, anchor__depth__range=depths
-    )
-    compactions = [row for row in anchored.select_related("summary") if row.anchor_id in on_branch]
+    anchored = _compactions(conversation_id, *depths)
+    compactions = [row for row in anchored if row.anchor_id in on_branch]
     if leaf_id in notes:
         # This message has had a prompt. It gets the same again, whatever was compacted since.
         compactions = [row for row in compactions if row.pk == notes[leaf_id].compaction_id]
@@ -135,12 +133,36 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
 
 def _materials(user: User, messages: Sequence[Message]) -> dict[UUID, list[Material]]:
     """Those of a file that the person may no longer read are left out."""
-    rows = list(Material.objects.filter(message__in=messages).order_by("pk"))
-    readable: set[str | None] = {None}
-    if named := {row.file_id for row in rows} - readable:  # seldom, and it is a costly query
-        readable.update(files(user).filter(pk__in=named).values_list("pk", flat=True))
+    if not messages:
+        return {}
+    first, ids = messages[0], {message.id for message in messages}
+    nearby = _materials_between(first.conversation_id, first.depth, messages[-1].depth)
+    rows = [row for row in nearby if row.message_id in ids]
+    named = list({row.file_id for row in rows if row.file_id})
+    readable = {None, *(access.readable(user, named) if named else ())}
     found = defaultdict(list)
     for row in rows:
         if row.file_id in readable:
             found[row.message_id].append(row)
     return dict(found)
+
+
+@Prepared
+def _notes(conversation_id: UUID, first: int, last: int) -> QuerySet[Notes]:
+    return Notes.objects.filter(
+        message__conversation=conversation_id, message__depth__range=(first, last)
+    )
+
+
+@Prepared
+def _compactions(conversation_id: UUID, first: int, last: int) -> QuerySet[Compaction]:
+    return Compaction.objects.filter(
+        anchor__conversation=conversation_id, anchor__depth__range=(first, last)
+    ).select_related("summary")
+
+
+@Prepared
+def _materials_between(conversation_id: UUID, first: int, last: int) -> QuerySet[Material]:
+    return Material.objects.filter(
+        message__conversation=conversation_id, message__depth__range=(first, last)
+    ).order_by("pk")

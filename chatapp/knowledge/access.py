@@ -8,10 +8,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.conversations import tree
-from chatapp.conversations.access import one
+from chatapp.conversations.access import one, required
 from chatapp.conversations.models import Message
 from chatapp.errors import ForbiddenError
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
+from chatapp.prepared import Prepared
+from chatapp.text import storable
 
 
 def bases(user: User) -> QuerySet[KnowledgeBase]:
@@ -32,11 +34,22 @@ def groups(user: User) -> QuerySet[Group]:
 
 
 def base(user: User, base_id: str) -> KnowledgeBase:
-    return one(bases(user), base_id)
+    return required(_base.first(user, storable(base_id)), KnowledgeBase)
+
+
+@Prepared
+def _base(user: User, base_id: str) -> QuerySet[KnowledgeBase]:
+    return bases(user).filter(pk=base_id)
 
 
 def file(user: User, file_id: str) -> File:
     return one(files(user), file_id)
+
+
+@Prepared
+def readable(user: User, file_ids: list[str]) -> QuerySet[File, str]:
+    """Those of these that they may read now."""
+    return files(user).filter(pk__in=file_ids).values_list("pk", flat=True)
 
 
 def own_base(user: User, base_id: str) -> KnowledgeBase:
@@ -55,32 +68,41 @@ def own_file(user: User, file_id: str) -> File:
 
 def attachments(user: User, leaf: Message) -> list[Attachment]:
     """Those on the branch that ends at `leaf`, oldest first."""
-    nearby = Attachment.objects.filter(
-        message__conversation=leaf.conversation_id,
-        message__depth__lte=leaf.depth,
-        file__in=files(user),
-    )
-    rows = list(nearby.select_related("file", "message").order_by("message__depth", "pk"))
+    rows = _attached_down_to(user, leaf.conversation_id, leaf.depth)
     if not rows:
         return []
     on_branch = {message.id for message in tree.branch(leaf.id, from_depth=rows[0].message.depth)}
     return [row for row in rows if row.message_id in on_branch]
 
 
+@Prepared
+def _attached_down_to(user: User, conversation_id: UUID, depth: int) -> QuerySet[Attachment]:
+    nearby = Attachment.objects.filter(
+        message__conversation=conversation_id, message__depth__lte=depth, file__in=files(user)
+    )
+    return nearby.select_related("file", "message").order_by("message__depth", "pk")
+
+
 def of_chat(user: User, leaf: Message) -> list[File]:
     return list(dict.fromkeys(row.file for row in attachments(user, leaf)))
 
 
-def bases_of_chat(user: User, conversation_id: UUID) -> list[str]:
+@Prepared
+def bases_of_chat(user: User, conversation_id: UUID) -> QuerySet[KnowledgeBase, str]:
     """Its own and its project's."""
     own = KnowledgeBase.objects.filter(conversations=conversation_id)
     inherited = KnowledgeBase.objects.filter(projects__conversations=conversation_id)
     chosen = bases(user).filter(Q(pk__in=own) | Q(pk__in=inherited))
-    return list(chosen.values_list("pk", flat=True))
+    return chosen.values_list("pk", flat=True)
 
 
 def searchable(user: User, base_ids: Iterable[str]) -> list[str]:
     """The ids of the files in those of these knowledge bases that they may read now."""
-    readable = bases(user).filter(pk__in=list(base_ids))
-    entries = Entry.objects.filter(base__in=readable, file__status=File.Status.READY)
-    return list(entries.values_list("file", flat=True))
+    return _ready_in(user, list(base_ids))
+
+
+@Prepared
+def _ready_in(user: User, base_ids: list[str]) -> QuerySet[Entry, str]:
+    chosen = bases(user).filter(pk__in=base_ids)
+    entries = Entry.objects.filter(base__in=chosen, file__status=File.Status.READY)
+    return entries.values_list("file", flat=True)

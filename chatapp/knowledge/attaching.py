@@ -20,5 +20,6 @@ def to_message(
     user: User, message: Message, file_ids: Sequence[str], base_ids: Sequence[str]
 ) -> None:
     found, bases = check(user, file_ids, base_ids)
-    files.attach(message, found)
+    if found:
+        files.attach(message, found)
     message.conversation.knowledge_bases.add(*bases)

@@ -21,6 +21,7 @@ from chatapp import outages
 from chatapp.errors import SearchDownError, UnavailableError
 from chatapp.knowledge import copies, embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
+from chatapp.prepared import Prepared, only_row
 from retrieval import bm25
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.index import Index, IndexUnavailableError, Point
@@ -86,6 +87,11 @@ def unindexed() -> QuerySet[File]:
     return File.objects.filter(status=File.Status.READY, is_indexed=False)
 
 
+@Prepared
+def _unindexed_ids() -> QuerySet[File, str]:
+    return unindexed().values_list("pk", flat=True)
+
+
 def is_behind() -> bool:
     return unindexed().exists() or Removal.objects.exists()
 
@@ -105,7 +111,7 @@ def catch_up(patience: float = _OWNER_SECONDS) -> None:
 def include(file_ids: Sequence[str]) -> None:
     """Make sure that a search finds these files, however recently they were read."""
     with current():
-        missing = set(unindexed().values_list("pk", flat=True))
+        missing = set(_unindexed_ids())
     waiting = iter(missing.intersection(file_ids) if missing else ())
     while batch := list(islice(waiting, _FILES_AT_ONCE)):
         _add(batch)
@@ -175,8 +181,8 @@ def _add(file_ids: Sequence[str]) -> None:
 
 
 def _state() -> IndexState:
-    name = embedding.embedder.model_name
-    return IndexState.objects.get_or_create(pk=1, defaults={"embedder": name})[0]
+    new = {"embedder": embedding.embedder.model_name}
+    return only_row(IndexState) or IndexState.objects.get_or_create(pk=1, defaults=new)[0]
 
 
 def _opened(patience: float) -> Index:

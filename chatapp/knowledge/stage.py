@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from chatapp import outages
+from chatapp.accounts.models import User
 from chatapp.conversations import tree
-from chatapp.conversations.models import Role, Status
+from chatapp.conversations.models import Message, Role, Status
 from chatapp.conversations.values import Waiting
 from chatapp.database import query
 from chatapp.errors import SearchDownError
@@ -20,6 +22,7 @@ from chatapp.history.tokens import about
 from chatapp.images import stage as images
 from chatapp.knowledge import access, embedding, files, overview, search
 from chatapp.knowledge.models import File, Passage
+from chatapp.prepared import Prepared
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
@@ -97,12 +100,17 @@ def _activity(pending: Sequence[File]) -> str | None:
 def _stored(order: Order, *, is_begun: bool) -> list[Material]:
     if order.leaf is None:
         return []
-    rows = list(order.leaf.materials.filter(file__in=access.files(order.user)).order_by("pk"))
+    rows = _readable_materials(order.user, order.leaf)
     if not is_begun and any(row.data.get("unsearched") for row in rows):
         # What was chosen without a search is chosen again.
         Material.objects.filter(pk__in=[row.pk for row in rows]).delete()
         return []
     return rows
+
+
+@Prepared
+def _readable_materials(user: User, message: Message) -> QuerySet[Material]:
+    return Material.objects.filter(message=message, file__in=access.files(user)).order_by("pk")
 
 
 async def _choose(

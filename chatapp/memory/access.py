@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from chatapp.accounts.models import User
 from chatapp.errors import NotFoundError
 from chatapp.memory.models import Memory, MemorySwitch
+from chatapp.prepared import Prepared
 
 
 def memories(user: User) -> QuerySet[Memory]:
@@ -25,5 +26,6 @@ def is_enabled(user: User) -> bool:
     return not MemorySwitch.objects.filter(owner=user, enabled=False).exists()
 
 
-def for_prompts(user: User) -> list[Memory]:
-    return list(memories(user).exclude(owner__memoryswitch__enabled=False))
+@Prepared
+def for_prompts(user: User) -> QuerySet[Memory]:
+    return memories(user).exclude(owner__memoryswitch__enabled=False)

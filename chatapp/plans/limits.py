@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.plans.models import KeyOverride, Plan, UserOverride
+from chatapp.prepared import Prepared
 from chatapp.turns.prompt import ModelCard
 
 OF_KEYS = ("requests_per_minute", "tokens_per_day", "concurrent_replies", "context_length")
@@ -32,7 +33,7 @@ class Limits:
 
 def limits_for(user: User) -> Limits:
     """The key's override if they came with one, else their own override, else their plans."""
-    override = UserOverride.objects.filter(user=user).select_related("plan").first()
+    override = _override.first(user)
     plans = [override.plan] if override and override.plan else plans_of(user)
     of_key = KeyOverride.objects.filter(key=user.key_id).first() if user.key_id else None
     own = _set_in(of_key, OF_KEYS)
@@ -44,9 +45,22 @@ def plans_of(user: User) -> list[Plan]:
     """Those of their groups, or else the default. An admin has none."""
     if user.is_superuser:
         return []
-    membership = Exists(user.groups.filter(plans=OuterRef("pk")))
-    found = Plan.objects.annotate(theirs=membership).filter(Q(theirs=True) | Q(is_default=True))
-    return [plan for plan in found if plan.theirs] or list(found)
+    return _plans_of_groups(user) or _default_plans()
+
+
+@Prepared
+def _override(user: User) -> QuerySet[UserOverride]:
+    return UserOverride.objects.filter(user=user).select_related("plan")
+
+
+@Prepared
+def _plans_of_groups(user: User) -> QuerySet[Plan]:
+    return Plan.objects.filter(groups__user=user).distinct()
+
+
+@Prepared
+def _default_plans() -> QuerySet[Plan]:
+    return Plan.objects.filter(is_default=True)
 
 
 def _most_generous(plans: Sequence[Plan]) -> dict[str, int]:

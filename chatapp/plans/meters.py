@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.errors import LimitError, QuotaError
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.plans.models import Meter
+from chatapp.prepared import Prepared
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,7 @@ class Meters:
     """A caller's meters. Making this takes the lock, which is held until the transaction ends."""
 
     def __init__(self, user: User) -> None:
-        # SQLite ignores FOR UPDATE, and needs none: there a transaction locks the whole file.
-        self.of_person, _ = Meter.objects.select_for_update().get_or_create(user=user, key=None)
+        self.of_person = _locked.first(user) or _locking().get_or_create(user=user, key=None)[0]
         self.user = user
         self.limits = limits_for(user)
         self._requests = self._counting("requests_per_minute")
@@ -88,6 +89,16 @@ class Meters:
             return None
         seconds = math.ceil((ends_at - self.now).total_seconds())
         return Allowance(limit, max(limit - used, 0), seconds)
+
+
+def _locking() -> QuerySet[Meter]:
+    # SQLite ignores FOR UPDATE, and needs none: there a transaction locks the whole file.
+    return Meter.objects.select_for_update()
+
+
+@Prepared
+def _locked(user: User) -> QuerySet[Meter]:
+    return _locking().filter(user=user, key=None)
 
 
 def counted(number: int, noun: str) -> str:

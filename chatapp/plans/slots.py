@@ -3,20 +3,22 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import Error
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from chatapp.accounts.models import User
 from chatapp.batching import Batcher
 from chatapp.database import query
 from chatapp.errors import InvalidError, LimitError
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Slot
+from chatapp.prepared import Prepared
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +30,12 @@ _LAST_PRIORITY = 9  # ahead of all background work
 def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) -> int:
     """Hold a slot, or raise LimitError. Returns the priority that its reply has in the engine."""
     limit, is_keys_own = meters.limits.concurrent_replies, _is_keys_own(meters)
-    others = Slot.objects.filter(user=meters.user, held_until__gt=meters.now).exclude(id=slot_id)
+    key_id, others = meters.user.key_id, _others(meters.user, slot_id, meters.now)
     if limit is not None:
         if replies > limit:
             raise InvalidError(f"This asks for {replies} replies at once. Your limit is {limit}.")
-        pool = others.filter(is_keys_own=is_keys_own)
-        if _replies(pool.filter(key=meters.user.key_id) if is_keys_own else pool) + replies > limit:
+        pool = (slot for slot in others if slot.is_keys_own == is_keys_own)
+        if _replies(s for s in pool if not is_keys_own or s.key_id == key_id) + replies > limit:
             raise LimitError(
                 f"You can have {limit:,} {'reply' if limit == 1 else 'replies'} under way at a "
                 "time. Try again in a few seconds, when one has ended.",
@@ -41,7 +43,7 @@ def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) ->
             )
     _save(meters, slot_id, LEASE, lease, replies)
     # A person's own batch job does not slow down their chat in the browser.
-    rivals = others if meters.user.key_id else others.filter(key=None)
+    rivals = (slot for slot in others if key_id or slot.key_id is None)
     return priority(_replies(rivals) + replies)
 
 
@@ -95,8 +97,13 @@ def _is_keys_own(meters: Meters) -> bool:
     return "concurrent_replies" in meters.limits.keys_own
 
 
-def _replies(slots: QuerySet[Slot]) -> int:
-    return int(slots.aggregate(total=Sum("replies", default=0))["total"])
+@Prepared
+def _others(user: User, slot_id: UUID, now: datetime) -> QuerySet[Slot]:
+    return Slot.objects.filter(user=user, held_until__gt=now).exclude(id=slot_id)
+
+
+def _replies(slots: Iterable[Slot]) -> int:
+    return sum(slot.replies for slot in slots)
 
 
 def _save(meters: Meters, slot_id: UUID, term: timedelta, lease: UUID | None, replies: int) -> None:

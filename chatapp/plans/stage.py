@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.conversations.values import Waiting
@@ -17,6 +18,7 @@ from chatapp.plans import slots, storage, usage
 from chatapp.plans.limits import Limits
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Kind, Outcome, Slot
+from chatapp.prepared import Prepared
 from chatapp.turns.draft import Draft, Progress
 
 _POLL_SECONDS = 0.5
@@ -46,7 +48,7 @@ def admit(user: User, reply_id: UUID, *, waits: bool = False, stores: str | None
 
 
 def release(reply_id: UUID) -> None:
-    """Free a stopped reply's slot at once, wherever its writer runs."""
+    """Free an ended reply's slot at once, wherever its writer runs."""
     slots.release(reply_id)
 
 
@@ -69,8 +71,12 @@ async def metered(user: User, reply_id: UUID, draft: Draft) -> AsyncIterator[Gra
 
 def _caller(user: User, reply_id: UUID) -> User:
     """A stored turn may be written by a process that never saw the request, or its key."""
-    key_id = Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True).first()
-    return usage.with_key(user, key_id or user.key_id)
+    return usage.with_key(user, _key_of_slot.first(user, reply_id) or user.key_id)
+
+
+@Prepared
+def _key_of_slot(user: User, reply_id: UUID) -> QuerySet[Slot, int | None]:
+    return Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True)
 
 
 async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft) -> Grant:

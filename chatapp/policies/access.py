@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.errors import ForbiddenError
 from chatapp.policies.models import Policy
+from chatapp.prepared import Prepared
 
 Feature = Literal["sharing", "temporary_chats", "self_deletion", "voice"]
 
@@ -20,10 +21,15 @@ _SWITCHED_OFF: dict[Feature, str] = {
 
 def winner(user: User) -> Policy:
     """Of their groups' policies the highest priority, then the oldest. With none, the default."""
+    return _winning.first(user) or Policy()
+
+
+@Prepared
+def _winning(user: User) -> QuerySet[Policy]:
     theirs = Q(pk__in=Policy.objects.filter(groups__user=user).values("pk"))
     candidates = Policy.objects.filter(theirs | Q(is_default=True))
     by_group = ExpressionWrapper(theirs, BooleanField())
-    return candidates.order_by(by_group.desc(), "-priority", "pk").first() or Policy()
+    return candidates.order_by(by_group.desc(), "-priority", "pk")[:1]
 
 
 def for_user(user: User) -> Policy:

@@ -1,7 +1,7 @@
 """A pause, and a review, for a person whose messages keep being blocked."""
 
 import math
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -9,12 +9,13 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.errors import CoolingDownError
 from chatapp.policies.models import Case, Policy
+from chatapp.prepared import Prepared
 from safety import Action
 
 
 def refuse_during(user: User) -> None:
     now = timezone.now()
-    pause = _standing(user, Case.Kind.COOLDOWN).filter(until__gt=now).order_by("until").last()
+    pause = _pauses.first(user, now)
     if pause and pause.until:
         seconds = math.ceil((pause.until - now).total_seconds())
         minutes = math.ceil(seconds / 60)
@@ -44,5 +45,10 @@ def violations(user: User) -> QuerySet[Case]:
     return _standing(user, Case.Kind.MESSAGE).filter(action=Action.BLOCK, at_risk=False)
 
 
+@Prepared
+def _pauses(user: User, now: datetime) -> QuerySet[Case]:
+    return _standing(user, Case.Kind.COOLDOWN).filter(until__gt=now).order_by("-until")
+
+
 def _standing(user: User, kind: Case.Kind) -> QuerySet[Case]:
-    return user.cases.filter(kind=kind).exclude(outcome=Case.Outcome.MISTAKE)
+    return Case.objects.filter(user=user, kind=kind).exclude(outcome=Case.Outcome.MISTAKE)

@@ -14,6 +14,7 @@ from django.utils import timezone
 import safety
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
+from chatapp.prepared import Prepared
 from safety import Action, OutputMode, Rules
 from safety.hub import split_labels
 
@@ -175,7 +176,7 @@ class Policy(models.Model):
         categories = safety.PRESETS[self.preset].to_json()["categories"]
         for category, changes in self.overrides.items():
             categories[category] = categories.get(category, {"action": "allow"}) | changes
-        lists = tuple(entry.compiled() for entry in self.word_lists.all()) if self.pk else ()
+        lists = tuple(entry.compiled() for entry in _word_lists(self)) if self.pk else ()
         return Rules(Rules.from_json({"categories": categories}).categories, lists)
 
     @cached_property
@@ -269,3 +270,8 @@ class Case(models.Model):
         if self.appealed_at is None:
             return None
         return "pending" if self.outcome == self.Outcome.OPEN else "refused"
+
+
+@Prepared
+def _word_lists(policy: Policy) -> models.QuerySet[WordList]:
+    return WordList.objects.filter(policies=policy)

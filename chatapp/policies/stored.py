@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.conversations import tree
@@ -12,6 +13,7 @@ from chatapp.conversations.models import Conversation, Message, Role, Status
 from chatapp.conversations.values import Moderation
 from chatapp.policies import cases, checks
 from chatapp.policies.models import Policy, Unchecked
+from chatapp.prepared import Prepared
 from chatapp.turns.titles import from_first_words
 from safety import Action, Verdict
 from safety.categories import JUDGED
@@ -27,11 +29,13 @@ class Ruling:
 
 def awaiting(leaf: Message) -> list[Message]:
     """The message to answer, after any earlier ones whose own turns ended before their check."""
-    unchecked = Unchecked.objects.filter(
-        conversation=leaf.conversation_id, message__depth__lt=leaf.depth
-    )
-    rows = unchecked.select_related("message").order_by("message__depth")
-    return [*(row.message for row in rows), leaf]
+    return [*_unchecked_above(leaf.conversation_id, leaf.depth), leaf]
+
+
+@Prepared
+def _unchecked_above(conversation_id: UUID, depth: int) -> QuerySet[Message]:
+    unchecked = Message.objects.filter(unchecked__conversation=conversation_id)
+    return unchecked.filter(depth__lt=depth).order_by("depth")
 
 
 def said_before(parent_id: UUID | None) -> list[str]:
@@ -98,5 +102,10 @@ def rule_on_reply(
 
 def _locked(message: Message) -> Conversation | None:
     """Its conversation, or None if the message has been deleted."""
-    found = Conversation.objects.select_for_update().filter(id=message.conversation_id).first()
-    return found if found and found.messages.filter(id=message.id).exists() else None
+    found = _locking.first(message.conversation_id)
+    return found if found and tree.exists(message.id) else None
+
+
+@Prepared
+def _locking(conversation_id: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.select_for_update().filter(id=conversation_id)

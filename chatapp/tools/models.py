@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.prepared import only_row
 
 _MAX_WIRE_NAME = 64  # what OpenAI's API takes
 
@@ -51,7 +52,7 @@ class ToolSettings(models.Model):
 
     @classmethod
     def current(cls) -> Self:
-        return cls.objects.filter(pk=1).first() or cls(pk=1)
+        return only_row(cls) or cls(pk=1)
 
     def is_automatic(self, model: str) -> bool:
         patterns = filter(None, map(str.strip, self.automatic_models.splitlines()))

@@ -8,7 +8,7 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from chatapp.conversations.models import Message
+from chatapp.conversations import tree
 from chatapp.database import query
 from chatapp.history import tokens
 from chatapp.tools import calls, results, steps, toolbox
@@ -49,8 +49,7 @@ def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
     box = toolbox.for_reply(order.policy, model, order.settings.tool)
     if order.leaf is None:
         return box, order.unsaved[-1].content
-    # Read again, since moderation may have redacted it.
-    return box, Message.objects.values_list("content", flat=True).get(id=order.leaf.id)
+    return box, tree.current_text(order.leaf.id) or ""
 
 
 async def _unless_a_call(

@@ -6,6 +6,7 @@ from types import EllipsisType
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp import live
@@ -20,6 +21,7 @@ from chatapp.plans import stage as plans
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
+from chatapp.prepared import Prepared
 from chatapp.tools import steps
 from chatapp.turns import runner, titles
 from chatapp.turns.models import Turn
@@ -177,10 +179,15 @@ def _stored_before(
     conversation: Conversation, chosen_id: UUID | None, role: Role
 ) -> Message | None:
     """The message that an earlier copy of this request made."""
-    earlier = Message.objects.filter(id=chosen_id).first() if chosen_id else None
+    earlier = _anyones.first(chosen_id) if chosen_id else None
     if earlier and (earlier.conversation_id, earlier.role) != (conversation.id, role):
         raise ConflictError(_ID_TAKEN)
     return earlier
+
+
+@Prepared
+def _anyones(message_id: UUID) -> QuerySet[Message]:
+    return Message.objects.filter(id=message_id)
 
 
 def _add(
@@ -197,8 +204,13 @@ def _live_reply_above(message: Message) -> Message | None:
     if parent is None or parent.is_live:
         return parent
     # A parent that was stopped in the queue may have left the reply before it running.
-    turn = Turn.objects.filter(reply=parent, after__status__in=LIVE).select_related("after").first()
+    turn = _still_waiting.first(parent)
     return turn.after if turn else None
+
+
+@Prepared
+def _still_waiting(reply: Message) -> QuerySet[Turn]:
+    return Turn.objects.filter(reply=reply, after__status__in=LIVE).select_related("after")
 
 
 def _queue_reply(

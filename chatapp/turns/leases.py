@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -16,7 +16,9 @@ from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import stage as history
 from chatapp.knowledge import citations
+from chatapp.plans import stage as plans
 from chatapp.policies.access import for_user
+from chatapp.prepared import Prepared
 from chatapp.text import utf16_length
 from chatapp.tools import steps
 from chatapp.turns import titles
@@ -47,8 +49,7 @@ class Change:
 def claim_due(held: Collection[UUID]) -> list[Claim]:
     """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
-    due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
-    candidates = due.exclude(lease__in=held).order_by("due_at").values_list("pk", "lease")
+    candidates = [(reply_id, lapsed) for reply_id, lapsed in _due(now) if lapsed not in held]
     claims = []
     for reply_id, lapsed in candidates[:_CLAIMS_AT_ONCE]:
         lease = uuid4()
@@ -56,10 +57,7 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
         failures = F("failures") + int(lapsed is not None)
         unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
-        won = Turn.objects.filter(pk=reply_id, lease=lease).select_related(
-            "reply__parent__conversation__owner", "reply__parent__conversation__project"
-        )
-        if turn := won.first():
+        if turn := _won.first(reply_id, lease):
             claims.append(_claim(turn, lease))
     return claims
 
@@ -78,6 +76,7 @@ def save(changes: Sequence[Change]) -> list[bool]:
     if ended := [change for change in news if change.progress.has_ended]:
         _turns_of(ended).update(lease=None, due_at=None)
         for change in ended:
+            plans.release(change.claim.reply_id)  # whoever sees the end may ask again at once
             _follow_up(change.claim, change.progress)
     return [change.claim.lease in leases for change in changes]
 
@@ -88,6 +87,24 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
     stopped = Message.objects.filter(id=claim.reply_id, status=Status.STOPPED)
     if stopped.update(trace=progress.trace.model_dump()):
         _follow_up(claim, progress)
+
+
+@Prepared
+def _due(now: datetime) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
+    due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
+    return due.order_by("due_at").values_list("pk", "lease")
+
+
+@Prepared
+def _won(reply_id: UUID, lease: UUID) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=reply_id, lease=lease).select_related(
+        "reply__parent__conversation__owner", "reply__parent__conversation__project"
+    )
+
+
+@Prepared
+def _older_replies(message: Message, time: datetime) -> QuerySet[Message, UUID]:
+    return Message.objects.filter(parent=message, created_at__lt=time).values_list("id", flat=True)
 
 
 def _claim(turn: Turn, lease: UUID) -> Claim:
@@ -104,7 +121,7 @@ def _claim(turn: Turn, lease: UUID) -> Claim:
         raw_start=turn.raw_start,
         reply_id=reply.id,
         policy=for_user(user),
-        is_regenerated=message.children.filter(created_at__lt=reply.created_at).exists(),
+        is_regenerated=bool(_older_replies(message, reply.created_at)),
     )
     progress = Progress(
         raw=turn.raw,

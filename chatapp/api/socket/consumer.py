@@ -20,7 +20,7 @@ from chatapp.api.socket.handshake import Handshake
 from chatapp.api.socket.temporary import TemporaryReply
 from chatapp.conversations import access
 from chatapp.database import query
-from chatapp.errors import ConflictError, DiskFullError, InvalidError, RefusalError
+from chatapp.errors import ConflictError, DiskFullError, InvalidError, NotFoundError, RefusalError
 from chatapp.turns import actions
 
 logger = logging.getLogger(__name__)
@@ -135,8 +135,8 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         elif hint.kind == "conversation_deleted":
             await self._emit(events.ConversationDeletedEvent(conversation_id=UUID(hint.id)))
         elif hint.kind == "conversation":
-            found = await query(access.conversations(user).filter(id=hint.id).first)
-            if found:
+            with suppress(NotFoundError):  # It has been deleted since.
+                found = await query(access.conversation, user, UUID(hint.id))
                 summary = present.summary(found)
                 await self._emit(
                     events.ConversationEvent(conversation=summary, leaf_id=found.leaf_id)

@@ -11,6 +11,7 @@ from chatapp.conversations.models import Conversation, Status
 from chatapp.conversations.values import ReplySettings
 from chatapp.ops.address import free_port
 from chatapp.plans import stage as plans
+from chatapp.plans.models import Slot
 from chatapp.turns import actions, engine, leases, pipeline, readiness
 from chatapp.turns.draft import Draft
 from chatapp.turns.models import Turn
@@ -138,3 +139,13 @@ def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
     monkeypatch.setattr(pipeline, "take_turn", take_turn)
     ended = finish(*leases.claim_due(()))
     assert (ended.status, ended.failures) == (Status.COMPLETE, 0)
+
+
+def test_a_reply_frees_its_slot_as_its_end_is_stored():
+    reply = new_reply()
+    (claim,) = leases.claim_due(())
+    assert write(claim, "Hi", "Hi")
+    assert Slot.objects.filter(id=reply.id).exists()
+    ended = replace(claim.progress, raw="Hi", text="Hi", status=Status.COMPLETE)
+    leases.save([leases.Change(claim, claim.progress, ended)])
+    assert not Slot.objects.exists()
