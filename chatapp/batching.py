@@ -1,12 +1,12 @@
 """Many small writes as one. A statement for each of 200 replies would take a whole core."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
-from django.db.models.expressions import RawSQL
 
 from chatapp import background
 
@@ -60,27 +60,45 @@ class Batcher(Generic[T, R]):
                     future.set_result(result)
 
 
-def by_row(
-    model: type[Model], key: str, rows: Mapping[Any, Mapping[str, Any]]
-) -> dict[str, RawSQL]:
-    """Arguments for one `update` that gives each row, found by `key`, values of its own.
+def update_rows(
+    model: type[Model],
+    key: str,
+    rows: Mapping[Any, Mapping[str, Any]],
+    *,
+    among: Collection[Any] = (),
+    **for_all: Any,
+) -> int:
+    """One statement that gives each row, found by `key`, values of its own. Returns their number.
 
-    `bulk_update` does the same, but builds several expressions for every value.
+    If `key` has no index, give the primary keys that the rows are `among`. `bulk_update` does the
+    same, but builds several expressions for every value.
     """
     fields: dict[str, Field[Any, Any]] = {field.name: field for field in model._meta.fields}
     database = connections[DEFAULT_DB_ALIAS]
+
+    def stored(name: str, value: object) -> object:
+        return fields[name].get_db_prep_save(value, database)
+
+    def column(name: str) -> str:
+        return f'"{fields[name].column}"'
+
+    keys = [stored(key, identity) for identity in rows]
     cases: dict[str, list[object]] = {}
-    for identity, values in rows.items():
-        stored = fields[key].get_db_prep_value(identity, database)
+    for identity, values in zip(keys, rows.values(), strict=True):
         for name, value in values.items():
-            cases.setdefault(name, []).extend(
-                (stored, fields[name].get_db_prep_save(value, database))
-            )
-    return {
-        name: RawSQL(  # noqa: S611 (it names only the model's own columns)
-            f'CASE "{fields[key].column}" {"WHEN %s THEN %s " * (len(pairs) // 2)}'
-            f'ELSE "{fields[name].column}" END',
-            pairs,
-        )
-        for name, pairs in cases.items()
+            cases.setdefault(name, []).extend((identity, stored(name, value)))
+    changes = {f"{column(name)} = %s": [stored(name, value)] for name, value in for_all.items()}
+    for name, pairs in cases.items():
+        whens = "WHEN %s THEN %s " * (len(pairs) // 2)
+        changes[f"{column(name)} = CASE {column(key)} {whens}ELSE {column(name)} END"] = pairs
+    primary = model._meta.pk.name
+    wanted = {key: keys} | ({primary: [stored(primary, each) for each in among]} if among else {})
+    tests = {
+        f"{column(name)} IN ({', '.join(['%s'] * len(of))})": of for name, of in wanted.items()
     }
+    with database.cursor() as cursor:
+        cursor.execute(
+            f'UPDATE "{model._meta.db_table}" SET {", ".join(changes)} WHERE {" AND ".join(tests)}',  # noqa: S608 (it names only the model's own columns)
+            list(chain(*changes.values(), *tests.values())),
+        )
+        return int(cursor.rowcount)

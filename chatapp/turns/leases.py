@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from chatapp import live
-from chatapp.batching import by_row
+from chatapp.batching import update_rows
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import stage as history
@@ -65,13 +65,14 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
 @transaction.atomic
 def save(changes: Sequence[Change]) -> list[bool]:
     """Store what changed, and renew the leases, in a few statements. False where one is lost."""
-    turns = _turns_of(changes)
     outputs = {change.claim.lease: _turn_columns(change) for change in changes}
-    renewed = turns.update(due_at=timezone.now() + LEASE, **by_row(Turn, "lease", outputs))
-    leases = set(outputs if renewed == len(changes) else turns.values_list("lease", flat=True))
+    reply_ids = [change.claim.reply_id for change in changes]
+    renewed = update_rows(Turn, "lease", outputs, among=reply_ids, due_at=timezone.now() + LEASE)
+    all_held = renewed == len(changes)
+    leases = set(outputs if all_held else _turns_of(changes).values_list("lease", flat=True))
     news = [c for c in changes if c.claim.lease in leases and c.progress != c.saved]
     if replies := {change.claim.reply_id: _reply_columns(change) for change in news}:
-        Message.objects.filter(id__in=replies).update(**by_row(Message, "id", replies))
+        update_rows(Message, "id", replies)
         live.publish_all([(change.claim.order.user.pk, _hint(change)) for change in news])
     if ended := [change for change in news if change.progress.has_ended]:
         _turns_of(ended).update(lease=None, due_at=None)
