@@ -1,23 +1,26 @@
-"""Sentence embeddings, from a model that loads on first use on a thread of its own."""
+"""Sentence embeddings, from a model that loads on first use on threads of its own."""
 
 import copy
 import logging
-import queue
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from retrieval.lanes import Lane
+
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
+    from tokenizers import Tokenizer
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,10 +28,8 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 Vectors = NDArray[np.float32]
 """[texts, dimensions], each row of length one."""
 
-_Result = TypeVar("_Result")
-
-# Small, so that a question never waits long behind background work.
 _BATCH = 8
+_THREADS = 4  # for what people wait for, such as the passages that moderation reads side by side
 _RETRY_SECONDS = 300
 _REMEMBERED = 256
 _FRAME = 8  # tokens: the special ones, and more for a word that was cut in two
@@ -54,14 +55,6 @@ class Window:
     count: Callable[[str], int]  # for any thread
 
 
-@dataclass(order=True)
-class _Task:
-    background: bool
-    arrival: int
-    work: Callable[[], Any] = field(compare=False)
-    result: Future[Any] = field(compare=False, default_factory=Future)
-
-
 class Embedder:
     """Making one costs nothing: torch is imported, and the model read, by the first request."""
 
@@ -70,12 +63,10 @@ class Embedder:
         self._clock = clock
         self._model: SentenceTransformer | None = None
         self._failure: tuple[float, str] | None = None
-        self._tasks: queue.PriorityQueue[_Task] = queue.PriorityQueue()
-        self._recent: dict[int, Vectors] = {}  # by the hash of a text; only the thread uses it
-        self._arrivals = count()
-        self._starting = threading.Lock()
-        # A daemon, unlike a pool's thread, lets the process exit in the middle of a download.
-        self._thread = threading.Thread(target=self._serve, name="embedder", daemon=True)
+        self._recent: dict[int, Vectors] = {}  # by the hash of a text
+        self._lock = threading.Lock()  # for those three, and for the tokenizer
+        self._awaited = Lane("embedder", min(os.cpu_count() or 1, _THREADS))
+        self._background = Lane("background embedder", 1)
 
     @property
     def ready(self) -> bool:
@@ -83,11 +74,12 @@ class Embedder:
 
     def submit(self, texts: Sequence[str], *, background: bool = False) -> Future[Vectors]:
         """Never blocks. The future fails with EmbedderUnavailableError if there is no model."""
-        encode = self._encode if background else self._encode_and_remember
-        return self._queue(lambda: encode(texts), background)
+        if background:
+            return self._background.submit(lambda: self._encode(texts))
+        return self._awaited.submit(lambda: self._encode_and_remember(texts))
 
     def again(self, text: str) -> Future[Vectors]:
-        """Like `submit([text])`, but free for a text that was just submitted.
+        """Like `submit([text])`, but free for a text that was just embedded.
 
         Only for a message that moderation has read, or the speed would tell what others asked.
         """
@@ -96,65 +88,55 @@ class Embedder:
             known = self._recent.get(hash(text))
             return self._encode([text]) if known is None else known[None]
 
-        return self._queue(work, background=False)
+        return self._awaited.submit(work)
 
     def cut(self, text: str) -> Future[list[Passage]]:
         """A text in passages that the model reads whole: of a longer one it drops the end."""
-        return self._queue(lambda: self._cut(text), background=True)
+        return self._background.submit(lambda: self._cut(text))
 
     def window(self) -> Window:
         """Waits for the model."""
-        return self._queue(lambda: self._window, background=True).result()
+        return self._background.submit(lambda: self._window).result()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """For background work: waits for the model, and lets submitted questions go first."""
+        """For background work: waits for the model, and holds up no question."""
         batches = [
             self.submit(texts[start : start + _BATCH], background=True)
             for start in range(0, max(len(texts), 1), _BATCH)
         ]
         return np.concatenate([batch.result() for batch in batches])
 
-    def _queue(self, work: Callable[[], _Result], background: bool) -> Future[_Result]:
-        with self._starting:
-            if self._thread.ident is None:
-                self._thread.start()
-        task = _Task(background, next(self._arrivals), work)
-        self._tasks.put(task)
-        return task.result
-
-    def _serve(self) -> None:
-        while True:
-            task = self._tasks.get()
-            if not task.result.set_running_or_notify_cancel():
-                continue
-            try:
-                task.result.set_result(task.work())
-            except Exception as error:  # noqa: BLE001 (the future raises it again)
-                task.result.set_exception(error)
-
     def _encode_and_remember(self, texts: Sequence[str]) -> Vectors:
         vectors = self._encode(texts)
-        for text, vector in zip(texts[:_BATCH], vectors, strict=False):
-            self._recent[hash(text)] = vector.copy()
-        while len(self._recent) > _REMEMBERED:
-            del self._recent[next(iter(self._recent))]
+        with self._lock:
+            for text, vector in zip(texts[:_BATCH], vectors, strict=False):
+                self._recent[hash(text)] = vector.copy()
+            while len(self._recent) > _REMEMBERED:
+                del self._recent[next(iter(self._recent))]
         return vectors
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         model = self._loaded()
         if not texts:
             return np.empty((0, model.get_embedding_dimension() or 0), np.float32)
-        if len(texts) <= _BATCH and not model.default_prompt_name:
-            return _forward(model, texts)
-        vectors = model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, np.float32)
+        batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        return np.concatenate([self._forward(model, batch) for batch in batches])
+
+    def _forward(self, model: "SentenceTransformer", texts: Sequence[str]) -> Vectors:
+        """What `encode` does with a batch. That also walks every layer twice, which is slow."""
+        import torch
+
+        prompt = model.prompts.get(model.default_prompt_name or "")
+        with self._lock:
+            features = model.preprocess(list(texts), prompt=prompt)
+        with torch.inference_mode():
+            vectors = model(features)["sentence_embedding"]
+            return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
 
     def _cut(self, text: str) -> list[Passage]:
         model = self._loaded()
-        encoded = model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )
-        starts = [start for start, _ in encoded["offset_mapping"]]
+        encoded = self._uncut.encode(text, add_special_tokens=False)
+        starts = [start for start, _ in encoded.offsets]
         firsts = range(0, max(len(starts), 1), size := model.max_seq_length - _FRAME)
         edges = [0, *(starts[first] for first in firsts[1:]), len(text)]
         return [
@@ -164,17 +146,25 @@ class Embedder:
 
     @cached_property
     def _window(self) -> Window:
-        model = self._loaded()
-        # A copy, since the model's own is set to cut and pad anew for each batch.
-        tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-        limit = model.max_seq_length - tokenizer.num_special_tokens_to_add(False)
+        tokenizer = self._uncut
+        limit = self._loaded().max_seq_length - tokenizer.num_special_tokens_to_add(False)
         return Window(limit, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
 
+    @cached_property
+    def _uncut(self) -> "Tokenizer":
+        """A copy, since the model's own is set to cut and pad anew for each batch."""
+        model = self._loaded()
+        with self._lock:
+            tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+
     def _loaded(self) -> "SentenceTransformer":
-        if self._model is not None:
-            return self._model
+        with self._lock:
+            return self._model if self._model is not None else self._load_if_due()
+
+    def _load_if_due(self) -> "SentenceTransformer":
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
@@ -187,15 +177,6 @@ class Embedder:
             self._failure = (self._clock() + _RETRY_SECONDS, cause)
             raise EmbedderUnavailableError(cause) from error
         return self._model
-
-
-def _forward(model: "SentenceTransformer", texts: Sequence[str]) -> Vectors:
-    """What `encode` does with one batch. It also walks every layer twice, which a message feels."""
-    import torch
-
-    with torch.inference_mode():
-        vectors = model(model.preprocess(list(texts)))["sentence_embedding"]
-        return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
 
 
 def _fuse(model: "SentenceTransformer") -> None:

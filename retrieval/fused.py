@@ -10,12 +10,19 @@ from torch import Tensor, nn
 from transformers import BertModel
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
-from hearth_kernels._native import release_free_memory
-from hearth_kernels.cpu import encoder
+try:
+    from hearth_kernels import _native
+    from hearth_kernels.cpu import encoder
+except ImportError:
+    _HAS_FAST_KERNELS = False
+else:
+    _HAS_FAST_KERNELS = _native.supported_kernels()[0].name != "portable"
 
 
 def fuse(model: nn.Module) -> None:
     """For inference on a CPU. A model of another kind is left as it is."""
+    if not _HAS_FAST_KERNELS:
+        return
     berts = [module for module in model.modules() if type(module) is BertModel]
     for bert in [bert for bert in berts if not isinstance(bert.encoder, _Encoder)]:
         config: Any = bert.config
@@ -23,7 +30,7 @@ def fuse(model: nn.Module) -> None:
         shape = config.hidden_size, config.num_attention_heads, config.intermediate_size
         if is_plain and encoder.fits(*shape) and config._attn_implementation == "sdpa":
             bert.encoder = _Encoder(bert)
-    release_free_memory()  # that of the float32 layers
+    _native.release_free_memory()  # that of the float32 layers
 
 
 class _Encoder(nn.Module):
@@ -43,7 +50,7 @@ class _Encoder(nn.Module):
         return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=read.to(states.dtype))
 
 
-def _layer(original: Any) -> encoder.Layer:
+def _layer(original: Any) -> "encoder.Layer":
     heads, after = original.attention.self, original.attention.output
     return encoder.Layer(
         qkv=(heads.query, heads.key, heads.value),

@@ -50,29 +50,44 @@ assert not reached, reached
     subprocess.run([sys.executable, "-c", program], check=True, env=environment)
 
 
-def test_a_question_goes_ahead_of_background_work_and_nobody_waits_for_loading(
-    embedder, monkeypatch
-):
+def test_nobody_waits_for_loading_and_it_happens_once(embedder, monkeypatch):
     embedder.embed(["load"])
-    loading, loaded = threading.Event(), threading.Event()
+    loads, may_end = [], threading.Event()
 
-    def load(_name):
-        loading.set()
-        loaded.wait()
+    def load(name):
+        loads.append(name)
+        may_end.wait()
         return embedder._model
 
     monkeypatch.setattr(module, "_load", load)
-    slow, order = Embedder(), []
-    slow.submit([])
-    loading.wait()
-    futures = [slow.submit(["old"], background=True), slow.submit(["question"])]
-    for future in futures:
-        future.add_done_callback(order.append)
+    slow = Embedder()
+    futures = [slow.submit(["old"], background=True), slow.submit(["one"]), slow.submit(["two"])]
     assert not slow.ready
 
-    loaded.set()
-    slow.embed(["last"])
-    assert order == futures[::-1]
+    may_end.set()
+    assert [future.result().shape for future in futures] == [(1, 384)] * 3
+    assert len(loads) == 1
+
+
+def test_a_question_does_not_wait_for_background_work(embedder, monkeypatch):
+    may_end, encode = threading.Event(), embedder._encode
+    monkeypatch.setattr(
+        embedder, "_encode", lambda texts: may_end.wait() if texts == ["old"] else encode(texts)
+    )
+    old = embedder.submit(["old"], background=True)
+    try:
+        assert embedder.submit(["question"]).result(120).shape == (1, 384)
+        assert not old.done()
+    finally:
+        may_end.set()
+
+
+def test_texts_read_side_by_side_get_the_vectors_they_get_alone(embedder):
+    texts = [f"Sentence {number}, " + "and on " * number for number in range(40)]
+    together = [(embedder.submit([text]), embedder.cut(text)) for text in texts]
+    vectors = np.concatenate([vector.result() for vector, _ in together])
+    assert np.allclose(vectors, embedder.embed(texts), atol=1e-6)
+    assert [cut.result()[0].text for _, cut in together] == texts
 
 
 def test_a_model_that_cannot_be_had_names_the_cause_and_is_tried_again_later(monkeypatch):
@@ -98,3 +113,13 @@ def test_fused_layers_give_nearly_the_original_vectors_whatever_the_batch(embedd
     vectors = embedder.submit(texts).result()
     assert all(0.997 < cosine < 0.99999 for cosine in np.sum(vectors * original, axis=1))
     assert np.allclose(embedder.submit(texts[1:2]).result(), vectors[1], atol=1e-6)
+
+
+def test_it_works_where_the_kernels_cannot_load():
+    program = """
+import sys
+sys.modules["hearth_kernels._native"] = None
+from retrieval.embedder import Embedder
+assert Embedder().embed(["hello"]).shape == (1, 384)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
