@@ -76,9 +76,15 @@ def _words(query: str) -> list[str]:
     return "".join(kept).split()
 
 
+def _is_one_letter(words: list[str]) -> bool:
+    """Such as "R", which is then a whole word. A Korean syllable is not: particles follow it."""
+    text = "".join(words)
+    return len(text) == 1 and (text.isdigit() or text.lower() != text.upper())
+
+
 def _indexed(user: User, words: list[str]) -> Q:
-    """Messages in which each of `words` begins a word. One letter alone, as in "R", is a word."""
-    star = "" if len("".join(words)) == 1 else "*"
+    """Messages in which each of `words` begins a word."""
+    star = "" if _is_one_letter(words) else "*"
     if connection.vendor == "sqlite":
         prefixes = " AND ".join(f'content:"{word}"{star}' for word in words)
         sql, parameters = _SQLITE, [f'owner:"{user.pk}" AND {prefixes}']
@@ -125,7 +131,8 @@ def _snippet(text: str, terms: list[str]) -> tuple[str, str, str]:
     text = " ".join(text.split())
     folded = _fold(text)
     phrase, first = re.escape(_fold(" ".join(terms))), re.escape(_fold(terms[0]))
-    searches = (re.search(pattern, folded) for pattern in (rf"\b{phrase}", rf"\b{first}", first))
+    whole = [rf"\b{first}\b"] if _is_one_letter(terms) else []
+    searches = (re.search(each, folded) for each in (*whole, rf"\b{phrase}", rf"\b{first}", first))
     start, end = next((found.span() for found in searches if found), (0, 0))
     before = ("…" if start > _BEFORE else "") + text[max(start - _BEFORE, 0) : start]
     after = text[end : end + _AFTER] + ("…" if len(text) > end + _AFTER else "")

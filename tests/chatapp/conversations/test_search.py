@@ -41,7 +41,7 @@ def test_words_are_found_in_messages_replies_and_titles(ada, eve, scripted, chat
 
 def test_any_script_and_any_punctuation_can_be_searched(ada, scripted, chat):
     scripted.script(
-        "我喜欢机器学习。 Привет, हिन्दी भाषा, 안녕하세요, os.path.splitext(), a <=> b, Größe"
+        "我喜欢机器学习。 Привет, हिन्दी भाषा, 안녕하세요, 책을, os.path.splitext(), a <=> b, Größe"
     )
     ada.ask(chat, "Mixed")
     for query in (
@@ -49,6 +49,7 @@ def test_any_script_and_any_punctuation_can_be_searched(ada, scripted, chat):
         "ПРИВЕТ",
         "हिन्दी",
         "안녕",
+        "책",
         "splitext",
         "os.path.splitext(",
         "<=>",
@@ -75,11 +76,12 @@ def test_a_reply_is_found_however_it_ended(ada, scripted, chat, ending):
 
 
 def test_one_letter_is_a_whole_word(ada, scripted, chat):
-    scripted.script("Use Q for it.")
+    scripted.script("Quite so: use Q for it.")
     ada.ask(chat, "Which language?")
     scripted.script("Quokkas.")
     ada.ask(other := ada.new_chat(), "Which animals?")
     for each in (chat, other):
         ada.call("PATCH", f"conversations/{each}", title="Untitled")
-    assert {chat, other} & set(found(ada, "q")) == {chat}
+    (hit,) = [hit for hit in hits(ada, "q") if hit["conversation"]["id"] in (chat, other)]
+    assert hit["snippet"] == {"before": "Quite so: use ", "match": "Q", "after": " for it."}
     assert {chat, other} & set(found(ada, "quok")) == {other}
