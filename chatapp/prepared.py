@@ -28,8 +28,8 @@ class Prepared(Generic[P, R]):
     """Decorates a function that returns a queryset. Calling it then gives the rows.
 
     Its arguments are positional: ids, times, models (of which it may use only the key), lists of
-    these, or None. It may filter by them, and depend on nothing else that changes. A class as an
-    argument is a constant.
+    these, or None. It may filter by them, but not branch on their values, and may depend on
+    nothing else that changes. A class as an argument is a constant.
     """
 
     def __init__(self, build: Callable[P, QuerySet[Any, R]]) -> None:
@@ -125,7 +125,7 @@ def _made_up(like: object) -> object:
         case datetime():
             return datetime(2000, 1, 1, tzinfo=UTC) + timedelta(microseconds=number)
         case str():
-            return uuid4().hex
+            return f"text {uuid4()}"  # a column of UUIDs refuses it, as it would miss real ones
         case int() if not isinstance(like, bool):
             return number
     raise TypeError(f"A prepared query cannot take a {type(like).__name__}.")

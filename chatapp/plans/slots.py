@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import Error
+from django.db import Error, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -83,14 +83,17 @@ async def renewing(slot_id: UUID, lease: UUID) -> AsyncIterator[None]:
         task.cancel()
 
 
-async def _renew(held: Sequence[tuple[UUID, UUID]]) -> list[None]:
+@transaction.atomic
+def _renew(held: Sequence[tuple[UUID, UUID]]) -> list[None]:
     slot_ids, leases = zip(*held, strict=True)
     slots = Slot.objects.filter(id__in=slot_ids, lease__in=leases)
-    await query(slots.update, held_until=timezone.now() + LEASE)
+    # A locked one is being freed, perhaps with others and in another order.
+    unlocked = list(slots.select_for_update(skip_locked=True).values_list("id", flat=True))
+    Slot.objects.filter(id__in=unlocked).update(held_until=timezone.now() + LEASE)
     return [None] * len(held)
 
 
-_renewals = Batcher(_renew)
+_renewals: Batcher[tuple[UUID, UUID], None] = Batcher(lambda held: query(_renew, held))
 
 
 def _is_keys_own(meters: Meters) -> bool:

@@ -49,9 +49,10 @@ class Change:
 def claim_due(held: Collection[UUID]) -> list[Claim]:
     """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
-    candidates = [(reply_id, lapsed) for reply_id, lapsed in _due(now) if lapsed not in held]
     claims = []
-    for reply_id, lapsed in candidates[:_CLAIMS_AT_ONCE]:
+    for reply_id, lapsed in _due(now):
+        if lapsed in held:
+            continue
         lease = uuid4()
         # A conditional UPDATE is the one way to claim a row that works on SQLite too.
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
@@ -93,7 +94,7 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
 @Prepared
 def _due(now: datetime) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
     due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
-    return due.order_by("due_at").values_list("pk", "lease")
+    return due.order_by("due_at").values_list("pk", "lease")[:_CLAIMS_AT_ONCE]
 
 
 @Prepared

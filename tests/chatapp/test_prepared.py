@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.db import connection
 from django.utils import timezone
 
@@ -98,3 +99,9 @@ def test_a_query_cannot_depend_on_a_field_of_its_argument(owners):
     visible = Prepared(lambda user: User.objects.filter(is_active=not user.is_superuser))
     with pytest.raises(User.DoesNotExist):
         visible(owners[0])
+
+
+def test_an_id_as_text_is_refused_rather_than_missed(owners):
+    by_id = Prepared(lambda key: Conversation.objects.filter(id=key))
+    with pytest.raises(ValidationError, match="not a valid UUID"):
+        by_id(str(Conversation.objects.first().id))

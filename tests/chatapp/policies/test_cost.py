@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from uuid import UUID
 
 import pytest
 from django.db.backends.utils import CursorWrapper
@@ -37,7 +38,8 @@ def as_a_web_process(bob, monkeypatch):
         async def main(_):
             with monkeypatch.context() as patch:
                 patch.setattr(background, "_loop", asyncio.get_running_loop())
-                sent = await sending.send(bob.user, bob.chat, schemas.NewMessage(content=content))
+                new = schemas.NewMessage(content=content)
+                sent = await sending.send(bob.user, UUID(bob.chat), new)
                 await head_start._begun[bob.user.pk].verdict
                 await query(meanwhile)
                 await runner._serve(*await query(leases.claim_due, ()))
