@@ -151,7 +151,7 @@ class _Parsing(BaseException):
     """Ends a command at the moment that it has built its parser."""
 
 
-def _commands(wanted):
+def _commands():
     from chatapp import cli
 
     def caught(parser, *_):
@@ -160,9 +160,8 @@ def _commands(wanted):
 
     surface = {}
     for name in cli._USAGE | cli.COMMANDS:
-        if wanted(f"hearth {name}"):
-            with patch("argparse.ArgumentParser.parse_known_args", caught), suppress(_Parsing):
-                cli.main([name, "--help"])
+        with patch("argparse.ArgumentParser.parse_known_args", caught), suppress(_Parsing):
+            cli.main([name, "--help"])
     return surface
 
 
@@ -173,29 +172,32 @@ def _settings():
     return {name: {} for name in [*own, *config._READ_ELSEWHERE]}
 
 
-def present(wanted=lambda _: True):
+def present():
     from chatapp.ops.startup import start_django
 
     start_django()
-    return _app_routes() | _engine_routes() | _commands(wanted) | _settings()
+    return _app_routes() | _engine_routes() | _commands() | _settings()
+
+
+def lines(surface):
+    return [
+        f"{subject} | {verb} | {' '.join(words)}".rstrip()
+        for subject, verbs in sorted(surface.items())
+        for verb, words in [pair for pair in verbs.items() if pair[1]] or [("exists", [])]
+    ]
 
 
 def _record():
     surface = present()
     if found := breaches(read(), surface):
         sys.exit("\n".join(["Nothing was recorded, because:", *found]))
-    lines = [
-        f"{subject} | {verb} | {' '.join(words)}".rstrip()
-        for subject, verbs in sorted(surface.items())
-        for verb, words in [pair for pair in verbs.items() if pair[1]] or [("exists", [])]
-    ]
-    SNAPSHOT.write_text("\n".join(lines) + "\n")
+    SNAPSHOT.write_text("\n".join(lines(surface)) + "\n")
 
 
 if __name__ == "__main__":
     import tests.environment  # noqa: F401 (a data folder of its own)
 
     if sys.argv[1:] == ["--print"]:
-        print(json.dumps(present(read().__contains__)))
+        print(json.dumps(present()))
     else:
         _record()

@@ -78,8 +78,8 @@ def test_a_changed_or_missing_value_is_a_loss_and_an_added_one_is_not():
 def test_the_routes_answer_as_they_did_and_no_table_has_lost_a_row(old):
     assert losses(old.known["answers"], old.answers, old.known["shift"]) == []
     assert old.ada.thread(old.chat)[:4] == [folder.WORDS, "Noted.", "Which way?", "Astern."]
-    tables = (old.known["rows"].keys() & old.rows.keys()) - TIDIED
-    assert [table for table in tables if old.rows[table] < old.known["rows"][table]] == []
+    tables = old.known["rows"].keys() - TIDIED
+    assert [table for table in tables if old.rows.get(table, -1) < old.known["rows"][table]] == []
     assert (old.app.data / "mcp" / "clock").exists()
 
 

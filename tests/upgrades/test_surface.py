@@ -17,6 +17,8 @@ def test_no_public_route_command_or_setting_has_been_taken_back():
     promised = surface.read()
     assert {"POST /v1/chat/completions", "hearth service web", "HEARTH_DATA"} <= promised.keys()
     assert surface.breaches(promised, json.loads(printed)) == []
+    unrecorded = set(surface.lines(json.loads(printed))) - set(surface.lines(promised))
+    assert not unrecorded, "Record these with `python -m tests.upgrades.surface`."
 
 
 class Page(BaseModel):
