@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from safety import PRESETS, Category
 from tests.support.app import PASSWORD
 
 
@@ -78,3 +79,35 @@ def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name,
     expect(page.get_by_role("row", name=guest)).to_have_count(0)
     go(admin, "Back to chat")
     expect(admin.composer).to_be_visible()
+
+
+def test_a_policy_gets_the_word_lists_made_for_it_and_shows_its_preset(app, name, visit, engine):
+    admin = visit(app.url, app.create_person(name, admin=True))
+    page = admin.open("admin/policies/policy/add/").page
+    page.locator("#id_name").fill(name)
+    personal = page.get_by_label("Personal data: action").locator("option:checked")
+    expect(personal).to_have_text("Preset: allow")
+    page.locator("#id_preset").select_option("strict")
+    expect(personal).to_have_text("Preset: redact")
+    threshold = str(PRESETS["strict"].rule(Category.HATE).threshold)
+    expect(page.get_by_label("Hate: from score")).to_have_attribute("placeholder", threshold)
+
+    lists = page.locator(".field-word_lists")
+    lists.get_by_text("more_vert").click()
+    with page.expect_popup() as opened:
+        page.get_by_text("Add another word list").click()
+    opened.value.get_by_label("Name").fill(f"{name}-birds")
+    opened.value.get_by_role("button", name="Save", exact=True).click(no_wait_after=True)
+    expect(lists.locator(".select2-selection")).to_contain_text(f"{name}-birds")
+    admin.click("Save")
+    expect(page.get_by_role("row", name=name)).to_be_visible()
+
+    go(admin, "Word lists")
+    go(admin, "Add word list")
+    page.locator("#id_name").fill(f"{name}-fish")
+    page.get_by_role("checkbox", name=name).check()
+    admin.click("Save")
+    go(admin, f"{name}-birds")
+    expect(page.get_by_role("checkbox", name=name)).to_be_checked()
+    admin.click("Save")
+    expect(page.locator("#result_list .field-used_by", has_text=name)).to_have_count(2)

@@ -1,5 +1,6 @@
 """The table of actions and thresholds, and the forms that hold it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,7 +39,8 @@ class RulesTable(forms.Widget):
                 "name": f"{name}-{category}",
                 "label": category.label,
                 "is_scored": category in JUDGED,
-                "preset": PRESETS[self.preset].rule(category),
+                "preset": _hints(self.preset, category),
+                "presets": json.dumps({preset: _hints(preset, category) for preset in PRESETS}),
                 "own": (value or {}).get(category, {}),
             }
             for category in _CATEGORIES
@@ -48,6 +50,16 @@ class RulesTable(forms.Widget):
             "actions": [action.value for action in Action],
             "input_classes": " ".join(widgets.BASE_INPUT_CLASSES),
         }
+
+
+def _hints(preset: str, category: Category) -> dict[str, str]:
+    """What a row's empty cells show."""
+    rule = PRESETS[preset].rule(category)
+    return {
+        "action": f"Preset: {rule.action.value}",
+        "threshold": str(rule.threshold),
+        "flag_from": "" if rule.flag_from is None else str(rule.flag_from),
+    }
 
 
 class RulesField(forms.Field):
@@ -91,6 +103,20 @@ class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
         super().__init__(*args, **kwargs)
         if "overrides" in self.fields and (preset := self["preset"].value()) in PRESETS:
             self.fields["overrides"].widget.preset = preset
+
+
+class WordListForm(forms.ModelForm):  # type: ignore[type-arg]
+    policies = forms.ModelMultipleChoiceField(
+        Policy.objects.all(),
+        required=False,
+        widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text="The list does nothing until a policy has it.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["policies"] = list(self.instance.policies.all())
 
 
 class TrialForm(PolicyForm):

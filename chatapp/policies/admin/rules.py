@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IS_POPUP_VAR
 from django.db import models, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -12,7 +13,7 @@ from unfold import widgets
 
 from chatapp.panel.pages import ModelAdmin
 from chatapp.policies import classifiers, review
-from chatapp.policies.admin.forms import PolicyForm
+from chatapp.policies.admin.forms import PolicyForm, WordListForm
 from chatapp.policies.admin.trial import trial
 from chatapp.policies.models import Policy, WordList, lines
 
@@ -25,8 +26,9 @@ class PolicyAdmin(ModelAdmin):
         "below that names one of them. Everyone else gets the default."
     )
     form = PolicyForm
+    # Not checkboxes: what "Add another" makes can be put only into a list.
+    autocomplete_fields = ["groups", "word_lists"]
     formfield_overrides = {
-        models.ManyToManyField: {"widget": widgets.UnfoldAdminCheckboxSelectMultipleWidget},
         models.TextField: {"widget": widgets.UnfoldAdminTextareaWidget({"rows": 3})},
     }
     change_form_before_template = "policies/trial_link.html"
@@ -90,10 +92,21 @@ class PolicyAdmin(ModelAdmin):
 class WordListAdmin(ModelAdmin):
     section, icon, position = "Moderation", "list", 30
     intro = "Your own words and patterns. A list holds for the policies that select it."
+    form = WordListForm
     list_display = ["name", "action", "entries", "used_by"]
+    ordering = ["name"]
+    search_fields = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WordList]:
         return WordList.objects.prefetch_related("policies")
+
+    def get_fields(self, request: HttpRequest, obj: WordList | None = None) -> list[str]:
+        """A list that is made from a policy's page is selected there."""
+        policies = [] if IS_POPUP_VAR in request.GET else ["policies"]
+        return ["name", "action", *policies, "words", "patterns"]
+
+    def save_related(self, request: HttpRequest, form: WordListForm, *_: Any) -> None:
+        form.instance.policies.set(form.cleaned_data["policies"])
 
     def entries(self, word_list: WordList) -> int:
         return len(lines(word_list.words)) + len(lines(word_list.patterns))
