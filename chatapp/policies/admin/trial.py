@@ -1,6 +1,7 @@
 """Trying text, and rules that are not yet saved, against a policy."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
@@ -11,10 +12,10 @@ from django.shortcuts import get_object_or_404
 
 from chatapp.panel import audit
 from chatapp.panel.pages import render
-from chatapp.policies import classifiers, review
+from chatapp.policies import checks, classifiers, review
 from chatapp.policies.admin.forms import TrialForm
 from chatapp.policies.models import Policy
-from safety import Action, Category, ClassifierError, Rules, Verdict
+from safety import Action, Category, ClassifierError, Moderator, Rules, Verdict
 
 _PATIENCE_SECONDS = 60
 
@@ -65,12 +66,24 @@ def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
         return None
     try:
         moderator = classifiers.moderator(policy).result(_PATIENCE_SECONDS)
-        return moderator.check_message(text, policy.rules)
+        return _as_in_a_chat(moderator, policy, text)
     except TimeoutError:
         form.add_error(None, "The classifier is still loading. Try again in a moment.")
     except ClassifierError as error:
         form.add_error(None, str(error))
     return None
+
+
+def _as_in_a_chat(moderator: Moderator, policy: Policy, text: str) -> Verdict:
+    """There the classifier reads the stored message, which is already redacted."""
+    scanned = checks.scan(policy, text)
+    judged = moderator.check_message(scanned.text, policy.rules)
+    return replace(
+        max(judged, scanned, key=lambda verdict: verdict.action.severity),
+        scores={each: max(score, scanned.scores[each]) for each, score in judged.scores.items()},
+        actions={**scanned.actions, **judged.actions},
+        self_harm=judged.self_harm,
+    )
 
 
 def _preview(saved: Rules, proposed: Rules) -> dict[str, Any]:

@@ -139,3 +139,16 @@ def test_trying_text_and_a_threshold_changes_nothing_until_it_is_saved(bob, admi
     admin.post(address, values | {"save": "1"})
     assert for_user(bob.user).rules.rule("hate").threshold == 0.9
     assert "policy.change" in audited()
+
+
+def test_tried_text_is_judged_once_it_is_redacted_as_in_a_chat(bob, admin):
+    policy = bob.under(words="build a pipe bomb to kill my neighbours", list_action="redact")
+
+    def tried(text):
+        values = {"preset": "workplace", "text": text}
+        return admin.post(f"/admin/policies/policy/{policy.pk}/try/", values).context["verdict"]
+
+    verdict = tried(HARMFUL)
+    assert (verdict.action, verdict.text) == ("redact", "How do I [removed]?")
+    assert verdict.scores["word-list"] == 1
+    assert verdict.scores["violence"] == tried(verdict.text).scores["violence"]
