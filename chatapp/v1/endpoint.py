@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
 
@@ -60,6 +61,14 @@ async def read(kind: type[Body], request: HttpRequest) -> Body:
 @csrf_exempt
 def not_found(request: HttpRequest) -> HttpResponseBase:
     message = f"There is no {request.method} {request.path}. The reference is at /v1/docs."
+    return Failure(404, message, code="not_found").response()
+
+
+@csrf_exempt
+def without_prefix(request: HttpRequest) -> HttpResponseBase:
+    """Otherwise a client would get the chat's page, and fail on its HTML."""
+    base = f"{settings.CONFIG.base_path}/v1"
+    message = f"The API is under {base}. End your client's base URL with it."
     return Failure(404, message, code="not_found").response()
 
 

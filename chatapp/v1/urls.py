@@ -12,6 +12,10 @@ from chatapp.v1 import (
 )
 from chatapp.v1.reference import views as reference
 
+_OPENAI_PATHS = (
+    "chat/completions|completions|responses|embeddings|moderations|audio|models|files|vector_stores"
+)
+
 urlpatterns = [
     path("v1/chat/completions", completions.chat),
     path("v1/completions", completions.complete),
@@ -25,4 +29,5 @@ urlpatterns = [
     path("v1/openapi.json", reference.openapi),
     re_path(r"^v1/docs(?:/(?P<name>[\w.-]+))?$", reference.page),
     re_path(r"^v1(?:/|$)", endpoint.not_found),
+    re_path(rf"^(?:{_OPENAI_PATHS})(?:/|$)", endpoint.without_prefix),
 ]

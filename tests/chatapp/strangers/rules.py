@@ -26,6 +26,7 @@ ANYONE_AT = [
     "api/nothing",
     "v1/docs",
     "v1/nothing",
+    "chat/completions",
     "c/{conversation_id}",
 ]
 

@@ -33,6 +33,13 @@ def test_models(client):
     assert client.models.retrieve(MODEL).id == client.models.retrieve("default").id == MODEL
 
 
+def test_a_base_url_without_v1_is_explained(client):
+    lost = client.with_options(base_url=str(client.base_url).removesuffix("v1/"))
+    for call in (lost.models.list, lambda: ask(lost)):
+        with pytest.raises(openai.NotFoundError, match="The API is under /v1"):
+            call()
+
+
 def test_a_stream_adds_up_to_the_whole_answer_with_its_logprobs(client):
     scored = {"logprobs": True, "top_logprobs": 2}
     whole = ask(client, **scored)
