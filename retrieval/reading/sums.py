@@ -1,14 +1,21 @@
-"""The sum, minimum and maximum of a table's columns, kept as its rows pass.
+"""The sums, minima and maxima of a table's columns, kept as its rows pass.
 
 A model repeats whatever figure it is given, so in every doubt there is none.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Context, Decimal
 
+SUM_OF = "The total (sum) of "
+
 _WATCHED_COLUMNS = 60
 _STATED_COLUMNS = 8
+_GROUPINGS = 3
+_MOST_GROUPS = 12
+_LEAST_ROWS_TO_GROUP = 20
+_ROWS_TO_CHOOSE_GROUPINGS = 200  # after which the others are no longer added up
 _LONGEST_NAME = 60  # characters
 _LONGEST_CELL = 40  # characters, of a number or of a total's label
 _EXACT = Context(prec=3 * _LONGEST_CELL)
@@ -36,7 +43,7 @@ class _Reading:
             rf"(0|[1-9]\d*|[1-9]\d{{0,2}}([{grouping}' ])\d{{3}}(\2\d{{3}})*)([{mark}]\d+)?"
         )
         self._plain = str.maketrans(mark, ".", f"{grouping}' ")
-        self.sum = Decimal(0)
+        self.sum = self.last = Decimal(0)
         self.least, self.most = Decimal("Infinity"), Decimal("-Infinity")
 
     def value(self, sign: str, digits: str) -> Decimal | None:
@@ -48,14 +55,14 @@ class _Reading:
         """Whether the number can be read this way."""
         if (value := self.value(sign, digits)) is None:
             return False
-        self.sum = _EXACT.add(self.sum, value)
+        self.sum, self.last = _EXACT.add(self.sum, value), value
         self.least, self.most = min(self.least, value), max(self.most, value)
         return True
 
 
 class _Column:
     def __init__(self, name: str, at: int) -> None:
-        self._name, self.at = name, at
+        self.name, self.at = name, at
         self.readings = [_Reading(".", ","), _Reading(",", ".")]  # those that fit every cell
         self._currency: tuple[str, str] | None = None  # before and after the digits
         self._count = self._zeros = 0
@@ -96,15 +103,14 @@ class _Column:
         return len(self.readings) == 1 or not self._has_marks
 
     def sentence(self) -> str:
-        reading, (before, after) = self.readings[0], self._currency or ("", "")
-        total, least, most = (
-            f"{'-' * (value < 0)}{before}{value.copy_abs():f}{after}".replace(".", reading.mark)
-            for value in (reading.sum, reading.least, reading.most)
-        )
-        return (
-            f"The total (sum) of {self._name} is {total}, "
-            f"its minimum {least} and its maximum {most}."
-        )
+        reading = self.readings[0]
+        total, least, most = map(self.written, (reading.sum, reading.least, reading.most))
+        return f"{SUM_OF}{self.name} is {total}, its minimum {least} and its maximum {most}."
+
+    def written(self, value: Decimal) -> str:
+        before, after = self._currency or ("", "")
+        figure = f"{'-' * (value < 0)}{before}{value.copy_abs():f}{after}"
+        return figure.replace(".", self.readings[0].mark)
 
     def _split(self, cell: str) -> tuple[str, str]:
         """Its sign and digits. It has none unless it is a number in the column's currency."""
@@ -118,16 +124,58 @@ class _Column:
         return "-" * (sign + late_sign in ("-", "−")), digits
 
 
+class _Grouping:
+    """A column of a few labels, such as regions, and the sums of each label's rows."""
+
+    def __init__(self, name: str, at: int) -> None:
+        self._name, self._at = name, at
+        self._sums: dict[str, dict[_Reading, Decimal]] = {}
+
+    def add(self, cells: Sequence[str], filled: Sequence[_Column]) -> bool:
+        """Whether it still is one. An empty cell may be merged with the label above it."""
+        label = cells[self._at] if self._at < len(cells) else ""
+        if label not in self._sums:
+            if not self._admits(label):
+                return False
+            self._sums[label] = defaultdict(Decimal)
+        sums = self._sums[label]
+        for column in filled:
+            for reading in column.readings:
+                sums[reading] = _EXACT.add(sums[reading], reading.last)
+        return True
+
+    def divides(self, rows: int) -> bool:
+        return rows >= _LEAST_ROWS_TO_GROUP and 1 < len(self._sums) <= rows // 2
+
+    def sentence(self, column: _Column) -> str:
+        reading = column.readings[0]
+        parts = [
+            f"for {label} it is {column.written(sums[reading])}"
+            for label, sums in self._sums.items()
+            if reading in sums
+        ]
+        return f"{SUM_OF}{column.name} by {self._name}: {'; '.join(parts)}."
+
+    def _admits(self, label: str) -> bool:
+        return (
+            len(self._sums) < _MOST_GROUPS
+            and len(label) <= _LONGEST_CELL
+            and (any(map(str.isalpha, label)) or bool(YEAR.fullmatch(label)))
+            and label.casefold() not in map(str.casefold, self._sums)
+        )
+
+
 class Sums:
     def __init__(self, names: Sequence[str]) -> None:
         self._width = len(names)
-        self._columns = [
-            _Column(name, at)
+        named = [
+            (name, at)
             for at, name in enumerate(names[:_WATCHED_COLUMNS])
-            if 0 < len(name) <= _LONGEST_NAME
-            and names.count(name) == 1
-            and not _IDENTIFIER.search(name)
+            if 0 < len(name) <= _LONGEST_NAME and names.count(name) == 1
         ]
+        self._columns = [_Column(name, at) for name, at in named if not _IDENTIFIER.search(name)]
+        self._groupings = [_Grouping(name, at) for name, at in named]
+        self._rows = 0
         self._ended = False  # by a row that sums up the others
         self._last_has_label = True
 
@@ -139,18 +187,30 @@ class Sums:
             return
         self._ended = any(len(cell) <= _LONGEST_CELL and _SUMMARY.search(cell) for cell in cells)
         self._last_has_label = bool(cells[0])
-        for column in self._columns:
-            if column.at < len(cells) and (cell := cells[column.at]):
-                (column.expect if self._ended else column.add)(cell)
+        filled = [each for each in self._columns if each.at < len(cells) and cells[each.at]]
+        for column in filled:
+            (column.expect if self._ended else column.add)(cells[column.at])
         self._columns = [column for column in self._columns if column.readings]
+        if not self._ended:
+            self._rows += 1
+            self._groupings = [each for each in self._groupings if each.add(cells, filled)]
+            if self._rows == _ROWS_TO_CHOOSE_GROUPINGS:
+                del self._groupings[2 * _GROUPINGS :]
 
     def give_up(self) -> None:
         self._columns = []
 
     def sentences(self) -> list[str]:
+        return [column.sentence() for column in self._stated()]
+
+    def sentences_by_group(self) -> list[str]:
+        groupings = [each for each in self._groupings if each.divides(self._rows)][:_GROUPINGS]
+        return [grouping.sentence(column) for grouping in groupings for column in self._stated()]
+
+    def _stated(self) -> list[_Column]:
         columns = [column for column in self._columns if column.is_quantity]
         # 10, 20 and 30 are more often chance than a total.
         terms = 3 if self._last_has_label else 2
         if not self._ended and any(column.holds_its_sum(terms) for column in columns):
             return []
-        return [column.sentence() for column in columns if column.is_clear][:_STATED_COLUMNS]
+        return [column for column in columns if column.is_clear][:_STATED_COLUMNS]

@@ -9,6 +9,8 @@ from itertools import zip_longest
 from retrieval.reading.blocks import Block, Kind, join_cells
 from retrieval.reading.sums import YEAR, Sums
 
+NOTE_OPENING = "The table has "
+
 _SAMPLE = 30
 _LONGEST_FOOTNOTE = 5  # rows
 _NAMED_COLUMNS = 60
@@ -73,7 +75,8 @@ class Table:
         if self._sample:
             yield from self._begin(self._sample)
         if self._rows:
-            yield Block(Kind.TABLE, self._note(), self._page, self._heading)
+            for note in (self._note(), *self._sums.sentences_by_group()):
+                yield Block(Kind.TABLE, note, self._page, self._heading)
         yield from map(self._prose, self._footnotes)
 
     def _begin(self, sample: Sequence[_Row]) -> Iterator[Block]:
@@ -126,7 +129,7 @@ class Table:
     def _note(self) -> str:
         has_total = self._ends_in_total and self._rows > 1
         rows = _several(self._rows - has_total, "row") + (", besides its total," * has_total)
-        note = f"The table has {rows} and {_several(self._width, 'column')}"
+        note = f"{NOTE_OPENING}{rows} and {_several(self._width, 'column')}"
         names = [name for name in self._columns if name]
         if len(names) > _NAMED_COLUMNS:
             names[_NAMED_COLUMNS:] = ["and more"]

@@ -106,3 +106,35 @@ def test_a_long_and_wide_table_has_a_short_note_of_all_its_rows(sums_of):
     header = ";".join(["Name", *(f"Shop {n}" for n in range(100))])
     found = sums_of(header, *items(*[";".join(["0.1"] * 100)] * 300))
     assert found == {f"Shop {n}": ("30.0", "0.1", "0.1") for n in range(8)}
+
+
+@pytest.fixture
+def groups_of(text_of):
+    def groups_of(labels, *last):
+        rows = [f"item {at};{label};{at},50 €" for at, label in enumerate(labels)]
+        text = text_of("\n".join(["sep=;", "Name;Region;Paid", *rows, *last]), "table.csv")
+        return re.findall(r"\(sum\) of (\w+ by .*)", text)
+
+    return groups_of
+
+
+@pytest.mark.parametrize("last", [[], ["Total;;200,00 €"], ["item;North"]])
+def test_a_column_of_a_few_labels_gives_each_its_sum(groups_of, last):
+    assert groups_of(["North", "South"] * 10, *last) == [
+        "Paid by Region: for North it is 95,00 €; for South it is 105,00 €."
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["North", "South"] * 9,
+        ["North"] * 20,
+        ["North", "", "South", ""] * 5,
+        ["North", "north", "South"] * 7,
+        list("abcdefghijklm") * 3,
+        ["North", "South"] * 10 + ["Subtotal", "North"],
+    ],
+)
+def test_doubtful_groups_get_no_sums(groups_of, labels):
+    assert groups_of(labels) == []
