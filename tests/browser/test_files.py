@@ -164,6 +164,15 @@ def test_a_text_too_long_for_a_message_becomes_a_file(tab):
     expect(tab.composer).to_have_value("")
 
 
+def test_passages_of_one_file_are_told_apart(tab, engine):
+    attach(tab, {"pump.md": f"# Pump\n\n{WARRANTY}\n\n# Choir\n\n{FILLER[4]}".encode()})
+    expect_read(tab, "pump.md")
+    engine.script(Reply(f"{WARRANTY} {FILLER[4]}"))
+    tab.ask(QUESTION)
+    sources = tab.reply.get_by_role("list", name="Sources").get_by_role("button")
+    expect(sources).to_have_text(["pump.mdpassage 1", "pump.mdpassage 2"])
+
+
 def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(tab, person, engine):
     tab.open("temporary")
     tab.composer.evaluate(HAND_OVER, ["paste", "pump.txt", WARRANTY])

@@ -3,6 +3,13 @@ import type { Citation } from "../api/types";
 import { showDialog } from "../shell/dialogs";
 import "./files.css";
 
+/** Tells apart the passages of one page, or of a file that has no pages. */
+function Place({ of, among }: { of: Citation; among: Citation[] }) {
+  const alike = among.filter((each) => each.filename === of.filename && each.page === of.page);
+  if (alike.length < 2) return null;
+  return <span className="page">passage {alike.indexOf(of) + 1}</span>;
+}
+
 /** Where a reply came from. Each source opens its passage. */
 export function Citations({ citations }: { citations: Citation[] }) {
   if (citations.length === 0) return null;
@@ -17,6 +24,7 @@ export function Citations({ citations }: { citations: Citation[] }) {
             {citation.file_id ? <FileText /> : <Globe />}
             <span className="clipped">{citation.filename}</span>
             {citation.page !== null && <span className="page">p. {citation.page}</span>}
+            <Place of={citation} among={citations} />
           </button>
         </li>
       ))}
