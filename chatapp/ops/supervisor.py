@@ -30,7 +30,7 @@ def up(config: Config, host: str, port: int) -> None:
             children.append(_start_engine(config, environment))  # first: it takes the longest
         welcome = _prepare_database(config, listener)
         children += _start_app(config, environment, listener)
-        print(welcome, flush=True)
+        print(f"\n{welcome}", flush=True)  # the engine may be drawing a download's bar
         _supervise(children, config, listener)
     except KeyboardInterrupt:
         return
