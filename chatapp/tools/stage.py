@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 MAX_STEPS = 6
 _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
-_CALL_OPENING = "<tool_call"
+_TAGS = ("<tool_call", "<tool_response")
 NO_ANSWER = "The model gave no answer in words. Open a step above to see what the tool said."
 
 
@@ -55,14 +55,14 @@ def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
 async def _unless_a_call(
     pieces: AsyncGenerator[str | FunctionCall],
 ) -> AsyncGenerator[str | FunctionCall]:
-    """A small model that has to answer may copy its last call instead, as text."""
+    """A small model that has to answer may copy its last call or its result instead."""
     held = ""
     async with aclosing(pieces):
         async for piece in pieces:
             held += piece if isinstance(piece, str) else ""
-            if not _CALL_OPENING.startswith(held.lstrip()):
+            if not any(tag.startswith(held.lstrip()) for tag in _TAGS):
                 break
-        if held.lstrip().startswith(_CALL_OPENING):
+        if held.lstrip().startswith(_TAGS):
             yield NO_ANSWER
             return
         if held:

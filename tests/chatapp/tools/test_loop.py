@@ -100,7 +100,11 @@ def test_a_chosen_tool_gets_constrained_arguments_after_the_cached_prompt(ada, c
 
 @pytest.mark.parametrize(
     ("written", "shown"),
-    [('<tool_call>[{"name": "calculator"}]</tool_call>', NO_ANSWER), ("<36> eggs", "<36> eggs")],
+    [
+        ('<tool_call>[{"name": "calculator"}]</tool_call>', NO_ANSWER),
+        ("<tool_response>\n3 * 12 = 36\n</tool_response>", NO_ANSWER),
+        ("<36> eggs", "<36> eggs"),
+    ],
 )
 def test_a_call_copied_as_text_is_not_shown_as_the_answer(ada, chat, scripted, written, shown):
     scripted.script('{"expression": "3 * 12"}', written)
