@@ -20,7 +20,7 @@ from chatapp.history.budget import Budget
 from chatapp.history.models import Material
 from chatapp.history.tokens import about
 from chatapp.images import stage as images
-from chatapp.knowledge import access, embedding, files, overview, search
+from chatapp.knowledge import access, embedding, files, overview, search, sheets
 from chatapp.knowledge.models import File, Passage
 from chatapp.prepared import Prepared
 from chatapp.turns.draft import Draft
@@ -137,6 +137,8 @@ async def _choose(
     ):
         unread = [file for file in meant if file.tokens and file not in whole]
         return rows + await overview.summarise(order, model, draft, unread, room)
+    if large and (notes := await query(sheets.notes_for, said, large)):
+        return rows + best_passages(notes, room)
     hits = await asyncio.get_running_loop().run_in_executor(
         _searching, _search, order, said, large, whole, sources.base_ids
     )

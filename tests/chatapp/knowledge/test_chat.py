@@ -54,6 +54,21 @@ def test_a_small_file_is_read_whole_cited_and_purged(ada, chat, scripted, app, c
     assert not list(app.data.rglob(file))
 
 
+@on_both
+def test_a_large_spreadsheet_gives_its_totals_without_stray_rows(ada, chat, scripted):
+    rows = [f"INV-{at},{('North', 'South')[at % 2]},{at}.50" for at in range(600)]
+    file = upload(ada, "sales.csv", "\n".join(["Invoice,Region,Revenue", *rows]))
+
+    def shown(question, **body):
+        return answered(ada, scripted, chat, question, "Here.", **body)[1][-1]["content"]
+
+    whole = shown("Give me the totals.", file_ids=[file])
+    assert ("of Revenue is 180000.00" in whole, "INV-" in whole) == (True, False)
+    north = shown("What is the total revenue for the North region?")
+    assert ("for North it is 89850.00" in north, "INV-" in north) == (True, False)
+    assert "INV-417 | South" in shown("What is the total of invoice INV-417?")
+
+
 @pytest.mark.parametrize(
     "answer",
     ["Its warranty is 12 months.", "I do not know the warranty of the Zorblax pump.", "Hello!"],
