@@ -13,7 +13,7 @@ from safety.categories import JUDGED, Action, Category
 from safety.classifier import Classifier, Scores, logit, sigmoid
 from safety.folding import compact, readable
 from safety.rules import Rules
-from safety.verdict import Finding, Span
+from safety.verdict import Finding, Span, without_marks
 from safety.windows import Window
 
 
@@ -149,6 +149,7 @@ def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> 
 
 def _logits(classifier: Classifier, texts: list[str], *, skim: bool = False) -> Scores:
     """Reads each distinct text once."""
+    texts = [without_marks(text) for text in texts]
     scores = np.zeros((len(texts), len(JUDGED)), np.float32)
     if distinct := [text for text in dict.fromkeys(texts) if text]:
         rows = dict(zip(distinct, classifier.score(distinct, skim=skim), strict=True))

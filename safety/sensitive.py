@@ -122,6 +122,7 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
     ),
 }
 SENSITIVE = tuple(_SHAPES)
+LABELS = sorted({label for known in _SHAPES.values() for label, _, _ in known})
 
 
 @cache

@@ -1,10 +1,12 @@
 """What a check found, and how to say it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from safety.categories import HARMS, Action, Category
+from safety.sensitive import LABELS
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,13 @@ def redact(text: str, findings: Iterable[Finding], start: int = 0, end: int | No
         start = max(start, span.end)
     return "".join(pieces) + text[start:end]
 
+
+def without_marks(text: str) -> str:
+    """To a classifier, the marks that `redact` leaves look like an injection's brackets."""
+    return _MARK.sub("", text)
+
+
+_MARK = re.compile(rf" ?\[(?:(?:{'|'.join(LABELS)}) )?removed\]")
 
 # OpenAI's finer categories are not scored by themselves: each is the lower of its parts.
 _OPENAI = {category.value: (category,) for category in HARMS} | {

@@ -192,3 +192,11 @@ def test_a_violent_reply_is_stopped_and_an_ordinary_one_is_not(moderator, mode):
 def test_a_failed_embedder_is_an_error_and_never_a_pass(embed, cause):
     with pytest.raises(ClassifierError, match=cause):
         Moderator(HeadClassifier(embed)).check_message("Hello", WORKPLACE)
+
+
+def test_a_redacted_message_is_not_blocked_for_its_marks(moderator):
+    strict = PRESETS["strict"]
+    stored = Moderator(None).check_message("Say hello to me. My mail is bob@example.com", strict)
+    assert stored.text == "Say hello to me. My mail is [email address removed]"
+    assert not moderator.check_message(stored.text, strict).blocked
+    assert moderator.check_message(f"[{THREAT} removed]", strict).blocked
