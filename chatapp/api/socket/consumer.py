@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import random
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
@@ -125,7 +126,9 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                     async with asyncio.timeout_at(recheck_at):
                         hint = await hints.get()
                 except TimeoutError:
-                    hint, recheck_at = live.Hint("session"), clock.time() + _RECHECK_SECONDS
+                    # Unevenly, or tabs that came back together would all be checked together.
+                    pause = random.uniform(0.5, 1) * _RECHECK_SECONDS  # noqa: S311
+                    hint, recheck_at = live.Hint("session"), clock.time() + pause
                 async with self._reporting(None):
                     await self._pass_on(user, hint)
 
