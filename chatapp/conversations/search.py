@@ -96,11 +96,11 @@ def _indexed(user: User, words: list[str]) -> Q:
 def _first_matches(user: User, matching: Q) -> dict[UUID | None, UUID]:
     """The first matching message of each of the most recently active conversations."""
     rows = access.messages(user).filter(matching).order_by("-conversation__updated_at", "depth")
-    recent = list(access.conversations(user).order_by("-updated_at").values_list("id")[:_RECENT])
+    times = access.conversations(user).order_by("-updated_at").values_list("updated_at", flat=True)
     # A common word has its hits among the recent ones, and need not be sorted in all the others.
-    is_recent = Q(conversation__in=[key for (key,) in recent])
+    is_recent = Q(*(("conversation__updated_at__gt", at) for at in times[_RECENT : _RECENT + 1]))
     first: dict[UUID | None, UUID] = {}
-    for part in [is_recent] if len(recent) < _RECENT else [is_recent, ~is_recent]:
+    for part in [is_recent, ~is_recent] if is_recent else [Q()]:
         for conversation_id, key in rows.filter(part).values_list("conversation", "id").iterator():
             first.setdefault(conversation_id, key)
             if len(first) == MAX_HITS:
