@@ -13,7 +13,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from benchmarks.load.installation import Installation, Person
 
 _BEAT_SECONDS = 10  # as in frontend/src/api/socket.ts
-_DEADLINE_SECONDS = 280
+_DEADLINE_SECONDS = 900
 
 
 @dataclass

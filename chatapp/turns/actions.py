@@ -6,7 +6,7 @@ from types import EllipsisType
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from chatapp import live
@@ -27,6 +27,7 @@ from chatapp.turns import runner, titles
 from chatapp.turns.models import Turn
 from chatapp.turns.order import new_seed, settings_for
 
+_RUSH = 32  # replies that have yet to begin
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 
 
@@ -213,6 +214,19 @@ def _still_waiting(reply: Message) -> QuerySet[Turn]:
     return Turn.objects.filter(reply=reply, after__status__in=LIVE).select_related("after")
 
 
+def _place_in_a_rush() -> Waiting | None:
+    """It will be a while before such a reply reaches the engine, and hears its position there."""
+    ahead = _unbegun.first() or 0
+    return Waiting(reason="queue", position=ahead + 1) if ahead >= _RUSH else None
+
+
+@Prepared
+def _unbegun() -> QuerySet[Turn, int]:
+    queued = Turn.objects.filter(due_at__isnull=False, reply__status=Status.QUEUED)
+    free = queued.exclude(after__status__in=LIVE).values("reply__status")
+    return free.annotate(number=Count("pk")).values_list("number", flat=True)
+
+
 def _queue_reply(
     user: User,
     conversation: Conversation,
@@ -224,7 +238,8 @@ def _queue_reply(
 ) -> Message:
     cooldowns.refuse_during(user)
     previous = _live_reply_above(message)
-    waiting = Waiting(reason="previous_reply").model_dump() if previous else None
+    reason = Waiting(reason="previous_reply") if previous else _place_in_a_rush()
+    waiting = reason.model_dump() if reason else None
     reply = _add(
         conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED, waiting=waiting
     )

@@ -14,6 +14,7 @@ from chatapp.tools.steps import Step
 from chatapp.turns.prompt import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
+_NOTABLE_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ class Draft:
             self.spent(stage, time.monotonic() - start)
 
     def wait(self, waiting: Waiting) -> None:
-        if waiting != self.progress.waiting:
+        """Far back in a queue, not every step is news: hundreds would be told of each."""
+        told = self.progress.waiting
+        was, now = (told and told.position) or 0, waiting.position
+        is_small_step = now is not None and abs(now - was) < was * _NOTABLE_STEP
+        if waiting != told and not is_small_step:
             self.update(waiting=waiting)
 
     def write(self, raw: str, released: str) -> None:

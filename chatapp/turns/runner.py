@@ -86,7 +86,7 @@ def _draft(claim: Claim) -> Draft:
         draft.wait(Waiting(reason="recovering"))
     else:
         draft.spent("queued", (timezone.now() - claim.order.asked_at).total_seconds())
-        if claim.progress.waiting:
+        if claim.progress.waiting and not claim.progress.waiting.position:
             draft.update(waiting=None)
     return draft
 

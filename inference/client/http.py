@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -59,7 +60,8 @@ class EngineClient:
         self.foreign = foreign
         self._model = {"model": model} if model else {}
         base = httpx.URL(url.rstrip("/").removesuffix("/v1"))
-        self._http = httpx.AsyncClient(
+        connect = partial(
+            httpx.AsyncClient,
             base_url=base,
             headers={"authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(_SILENCE_SECONDS, connect=_PROBE_SECONDS),
@@ -67,6 +69,8 @@ class EngineClient:
             verify=base.scheme == "https",  # loading certificates is slow, and plain HTTP has none
             trust_env=not _is_loopback(base.host),  # a proxy cannot reach our loopback
         )
+        # A pool walks all its connections for each request, and streams may hold hundreds.
+        self._http, self._streaming = connect(), connect()
 
     async def __aenter__(self) -> Self:
         return self
@@ -76,6 +80,7 @@ class EngineClient:
 
     async def aclose(self) -> None:
         await self._http.aclose()
+        await self._streaming.aclose()
 
     async def health(self) -> Health:
         """Whether a chat would work now, and if not, why. Never raises."""
@@ -168,7 +173,7 @@ class EngineClient:
 
     async def _stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk | Waiting]:
         try:
-            response = await self._http.send(self._request(path, body), stream=True)
+            response = await self._streaming.send(self._request(path, body), stream=True)
         except httpx.RequestError as error:
             raise _unreachable(error) from error
         decoder = StreamDecoder()

@@ -127,7 +127,7 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                         hint = await hints.get()
                 except TimeoutError:
                     # Unevenly, or tabs that came back together would all be checked together.
-                    pause = random.uniform(0.5, 1) * _RECHECK_SECONDS  # noqa: S311
+                    pause = random.uniform(0.5, 1) * _RECHECK_SECONDS
                     hint, recheck_at = live.Hint("session"), clock.time() + pause
                 async with self._reporting(None):
                     await self._pass_on(user, hint)

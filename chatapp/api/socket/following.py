@@ -17,6 +17,9 @@ from chatapp.tools import steps
 from chatapp.turns import runner
 
 _POLL_SECONDS = 1.0  # how late a lost hint can make the text
+_MOST_POLLS_A_SECOND = 25  # of all followers, or a crowd's polls would starve its turns
+
+_silent: set[asyncio.Queue[live.Hint]] = set()  # the inboxes that wait for a hint
 
 
 async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[ServerEvent]:
@@ -63,9 +66,13 @@ async def follow(user: User, reply_id: UUID, offset: int) -> AsyncGenerator[Serv
 
 async def _next(hints: asyncio.Queue[live.Hint], reply_id: UUID) -> live.Hint | None:
     """None after a silence in which a hint may have been lost."""
-    while True:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_POLL_SECONDS):
-                return await hints.get()
-        if not runner.is_writing(reply_id):
-            return None
+    _silent.add(hints)
+    try:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(_POLL_SECONDS, len(_silent) / _MOST_POLLS_A_SECOND)):
+                    return await hints.get()
+            if not runner.is_writing(reply_id):
+                return None
+    finally:
+        _silent.remove(hints)

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Status
-from chatapp.conversations.values import ReplySettings
+from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.ops.address import free_port
 from chatapp.plans import stage as plans
 from chatapp.plans.models import Slot
-from chatapp.turns import actions, engine, leases, pipeline, readiness
-from chatapp.turns.draft import Draft
+from chatapp.turns import actions, engine, leases, pipeline, readiness, runner
+from chatapp.turns.draft import Draft, Progress
 from chatapp.turns.models import Turn
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -149,3 +149,24 @@ def test_a_reply_frees_its_slot_as_its_end_is_stored():
     ended = replace(claim.progress, raw="Hi", text="Hi", status=Status.COMPLETE)
     leases.save([leases.Change(claim, claim.progress, ended)])
     assert not Slot.objects.exists()
+
+
+def test_in_a_rush_a_reply_has_a_position_as_soon_as_it_is_stored(monkeypatch):
+    monkeypatch.setattr(actions, "_RUSH", 2)
+    replies = [new_reply() for _ in range(4)]
+    assert [reply.waiting and reply.waiting["position"] for reply in replies] == [None, None, 3, 4]
+    claims = leases.claim_due(())
+    assert runner._draft(claims[-1]).progress.waiting.position == 4
+    for claim in claims[:3]:
+        write(claim, "Hi", "Hi")
+    assert new_reply().waiting is None
+
+
+def test_every_step_is_told_near_the_front_of_a_queue_and_few_far_back():
+    draft, told = Draft(Progress()), set()
+    for position in range(600, 0, -1):
+        draft.wait(Waiting(reason="queue", position=position))
+        told.add(draft.progress.waiting.position)
+        assert position <= draft.progress.waiting.position <= position / 0.9
+    assert set(range(1, 10)) < told
+    assert len(told) < 60
