@@ -76,14 +76,14 @@ def update_rows(
     fields: dict[str, Field[Any, Any]] = {field.name: field for field in model._meta.fields}
     database = connections[DEFAULT_DB_ALIAS]
 
-    def stored(name: str, value: object) -> object:
+    def stored(name: str, value: object) -> Any:
         return fields[name].get_db_prep_save(value, database)
 
     def column(name: str) -> str:
         return f'"{fields[name].column}"'
 
     keys = [stored(key, identity) for identity in rows]
-    cases: dict[str, list[object]] = {}
+    cases: dict[str, list[Any]] = {}
     for identity, values in zip(keys, rows.values(), strict=True):
         for name, value in values.items():
             cases.setdefault(name, []).extend((identity, stored(name, value)))

@@ -155,7 +155,7 @@ class Embedder:
         """A copy, since the model's own is set to cut and pad anew for each batch."""
         model = self._loaded()
         with self._lock:
-            tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
+            tokenizer: Tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
         tokenizer.no_truncation()
         tokenizer.no_padding()
         return tokenizer
