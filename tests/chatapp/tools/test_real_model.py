@@ -5,7 +5,9 @@ def test_a_real_model_fills_a_chosen_tool_and_the_steps_stay_in_its_cache(tmp_pa
     with App(tmp_path, context=2048) as app:
         ada, greedy = app.api("ada"), {"temperature": 0, "max_tokens": 12}
         chat = ada.new_chat()
-        first = ada.finished(ada.say(chat, "Add 17 and 25.", tool="calculator", **greedy), 200)
+        # Too short to copy a tag. Such a reply is cut off, and its prompt's length only estimated.
+        adding = ada.say(chat, "Add 17 and 25.", tool="calculator", temperature=0, max_tokens=2)
+        first = ada.finished(adding, 200)
         second = ada.ask(chat, "Thank you.", **greedy)
         coding = ada.say(ada.new_chat(), "Print the sum of 2 and 3.", tool="python", **greedy)
         programs = ada.finished(coding, 200)["tool_calls"]
