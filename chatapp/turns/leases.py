@@ -50,9 +50,7 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
     """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
     claims = []
-    for reply_id, lapsed in _due(now):
-        if lapsed in held:
-            continue
+    for reply_id, lapsed in _due(now, list(held)):
         lease = uuid4()
         # A conditional UPDATE is the one way to claim a row that works on SQLite too.
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
@@ -92,9 +90,10 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
 
 
 @Prepared
-def _due(now: datetime) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
+def _due(now: datetime, held: list[UUID]) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
     due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
-    return due.order_by("due_at").values_list("pk", "lease")[:_CLAIMS_AT_ONCE]
+    unheld = due.exclude(lease__in=held).order_by("due_at")
+    return unheld.values_list("pk", "lease")[:_CLAIMS_AT_ONCE]
 
 
 @Prepared

@@ -43,7 +43,7 @@ async def run() -> None:
     while True:
         _work_to_do.clear()
         try:
-            claims = await query(leases.claim_due, frozenset(_held.values()))
+            claims = await query(leases.claim_due, tuple(_held.values()))
         except Error as error:
             if not outages.is_waited_out(error):  # which is logged once, by the watch
                 logger.warning("Replies are waiting for the database: %s", error)

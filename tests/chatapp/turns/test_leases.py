@@ -170,3 +170,12 @@ def test_every_step_is_told_near_the_front_of_a_queue_and_few_far_back():
         assert position <= draft.progress.waiting.position <= position / 0.9
     assert set(range(1, 10)) < told
     assert len(told) < 60
+
+
+def test_lapsed_leases_that_are_still_held_keep_no_new_turn_waiting():
+    for _ in range(leases._CLAIMS_AT_ONCE):
+        new_reply()
+    held = [claim.lease for claim in leases.claim_due(())]
+    lapse()
+    newest = new_reply()
+    assert [claim.reply_id for claim in leases.claim_due(held)] == [newest.id]
