@@ -3,13 +3,13 @@ from dataclasses import replace
 from uuid import uuid4
 
 import pytest
-from django.db.backends.utils import CursorWrapper
 
 from chatapp.accounts import keys, people
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.turns import engine, leases, pipeline
 from chatapp.turns.draft import Draft
 from tests.support.app import ChatEngine
+from tests.support.queries import recorded
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,16 +24,7 @@ def owner(client):
 
 @pytest.fixture
 def counting(monkeypatch):
-    """Counts the queries of every thread, which Django's own counter does not."""
-    queries = []
-    execute = CursorWrapper.execute
-
-    def counted(self, sql, params=None):
-        if not sql.startswith('UPDATE "plans_slot" SET "held_until"'):  # a timer's, not a turn's
-            queries.append(sql)
-        return execute(self, sql, params)
-
-    monkeypatch.setattr(CursorWrapper, "execute", counted)
+    queries = recorded(monkeypatch)
 
     @contextmanager
     def count(into):

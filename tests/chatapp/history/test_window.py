@@ -1,7 +1,6 @@
 from itertools import pairwise
 
 import pytest
-from django.db.backends.utils import CursorWrapper
 
 from chatapp.errors import TooLongError
 from chatapp.history import archive, tokens, window
@@ -12,6 +11,7 @@ from chatapp.turns.prompt import PromptMessage
 from inference.client import BadRequestError, EngineClient
 from tests.chatapp.history.chats import MODEL, REPLY, Chat, extends, run_jobs, text_of
 from tests.chatapp.transfer.exports import bring_in, chain
+from tests.support.queries import recorded
 
 ROOM = 768
 
@@ -85,9 +85,7 @@ def test_a_temporary_chat_slides_in_large_steps_and_stores_nothing(chat):
 
 
 def test_a_turn_costs_the_same_in_a_long_conversation_as_in_a_short_one(chat, monkeypatch):
-    queries, cut = [], []
-    execute, passages = CursorWrapper.execute, archive.passages
-    monkeypatch.setattr(CursorWrapper, "execute", lambda *a: queries.append(a[1]) or execute(*a))
+    queries, cut, passages = recorded(monkeypatch), [], archive.passages
     monkeypatch.setattr(archive, "passages", lambda m: cut.append(m) or passages(m))
 
     def cost(length):

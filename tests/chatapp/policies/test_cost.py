@@ -5,7 +5,6 @@ import threading
 from uuid import UUID
 
 import pytest
-from django.db.backends.utils import CursorWrapper
 
 from chatapp import background
 from chatapp.api import schemas, sending
@@ -15,6 +14,7 @@ from chatapp.plans import usage
 from chatapp.policies.models import Policy
 from chatapp.turns import engine, head_start, leases, runner
 from tests.chatapp.policies.people import HARMFUL
+from tests.support.queries import recorded
 from tests.support.scripted_engine import DEADLINE
 
 QUESTION = "Where did I say that my sister lives?"
@@ -65,20 +65,14 @@ def test_a_head_start_under_another_policy_does_not_count(bob, as_a_web_process)
 
 
 def test_a_turn_reads_no_more_in_a_longer_chat(bob, monkeypatch):
-    reads, execute = [], CursorWrapper._execute
-
-    def noting(cursor, sql, *rest):
-        reads.extend([sql] if sql.lstrip().startswith(("SELECT", "WITH")) else [])
-        return execute(cursor, sql, *rest)
-
-    monkeypatch.setattr(CursorWrapper, "_execute", noting)
+    queries = recorded(monkeypatch)
     # A turn's accounting goes on beside its last save, and may end after it.
     settle, settled = usage.settle, threading.Semaphore(0)
     monkeypatch.setattr(usage, "settle", lambda *figures: (settle(*figures), settled.release()))
     counts = []
     for number in range(8):
-        reads.clear()
+        queries.clear()
         bob.ask(f"Tell me about the number {number}")
         assert settled.acquire(timeout=DEADLINE)
-        counts.append(len(reads))
+        counts.append(sum(sql.lstrip().startswith(("SELECT", "WITH")) for sql in queries))
     assert counts[-1] == counts[1] < 90
