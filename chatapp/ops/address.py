@@ -39,7 +39,13 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def free_port() -> int:
+    """For a server that is about to start, and binds with SO_REUSEADDR.
+
+    A connection is left in TIME_WAIT on it, so for a minute the system gives it to nobody else.
+    """
     with socket.create_server((DEFAULT_HOST, 0)) as probe:
+        with socket.create_connection(probe.getsockname()):
+            probe.accept()[0].close()  # the end that closes first is the one that waits
         return int(probe.getsockname()[1])
 
 
