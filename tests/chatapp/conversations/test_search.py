@@ -78,10 +78,10 @@ def test_a_reply_is_found_however_it_ended(ada, scripted, chat, ending):
 def test_one_letter_is_a_whole_word(ada, scripted, chat):
     scripted.script("Quite so: use Q for it.")
     ada.ask(chat, "Which language?")
-    scripted.script("Quokkas.")
+    scripted.script("Quolls.")
     ada.ask(other := ada.new_chat(), "Which animals?")
     for each in (chat, other):
         ada.call("PATCH", f"conversations/{each}", title="Untitled")
     (hit,) = [hit for hit in hits(ada, "q") if hit["conversation"]["id"] in (chat, other)]
     assert hit["snippet"] == {"before": "Quite so: use ", "match": "Q", "after": " for it."}
-    assert {chat, other} & set(found(ada, "quok")) == {other}
+    assert {chat, other} & set(found(ada, "quol")) == {other}

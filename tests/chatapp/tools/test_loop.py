@@ -267,7 +267,7 @@ def test_a_temporary_chat_asks_before_every_change(ada, scripted, console, notes
 
 
 def test_a_temporary_chat_has_tools_and_stores_nothing_of_them(app, ada, scripted, notes):
-    code = "open('a.txt', 'w').write('quokka')"
+    code = "open('a.txt', 'w').write('bilby')"
     scripted.script(Reply(Call("python", {"code": code})), ADD_NOTE, "Done.")
     reply = str(uuid4())
     with ada.socket() as tab:
@@ -276,8 +276,8 @@ def test_a_temporary_chat_has_tools_and_stores_nothing_of_them(app, ada, scripte
         ada.call("POST", f"tool-calls/{asking['tool_calls'][1]['id']}/decision", approve=True)
         ended = tab.ended(reply)
     assert statuses(ended) == ["complete", "complete"]
-    assert ended["tool_calls"][0]["files"][0]["base64"] == "cXVva2th"
-    assert app.files_with("quokka") == []
+    assert ended["tool_calls"][0]["files"][0]["base64"] == "YmlsYnk="
+    assert app.files_with("bilby") == []
 
 
 def test_a_reply_that_a_tool_shaped_is_not_given_again(console, scripted, servers):
