@@ -16,8 +16,8 @@ from typing import Any
 import psutil
 
 from benchmarks.faults.disk import Disk
-from chatapp.ops.address import free_port
 from tests.support.app import ROOT, App
+from tests.support.engines import free_port
 from tests.support.qdrant import Qdrant
 from tests.support.services import PostgreSQL, Redis
 

@@ -15,11 +15,11 @@ import pytest
 import redis
 from playwright.sync_api import expect
 
-from chatapp.ops.address import free_port
 from tests.browser.chromium import chromium
 from tests.browser.tab import Tab
 from tests.support.app import MODEL, PASSWORD, Api
 from tests.support.compose import Stack, configure
+from tests.support.engines import free_port
 from tests.support.scripted_engine import wait_until
 
 pytestmark = pytest.mark.timeout(1200)

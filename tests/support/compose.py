@@ -23,7 +23,7 @@ from huggingface_hub.constants import HF_HOME
 
 from bootstrap import ROOT
 from bootstrap.checks import COMPOSE
-from chatapp.ops.address import free_port
+from tests.support.engines import free_port
 from tests.support.programs import run
 from tests.support.qdrant import Qdrant
 from tests.support.scripted_engine import wait_until

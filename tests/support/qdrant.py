@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pydantic_core import to_json
 from qdrant_client import QdrantClient, models
 
-from chatapp.ops.address import free_port
+from tests.support.engines import free_port
 
 
 def _answer(store, method, path, body):

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 import redis
 
-from chatapp.ops.address import free_port
+from tests.support.engines import free_port
 from tests.support.scripted_engine import DEADLINE, wait_until
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from chatapp.ops.address import free_port
 from tests.support.app import App, ChatEngine
+from tests.support.engines import free_port
 
 ORIGIN = "https://localhost:8443"  # nothing is sent there
 

@@ -9,12 +9,12 @@ from django.utils import timezone
 from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Status
 from chatapp.conversations.values import ReplySettings, Waiting
-from chatapp.ops.address import free_port
 from chatapp.plans import stage as plans
 from chatapp.plans.models import Slot
 from chatapp.turns import actions, engine, leases, pipeline, readiness, runner
 from chatapp.turns.draft import Draft, Progress
 from chatapp.turns.models import Turn
+from tests.support.engines import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
