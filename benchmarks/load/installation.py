@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,10 +79,11 @@ class Installation:
         """Until loading, jobs and warming are done, as they would be while a person types."""
         deadline = time.monotonic() + _DEADLINE_SECONDS
         while time.monotonic() < deadline:
-            before = cpu_seconds(*(processes := self.processes()))
-            await asyncio.sleep(_IDLE_SECONDS)
-            if cpu_seconds(*processes) - before <= _IDLE_SECONDS * _IDLE_SHARE:
-                return
+            with suppress(psutil.NoSuchProcess):  # such as the trial of the sandbox
+                before = cpu_seconds(*(processes := self.processes()))
+                await asyncio.sleep(_IDLE_SECONDS)
+                if cpu_seconds(*processes) - before <= _IDLE_SECONDS * _IDLE_SHARE:
+                    return
         raise SystemExit("Hearth never became idle.")
 
 
