@@ -105,4 +105,5 @@ def _words(data: bytes) -> str:
             if error.code == "no_text":
                 return ""
             raise
-    return f"Text in the image:\n{text.strip()}"
+    has_words = any(map(str.isalnum, text))  # OCR reads a plain shape as a symbol
+    return f"Text in the image:\n{text.strip()}" if has_words else ""

@@ -77,8 +77,13 @@ def test_a_temporary_chat_shows_its_image_and_spills_nothing(ada, scripted):
     assert scripted.turns[0]["cache_spill"] is False
 
 
-def test_a_model_that_would_get_nothing_of_an_image_is_not_asked(ada, chat, scripted):
-    reply = ada.ask(chat, "What is it?", file_ids=[attach(ada, saved(Image.new("RGB", (90, 90))))])
+@pytest.mark.parametrize(
+    "data",
+    [saved(Image.new("RGB", (90, 90))), photo(disc("green", (640, 480)))],
+    ids=["blank", "a shape that OCR reads as a bullet"],
+)
+def test_a_model_that_would_get_nothing_of_an_image_is_not_asked(ada, chat, scripted, data):
+    reply = ada.ask(chat, "What is it?", file_ids=[attach(ada, data)])
     assert (reply["status"], scripted.turns) == ("failed", [])
     assert "reads only text" in reply["error"]
 
