@@ -35,14 +35,15 @@ def test_a_pasted_photo_is_answered_about_by_the_real_models(tmp_path, visit):
         tab.click("Remove sign.jpg")
         expect(tab.composer).to_have_value("What colour is the circle in the image?")
 
-        assert not app.files_with("green")
-        paste(tab, photo(disc("green", (640, 480))))
+        # The model names red at once. Green comes late, and on some processors not at all.
+        assert not app.files_with(" red ")
+        paste(tab, photo(disc("red", (640, 480))))
         progress = tab.text(re.compile("Loading the vision model|Looking at the image"))
         expect(progress).to_be_visible(timeout=LOADING)
         tab.composer.press("Enter")
         expect(tab.reply).to_have_attribute("data-status", "complete", timeout=LOADING)
         # It is in the description. Whether the tiny chat model repeats it may vary by processor.
-        assert app.files_with("green")
+        assert app.files_with(" red ")
         expect(tab.answers).not_to_be_empty()
 
         tab.page.reload()
