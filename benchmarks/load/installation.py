@@ -79,7 +79,7 @@ class Installation:
         """Until loading, jobs and warming are done, as they would be while a person types."""
         deadline = time.monotonic() + _DEADLINE_SECONDS
         while time.monotonic() < deadline:
-            with suppress(psutil.NoSuchProcess):  # such as the trial of the sandbox
+            with suppress(psutil.NoSuchProcess):  # one that ends was not idle
                 before = cpu_seconds(*(processes := self.processes()))
                 await asyncio.sleep(_IDLE_SECONDS)
                 if cpu_seconds(*processes) - before <= _IDLE_SECONDS * _IDLE_SHARE:
