@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from chatapp import live
+from chatapp import live, races
 from chatapp.accounts import throttle, uploads
 from chatapp.accounts.models import Role, SignInLink, User
 from chatapp.conversations.jobs import scrub
@@ -74,22 +74,25 @@ def delete_account(user: User, password: str) -> None:
     """Leave for good. One who has only keys or single sign-on needs no password."""
     if user.has_usable_password():
         confirm_password(user, password)
-    with transaction.atomic():
-        last_admin = list(_admins_with_passwords()[:2]) == [user]
-        if last_admin and User.objects.exclude(pk=user.pk).exists():
-            raise ConflictError("You are the only admin. Make someone else an admin first.")
-        remove(user)
+    _leave(user)
 
 
-@transaction.atomic
+@races.retried
+def _leave(user: User) -> None:
+    last_admin = list(_admins_with_passwords()[:2]) == [user]
+    if last_admin and User.objects.exclude(pk=user.pk).exists():
+        raise ConflictError("You are the only admin. Make someone else an admin first.")
+    remove(user)
+
+
+@races.retried
 def remove(user: User) -> None:
     """Delete a person with everything of theirs."""
-    user_id = user.pk
     audit.forget(user)
-    user.delete()
+    User.objects.filter(pk=user.pk).delete()
     enqueue(scrub, key="account")
-    live.publish(user_id, live.Hint("session"))
-    uploads.on_commit(uploads.delete_all, user_id=user_id)
+    live.publish(user.pk, live.Hint("session"))
+    uploads.on_commit(uploads.delete_all, user_id=user.pk)
 
 
 def _admins_with_passwords() -> QuerySet[User]:

@@ -1,14 +1,13 @@
 """Shutting a person out at once, while keeping all that is theirs."""
 
-from django.db import transaction
-
+from chatapp import races
 from chatapp.accounts import people
 from chatapp.accounts.models import SignInLink, User
 from chatapp.conversations.models import LIVE, Message
 from chatapp.turns import actions
 
 
-@transaction.atomic
+@races.retried
 def suspend(user: User) -> None:
     """Sessions, sockets, links and replies end for good. Keys rest until `reinstate`."""
     user.is_active = False

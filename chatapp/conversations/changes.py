@@ -4,9 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
-
-from chatapp import live
+from chatapp import live, races
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
 from chatapp.conversations.jobs import scrub
@@ -30,7 +28,7 @@ def scrub_soon() -> None:
     enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
 
 
-@transaction.atomic
+@races.retried
 def create(
     user: User, conversation_id: UUID | None, project_id: UUID | None, settings: ReplySettings
 ) -> Conversation:
@@ -45,7 +43,7 @@ def create(
     return access.conversation(user, conversation.id)
 
 
-@transaction.atomic
+@races.retried
 def update(
     user: User, conversation_id: UUID, settings: ReplySettings | None, **values: Any
 ) -> Conversation:
@@ -63,7 +61,7 @@ def update(
     return conversation
 
 
-@transaction.atomic
+@races.retried
 def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conversation:
     """Make the newest branch through a message the current one."""
     conversation = access.locked_conversation(user, conversation_id)
@@ -73,7 +71,7 @@ def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conver
     return conversation
 
 
-@transaction.atomic
+@races.retried
 def delete(user: User, conversation_id: UUID) -> None:
     """A reply that is being written loses its lease with its row, and so ends."""
     access.locked_conversation(user, conversation_id).delete()
@@ -81,7 +79,7 @@ def delete(user: User, conversation_id: UUID) -> None:
     live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
 
 
-@transaction.atomic
+@races.retried
 def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
     message = access.message(user, message_id)
     if message.role != Role.ASSISTANT:
@@ -99,7 +97,7 @@ def unrate(user: User, message_id: UUID) -> Message:
     return message
 
 
-@transaction.atomic
+@races.retried
 def share(user: User, conversation_id: UUID, *, public: bool) -> Share:
     """A link to the current branch as far as it goes now. Later messages stay private."""
     conversation = access.locked_conversation(user, conversation_id)

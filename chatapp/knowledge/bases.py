@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from typing import IO, Any
 
-from django.db import transaction
 from django.db.models import Count, Q, QuerySet, Sum
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
@@ -28,14 +28,14 @@ def counted(bases: QuerySet[KnowledgeBase]) -> QuerySet[Any]:
     )
 
 
-@transaction.atomic
+@races.retried
 def create(user: User, name: str, **values: Any) -> KnowledgeBase:
     if KnowledgeBase.objects.filter(owner=user).count() >= MAX_BASES:
         raise ConflictError(f"You have {MAX_BASES:,} knowledge bases. Delete one first.")
     return change(user, KnowledgeBase.objects.create(owner=user, name=name).pk, **values)
 
 
-@transaction.atomic
+@races.retried
 def change(
     user: User, base_id: str, group_ids: Sequence[int] | None = None, **values: Any
 ) -> KnowledgeBase:
@@ -51,12 +51,16 @@ def change(
 
 def delete(user: User, base_id: str) -> None:
     """Its files go too, unless something else holds them."""
-    with transaction.atomic():
-        base = access.own_base(user, base_id)
-        file_ids = list(base.entries.values_list("file", flat=True))
-        base.delete()
-        scrub_soon()
-    purging.delete_unheld(file_ids)
+    purging.delete_unheld(_delete(user, base_id))
+
+
+@races.retried
+def _delete(user: User, base_id: str) -> list[str]:
+    base = access.own_base(user, base_id)
+    file_ids = list(base.entries.values_list("file", flat=True))
+    base.delete()
+    scrub_soon()
+    return file_ids
 
 
 def upload(base: KnowledgeBase, name: str, stream: IO[bytes], *, is_synced: bool = False) -> File:
@@ -73,10 +77,10 @@ def upload(base: KnowledgeBase, name: str, stream: IO[bytes], *, is_synced: bool
     return file
 
 
-@transaction.atomic
+@races.retried
 def add(base: KnowledgeBase, file: File, **values: Any) -> Entry:
     """The file must be the owner's, or sharing it would pass on what was shared with them."""
-    assert file.owner_id == base.owner_id
+    base, file = access.own_base(base.owner, base.pk), access.own_file(base.owner, file.pk)
     files.hand_over([file])
     entry, _ = Entry.objects.update_or_create(base=base, file=file, defaults=values)
     if File.objects.filter(pk=file.pk, status=File.Status.READY).exists():
@@ -84,7 +88,7 @@ def add(base: KnowledgeBase, file: File, **values: Any) -> Entry:
     return entry
 
 
-@transaction.atomic
+@races.retried
 def remove(base: KnowledgeBase, file_id: str) -> None:
     file = one(File.objects.filter(entries__base=base), file_id)
     base.entries.filter(file=file).delete()
@@ -103,6 +107,7 @@ def chosen(user: User, holder: Conversation | Project) -> list[str]:
     return list(readable.order_by("name").values_list("pk", flat=True))
 
 
-@transaction.atomic
+@races.retried
 def choose(user: User, holder: Conversation | Project, base_ids: Sequence[str]) -> None:
+    holder = one(type(holder).objects.all(), holder.pk)
     holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])

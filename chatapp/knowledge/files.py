@@ -10,9 +10,9 @@ from typing import IO
 
 from django.core.files import File as Stream
 from django.core.files.storage import FileSystemStorage
-from django.db import transaction
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.errors import ConflictError, InvalidError
@@ -112,7 +112,7 @@ def take_back(message: Message) -> None:
     uploads.update(kept_until=timezone.now() + UNSENT)
 
 
-@transaction.atomic
+@races.retried
 def retry(user: User, file_id: str) -> File:
     file = access.own_file(user, file_id)
     if file.status != File.Status.FAILED:
@@ -121,7 +121,7 @@ def retry(user: User, file_id: str) -> File:
     return access.file(user, file_id)
 
 
-@transaction.atomic
+@races.retried
 def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
     """A draft asks `if_unsent`, since another tab may have sent the same draft."""
     file = access.own_file(user, file_id)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts import uploads
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message
@@ -43,5 +43,9 @@ def delete_unheld(file_ids: list[str] | None = None) -> None:
         ~Exists(in_owners_chat), kept_until__lte=timezone.now(), entries=None
     )
     for file_id in list(unheld.values_list("pk", flat=True)) if file_ids is None else file_ids:
-        with transaction.atomic():
-            unheld.filter(pk=file_id).delete()
+        _delete(unheld.filter(pk=file_id))
+
+
+@races.retried
+def _delete(files: QuerySet[File]) -> None:
+    files.delete()

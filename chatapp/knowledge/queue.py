@@ -1,8 +1,8 @@
 """Which files are read next. Only a few are jobs at a time, so that other jobs get their turn."""
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from chatapp import races
 from chatapp.jobs import registry
 from chatapp.jobs.models import Job
 from chatapp.knowledge.models import Entry, File
@@ -12,7 +12,7 @@ _FOR_BASES = 1
 _AT_ONCE = 3  # so a file that is dropped on a chat never waits behind a knowledge base
 
 
-@transaction.atomic
+@races.retried
 def advance() -> None:
     """Start on as many queued files as there is room for, the smallest first."""
     read = registry.find(JOB)
@@ -34,7 +34,7 @@ def again(files: QuerySet[File]) -> None:
     advance()
 
 
-@transaction.atomic
+@races.retried
 def fail_abandoned() -> None:
     """A file that kills its reader every time must not keep its place for ever."""
     alive = Job.objects.filter(name=JOB).exclude(due_at=None)

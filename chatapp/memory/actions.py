@@ -1,8 +1,10 @@
 """Changes to a person's memories."""
 
-from django.db import transaction
+from uuid import UUID
+
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.jobs import scrub
 from chatapp.errors import BlockedError, ConflictError
@@ -13,7 +15,7 @@ from chatapp.policies import checks
 from chatapp.policies.access import for_user
 
 
-@transaction.atomic
+@races.retried
 def save(user: User, text: str) -> Memory:
     text = _permitted(user, text)
     if same := access.memories(user).filter(text=text).first():
@@ -23,17 +25,19 @@ def save(user: User, text: str) -> Memory:
     return Memory.objects.create(owner=user, text=text)
 
 
-def edit(memory: Memory, text: str) -> Memory:
-    memory.text, memory.updated_at = _permitted(memory.owner, text), timezone.now()
-    memory.save(update_fields=["text", "updated_at"])
+@races.retried
+def edit(user: User, memory_id: UUID, text: str) -> Memory:
+    access.memory(user, memory_id)
+    changed = {"text": _permitted(user, text), "updated_at": timezone.now()}
+    access.memories(user).filter(pk=memory_id).update(**changed)
     enqueue(scrub, key="memory")
-    return memory
+    return access.memory(user, memory_id)
 
 
-@transaction.atomic
+@races.retried
 def delete(user: User, memory: Memory | None = None) -> None:
     """One memory, or all of the person's."""
-    (memory or access.memories(user)).delete()
+    (access.memories(user).filter(pk=memory.pk) if memory else access.memories(user)).delete()
     enqueue(scrub, key="memory")
 
 

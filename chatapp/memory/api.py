@@ -61,7 +61,7 @@ def delete_all_memories(request: SignedIn) -> Status[None]:
 
 @router.patch("/memories/{memory_id}", response=Memory)
 def edit_memory(request: SignedIn, memory_id: UUID, body: MemoryText) -> Memory:
-    return _one(actions.edit(access.memory(request.auth, memory_id), body.text))
+    return _one(actions.edit(request.auth, memory_id, body.text))
 
 
 @router.delete("/memories/{memory_id}", response={204: None})

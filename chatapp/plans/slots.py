@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import Error, transaction
+from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.batching import Batcher
 from chatapp.database import query
@@ -83,7 +84,7 @@ async def renewing(slot_id: UUID, lease: UUID) -> AsyncIterator[None]:
         task.cancel()
 
 
-@transaction.atomic
+@races.retried
 def _renew(held: Sequence[tuple[UUID, UUID]]) -> list[None]:
     slot_ids, leases = zip(*held, strict=True)
     slots = Slot.objects.filter(id__in=slot_ids, lease__in=leases)

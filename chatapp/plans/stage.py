@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.db.models import QuerySet
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.values import Waiting
 from chatapp.database import patiently
@@ -30,7 +30,7 @@ class Grant:
     priority: int  # for the engine
 
 
-@transaction.atomic
+@races.retried
 def admit(user: User, reply_id: UUID, *, waits: bool = False, stores: str | None = None) -> None:
     """Count a request and reserve its slot, or raise a refusal that says when to try again.
 
@@ -45,6 +45,11 @@ def admit(user: User, reply_id: UUID, *, waits: bool = False, stores: str | None
         slots.book(meters, reply_id)
     else:
         slots.take(meters, reply_id, None)
+
+
+def lock(user: User) -> None:
+    """Call it before a `release` that `admit` follows: meters are always locked before slots."""
+    Meters(user)
 
 
 def release(reply_id: UUID) -> None:
@@ -90,7 +95,7 @@ async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft
             await asyncio.sleep(_POLL_SECONDS)
 
 
-@transaction.atomic
+@races.retried
 def _take(caller: User, reply_id: UUID, lease: UUID) -> Grant:
     meters = Meters(caller)
     meters.check_tokens()

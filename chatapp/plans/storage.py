@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.db import transaction
 from django.db.models import BigIntegerField, Func, Sum
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.errors import StorageFullError
@@ -35,7 +35,7 @@ def used_by(user: User) -> int:
     return total
 
 
-@transaction.atomic
+@races.retried
 def claim(user: User, size: int) -> None:
     """Call this before storing `size` more bytes. Raises StorageFullError."""
     count(Meters(user), size)

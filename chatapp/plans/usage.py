@@ -4,9 +4,9 @@ from copy import copy
 from dataclasses import asdict, dataclass
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts.models import ApiKey, User
 from chatapp.jobs.registry import enqueue
 from chatapp.plans import jobs
@@ -30,7 +30,7 @@ class Usage:
     from_cache: bool = False
 
 
-@transaction.atomic
+@races.retried
 def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
     """Also frees the slot that is held under `lease`."""
     if not User.objects.filter(pk=user.pk).exists():
@@ -45,7 +45,7 @@ def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
     enqueue(jobs.record_usage, event, owner=user)
 
 
-@transaction.atomic
+@races.retried
 def count_tokens(user: User, tokens: int) -> None:
     """For what a model reads on the way to a reply, such as the parts of a large file."""
     if User.objects.filter(pk=user.pk).exists():

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations import access
 from chatapp.conversations.changes import announce
@@ -16,7 +17,7 @@ from chatapp.policies.models import Case
 from safety import Action
 
 
-@transaction.atomic
+@races.retried
 def appeal(user: User, case_id: UUID, note: str) -> None:
     """Once for each case. It reopens one that a moderator confirmed without hearing the person."""
     case = user.cases.select_for_update().filter(id=case_id).first()
@@ -30,7 +31,7 @@ def appeal(user: User, case_id: UUID, note: str) -> None:
     _tell(case)
 
 
-@transaction.atomic
+@races.retried
 def report(user: User, message_id: UUID, note: str) -> None:
     reply = access.message(user, message_id)
     if reply.role != Role.ASSISTANT:

@@ -1,11 +1,12 @@
 """What verdicts do to stored messages."""
 
+from copy import copy
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations import tree
 from chatapp.conversations.changes import announce
@@ -18,6 +19,7 @@ from chatapp.turns.titles import from_first_words
 from safety import Action, Verdict
 from safety.categories import JUDGED
 
+_RULED_FIELDS = ("content", "status", "moderation")
 _UNFINISHED = (Status.STOPPED, Status.FAILED)
 
 
@@ -52,11 +54,21 @@ def shareable(leaf_id: UUID) -> list[Message]:
     return [m for m in branch if m.content and m.status != Status.BLOCKED and m.id not in hidden]
 
 
-@transaction.atomic
 def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Ruling:
-    conversation = _locked(message)
+    """`message` changes only once its row has, or a second try would find nothing to store."""
+    ruling, ruled = _rule_on_copy(user, policy, message, verdict)
+    for name in _RULED_FIELDS:
+        setattr(message, name, getattr(ruled, name))
+    return ruling
+
+
+@races.retried
+def _rule_on_copy(
+    user: User, policy: Policy, message: Message, verdict: Verdict
+) -> tuple[Ruling, Message]:
+    conversation, message = _locked(message), copy(message)
     if conversation is None:
-        return Ruling(blocked=True)
+        return Ruling(blocked=True), message
     Unchecked.objects.filter(message=message).delete()
     case = cases.of_message(user, policy, message, verdict) if cases.needs_review(verdict) else None
     stands = not (case and case.is_cleared)
@@ -71,7 +83,7 @@ def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdi
         message.content = verdict.text
         message.moderation = Moderation(action="redacted", reason=verdict.reason).stored()
     if (message.content, message.status) != before:
-        message.save(update_fields=["content", "status", "moderation"])
+        message.save(update_fields=_RULED_FIELDS)
         if not conversation.title_is_final and conversation.title == from_first_words(before[0]):
             conversation.title = "" if blocked else from_first_words(message.content)
             conversation.save(update_fields=["title"])
@@ -79,10 +91,10 @@ def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdi
     if blocked and notice:
         unanswered = message.children.filter(status__in=_UNFINISHED, content="")
         unanswered.update(status=Status.BLOCKED, error=notice.reason, moderation=notice.stored())
-    return Ruling(blocked, notice)
+    return Ruling(blocked, notice), message
 
 
-@transaction.atomic
+@races.retried
 def rule_on_reply(
     user: User, policy: Policy, reply_id: UUID, verdict: Verdict
 ) -> Moderation | None:

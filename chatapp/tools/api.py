@@ -2,10 +2,10 @@ from typing import Annotated
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from django.db import transaction
 from ninja import Router, Status
 from pydantic import BaseModel, Field
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.api.auth import SignedIn
 from chatapp.conversations import access
@@ -81,7 +81,7 @@ def run_program(request: SignedIn, body: Program) -> ProgramResult:
     return ProgramResult(output=output, failed=outcome.failed, files=results.whole(outcome.files))
 
 
-@transaction.atomic
+@races.retried
 def _admit(user: User) -> None:
     cooldowns.refuse_during(user)
     Meters(user).count_request()

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from chatapp import live
+from chatapp import live, races
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
 from chatapp.conversations.changes import announce, scrub_soon
@@ -55,7 +55,9 @@ def send(
     """
     scanned = checks.scan(for_user(user), content)
     redaction = cases.redaction(scanned)
-    with transaction.atomic():
+
+    @races.retried
+    def store() -> Exchange:
         conversation = access.locked_conversation(user, conversation_id)
         if earlier := _stored_before(conversation, message_id, Role.USER):
             reply = earlier.children.order_by("created_at").first()
@@ -79,8 +81,10 @@ def send(
         reply = _queue_reply(user, conversation, message, None, asked, stores=message.content)
         return Exchange(message, reply)
 
+    return store()
 
-@transaction.atomic
+
+@races.retried
 def regenerate(
     user: User, reply_id: UUID, asked: ReplySettings, *, new_id: UUID | None = None
 ) -> Message:
@@ -90,11 +94,12 @@ def regenerate(
         return earlier
     if old.parent is None:
         raise ConflictError("This reply answers no message, so it cannot be written again.")
+    plans.lock(user)
     _stop(user, old)
     return _queue_reply(user, conversation, old.parent, new_id, asked, stores="")
 
 
-@transaction.atomic
+@races.retried
 def resume(user: User, reply_id: UUID) -> Message:
     """Continue or retry: have a reply that ended go on from its last word."""
     conversation, reply = _locked_reply(user, reply_id)
@@ -122,7 +127,7 @@ def resume(user: User, reply_id: UUID) -> Message:
     return reply
 
 
-@transaction.atomic
+@races.retried
 def stop(user: User, message_id: UUID) -> Message:
     """End a reply where it stands. A message that has already ended is left as it is."""
     message = access.message(user, message_id)
@@ -130,7 +135,7 @@ def stop(user: User, message_id: UUID) -> Message:
     return access.message(user, message_id)
 
 
-@transaction.atomic
+@races.retried
 def withdraw(user: User, message_id: UUID) -> None:
     """Take back the last queued message, if its reply has not begun."""
     conversation_id = access.message(user, message_id).conversation_id

@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import live
+from chatapp import live, races
 from chatapp.batching import update_rows
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
@@ -61,7 +60,7 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
     return claims
 
 
-@transaction.atomic
+@races.retried
 def save(changes: Sequence[Change]) -> list[bool]:
     """Store what changed, and renew the leases, in a few statements. False where one is lost."""
     outputs = {change.claim.lease: _turn_columns(change) for change in changes}
@@ -81,7 +80,7 @@ def save(changes: Sequence[Change]) -> list[bool]:
     return [change.claim.lease in leases for change in changes]
 
 
-@transaction.atomic
+@races.retried
 def settle_stopped(claim: Claim, progress: Progress) -> None:
     """Do for a reply that the person stopped what `save` does for one that ends by itself."""
     stopped = Message.objects.filter(id=claim.reply_id, status=Status.STOPPED)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from chatapp import outages
+from chatapp import outages, races
 from chatapp.answers import stage as answers
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
@@ -67,7 +67,10 @@ async def _keep_trying(order: Order, draft: Draft) -> None:
                 draft.wait(Waiting(reason="recovering"))
                 await asyncio.sleep(_PAUSE_SECONDS)
                 continue
-            logger.exception("A reply was interrupted by an error.")
+            if races.is_lost(error) and draft.progress.failures + 1 < MAX_TRIES:
+                logger.info("A reply lost a race, and is tried again.")
+            else:
+                logger.exception("A reply was interrupted by an error.")
             cause = _UNEXPLAINED
         if draft.progress.has_ended:
             return

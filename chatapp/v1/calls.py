@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
-
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.database import query
 from chatapp.errors import BlockedError
@@ -61,7 +60,7 @@ class Call:
                 headers[f"x-ratelimit-reset-{unit}"] = _duration(left.seconds)
         return headers
 
-    @transaction.atomic
+    @races.retried
     def _admit(self, lease: UUID, replies: int) -> Grant:
         meters = Meters(self.user)
         self._standing = meters.standing()  # for a refusal, which counts nothing

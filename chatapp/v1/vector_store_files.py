@@ -3,11 +3,11 @@
 import secrets
 from typing import Annotated
 
-from django.db import transaction
 from django.db.models import Count, Min, Q, QuerySet
 from django.http import HttpRequest
 from pydantic import BaseModel, Field
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.api.schemas import Id
 from chatapp.errors import NotFoundError
@@ -85,7 +85,7 @@ def content(user: User, _: HttpRequest, store_id: str, file_id: str) -> Json:
     return {"object": kind, "data": data, "has_more": False, "next_page": None}
 
 
-@transaction.atomic
+@races.retried
 def add_batch(user: User, request: HttpRequest, store_id: str, body: NewFileBatch) -> Json:
     """Add several files to a vector store"""
     base, batch_id = access.own_base(user, store_id), f"vsfb_{secrets.token_hex(12)}"

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from django.db import transaction
 from django.http import HttpRequest
 from pydantic import BaseModel, Field
 
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.api.schemas import Id
 from chatapp.conversations.models import TITLE_LENGTH
@@ -43,7 +43,7 @@ class VectorStoreSearch(BaseModel):
     ranking_options: RankingOptions = RankingOptions()
 
 
-@transaction.atomic
+@races.retried
 def create(user: User, _: HttpRequest, body: NewVectorStore) -> Json:
     """Create a vector store
 

@@ -2,8 +2,7 @@
 
 import asyncio
 
-from django.db import transaction
-
+from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.database import query
 from chatapp.plans import usage
@@ -12,7 +11,7 @@ from chatapp.policies import access
 from chatapp.policies.models import Policy
 
 
-@transaction.atomic
+@races.retried
 def admit(user: User) -> Policy:
     """Raises a refusal if voice is off for them, or their day's tokens are used up."""
     policy = access.for_user(user)
