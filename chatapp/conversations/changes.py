@@ -80,6 +80,12 @@ def delete(user: User, conversation_id: UUID) -> None:
 
 
 @races.retried
+def delete_project(user: User, project_id: UUID) -> None:
+    access.project(user, project_id).delete()
+    scrub_soon()
+
+
+@races.retried
 def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
     message = access.message(user, message_id)
     if message.role != Role.ASSISTANT:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message, Role, Status
+from chatapp.errors import NotFoundError
 from chatapp.history.budget import Budget
 from chatapp.history.materials import size
 from chatapp.history.models import Compaction, Material, Notes
@@ -112,7 +113,7 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
     reach = budget.context * _CHARACTERS_PER_TOKEN
     messages = list(Message.objects.raw(_RECENT_MESSAGES, [key, reach]))
     if not messages:
-        raise Message.DoesNotExist
+        raise NotFoundError("This message has been deleted.")
     on_branch = {message.id for message in messages}
     depths = (messages[0].depth, messages[-1].depth)
     conversation_id = messages[0].conversation_id

@@ -12,7 +12,7 @@ from chatapp.api.auth import SignedIn
 from chatapp.api.present import stored_file
 from chatapp.api.schemas import StoredFile
 from chatapp.conversations import access as chats
-from chatapp.errors import InvalidError
+from chatapp.errors import InvalidError, NotFoundError
 from chatapp.knowledge import access, bases, files, models, schemas, search, serving
 from chatapp.text import storable
 
@@ -162,7 +162,10 @@ def choose_project_bases(
 
 
 def _one(user: User, base: models.KnowledgeBase) -> schemas.KnowledgeBase:
-    return _shown(user, access.bases(user).filter(pk=base.pk))[0]
+    shown = _shown(user, access.bases(user).filter(pk=base.pk))
+    if not shown:
+        raise NotFoundError("This knowledge base has just been deleted.")
+    return shown[0]
 
 
 def _shown(user: User, rows: QuerySet[models.KnowledgeBase]) -> list[schemas.KnowledgeBase]:

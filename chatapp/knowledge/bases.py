@@ -98,8 +98,9 @@ def remove(base: KnowledgeBase, file_id: str) -> None:
 def retire_versions_before(file: File) -> None:
     for entry in file.entries.filter(replaces=True).select_related("base"):
         older = entry.base.entries.filter(file__name=file.name, pk__lt=entry.pk)
-        for file_id in list(older.values_list("file", flat=True)):
-            remove(entry.base, file_id)
+        file_ids = list(older.values_list("file", flat=True))
+        older.delete()
+        purging.delete_unheld(file_ids)
 
 
 def chosen(user: User, holder: Conversation | Project) -> list[str]:
@@ -109,5 +110,6 @@ def chosen(user: User, holder: Conversation | Project) -> list[str]:
 
 @races.retried
 def choose(user: User, holder: Conversation | Project, base_ids: Sequence[str]) -> None:
-    holder = one(type(holder).objects.all(), holder.pk)
+    # Locked first, as by a message that adds a base. It may also have just been deleted.
+    one(type(holder).objects.select_for_update(), holder.pk)
     holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])

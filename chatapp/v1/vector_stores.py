@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.api.schemas import Id
+from chatapp.conversations.access import one
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.conversations.values import Storable
 from chatapp.knowledge import access, bases, search
@@ -134,7 +135,7 @@ def file_counts(total: int, reading: int, failed: int) -> Json:
 
 
 def _one(base: KnowledgeBase) -> Json:
-    return _shown(bases.counted(KnowledgeBase.objects.filter(pk=base.pk)).get())
+    return _shown(one(bases.counted(KnowledgeBase.objects.all()), base.pk))
 
 
 def _shown(base: Any) -> Json:

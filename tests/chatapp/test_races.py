@@ -14,6 +14,8 @@ from chatapp.conversations import changes
 from chatapp.conversations.models import Conversation, Message, Status
 from chatapp.conversations.values import ReplySettings
 from chatapp.errors import NotFoundError
+from chatapp.history import window
+from chatapp.history.budget import Budget
 from chatapp.knowledge import bases, files
 from chatapp.memory import actions as memories
 from chatapp.plans import stage as plans
@@ -151,6 +153,12 @@ def test_an_edit_of_a_memory_that_has_just_gone_is_refused(ada, meanwhile):
     meanwhile(checks, "scan", lambda: memories.delete(ada))
     with pytest.raises(NotFoundError, match="memory"):
         memories.edit(ada, memory.id, "I like coffee.")
+
+
+def test_a_prompt_for_a_message_that_has_just_gone_is_refused(ada, reply):
+    changes.delete(ada, reply.conversation_id)
+    with pytest.raises(NotFoundError, match="deleted"):
+        window.load(ada, reply.parent_id, Budget(2048))
 
 
 def test_a_block_is_stored_by_the_second_try(ada, reply, monkeypatch):

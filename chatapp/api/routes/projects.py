@@ -38,8 +38,7 @@ def change_project(
 @router.delete("/projects/{project_id}", response={204: None})
 def delete_project(request: SignedIn, project_id: UUID) -> None:
     """Its conversations are kept."""
-    access.project(request.auth, project_id).delete()
-    changes.scrub_soon()
+    changes.delete_project(request.auth, project_id)
 
 
 def _present(project: Project) -> schemas.Project:
