@@ -22,6 +22,11 @@ _NO_CONSTANTS = providers.Constants()
 providers._get_local_constants = lambda: _NO_CONSTANTS
 
 
+def pytest_addoption(parser):
+    about = "hold up the browser's requests by up to MS each way, to find races"
+    parser.addoption("--lag", type=int, default=0, metavar="MS", help=about)
+
+
 def fail_skip_in_ci(report):
     """A skip means that something is missing from the machine, and CI must have everything.
 

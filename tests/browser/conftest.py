@@ -4,6 +4,7 @@ The app is served under /chat/, so every test also shows that a path prefix work
 """
 
 import itertools
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,6 +18,7 @@ from tests.support.scripted_engine import DEADLINE
 from tests.support.speech import steady_voice
 
 CONTEXT = 2048
+LAG = Path(__file__).with_name("lag.js")
 _numbers = itertools.count(1)
 
 expect.set_options(timeout=DEADLINE * 1000)
@@ -61,7 +63,7 @@ def person(app, engine, name):
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, pytestconfig):
     """Opens a tab in a new profile. Fails the test on a script error or a request to elsewhere."""
     contexts, faults = [], []
 
@@ -83,6 +85,8 @@ def visit(browser):
         context.on("weberror", lambda error: faults.append(error.error.stack))
         context.on("request", on_request)
         context.on("console", on_console)
+        if lag := pytestconfig.getoption("lag"):
+            context.add_init_script(f"({LAG.read_text()})({lag})")
         if person:
             sign_in_as(context, person)
         return Tab(context.new_page(), url)

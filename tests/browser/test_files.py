@@ -156,6 +156,7 @@ def test_a_reply_says_that_a_passage_was_withheld(tab):
 
 
 def test_a_text_too_long_for_a_message_becomes_a_file(tab):
+    expect(tab.page.get_by_role("button", name="Model: ")).to_be_visible()  # it sets the limit
     tab.composer.evaluate(HAND_OVER, ["paste", "", "word " * 5000])
     tab.click("Remove Pasted text.txt")
     tab.send("word " * 5000)
