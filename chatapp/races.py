@@ -2,12 +2,13 @@
 
 PostgreSQL runs transactions side by side, so one can be ended to break a deadlock, or find at its
 commit that a row has just been made or deleted. A second run sees what the other did, and succeeds
-or refuses as usual. SQLite runs them one at a time.
+or refuses as usual. SQLite runs them one at a time, so only what was read beforehand can be stale.
 """
 
 import logging
 from collections.abc import Callable
 from functools import wraps
+from sqlite3 import SQLITE_CONSTRAINT_FOREIGNKEY
 from typing import ParamSpec, TypeVar
 
 from django.db import connection, transaction
@@ -23,7 +24,10 @@ _LOST = ("40P01", "23503", "23505")  # a deadlock; a foreign key; a unique key
 
 def is_lost(error: BaseException) -> bool:
     """Whether another transaction may be the cause. If it is not, the error comes every time."""
-    return getattr(error.__cause__, "sqlstate", None) in _LOST
+    return (
+        getattr(error.__cause__, "sqlstate", None) in _LOST
+        or getattr(error.__cause__, "sqlite_errorcode", None) == SQLITE_CONSTRAINT_FOREIGNKEY
+    )
 
 
 def retried(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from uuid import uuid4
 
 import psycopg
 import pytest
@@ -9,6 +10,8 @@ from django.utils import timezone
 from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Status
 from chatapp.conversations.values import ReplySettings, Waiting
+from chatapp.database import query
+from chatapp.history.models import Notes
 from chatapp.plans import stage as plans
 from chatapp.plans.models import Slot
 from chatapp.turns import actions, engine, leases, pipeline, readiness, runner
@@ -139,6 +142,19 @@ def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
     monkeypatch.setattr(pipeline, "take_turn", take_turn)
     ended = finish(*leases.claim_due(()))
     assert (ended.status, ended.failures) == (Status.COMPLETE, 0)
+
+
+def test_a_reply_whose_message_goes_as_it_is_prompted_logs_no_error(monkeypatch, caplog):
+    async def take_turn(_, draft):
+        if not draft.progress.failures:
+            await query(Notes.objects.create, message_id=uuid4())
+        draft.end(Status.COMPLETE)
+
+    new_reply()
+    monkeypatch.setattr(pipeline, "take_turn", take_turn)
+    ended = finish(*leases.claim_due(()))
+    assert (ended.status, ended.failures) == (Status.COMPLETE, 1)
+    assert not [record for record in caplog.records if record.exc_info]
 
 
 def test_a_reply_frees_its_slot_as_its_end_is_stored():
