@@ -34,7 +34,7 @@ def undo_a_rating(user):
 
 
 def edit_a_memory(user):
-    memories.edit(memories.save(user, WORD), "Something else")
+    memories.edit(user, memories.save(user, WORD).pk, "Something else")
 
 
 def delete_a_project(user):
