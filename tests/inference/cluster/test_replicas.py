@@ -3,6 +3,9 @@
 import ipaddress
 import json
 import re
+import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -75,9 +78,36 @@ def the_busy_one(cluster):
         lambda now: sum(replica["running"] > 0 for replica in now.values()) == 1, "one reply"
     )
     (replica,) = (replica for replica in now.values() if replica["running"])
-    worker = psutil.Process(replica["pid"])
-    (engine,) = (each for each in worker.children() if "--kv-tokens=32768" in each.cmdline())
-    return replica["id"], worker, engine
+    return replica["id"], psutil.Process(replica["pid"]), engine_of(replica)
+
+
+def engine_of(replica):
+    children = psutil.Process(replica["pid"]).children()
+    (engine,) = (each for each in children if "--kv-tokens=32768" in each.cmdline())
+    return engine
+
+
+@contextmanager
+def slowed(cluster):
+    """The engines run a tenth of the time, or a fast processor ends a reply before its kill."""
+    engines = [engine_of(replica) for replica in wait_until_idle(cluster).values()]
+    done = threading.Event()
+
+    def throttle():
+        while not done.is_set():
+            for sent, seconds in ((signal.SIGSTOP, 0.045), (signal.SIGCONT, 0.005)):
+                for engine in engines:
+                    with suppress(psutil.NoSuchProcess):
+                        engine.send_signal(sent)
+                time.sleep(seconds)
+
+    with ThreadPoolExecutor(1) as thread:
+        throttling = thread.submit(throttle)
+        try:
+            yield
+        finally:
+            done.set()
+    throttling.result()
 
 
 def losses(cluster):
@@ -194,14 +224,15 @@ async def test_a_further_model_is_managed_and_served_by_one_replica(cluster):
 
 
 def test_a_reply_continues_on_the_other_replica_when_its_own_is_killed(cluster, story):
-    wait_until_idle(cluster)
     lost = losses(cluster)
-    with ThreadPoolExecutor() as thread, streaming(cluster, STORY) as chunks:
-        unstreamed = thread.submit(cluster.http.post, CHAT, json=STORY)
-        begun = [next(chunks) for _ in range(3)]
-        cluster.wait_for(lambda now: any(r["running"] == 2 for r in now.values()), "both replies")
-        victim, worker, engine = the_busy_one(cluster)
-        worker.kill()
+    with ThreadPoolExecutor() as thread, ExitStack() as client:
+        with slowed(cluster):
+            chunks = client.enter_context(streaming(cluster, STORY))
+            unstreamed = thread.submit(cluster.http.post, CHAT, json=STORY)
+            begun = [next(chunks) for _ in range(3)]
+            cluster.wait_for(lambda now: any(r["running"] == 2 for r in now.values()), "both")
+            victim, worker, engine = the_busy_one(cluster)
+            worker.kill()
         whole = [*begun, *chunks]
     assert text_of(whole) == story
     assert len({chunk["id"] for chunk in whole}) == 1
@@ -217,14 +248,14 @@ def test_the_app_chats_through_it_and_does_not_notice_a_killed_engine(cluster, t
     with App(tmp_path, engine_url=cluster.url, engine_key=KEY) as app:
         ada, bob = app.api("ada"), app.api("bob")
         whole = bob.ask(bob.new_chat(), **ask)
-        wait_until_idle(cluster)
         lost = losses(cluster)
         with ada.socket() as tab:
-            tab.send("send", conversation_id=ada.new_chat(), **ask)
-            reply = tab.next("sent")["reply_id"]
-            tab.wait_for_text(reply, bool)
-            victim, _, engine = the_busy_one(cluster)
-            engine.kill()
+            with slowed(cluster):
+                tab.send("send", conversation_id=ada.new_chat(), **ask)
+                reply = tab.next("sent")["reply_id"]
+                tab.wait_for_text(reply, bool)
+                victim, _, engine = the_busy_one(cluster)
+                engine.kill()
             ended = tab.ended(reply)
     assert (ended["status"], ended["content"]) == ("complete", whole["content"])
     assert losses(cluster) > lost
