@@ -5,7 +5,10 @@ import logging
 from dataclasses import replace
 from uuid import UUID
 
-from chatapp import background
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DatabaseError
+
+from chatapp import background, races
 from chatapp.accounts.models import User
 from chatapp.conversations import access
 from chatapp.conversations.models import Status
@@ -46,5 +49,9 @@ async def _read(order: Order) -> None:
         model = await readiness.choose(order)
         prompt = await history.build_prompt(order.prompt_request(model, warming=True))
         await warm_prompt(engine.client_for(model), order.user, model, prompt, order.settings.tool)
-    except (EngineError, RefusalError) as error:
+    except (EngineError, RefusalError, ObjectDoesNotExist) as error:
         logger.info("The cache was not warmed: %s", error)
+    except DatabaseError as error:
+        if not races.is_lost(error):
+            raise
+        logger.info("The cache was not warmed: the chat changed meanwhile.")
