@@ -15,6 +15,7 @@ STRETCHES = 5
 PEOPLE = 8
 TURNS_OF_A_CHAT = 5
 REPLY_TOKENS = 4
+LULL_SECONDS = 6
 
 
 async def measure(options: Options) -> None:
@@ -61,6 +62,7 @@ async def _talk(installation: Installation, person: Person, first: int, chats: i
 async def _report(moment: str, installation: Installation) -> None:
     """Resident sizes, summed. A library that two processes share counts twice."""
     await installation.idle()
+    await asyncio.sleep(LULL_SECONDS)
     supervisor, *children = installation.processes()
     web = installation.web.memory_info().rss
     engine = sum(c.memory_info().rss for c in children if "inference.server" in c.cmdline())

@@ -28,7 +28,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp.database import patiently
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
-    from chatapp.ops import intake
+    from chatapp.ops import heap, intake
     from chatapp.ops.outflow import PacedServer
     from chatapp.ops.watch import Watch
     from chatapp.policies import classifiers
@@ -59,6 +59,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
             threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
         threading.Thread(target=Watch().keep, name="watch", daemon=True).start()
+        threading.Thread(target=heap.keep, name="heap", daemon=True).start()
         interpreter.tested()
         background.spawn(load_models())
 
