@@ -284,6 +284,7 @@ class SearchHit(Value):
 
 class SearchResults(Value):
     items: list[SearchHit]
+    next: int | None  # the `start` of the next page
 
 
 # Projects and shares

@@ -30,6 +30,7 @@ class PageQuery(BaseModel):
 
 class SearchQuery(BaseModel):
     q: Annotated[str, Field(max_length=500), Storable]
+    start: Annotated[int, Field(ge=0, le=1_000_000)] = 0
 
 
 @router.get("/conversations", response=schemas.ConversationList)
@@ -94,12 +95,13 @@ def warm_cache(request: SignedIn, conversation_id: UUID) -> None:
 
 @router.get("/search", response=schemas.SearchResults)
 def search_conversations(request: SignedIn, wanted: Query[SearchQuery]) -> schemas.SearchResults:
+    page = search.search(request.auth, wanted.q, wanted.start)
     hits = [
         schemas.SearchHit(
             conversation=present.summary(hit.conversation),
             message_id=hit.message_id,
             snippet=schemas.Snippet(before=hit.before, match=hit.match, after=hit.after),
         )
-        for hit in search.search(request.auth, wanted.q)
+        for hit in page.items
     ]
-    return schemas.SearchResults(items=hits)
+    return schemas.SearchResults(items=hits, next=page.next)

@@ -740,9 +740,11 @@ export interface components {
         };
         SearchQuery: {
             q: string;
+            start?: number;
         };
         SearchResults: {
             items: components["schemas"]["SearchHit"][];
+            next: number | null;
         };
         Send: {
             content: string;
@@ -2298,6 +2300,7 @@ export interface operations {
         parameters: {
             query: {
                 q: string;
+                start?: number;
             };
         };
         responses: {

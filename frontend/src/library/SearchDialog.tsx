@@ -1,26 +1,14 @@
 import { Archive, MessageSquare, Search } from "lucide-react";
-import { useCallback, useEffect, useState, type KeyboardEvent } from "react";
-import { api, data } from "../api/client";
+import { useEffect, useState, type KeyboardEvent } from "react";
 import type { SearchHit } from "../api/types";
 import { navigate } from "../shell/router";
 import { closeDialog, Dialog } from "../ui/Dialog";
 import { isComposing } from "../ui/keys";
-import { useLoaded } from "../ui/useLoaded";
-import { newestFirst, titleOf, useLibrary } from "./conversations";
+import { LoadMore } from "../ui/LoadMore";
+import { titleOf } from "./conversations";
 import { dayOf } from "./dates";
 import "./search.css";
-
-const PAUSE_MS = 150;
-
-/** With nothing to look for, the most recent chats. */
-async function search(q: string): Promise<SearchHit[]> {
-  if (q) return (await data(api.GET("/api/search", { params: { query: { q } } }))).items;
-  const recent = newestFirst(useLibrary.getState().conversations).filter(
-    ({ archived }) => !archived,
-  );
-  const snippet = { before: "", match: "", after: "" };
-  return recent.slice(0, 8).map((conversation) => ({ conversation, message_id: null, snippet }));
-}
+import { useSearch } from "./useSearch";
 
 function open({ conversation, message_id }: SearchHit): void {
   closeDialog();
@@ -29,21 +17,23 @@ function open({ conversation, message_id }: SearchHit): void {
 
 export function SearchDialog() {
   const [typed, setTyped] = useState("");
-  const [query, setQuery] = useState("");
   const [chosen, choose] = useState(0);
-  const { data: hits, error } = useLoaded(useCallback(() => search(query), [query]));
+  const [openFirst, setOpenFirst] = useState(false);
+  const { query, hits, error, isCurrent, loadMore } = useSearch(typed.trim(), openFirst);
   const hit = hits?.[chosen];
 
+  // An Enter that came before the results is meant for the first of them.
   useEffect(() => {
-    const timer = setTimeout(() => setQuery(typed.trim()), PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
+    if (openFirst && isCurrent && hits?.[0]) open(hits[0]);
+  }, [openFirst, isCurrent, hits]);
   useEffect(() => {
     document.getElementById(`hit-${chosen}`)?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
 
   function onKeyDown(event: KeyboardEvent) {
-    if (!hit || isComposing(event.nativeEvent)) return;
+    if (isComposing(event.nativeEvent)) return;
+    if (!isCurrent && event.key === "Enter") setOpenFirst(true);
+    if (!isCurrent || !hit) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) choose((chosen + step + hits.length) % hits.length);
     else if (event.key === "Enter") open(hit);
@@ -68,23 +58,29 @@ export function SearchDialog() {
           onChange={(event) => {
             setTyped(event.target.value);
             choose(0);
+            setOpenFirst(false);
           }}
           onKeyDown={onKeyDown}
         />
       </div>
-      <div id="hits" role="listbox" aria-label="Results" hidden={!hit}>
-        {hits?.map((item, index) => (
-          <div
-            key={item.conversation.id}
-            id={`hit-${index}`}
-            className="entry"
-            role="option"
-            aria-selected={index === chosen}
-            onClick={() => open(item)}
-          >
-            <Hit {...item} />
-          </div>
-        ))}
+      <div className="search-results" data-scroller hidden={!hit}>
+        <div id="hits" role="listbox" aria-label="Results">
+          {hits?.map((item, index) => (
+            <div
+              key={item.conversation.id}
+              id={`hit-${index}`}
+              className="entry"
+              role="option"
+              aria-selected={index === chosen}
+              onClick={() => open(item)}
+            >
+              <Hit {...item} />
+            </div>
+          ))}
+        </div>
+        {loadMore && (
+          <LoadMore key={`${query} ${hits?.length}`} label="Show more results" load={loadMore} />
+        )}
       </div>
       <div role="status">
         {!hit && (hits ?? error) && (
