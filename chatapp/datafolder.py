@@ -4,8 +4,10 @@ import os
 import secrets
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from chatapp import disk
 from chatapp.config import ConfigError
 
 _KEY_FILE = "secret_key"
@@ -14,7 +16,7 @@ _KEY_FILE = "secret_key"
 def prepare(data: Path) -> None:
     """Create the folder, readable by its owner alone, and a secret key if it has none."""
     try:
-        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        disk.make_folder(data, 0o700)
         if not (data / _KEY_FILE).exists():
             _create_key(data)
     except OSError as error:
@@ -29,22 +31,21 @@ def _create_key(data: Path) -> None:
         draft.write(secrets.token_urlsafe(50))
         draft.flush()
         os.fsync(draft.fileno())
-        try:
+        with suppress(FileExistsError):  # A process beside this one was first, and its key stands.
             os.link(draft.name, data / _KEY_FILE)  # whole or absent, and never replaced
-        except FileExistsError:
-            return  # A process that started beside this one was first, and its key stands.
+    disk.sync(data)
 
 
 def replace_key(data: Path, key: str) -> None:
     with tempfile.NamedTemporaryFile("w", dir=data, delete=False) as draft:
         draft.write(key)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(data / _KEY_FILE)
+    disk.put_in_place(Path(draft.name), data / _KEY_FILE)
 
 
 def copy_key(data: Path, suffix: str) -> None:
-    shutil.copy(data / _KEY_FILE, data / f"{_KEY_FILE}.{suffix}")
+    shutil.copy(data / _KEY_FILE, copy := data / f"{_KEY_FILE}.{suffix}")
+    disk.sync(copy)
+    disk.sync_name(copy)
 
 
 def secret_key(data: Path) -> str:

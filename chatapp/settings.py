@@ -122,8 +122,9 @@ if _database["ENGINE"].endswith("sqlite3"):
         # A transaction that upgrades from reading to writing fails at once instead of waiting.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        # Migration turns WAL on, which the file remembers. Deleted text is overwritten.
-        "init_command": "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON",
+        # Migration turns WAL on, which the file remembers. Deleted text is overwritten. A commit
+        # waits for the disk (see chatapp.commits), which on macOS takes `fullfsync`.
+        "init_command": "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON",
     }
     # An in-memory database locks differently.
     _database["TEST"] = {"NAME": CONFIG.data / "test.sqlite3"}
@@ -132,8 +133,8 @@ DATABASES = {"default": _database}
 # Uploads
 
 MEDIA_ROOT = CONFIG.data
-if CONFIG.s3_url:
-    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "chatapp.s3.Storage"}}
+_storage = "chatapp.s3.Storage" if CONFIG.s3_url else "chatapp.filestore.Storage"
+STORAGES = global_settings.STORAGES | {"default": {"BACKEND": _storage}}
 
 # Live events and jobs
 

@@ -5,13 +5,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel
 
+from chatapp import disk
 from chatapp.errors import RefusalError
 
 FORMAT = 1
@@ -50,25 +51,14 @@ def creating(path: Path) -> Iterator[zipfile.ZipFile]:
         raise BackupError(f"{path} exists and is not a backup. Choose another name.")
     descriptor, draft = tempfile.mkstemp(UNFINISHED, ".hearth-", path.parent)
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                yield archive
-            file.flush()
-            os.fsync(descriptor)
-        put_in_place(Path(draft), path)
+        with (
+            os.fdopen(descriptor, "wb") as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            yield archive
+        disk.put_in_place(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """The new name is on the disk before anything older is deleted."""
-    draft.replace(path)
-    with suppress(PermissionError):  # a drop folder can be written to, but not opened
-        descriptor = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def add(archive: zipfile.ZipFile, name: str) -> IO[bytes]:

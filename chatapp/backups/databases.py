@@ -7,8 +7,9 @@ from pathlib import Path
 
 from django.db import DatabaseError, OperationalError, connection, transaction
 
+from chatapp import disk
 from chatapp.backups import tables
-from chatapp.backups.archive import BackupError, put_in_place
+from chatapp.backups.archive import BackupError
 
 _OTHER_CLIENTS = """
     SELECT 1 FROM pg_stat_activity
@@ -52,6 +53,7 @@ def set_aside(suffix: str) -> Path:
     for ending in ("", "-wal"):
         if Path(f"{name}{ending}").exists():
             Path(f"{name}.{suffix}{ending}").hardlink_to(f"{name}{ending}")
+    disk.sync_name(Path(name))
     return Path(f"{name}.{suffix}")
 
 
@@ -75,7 +77,7 @@ def _in_new_file() -> Iterator[None]:
             connection.settings_dict["NAME"] = name
         for ending in ("-wal", "-shm", "-journal"):  # or they would be played onto the new file
             Path(f"{name}{ending}").unlink(missing_ok=True)
-        put_in_place(draft, Path(name))
+        disk.put_in_place(draft, Path(name))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
+from chatapp import disk
 from chatapp.backups import archive, tables
 from chatapp.backups.archive import BackupError
 from chatapp.backups.writing import back_up
@@ -23,7 +24,7 @@ def existing(kind: str) -> list[Path]:
 
 def new_path(kind: str, label: str = "") -> Path:
     try:
-        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        disk.make_folder(_folder(), 0o700)
     except OSError as error:
         raise BackupError(f"The folder {_folder()} cannot be made: {error.strerror}.") from error
     return _folder() / f"{kind}-{label or timezone.now().strftime('%Y%m%d-%H%M%S')}.zip"

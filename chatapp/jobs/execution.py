@@ -11,7 +11,7 @@ from django.db import Error, connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import outages
+from chatapp import commits, outages
 from chatapp.jobs import registry
 from chatapp.jobs.models import Job
 
@@ -39,9 +39,9 @@ def execute(job_id: int) -> None:
 def _claim_and_run(job_id: int) -> None:
     lease = uuid4()
     # A conditional UPDATE is the one way to claim a row that works on SQLite too.
-    due().filter(pk=job_id).update(
-        lease=lease, due_at=timezone.now() + LEASE, tries=F("tries") + 1, key="", dispatched_at=None
-    )
+    claimed = {"lease": lease, "tries": F("tries") + 1, "key": "", "dispatched_at": None}
+    with commits.unsynced():
+        due().filter(pk=job_id).update(due_at=timezone.now() + LEASE, **claimed)
     held = Job.objects.filter(pk=job_id, lease=lease)
     if (job := held.first()) is None:
         return

@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import live, races
+from chatapp import commits, live, races
 from chatapp.batching import update_rows
 from chatapp.conversations.models import LIVE, Message, Status
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
@@ -54,15 +54,24 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
         # A conditional UPDATE is the one way to claim a row that works on SQLite too.
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
         failures = F("failures") + int(lapsed is not None)
-        unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
+        with commits.unsynced():
+            unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
         if turn := _won.first(reply_id, lease):
             claims.append(_claim(turn, lease))
     return claims
 
 
-@races.retried
 def save(changes: Sequence[Change]) -> list[bool]:
     """Store what changed, and renew the leases, in a few statements. False where one is lost."""
+    # Text that a power cut takes is written again. A tool's call must not be made again.
+    if any(c.progress.has_ended or c.progress.steps != c.saved.steps for c in changes):
+        return _save(changes)
+    with commits.unsynced():
+        return _save(changes)
+
+
+@races.retried
+def _save(changes: Sequence[Change]) -> list[bool]:
     outputs = {change.claim.lease: _turn_columns(change) for change in changes}
     reply_ids = [change.claim.reply_id for change in changes]
     renewed = update_rows(Turn, "lease", outputs, among=reply_ids, due_at=timezone.now() + LEASE)

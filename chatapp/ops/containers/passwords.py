@@ -1,8 +1,9 @@
 """The services' secrets, as files in a volume that only the stack's containers mount."""
 
-import os
 import secrets
 from pathlib import Path
+
+from chatapp import disk
 
 _NAMES = ("postgres_password", "redis_password", "qdrant_key", "engine_key", "engine_admin_key")
 
@@ -26,9 +27,6 @@ def provide(folder: Path, *, postgres: str, redis: str) -> None:
 def publish(path: Path, content: bytes) -> None:
     """Whole or absent, and readable by all, since each image has a user of its own."""
     draft = path.with_name(f"{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    draft.write_bytes(content)
     draft.chmod(0o644)
-    draft.replace(path)
+    disk.put_in_place(draft, path)
