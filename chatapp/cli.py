@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from chatapp import config
@@ -95,13 +96,14 @@ def _usage() -> str:
 
 
 def _up(arguments: Sequence[str]) -> None:
+    from chatapp.ops import endpoint
     from chatapp.ops.supervisor import up
 
     parser = argparse.ArgumentParser(prog="hearth up", description=_USAGE["up"].capitalize() + ".")
     parser.add_argument(
         "--host",
         default=address.DEFAULT_HOST,
-        help="0.0.0.0 lets your network in (default: %(default)s)",
+        help="0.0.0.0 lets your network in, over HTTPS (default: %(default)s)",
     )
     parser.add_argument(
         "--port",
@@ -109,8 +111,22 @@ def _up(arguments: Sequence[str]) -> None:
         default=address.DEFAULT_PORT,
         help="0 picks a free one (default: %(default)s)",
     )
-    options = parser.parse_args(arguments)
-    up(config.load(), options.host, options.port)
+    security = parser.add_mutually_exclusive_group()
+    security.add_argument(
+        "--cert", type=Path, metavar="FILE", help="serve HTTPS with this certificate chain, in PEM"
+    )
+    security.add_argument(
+        "--plain-http",
+        action="store_true",
+        help="serve a network without HTTPS, so that passwords cross it in the clear",
+    )
+    parser.add_argument(
+        "--key", type=Path, metavar="FILE", help="the certificate's key, unless its file holds that"
+    )
+    options = endpoint.Options(**vars(parser.parse_args(arguments)))
+    if options.key and not options.cert:
+        parser.error("--key needs --cert")
+    up(config.load(), options)
 
 
 def _capacity(arguments: Sequence[str]) -> NoReturn:

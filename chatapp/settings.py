@@ -1,5 +1,6 @@
 """Django's settings. This is the only place where the HEARTH_* variables choose back ends."""
 
+import os
 import sys
 from operator import attrgetter
 from typing import Any
@@ -66,6 +67,7 @@ MIDDLEWARE = [
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [CONFIG.origin] if CONFIG.origin else []
 _behind_tls = (CONFIG.origin or "").startswith("https:")
+SERVED_PEM = os.environ.get(config.SERVED_PEM)
 if _behind_tls:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = True
@@ -84,11 +86,13 @@ AUTH_PASSWORD_VALIDATORS = [
     for validator in ("MinimumLengthValidator", "CommonPasswordValidator")
 ]
 SESSION_COOKIE_AGE = 30 * 24 * 3600
-SESSION_COOKIE_NAME = "hearth_session"
-CSRF_COOKIE_NAME = "hearth_csrf"
+# A browser lets no plain page replace a secure cookie, so one name would bar the way back to HTTP.
+_cookie_prefix = "__Secure-" if SERVED_PEM else ""
+SESSION_COOKIE_NAME = f"{_cookie_prefix}hearth_session"
+CSRF_COOKIE_NAME = f"{_cookie_prefix}hearth_csrf"
 CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = CONFIG.base_path or "/"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _behind_tls
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _behind_tls or bool(SERVED_PEM)
 
 # The admin panel
 

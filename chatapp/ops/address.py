@@ -49,16 +49,19 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def local_origin(listener: socket.socket) -> str:
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def local_host(listener: socket.socket) -> str:
     """Its address from this machine."""
-    host, port, *_ = listener.getsockname()
-    return _origin(DEFAULT_HOST if ipaddress.ip_address(host).is_unspecified else host, port)
+    host: str = listener.getsockname()[0]
+    return DEFAULT_HOST if ipaddress.ip_address(host).is_unspecified else host
 
 
-def network_origins(listener: socket.socket) -> list[str]:
+def network_hosts(listener: socket.socket) -> list[str]:
     """Its further addresses, if it listens on every interface."""
-    host, port, *_ = listener.getsockname()
-    if not ipaddress.ip_address(host).is_unspecified:
+    if not ipaddress.ip_address(listener.getsockname()[0]).is_unspecified:
         return []
     up = {name for name, state in psutil.net_if_stats().items() if state.isup}
     addresses = [
@@ -67,8 +70,8 @@ def network_origins(listener: socket.socket) -> list[str]:
         for entry in entries
         if name in up and entry.family == socket.AF_INET
     ]
-    return [_origin(str(a), port) for a in addresses if not (a.is_loopback or a.is_link_local)]
+    return [str(each) for each in addresses if not (each.is_loopback or each.is_link_local)]
 
 
-def _origin(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def origin(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"

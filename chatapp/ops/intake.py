@@ -46,6 +46,9 @@ class Request(WebRequest):  # type: ignore[misc]
         """The headers are in. A chunked body has no length."""
         self.content = io.BytesIO()
         self.requestHeaders.removeHeader(b"Daphne-Root-Path")  # HEARTH_BASE_PATH says that
+        if self.isSecure():  # The TLS is ours, so these come from the caller and not from a proxy.
+            self.requestHeaders.removeHeader(b"X-Forwarded-For")
+            self.requestHeaders.removeHeader(b"X-Forwarded-Proto")
         path = unquote(self.channel._path.partition(b"?")[0].decode("latin-1"))
         self._route = path.removeprefix(f"{settings.CONFIG.base_path}/").lstrip("/")
         self._bound = bodies.bound_for(self.channel._command.decode(), f"/{self._route}")

@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 import threading
+from pathlib import Path
 
 from chatapp.ops.startup import start_django
 
@@ -20,6 +21,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
 
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # before Daphne makes its loop
     from daphne.server import twisted_loop
+    from django.conf import settings
     from django.urls import get_resolver
     from twisted.internet import reactor
 
@@ -28,7 +30,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp.database import patiently
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
-    from chatapp.ops import heap, intake
+    from chatapp.ops import heap, intake, tls
     from chatapp.ops.outflow import PacedServer
     from chatapp.ops.watch import Watch
     from chatapp.policies import classifiers
@@ -48,10 +50,13 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
 
     def begin() -> None:
         intake.install(server.http_factory)
+        factory = server.http_factory
+        if settings.SERVED_PEM:
+            factory = tls.wrap(factory, Path(settings.SERVED_PEM))
         # Daphne's own `fd:` endpoint assumes IPv4.
         with socket.socket(fileno=descriptor) as listener:
             listener.setblocking(False)
-            reactor.adoptStreamPort(descriptor, listener.family, server.http_factory)
+            reactor.adoptStreamPort(descriptor, listener.family, factory)
         # Without its turns the process is useless. It exits, and the supervisor starts another.
         background.spawn(work()).add_done_callback(lambda _: os._exit(1))
         runners.start()

@@ -5,22 +5,26 @@ import json
 import os
 import secrets
 import signal
-import socket
+import ssl
 import time
-from urllib.parse import urlsplit
 
-from chatapp.config import Config
-from chatapp.ops import address, hardware, startup
+from chatapp.config import SERVED_PEM, Config
+from chatapp.ops import address, endpoint, hardware, instance, startup
 from chatapp.ops.children import Child
+from chatapp.ops.endpoint import Endpoint
 
 _TICK_SECONDS = 0.2
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def up(config: Config, host: str, port: int) -> None:
+def up(config: Config, options: endpoint.Options) -> None:
     """Returns after Ctrl-C or SIGTERM, once every child has gone."""
     # The supervisor owns the port, so that requests wait rather than fail while the web restarts.
-    listener = address.listen(host, port)
+    with instance.lock(config), address.listen(options.host, options.port) as listener:
+        _run(config, endpoint.choose(config, options, listener))
+
+
+def _run(config: Config, served: Endpoint) -> None:
     children: list[Child] = []
     environment = dict(os.environ, HEARTH_DATA=str(config.data))
     for number in _STOP_SIGNALS:
@@ -28,10 +32,10 @@ def up(config: Config, host: str, port: int) -> None:
     try:
         if config.engine_url is None:
             children.append(_start_engine(config, environment))  # first: it takes the longest
-        welcome = _prepare_database(config, listener)
-        children += _start_app(config, environment, listener)
+        welcome = _prepare_database(config, served)
+        children += _start_app(config, environment, served)
         print(f"\n{welcome}", flush=True)  # the engine may be drawing a download's bar
-        _supervise(children, config, listener)
+        _supervise(children, config, served)
     except KeyboardInterrupt:
         return
     finally:
@@ -41,7 +45,6 @@ def up(config: Config, host: str, port: int) -> None:
             child.ask_to_exit()
         for child in children:
             child.wait()
-        listener.close()
 
 
 def engine_flags(config: Config) -> list[str]:
@@ -72,7 +75,7 @@ def _start_engine(config: Config, environment: dict[str, str]) -> Child:
     return child
 
 
-def _prepare_database(config: Config, listener: socket.socket) -> str:
+def _prepare_database(config: Config, served: Endpoint) -> str:
     """Migrate, and return what to tell the person at the terminal."""
     startup.start_django()
     from django.db import connection
@@ -82,11 +85,12 @@ def _prepare_database(config: Config, listener: socket.socket) -> str:
     from chatapp.ops.models import Site
 
     schema.migrate()
-    local, network = address.local_origin(listener), address.network_origins(listener)
+    local, network = served.local, served.network
     Site.change(origin=[*network, local][0])
     lines = [f"Hearth is starting at {config.origin or local}{config.base_path}/"]
     if not config.origin:
         lines += [f"  and on your network at {origin}{config.base_path}/" for origin in network]
+    lines += [served.notice] if served.notice else []
     if people.needs_setup():
         link = links.create(None, local)
         lines += ["Create the first admin at this one-time link:", f"  {link}"]
@@ -96,17 +100,17 @@ def _prepare_database(config: Config, listener: socket.socket) -> str:
     return "\n".join(lines)
 
 
-def _start_app(config: Config, environment: dict[str, str], listener: socket.socket) -> list[Child]:
-    descriptor = listener.fileno()
+def _start_app(config: Config, environment: dict[str, str], served: Endpoint) -> list[Child]:
+    descriptor = served.listener.fileno()
     web = ["chatapp.ops.process", "web", str(descriptor)]
-    children = [Child("web process", web, environment, inherit=[descriptor])]
+    tls = {SERVED_PEM: str(served.pem or "")}
+    children = [Child("web process", web, environment | tls, inherit=[descriptor])]
     if config.redis_url:
         children.append(Child("job worker", ["chatapp.ops.process", "worker"], environment))
     return children
 
 
-def _supervise(children: list[Child], config: Config, listener: socket.socket) -> None:
-    local = address.local_origin(listener)
+def _supervise(children: list[Child], config: Config, served: Endpoint) -> None:
     ready = explained = False
     while True:
         time.sleep(_TICK_SECONDS)
@@ -114,17 +118,23 @@ def _supervise(children: list[Child], config: Config, listener: socket.socket) -
             child.keep_alive(has_worked=ready)
         if ready:
             continue
-        ready, reason = _health(local)
+        ready, reason = _health(served)
         if ready:
-            print(f"Hearth is ready at {config.origin or local}{config.base_path}/", flush=True)
+            origin = config.origin or served.local
+            print(f"Hearth is ready at {origin}{config.base_path}/", flush=True)
         elif config.engine_url and reason and not explained:  # our own engine speaks for itself
             print(f"Waiting for the engine of HEARTH_ENGINE_URL. {reason}", flush=True)
             explained = True
 
 
-def _health(origin: str) -> tuple[bool, str]:
+def _health(served: Endpoint) -> tuple[bool, str]:
     """Whether a chat would work, and if the web process says why not, the reason."""
-    connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=2)
+    host, port = address.local_host(served.listener), served.listener.getsockname()[1]
+    connection = http.client.HTTPConnection(host, port, timeout=2)
+    if served.pem:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # it is our own socket
+        connection = http.client.HTTPSConnection(host, port, timeout=2, context=context)
     try:
         connection.request("GET", "/health")
         answer = connection.getresponse()

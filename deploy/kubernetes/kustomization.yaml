@@ -4,5 +4,5 @@ kind: Kustomization
 namespace: hearth
 resources: [settings.yaml, web.yaml, jobs.yaml, engine.yaml, network.yaml]
 images: # the Dockerfile's targets `app` and `ray`, wherever you pushed them
-  - {name: hearth-app, newName: registry.example.com/hearth-app, newTag: 0.1.0}
-  - {name: hearth-ray, newName: registry.example.com/hearth-ray, newTag: 0.1.0}
+  - {name: hearth-app, newName: registry.example.com/hearth-app, newTag: 0.2.0}
+  - {name: hearth-ray, newName: registry.example.com/hearth-ray, newTag: 0.2.0}

@@ -65,10 +65,11 @@ def _is_idle(body):
 class App:
     """Keyword settings become variables: `base_path="/chat"` is HEARTH_BASE_PATH."""
 
-    def __init__(self, folder, *, host="127.0.0.1", port=0, **settings):
+    def __init__(self, folder, *, host="127.0.0.1", port=0, flags=(), **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.host, self.port = host, port
+        self.host, self.port, self.flags = host, port, flags
+        self.scheme = "http"
         settings = {"data": self.folder / "data", "model": MODEL, "threads": 1} | settings
         self.data = Path(settings["data"])
         self.base_path = settings.get("base_path", "")
@@ -81,7 +82,7 @@ class App:
 
     @property
     def origin(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"{self.scheme}://127.0.0.1:{self.port}"
 
     @property
     def url(self):
@@ -102,7 +103,7 @@ class App:
         command = [sys.executable, ROOT / "manage.py", "up", "--host", self.host]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "--port", str(self.port)],
+                [*command, "--port", str(self.port), *self.flags],
                 env=self.environment,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,

@@ -37,11 +37,11 @@ def main(arguments: Sequence[str]) -> None:
 
 def setup(secrets: Path, tls: Path, own_tls: Path, postgres: str, redis: str) -> None:
     """Generate the secrets and the certificate that are missing."""
-    from chatapp.ops.containers import certificate, passwords
+    from chatapp.ops.containers import nginx, passwords
 
     try:
         passwords.provide(secrets, postgres=postgres, redis=redis)
-        print(certificate.provide(config.load().origin, tls, own_tls))
+        print(nginx.provide_certificate(config.load().origin, tls, own_tls))
     except OSError as error:
         raise config.ConfigError(
             f"User {os.getuid()} cannot use {error.filename}: {error.strerror}."

@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from chatapp import config
-from chatapp.ops.containers import certificate, command
+from chatapp.ops import certificate
+from chatapp.ops.containers import command
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def own(tmp_path):
     """Gives the admin a certificate for a name, and returns it."""
 
     def make(name):
-        both = certificate._generated(tmp_path / name, certificate.x509.DNSName(name)).decode()
+        both = certificate.self_signed(tmp_path / name, [certificate.x509.DNSName(name)]).decode()
         public, mark, key = both.partition("-----BEGIN PRIVATE")
         (tmp_path / "own-tls/cert.pem").write_text(public, newline="\r\n")
         (tmp_path / "own-tls/key.pem").write_text(mark + key)
