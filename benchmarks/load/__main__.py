@@ -13,7 +13,17 @@ from benchmarks.load.options import Options
 from chatapp.ops.startup import start_django
 from tests.support.services import Redis, postgresql
 
-MEASUREMENTS = ("first-token", "together", "streams", "slow-reader", "overload", "memory", "lists")
+MEASUREMENTS = (
+    "first-token",
+    "together",
+    "streams",
+    "slow-reader",
+    "overload",
+    "memory",
+    "lists",
+    "durability",
+    "deletion",
+)
 
 
 def main() -> None:
