@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from chatapp.api import schemas
 from chatapp.conversations import pages, tree
-from chatapp.conversations.models import Conversation, Feedback, Message, Share
+from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge.models import Attachment, File
 from chatapp.prepared import Prepared
@@ -79,14 +79,4 @@ def sent(exchange: Exchange) -> schemas.Sent:
         message_id=exchange.message.id,
         reply_id=exchange.reply.id,
         messages=messages([exchange.message, exchange.reply]),
-    )
-
-
-def share(row: Share) -> schemas.Share:
-    return schemas.Share(
-        id=row.id,
-        conversation_id=row.conversation_id,
-        title=row.conversation.title,
-        public=row.public,
-        created_at=row.created_at,
     )

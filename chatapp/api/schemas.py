@@ -287,7 +287,7 @@ class SearchResults(Value):
     next: int | None  # the `start` of the next page
 
 
-# Projects and shares
+# Projects
 
 
 class Project(Value):
@@ -308,31 +308,3 @@ class NewProject(BaseModel):
 class ProjectPatch(BaseModel):
     name: Name | None = None
     instructions: Instructions | None = None
-
-
-class NewShare(BaseModel):
-    public: bool = False
-
-
-class Share(Value):
-    id: str
-    conversation_id: UUID
-    title: str
-    public: bool
-    created_at: datetime
-
-
-class ShareList(Value):
-    items: list[Share]
-
-
-class SharedMessage(Value):
-    id: UUID
-    role: Role
-    content: str
-
-
-class Shared(Value):
-    title: str
-    created_at: datetime
-    messages: list[SharedMessage]

@@ -4,16 +4,16 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.utils import timezone
+
 from chatapp import live, races
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
 from chatapp.conversations.jobs import scrub
-from chatapp.conversations.models import Conversation, Feedback, Message, Role, Share
+from chatapp.conversations.models import Conversation, Feedback, Message, Role
 from chatapp.conversations.values import ReplySettings
-from chatapp.errors import ConflictError, ForbiddenError, InvalidError
+from chatapp.errors import InvalidError
 from chatapp.jobs.registry import enqueue
-from chatapp.ops.models import Site
-from chatapp.policies.access import require, winner
 
 _SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
 
@@ -53,7 +53,7 @@ def update(
     if settings is not None:
         values["reply_settings"] = settings.applied_to(conversation.reply_settings)
     if "title" in values:
-        values["title_is_final"] = True
+        values |= {"title_is_final": True, "renamed_at": timezone.now()}
     for name, value in values.items():
         setattr(conversation, name, value)
     conversation.save(update_fields=values)
@@ -101,18 +101,3 @@ def unrate(user: User, message_id: UUID) -> Message:
     Feedback.objects.filter(message=message).delete()
     scrub_soon()
     return message
-
-
-@races.retried
-def share(user: User, conversation_id: UUID, *, public: bool) -> Share:
-    """A link to the current branch as far as it goes now. Later messages stay private."""
-    conversation = access.locked_conversation(user, conversation_id)
-    require(winner(user), "sharing")
-    if public and not Site.current().public_shares:
-        raise ForbiddenError("Your admin has not allowed public links.")
-    if conversation.leaf_id is None:
-        raise ConflictError("There is nothing to share yet.")
-    link, _ = Share.objects.get_or_create(
-        conversation=conversation, leaf_id=conversation.leaf_id, public=public
-    )
-    return link

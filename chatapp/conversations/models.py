@@ -15,6 +15,7 @@ class Project(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="projects")
     name = models.CharField(max_length=TITLE_LENGTH)
     instructions = models.TextField(blank=True)
+    base_lost_at = models.DateTimeField(null=True)  # as a conversation's
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -27,6 +28,8 @@ class Conversation(models.Model):
     project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="conversations")
     title = models.CharField(max_length=TITLE_LENGTH, blank=True)
     title_is_final = models.BooleanField(default=False)  # the title job leaves it alone
+    renamed_at = models.DateTimeField(null=True)  # null while its title is made from a message
+    base_lost_at = models.DateTimeField(null=True)  # when a knowledge base that it used went
     pinned = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
     # The end of the current branch.
@@ -84,6 +87,7 @@ class Message(models.Model):
     moderation = models.JSONField(null=True, blank=True)  # a Moderation
     citations = models.JSONField(default=list, blank=True)
     tool_calls = models.JSONField(default=list, blank=True)
+    removed_files = models.PositiveIntegerField(null=True)  # how many it has lost since it was sent
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -120,7 +124,8 @@ class Share(models.Model):
 
     id = models.CharField(primary_key=True, max_length=32, default=new_share_id)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="shares")
-    leaf = models.ForeignKey(Message, models.CASCADE, related_name="+")
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    excerpts = models.JSONField(default=list)  # each a shares.Excerpt
     public = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

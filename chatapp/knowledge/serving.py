@@ -17,7 +17,7 @@ _SHOWN = {"application/pdf", "image/gif", "image/jpeg", "image/png", "image/webp
 _POLICY = "default-src 'none'; media-src 'self'; frame-ancestors 'none'"
 
 
-def original(file: File, *, download: bool) -> StreamingHttpResponse:
+def original(file: File, *, download: bool, name: str = "") -> StreamingHttpResponse:
     try:
         content = file.content.storage.open(file.content.name or "")
     except FileNotFoundError:
@@ -30,7 +30,7 @@ def original(file: File, *, download: bool) -> StreamingHttpResponse:
 
     is_shown = file.media_type in _SHOWN or file.media_type.startswith("audio/")
     media_type = file.media_type if is_shown else "application/octet-stream"
-    name = file.name.rpartition("/")[2]
+    name = name or file.name.rpartition("/")[2]
     headers = {
         "Content-Type": _text_type(content) if media_type == "text/plain" else media_type,
         "Content-Length": str(file.size),

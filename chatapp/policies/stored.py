@@ -46,14 +46,6 @@ def said_before(parent_id: UUID | None) -> list[str]:
     return [m.content for m in above if m.role == Role.USER and m.status != Status.BLOCKED]
 
 
-def shareable(leaf_id: UUID) -> list[Message]:
-    """A branch without what was blocked, or has yet to be checked."""
-    branch = tree.branch(leaf_id)
-    unchecked = Unchecked.objects.filter(conversation=branch[0].conversation_id)
-    hidden = set(unchecked.values_list("message", flat=True))
-    return [m for m in branch if m.content and m.status != Status.BLOCKED and m.id not in hidden]
-
-
 def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Ruling:
     """`message` changes only once its row has, or a second try would find nothing to store."""
     ruling, ruled = _rule_on_copy(user, policy, message, verdict)

@@ -103,6 +103,12 @@ def test_every_way_of_signing_in_still_works_or_still_fails(old):
     assert old.bob.get(f"api/conversations/{old.chat}").status_code == 404
 
 
+def test_a_link_has_become_a_snapshot(old):
+    before = old.bob.call("GET", f"shared/{old.share}")
+    old.ada.call("PATCH", f"conversations/{old.chat}", title="Renamed since")
+    assert old.bob.call("GET", f"shared/{old.share}") == before
+
+
 def test_chats_go_on_with_all_that_they_knew(old):
     assert old.resumed["content"] == "Half and the rest."
 

@@ -1,44 +1,98 @@
+from datetime import datetime
 from uuid import UUID
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Router
+from pydantic import BaseModel, Field
 
-from chatapp.api import present, schemas
 from chatapp.api.auth import SignedIn, caller
-from chatapp.conversations import access, changes
-from chatapp.policies.stored import shareable
+from chatapp.api.schemas import Name, Role
+from chatapp.conversations import access, shares
+from chatapp.conversations.values import Value
+from chatapp.knowledge import serving
 
 router = Router()
 
 
-@router.post("/conversations/{conversation_id}/shares", response=schemas.Share)
+class NewShare(BaseModel):
+    public: bool = False
+    title: Name | None = None
+    token: str | None = Field(None, description="A preview's. Omitted: the chat as it is now.")
+
+
+class Share(Value):
+    id: str
+    conversation_id: UUID
+    title: str
+    public: bool
+    created_at: datetime
+
+
+class ShareList(Value):
+    items: list[Share]
+
+
+class SharedChart(Value):
+    id: str
+
+
+class SharedMessage(Value):
+    id: UUID
+    role: Role
+    content: str
+    charts: list[SharedChart]
+    files_left_out: int
+
+
+class SharedView(Value):
+    title: str
+    messages: list[SharedMessage]
+    withdrawn: int = Field(description="How many messages have gone since it was shared.")
+
+
+class Shared(SharedView):
+    created_at: datetime
+
+
+class SharePreview(SharedView):
+    token: str
+
+
+@router.get("/conversations/{conversation_id}/shares/preview", response=SharePreview)
+def preview_share(request: SignedIn, conversation_id: UUID) -> SharePreview:
+    view, token = shares.preview(request.auth, conversation_id)
+    return SharePreview.model_validate(vars(view) | {"token": token}, from_attributes=True)
+
+
+@router.post("/conversations/{conversation_id}/shares", response=Share)
 def create_share(
-    request: SignedIn, conversation_id: UUID, payload: schemas.NewShare | None = None
-) -> schemas.Share:
-    public = payload is not None and payload.public
-    return present.share(changes.share(request.auth, conversation_id, public=public))
+    request: SignedIn, conversation_id: UUID, payload: NewShare | None = None
+) -> Share:
+    link = shares.create(request.auth, conversation_id, **dict(payload or NewShare()))
+    return Share.model_validate(link, from_attributes=True)
 
 
-@router.get("/shares", response=schemas.ShareList)
-def list_shares(request: SignedIn, conversation_id: UUID | None = None) -> schemas.ShareList:
-    shares = access.shares(request.auth).order_by("-created_at")
+@router.get("/shares", response=ShareList)
+def list_shares(request: SignedIn, conversation_id: UUID | None = None) -> ShareList:
+    links = access.shares(request.auth).defer("excerpts").order_by("-created_at")
     if conversation_id:
-        shares = shares.filter(conversation=access.conversation(request.auth, conversation_id))
-    return schemas.ShareList(items=list(map(present.share, shares)))
+        links = links.filter(conversation=access.conversation(request.auth, conversation_id))
+    return ShareList.model_validate({"items": list(links)}, from_attributes=True)
 
 
 @router.delete("/shares/{share_id}", response={204: None})
 def revoke_share(request: SignedIn, share_id: str) -> None:
-    access.share(request.auth, share_id).delete()
+    shares.revoke(request.auth, share_id)
 
 
-@router.get("/shared/{share_id}", response=schemas.Shared, auth=None)
-def read_share(request: HttpRequest, share_id: str) -> schemas.Shared:
-    """Only the words: traces quote memories and instructions, which are not shared."""
-    share = access.shared_with(caller(request), share_id)
-    messages = [
-        schemas.SharedMessage.model_validate(message, from_attributes=True)
-        for message in shareable(share.leaf_id)
-    ]
-    title = share.conversation.title
-    return schemas.Shared(title=title, created_at=share.created_at, messages=messages)
+@router.get("/shared/{share_id}", response=Shared, auth=None)
+def read_share(request: HttpRequest, share_id: str) -> Shared:
+    link = access.shared_with(caller(request), share_id)
+    values = vars(shares.view(link)) | {"created_at": link.created_at}
+    return Shared.model_validate(values, from_attributes=True)
+
+
+@router.get("/shared/{share_id}/charts/{chart_id}", auth=None)
+def open_shared_chart(request: HttpRequest, share_id: str, chart_id: str) -> StreamingHttpResponse:
+    link = access.shared_with(caller(request), share_id)
+    return serving.original(shares.chart(link, chart_id), download=False, name="chart")

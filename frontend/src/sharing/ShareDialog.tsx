@@ -1,24 +1,34 @@
-import { Link } from "lucide-react";
 import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
 import type { Summary } from "../api/types";
+import { originalOf } from "../files/stored";
 import { Setting, Switch } from "../settings/Setting";
 import { copyText } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { attempt, toast } from "../ui/toasts";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
+import { SharedMessages } from "./SharedMessages";
 import { fetchShares, shareAddress, ShareList } from "./ShareList";
+
+const ofChat = (id: string) => ({ params: { path: { conversation_id: id } } });
+
+const fetchPreview = (id: string) =>
+  data(api.GET("/api/conversations/{conversation_id}/shares/preview", ofChat(id)));
 
 export function ShareDialog({ conversation: { id } }: { conversation: Summary }) {
   const publicAllowed = useSession((session) => session.public_shares);
   const [isPublic, setPublic] = useState(false);
-  const { data: shares, error, reload } = useLoaded(useCallback(() => fetchShares(id), [id]));
+  const shares = useLoaded(useCallback(() => fetchShares(id), [id]));
+  const { data: preview, error } = useLoaded(useCallback(() => fetchPreview(id), [id]));
 
-  async function create() {
-    const request = { params: { path: { conversation_id: id } }, body: { public: isPublic } };
+  async function create(value: (name: string) => string) {
+    const body = { public: isPublic, title: value("title"), token: preview?.token };
+    const request = { ...ofChat(id), body };
     const share = await data(api.POST("/api/conversations/{conversation_id}/shares", request));
-    reload();
+    shares.reload();
     if (await copyText(shareAddress(share))) toast("Link copied.");
   }
 
@@ -26,24 +36,37 @@ export function ShareDialog({ conversation: { id } }: { conversation: Summary })
     <Dialog title="Share this chat" className="wide">
       <div className="form">
         <p>
-          A link shows the chat as it is now, read-only, to{" "}
-          {isPublic ? "anyone who has it" : "people who are signed in"}. Later messages stay
-          private, and you can revoke it at any time.
+          A link shows exactly this, read-only, to{" "}
+          {isPublic ? "anyone who has it" : "people who are signed in"}. Later changes stay private,
+          and you can revoke it at any time.
         </p>
-        {publicAllowed && (
-          <Setting label="Public link" hint="It opens without signing in.">
-            <Switch label="Public link" on={isPublic} change={setPublic} />
-          </Setting>
+        {(error ?? shares.error) && <ErrorNotice>{error ?? shares.error}</ErrorNotice>}
+        {preview && (
+          <section className="share-preview" aria-label="Preview" tabIndex={0}>
+            <SharedMessages messages={preview.messages} chartAddress={originalOf} />
+            {preview.messages.length === 0 && <p className="empty">No message can be shown.</p>}
+          </section>
         )}
-        {error && <ErrorNotice>{error}</ErrorNotice>}
-        {shares && shares.length > 0 && (
-          <ShareList shares={shares} label={shareAddress} onRevoke={reload} />
+        {preview && (
+          <Form action="Create link" submit={create}>
+            <Field
+              label="Title"
+              name="title"
+              defaultValue={preview.title}
+              maxLength={200}
+              autoComplete="off"
+              required
+            />
+            {publicAllowed && (
+              <Setting label="Public link" hint="It opens without signing in.">
+                <Switch label="Public link" on={isPublic} change={setPublic} />
+              </Setting>
+            )}
+          </Form>
         )}
-        <div className="buttons">
-          <button className="button primary" data-autofocus onClick={() => attempt(create())}>
-            <Link /> Create link
-          </button>
-        </div>
+        {shares.data && shares.data.length > 0 && (
+          <ShareList shares={shares.data} label={shareAddress} onRevoke={shares.reload} />
+        )}
       </div>
     </Dialog>
   );

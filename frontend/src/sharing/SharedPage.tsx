@@ -1,15 +1,15 @@
 import { useCallback } from "react";
 import { Front } from "../account/Front";
 import { SignIn } from "../account/SignIn";
+import { address } from "../api/address";
 import { api, data, hasCode } from "../api/client";
+import { counted } from "../files/stored";
 import { dayOf } from "../library/dates";
-import { ReplyText } from "../markdown/ReplyText";
 import { Link } from "../shell/router";
 import { useTitle } from "../shell/useTitle";
-import { Bubble } from "../thread/Bubble";
 import { Logo } from "../ui/Logo";
 import { useLoaded } from "../ui/useLoaded";
-import "./shared.css";
+import { SharedMessages } from "./SharedMessages";
 
 async function fetchShared(share_id: string) {
   try {
@@ -53,16 +53,14 @@ export default function SharedPage({ id }: { id: string }) {
           <h1 className="display-title">{shared.title}</h1>
           <p className="hint">Shared on {dayOf(shared.created_at)} · Read-only</p>
         </hgroup>
-        {shared.messages.map(({ id, role, content }) =>
-          role === "user" ? (
-            <article key={id} className="message user" aria-label="Question">
-              <Bubble text={content} />
-            </article>
-          ) : (
-            <article key={id} className="message reply" aria-label="Hearth">
-              <ReplyText text={content} />
-            </article>
-          ),
+        <SharedMessages
+          messages={shared.messages}
+          chartAddress={(chartId) => address(`api/shared/${id}/charts/${chartId}`)}
+        />
+        {shared.withdrawn > 0 && (
+          <p className="hint">
+            {counted(shared.withdrawn, "message")} withdrawn since this chat was shared.
+          </p>
         )}
       </main>
     </div>

@@ -7,7 +7,7 @@ def test_a_link_shows_the_branch_as_it_stood_until_it_is_revoked(app, ada, eve, 
 
     messages = eve.get(path).json()["messages"]
     assert [message["content"] for message in messages] == ["Shared", scripted.default]
-    assert set(messages[1]) == {"id", "role", "content"}
+    assert set(messages[1]) == {"id", "role", "content", "charts", "files_left_out"}
     assert app.client().get(path).status_code == 401
     assert ada.call("GET", f"shares?conversation_id={chat}")["items"] == [share]
 

@@ -14,7 +14,12 @@ _UNREACHED_BY_ROUTES = """
     keys.create(user, {word!r})
     Approval.objects.create(id={call!r}, user=user)
     case = user.cases.create(kind="message", action="block", text={word!r})
-    dict(group_ids=group.pk, case_id=case.pk, key_id=user.api_keys.latest("created_at").pk)
+    from django.core.files.base import ContentFile
+    chart = user.files.create(name="a", size=len({word!r}), media_type="image/png", status="ready")
+    chart.content.save(f"users/{{user.pk}}/files/{{chart.pk}}", ContentFile({word!r}))
+    chart.attachments.create(message_id={reply!r})
+    key = user.api_keys.latest("created_at")
+    dict(group_ids=group.pk, case_id=case.pk, key_id=key.pk, chart_id=chart.pk)
 """
 # The addresses are the test's own engine, and the rows that hold them are switched off.
 _PANEL_ROWS = """
@@ -63,7 +68,8 @@ def belongings(console, name, program, word):
         wait_until(lambda p=path, s=status: program.call("GET", p)["status"] == s, path, 240, 0.2)
 
     call = str(uuid4())
-    return console.run(_UNREACHED_BY_ROUTES.format(name=name, word=word, call=call)) | {
+    unreached = _UNREACHED_BY_ROUTES.format(name=name, word=word, call=call, reply=reply)
+    return console.run(unreached) | {
         **dict.fromkeys(["message_id", "parent_id", "before"], reply),
         **dict.fromkeys(["base_id", "store_id", "vector_store_ids", "ids"], base),
         **dict.fromkeys(["file_id", "file_ids"], file),

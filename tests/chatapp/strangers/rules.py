@@ -53,6 +53,7 @@ PEOPLE = """
     POST api/conversations/<conversation_id>/warm
     POST api/conversations/<conversation_id>/messages
     POST api/conversations/<conversation_id>/shares
+    GET api/conversations/<conversation_id>/shares/preview
     GET api/conversations/<conversation_id>/compactions
     GET api/conversations/<conversation_id>/export
     GET,PUT api/conversations/<conversation_id>/knowledge-bases
@@ -111,7 +112,10 @@ PROGRAMS = """
 """
 
 # Whoever is signed in and has the link.
-COLLEAGUES = "GET api/shared/<share_id>"
+COLLEAGUES = """
+    GET api/shared/<share_id>
+    GET api/shared/<share_id>/charts/<chart_id>
+"""
 
 ADMINS = """
     POST api/admin/invitations

@@ -1,0 +1,33 @@
+import { Paperclip } from "lucide-react";
+import type { components } from "../api/schema";
+import { counted } from "../files/stored";
+import { ReplyText } from "../markdown/ReplyText";
+import { Bubble } from "../thread/Bubble";
+import "./shared.css";
+
+interface Props {
+  messages: components["schemas"]["SharedMessage"][];
+  chartAddress: (id: string) => string;
+}
+
+/** What a link shows, both to its readers and in its maker's preview. */
+export function SharedMessages({ messages, chartAddress }: Props) {
+  return messages.map(({ id, role, content, charts, files_left_out }) => (
+    <article
+      key={id}
+      className={role === "user" ? "message user" : "message reply"}
+      aria-label={role === "user" ? "Question" : "Hearth"}
+    >
+      {charts.map((chart) => (
+        <img key={chart.id} className="shared-chart" src={chartAddress(chart.id)} alt="A chart" />
+      ))}
+      {role === "user" ? <Bubble text={content} /> : <ReplyText text={content} />}
+      {files_left_out > 0 && (
+        <p className="aside-note">
+          <Paperclip />
+          <span>{counted(files_left_out, "file")} left out of this shared chat</span>
+        </p>
+      )}
+    </article>
+  ));
+}
