@@ -65,6 +65,34 @@ def test_search_opens_a_long_chat_at_the_message_it_found(tab, person):
     expect(tab.scroller.get_by_text("Text number30.")).to_be_in_viewport()
 
 
+def test_enter_waits_for_the_results_of_what_was_typed(tab, person):
+    wanted = import_conversations(person, conversation("Wanted", ["部署Docker吧", "Ho"]))
+    person.call("PATCH", f"conversations/{person.new_chat()}", title="Unrelated")
+    tab.page.reload()
+    expect(tab.sidebar).to_contain_text("Unrelated")
+    tab.click("Search chats")
+    expect(tab.dialog.get_by_role("option").first).to_contain_text("Unrelated")
+    held = []
+    tab.page.route("**/api/search?*", lambda route: held.append(route))
+    with tab.page.expect_request("**/api/search?*"):
+        tab.dialog.get_by_role("combobox").fill("docker")
+        tab.page.keyboard.press("Enter")
+    expect(tab.dialog).to_be_visible()
+    tab.page.unroute("**/api/search?*")  # which lets what was held go on
+    assert tab.chat_id.partition("?")[0] == wanted
+
+
+def test_every_hit_is_reached_by_scrolling(tab, person):
+    import_conversations(person, *[conversation(f"Chat {n}", ["Needle", "Ho"]) for n in range(60)])
+    tab.click("Search chats")
+    tab.dialog.get_by_role("combobox").fill("needle")
+    hits = tab.dialog.locator("mark")
+    expect(hits.first).to_be_visible()
+    hits.nth(29).scroll_into_view_if_needed()
+    expect(hits).to_have_count(60)
+    expect(tab.button("Show more results")).to_have_count(0)
+
+
 def test_earlier_messages_load_above_without_moving_the_view(tab, person):
     tab.open(f"c/{import_conversations(person, LONG)}")
     expect(tab.text("Text number119.")).to_be_in_viewport()

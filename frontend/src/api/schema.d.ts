@@ -113,6 +113,11 @@ export interface paths {
         };
         post: operations["create_share"];
     };
+    "/api/conversations/{conversation_id}/shares/preview": {
+        parameters: {
+        };
+        get: operations["preview_share"];
+    };
     "/api/conversations/{conversation_id}/warm": {
         parameters: {
         };
@@ -300,6 +305,11 @@ export interface paths {
         parameters: {
         };
         get: operations["read_share"];
+    };
+    "/api/shared/{share_id}/charts/{chart_id}": {
+        parameters: {
+        };
+        get: operations["open_shared_chart"];
     };
     "/api/shares": {
         parameters: {
@@ -638,6 +648,8 @@ export interface components {
         };
         NewShare: {
             public?: boolean;
+            title?: string | null;
+            token?: string | null;
         };
         PageQuery: {
             before?: string | null;
@@ -794,13 +806,25 @@ export interface components {
         ShareList: {
             items: components["schemas"]["Share"][];
         };
+        SharePreview: {
+            messages: components["schemas"]["SharedMessage"][];
+            title: string;
+            token: string;
+            withdrawn: number;
+        };
         Shared: {
             created_at: string;
             messages: components["schemas"]["SharedMessage"][];
             title: string;
+            withdrawn: number;
+        };
+        SharedChart: {
+            id: string;
         };
         SharedMessage: {
+            charts: components["schemas"]["SharedChart"][];
             content: string;
+            files_left_out: number;
             id: string;
             role: "user" | "assistant";
         };
@@ -1502,6 +1526,23 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Share"];
+                };
+            };
+        };
+    };
+    preview_share: {
+        parameters: {
+            path: {
+                conversation_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharePreview"];
                 };
             };
         };
@@ -2412,6 +2453,21 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Shared"];
+                };
+            };
+        };
+    };
+    open_shared_chart: {
+        parameters: {
+            path: {
+                share_id: string;
+                chart_id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
                 };
             };
         };

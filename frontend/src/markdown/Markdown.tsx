@@ -12,7 +12,7 @@ DOMPurify.setConfig({
     ..."p br hr h1 h2 h3 h4 h5 h6 blockquote ul ol li a strong em del code pre".split(" "),
     ..."table thead tbody tr th td div span button".split(" "),
   ],
-  ALLOWED_ATTR: ["class", "href", "target", "rel", "align", "start", "type", "tabindex", "role"],
+  ALLOWED_ATTR: "class href target rel align start value type tabindex role".split(" "),
   RETURN_DOM_FRAGMENT: true,
 });
 

@@ -1,12 +1,16 @@
 /** The Markdown that replies are written in: GitHub's, with maths and without HTML or images. */
-import { Marked, Renderer } from "marked";
+import { Marked, Renderer, Tokenizer, type Tokens } from "marked";
+import { emphasis } from "./emphasis";
 import { escapeHtml } from "./escape";
 import { mathsExtensions } from "./maths";
+import { restorePipes, table } from "./tables";
 
 const SAFE_ADDRESS = /^(?:https?:\/\/|mailto:)/i;
+const BARE_ADDRESS = /^(?:https?:\/\/|www\.)[^\s，。、；：！？（）「」“”]*/i;
 
-function anchor(address: string, label: string): string {
-  if (!SAFE_ADDRESS.test(address)) return label;
+/** Anything else is shown as it was written: "handlers[0](event)" is no link. */
+function anchor({ href: address, raw }: Tokens.Link | Tokens.Image, label: string): string {
+  if (!SAFE_ADDRESS.test(address)) return escapeHtml(raw);
   return `<a href="${escapeHtml(address)}" target="_blank" rel="noopener noreferrer">${label}</a>`;
 }
 
@@ -24,13 +28,35 @@ export const dialect = new Marked({
     },
     // One tilde means "about", as in "~5 to ~10 minutes".
     del: (source) => (source.startsWith("~~") ? false : undefined),
+    emStrong: emphasis,
+    table,
+    // A definition is not shown, so a note such as "[1]: Smith" must not pass for one.
+    def(source) {
+      const href = this.rules.block.def.exec(source)?.[2];
+      return href && SAFE_ADDRESS.test(href.replace(/^</, "")) ? false : undefined;
+    },
+    // Where no space follows an address, punctuation ends it.
+    url(source) {
+      return Tokenizer.prototype.url.call(this, BARE_ADDRESS.exec(source)?.[0] ?? source);
+    },
   },
   renderer: {
-    link({ href, tokens }) {
-      return anchor(href, this.parser.parseInline(tokens));
+    link(token) {
+      return anchor(token, this.parser.parseInline(token.tokens));
     },
     // Loading an image would tell its host what the reply says, so it becomes a link.
-    image: ({ href, text }) => anchor(href, escapeHtml(text ? `Image: ${text}` : "Image")),
+    image: (token) => anchor(token, escapeHtml(token.text ? `Image: ${token.text}` : "Image")),
+    // "Answers to 2, 5 and 9" keep their numbers. One number for all means "count these".
+    list(token) {
+      const numbers = token.items.map(({ raw }: Tokens.ListItem) => parseInt(raw));
+      if (!token.ordered || numbers.every((n, at) => [0, at].includes(n - Number(token.start)))) {
+        return false;
+      }
+      const items = token.items.map((item, at) =>
+        this.listitem(item).replace("<li>", `<li value="${numbers[at]}">`),
+      );
+      return `<ol>\n${items.join("")}</ol>\n`;
+    },
     checkbox: ({ checked }) =>
       `<span class="task${checked ? " done" : ""}" role="img" aria-label="${checked ? "Done" : "To do"}"></span>`,
     code({ text, lang }) {
@@ -45,7 +71,8 @@ export const dialect = new Marked({
       );
     },
     table(token) {
-      return `<div class="table" tabindex="0">${Renderer.prototype.table.call(this, token)}</div>`;
+      const html = restorePipes(Renderer.prototype.table.call(this, token));
+      return `<div class="table" tabindex="0">${html}</div>`;
     },
   },
 });

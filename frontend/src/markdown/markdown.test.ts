@@ -62,6 +62,15 @@ describe("maths", () => {
     "Set $HOME/$USER and `$a$`",
     "From $5 to about 10$.",
     "Escaped \\$x\\$",
+    "Compter 5$-10$ ou 20$/mois et 200$/an.",
+    "20 $/mois, 30 $/an",
+    "Cheap ($$) or dear ($$$).",
+    "$, $$, $$$ or $$$$",
+    "From $$ to $$, or $$-$$$",
+    "$$ = fair\n$$$ = dear",
+    "Price ($/kg) and cost ($/lb), in ($) or ($)",
+    "US$/h or C$/h",
+    "月5$、年50$です",
   ])("%s has none", (text) => expect(formulas(text)).toEqual([]));
 
   test.each([
@@ -71,7 +80,68 @@ describe("maths", () => {
     ["the $n$th costs $5, so $a_1$ wins", ["n", "a_1"]],
     ["$$\na\n\n- b\n$$", ["a\n\n- b"]],
     ["$$a$$ and $$b$$", ["a", "b"]],
+    [
+      "CO$_2$, 5$\\times$3, $[0, 1)$, ($f(x)$), $a$$b$",
+      ["_2", "\\times", "[0, 1)", "f(x)", "a", "b"],
+    ],
+    ["So $$ E = mc^2 $$ and $$2 + 2$$", ["E = mc^2", "2 + 2"]],
   ])("%j is found", (text, expected) => expect(formulas(text)).toEqual(expected));
+});
+
+describe("nothing that was written is lost", () => {
+  const cells = (text: string) =>
+    Array.from(html(text).matchAll(/<t[hd]>(.*?)<\/t[hd]>/g), ([, cell]) =>
+      cell?.replace(/<[^>]*>/g, ""),
+    );
+
+  test.each([
+    ["| Chance | $P(A|B)=0.3$ |", ["Chance", "P(A|B)=0.3"]],
+    ["| \\(|x|\\) | `a || b` |", ["|x|", "a || b"]],
+    ["$|x|$ | size", ["|x|", "size"]],
+    ["| a | b | c | d |", ["a", "b | c | d"]],
+    ["| a \\| b | c |", ["a | b", "c"]],
+    ["|$a|b$|", ["$a", "b$"]],
+    ["| $5 | 6$ | 7 |", ["$5", "6$ | 7"]],
+  ])("in the row %s", (row, expected) => {
+    expect(cells(`| A | B |\n|---|---|\n${row}\n\nAfter`).slice(2)).toEqual(expected);
+  });
+
+  test("in a table's head", () => {
+    expect(cells("Text\n| $|x|$ | B |\n|---|---|\n| 1 | 2 |")).toEqual(["|x|", "B", "1", "2"]);
+  });
+
+  test.each([
+    "2*3*4 and a*b + c*d and (a)*(b)*c",
+    "2**3 + x**2 + y**(1/2)",
+    "Call __init__ in __main__.py",
+    "handlers[0](event) and [the guide](docs/guide.md)",
+    "[1]: Smith",
+  ])("in %s", (text) => expect(prose(html(text)).trim()).toBe(text));
+
+  test("in a list's numbers", () => {
+    expect(html("2. a\n5. b")).toContain('<li value="5">b');
+    for (const text of ["1. a\n1. b", "3. a\n4. b"]) expect(html(text)).not.toContain("value");
+  });
+
+  test("in the text after an address", () => {
+    expect(html("见https://example.org/a，然后")).toContain("/a</a>，然后");
+  });
+});
+
+describe("emphasis beside punctuation", () => {
+  test.each([
+    ["**注意：**请先保存。", "<b>注意：</b>请先保存。"],
+    ["**注意：**请先**保存**。", "<b>注意：</b>请先<b>保存</b>。"],
+    ["これは**「重要」**です", "これは<b>「重要」</b>です"],
+    ["**스크립트(script)**는", "<b>스크립트(script)</b>는"],
+    ["用**`ls`**命令和*“引号”*吧", "用<b><code>ls</code></b>命令和<em>“引号”</em>吧"],
+    ["**Note:**save", "<b>Note:</b>save"],
+    ["un**believ**able, __two words__", "un<b>believ</b>able, <b>two words</b>"],
+  ])("%s", (text, expected) => {
+    for (const growing of [false, true]) {
+      expect(html(`${text} x`, growing).replaceAll("strong>", "b>")).toBe(`<p>${expected} x</p>\n`);
+    }
+  });
 });
 
 describe("hostile text", () => {

@@ -7,6 +7,8 @@ const BLOCK_START = /\n {0,3}(?:\$\$|\\\[)/;
 const DISPLAY = /^(?:\$\$([^]+?)\$\$|\\\[([^]+?)\\\])/;
 const PARENTHESES = /^\\\(([^]+?)\\\)/;
 const DOLLARS = /^\$((?:\\.|[^\\$\n`])+)\$/;
+/** What follows a sign that stands for itself, as in "$/kg" and "($)". */
+const CANNOT_BEGIN = /^(?:[/,;，、）]|[^([\]\\]*\))./;
 
 export interface Formula {
   raw: string;
@@ -14,12 +16,28 @@ export interface Formula {
   display: boolean;
 }
 
-/** The formula that `source` begins with, if any. */
-export function formulaAt(source: string): Formula | undefined {
+/** The formula that `source` begins with, if any. `before` is the plain text that leads up to it. */
+export function formulaAt(source: string, before = ""): Formula | undefined {
+  if (endsPrice(source, before)) return undefined;
   const display = DISPLAY.exec(source);
-  if (display) return { raw: display[0], tex: display[1] ?? display[2] ?? "", display: true };
+  if (display) {
+    const [raw, dollars, brackets] = display;
+    if (dollars && isPriceTier(dollars, source.charAt(raw.length))) return undefined;
+    return { raw, tex: dollars ?? brackets ?? "", display: true };
+  }
   const inline = PARENTHESES.exec(source) ?? betweenDollars(source);
   return inline ? { raw: inline[0], tex: inline[1] ?? "", display: false } : undefined;
+}
+
+/** As in "20$", "US$" and "$$$", but not in "CO$_2$" or "5$\times$3". */
+export function endsPrice(source: string, before: string): boolean {
+  return /[A-Za-z\d$]/.test(before.slice(-1)) && /^\$(?![\\^_]|\$\s*\\)/.test(source);
+}
+
+/** As between the signs of "cheap ($$) or dear ($$$)". */
+function isPriceTier(tex: string, next: string): boolean {
+  if (next === "$" || tex.startsWith("$") || CANNOT_BEGIN.test(tex)) return true;
+  return !/[\\^_={]/.test(tex) && (/(?:^|\s)\p{L}{2,}\s/u.test(tex) || !/[\p{L}\d]/u.test(tex));
 }
 
 function betweenDollars(source: string): RegExpExecArray | null {
@@ -28,8 +46,10 @@ function betweenDollars(source: string): RegExpExecArray | null {
   const tex = match[1] ?? "";
   const next = source.charAt(match[0].length);
   // In "$5-$10" and "$HOME/$USER" the second sign opens something; in "$n$th" it closes.
+  if (/^\\[a-z]+$/i.test(tex)) return match;
   if (/\d/.test(next) || (/[A-Za-z{]/.test(next) && !/[\w})]$/.test(tex))) return null;
   if (/^\d[\d.,]*\W*\s\p{L}{2,}\s/u.test(tex) && !/[\\^_=]/.test(tex)) return null;
+  if (CANNOT_BEGIN.test(tex)) return null;
   const tight = !/^\s|\s$/.test(tex);
   const padded = /^ .*[\\^_=].* $/.test(tex);
   return tight || padded ? match : null;
@@ -57,8 +77,9 @@ export const mathsExtensions: TokenizerAndRendererExtension[] = [
     name: "maths",
     level: "inline",
     start: (source) => /\$|\\[([]/.exec(source)?.index,
-    tokenizer(source) {
-      const formula = formulaAt(source);
+    tokenizer(source, tokens) {
+      const previous = tokens.at(-1);
+      const formula = formulaAt(source, previous?.type === "text" ? previous.raw : "");
       return formula && { type: "maths", ...formula };
     },
     renderer: placeholder,

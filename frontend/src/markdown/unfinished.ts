@@ -3,7 +3,7 @@
  * and syntax that cannot be read yet is held back, so raw markup never flashes by.
  */
 import { openFence } from "./fences";
-import { formulaAt } from "./maths";
+import { endsPrice, formulaAt } from "./maths";
 
 const ONLY_MARKERS = /^(?:[\s>*+_=#`~|:$\\-]|\d+[.)]\s)*(?:\d+[.)]?|\[[ xX]?\]?\s*)?$/;
 const OPENING_FENCE = /^(?:[\s>*+-]|\d+[.)])*(?:```[^`]*|~~~.*)$/;
@@ -85,7 +85,8 @@ function mendInline(text: string): string {
     const after = rest.slice(mark.length);
 
     if (mark === "$" || mark === "\\(" || mark === "\\[") {
-      const formula = formulaAt(rest);
+      if (endsPrice(rest, before)) continue;
+      const formula = formulaAt(rest, before);
       if (formula) marks.lastIndex = index + formula.raw.length;
       else if (mark !== "$" || mayBecomeFormula(rest)) return close(before);
     } else if (mark === "\\" || mark.startsWith("<")) {
