@@ -71,7 +71,7 @@ export const dialect = new Marked({
       );
     },
     table(token) {
-      const html = restorePipes(Renderer.prototype.table.call(this, token));
+      const html = restorePipes(String(Renderer.prototype.table.call(this, token)));
       return `<div class="table" tabindex="0">${html}</div>`;
     },
   },
