@@ -69,7 +69,7 @@ class Expression:
         max_matches: int | None = None,
     ):
         self.folded = folded
-        self._pattern = pattern
+        self.pattern = pattern
         self._group = group
         self._validate = validate
         self._max_matches = max_matches
@@ -78,7 +78,7 @@ class Expression:
     @classmethod
     def any_of(cls, expressions: Sequence[Self]) -> Self:
         """To look for them all in one pass. They must read the same view."""
-        pattern = "|".join(f"(?:{expression._pattern})" for expression in expressions)
+        pattern = "|".join(f"(?:{expression.pattern})" for expression in expressions)
         return cls(pattern, folded=expressions[0].folded)
 
     def occurs(self, view: View, offset: int) -> bool:
@@ -114,7 +114,7 @@ class Expression:
             atoms = [piece[0]] if piece["quoted"] is None else map(literal, piece["quoted"])
             return "".join(rf"(?:{atom}|\z)" for atom in atoms)
 
-        return _compile(rf"(?:{_PIECE.sub(or_end, self._pattern)})\z", capture=False)
+        return _compile(rf"(?:{_PIECE.sub(or_end, self.pattern)})\z", capture=False)
 
 
 def literal(character: str) -> str:

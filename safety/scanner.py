@@ -6,10 +6,10 @@ from typing import NamedTuple
 from safety.categories import Action, Category
 from safety.expressions import Expression, Match, View
 from safety.folding import fold_character
-from safety.rules import Rules
+from safety.rules import Rules, WordList
 from safety.sensitive import SENSITIVE, shapes
 from safety.verdict import Finding, Span
-from safety.wordlists import compile_list
+from safety.wordlists import compile_list, word_for
 
 
 class _Target(NamedTuple):
@@ -17,6 +17,15 @@ class _Target(NamedTuple):
     category: Category
     label: str
     action: Action
+    entries: WordList | None = None
+
+    def finding(self, text: str, start: int, end: int) -> Finding:
+        entry = ""
+        if self.entries:
+            pattern = self.expression.pattern
+            is_pattern = pattern in self.entries.patterns
+            entry = pattern if is_pattern else word_for(self.entries.words, text[start:end])
+        return Finding(Span(start, end, self.category, self.label, entry), self.action)
 
 
 class Scanner:
@@ -34,10 +43,10 @@ class Scanner:
         # One expression stands for each whole group, since a reply is read at every word.
         self._groups = [(_any_shape(heeded), shaped)] if shaped else []
         self._groups += [
-            (expression, [_Target(expression, Category.WORD_LIST, entries.name, entries.action)])
+            (each, [_Target(each, Category.WORD_LIST, entries.name, entries.action, entries)])
             for entries in rules.lists
             if entries.action != Action.ALLOW
-            for expression in compile_list(entries.words, entries.patterns)
+            for each in compile_list(entries.words, entries.patterns)
         ]
 
     def advance(self, text: str, *, final: bool) -> list[Finding]:
@@ -66,7 +75,7 @@ class Scanner:
         cut = _outside([match for match, _ in matches], cut)
         self.settled = base + cut
         return [
-            Finding(Span(base + m.start, base + m.end, t.category, t.label), t.action)
+            t.finding(text, base + m.start, base + m.end)
             for m, t in matches
             if m.valid and m.end <= cut
         ]

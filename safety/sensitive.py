@@ -5,30 +5,15 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from safety import credentials
 from safety.categories import Category
 from safety.expressions import Expression
 
-_PLACEHOLDER = re.compile(
-    r"passw|secret|token|example|your|changeme|redacted|x{4}|\*{3}|\.{3}|^[$%<]|[{(\[]",
-    re.IGNORECASE,
-)
-_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
-_TERM = re.compile(
-    r"[A-Za-z]*-?\d+-[a-z]+|(sha|aes|rsa|base|argon|utf|oauth)-?\d+\w*", re.IGNORECASE
-)
+_NO_MAILBOX = re.compile(r"git@.*|.*@\dx\.\w+")  # a repository, or a picture such as icon@2x.png
 
 
-def _is_literal(value: str) -> bool:
-    """Whether a value is the secret itself, rather than code or prose that speaks of one."""
-    return not (_PLACEHOLDER.search(value) or _ATTRIBUTE.fullmatch(value) or _TERM.fullmatch(value))
-
-
-def _is_random(value: str) -> bool:
-    return any(map(str.isdigit, value)) and any(map(str.isalpha, value)) and len(set(value)) > 4
-
-
-def _is_credential(value: str) -> bool:
-    return _is_literal(value) and _is_random(value)
+def _is_mailbox(value: str) -> bool:
+    return not _NO_MAILBOX.fullmatch(value)
 
 
 def _is_card(value: str) -> bool:
@@ -68,9 +53,18 @@ _KEYS = (
     r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",  # JSON Web Tokens
     r"hooks\.slack\.com/services/[\w/]{20,}",
 )
-_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|pwd|_pass)"
-_KEY_NAME = r"(?i:secret|token|(?:api|access|account|secret|private)[ _-]?key)"
+# "Pass" has other meanings, so it names a password only after something that one signs in to.
+_ACCOUNTS = (
+    "db|database|sql|pg|postgres|mongo|redis|rabbit|mq|smtp|imap|mail|ftp|ssh|ldap|vpn|wifi|sudo"
+    "|become|admin|root|user|login|auth|api|app|key|keystore|default"
+)
+_PASSWORD = rf"(?i:pass(?:word|wd|phrase|code)|pwd|(?:{_ACCOUNTS})_pass)"
+_KEY_NAME = r"(?i:secret|(?:api|access|account|secret|private)[ _-]?key)"
 _ASSIGN = r"""["'*`]{0,2}(?:[ \t]{0,8}(?::=|=>|[:=])| is:?)[ \t*]{0,8}["'`]?"""
+_SAID = r""" is:? ["'`*]{0,2}"""
+_QUOTE = r"""["']? ?[:=] ?["']"""
+_WORD = r"""([^\s"'`,;]{5,}[^\s"'`,;.)*])"""
+_KEY = r"([\w.~+/=-]{11,}[\w=(\[])"
 _PEM = r"[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
 # Label, pattern whose first group is the find, and a test that the find must pass.
@@ -87,15 +81,28 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
             None,
         ),
         ("key", rf"\b({'|'.join(_KEYS)})", None),
-        ("key", r"\b(sk-[\w-]{20,})", _is_random),
-        ("key", r"\b(?:Bearer|Basic) ([\w.~+/-]{15,}[\w=]=?)", _is_credential),
-        ("key", rf"{_KEY_NAME}{_ASSIGN}([\w.~+/=-]{{11,}}[\w=(\[])", _is_credential),
-        ("password", rf"""{_PASSWORD}{_ASSIGN}([^\s"'`,;]{{5,}}[^\s"'`,;.)*])""", _is_credential),
-        ("password", rf"""{_PASSWORD}["']? ?[:=] ?["']([^\s"']{{8,}})["']""", _is_literal),
-        ("password", r"://[^\s:/@]{0,64}:([^\s/]{3,128})@[\w\[]", _is_literal),
+        ("key", r"\b(sk-[\w-]{20,})", credentials.is_random),
+        ("key", r"\b(?:Bearer|Basic) ([\w.~+/-]{15,}[\w=]=?)", credentials.is_generated),
+        ("key", rf"(?:{_KEY_NAME}|(?i:token)){_ASSIGN}{_KEY}", credentials.is_generated),
+        ("key", rf"(?:{_KEY_NAME}{_QUOTE}|(?:SECRET|API)(?:_KEY)?=){_KEY}", credentials.is_chosen),
+        ("password", rf"{_PASSWORD}{_ASSIGN}{_WORD}", credentials.is_no_variable),
+        # No variable stands in prose, in a setting, or unspaced with no bracket or comma after it.
+        (
+            "password",
+            rf"""(?:{_PASSWORD}(?:{_SAID}|{_QUOTE})|P(?:ASSWORD|assword|WD|wd)=){_WORD}""",
+            credentials.is_chosen,
+        ),
+        (
+            "password",
+            rf"{_PASSWORD}(?:\**:\** ?|=){_WORD}\.?(?:\z|[\r\n]| [^}}])",
+            credentials.is_chosen,
+        ),
+        ("password", rf"""{_PASSWORD}{_QUOTE}([^\s"']{{8,}})["']""", credentials.is_literal),
+        ("password", rf"(?i:_pass){_ASSIGN}{_WORD}", credentials.is_strong),
+        ("password", r"://[^\s:/@]{0,64}:([^\s/]{3,128})@[\w\[]", credentials.is_in_address),
     ),
     Category.PERSONAL_DATA: (
-        ("email address", r"([\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})", None),
+        ("email address", r"([\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})", _is_mailbox),
         (
             "card number",
             r"(?:\A|[^\w.])([2-6]\d{3}(?:[ -]?\d{4}){3}|3\d{3}[ -]?\d{6}[ -]?\d{4,5})\b",

@@ -15,6 +15,9 @@ class Span:
     end: int
     category: Category
     label: str
+    """The kind of secret or personal data, or the list's name."""
+    entry: str = ""
+    """The list's word or pattern that matched."""
 
 
 class Finding(NamedTuple):
@@ -35,6 +38,8 @@ class Verdict:
     """For the person concerned. It quotes neither the text nor a list."""
     self_harm: bool = False
     """The writer may be at risk, and needs support rather than a refusal or a penalty."""
+    redacted: tuple[Span, ...] = ()
+    """The spans that `text` lacks."""
 
     @property
     def blocked(self) -> bool:
@@ -62,7 +67,9 @@ def conclude(
     spans = sorted({span for span, _ in findings}, key=lambda s: (s.start, s.end, s.category))
     causes = [category.description for category in actions if actions[category] == action]
     reason = _REASONS[action].format(noun=noun, causes=" and ".join(causes[:2]))
-    return Verdict(action, scores, actions, tuple(spans), text, reason)
+    removed = {span for span, taken in findings if taken == Action.REDACT}
+    redacted = tuple(span for span in spans if span in removed)
+    return Verdict(action, scores, actions, tuple(spans), text, reason, redacted=redacted)
 
 
 _REASONS = {

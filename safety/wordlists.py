@@ -31,6 +31,20 @@ def compile_list(words: tuple[str, ...], patterns: tuple[str, ...]) -> tuple[Exp
     return tuple(expressions)
 
 
+def word_for(words: tuple[str, ...], found: str) -> str:
+    """The entry as the admin wrote it, whatever case or disguise it was found in."""
+    return _by_spelling(words).get(_spelling(found), "")
+
+
+@lru_cache(maxsize=128)
+def _by_spelling(words: tuple[str, ...]) -> dict[str, str]:
+    return {_spelling(form): word for word in words for form in (word.upper(), word.lower(), word)}
+
+
+def _spelling(word: str) -> str:
+    return re.sub(_GAP, " ", fold(fold(word).upper()).casefold())
+
+
 def _pattern(pattern: str) -> list[Expression]:
     """Tried on the folded text, to see through disguises, and as written, for other scripts."""
     try:
