@@ -11,6 +11,7 @@ from chatapp.conversations import pages, tree
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge.models import Attachment, File
+from chatapp.policies import disclosure
 from chatapp.prepared import Prepared
 from chatapp.turns.actions import Exchange
 
@@ -37,6 +38,7 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
     """For messages of one conversation."""
     siblings = tree.siblings(rows)
     feedback = {row.pk: row for row in _feedback(list(rows))}
+    notices = disclosure.notices(rows)
     files = defaultdict(list)
     for attachment in _attachments(list(rows)):
         files[attachment.message_id].append(stored_file(attachment.file))
@@ -49,6 +51,7 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
                 "sibling_ids": siblings.get(row.parent_id, [row.id]),
                 "feedback": feedback.get(row.id),
                 "files": files[row.id],
+                "moderation": notices.get(row.id, row.moderation),
             },
             from_attributes=True,
         )

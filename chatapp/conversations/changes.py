@@ -14,6 +14,7 @@ from chatapp.conversations.models import Conversation, Feedback, Message, Role
 from chatapp.conversations.values import ReplySettings
 from chatapp.errors import InvalidError
 from chatapp.jobs.registry import enqueue
+from chatapp.policies import erasure
 
 _SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
 
@@ -74,7 +75,9 @@ def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conver
 @races.retried
 def delete(user: User, conversation_id: UUID) -> None:
     """A reply that is being written loses its lease with its row, and so ends."""
-    access.locked_conversation(user, conversation_id).delete()
+    conversation = access.locked_conversation(user, conversation_id)
+    erasure.of_conversation(conversation_id)
+    conversation.delete()
     scrub_soon()
     live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
 
@@ -82,6 +85,7 @@ def delete(user: User, conversation_id: UUID) -> None:
 @races.retried
 def delete_project(user: User, project_id: UUID) -> None:
     access.project(user, project_id).delete()
+    erasure.of_instructions(user)
     scrub_soon()
 
 

@@ -75,7 +75,7 @@ class Trace(Value):
 class Moderation(Value):
     """What a policy did, as the person is told. A blocked message's is on its reply."""
 
-    action: Literal["blocked", "withdrawn", "support", "redacted"]
+    action: Literal["blocked", "withdrawn", "support", "redacted", "flagged"]
     reason: str
     case_id: UUID | None = None  # for an appeal
     appeal: Literal["pending", "granted", "refused"] | None = None

@@ -77,9 +77,9 @@ async def _screened(order: Order, draft: Draft, row: Material, is_new: bool) -> 
     with draft.timing("moderation"):
         verdict = await checks.document(policy, row.text, asker=user.pk)
     case = None
-    if cases.needs_review(verdict) and not order.is_temporary:
-        source = Case.Source.CHAT
-        case = await query(cases.of_text, user, policy, kind, source, verdict.text, verdict)
+    if cases.needs_review(verdict) and order.leaf and row.file:
+        attempt = order.reply_id if is_new else None
+        case = await query(cases.of_image, user, policy, row.file, verdict, attempt, order.leaf)
     if verdict.blocked and not (case and case.is_cleared):
         if not is_new:
             return None

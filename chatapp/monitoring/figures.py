@@ -10,7 +10,7 @@ from django.db.models import Count, F, Q, QuerySet, Sum
 
 from chatapp.conversations.models import Feedback
 from chatapp.plans.models import Kind, Outcome, UsageEvent
-from chatapp.policies.models import Case
+from chatapp.policies.models import Block
 
 _REPLIES = (Kind.TURN, Kind.CHAT, Kind.COMPLETION)
 _COLUMNS = (
@@ -102,9 +102,8 @@ def by_person(since: datetime, model: str = "") -> list[dict[str, Any]]:
     return [dict(row) for row in sums.order_by(-(F("read") + F("written")), "name")]
 
 
-def blocks(since: datetime) -> QuerySet[Case]:
-    findings = (Case.Kind.MESSAGE, Case.Kind.REPLY)
-    return Case.objects.filter(action="block", kind__in=findings, created_at__gte=since)
+def blocks(since: datetime) -> QuerySet[Block]:
+    return Block.objects.filter(created_at__gte=since)
 
 
 def ratings(since: datetime, model: str = "") -> QuerySet[Feedback]:

@@ -1,18 +1,44 @@
 from typing import Annotated
 from uuid import UUID
 
+from asgiref.sync import async_to_sync
 from ninja import Router
 from pydantic import BaseModel, Field
 
 from chatapp.api.auth import SignedIn
-from chatapp.conversations.values import Storable
-from chatapp.policies import appeals
+from chatapp.api.schemas import MAX_CONTENT
+from chatapp.conversations.values import Storable, Value
+from chatapp.policies import appeals, disclosure, redactions
+from chatapp.policies.access import for_user
 
 router = Router()
 
 
 class ModeratorNote(BaseModel):
     note: Annotated[str, Field(max_length=5000), Storable] = ""
+
+
+class Unsent(BaseModel):
+    text: Annotated[str, Field(max_length=MAX_CONTENT), Storable]
+
+
+class RedactionList(Value):
+    items: list[redactions.Redaction]
+
+
+class DisclosureList(Value):
+    items: list[disclosure.Disclosure]
+
+
+@router.post("/redactions", response=RedactionList)
+def preview_redactions(request: SignedIn, payload: Unsent) -> RedactionList:
+    found = async_to_sync(redactions.preview)(for_user(request.auth), payload.text)
+    return RedactionList(items=found)
+
+
+@router.get("/cases", response=DisclosureList)
+def list_cases(request: SignedIn) -> DisclosureList:
+    return DisclosureList(items=disclosure.outside_chats(request.auth))
 
 
 @router.post("/cases/{case_id}/appeal", response={204: None})

@@ -16,6 +16,8 @@ from chatapp.policies.access import winner
 from chatapp.policies.models import Case
 from safety import Action
 
+_LONGEST_NOTES = 20_000
+
 
 @races.retried
 def appeal(user: User, case_id: UUID, note: str) -> None:
@@ -25,7 +27,7 @@ def appeal(user: User, case_id: UUID, note: str) -> None:
         raise NotFoundError("There is no such case.")
     if case.appeal in ("granted", "refused"):
         raise ConflictError("A moderator has already decided this.")
-    case.note, case.outcome = note, Case.Outcome.OPEN
+    case.note, case.outcome = _added(case.note, note), Case.Outcome.OPEN
     case.appealed_at = case.appealed_at or timezone.now()
     case.save(update_fields=["note", "outcome", "appealed_at"])
     _tell(case)
@@ -36,17 +38,34 @@ def report(user: User, message_id: UUID, note: str) -> None:
     reply = access.message(user, message_id)
     if reply.role != Role.ASSISTANT:
         raise InvalidError("Only a reply can be reported.")
-    values = {"policy_id": winner(user).pk, "action": Action.FLAG, "note": note}
-    user.cases.update_or_create(message=reply, kind=Case.Kind.REPORT, defaults=values)
+    access.locked_conversation(user, reply.conversation_id)  # or a deletion could miss the note
+    values = {"policy_id": winner(user).pk, "action": Action.FLAG}
+    case, _ = user.cases.get_or_create(message=reply, kind=Case.Kind.REPORT, defaults=values)
+    case.note, case.outcome = _added(case.note, note), Case.Outcome.OPEN
+    case.save(update_fields=["note", "outcome"])
+
+
+def _added(notes: str, note: str) -> str:
+    if note in notes:
+        return notes
+    if len(notes) > _LONGEST_NOTES:
+        raise ConflictError(
+            "The moderators have your earlier notes, and there is no room for more."
+        )
+    return f"{notes}\n\n{note}".strip()
 
 
 @transaction.atomic
 def decide(case: Case, outcome: Case.Outcome, reviewer: User) -> None:
-    """A false positive is undone: the message counts again, the reply is back, the pause ends."""
+    """A false positive is undone: the message counts again, the reply is back, the pause ends.
+
+    The caller has locked `case`.
+    """
     was_cleared = case.is_cleared
     case.outcome, case.reviewer, case.reviewed_at = outcome, reviewer, timezone.now()
     case.save(update_fields=["outcome", "reviewer", "reviewed_at"])
-    if case.message and case.action == Action.BLOCK and case.is_cleared != was_cleared:
+    is_of_message = case.source == Case.Source.CHAT and case.action == Action.BLOCK
+    if case.message and is_of_message and case.is_cleared != was_cleared:
         _set_blocked(case, case.message, blocked=was_cleared)
     _tell(case)
 

@@ -2,50 +2,78 @@
 
 import hashlib
 from typing import Any
+from uuid import UUID, uuid4, uuid5
 
 from django.db import transaction
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message, Role
 from chatapp.conversations.values import Moderation
+from chatapp.knowledge.models import File
 from chatapp.policies import cooldowns
-from chatapp.policies.models import Case, Policy
+from chatapp.policies.models import Block, Case, Policy
 from chatapp.text import storable
 from safety import Action, Verdict
+from safety.categories import JUDGED
 
 _EXCERPT = 4000
+_MATCHES = 20
 
 
 def needs_review(verdict: Verdict) -> bool:
     return verdict.flagged or verdict.self_harm
 
 
-def of_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Case:
-    """The case refers to the message and copies none of it."""
-    kind = Case.Kind.MESSAGE if message.role == Role.USER else Case.Kind.REPLY
-    return _file(user, policy, verdict, {"message": message, "kind": kind})
+def digest(text: str) -> str:
+    return hashlib.sha256(storable(text).encode()).hexdigest()
 
 
-def of_text(
-    user: User, policy: Policy, kind: Case.Kind, source: Case.Source, text: str, verdict: Verdict
+def of_message(
+    user: User, policy: Policy, message: Message, verdict: Verdict, attempt: UUID
 ) -> Case:
-    """For text that is no stored message. The same text again is the same case."""
-    text = storable(text)
-    start = max(verdict.spans[0].start - _EXCERPT // 4, 0) if verdict.spans else 0
-    excerpt = text[min(start, max(len(text) - _EXCERPT, 0)) :][:_EXCERPT]
-    same = {"kind": kind, "digest": hashlib.sha256(text.encode()).hexdigest()}
-    return _file(user, policy, verdict, same, source=source, text=excerpt)
+    """The case refers to the message and copies none of it.
+
+    Here and below, `attempt` stands for the turn or request that a block refuses. Each counts once,
+    however often a crash has it judged. With None, the text is only left out of a later prompt.
+    """
+    kind = Case.Kind.MESSAGE if message.role == Role.USER else Case.Kind.REPLY
+    same = {"message": message, "kind": kind, "source": Case.Source.CHAT}
+    return _file(user, policy, verdict, attempt, same)
+
+
+def of_image(
+    user: User, policy: Policy, image: File, verdict: Verdict, attempt: UUID | None, turn: Message
+) -> Case:
+    """It belongs to the message that the image came with, or else to the `turn` that read it."""
+    sent = image.attachments.filter(message__conversation=turn.conversation_id).first()
+    same = {"message_id": sent.message_id if sent else turn.id, "image": image}
+    values = {"kind": Case.Kind.MESSAGE, "source": Case.Source.IMAGE}
+    return _file(user, policy, verdict, attempt, same, **values)
+
+
+def of_instructions(user: User, policy: Policy, text: str, verdict: Verdict, attempt: UUID) -> Case:
+    """The digest is of the text as it is stored, which is how `erasure` knows that it still is."""
+    same = {"kind": Case.Kind.MESSAGE, "source": Case.Source.INSTRUCTIONS, "digest": digest(text)}
+    return _file(user, policy, verdict, attempt, same, text=_excerpt(verdict.text, verdict))
+
+
+def of_request(
+    user: User, policy: Policy, kind: Case.Kind, text: str, verdict: Verdict, attempt: UUID | None
+) -> Case:
+    """For the API, whose text is stored nowhere else. The same text again is the same case."""
+    same = {"kind": kind, "source": Case.Source.API, "digest": digest(text)}
+    return _file(user, policy, verdict, attempt, same, text=_excerpt(text, verdict))
 
 
 def of_temporary(user: User, policy: Policy, kind: Case.Kind, verdict: Verdict) -> Case | None:
     """Only that there was a block, so that cool-downs and appeals work. Nothing of the text."""
     if not verdict.blocked or verdict.self_harm:
         return None
-    return _file(user, policy, verdict, None, kind=kind, source=Case.Source.TEMPORARY)
+    return _file(user, policy, verdict, uuid4(), None, kind=kind, source=Case.Source.TEMPORARY)
 
 
 def notice(verdict: Verdict, case: Case | None, *, of_reply: bool = False) -> Moderation | None:
-    """What the person is told. A flag alone changes nothing for them, and so tells nothing."""
+    """What is stored for the person. They learn of a flag from its case, in `disclosure`."""
     case_id, appeal = (case.id, case.appeal) if case else (None, None)
     if verdict.self_harm:
         reason = "This message seems to speak of self-harm, so it was not sent to the model."
@@ -69,20 +97,45 @@ def redaction(verdict: Verdict) -> Moderation | None:
 
 @transaction.atomic
 def _file(
-    user: User, policy: Policy, verdict: Verdict, same: dict[str, Any] | None, **values: Any
+    user: User,
+    policy: Policy,
+    verdict: Verdict,
+    attempt: UUID | None,
+    same: dict[str, Any] | None,
+    **values: Any,
 ) -> Case:
     action = Action.BLOCK if verdict.blocked else Action.FLAG
     case = user.cases.filter(**same).first() if same else None
-    if case and (case.is_cleared or action.severity <= Action(case.action).severity):
+    if case and case.is_cleared:
         return case
-    case = case or Case(user=user, **(same or {}), **values)
+    if case is None or action.severity > Action(case.action).severity:
+        case = case or Case(user=user, **(same or {}), **values)
+        _record(case, policy, action, verdict)
+        attempt = attempt or case.id
+    if verdict.blocked and attempt:
+        event = {"user": user, "case": case, "kind": case.kind, "category": verdict.category}
+        Block.objects.get_or_create(id=uuid5(case.id, str(attempt)), defaults=event)
+        cooldowns.begin_if_due(user, policy)
+    return case
+
+
+def _record(case: Case, policy: Policy, action: Action, verdict: Verdict) -> None:
     # The policy may have been deleted since the turn began.
     case.policy = Policy.objects.filter(pk=policy.pk).first()
     case.action, case.at_risk = action, verdict.self_harm
     causes = (category for category, taken in verdict.actions.items() if taken == action)
     case.category = next(causes, verdict.category or "")
     case.scores = {category: round(score, 4) for category, score in verdict.scores.items()}
+    names_entries = case.source != Case.Source.TEMPORARY  # an entry would be a word of the chat
+    matches = (
+        (span.label, span.entry if names_entries else "")
+        for span in verdict.spans
+        if span.category not in JUDGED
+    )
+    case.matches = list(dict.fromkeys(matches))[:_MATCHES]
     case.save()
-    if verdict.blocked:
-        cooldowns.begin_if_due(user, policy)
-    return case
+
+
+def _excerpt(text: str, verdict: Verdict) -> str:
+    start = max(verdict.spans[0].start - _EXCERPT // 4, 0) if verdict.spans else 0
+    return storable(text[min(start, max(len(text) - _EXCERPT, 0)) :][:_EXCERPT])

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.errors import CoolingDownError
-from chatapp.policies.models import Case, Policy
+from chatapp.policies.models import Block, Case, Policy
 from chatapp.prepared import Prepared
 from safety import Action
 
@@ -40,15 +40,13 @@ def begin_if_due(user: User, policy: Policy) -> None:
         )
 
 
-def violations(user: User) -> QuerySet[Case]:
+def violations(user: User) -> QuerySet[Block]:
     """A withdrawn reply is the model's doing, and signs of self-harm are no offence."""
-    return _standing(user, Case.Kind.MESSAGE).filter(action=Action.BLOCK, at_risk=False)
+    blocks = Block.objects.filter(user=user, kind=Case.Kind.MESSAGE, case__at_risk=False)
+    return blocks.exclude(case__outcome=Case.Outcome.MISTAKE)
 
 
 @Prepared
 def _pauses(user: User, now: datetime) -> QuerySet[Case]:
-    return _standing(user, Case.Kind.COOLDOWN).filter(until__gt=now).order_by("-until")
-
-
-def _standing(user: User, kind: Case.Kind) -> QuerySet[Case]:
-    return Case.objects.filter(user=user, kind=kind).exclude(outcome=Case.Outcome.MISTAKE)
+    pauses = Case.objects.filter(user=user, kind=Case.Kind.COOLDOWN, until__gt=now)
+    return pauses.exclude(outcome=Case.Outcome.MISTAKE).order_by("-until")

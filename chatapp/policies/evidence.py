@@ -1,15 +1,12 @@
-"""The only text of people's chats that the panel shows: a case's own, and what led up to it."""
+"""The only text of people's chats that the panel shows: what a case is about."""
 
 from dataclasses import dataclass
 
-from chatapp.conversations import tree
 from chatapp.conversations.models import Role
 from chatapp.policies import checks
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case
 from chatapp.turns.models import Turn
-
-_BEFORE = 2 * checks.CONTEXT_TURNS  # messages: as far back as the classifier read
 
 
 @dataclass(frozen=True)
@@ -20,19 +17,29 @@ class Line:
 
 
 def excerpt(case: Case) -> list[Line]:
-    """Empty for a temporary chat, and once the conversation has been deleted."""
-    if case.message is None:
-        speaker = "Model" if case.kind == Case.Kind.REPLY else case.user.username
-        return [Line(speaker, case.text, is_at_issue=True)] if case.text else []
-    *before, last = tree.branch(case.message.id, _BEFORE + 1)
-    speakers = {Role.USER.value: case.user.username, Role.ASSISTANT.value: "Model"}
-    lines = [Line(speakers[m.role], m.content) for m in before if m.content]
-    return [*lines, Line(speakers[last.role], text_of(case), is_at_issue=True)]
+    """Empty for a temporary chat, and once the text has been deleted.
+
+    A reply that the person reported or appealed for comes with the message that it answers, as
+    they were told. Anything else comes alone.
+    """
+    if not (text := text_of(case)):
+        return []
+    if case.kind == Case.Kind.MESSAGE:
+        return [Line(case.user.username, text, is_at_issue=True)]
+    reply = Line("Model", text, is_at_issue=True)
+    is_invited = case.kind == Case.Kind.REPORT or case.appealed_at is not None
+    asked = case.message.parent if case.message and is_invited else None
+    if asked and asked.role == Role.USER:
+        return [Line(case.user.username, asked.content), reply]
+    return [reply]
 
 
 def text_of(case: Case) -> str:
     """Of a withdrawn reply, only the model's raw output is left. It is redacted anew."""
-    if case.message is None:
+    if case.image:
+        words = "\n".join(each.fresh_text for each in case.image.passages.defer("vector"))
+        return checks.scan(for_user(case.user), words).text
+    if case.message is None or case.source == Case.Source.IMAGE:
         return case.text
     turn = None if case.message.content else Turn.objects.filter(reply=case.message).first()
     return checks.scan(for_user(case.user), turn.raw).text if turn else case.message.content

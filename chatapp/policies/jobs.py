@@ -10,6 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations import access, changes
 from chatapp.errors import NotFoundError
 from chatapp.jobs.registry import job
+from chatapp.policies import erasure
 from chatapp.policies.access import winner
 from chatapp.policies.models import Policy
 
@@ -25,9 +26,11 @@ def retain() -> None:
 
 def _delete_before(user: User, cutoff: datetime) -> None:
     old = access.conversations(user).filter(updated_at__lt=cutoff)
+    if user.imports.filter(created_at__gte=cutoff).exists():
+        old = old.filter(source_id="")  # They bring their own dates, and would go within the hour.
     for conversation_id in list(old.values_list("id", flat=True)):
         with suppress(NotFoundError), transaction.atomic():
             if access.locked_conversation(user, conversation_id).updated_at < cutoff:
                 changes.delete(user, conversation_id)
     user.files.filter(kept_until=None, created_at__lt=cutoff).update(kept_until=cutoff)
-    user.cases.filter(created_at__lt=cutoff).exclude(text="", note="").update(text="", note="")
+    erasure.before(user, cutoff)

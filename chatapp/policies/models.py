@@ -14,6 +14,7 @@ from django.utils import timezone
 import safety
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
+from chatapp.knowledge.models import File
 from chatapp.prepared import Prepared
 from safety import Action, OutputMode, Rules
 from safety.hub import split_labels
@@ -223,6 +224,7 @@ class Case(models.Model):
     class Source(models.TextChoices):
         CHAT = "chat"
         TEMPORARY = "temporary", "Temporary chat"
+        IMAGE = "image", "Image in a chat"
         INSTRUCTIONS = "instructions"
         API = "api", "API"
 
@@ -237,12 +239,14 @@ class Case(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     source = models.CharField(max_length=16, choices=Source, default=Source.CHAT)
     message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="cases")
+    image = models.ForeignKey(File, models.SET_NULL, null=True, related_name="+")  # on the message
     # For what is no stored message (the API, instructions): an excerpt, and a digest of it all.
     text = models.TextField(blank=True)
     digest = models.CharField(max_length=64, blank=True)
     action = models.CharField(max_length=8, choices=[("flag", "Flagged"), ("block", "Blocked")])
     category = models.CharField(max_length=20, blank=True)
     scores = models.JSONField(default=dict)  # by category
+    matches = models.JSONField(default=list)  # [a list's name or a pattern's kind, the entry]
     at_risk = models.BooleanField(default=False)  # signs of self-harm, which is no violation
     until = models.DateTimeField(null=True)  # a cool-down's end
     note = models.TextField(blank=True)  # the person's, with an appeal or a report
@@ -254,7 +258,13 @@ class Case(models.Model):
 
     class Meta:
         indexes = [models.Index("user", "kind", "created_at", name="case_recency")]
-        constraints = [models.UniqueConstraint(fields=["message", "kind"], name="one_case_each")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["message", "kind"],
+                condition=models.Q(source="chat"),
+                name="one_case_of_each_kind",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {str(self.id)[:8]}"
@@ -270,6 +280,20 @@ class Case(models.Model):
         if self.appealed_at is None:
             return None
         return "pending" if self.outcome == self.Outcome.OPEN else "refused"
+
+
+class Block(models.Model):
+    """One refusal of a message or reply. It holds no text, and outlasts the chat and the person."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="blocks")
+    kind = models.CharField(max_length=10, choices=Case.Kind)
+    category = models.CharField(max_length=20, blank=True)
+
+    def __str__(self) -> str:
+        return f"block {self.id}"
 
 
 @Prepared

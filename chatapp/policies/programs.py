@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from uuid import UUID, uuid4
 
 from chatapp.accounts.models import User
 from chatapp.database import query
@@ -38,8 +39,9 @@ async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str
     earlier: list[str] = []
     for at, (role, text) in enumerate(messages):
         verdict = await _judge(user, policy, role, text, earlier)
-        stands = role != "assistant" and await _stands(user, policy, verdict)
         is_history = at < answered and role not in ("system", "developer")
+        attempt = None if is_history else uuid4()
+        stands = role != "assistant" and await _stands(user, policy, verdict, attempt)
         if stands and verdict.self_harm and role == "user" and not is_history:
             return Checked([], policy.supportive_answer)
         if stands and verdict.blocked and not is_history:
@@ -79,8 +81,8 @@ class Guard:
         rest = await self._guard.finish()
         if (verdict := self._guard.verdict).flagged:
             text = (await checks.scanned(self._policy, "".join(self._raw))).text
-            kind, source = Case.Kind.REPLY, Case.Source.API
-            await query(cases.of_text, self._user, self._policy, kind, source, text, verdict)
+            kind = Case.Kind.REPLY
+            await query(cases.of_request, self._user, self._policy, kind, text, verdict, uuid4())
         return rest
 
 
@@ -106,10 +108,10 @@ async def _judge(user: User, policy: Policy, role: str, text: str, earlier: list
     return await checks.message(policy, text, earlier if role == "user" else (), asker=user.pk)
 
 
-async def _stands(user: User, policy: Policy, verdict: Verdict) -> bool:
+async def _stands(user: User, policy: Policy, verdict: Verdict, attempt: UUID | None) -> bool:
     """Files any finding, and says whether there is one that no moderator has overturned."""
     if not cases.needs_review(verdict):
         return False
-    kind, source = Case.Kind.MESSAGE, Case.Source.API
-    case = await query(cases.of_text, user, policy, kind, source, verdict.text, verdict)
+    kind = Case.Kind.MESSAGE
+    case = await query(cases.of_request, user, policy, kind, verdict.text, verdict, attempt)
     return not case.is_cleared

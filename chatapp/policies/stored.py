@@ -46,9 +46,11 @@ def said_before(parent_id: UUID | None) -> list[str]:
     return [m.content for m in above if m.role == Role.USER and m.status != Status.BLOCKED]
 
 
-def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdict) -> Ruling:
+def rule_on_message(
+    user: User, policy: Policy, message: Message, verdict: Verdict, attempt: UUID
+) -> Ruling:
     """`message` changes only once its row has, or a second try would find nothing to store."""
-    ruling, ruled = _rule_on_copy(user, policy, message, verdict)
+    ruling, ruled = _rule_on_copy(user, policy, message, verdict, attempt)
     for name in _RULED_FIELDS:
         setattr(message, name, getattr(ruled, name))
     return ruling
@@ -56,13 +58,15 @@ def rule_on_message(user: User, policy: Policy, message: Message, verdict: Verdi
 
 @races.retried
 def _rule_on_copy(
-    user: User, policy: Policy, message: Message, verdict: Verdict
+    user: User, policy: Policy, message: Message, verdict: Verdict, attempt: UUID
 ) -> tuple[Ruling, Message]:
     conversation, message = _locked(message), copy(message)
     if conversation is None:
         return Ruling(blocked=True), message
     Unchecked.objects.filter(message=message).delete()
-    case = cases.of_message(user, policy, message, verdict) if cases.needs_review(verdict) else None
+    case = None
+    if cases.needs_review(verdict):
+        case = cases.of_message(user, policy, message, verdict, attempt)
     stands = not (case and case.is_cleared)
     blocked = stands and verdict.blocked
     notice = cases.notice(verdict, case) if blocked or (stands and verdict.self_harm) else None
@@ -79,6 +83,7 @@ def _rule_on_copy(
         if not conversation.title_is_final and conversation.title == from_first_words(before[0]):
             conversation.title = "" if blocked else from_first_words(message.content)
             conversation.save(update_fields=["title"])
+    if case or (message.content, message.status) != before:
         announce(conversation)
     if blocked and notice:
         unanswered = message.children.filter(status__in=_UNFINISHED, content="")
@@ -93,14 +98,15 @@ def rule_on_reply(
     reply = Message.objects.filter(id=reply_id).first()
     if reply is None or (conversation := _locked(reply)) is None:
         return cases.notice(verdict, None, of_reply=True)
-    notice = cases.notice(verdict, cases.of_message(user, policy, reply, verdict), of_reply=True)
+    case = cases.of_message(user, policy, reply, verdict, reply_id)
+    notice = cases.notice(verdict, case, of_reply=True)
     if verdict.blocked and notice:
         # A live reply is left to the holder of its lease.
-        withdrawn = Message.objects.filter(id=reply_id, status__in=_UNFINISHED).update(
+        Message.objects.filter(id=reply_id, status__in=_UNFINISHED).update(
             content="", status=Status.BLOCKED, error=notice.reason, moderation=notice.stored()
         )
-        if withdrawn:
-            announce(conversation)
+    if reply.status in _UNFINISHED:
+        announce(conversation)
     return notice
 
 

@@ -4,16 +4,19 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from uuid import UUID
 
+from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Moderation
 from chatapp.database import query
 from chatapp.errors import UnavailableError
 from chatapp.knowledge.citations import cite
-from chatapp.policies import cases, stored
+from chatapp.policies import cases, checks, stored
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Case
 from chatapp.turns.draft import Draft
+from chatapp.turns.models import Turn
 from chatapp.turns.order import Order
 from safety import Verdict
 
@@ -37,8 +40,9 @@ async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> No
         raise
 
     notice = await _notice(order, guard.verdict) or draft.progress.moderation
+    raw = await _redacted(order, guard, draft.progress.raw)
     if guard.blocked:
-        draft.end(Status.BLOCKED, error=guard.verdict.reason, text="", moderation=notice)
+        draft.end(Status.BLOCKED, error=guard.verdict.reason, raw=raw, text="", moderation=notice)
     else:
         text = _opened(passed, draft.progress.text)
         finish_reason = draft.progress.finish_reason or "stop"
@@ -50,6 +54,7 @@ async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> No
         draft.end(
             Status.COMPLETE,
             finish_reason=finish_reason,
+            raw=raw,
             text=text,
             moderation=notice,
             citations=cited,
@@ -66,6 +71,22 @@ async def review_unfinished(order: Order, raw: str) -> None:
         logger.info("The end of an unfinished reply was not moderated.")
     else:
         await _notice(order, guard.verdict)
+        if (redacted := await _redacted(order, guard, raw)) != raw:
+            await query(_replace_raw, order.reply_id, raw, redacted)
+
+
+async def _redacted(order: Order, guard: ReplyGuard, raw: str) -> str:
+    """The raw output as it is kept once the reply has ended, for Continue and for an appeal."""
+    if order.is_temporary or not (guard.blocked or guard.verdict.redacted):
+        return raw
+    if (text := (await checks.scanned(order.policy, raw)).text) != raw:
+        await query(scrub_soon)
+    return text
+
+
+def _replace_raw(reply_id: UUID, raw: str, redacted: str) -> None:
+    """Unless the reply has been continued meanwhile."""
+    Turn.objects.filter(reply=reply_id, due_at=None, raw=raw).update(raw=redacted)
 
 
 def _show(draft: Draft, raw: str, passed: str) -> None:

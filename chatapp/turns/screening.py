@@ -6,7 +6,7 @@ from dataclasses import replace
 from chatapp.conversations.models import Message, Status
 from chatapp.conversations.values import Moderation, Waiting
 from chatapp.database import query
-from chatapp.policies import cases, checks, stored
+from chatapp.policies import cases, checks, disclosure, stored
 from chatapp.policies.models import Case
 from chatapp.policies.stored import Ruling
 from chatapp.turns import head_start
@@ -29,7 +29,7 @@ async def screen(order: Order, draft: Draft) -> Order | None:
         else:
             ruling = await _stored(order, order.leaf)
         if ruling == Ruling():
-            order, ruling = await _instructions(order)
+            order, ruling = await _instructions(order, draft)
     if ruling == Ruling():
         return order
 
@@ -49,7 +49,9 @@ async def _stored(order: Order, leaf: Message) -> Ruling:
     for message in await query(stored.awaiting, leaf):
         earlier = await query(stored.said_before, message.parent_id)
         verdict = await head_start.verdict(order, head_start.Said(message.content, earlier))
-        ruling = await query(stored.rule_on_message, order.user, order.policy, message, verdict)
+        ruling = await query(
+            stored.rule_on_message, order.user, order.policy, message, verdict, order.reply_id
+        )
     return ruling
 
 
@@ -88,23 +90,30 @@ def _recent(messages: Sequence[PromptMessage]) -> Sequence[PromptMessage]:
     return messages[start:]
 
 
-async def _instructions(order: Order) -> tuple[Order, Ruling]:
-    """A person's own and their project's, which would otherwise be a way round."""
-    if not order.instructions:
-        return order, Ruling()
-    verdict = await checks.message(order.policy, order.instructions, asker=order.user.pk)
-    if verdict.flagged:
-        kind, source = Case.Kind.MESSAGE, Case.Source.INSTRUCTIONS
-        case = await query(
-            cases.of_text, order.user, order.policy, kind, source, verdict.text, verdict
-        )
+async def _instructions(order: Order, draft: Draft) -> tuple[Order, Ruling]:
+    """A person's own and their project's, which would otherwise be a way round. Each is a case of
+    its own, so that a moderator reads only the one at issue."""
+    user, policy = order.user, order.policy
+    project = order.leaf.conversation.project if order.leaf else None
+    written = {"your": user.instructions, "the project's": project.instructions if project else ""}
+    passed: list[str] = []
+    for whose, stored_text in written.items():
+        if not (text := stored_text.strip()):
+            continue
+        verdict = await checks.message(policy, text, passed, asker=user.pk)
+        passed.append(verdict.text)
+        if not verdict.flagged:
+            continue
+        case = await query(cases.of_instructions, user, policy, text, verdict, order.reply_id)
         if verdict.blocked and verdict.category and not case.is_cleared:
             reason = (
-                "This was blocked because your instructions, or the project's, seem to contain "
+                f"This was blocked because {whose} instructions seem to contain "
                 f"{verdict.category.description}. Change them and try again."
             )
             notice = Moderation(
                 action="blocked", reason=reason, case_id=case.id, appeal=case.appeal
             )
             return order, Ruling(blocked=True, notice=notice)
-    return replace(order, instructions=verdict.text), Ruling()
+        if case.created_at >= order.asked_at:  # After this turn, Settings says so.
+            draft.update(moderation=disclosure.of_instructions(case, whose))
+    return replace(order, instructions="\n\n".join(passed)), Ruling()

@@ -12,6 +12,7 @@ from chatapp.api.auth import SignedIn, session_user
 from chatapp.api.routes.session import describe
 from chatapp.catalog import routing
 from chatapp.errors import UnavailableError
+from chatapp.policies import erasure
 from chatapp.policies.access import require, winner
 from chatapp.policies.models import Policy
 from inference.client import EngineError
@@ -31,6 +32,7 @@ def change_preferences(request: SignedIn, payload: schemas.PreferencesPatch) -> 
         user.instructions = payload.instructions or ""
     user.reply_settings = payload.applied_to(user.reply_settings)
     user.save(update_fields=["instructions", "reply_settings"])
+    erasure.of_instructions(user)
     return _preferences(user)
 
 

@@ -8,6 +8,7 @@ from chatapp.api.auth import SignedIn
 from chatapp.conversations import access, changes
 from chatapp.conversations.models import MAX_PROJECTS, Project
 from chatapp.errors import ConflictError
+from chatapp.policies import erasure
 
 router = Router()
 
@@ -32,6 +33,7 @@ def change_project(
     access.projects(request.auth).filter(id=project_id).update(
         **payload.model_dump(exclude_none=True)
     )
+    erasure.of_instructions(request.auth)
     return _present(access.project(request.auth, project_id))
 
 

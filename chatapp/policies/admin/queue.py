@@ -2,12 +2,14 @@
 
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, Count, ExpressionWrapper, Max, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 from unfold.decorators import display
@@ -69,11 +71,14 @@ class CaseAdmin(ModelAdmin):
         if request.method == "POST":
             if not may_decide:
                 raise PermissionDenied
-            return _decide(request, case)
+            return _decide(request, case.id)
 
         if lines := evidence.excerpt(case):
             audit.record(request.user, "case.read", case, f"Text of {case.user.username}")
-        before = cooldowns.violations(case.user).filter(created_at__lte=case.created_at)
+        blocks = cooldowns.violations(case.user).filter(created_at__lte=case.created_at)
+        before = Case.objects.filter(blocks__in=blocks).annotate(
+            times=Count("blocks"), last=Max("blocks__created_at")
+        )
         return render(
             request,
             "policies/case.html",
@@ -81,8 +86,9 @@ class CaseAdmin(ModelAdmin):
             opts=self.opts,
             case=case,
             lines=lines,
-            violations=before.order_by("-created_at")[:20],
-            facts={"rows": self._facts(case)},
+            violations=before.order_by("-last")[:20],
+            revision=_revision(case),
+            facts={"rows": self._facts(case, has_text=bool(lines))},
             scores=score_table({Category(name): score for name, score in case.scores.items()}),
             may_decide=may_decide,
             undo=_UNDO.get(case.kind, "False positive"),
@@ -96,7 +102,8 @@ class CaseAdmin(ModelAdmin):
     def state(self, case: Case) -> str:
         return _state(case)
 
-    def _facts(self, case: Case) -> list[list[object]]:
+    def _facts(self, case: Case, *, has_text: bool) -> list[list[object]]:
+        matches = (_match(name, entry if has_text else "") for name, entry in case.matches)
         facts = {
             "Person": case.user,
             "When": case.created_at,
@@ -104,6 +111,8 @@ class CaseAdmin(ModelAdmin):
             "Policy": case.policy,
             "Action": case.get_action_display(),
             "Category": self.cause(case),
+            "Matched": "; ".join(dict.fromkeys(matches)),
+            "Times blocked": times if (times := case.blocks.count()) > 1 else None,
             "Paused until": case.until,
             "Verdict": _state(case),
             "Decided by": case.reviewer,
@@ -115,11 +124,35 @@ def _state(case: Case) -> str:
     return "Appealed" if case.appeal == "pending" else case.get_outcome_display()
 
 
+def _match(name: str, entry: str) -> str:
+    return f"“{entry}” in the list {name}" if entry else name
+
+
+def _revision(case: Case) -> str:
+    """Changes with whatever a moderator should know before they decide."""
+    return f"{case.outcome} {case.reviewed_at} {case.appealed_at} {len(case.note)}"
+
+
+def _overtaken(case: Case) -> str:
+    if case.outcome == Case.Outcome.OPEN:
+        return "This case has changed since you opened it. Read it again, then decide."
+    verdict = case.get_outcome_display().lower()
+    return (
+        f"{case.reviewer or 'A moderator'} has already decided this case: {verdict}. "
+        "Nothing was changed."
+    )
+
+
 @transaction.atomic
-def _decide(request: HttpRequest, case: Case) -> HttpResponse:
+def _decide(request: HttpRequest, case_id: UUID) -> HttpResponse:
     outcome = request.POST.get("outcome", "")
     if outcome not in (Case.Outcome.CONFIRMED, Case.Outcome.MISTAKE):
         raise InvalidError("Choose a verdict.")
+    case = get_object_or_404(Case.objects.select_for_update(), id=case_id)
+    seen = request.POST.get("revision")
+    if not (seen == _revision(case) if seen else case.outcome == Case.Outcome.OPEN):
+        messages.warning(request, _overtaken(case))
+        return HttpResponseRedirect(request.path)
     assert isinstance(request.user, User)
     appeals.decide(case, Case.Outcome(outcome), request.user)
     audit.record(request.user, "case.decide", case, case.get_outcome_display())

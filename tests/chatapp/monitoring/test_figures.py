@@ -16,7 +16,7 @@ from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.monitoring.logs import JsonFormatter, TextFormatter
 from chatapp.monitoring.models import Sample
 from chatapp.plans.models import UsageEvent
-from chatapp.policies.models import Case
+from chatapp.policies.models import Block, Case
 from inference.client import BadRequestError, UnavailableError
 
 
@@ -34,7 +34,7 @@ def usage(root):
     UsageEvent.objects.create(**reply, **tokens, from_cache=True, first_token_ms=9000)
     UsageEvent.objects.create(**reply, **tokens, at=timezone.now() - timedelta(days=3))
     Sample.objects.create(model='a"b', running=2, queued=7, kv_use=0.5)
-    Case.objects.create(user=ada, kind="message", action="block", category="hate")
+    Block.objects.create(user=ada, kind="message", category="hate")
     Case.objects.create(user=ada, kind="message", action="flag", category="hate")
     rate(say(Conversation.objects.create(owner=ada), "Hi", "Hello")[-1], "up")
 

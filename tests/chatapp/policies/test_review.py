@@ -29,7 +29,7 @@ def admin(bob):
 
 
 def decide(client, case_id, outcome):
-    assert client.post(f"{QUEUE}{case_id}/change/", {"outcome": outcome}).status_code == 302
+    assert client.post(f"{QUEUE}{case_id}/change/", {"outcome": outcome}).url == QUEUE
 
 
 def audited():

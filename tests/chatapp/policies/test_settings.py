@@ -75,3 +75,15 @@ def test_retention_deletes_only_the_old_chats_of_those_under_it(bob):
     jobs.retain()
     assert {str(chat.id) for chat in Conversation.objects.all()} == {recent, carol.chat}
     assert jobs.retain in registry.repeating()
+
+
+def test_retention_counts_an_imported_chat_from_its_import(bob):
+    bob.under(retention_days=30)
+    long_ago = timezone.now() - timedelta(days=31)
+    Conversation.objects.update(updated_at=long_ago, source_id="chatgpt:1")
+    bob.user.imports.create(filename="export.zip")
+    jobs.retain()
+    assert bob.request("GET", f"conversations/{bob.chat}").status_code == 200
+    bob.user.imports.update(created_at=long_ago)
+    jobs.retain()
+    assert bob.request("GET", f"conversations/{bob.chat}").status_code == 404

@@ -79,6 +79,8 @@ PEOPLE = """
     POST api/knowledge-bases/<base_id>/search
     GET,POST,PATCH,DELETE api/memories
     PATCH,DELETE api/memories/<memory_id>
+    POST api/redactions
+    GET api/cases
     POST api/cases/<case_id>/appeal
     GET api/tools
     POST api/tools/python/run

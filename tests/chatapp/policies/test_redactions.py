@@ -1,0 +1,52 @@
+"""What would be removed is shown first, and what was removed is stored nowhere."""
+
+import threading
+
+import pytest
+
+from chatapp.conversations.models import Message
+from chatapp.policies.models import Case
+from chatapp.turns import leases
+from chatapp.turns.models import Turn
+from tests.chatapp.policies.people import HARMFUL, KEY, serve
+from tests.support.scripted_engine import Gate, Reply, wait_until
+
+
+def previewed(person, text):
+    return person.call("POST", "redactions", text=text)["items"]
+
+
+def test_a_preview_shows_each_piece_once_in_its_line_and_stores_nothing(bob):
+    bob.under(words="zebra", list_action="redact")
+    secret, term = previewed(bob, "😀\nDB_PASSWORD='hunter22x' # old\nA zebra")
+    assert list(secret.values()) == ["password", "hunter22x", "DB_PASSWORD='", "' # old"]
+    assert (term["label"], term["text"]) == ("a term that your organisation restricts", "zebra")
+    assert previewed(bob, "first_pass = results2023") == []
+    assert (Message.objects.count(), Case.objects.count()) == (0, 0)
+
+
+def test_a_preview_has_what_the_classifier_would_cut(bob):
+    harms = ("violence", "illicit", "harassment", "hate")
+    bob.under(overrides={category: {"action": "redact"} for category in harms})
+    assert [each["text"] for each in previewed(bob, HARMFUL)] == [HARMFUL]
+
+
+@pytest.mark.parametrize("ending", ["there.", "for a zebra."])
+def test_the_raw_output_of_an_ended_reply_is_redacted(bob, model, ending):
+    bob.under(words="zebra")
+    model.script(f"Use {KEY} {ending}")
+    bob.ask("Which one?")
+    assert Turn.objects.get().raw.startswith("Use [key removed] ")
+
+
+def test_a_stopped_reply_is_redacted_too_and_can_go_on(bob, model):
+    model.script(Reply(f"Use {KEY} now.", Gate(), "Never."), " Then rest.")
+    reply = bob.say("Which one?")
+    turn = threading.Thread(target=serve, args=leases.claim_due(()))
+    turn.start()
+    wait_until(lambda: Turn.objects.get().raw.endswith("now."))
+    bob.call("POST", f"messages/{reply}/stop")
+    turn.join()
+    assert Turn.objects.get().raw == "Use [key removed] now."
+    bob.call("POST", f"messages/{reply}/continue")
+    assert bob.finished(reply)["content"] == "Use [key removed] now. Then rest."
