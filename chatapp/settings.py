@@ -52,6 +52,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "chatapp.api.headers.ProtectiveHeaders",
+    "chatapp.api.page.ExplainToBrowser",
     "chatapp.api.failures.ExplainWrongMethod",
     "chatapp.api.failures.ExplainOutage",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -47,6 +47,7 @@ class Temporary(ReplySettings):
     messages: Annotated[list[TemporaryMessage], Field(min_length=1, max_length=10_000)]
     file_ids: Annotated[list[Id], Field(max_length=100)] = []  # all of the chat's
     vector_store_ids: BaseIds = []
+    skip_lost_bases: bool = False
 
 
 ClientMessage = Annotated[

@@ -11,10 +11,13 @@ from pathlib import Path
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import get_conditional_response
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.html import escape
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from chatapp.api import failures
+from chatapp.api.auth import bearer_key
 
 ROOT = Path(__file__).resolve().parents[1] / "static" / "app"
 
@@ -45,6 +48,27 @@ def serve(request: HttpRequest, name: str) -> HttpResponseBase:
         if not path.is_file():
             return failures.response(503, "unavailable", "The front end is not built. Use ./run.")
     return send(request, path, immutable=name.startswith(_HASHED))
+
+
+class ExplainToBrowser(MiddlewareMixin):
+    """A link to a file or an export that is refused opens the app's page, which says why."""
+
+    def process_response(self, request: HttpRequest, answer: HttpResponseBase) -> HttpResponseBase:
+        is_visit = (
+            request.method == "GET"
+            and answer.status_code >= 400
+            and request.path_info.startswith("/api/")
+            and bearer_key(request.headers.get("Authorization", "")) is None
+            and request.get_preferred_type(["application/json", "text/html"]) == "text/html"
+        )
+        path = ROOT / "index.html"
+        if not (is_visit and isinstance(answer, HttpResponse) and path.is_file()):
+            return answer
+        page = _load(path, path.stat().st_mtime_ns, settings.CONFIG.base_path)
+        refusal = f'<head><meta name="refusal" content="{escape(answer.text)}">'
+        answer.content = page.plain.replace(b"<head>", refusal.encode(), 1)
+        answer["Content-Type"] = page.content_type
+        return answer
 
 
 def send(request: HttpRequest, path: Path, *, immutable: bool) -> HttpResponseBase:

@@ -191,6 +191,7 @@ class Message(Value):
     content: str
     status: Status
     files: list[StoredFile]
+    removed_files: Annotated[int, BeforeValidator(lambda count: count or 0)] = 0
     citations: list[Citation]
     tool_calls: Annotated[list[Step], BeforeValidator(steps.read)]
     trace: Trace | None
@@ -215,6 +216,7 @@ class NewMessage(NewReply):
     )
     file_ids: Annotated[list[Id], Field(max_length=20)] = []
     vector_store_ids: BaseIds = Field([], description="They are added to the conversation's.")
+    skip_lost_bases: bool = Field(False, description="Go on without any that cannot be read.")
 
     @field_validator("file_ids", "vector_store_ids", mode="before")
     @classmethod

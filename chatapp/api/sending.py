@@ -6,6 +6,7 @@ from chatapp.accounts.models import User
 from chatapp.api import present, schemas
 from chatapp.conversations import access
 from chatapp.database import query
+from chatapp.knowledge import choices
 from chatapp.tools import toolbox
 from chatapp.turns import actions, head_start, limits
 from chatapp.turns.order import Order, order_for
@@ -33,6 +34,7 @@ def _preview(
 
 def _store(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:
     parent_id = new.parent_id if "parent_id" in new.model_fields_set else ...
+    base_ids = choices.usable(user, conversation_id, new.vector_store_ids, new.skip_lost_bases)
     return present.sent(
         actions.send(
             user,
@@ -42,6 +44,6 @@ def _store(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schema
             message_id=new.id,
             parent_id=parent_id,
             file_ids=new.file_ids,
-            base_ids=new.vector_store_ids,
+            base_ids=base_ids,
         )
     )

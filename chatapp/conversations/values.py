@@ -70,6 +70,7 @@ class Trace(Value):
     files_skipped: int = 0  # by a summary, for lack of room
     files_sampled: int = 0  # so long that a summary read only some of their passages
     unsearched: bool = False  # the index was down, so no passage of the files was looked up
+    lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 
 
 class Moderation(Value):

@@ -87,15 +87,6 @@ def of_chat(user: User, leaf: Message) -> list[File]:
     return list(dict.fromkeys(row.file for row in attachments(user, leaf)))
 
 
-@Prepared
-def bases_of_chat(user: User, conversation_id: UUID) -> QuerySet[KnowledgeBase, str]:
-    """Its own and its project's."""
-    own = KnowledgeBase.objects.filter(conversations=conversation_id)
-    inherited = KnowledgeBase.objects.filter(projects__conversations=conversation_id)
-    chosen = bases(user).filter(Q(pk__in=own) | Q(pk__in=inherited))
-    return chosen.values_list("pk", flat=True)
-
-
 def searchable(user: User, base_ids: Iterable[str]) -> list[str]:
     """The ids of the files in those of these knowledge bases that they may read now."""
     return _ready_in(user, list(base_ids))

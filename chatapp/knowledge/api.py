@@ -13,7 +13,17 @@ from chatapp.api.present import stored_file
 from chatapp.api.schemas import StoredFile
 from chatapp.conversations import access as chats
 from chatapp.errors import InvalidError, NotFoundError
-from chatapp.knowledge import access, bases, files, models, schemas, search, serving
+from chatapp.knowledge import (
+    access,
+    attaching,
+    bases,
+    choices,
+    files,
+    models,
+    schemas,
+    search,
+    serving,
+)
 from chatapp.text import storable
 
 router = Router(tags=["knowledge"])
@@ -23,8 +33,9 @@ _PASSAGES = 10
 
 
 @router.post("/files", response=StoredFile)
-def upload_file(request: SignedIn, file: File[UploadedFile]) -> StoredFile:
-    return stored_file(files.store(request.auth, file.name or "", file))
+def upload_file(request: SignedIn, file: File[UploadedFile], temporary: bool = False) -> StoredFile:
+    keep = files.TEMPORARY if temporary else files.UNSENT
+    return stored_file(files.store(request.auth, file.name or "", file, keep=keep))
 
 
 @router.get("/files/{file_id}", response=StoredFile)
@@ -35,6 +46,11 @@ def get_file(request: SignedIn, file_id: str) -> StoredFile:
 @router.delete("/files/{file_id}", response={204: None})
 def delete_file(request: SignedIn, file_id: str, if_unsent: bool = False) -> None:
     files.delete(request.auth, file_id, if_unsent=if_unsent)
+
+
+@router.delete("/messages/{message_id}/files/{file_id}", response={204: None})
+def remove_sent_file(request: SignedIn, message_id: UUID, file_id: str) -> None:
+    attaching.remove(request.auth, message_id, file_id)
 
 
 @router.post("/files/{file_id}/retry", response=StoredFile)
@@ -101,8 +117,11 @@ def list_knowledge_files(
 
 
 @router.post("/knowledge-bases/{base_id}/files", response=StoredFile)
-def upload_knowledge_file(request: SignedIn, base_id: str, file: File[UploadedFile]) -> StoredFile:
-    return stored_file(bases.upload(access.own_base(request.auth, base_id), file.name or "", file))
+def upload_knowledge_file(
+    request: SignedIn, base_id: str, file: File[UploadedFile], if_exists: bases.IfExists = "keep"
+) -> StoredFile:
+    base = access.own_base(request.auth, base_id)
+    return stored_file(bases.upload(base, file.name or "", file, if_exists))
 
 
 @router.delete("/knowledge-bases/{base_id}/files/{file_id}", response={204: None})
@@ -129,35 +148,38 @@ def search_knowledge_base(
     return schemas.PassageList(items=items)
 
 
-@router.get(
-    "/conversations/{conversation_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice
-)
-def get_conversation_bases(request: SignedIn, conversation_id: UUID) -> schemas.KnowledgeBaseChoice:
-    conversation = chats.conversation(request.auth, conversation_id)
-    return schemas.KnowledgeBaseChoice(ids=bases.chosen(request.auth, conversation))
+@router.get("/conversations/{conversation_id}/knowledge-bases", response=schemas.ChosenBases)
+def get_conversation_bases(request: SignedIn, conversation_id: UUID) -> schemas.ChosenBases:
+    user, conversation = request.auth, chats.conversation(request.auth, conversation_id)
+    _, lost = choices.of_chat(user, conversation.id)
+    return schemas.ChosenBases(ids=choices.chosen(user, conversation), lost=lost)
 
 
-@router.put(
-    "/conversations/{conversation_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice
-)
+@router.put("/conversations/{conversation_id}/knowledge-bases", response=schemas.ChosenBases)
 def choose_conversation_bases(
     request: SignedIn, conversation_id: UUID, payload: schemas.KnowledgeBaseChoice
-) -> schemas.KnowledgeBaseChoice:
-    bases.choose(request.auth, chats.conversation(request.auth, conversation_id), payload.ids)
+) -> schemas.ChosenBases:
+    choices.choose(request.auth, chats.conversation(request.auth, conversation_id), payload.ids)
     return get_conversation_bases(request, conversation_id)
 
 
-@router.get("/projects/{project_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice)
-def get_project_bases(request: SignedIn, project_id: UUID) -> schemas.KnowledgeBaseChoice:
-    project = chats.project(request.auth, project_id)
-    return schemas.KnowledgeBaseChoice(ids=bases.chosen(request.auth, project))
+@router.delete("/conversations/{conversation_id}/knowledge-bases/lost", response={204: None})
+def forget_lost_bases(request: SignedIn, conversation_id: UUID) -> None:
+    choices.forget_lost(request.auth, chats.conversation(request.auth, conversation_id))
 
 
-@router.put("/projects/{project_id}/knowledge-bases", response=schemas.KnowledgeBaseChoice)
+@router.get("/projects/{project_id}/knowledge-bases", response=schemas.ChosenBases)
+def get_project_bases(request: SignedIn, project_id: UUID) -> schemas.ChosenBases:
+    user, project = request.auth, chats.project(request.auth, project_id)
+    lost = choices.has_lost(user, project)
+    return schemas.ChosenBases(ids=choices.chosen(user, project), lost=lost)
+
+
+@router.put("/projects/{project_id}/knowledge-bases", response=schemas.ChosenBases)
 def choose_project_bases(
     request: SignedIn, project_id: UUID, payload: schemas.KnowledgeBaseChoice
-) -> schemas.KnowledgeBaseChoice:
-    bases.choose(request.auth, chats.project(request.auth, project_id), payload.ids)
+) -> schemas.ChosenBases:
+    choices.choose(request.auth, chats.project(request.auth, project_id), payload.ids)
     return get_project_bases(request, project_id)
 
 

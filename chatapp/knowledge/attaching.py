@@ -1,11 +1,18 @@
-"""The files and knowledge bases that come with a new message."""
+"""The files and knowledge bases that come with a message."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
+from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.conversations import access as chats
+from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message
-from chatapp.knowledge import access, files
-from chatapp.knowledge.models import File, KnowledgeBase
+from chatapp.history.models import Material
+from chatapp.knowledge import access, files, purging
+from chatapp.knowledge.models import Attachment, File, KnowledgeBase
+from chatapp.text import storable
+from chatapp.tools.purging import forget_file
 
 
 def check(
@@ -23,3 +30,25 @@ def to_message(
     if found:
         files.attach(message, found)
     message.conversation.knowledge_bases.add(*bases)
+
+
+@races.retried
+def remove(user: User, message_id: UUID, file_id: str) -> None:
+    """Take a sent file out of its chat, edited versions of the message included.
+
+    It is deleted too, unless another chat or a knowledge base holds it.
+    """
+    message = chats.message(user, message_id)
+    conversation = chats.locked_conversation(user, message.conversation_id)
+    sent = File.objects.filter(pk=storable(file_id), attachments__message=message).first()
+    if sent is None:
+        access.file(user, file_id)  # It is refused, or this is a repeat.
+        return
+    messages = Message.objects.filter(conversation=conversation)
+    purging.note_removal(messages.filter(attachments__file=sent))
+    purging.drop_citations(messages.exclude(citations=[]), sent.pk)
+    forget_file(messages, sent.pk)
+    for model in (Material, Attachment):
+        model.objects.filter(file=sent, message__conversation=conversation).delete()
+    purging.delete_unheld([sent.pk])
+    scrub_soon()

@@ -1,8 +1,10 @@
 """What a person does to knowledge bases."""
 
-import hashlib
+import posixpath
+import re
 from collections.abc import Sequence
-from typing import IO, Any
+from itertools import count
+from typing import IO, Any, Literal
 
 from django.db.models import Count, Q, QuerySet, Sum
 
@@ -10,12 +12,17 @@ from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
-from chatapp.conversations.models import Conversation, Project
 from chatapp.errors import ConflictError
 from chatapp.knowledge import access, files, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
 
 MAX_BASES = 1000  # of one person, whose list is not paged
+
+IfExists = Literal["keep", "replace", "refuse"]
+
+
+class NameTakenError(ConflictError):
+    code = "name_taken"
 
 
 def counted(bases: QuerySet[KnowledgeBase]) -> QuerySet[Any]:
@@ -63,16 +70,49 @@ def _delete(user: User, base_id: str) -> list[str]:
     return file_ids
 
 
-def upload(base: KnowledgeBase, name: str, stream: IO[bytes], *, is_synced: bool = False) -> File:
-    """Add a file, or a new version of the one of that name, which stays until this is read."""
-    named = base.entries.filter(file__name=files.clean_name(name)).select_related("file")
-    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-    if (newest := named.order_by("pk").last()) and newest.file.sha256 == digest:
-        has_failed = newest.file.status == File.Status.FAILED
-        return files.retry(base.owner, newest.file_id) if has_failed else newest.file
-    stream.seek(0)
-    file = files.receive(base.owner, name, stream, keep=files.UNSENT)
-    add(base, file, replaces=True, is_synced=is_synced)
+def upload(base: KnowledgeBase, name: str, stream: IO[bytes], if_exists: IfExists = "keep") -> File:
+    """Add a file by hand. One that it replaces stays until this one has been read."""
+    name, digest = files.clean_name(name), files.digest(stream)
+    entries = base.entries.select_related("file")
+    # The newest, and rather not a folder's, which the next sync would bring back.
+    rival = entries.filter(file__name=name).order_by("-is_synced", "pk").last()
+    if rival is None:
+        return store(base, name, stream)
+    if if_exists == "replace":
+        same = rival if rival.file.sha256 == digest else None
+    else:
+        twins = entries.filter(file__sha256=digest)
+        same = next((twin for twin in twins if _is_numbered(twin.file.name, name)), None)
+    if same:
+        entries.filter(pk=same.pk).update(is_synced=False)  # no sync may take it any more
+        return unchanged(same.file)
+    if if_exists == "refuse":
+        raise NameTakenError("A different file here has this name.")
+    if if_exists == "replace":
+        return store(base, name, stream, lineage=rival.lineage)
+    names = (_numbered(name, number) for number in count(2))
+    return store(base, next(n for n in names if not entries.filter(file__name=n).exists()), stream)
+
+
+def _numbered(name: str, number: int) -> str:
+    stem, suffix = posixpath.splitext(name)
+    return files.clean_name(f"{stem} ({number}){suffix}")
+
+
+def _is_numbered(given: str, name: str) -> bool:
+    """Whether it is `name`, with or without a number."""
+    stem, suffix = map(re.escape, posixpath.splitext(name))
+    return bool(re.fullmatch(rf"{stem}( \(\d+\))?{suffix}", given))
+
+
+def unchanged(file: File) -> File:
+    """It has been given again, which is a request to read it if that failed."""
+    return files.retry(file.owner, file.pk) if file.status == File.Status.FAILED else file
+
+
+def store(base: KnowledgeBase, name: str, stream: IO[bytes], **values: Any) -> File:
+    file = files.receive(base.owner, name, stream, keep=files.TEMPORARY)
+    add(base, file, **values)
     queue.advance()
     return file
 
@@ -96,20 +136,10 @@ def remove(base: KnowledgeBase, file_id: str) -> None:
 
 
 def retire_versions_before(file: File) -> None:
-    for entry in file.entries.filter(replaces=True).select_related("base"):
-        older = entry.base.entries.filter(file__name=file.name, pk__lt=entry.pk)
+    for entry in file.entries.select_related("base"):
+        older = entry.base.entries.filter(lineage=entry.lineage, pk__lt=entry.pk)
+        if entry.is_synced:  # A folder never replaces what was uploaded by hand.
+            older = older.filter(is_synced=True)
         file_ids = list(older.values_list("file", flat=True))
         older.delete()
         purging.delete_unheld(file_ids)
-
-
-def chosen(user: User, holder: Conversation | Project) -> list[str]:
-    readable = holder.knowledge_bases.filter(pk__in=access.bases(user))
-    return list(readable.order_by("name").values_list("pk", flat=True))
-
-
-@races.retried
-def choose(user: User, holder: Conversation | Project, base_ids: Sequence[str]) -> None:
-    # Locked first, as by a message that adds a base. It may also have just been deleted.
-    one(type(holder).objects.select_for_update(), holder.pk)
-    holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])

@@ -10,6 +10,7 @@ from typing import IO
 
 from django.core.files import File as Stream
 from django.core.files.storage import FileSystemStorage
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp import races
@@ -22,7 +23,9 @@ from chatapp.plans import storage
 from chatapp.text import storable
 from retrieval.reading import LIMITS, UnreadableError
 
-UNSENT = timedelta(days=1)  # how long an upload is kept while nothing holds it
+# How long an upload is kept while nothing holds it. A draft may wait as long as a sign-in lasts.
+UNSENT = timedelta(days=30)
+TEMPORARY = timedelta(days=1)
 _BLOCK_BYTES = 1 << 20
 
 
@@ -71,6 +74,12 @@ def clean_name(name: str) -> str:
     return shown[-NAME_LENGTH:] or "file"
 
 
+def digest(stream: IO[bytes]) -> str:
+    sha256: str = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    stream.seek(0)
+    return sha256
+
+
 def _copy(stream: IO[bytes], path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("wb") as copy:
@@ -100,15 +109,17 @@ def attach(message: Message, files: Sequence[File]) -> None:
 
 def hand_over(files: Sequence[File]) -> None:
     """From now on, an upload lasts as long as what holds it."""
-    uploads = File.objects.filter(pk__in=[file.pk for file in files], kept_until__isnull=False)
-    uploads.update(kept_until=timezone.now())
+    _uploads().filter(pk__in=[file.pk for file in files]).update(kept_until=timezone.now())
+
+
+def _uploads() -> QuerySet[File]:
+    """Not a program's files, which stay for as long as it asked."""
+    return File.objects.filter(kept_until__isnull=False, has_expiry=False)
 
 
 def take_back(message: Message) -> None:
     """The message returns to its draft, so its uploads are kept like any that are unsent."""
-    uploads = File.objects.filter(
-        attachments__message=message, owner=message.conversation.owner_id, kept_until__isnull=False
-    )
+    uploads = _uploads().filter(attachments__message=message, owner=message.conversation.owner_id)
     uploads.update(kept_until=timezone.now() + UNSENT)
 
 
@@ -125,7 +136,7 @@ def retry(user: User, file_id: str) -> File:
 def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
     """A draft asks `if_unsent`, since another tab may have sent the same draft."""
     file = access.own_file(user, file_id)
-    if not (if_unsent and file.attachments.exists()):
+    if not (if_unsent and (file.attachments.exists() or file.entries.exists())):
         file.delete()
 
 

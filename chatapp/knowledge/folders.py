@@ -1,14 +1,27 @@
-"""Keeping a knowledge base in step with a folder."""
+"""Keeping a knowledge base in step with a folder.
 
+A synced file is known by its folder and its exact path, never by the name that it is shown under.
+So a sync touches only what the same folder brought.
+"""
+
+import hashlib
 import os
-from collections.abc import Iterator
+import stat
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote, unquote_to_bytes
 
-from chatapp.errors import InvalidError
+from django.db import transaction
+
+from chatapp import races
+from chatapp.errors import InvalidError, NotFoundError
 from chatapp.knowledge import bases, files
-from chatapp.knowledge.models import File, KnowledgeBase
+from chatapp.knowledge.models import Entry, File, KnowledgeBase
+from chatapp.text import storable
 
 
 @dataclass(frozen=True)
@@ -19,38 +32,154 @@ class Change:
     cause: str = ""
 
 
-def sync(base: KnowledgeBase, folder: Path) -> Iterator[Change]:
-    """A file is known by its path. Files that were uploaded under other names are left alone."""
-    paths = {files.clean_name(path.relative_to(folder).as_posix()): path for path in _walk(folder)}
-    before = dict(base.entries.order_by("pk").values_list("file__name", "file"))
-    synced = list(base.entries.filter(is_synced=True).values_list("file__name", "file"))
-    if synced and not paths:
+def sync(base: KnowledgeBase, folder: Path, moved_from: Path | None = None) -> Iterator[Change]:
+    folder = folder.absolute()
+    paths = {_encoded(path.relative_to(folder)): path for path in _walk(folder)}
+    own = _claim(base, folder, paths, moved_from)
+    versions = defaultdict(list)
+    for entry in own:
+        versions[entry.path].append(entry)
+    for key, path in paths.items():
+        _join(base, versions[key])
+        try:
+            yield _bring(base, folder, path, versions[key])
+        except (InvalidError, OSError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            yield Change(_name(folder, path), "skipped", cause=cause)
+    for entry in own:
+        if entry.path not in paths:
+            yield _remove(base, entry)
+
+
+def others(base: KnowledgeBase, folder: Path) -> Mapping[str, int]:
+    """How many files other folders have brought. Those that 0.1.0 synced are under ""."""
+    synced = base.entries.filter(is_synced=True).exclude(folder=_encoded(folder.absolute()))
+    return Counter(storable(_decoded(key)) for key in synced.values_list("folder", flat=True))
+
+
+def _claim(
+    base: KnowledgeBase, folder: Path, paths: Mapping[str, Path], moved_from: Path | None
+) -> list[Entry]:
+    """The entries that this folder brought, oldest first, now under its present address."""
+    synced = list(base.entries.filter(is_synced=True).select_related("file").order_by("pk"))
+    places = {os.path.realpath(place) for place in (folder, moved_from) if place}
+    known = {entry.folder for entry in synced} - {""}
+    keys = {key for key in known if os.path.realpath(_decoded(key)) in places}
+    if _place_unrecorded([e for e in synced if not e.folder], folder, paths) or (
+        moved_from and os.path.realpath(moved_from) == os.path.realpath(folder)
+    ):
+        keys.add("")
+    own = [entry for entry in synced if entry.folder in keys]
+    if not paths and (own or any(not entry.folder for entry in synced)):
         raise InvalidError(
             f"{folder} is empty, as a drive that is not mounted would be. Nothing was removed."
         )
-    for name, path in paths.items():
-        try:
-            with path.open("rb") as stream:
-                file = bases.upload(base, name, stream, is_synced=True)
-        except (InvalidError, OSError) as error:
-            yield Change(name, "skipped", cause=getattr(error, "strerror", None) or str(error))
+    with transaction.atomic():
+        for entry in (entry for entry in own if entry.folder != _encoded(folder)):
+            entry.folder, entry.mount = _encoded(folder), ""
+            base.entries.filter(pk=entry.pk).update(folder=entry.folder, path=entry.path, mount="")
+    return own
+
+
+def _place_unrecorded(entries: Sequence[Entry], folder: Path, paths: Mapping[str, Path]) -> bool:
+    """Give a path to each entry that 0.1.0 synced, and say whether they came from this folder.
+
+    It kept only names, and all are from one folder, as each sync removed any other's files. They
+    are taken for this one's if it has half of the names, and one of those with the same content.
+    """
+    named = defaultdict(list)
+    for key, path in paths.items() if entries else ():
+        named[_name(folder, path)].append(key)
+    has_same = False
+    for entry in entries:
+        keys = named[entry.file.name]
+        same = [key for key in keys if _digest(paths[key]) == entry.file.sha256]
+        entry.path = next(iter(same or keys), "")
+        has_same |= bool(same)
+    return has_same and 2 * sum(bool(entry.path) for entry in entries) >= len(entries)
+
+
+def _digest(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as stream:  # The sync itself says why it is unreadable.
+        return files.digest(stream)
+    return None
+
+
+@races.retried
+def _join(base: KnowledgeBase, versions: Sequence[Entry]) -> None:
+    """A folder that was synced from two addresses has brought its files twice."""
+    if len({entry.lineage for entry in versions}) > 1:
+        newest = versions[-1]
+        base.entries.filter(pk__in=[each.pk for each in versions]).update(lineage=newest.lineage)
+        if newest.file.status == File.Status.READY:
+            bases.retire_versions_before(newest.file)
+
+
+def _bring(base: KnowledgeBase, folder: Path, path: Path, versions: Sequence[Entry]) -> Change:
+    name, mount = _name(folder, path), _encoded(_mount_point(path))
+    place = {"folder": _encoded(folder), "path": _encoded(path.relative_to(folder))}
+    with path.open("rb") as stream:
+        digest = files.digest(stream)
+        if not versions:
+            by_hand = base.entries.filter(is_synced=False, file__name=name, file__sha256=digest)
+            if twin := by_hand.first():
+                return Change(name, "unchanged", twin.file)
+            # Not random, so that two syncs at once leave one file.
+            lineage = hashlib.sha256(repr(place).encode()).hexdigest()[:32]
+        elif (newest := versions[-1]).file.sha256 == digest:
+            if newest.mount != mount:
+                base.entries.filter(pk=newest.pk).update(mount=mount)
+            return Change(name, "unchanged", bases.unchanged(newest.file))
         else:
-            changed: Literal["added", "updated"] = "updated" if name in before else "added"
-            yield Change(name, "unchanged" if before.get(name) == file.pk else changed, file)
-    for name, file_id in synced:
-        if name not in paths:
-            bases.remove(base, file_id)
-            yield Change(name, "removed")
+            lineage = newest.lineage
+        file = bases.store(
+            base, name, stream, is_synced=True, lineage=lineage, mount=mount, **place
+        )
+    return Change(name, "updated" if versions else "added", file)
+
+
+def _remove(base: KnowledgeBase, entry: Entry) -> Change:
+    mount = _decoded(entry.mount)
+    if mount and not os.path.ismount(mount):
+        cause = f"It is kept, since {storable(mount)} is not mounted."
+        return Change(entry.file.name, "skipped", cause=cause)
+    with suppress(NotFoundError):  # someone has just deleted it
+        bases.remove(base, entry.file_id)
+    return Change(entry.file.name, "removed")
+
+
+def _mount_point(path: Path) -> Path:
+    return next(parent for parent in path.resolve().parents if os.path.ismount(parent))
+
+
+def _name(folder: Path, path: Path) -> str:
+    return files.clean_name(path.relative_to(folder).as_posix())
+
+
+def _encoded(path: Path) -> str:
+    return quote(os.fsencode(path))
+
+
+def _decoded(key: str) -> str:
+    return os.fsdecode(unquote_to_bytes(key))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Without hidden files, Office's lock files, and links, which could lead anywhere."""
+    """Without hidden files, Office's lock files, and links, which could lead anywhere.
+
+    What cannot be looked at must not be taken for gone, so it stops the sync before any change.
+    """
 
     def refuse(error: OSError) -> None:
         raise InvalidError(f"{error.filename} cannot be listed: {error.strerror}.")
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names)):
-            if path.is_file() and not path.is_symlink() and not path.name.startswith((".", "~$")):
-                yield path
+        for path in (Path(parent, n) for n in sorted(names) if not n.startswith((".", "~$"))):
+            try:
+                if stat.S_ISREG(path.lstat().st_mode):
+                    yield path
+            except FileNotFoundError:
+                continue  # it went after it was listed
+            except OSError as error:
+                refuse(error)

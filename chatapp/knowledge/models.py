@@ -18,6 +18,10 @@ def new_base_id() -> str:
     return f"vs_{secrets.token_hex(12)}"
 
 
+def new_lineage() -> str:
+    return secrets.token_hex(16)
+
+
 def new_index_name() -> str:
     return f"hearth-{secrets.token_hex(8)}"
 
@@ -47,6 +51,7 @@ class File(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     # After this it lasts only while a message or a knowledge base holds it. Null: until deleted.
     kept_until = models.DateTimeField(null=True, db_index=True)
+    has_expiry = models.BooleanField(default=False)  # a program chose `kept_until`
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     progress = models.FloatField(default=0)
@@ -126,8 +131,13 @@ class Entry(models.Model):
 
     base = models.ForeignKey(KnowledgeBase, models.CASCADE, related_name="entries")
     file = models.ForeignKey(File, models.CASCADE, related_name="entries")
-    replaces = models.BooleanField(default=False)  # older files of its name, once it is read
+    # Versions of one document share it. Once a version is read, it replaces those before it.
+    lineage = models.CharField(max_length=32, default=new_lineage)
     is_synced = models.BooleanField(default=False)  # it goes when it leaves its folder
+    # Where it was synced from, percent-encoded since a path need not be text. 0.1.0 did not say.
+    folder = models.TextField(blank=True)
+    path = models.TextField(blank=True)  # within the folder
+    mount = models.TextField(blank=True)  # the mount point of the drive that it was on
     batch = models.CharField(max_length=32, blank=True)  # in which /v1 added it
     attributes = models.JSONField(default=dict, blank=True)  # a program's own, through /v1
     created_at = models.DateTimeField(default=timezone.now)

@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from chatapp import races
 from chatapp.accounts import uploads
-from chatapp.conversations.changes import scrub_soon
-from chatapp.conversations.models import Message
+from chatapp.conversations.changes import announce, scrub_soon
+from chatapp.conversations.models import Conversation, Message
 from chatapp.history.models import Material
 from chatapp.jobs import registry
 from chatapp.knowledge.models import Attachment, File, Removal
@@ -19,13 +20,26 @@ SWEEP = "knowledge.sweep"
 def file_deleted(instance: File, **_: Any) -> None:
     """Its passages, and the material stored with turns, go by cascade."""
     asked = Material.objects.filter(file=instance).values("message")
-    for reply in Message.objects.filter(parent__in=asked).only("citations"):
-        kept = [citation for citation in reply.citations if citation["file_id"] != instance.pk]
-        Message.objects.filter(pk=reply.pk).update(citations=kept)
+    drop_citations(Message.objects.filter(parent__in=asked), instance.pk)
+    note_removal(Message.objects.filter(attachments__file=instance))
     Removal.objects.get_or_create(file_id=instance.pk)
     scrub_soon()
     if name := instance.content.name:
         uploads.on_commit(uploads.delete, name=name)
+
+
+def drop_citations(replies: QuerySet[Message], file_id: str) -> None:
+    for reply in replies.only("citations"):
+        kept = [citation for citation in reply.citations if citation["file_id"] != file_id]
+        if kept != reply.citations:
+            Message.objects.filter(pk=reply.pk).update(citations=kept)
+
+
+def note_removal(messages: QuerySet[Message]) -> None:
+    """Have each of these say that it has lost a file, here and in its owner's open tabs."""
+    for conversation in Conversation.objects.filter(pk__in=messages.values("conversation")):
+        announce(conversation)
+    messages.update(removed_files=Coalesce("removed_files", 0) + 1)
 
 
 def file_released(**_: Any) -> None:

@@ -58,6 +58,10 @@ class KnowledgeBaseChoice(Value):
     ids: BaseIds
 
 
+class ChosenBases(KnowledgeBaseChoice):
+    lost: bool = Field(description="Another was chosen, and is now deleted or no longer shared.")
+
+
 class PassageQuery(BaseModel):
     query: Query
 

@@ -20,7 +20,7 @@ from chatapp.history.budget import Budget
 from chatapp.history.models import Material
 from chatapp.history.tokens import about
 from chatapp.images import stage as images
-from chatapp.knowledge import access, embedding, files, overview, search, sheets
+from chatapp.knowledge import access, choices, embedding, files, notices, overview, search, sheets
 from chatapp.knowledge.models import File, Passage
 from chatapp.prepared import Prepared
 from chatapp.turns.draft import Draft
@@ -44,13 +44,22 @@ class _Sources:
     newest: list[File]  # those of the last message that had any
     base_ids: Sequence[str]
     are_new: bool = False  # that message is this one
+    lost_base: bool = False  # another was chosen, which can no longer be read
 
 
 async def gather(order: Order, model: ModelCard, draft: Draft) -> Order:
     """It is chosen once and stored, so another reply to the same message reads the same."""
     sources = await query(_sources, order)
-    if not (sources.files or sources.base_ids):
-        return order
+    draft.note(lost_base=sources.lost_base)
+    if sources.files or sources.base_ids:
+        order = await _with_files(order, model, draft, sources)
+    told = notices.for_model(order.leaf, lost_base=sources.lost_base)
+    if order.leaf and (told or order.is_regenerated):
+        await query(notices.keep, order.leaf, told)
+    return replace(order, materials=[*order.materials, *told])
+
+
+async def _with_files(order: Order, model: ModelCard, draft: Draft, sources: _Sources) -> Order:
     with draft.timing("retrieval"):
         rows = await query(_stored, order, is_begun=bool(draft.progress.raw))
         draft.note(**overview.gaps_in(rows))
@@ -80,14 +89,18 @@ def _sources(order: Order) -> _Sources:
     if leaf is None:
         found = access.files(user).in_bulk(order.file_ids)
         own = [found[key] for key in dict.fromkeys(order.file_ids) if key in found]
-        return _Sources(own, own, order.base_ids, are_new=True)
+        base_ids = choices.readable(user, order.base_ids)
+        lost = len(base_ids) < len(set(order.base_ids))
+        return _Sources(own, own, base_ids, are_new=True, lost_base=lost)
     rows = [row for row in access.attachments(user, leaf) if row.message.role == Role.USER]
     newest = [row.file for row in rows if row.message_id == rows[-1].message_id]
+    base_ids, lost = choices.of_chat(user, leaf.conversation_id)
     return _Sources(
         list(dict.fromkeys(row.file for row in rows)),
         newest,
-        access.bases_of_chat(user, leaf.conversation_id),
+        base_ids,
         are_new=bool(rows) and rows[-1].message_id == leaf.id,
+        lost_base=lost,
     )
 
 

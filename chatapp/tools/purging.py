@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import Attachment, File
 from chatapp.tools import steps
@@ -12,10 +14,14 @@ _REMOVED = "This result was removed with a file that has been deleted."
 
 def file_deleted(instance: File, **_: Any) -> None:
     chats = Attachment.objects.filter(file=instance).values("message__conversation")
-    replies = Message.objects.filter(conversation__in=chats).exclude(tool_calls=[])
+    forget_file(Message.objects.filter(conversation__in=chats), instance.pk)
+
+
+def forget_file(messages: QuerySet[Message], file_id: str) -> None:
+    replies = messages.exclude(tool_calls=[])
     for reply_id, stored in replies.values_list("id", "tool_calls"):
         before = steps.read(stored)
-        if (after := [_without(step, instance.pk) for step in before]) != before:
+        if (after := [_without(step, file_id) for step in before]) != before:
             Message.objects.filter(id=reply_id).update(tool_calls=steps.stored(after))
 
 

@@ -38,7 +38,9 @@ def upload(user: User, request: HttpRequest) -> Json:
         raise MalformedError("file", "send it as multipart form data, with a file name.")
     asked = parse_fields(Upload, dict(request.POST.items()))
     keep = timedelta(seconds=asked.seconds) if asked.seconds else None
-    return _shown(files.store(user, sent.name or "", sent, keep=keep, purpose=asked.purpose))
+    file = files.store(user, sent.name or "", sent, keep=keep, purpose=asked.purpose)
+    File.objects.filter(pk=file.pk).update(has_expiry=keep is not None)
+    return _shown(file)
 
 
 def list_files(user: User, request: HttpRequest) -> Json:

@@ -13,6 +13,8 @@ def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name,
     tab.click("Share")
     expect(tab.button("Create link")).to_be_visible()
     expect(tab.page.get_by_role("switch")).to_have_count(0)
+    expect(tab.dialog.get_by_role("region", name="Preview")).to_contain_text("A shared answer.")
+    tab.fill("Title", "For you")
     link = create_link(tab)
     tab.close_dialog()
     tab.ask("Private afterthought")
@@ -22,6 +24,7 @@ def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name,
     reader.sign_in(f"{name}-colleague")
     expect(reader.questions).to_have_text(["Shared question"])
     expect(reader.answers.locator("strong")).to_have_text("shared")
+    expect(reader.page.get_by_role("heading", name="For you")).to_be_visible()
     expect(reader.composer).to_have_count(0)
 
     tab.settings("Shared links")

@@ -66,7 +66,8 @@ class TemporaryReply:
         await limits.check_model(order.policy, self._request.model)
         await limits.check_length(order, self._messages[-1].content)
         file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
-        await query(attaching.check, self._user, file_ids, base_ids)
+        needed = [] if self._request.skip_lost_bases else base_ids
+        await query(attaching.check, self._user, file_ids, needed)
         order = replace(order, file_ids=file_ids, base_ids=base_ids)
         await query(plans.admit, self._user, order.reply_id)
         return replace(order, unsaved=self._messages, raw_start=len(self._draft.progress.raw))

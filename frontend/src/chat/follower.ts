@@ -79,6 +79,7 @@ export class Follower {
       const knowledge = {
         file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
         vector_store_ids: chosenIds(thread.id),
+        skip_lost_bases: true,
       };
       const request: ClientMessage = {
         type: "temporary",

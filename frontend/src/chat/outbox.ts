@@ -90,7 +90,8 @@ async function deliver({
   if (create)
     remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
   const body = { id, content, file_ids: files.map((file) => file.id), vector_store_ids: baseIds };
-  const request = { params: { path: { conversation_id: threadId } }, body };
+  const params = { path: { conversation_id: threadId } };
+  const request = { params, body: { ...body, skip_lost_bases: true } };
   const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
   const thread = threadById(threadId);
   // What was typed while the first message travelled belongs to the chat that it made.

@@ -1,7 +1,7 @@
 /** A temporary chat's tree of messages exists only here, in the tab's memory. */
 import { newId } from "../api/ids";
 import type { Message, StoredFile } from "../api/types";
-import { discard } from "../files/stored";
+import { discard, withoutFile } from "../files/stored";
 import { discardTray } from "../files/tray";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";
@@ -40,6 +40,7 @@ function compose(role: Message["role"], parent_id: string | null, content = ""):
     content,
     status: role === "user" ? "complete" : "queued",
     files: [],
+    removed_files: 0,
     citations: [],
     tool_calls: [],
     trace: null,
@@ -70,6 +71,16 @@ function rearrange({ id }: Thread, change: (tree: Map<string, Message>) => strin
   }
   changeThread(id, () => ({ messages }));
   return Promise.resolve();
+}
+
+export async function removeTemporaryFile(file: StoredFile): Promise<void> {
+  const thread = openThread();
+  if (!thread) return;
+  await rearrange(thread, (tree) => {
+    for (const [id, message] of tree) tree.set(id, withoutFile(message, file.id));
+    return thread.messages.at(-1)?.id ?? "";
+  });
+  discard(file);
 }
 
 function ask(

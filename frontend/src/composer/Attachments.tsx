@@ -8,6 +8,7 @@ import { pickFiles } from "../files/intake";
 import { addToTray, removeFromTray, restoreTray, useTray } from "../files/tray";
 import { UploadCard } from "../files/UploadCard";
 import { choose, useChosenBases } from "../knowledge/bases";
+import { LostBase } from "../knowledge/LostBase";
 import { showDialog } from "../shell/dialogs";
 import { hasTouchKeyboard } from "../shell/layout";
 import { restFocus } from "../shell/shortcuts";
@@ -60,6 +61,7 @@ export function Attachments({ thread }: { thread: Thread }) {
   return (
     <>
       <DropZone label="Add to this chat" take={taker(thread)} />
+      <LostBase thread={thread} />
       {uploads.length + bases.length > 0 && (
         <ul className="plain-list tray" aria-label="Attachments">
           {bases.map(({ id, name }) => (

@@ -9,10 +9,9 @@ import {
 } from "lucide-react";
 import type { CSSProperties, ReactNode } from "react";
 import type { StoredFile } from "../api/types";
-import { Picture } from "../images/Picture";
 import "./files.css";
-import { errorIn, uploaded, type Upload } from "./sending";
-import { counted, isBeingRead, originalOf, sizeOf, useFollowed } from "./stored";
+import { errorIn, type Upload } from "./sending";
+import { counted, isBeingRead, originalOf, sizeOf } from "./stored";
 
 const SHOWN_PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 
@@ -23,7 +22,7 @@ function iconOf({ name, file }: Upload): LucideIcon {
   return /\.pptx$/i.test(name) ? Presentation : FileText;
 }
 
-function isPicture(file?: StoredFile): file is StoredFile {
+export function isPicture(file?: StoredFile): file is StoredFile {
   return file !== undefined && SHOWN_PICTURE.test(file.media_type);
 }
 
@@ -80,27 +79,4 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
 
 function Emblem({ icon: Icon, file }: { icon: LucideIcon; file?: StoredFile }) {
   return isPicture(file) ? <img src={originalOf(file.id)} alt="" loading="lazy" /> : <Icon />;
-}
-
-/** The files that came with a message. */
-export function MessageFiles({ files }: { files: StoredFile[] }) {
-  if (files.length === 0) return null;
-  return (
-    <ul className="plain-list message-files" aria-label="Files">
-      {files.map((file) => (
-        <SentFile key={file.id} given={file} />
-      ))}
-    </ul>
-  );
-}
-
-function SentFile({ given }: { given: StoredFile }) {
-  const file = useFollowed(given);
-  const card = <FileCard upload={uploaded(file)} />;
-  if (file.status === "failed" || !isPicture(file)) return card;
-  return (
-    <li>
-      <Picture file={file} />
-    </li>
-  );
 }

@@ -1,4 +1,5 @@
 /** Sends files a few at a time, so that a large drop leaves connections for everything else. */
+import { ApiError } from "../api/client";
 import { newId } from "../api/ids";
 import type { StoredFile } from "../api/types";
 import { upload } from "../api/upload";
@@ -16,6 +17,8 @@ export interface Upload {
   sent: number;
   file?: StoredFile;
   error?: string;
+  /** The error's, if the server refused it. */
+  code?: string;
   cancel?: () => void;
   retry?: () => void;
 }
@@ -38,7 +41,8 @@ export function send(path: string, source: File, report: (upload: Upload) => voi
       const progress = (sent: number) => tell({ sent });
       tell({ sent: 1, file: await upload<StoredFile>(path, source, { progress, signal }) });
     } catch (error) {
-      tell({ error: describe(error), retry: () => void run() });
+      const code = error instanceof ApiError ? error.code : undefined;
+      tell({ error: describe(error), code, retry: () => void run() });
     }
     const next = waiting.shift();
     if (next) next();

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "react";
 import { address } from "../api/address";
 import { api, data, hasCode } from "../api/client";
-import type { StoredFile } from "../api/types";
+import type { Message, StoredFile } from "../api/types";
 
 export const POLL_MS = 700;
 
@@ -44,6 +44,14 @@ export function useFollowed(given: StoredFile): StoredFile {
     return () => clearTimeout(timer);
   }, [file]);
   return file;
+}
+
+/** The message as it is once a file has left its chat. */
+export function withoutFile(message: Message, fileId: string): Message {
+  const files = message.files.filter(({ id }) => id !== fileId);
+  const citations = message.citations.filter(({ file_id }) => file_id !== fileId);
+  const removed_files = message.removed_files + message.files.length - files.length;
+  return { ...message, files, citations, removed_files };
 }
 
 /** Deletes an upload, unless a message holds it. It works while the page closes, too. */

@@ -60,10 +60,14 @@ export function addToTray(key: string, sources: File[]): void {
   if (sources.length > room)
     toast(`A message takes ${MOST_FILES} files. For more, make a knowledge base.`);
   for (const source of sources.slice(0, room)) {
-    send("api/files", source, (upload) => {
-      if (!update(upload)) setTray(key, [...trayOf(key), upload]);
-      void follow(upload);
-    });
+    send(
+      key.startsWith("temporary:") ? "api/files?temporary=true" : "api/files",
+      source,
+      (upload) => {
+        if (!update(upload)) setTray(key, [...trayOf(key), upload]);
+        void follow(upload);
+      },
+    );
   }
 }
 

@@ -14,12 +14,20 @@ export function BaseDialog({ base }: { base?: KnowledgeBase }) {
   const { groups = [] } = useBases();
   const [groupIds, setGroupIds] = useState(base?.group_ids ?? []);
 
+  const left = (base?.group_ids ?? []).filter((id) => !groups.some((group) => group.id === id));
+
   async function save(value: (name: string) => string) {
-    const group_ids = groupIds.filter((id) => groups.some((group) => group.id === id));
-    const body = { name: value("name"), description: value("description"), group_ids };
+    const body = { name: value("name"), description: value("description"), group_ids: groupIds };
+    // Only what was changed here, so as not to undo what was changed elsewhere meanwhile.
+    const changes = Object.entries(body).filter(
+      ([name, now]) => String(now) !== String(base?.[name as keyof typeof body]),
+    );
     const { id } = await data(
       base
-        ? api.PATCH("/api/knowledge-bases/{base_id}", { ...ofBase(base.id), body })
+        ? api.PATCH("/api/knowledge-bases/{base_id}", {
+            ...ofBase(base.id),
+            body: Object.fromEntries(changes),
+          })
         : api.POST("/api/knowledge-bases", { body }),
     );
     await loadBases();
@@ -49,7 +57,7 @@ export function BaseDialog({ base }: { base?: KnowledgeBase }) {
         <Field label="Description" name="description" rows={2} defaultValue={base?.description} />
         <Checklist
           legend="Share with"
-          options={groups}
+          options={[...groups, ...left.map((id) => ({ id, name: "A group that you have left" }))]}
           chosen={groupIds}
           change={setGroupIds}
           note={

@@ -148,11 +148,7 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
       {none && !filter && (
         <div className="knowledge-empty">
           <FileUp />
-          <p>
-            {base.can_edit
-              ? "Drop files or a folder here. A file with the name of an older one replaces it."
-              : "It has no files yet."}
-          </p>
+          <p>{base.can_edit ? "Drop files or a folder here." : "It has no files yet."}</p>
         </div>
       )}
     </>

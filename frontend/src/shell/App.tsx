@@ -5,6 +5,7 @@ import { refreshSession, useSession } from "../api/client";
 import { Toaster } from "../ui/Toaster";
 import { useLoaded } from "../ui/useLoaded";
 import { Boundary } from "./Boundary";
+import { refusal, RefusalPage } from "./RefusalPage";
 import { useRoute } from "./router";
 import { Workspace } from "./Workspace";
 
@@ -38,6 +39,7 @@ function Page() {
     );
   }
   if (!started) return null;
+  if (refusal) return <RefusalPage body={refusal} />;
   if (page === "welcome") return <Welcome />;
   if (page === "share") return <SharedPage key={userId} id={id} />;
   return userId === undefined ? <SignIn /> : <Workspace key={userId} />;

@@ -33,6 +33,12 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           </button>
         </p>
       )}
+      {trace.lost_base && (
+        <p className="aside-note">
+          <SearchX />
+          <span>Written without a knowledge base that is no longer available.</span>
+        </p>
+      )}
       {trace.withheld > 0 && (
         <p className="aside-note">
           <EyeOff />

@@ -6,7 +6,7 @@ import type { Message } from "../api/types";
 import { draftKey, returnToDraft } from "../chat/drafts";
 import type { Letter } from "../chat/outbox";
 import { GrowingText } from "../composer/GrowingText";
-import { MessageFiles } from "../files/FileCard";
+import { MessageFiles } from "../files/MessageFiles";
 import { showDialog } from "../shell/dialogs";
 import { restFocus } from "../shell/shortcuts";
 import { CopyButton } from "../ui/CopyButton";
@@ -51,7 +51,7 @@ export const UserMessage = memo(function UserMessage({
       className={`message user${queued ? " queued" : ""}${refused ? " refused" : ""}`}
       aria-label="You"
     >
-      <MessageFiles files={message.files} />
+      <MessageFiles files={message.files} message={message} />
       {editing ? <Editor message={message} /> : <Bubble text={content} />}
       {!editing && <ModerationNotice message={message} />}
       {queued && (

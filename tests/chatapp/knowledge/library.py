@@ -22,10 +22,10 @@ def handbook(*facts, sections=60):
     )
 
 
-def send(person, name, content, base=None):
+def send(person, name, content, base=None, **query):
     path = f"api/knowledge-bases/{base}/files" if base else "api/files"
     data = content.encode() if isinstance(content, str) else content
-    return person.post(path, files={"file": (name, data)})
+    return person.post(path, files={"file": (name, data)}, params=query)
 
 
 def settled(person, file_id):
@@ -36,9 +36,10 @@ def settled(person, file_id):
     return wait_until(check, "a file to be read", timeout=180, pause=0.1)
 
 
-def upload(person, name, content, base=None):
+def upload(person, name, content, base=None, **query):
     """Its id, once it has been read."""
-    file = settled(person, send(person, name, content, base).raise_for_status().json()["id"])
+    sent = send(person, name, content, base, **query).raise_for_status()
+    file = settled(person, sent.json()["id"])
     assert file["status"] == "ready", file
     return file["id"]
 

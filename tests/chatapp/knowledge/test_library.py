@@ -79,7 +79,8 @@ def test_a_new_version_replaces_the_old_unless_it_is_unreadable(ada):
     base = new_base(ada)
     old = upload(ada, "pump.txt", WARRANTY, base)
     assert upload(ada, "pump.txt", WARRANTY, base) == old
-    broken = settled(ada, send(ada, "pump.txt", b"%PDF-1.7 and no more", base).json()["id"])
+    sent = send(ada, "pump.txt", b"%PDF-1.7 and no more", base, if_exists="replace")
+    broken = settled(ada, sent.json()["id"])
     assert broken["status"] == "failed"
     assert found(ada, base, QUESTION) == [WARRANTY]
     refused = ada.post(
@@ -88,7 +89,7 @@ def test_a_new_version_replaces_the_old_unless_it_is_unreadable(ada):
     )
     assert broken["error"] in refused.json()["message"]
 
-    new = upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base)
+    new = upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base, if_exists="replace")
     assert found(ada, base, QUESTION) == [WARRANTY.replace("37", "48")]
     assert [f["id"] for f in ada.call("GET", f"knowledge-bases/{base}/files")["items"]] == [new]
     assert ada.get(f"api/files/{old}").status_code == 404

@@ -65,7 +65,7 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
     assert console.run("PublishedAnswer.objects.exclude(text='').count()") == 0
     assert eve.message(reply["id"])["citations"] == []
     assert opens(ada)["content"] != ANSWER
-    upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base)
+    upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base, if_exists="replace")
     console.run(WARM)
     assert opens(ada)["content"] == "Its warranty is 48 months."
 

@@ -57,6 +57,7 @@ PEOPLE = """
     GET api/conversations/<conversation_id>/compactions
     GET api/conversations/<conversation_id>/export
     GET,PUT api/conversations/<conversation_id>/knowledge-bases
+    DELETE api/conversations/<conversation_id>/knowledge-bases/lost
     GET,DELETE api/messages/<message_id>
     POST api/messages/<message_id>/stop
     POST api/messages/<message_id>/regenerate
@@ -68,6 +69,7 @@ PEOPLE = """
     GET,PUT api/projects/<project_id>/knowledge-bases
     GET api/shares
     DELETE api/shares/<share_id>
+    DELETE api/messages/<message_id>/files/<file_id>
     POST api/files
     GET,DELETE api/files/<file_id>
     POST api/files/<file_id>/retry

@@ -1,0 +1,96 @@
+"""Which knowledge bases a chat or a project uses, and whether it has lost one.
+
+One that is no longer shared stays chosen, and works again if access returns. Of a deleted one
+there is only `base_lost_at`. Neither is named, since its name is no longer theirs to read.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.utils import timezone
+
+from chatapp import races
+from chatapp.accounts.models import User
+from chatapp.conversations import access as chats
+from chatapp.conversations.models import Conversation, Project
+from chatapp.knowledge import access
+from chatapp.knowledge.models import KnowledgeBase
+from chatapp.prepared import Prepared
+from chatapp.text import storable
+
+Holder = Conversation | Project
+
+
+def chosen(user: User, holder: Holder) -> list[str]:
+    usable = holder.knowledge_bases.filter(pk__in=access.bases(user))
+    return list(usable.order_by("name").values_list("pk", flat=True))
+
+
+def has_lost(user: User, holder: Holder) -> bool:
+    unshared = holder.knowledge_bases.exclude(pk__in=access.bases(user))
+    return holder.base_lost_at is not None or unshared.exists()
+
+
+def of_chat(user: User, conversation_id: UUID) -> tuple[list[str], bool]:
+    """Those that it and its project can use, and whether either has lost one."""
+    rows = _of_chat(user, conversation_id)
+    return [key for key, is_readable in rows if is_readable], not all(ok for _, ok in rows)
+
+
+@Prepared
+def _of_chat(user: User, conversation_id: UUID) -> QuerySet[Any, tuple[str, bool]]:
+    """One query, since every turn makes it. A row without an id stands for a deleted one."""
+    own = KnowledgeBase.objects.filter(conversations=conversation_id)
+    inherited = KnowledgeBase.objects.filter(projects__conversations=conversation_id)
+    held = KnowledgeBase.objects.filter(Q(pk__in=own) | Q(pk__in=inherited))
+    is_readable = Exists(access.bases(user).filter(pk=OuterRef("pk")))
+    bereft = Conversation.objects.filter(
+        Q(base_lost_at__isnull=False) | Q(project__base_lost_at__isnull=False), pk=conversation_id
+    )
+    return held.values_list("pk", is_readable).union(bereft.values_list(Value(""), Value(False)))
+
+
+def readable(user: User, base_ids: Sequence[str]) -> list[str]:
+    found = access.bases(user).filter(pk__in=[storable(key) for key in base_ids])
+    return list(found.values_list("pk", flat=True))
+
+
+def usable(user: User, conversation_id: UUID, base_ids: Sequence[str], skip: bool) -> list[str]:
+    """Of the ids that come with a message, those to check and add.
+
+    One that cannot be read is a mistake, and stays in to be refused, unless the chat is known to
+    have lost one or the sender asks to `skip` it: a new chat's choice has waited in its tab.
+    """
+    if not base_ids:
+        return []
+    conversation, found = chats.conversation(user, conversation_id), readable(user, base_ids)
+    if set(found) == set(base_ids) or has_lost(user, conversation):
+        return found
+    if not skip:
+        return list(base_ids)
+    Conversation.objects.filter(pk=conversation.pk).update(base_lost_at=timezone.now())
+    return found
+
+
+@races.retried
+def choose(user: User, holder: Holder, base_ids: Sequence[str]) -> None:
+    """Exactly these from now on, less any that was lost while the person was choosing."""
+    # Locked first, as by a message that adds a base. It may also have just been deleted.
+    holder = chats.one(type(holder).objects.select_for_update(), holder.pk)
+    if has_lost(user, holder):
+        base_ids = readable(user, base_ids)
+    holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])
+    type(holder).objects.filter(pk=holder.pk).update(base_lost_at=None)
+
+
+@races.retried
+def forget_lost(user: User, conversation: Conversation) -> None:
+    for holder in filter(None, (conversation, conversation.project)):
+        choose(user, holder, chosen(user, holder))
+
+
+def base_deleted(instance: KnowledgeBase, **_: Any) -> None:
+    instance.conversations.update(base_lost_at=timezone.now())
+    instance.projects.update(base_lost_at=timezone.now())

@@ -1,0 +1,46 @@
+/** Files on their way into knowledge bases. They carry on when the person leaves the page. */
+import { create } from "zustand";
+import { including, send, type Upload } from "../files/sending";
+import { openDialog } from "../ui/Dialog";
+import { NameTakenDialog, type IfExists } from "./NameTakenDialog";
+
+/** By knowledge base. One that has arrived stays until the list of files shows it. */
+export const useUploads = create<Record<string, Upload[]>>(() => ({}));
+
+function change(baseId: string, changed: (uploads: Upload[]) => Upload[]): void {
+  useUploads.setState((all) => ({ [baseId]: changed(all[baseId] ?? []) }));
+}
+
+/** The files whose names are taken are asked about together, once the others have arrived. */
+export function addToBase(baseId: string, sources: File[], ifExists: IfExists = "refuse"): void {
+  const path = `api/knowledge-bases/${encodeURIComponent(baseId)}/files?if_exists=${ifExists}`;
+  const travelling = new Set(sources);
+  const clashes: { source: File; upload: Upload }[] = [];
+
+  function settle(source: File) {
+    travelling.delete(source);
+    if (travelling.size > 0 || clashes.length === 0) return;
+    const asked = clashes.splice(0).map(({ source, upload }) => ({
+      name: upload.name,
+      decide(choice: IfExists) {
+        dropUploads(baseId, [upload]);
+        addToBase(baseId, [source], choice);
+      },
+    }));
+    openDialog(<NameTakenDialog clashes={asked} />);
+  }
+
+  for (const source of sources) {
+    send(path, source, (sent) => {
+      const upload = { ...sent, cancel: () => (sent.cancel?.(), settle(source)) };
+      change(baseId, (uploads) => including(uploads, upload));
+      if (upload.code === "name_taken") clashes.push({ source, upload });
+      if (upload.file ?? upload.error) settle(source);
+    });
+  }
+}
+
+export function dropUploads(baseId: string, gone: Upload[]): void {
+  for (const upload of gone) upload.cancel?.();
+  change(baseId, (uploads) => uploads.filter((upload) => !gone.includes(upload)));
+}
