@@ -37,7 +37,9 @@ async def resolve(
 
     def stand_in(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
         card = catalog.card(entry_id)
-        if card is None or not _allows(policy, card) or (catalog.outage and not card.foreign):
+        if card is None or not _allows(policy, card, catalog):
+            return None
+        if catalog.outage and not card.foreign:
             return None
         return replace(card, instead_of=model.id, stand_in=reason)
 
@@ -53,12 +55,15 @@ async def resolve(
 
 def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:
     listings = [
-        each for each in catalog.listings if each.entry.is_offered and _allows(policy, each.card)
+        each
+        for each in catalog.listings
+        if each.entry.is_offered and _allows(policy, each.card, catalog)
     ]
     if not listings:
         raise ForbiddenError("Your policy allows none of the models. Ask your admin.")
     return listings
 
 
-def _allows(policy: Policy, card: ModelCard) -> bool:
-    return policy.allows_model(card.id, foreign=card.foreign)
+def _allows(policy: Policy, card: ModelCard, catalog: Catalog) -> bool:
+    names = [each.card.id for each in catalog.listings]
+    return policy.allows_model(card.id, foreign=card.foreign, among=names)

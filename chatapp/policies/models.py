@@ -1,6 +1,7 @@
 import hashlib
 import json
 import uuid
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
@@ -191,15 +192,28 @@ class Policy(models.Model):
     def supportive_answer(self) -> str:
         return f"{SUPPORT}\n\n{self.resources}"
 
-    def allows_model(self, name: str, *, foreign: bool = False) -> bool:
-        return _listed(name, self.foreign_models if foreign else self.local_models)
+    def allows_model(self, name: str, *, foreign: bool = False, among: Sequence[str] = ()) -> bool:
+        """`among` names all the models that there are."""
+        entries = lines(self.foreign_models if foreign else self.local_models)
+        return is_listed(name, spelled_out(entries, among))
 
     def allows_tool(self, name: str) -> bool:
-        return _listed(name, self.tools)
+        return is_listed(name, lines(self.tools))
 
 
-def _listed(name: str, allowed: str) -> bool:
-    return any(name == entry or fnmatchcase(name, entry) for entry in lines(allowed))
+def is_listed(name: str, entries: Iterable[str]) -> bool:
+    return any(name == entry or fnmatchcase(name, entry) for entry in entries)
+
+
+def spelled_out(entries: Iterable[str], names: Sequence[str]) -> list[str]:
+    """A chat's header shows a model without its publisher or folder. An entry that was typed so
+    stands for that model, if it can mean no other."""
+
+    def whole(entry: str) -> str:
+        meant = [name for name in names if entry in (name, name.rstrip("/").rpartition("/")[2])]
+        return meant[0] if len(meant) == 1 else entry
+
+    return list(map(whole, entries))
 
 
 class Unchecked(models.Model):

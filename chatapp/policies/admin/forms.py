@@ -8,7 +8,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from unfold import widgets
 
-from chatapp.policies.models import Policy
+from chatapp.policies.admin import choices
+from chatapp.policies.models import Policy, lines
 from safety import PRESETS, Action, Category, Rule, RulesError
 from safety.categories import JUDGED
 
@@ -91,7 +92,7 @@ def _changes(category: Category, cells: Mapping[str, str]) -> dict[str, Any]:
     return changes
 
 
-class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
+class RulesForm(forms.ModelForm):  # type: ignore[type-arg]
     overrides = RulesField()
 
     class Meta:
@@ -103,6 +104,39 @@ class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
         super().__init__(*args, **kwargs)
         if "overrides" in self.fields and (preset := self["preset"].value()) in PRESETS:
             self.fields["overrides"].widget.preset = preset
+
+
+class PolicyForm(RulesForm):
+    models: choices.Models  # its page reads them before the transaction begins
+
+    local_models = choices.NamesField("")
+    foreign_models = choices.NamesField("Messages to these leave Hearth.")
+    tools = choices.NamesField("Tools that a model may be given.")
+    other_tools = forms.CharField(
+        required=False,
+        max_length=10_000,
+        label="Programs' own tools",
+        help_text="Those that a program may offer through the API, unless every tool is allowed. "
+        "A name on each line, where * stands for anything.",
+        widget=widgets.UnfoldAdminTextareaWidget({"rows": 2}),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        choices.offer_models(self, self.models)
+        choices.offer_tools(self)
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        given = self.cleaned_data
+        if "tools" in given:
+            given["tools"] = "\n".join(lines(f"{given['tools']}\n{given.get('other_tools', '')}"))
+        chosen = {name: given[name] for name in ("local_models", "foreign_models") if name in given}
+        is_known = self.models.is_complete or not any(chosen.values())
+        is_changed = not {"local_models", "foreign_models"}.isdisjoint(self.changed_data)
+        if is_known and is_changed and not self.models.allowed_by(Policy(**chosen)):
+            self.add_error("local_models", "Tick at least one model, or nobody here could chat.")
+        return given
 
 
 class WordListForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -119,7 +153,7 @@ class WordListForm(forms.ModelForm):  # type: ignore[type-arg]
             self.initial["policies"] = list(self.instance.policies.all())
 
 
-class TrialForm(PolicyForm):
+class TrialForm(RulesForm):
     text = forms.CharField(
         required=False,
         max_length=100_000,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.options import IS_POPUP_VAR
 from django.db import models, transaction
 from django.db.models import QuerySet
@@ -13,9 +13,12 @@ from unfold import widgets
 
 from chatapp.panel.pages import ModelAdmin
 from chatapp.policies import classifiers, review
+from chatapp.policies.admin.choices import Models
 from chatapp.policies.admin.forms import PolicyForm, WordListForm
 from chatapp.policies.admin.trial import trial
 from chatapp.policies.models import Policy, WordList, lines
+
+_MODELS = "hearth.models"
 
 
 @admin.register(Policy)
@@ -39,12 +42,33 @@ class PolicyAdmin(ModelAdmin):
         ("Moderation", {"fields": ["preset", "overrides", "word_lists", "output_mode"]}),
         ("Classifier", {"fields": ["classifier", "classifier_model", "fail_open"]}),
         ("After a block", {"fields": ["resources", "cooldown_after", "cooldown_minutes"]}),
-        ("Models", {"fields": ["system_prompt", "local_models", "foreign_models", "tools"]}),
+        ("Models", {"fields": ["system_prompt", "local_models", "foreign_models"]}),
+        ("Tools", {"fields": ["tools", "other_tools"]}),
         (
             "Features",
             {"fields": ["sharing", "temporary_chats", "voice", "self_deletion", "retention_days"]},
         ),
     ]
+
+    class Media:
+        css = {"all": ["policies/policies.css"]}
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        request.META[_MODELS] = Models.read()
+        return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form = super().get_form(request, *args, **kwargs)  # a new class each time
+        form.models = request.META.get(_MODELS)
+        return form
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if self.has_view_permission(request) and (known := Models.read()).is_complete:
+            for policy in Policy.objects.all():
+                if not known.allowed_by(policy):
+                    advice = "allows none of today's models. Open it and tick one."
+                    messages.warning(request, f"The policy {policy} {advice}")
+        return super().changelist_view(request, extra_context)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Policy]:
         return Policy.objects.prefetch_related("groups")
