@@ -6,7 +6,7 @@ from types import EllipsisType
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
 from chatapp import live, races
@@ -137,18 +137,20 @@ def stop(user: User, message_id: UUID) -> Message:
 
 @races.retried
 def withdraw(user: User, message_id: UUID) -> None:
-    """Take back the last queued message, if its reply has not begun."""
+    """Take back a queued message, if its reply has not begun. Those behind it move up."""
     conversation_id = access.message(user, message_id).conversation_id
     conversation = access.locked_conversation(user, conversation_id)
     message = access.message_in(conversation, message_id)
     replies = list(message.children.all())
     if message.role != Role.USER or [(r.status, r.content) for r in replies] != [("queued", "")]:
         raise ConflictError("Only a message whose reply has not begun can be taken back.")
-    if replies[0].children.exists():
-        raise ConflictError("Take back the messages that follow this one first.")
 
     _stop(user, replies[0])
     files.take_back(message)
+    followers = _move_up(replies[0], message)
+    if followers and message.parent is None and not conversation.title_is_final:
+        conversation.title = titles.from_first_words(followers[0].content)
+        conversation.save(update_fields=["title"])
     conversation.messages.filter(id__in=[message.id, replies[0].id]).delete()
     scrub_soon()
     if conversation.leaf_id == replies[0].id:
@@ -158,6 +160,16 @@ def withdraw(user: User, message_id: UUID) -> None:
             conversation.title = ""
         conversation.save(update_fields=["leaf", "title"])
     announce(conversation)
+
+
+def _move_up(reply: Message, message: Message) -> list[Message]:
+    """Put what follows `reply` in the place of `message`, and return those that now stand there."""
+    level = followers = list(reply.children.order_by("created_at"))
+    reply.children.update(parent=message.parent_id)
+    while level:
+        Message.objects.filter(id__in=[each.id for each in level]).update(depth=F("depth") - 2)
+        level = list(Message.objects.filter(parent__in=level))
+    return followers
 
 
 def _stop(user: User, reply: Message) -> None:
