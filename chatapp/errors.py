@@ -40,6 +40,12 @@ class ConflictError(RefusalError):
     code = "conflict"
 
 
+class StaleError(ConflictError):
+    """What a change would replace is not what its author saw."""
+
+    code = "stale"
+
+
 class StorageFullError(RefusalError):
     status = 413
     code = "storage_full"

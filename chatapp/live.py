@@ -31,7 +31,14 @@ _LAYER_ERRORS = (RedisError, OSError)
 @dataclass(frozen=True)
 class Hint:
     kind: Literal[
-        "text", "waiting", "reply", "stopped", "conversation", "conversation_deleted", "session"
+        "text",
+        "waiting",
+        "reply",
+        "stopped",
+        "conversation",
+        "conversation_deleted",
+        "session",
+        "settings",
     ]
     id: str = ""  # of the reply or the conversation
     # A "text" hint carries what was just committed, which saves each listener a query.

@@ -112,6 +112,12 @@ class ConversationDeletedEvent(Value):
     conversation_id: UUID
 
 
+class SettingsEvent(Value):
+    """The person's preferences, projects or memories have changed."""
+
+    type: Literal["settings"] = "settings"
+
+
 ServerEvent = Annotated[
     DeltaEvent
     | WaitingEvent
@@ -121,6 +127,7 @@ ServerEvent = Annotated[
     | ErrorEvent
     | PongEvent
     | ConversationEvent
-    | ConversationDeletedEvent,
+    | ConversationDeletedEvent
+    | SettingsEvent,
     Field(discriminator="type"),
 ]

@@ -16,6 +16,7 @@ from chatapp.conversations.values import (
     Value,
     Waiting,
 )
+from chatapp.preconditions import Conditional
 from chatapp.tools import steps
 from chatapp.tools.steps import Step
 
@@ -134,7 +135,7 @@ class Preferences(ReplySettings):
     instructions: str
 
 
-class PreferencesPatch(ReplySettings):
+class PreferencesPatch(Conditional, ReplySettings):
     instructions: Instructions | None = None
 
 
@@ -260,7 +261,7 @@ class NewConversation(BaseModel):
     settings: ReplySettings | None = None
 
 
-class ConversationPatch(BaseModel):
+class ConversationPatch(Conditional):
     title: Name | None = None
     pinned: bool | None = None
     archived: bool | None = None
@@ -307,6 +308,6 @@ class NewProject(BaseModel):
     instructions: Instructions = ""
 
 
-class ProjectPatch(BaseModel):
+class ProjectPatch(Conditional):
     name: Name | None = None
     instructions: Instructions | None = None

@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 
 from django.utils import timezone
 
-from chatapp import live, races
+from chatapp import live, preconditions, races
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
 from chatapp.conversations.jobs import scrub
@@ -46,9 +46,18 @@ def create(
 
 @races.retried
 def update(
-    user: User, conversation_id: UUID, settings: ReplySettings | None, **values: Any
+    user: User,
+    conversation_id: UUID,
+    settings: ReplySettings | None,
+    expected: preconditions.Values | None = None,
+    **values: Any,
 ) -> Conversation:
     conversation = access.locked_conversation(user, conversation_id)
+    preconditions.check(
+        expected or {},
+        vars(conversation) | conversation.reply_settings,
+        values | (settings.model_dump(exclude_unset=True) if settings else {}),
+    )
     if values.get("project_id"):
         access.project(user, values["project_id"])
     if settings is not None:

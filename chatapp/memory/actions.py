@@ -4,9 +4,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from chatapp import races
+from chatapp import preconditions, races
 from chatapp.accounts.models import User
+from chatapp.conversations.access import one
 from chatapp.conversations.jobs import scrub
+from chatapp.conversations.preferences import announce
 from chatapp.errors import BlockedError, ConflictError
 from chatapp.jobs.registry import enqueue
 from chatapp.memory import access
@@ -22,14 +24,19 @@ def save(user: User, text: str) -> Memory:
         return same
     if access.memories(user).count() >= MAX_MEMORIES:
         raise ConflictError(f"Memory is full at {MAX_MEMORIES} facts. Delete one to save another.")
+    announce(user)
     return Memory.objects.create(owner=user, text=text)
 
 
 @races.retried
-def edit(user: User, memory_id: UUID, text: str) -> Memory:
-    access.memory(user, memory_id)
+def edit(
+    user: User, memory_id: UUID, text: str, expected: preconditions.Values | None = None
+) -> Memory:
+    current = one(access.memories(user).select_for_update(), memory_id)
     changed = {"text": _permitted(user, text), "updated_at": timezone.now()}
+    preconditions.check(expected or {}, vars(current), changed)
     access.memories(user).filter(pk=memory_id).update(**changed)
+    announce(user)
     enqueue(scrub, key="memory")
     return access.memory(user, memory_id)
 
@@ -38,11 +45,13 @@ def edit(user: User, memory_id: UUID, text: str) -> Memory:
 def delete(user: User, memory: Memory | None = None) -> None:
     """One memory, or all of the person's."""
     (access.memories(user).filter(pk=memory.pk) if memory else access.memories(user)).delete()
+    announce(user)
     enqueue(scrub, key="memory")
 
 
 def switch(user: User, *, enabled: bool) -> None:
     MemorySwitch.objects.update_or_create(owner=user, defaults={"enabled": enabled})
+    announce(user)
 
 
 def _permitted(user: User, text: str) -> str:

@@ -9,6 +9,7 @@ from chatapp.accounts.models import User
 from chatapp.api.auth import SignedIn
 from chatapp.conversations.values import Storable, Value
 from chatapp.memory import access, actions, models
+from chatapp.preconditions import Conditional
 
 router = Router(tags=["memory"])
 
@@ -31,6 +32,10 @@ class MemoryText(BaseModel):
         StringConstraints(strip_whitespace=True, min_length=1, max_length=models.MEMORY_LENGTH),
         Storable,
     ]
+
+
+class MemoryPatch(Conditional, MemoryText):
+    pass
 
 
 class MemorySwitch(BaseModel):
@@ -60,8 +65,8 @@ def delete_all_memories(request: SignedIn) -> Status[None]:
 
 
 @router.patch("/memories/{memory_id}", response=Memory)
-def edit_memory(request: SignedIn, memory_id: UUID, body: MemoryText) -> Memory:
-    return _one(actions.edit(request.auth, memory_id, body.text))
+def edit_memory(request: SignedIn, memory_id: UUID, body: MemoryPatch) -> Memory:
+    return _one(actions.edit(request.auth, memory_id, body.text, body.expected))
 
 
 @router.delete("/memories/{memory_id}", response={204: None})

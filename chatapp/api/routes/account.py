@@ -11,8 +11,8 @@ from chatapp.api import schemas
 from chatapp.api.auth import SignedIn, session_user
 from chatapp.api.routes.session import describe
 from chatapp.catalog import routing
+from chatapp.conversations import preferences
 from chatapp.errors import UnavailableError
-from chatapp.policies import erasure
 from chatapp.policies.access import require, winner
 from chatapp.policies.models import Policy
 from inference.client import EngineError
@@ -27,13 +27,9 @@ def get_preferences(request: SignedIn) -> schemas.Preferences:
 
 @router.patch("/preferences", response=schemas.Preferences)
 def change_preferences(request: SignedIn, payload: schemas.PreferencesPatch) -> schemas.Preferences:
-    user = request.auth
-    if "instructions" in payload.model_fields_set:
-        user.instructions = payload.instructions or ""
-    user.reply_settings = payload.applied_to(user.reply_settings)
-    user.save(update_fields=["instructions", "reply_settings"])
-    erasure.of_instructions(user)
-    return _preferences(user)
+    is_given = "instructions" in payload.model_fields_set
+    instructions = (payload.instructions or "") if is_given else None
+    return _preferences(preferences.change(request.auth, instructions, payload, payload.expected))
 
 
 @router.post("/account/password", response=schemas.Session)

@@ -71,7 +71,7 @@ def change_conversation(
     if "project_id" in payload.model_fields_set:
         values["project_id"] = payload.project_id
     return present.summary(
-        changes.update(request.auth, conversation_id, payload.settings, **values)
+        changes.update(request.auth, conversation_id, payload.settings, payload.expected, **values)
     )
 
 

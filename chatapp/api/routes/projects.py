@@ -5,10 +5,8 @@ from ninja import Router
 
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn
-from chatapp.conversations import access, changes
-from chatapp.conversations.models import MAX_PROJECTS, Project
-from chatapp.errors import ConflictError
-from chatapp.policies import erasure
+from chatapp.conversations import access, changes, preferences
+from chatapp.conversations.models import Project
 
 router = Router()
 
@@ -21,26 +19,22 @@ def list_projects(request: SignedIn) -> schemas.ProjectList:
 
 @router.post("/projects", response=schemas.Project)
 def create_project(request: SignedIn, payload: schemas.NewProject) -> schemas.Project:
-    if access.projects(request.auth).count() >= MAX_PROJECTS:
-        raise ConflictError(f"You have {MAX_PROJECTS:,} projects. Delete one first.")
-    return _present(Project.objects.create(owner=request.auth, **payload.model_dump()))
+    return _present(preferences.create_project(request.auth, payload.name, payload.instructions))
 
 
 @router.patch("/projects/{project_id}", response=schemas.Project)
 def change_project(
     request: SignedIn, project_id: UUID, payload: schemas.ProjectPatch
 ) -> schemas.Project:
-    access.projects(request.auth).filter(id=project_id).update(
-        **payload.model_dump(exclude_none=True)
-    )
-    erasure.of_instructions(request.auth)
-    return _present(access.project(request.auth, project_id))
+    wanted = payload.model_dump(exclude_none=True)
+    return _present(preferences.change_project(request.auth, project_id, wanted, payload.expected))
 
 
 @router.delete("/projects/{project_id}", response={204: None})
 def delete_project(request: SignedIn, project_id: UUID) -> None:
     """Its conversations are kept."""
     changes.delete_project(request.auth, project_id)
+    preferences.announce(request.auth)
 
 
 def _present(project: Project) -> schemas.Project:

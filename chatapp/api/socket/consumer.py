@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 SIGNED_OUT = 4401
 MAX_STREAMS = 64
 _RECHECK_SECONDS = 60  # for a sign-out whose hint was lost, and for a session that expires
-_NEWS = ("session", "conversation", "conversation_deleted")
+_NEWS = ("session", "conversation", "conversation_deleted", "settings")
 _CLIENT_MESSAGE: TypeAdapter[events.ClientMessage] = TypeAdapter(events.ClientMessage)
 
 
@@ -135,6 +135,8 @@ class ChatConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _pass_on(self, user: User, hint: live.Hint) -> None:
         if hint.kind == "session":
             await self._signed_in()
+        elif hint.kind == "settings":
+            await self._emit(events.SettingsEvent())
         elif hint.kind == "conversation_deleted":
             await self._emit(events.ConversationDeletedEvent(conversation_id=UUID(hint.id)))
         elif hint.kind == "conversation":
