@@ -154,7 +154,7 @@ def _doctor(arguments: Sequence[str]) -> NoReturn:
 
 def _manage(name: str, arguments: Sequence[str]) -> None:
     startup.start_django()
-    from django.core.management import get_commands, load_command_class
+    from django.core.management import CommandError, get_commands, load_command_class
 
     from chatapp.ops import schema
 
@@ -166,4 +166,7 @@ def _manage(name: str, arguments: Sequence[str]) -> None:
         # A restore must work on a database that is damaged, or from a newer version.
         if name != "restore" and not {"-h", "--help"} & set(arguments):
             schema.migrate()
-    command.run_from_argv(["hearth", name, *arguments])
+    try:  # Without the flag, Django would print the error's class before its message.
+        command.run_from_argv(["hearth", name, "--traceback", *arguments])
+    except CommandError as error:
+        raise RefusalError(error) from None

@@ -48,7 +48,7 @@ def redeem(token: str, username: str | None, password: str) -> User:
     if not spent:
         raise NotFoundError(_SPENT)
     if link.user is None and username is None:
-        raise InvalidError("username: choose a name for the first admin.")
+        raise InvalidError("Choose a name for the first admin.")
     user = link.user or people.ensure(username or "", admin=True)
     people.set_password(user, password)
     return user

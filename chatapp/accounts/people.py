@@ -13,11 +13,13 @@ from chatapp.conversations.jobs import scrub
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue
 from chatapp.panel import audit
+from chatapp.text import storable
 
 
 def find(username: str) -> User | None:
     """Case does not matter, since phones capitalise the first letter."""
-    return User.objects.filter(username__iexact=User.normalize_username(username)).first()
+    name = User.normalize_username(storable(username))
+    return User.objects.filter(username__iexact=name).first()
 
 
 @transaction.atomic

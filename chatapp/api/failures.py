@@ -1,8 +1,5 @@
 """Every error as `{code, message}`."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
@@ -11,29 +8,14 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from chatapp import outages
-from chatapp.errors import InvalidError, LimitError, NotFoundError, RefusalError, TooLongError
-
-_WRAPPERS = ("body", "query", "form", "file", "payload")
+from chatapp.api.complaints import refusal_for
+from chatapp.errors import LimitError, RefusalError
+from inference.protocol import MalformedError
 
 
 def response(status: int, code: str, message: str) -> JsonResponse:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return JsonResponse({"code": code, "message": message}, status=status, headers=headers)
-
-
-def refusal_for(problems: Iterable[Mapping[str, Any]]) -> RefusalError:
-    """Pydantic's complaints as one sentence that names each field."""
-    sentences = []
-    for problem in list(problems)[:5]:
-        place = list(problem["loc"])
-        if place[:1] == ["path"]:
-            return NotFoundError("There is nothing with this id.")
-        field = ".".join(str(part) for part in place if part not in _WRAPPERS)
-        field = field or ("file" if "file" in place else "body")
-        sentences.append(f"{field}: {problem['msg'].removeprefix('Value error, ')}.")
-        if field.endswith("content") and problem["type"] in ("string_too_long", "too_long"):
-            return TooLongError(sentences[-1])
-    return InvalidError(" ".join(sentences))
 
 
 def install(api: NinjaAPI) -> None:
@@ -55,8 +37,9 @@ def install(api: NinjaAPI) -> None:
 
     @api.exception_handler(HttpError)
     def unreadable(_: HttpRequest, error: HttpError) -> JsonResponse:
-        cause = f": {error.__cause__}".rstrip(".") if error.__cause__ else ""
-        return response(error.status_code, "invalid", f"{error}{cause}.")
+        cause = error.__cause__
+        reason = cause if isinstance(cause, MalformedError) else "The request is not valid JSON."
+        return response(error.status_code, "invalid", str(reason if cause else error))
 
 
 class ExplainWrongMethod(MiddlewareMixin):

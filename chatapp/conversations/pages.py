@@ -52,4 +52,4 @@ def _parse(cursor: str) -> tuple[datetime, UUID]:
         ticks, last_id = cursor.split("_")
         return _EPOCH + int(ticks) * _TICK, UUID(last_id)
     except (ValueError, OverflowError):
-        raise InvalidError("cursor: pass the `next` of the previous page.") from None
+        raise InvalidError("The place to continue from is not one that Hearth gave.") from None

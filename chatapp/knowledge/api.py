@@ -106,7 +106,7 @@ def list_knowledge_files(
 ) -> schemas.FileList:
     held = models.File.objects.filter(entries__base=access.base(request.auth, base_id))
     if not re.fullmatch("[0-9]{0,9}", after):
-        raise InvalidError("after: give the `next` of the page before.")
+        raise InvalidError("The place to continue from is not one that Hearth gave.")
     named = held.filter(name__icontains=storable(q[: models.NAME_LENGTH])).order_by(
         Lower("name"), "created_at"
     )

@@ -45,7 +45,7 @@ def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
 def check_choice(policy: Policy, choice: str | None) -> None:
     if choice not in (None, AUTO, NONE) and choice not in (tools := allowed(policy)):
         names = ", ".join([AUTO, NONE, *tools])
-        raise InvalidError(f"tool: {choice!r} is not available to you. Choose one of {names}.")
+        raise InvalidError(f"The tool {choice!r} is not available to you. Choose one of {names}.")
 
 
 def _working(policy: Policy) -> Iterator[Tool]:

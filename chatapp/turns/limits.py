@@ -25,7 +25,7 @@ async def check_model(policy: Policy, name: str | None) -> None:
         async with _if_the_engine_answers():
             offered = [card.id for card in await routing.offered(policy)]
             if name not in offered:
-                raise InvalidError(f"model: there is no {name!r}, only {', '.join(offered)}.")
+                raise InvalidError(f"There is no model called {name!r}, only {', '.join(offered)}.")
 
 
 async def check_length(order: Order, content: str) -> None:

@@ -122,7 +122,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 reading = Reading(policy, voice, self._tally)
                 await _until_one_ends(self._take_text(reading), self._speak(reading, voice))
             case _:
-                raise InvalidError("voice: it must be dictate, converse or read.")
+                raise InvalidError("A voice socket can dictate, converse or read.")
 
     async def _listen(self, voices: list[Resident], *, hands_free: bool) -> None:
         model = speech.transcriber()

@@ -107,7 +107,7 @@ def change_email(request: SignedIn, payload: EmailChange) -> Email:
         if email:
             validate_email(email if len(email) <= 254 else "")
     except ValidationError:
-        raise InvalidError("email: that is not a mail address.") from None
+        raise InvalidError("That is not a mail address.") from None
     people.confirm_password(request.auth, payload.password)
     request.auth.email = email
     request.auth.save(update_fields=["email"])

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from chatapp import background, live, outages
 from chatapp.accounts.models import User
-from chatapp.api import events, failures, present, sending
+from chatapp.api import complaints, events, present, sending
 from chatapp.api.socket.following import follow
 from chatapp.api.socket.handshake import Handshake
 from chatapp.api.socket.temporary import TemporaryReply
@@ -205,4 +205,4 @@ def _parse(fields: object) -> events.ClientMessage:
         return _CLIENT_MESSAGE.validate_python(fields)
     except ValidationError as error:
         problems = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
-        raise failures.refusal_for(problems) from None
+        raise complaints.refusal_for(problems) from None

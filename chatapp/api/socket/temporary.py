@@ -35,7 +35,7 @@ class TemporaryReply:
         messages = [PromptMessage(message.role, message.content) for message in request.messages]
         begun = messages.pop().content if messages[-1].role == "assistant" else ""
         if not messages or messages[-1].role != "user":
-            raise InvalidError("messages: a reply must follow a message of yours.")
+            raise InvalidError("A reply must follow a message of yours.")
         self._user, self._request, self._messages = user, request, messages
         self._draft = Draft(Progress(raw=begun, text=begun))
 

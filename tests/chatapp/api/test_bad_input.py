@@ -8,18 +8,18 @@ from tests.chatapp.stacks import on_both
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ({}, "content"),
-        ({"content": " \n"}, "content: must not be empty"),
-        ({"content": 5}, "content"),
-        ({"content": "x", "temperature": 3}, "temperature"),
-        ({"content": "x", "temperature": float("nan")}, "temperature"),
-        ({"content": "x", "max_tokens": 0}, "max_tokens"),
-        ({"content": "x", "parent_id": "first"}, "parent_id"),
-        ({"content": "x", "model": "gpt-9"}, "model: there is no 'gpt-9', only scripted"),
-        ([], "body"),
+        ({}, "The message is missing."),
+        ({"content": " \n"}, "The message must not be empty."),
+        ({"content": 5}, "The message must be text."),
+        ({"content": "x", "temperature": 3}, "The temperature can be at most 2."),
+        ({"content": "x", "temperature": float("nan")}, "The temperature"),
+        ({"content": "x", "max_tokens": 0}, "The longest reply, in tokens, must be at least 1."),
+        ({"content": "x", "parent_id": "first"}, "the message before is not a valid UUID."),
+        ({"content": "x", "model": "gpt-9"}, "There is no model called 'gpt-9', only scripted"),
+        ([], "The request"),
     ],
 )
-def test_a_bad_message_is_refused_by_field_and_nothing_is_stored(ada, chat, body, named):
+def test_a_bad_message_is_refused_in_words_and_nothing_is_stored(ada, chat, body, named):
     response = ada.post(f"api/conversations/{chat}/messages", content=json.dumps(body))
     assert (response.status_code, response.json()["code"]) == (400, "invalid")
     assert named in response.json()["message"]
@@ -49,7 +49,7 @@ def test_every_kind_of_error_has_a_code_and_a_message(ada, chat):
         assert set(response.json()) == {"code", "message"}
 
 
-@pytest.mark.parametrize(("words", "limit"), [(9000, "8,176"), (300_000, "1000000")])
+@pytest.mark.parametrize(("words", "limit"), [(9000, "8,176"), (300_000, "1,000,000")])
 def test_a_paste_larger_than_the_context_is_refused_with_the_limit(ada, chat, words, limit):
     response = ada.post(f"api/conversations/{chat}/messages", json={"content": "word " * words})
     assert (response.status_code, response.json()["code"]) == (400, "too_long")
@@ -73,10 +73,10 @@ def test_a_bad_socket_message_gets_an_error_and_the_socket_stays_open(ada, chat)
         for bad, named in [
             ("{", "JSON"),
             (b"\xff", "JSON"),
-            ("[]", "body"),
+            ("[]", "The request must be a JSON object."),
             ('{"type": "dance"}', "dance"),
-            ('{"type": "watch", "message_id": "x"}', "message_id"),
-            (json.dumps({"type": "send", "conversation_id": chat, "content": ""}), "content"),
+            ('{"type": "watch", "message_id": "x"}', "The message's id is not"),
+            (json.dumps({"type": "send", "conversation_id": chat, "content": ""}), "be empty"),
         ]:
             tab.connection.send(bad)
             assert named in tab.next("error")["message"]
