@@ -1,21 +1,26 @@
 from datetime import timedelta
 
+from django.conf import settings
 from django.core.management import call_command
 from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.accounts import links, smtp
-from chatapp.accounts.models import Attempts, MailServer, SignInLink, User
+from chatapp.accounts.models import Attempts, JoinRequest, MailServer, SignInLink, User
 from chatapp.accounts.sealing import unseal
 from chatapp.jobs.registry import job
+from chatapp.panel.models import Receipt
 
 
 @job("accounts.sweep")
 def sweep() -> None:
-    """Delete sessions, links and counts of tries that have expired."""
+    """Delete sessions, links, counts of tries, join requests and receipts that have expired."""
     call_command("clearsessions")
     SignInLink.objects.filter(expires_at__lte=timezone.now()).delete()
     Attempts.objects.filter(until__lte=timezone.now() - timedelta(days=1)).delete()
+    JoinRequest.objects.filter(at__lte=timezone.now() - links.LIFETIME).delete()
+    session = timedelta(seconds=settings.SESSION_COOKIE_AGE)
+    Receipt.objects.filter(at__lte=timezone.now() - session).delete()
 
 
 @job("accounts.send_mail", max_tries=8)

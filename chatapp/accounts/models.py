@@ -27,6 +27,9 @@ class User(AbstractUser):
     instructions = models.TextField(blank=True)
     reply_settings = models.JSONField(default=dict, blank=True)  # a ReplySettings
     session_epoch = models.PositiveIntegerField(default=0, editable=False)
+    # The address that an admin gave or a provider verified. `email` proves nothing, since people
+    # set it themselves.
+    verified_email = models.CharField(max_length=254, blank=True, editable=False)
 
     key_id: int | None = None  # not stored: the API key that this request came with
 
@@ -89,6 +92,7 @@ class Attempts(models.Model):
     key = models.CharField(max_length=64, primary_key=True)
     count = models.PositiveIntegerField()
     until = models.DateTimeField()
+    user_id = models.BigIntegerField(null=True)  # whose account was tried, so an admin can lift it
 
     def __str__(self) -> str:
         return f"{self.count} tries"
@@ -123,6 +127,8 @@ class Provider(models.Model):
     scopes = models.CharField(max_length=300, default="openid profile email")
     groups_claim = models.CharField(max_length=200, default="groups")
     required_group = models.CharField(max_length=200, blank=True)
+    domains = models.CharField("allowed domains", max_length=1000, blank=True)  # between spaces
+    admits_anyone = models.BooleanField("let anyone in", default=False)
     creates_accounts = models.BooleanField("create accounts", default=True)
     joins_by_name = models.BooleanField("join accounts by name", default=False)
 
@@ -131,6 +137,11 @@ class Provider(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_audience(self) -> bool:
+        """Whether the admin has said who may come in. Anyone can get an account at Google."""
+        return bool(self.domains or self.required_group or self.admits_anyone)
 
 
 class GroupMapping(models.Model):
@@ -157,6 +168,25 @@ class Identity(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} at {self.provider}"
+
+
+class JoinRequest(models.Model):
+    """A first sign-in that was turned away, and that an admin can join to an account."""
+
+    provider = models.ForeignKey(Provider, models.CASCADE, related_name="join_requests")
+    subject = models.CharField(max_length=255)
+    description = models.CharField(max_length=500)  # who the provider says it is
+    # The account with the same address or name.
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["provider", "subject"], name="one_request_per_subject")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.provider}: {self.description}"
 
 
 class MailServer(models.Model):

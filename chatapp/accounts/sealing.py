@@ -11,13 +11,14 @@ from chatapp.errors import UnavailableError
 _SEALED = re.compile(rb"gAAAAA[\w-]{90,}={0,2}")  # as every Fernet token looks
 
 
-def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+def seal(secret: str, key: str | None = None) -> str:
+    """Under Hearth's secret key, unless another is given."""
+    return _cipher(key).encrypt(secret.encode()).decode() if secret else ""
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, key: str | None = None) -> str:
     try:
-        return _cipher().decrypt(sealed).decode() if sealed else ""
+        return _cipher(key).decrypt(sealed).decode() if sealed else ""
     except InvalidToken:
         raise UnavailableError(
             "A stored secret cannot be read, since Hearth's secret key has changed. An admin "

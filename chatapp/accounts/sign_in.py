@@ -9,6 +9,7 @@ from chatapp import live
 from chatapp.accounts import keys, people, throttle, totp
 from chatapp.accounts.jobs import sweep
 from chatapp.accounts.models import User
+from chatapp.accounts.oidc import joining
 from chatapp.accounts.throttle import Allowance
 from chatapp.errors import ConflictError, ForbiddenError, InvalidError
 from chatapp.jobs.registry import enqueue
@@ -24,10 +25,11 @@ def check_credentials(request: HttpRequest, username: str, password: str) -> Use
     # A new password or a rescue starts the count afresh. Unknown names are counted alike.
     account = f"{known.pk} {known.get_session_auth_hash()}" if known else username.casefold()
     address = throttle.address_of(request)
+    user_id = known.pk if known else None
     # The tightest limit is on the pair, so that one guesser does not lock the owner out.
     allowances = (
-        Allowance(f"pair {address} {account}", 10),
-        Allowance(f"account {account}", 50),
+        Allowance(f"pair {address} {account}", 10, user_id),
+        Allowance(f"account {account}", 50, user_id),
         Allowance(f"address {address}", 200),
     )
     throttle.spend(*allowances)
@@ -45,12 +47,19 @@ def admit(request: HttpRequest, user: User) -> User | None:
         raise ForbiddenError(SUSPENDED)
     if not totp.is_enabled(user):
         return _begin(request, user)
+    offer = request.session.get(joining.OFFER)
     end(request)
+    request.session[joining.OFFER] = offer
     request.session[_HALFWAY] = [user.pk, user.get_session_auth_hash(), time.time()]
     return None
 
 
-def awaiting_code(request: HttpRequest) -> User | None:
+def is_code_due(request: HttpRequest) -> bool:
+    user = _halfway(request)
+    return user is not None and totp.is_enabled(user)
+
+
+def _halfway(request: HttpRequest) -> User | None:
     if _HALFWAY not in request.session:
         return None
     user_id, auth_hash, since = request.session[_HALFWAY]
@@ -60,10 +69,11 @@ def awaiting_code(request: HttpRequest) -> User | None:
 
 
 def give_code(request: HttpRequest, code: str) -> User:
-    user = awaiting_code(request)
+    user = _halfway(request)
     if user is None:
         raise ConflictError("That took too long. Sign in again.")
-    totp.verify(user, code)
+    if totp.is_enabled(user):  # or an admin has turned it off while they waited
+        totp.verify(user, code)
     return _begin(request, user)
 
 
@@ -79,6 +89,7 @@ def _begin(request: HttpRequest, user: User) -> User:
     request.session.pop(_HALFWAY, None)
     for key in keys.of(user).filter(ends_at_sign_in=True):
         keys.revoke(key)
+    joining.take_offer(request, user)
     auth.login(request, user)
     if previous_id:
         live.publish(previous_id, live.Hint("session"))

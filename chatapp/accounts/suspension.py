@@ -1,7 +1,7 @@
 """Shutting a person out at once, while keeping all that is theirs."""
 
 from chatapp import races
-from chatapp.accounts import people
+from chatapp.accounts import people, throttle
 from chatapp.accounts.models import SignInLink, User
 from chatapp.conversations.models import LIVE, Message
 from chatapp.turns import actions
@@ -22,3 +22,4 @@ def suspend(user: User) -> None:
 def reinstate(user: User) -> None:
     user.is_active = True
     user.save(update_fields=["is_active"])
+    throttle.lift(user)

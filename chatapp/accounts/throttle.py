@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from chatapp.accounts.models import Attempts
+from chatapp.accounts.models import Attempts, User
 from chatapp.errors import LimitError
 
 WINDOW = timedelta(minutes=15)
@@ -22,6 +22,7 @@ WINDOW = timedelta(minutes=15)
 class Allowance:
     subject: str
     tries: int
+    user_id: int | None = None
 
     @property
     def key(self) -> str:
@@ -34,7 +35,7 @@ def spend(*allowances: Allowance) -> None:
     """Count a try against all of them or none. Call it before the check, or a burst slips by."""
     now = timezone.now()
     for allowance in allowances:
-        fresh = {"count": 0, "until": now + WINDOW}
+        fresh = {"count": 0, "until": now + WINDOW, "user_id": allowance.user_id}
         attempts, _ = Attempts.objects.get_or_create(key=allowance.key, defaults=fresh)
         row = Attempts.objects.filter(key=allowance.key)
         row.filter(until__lte=now).update(**fresh)
@@ -49,6 +50,11 @@ def refund(*allowances: Allowance) -> None:
     """A try that was right does not count."""
     for allowance in allowances:
         Attempts.objects.filter(key=allowance.key, count__gt=0).update(count=F("count") - 1)
+
+
+def lift(user: User) -> None:
+    """An admin has helped this person back in, so earlier tries no longer count."""
+    Attempts.objects.filter(user_id=user.pk).delete()
 
 
 def address_of(request: HttpRequest) -> str:

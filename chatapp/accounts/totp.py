@@ -79,7 +79,7 @@ def renew_recovery_codes(user: User) -> list[str]:
 
 def verify(user: User, code: str) -> None:
     """Spend a code of either kind, or refuse."""
-    allowance = throttle.Allowance(f"code {user.pk} {user.session_epoch}", _TRIES)
+    allowance = throttle.Allowance(f"code {user.pk} {user.session_epoch}", _TRIES, user.pk)
     throttle.spend(allowance)
     code = _plain(code)
     authenticator = Authenticator.objects.filter(user=user, confirmed=True).first()
@@ -96,6 +96,7 @@ def verify(user: User, code: str) -> None:
 
 def disable_two_step(user: User) -> None:
     Authenticator.objects.filter(user=user).delete()
+    throttle.lift(user)
 
 
 def _spend_step(authenticator: Authenticator, code: str) -> bool:

@@ -4,12 +4,16 @@ from typing import Any
 
 import httpx
 from django import forms
+from django.contrib import messages
+from django.core.validators import RegexValidator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from unfold import widgets
 
 from chatapp.panel import audit
-from chatapp.panel.pages import ask, changes_in
+from chatapp.panel.changes import changes_in
+from chatapp.panel.pages import ask, may_save
+from chatapp.panel.secret_fields import SecretField
 
 _UNFOLDS: dict[type, Any] = {
     forms.CheckboxInput: widgets.UnfoldBooleanSwitchWidget,
@@ -32,25 +36,19 @@ class PageForm(forms.ModelForm):  # type: ignore[type-arg]
 
 def edit(request: HttpRequest, form: PageForm, title: str, action: str, back: str) -> HttpResponse:
     """Show the form, or save it and go back. The audit log gets what has changed."""
-    if not form.is_valid():
+    if not may_save(request, form):
         return ask(request, title, "Save", form=form, back=back)
     with transaction.atomic():
-        audit.record(request.user, action, form.save(), "; ".join(changes_in(form)))
+        changes = "; ".join(changes_in(form)) or "Nothing changed"
+        audit.record(request.user, action, form.save(), changes)
+    messages.success(request, "Saved.")
     return HttpResponseRedirect(back)
 
 
-def secret_field(label: str, help_text: str) -> forms.RegexField:
-    """Its value is never put back into a page."""
-    return forms.RegexField(
-        r"^[!-~]+\Z",
-        label=label,
-        help_text=help_text,
-        required=False,
-        strip=True,
-        max_length=4000,
-        error_messages={"invalid": "It cannot hold spaces or letters outside ASCII."},
-        widget=widgets.UnfoldAdminPasswordWidget({"autocomplete": "new-password"}),
-    )
+def secret_field(label: str, help_text: str) -> SecretField:
+    """For a secret that goes into a header or an address."""
+    fits = RegexValidator(r"^[!-~]+\Z", "It cannot hold spaces or letters outside ASCII.")
+    return SecretField(label=label, help_text=help_text, validators=[fits])
 
 
 def web_address(text: str) -> httpx.URL:

@@ -10,6 +10,8 @@ from chatapp.jobs.models import Job
 from chatapp.jobs.registry import enqueue, job
 from chatapp.panel.models import AuditEvent
 
+_MAIL_ADDRESS = re.compile(r"[^\s;,]+@[^\s;,]+")
+
 
 @job("panel.write_event", max_tries=20)
 def write_event(event_id: str, actor_id: int | None, **fields: str) -> None:
@@ -30,6 +32,8 @@ def forget_name(sealed_name: str, user_id: int, until: str) -> None:
         return
     whole_name = re.compile(rf"(?<![\w.@+-]){re.escape(name)}(?![\w.@+-])")
     for event in events.filter(Q(target__contains=name) | Q(detail__contains=name)):
+        if event.target == name:
+            event.detail = _MAIL_ADDRESS.sub("an address", event.detail)
         event.target = whole_name.sub(f"deleted user {user_id}", event.target)[:300]
         event.detail = whole_name.sub(f"deleted user {user_id}", event.detail)
         event.save(update_fields=["target", "detail"])

@@ -19,3 +19,14 @@ class AuditEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.actor_name}: {self.action}"
+
+
+class Receipt(models.Model):
+    """That a form which makes a secret has been sent. See `once`."""
+
+    digest = models.CharField(primary_key=True, max_length=64)  # of what was sent
+    at = models.DateTimeField(auto_now_add=True)
+    sealed_page = models.TextField(blank=True)  # under a key that only the sender's form holds
+
+    def __str__(self) -> str:
+        return f"receipt {self.digest[:8]}"

@@ -1,10 +1,14 @@
 """What the apps build their pages from."""
 
+import copy
 import re
+import secrets
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any, cast
 
 from django.contrib import admin
+from django.contrib.admin.utils import flatten_fieldsets, unquote
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Field, Model, TextField
@@ -14,7 +18,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from unfold import admin as unfold
 
-from chatapp.panel import audit
+from chatapp.panel import audit, changes, stale
 from chatapp.panel.site import Entry, PanelSite, Section, View
 
 site = cast(PanelSite, admin.site)
@@ -56,9 +60,16 @@ def ask(
     text: str = "",
     form: BaseForm | None = None,
     back: str = "",
+    makes_secret: bool = False,
 ) -> HttpResponse:
-    """A page that posts to its own address: a form, or just a question to confirm."""
-    return render(request, "panel/ask.html", title, button=button, text=text, form=form, back=back)
+    """A page that posts to its own address: a form, or just a question to confirm.
+
+    With `makes_secret`, what it sends takes effect once, however often it is sent.
+    """
+    page = {"button": button, "text": text, "form": form, "back": back}
+    seen = stale.snapshot(form) if isinstance(form, ModelForm) else None
+    once = secrets.token_urlsafe() if makes_secret else None
+    return render(request, "panel/ask.html", title, seen=seen, once=once, **page)
 
 
 class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
@@ -73,6 +84,7 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
     deletion_note = ""  # what else goes, for the page that asks
 
     delete_confirmation_template = delete_selected_confirmation_template = "panel/delete.html"
+    change_form_template = "panel/change_form.html"
     list_before_template = "panel/intro.html"
     list_per_page = 50
     warn_unsaved_form = True
@@ -89,6 +101,47 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
             options.setdefault("max_length", db_field.max_length or MAX_TEXT)
         return super().formfield_for_dbfield(db_field, request, **options)
 
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: dict[str, Any] | None = None,
+    ) -> HttpResponse:
+        """A Save overwrites nothing that its admin has not seen."""
+        context = dict(extra_context or {})
+        is_saving = request.method == "POST"
+        with transaction.atomic() if is_saving else nullcontext():
+            obj = self.get_object(request, unquote(object_id)) if object_id else None
+            if obj and self.has_change_permission(request, obj):
+                if is_saving:  # The second of two at once waits here, and then reads again.
+                    list(self.model._base_manager.select_for_update().filter(pk=obj.pk))
+                    obj = self.get_object(request, unquote(object_id or "")) or obj
+                context["seen"] = stale.snapshot(*self._as_stored(request, obj))
+                vars(request)["objection"] = context["seen"].objection(request)
+            response: HttpResponse = super().changeform_view(request, object_id, form_url, context)
+        return response
+
+    def get_form(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
+        form = super().get_form(request, *args, **options)
+        if not (objection := vars(request).get("objection")):
+            return form
+
+        class Stale(form):  # type: ignore[misc, valid-type]
+            def full_clean(self) -> None:
+                super().full_clean()
+                self.add_error(None, objection)
+
+        return Stale
+
+    def _as_stored(self, request: HttpRequest, obj: Model) -> tuple[BaseForm, list[Any]]:
+        """The form and inlines of its page, as they would be if it were opened now."""
+        opening = copy.copy(request)
+        opening.method = "GET"
+        fields = flatten_fieldsets(self.get_fieldsets(opening, obj))
+        form = self.get_form(opening, obj, change=True, fields=fields)(instance=obj)
+        return form, self._create_formsets(opening, obj, change=True)[0]
+
     def log_addition(self, request: HttpRequest, obj: Model, message: object) -> None:
         audit.record(request.user, f"{self.opts.model_name}.add", obj, str(message))
 
@@ -97,18 +150,15 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
 
     def log_deletions(self, request: HttpRequest, queryset: Iterable[Model]) -> None:
         for obj in queryset:
-            audit.record(request.user, f"{self.opts.model_name}.delete", obj)
+            is_editable = self.has_change_permission(request, obj)
+            held = changes.summary(self._as_stored(request, obj)[0], "; ") if is_editable else ""
+            audit.record(request.user, f"{self.opts.model_name}.delete", obj, held)
 
     def construct_change_message(
         self, request: HttpRequest, form: "ModelForm[Any]", formsets: Any, add: bool = False
     ) -> str:
-        changes = changes_in(form)
-        changes += [
-            str(rows.model._meta.verbose_name_plural)
-            for rows in formsets or ()
-            if rows.has_changed()
-        ]
-        return "; ".join(changes)
+        rows = [change for rows in formsets or () for change in changes.changes_in_rows(rows)]
+        return "; ".join(changes.changes_in(form) + rows) or "Nothing changed"
 
     def response_action(self, request: HttpRequest, queryset: Any) -> HttpResponse | None:
         """An action that answers with a page of its own has only asked, and is not recorded."""
@@ -119,10 +169,11 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
         everything = request.POST.get("select_across") in ("1", "True")
         chosen = queryset.filter(pk__in=request.POST.getlist("_selected_action"))
         with transaction.atomic():
-            names = "all that matched" if everything else ", ".join(map(str, chosen))
+            names = [str(obj) for obj in (queryset if everything else chosen)]
             response: HttpResponse | None = super().response_action(request, queryset)
             if response is not None and not isinstance(response, TemplateResponse):
-                audit.record(request.user, f"{self.opts.model_name}.{action}", names)
+                for name in names:
+                    audit.record(request.user, f"{self.opts.model_name}.{action}", name)
         return response
 
     def get_deleted_objects(self, objs: Iterable[Model], request: HttpRequest) -> tuple[Any, ...]:
@@ -149,17 +200,8 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
 
-def changes_in(form: "ModelForm[Any]") -> list[str]:
-    return [_change(form, name) for name in form.changed_data]
-
-
-def _change(form: "ModelForm[Any]", name: str) -> str:
-    """Numbers, switches and choices are given with their values. Free text may be a secret."""
-    field, value = form[name], form.cleaned_data.get(name)
-    if hasattr(field.field, "queryset"):
-        chosen = value if isinstance(value, Iterable) else filter(None, [value])
-        return f"{field.label}: {', '.join(map(str, chosen)) or 'none'}"
-    if isinstance(value, int | float | None) or hasattr(field.field, "choices"):
-        before, after = ("none" if each in (None, "") else each for each in (field.initial, value))
-        return f"{field.label}: {before} → {after}"
-    return str(field.label)
+def may_save(request: HttpRequest, form: BaseForm) -> bool:
+    """`is_valid`, for a form from `ask` that edits what another admin may have changed since."""
+    if form.is_bound and (objection := stale.snapshot(form).objection(request)):
+        form.add_error(None, objection)
+    return form.is_valid()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Literal, get_args
 from urllib.parse import urlencode
 
@@ -18,6 +18,7 @@ from unfold.sites import UnfoldAdminSite
 
 from chatapp.accounts import sign_in
 from chatapp.errors import RefusalError
+from chatapp.panel import once
 from chatapp.panel.templatetags.panel import model_admin
 
 Section = Literal[
@@ -65,7 +66,14 @@ class PanelSite(UnfoldAdminSite):  # type: ignore[misc]
             self.page_entries.append(entry)
 
     def admin_view(self, view: View, cacheable: bool = False) -> View:
-        guarded = super().admin_view(view, cacheable)
+        @wraps(view)
+        def unrepeated(request: HttpRequest, *args: Any, **arguments: Any) -> HttpResponse:
+            run = partial(view, request, *args, **arguments)
+            if "once" in request.POST:
+                return once.answer(request, run, partial(self.each_context, request))
+            return run()
+
+        guarded = super().admin_view(unrepeated, cacheable)
 
         @wraps(guarded)
         def framed(request: HttpRequest, *args: Any, **arguments: Any) -> HttpResponse:

@@ -59,8 +59,6 @@ def tool_settings(request: HttpRequest) -> HttpResponse:
     form = SettingsForm(
         request.POST if request.method == "POST" else None, instance=ToolSettings.current()
     )
-    if form.is_valid():
-        messages.success(request, "Saved.")
     return edit(request, form, "Built-in tools", "tools.change", request.path)
 
 

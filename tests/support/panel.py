@@ -7,6 +7,7 @@ from django.test import Client
 from chatapp.accounts import people
 from chatapp.catalog.models import Entry
 from chatapp.jobs import execution
+from chatapp.panel.models import AuditEvent
 
 
 class Admin:
@@ -33,3 +34,9 @@ class Admin:
 def run_jobs(*names):
     for job_id in execution.due().filter(name__in=names).values_list("pk", flat=True):
         execution.execute(job_id)
+
+
+def details(action):
+    """What the audit log says of each such action."""
+    run_jobs("panel.write_event")
+    return [event.detail for event in AuditEvent.objects.filter(action=action).order_by("at")]

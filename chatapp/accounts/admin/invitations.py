@@ -10,9 +10,8 @@ from django.urls import reverse
 from django.utils import timezone
 from unfold import widgets
 
-from chatapp.accounts import links, mail, people
+from chatapp.accounts import inviting, links, mail, people, standing
 from chatapp.accounts.models import Role, SignInLink, User
-from chatapp.panel import audit
 from chatapp.panel.pages import ModelAdmin, ask, page, render
 
 ROLES = "A moderator sees the review queue and nothing else. An admin sees the whole panel."
@@ -31,7 +30,7 @@ class InvitationForm(forms.Form):
         max_length=254,
         required=False,
         widget=widgets.UnfoldAdminEmailInputWidget,
-        help_text="If mail is set up, the link is also sent here.",
+        help_text="If mail is set up, the link is also sent here. Single sign-on knows them by it.",
     )
     role = forms.ChoiceField(
         choices=Role.choices, widget=widgets.UnfoldAdminSelectWidget, help_text=ROLES
@@ -54,19 +53,21 @@ def invite(request: HttpRequest) -> HttpResponse:
     form = InvitationForm(request.POST or None)
     if not form.is_valid():
         back = reverse("admin:accounts_user_changelist")
-        return ask(request, "Invite someone", "Make the link", form=form, back=back)
+        return ask(
+            request, "Invite someone", "Make the link", form=form, back=back, makes_secret=True
+        )
     with transaction.atomic():
         user = people.ensure(form.cleaned_data["username"])
         user.email, user.role = form.cleaned_data["email"], Role(form.cleaned_data["role"])
+        user.verified_email = user.email
         user.save()
         user.groups.set(form.cleaned_data["groups"])
-        return hand_out_link(request, user)
+        return hand_out_link(request, user, standing.of(None))
 
 
 @transaction.atomic
-def hand_out_link(request: HttpRequest, user: User) -> HttpResponse:
-    url = links.create(user, links.origin_of(request))
-    audit.record(request.user, "user.link", user, f"Role: {user.role}")
+def hand_out_link(request: HttpRequest, user: User, before: standing.Standing) -> HttpResponse:
+    url = inviting.link_for(request.user, user, links.origin_of(request), before)
     how = f"It is on its way to {user.email}." if mail.link(user, url) else "Send it to them."
     return render(
         request,

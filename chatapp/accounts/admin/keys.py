@@ -57,7 +57,9 @@ class KeyAdmin(ReadOnlyAdmin):
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
         form, back = KeyForm(request), reverse("admin:accounts_apikey_changelist")
         if not form.is_valid():
-            return ask(request, "New API key", "Make the key", form=form, back=back)
+            return ask(
+                request, "New API key", "Make the key", form=form, back=back, makes_secret=True
+            )
         user, name = form.cleaned_data["user"], form.cleaned_data["name"]
         with transaction.atomic():
             secret = keys.create(user, name, ends_at_sign_in=user != request.user)

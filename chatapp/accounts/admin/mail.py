@@ -8,8 +8,9 @@ from chatapp.accounts import links, smtp
 from chatapp.accounts.admin.sealed import SealedField
 from chatapp.accounts.models import MailServer
 from chatapp.errors import RefusalError
-from chatapp.panel import audit
-from chatapp.panel.pages import ask, changes_in, page
+from chatapp.panel import audit, stale
+from chatapp.panel.changes import changes_in
+from chatapp.panel.pages import ask, may_save, page
 
 _PURPOSE = (
     "With an SMTP server, Hearth mails invitations, password resets and alerts. Without one, "
@@ -44,6 +45,17 @@ class MailForm(forms.ModelForm):  # type: ignore[type-arg]
             "sender": widgets.UnfoldAdminEmailInputWidget,
         }
 
+    def clean_host(self) -> str:
+        host: str = self.cleaned_data["host"]
+        if not host and not self.turns_off():
+            raise forms.ValidationError("Give the mail server's name.")
+        return host
+
+    def turns_off(self) -> bool:
+        """Someone who types a password, or has no server yet, has only forgotten the host."""
+        is_blank = not (self.data.get("host", "").strip() or self.data.get("password"))
+        return self.is_bound and is_blank and not self.instance._state.adding
+
     def clean_password(self) -> str:
         return str(self.cleaned_data["password"] or self.instance.password)
 
@@ -53,14 +65,15 @@ def mail_server(request: HttpRequest) -> HttpResponse:
     server = MailServer.objects.first() or MailServer(pk=1)
     server.origin = links.origin_of(request)
     form = MailForm(request.POST or None, instance=server)
-    if request.method == "POST" and not request.POST.get("host", "").strip():
+    if form.turns_off() and not stale.snapshot(form).objection(request):
         with transaction.atomic():
             MailServer.objects.all().delete()
-            audit.record(request.user, "mail.delete")
+            audit.record(request.user, "mail.delete", server)
         messages.success(request, "Hearth sends no mail.")
-    elif form.is_valid() and _passes_test(form):
+    elif may_save(request, form) and _passes_test(form):
         with transaction.atomic():
-            audit.record(request.user, "mail.change", form.save(), "; ".join(changes_in(form)))
+            changes = "; ".join(changes_in(form)) or "Nothing changed"
+            audit.record(request.user, "mail.change", form.save(), changes)
         tested = form.cleaned_data["test_address"]
         messages.success(
             request, f"Saved, and a test was sent to {tested}." if tested else "Saved."

@@ -5,16 +5,16 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
-from django.utils import timezone
 from unfold.decorators import action, display
 from unfold.widgets import UnfoldAdminSelectWidget
 
-from chatapp.accounts import people, suspension, totp
+from chatapp.accounts import people, standing, suspension, totp
+from chatapp.accounts.admin import joins
 from chatapp.accounts.admin.invitations import ROLES, hand_out_link
-from chatapp.accounts.models import Role, SignInLink, User
+from chatapp.accounts.models import Provider, Role, User
 from chatapp.errors import ConflictError
 from chatapp.panel import audit
 from chatapp.panel.pages import ModelAdmin, ask
@@ -62,12 +62,10 @@ class UserAdmin(ModelAdmin):
     readonly_fields = ["username", "status", "signs_in_with", "last_login"]
     autocomplete_fields = ["groups"]
     actions = ["suspend_selected", "reinstate_selected"]
-    actions_detail = ["new_link", "remove_two_step", "suspend", "reinstate"]
+    actions_detail = ["new_link", "join", "unjoin", "remove_two_step", "suspend", "reinstate"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        links = SignInLink.objects.filter(user=OuterRef("pk"), expires_at__gt=timezone.now())
-        users = User.objects.annotate(has_link=Exists(links))
-        return users.order_by("username").prefetch_related("groups")
+        return standing.with_status(User.objects.order_by("username").prefetch_related("groups"))
 
     def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
         return HttpResponseRedirect(reverse("admin:invite"))
@@ -77,7 +75,9 @@ class UserAdmin(ModelAdmin):
         if obj == request.user and role != Role.ADMIN:
             raise ConflictError("You cannot change your own role. Ask another admin.")
         obj.role = role
-        obj.save(update_fields=["email", "is_staff", "is_superuser"])
+        if "email" in form.changed_data:
+            obj.verified_email = obj.email
+        obj.save(update_fields=["email", "verified_email", "is_staff", "is_superuser"])
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return request.user.is_superuser and obj != request.user
@@ -101,9 +101,7 @@ class UserAdmin(ModelAdmin):
 
     @display(label={"Active": "success", "Invited": "info", "Suspended": "danger"})
     def status(self, user: Any) -> str:
-        if not user.is_active:
-            return "Suspended"
-        return "Invited" if user.has_link and not user.last_login else "Active"
+        return str(user.status)
 
     def signs_in_with(self, user: User) -> str:
         ways = ["A password"] * user.has_usable_password()
@@ -130,10 +128,20 @@ class UserAdmin(ModelAdmin):
     def new_link(self, request: HttpRequest, object_id: str) -> HttpResponse:
         user = self._user(request, object_id)
         if request.method == "POST":
-            return hand_out_link(request, user)
+            return hand_out_link(request, user, standing.of(user))
         text = "Whoever opens it sets this person's password. It replaces any earlier link."
         title = f"Make a sign-in link for {user}?"
-        return ask(request, title, "Make the link", text=text, back=_page_of(user))
+        return ask(
+            request, title, "Make the link", text=text, back=_page_of(user), makes_secret=True
+        )
+
+    @action(description="Join single sign-on", permissions=["change", "active", "providers"])
+    def join(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return joins.join(request, user := self._user(request, object_id), _page_of(user))
+
+    @action(description="Leave single sign-on", permissions=["change", "joined"])
+    def unjoin(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return joins.unjoin(request, user := self._user(request, object_id), _page_of(user))
 
     @action(description="Turn off two-step", permissions=["change", "two_step"])
     def remove_two_step(self, request: HttpRequest, object_id: str) -> HttpResponse:
@@ -142,7 +150,7 @@ class UserAdmin(ModelAdmin):
             request, object_id, "Turn off two-step for", text, totp.disable_two_step
         )
 
-    @action(description="Suspend", permissions=["change", "active", "other"])
+    @action(description="Suspend", permissions=["change", "suspend"])
     def suspend(self, request: HttpRequest, object_id: str) -> HttpResponse:
         text = "They are signed out at once, their replies end and their keys stop. Chats are kept."
         return self._once_confirmed(request, object_id, "Suspend", text, suspension.suspend)
@@ -155,14 +163,23 @@ class UserAdmin(ModelAdmin):
     def has_active_permission(self, request: HttpRequest, object_id: str) -> bool:
         return self._user(request, object_id).is_active
 
-    def has_suspended_permission(self, request: HttpRequest, object_id: str) -> bool:
-        return not self._user(request, object_id).is_active
+    def has_providers_permission(self, request: HttpRequest, object_id: str) -> bool:
+        return Provider.objects.exists()
 
-    def has_other_permission(self, request: HttpRequest, object_id: str) -> bool:
-        return self._user(request, object_id) != request.user
+    # These hide a button that does not apply. What another admin did first can be sent again.
+
+    def has_suspend_permission(self, request: HttpRequest, object_id: str) -> bool:
+        user = self._user(request, object_id)
+        return user != request.user and (user.is_active or _confirms(request))
+
+    def has_suspended_permission(self, request: HttpRequest, object_id: str) -> bool:
+        return not self._user(request, object_id).is_active or _confirms(request)
 
     def has_two_step_permission(self, request: HttpRequest, object_id: str) -> bool:
-        return totp.is_enabled(self._user(request, object_id))
+        return totp.is_enabled(self._user(request, object_id)) or _confirms(request)
+
+    def has_joined_permission(self, request: HttpRequest, object_id: str) -> bool:
+        return self._user(request, object_id).identities.exists() or _confirms(request)
 
     def _user(self, request: HttpRequest, object_id: str) -> User:
         if not request.user.is_superuser:
@@ -179,10 +196,16 @@ class UserAdmin(ModelAdmin):
         if request.method != "POST":
             return ask(request, f"{verb} {user}?", f"{verb} {user}", text=text, back=_page_of(user))
         with transaction.atomic():
+            before = standing.of(user)
             do(user)
-            audit.record(request.user, f"user.{do.__name__}", user)
+            if changes := standing.changes(before, user):
+                audit.record(request.user, f"user.{do.__name__}", user, changes)
         messages.success(request, "Done.")
         return HttpResponseRedirect(_page_of(user))
+
+
+def _confirms(request: HttpRequest) -> bool:
+    return request.method == "POST" and not request.path.endswith("/change/")
 
 
 def _page_of(user: User) -> str:

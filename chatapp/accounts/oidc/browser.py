@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET
 
 from chatapp.accounts import links, sign_in
 from chatapp.accounts.models import Provider, User
-from chatapp.accounts.oidc import identities, protocol
+from chatapp.accounts.oidc import identities, joining, protocol
 from chatapp.errors import ConflictError, ForbiddenError, NotFoundError, RefusalError
 
 _FLOW = "oidc_flow"
@@ -62,7 +62,12 @@ def _person(request: HttpRequest, flow: protocol.Flow) -> User:
     if "code" not in request.GET:
         cause = request.GET.get("error", "no reason given")
         raise ForbiddenError(f"{provider} did not sign you in ({cause:.100}).")
-    return identities.person_for(provider, protocol.redeem(provider, flow, request.GET["code"]))
+    claims = protocol.redeem(provider, flow, request.GET["code"])
+    try:
+        return identities.person_for(provider, claims)
+    except identities.PasswordNeededError as refusal:
+        joining.offer(request, refusal.join_request)
+        raise
 
 
 def _provider(provider_id: int) -> Provider:

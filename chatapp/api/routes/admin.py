@@ -3,11 +3,12 @@
 from django.db import transaction
 from ninja import Router
 
-from chatapp.accounts import links, people
+from chatapp.accounts import inviting, links
 from chatapp.api import schemas
 from chatapp.api.auth import SignedIn, require_admin
 from chatapp.ops.models import Site
 from chatapp.panel import audit
+from chatapp.panel.wording import difference
 
 router = Router()
 
@@ -15,16 +16,16 @@ router = Router()
 @router.post("/admin/invitations", response=schemas.Invitation)
 def invite(request: SignedIn, payload: schemas.NewInvitation) -> schemas.Invitation:
     require_admin(request)
-    with transaction.atomic():
-        user = people.ensure(payload.username, admin=payload.is_admin)
-        audit.record(request.auth, "user.link", user, f"Role: {user.role}")
-        return schemas.Invitation(url=links.create(user, links.origin_of(request)))
+    origin = links.origin_of(request)
+    url = inviting.by_name(request.auth, payload.username, origin, admin=payload.is_admin)
+    return schemas.Invitation(url=url)
 
 
 @router.patch("/admin/site", response=schemas.SiteSettings)
 def change_site(request: SignedIn, payload: schemas.SiteSettings) -> schemas.SiteSettings:
     require_admin(request)
     with transaction.atomic():
+        change = difference("Public links", Site.current().public_shares, payload.public_shares)
         Site.change(public_shares=payload.public_shares)
-        audit.record(request.auth, "site.change", detail=f"Public shares: {payload.public_shares}")
+        audit.record(request.auth, "site.change", detail=change or "Nothing changed")
     return payload

@@ -30,7 +30,7 @@ def describe(request: HttpRequest, user: User | None) -> schemas.Session:
         public_shares=Site.current().public_shares,
         features=schemas.Features.model_validate(policy, from_attributes=True),
         retention_days=policy.retention_days,
-        second_factor=signing_in.awaiting_code(request) is not None,
+        second_factor=signing_in.is_code_due(request),
         providers=[schemas.Provider(id=str(p.pk), name=p.name) for p in providers],
         sign_in_error=oidc.take_error(request),
         password_reset=MailServer.objects.exists(),

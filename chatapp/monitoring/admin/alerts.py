@@ -38,7 +38,7 @@ def metrics_token(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         text = "/metrics gives the dashboard's figures to the holder of a token, which opens "
         text += "nothing else. A new token replaces the last one."
-        return ask(request, title, "Make a token", text=text, back=back)
+        return ask(request, title, "Make a token", text=text, back=back, makes_secret=True)
     with transaction.atomic():
         audit.record(request.user, "metrics.token")
         token = metrics.new_token()

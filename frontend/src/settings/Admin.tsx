@@ -12,12 +12,14 @@ async function allowPublicShares(public_shares: boolean): Promise<void> {
 
 export function Admin() {
   const publicShares = useSession((session) => session.public_shares);
-  const [invitation, setInvitation] = useState<{ username: string; url: string }>();
+  const [invitation, setInvitation] = useState<{ username: string; is_admin: boolean; url: string }>();
 
   async function invite(value: (name: string) => string) {
     const body = { username: value("username"), is_admin: value("admin") !== "" };
+    // Another link would end the one on screen, which may have been sent already.
+    if (invitation?.username === body.username && invitation.is_admin === body.is_admin) return;
     const { url } = await data(api.POST("/api/admin/invitations", { body }));
-    setInvitation({ username: body.username, url });
+    setInvitation({ ...body, url });
   }
 
   return (

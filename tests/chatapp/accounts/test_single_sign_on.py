@@ -3,10 +3,14 @@ import pytest
 from django.contrib.auth.models import Group
 
 from chatapp.accounts import people, suspension
-from chatapp.accounts.models import Authenticator, Provider, Role, User
+from chatapp.accounts.models import Authenticator, JoinRequest, Provider, Role, SignInLink, User
+from chatapp.accounts.oidc import profiles
+from chatapp.monitoring.models import Alert
 from chatapp.panel.models import AuditEvent
 from tests.chatapp.browsers import Browser, audited, browser_of
+from tests.support.app import PASSWORD
 from tests.support.oidc_provider import CLIENT_ID, CLIENT_SECRET, OidcProvider, new_key
+from tests.support.panel import details
 
 ADD = "/admin/accounts/provider/add/"
 
@@ -14,7 +18,7 @@ ADD = "/admin/accounts/provider/add/"
 def form_for(issuer):
     form = {"name": "Staff login", "enabled": "on", "issuer": issuer, "creates_accounts": "on"}
     form |= {"client_id": CLIENT_ID, "client_secret": CLIENT_SECRET}
-    form |= {"scopes": "profile email", "groups_claim": "realm.groups"}
+    form |= {"scopes": "profile email", "groups_claim": "realm.groups", "admits_anyone": "on"}
     return form | {"mappings-TOTAL_FORMS": 0, "mappings-INITIAL_FORMS": 0}
 
 
@@ -67,7 +71,7 @@ def test_mapped_groups_and_roles_follow_the_provider_and_others_stay(provider):
     ada = people.find("ada")
     assert [group.name for group in ada.groups.all()] == ["Engineers"]
     ada.groups.add(Group.objects.create(name="By hand"))
-    provider.userinfo = {}
+    provider.userinfo = {"realm": {"groups": []}}
     assert not sign_on()["user"]["is_admin"]
     assert [group.name for group in ada.groups.all()] == ["By hand"]
     User.objects.filter(pk=ada.pk).update(is_staff=True)
@@ -107,6 +111,7 @@ def test_the_way_back_works_only_in_the_browser_that_left(provider):
 
 def test_the_admins_rules_and_the_second_step_still_apply(provider):
     Provider.objects.update(required_group="staff")
+    provider.userinfo = {"realm": {"groups": ["other"]}}
     assert "no group" in refusal()
     Provider.objects.update(required_group="", creates_accounts=False)
     assert "no account" in refusal()
@@ -127,3 +132,136 @@ def test_the_panel_checks_the_issuer_and_keeps_the_secret_unseen(root, provider)
     assert ("root", "provider.change", "Staff login") in audited()
     stored = [*Provider.objects.values(), *AuditEvent.objects.values()]
     assert CLIENT_SECRET not in root.get(page).text + str(stored)
+
+
+VERIFIED = {"email": "Lovelace@Example.com", "email_verified": True}
+
+
+def invite(root, role="member"):
+    form = {"username": "countess", "email": "lovelace@example.com", "role": role}
+    root.post("/admin/invite/", form)
+    return people.find("countess")
+
+
+def open_alerts():
+    return " ".join(Alert.objects.filter(ended_at=None).values_list("text", flat=True))
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [VERIFIED, {"email": "lovelace@example.com"}, {"preferred_username": "LOVELACE@example.com"}],
+)
+def test_a_suspended_person_gets_no_second_account(root, provider, claims):
+    suspension.suspend(invite(root))
+    provider.claims |= claims
+    assert "suspended" in refusal()
+    assert User.objects.count() == 2
+
+
+def test_an_invited_person_is_joined_by_the_address_that_the_admin_gave(root, provider):
+    Provider.objects.update(admits_anyone=False)
+    countess = invite(root)
+    browser_of("countess").call("account/email", email="other@example.com", password=PASSWORD)
+    browser_of("eve").call("account/email", email="lovelace@example.com", password=PASSWORD)
+    provider.claims |= VERIFIED | {"email_verified": False}
+    assert "ask an admin" in refusal()
+    provider.claims |= VERIFIED
+    assert sign_on()["user"]["id"] == countess.pk
+    provider.claims["sub"] = "whoever inherits the address"
+    assert "ask an admin" in refusal()
+
+
+def test_a_withdrawn_invitation_lets_nobody_in(root, provider):
+    Provider.objects.update(admits_anyone=False)
+    invite(root)
+    SignInLink.objects.all().delete()
+    provider.claims |= VERIFIED
+    assert "ask an admin" in refusal()
+
+
+@pytest.mark.parametrize("role", [Role.MEMBER, Role.ADMIN])
+def test_a_typed_address_or_an_admins_is_joined_only_by_signing_in_to_both(provider, role):
+    vouched = "lovelace@example.com" if role == Role.ADMIN else ""
+    owner = browser_of("countess", role, email="lovelace@example.com", verified_email=vouched).user
+    provider.claims |= VERIFIED
+    for name in ("root", "countess"):
+        browser = Browser()
+        browser.get(way_back(browser))
+        assert "name and password now" in browser.get("/api/session").json()["sign_in_error"]
+        browser.sign_in(name)
+    assert (sign_on()["user"]["id"], User.objects.count()) == (owner.pk, 2)
+
+
+def test_an_admin_joins_one_account_and_parts_it_again(root, provider):
+    countess = invite(root, "admin")
+    provider.claims |= VERIFIED
+    assert "ask an admin to join" in refusal()
+    page = f"/admin/accounts/user/{countess.pk}"
+    assert "ada, Lovelace@Example.com (verified)" in root.get(f"{page}/join/").text
+    root.post(f"{page}/join/", {"chosen": JoinRequest.objects.get().pk})
+    assert sign_on()["user"]["id"] == countess.pk
+    assert ("root", "user.join", "countess") in audited()
+    root.post(f"{page}/unjoin/", {"chosen": countess.identities.get().pk})
+    assert "ask an admin to join" in refusal()
+
+
+def test_nobody_new_gets_in_until_the_admin_says_who(root, provider):
+    page = f"/admin/accounts/provider/{Provider.objects.get().pk}/change/"
+    shut = form_for(provider.issuer) | {"admits_anyone": "", "joins_by_name": "on"}
+    assert "Nobody new gets in through" in root.post(page, shut, follow=True).text
+    provider.claims |= VERIFIED
+    assert "no account" in refusal()
+    assert "turned away" in open_alerts()
+    assert "is not a domain" in root.post(page, shut | {"domains": "me@example.com"}).text
+    root.post(page, shut | {"domains": "example.org, @EXAMPLE.com"})
+    assert not open_alerts()
+    for outsider in (
+        {"email": "a@notexample.com"},
+        {"email": "a@example.com.example.net"},
+        {"email_verified": False},
+    ):
+        provider.claims |= VERIFIED | outsider
+        assert "no account" in refusal()
+    browser_of("kim")
+    provider.claims["preferred_username"] = "kim"
+    assert "not joined" in refusal()
+    provider.claims |= VERIFIED | {"preferred_username": "ada"}
+    assert sign_on()["user"]["username"] == "ada"
+
+
+def test_a_private_google_account_with_a_work_address_is_not_of_that_domain():
+    google = Provider(issuer="https://accounts.google.com")
+    assert profiles.read(google, VERIFIED).domain == ""
+    assert profiles.read(google, VERIFIED | {"hd": "example.com"}).domain == "example.com"
+
+
+def test_without_a_list_of_groups_nothing_is_taken_away_and_the_admin_is_told(provider):
+    provider.userinfo = {"realm": {"groups": ["eng", "it"]}}
+    sign_on()
+    assert "Role: member → admin; Groups: added Engineers" in details("user.change")[0]
+    provider.userinfo = {"_claim_names": {"groups": "src1"}}
+    assert sign_on()["user"]["is_admin"]
+    assert people.find("ada").groups.count() == 1
+    assert "left as they are" in open_alerts()
+    assert ("single sign-on", "user.groups_missing", "ada") in audited()
+    Provider.objects.update(required_group="eng")
+    assert "did not say which groups" in refusal()
+    assert "are refused" in open_alerts()
+
+
+def test_the_log_has_each_mapping_that_was_added_changed_or_removed(root, provider):
+    added = "Group mapping added (Group at the provider: none → it, Role: none → admin)"
+    assert added in details("provider.add")[0]
+    stored = Provider.objects.get()
+    eng, it = stored.mappings.order_by("pk")
+    form = form_for(provider.issuer) | {"client_secret": ""}
+    form |= {"mappings-TOTAL_FORMS": 2, "mappings-INITIAL_FORMS": 2}
+    form |= {"mappings-0-id": eng.pk, "mappings-0-claim": "eng", "mappings-0-DELETE": "on"}
+    form |= {"mappings-1-id": it.pk, "mappings-1-claim": "it", "mappings-1-role": "moderator"}
+    root.post(f"/admin/accounts/provider/{stored.pk}/change/", form)
+    assert details("provider.change") == [
+        (
+            "Group mapping removed (Group at the provider: eng, Group: Engineers); "
+            "Group mapping it (Role: admin → moderator)"
+        )
+    ]

@@ -1,10 +1,12 @@
 import pytest
 from django.contrib.auth.models import Group
+from django.core.management import call_command
 from django.db import transaction
+from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
-from chatapp.accounts import people
-from chatapp.accounts.models import Role, SignInLink
+from chatapp.accounts import keys, people
+from chatapp.accounts.models import Authenticator, RecoveryCode, Role, SignInLink
 from chatapp.jobs.models import Job
 from chatapp.panel import audit
 from chatapp.panel.jobs import write_event
@@ -24,6 +26,10 @@ def test_an_invited_person_arrives_with_their_role_and_groups(root):
     assert Browser().call("links/redeem", token=token, password=PASSWORD)["user"]["is_moderator"]
     assert legal.user_set.get().username == "ada"
     assert ("root", "user.link", "ada") in audited()
+    assert (
+        "Role: none → moderator; Groups: added Legal"
+        in AuditEvent.objects.get(action="user.link").detail
+    )
 
 
 def test_a_withdrawn_invitation_does_not_work(root):
@@ -32,6 +38,45 @@ def test_a_withdrawn_invitation_does_not_work(root):
     root.post("/admin/accounts/signinlink/", form | {"post": "yes"})
     token = invited.context["secret"].partition("#")[2]
     assert Browser().send("links/inspect", token=token).status_code == 404
+    assert statuses(root) == {"ada": "Never joined", "root": "Active"}
+
+
+def statuses(root):
+    return {user.username: user.status for user in root.get(USERS).context["cl"].result_list}
+
+
+def test_an_expired_invitation_was_never_joined_but_a_programs_account_is_active(root):
+    call_command("invite", "ada")
+    call_command("apikey", "bot")
+    assert statuses(root) == {"ada": "Invited", "bot": "Active", "root": "Active"}
+    SignInLink.objects.update(expires_at=timezone.now())
+    assert statuses(root)["ada"] == "Never joined"
+
+
+def test_a_suspended_person_is_given_no_link_that_would_not_work(root):
+    browser_of("ada", is_active=False)
+    refused = root.send("admin/invitations", username="ada", is_admin=True)
+    assert "Reinstate them first" in refused.json()["message"]
+    assert people.find("ada").role == Role.MEMBER
+
+
+def lock_out(name):
+    """Returns a browser that waits at the second step."""
+    user, waiting = browser_of(name).user, Browser()
+    Authenticator.objects.create(user=user, confirmed=True)
+    RecoveryCode.objects.create(authenticator_id=user.pk, digest=keys.digest("therightone"))
+    waiting.sign_in(name)
+    assert [waiting.send("session/code", code="wrong").status_code for _ in range(6)][-1] == 429
+    assert [Browser().sign_in(name, "wrong").status_code for _ in range(11)][-1] == 429
+    return waiting, user
+
+
+@pytest.mark.parametrize("action", ["remove_two_step", "new_link", "reinstate"])
+def test_an_admins_help_lifts_the_limits_on_that_persons_tries_alone(root, action):
+    (waiting, ada), _ = lock_out("ada"), lock_out("eve")
+    root.post(f"{USERS}{ada.pk}/{action}/")
+    assert waiting.call("session/code", code="the right one")["user"]["id"] == ada.pk
+    assert [Browser().sign_in(name).status_code for name in ("ada", "eve")] == [200, 429]
 
 
 def test_changes_to_roles_and_groups_are_audited_with_their_values(root):
@@ -40,7 +85,7 @@ def test_changes_to_roles_and_groups_are_audited_with_their_values(root):
     root.post("/admin/auth/group/add/", {"name": "Legal", "members": [ada.pk]})
     assert audited() == [("root", "user.change", "ada"), ("root", "group.add", "Legal")]
     details = AuditEvent.objects.order_by("at").values_list("detail", flat=True)
-    assert list(details) == ["Role: member → admin", "Name; Members: ada"]
+    assert list(details) == ["Role: member → admin", "Name: none → Legal; Members: added ada"]
     assert (people.find("ada").role, ada.groups.get().name) == (Role.ADMIN, "Legal")
 
 

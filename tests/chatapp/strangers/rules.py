@@ -163,6 +163,8 @@ PANEL = """
     admin/training/
     admin/tools/built-in/
     admin/accounts/user/<path:object_id>/new_link/
+    admin/accounts/user/<path:object_id>/join/
+    admin/accounts/user/<path:object_id>/unjoin/
     admin/accounts/user/<path:object_id>/remove_two_step/
     admin/accounts/user/<path:object_id>/suspend/
     admin/accounts/user/<path:object_id>/reinstate/

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 from django.db import transaction
 
-from chatapp.accounts import keys, people
+from chatapp.accounts import keys, people, standing
 from chatapp.panel import audit
 
 
@@ -16,6 +16,8 @@ class Command(BaseCommand):
 
     @transaction.atomic
     def handle(self, *, name: str, admin: bool, **_: Any) -> None:
+        before = standing.of(people.find(name))
         user = people.ensure(name, admin=admin)
-        audit.record("command line", "apikey.add", user, f"Role: {user.role}")
+        changes = standing.changes(before, user) or f"Role: {user.role}"
+        audit.record("command line", "apikey.add", user, changes)
         self.stdout.write(keys.create(user))

@@ -1,12 +1,10 @@
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
-from django.db import transaction
 
-from chatapp.accounts import links, people
+from chatapp.accounts import inviting
 from chatapp.ops import address
 from chatapp.ops.models import Site
-from chatapp.panel import audit
 
 
 class Command(BaseCommand):
@@ -16,9 +14,6 @@ class Command(BaseCommand):
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--admin", action="store_true", help="make the person an admin")
 
-    @transaction.atomic
     def handle(self, *, name: str, admin: bool, **_: Any) -> None:
         origin = Site.current().origin or address.DEFAULT_ORIGIN
-        user = people.ensure(name, admin=admin)
-        audit.record("command line", "user.link", user, f"Role: {user.role}")
-        self.stdout.write(links.create(user, origin))
+        self.stdout.write(inviting.by_name("command line", name, origin, admin=admin))

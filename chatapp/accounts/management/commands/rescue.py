@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 from django.db import transaction
 
-from chatapp.accounts import links, people, suspension, totp
+from chatapp.accounts import links, people, standing, suspension, totp
 from chatapp.errors import NotFoundError
 from chatapp.ops import address
 from chatapp.ops.models import Site
@@ -21,11 +21,11 @@ class Command(BaseCommand):
 
     @transaction.atomic
     def handle(self, *, name: str, **_: Any) -> None:
-        if people.find(name) is None:
+        if not (before := standing.of(people.find(name))):
             raise NotFoundError(f"nobody is called {name}. `invite NAME --admin` adds an admin.")
         user = people.ensure(name, admin=True)
         suspension.reinstate(user)
         totp.disable_two_step(user)
         people.sign_out_everywhere(user)
-        audit.record("command line", "user.rescue", user)
+        audit.record("command line", "user.rescue", user, standing.changes(before, user))
         self.stdout.write(links.create(user, Site.current().origin or address.DEFAULT_ORIGIN))

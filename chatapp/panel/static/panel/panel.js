@@ -18,3 +18,17 @@ document.addEventListener("click", async ({ target }) => {
   else document.execCommand("copy");
   button.textContent = "Copied";
 });
+
+// A double click sends a form once. One that starts a download stays on screen, and can go again.
+const RESEND_AFTER_MS = 3000;
+const sentAt = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  if (event.timeStamp - sentAt.get(event.target) < RESEND_AFTER_MS) event.preventDefault();
+  else sentAt.set(event.target, event.timeStamp);
+});
+
+// A secret that came back with its form is sealed, so typing replaces all of it.
+document.addEventListener("focusin", ({ target }) => {
+  if (target.type === "password" && target.defaultValue) target.select();
+});
