@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import struct
 import threading
 from collections.abc import Iterator
@@ -64,7 +65,8 @@ def clean(data: bytes) -> Clean:
             png = _saved(image, "PNG", compress_level=3)
             if image.mode == "RGBA" or len(png) <= _LARGEST_PNG:
                 return Clean(png, "image/png", *image.size)
-        return Clean(_saved(image, "JPEG", quality=90), "image/jpeg", *image.size)
+        jpeg = _saved(image, "JPEG", quality=90)
+        return Clean(data if _is_written_like(data, jpeg) else jpeg, "image/jpeg", *image.size)
 
 
 def reduce(data: bytes, longest: int) -> bytes:
@@ -123,6 +125,13 @@ def _plain(image: Image.Image, longest: int) -> Image.Image:
     image = image.convert("RGB" if is_opaque else "RGBA")
     image.info.clear()  # some of it would be written back
     return image
+
+
+def _is_written_like(data: bytes, jpeg: bytes) -> bool:
+    """The same header, then only pixels: it is clean, and another encoding would cost detail."""
+    header = jpeg[: jpeg.index(b"\xff\xda") + 2]
+    marker = re.compile(rb"\xff[^\0]").search(data, len(header))
+    return data.startswith(header) and marker is not None and data[marker.start() :] == b"\xff\xd9"
 
 
 def _saved(image: Image.Image, kind: str, **options: int) -> bytes:
