@@ -21,6 +21,7 @@ def file_deleted(instance: File, **_: Any) -> None:
     """Its passages, and the material stored with turns, go by cascade."""
     asked = Material.objects.filter(file=instance).values("message")
     drop_citations(Message.objects.filter(parent__in=asked), instance.pk)
+    drop_citations(Message.objects.filter(pk__in=asked), instance.pk)  # imported replies
     note_removal(Message.objects.filter(attachments__file=instance))
     Removal.objects.get_or_create(file_id=instance.pk)
     scrub_soon()

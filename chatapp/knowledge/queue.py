@@ -1,11 +1,12 @@
 """Which files are read next. Only a few are jobs at a time, so that other jobs get their turn."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp import races
 from chatapp.jobs import registry
 from chatapp.jobs.models import Job
-from chatapp.knowledge.models import Entry, File
+from chatapp.knowledge.models import Attachment, Entry, File
+from chatapp.turns.models import Turn
 
 JOB = "knowledge.read"
 _FOR_BASES = 1
@@ -17,15 +18,23 @@ def advance() -> None:
     """Start on as many queued files as there is room for, the smallest first."""
     read = registry.find(JOB)
     assert read is not None
-    files = File.objects.annotate(in_base=Exists(Entry.objects.filter(file=OuterRef("pk"))))
-    reading = list(files.filter(status=File.Status.READING).values_list("in_base", flat=True))
-    queued = files.filter(status=File.Status.QUEUED).order_by("in_base", "size")
+    files = File.objects.annotate(can_wait=_can_wait())
+    reading = list(files.filter(status=File.Status.READING).values_list("can_wait", flat=True))
+    queued = files.filter(status=File.Status.QUEUED).order_by("can_wait", "size")
     for file in queued[: max(_AT_ONCE - len(reading), 0)]:
-        if file.in_base and sum(reading) >= _FOR_BASES:
+        if file.can_wait and sum(reading) >= _FOR_BASES:
             break
         if File.objects.filter(pk=file.pk, status=file.status).update(status=File.Status.READING):
-            reading.append(file.in_base)
+            reading.append(file.can_wait)
             registry.enqueue(read, {"file_id": file.pk}, key=file.pk)
+
+
+def _can_wait() -> Q:
+    """A knowledge base's files, and an import's until someone goes on with their chat."""
+    answering = Turn.objects.filter(due_at__isnull=False).values("reply__conversation")
+    awaited = Attachment.objects.filter(file=OuterRef("pk"), message__conversation__in=answering)
+    in_base = Entry.objects.filter(file=OuterRef("pk"))
+    return Q(Exists(in_base)) | Q(~Exists(awaited), origin__isnull=False)
 
 
 def again(files: QuerySet[File]) -> None:

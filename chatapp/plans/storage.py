@@ -29,7 +29,8 @@ def used_by(user: User) -> int:
     messages = Message.objects.filter(conversation__owner=user)
     total = int(messages.aggregate(total=Sum(_Bytes("content"), default=0))["total"])
     total += int(user.files.aggregate(total=Sum("size", default=0))["total"])
-    for waiting in user.imports.exclude(status__in=["complete", "failed"]):
+    # One that is being written would count twice, and leave no room for its own files.
+    for waiting in user.imports.filter(status__in=["queued", "checking"]):
         with suppress(FileNotFoundError):  # a job has just finished with it
             total += default_storage.size(waiting.upload)
     return total

@@ -11,7 +11,7 @@ from chatapp.api.auth import SignedIn
 from chatapp.conversations import access
 from chatapp.conversations.values import Value
 from chatapp.errors import NotFoundError
-from chatapp.transfer import exporting, markdown, models
+from chatapp.transfer import archive, exporting, markdown, models
 from chatapp.transfer.downloads import download
 from chatapp.transfer.jobs import start_import
 
@@ -36,6 +36,10 @@ class Import(Value):
     damaged: int
     messages: int
     memories: int
+    files: int
+    knowledge_bases: int
+    left_out: dict[str, int]
+    whole: bool
     problems: list[str]
     error: str
     created_at: datetime
@@ -65,23 +69,27 @@ def get_import(request: SignedIn, import_id: UUID) -> Import:
 
 
 @router.get("/export")
-def export_account(request: SignedIn, format: Format = "json") -> StreamingHttpResponse:
+def export_account(
+    request: SignedIn, format: Format = "json", files: bool = True
+) -> StreamingHttpResponse:
     user, stem = request.auth, f"hearth-{timezone.now():%Y-%m-%d}"
     if format == "markdown":
-        return download(stem, "zip", lambda file: markdown.write_archive(user, file))
-    return download(stem, "json", lambda file: file.writelines(exporting.export_account(user)))
+        return download(stem, "zip", lambda file: archive.write(user, file, with_files=files))
+    document = exporting.export_account(user, exporting.Embedded() if files else exporting.Named())
+    return download(stem, "json", lambda file: file.writelines(document))
 
 
 @router.get("/conversations/{conversation_id}/export")
 def export_conversation(
-    request: SignedIn, conversation_id: UUID, format: Format = "json"
+    request: SignedIn, conversation_id: UUID, format: Format = "json", files: bool = True
 ) -> StreamingHttpResponse:
     conversation = access.conversation(request.auth, conversation_id)
     stem = markdown.file_stem(conversation)
     if format == "markdown":
         text = markdown.as_markdown(conversation)
         return download(stem, "md", lambda file: file.write(text.encode()))
-    document = exporting.export_conversation(conversation)
+    carrier = exporting.Embedded() if files else exporting.Named()
+    document = exporting.export_conversation(conversation, carrier)
     return download(stem, "json", lambda file: file.writelines(document))
 
 

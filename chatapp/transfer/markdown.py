@@ -1,14 +1,13 @@
 """Conversations as Markdown, for reading. Each gives its current branch."""
 
 import re
-import zipfile
-from typing import IO
+from collections import defaultdict
+from collections.abc import Mapping
+from urllib.parse import quote
 
-from chatapp.accounts.models import User
-from chatapp.conversations import access
 from chatapp.conversations.models import Conversation, Role
 from chatapp.conversations.tree import branch
-from chatapp.knowledge.exporting import add_files
+from chatapp.knowledge.models import Attachment
 
 _UNTITLED = "Untitled"
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&]")
@@ -16,30 +15,32 @@ _REASONING = re.compile(r"\A\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 _FENCE = re.compile(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 
 
-def as_markdown(conversation: Conversation) -> str:
-    title = _MARKUP.sub(r"\\\g<0>", conversation.title or _UNTITLED)
-    sections = [f"# {title}"]
+def as_markdown(conversation: Conversation, paths: Mapping[str, str] | None = None) -> str:
+    """Attached files are named, and are links if they have a path."""
+    attached = defaultdict(list)
+    rows = Attachment.objects.filter(message__conversation=conversation).order_by("pk")
+    for message_id, file_id, name in rows.values_list("message", "file", "file__name"):
+        path = (paths or {}).get(file_id)
+        label = f"[{_plain(name)}]({quote(path)})" if path else _plain(name)
+        attached[message_id].append(f"File: {label}")
+    sections = [f"# {_plain(conversation.title or _UNTITLED)}"]
     for message in branch(conversation.leaf_id) if conversation.leaf_id else []:
         if message.role == Role.USER:
             sections += ["## You", _closed(message.content)]
-        elif message.content:
+        elif message.content or attached[message.id]:
             sections += ["## Assistant", _closed(_REASONING.sub(_quoted, message.content))]
-    return "\n\n".join(sections) + "\n"
-
-
-def write_archive(user: User, target: IO[bytes]) -> None:
-    """With the files that the person uploaded."""
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-        add_files(user, archive)
-        for conversation in access.conversations(user):
-            name = f"{file_stem(conversation)}-{conversation.id.hex[:8]}.md"
-            archive.writestr(name, as_markdown(conversation))
+        sections += attached[message.id]
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def file_stem(conversation: Conversation) -> str:
     """Safe on any file system and in a header."""
     words = "-".join(re.findall(r"\w+", conversation.title))[:50].strip("-")
     return f"{conversation.created_at:%Y-%m-%d}-{words or _UNTITLED}"
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def _quoted(reasoning: re.Match[str]) -> str:

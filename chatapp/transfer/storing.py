@@ -1,7 +1,7 @@
 """Writing one imported conversation, or the part of it that is new."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID, uuid5
 
@@ -10,22 +10,33 @@ from django.db.models import Q
 from chatapp.accounts.models import User
 from chatapp.conversations import access
 from chatapp.conversations.models import TITLE_LENGTH, Conversation, Feedback, Message
+from chatapp.policies.models import Unchecked
+from chatapp.transfer import attaching, knowledge_bases
+from chatapp.transfer.files import Found, source_key
 from chatapp.transfer.formats.detection import Source
-from chatapp.transfer.records import ConversationRecord, MessageRecord
+from chatapp.transfer.records import COPIED, ConversationRecord, MessageRecord, without_case
 
 Outcome = Literal["imported", "updated", "skipped", "empty"]
 
-_SOURCE_ID_LENGTH = 200
 _MODEL_LENGTH = 500
 _TITLE_FROM_TEXT = 60
 _ROWS_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Links:
+    """What a conversation may refer to, each by its id in the export."""
+
+    projects: Mapping[str, UUID]
+    bases: Mapping[str, str]
+    files: Mapping[str, Found]
 
 
 def store(
     user: User,
     source: Source,
     record: ConversationRecord,
-    projects: Mapping[str, UUID],
+    links: Links,
     on_added: Callable[[int], None],
 ) -> Outcome:
     """`on_added` hears of each run of messages, and may commit there.
@@ -34,21 +45,32 @@ def store(
     """
     if not record.messages and source != "hearth":
         return "empty"
-    source_id = _source_id(source, record)
+    source_id = source_key(record.source_id or f"{source}:{record.id}")
     # A conversation that began here is known by its own id, wherever it has been since.
     same = Q(source_id=source_id) | Q(pk=_as_uuid(source_id.removeprefix("hearth:")))
     existing = access.conversations(user).filter(same).first()
-    conversation = existing or _create(user, source_id, record, projects)
+    conversation = existing or _create(user, source_id, record, links.projects)
+    is_filled = knowledge_bases.link(conversation, record.knowledge_base_ids, links.bases)
     present = list(conversation.messages.only("created_at", "depth", "role")) if existing else []
     rows = _rows(conversation, record, present)
     present_ids = {message.id for message in present}
     new = [(rows[m.id], m) for m in record.messages if rows[m.id].id not in present_ids]
+    old = {rows[m.id].id: m for m in record.messages if rows[m.id].id in present_ids}
+    is_filled |= attaching.fill_in(old, links.files, reread=source != "hearth")
     if existing and not new and (existing.leaf_id or not rows):
-        return "skipped"
+        return "updated" if is_filled else "skipped"
 
     for start in range(0, len(new), _ROWS_AT_ONCE):
         batch = new[start : start + _ROWS_AT_ONCE]
+        for row, message in batch:
+            attaching.resolve(row, message, links.files)
         Message.objects.bulk_create(row for row, _ in batch)
+        attaching.attach(batch, links.files)
+        Unchecked.objects.bulk_create(
+            Unchecked(message=row, conversation=conversation)
+            for row, message in batch
+            if message.unchecked and message.role == "user"
+        )
         Feedback.objects.bulk_create(
             Feedback(message=row, **message.feedback.model_dump(exclude_none=True))
             for row, message in batch
@@ -58,12 +80,6 @@ def store(
     if rows:
         _show_current_branch(conversation, record, rows)
     return "updated" if existing and existing.leaf_id else "imported"
-
-
-def _source_id(source: Source, record: ConversationRecord) -> str:
-    source_id = record.source_id or f"{source}:{record.id}"
-    too_long = len(source_id) > _SOURCE_ID_LENGTH
-    return hashlib.sha256(source_id.encode()).hexdigest() if too_long else source_id
 
 
 def _as_uuid(text: str) -> UUID | None:
@@ -83,6 +99,7 @@ def _create(
         source_id=source_id,
         title=title[:TITLE_LENGTH],
         title_is_final=bool(title),
+        renamed_at=record.renamed_at,
         pinned=record.pinned,
         archived=record.archived,
         project_id=projects.get(record.project_id or ""),
@@ -122,13 +139,13 @@ def _rows(
 
 
 def _row(conversation: Conversation, message: MessageRecord, parent: Message | None) -> Message:
-    copied = message.model_dump(exclude={"id", "parent_id", "feedback", "model"})
     return Message(
         conversation=conversation,
         parent_id=parent.id if parent else None,
         depth=parent.depth + 1 if parent else 0,
         model=message.model[:_MODEL_LENGTH],
-        **copied,
+        moderation=message.moderation and without_case(message.moderation).stored(),
+        **message.model_dump(include=COPIED),
     )
 
 

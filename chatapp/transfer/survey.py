@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from chatapp.transfer import limits
+from chatapp.transfer.contents import Contents
 from chatapp.transfer.formats import chatgpt, hearth
 from chatapp.transfer.formats.detection import Source, read_conversation, source_of
 from chatapp.transfer.formats.values import as_object, as_time
@@ -20,7 +21,10 @@ class Survey:
     account: AccountRecord
 
 
-def survey(file: ExportFile, on_progress: Callable[[float], None]) -> Survey:
+def survey(
+    file: ExportFile, on_progress: Callable[[float], None], contents: Contents | None = None
+) -> Survey:
+    """The content of files that the JSON itself holds is set aside in `contents`."""
     source: Source | None = None
     total = 0
     account = AccountRecord()
@@ -30,6 +34,11 @@ def survey(file: ExportFile, on_progress: Callable[[float], None]) -> Survey:
         if isinstance(item, Header):
             if item.fields.get("format") == FORMAT:
                 source, account = "hearth", hearth.read_account(item.fields)
+            continue
+        if hearth.is_content(item):
+            if contents:
+                contents.add(hearth.read_content(as_object(item)))
+            on_progress(file.share_read)
             continue
         total += 1
         if total > limits.MAX_CONVERSATIONS:

@@ -1,10 +1,12 @@
 """ChatGPT's conversations.json. It has no published schema; this follows real exports."""
 
 import re
+from typing import Literal
 
 from django.utils import timezone
 
-from chatapp.transfer.formats.citations import resolve_citations
+from chatapp.transfer.formats import canvas, chatgpt_parts
+from chatapp.transfer.formats.foreign import Call, Extras, ForeignConversation, Reasoning
 from chatapp.transfer.formats.tree import Node, build_tree
 from chatapp.transfer.formats.values import (
     Json,
@@ -16,10 +18,14 @@ from chatapp.transfer.formats.values import (
     as_text,
     as_time,
     fingerprint,
+    parsed,
 )
 from chatapp.transfer.limits import UnreadableError
-from chatapp.transfer.records import ConversationRecord
+from chatapp.transfer.records import ConversationRecord, FeedbackRecord
 
+THUMBS = "message_feedback.json"
+
+_RATINGS: dict[str, Literal["up", "down"]] = {"thumbsup": "up", "thumbsdown": "down"}
 _PROFILE_IN_PREAMBLE = re.compile(r"```(.*)```", re.DOTALL)
 
 
@@ -27,17 +33,20 @@ def read_conversation(item: Json) -> ConversationRecord:
     mapping = item["mapping"]
     if not isinstance(mapping, dict):
         raise UnreadableError("its `mapping` is not an object")
-    listed_under = {
-        as_id(child): as_id(key)
-        for key, entry in mapping.items()
-        for child in as_list(as_object(entry).get("children"))
-    }
-    nodes = [_read_node(as_id(key), entry, listed_under) for key, entry in mapping.items()]
+    held = {as_id(key): _message(as_id(key), entry) for key, entry in mapping.items()}
+    parents, extras = _parents(mapping), Extras()
+    written = canvas.versions(held, parents)
+    nodes = [
+        _read_node(key, parents[key], message, written.get(key, ""), extras)
+        for key, message in held.items()
+    ]
+    if as_text(item.get("gizmo_id")).startswith("g-p-"):
+        extras.left_out["Places in projects, which the export does not name"] += 1
     times = [node.created_at for node in nodes if node.created_at]
     started = as_time(item.get("create_time")) or min(times, default=timezone.now())
     messages, current_id = build_tree(nodes, as_id(item.get("current_node")), started)
     title = as_text(item.get("title"))
-    return ConversationRecord(
+    return ForeignConversation(
         id=as_id(item.get("conversation_id") or item.get("id")) or fingerprint(title, messages),
         title=title,
         created_at=started,
@@ -46,6 +55,8 @@ def read_conversation(item: Json) -> ConversationRecord:
         archived=item.get("is_archived") is True,
         current_id=current_id,
         messages=messages,
+        files=list(extras.files.values()),
+        left_out=extras.left_out,
     )
 
 
@@ -65,6 +76,19 @@ def read_instructions(item: Json) -> str:
     return ""
 
 
+def read_thumbs(listed: object) -> dict[str, FeedbackRecord]:
+    """By the id of the reply that each was given to."""
+    return {
+        as_id(each.get("message_id") or each.get("id")): FeedbackRecord(
+            rating=rating,
+            comment=as_text(as_object(parsed(each.get("content"))).get("text")),
+            created_at=as_time(each.get("create_time")),
+        )
+        for each in as_objects(listed)
+        if (rating := _RATINGS.get(as_text(each.get("rating")).replace("_", "").lower()))
+    }
+
+
 def _unwrap(value: object) -> str:
     """ChatGPT puts what the person typed in a fence, after a preamble of its own."""
     text = as_text(value)
@@ -72,85 +96,54 @@ def _unwrap(value: object) -> str:
     return fenced[1] if fenced else text
 
 
-def _read_node(node_id: str, entry: object, listed_under: dict[str, str]) -> Node:
+def _message(node_id: str, entry: object) -> Json:
     if not isinstance(entry, dict | None):
         raise UnreadableError(f"its node {node_id[:40]} is not an object")
-    fields = entry or {}
-    parent_id = as_id(fields["parent"]) if "parent" in fields else listed_under.get(node_id, "")
-    if not isinstance(fields.get("message"), dict | None):
+    message = as_object(entry).get("message")
+    if not isinstance(message, dict | None):
         raise UnreadableError(f"its message {node_id[:40]} is not an object")
-    message = as_object(fields.get("message"))
+    return message or {}
+
+
+def _parents(mapping: Json) -> dict[str, str]:
+    entries = {as_id(key): as_object(entry) for key, entry in mapping.items()}
+    listed_under = {
+        as_id(child): key
+        for key, entry in entries.items()
+        for child in as_list(entry.get("children"))
+    }
+    return {
+        key: as_id(entry["parent"]) if "parent" in entry else listed_under.get(key, "")
+        for key, entry in entries.items()
+    }
+
+
+def _read_node(node_id: str, parent_id: str, message: Json, written: str, extras: Extras) -> Node:
     metadata = as_object(message.get("metadata"))
     role = as_role(as_object(message.get("author")).get("role"))
     hidden = metadata.get("is_visually_hidden_from_conversation") is True
-    if hidden or not message or role == "system":
-        return Node(node_id, parent_id)
+    reports = list(chatgpt_parts.reports(message, extras))
+    if not message or role == "system" or (hidden and not written):
+        if role == "system" and not hidden and chatgpt_parts.has_words(message):
+            extras.left_out["System prompts"] += 1
+        return Node(node_id, parent_id, parts=reports, is_step=True)
 
-    content = message.get("content")
-    content = {"parts": [content]} if isinstance(content, str) else as_object(content)
-    kind = as_text(content.get("content_type"))
-    for_a_tool = message.get("recipient") not in (None, "all")
-    text = _text(content, role, for_a_tool)
+    created_at = as_time(message.get("create_time"))
     if role == "user":
-        text = "\n\n".join(filter(None, [text, *_attachments(metadata)]))
-    elif kind not in ("code", "execution_output"):
-        text = resolve_citations(text, metadata)
+        parts = chatgpt_parts.of_user(message, extras)
+        return Node(node_id, parent_id, "user", parts, created_at=created_at)
+    if role == "tool":
+        parts = chatgpt_parts.of_result(message, extras)
+    elif message.get("recipient") not in (None, "all"):
+        parts = chatgpt_parts.of_call(message, written)
+    else:
+        parts = chatgpt_parts.of_assistant(message, extras)
+    is_work = any(isinstance(part, Call | Reasoning) for part in parts)
     return Node(
         node_id,
         parent_id,
-        role="user" if role == "user" else "assistant",
-        text=text,
-        reasoning=_reasoning(content),
-        is_step=role != "user" and (role == "tool" or for_a_tool or kind == "thoughts"),
-        created_at=as_time(message.get("create_time")),
-        model=as_text(metadata.get("model_slug")) if role != "user" else "",
+        parts=[*parts, *reports],
+        is_step=role == "tool" or is_work,
+        created_at=created_at,
+        model=as_text(metadata.get("model_slug")),
     )
-
-
-def _text(content: Json, role: str, for_a_tool: bool) -> str:
-    kind = content.get("content_type")
-    if kind in ("code", "execution_output"):
-        return _fenced(as_text(content.get("text")), as_text(content.get("language")))
-    parts = as_list(content.get("parts"))
-    if role == "tool":
-        # A tool's words are for the model (search results, notices); its pictures were shown.
-        parts = as_objects(parts)
-    text = "\n\n".join(filter(None, map(_part, parts)))
-    if not parts and role != "tool":
-        text = as_text(content.get("text"))
-    return _fenced(text, "") if for_a_tool else text
-
-
-def _part(part: object) -> str:
-    if not isinstance(part, dict):
-        return as_text(part)
-    if part.get("content_type") == "image_asset_pointer":
-        return "[Image not imported]"
-    return as_text(part.get("text"))
-
-
-def _attachments(metadata: Json) -> list[str]:
-    return [
-        f"[File not imported: {name}]"
-        for attachment in as_objects(metadata.get("attachments"))
-        if (name := as_text(attachment.get("name")))
-        and not as_text(attachment.get("mime_type")).startswith("image/")
-    ]
-
-
-def _reasoning(content: Json) -> str:
-    if content.get("content_type") != "thoughts":
-        return ""
-    thoughts = [
-        as_text(thought.get("content")) or as_text(thought.get("summary"))
-        for thought in as_objects(content.get("thoughts"))
-    ]
-    return "\n\n".join(filter(None, thoughts))
-
-
-def _fenced(code: str, language: str) -> str:
-    if not code.strip():
-        return ""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    label = language if language.isalnum() and language != "unknown" else ""
-    return f"{fence}{label}\n{code}\n{fence}"

@@ -5,9 +5,15 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from chatapp.transfer.formats.values import Json
+from chatapp.transfer.formats.values import Json, as_object
 from chatapp.transfer.limits import UnreadableError
-from chatapp.transfer.records import VERSION, AccountRecord, ConversationRecord, MessageRecord
+from chatapp.transfer.records import (
+    VERSION,
+    AccountRecord,
+    ContentRecord,
+    ConversationRecord,
+    MessageRecord,
+)
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -19,10 +25,15 @@ def read_account(fields: Json) -> AccountRecord:
             f"This export has format version {version}, and this Hearth reads up to {VERSION}. "
             "Upgrade Hearth to import it."
         )
-    try:
-        return _validated(AccountRecord, fields)
-    except UnreadableError as error:
-        raise UnreadableError(f"The export is damaged: {error}.") from None
+    return _essential(AccountRecord, fields)
+
+
+def is_content(item: object) -> bool:
+    return "base64" in as_object(item)
+
+
+def read_content(item: Json) -> ContentRecord:
+    return _essential(ContentRecord, item)
 
 
 def read_conversation(item: Json) -> ConversationRecord:
@@ -36,6 +47,13 @@ def read_conversation(item: Json) -> ConversationRecord:
     if len(ordered) < len(record.messages):
         raise UnreadableError("its messages do not form a tree")
     return record.model_copy(update={"messages": ordered})
+
+
+def _essential(kind: type[R], fields: Json) -> R:
+    try:
+        return _validated(kind, fields)
+    except UnreadableError as error:
+        raise UnreadableError(f"The export is damaged: {error}.") from None
 
 
 def _validated(kind: type[R], fields: Json) -> R:

@@ -1,10 +1,12 @@
 """From another app's loosely linked nodes to a sound tree of messages."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from chatapp.transfer.formats.foreign import Part, assemble
 from chatapp.transfer.records import FeedbackRecord, MessageRecord
 
 _TICK = timedelta(microseconds=1)
@@ -12,27 +14,17 @@ _TICK = timedelta(microseconds=1)
 
 @dataclass(frozen=True)
 class Node:
+    """One that holds nothing is left out, and its children move up."""
+
     id: str
     parent_id: str
     role: Literal["user", "assistant"] = "assistant"
-    text: str = ""  # a node with neither text nor reasoning is left out; its children move up
-    reasoning: str = ""
+    parts: Sequence[Part] = ()
     is_step: bool = False  # work towards a reply, such as thinking or running code
     created_at: datetime | None = None
     model: str = ""
+    error: str = ""
     feedback: FeedbackRecord | None = None
-
-
-@dataclass
-class _Steps:
-    """Steps that wait for the reply that they lead to."""
-
-    nodes: list[Node] = field(default_factory=list)
-
-    def content(self) -> str:
-        reasoning = "\n\n".join(node.reasoning for node in self.nodes if node.reasoning)
-        text = "\n\n".join(node.text for node in self.nodes if node.text)
-        return f"<think>\n{reasoning}\n</think>\n\n{text}" if reasoning else text
 
 
 def build_tree(
@@ -45,32 +37,36 @@ def build_tree(
 
     messages: list[MessageRecord] = []
     shown_as: dict[str, str | None] = {}
-    pending: list[tuple[Node, MessageRecord | None, _Steps]] = [
-        (root, None, _Steps()) for root in reversed(children[""])
+    # With each node go the steps that wait for the reply that they lead to.
+    pending: list[tuple[Node, MessageRecord | None, list[Node]]] = [
+        (root, None, []) for root in reversed(children[""])
     ]
     while pending:
         node, parent, steps = pending.pop()
         below = children[node.id]
-        steps.nodes.append(node)
-        unfinished = node.is_step or not (node.text or node.reasoning)
+        steps.append(node)
+        unfinished = node.is_step or not any(node.parts)
         if unfinished and len(below) == 1 and below[0].role == "assistant":
             pending.append((below[0], parent, steps))
             continue
-        if (content := steps.content()).strip():
+        held = assemble(node.id, [part for step in steps for part in step.parts])
+        if held["content"].strip() or held["tool_calls"] or held["file_ids"] or node.error:
             # The tick keeps siblings without a time in the file's order.
             fallback = (parent.created_at if parent else started) + _TICK * len(messages)
             parent = MessageRecord(
                 id=node.id,
                 parent_id=parent.id if parent else None,
                 role=node.role,
-                content=content,
                 created_at=node.created_at or fallback,
                 model=node.model,
+                status="failed" if node.error else "complete",
+                error=node.error,
                 feedback=node.feedback,
+                **held,
             )
             messages.append(parent)
-        shown_as.update((step.id, parent.id if parent else None) for step in steps.nodes)
-        pending.extend((child, parent, _Steps()) for child in reversed(below))
+        shown_as.update((step.id, parent.id if parent else None) for step in steps)
+        pending.extend((child, parent, []) for child in reversed(below))
     return messages, shown_as.get(current_id)
 
 

@@ -1,8 +1,9 @@
 """Typed views of JSON that nobody promised a schema for. A missing value reads as an empty one."""
 
 import hashlib
+import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -29,6 +30,38 @@ def as_objects(value: object) -> list[Json]:
 
 def as_text(value: object) -> str:
     return storable(value) if isinstance(value, str) else ""
+
+
+def parsed(value: object) -> object:
+    """The value of a text that is JSON, also several times over. Anything else stays as it is."""
+    while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        try:
+            value = json.loads(value, strict=False)
+        except (ValueError, RecursionError):
+            break
+    return value
+
+
+def within(value: object) -> Iterator[tuple[str, object]]:
+    """Every value at any depth, in order, with the name of the field that holds it."""
+    pending = [("", value)]
+    while pending:
+        name, inner = pending.pop()
+        yield name, inner
+        if isinstance(inner, dict):
+            pending += reversed(inner.items())
+        elif isinstance(inner, list):
+            pending += ((name, element) for element in reversed(inner))
+
+
+def words_in(value: object) -> str:
+    """The texts in something of a kind that we do not know."""
+    labels = ("type", "content_type", "id", "status", "role")
+    return paragraphs(as_text(inner) for name, inner in within(value) if name not in labels)
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def as_id(value: object) -> str:

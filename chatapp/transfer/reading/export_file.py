@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -14,23 +15,30 @@ from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.reading.decoding import decode
 from chatapp.transfer.reading.json_stream import read_items
 
+OWN_JSON = "hearth-export.json"  # in a ZIP that Hearth made
+
 _CHUNK_BYTES = 1 << 18
 _EXPORT_NAME = re.compile(
     r"(conversations([-_ ]?\(?\d+\)?)?|(all-)?chats?-export.*|hearth-.*)\.json", re.IGNORECASE
 )
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _ENCRYPTED = 0x1
+# Only for deflate does zipfile bound what a single read unpacks.
+_BOUNDED_METHODS = {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
+_DAMAGED_MEMBER = "It is damaged in the ZIP."
 
 
 class ExportFile:
     """An export that can be read through any number of times."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], *, any_size: bool = False) -> None:
         self.notes: set[str] = set()
         self._file = file
         self._bytes_read = 0
         self._size = file.seek(0, io.SEEK_END)
-        check_file_size(self._size)
+        if not any_size:
+            check_file_size(self._size)
+        self._room = max(limits.PACKING_RATIO_FROM_BYTES, self._size * limits.MAX_PACKING_RATIO)
         file.seek(0)
         self._zip = _open_zip(file) if file.read(2) == b"PK" else None
         self._members = _find_exports(self._zip) if self._zip else []
@@ -57,6 +65,38 @@ class ExportFile:
             except (*_ZIP_FAULTS, NotImplementedError) as error:
                 raise _damaged(error) from error
 
+    def others(self) -> dict[str, zipfile.ZipInfo]:
+        """A ZIP's files, by their path from the folder of its conversations."""
+        if self._zip is None:
+            return {}
+        folder = _path(self._members[0]).parent
+        paths = {_path(member): member for member in self._zip.infolist() if not member.is_dir()}
+        return {
+            str(path.relative_to(folder) if path.is_relative_to(folder) else path): member
+            for path, member in paths.items()
+        }
+
+    @contextmanager
+    def unpacked(self, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+        """One of the `others`."""
+        assert self._zip
+        if member.flag_bits & _ENCRYPTED or member.compress_type not in _BOUNDED_METHODS:
+            raise UnreadableError("It has a password, or is packed in an unusual way.")
+        if member.file_size > self._room:
+            raise UnreadableError(
+                f"The ZIP's files unpack to more than {limits.MAX_PACKING_RATIO} times its size."
+            )
+        self._room -= member.file_size
+        try:
+            content = self._zip.open(member)
+        except (*_ZIP_FAULTS, NotImplementedError) as error:
+            raise UnreadableError(_DAMAGED_MEMBER) from error
+        with content:
+            try:
+                yield content
+            except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+                raise UnreadableError(_DAMAGED_MEMBER) from error
+
     def _read(self, content: IO[bytes]) -> Iterator[object]:
         return read_items(decode(self._chunks(content), self.notes.add))
 
@@ -70,7 +110,7 @@ def check_file_size(size: int) -> None:
     if size > limits.MAX_FILE_BYTES:
         raise UnreadableError(
             f"The file is larger than {limits.MAX_FILE_BYTES >> 30} GB, which is the limit. "
-            "Unpack it and import its conversations.json alone."
+            "An admin can import a file of any size, with `hearth import`."
         )
 
 
@@ -85,6 +125,10 @@ def _damaged(error: Exception) -> UnreadableError:
     return UnreadableError(f"The ZIP is damaged or cut short ({error}). Download the export again.")
 
 
+def _path(member: zipfile.ZipInfo) -> PurePosixPath:
+    return PurePosixPath(member.filename.replace("\\", "/"))
+
+
 def _find_exports(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     if len(archive.infolist()) > limits.MAX_ARCHIVE_ENTRIES:
         raise UnreadableError(
@@ -93,10 +137,12 @@ def _find_exports(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     files = [
         (path.name, member)
         for member in sorted(archive.infolist(), key=lambda member: member.filename)
-        if "__MACOSX" not in (path := PurePosixPath(member.filename.replace("\\", "/"))).parts
-        and not path.name.startswith("._")
+        if "__MACOSX" not in (path := _path(member)).parts and not path.name.startswith("._")
     ]
     members = [member for name, member in files if _EXPORT_NAME.fullmatch(name)]
+    if own := [member for name, member in files if name == OWN_JSON]:
+        # The others are files that the person had uploaded.
+        members = [min(own, key=lambda member: len(_path(member).parts))]
     documents = [member for name, member in files if name.lower().endswith(".json")]
     if not members and len(documents) == 1:
         members = documents
@@ -112,8 +158,7 @@ def _check_unpacking(members: list[zipfile.ZipInfo]) -> None:
     """zipfile reads no more of a member than its stated size, so that size can be trusted."""
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise UnreadableError("The ZIP has a password. Unpack it and import conversations.json.")
-    # Only for deflate does zipfile bound what a single read unpacks.
-    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+    if {member.compress_type for member in members} - _BOUNDED_METHODS:
         raise UnreadableError(
             "The ZIP uses an unusual compression method. Unpack it and import conversations.json."
         )

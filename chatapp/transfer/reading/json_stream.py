@@ -18,7 +18,7 @@ _NOT_SPACE = re.compile(r"[^\s\x00\x1a\ufeff]")
 _CLOSING = re.compile(r"[\]}]")
 # A value cut off by the end of the buffer fails within this many characters of that end.
 _LONGEST_TOKEN = 16
-_LISTS_OF_CONVERSATIONS = ("conversations", "chats")
+_LONG_LISTS = ("conversations", "chats", "file_contents")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _read_object(stream: "_Stream") -> Iterator[object]:
         if not isinstance(name, str):
             raise stream.damage("Expecting a name in double quotes")
         stream.expect(":")
-        if name in _LISTS_OF_CONVERSATIONS and stream.peek() == "[":
+        if name in _LONG_LISTS and stream.peek() == "[":
             wraps_a_list = True
             yield from stream.elements()
         else:

@@ -6,6 +6,7 @@ import { ErrorNotice } from "../ui/ErrorNotice";
 import { attempt } from "../ui/toasts";
 import { isRunning, resumeImport, startImport, useImport } from "./imports";
 import { Setting } from "./Setting";
+import "./transfer.css";
 
 const STEPS = {
   queued: "Waiting to start",
@@ -47,13 +48,13 @@ export function Transfer() {
       {job && <Report job={job} />}
       <Setting
         label="Export everything"
-        hint="JSON keeps every branch and imports back whole. Markdown is for reading."
+        hint="Both hold every branch and file, and import back whole. The ZIP is also for reading."
       >
         <a className="button" href={address("api/export")} download>
           <Download /> JSON
         </a>
         <a className="button" href={address("api/export?format=markdown")} download>
-          <Download /> Markdown
+          <Download /> Markdown ZIP
         </a>
       </Setting>
     </>
@@ -79,6 +80,20 @@ function Progress({
   );
 }
 
+function Counts({ counts }: { counts: [string, number][] }) {
+  if (counts.length === 0) return null;
+  return (
+    <dl className="facts">
+      {counts.map(([name, count]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{count.toLocaleString()}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 function Report({ job }: { job: Import }) {
   const counts = Object.entries({
     "Chats imported": job.imported,
@@ -88,27 +103,28 @@ function Report({ job }: { job: Import }) {
     Damaged: job.damaged,
     "Messages added": job.messages,
     "Memories added": job.memories,
+    "Files added": job.files,
+    "Knowledge bases added": job.knowledge_bases,
   }).filter(([, count], index) => count > 0 || (index === 0 && job.status === "complete"));
+  const leftOut = Object.entries(job.left_out);
+  const partial = job.status === "complete" && !job.whole;
   return (
     <div className="import">
       <Progress
-        step={STEPS[job.status]}
+        step={partial ? "Imported, but not everything" : STEPS[job.status]}
         filename={job.filename}
         progress={isRunning(job) ? job.progress : undefined}
       />
       {job.error && <ErrorNotice>{job.error}</ErrorNotice>}
-      {counts.length > 0 && (
-        <dl className="facts">
-          {counts.map(([name, count]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{count.toLocaleString()}</dd>
-            </div>
-          ))}
-        </dl>
+      <Counts counts={counts} />
+      {leftOut.length > 0 && (
+        <p className="import-step">
+          <strong>Not imported</strong>
+        </p>
       )}
+      <Counts counts={leftOut} />
       {job.problems.map((problem, index) => (
-        <p key={index} className="hint">
+        <p key={index} className="hint import-note">
           {problem}
         </p>
       ))}

@@ -4,6 +4,8 @@ import io
 import json
 import zipfile
 
+from PIL import Image
+
 from chatapp.conversations.tree import branch
 from chatapp.transfer.importing import run_import
 from chatapp.transfer.models import Import
@@ -65,6 +67,26 @@ def bring_in(user, content, **options):
 def shown(user):
     """The texts of the current branch of the user's only conversation."""
     return [message.content for message in branch(user.conversations.get().leaf_id)]
+
+
+def last_reply(user):
+    return user.conversations.get().leaf
+
+
+def steps_of(user):
+    return [(s["name"], s["arguments"], s["result"]) for s in last_reply(user).tool_calls]
+
+
+def picture(kind="PNG", colour="teal"):
+    image = Image.new("RGB", (48, 32), colour)
+    image.paste(Image.linear_gradient("L").resize((20, 20)), (5, 5))
+    image.save(buffer := io.BytesIO(), kind)
+    return buffer.getvalue()
+
+
+def content_of(file):
+    with file.content.storage.open(file.content.name) as content:
+        return content.read()
 
 
 def tree(user):

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from chatapp.conversations.models import Conversation, Feedback, Message, Project
-from chatapp.conversations.values import Citation, Trace
+from chatapp.conversations.models import Conversation, Feedback, Project
+from chatapp.conversations.values import Trace
 from chatapp.memory import actions as memory
 from chatapp.transfer.exporting import export_account, export_conversation
 from chatapp.transfer.markdown import as_markdown, file_stem
-from tests.chatapp.transfer.exports import bring_in, chatgpt
+from tests.chatapp.transfer.exports import bring_in
 
 
 @pytest.fixture
@@ -29,7 +29,6 @@ def conversation(user):
         content="<think>Hmm.</think>\nBecause:\n```python\nprint(1)",
         finish_reason="length",
         trace=Trace(prompt_tokens=7, recalled=["x"]).model_dump(),
-        citations=[Citation(file_id="f", filename="a.pdf", page=2, text="t").model_dump()],
     )
     conversation.save()
     failed = add(**reply, content="", status="failed", error="The engine died.")
@@ -40,45 +39,6 @@ def conversation(user):
 def exported(user):
     user.refresh_from_db()
     return json.loads(b"".join(export_account(user)))
-
-
-def stored(user):
-    """Every column of the user's rows but those that hold ids, read without the exporter."""
-
-    def columns(rows, *links):
-        fields = [f.name for f in rows.model._meta.fields if not (f.is_relation or f.primary_key)]
-        fields = [name for name in fields if name not in ("source_id", "title_is_final")]
-        return list(rows.order_by("created_at").values(*fields, *links))
-
-    user.refresh_from_db()
-    return [
-        (user.instructions, user.reply_settings, user.memoryswitch.enabled),
-        columns(user.memories.all()),
-        columns(user.projects.all()),
-        columns(user.conversations.all(), "project__name", "leaf__content"),
-        columns(Message.objects.filter(conversation__owner=user), "parent__content"),
-        columns(Feedback.objects.filter(message__conversation__owner=user), "message__error"),
-    ]
-
-
-def test_an_export_imports_back_whole(user, stranger, conversation):
-    report = bring_in(stranger, exported(user))
-
-    assert (report.source, report.imported, report.messages, report.memories) == ("hearth", 2, 3, 1)
-    assert stored(stranger) == stored(user)
-
-
-def test_an_export_adds_nothing_to_its_own_account_even_by_way_of_another(
-    user, stranger, conversation
-):
-    bring_in(user, [chatgpt()])
-    before = stored(user)
-    bring_in(stranger, exported(user))
-
-    assert bring_in(user, exported(user)).skipped == 3
-    assert bring_in(user, exported(stranger)).skipped == 3
-    assert bring_in(stranger, [chatgpt()]).skipped == 1
-    assert stored(user) == before
 
 
 def test_a_reply_under_way_is_exported_as_stopped(user, conversation):

@@ -8,7 +8,16 @@ from chatapp.conversations.models import Feedback
 from chatapp.transfer.formats.detection import read_conversation
 from chatapp.transfer.formats.values import as_time
 from chatapp.transfer.limits import UnreadableError
-from tests.chatapp.transfer.exports import bring_in, chain, chatgpt, node, open_webui, shown, tree
+from tests.chatapp.transfer.exports import (
+    bring_in,
+    chain,
+    chatgpt,
+    node,
+    open_webui,
+    shown,
+    steps_of,
+    tree,
+)
 
 BRANCHED = {
     "system": node("root", "system", ""),
@@ -76,9 +85,9 @@ def test_thinking_and_code_join_the_reply_that_they_led_to(user):
     }
     bring_in(user, [chatgpt(nodes=nodes)])
 
-    assert shown(user) == [
-        "[Image not imported]\n\nSum?",
-        "<think>\nAdd.\n</think>\n\n````python\nprint('```')\n````\n\n```\n42\n```\n\nIt is 42.",
+    assert shown(user) == ["Sum?\n\n[Image not imported]", "<think>\nAdd.\n</think>\n\nIt is 42."]
+    assert steps_of(user) == [
+        ("python", {"code": "print('```')"}, "42\n\nDo not mention this to the user.")
     ]
 
 

@@ -78,7 +78,7 @@ def test_a_later_export_leaves_the_person_on_the_branch_they_wrote_here(user):
 
 def test_imported_messages_can_be_searched(user):
     bring_in(user, [chatgpt()])
-    assert len(search(user, "café")) == 1
+    assert len(search(user, "café").items) == 1
 
 
 class KilledError(Exception):

@@ -3,6 +3,7 @@ import json
 import zipfile
 from uuid import uuid4
 
+from tests.chatapp.knowledge import library
 from tests.chatapp.stacks import on_both
 from tests.chatapp.transfer.exports import as_bytes, chatgpt, zipped
 from tests.support.scripted_engine import wait_until
@@ -36,12 +37,33 @@ def test_an_upload_is_imported_and_can_be_downloaded_by_its_owner_alone(app, eve
     markdown = person.get(path, params={"format": "markdown"})
     assert markdown.text.startswith("# Grüße\n\n## You\n\nGröße")
     assert markdown.headers["content-disposition"].endswith("2023-11-14-Gr%C3%BC%C3%9Fe.md")
-    archive = zipfile.ZipFile(io.BytesIO(person.get("api/export?format=markdown").content))
-    assert [archive.read(name) for name in archive.namelist()] == [markdown.content]
+    packed = person.get("api/export?format=markdown").content
+    archive = zipfile.ZipFile(io.BytesIO(packed))
+    chat, data = archive.namelist()
+    assert (archive.read(chat), data) == (markdown.content, "hearth-export.json")
+    assert upload(person, packed)["skipped"] == 1
     assert upload(person, person.get("api/export").content)["skipped"] == 1
     assert person.get(path).json()["conversations"][0]["title"] == "Grüße"
     assert eve.get(path).status_code == eve.get(f"api/imports/{report['id']}").status_code == 404
     assert "Grüße" not in eve.get("api/export").text
+
+
+@on_both
+def test_a_file_moves_to_another_account_with_its_chat_and_is_read_there(console, scripted):
+    first, second = console.member(), console.member()
+    chat, file = first.new_chat(), library.upload(first, "pump.txt", library.WARRANTY)
+    exchange = (library.QUESTION, "Its warranty is 37 months.")
+    library.answered(first, scripted, chat, *exchange, file_ids=[file])
+
+    report = upload(second, first.get("api/export").content)
+    assert (report["files"], report["left_out"], report["whole"]) == (1, {}, True)
+    (copy,) = second.call("GET", "conversations")["items"]
+    question, reply = second.call("GET", f"conversations/{copy['id']}")["messages"]
+    moved = question["files"][0]["id"]
+    assert reply["citations"][0]["file_id"] == moved != file
+    assert second.get(f"api/files/{moved}/content").text == library.WARRANTY
+    _, prompt = library.answered(second, scripted, copy["id"], *exchange)
+    assert library.WARRANTY in prompt[-1]["content"]
 
 
 def test_a_damaged_or_missing_upload_names_its_cause(ada):

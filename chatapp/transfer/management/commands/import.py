@@ -25,7 +25,7 @@ class Command(BaseCommand):
             user = people.ensure(name)
             report = Import.objects.create(owner=user, filename=storable(file.name)[:255])
             try:
-                run_import(report, content, _show_progress)
+                run_import(report, content, _show_progress, any_size=True)
             finally:
                 _show_progress(None)
                 # No job will resume it, so it must not stay in the browser's list as running.
@@ -66,8 +66,11 @@ def _counts(report: Import) -> str:
         "Skipped, as empty": report.empty,
         "Left out, as damaged": report.damaged,
         "Memories added": report.memories,
+        "Files added": report.files,
+        "Knowledge bases added": report.knowledge_bases,
     }
     conversations = f"{report.imported} conversation{'s' * (report.imported != 1)}"
     messages = f"{report.messages} message{'s' * (report.messages != 1)}"
     lines = [f"{label}: {count}." for label, count in others.items() if count]
+    lines += [f"Not imported. {kind}: {count}." for kind, count in report.left_out.items()]
     return "\n".join([f"Imported {conversations} and {messages}.", *lines])
