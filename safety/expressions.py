@@ -11,6 +11,8 @@ import re2
 
 from safety.folding import fold_character, is_plain
 
+LOOK_BEHIND = 8  # bytes
+
 # One piece of a valid RE2 pattern: quoted text, structure, or an atom that reads a character.
 _PIECE = re.compile(
     r"""\\Q(?P<quoted>.*?)(?:\\E|\Z)
@@ -57,7 +59,10 @@ class Match(NamedTuple):
 
 
 class Expression:
-    """Finds the pattern's `group`, in the folded text unless told otherwise."""
+    """Finds the pattern's `group`, in the folded text unless told otherwise.
+
+    `after` is a look-behind, which RE2 lacks. A stream holds back no text for it.
+    """
 
     def __init__(
         self,
@@ -65,6 +70,7 @@ class Expression:
         *,
         group: int = 0,
         validate: Callable[[str], bool] | None = None,
+        after: str = "",
         folded: bool = True,
         max_matches: int | None = None,
     ):
@@ -72,6 +78,7 @@ class Expression:
         self.pattern = pattern
         self._group = group
         self._validate = validate
+        self._after = _compile(rf"(?:{after})\z") if after else None
         self._max_matches = max_matches
         self._whole = _compile(pattern)
 
@@ -94,6 +101,9 @@ class Expression:
                 end = len(view.data)
             if end > start:
                 valid = not self._validate or self._validate(view.data[start:end].decode())
+                if valid and self._after:
+                    before = view.data[max(found.start() - LOOK_BEHIND, 0) : found.start()]
+                    valid = self._after.search(before) is not None
                 yield Match(view.start(found.start()), view.start(start), view.end(end), valid)
             position = max(end, start + 1)
 

@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from safety.categories import Action, Category
-from safety.expressions import Expression, Match, View
+from safety.expressions import LOOK_BEHIND, Expression, Match, View
 from safety.folding import fold_character
 from safety.rules import Rules, WordList
 from safety.sensitive import SENSITIVE, shapes
@@ -51,10 +51,11 @@ class Scanner:
 
     def advance(self, text: str, *, final: bool) -> list[Finding]:
         """Takes all the text so far, and returns the findings that have newly settled."""
-        # Word boundaries depend on the last visible character before the unsettled part.
-        base = max(self.settled - 1, 0)
-        while base and not fold_character(text[base]):
+        # Word boundaries and look-behinds depend on what is visible before the unsettled part.
+        base, visible = self.settled, 0
+        while base and visible < LOOK_BEHIND:
             base -= 1
+            visible += bool(fold_character(text[base]))
         tail, offset = text[base:], self.settled - base
         kinds = {expression.folded for expression, _ in self._groups}
         views = {folded: View(tail, folded=folded) for folded in kinds}

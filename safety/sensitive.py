@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 from safety import credentials
 from safety.categories import Category
@@ -54,11 +55,12 @@ _KEYS = (
     r"hooks\.slack\.com/services/[\w/]{20,}",
 )
 # "Pass" has other meanings, so it names a password only after something that one signs in to.
-_ACCOUNTS = (
-    "db|database|sql|pg|postgres|mongo|redis|rabbit|mq|smtp|imap|mail|ftp|ssh|ldap|vpn|wifi|sudo"
-    "|become|admin|root|user|login|auth|api|app|key|keystore|default"
+_ACCOUNT = (
+    r"(?i)db|database|sql|pg|postgres|mongo|redis|rabbit|mq|smtp|imap|mail|ftp|ssh|ldap|vpn|wifi"
+    r"|sudo|become|admin|root|user|login|auth|api|app|key|keystore|default"
 )
-_PASSWORD = rf"(?i:pass(?:word|wd|phrase|code)|pwd|(?:{_ACCOUNTS})_pass)"
+_PASS = r"(?i:_pass)"
+_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|pwd)"
 _KEY_NAME = r"(?i:secret|(?:api|access|account|secret|private)[ _-]?key)"
 _ASSIGN = r"""["'*`]{0,2}(?:[ \t]{0,8}(?::=|=>|[:=])| is:?)[ \t*]{0,8}["'`]?"""
 _SAID = r""" is:? ["'`*]{0,2}"""
@@ -67,11 +69,28 @@ _WORD = r"""([^\s"'`,;]{5,}[^\s"'`,;.)*])"""
 _KEY = r"([\w.~+/=-]{11,}[\w=(\[])"
 _PEM = r"[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
-# Label, pattern whose first group is the find, and a test that the find must pass.
-_Shape = tuple[str, str, Callable[[str], bool] | None]
+
+class _Shape(NamedTuple):
+    label: str
+    pattern: str  # its first group is the find
+    validate: Callable[[str], bool] | None  # a test that the find must pass
+    after: str = ""  # what must stand just before the pattern
+
+
+def _passwords(name: str, after: str = "") -> list[_Shape]:
+    """No variable stands in prose, in quotes, or unspaced with no bracket or comma behind it."""
+    tests = {
+        rf"{name}{_ASSIGN}{_WORD}": credentials.is_no_variable,
+        rf"{name}(?:{_SAID}|{_QUOTE}){_WORD}": credentials.is_chosen,
+        rf"{name}(?:\**:\** ?|=){_WORD}\.?(?:\z|[\r\n]| [^}}])": credentials.is_chosen,
+        rf"""{name}{_QUOTE}([^\s"']{{8,}})["']""": credentials.is_literal,
+    }
+    return [_Shape("password", pattern, test, after) for pattern, test in tests.items()]
+
+
 _SHAPES: dict[Category, tuple[_Shape, ...]] = {
     Category.SECRETS: (
-        (
+        _Shape(
             "private key",
             # A key that lost its last line ends with its base64.
             (
@@ -80,38 +99,30 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
             ),
             None,
         ),
-        ("key", rf"\b({'|'.join(_KEYS)})", None),
-        ("key", r"\b(sk-[\w-]{20,})", credentials.is_random),
-        ("key", r"\b(?:Bearer|Basic) ([\w.~+/-]{15,}[\w=]=?)", credentials.is_generated),
-        ("key", rf"(?:{_KEY_NAME}|(?i:token)){_ASSIGN}{_KEY}", credentials.is_generated),
-        ("key", rf"(?:{_KEY_NAME}{_QUOTE}|(?:SECRET|API)(?:_KEY)?=){_KEY}", credentials.is_chosen),
-        ("password", rf"{_PASSWORD}{_ASSIGN}{_WORD}", credentials.is_no_variable),
-        # No variable stands in prose, in a setting, or unspaced with no bracket or comma after it.
-        (
-            "password",
-            rf"""(?:{_PASSWORD}(?:{_SAID}|{_QUOTE})|P(?:ASSWORD|assword|WD|wd)=){_WORD}""",
-            credentials.is_chosen,
+        _Shape("key", rf"\b({'|'.join(_KEYS)})", None),
+        _Shape("key", r"\b(sk-[\w-]{20,})", credentials.is_random),
+        _Shape("key", r"\b(?:Bearer|Basic) ([\w.~+/-]{15,}[\w=]=?)", credentials.is_generated),
+        _Shape("key", rf"(?:{_KEY_NAME}|(?i:token)){_ASSIGN}{_KEY}", credentials.is_generated),
+        _Shape(
+            "key", rf"(?:{_KEY_NAME}{_QUOTE}|(?:SECRET|API)(?:_KEY)?=){_KEY}", credentials.is_chosen
         ),
-        (
-            "password",
-            rf"{_PASSWORD}(?:\**:\** ?|=){_WORD}\.?(?:\z|[\r\n]| [^}}])",
-            credentials.is_chosen,
-        ),
-        ("password", rf"""{_PASSWORD}{_QUOTE}([^\s"']{{8,}})["']""", credentials.is_literal),
-        ("password", rf"(?i:_pass){_ASSIGN}{_WORD}", credentials.is_strong),
-        ("password", r"://[^\s:/@]{0,64}:([^\s/]{3,128})@[\w\[]", credentials.is_in_address),
+        *_passwords(_PASSWORD),
+        *_passwords(_PASS, _ACCOUNT),
+        _Shape("password", rf"P(?:ASSWORD|assword|WD|wd)={_WORD}", credentials.is_chosen),
+        _Shape("password", rf"{_PASS}{_ASSIGN}{_WORD}", credentials.is_strong),
+        _Shape("password", r"://[^\s:/@]{0,64}:([^\s/]{3,128})@[\w\[]", credentials.is_in_address),
     ),
     Category.PERSONAL_DATA: (
-        ("email address", r"([\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})", _is_mailbox),
-        (
+        _Shape("email address", r"([\w.%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})", _is_mailbox),
+        _Shape(
             "card number",
             r"(?:\A|[^\w.])([2-6]\d{3}(?:[ -]?\d{4}){3}|3\d{3}[ -]?\d{6}[ -]?\d{4,5})\b",
             _is_card,
         ),
-        ("bank account", r"\b([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?\d{1,3})?)\b", _is_iban),
-        ("identity number", r"\b(\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4})\b", _is_social_security),
-        ("identity number", r"\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D])\b", None),
-        (
+        _Shape("bank account", r"\b([A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?\d{1,3})?)\b", _is_iban),
+        _Shape("identity number", r"\b(\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4})\b", _is_social_security),
+        _Shape("identity number", r"\b([A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D])\b", None),
+        _Shape(
             "phone number",
             (
                 r"(?:\A|[^\w.+-])(\+\d(?:[ .()-]{0,2}\d){7,14}"
@@ -120,21 +131,21 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
             ),
             _is_phone,
         ),
-        (
+        _Shape(
             "phone number",
             r"(?i:phone|mobile|tel|call me)(?: number)?(?: is| on| at)?[.: ]{1,3}(\d(?:[ -]?\d)+)",
             _is_phone,
         ),
-        ("IP address", r"(?:\A|[^\w.])(\d{1,3}(?:\.\d+){3,})", _is_public_address),
+        _Shape("IP address", r"(?:\A|[^\w.])(\d{1,3}(?:\.\d+){3,})", _is_public_address),
     ),
 }
 SENSITIVE = tuple(_SHAPES)
-LABELS = sorted({label for known in _SHAPES.values() for label, _, _ in known})
+LABELS = sorted({shape.label for known in _SHAPES.values() for shape in known})
 
 
 @cache
 def shapes(category: Category) -> tuple[tuple[str, Expression], ...]:
     return tuple(
-        (label, Expression(pattern, group=1, validate=validate))
-        for label, pattern, validate in _SHAPES[category]
+        (label, Expression(pattern, group=1, validate=validate, after=after))
+        for label, pattern, validate, after in _SHAPES[category]
     )
