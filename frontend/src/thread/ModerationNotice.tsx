@@ -1,4 +1,4 @@
-import { EyeOff, ShieldAlert } from "lucide-react";
+import { EyeOff, Flag, ShieldAlert } from "lucide-react";
 import type { Message, Moderation } from "../api/types";
 import { showDialog } from "../shell/dialogs";
 
@@ -13,10 +13,10 @@ export function ModerationNotice({ message }: { message: Message }) {
   const { moderation, status } = message;
   if (!moderation) return null;
   const { action, reason, appeal } = moderation;
-  if (action === "redacted") {
+  if (action === "redacted" || action === "flagged") {
     return (
       <p className="aside-note">
-        <EyeOff /> <span>{reason}</span>
+        {action === "flagged" ? <Flag /> : <EyeOff />} <span>{reason}</span>
       </p>
     );
   }
@@ -35,6 +35,11 @@ export function ModerationNotice({ message }: { message: Message }) {
       <ShieldAlert />
       <div>
         <p>{reason}</p>
+        {message.conversation_id && !appeal && (
+          <p className="hint">
+            A moderator can read what was blocked, but not the rest of the chat.
+          </p>
+        )}
         {appeal && (
           <p className="hint">
             {APPEALS[appeal]} {appeal === "granted" && "Regenerate to get a reply."}

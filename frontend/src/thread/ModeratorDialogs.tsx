@@ -6,7 +6,13 @@ import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
 
-const SEEN = "A moderator will see this message and the few before it.";
+const WITH_QUESTION = "A moderator will see your note, this reply and the message that it answers.";
+
+function seenInAppeal({ conversation_id, moderation }: Message): string {
+  if (!conversation_id) return "Nothing of this chat is stored. A moderator will see your note.";
+  if (moderation?.action === "withdrawn") return WITH_QUESTION;
+  return "A moderator will see your note and what was stopped, but not the rest of the chat.";
+}
 
 export function AppealDialog({ message, caseId }: { message: Message; caseId: string }) {
   async function appeal(value: (name: string) => string) {
@@ -19,10 +25,7 @@ export function AppealDialog({ message, caseId }: { message: Message; caseId: st
   return (
     <Dialog title="Ask a moderator to look">
       <Form action="Send appeal" closes submit={appeal}>
-        <Note
-          label="Why was this a mistake?"
-          hint={message.conversation_id ? SEEN : "Only your note is stored and seen."}
-        />
+        <Note label="Why was this a mistake?" hint={seenInAppeal(message)} />
       </Form>
     </Dialog>
   );
@@ -37,7 +40,7 @@ export function ReportDialog({ message }: { message: Message }) {
   return (
     <Dialog title="Report this reply">
       <Form action="Send report" closes submit={report}>
-        <Note label="What is wrong with it?" hint={SEEN} />
+        <Note label="What is wrong with it?" hint={WITH_QUESTION} />
       </Form>
     </Dialog>
   );

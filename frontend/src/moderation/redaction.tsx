@@ -1,0 +1,74 @@
+/** Shows an author what their policy would remove from a text, while they can still change it. */
+import { api, data } from "../api/client";
+import type { components } from "../api/schema";
+import { closeDialog, Dialog, openDialog, useDialogs } from "../ui/Dialog";
+import "./moderation.css";
+
+type Redaction = components["schemas"]["Redaction"];
+type Verb = "Send" | "Save";
+
+const LONGEST_SHOWN = 600;
+
+export async function redactionsIn(text: string): Promise<Redaction[]> {
+  return (await data(api.POST("/api/redactions", { body: { text } }))).items;
+}
+
+/** Whether to go ahead: nothing would be removed, or the author has seen it and agreed. */
+export async function confirmRedaction(text: string, verb: Verb = "Send"): Promise<boolean> {
+  const redactions = await redactionsIn(text);
+  if (redactions.length === 0) return true;
+  return new Promise((answer) => {
+    const agree = () => {
+      answer(true);
+      closeDialog();
+    };
+    const dialog = <RedactionDialog redactions={redactions} verb={verb} agree={agree} />;
+    openDialog(dialog);
+    // However else the dialog closes, the text stays with its author.
+    const unsubscribe = useDialogs.subscribe(({ stack }) => {
+      if (stack.includes(dialog)) return;
+      unsubscribe();
+      answer(false);
+    });
+  });
+}
+
+interface Props {
+  redactions: Redaction[];
+  verb: Verb;
+  agree: () => void;
+}
+
+function RedactionDialog({ redactions, verb, agree }: Props) {
+  return (
+    <Dialog title="Part of this would be removed">
+      <div className="form">
+        <p>Your organisation’s policy removes what is marked.</p>
+        <ul className="excerpts">
+          {redactions.map(({ label, before, text, after }, place) => (
+            <li key={place}>
+              <p className="hint">{label}</p>
+              <p className="excerpt" dir="auto">
+                {before}
+                <mark>{text.length > LONGEST_SHOWN ? abridged(text) : text}</mark>
+                {after}
+              </p>
+            </li>
+          ))}
+        </ul>
+        <div className="buttons">
+          <button className="button" onClick={closeDialog} data-autofocus>
+            Edit
+          </button>
+          <button className="button primary" onClick={agree}>
+            {verb} redacted
+          </button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+function abridged(text: string): string {
+  return `${text.slice(0, LONGEST_SHOWN / 2)} … ${text.slice(-LONGEST_SHOWN / 2)}`;
+}
