@@ -1,5 +1,6 @@
-"""A commit is on the disk when it returns, except where it says that it need not be."""
+"""Commits that need not wait for the disk, as all others do, and commits that can wait."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,7 @@ _OFF_AND_ON = {
     "sqlite": ("PRAGMA synchronous=NORMAL", "PRAGMA synchronous=FULL"),
     "postgresql": ("SET synchronous_commit TO off", "RESET synchronous_commit"),
 }
+_LONGEST_PAUSE_SECONDS = 0.11  # a writer that waits for SQLite's lock looks every 0.1 s
 
 
 @contextmanager
@@ -27,6 +29,14 @@ def unsynced() -> Iterator[None]:
         yield
     finally:
         _set(on)
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Around each of a run of transactions. SQLite has no queue, so others would never get in."""
+    start = time.monotonic()
+    yield
+    time.sleep(min(time.monotonic() - start, _LONGEST_PAUSE_SECONDS))
 
 
 def _set(statement: str) -> None:

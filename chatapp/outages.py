@@ -38,7 +38,7 @@ def report(outage: Outage, cause: object = None) -> None:
 
 def explain(error: BaseException) -> RefusalError | None:
     """What to tell a person, if the error is of a full disk or of a database that is away."""
-    if _is_of_full_disk(error):
+    if is_of_full_disk(error):
         return DiskFullError("The server's disk is full, so this was not saved. Tell your admin.")
     if _is_of_absent_database(error):
         return DatabaseDownError("Hearth cannot reach its database. Try again in a moment.")
@@ -50,7 +50,7 @@ def is_waited_out(error: BaseException) -> bool:
     return isinstance(error, Error) and explain(error) is not None
 
 
-def _is_of_full_disk(error: BaseException) -> bool:
+def is_of_full_disk(error: BaseException) -> bool:
     if isinstance(error, OperationalError):
         return (
             getattr(error.__cause__, "sqlite_errorcode", None) in _SQLITE_NO_SPACE

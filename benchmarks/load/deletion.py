@@ -38,10 +38,10 @@ async def measure(options: Options) -> None:
     messages, files = options.scaled(MESSAGES), options.scaled(FILES)
     ada, eve = people.ensure("ada"), people.ensure("eve")
     for count in (messages // 2, messages):
-        chat = _chat(ada, count)
+        chat = long_chat(ada, count)
         _report(f"A chat of {count:,} messages", partial(changes.delete, ada, chat.id))
     for _ in range(messages // MESSAGES_OF_A_CHAT):
-        _chat(eve, MESSAGES_OF_A_CHAT)
+        long_chat(eve, MESSAGES_OF_A_CHAT)
     _report(f"An account with {messages:,} messages", partial(people.remove, eve))
     base = _base(ada, files)
     _report(f"A knowledge base of {files:,} files", partial(bases.delete, ada, base.id))
@@ -55,7 +55,7 @@ def _words(count: int) -> str:
 
 
 @transaction.atomic
-def _chat(owner: User, count: int) -> Conversation:
+def long_chat(owner: User, count: int) -> Conversation:
     """With the rows that each turn leaves beside its messages."""
     chat, rows = Conversation.objects.create(owner=owner), list[Message]()
     for depth in range(count):
@@ -112,8 +112,9 @@ def _report(name: str, delete: Callable[[], None]) -> None:
         writer.join()
     written = psutil.Process().io_counters().write_chars - written
     print(
-        f"{name}: answered in {1000 * answered:,.0f} ms, erased in {time.monotonic() - start:.1f} s,"
-        f" {written / 1e6:,.0f} MB written. Another writer waited at most {1000 * max(waits):,.0f} ms.",
+        f"{name}: answered in {1000 * answered:,.0f} ms, "
+        f"erased in {time.monotonic() - start:.1f} s, {written / 1e6:,.0f} MB written. "
+        f"Another writer waited at most {1000 * max(waits):,.0f} ms.",
         flush=True,
     )
 

@@ -1,6 +1,7 @@
 import secrets
+from typing import ClassVar
 
-from django.contrib.auth.models import AbstractUser, Group
+from django.contrib.auth.models import AbstractUser, Group, UserManager
 from django.db import models
 from django.utils import timezone
 
@@ -19,6 +20,13 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+class People(UserManager["User"]):
+    use_in_migrations = False
+
+    def get_queryset(self) -> models.QuerySet["User"]:
+        return super().get_queryset().filter(is_placeholder=False)
+
+
 class User(AbstractUser):
     """An admin is a superuser. A moderator is any other member of staff."""
 
@@ -30,6 +38,10 @@ class User(AbstractUser):
     # The address that an admin gave or a provider verified. `email` proves nothing, since people
     # set it themselves.
     verified_email = models.CharField(max_length=254, blank=True, editable=False)
+    # No person: it owns what has been deleted, until that is erased. See chatapp.deletion.
+    is_placeholder = models.BooleanField(default=False, editable=False)
+
+    objects: ClassVar[People] = People()
 
     key_id: int | None = None  # not stored: the API key that this request came with
 

@@ -10,6 +10,7 @@ from chatapp import live, races
 from chatapp.accounts import throttle, uploads
 from chatapp.accounts.models import Role, SignInLink, User
 from chatapp.conversations.jobs import scrub
+from chatapp.deletion import hiding
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.jobs.registry import enqueue
 from chatapp.panel import audit
@@ -91,10 +92,12 @@ def _leave(user: User) -> None:
 def remove(user: User) -> None:
     """Delete a person with everything of theirs."""
     audit.forget(user)
-    User.objects.filter(pk=user.pk).delete()
+    if hiding.delete_account(user):
+        uploads.on_commit(uploads.delete_all, user_id=user.pk)
+    else:  # There may be thousands.
+        enqueue(uploads.delete_all, {"user_id": user.pk})
     enqueue(scrub, key="account")
     live.publish(user.pk, live.Hint("session"))
-    uploads.on_commit(uploads.delete_all, user_id=user.pk)
 
 
 def _admins_with_passwords() -> QuerySet[User]:

@@ -22,12 +22,12 @@ def on_commit(deletion: JobType, **arguments: Any) -> None:
     transaction.on_commit(attempt, robust=True)
 
 
-@job("uploads.delete", _TRIES)
+@job("uploads.delete", _TRIES, frees_room=True)
 def delete(name: str) -> None:
     default_storage.delete(name)
 
 
-@job("uploads.delete_all", _TRIES)
+@job("uploads.delete_all", _TRIES, frees_room=True)
 def delete_all(user_id: int) -> None:
     if not User.objects.filter(pk=user_id).exists():  # after a restore, an id can be used again
         _delete_folder(f"users/{user_id}")

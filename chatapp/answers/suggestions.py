@@ -73,6 +73,7 @@ def _openings() -> list[tuple[UUID, str, int]]:
     messages = Message.objects.alias(length=Length("content")).filter(
         conversation__updated_at__gt=timezone.now() - _PERIOD,
         conversation__source_id="",
+        conversation__owner__is_placeholder=False,
         conversation__owner__is_staff=False,  # or an admin's own accounts would count
         depth=0,
         role=Role.USER,

@@ -21,6 +21,12 @@ _FUNCTIONS = """
 """
 
 
+def prepare_sqlite() -> None:
+    """Let a new file shrink when rows are deleted. It can be asked only before the first write."""
+    if tables.execute("PRAGMA page_count") == [(0,)]:
+        tables.execute("PRAGMA auto_vacuum=INCREMENTAL")
+
+
 def is_damaged() -> bool:
     if connection.vendor != "sqlite":
         return False
@@ -70,6 +76,7 @@ def _in_new_file() -> Iterator[None]:
         connection.close()
         connection.settings_dict["NAME"] = draft
         try:
+            prepare_sqlite()
             yield
             tables.execute("PRAGMA journal_mode=WAL")
         finally:

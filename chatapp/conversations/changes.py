@@ -6,12 +6,13 @@ from uuid import UUID, uuid4
 
 from django.utils import timezone
 
-from chatapp import live, preconditions, races
+from chatapp import live, preconditions, races, reserve
 from chatapp.accounts.models import User
 from chatapp.conversations import access, tree
 from chatapp.conversations.jobs import scrub
 from chatapp.conversations.models import Conversation, Feedback, Message, Role
 from chatapp.conversations.values import ReplySettings
+from chatapp.deletion import hiding
 from chatapp.errors import InvalidError
 from chatapp.jobs.registry import enqueue
 from chatapp.policies import erasure
@@ -26,7 +27,10 @@ def announce(conversation: Conversation) -> None:
 
 def scrub_soon() -> None:
     """Have the text that this transaction removes cleared from the database's files too."""
-    enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
+    if reserve.is_needed():
+        enqueue(scrub, key="full disk")
+    else:
+        enqueue(scrub, key="conversation", delay=_SCRUB_DELAY)
 
 
 @races.retried
@@ -83,10 +87,9 @@ def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conver
 
 @races.retried
 def delete(user: User, conversation_id: UUID) -> None:
-    """A reply that is being written loses its lease with its row, and so ends."""
-    conversation = access.locked_conversation(user, conversation_id)
+    access.locked_conversation(user, conversation_id)
     erasure.of_conversation(conversation_id)
-    conversation.delete()
+    hiding.delete_conversations(access.conversations(user).filter(pk=conversation_id))
     scrub_soon()
     live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from uuid import uuid4
 
@@ -11,7 +11,7 @@ from django.db import Error, connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import commits, outages
+from chatapp import commits, outages, reserve
 from chatapp.jobs import registry
 from chatapp.jobs.models import Job
 
@@ -29,11 +29,17 @@ def due() -> QuerySet[Job]:
 def execute(job_id: int) -> None:
     """Run a job, unless it is done, not due, or running elsewhere."""
     try:
-        _claim_and_run(job_id)
+        with reserve.lent() if reserve.is_needed() and _frees_room(job_id) else nullcontext():
+            _claim_and_run(job_id)
     except Error as error:
         if not outages.is_waited_out(error):
             raise
         logger.info("Job %d waits for its lease to lapse: %s", job_id, error)
+
+
+def _frees_room(job_id: int) -> bool:
+    job_type = registry.find(due().filter(pk=job_id).values_list("name", flat=True).first() or "")
+    return job_type is not None and job_type.frees_room
 
 
 def _claim_and_run(job_id: int) -> None:

@@ -22,6 +22,7 @@ class JobType:
     max_tries: int
     every: timedelta | None = None
     when_lost: Callable[..., None] | None = None
+    frees_room: bool = False
 
     def __call__(self, *args: Any, **arguments: Any) -> None:
         self.function(*args, **arguments)
@@ -39,15 +40,17 @@ def job(
     *,
     every: timedelta | None = None,
     when_lost: Callable[..., None] | None = None,
+    frees_room: bool = False,
 ) -> Callable[[Callable[..., None]], JobType]:
     """Declare a job. It takes JSON keyword arguments and must be safe to run twice.
 
     With `every` it also runs by itself, with no arguments, that long after each run ends.
     `when_lost` is given its arguments if its process died on the last try.
+    One that `frees_room` may use the reserve of a full disk.
     """
 
     def declare(function: Callable[..., None]) -> JobType:
-        _types[name] = JobType(name, function, max_tries, every, when_lost)
+        _types[name] = JobType(name, function, max_tries, every, when_lost, frees_room)
         return _types[name]
 
     return declare

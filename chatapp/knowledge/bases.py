@@ -12,6 +12,7 @@ from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
+from chatapp.deletion import hiding
 from chatapp.errors import ConflictError
 from chatapp.knowledge import access, files, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
@@ -56,18 +57,12 @@ def change(
     return access.base(user, base_id)
 
 
+@races.retried
 def delete(user: User, base_id: str) -> None:
     """Its files go too, unless something else holds them."""
-    purging.delete_unheld(_delete(user, base_id))
-
-
-@races.retried
-def _delete(user: User, base_id: str) -> list[str]:
-    base = access.own_base(user, base_id)
-    file_ids = list(base.entries.values_list("file", flat=True))
-    base.delete()
+    hiding.delete_bases(KnowledgeBase.objects.filter(pk=access.own_base(user, base_id).pk))
+    purging.delete_unheld()
     scrub_soon()
-    return file_ids
 
 
 def upload(base: KnowledgeBase, name: str, stream: IO[bytes], if_exists: IfExists = "keep") -> File:

@@ -16,6 +16,7 @@ from django.utils import timezone
 from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
+from chatapp.deletion import hiding
 from chatapp.errors import ConflictError, InvalidError
 from chatapp.knowledge import access, copies, kinds, queue
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
@@ -137,7 +138,7 @@ def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
     """A draft asks `if_unsent`, since another tab may have sent the same draft."""
     file = access.own_file(user, file_id)
     if not (if_unsent and (file.attachments.exists() or file.entries.exists())):
-        file.delete()
+        hiding.delete_file(file)
 
 
 @contextmanager

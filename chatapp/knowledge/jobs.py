@@ -10,7 +10,7 @@ def read(file_id: str) -> None:
     queue.advance()
 
 
-@job(purging.SWEEP, every=timedelta(minutes=5))
+@job(purging.SWEEP, every=timedelta(minutes=5), frees_room=True)
 def sweep() -> None:
     purging.delete_unheld()
     queue.fail_abandoned()

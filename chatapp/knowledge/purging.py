@@ -10,9 +10,10 @@ from chatapp import races
 from chatapp.accounts import uploads
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import Conversation, Message
+from chatapp.deletion import hiding
 from chatapp.history.models import Material
 from chatapp.jobs import registry
-from chatapp.knowledge.models import Attachment, File, Removal
+from chatapp.knowledge.models import Attachment, Entry, File, Removal
 
 SWEEP = "knowledge.sweep"
 
@@ -49,18 +50,14 @@ def file_released(**_: Any) -> None:
     registry.enqueue(sweep, key="released")
 
 
+@races.retried
 def delete_unheld(file_ids: list[str] | None = None) -> None:
     """Delete the files, of these or of all, that nothing holds and that are not kept."""
     in_owners_chat = Attachment.objects.filter(
         file=OuterRef("pk"), message__conversation__owner=OuterRef("owner")
     )
+    in_base = Entry.objects.filter(file=OuterRef("pk"))
     unheld = File.objects.filter(
-        ~Exists(in_owners_chat), kept_until__lte=timezone.now(), entries=None
+        ~Exists(in_owners_chat), ~Exists(in_base), kept_until__lte=timezone.now()
     )
-    for file_id in list(unheld.values_list("pk", flat=True)) if file_ids is None else file_ids:
-        _delete(unheld.filter(pk=file_id))
-
-
-@races.retried
-def _delete(files: QuerySet[File]) -> None:
-    files.delete()
+    hiding.delete_files(unheld if file_ids is None else unheld.filter(pk__in=file_ids))

@@ -9,7 +9,9 @@ from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from chatapp import reserve
 from chatapp.backups.archive import BackupError
+from chatapp.backups.databases import prepare_sqlite
 from chatapp.backups.folder import back_up_before_upgrade
 from chatapp.config import ConfigError
 
@@ -19,8 +21,9 @@ _ADVISORY_LOCK = int.from_bytes(b"hearth")
 def migrate() -> None:
     """Raise ConfigError unless the schema is now exactly this version's."""
     try:
-        with alone():
+        with reserve.lent(), alone():  # Hearth must start on a full disk, for people to delete
             if connection.vendor == "sqlite":
+                prepare_sqlite()
                 connection.cursor().execute("PRAGMA journal_mode=WAL")
             executor = MigrationExecutor(connection)
             _refuse_newer(executor)

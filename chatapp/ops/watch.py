@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from django.db import Error, connection
 from django.utils import timezone
 from redis import RedisError
 
-from chatapp import outages, shared_redis
+from chatapp import outages, reserve, shared_redis
 from chatapp.jobs import execution
 from chatapp.jobs.models import Job
 
@@ -28,6 +29,7 @@ class Watch:
             self.look()
 
     def look(self) -> None:
+        reserve.keep()
         outages.report("disk", _disk_fault())
         outages.report("redis", _redis_fault())
         try:
@@ -37,6 +39,9 @@ class Watch:
             outages.report("database", error)
         else:
             outages.report("database")
+        if connection.vendor == "sqlite" and "disk" in outages.current():
+            with suppress(Error):  # Its log can then start again, in the room that it already has.
+                connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _jobs_fault(self) -> str | None:
         """One job is late at two looks in a row and none runs, so the workers are not just busy."""

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from chatapp import commits
 from chatapp.accounts.models import User
 from chatapp.conversations import access, changes
 from chatapp.errors import NotFoundError
@@ -15,7 +16,7 @@ from chatapp.policies.access import winner
 from chatapp.policies.models import Policy
 
 
-@job("policies.retain", every=timedelta(hours=1))
+@job("policies.retain", every=timedelta(hours=1), frees_room=True)
 def retain() -> None:
     if not Policy.objects.filter(retention_days__isnull=False).exists():
         return
@@ -29,7 +30,7 @@ def _delete_before(user: User, cutoff: datetime) -> None:
     if user.imports.filter(created_at__gte=cutoff).exists():
         old = old.filter(source_id="")  # They bring their own dates, and would go within the hour.
     for conversation_id in list(old.values_list("id", flat=True)):
-        with suppress(NotFoundError), transaction.atomic():
+        with commits.giving_way(), suppress(NotFoundError), transaction.atomic():
             if access.locked_conversation(user, conversation_id).updated_at < cutoff:
                 changes.delete(user, conversation_id)
     user.files.filter(kept_until=None, created_at__lt=cutoff).update(kept_until=cutoff)
