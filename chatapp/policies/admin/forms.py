@@ -107,7 +107,8 @@ class RulesForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class PolicyForm(RulesForm):
-    models: choices.Models  # its page reads them before the transaction begins
+    # Its page reads them before the transaction begins. A deletion needs only what is stored.
+    models = choices.Models([], [], is_complete=False)
 
     local_models = choices.NamesField("")
     foreign_models = choices.NamesField("Messages to these leave Hearth.")

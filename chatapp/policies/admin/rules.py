@@ -59,7 +59,7 @@ class PolicyAdmin(ModelAdmin):
 
     def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         form = super().get_form(request, *args, **kwargs)  # a new class each time
-        form.models = request.META.get(_MODELS)
+        form.models = request.META.get(_MODELS, form.models)
         return form
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:

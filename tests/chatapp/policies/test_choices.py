@@ -3,6 +3,7 @@
 import pytest
 
 from chatapp.catalog.models import Entry
+from chatapp.jobs.models import Job
 from chatapp.policies.models import Policy
 from tests.chatapp.policies.test_review import signed_in
 
@@ -63,3 +64,12 @@ def test_the_list_names_a_policy_whose_models_are_gone(bob, admin):
     assert warning not in admin.get(POLICIES).text
     Entry.objects.all().delete()
     assert warning in admin.get(POLICIES).text
+
+
+def test_the_audit_log_names_the_models_of_a_change_and_of_a_deletion(bob, admin):
+    policy = bob.under()
+    save(admin, policy, local_models=["scripted"])
+    assert admin.post(f"{POLICIES}{policy.pk}/delete/", {"post": "yes"}).status_code == 302
+    events = [job.arguments for job in Job.objects.filter(arguments__has_key="actor_id")]
+    naming = {event["action"] for event in events if "scripted" in event["detail"]}
+    assert naming == {"policy.change", "policy.delete"}

@@ -14,3 +14,11 @@ function showPreset() {
 
 document.addEventListener("change", showPreset);
 addEventListener("pageshow", showPreset); // Going back restores the choice without an event.
+
+// "Every model" would override a single one that is ticked beside it, so each unticks the other.
+document.addEventListener("change", ({ target }) => {
+  if (!target.checked || !["local_models", "foreign_models", "tools"].includes(target.name)) return;
+  for (const box of document.getElementsByName(target.name)) {
+    if ((box.value === "*") !== (target.value === "*")) box.checked = false;
+  }
+});
