@@ -10,9 +10,11 @@ from chatapp.conversations.models import MAX_PROJECTS, TITLE_LENGTH, Project
 from chatapp.memory.access import is_enabled, memories
 from chatapp.memory.actions import switch
 from chatapp.memory.models import MAX_MEMORIES, MEMORY_LENGTH, Memory
+from chatapp.policies import checks
+from chatapp.policies.access import for_user
 from chatapp.transfer import knowledge_bases
 from chatapp.transfer.models import Import
-from chatapp.transfer.records import AccountRecord
+from chatapp.transfer.records import AccountRecord, MemoryRecord
 
 
 def restore_preferences(report: Import, account: AccountRecord) -> None:
@@ -42,7 +44,19 @@ def restore_preferences(report: Import, account: AccountRecord) -> None:
 def restore_memories(report: Import, account: AccountRecord) -> None:
     user = report.owner
     known = set(memories(user).values_list("text", flat=True))
-    new = {record.text: record for record in account.memories if record.text not in known}
+    new: dict[str, MemoryRecord] = {}
+    policy = for_user(user)
+    for record in account.memories:
+        if record.text in known:
+            continue
+        # As when one is saved, since it goes into prompts.
+        verdict = checks.scan(policy, record.text)
+        if verdict.blocked:
+            report.leave_out("Memories", why=f"A memory was left out. {verdict.reason}")
+        elif verdict.text not in known:
+            if verdict.text != record.text:
+                report.leave_out("Parts of memories", why=verdict.reason)
+            new[verdict.text] = record.model_copy(update={"text": verdict.text})
     fitting = [record for record in new.values() if len(record.text) <= MEMORY_LENGTH]
     fitting = fitting[: max(MAX_MEMORIES - len(known), 0)]
     Memory.objects.bulk_create(Memory(owner=user, **record.model_dump()) for record in fitting)

@@ -36,7 +36,9 @@ def files_of(record: ConversationRecord) -> Iterator[FileRecord]:
 def resolve(row: Message, message: MessageRecord, found: Files) -> None:
     """Gives the row the ids that its files have here. No id from the export is kept."""
     missing = [_mark(found[key].name) for key in _attached(message) if not found[key].file]
-    row.content = "\n\n".join(filter(None, [message.content, *missing]))
+    row.content = "\n\n".join(filter(None, [message.content, *missing])) or _wordless(
+        message, found
+    )
     row.citations = _citations(message, found)
     row.tool_calls = [_call(call, found) for call in message.tool_calls]
 
@@ -96,12 +98,19 @@ def _unmark(row: Message, message: MessageRecord, gained: Sequence[File], found:
         if mark := next((mark for mark in marks if mark in row.content), None):
             before, _, after = row.content.rpartition(mark)
             sides = [before.removesuffix("\n\n"), after.removeprefix("\n\n")]
-            row.content = "\n\n".join(filter(None, sides))
+            row.content = "\n\n".join(filter(None, sides)) or _wordless(message, found)
     if _cited(citations := _citations(message, found)) - _cited(row.citations):
         row.citations = citations
     # A reply that went on here has more steps than the export knows.
     calls = [_call(call, found) for call in message.tool_calls]
     row.tool_calls = calls + row.tool_calls[len(calls) :]
+
+
+def _wordless(message: MessageRecord, found: Files) -> str:
+    """A person's message is never blank in Hearth, and a prompt would skip it with its files."""
+    return ", ".join(
+        file.name for file in _present(message.file_ids, found) if message.role == "user"
+    )
 
 
 def _cited(citations: Sequence[dict[str, Any]]) -> set[str]:

@@ -68,7 +68,7 @@ def link(holder: Conversation | Project, keys: Sequence[str], ids: Mapping[str, 
     linked = set(holder.knowledge_bases.values_list("pk", flat=True))
     new = sorted({ids[key] for key in keys if key in ids} - linked)
     new = new[: max(_MOST_LINKS - len(linked), 0)]
-    holder.knowledge_bases.add(*new)
+    holder.knowledge_bases.add(*KnowledgeBase.objects.filter(pk__in=new))
     return bool(new)
 
 

@@ -17,11 +17,11 @@ FORMAT = "hearth"
 VERSION = 1
 
 
-def _storable_throughout(value: Any) -> Any:
+def storable_throughout(value: Any) -> Any:
     if isinstance(value, dict):
-        return {storable(key): _storable_throughout(inner) for key, inner in value.items()}
+        return {storable(key): storable_throughout(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_storable_throughout(inner) for inner in value]
+        return [storable_throughout(inner) for inner in value]
     if isinstance(value, float) and not -float("inf") < value < float("inf"):
         return None
     return storable(value) if isinstance(value, str) else value
@@ -46,7 +46,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 Text = Annotated[str, Storable]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc)]
-Nested = BeforeValidator(_storable_throughout)
+Nested = BeforeValidator(storable_throughout)
 Labels = Annotated[dict[str, Any], Nested, AfterValidator(_flat)]
 
 

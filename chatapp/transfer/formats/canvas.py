@@ -115,7 +115,8 @@ def _updated(text: str, update: Json, room: int) -> str | None:
         matches = re2.compile(f"(?m){pattern}", options).finditer(text)
     except re2.error:
         return None
-    pieces, end = [], 0
+    pieces: list[str] = []
+    end = 0
     for match in matches:
         new = _expanded(replacement, match, room)
         room -= len(new)

@@ -54,6 +54,9 @@ def of_assistant(message: Json, extras: Extras) -> list[Part]:
     kind = as_text(content.get("content_type"))
     if kind in _NO_MESSAGE:
         return []
+    if kind == "model_editable_context":  # It was never shown, and every chat repeats it.
+        extras.left_out["Copies of ChatGPT's memory of you"] += bool(words_in(content))
+        return []
     if kind == "thoughts":
         return [
             Reasoning(as_text(thought.get("content")) or as_text(thought.get("summary")))

@@ -9,8 +9,9 @@ from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from chatapp.conversations.values import Citation
+from chatapp.text import storable
 from chatapp.tools import steps
-from chatapp.transfer.records import ConversationRecord, FileRecord
+from chatapp.transfer.records import ConversationRecord, FileRecord, storable_throughout
 
 MADE_BY_A_TOOL = "assistants_output"
 _TOOL_NAME_LENGTH = 64  # what model servers take
@@ -148,10 +149,10 @@ def _step(key: str, at: int, call: Call) -> steps.Step:
         id=uuid5(NAMESPACE_OID, key),
         name=re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:_TOOL_NAME_LENGTH] or "tool",
         title=call.name or "a tool",
-        arguments=arguments,
+        arguments=storable_throughout(arguments),
         status="failed" if call.failed else "complete",
         # A step with no result would tell a model that it had been stopped.
-        result=call.result or "The export holds no result.",
+        result=storable(call.result) or "The export holds no result.",
         sources=list({source.url: source for source in call.sources}.values()),
         at=at,
     )

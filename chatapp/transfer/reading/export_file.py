@@ -149,6 +149,8 @@ def _find_exports(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     if not members:
         nested = any(name.lower().endswith(".zip") for name, _ in files)
         advice = " It holds another ZIP: unpack this one and import that." if nested else ""
+        if not nested and any(name.endswith(".md") for name, _ in files):
+            advice = " If it is Markdown from Hearth 0.1.0, import that version's JSON export."
         raise UnreadableError(f"The ZIP holds no conversations.json.{advice}")
     _check_unpacking(members)
     return members

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from chatapp.accounts.models import User
 from chatapp.api import present
 from chatapp.transfer.exporting import export_account
+from chatapp.transfer.formats.detection import read_conversation
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.markdown import as_markdown
 from chatapp.transfer.reading.export_file import ExportFile
 from chatapp.transfer.survey import survey
+from tests.chatapp.transfer import test_parts as parts
 from tests.chatapp.transfer.exports import as_bytes, bring_in, chatgpt, node, open_webui, zipped
 from tests.support.fuzzing import Nested, damaged, fuzzed
 
@@ -57,23 +59,51 @@ REPLY = {
     "feedback": {"rating": "up", "comment": "Good", "created_at": TIME},
 }
 QUESTION = {"id": "q", "parent_id": None, "role": "user", "content": "Why?", "created_at": TIME}
+QUESTION["file_ids"] = ["f"]
 HEARTH = {
     "format": "hearth",
     "version": 1,
     "instructions": "Be brief.",
     "settings": {"temperature": 1, "model": "small"},
     "memories": [{"text": "I row.", **TIMES}],
-    "projects": [{"id": "p", "name": "Work", "created_at": TIME}],
+    "projects": [{"id": "p", "name": "Work", "knowledge_base_ids": ["k"], "created_at": TIME}],
+    "knowledge_bases": [{"id": "k", "name": "K", "entries": [{"file_id": "f", **TIMES}], **TIMES}],
+    "file_contents": [{"file_id": "f", "base64": "SGku"}],
+    "files": [{"id": "f", "name": "a", "size": 3, "purpose": "user_data", "created_at": TIME}],
     "conversations": [
         {"id": "c", "title": "T", "project_id": "p", "current_id": "a", **TIMES}
         | {"messages": [QUESTION, REPLY]}
     ],
 }
 EXPORTS = [[CHATGPT], [OPEN_WEBUI], HEARTH]
+ODD = {"text": "\ud83d\0", "size": float("nan")}
+WITH_TOOLS = [
+    parts.WITH_FILES,
+    parts.research(dict),
+    parts.thread(parts.NOTICE, parts.update("(5)", r"\1\2"), parts.canvas("other", ODD)),
+    parts.exchange(
+        {"files": [{"url": parts.PNG}, {"name": "a", "file": {"data": {"content": "A"}}}]},
+        content=parts.details("tool_calls", arguments=ODD, result=ODD) + "[1]",
+        output=[{"type": "function_call", "call_id": "c"}, {"type": "code_interpreter"}],
+        sources=[{"source": {"url": "http://localhost/"}, "document": ["A"], "metadata": [{}]}],
+    ),
+]
 
 
 def test_the_undamaged_exports_import_whole(user):
     assert [bring_in(user, export).imported for export in EXPORTS] == [1, 1, 1]
+
+
+@fuzzed(300)
+@given(st.sampled_from(WITH_TOOLS) | damaged(WITH_TOOLS))
+def test_damaged_tool_calls_and_files_are_read_or_name_their_fault(export):
+    with suppress(UnreadableError):
+        for item in ExportFile(io.BytesIO(as_bytes(export))).items():
+            _, record = read_conversation(item)
+            assert all(
+                b"\\u0000" not in m.model_dump_json().encode().replace(b"\\\\", b"")
+                for m in record.messages
+            )
 
 
 def test_a_call_too_deep_to_export_is_refused_with_the_cause(user):

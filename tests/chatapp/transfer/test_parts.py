@@ -206,7 +206,7 @@ def test_the_files_in_chatgpts_zip_come_also_after_its_json_alone(user, earlier)
     report = bring_in(user, zipped(ZIP))
 
     assert (report.files, report.left_out) == (3, {"Files": 1})
-    assert shown(user) == ["", "Drawn. Get it\n\n[File not imported: cat.svg]"]
+    assert shown(user) == ["cat.png, notes.txt", "Drawn. Get it\n\n[File not imported: cat.svg]"]
     reply = last_reply(user)
     cat, notes = (each.file for each in reply.parent.attachments.order_by("pk"))
     assert (cat.kind, content_of(notes)) == ("image", b"Whiskers")

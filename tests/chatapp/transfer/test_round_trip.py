@@ -45,7 +45,7 @@ NOT_EXPORTED = {
         User.username User.password User.email User.first_name User.last_name User.is_active
         User.is_staff User.is_superuser User.last_login User.date_joined User.cache_salt
         User.session_epoch User.groups User.user_permissions ApiKey SignInLink Authenticator
-        RecoveryCode Identity UserOverride""",
+        RecoveryCode Identity JoinRequest User.verified_email UserOverride""",
     "given to people on this installation": "Share Consent KnowledgeBase.groups",
     "this installation's own records": """
         Case Block UsageEvent Meter AuditEvent LogEntry Import Suggestion
@@ -410,3 +410,12 @@ def test_imported_files_are_read_one_at_a_time_unless_a_reply_waits_for_them(use
     Turn.objects.create(reply=reply, seed=1, due_at=timezone.now())
     queue.advance()
     assert reading.filter(attachments__isnull=False).count() == 2
+
+
+def test_a_memory_is_redacted_as_when_it_is_saved_and_the_report_says_so(user, stranger):
+    key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----"
+    Memory.objects.create(owner=user, text=f"My key: {key}")
+    reports = [bring_in(stranger, as_json(user)) for _ in range(2)]
+
+    assert "MIIEow" not in stranger.memories.get().text
+    assert [report.left_out for report in reports] == [{"Parts of memories": 1}, {}]
