@@ -19,7 +19,7 @@ def unfold_settings(base_path: str) -> dict[str, Any]:
         "SITE_HEADER": "Hearth",
         "SITE_URL": lambda _: f"{base_path}/",
         "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": file("logo.svg")}],
-        "STYLES": [file("panel.css")],
+        "STYLES": [file("panel.css"), file("phone.css")],
         "SCRIPTS": [file("panel.js")],
         "SHOW_HISTORY": False,
         "SHOW_VIEW_ON_SITE": False,
