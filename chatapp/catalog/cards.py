@@ -1,7 +1,7 @@
 """The catalog as it stands: the engine's own models and the added ones, as cards."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -13,7 +13,7 @@ from chatapp.errors import RefusalError
 from chatapp.prepared import Prepared
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard, Server
-from inference.client import UnavailableError
+from inference.client import EngineError
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Listing:
 @dataclass(frozen=True)
 class Catalog:
     listings: list[Listing]  # the default first
-    outage: UnavailableError | None  # why the engine, and so each local model, is down
+    outage: EngineError | None  # why the engine, and so each local model, is down
 
     def card(self, entry_id: int | None) -> ModelCard | None:
         found = (each.card for each in self.listings if entry_id and each.entry.pk == entry_id)
@@ -39,18 +39,19 @@ class Catalog:
 
 
 async def read() -> Catalog:
-    """Raises UnavailableError if the engine is down and no other model could answer."""
+    """Raises EngineError if the engine is down and no other model could answer."""
     entries = await query(_entries)
     own = next((e for e in entries if e.kind == Entry.Kind.BUILT_IN), Entry())
     added = [e for e in entries if e is not own and e.context_length]
     outage = None
     try:
         first, *others = await engine.model_cards(engine.client())
-    except UnavailableError as error:
+    except EngineError as error:
         if not any(entry.kind == Entry.Kind.FOREIGN for entry in added):
             raise
         outage, others = error, []
         first = ModelCard(str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT)
+    first, *others = (replace(card, silence=own.silence) for card in (first, *others))
     listings = [Listing(first, own), *(Listing(card, Entry()) for card in others)]
     taken = {each.card.id for each in listings}
     listings += [Listing(card_of(entry), entry) for entry in added if entry.name not in taken]
@@ -71,7 +72,9 @@ def card_of(entry: Entry) -> ModelCard:
         server = _hosted(str(entry.pk))
     context = entry.context_length or engine.UNSTATED_CONTEXT
     context = min(context, config.context or context)
-    return ModelCard(entry.name, context, server, reads_images=entry.reads_images)
+    return ModelCard(
+        entry.name, context, server, reads_images=entry.reads_images, silence=entry.silence
+    )
 
 
 def vision() -> ModelCard | None:

@@ -15,12 +15,13 @@ from inference.client import EngineClient, EngineError
 from inference.protocol import ModelCard
 
 _NAME = re.compile(r"\w[\w./:@+ -]{0,199}")
-_ROUTING = ["is_offered", "is_default", "is_watched", "fallback", "patience", "easy"]
+_ROUTING = ["is_offered", "is_default", "is_watched", "fallback", "patience", "timeout", "easy"]
 _HELP = {
     "name": "What people, policies and the API call it. Empty takes the name above.",
     "is_offered": "Off hides it from the picker and the API. It can still stand in for another.",
     "fallback": "Answers when this model is down or overloaded, if the person's policy allows it.",
-    "patience": "A reply that has no first word by then goes to the fallback. Empty waits.",
+    "patience": "A reply that has no first word by then goes to the fallback.",
+    "timeout": "Empty is 120. Allow more for a model that thinks for minutes without a word.",
     "easy": "A smaller model, for a chat that opens with a greeting or a short, plain question.",
 }
 

@@ -12,7 +12,7 @@ from chatapp.catalog.models import Budget, Entry
 from chatapp.database import query
 from chatapp.turns import engine
 from chatapp.turns.prompt import ModelCard
-from inference.client import BadRequestError, OverloadedError, UnavailableError
+from inference.client import BadRequestError, OverloadedError, StalledError, UnavailableError
 from inference.protocol import HostedModel, HostedStatus, HostPlan, HostStatus
 
 LOADING_SECONDS = 600.0
@@ -34,7 +34,7 @@ async def ready(
         if waited > _MAKING_ROOM_SECONDS and model.fallback:
             raise OverloadedError(f"Other models hold the memory that {model.id} needs.", 5)
         if time.monotonic() > deadline:
-            raise UnavailableError(f"{model.id} has not loaded yet.")
+            raise StalledError(f"{model.id} has not loaded in ten minutes.")
         on_wait(status)
         await asyncio.sleep(_POLL_SECONDS)
 

@@ -4,6 +4,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from chatapp.config import MIN_CONTEXT
+from inference.client import SILENCE_SECONDS
 
 BUILT_IN = "default"
 _CONTEXTS = [MinValueValidator(MIN_CONTEXT), MaxValueValidator(10_000_000)]
@@ -45,6 +46,12 @@ class Entry(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(900)],
     )
+    timeout = models.PositiveIntegerField(
+        "seconds of silence before giving up",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(1500)],
+    )
     easy = models.ForeignKey(
         "self",
         models.SET_NULL,
@@ -59,6 +66,12 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return (self.source or self.name) if self.kind == self.Kind.BUILT_IN else self.name
+
+    @property
+    def silence(self) -> float | None:
+        """None is the usual. A fallback that is told to wait longer than that is obeyed."""
+        waits_longer = self.fallback_id and (self.patience or 0) > SILENCE_SECONDS
+        return self.timeout or (self.patience if waits_longer else None)
 
     @classmethod
     def built_in(cls) -> Self:

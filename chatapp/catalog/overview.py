@@ -1,9 +1,14 @@
 """What the panel says of each model."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
 
 from chatapp.catalog import hosting
 from chatapp.catalog.models import Entry
+from chatapp.monitoring import figures
+from chatapp.monitoring.models import Failure
 from chatapp.policies.models import Policy
 from chatapp.turns import engine
 from inference.client import EngineError
@@ -24,6 +29,8 @@ class Row:
     entry: Entry
     status: HostedStatus | None  # None for a foreign model, which is not ours to load
     policies: list[str]  # that allow it
+    failures: int  # in the last day
+    last_failure: Failure | None
 
     @property
     def state(self) -> str:
@@ -58,7 +65,10 @@ def read() -> Overview:
         allowing = [
             each.name for each in policies if each.allows_model(str(entry), foreign=foreign)
         ]
-        rows.append(Row(entry, None if foreign else status, allowing))
+        failed = figures.failures(timezone.now() - timedelta(days=1), str(entry)).order_by("at")
+        rows.append(
+            Row(entry, None if foreign else status, allowing, failed.count(), failed.last())
+        )
     if host is None:
         return Overview(rows, problem)
     used, budget = gigabytes(host.memory_in_use), gigabytes(host.memory_bytes)

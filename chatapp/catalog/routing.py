@@ -22,7 +22,7 @@ async def resolve(
     """The model to ask, with its `fallback`. The policy allows both.
 
     A name that is unknown or forbidden gets the default, or if `strict` a 404. `opening` is a
-    chat's first message, which a smaller model takes if it is easy. Raises UnavailableError while
+    chat's first message, which a smaller model takes if it is easy. Raises EngineError while
     the engine is down, unless a foreign model can answer.
     """
     catalog = await cards.read()
@@ -34,6 +34,8 @@ async def resolve(
         raise BadRequestError(message, "model", "model_not_found", 404)
     chosen = named or listings[0]
     model, entry = chosen.card, chosen.entry
+    if named is None and name not in (None, "default") and not catalog.outage:
+        model = replace(model, instead_of=name)
 
     def stand_in(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
         card = catalog.card(entry_id)
@@ -47,7 +49,7 @@ async def resolve(
     if catalog.outage and not model.foreign:
         if fallback is None:
             raise catalog.outage
-        return fallback
+        return replace(fallback, outage=catalog.outage)
     if opening and easy.is_easy(opening) and (smaller := stand_in(entry.easy_id, "easy")):
         return replace(smaller, fallback=model)
     return replace(model, fallback=fallback, patience=entry.patience if fallback else None)

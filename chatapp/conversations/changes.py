@@ -15,6 +15,7 @@ from chatapp.conversations.values import ReplySettings
 from chatapp.deletion import hiding
 from chatapp.errors import InvalidError
 from chatapp.jobs.registry import enqueue
+from chatapp.monitoring import ratings
 from chatapp.policies import erasure
 
 _SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
@@ -109,11 +110,13 @@ def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
     Feedback.objects.update_or_create(
         message=message, defaults={"rating": rating, "comment": comment}
     )
+    ratings.give(message, rating)
     return message
 
 
 def unrate(user: User, message_id: UUID) -> Message:
     message = access.message(user, message_id)
     Feedback.objects.filter(message=message).delete()
+    ratings.take_back(message)
     scrub_soon()
     return message

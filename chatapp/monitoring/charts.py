@@ -55,6 +55,7 @@ class Timeline:
     def charts(self) -> list[Chart]:
         return [
             self._replies(),
+            self._failures(),
             self._spread("Time to first token", Tally.first_token, "s"),
             self._spread("Speed", Tally.speed, "tokens/s"),
             *self._engine(),
@@ -71,6 +72,13 @@ class Timeline:
         }
         headline = f"{self._whole.replies:,}, of which {self._whole.failed:,} failed"
         return Chart("Replies", headline, series, bars=True)
+
+    def _failures(self) -> Chart:
+        rows = figures.failures(self.start, self._model).values_list("at", "fallback")
+        kinds = ((at, "covered" if fallback else "bare") for at, fallback in rows.iterator())
+        series, totals = self._counted(kinds, {"covered": "To a fallback", "bare": "No fallback"})
+        headline = f"{totals.total():,}, of which {totals['covered']:,} went to a fallback"
+        return Chart("Model failures", headline, series, bars=True)
 
     def _spread(
         self, title: str, measure: Callable[[Tally, float], float | None], unit: Unit
@@ -113,7 +121,7 @@ class Timeline:
         return Chart("Blocks", f"{totals.total():,}, on all models", series, bars=True)
 
     def _feedback(self) -> Chart:
-        rated = figures.ratings(self.start, self._model).values_list("created_at", "rating")
+        rated = figures.ratings(self.start, self._model).values_list("at", "rating")
         series, totals = self._counted(rated, {"up": "Up", "down": "Down"})
         return Chart(
             "Feedback", f"{totals['up']:,} up · {totals['down']:,} down", series, bars=True

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum, Value
+from django.db.models.functions import Coalesce
 
-from chatapp.conversations.models import Feedback
+from chatapp.monitoring.models import Failure, Rating
 from chatapp.plans.models import Kind, Outcome, UsageEvent
 from chatapp.policies.models import Block
 
+DELETED = "(deleted accounts)"
 _REPLIES = (Kind.TURN, Kind.CHAT, Kind.COMPLETION)
 _COLUMNS = (
     "at",
@@ -93,7 +95,7 @@ def replies(since: datetime, model: str = "") -> Iterator[Any]:
 def by_person(since: datetime, model: str = "") -> list[dict[str, Any]]:
     """The heaviest first. As in a plan, a cached answer costs no tokens."""
     paid = Q(from_cache=False)
-    people = events(since, model).values(name=F("user__username"))
+    people = events(since, model).values(name=Coalesce("user__username", Value(DELETED)))
     sums = people.annotate(
         requests=Count("pk"),
         read=Sum("prompt_tokens", filter=paid, default=0),
@@ -106,6 +108,11 @@ def blocks(since: datetime) -> QuerySet[Block]:
     return Block.objects.filter(created_at__gte=since)
 
 
-def ratings(since: datetime, model: str = "") -> QuerySet[Feedback]:
-    recent = Feedback.objects.filter(created_at__gte=since)
-    return recent.filter(message__model=model) if model else recent
+def ratings(since: datetime, model: str = "") -> QuerySet[Rating]:
+    recent = Rating.objects.filter(at__gte=since)
+    return recent.filter(model=model) if model else recent
+
+
+def failures(since: datetime, model: str = "") -> QuerySet[Failure]:
+    recent = Failure.objects.filter(at__gte=since)
+    return recent.filter(model=model) if model else recent

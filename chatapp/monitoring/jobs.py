@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from chatapp.jobs.registry import job
-from chatapp.monitoring import alerts, quality, upkeep
+from chatapp.monitoring import alerts, failures, quality, upkeep
 from chatapp.monitoring.models import Alert, Check, Watch
 from inference.client import EngineError
 
@@ -12,6 +12,7 @@ from inference.client import EngineError
 def look() -> None:
     upkeep.check_disk()
     upkeep.check_jobs()
+    failures.end_alerts()
     upkeep.sample_engines()
     upkeep.forget_the_old()
 

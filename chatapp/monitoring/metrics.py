@@ -26,6 +26,7 @@ _WINDOWS = {"5m": timedelta(minutes=5), "24h": timedelta(hours=24)}
 _HELP = {
     "replies": "Replies that ended in the window.",
     "failed_replies": "Those of them that failed.",
+    "model_failures": "Times that a model did not answer, with any fallback that took over.",
     "first_token_seconds": "Time from a message's arrival to its reply's first token.",
     "tokens_per_second": "A reply's speed. Quantile 0.99 is the slow end.",
     "context_use_ratio": "The share of the context that a reply filled.",
@@ -109,6 +110,10 @@ def _over(window: str) -> Iterator[Reading]:
             yield "first_token_seconds", at, tally.first_token(quantile)
             yield "tokens_per_second", at, tally.speed(quantile)
             yield "context_use_ratio", at, tally.context_use(quantile)
+    failed = figures.failures(since).values("model", "cause", "fallback").annotate(n=Count("pk"))
+    for row in failed.values_list("model", "cause", "fallback", "n", named=True):
+        labels = span | {"model": row.model, "cause": row.cause, "fallback": row.fallback}
+        yield "model_failures", labels, row.n
     for category, count in figures.blocks(since).values_list("category").annotate(Count("pk")):
         yield "blocks", span | {"category": category}, count
     for rating, count in figures.ratings(since).values_list("rating").annotate(Count("pk")):

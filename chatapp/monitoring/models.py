@@ -78,6 +78,31 @@ class Alert(models.Model):
         return f"alert {self.key}"
 
 
+class Failure(models.Model):
+    """A model did not answer a reply or an API request. It holds no text, and names no person."""
+
+    id = models.UUIDField(primary_key=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    model = models.CharField(max_length=500, blank=True)  # empty if the engine has never named it
+    cause = models.CharField(max_length=100)
+    fallback = models.CharField(max_length=500, blank=True)  # the model that took over
+
+    def __str__(self) -> str:
+        return f"failure of {self.model}"
+
+
+class Rating(models.Model):
+    """A thumb, for the figures. It outlives its reply and its person."""
+
+    id = models.UUIDField(primary_key=True)  # the reply's
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    model = models.CharField(max_length=500, blank=True)
+    rating = models.CharField(max_length=8)
+
+    def __str__(self) -> str:
+        return f"thumb {self.rating} for {self.model}"
+
+
 class Consent(models.Model):
     """This person lets an admin export the replies that they rate."""
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from chatapp.jobs.models import Job
 from chatapp.monitoring import alerts, engines
-from chatapp.monitoring.models import Alert, Check, Sample, Watch
+from chatapp.monitoring.models import Alert, Check, Failure, Rating, Sample, Watch
 
 _SAMPLES_KEPT = timedelta(days=31)
 _HISTORY_KEPT = timedelta(days=400)
@@ -62,5 +62,6 @@ def sample_engines() -> None:
 def forget_the_old() -> None:
     now = timezone.now()
     Sample.objects.filter(at__lt=now - _SAMPLES_KEPT).delete()
-    Check.objects.filter(at__lt=now - _HISTORY_KEPT).delete()
+    for kind in (Check, Failure, Rating):
+        kind.objects.filter(at__lt=now - _HISTORY_KEPT).delete()
     Alert.objects.filter(ended_at__lt=now - _HISTORY_KEPT).delete()

@@ -18,11 +18,11 @@ _SLOTS_KEPT = timedelta(days=1)  # a lapsed slot still tells a resumed reply who
 @job("plans.record_usage")
 @transaction.atomic
 def record_usage(user_id: int, key_id: int | None, **figures: Any) -> None:
-    if User.objects.filter(pk=user_id).exists():
-        key = ApiKey.objects.filter(pk=key_id).first() if key_id else None
-        event = UsageEvent(user_id=user_id, key=key, **figures)
-        UsageEvent.objects.bulk_create([event], ignore_conflicts=True)
-        logger.info("A request ended.", extra={"user_id": user_id, **figures})
+    user = User.objects.filter(pk=user_id).first()
+    key = ApiKey.objects.filter(pk=key_id).first() if key_id else None
+    event = UsageEvent(user=user, key=key, **figures)
+    UsageEvent.objects.bulk_create([event], ignore_conflicts=True)
+    logger.info("A request ended.", extra={"user_id": user_id, **figures})
 
 
 @job("plans.prune", every=timedelta(hours=6))

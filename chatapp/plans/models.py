@@ -155,7 +155,8 @@ class UsageEvent(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     at = models.DateTimeField(default=timezone.now, db_index=True)  # when it ended
-    user = models.ForeignKey(User, models.CASCADE, related_name="usage_events")
+    # Null once the person is deleted. Their use stays in the totals.
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="usage_events")
     key = models.ForeignKey(ApiKey, models.SET_NULL, null=True, related_name="+")
     kind = models.CharField(max_length=16, choices=Kind)
     outcome = models.CharField(max_length=16, choices=Outcome)

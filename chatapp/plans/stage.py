@@ -58,10 +58,13 @@ def release(reply_id: UUID) -> None:
 
 
 @asynccontextmanager
-async def metered(user: User, reply_id: UUID, draft: Draft) -> AsyncIterator[Grant]:
+async def metered(
+    user: User, reply_id: UUID, draft: Draft, raw_start: int = 0
+) -> AsyncIterator[Grant]:
     """Hold the reply's slot while it is written, then account for what the draft holds.
 
     It waits if the slots are taken, and raises QuotaError if the day's tokens ran out meanwhile.
+    The output before `raw_start` was accounted for when the reply last ended.
     """
     lease, before = uuid4(), draft.progress
     caller = await patiently(_caller, user, reply_id)
@@ -70,7 +73,7 @@ async def metered(user: User, reply_id: UUID, draft: Draft) -> AsyncIterator[Gra
         async with slots.renewing(reply_id, lease):
             yield grant
     finally:
-        used = _usage(before, draft.progress)
+        used = _usage(before, draft.progress, raw_start)
         await asyncio.shield(patiently(usage.settle, caller, used, lease))
 
 
@@ -102,7 +105,7 @@ def _take(caller: User, reply_id: UUID, lease: UUID) -> Grant:
     return Grant(meters.limits, slots.take(meters, reply_id, lease))
 
 
-def _usage(before: Progress, after: Progress) -> usage.Usage:
+def _usage(before: Progress, after: Progress, raw_start: int) -> usage.Usage:
     outcome = Outcome(after.status.value) if after.has_ended else Outcome.STOPPED
     model, trace = after.model.id if after.model else "", after.trace
     if after.raw == before.raw:  # no model wrote anything
@@ -111,13 +114,16 @@ def _usage(before: Progress, after: Progress) -> usage.Usage:
     reported = trace.completion_tokens != before.trace.completion_tokens
     written = trace.completion_tokens if reported else tokens.about(after.raw)
     filled = trace.prompt_tokens + written
+    # On Continue the model reads the earlier words, and does not write them again.
+    earlier = before.trace.completion_tokens or tokens.about(after.raw[:raw_start])
+    earlier = min(earlier, written) if raw_start else 0
     return usage.Usage(
         Kind.TURN,
         outcome,
         model,
-        prompt_tokens=trace.prompt_tokens,
+        prompt_tokens=trace.prompt_tokens + earlier,
         cached_tokens=trace.cached_tokens,
-        completion_tokens=written,
+        completion_tokens=written - earlier,
         context_use=min(filled / trace.context_length, 1) if trace.context_length else None,
         first_token_ms=None if before.raw else trace.first_token_ms,
         tokens_per_second=trace.tokens_per_second,

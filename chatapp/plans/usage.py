@@ -33,16 +33,15 @@ class Usage:
 @races.retried
 def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
     """Also frees the slot that is held under `lease`."""
-    if not User.objects.filter(pk=user.pk).exists():
-        return  # The account was deleted meanwhile, and its slots with it.
-    meters = Meters(with_key(user, user.key_id))
-    if lease is not None:
-        Slot.objects.filter(user=user, lease=lease).delete()
-    if not usage.from_cache:
-        meters.count_tokens(usage.prompt_tokens + usage.completion_tokens)
+    if User.objects.filter(pk=user.pk).exists():  # or its slots and meters went with it
+        meters = Meters(with_key(user, user.key_id))
+        if lease is not None:
+            Slot.objects.filter(user=user, lease=lease).delete()
+        if not usage.from_cache:
+            meters.count_tokens(usage.prompt_tokens + usage.completion_tokens)
     who = {"user_id": user.pk, "key_id": user.key_id}
     event = {"id": str(uuid4()), "at": timezone.now().isoformat(), **who, **asdict(usage)}
-    enqueue(jobs.record_usage, event, owner=user)
+    enqueue(jobs.record_usage, event)  # with no owner, so that it outlives them
 
 
 @races.retried

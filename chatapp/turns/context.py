@@ -37,8 +37,9 @@ async def assemble(
 ) -> Context:
     raw, made = draft.progress.raw, draft.progress.steps
     request = order.prompt_request(model)
-    prompt = await history.build_prompt(request)
-    written = await count_tokens(raw, model)
+    with draft.if_slow(f"Preparing the conversation for {model.id}"):
+        prompt = await history.build_prompt(request)
+        written = await count_tokens(raw, model)
     taken = written + _SEAM if raw else 0
     beside = await _tokens_of_tools(tools, made, model)
     length = model.context_length - beside

@@ -15,6 +15,7 @@ from chatapp.turns.prompt import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
 _NOTABLE_STEP = 0.1
+EXPLAIN_AFTER_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Draft:
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
         self.sources: list[Material] = []  # what the reply may cite
+        self.has_asked = False  # whether its model has read the prompt, which is then cached
         self._changed = asyncio.Event()
         self._waiting_for_reader: list[asyncio.Event] = []
 
@@ -83,6 +85,23 @@ class Draft:
         is_small_step = now is not None and abs(now - was) < was * _NOTABLE_STEP
         if waiting != told and not is_small_step:
             self.update(waiting=waiting)
+
+    @contextmanager
+    def if_slow(self, detail: str) -> Iterator[None]:
+        """Around what is usually quick: if it lasts, and gives no reason itself, this is it."""
+        before = self.progress.waiting
+
+        def explain() -> None:
+            if self.progress.waiting in (None, before) and not self.progress.has_ended:
+                self.update(waiting=Waiting(reason="reading", detail=detail))
+
+        timer = asyncio.get_running_loop().call_later(EXPLAIN_AFTER_SECONDS, explain)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if self.progress.waiting and self.progress.waiting.detail == detail:
+                self.update(waiting=None)
 
     def write(self, raw: str, released: str) -> None:
         if self.progress.has_ended:  # it was stopped, and its writer has not yet been cancelled

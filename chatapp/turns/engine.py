@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Literal, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -28,7 +29,7 @@ UNSTATED_CONTEXT = 4096
 
 _GO_ON = "Continue your last message from exactly where it stops. Repeat none of it."
 
-_Peer = Server | Literal["engine", "host"]
+_Peer = tuple[Server, float | None] | Literal["engine", "host"]
 _clients: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[_Peer, EngineClient]] = (
     WeakKeyDictionary()
 )
@@ -40,9 +41,11 @@ def client() -> EngineClient:
 
 
 def client_for(model: ModelCard) -> EngineClient:
-    if (at := model.server) is None:
+    if model.server is None and model.silence is None:
         return client()
-    return _kept(at, lambda: EngineClient(at.url, at.key, foreign=at.foreign, model=at.model))
+    at = model.server or Server(_engine_url(), settings.CONFIG.engine_key, "")
+    connect = partial(EngineClient, foreign=at.foreign, model=at.model, silence=model.silence)
+    return _kept((at, model.silence), lambda: connect(at.url, at.key))
 
 
 def host() -> HostClient:

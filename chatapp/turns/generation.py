@@ -1,13 +1,16 @@
 """Stage: have the engine write, and record how it went."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 
 from django.utils import timezone
 
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
+from chatapp.history import tokens
+from chatapp.plans.meters import in_words
 from chatapp.text import storable
 from chatapp.turns import engine, line, salt
 from chatapp.turns.context import Context
@@ -15,12 +18,14 @@ from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
 from inference import client
-from inference.protocol import ChatRequest, FunctionCall
+from inference.protocol import REASONING_CLOSE, REASONING_OPEN, ChatRequest, FunctionCall, Usage
 
 # At the protocol's defaults of 1, small models wander.
 DEFAULT_TEMPERATURE = 0.6
 DEFAULT_TOP_P = 0.9
 _MAX_BACKOFF_SECONDS = 5
+RATE_LIMIT_PAUSES = (1, 2, 4, 8, 16)  # seconds, or longer if the server asks
+_RATE_LIMIT_SECONDS = 90  # in all
 _MAX_SIDE_TOKENS = 4096
 
 
@@ -32,6 +37,7 @@ async def generate(
     if request.tools and not may_call:
         request.tool_choice = "none"
     calls: dict[int, FunctionCall] = {}
+    earlier, pieces = draft.progress.raw, []
     asked = time.monotonic()
     began: float | None = None
     async with aclosing(_admitted(model, request, draft)) as events:
@@ -44,12 +50,18 @@ async def generate(
                         began = time.monotonic()
                         draft.spent("reading", began - asked)
                         note_first_token(order, draft)
+                    pieces.append(text)
                     yield storable(text)
                 case client.ToolCallDelta(index, _, name, arguments):
                     call = calls.setdefault(index, FunctionCall(name=name or "", arguments=""))
                     call.arguments += arguments
                 case client.Finished():
-                    _finish(event, context, draft, time.monotonic() - began if began else 0)
+                    written = "".join(pieces)
+                    if not calls and _is_empty(earlier + written, event.reason):
+                        raise client.EngineError("The model gave an empty reply.")
+                    seconds = time.monotonic() - began if began else 0
+                    _count(event.usage or Usage(), written, context, draft, seconds)
+                    _finish(event.reason, draft)
     for call in calls.values():
         yield call
 
@@ -101,14 +113,16 @@ async def _request(order: Order, model: ModelCard, context: Context) -> ChatRequ
 async def _admitted(
     model: ModelCard, request: ChatRequest, draft: Draft
 ) -> AsyncGenerator[client.ChatEvent]:
-    """The engine's events. With no fallback, a full queue is a reason to wait, not a failure."""
+    """The engine's events. With no fallback, a full queue or a rate limit is a reason to wait."""
     queue, ticket = line.of(model.id), (request.priority or 0, time.monotonic())
+    pauses: list[int] = []
     while True:
         if not model.fallback:
             await queue.wait(ticket, lambda at: draft.wait(Waiting(reason="queue", position=at)))
         try:
-            async with aclosing(engine.chat_stream(model, request)) as events:
+            async with aclosing(_explained(model, request, draft)) as events:
                 async for event in events:
+                    queue.admitted()
                     queue.inside.pop(ticket, None)
                     if isinstance(event, client.Waiting) and event.queue_position:
                         queue.inside[ticket] = event.queue_position
@@ -116,11 +130,51 @@ async def _admitted(
         except client.OverloadedError as full:
             if model.fallback:
                 raise
-            queue.refused(ticket, min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
+            if isinstance(full, client.RateLimitedError):
+                await _back_off(model, full, pauses, draft)
+            else:
+                queue.refused(ticket, min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
         else:
             return
         finally:
             queue.inside.pop(ticket, None)
+
+
+async def _explained(
+    model: ModelCard, request: ChatRequest, draft: Draft
+) -> AsyncGenerator[client.ChatEvent]:
+    """Tells the person of a silence, and notes what the reply's first request found in the cache.
+
+    A later one, after a tool or a break, finds what the first has just put there.
+    """
+    is_first, event = not draft.has_asked, None
+    async with aclosing(engine.chat_stream(model, request)) as events:
+        while not isinstance(event, client.Finished):
+            detail = f"Waiting for {model.id} to {'go on' if event else 'answer'}"
+            with nullcontext() if isinstance(event, client.Waiting) else draft.if_slow(detail):
+                event = await anext(events)
+            draft.has_asked = True
+            if is_first and isinstance(event, client.Finished) and event.usage:
+                draft.note(cached_tokens=event.usage.cached_tokens)
+            yield event
+
+
+async def _back_off(
+    model: ModelCard, limit: client.RateLimitedError, pauses: list[int], draft: Draft
+) -> None:
+    """Wait before another try, and add that to `pauses`; or give up."""
+    usual = RATE_LIMIT_PAUSES[len(pauses) :]
+    pause = max([limit.retry_after, *usual[:1]])
+    if not usual or sum(pauses) + pause > _RATE_LIMIT_SECONDS:
+        when = "later" if limit.retry_after < 30 else f"in {in_words(limit.retry_after)}"
+        text = f"The server of {model.id} is limiting requests. Try again {when}. {limit}"
+        given_up = client.RateLimitedError(text, limit.retry_after)
+        given_up.is_final = True
+        raise given_up from limit
+    pauses.append(pause)
+    detail = f"The server of {model.id} is limiting requests. Trying again in {in_words(pause)}"
+    draft.wait(Waiting(reason="queue", detail=detail))
+    await asyncio.sleep(pause)
 
 
 def _reason(event: client.Waiting) -> Waiting:
@@ -139,20 +193,31 @@ def note_first_token(order: Order, draft: Draft) -> None:
         draft.note(first_token_ms=round((timezone.now() - order.asked_at).total_seconds() * 1e3, 1))
 
 
-def _finish(event: client.Finished, context: Context, draft: Draft, seconds: float) -> None:
+def _is_empty(raw: str, finish_reason: str) -> bool:
+    """Reasoning alone is no answer, unless it was cut short and can be continued."""
+    if finish_reason != "length" and raw.lstrip().startswith(REASONING_OPEN):
+        raw = raw.partition(REASONING_CLOSE)[2] if REASONING_CLOSE in raw else raw
+    return finish_reason != "content_filter" and not raw.strip()
+
+
+def _count(usage: Usage, written: str, context: Context, draft: Draft, seconds: float) -> None:
+    """What the server has not counted is estimated."""
     draft.spent("writing", seconds)
-    if usage := event.usage:
-        # To the engine, what was written before an interruption is prompt. To the person it is not.
-        counted = draft.progress.trace.prompt_tokens
-        prompt_tokens = counted if context.written else usage.prompt_tokens
-        after_first = max(usage.completion_tokens - 1, 0)
-        draft.note(
-            prompt_tokens=prompt_tokens,
-            cached_tokens=min(usage.cached_tokens, prompt_tokens),
-            completion_tokens=context.written + context.called + usage.completion_tokens,
-            tokens_per_second=round(after_first / seconds, 1) if after_first and seconds else None,
-        )
-    if event.reason == "content_filter":
+    # To the engine, what was written before an interruption is prompt. To the person it is not.
+    trace = draft.progress.trace
+    prompt_tokens = (0 if context.written else usage.prompt_tokens) or trace.prompt_tokens
+    new = usage.completion_tokens or tokens.about(storable(written))
+    after_first = max(usage.completion_tokens - 1, 0)
+    draft.note(
+        prompt_tokens=prompt_tokens,
+        cached_tokens=min(trace.cached_tokens, prompt_tokens),
+        completion_tokens=context.written + context.called + new,
+        tokens_per_second=round(after_first / seconds, 1) if after_first and seconds else None,
+    )
+
+
+def _finish(reason: str, draft: Draft) -> None:
+    if reason == "content_filter":
         draft.end(Status.BLOCKED, error="The model's server withheld the rest of this reply.")
     else:
-        draft.update(finish_reason="length" if event.reason == "length" else "stop")
+        draft.update(finish_reason="length" if reason == "length" else "stop")

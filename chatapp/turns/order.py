@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from uuid import UUID, uuid4
+from uuid import UUID, uuid4, uuid5
 
 from django.utils import timezone
 
@@ -46,6 +46,11 @@ class Order:
     @property
     def is_temporary(self) -> bool:
         return self.leaf is None
+
+    @property
+    def attempt(self) -> UUID:
+        """The same for all tries of a reply, and new when the person asks for Continue or Retry."""
+        return uuid5(self.reply_id, str(self.asked_at.timestamp()))
 
     @property
     def question(self) -> str:

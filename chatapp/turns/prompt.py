@@ -8,6 +8,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import Message
 from chatapp.history.models import Material
 from chatapp.tools.steps import Step
+from inference.client import EngineError
 from inference.protocol import ContentPart
 
 
@@ -32,6 +33,8 @@ class ModelCard:
     instead_of: str | None = None  # the model that was asked for, if this one stands in
     stand_in: Literal["fallback", "easy"] | None = None
     reads_images: bool = False
+    silence: float | None = None  # seconds without news after which its server is given up
+    outage: EngineError | None = field(default=None, compare=False)  # why a fallback was chosen
 
     @property
     def foreign(self) -> bool:

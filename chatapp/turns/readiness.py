@@ -3,23 +3,23 @@
 import asyncio
 import logging
 import time
-
-import httpx
+from contextlib import nullcontext
 
 from chatapp.catalog import hosting, routing
 from chatapp.conversations.values import Waiting
+from chatapp.monitoring import failures
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
 from chatapp.turns.prompt import ModelCard
-from inference.client import BadRequestError, EngineError, UnavailableError
+from inference.client import BadRequestError, EngineError, NotReadyError, UnavailableError
 
 logger = logging.getLogger(__name__)
 
-# How long one try waits. An engine that says it is loading may be downloading gigabytes; one that
-# says nothing should be back, under its supervisor, within seconds.
-LOADING_SECONDS = 3600.0
+# How long one try waits for an engine that does not say that it is loading. Under its supervisor,
+# it should be back within seconds.
 SILENT_SECONDS = 15.0
 _POLL_SECONDS = 0.25
+_NO_ANSWER = "Waiting for the engine, which is not answering"
 
 
 async def choose(order: Order) -> ModelCard:
@@ -29,22 +29,31 @@ async def choose(order: Order) -> ModelCard:
 
 
 async def wait_for_model(order: Order, draft: Draft) -> ModelCard:
-    start = last_heard = time.monotonic()
+    last_heard = time.monotonic()
     while True:
         try:
-            model = await choose(order)
+            with nullcontext() if draft.progress.waiting else draft.if_slow(_NO_ANSWER):
+                model = await choose(order)
         except UnavailableError as error:
-            now = time.monotonic()
-            if not isinstance(error.__cause__, httpx.RequestError):
-                last_heard = now
-            if now - last_heard > SILENT_SECONDS or now - start > LOADING_SECONDS:
+            if isinstance(error, NotReadyError):
+                last_heard = time.monotonic()
+            elif time.monotonic() - last_heard > SILENT_SECONDS:
                 raise
-            draft.wait(Waiting(reason="recovering" if draft.progress.failures else "loading"))
+            draft.wait(_reason(error, draft))
             with draft.timing("loading"):
                 await asyncio.sleep(_POLL_SECONDS)
         else:
+            if model.outage and model.instead_of:
+                await failures.note(order.attempt, model.instead_of, model.outage, model.id)
             draft.remember(model)
             return model
+
+
+def _reason(error: UnavailableError, draft: Draft) -> Waiting:
+    if draft.progress.failures and draft.progress.raw:
+        return Waiting(reason="recovering")
+    detail = str(error).removesuffix(".") if isinstance(error, NotReadyError) else _NO_ANSWER
+    return Waiting(reason="recovering" if draft.progress.failures else "loading", detail=detail)
 
 
 async def load(model: ModelCard, draft: Draft) -> None:
@@ -53,9 +62,12 @@ async def load(model: ModelCard, draft: Draft) -> None:
     await hosting.ready(model, lambda _: draft.wait(Waiting(reason="loading")))
 
 
-def fall_back(order: Order, failed: ModelCard, error: EngineError) -> ModelCard:
+async def fall_back(order: Order, failed: ModelCard, error: EngineError, draft: Draft) -> ModelCard:
     """The model that takes over. Raises `error` if there is none, or the request was at fault."""
     if failed.fallback is None or isinstance(error, BadRequestError):
         raise error
     logger.warning("%s failed, so its fallback answers: %s", failed.id, error)
-    return order.limits.fit(failed.fallback)
+    await failures.note(order.attempt, failed.id, error, failed.fallback.id)
+    draft.remember(model := order.limits.fit(failed.fallback))
+    draft.has_asked = False
+    return model

@@ -13,7 +13,7 @@ from chatapp.policies.access import winner
 from chatapp.policies.models import Policy
 from chatapp.text import storable
 from chatapp.turns import engine
-from inference.client import EngineClient
+from inference.client import BadRequestError, EngineClient
 from inference.protocol import NO_THINKING, ChatRequest, Message
 
 _LENGTH = 60
@@ -93,7 +93,12 @@ async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) ->
         cache_salt=salt,
     )
     async with asyncio.timeout(_PATIENCE_SECONDS):
-        return (await client.chat(request)).text
+        try:
+            reply = await client.chat(request)
+        except BadRequestError:  # it would be refused again, and the first words will do
+            return ""
+    is_cut = reply.choices[0].finish_reason == "length"
+    return reply.text.rpartition("\n")[0] if is_cut else reply.text  # half a line is no title
 
 
 def _question(content: str) -> Message:

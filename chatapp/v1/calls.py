@@ -21,6 +21,7 @@ from chatapp.v1.revocation import while_valid
 
 class Call:
     def __init__(self, user: User) -> None:
+        self.id = uuid4()
         self.user = user
         self.arrived = time.monotonic()
         self._standing: Standing | None = None

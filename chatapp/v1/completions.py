@@ -7,9 +7,11 @@ from contextlib import aclosing
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 
 from chatapp.catalog import routing
+from chatapp.monitoring import failures
 from chatapp.plans.models import Kind, Outcome
 from chatapp.policies import programs
 from chatapp.policies.models import Policy
+from chatapp.turns.prompt import ModelCard
 from chatapp.v1 import prompts, streaming
 from chatapp.v1.calls import Call
 from chatapp.v1.chunks import Json, whole
@@ -44,7 +46,7 @@ async def _respond(call: Call, policy: Policy, body: Request) -> HttpResponseBas
 
 
 async def _answer(call: Call, policy: Policy, body: Request) -> AsyncGenerator[Json]:
-    model = await routing.resolve(policy, body.model, strict=True)
+    model = await _choose(call, policy, body.model)
     kind = Kind.CHAT if isinstance(body, ChatRequest) else Kind.COMPLETION
     async with call.metered(kind, model.id, prompts.choices_of(body)) as grant:
         ours = {"model": model.id, "priority": grant.priority, "cache_salt": call.user.cache_salt}
@@ -58,15 +60,36 @@ async def _answer(call: Call, policy: Policy, body: Request) -> AsyncGenerator[J
 
         generation, has_begun = Generation(call, policy, grant.limits, prompted), False
         for candidate in filter(None, (model, model.fallback)):
+            unsent = []
             try:
                 async with aclosing(generation.by(candidate)) as chunks:
                     async for chunk in chunks:
-                        has_begun = True
-                        yield chunk
+                        if body.stream:
+                            has_begun = True
+                            yield chunk
+                        else:  # so that a fallback can still begin afresh
+                            unsent.append(chunk)
+            except BadRequestError:
+                raise
             except EngineError as error:
-                is_last = candidate.fallback is None or candidate is not model
-                if is_last or has_begun or prompted.has_ids or isinstance(error, BadRequestError):
+                fallback = model.fallback if candidate is model else None
+                if fallback is None or has_begun or prompted.has_ids:
+                    await failures.note(call.id, candidate.id, error)
                     raise
                 logger.warning("%s failed, so its fallback answers: %s", model.id, error)
+                await failures.note(call.id, model.id, error, fallback.id)
             else:
+                for chunk in unsent:
+                    yield chunk
                 return
+
+
+async def _choose(call: Call, policy: Policy, name: str) -> ModelCard:
+    try:
+        model = await routing.resolve(policy, name, strict=True)
+    except EngineError as error:
+        await failures.note(call.id, "", error)
+        raise
+    if model.outage and model.instead_of:
+        await failures.note(call.id, model.instead_of, model.outage, model.id)
+    return model

@@ -10,7 +10,13 @@ from django.http import JsonResponse
 
 from chatapp import outages
 from chatapp.errors import RefusalError
-from inference.client import BadRequestError, EngineError, OverloadedError, UnavailableError
+from inference.client import (
+    BadRequestError,
+    EngineError,
+    OverloadedError,
+    RateLimitedError,
+    UnavailableError,
+)
 from inference.protocol import MalformedError, error_body
 
 logger = logging.getLogger(__name__)
@@ -32,6 +38,7 @@ class Failure:
     param: str | None = None
     code: str | None = None
     retry_after: int | None = None
+    is_final: bool = False
 
     @property
     def body(self) -> dict[str, Any]:
@@ -43,8 +50,8 @@ class Failure:
             response["WWW-Authenticate"] = "Bearer"
         if self.retry_after is not None:
             response["Retry-After"] = self.retry_after
-            if self.retry_after > _LONGEST_AUTOMATIC_WAIT:
-                response["X-Should-Retry"] = "false"
+        if self.is_final or (self.retry_after or 0) > _LONGEST_AUTOMATIC_WAIT:
+            response["X-Should-Retry"] = "false"
         return response
 
 
@@ -64,10 +71,13 @@ def explain(error: Exception) -> Failure:
         case BadRequestError():
             return Failure(error.status, str(error), error.param, error.code)
         case OverloadedError():
-            return Failure(429, str(error), code="queue_full", retry_after=error.retry_after)
+            code = "rate_limit_exceeded" if isinstance(error, RateLimitedError) else "queue_full"
+            return Failure(429, str(error), code=code, retry_after=error.retry_after)
         case UnavailableError():
-            return Failure(503, str(error), code="unavailable", retry_after=1)
+            return Failure(
+                503, str(error), None, "unavailable", error.retry_after or 1, error.is_final
+            )
         case EngineError():
-            return Failure(502, str(error), code="engine_error")
+            return Failure(502, str(error), code="engine_error", is_final=error.is_final)
     logger.error("An API request failed.", exc_info=error)
     return Failure(500, "Hearth met an error, which its log describes. Try again.")

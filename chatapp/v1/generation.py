@@ -48,6 +48,7 @@ class Generation:
         screens = [Screen(index, new_guard, is_chat=is_chat) for index in range(count)]
         read = self.prompted.characters
         tally = Tally(model, self.call.arrived, count // (request.n or 1), count, read)
+        tally.most_cached = self.prompted.most_cached
         was_refused = False
         try:
             async with aclosing(_stream(model, request)) as chunks:
@@ -108,11 +109,10 @@ async def _stream(model: ModelCard, request: Request) -> AsyncGenerator[Json]:
 
 
 async def _screened(chunk: Json, screens: list[Screen], tally: Tally) -> list[Json]:
-    if chunk.get("usage"):
-        tally.reported = Usage.model_validate(chunk["usage"])
+    tally.reported = Usage.read(chunk.get("usage")) or tally.reported
     passed = []
     for choice in chunk.get("choices") or ():
-        screen = screens[choice.get("index", 0)]
+        screen = screens[choice.get("index") or 0]
         before = screen.characters
         passed += await screen.feed(choice)
         tally.wrote(screen.characters - before)

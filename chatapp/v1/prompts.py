@@ -21,6 +21,7 @@ from inference.protocol import (
     MalformedError,
     Message,
     TokenizeRequest,
+    Usage,
 )
 
 Request = ChatRequest | CompletionRequest
@@ -34,12 +35,13 @@ class Prompted:
     request: Request
     characters: int
     support: str | None = None  # the answer to give in place of the model's
+    # Reading token ids for moderation caches them. This many were in the cache before that.
+    most_cached: int | None = None
 
     @property
     def has_ids(self) -> bool:
         """Token ids mean nothing to another model."""
-        prompts = () if isinstance(self.request, ChatRequest) else _prompts(self.request)
-        return any(isinstance(prompt, list) for prompt in prompts)
+        return isinstance(self.request, CompletionRequest) and _has_ids(self.request)
 
 
 def choices_of(request: Request) -> int:
@@ -47,7 +49,7 @@ def choices_of(request: Request) -> int:
 
 
 async def prepare(request: Request, user: User, policy: Policy, model: ModelCard) -> Prompted:
-    request = request.model_copy(deep=True)
+    request, most_cached = request.model_copy(deep=True), None
     if isinstance(request, ChatRequest):
         await images.look_at(request, user)
         texts = list(_texts_of(request))
@@ -55,7 +57,10 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
     else:
         if request.echo and policy.system_prompt:
             raise MalformedError("echo", "it cannot be used under a policy with a system prompt.")
-        texts = [("user", await _as_text(each, request, model)) for each in _prompts(request)]
+        read = [await _as_text(each, request, model) for each in _prompts(request)]
+        texts = [("user", text) for text, _ in read]
+        if _has_ids(request) and not policy.system_prompt:  # which makes it another prompt
+            most_cached = sum(cached for _, cached in read)
         _refuse_the_hopeless(max(len(text) for _, text in texts), model)
 
     checked = await programs.check_request(user, policy, texts)
@@ -68,7 +73,7 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
         request.prompt = [f"{policy.system_prompt}\n\n{text}" for text in checked.texts]
     elif list(checked.texts) != [text for _, text in texts]:
         request.prompt = list(checked.texts)
-    return Prompted(request, sum(map(len, checked.texts)))
+    return Prompted(request, sum(map(len, checked.texts)), most_cached=most_cached)
 
 
 async def confine(request: Request, model: ModelCard, client: EngineClient) -> None:
@@ -98,10 +103,14 @@ def _prompts(request: CompletionRequest) -> Sequence[str | list[int]]:
     return several or [[token for token in given if isinstance(token, int)]]
 
 
-async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) -> str:
-    """Token ids are moderated as the text that the engine echoes for them."""
+def _has_ids(request: CompletionRequest) -> bool:
+    return any(isinstance(prompt, list) for prompt in _prompts(request))
+
+
+async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) -> tuple[str, int]:
+    """Token ids are moderated as the text that the engine echoes. Also how many it had cached."""
     if isinstance(prompt, str):
-        return prompt
+        return prompt, 0
     if model.foreign:  # it would see them before they are moderated
         raise MalformedError("prompt", "a model on a foreign server takes text, not token ids.")
     if len(prompt) > model.context_length:
@@ -112,7 +121,7 @@ async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) 
     echoed = await client.relay(CompletionRequest(prompt=prompt, echo=True, max_tokens=0, **ours))
     if not (text := str(echoed["choices"][0]["text"])):
         raise MalformedError("prompt", "these token ids could not be read. Send text.")
-    return text
+    return text, (Usage.read(echoed.get("usage")) or Usage()).cached_tokens
 
 
 def _texts_of(request: ChatRequest) -> Iterator[tuple[str, str]]:

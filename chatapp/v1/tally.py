@@ -7,7 +7,7 @@ from typing import Any
 
 from chatapp.turns.prompt import ModelCard
 from chatapp.v1.chunks import Json
-from inference.protocol import Usage
+from inference.protocol import PromptTokensDetails, Usage
 
 _CHARACTERS_A_TOKEN = 4
 
@@ -21,6 +21,7 @@ class Tally:
     characters_read: int
     characters_written: int = 0
     reported: Usage | None = None
+    most_cached: int | None = None
     _began: float | None = field(default=None, init=False)
 
     def wrote(self, characters: int) -> None:
@@ -30,13 +31,17 @@ class Tally:
 
     @property
     def usage(self) -> Usage:
-        """The engine's count, which comes only at the very end; until then an estimate."""
-        if self.reported:
-            return self.reported
-        most = self.model.context_length * self.prompts
-        read = min(math.ceil(self.characters_read / _CHARACTERS_A_TOKEN), most)
-        written = math.ceil(self.characters_written / _CHARACTERS_A_TOKEN)
-        return Usage(prompt_tokens=read, completion_tokens=written, total_tokens=read + written)
+        """The server's count, which comes only at the very end. What it lacks is estimated."""
+        usage = (self.reported or Usage()).model_copy()
+        if "completion_tokens" not in usage.model_fields_set:
+            usage.completion_tokens = math.ceil(self.characters_written / _CHARACTERS_A_TOKEN)
+        if not usage.prompt_tokens:
+            most = self.model.context_length * self.prompts
+            usage.prompt_tokens = min(math.ceil(self.characters_read / _CHARACTERS_A_TOKEN), most)
+        usage.total_tokens = usage.total_tokens or usage.prompt_tokens + usage.completion_tokens
+        if self.most_cached is not None and usage.cached_tokens > self.most_cached:
+            usage.prompt_tokens_details = PromptTokensDetails(cached_tokens=self.most_cached)
+        return usage
 
     def for_client(self) -> Json:
         return self.usage.model_dump(exclude_none=True)

@@ -3,16 +3,21 @@
 from inference.client.errors import (
     BadRequestError,
     EngineError,
+    NotReadyError,
     OverloadedError,
     PromptTooLongError,
+    RateLimitedError,
+    RejectedError,
+    StalledError,
     StreamBrokenError,
     UnavailableError,
 )
 from inference.client.events import ChatEvent, Finished, TextDelta, ToolCallDelta, Waiting
 from inference.client.host import HostClient
-from inference.client.http import EngineClient, Health
+from inference.client.http import SILENCE_SECONDS, EngineClient, Health
 
 __all__ = [
+    "SILENCE_SECONDS",
     "BadRequestError",
     "ChatEvent",
     "EngineClient",
@@ -20,8 +25,12 @@ __all__ = [
     "Finished",
     "Health",
     "HostClient",
+    "NotReadyError",
     "OverloadedError",
     "PromptTooLongError",
+    "RateLimitedError",
+    "RejectedError",
+    "StalledError",
     "StreamBrokenError",
     "TextDelta",
     "ToolCallDelta",

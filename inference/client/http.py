@@ -1,9 +1,10 @@
 """The calls that an engine answers."""
 
+import asyncio
 import ipaddress
 import json
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -17,8 +18,20 @@ from inference.client.errors import (
     StreamBrokenError,
     UnavailableError,
     error_from,
+    error_in,
+    incompatible,
+    is_error,
 )
-from inference.client.events import ChatEvent, Chunk, StreamDecoder, Waiting, chat_events
+from inference.client.events import (
+    ChatEvent,
+    Chunk,
+    StreamDecoder,
+    Waiting,
+    chat_events,
+    ending,
+    has_news,
+)
+from inference.client.watchdog import Watchdog
 from inference.protocol import (
     EXTENSIONS,
     ChatCompletion,
@@ -33,8 +46,11 @@ from inference.protocol import (
 
 _Body = TypeVar("_Body", bound=BaseModel)
 
+SILENCE_SECONDS = 120.0
 _PROBE_SECONDS = 10.0
-_SILENCE_SECONDS = 900.0  # a long queue and a long prompt both come before the first word
+_CALL_SECONDS = 60.0  # for what our engine answers without running the model
+_AFTER_THE_END_SECONDS = 5.0
+_WHOLE_REPLY = 3  # times the silence: nothing comes until all of it is written
 
 
 @dataclass(frozen=True)
@@ -51,20 +67,28 @@ class EngineClient:
     """Keeps connections open, so it belongs to the event loop that first uses it.
 
     A `foreign` server is sent only what OpenAI's specification defines. With `model`, every
-    request names that model, whatever its caller calls it.
+    request names that model, whatever its caller calls it. A stream that has no news for `silence`
+    seconds is given up.
     """
 
     def __init__(
-        self, url: str, key: str | None = None, *, foreign: bool = False, model: str | None = None
+        self,
+        url: str,
+        key: str | None = None,
+        *,
+        foreign: bool = False,
+        model: str | None = None,
+        silence: float | None = None,
     ) -> None:
         self.foreign = foreign
+        self._key, self._silence = key, silence or SILENCE_SECONDS
         self._model = {"model": model} if model else {}
         base = httpx.URL(url.rstrip("/").removesuffix("/v1"))
         connect = partial(
             httpx.AsyncClient,
             base_url=base,
             headers={"authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(_SILENCE_SECONDS, connect=_PROBE_SECONDS),
+            timeout=httpx.Timeout(None, connect=_PROBE_SECONDS),  # each call bounds its own wait
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=16),
             verify=base.scheme == "https",  # loading certificates is slow, and plain HTTP has none
             trust_env=not _is_loopback(base.host),  # a proxy cannot reach our loopback
@@ -97,8 +121,16 @@ class EngineClient:
         return _parse(_AnyObject, await self._call("/stats")).model_dump()
 
     async def tokenize(self, request: TokenizeRequest) -> Tokenized:
+        """Raises BadRequestError if the server cannot count, whatever a foreign one's reason."""
         body = request.model_dump(exclude_none=True)
-        return _parse(Tokenized, await self._call("/tokenize", body))
+        try:
+            return _parse(Tokenized, await self._call("/tokenize", body))
+        except EngineError as error:
+            if isinstance(error, BadRequestError) or not self.foreign:
+                raise
+            # A route that hangs is as good as missing, and callers then stop asking for a while.
+            status = 404 if isinstance(error.__cause__, TimeoutError) else 400
+            raise BadRequestError("This server does not count tokens.", status=status) from error
 
     async def salt_start(
         self, operator_text: str, tools: Sequence[Tool] = (), model: str = "default"
@@ -121,26 +153,29 @@ class EngineClient:
 
     async def chat(self, request: ChatRequest) -> ChatCompletion:
         """A whole reply. Cancelling the call ends the engine's work on it."""
-        return _parse(ChatCompletion, await self._call(_path(request), self._body(request)))
+        reply = _parse(ChatCompletion, await self._whole(request))
+        if not reply.choices:
+            raise incompatible()
+        for choice in reply.choices:
+            choice.finish_reason = ending(choice.finish_reason)
+            if choice.finish_reason == "content_filter":
+                raise BadRequestError("The model's server withheld its answer.")
+        return reply
 
     async def chat_stream(self, request: ChatRequest) -> AsyncGenerator[ChatEvent]:
         """One reply as it is written. Closing the generator ends the engine's work on it."""
-        options = {"include_usage": True} | ({} if self.foreign else {"include_progress": True})
-        body = self._body(request) | {"stream": True, "stream_options": options}
         begun = request.messages[-1].text if request.continue_final_message else ""
-        async with aclosing(self._stream(_path(request), body)) as chunks:
+        async with aclosing(self._stream(request)) as chunks:
             async for event in chat_events(chunks, begun):
                 yield event
 
     async def relay(self, request: ChatRequest | CompletionRequest) -> dict[str, Any]:
         """A whole response as the server wrote it, to pass on."""
-        response = await self._call(_path(request), self._body(request))
-        return _parse(_AnyObject, response).model_dump()
+        return _parse(_AnyObject, await self._whole(request)).model_dump()
 
     async def relay_stream(self, request: ChatRequest | CompletionRequest) -> AsyncGenerator[Chunk]:
         """A stream's chunks as the server wrote them, usage included, to pass on."""
-        body = self._body(request) | {"stream": True, "stream_options": {"include_usage": True}}
-        async with aclosing(self._stream(_path(request), body)) as chunks:
+        async with aclosing(self._stream(request)) as chunks:
             async for chunk in chunks:
                 if not isinstance(chunk, Waiting):
                     yield chunk
@@ -156,39 +191,94 @@ class EngineClient:
 
     def _request(self, path: str, body: dict[str, Any] | None) -> httpx.Request:
         if body is None:
-            return self._http.build_request("GET", path, timeout=_PROBE_SECONDS)
+            return self._http.build_request("GET", path)
         # ASCII JSON can carry a lone surrogate, which the server then refuses by name.
         headers = {"content-type": "application/json"}
         content = json.dumps(body | self._model)
         return self._http.build_request("POST", path, content=content, headers=headers)
 
     async def _call(self, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
+        seconds = _PROBE_SECONDS if body is None or self.foreign else _CALL_SECONDS
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._send(path, body, is_optional=path != "/v1/models")
+        except TimeoutError as error:
+            raise self._unreachable(f"it sent nothing for {seconds:.0f} seconds.") from error
+
+    async def _whole(self, request: ChatRequest | CompletionRequest) -> httpx.Response:
+        body = self._body(request)
+        with Watchdog(_WHOLE_REPLY * self._silence, self._work_done) as watchdog:
+            response = await watchdog.wait(self._send(_path(request), body, is_optional=False))
+        if is_error(answer := _parse(_AnyObject, response).model_dump()):
+            raise error_in(answer, self._key)
+        return response
+
+    async def _send(
+        self, path: str, body: dict[str, Any] | None, *, is_optional: bool
+    ) -> httpx.Response:
         try:
             response = await self._http.send(self._request(path, body))
         except httpx.RequestError as error:
-            raise _unreachable(error) from error
+            raise self._unreachable(str(error) or type(error).__name__) from error
         if not response.is_success:
-            raise error_from(response)
+            raise error_from(response, self._key, is_optional=is_optional)
         return response
 
-    async def _stream(self, path: str, body: dict[str, Any]) -> AsyncGenerator[Chunk | Waiting]:
+    async def _stream(
+        self, request: ChatRequest | CompletionRequest
+    ) -> AsyncGenerator[Chunk | Waiting]:
+        """Empty chunks are left out, so the first that comes shows that the model has begun."""
+        options = {"include_usage": True} | ({} if self.foreign else {"include_progress": True})
+        body = self._body(request) | {"stream": True, "stream_options": options}
+        decoder, told = StreamDecoder(_choices(request), self._key), None
+        with Watchdog(self._silence, self._work_done) as watchdog:
+            async with aclosing(self._receive(_path(request), body)) as received:
+                while not decoder.has_ended and (data := await watchdog.wait(anext(received, b""))):
+                    for chunk in decoder.feed(data):
+                        if chunk != told if isinstance(chunk, Waiting) else has_news(chunk):
+                            watchdog.heard()
+                            yield (told := chunk)
+                        elif isinstance(chunk, dict) and chunk.get("usage"):
+                            yield chunk
+                for chunk in decoder.feed(await _rest_of(received)):
+                    yield chunk
+        decoder.check_complete()
+
+    async def _receive(self, path: str, body: dict[str, Any]) -> AsyncGenerator[bytes]:
         try:
             response = await self._streaming.send(self._request(path, body), stream=True)
         except httpx.RequestError as error:
-            raise _unreachable(error) from error
-        decoder = StreamDecoder()
+            raise self._unreachable(str(error) or type(error).__name__) from error
         try:
             if not response.is_success:
                 await response.aread()
-                raise error_from(response)
+                raise error_from(response, self._key, is_optional=False)
             async for data in response.aiter_bytes():
-                for chunk in decoder.feed(data):
-                    yield chunk
+                yield data
         except httpx.RequestError as error:
-            raise StreamBrokenError("The connection to the engine broke mid-reply.") from error
+            raise StreamBrokenError("The connection to the model's server broke.") from error
         finally:
             await response.aclose()
-        decoder.check_complete()
+
+    async def _work_done(self) -> int | None:
+        try:
+            return None if self.foreign else (await self.stats()).get("computed_tokens")
+        except EngineError:  # it is not our engine, or it is stuck
+            return None
+
+    def _unreachable(self, why: str) -> UnavailableError:
+        who = "The model's server" if self.foreign else "The engine"
+        return UnavailableError(f"{who} cannot be reached: {why}")
+
+
+async def _rest_of(received: AsyncGenerator[bytes]) -> bytes:
+    """What follows a reply's end. The reply is whole, however the connection then behaves."""
+    rest = b""
+    with suppress(TimeoutError, StreamBrokenError):
+        async with asyncio.timeout(_AFTER_THE_END_SECONDS):
+            async for data in received:
+                rest += data
+    return rest
 
 
 class _AnyObject(BaseModel, extra="allow"):
@@ -207,8 +297,10 @@ def _path(request: ChatRequest | CompletionRequest) -> str:
     return "/v1/chat/completions" if isinstance(request, ChatRequest) else "/v1/completions"
 
 
-def _unreachable(error: httpx.RequestError) -> UnavailableError:
-    return UnavailableError(f"The engine cannot be reached: {str(error) or type(error).__name__}")
+def _choices(request: ChatRequest | CompletionRequest) -> int:
+    given = request.prompt if isinstance(request, CompletionRequest) else ""
+    prompts = 0 if isinstance(given, str) else sum(not isinstance(each, int) for each in given)
+    return (request.n or 1) * max(prompts, 1)
 
 
 def _is_loopback(host: str) -> bool:

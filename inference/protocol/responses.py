@@ -1,13 +1,15 @@
 """Response bodies, as far as the app reads them. Other fields are kept as they came."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from inference.protocol.messages import Message
 
 PROGRESS_COMMENT = b": progress "
 """Starts a stream's progress line. It is an SSE comment, which other clients pass over."""
+
+_MOST_TOKENS = 10**9
 
 
 class _Response(BaseModel):
@@ -24,10 +26,28 @@ class Usage(_Response):
     total_tokens: int = 0
     prompt_tokens_details: PromptTokensDetails | None = None
 
+    @classmethod
+    def read(cls, given: Any) -> Self | None:
+        """What is null, or no count, is left out of `model_fields_set`. None if nothing is left."""
+        if not isinstance(given, dict):
+            return None
+        kept = {k: v for k, v in given.items() if k not in cls.model_fields or _is_count(v)}
+        details = given.get("prompt_tokens_details")
+        if isinstance(details, dict) and _is_count(details.get("cached_tokens") or 0):
+            kept["prompt_tokens_details"] = details
+        else:
+            kept.pop("prompt_tokens_details", None)
+        has_counts = kept.get("prompt_tokens") or kept.get("completion_tokens")
+        return cls.model_validate(kept) if has_counts else None
+
     @property
     def cached_tokens(self) -> int:
         details = self.prompt_tokens_details
-        return (details.cached_tokens or 0) if details else 0
+        return min(details.cached_tokens or 0, self.prompt_tokens) if details else 0
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= _MOST_TOKENS and value == int(value)
 
 
 class ChatChoice(_Response):
@@ -41,6 +61,11 @@ class ChatCompletion(_Response):
     model: str = ""
     choices: list[ChatChoice]
     usage: Usage | None = None
+
+    @field_validator("usage", mode="before")
+    @classmethod
+    def _as_far_as_given(cls, given: Any) -> Usage | None:
+        return Usage.read(given)
 
     @property
     def text(self) -> str:

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import json
 from contextlib import aclosing
 
@@ -11,20 +12,26 @@ from inference.client import (
     Finished,
     OverloadedError,
     PromptTooLongError,
+    RateLimitedError,
+    RejectedError,
+    StalledError,
     StreamBrokenError,
     TextDelta,
     ToolCallDelta,
     UnavailableError,
     Waiting,
+    http,
 )
 from inference.client.events import StreamDecoder
-from inference.protocol import ChatRequest, CompletionRequest, Message
+from inference.protocol import ChatRequest, CompletionRequest, Message, Usage
 from tests.support.scripted_engine import (
     Break,
     Call,
+    End,
     Fail,
     Gate,
     Queued,
+    Raw,
     Refusal,
     Reply,
     ScriptedEngine,
@@ -171,3 +178,114 @@ def test_whole_replies_models_and_health(engine):
     assert call(engine, lambda c: c.health()).ready
     engine.not_ready = "Loading the model."
     assert call(engine, lambda c: c.health()).reason == "Loading the model."
+
+
+def chunk_of(text=None, reason=None, **more):
+    chunk = {"choices": [{"delta": {"content": text}, "finish_reason": reason}]} | more
+    return f"data: {json.dumps(chunk)}\n\n".encode()
+
+
+def whole(engine):
+    return call(engine, lambda client: client.chat(ChatRequest(messages=[HELLO])))
+
+
+@pytest.mark.parametrize("reason", ["abort", "error", "insufficient_system_resource", None, 7])
+def test_only_a_known_ending_makes_a_reply_whole(engine, reason):
+    choice = {"message": {"role": "assistant", "content": "Half"}, "finish_reason": reason}
+    engine.script(Reply("Half", End(reason)), Raw(json.dumps({"choices": [choice]}).encode()))
+    with pytest.raises(StreamBrokenError):
+        stream(engine)
+    with pytest.raises(EngineError):
+        whole(engine)
+
+
+def test_other_servers_names_for_an_ending_are_understood(engine):
+    engine.script(*(Reply("a", End(name)) for name in ("eos_token", "MAX_TOKENS", "safety")))
+    assert [stream(engine)[-1].reason for _ in range(2)] == ["stop", "length"]
+    with pytest.raises(BadRequestError, match="withheld"):
+        whole(engine)
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "words"),
+    [
+        (Refusal(429, "No credit.", "insufficient_quota"), RejectedError, "no quota.*No credit"),
+        (Refusal(402), RejectedError, "no quota"),
+        (Refusal(403), RejectedError, "refused our key"),
+        (Refusal(404), RejectedError, "does not have the model"),
+        (Refusal(400, code="model_not_found"), RejectedError, "does not have the model"),
+        (Refusal(404, "No endpoint supports tool use."), BadRequestError, "tool use"),
+        (Raw(status=308), RejectedError, "redirects"),
+        (Refusal(429, "Slow down."), RateLimitedError, "Slow down"),
+        (Refusal(429, "Full.", "queue_full"), OverloadedError, "Full"),
+        (Raw(b"<h1>Oops</h1>", 408), UnavailableError, "^The model's .* 408 Request Timeout.$"),
+        (Raw(b"<h1>Oops</h1>", 413), PromptTooLongError, "too large"),
+        (Raw(b"<h1>Oops</h1>", 502), UnavailableError, "502 Bad Gateway.$"),
+        (Raw(b"<html>\n<h1>Sign in</h1>"), EngineError, "not that of an OpenAI"),
+        (Raw(b'{"error":\n "Bad secret\\u0000"}'), EngineError, r"^Bad \[key\] $"),
+        (Raw(chunk_of(error={"type": "insufficient_quota"})), RejectedError, "no quota"),
+        (Raw(chunk_of(["a"])), EngineError, "not that of an OpenAI"),
+        (Raw(b'data: {"choices": "a"}\n'), EngineError, "not that of an OpenAI"),
+    ],
+)
+def test_each_answer_of_a_server_is_sorted_and_put_into_words(engine, answer, kind, words):
+    engine.script(answer)
+    with pytest.raises(EngineError, match=words) as caught:
+        stream(engine)
+    assert type(caught.value) is kind
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("2.5", 3), ("Fri, 01 Jan 2100 00:00:00 GMT", 86_400), ("-4", 1), ("nan", 1), ("soon", 1)],
+)
+def test_retry_after_is_read_in_any_form(engine, header, seconds):
+    engine.script(Raw(status=429, headers={"retry-after": header}))
+    with pytest.raises(RateLimitedError) as caught:
+        stream(engine)
+    assert caught.value.retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Raw(status=None),
+        Raw(forever=b""),
+        Raw(status=500, forever=b" "),
+        Raw(chunk_of("Begun"), forever=b": keep-alive\n\n"),
+        Raw(forever=chunk_of("")),
+    ],
+)
+def test_a_server_with_no_news_is_given_up(engine, answer, monkeypatch):
+    monkeypatch.setattr(http, "SILENCE_SECONDS", 0.05)
+    engine.default, default = answer, engine.default
+    try:
+        for ask in (stream, whole):
+            with pytest.raises(StalledError, match="sent nothing"):
+                ask(engine)
+    finally:
+        engine.default = default
+
+
+def test_an_engine_that_works_for_others_is_waited_for(engine, monkeypatch):
+    def stats():
+        if (computed := next(counter)) == 6:
+            gate.open()
+        return {"computed_tokens": computed}
+
+    monkeypatch.setattr(http, "SILENCE_SECONDS", 0.05)
+    engine.stats, counter = stats, itertools.count()
+    engine.script(Reply(gate := Gate(), "Now"))
+    assert stream(engine)[0] == TextDelta("Now")
+
+
+def test_a_whole_reply_stands_if_the_connection_then_hangs(engine, monkeypatch):
+    monkeypatch.setattr(http, "_AFTER_THE_END_SECONDS", 0.05)
+    engine.script(Raw(chunk_of("All", "stop"), forever=b""))
+    assert stream(engine) == [TextDelta("All"), Finished("stop", None)]
+
+
+def test_counts_are_taken_as_far_as_they_are_given():
+    usage = Usage.read({"prompt_tokens": 5, "completion_tokens": None, "total_tokens": -1})
+    assert usage.model_dump(exclude_unset=True) == {"prompt_tokens": 5}
+    assert Usage.read({"prompt_tokens": None, "prompt_tokens_details": 3}) is None

@@ -21,7 +21,7 @@ import time
 import zlib
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import uvicorn
 from starlette.applications import Starlette
@@ -71,6 +71,13 @@ class Fail:
 
 
 @dataclass
+class End:
+    """A step at which the reply ends with this `finish_reason`."""
+
+    reason: str | None
+
+
+@dataclass
 class Queued:
     """A step that reports progress."""
 
@@ -84,6 +91,16 @@ class Call:
 
     name: str
     arguments: dict
+
+
+@dataclass
+class Raw:
+    """Bytes in place of a reply. After them, `forever` is sent again and again, if it is set."""
+
+    body: bytes = b""
+    status: int | None = 200  # None: not even that is sent
+    headers: dict = field(default_factory=dict)
+    forever: bytes | None = None
 
 
 @dataclass
@@ -136,9 +153,9 @@ def tokens_of(body):
 class ScriptedEngine:
     """Answers with the scripted replies in order, and then with `default`.
 
-    A reply is a `Reply`, a string, a `Refusal`, or a function from the request's body to one of
-    those. A request to continue a message gets the rest of the reply that began with that text.
-    A request with `max_tokens=0` uses up no reply.
+    A reply is a `Reply`, a string, a `Refusal`, `Raw`, or a function from the request's body to
+    one of those. A request to continue a message gets the rest of the reply that began with that
+    text. A request with `max_tokens=0` uses up no reply.
     """
 
     def __init__(self, default="Hello from the scripted engine.", context=8192, port=0, key=None):
@@ -149,6 +166,7 @@ class ScriptedEngine:
         self.key = key
         self.port = port
         self.not_ready = None  # a reason here makes every route answer 503
+        self.stats = None  # a function here answers /stats
         self.requests = []  # the bodies of completion requests
         self.disconnects = []  # those whose client left before the end
         self.active = 0
@@ -166,7 +184,7 @@ class ScriptedEngine:
         self.reads_images = False
         for record in (self._script, self._given, self.requests, self.disconnects):
             record.clear()
-        self.not_ready = None
+        self.not_ready = self.stats = None
 
     def start(self):
         """Listen, on the same port as before if it was stopped."""
@@ -197,7 +215,7 @@ class ScriptedEngine:
     async def _answer(self, request):
         path = request.url.path
         if self.not_ready:
-            return _refuse(Refusal(503, self.not_ready))
+            return _refuse(Refusal(503, self.not_ready, "not_ready"))
         if path == "/health":
             return JSONResponse({"status": "ok"})
         if self.key and request.headers.get("authorization") != f"Bearer {self.key}":
@@ -206,6 +224,8 @@ class ScriptedEngine:
             card = {"id": self.model, "object": "model", "created": 0, "owned_by": "hearth"}
             cards = [card | {"max_model_len": self.context, "reads_images": self.reads_images}]
             return JSONResponse({"object": "list", "data": cards})
+        if path == "/stats" and self.stats:
+            return JSONResponse(self.stats())
         if path == "/tokenize":
             tokens = tokens_of(await request.json())
             counts = {"count": len(tokens), "max_model_len": self.context}
@@ -225,7 +245,7 @@ class ScriptedEngine:
         else:
             reply = begun[-1] if begun else self.default
         reply = reply(body) if callable(reply) else reply
-        if isinstance(reply, Refusal):
+        if isinstance(reply, Refusal | Raw):
             return reply, []
         reply = Reply(reply) if isinstance(reply, str) else reply
         self._given.append(reply)
@@ -239,6 +259,8 @@ class ScriptedEngine:
         reply, steps = self._choose(body)
         if isinstance(reply, Refusal):
             return _refuse(reply)
+        if isinstance(reply, Raw):
+            return await _send_raw(request, reply)
         answer = _Answer(self.model, body, reply)
         if body.get("stream"):
             return StreamingResponse(self._play(answer, steps), media_type="text/event-stream")
@@ -269,6 +291,9 @@ class ScriptedEngine:
                 elif isinstance(step, Fail):
                     yield _event(error_body(500, step.message))
                     return
+                elif isinstance(step, End):
+                    reason = step.reason
+                    break
                 elif isinstance(step, Queued):
                     progress = vars(step) | {"prompt_tokens": len(tokens_of(answer.body))}
                     yield PROGRESS_COMMENT + json.dumps(progress).encode() + b"\n\n"
@@ -341,6 +366,18 @@ def _limit(body):
 
 def _event(data):
     return f"data: {json.dumps(data)}\n\n".encode()
+
+
+async def _send_raw(request, raw):
+    async def pieces():
+        yield raw.body
+        while raw.forever is not None:
+            await asyncio.sleep(0.02)
+            yield raw.forever
+
+    if raw.status is None:
+        await request.receive()  # until the client leaves
+    return StreamingResponse(pieces(), raw.status or 200, raw.headers)
 
 
 def _refuse(refusal):

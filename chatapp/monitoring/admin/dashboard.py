@@ -18,6 +18,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     period = period if period in PERIODS else "day"
     timeline = Timeline(PERIODS[period], timezone.now(), model)
     used = figures.events(timeline.start).exclude(model="").values_list("model", flat=True)
+    failing = figures.failures(timeline.start).exclude(model="").values_list("model", flat=True)
     people = figures.by_person(timeline.start, model)
     return render(
         request,
@@ -26,7 +27,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         periods=PERIODS,
         period=period,
         chosen_model=model,
-        model_names=sorted({*used.distinct(), *filter(None, [model])}),
+        model_names=sorted({*used.distinct(), *failing.distinct(), *filter(None, [model])}),
         alerts=Alert.objects.filter(ended_at=None).order_by("-raised_at"),
         engines=list(engines.read().items()),
         drawn={"times": timeline.times, "charts": [asdict(each) for each in timeline.charts()]},

@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import type { Model, Preferences } from "../api/types";
-import type { Thread } from "./threads";
+import { changeThread, openThread, type Thread } from "./threads";
 
 const RETRY_MS = 2000;
 
@@ -29,12 +29,24 @@ export async function loadModels(signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Admins add and remove models while the page is open. */
+/** Admins add, hide and remove models while the page is open. */
 export function refreshModels(): void {
   data(api.GET("/api/models")).then(
-    ({ items }) => useModels.setState({ models: items }),
-    (error: unknown) => console.debug("The list of models may be stale.", error),
+    ({ items }) => offer(items),
+    (error: unknown) =>
+      hasCode(error, "forbidden")
+        ? offer([])
+        : console.debug("The list of models may be stale.", error),
   );
+}
+
+function offer(models: Model[]): void {
+  useModels.setState({ models });
+  // A temporary chat names its model with each message, and one that has gone would be refused.
+  const thread = openThread();
+  if (thread?.kind === "temporary" && !models.some(({ id }) => id === thread.settings.model)) {
+    changeThread(thread.id, ({ settings }) => ({ settings: { ...settings, model: null } }));
+  }
 }
 
 export async function loadPreferences(): Promise<void> {

@@ -8,6 +8,7 @@ import {
   Share,
   SquarePen,
 } from "lucide-react";
+import { useEffect } from "react";
 import { address } from "../api/address";
 import { useSession } from "../api/client";
 import type { Summary } from "../api/types";
@@ -100,10 +101,19 @@ function chatActions(summary: Summary): MenuItem[] {
 
 function ModelMenu({ thread }: { thread: Thread }) {
   const { models, preferences } = useModels();
-  const chosen = thread.settings.model ?? preferences?.model;
   const model = modelOf(thread, { models, preferences });
-  const current = model?.id ?? chosen;
-  if (!current) return null;
+  // These are the signs that the list may have changed.
+  const replaced = thread.messages.findLast(({ trace }) => trace?.instead_of && !trace.stand_in);
+  const sent = thread.kind === "temporary" ? thread.messages.length : 0;
+  useEffect(() => {
+    if (useModels.getState().models.length) refreshModels();
+  }, [thread.id, replaced?.id, sent]);
+  useEffect(() => {
+    addEventListener("focus", refreshModels);
+    return () => removeEventListener("focus", refreshModels);
+  }, []);
+  if (!model) return null;
+  const current = model.id;
   const items = () =>
     models.map(({ id, foreign }) => ({
       label: id,
@@ -114,13 +124,13 @@ function ModelMenu({ thread }: { thread: Thread }) {
     }));
   return (
     <Menu
-      label={`Model: ${shortName(current)}${model?.foreign ? ", foreign server" : ""}`}
+      label={`Model: ${shortName(current)}${model.foreign ? ", foreign server" : ""}`}
       className="button quiet model"
       items={items}
       onOpen={refreshModels}
     >
       <span className="clipped">{shortName(current)}</span>{" "}
-      {model?.foreign && <span className="tag">Foreign server</span>}
+      {model.foreign && <span className="tag">Foreign server</span>}
       <ChevronDown />
     </Menu>
   );

@@ -65,7 +65,7 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           </span>
         </p>
       )}
-      {(trace.stand_in || trace.foreign) && (
+      {(trace.instead_of || trace.foreign) && (
         <p className="aside-note">
           <Icon />
           <span>{answeredBy(model, trace)}</span>
@@ -80,5 +80,5 @@ function answeredBy(model: string, { foreign, stand_in, instead_of }: Trace): st
   const asked = shortName(instead_of ?? "");
   if (stand_in === "fallback") return `${who}, as ${asked} was unavailable.`;
   if (stand_in === "easy") return `${who}, a smaller model. Regenerate to ask ${asked}.`;
-  return `${who}.`;
+  return asked ? `${who}, as ${asked} is no longer offered.` : `${who}.`;
 }

@@ -54,7 +54,7 @@ def test_past_the_engines_own_queue_people_get_the_next_positions_and_then_answe
 
     def answer(body):
         if is_full:
-            return Refusal(429, "The queue is full.")
+            return Refusal(429, "The queue is full.", "queue_full")
         admitted.append(body["messages"][-1]["content"])
         return Reply("Done")
 

@@ -12,7 +12,8 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from chatapp.accounts import keys, people
-from chatapp.conversations.models import Conversation, Feedback, Message
+from chatapp.conversations import changes
+from chatapp.conversations.models import Conversation, Message
 from chatapp.monitoring.logs import JsonFormatter, TextFormatter
 from chatapp.monitoring.models import Sample
 from chatapp.plans.models import UsageEvent
@@ -50,7 +51,7 @@ def say(conversation, *texts, parent=None, **last):
 
 
 def rate(reply, rating):
-    Feedback.objects.create(message=reply, rating=rating)
+    changes.rate(reply.conversation.owner, reply.id, rating, "")
 
 
 def charts(root, **query):
@@ -67,6 +68,7 @@ def test_the_dashboard_gives_the_periods_figures(root, usage):
     day = charts(root)
     assert {title: chart["headline"] for title, chart in day.items()} == {
         "Replies": "101, of which 0 failed",
+        "Model failures": "0, of which 0 went to a fallback",
         "Time to first token": "p50 0.50 s · p99 0.99 s",
         "Speed": "p50 51 tokens/s · p99 2 tokens/s",
         "Queue": "most waiting 7",

@@ -1,0 +1,24 @@
+"""The header names the model that would answer now."""
+
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def replace_model(engine):
+    yield lambda: setattr(engine, "model", "successor")
+    engine.model = "scripted"
+
+
+@pytest.mark.parametrize("path", ["", "temporary"])
+def test_a_model_that_has_gone_leaves_the_header(tab, replace_model, path):
+    tab.open(path).choose("Model: scripted", "scripted")
+    tab.ask("Hello")
+    replace_model()
+    if path:
+        tab.page.evaluate("dispatchEvent(new Event('focus'))")
+        expect(tab.button("Model: successor")).to_be_visible()
+    tab.ask("And now?")
+    expect(tab.button("Model: successor")).to_be_visible()
+    if not path:
+        expect(tab.reply).to_contain_text("Answered by successor, as scripted is no longer offered")
