@@ -144,7 +144,7 @@ def test_the_default_can_change_and_a_removed_model_gives_way(root, bob, far):
     assert bob.ask("Name a colour.")["model"] == "far"
     bob.call("PATCH", "preferences", model="far")
     root.submit(f"models/{far.entry.pk}/remove/")
-    assert bob.ask("And another.")["model"] == "scripted"
+    assert origin(bob.ask("And another.")) == ("scripted", False, None, "far")
 
 
 def test_only_greetings_and_plain_questions_are_easy():

@@ -191,9 +191,10 @@ def test_deleting_the_chat_mid_reply_ends_the_engines_work(ada, scripted, chat):
 def test_a_broken_stream_goes_on_with_the_same_seed_and_what_is_left_of_max_tokens(
     ada, scripted, chat
 ):
-    scripted.script(Reply("one two ", Break(), "three four five"))
+    scripted.script(Reply("one two ", Break(), "three four five", cached_tokens=2))
     reply = ada.ask(chat, "Count", max_tokens=4)
     assert (reply["content"], reply["status"]) == ("one two three four ", "complete")
+    assert reply["trace"]["cached_tokens"] == 0  # its own first try had put them there
     first, second = scripted.turns
     assert (second["seed"], second["max_tokens"], said(second)[-1]) == (
         first["seed"],

@@ -56,6 +56,15 @@ def test_a_stream_adds_up_to_the_whole_answer_with_its_logprobs(client):
     assert all(chunk.usage is None for chunk in ask(client, stream=True, max_tokens=1))
 
 
+def test_token_ids_count_as_cached_only_once_they_have_been_sent_before(client):
+    def cached(first, **fields):
+        ids = list(range(first, first + 97))
+        usage = client.completions.create(model="default", prompt=ids, max_tokens=1, **fields).usage
+        return usage.prompt_tokens_details.cached_tokens
+
+    assert [cached(1000), cached(1000), cached(1100, n=3)] == [0, 96, 0]
+
+
 def test_several_choices_a_schema_and_a_tool(client):
     several = ask(client, "Tell me a story.", n=3, temperature=1.5, seed=1).choices
     assert len({choice.message.content for choice in several}) == 3
