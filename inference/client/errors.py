@@ -103,7 +103,11 @@ def error_in(body: Any, key: str | None) -> EngineError:
     """For an error that comes under status 200, in a stream or in place of a body."""
     details = _details(body)
     said = _said(details, key) or "The model's server reported an error."
-    return RejectedError("has no quota left", said) if _lacks_quota(details) else EngineError(said)
+    if _lacks_quota(details):
+        return RejectedError("has no quota left", said)
+    if details.get("type") == "invalid_request_error":  # such as a schema that proves too complex
+        return _sorted(400, details, said)
+    return EngineError(said)
 
 
 def error_from(response: httpx.Response, key: str | None, *, is_optional: bool) -> EngineError:

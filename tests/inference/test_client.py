@@ -224,6 +224,7 @@ def test_other_servers_names_for_an_ending_are_understood(engine):
         (Raw(b"<html>\n<h1>Sign in</h1>"), EngineError, "not that of an OpenAI"),
         (Raw(b'{"error":\n "Bad secret\\u0000"}'), EngineError, r"^Bad \[key\] $"),
         (Raw(chunk_of(error={"type": "insufficient_quota"})), RejectedError, "no quota"),
+        (Raw(chunk_of(error={"type": "invalid_request_error"})), BadRequestError, "an error"),
         (Raw(chunk_of(["a"])), EngineError, "not that of an OpenAI"),
         (Raw(b'data: {"choices": "a"}\n'), EngineError, "not that of an OpenAI"),
     ],
