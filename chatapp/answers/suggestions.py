@@ -4,6 +4,7 @@ A wording is shown only if several people each typed it, so it is nobody's own. 
 what they were told, is never shown.
 """
 
+import unicodedata
 from collections import defaultdict
 from datetime import timedelta
 from uuid import UUID
@@ -43,7 +44,7 @@ def publish(suggestion: Suggestion) -> None:
 
 
 def dismiss(suggestion: Suggestion) -> None:
-    Dismissal.objects.get_or_create(digest=digest(_wording(suggestion.example.content)))
+    Dismissal.objects.get_or_create(digest=_dismissal(suggestion.example.content))
     suggestion.delete()
 
 
@@ -52,7 +53,7 @@ def _frequent(fewest: int) -> dict[UUID, int]:
     askers: dict[str, set[int]] = defaultdict(set)
     examples: dict[str, tuple[UUID, str]] = {}
     for message_id, content, owner in _openings():
-        askers[wording := _wording(content)].add(owner)
+        askers[wording := matching.plain(content)].add(owner)
         examples[wording] = (message_id, content)
 
     known = list(PublishedQuestion.objects.values_list("question", flat=True))
@@ -62,7 +63,7 @@ def _frequent(fewest: int) -> dict[UUID, int]:
         if len(askers[wording]) < fewest or len(found) == _SHOWN:
             break
         message_id, content = examples[wording]
-        if digest(wording) not in dismissed and _is_fit(content) and _is_new(content, known):
+        if _dismissal(content) not in dismissed and _is_fit(content) and _is_new(content, known):
             found[message_id] = len(askers[wording])
             known.append(content)
     return found
@@ -87,8 +88,11 @@ def _openings() -> list[tuple[UUID, str, int]]:
     return list(rows[:_READ])
 
 
-def _wording(content: str) -> str:
-    return matching.plain(content).casefold()
+def _dismissal(content: str) -> str:
+    """These digests are stored, so they must not change with the rules for matching."""
+    text = unicodedata.normalize("NFC", content).strip().replace("’", "'")
+    text = text if "\n" in text else " ".join(text.split())
+    return digest(text.removesuffix("?").removesuffix(".").rstrip().casefold())
 
 
 def _is_fit(content: str) -> bool:
@@ -98,6 +102,6 @@ def _is_fit(content: str) -> bool:
 
 def _is_new(content: str, known: list[str]) -> bool:
     return all(
-        _wording(content) != _wording(other) and matching.difference(content, other)
+        not matching.is_same_text(content, other) and matching.difference(content, other)
         for other in known
     )

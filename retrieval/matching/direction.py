@@ -69,20 +69,3 @@ def _traded(a: Reading, b: Reading, first: tuple[int, int], second: tuple[int, i
         return True
     # "Miles in kilometres" and "kilometres to miles"
     return j > m and not (before[0] or after[0]) and bool(before[1] and after[1])
-
-
-def has_swap(a: Reading, b: Reading) -> bool:
-    """The narrower test, for a sentence that was rebuilt: two words are in each other's places."""
-    content = [(i, j) for i, j in _aligned(a, b) if a.words[i].is_content]
-    if any({a.words[i].role, b.words[j].role} == {"to", "from"} for i, j in content):
-        return True
-    return any(
-        j > m
-        and (_beside(a, i, 1), _beside(a, k, -1)) == (_beside(b, m, 1), _beside(b, j, -1))
-        and _beside(a, i, 1) not in ("and", "or")
-        for (i, j), (k, m) in combinations(content, 2)
-    )
-
-
-def _beside(one: Reading, place: int, step: int) -> str:
-    return one.words[place + step].key

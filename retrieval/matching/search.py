@@ -1,9 +1,9 @@
 """Finding, among known questions, one that asks what a new question does."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 
 from retrieval.embedder import Vectors
+from retrieval.matching.form import plain
 from retrieval.matching.verification import difference
 
 Embed = Callable[[Sequence[str]], Vectors]
@@ -13,15 +13,6 @@ MAX_LENGTH = 1000
 
 MIN_SIMILARITY = 0.75
 _EMBEDDED = 4
-
-
-def plain(question: str) -> str:
-    """Without what never changes a question: its first capital, last stop and outer space."""
-    text = unicodedata.normalize("NFC", question).strip().replace("’", "'")
-    if "\n" not in text:  # in code, space has meaning
-        text = " ".join(text.split())
-    text = text.removesuffix("?").removesuffix(".").rstrip()
-    return text[:1].lower() + text[1:]
 
 
 def is_same_text(one: str, other: str) -> bool:

@@ -1,11 +1,12 @@
 """The ways in which two questions that read alike can ask different things."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from retrieval.matching import vocabulary as words
 from retrieval.matching.direction import is_turned
+from retrieval.matching.form import form_difference
 from retrieval.matching.reading import Reading, Word, read
-from retrieval.matching.statements import is_restated, is_statement
 
 # Below so many content words, every word counts. Above, a third may be vague ones with no partner.
 _SHORT = 5
@@ -16,9 +17,7 @@ def difference(one: str, other: str) -> str | None:
     """The first respect in which two questions may need different answers, if there is one."""
     a, b = read(one), read(other)
     found = next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
-    if found and is_statement(one) and is_statement(other) and is_restated(a, b):
-        return None
-    return found
+    return found or form_difference(one, other) or ("small words" if _small_words(a, b) else None)
 
 
 def _names(a: Reading, b: Reading) -> bool:
@@ -55,6 +54,16 @@ def _qualifiers(a: Reading, b: Reading) -> bool:
 def _opposed(a: Reading, b: Reading, these: frozenset[str], those: frozenset[str]) -> bool:
     has = {(bool(one.small & these), bool(one.small & those)) for one in (a, b)}
     return has == {(True, False), (False, True)}
+
+
+def _small_words(a: Reading, b: Reading) -> bool:
+    """A rewording may add or drop the grammar around a word, but "for me" is not "for them"."""
+    in_a, in_b = (
+        Counter(words.SAME_PART.get(w.key, w.key) for w in one.words if not w.is_content)
+        for one in (a, b)
+    )
+    added, dropped = (in_b - in_a).keys(), (in_a - in_b).keys()
+    return bool(added and dropped) or not added | dropped <= words.GRAMMAR
 
 
 def _wording(a: Reading, b: Reading) -> bool:

@@ -61,6 +61,8 @@ AUXILIARIES = _classes(
     "is/am/are/was/were do/does/did can/could/may/might will/would/shall should must has/have/had"
 )
 JOINERS = _words("a an the and or")
+SAME_PART = AUXILIARIES | {"an": "a", "which": "what"}
+GRAMMAR = frozenset([*SAME_PART.values(), *PREPOSITIONS.values(), "the"])
 
 FILLERS = (
     FIRST_PERSON
@@ -92,23 +94,6 @@ VAGUE = frozenset(
         specify supply take task thing tool type typically usage use used useful user usual usually
         utilize utilization utilise value variety various way work""".split(),
     )
-)
-
-# No word of a group can stand for another.
-CONTRASTS = tuple(
-    frozenset(form for word in group.split("/") for form in (word, stem(word)))
-    for group in """all/some increase/raise/rise/decrease/reduce/lower/fall
-    high/low large/small
-    big/small largest/smallest highest/lowest higher/lower larger/smaller fast/slow faster/slower
-    long/short longer/shorter good/bad better/worse best/worst easy/hard/difficult hot/cold old/new
-    young/old early/late strong/weak rich/poor cheap/expensive true/false right/wrong left/right
-    north/south/east/west start/begin/stop/end open/close add/remove/delete enable/disable buy/sell
-    win/won/lose/lost gain/lose accept/approve/reject allow/forbid/prevent include/exclude
-    import/export input/output upload/download read/write send/receive push/pull lend/borrow
-    encode/decode encrypt/decrypt maximum/minimum public/private local/remote required/optional
-    success/succeed/failure/fail positive/negative safe/dangerous same/different love/like/hate
-    help/harm cause/cure/prevent row/column man/woman male/female day/night morning/evening
-    second/minute/hour/day/week/month/year spring/summer/autumn/winter""".split()
 )
 
 # The answer to a request with one of these depends on its very words.

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.answers import pairs
 from retrieval.matching import MAX_LENGTH, difference, find
+from retrieval.matching.form import form_difference
 
 
 def all_alike(texts):
@@ -26,7 +27,11 @@ def all_unlike(texts):
         ("How do cats purr?", "Why do cats purr?", "kind of question"),
         ("Is it safe?", "Is it unsafe?", "content words"),
         ("What rhymes with start?", "What rhymes with begin?", "wording"),
-        ("How do I get from Leeds to York?", "How can I get to York from Leeds?", None),
+        ("How do I get from Leeds to York?", "How can I get to York from Leeds?", "order"),
+        ("Convert 10 mW to watts", "Convert 10 MW to watts", "case"),
+        ("Expand (x + y)^2", "Expand x + y^2", "numbers and symbols"),
+        ("Write a toast for me", "Write a toast for them", "small words"),
+        ("Why am I bored?", "Why am I boring?", "endings"),
         ("What is the capital of Peru?", "Which city is the capital of Peru?", None),
         ("What does DNA stand for?", "What is DNA short for?", None),
         ("What causes earthquakes?", "Why do earthquakes happen?", None),
@@ -42,11 +47,86 @@ def test_a_preposition_left_at_the_end_turns_a_question_round():
 
 
 def test_verification_alone_stops_near_misses_and_passes_most_rewordings():
-    def passed(name):
-        return np.mean([find(p.asked, [p.known], all_alike) == 0 for p in pairs.written(name)])
+    def passed(members):
+        return np.mean([find(p.asked, [p.known], all_alike) == 0 for p in members])
 
-    assert passed("near_misses") <= 0.01
-    assert passed("rewordings") > 0.5
+    assert passed(pairs.written("near_misses")) == 0
+    same_form = [p for p in pairs.written("rewordings") if not form_difference(p.asked, p.known)]
+    assert len(same_form) > 70
+    assert passed(same_form) > 0.7
+
+
+PATIENT = "The old man in the ward takes {} with water each morning and feels dizzy, weak and {}."
+UNLIKE = [
+    ("10 mW", "10 MW"),
+    ("mW to watts", "MW to watts"),
+    ("How fast is 5 Mb a second?", "How fast is 5 MB a second?"),
+    ("What is CO?", "What is Co?"),
+    ("Where does turkey come from?", "Where does Turkey come from?"),
+    ("Was bedeutet Arm?", "Was bedeutet arm?"),
+    ("X = 1\nprint(x)", "x = 1\nprint(x)"),
+    ("Print(1) fails, why?", "print(1) fails, why?"),
+    ("Convert 6' to metres", 'Convert 6" to metres'),
+    ("Differentiate f'(x)", "Differentiate f(x)"),
+    ("Differentiate x²", "Differentiate x2"),
+    ("Simplify a/(b*c)", "Simplify a/b*c"),
+    ("Simplify (a or b) and c", "Simplify a or (b and c)"),
+    ("What type is (1,) in Python?", "What type is (1) in Python?"),
+    ("What does git add . do?", "What does git add do?"),
+    ("Explain git add .", "Explain git add"),
+    ("Explain cd ..", "Explain cd ."),
+    ("Explain rm -r /tmp", "Explain rm -r / tmp"),
+    ("Simplify n!", "Simplify n"),
+    ("Is 1,000 more than 2?", "Is 1.000 more than 2?"),
+    ('How long is "a  b"?', 'How long is "a b"?'),
+    ('Is "its" right?', 'Is "it\'s" right?'),
+    ('What does print("a") show?', "What does print(a) show?"),
+    ("Que veut dire « le chat » ?", "Que veut dire « un chat » ?"),
+    ("「橋」の意味は？", "橋の意味は？"),
+    ("Explain: let's eat, grandma", "Explain: let's eat grandma"),
+    ("for n in ns:\n    s += n\n    print(s)", "for n in ns:\n    s += n\nprint(s)"),
+    ("all:\n\tmake", "all:\n    make"),
+    ("  a: 1\nb: 2", "a: 1\nb: 2"),
+    ("Run a\nb", "Run a b"),
+    ("Is a dog a mammal?", "Is a mammal a dog?"),
+    ("Do cats chase dogs?", "Does a dog chase a cat?"),
+    ("Ist ein Hund ein Tier?", "Ist ein Tier ein Hund?"),
+    ("Only I told her", "I only told her"),
+    ("Suggest a gift for him", "Suggest a gift for her"),
+    ("He and she are twins. Pick a gift for him", "He and she are twins. Pick a gift for her"),
+    ("Write a note to him", "Write a note from him"),
+    ("Write a letter to my boss", "Write a letter for my boss"),
+    ("Plan a trip for us", "Plan a trip for me"),
+    ("What is my name?", "What is a name?"),
+    ("What can cats eat?", "What do cats eat?"),
+    (PATIENT.format("aspirin", "sick"), PATIENT.format("warfarin", "ill")),
+    ("Was the train on time?", "Was the train in time?"),
+]
+
+
+@pytest.mark.parametrize(("one", "other"), UNLIKE)
+def test_case_signs_indentation_order_and_small_words_carry_meaning(one, other):
+    assert find(one, [other], all_alike) is None
+    assert find(other, [one], all_alike) is None
+    padding = " Take your time." * (MAX_LENGTH // 10)
+    assert find(one + padding, [other + padding], all_alike) is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("What's the time in Oslo?", "whats the time in Oslo"),
+        ("Why don’t cats swim?", "Why don't cats swim!"),
+        ("I need 10 mW.", "i need 10 mW"),
+        ("Où est l'hôtel ?", "où est l’hôtel"),
+        ("¿Dónde está Lima?", "¿dónde está Lima"),
+        ("東京はどこですか？", "東京はどこですか"),
+        ("What is C++?", "what is C++"),
+        ("Fix this:\r\n  a = 1", "fix this:\n  a = 1\n"),
+    ],
+)
+def test_the_first_capital_a_closing_mark_and_an_inner_apostrophe_do_not_count(one, other):
+    assert find(one, [other], None) == 0
 
 
 def test_a_verified_question_must_also_be_similar():

@@ -91,3 +91,9 @@ def test_nothing_outlives_the_account(bob):
     assert Candidate.objects.exists()
     people.remove(bob.user)
     assert not Candidate.objects.exists()
+
+
+def test_a_question_that_differs_only_in_a_capital_is_answered_afresh(bob):
+    opens(bob, "Convert 10 mW to watts")
+    assert not is_hit(opens(bob, "Convert 10 MW to watts"))
+    assert is_hit(opens(bob, "convert 10 mW to watts."))

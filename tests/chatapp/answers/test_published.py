@@ -98,3 +98,14 @@ def test_only_what_several_people_typed_is_suggested_and_nobody_is_named(bob, mo
     Conversation.objects.filter(owner=bob.user).delete()
     warm()
     assert not Suggestion.objects.exists()
+
+
+def test_near_misses_are_not_given_a_published_answer_or_counted_as_one_question(bob, model):
+    CacheSettings.objects.create(pk=1, suggest_from=3)
+    PublishedQuestion.objects.create(question="How fast is 5 Mb a second?")
+    warm()
+    assert not is_hit(opens(bob, "How fast is 5 MB a second?"))
+    for person, unit in ((bob, "mW"), (Person("evelyn"), "mW"), (Person("cyril"), "MW")):
+        opens(person, f"How much power is 10 {unit}?")
+    warm()
+    assert not Suggestion.objects.exists()
