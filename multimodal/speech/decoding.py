@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multimodal.speech.errors import AudioError, TooLongError
+from multimodal.speech.mixing import Mixer
 
 if TYPE_CHECKING:
     from av import AudioFrame
@@ -70,6 +71,7 @@ class Recording:
         import av
 
         resampler, layout, is_damaged, has_sound = av.AudioResampler(), None, False, False
+        mixer = Mixer(1)
         try:
             for packet in self._container.demux(audio=0):
                 try:
@@ -81,24 +83,26 @@ class Recording:
                     if frame.rate not in _RATES:
                         raise AudioError(_DAMAGED)
                     if layout != (layout := (frame.format.name, frame.layout.name, frame.rate)):
-                        resampler = av.AudioResampler("flt", "mono", RATE, frame_size=RATE // 4)
+                        resampler = av.AudioResampler("flt", rate=RATE, frame_size=RATE // 4)
+                        mixer = Mixer(frame.layout.nb_channels)
                     frame.pts = None
-                    yield from map(_samples, resampler.resample(frame))
+                    yield from (mixer.mix(_block(part)) for part in resampler.resample(frame))
                     has_sound = True
         except (av.FFmpegError, ValueError):
             is_damaged = True
         if is_damaged and not has_sound:
             raise AudioError(_DAMAGED)
         with suppress(av.FFmpegError):  # from a resampler that could not be set up
-            yield from map(_samples, resampler.resample(None))
+            yield from (mixer.mix(_block(part)) for part in resampler.resample(None))
 
     def _check(self, seconds: float) -> None:
         if seconds > self._longest:
             raise TooLongError(f"A recording can be at most {self._longest / 60:g} minutes long.")
 
 
-def _samples(frame: "AudioFrame") -> Samples:
-    return np.asarray(np.nan_to_num(frame.to_ndarray()[0]).clip(-1, 1), np.float32)
+def _block(frame: "AudioFrame") -> NDArray[np.float32]:
+    interleaved = np.nan_to_num(frame.to_ndarray()).clip(-1, 1)
+    return np.asarray(interleaved, np.float32).reshape(-1, frame.layout.nb_channels)
 
 
 def _open(file: BinaryIO) -> "InputContainer":

@@ -1,4 +1,5 @@
 import io
+import wave
 
 import numpy as np
 import psutil
@@ -12,7 +13,7 @@ from multimodal.speech.resident import Urgency
 from multimodal.speech.speaker import Speaker
 from multimodal.speech.transcriber import Transcriber, phrases_of
 from tests.support.scripted_engine import wait_until
-from tests.support.speech import QUESTION, VOICE, decoded, fan, quiet, recorded, spoken
+from tests.support.speech import QUESTION, VOICE, decoded, fan, pcm, quiet, recorded, spoken
 
 TONE = (0.4 * np.sin(2 * np.pi * 440 * np.arange(2 * RATE) / RATE)).astype(np.float32)
 AS_RECORDED = {
@@ -45,6 +46,31 @@ def test_recordings_are_known_by_their_content(maker, tmp_path):
 def test_other_files_are_not_taken_for_recordings(content, tmp_path):
     (path := tmp_path / "song.mp3").write_bytes(content)
     assert recording_type(path) is None
+
+
+def with_channels(*channels):
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((len(channels), 2, RATE, 0, "NONE", ""))
+        sound.writeframes(pcm(np.stack(channels, axis=1).ravel()))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "gains",
+    [(1, -1), (-0.9, 1), (0, 1), (1, 1), (0, 0, 0, 1, 0, 0), (1, -1) * 4, (0,) * 15 + (1,)],
+    ids=str,
+)
+def test_inverted_and_unused_channels_take_nothing_from_the_sound(gains):
+    samples = decoded(with_channels(*(gain * TONE for gain in gains)))
+    assert min(np.abs(samples - sign * TONE).max() for sign in (1, -1)) < 0.01
+
+
+def test_each_channels_own_sound_is_kept_even_if_the_wiring_changes():
+    other = (0.3 * np.sin(2 * np.pi * 700 * np.arange(len(TONE)) / RATE)).astype(np.float32)
+    samples = decoded(with_channels(np.r_[TONE, TONE, TONE], np.r_[other, TONE, -TONE]))
+    strengths = np.abs(np.fft.rfft(samples[:RATE])) * 2 / RATE
+    assert min(strengths[440], strengths[700]) > 0.2
+    assert samples[-RATE:].std() == pytest.approx(TONE.std(), rel=0.25)
 
 
 def test_a_recording_that_was_cut_off_keeps_its_beginning():
