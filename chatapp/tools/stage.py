@@ -12,7 +12,7 @@ from chatapp.conversations import tree
 from chatapp.database import query
 from chatapp.history import tokens
 from chatapp.tools import calls, results, steps, toolbox
-from chatapp.tools.calculator.tool import Calculator, in_words
+from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
 from chatapp.tools.tool import Scene, Tool
 from chatapp.turns import context, generation
 from chatapp.turns.draft import Draft
@@ -43,6 +43,8 @@ async def converse(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerat
     async with aclosing(loop.write()) as words:
         async for piece in words:
             yield piece
+    if correction := loop.unstated_sum():
+        yield correction
 
 
 def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
@@ -88,6 +90,16 @@ class _Loop:
         await self._propose(FunctionCall(name=tool.name, arguments=json.dumps(arguments)))
         await self._settle(_LONGEST_RESULT)
         return in_words(self._draft.progress.steps[-1])
+
+    def unstated_sum(self) -> str:
+        """Whoever picked the calculator gets its result, even if the model miscopied it."""
+        progress = self._draft.progress
+        sums = [step for step in progress.steps if step.name == Calculator.function.name]
+        if self._order.settings.tool != Calculator.function.name or progress.raw == NO_ANSWER:
+            return ""
+        if not sums or sums[-1].status != "complete" or is_stated(sums[-1], progress.raw):
+            return ""
+        return f"\n\nThe calculator's result: {in_words(sums[-1])}"
 
     async def use_chosen_tool(self) -> None:
         name = self._order.settings.tool

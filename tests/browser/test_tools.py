@@ -36,6 +36,13 @@ def test_a_chosen_tool_stays_with_the_chat_and_shows_its_step(servers, tab, engi
     expect(tab.answers.last).to_have_text("12 × 12 = 144")
 
 
+def test_a_sum_is_shown_as_it_was_understood(tab):
+    tab.ask("What is $1,249.99 + 10% of $2,000?")
+    expect(tab.answers.last).to_have_text("$1,249.99 + 10% of $2,000 = $1,449.99")
+    tab.ask("100 divided by 10% of 50")
+    expect(tab.reply.locator(".step .subject")).to_have_text("100 / (10% of 50) = 20")
+
+
 def test_a_call_waits_for_allow_even_across_a_reload(servers, tab, engine):
     engine.script(Reply(Call("notes__add_note", {"text": "<b>Buy oil</b>"})), "Added.")
     choose(tab, "Automatic")

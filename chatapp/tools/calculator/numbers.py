@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Context, Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -47,6 +47,11 @@ class Number:
         if (decimal := _decimal(self.value, _LONGEST_DECIMAL)) == self.value:
             return f"= {_plain(decimal)}"
         return f"= {top}/{bottom} ≈ {_plain(rounded)}" if bottom < 10**9 else f"≈ {_plain(rounded)}"
+
+    def in_decimals(self) -> tuple[str, str]:
+        """Its relation and its digits, for an amount, which nobody writes as a fraction."""
+        *_, relation, digits = str(self).split()
+        return relation, digits
 
 
 _TEN = Number(Fraction(10))
@@ -103,9 +108,11 @@ def _factorial(number: Number) -> Number:
 
 def _round(number: Number, places: Number | None = None) -> Number:
     """Halves go away from zero, as at school."""
+    if places and places.value.denominator != 1:
+        raise ToolError("Rounding needs a whole number of places.")
     scale = _power(_TEN, places).value if places else Fraction(1)
-    size = math.floor(abs(number.value) * scale + Fraction(1, 2)) / scale
-    return Number(size if number.value > 0 else -size)
+    size = math.floor(abs(_without_noise(number)) * scale + Fraction(1, 2)) / scale
+    return Number(size if number.value > 0 else -size, number.exact or scale < 10**50)
 
 
 def _logarithm(number: Number, base: Number = _TEN) -> Number:
@@ -134,10 +141,12 @@ def _circular(function: Callable[[Any], Any]) -> Callable[[Number], Number]:
 
 
 def _whole(function: Callable[[Fraction], int]) -> Callable[[Number], Number]:
-    """Noise is rounded off first, or floor(sqrt(2)^2) could be 1."""
-    return lambda number: Number(
-        Fraction(function(number.value if number.exact else round(number.value, 60)))
-    )
+    return lambda number: Number(Fraction(function(_without_noise(number))))
+
+
+def _without_noise(number: Number) -> Fraction:
+    """Or floor(sqrt(2)^2) could be 1."""
+    return number.value if number.exact else round(number.value, 60)
 
 
 def _to_real(value: Fraction) -> Any:
@@ -149,7 +158,7 @@ def _from_real(real: Any) -> Number:
 
 
 def _decimal(value: Fraction, digits: int) -> Decimal:
-    context = Context(prec=digits)
+    context = Context(prec=digits, rounding=ROUND_HALF_UP)
     return context.divide(Decimal(value.numerator), Decimal(value.denominator)).normalize(context)
 
 

@@ -1,3 +1,5 @@
+import re
+
 from chatapp.tools.calculator.expressions import evaluate
 from chatapp.tools.calculator.questions import plain_arithmetic
 from chatapp.tools.steps import Step
@@ -5,24 +7,35 @@ from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
 
 
 class Calculator(Tool):
+    # With no example, since a small model would copy it.
     function = function_of_one(
-        "calculator", "Work out arithmetic exactly.", "expression", "Such as (3 + 4.5) * 2^10"
+        "calculator",
+        "Work out arithmetic exactly.",
+        "expression",
+        "The user's numbers, joined by arithmetic signs. No words or units.",
     )
     title = "Calculator"
     summary = "Exact arithmetic"
     tries = 2
 
     async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        expression = arguments["expression"].strip()
-        return Outcome(f"{expression} {evaluate(expression)}")
+        return Outcome(str(evaluate(arguments["expression"].strip())))
 
     def arguments_in(self, scene: Scene) -> Arguments | None:
-        expression = plain_arithmetic(scene.question)
+        is_picked = scene.order.settings.tool == self.name
+        expression = plain_arithmetic(scene.question, is_asked_for=is_picked)
         return {"expression": expression} if expression else None
 
 
 def in_words(step: Step) -> str:
     """A result as the whole reply. In Markdown, asterisks would be emphasis."""
-    if step.status != "complete":
-        return step.result.removeprefix("Error: ")
-    return step.result.replace("**", "^").replace("*", "×")
+    return step.result.removeprefix("Error: ").replace("*", "×")
+
+
+def is_stated(step: Step, reply: str) -> bool:
+    """Whether a model's words give the value that the step found."""
+    return set(_figures(step.result)[-1:]) <= set(_figures(reply))
+
+
+def _figures(text: str) -> list[str]:
+    return re.findall(r"\d+(?:\.\d+)?", text.replace(",", ""))

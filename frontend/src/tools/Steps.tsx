@@ -28,7 +28,8 @@ export function Steps({ steps, active }: { steps: Step[]; active: boolean }) {
 
 function headline(step: Step, active: boolean): string {
   const { doing, done } = lookOf(step);
-  const unsure = `${step.title} was interrupted, and may have taken effect`;
+  const doubt = isRemote(step) ? ", and may have taken effect" : "";
+  const unsure = `${step.title} was interrupted${doubt}`;
   switch (step.status) {
     case "complete":
       return done;
@@ -48,7 +49,9 @@ function Folded({ step, active }: { step: Step; active: boolean }) {
   const [open, setOpen] = useState(false);
   const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : lookOf(step).icon;
   const { query, url, expression } = step.arguments;
-  const subject = query ?? url ?? expression;
+  // A sum is shown as it was understood.
+  const sum = step.name === "calculator" && step.status === "complete" ? step.result : expression;
+  const subject = query ?? url ?? sum;
   return (
     <div className="step" data-status={step.status}>
       <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>

@@ -42,12 +42,72 @@ from chatapp.tools.errors import ToolError
     ],
 )
 def test_answers(expression, answer):
-    assert str(evaluate(expression)) == answer
+    assert evaluate(expression).result == answer
+
+
+@pytest.mark.parametrize(
+    ("expression", "shown"),
+    [
+        ("round(1,234.56)", "round(1234.56) = 1235"),
+        ("round(1,234.567,2)", "round(1234.567, 2) = 1234.57"),
+        ("round(-2.5) + round(sin(30°))", "round(-2.5) + round(sin(30°)) = -2"),
+        ("min(2,500, 900)", "min(2500, 900) = 900"),
+        ("max(1,2,3)", "max(1, 2, 3) = 3"),
+        ("max(1,000,2,000)", "max(1000, 2000) = 2000"),
+        ("max(1,5; 2,5)", "max(1.5, 2.5) = 2.5"),
+        ("max(1, 2) + 1,000", "max(1, 2) + 1000 = 1002"),
+        ("log(1,000)", "log10(1000) ≈ 3"),
+        ("sqrt(1,024)", "sqrt(1024) = 32"),
+        ("1.234,5 + 0,25", "1234.5 + 0.25 = 1234.75"),
+        ("12,34,567 + 1 000", "1234567 + 1000 = 1235567"),
+        ("50% + 50%", "50% + 50% = 100%"),
+        ("20% + 5%", "20% + 5% = 25%"),
+        ("50% of 50%", "50% of 50% = 25%"),
+        ("100% - 10% / 4", "100% - 10% / 4 = 97.5%"),
+        ("200 * 15%", "200 * 15% = 30"),
+        ("80 + 15%", "80 * (1 + 15%) = 92"),
+        ("60 + 20 - (10% + 5%)", "(60 + 20) * (1 - (10% + 5%)) = 68"),
+        ("100 * (1 + 10%)^2", "100 * (1 + 10%)^2 = 121"),
+        ("100 divided by 10% of 50", "100 / (10% of 50) = 20"),
+        ("100 / 1/2 of 50", "100 / ((1 / 2) of 50) = 4"),
+        ("3/4 ÷ 1/2", "(3 / 4) / (1 / 2) = 1.5"),
+        ("9 to the power of 1/2", "9^(1 / 2) = 3"),
+        ("1 1/2 + 2¾", "1 + 1 / 2 + (2 + 3 / 4) = 4.25"),
+        ("17 % 5", "17 mod 5 = 2"),
+        ("-2^2", "-(2^2) = -4"),
+        ("2^3^2", "2^(3^2) = 512"),
+        ("2¹⁰ + 10⁻²", "2^10 + 10^-2 = 1024.01"),
+        ("8 / 2 * 4", "(8 / 2) * 4 = 16"),
+        ("2 x -3", "2 * (-3) = -6"),
+        ("１２＋٣", "12 + 3 = 15"),
+        ("$1,249.99 + $3,817.56", "$1,249.99 + $3,817.56 = $5,067.55"),
+        ("2,50 € - 3 * 2 €", "€2.50 - 3 * €2 = -€3.50"),
+        ("£80 + 15%", "£80 * (1 + 15%) = £92"),
+        ("$10 / $4", "$10 / $4 = 2.5"),
+        ("90° - 30°", "90° - 30° = 60°"),
+        ("cos(0)", "cos(0) ≈ 1 (angles in radians)"),
+    ],
+)
+def test_the_reading_is_shown(expression, shown):
+    assert str(evaluate(expression)) == shown
 
 
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
+        ("6/2(1+2)", "ambiguous: a product with no sign"),
+        ("1/2pi", "ambiguous: a product with no sign"),
+        ("sin 2pi", "ambiguous how far sin reaches"),
+        ("min(2,500,900)", "2,500,900 is ambiguous"),
+        ("max(1,5, 2,5)", "1,5 is ambiguous"),
+        ("round(2,5)", "2,5 is ambiguous"),
+        ("1.500 + 2,5", "may be 1500 or 1.500"),
+        ("15% + 80", "only one side is a percentage"),
+        ("10% 50", "a percentage or a remainder"),
+        ("round(12.5%)", "may round the percentage"),
+        ("$5 + €5", "no exchange rates"),
+        ("US$5 + HK$5", "no exchange rates"),
+        ("round(2.5, 0.5)", "whole number of places"),
         ("1/(2-2)", "by zero"),
         ("0^-1", "by zero"),
         ("9^9^9", "3,000 digits"),
@@ -73,12 +133,14 @@ def test_what_has_no_answer_is_refused_with_the_cause(expression, cause):
 
 
 PIECES = "0 1 2 9 .5 1e300 99999 + - * / ^ % ! ( ) , pi e sqrt ln exp tan round floor ° ² ٣".split()
+PIECES += "$ € of x ; max 1,234 1,5 1/2 ½ ⁻¹".split()
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=9).map(" ".join))
-def test_any_text_gives_an_answer_or_a_tool_error(expression):
+@given(st.lists(st.sampled_from(PIECES), max_size=9), st.sampled_from(["", " "]))
+def test_any_text_gives_an_answer_or_a_tool_error(pieces, gap):
+    plain_arithmetic(expression := gap.join(pieces))
     with suppress(ToolError):
-        assert str(evaluate(expression))[0] in "=≈"
+        assert evaluate(expression).result[0] in "=≈"
 
 
 @pytest.mark.parametrize(
@@ -91,6 +153,13 @@ def test_any_text_gives_an_answer_or_a_tool_error(expression):
         ("Calculate 2024-1999.", "2024-1999"),
         ("What is 5!?", "5!"),
         ("1/0 =", "1/0"),
+        ("What is 1987 - 1249?", "1987 - 1249"),
+        ("What is 75-28?", "75-28"),
+        ("How much is 8/10", "8/10"),
+        ("What is $1,249.99 + $3,817.56?", "$1,249.99 + $3,817.56"),
+        ("1987 - 1249", "1987 - 1249"),
+        ("(12 - 5) - 3", "(12 - 5) - 3"),
+        ("6/2(1+2)", "6/2(1+2)"),
     ],
 )
 def test_plain_arithmetic_is_recognised(message, expression):
@@ -102,9 +171,16 @@ def test_plain_arithmetic_is_recognised(message, expression):
     [
         *("42", "+1", "100%", "2026!", "What is pi?", "1,000", "(2)", "3-5", "8/10", "", "?"),
         *("2024-01-15", "12/25/2024", "1939-1945", "555-1234", "+44 20 7946 0958", "1920x1080"),
-        *("What is 9/11?", "What is 2 + 2 in binary?", "1/0 is undefined, but why?", "- 1\n- 2"),
+        *("9/11", "1939 - 1945", "$5", "$5-10", "10-20%", "1,5", "2 of 5", "What is 0x10?"),
+        *("What is 2x + 3?", "3x-5", "(1,2) + (3,4)", "Is max(1,5, 2) valid?", "10% 50 times"),
+        *("What is 2 + 2 in binary?", "1/0 is undefined, but why?", "- 1\n- 2"),
         pytest.param("deg" * 300 + "!", id="a pattern's worst case"),
     ],
 )
 def test_other_messages_are_left_to_the_model(message):
     assert plain_arithmetic(message) is None
+
+
+@pytest.mark.parametrize("message", ["75-28", "1939-1945", "8/10", "555-1234"])
+def test_picking_the_tool_settles_that_it_is_a_sum(message):
+    assert plain_arithmetic(message, is_asked_for=True) == message

@@ -54,6 +54,21 @@ def test_plain_arithmetic_needs_no_model(ada, chat, scripted):
     assert "tools" not in scripted.turns[0]
 
 
+def test_a_picked_calculator_shows_its_reading_or_what_is_ambiguous(ada, chat, scripted):
+    def reply_to(message):
+        return ada.ask(chat, message, tool="calculator")["content"]
+
+    assert reply_to("75-28") == "75 - 28 = 47"
+    assert reply_to("100 divided by 10% of 50") == "100 / (10% of 50) = 20"
+    assert "(a/b) × c or a/(b × c)" in reply_to("6/2(1+2)")
+    assert scripted.turns == []
+
+    scripted.script('{"expression": "1987 - 1249"}', "That is 748.")
+    assert reply_to("Take 1249 from 1987").endswith("calculator's result: 1987 - 1249 = 738")
+    request = scripted.turns[0]["messages"][-1]["content"].removeprefix("Take 1249 from 1987")
+    assert not any(map(str.isdigit, request)), "There is an example to copy."
+
+
 def test_the_model_can_mend_a_failed_call_and_prompts_only_grow(ada, chat, scripted):
     wrong = Reply("Let me see.", Call("calculator", {"sum": "6*7"}))
     scripted.script(wrong, calculate("6 * seven"), calculate("6 * 7"), "It is 42.", "Welcome.")
