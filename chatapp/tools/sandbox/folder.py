@@ -1,5 +1,6 @@
 """A run's folder: the files that go in, and those that come out."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -7,9 +8,11 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 _PREFIX = "hearth-python-"
+_LOCK = "lock"
 _ABANDONED_SECONDS = 3600
 
 
@@ -25,7 +28,11 @@ class Folder:
             os.utime(self.work / name, (0, 0))
 
     def holds_more_than(self, count: int) -> bool:
-        return any(at >= count for at, _ in enumerate(_entries(self.root)))
+        entries = chain(_entries(self.work), _entries(self.home))
+        return any(at >= count for at, _ in enumerate(entries))
+
+    def statuses(self) -> list[os.stat_result]:
+        return [entry.stat(follow_symlinks=False) for entry in _entries(self.root)]
 
     def made(self) -> list[Path]:
         """The files that the code wrote or changed, oldest first."""
@@ -41,7 +48,9 @@ class Folder:
 def temporary(files: Mapping[str, Path]) -> Iterator[Folder]:
     root = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:
-        yield Folder(root, files)
+        with (root / _LOCK).open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # held until this process lets go, or dies
+            yield Folder(root, files)
     finally:
         _remove(root)
 
@@ -51,8 +60,20 @@ def remove_abandoned() -> None:
     for root in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(FileNotFoundError):
             found = root.lstat()
-            if found.st_uid == os.getuid() and time.time() - found.st_mtime > _ABANDONED_SECONDS:
+            is_old = time.time() - found.st_mtime > _ABANDONED_SECONDS
+            if found.st_uid == os.getuid() and (is_old or _has_lost_its_owner(root)):
                 _remove(root)
+
+
+def _has_lost_its_owner(root: Path) -> bool:
+    if not (root / "work").exists():  # It is about to be locked.
+        return False
+    with (root / _LOCK).open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
 
 
 def _entries(root: Path) -> Iterator[os.DirEntry[str]]:

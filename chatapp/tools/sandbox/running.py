@@ -1,6 +1,7 @@
 """Running code in a child process, and watching the limits that the kernel cannot keep."""
 
 import functools
+import importlib.metadata
 import importlib.util
 import json
 import os
@@ -16,7 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from chatapp.tools.sandbox import folder
+from chatapp.tools.sandbox import disk, folder
 from chatapp.tools.sandbox.folder import Folder
 
 LIBRARIES = ("numpy", "pandas", "matplotlib")
@@ -31,7 +32,7 @@ _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
     *("/usr/share/fonts", "/usr/share/zoneinfo", "/dev/urandom"),
 )
-_BLOCK = 4096
+_FONT_PACKAGES = ("noto-cjk-sans-jp-regular", "manimgx-fonts")
 _WATCH_SECONDS = 0.05
 
 
@@ -74,7 +75,7 @@ def run(
                 printed, fault = _watch(child, place, limits, cancelled or threading.Event())
             finally:
                 child.kill()
-        output = printed[: limits.output].decode(errors="replace")
+        output = _without_install_paths(printed[: limits.output].decode(errors="replace"))
         if fault := fault or _crowding(place, limits):
             return Run(output, fault, {})
         made, note = _collect(place, limits)
@@ -84,12 +85,27 @@ def run(
 def readable() -> list[str]:
     """Python, its packages and the system's libraries."""
     python = [sysconfig.get_path("stdlib"), str(Path(sys.base_prefix, "lib"))]
-    return [*python, *_packages(), str(_HERE), *_SYSTEM]
+    return [*python, *_packages(), *_fonts(), str(_HERE), *_SYSTEM]
 
 
 def _packages() -> list[str]:
     found = filter(None, map(importlib.util.find_spec, LIBRARIES))
     return sorted({str(Path(spec.origin).parents[1]) for spec in found if spec.origin})
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    """For the scripts that matplotlib's own lack."""
+    files = [file for name in _FONT_PACKAGES for file in importlib.metadata.files(name) or ()]
+    fonts = [file for file in files if file.suffix in (".otf", ".ttf")]
+    return [str(file.locate()) for file in fonts if "Italic" not in file.name]
+
+
+def _without_install_paths(output: str) -> str:
+    """Libraries name their own files in some errors."""
+    for path in (*_packages(), sysconfig.get_path("stdlib"), str(_HERE)):
+        output = output.replace(f"{path}/", "")
+    return output
 
 
 def _environment(home: Path) -> dict[str, str]:
@@ -113,13 +129,14 @@ def _caches() -> dict[str, bytes]:
 def _start(code: str, place: Folder, limits: Limits) -> subprocess.Popen[bytes]:
     plan = {
         "packages": _packages(),
+        "fonts": _fonts(),
         "readable": readable(),
         "writable": [str(place.work), str(place.home), os.devnull],
         "limits": {
             "RLIMIT_AS": limits.memory,
             "RLIMIT_CPU": limits.cpu_seconds,
             "RLIMIT_FSIZE": limits.file_size,
-            "RLIMIT_NOFILE": 128,
+            "RLIMIT_NOFILE": 1024,  # each typeface of a chart holds all the fonts open
             "RLIMIT_CORE": 0,
         },
     }
@@ -156,24 +173,15 @@ def _watch(
             return bytes(printed), f"It printed more than {limits.output:,} bytes, and was stopped."
         if has_ended:
             return bytes(printed), ""
-        if cancelled.is_set() or time.monotonic() > deadline:
+        if cancelled.is_set():
+            return bytes(printed), "It was stopped."
+        if time.monotonic() > deadline:
             return bytes(printed), f"It did not finish in {limits.seconds} seconds."
-        if _written(child) > limits.written:
-            return bytes(printed), f"It wrote more than {limits.written // MB} MB, and was stopped."
         if fault := _crowding(place, limits):
             return bytes(printed), fault
+        if disk.exceeds(child, place, limits.written, limits.file_size):
+            return bytes(printed), f"It wrote more than {limits.written // MB} MB, and was stopped."
         cancelled.wait(_WATCH_SECONDS)
-
-
-def _written(child: subprocess.Popen[bytes]) -> int:
-    """No less than its files take on disk, even those that it has unlinked and still holds."""
-    try:
-        lines = Path(f"/proc/{child.pid}/io").read_text().splitlines()
-    except PermissionError:  # as it exits, its counters become root's
-        child.wait(timeout=5)
-        return 0
-    counts = dict(line.split(": ") for line in lines)
-    return int(counts["wchar"]) + _BLOCK * int(counts["syscw"])
 
 
 def _crowding(place: Folder, limits: Limits) -> str:
@@ -200,8 +208,10 @@ def _collect(place: Folder, limits: Limits) -> tuple[dict[str, bytes], str]:
 
 
 def _fate(status: int, limits: Limits) -> str:
-    if status in (-signal.SIGKILL, -signal.SIGXCPU):
-        return f"It used its {limits.cpu_seconds} seconds of processor time, or ran out of memory."
+    if status == -signal.SIGXCPU:
+        return f"It used its {limits.cpu_seconds} seconds of processor time."
+    if status == -signal.SIGKILL:
+        return "The system ended it, as it does when the machine runs out of memory."
     if status < 0:
         return f"It crashed: {signal.strsignal(-status)}."
     return "It ended with an error." if status else ""

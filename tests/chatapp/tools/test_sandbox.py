@@ -2,17 +2,24 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
-from chatapp.tools.sandbox import running, selftest
+from chatapp.tools.sandbox import folder, running, selftest
 from chatapp.tools.sandbox.running import MB, Limits, run
 
 ROOT = Path(__file__).parents[3]
+# A byte in each block of a file that has no name
+SCATTERED = """import os, tempfile, time
+file = tempfile.TemporaryFile()
+for block in range(2000): os.pwrite(file.fileno(), b"x", 4096 * block)
+"""
 
 
 def refused(code):
@@ -139,8 +146,12 @@ def test_none_of_hearths_environment_is_there(monkeypatch):
         ("import os, time; os.close(1); os.close(2); time.sleep(99)", Limits(seconds=1), "finish"),
         ("while True: pass", Limits(cpu_seconds=1), "processor time"),
         ("while True: print('x' * 999)", Limits(), "printed more than 200,000"),
-        ("bytearray(3 * 10**9)", Limits(), "MemoryError"),
-        ("open('x', 'wb').write(bytes(2 * 10**6))", Limits(file_size=MB), "too large"),
+        ("for n in range(130_000): print(n % 10)", Limits(), "printed more than 200,000"),
+        ("bytearray(3 * 10**9)", Limits(), "may use 2,000 MB of memory"),
+        ("open('x', 'wb').write(bytes(2 * 10**6))", Limits(file_size=MB), "A file may hold 1 MB"),
+        ("import socket; socket.socket()", Limits(), "no network"),
+        ("import threading; threading.Thread().start()", Limits(), "no other process or thread"),
+        (SCATTERED + "time.sleep(99)", Limits(written=2 * MB), "wrote more than 2 MB"),
         ("for n in range(99): open(str(n), 'w')", Limits(entries=20), "more than 20 files"),
         (
             "import tempfile, time; tempfile.TemporaryFile().write(bytes(10**7)); time.sleep(99)",
@@ -153,6 +164,48 @@ def test_each_limit_ends_the_run_and_is_named(code, limits, cause):
     result = run(code, limits=limits)
     assert result.fault
     assert cause in result.fault + result.output
+
+
+def test_many_small_writes_count_only_as_what_they_hold():
+    code = """import time
+with open("log", "wb", buffering=0) as log:
+    for n in range(5000): log.write(b"x"), print()
+time.sleep(0.3)
+"""
+    result = run(code, limits=Limits(written=2 * MB))
+    assert (result.fault, result.files) == ("", {"log": b"x" * 5000})
+
+
+def test_charts_draw_any_script_whichever_font_and_back_end_the_code_names():
+    """matplotlib warns of each character that it has to draw as a box."""
+    code = """
+import matplotlib
+matplotlib.use("Agg")
+import matplotlib.pyplot as plt
+plt.bar(["销售额", "매출", "ยอดขาย", "बिक्री", "مبيعات", "מכירות"], range(6))
+plt.title("月別の売上", fontweight="bold"); plt.ylabel("面積 ($m^2$)")
+plt.savefig("sales.pdf"); plt.show()
+plt.style.use("default"); plt.rcParams["font.family"] = "IPAexGothic"
+plt.title("グラフ 📈")
+"""
+    result = run(code, limits=Limits(seconds=200))
+    assert (result.output, result.fault) == ("", "")
+    assert set(result.files) == {"sales.pdf", "figure-1.png", "figure-2.png"}
+
+
+def test_warnings_and_errors_do_not_say_where_hearth_is_installed():
+    output = run("import numpy\nnumpy.mean([])\nfrom numpy import nothing").output
+    assert "RuntimeWarning: Mean of empty slice" in output
+    assert "cannot import name 'nothing'" in output
+    assert not any(path in output for path in running.readable())
+
+
+def test_the_folder_of_a_killed_run_is_removed_and_that_of_a_live_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with folder.temporary({}) as live:
+        shutil.copytree(live.root, f"{live.root}-killed")  # all of it, but nobody holds its lock
+        folder.remove_abandoned()
+        assert list(tmp_path.iterdir()) == [live.root]
 
 
 def test_files_beyond_the_limit_are_counted():
