@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -37,7 +38,8 @@ class SettingsForm(PageForm):
         url: str = self.cleaned_data["searxng_url"]
         if url and url != self.instance.searxng_url:
             try:
-                async_to_sync(searxng.search)(url, "hearth")
+                with suppress(searxng.EnginesDownError):  # the address is right all the same
+                    async_to_sync(searxng.search)(url, "hearth")
             except ToolError as error:
                 raise forms.ValidationError(str(error)) from error
         return url

@@ -1,22 +1,14 @@
 """The tools of MCP servers. Each call has a connection of its own, so people share no session."""
 
-import asyncio
 import base64
-import importlib
 import json
-import logging
 import mimetypes
-import os
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
-from django.conf import settings
 from django.db import transaction
 
-from chatapp.accounts.sealing import unseal
-from chatapp.errors import RefusalError
 from chatapp.text import storable
+from chatapp.tools.connection import Connection
 from chatapp.tools.errors import ToolError
 from chatapp.tools.models import McpServer, McpTool
 from chatapp.tools.tool import Arguments, Outcome, Scene, Tool
@@ -25,11 +17,6 @@ from inference.protocol import Function
 if TYPE_CHECKING:
     from mcp import Client, types
 
-logger = logging.getLogger(__name__)
-
-R = TypeVar("R")
-
-SECONDS = 60
 MAX_TOOLS = 200  # of a server
 _MAX_DESCRIPTION = 1000
 _MAX_IMAGES = 10
@@ -50,12 +37,13 @@ class RemoteTool(Tool):
         return self._row.asks or (self.has_side_effects and scene.order.is_temporary)
 
     async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        row = self._row
+        row, connection = self._row, Connection(self._row.server)
         try:
-            result = await _with_client(row.server, lambda to: to.call_tool(row.name, arguments))
+            result = await connection.use(lambda client: client.call_tool(row.name, arguments))
         except ToolError as error:
             doubt = " The call may have taken effect." if self.has_side_effects else ""
-            raise ToolError(f"{error}{doubt}") from None
+            fate = doubt if connection.may_have_acted else " The call was not made."
+            raise ToolError(f"{error}{fate}") from None
         return _outcome(result)
 
 
@@ -68,7 +56,7 @@ async def discover(server: McpServer) -> list[McpTool]:
             tools += (page := await client.list_tools(cursor=page.next_cursor)).tools
         return tools
 
-    if len(tools := await _with_client(server, listed)) > MAX_TOOLS:
+    if len(tools := await Connection(server).use(listed)) > MAX_TOOLS:
         raise ToolError(f"The server has more than {MAX_TOOLS} tools.")
     return [_row(tool) for tool in tools]
 
@@ -98,52 +86,6 @@ def _row(tool: "types.Tool") -> McpTool:
         read_only=read_only,
         asks=not read_only,
     )
-
-
-async def _with_client(server: McpServer, use: Callable[["Client"], Awaitable[R]]) -> R:
-    await asyncio.to_thread(importlib.import_module, "mcp")  # a second, which streams cannot spare
-    try:
-        async with asyncio.timeout(SECONDS), AsyncExitStack() as stack:
-            return await use(await _connect(server, stack))
-    except TimeoutError:
-        raise ToolError(f"The server {server.name} did not answer in {SECONDS} seconds.") from None
-    except (ToolError, RefusalError) as error:
-        raise ToolError(str(error)) from None
-    except Exception as error:  # The SDK raises its transport's errors, in groups of any depth.
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        logger.warning("The MCP server %s failed with %s.", server.name, type(cause).__name__)
-        reason = str(cause).rstrip(".") or type(cause).__name__
-        raise ToolError(f"The server {server.name} failed: {reason}.") from error
-
-
-async def _connect(server: McpServer, stack: AsyncExitStack) -> "Client":
-    import httpx2
-    from mcp import Client, StdioServerParameters, stdio_client
-    from mcp.client.streamable_http import streamable_http_client
-
-    token = unseal(server.token)
-    transport: Any
-    if server.address.startswith(("http://", "https://")):
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        http = await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=SECONDS)
-        await stack.enter_async_context(http)
-        transport = streamable_http_client(server.address, http_client=http)
-    else:
-        program = StdioServerParameters(command=_program(server.address), env={"MCP_TOKEN": token})
-        # What it logs may quote a message, and Hearth's log holds none.
-        unheard = stack.enter_context(open(os.devnull, "w"))  # noqa: ASYNC230, PTH123, SIM115
-        transport = stdio_client(program, errlog=unheard)
-    return await stack.enter_async_context(Client(transport, validate_tool_results=False))
-
-
-def _program(name: str) -> str:
-    """Only what someone with a shell has put there: the panel must not be a way to get one."""
-    folder = settings.CONFIG.data / "mcp"
-    if "/" in name or not (folder / name).is_file() or not os.access(folder / name, os.X_OK):
-        raise ToolError(f"{name} is no http(s) address, nor a program in the data folder's mcp/.")
-    return str(folder / name)
 
 
 def _outcome(result: "types.CallToolResult") -> Outcome:

@@ -18,6 +18,7 @@ StepStatus = Literal[
 MAX_NESTING = 50  # of arguments; a step that is a few hundred deep cannot be written as JSON
 _OPEN = ("pending", "awaiting_approval", "running")
 _STOPPED = "The call was stopped before it gave a result. Whether it took effect is not known."
+_NOT_MADE = "The reply was stopped before this call was made."
 _FRAMING = re.compile(r"<(?=\s*/?\s*tool_(?:call|response))", re.IGNORECASE)
 
 
@@ -105,7 +106,8 @@ def unfold(text: str, steps: Iterable[Step]) -> Sequence[Message]:
             name=step.name, arguments=json.dumps(step.arguments, ensure_ascii=False)
         )
         calls = [ToolCall(id=call_id, function=call)]
-        result = _FRAMING.sub("‹", step.result) or _STOPPED
+        is_unmade = step.status in ("pending", "awaiting_approval")
+        result = _FRAMING.sub("‹", step.result) or (_NOT_MADE if is_unmade else _STOPPED)
         messages += [
             Message(role="assistant", content=text[start:end].strip(), tool_calls=calls),
             Message(role="tool", content=result, tool_call_id=call_id),

@@ -49,6 +49,14 @@ def web_site():
         server.shutdown()
 
 
+@contextmanager
+def closed_port():
+    """An address that is ours, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
 def _notes(state):
     from mcp.server.mcpserver import MCPServer
     from mcp.types import ToolAnnotations
@@ -73,16 +81,21 @@ def _notes(state):
 
 @contextmanager
 def notes_server():
-    """It wants TOKEN. While `stalls`, a note is added but the call does not return."""
+    """It wants TOKEN. While `stalls`, a note is added but the call does not return.
+
+    With a `call_status`, a call gets that in place of an answer.
+    """
     import uvicorn
     from starlette.responses import Response
 
-    state = SimpleNamespace(notes=[], stalls=False)
+    state = SimpleNamespace(notes=[], stalls=False, call_status=None)
     inner = _notes(state).streamable_http_app()
 
     async def app(scope, receive, send):
         is_known = (b"authorization", f"Bearer {TOKEN}".encode()) in scope.get("headers", ())
         answer = inner if is_known or scope["type"] != "http" else Response(status_code=401)
+        if state.call_status and (b"mcp-method", b"tools/call") in scope.get("headers", ()):
+            answer = Response(status_code=state.call_status)
         await answer(scope, receive, send)
 
     listener = socket.create_server(("127.0.0.1", 0))

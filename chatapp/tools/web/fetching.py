@@ -9,12 +9,13 @@ from pathlib import Path
 
 import httpx
 
-from chatapp.tools.errors import ToolError
+from chatapp.tools.errors import ToolError, cause_of
 from retrieval.reading import Block, UnreadableError, read, read_html
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
 SECONDS = 15
+_CONNECT_SECONDS = 5
 _MAX_TEXT = 200_000  # characters
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Hearth)", "Accept-Encoding": "gzip"}
 
@@ -34,13 +35,14 @@ async def download(
     try:
         async with asyncio.timeout(SECONDS):
             return await _follow(transport, httpx.URL(url), may_redirect)
+    except httpx.ConnectTimeout:
+        raise ToolError(f"The server took no connection in {_CONNECT_SECONDS} seconds.") from None
     except (TimeoutError, httpx.TimeoutException):
         raise ToolError(f"The server did not answer within {SECONDS} seconds.") from None
     except (httpx.InvalidURL, UnicodeError):
         raise ToolError("That is not a valid web address.") from None
     except (httpx.HTTPError, OSError, zlib.error) as error:
-        cause = str(error).rstrip(".") or type(error).__name__
-        raise ToolError(f"The server could not be read: {cause}.") from None
+        raise ToolError(f"The server could not be read: {cause_of(error)}.") from None
 
 
 def blocks_of(page: Download) -> list[Block]:
@@ -68,7 +70,7 @@ async def _follow(
             raise ToolError(
                 "Only a whole address that begins with http:// or https:// can be read."
             )
-        timeout = httpx.Timeout(SECONDS, connect=5).as_dict()
+        timeout = httpx.Timeout(SECONDS, connect=_CONNECT_SECONDS).as_dict()
         request = httpx.Request("GET", url, headers=_HEADERS, extensions={"timeout": timeout})
         response = await transport.handle_async_request(request)
         try:

@@ -50,7 +50,7 @@ def test_settings_that_cannot_work_are_refused_with_the_cause(root):
 def test_adding_a_server_lists_its_tools_and_keeps_the_admins_switches(root):
     with notes_server() as notes:
         given = {"name": "notes", "address": notes.url, "enabled": "on"}
-        assert "The server notes failed" in root.submit(ADD, **given, token="wrong")
+        assert "401 Unauthorized. Check its token" in root.submit(ADD, **given, token="wrong")
         page = root.submit(ADD, **given, token=TOKEN)
         assert "Add a note to the team's list." in page
         assert TOKEN not in page + McpServer.objects.get().token

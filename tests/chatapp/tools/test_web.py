@@ -1,6 +1,7 @@
 """The guard meets only a stub resolver and transport, or a server of this test's own."""
 
 import gzip
+import json
 
 import httpx
 import pytest
@@ -10,7 +11,7 @@ from chatapp.tools.web import searxng
 from chatapp.tools.web.addresses import Exceptions, Guard
 from chatapp.tools.web.fetching import MAX_BYTES, download
 from chatapp.tools.web.tools import PageReader
-from tests.support.tool_servers import web_site
+from tests.support.tool_servers import closed_port, web_site
 
 PUBLIC = "93.184.216.34"
 
@@ -149,3 +150,19 @@ async def test_a_redirect_from_the_search_service_is_not_followed(site):
     with pytest.raises(ToolError, match="must not use !!"):
         await searxng.search(site.url, "!! lighthouse")
     assert "/skerry" not in site.asked
+
+
+async def test_engines_that_did_not_answer_are_named_unless_others_found_something(site):
+    answer = {"results": [], "unresponsive_engines": [["brave", "CAPTCHA"], ["qwant", "timeout"]]}
+    site.pages["/search"] = (200, {}, json.dumps(answer).encode())
+    with pytest.raises(ToolError, match=r"did not answer \(brave: CAPTCHA; qwant: timeout\)"):
+        await searxng.search(site.url, "lighthouse")
+
+    answer["infoboxes"] = [{"id": f"{site.url}/skerry", "infobox": "Skerry", "content": "A rock."}]
+    site.pages["/search"] = (200, {}, json.dumps(answer).encode())
+    assert [hit.text for hit in await searxng.search(site.url, "lighthouse")] == ["A rock."]
+
+
+async def test_a_search_service_that_is_down_is_said_to_refuse_the_connection():
+    with closed_port() as address, pytest.raises(ToolError, match="refused the connection"):
+        await searxng.search(address, "lighthouse")
