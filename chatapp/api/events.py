@@ -113,7 +113,7 @@ class ConversationDeletedEvent(Value):
 
 
 class SettingsEvent(Value):
-    """The person's preferences, projects or memories have changed."""
+    """The person's preferences, projects, memories or knowledge bases have changed."""
 
     type: Literal["settings"] = "settings"
 

@@ -13,7 +13,7 @@ from chatapp.preconditions import Values
 
 
 def announce(user: User) -> None:
-    """Have the person's open tabs read their preferences, projects and memories again."""
+    """Have the person's open tabs read their preferences, projects, memories and bases again."""
     live.publish(user.pk, live.Hint("settings"))
 
 

@@ -89,7 +89,9 @@ def change_knowledge_base(
     request: SignedIn, base_id: str, payload: schemas.KnowledgeBasePatch
 ) -> schemas.KnowledgeBase:
     values = payload.model_dump(exclude_none=True)
-    return _one(request.auth, bases.change(request.auth, base_id, **values))
+    return _one(
+        request.auth, bases.change(request.auth, base_id, expected=payload.expected, **values)
+    )
 
 
 @router.delete("/knowledge-bases/{base_id}", response={204: None})

@@ -8,10 +8,11 @@ from typing import IO, Any, Literal
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from chatapp import races
+from chatapp import preconditions, races
 from chatapp.accounts.models import User
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import scrub_soon
+from chatapp.conversations.preferences import announce
 from chatapp.deletion import hiding
 from chatapp.errors import ConflictError
 from chatapp.knowledge import access, files, purging, queue
@@ -45,9 +46,15 @@ def create(user: User, name: str, **values: Any) -> KnowledgeBase:
 
 @races.retried
 def change(
-    user: User, base_id: str, group_ids: Sequence[int] | None = None, **values: Any
+    user: User,
+    base_id: str,
+    group_ids: Sequence[int] | None = None,
+    expected: preconditions.Values | None = None,
+    **values: Any,
 ) -> KnowledgeBase:
-    base = access.own_base(user, base_id)
+    base = one(KnowledgeBase.objects.select_for_update(), access.own_base(user, base_id).pk)
+    preconditions.check(expected or {}, vars(base), values)
+    announce(user)
     KnowledgeBase.objects.filter(pk=base.pk).update(**values)
     if group_ids is not None:
         # One who has left a group can still leave the base shared with it.
@@ -61,6 +68,7 @@ def change(
 def delete(user: User, base_id: str) -> None:
     """Its files go too, unless something else holds them."""
     hiding.delete_bases(KnowledgeBase.objects.filter(pk=access.own_base(user, base_id).pk))
+    announce(user)
     purging.delete_unheld()
     scrub_soon()
 

@@ -15,6 +15,7 @@ from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations import access as chats
 from chatapp.conversations.models import Conversation, Project
+from chatapp.conversations.preferences import announce
 from chatapp.knowledge import access
 from chatapp.knowledge.models import KnowledgeBase
 from chatapp.prepared import Prepared
@@ -83,6 +84,7 @@ def choose(user: User, holder: Holder, base_ids: Sequence[str]) -> None:
         base_ids = readable(user, base_ids)
     holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])
     type(holder).objects.filter(pk=holder.pk).update(base_lost_at=None)
+    announce(user)
 
 
 @races.retried

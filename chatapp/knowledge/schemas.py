@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from chatapp.api.schemas import BaseIds, Name, StoredFile
 from chatapp.conversations.values import Storable, Value
+from chatapp.preconditions import Conditional
 
 Description = Annotated[str, Field(max_length=2000), Storable]
 GroupIds = Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(max_length=1000)]
@@ -48,7 +49,7 @@ class NewKnowledgeBase(BaseModel):
     group_ids: GroupIds = []
 
 
-class KnowledgeBasePatch(BaseModel):
+class KnowledgeBasePatch(Conditional):
     name: Name | None = None
     description: Description | None = None
     group_ids: GroupIds | None = None

@@ -1,5 +1,6 @@
 import { address } from "../api/address";
 import { api, changingSession, useSession } from "../api/client";
+import { forgetKept } from "../shell/kept";
 import { store, storedKeys } from "../shell/storage";
 
 /** A storage key that belongs to the person signed in. */
@@ -12,6 +13,7 @@ export async function leave(end: () => Promise<unknown>): Promise<void> {
   const own = ownKey("");
   await changingSession(end());
   for (const key of storedKeys(own)) store(key, "");
+  forgetKept(own);
   location.assign(address("."));
 }
 

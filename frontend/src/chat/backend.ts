@@ -1,4 +1,5 @@
 import type { Message, ReplySettings, StoredFile } from "../api/types";
+import type { Scalar } from "../ui/edits";
 import { saved } from "./saved";
 import { temporary } from "./temporary";
 import type { Thread } from "./threads";
@@ -17,7 +18,12 @@ export interface Backend {
   withdraw(thread: Thread, message: Message): Promise<void>;
   /** Shows the newest branch through a message. */
   switchTo(thread: Thread, messageId: string): Promise<void>;
-  configure(thread: Thread, settings: ReplySettings): Promise<void>;
+  /** Changes the settings that differ from the thread's, if they still are as `expected`. */
+  configure(
+    thread: Thread,
+    settings: ReplySettings,
+    expected?: Record<string, Scalar>,
+  ): Promise<void>;
 }
 
 export function backendOf(kind: Thread["kind"]): Backend {

@@ -1,9 +1,8 @@
 /** Text typed and not yet sent. It survives a reload, except in a temporary chat. */
 import { create } from "zustand";
-import { ownKey } from "../account/session";
 import type { StoredFile } from "../api/types";
 import { moveTray, returnToTray } from "../files/tray";
-import { store, stored } from "../shell/storage";
+import { keep, kept, release, useKept } from "../shell/kept";
 import type { Thread } from "./threads";
 
 export interface Draft {
@@ -14,44 +13,60 @@ export interface Draft {
   tooLong?: boolean;
 }
 
-const useDrafts = create<Record<string, Draft>>(() => ({}));
+/** `refused` is the start of the text, as far as it is messages that were sent back. */
+const useNotes = create<Record<string, Omit<Draft, "text"> & { refused?: string }>>(() => ({}));
 
+/** A tab's temporary chats share one draft, so leaving one by mistake loses nothing unsent. */
 export function draftKey({ id, kind, projectId }: Thread): string {
-  return kind === "new" ? `new:${projectId}` : `${kind}:${id}`;
+  return { new: newDraftKey(projectId), saved: `saved:${id}`, temporary: "temporary:" }[kind];
 }
 
-function storedText(key: string): string {
-  return stored(ownKey(`draft:${key}`)) ?? "";
+export function newDraftKey(projectId: string | null = null): string {
+  return `new:${projectId}`;
 }
 
 export function useDraft(key: string): Draft {
-  return useDrafts((drafts) => drafts[key]) ?? { text: storedText(key) };
+  return { ...useNotes((notes) => notes[key]), text: useKept(`draft:${key}`) };
 }
 
-export function setDraft(key: string, draft: Draft): void {
-  useDrafts.setState({ [key]: draft });
-  if (!key.startsWith("temporary:")) store(ownKey(`draft:${key}`), draft.text);
+export function setDraft(key: string, { text, ...note }: Draft): void {
+  useNotes.setState({ [key]: note });
+  keep(`draft:${key}`, text);
+}
+
+/** Its text has been sent, or has moved. */
+export function clearDraft(key: string): void {
+  useNotes.setState({ [key]: {} });
+  release(`draft:${key}`);
 }
 
 export function textOf(key: string): string {
-  return useDrafts.getState()[key]?.text ?? storedText(key);
+  return kept(`draft:${key}`);
+}
+
+export function paragraphs(...texts: string[]): string {
+  return texts.filter(Boolean).join("\n\n");
 }
 
 export function moveDraft(from: string, to: string): void {
   moveTray(from, to);
   const text = textOf(from);
   if (!text) return;
-  setDraft(to, { text });
-  setDraft(from, { text: "" });
+  setDraft(to, { ...useNotes.getState()[to], text: paragraphs(textOf(to), text) });
+  clearDraft(from);
 }
 
-/** Puts a message back in the composer, ahead of whatever was typed since. */
+/** Puts a message back in the composer: ahead of what was typed since, behind earlier refusals. */
 export function returnToDraft(
   key: string,
-  { content: text, files = [] }: { content: string; files?: StoredFile[] },
-  why: Omit<Draft, "text"> = {},
+  { content, files = [] }: { content: string; files?: StoredFile[] },
+  why?: Omit<Draft, "text">,
 ): void {
-  const typed = textOf(key);
-  setDraft(key, { text: typed ? `${text}\n\n${typed}` : text, ...why });
+  const earlier = (why && useNotes.getState()[key]?.refused) ?? "";
+  const text = textOf(key);
+  const ahead = text.startsWith(earlier) ? earlier : "";
+  const refused = paragraphs(ahead, content);
+  keep(`draft:${key}`, ahead ? refused + text.slice(ahead.length) : paragraphs(content, text));
+  useNotes.setState({ [key]: why ? { ...why, refused } : {} });
   returnToTray(key, files);
 }

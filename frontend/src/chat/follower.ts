@@ -4,18 +4,19 @@ import { hasCode } from "../api/client";
 import { fitsSocket, Socket, useConnection, type Connection } from "../api/socket";
 import type { ClientMessage, Message, ServerEvent } from "../api/types";
 import { chosenIds } from "../knowledge/bases";
-import { forget, loadLibrary, remember } from "../library/conversations";
-import { navigate } from "../shell/router";
+import { loadLibrary, loadProjects, remember } from "../library/conversations";
+import { revalidate, useRevision } from "../shell/revision";
 import { isRemote } from "../tools/progress";
 import { attempt, toast } from "../ui/toasts";
-import { setDraft } from "./drafts";
+import { discard, leaveDeletedProject } from "./deletion";
 import { loadThread } from "./loading";
+import { loadPreferences } from "./models";
 import { poll } from "./saved";
 import { returnRefused } from "./temporary";
 import {
   changeMessage,
-  dropThread,
   isActive,
+  isOpenSaved,
   isRefusal,
   openThread,
   useThreads,
@@ -41,6 +42,7 @@ export class Follower {
   private readonly subscriptions = [
     useThreads.subscribe(() => this.follow()),
     useConnection.subscribe((connection) => this.connectionChanged(connection)),
+    useRevision.subscribe(reloadSettings),
   ];
 
   close(): void {
@@ -105,8 +107,9 @@ export class Follower {
     this.follow();
     if (connection === "open" && this.missedEvents) {
       catchUp(loadLibrary());
+      revalidate();
       const thread = openThread();
-      if (thread?.kind === "saved") catchUp(loadThread(thread.id));
+      if (thread?.kind === "saved") catchUp(reloadThread(thread.id));
     }
     this.missedEvents = connection !== "open";
   }
@@ -177,10 +180,12 @@ export class Follower {
         return this.failed(event.message_id, event.code, event.message);
       case "conversation":
         remember(event.conversation);
-        if (isOpen(event.conversation.id)) catchUp(loadThread(event.conversation.id));
+        if (isOpenSaved(event.conversation.id)) catchUp(loadThread(event.conversation.id));
         return;
       case "conversation_deleted":
         return discard(event.conversation_id);
+      case "settings":
+        return revalidate();
     }
   }
 
@@ -193,17 +198,19 @@ export class Follower {
   }
 }
 
-function isOpen(id: string): boolean {
-  const thread = openThread();
-  return thread?.id === id && thread.kind === "saved";
+/** It may have been deleted while no event could say so. */
+async function reloadThread(id: string): Promise<void> {
+  try {
+    await loadThread(id);
+  } catch (error) {
+    if (!hasCode(error, "not_found")) throw error;
+    discard(id);
+  }
 }
 
-/** Takes a deleted conversation off the screen. */
-export function discard(id: string): void {
-  forget(id);
-  setDraft(`saved:${id}`, { text: "" });
-  if (isOpen(id)) navigate("", { replace: true });
-  if (useThreads.getState().threads[id]?.kind === "saved") dropThread(id);
+function reloadSettings(): void {
+  catchUp(loadPreferences());
+  catchUp(loadProjects().then(leaveDeletedProject));
 }
 
 /** A refresh that nobody asked for. An outage has its banner, and a deletion its own event. */

@@ -55,6 +55,19 @@ export async function attach(id: string, added: Message[]): Promise<void> {
   changeThread(id, () => ({ kind: "saved", messages: [...shown.slice(0, joint + 1), ...added] }));
 }
 
+/** Takes a message and its reply out of the branch, as the server has just done. */
+export function detach(id: string, message: Message): void {
+  revision++;
+  changeThread(id, ({ messages }) => {
+    const at = messages.findIndex((shown) => shown.id === message.id);
+    if (at < 0) return {};
+    const moved = messages
+      .slice(at + 2, at + 3)
+      .map((next) => ({ ...next, parent_id: message.parent_id }));
+    return { messages: messages.toSpliced(at, 3, ...moved) };
+  });
+}
+
 export async function loadOlder(id: string, limit = PAGE): Promise<void> {
   const before = threadById(id)?.older;
   if (!before) return;

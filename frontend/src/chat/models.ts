@@ -2,6 +2,8 @@
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import type { Model, Preferences } from "../api/types";
+import { inOrder } from "../shell/revision";
+import { patchOf, type Edits } from "../ui/edits";
 import { changeThread, openThread, type Thread } from "./threads";
 
 const RETRY_MS = 2000;
@@ -49,12 +51,14 @@ function offer(models: Model[]): void {
   }
 }
 
-export async function loadPreferences(): Promise<void> {
-  useModels.setState({ preferences: await data(api.GET("/api/preferences")) });
+const showPreferences = inOrder((preferences: Preferences) => useModels.setState({ preferences }));
+
+export function loadPreferences(): Promise<void> {
+  return showPreferences(data(api.GET("/api/preferences")));
 }
 
-export async function savePreferences(body: Partial<Preferences>): Promise<void> {
-  useModels.setState({ preferences: await data(api.PATCH("/api/preferences", { body })) });
+export function savePreferences(edits: Edits): Promise<void> {
+  return showPreferences(data(api.PATCH("/api/preferences", { body: patchOf(edits) })));
 }
 
 /** A model's name without its publisher or folder. */

@@ -1,14 +1,19 @@
 /** Threads that the server stores. */
-import { api, data } from "../api/client";
+import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
-import type { Feedback, Message } from "../api/types";
+import type { Feedback, Message, ReplySettings } from "../api/types";
+import { changeConversation } from "../library/conversations";
+import { attempt } from "../ui/toasts";
 import type { Backend } from "./backend";
-import { attach, loadThread, switchBranch } from "./loading";
-import { post } from "./outbox";
+import { attach, detach, loadThread, switchBranch } from "./loading";
+import { post, readdress } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";
 
 const ofMessage = ({ id }: Message) => ({ params: { path: { message_id: id } } });
 const ofThread = ({ id }: Thread) => ({ params: { path: { conversation_id: id } } });
+
+/** By reply, the id of a new version that was asked for and not confirmed. Asking again reuses it. */
+const regenerations = new Map<string, string>();
 
 async function update(call: Promise<{ data?: Message }>): Promise<void> {
   const message = await data(call);
@@ -24,28 +29,44 @@ export const saved: Backend = {
     await attach(thread.id, sent.messages);
   },
   async regenerate(thread, reply) {
-    const request = { ...ofMessage(reply), body: { id: newId() } };
-    await attach(thread.id, [
-      await data(api.POST("/api/messages/{message_id}/regenerate", request)),
-    ]);
+    const id = regenerations.get(reply.id) ?? newId();
+    regenerations.set(reply.id, id);
+    const request = { ...ofMessage(reply), body: { id } };
+    const made = await data(api.POST("/api/messages/{message_id}/regenerate", request));
+    await attach(thread.id, [made]);
+    regenerations.delete(reply.id);
   },
   resume: (_, reply) => update(api.POST("/api/messages/{message_id}/continue", ofMessage(reply))),
   stop: (_, reply) => update(api.POST("/api/messages/{message_id}/stop", ofMessage(reply))),
   async withdraw(thread, message) {
     await api.DELETE("/api/messages/{message_id}", ofMessage(message));
-    await loadThread(thread.id);
+    const reply = thread.messages.find(({ parent_id }) => parent_id === message.id);
+    if (reply) readdress(reply.id, message.parent_id);
+    detach(thread.id, message);
+    attempt(loadThread(thread.id));
   },
   switchTo: (thread, messageId) => switchBranch(thread.id, messageId),
-  async configure(thread, settings) {
-    if (thread.kind === "saved") {
-      await api.PATCH("/api/conversations/{conversation_id}", {
-        ...ofThread(thread),
-        body: { settings },
-      });
-    }
-    changeThread(thread.id, () => ({ settings }));
+  async configure(thread, wanted, expected) {
+    // The server takes a part, though its schema has one type for asking and answering.
+    const settings = Object.fromEntries(
+      Object.entries(wanted).filter(
+        ([name, value]) => value !== thread.settings[name as keyof ReplySettings],
+      ),
+    ) as ReplySettings;
+    if (thread.kind === "saved") await changeSeen(thread.id, { settings, expected });
+    changeThread(thread.id, (now) => ({ settings: { ...now.settings, ...settings } }));
   },
 };
+
+/** Changes a chat. If it is not as the change expects, it is loaded, to show how it is. */
+export async function changeSeen(...[id, change]: Parameters<typeof changeConversation>) {
+  try {
+    await changeConversation(id, change);
+  } catch (error) {
+    if (hasCode(error, "stale")) await loadThread(id);
+    throw error;
+  }
+}
 
 export function poll(reply: Message): Promise<void> {
   return update(api.GET("/api/messages/{message_id}", ofMessage(reply)));

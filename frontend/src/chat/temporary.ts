@@ -3,6 +3,7 @@ import { newId } from "../api/ids";
 import type { Message, StoredFile } from "../api/types";
 import { discard, withoutFile } from "../files/stored";
 import { discardTray } from "../files/tray";
+import { forgetKept } from "../shell/kept";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";
 import {
@@ -23,6 +24,7 @@ export function forgetTemporary(thread: Thread): void {
   const files = [...(trees.get(thread.id)?.values() ?? [])].flatMap((message) => message.files);
   new Map(files.map((file) => [file.id, file])).forEach(discard);
   discardTray(draftKey(thread));
+  forgetKept("form:temporary:");
   trees.delete(thread.id);
 }
 

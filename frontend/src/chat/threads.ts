@@ -41,6 +41,11 @@ export function openThread(): Thread | undefined {
   return threadById(useThreads.getState().openId);
 }
 
+export function isOpenSaved(id: string): boolean {
+  const thread = openThread();
+  return thread?.id === id && thread.kind === "saved";
+}
+
 export function putThread(thread: Thread): void {
   useThreads.setState(({ threads, openId }) => {
     const others = Object.entries(threads).filter(([id]) => id !== thread.id);

@@ -1,7 +1,8 @@
 import { ArrowUp, ListEnd, SlidersHorizontal, Square } from "lucide-react";
 import { useRef, type ClipboardEvent } from "react";
 import { backendOf } from "../chat/backend";
-import { draftKey, setDraft, useDraft } from "../chat/drafts";
+import { useKeptChoices } from "../chat/choices";
+import { clearDraft, draftKey, setDraft, textOf, useDraft } from "../chat/drafts";
 import { modelOf, useModels } from "../chat/models";
 import { warm } from "../chat/saved";
 import { isActive, type Thread } from "../chat/threads";
@@ -11,7 +12,7 @@ import { addToTray, emptyTray, filesOf, useTray } from "../files/tray";
 import { showDialog } from "../shell/dialogs";
 import { hasTouchKeyboard } from "../shell/layout";
 import { restFocus } from "../shell/shortcuts";
-import { useEditing } from "../thread/UserMessage";
+import { startEditing } from "../thread/Editor";
 import { ToolMenu } from "../tools/ToolMenu";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
@@ -40,6 +41,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
   const { temperature, top_p, max_tokens } = thread.settings;
   const dictating = useVoice(({ listening }) => listening === "dictate");
   const blank = !text.trim() && uploads.length === 0;
+  useKeptChoices(thread);
 
   function type(typed: string) {
     if (!text || Date.now() - warmedAt.current > REWARM_MS) {
@@ -58,7 +60,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
       : "Summarise this.";
     backend.send(thread, text.trim() ? text : unasked, files);
     emptyTray(key);
-    setDraft(key, { text: "" });
+    clearDraft(key);
     onSend();
     restFocus();
   }
@@ -72,8 +74,9 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
   }
 
   function attachText() {
-    addToTray(key, [textFile(text)]);
-    setDraft(key, { text: "" });
+    // The text stays until the file has arrived, in case it does not.
+    addToTray(key, [textFile(text)], () => textOf(key) === text && clearDraft(key));
+    setDraft(key, { text });
     restFocus();
   }
 
@@ -125,7 +128,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           onKeyDown={(event) => {
             if (event.key !== "ArrowUp" || text || running) return;
             event.preventDefault();
-            useEditing.setState(thread.messages.findLast(({ role }) => role === "user")?.id ?? "");
+            startEditing(thread.messages.findLast(({ role }) => role === "user")?.id ?? "");
           }}
         />
         <ListenButtons blank={blank && !running} />

@@ -1,8 +1,7 @@
 /** The files of each draft, by the draft's key. Those that have arrived survive a reload. */
 import { create } from "zustand";
-import { ownKey } from "../account/session";
 import type { StoredFile } from "../api/types";
-import { store, stored } from "../shell/storage";
+import { keep, kept, release } from "../shell/kept";
 import { toast } from "../ui/toasts";
 import { including, send, uploaded, type Upload } from "./sending";
 import { discard, isBeingRead, POLL_MS, refreshed } from "./stored";
@@ -24,7 +23,7 @@ export function filesOf(uploads: Upload[]): StoredFile[] {
 export function restoreTray(key: string): void {
   if (useTrays.getState()[key]) return;
   useTrays.setState({ [key]: NONE });
-  returnToTray(key, JSON.parse(stored(ownKey(`files:${key}`)) ?? "[]") as StoredFile[]);
+  returnToTray(key, JSON.parse(kept(`files:${key}`) || "[]") as StoredFile[]);
 }
 
 function trayOf(key: string): Upload[] {
@@ -32,10 +31,14 @@ function trayOf(key: string): Upload[] {
   return useTrays.getState()[key] ?? NONE;
 }
 
+export function hasFiles(key: string): boolean {
+  return trayOf(key).length > 0;
+}
+
 function setTray(key: string, uploads: Upload[]): void {
   useTrays.setState({ [key]: uploads });
   const files = key.startsWith("temporary:") ? [] : filesOf(uploads);
-  store(ownKey(`files:${key}`), files.length ? JSON.stringify(files) : "");
+  keep(`files:${key}`, files.length ? JSON.stringify(files) : "");
 }
 
 /** Wherever it is by now: a new chat's draft moves when the chat is stored. */
@@ -55,19 +58,18 @@ async function follow(upload: Upload): Promise<void> {
   }
 }
 
-export function addToTray(key: string, sources: File[]): void {
+/** `arrived` is called for each file that the server has taken. */
+export function addToTray(key: string, sources: File[], arrived?: () => void): void {
   const room = Math.max(0, MOST_FILES - trayOf(key).length);
   if (sources.length > room)
     toast(`A message takes ${MOST_FILES} files. For more, make a knowledge base.`);
   for (const source of sources.slice(0, room)) {
-    send(
-      key.startsWith("temporary:") ? "api/files?temporary=true" : "api/files",
-      source,
-      (upload) => {
-        if (!update(upload)) setTray(key, [...trayOf(key), upload]);
-        void follow(upload);
-      },
-    );
+    const path = key.startsWith("temporary:") ? "api/files?temporary=true" : "api/files";
+    send(path, source, (upload) => {
+      if (!update(upload)) setTray(key, [...trayOf(key), upload]);
+      if (upload.file) arrived?.();
+      void follow(upload);
+    });
   }
 }
 
@@ -88,6 +90,7 @@ export function removeFromTray(key: string, upload: Upload): void {
 
 /** The files have gone with a message. */
 export function emptyTray(key: string): void {
+  release(`files:${key}`);
   setTray(key, NONE);
 }
 

@@ -1,34 +1,37 @@
 import { Trash2 } from "lucide-react";
-import { useState } from "react";
 import { api, data } from "../api/client";
+import { LONGEST } from "../api/limits";
 import type { KnowledgeBase } from "../api/types";
 import { navigate } from "../shell/router";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
+import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { loadBases, ofBase, useBases } from "./bases";
 import { Checklist } from "./Checklist";
 
-export function BaseDialog({ base }: { base?: KnowledgeBase }) {
-  const { groups = [] } = useBases();
-  const [groupIds, setGroupIds] = useState(base?.group_ids ?? []);
+export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
+  const { groups = [], items } = useBases();
+  const base = items?.find(({ id }) => id === opened?.id) ?? opened;
+  const keep = `base:${opened?.id ?? "new"}`;
+  const sharedWith = base?.group_ids ?? [];
+  const groupIds = valueOf(useEdits(keep), "groups", sharedWith);
+  const left = sharedWith.filter((id) => !groups.some((group) => group.id === id));
 
-  const left = (base?.group_ids ?? []).filter((id) => !groups.some((group) => group.id === id));
-
-  async function save(value: (name: string) => string) {
-    const body = { name: value("name"), description: value("description"), group_ids: groupIds };
-    // Only what was changed here, so as not to undo what was changed elsewhere meanwhile.
-    const changes = Object.entries(body).filter(
-      ([name, now]) => String(now) !== String(base?.[name as keyof typeof body]),
-    );
+  async function save(value: (name: string) => string, edits: Edits) {
+    const now = edits.groups && (await loadBases()).items.find(({ id }) => id === base?.id);
+    const group_ids =
+      edits.groups && withTicks(now?.group_ids ?? [], edits.groups.base as number[], groupIds);
     const { id } = await data(
       base
         ? api.PATCH("/api/knowledge-bases/{base_id}", {
             ...ofBase(base.id),
-            body: Object.fromEntries(changes),
+            body: { ...patchOf(edits), group_ids },
           })
-        : api.POST("/api/knowledge-bases", { body }),
+        : api.POST("/api/knowledge-bases", {
+            body: { name: value("name"), description: value("description"), group_ids },
+          }),
     );
     await loadBases();
     navigate(`knowledge/${id}`);
@@ -45,21 +48,28 @@ export function BaseDialog({ base }: { base?: KnowledgeBase }) {
   );
   return (
     <Dialog title={base ? "Edit knowledge base" : "New knowledge base"} className="wide">
-      <Form action={base ? "Save" : "Create"} closes submit={save} extra={remove}>
+      <Form action={base ? "Save" : "Create"} keep={keep} closes submit={save} extra={remove}>
         <Field
           label="Name"
           name="name"
+          maxLength={LONGEST.name}
           defaultValue={base?.name}
           autoComplete="off"
           required
           data-autofocus
         />
-        <Field label="Description" name="description" rows={2} defaultValue={base?.description} />
+        <Field
+          label="Description"
+          name="description"
+          rows={2}
+          maxLength={LONGEST.description}
+          defaultValue={base?.description}
+        />
         <Checklist
           legend="Share with"
           options={[...groups, ...left.map((id) => ({ id, name: "A group that you have left" }))]}
           chosen={groupIds}
-          change={setGroupIds}
+          change={(ids) => edit(keep, "groups", ids, sharedWith)}
           note={
             groups.length
               ? "Their members can search it and open its files. Only you can change it."

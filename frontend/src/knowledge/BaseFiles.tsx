@@ -85,7 +85,6 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
           className="input"
           aria-label="Find a file"
           placeholder="Find a file"
-          maxLength={200}
           value={filter}
           onChange={({ target }) => setFilter(target.value)}
         />

@@ -26,7 +26,8 @@ export function BaseChecklist(props: Props) {
 }
 
 export function ChooseBases({ thread }: { thread: Thread }) {
-  const [ids, setIds] = useState(chosenIds(thread.id));
+  const [seen] = useState(chosenIds(thread.id));
+  const [ids, setIds] = useState(seen);
   const manage = (
     <Link to="knowledge" className="button quiet aside" onClick={closeDialog}>
       Manage
@@ -34,7 +35,7 @@ export function ChooseBases({ thread }: { thread: Thread }) {
   );
   return (
     <Dialog title="Knowledge bases">
-      <Form action="Save" closes submit={() => choose(thread, ids)} extra={manage}>
+      <Form action="Save" closes submit={() => choose(thread, ids, seen)} extra={manage}>
         <BaseChecklist legend="Search these in this chat" chosen={ids} change={setIds} />
       </Form>
     </Dialog>

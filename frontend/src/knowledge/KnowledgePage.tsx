@@ -3,6 +3,7 @@ import type { KnowledgeBase } from "../api/types";
 import { openThread } from "../chat/threads";
 import { counted, sizeOf } from "../files/stored";
 import { ConnectionNotice } from "../shell/ConnectionNotice";
+import { useRevision } from "../shell/revision";
 import { Link, navigate } from "../shell/router";
 import { useTitle } from "../shell/useTitle";
 import { Header } from "../thread/Header";
@@ -17,7 +18,7 @@ import "./knowledge.css";
 
 /** All knowledge bases, or the one with this id. */
 export default function KnowledgePage({ id }: { id: string }) {
-  const { data: loaded, error, reload } = useLoaded(loadBases);
+  const { data: loaded, error, reload } = useLoaded(loadBases, useRevision());
   const { items } = useBases();
   const base = items?.find((each) => each.id === id);
   useTitle(base?.name ?? "Knowledge");

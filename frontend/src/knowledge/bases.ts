@@ -4,13 +4,15 @@ import { create } from "zustand";
 import { api, data } from "../api/client";
 import type { KnowledgeBase, KnowledgeBaseList } from "../api/types";
 import { threadById, type Thread } from "../chat/threads";
+import { useRevision } from "../shell/revision";
+import { withTicks } from "../ui/edits";
 
 const CHOICE = "/api/conversations/{conversation_id}/knowledge-bases";
 
 export const useBases = create<Partial<KnowledgeBaseList>>(() => ({}));
 
 /** By thread. The server learns of a new chat's with its first message. */
-const useChoices = create<Record<string, string[]>>(() => ({}));
+export const useChoices = create<Record<string, string[]>>(() => ({}));
 
 export const ofBase = (id: string) => ({ params: { path: { base_id: id } } });
 const ofThread = (id: string) => ({ params: { path: { conversation_id: id } } });
@@ -25,8 +27,17 @@ export function chosenIds(threadId: string): string[] {
   return useChoices.getState()[threadId] ?? [];
 }
 
-export async function choose({ id }: Thread, ids: string[]): Promise<void> {
-  if (threadById(id)?.kind === "saved") await api.PUT(CHOICE, { ...ofThread(id), body: { ids } });
+/** Makes the change from `seen` to `wanted`, and leaves what was chosen elsewhere meanwhile. */
+export async function choose(
+  { id }: Thread,
+  wanted: string[],
+  seen = chosenIds(id),
+): Promise<void> {
+  let ids = wanted;
+  if (threadById(id)?.kind === "saved") {
+    ids = withTicks((await data(api.GET(CHOICE, ofThread(id)))).ids, seen, wanted);
+    await api.PUT(CHOICE, { ...ofThread(id), body: { ids } });
+  }
   useChoices.setState({ [id]: ids });
 }
 
@@ -39,10 +50,11 @@ async function loadChoice(threadId: string): Promise<void> {
 export function useChosenBases({ id, kind }: Thread): KnowledgeBase[] {
   const ids = useChoices((choices) => choices[id]);
   const { items = [] } = useBases();
+  const revision = useRevision();
   useEffect(() => {
     if (kind !== "saved") return;
     // The chat itself says when the server cannot be reached.
     loadChoice(id).catch((error: unknown) => console.debug("No knowledge bases shown.", error));
-  }, [id, kind]);
+  }, [id, kind, revision]);
   return items.filter((base) => ids?.includes(base.id));
 }

@@ -1,9 +1,11 @@
 import { Check, Folder, FolderMinus } from "lucide-react";
-import { api } from "../api/client";
+import { LONGEST } from "../api/limits";
 import type { Summary } from "../api/types";
-import { discard } from "../chat/follower";
+import { deleteConversation } from "../chat/deletion";
+import { changeSeen } from "../chat/saved";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog } from "../ui/Dialog";
+import { patchOf } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { attempt } from "../ui/toasts";
@@ -13,17 +15,21 @@ interface Props {
   conversation: Summary;
 }
 
-export function RenameConversation({ conversation: { id, title } }: Props) {
+export function RenameConversation({ conversation }: Props) {
+  const { id, title } =
+    useLibrary((library) => library.conversations[conversation.id]) ?? conversation;
   return (
     <Dialog title="Rename chat">
       <Form
         action="Rename"
         closes
-        submit={(value) => changeConversation(id, { title: value("title") })}
+        keep={`${id}:title`}
+        submit={(_, edits) => changeSeen(id, patchOf(edits))}
       >
         <Field
           label="Title"
           name="title"
+          maxLength={LONGEST.name}
           defaultValue={title}
           autoComplete="off"
           required
@@ -36,12 +42,7 @@ export function RenameConversation({ conversation: { id, title } }: Props) {
 }
 
 export function DeleteConversation({ conversation }: Props) {
-  async function run() {
-    await api.DELETE("/api/conversations/{conversation_id}", {
-      params: { path: { conversation_id: conversation.id } },
-    });
-    discard(conversation.id);
-  }
+  const run = () => deleteConversation(conversation.id);
   return (
     <Confirm title="Delete this chat?" action="Delete" run={run}>
       <strong>{titleOf(conversation)}</strong> and any links to it will be gone for good.

@@ -1,37 +1,55 @@
 import { Trash2 } from "lucide-react";
-import { useCallback, useState } from "react";
+import { useCallback, useEffect, useRef } from "react";
 import { api, data } from "../api/client";
+import { LONGEST } from "../api/limits";
 import type { Project } from "../api/types";
+import { leaveDeletedProject } from "../chat/deletion";
 import { BaseChecklist } from "../knowledge/ChooseBases";
+import { forgetKept } from "../shell/kept";
+import { revalidate, useRevision } from "../shell/revision";
 import { navigate } from "../shell/router";
 import { restFocus } from "../shell/shortcuts";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
+import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { useLoaded } from "../ui/useLoaded";
-import { loadLibrary, loadProjects } from "./conversations";
+import { loadLibrary, loadProjects, useLibrary } from "./conversations";
 
 const BASES = "/api/projects/{project_id}/knowledge-bases";
 
 const ofProject = ({ id }: { id: string }) => ({ params: { path: { project_id: id } } });
 
-export function ProjectDialog({ project }: { project?: Project }) {
-  const loadBaseIds = useCallback(
-    async () => (project ? (await data(api.GET(BASES, ofProject(project)))).ids : []),
-    [project],
-  );
-  const { data: usedIds } = useLoaded(loadBaseIds);
-  const [baseIds, setBaseIds] = useState<string[]>();
+async function basesOf(project: { id: string }): Promise<string[]> {
+  return (await data(api.GET(BASES, ofProject(project)))).ids;
+}
 
-  async function save(value: (name: string) => string) {
-    const body = { name: value("name"), instructions: value("instructions") };
-    const { id } = await data(
-      project
-        ? api.PATCH("/api/projects/{project_id}", { ...ofProject(project), body })
-        : api.POST("/api/projects", { body }),
-    );
-    if (baseIds) await api.PUT(BASES, { ...ofProject({ id }), body: { ids: baseIds } });
+export function ProjectDialog({ project: opened }: { project?: Project }) {
+  const project =
+    useLibrary(({ projects }) => projects.find(({ id }) => id === opened?.id)) ?? opened;
+  const keep = `project:${opened?.id ?? "new"}`;
+  const edits = useEdits(keep);
+  const loadBaseIds = useCallback(async () => (opened ? basesOf(opened) : []), [opened]);
+  const { data: usedIds } = useLoaded(loadBaseIds, useRevision());
+  /** If a later step fails, the next try must not make a second project. */
+  const made = useRef<Project>(undefined);
+  useEffect(revalidate, []);
+
+  async function save(value: (name: string) => string, edits: Edits) {
+    const whole = { name: value("name"), instructions: value("instructions") };
+    const target = project ?? made.current;
+    const body = project ? patchOf(edits) : whole;
+    const { id } = (made.current = await data(
+      target
+        ? api.PATCH("/api/projects/{project_id}", { ...ofProject(target), body })
+        : api.POST("/api/projects", { body: whole }),
+    ));
+    if (edits.bases) {
+      const { base, value: ticked } = edits.bases as Record<"base" | "value", string[]>;
+      const ids = withTicks(await basesOf({ id }), base, ticked);
+      await api.PUT(BASES, { ...ofProject({ id }), body: { ids } });
+    }
     await loadProjects();
     if (project) return;
     navigate(`project/${id}`);
@@ -48,10 +66,17 @@ export function ProjectDialog({ project }: { project?: Project }) {
   );
   return (
     <Dialog title={project ? "Edit project" : "New project"} className="wide">
-      <Form action={project ? "Save" : "Create project"} closes submit={save} extra={remove}>
+      <Form
+        action={project ? "Save" : "Create project"}
+        keep={keep}
+        closes
+        submit={save}
+        extra={remove}
+      >
         <Field
           label="Name"
           name="name"
+          maxLength={LONGEST.name}
           defaultValue={project?.name}
           autoComplete="off"
           required
@@ -61,11 +86,16 @@ export function ProjectDialog({ project }: { project?: Project }) {
           label="Instructions"
           name="instructions"
           rows={6}
+          maxLength={LONGEST.instructions}
           defaultValue={project?.instructions}
           hint="Every chat in the project follows these, as well as your own instructions."
         />
         {usedIds && (
-          <BaseChecklist legend="Knowledge bases" chosen={baseIds ?? usedIds} change={setBaseIds} />
+          <BaseChecklist
+            legend="Knowledge bases"
+            chosen={valueOf(edits, "bases", usedIds)}
+            change={(ids) => edit(keep, "bases", ids, usedIds)}
+          />
         )}
       </Form>
     </Dialog>
@@ -76,7 +106,8 @@ function DeleteProject({ project }: { project: Project }) {
   async function run() {
     await api.DELETE("/api/projects/{project_id}", ofProject(project));
     await loadLibrary();
-    navigate("", { replace: true });
+    leaveDeletedProject();
+    forgetKept(project.id);
     closeDialog();
   }
   return (

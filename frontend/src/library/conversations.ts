@@ -1,7 +1,9 @@
 /** The person's conversations and projects, as the lists show them. */
 import { create } from "zustand";
 import { api, data } from "../api/client";
+import type { components } from "../api/schema";
 import type { Project, Summary } from "../api/types";
+import { inOrder } from "../shell/revision";
 
 interface Library {
   loaded: boolean;
@@ -62,8 +64,12 @@ export async function loadMoreConversations(): Promise<void> {
   useLibrary.setState({ next: page.next, horizon: horizonOf(page) });
 }
 
-export async function loadProjects(): Promise<void> {
-  useLibrary.setState({ projects: (await data(api.GET("/api/projects"))).items });
+const showProjects = inOrder(({ items }: { items: Project[] }) =>
+  useLibrary.setState({ projects: items }),
+);
+
+export function loadProjects(): Promise<void> {
+  return showProjects(data(api.GET("/api/projects")));
 }
 
 export function remember(...items: Summary[]): void {
@@ -77,7 +83,7 @@ export function forget(id: string): void {
   useLibrary.setState({ conversations: byId(rest) });
 }
 
-type Change = Partial<Pick<Summary, "title" | "pinned" | "archived" | "project_id">>;
+type Change = components["schemas"]["ConversationPatch"];
 
 export async function changeConversation(conversation_id: string, body: Change): Promise<void> {
   const params = { path: { conversation_id } };

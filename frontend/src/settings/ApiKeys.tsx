@@ -1,7 +1,9 @@
 import { useState } from "react";
 import { address } from "../api/address";
 import { api, data } from "../api/client";
+import { LONGEST } from "../api/limits";
 import { dayOf } from "../library/dates";
+import { useRevision } from "../shell/revision";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
@@ -13,7 +15,7 @@ import { Secret } from "./Secret";
 const load = () => data(api.GET("/api/account/keys"));
 
 export function ApiKeys() {
-  const { data: keys, error, reload } = useLoaded(load);
+  const { data: keys, error, reload } = useLoaded(load, useRevision());
   const [made, setMade] = useState<{ id: number; key: string }>();
   if (!keys) return error && <ErrorNotice>{error}</ErrorNotice>;
 
@@ -36,10 +38,11 @@ export function ApiKeys() {
 
   return (
     <>
-      <Form key={made?.id} action="Create key" submit={create}>
+      <Form key={made?.id} keep="key" action="Create key" submit={create}>
         <Field
           label="Name of a new key"
           name="name"
+          maxLength={LONGEST.name}
           placeholder="What will use it"
           autoComplete="off"
           hint={`A program with a key acts as you. OpenAI clients connect to ${address("v1")}.`}

@@ -1,6 +1,8 @@
 import { Monitor, Moon, Sun } from "lucide-react";
+import { LONGEST } from "../api/limits";
 import { savePreferences, useModels } from "../chat/models";
 import { setTheme, useTheme } from "../shell/theme";
+import type { Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
@@ -13,8 +15,8 @@ const THEMES = [
   { value: "dark", label: "Dark", icon: Moon },
 ];
 
-async function save(value: (name: string) => string): Promise<void> {
-  await savePreferences({ instructions: value("instructions") });
+async function save(edits: Edits): Promise<void> {
+  await savePreferences(edits);
   toast("Instructions saved.");
 }
 
@@ -39,11 +41,12 @@ export function General() {
       </Setting>
       <VoiceSettings />
       {preferences && (
-        <Form action="Save" submit={save}>
+        <Form action="Save" keep="instructions" submit={(_, edits) => save(edits)}>
           <Field
             label="Custom instructions"
             name="instructions"
             rows={8}
+            maxLength={LONGEST.instructions}
             defaultValue={preferences.instructions}
             placeholder="I work in finance. Keep answers short, and use British spelling."
             hint="What Hearth should know about you, and how it should answer, in every chat."

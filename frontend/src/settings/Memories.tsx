@@ -1,19 +1,16 @@
 import { Pencil, Plus, Trash2 } from "lucide-react";
-import { api, data } from "../api/client";
+import { api } from "../api/client";
 import type { Memory } from "../api/types";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { attempt } from "../ui/toasts";
-import { useLoaded } from "../ui/useLoaded";
-import { MemoryDialog } from "./MemoryDialog";
+import { MemoryDialog, useMemories } from "./MemoryDialog";
 import { Setting, Switch } from "./Setting";
 
-const load = () => data(api.GET("/api/memories"));
-
 export function Memories() {
-  const { data: memories, error, reload } = useLoaded(load);
+  const { data: memories, error, reload } = useMemories();
   if (!memories) return error && <ErrorNotice>{error}</ErrorNotice>;
 
   const enable = (enabled: boolean) =>

@@ -1,33 +1,57 @@
-import { api } from "../api/client";
+import { api, data } from "../api/client";
+import { LONGEST } from "../api/limits";
+import { useRevision } from "../shell/revision";
 import { Dialog } from "../ui/Dialog";
+import { patchOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
+import { useLoaded } from "../ui/useLoaded";
 
 interface Props {
   /** The memory to change. Without it, a new one is made. */
   id?: string;
   text?: string;
+  /** The name under which unsaved text is kept. */
+  keep?: string;
   onSaved?: () => void;
 }
 
-export function MemoryDialog({ id, text, onSaved = () => toast("Saved to memory.") }: Props) {
-  async function save(value: (name: string) => string) {
+const load = () => data(api.GET("/api/memories"));
+
+export function useMemories() {
+  return useLoaded(load, useRevision());
+}
+
+export function MemoryDialog({
+  id,
+  text,
+  keep = `memory:${id ?? "new"}`,
+  onSaved = () => toast("Saved to memory."),
+}: Props) {
+  const memories = useMemories().data?.items;
+  const current = memories?.find((memory) => memory.id === id);
+  const isDeleted = id && memories && !current;
+
+  async function save(value: (name: string) => string, edits: Edits) {
     const body = { text: value("text") };
-    if (id)
-      await api.PATCH("/api/memories/{memory_id}", { params: { path: { memory_id: id } }, body });
-    else await api.POST("/api/memories", { body });
+    if (!id || isDeleted) await api.POST("/api/memories", { body });
+    else if (edits.text) {
+      const request = { params: { path: { memory_id: id } }, body: { ...body, ...patchOf(edits) } };
+      await api.PATCH("/api/memories/{memory_id}", request);
+    }
     onSaved();
   }
   return (
     <Dialog title={id ? "Edit memory" : "Save to memory"}>
-      <Form action="Save" closes submit={save}>
+      <Form action={isDeleted ? "Save as new" : "Save"} keep={keep} closes submit={save}>
         <Field
           label="What to remember"
           name="text"
           rows={4}
-          defaultValue={text}
-          hint="One short fact works best."
+          maxLength={LONGEST.memory}
+          defaultValue={current?.text ?? text}
+          hint={isDeleted ? "This memory was deleted elsewhere." : "One short fact works best."}
           required
           data-autofocus
         />

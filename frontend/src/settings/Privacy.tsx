@@ -1,4 +1,5 @@
 import { api, data, useSession } from "../api/client";
+import { useRevision } from "../shell/revision";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { attempt } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
@@ -10,7 +11,7 @@ const load = () => data(api.GET("/api/account/training"));
 
 export function Privacy() {
   const days = useSession((session) => session.retention_days);
-  const { data: training, error, reload } = useLoaded(load);
+  const { data: training, error, reload } = useLoaded(load, useRevision());
   if (!training) return error && <ErrorNotice>{error}</ErrorNotice>;
   const share = (enabled: boolean) =>
     attempt(api.PATCH("/api/account/training", { body: { enabled } }).then(reload));

@@ -1,25 +1,33 @@
 /** The same reply settings at two levels: one chat's, and the person's defaults. */
 import { ChevronDown } from "lucide-react";
-import { useState } from "react";
 import type { ReplySettings } from "../api/types";
 import { backendOf } from "../chat/backend";
+import { draftKey } from "../chat/drafts";
 import { savePreferences, useModels } from "../chat/models";
-import { DEFAULT_SETTINGS, type Thread } from "../chat/threads";
+import { DEFAULT_SETTINGS, useThreads, type Thread } from "../chat/threads";
+import { Conflict } from "../ui/Conflict";
 import { Dialog } from "../ui/Dialog";
+import { edit, patchOf, useEdits, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
 import "./settings.css";
 
-export function SamplingDialog({ thread }: { thread: Thread }) {
+export function SamplingDialog({ thread: opened }: { thread: Thread }) {
   const preferences = useModels((models) => models.preferences);
+  const thread = useThreads(({ threads }) => threads[opened.id]) ?? opened;
+  function save(edits: Edits) {
+    const { expected, ...changed } = patchOf(edits);
+    return backendOf(thread.kind).configure(thread, { ...thread.settings, ...changed }, expected);
+  }
   return (
     <Dialog title="Reply settings for this chat">
       <SamplingForm
-        initial={thread.settings}
+        keep={`${draftKey(opened)}:sampling`}
+        saved={thread.settings}
         inherited={preferences}
         closes
-        save={(settings) => backendOf(thread.kind).configure(thread, settings)}
+        save={save}
       />
     </Dialog>
   );
@@ -28,42 +36,53 @@ export function SamplingDialog({ thread }: { thread: Thread }) {
 export function DefaultSampling() {
   const preferences = useModels((models) => models.preferences);
   if (!preferences) return null;
-  const { model, temperature, top_p, max_tokens, tool } = preferences;
-  const save = (settings: ReplySettings) =>
-    savePreferences(settings).then(() => toast("Defaults saved."));
+  const save = (edits: Edits) => savePreferences(edits).then(() => toast("Defaults saved."));
   return (
     <>
       <p className="hint">Your defaults. Any chat can have settings of its own.</p>
-      <SamplingForm initial={{ model, temperature, top_p, max_tokens, tool }} save={save} />
+      <SamplingForm keep="sampling" saved={preferences} save={save} />
     </>
   );
 }
 
 interface Props {
-  initial: ReplySettings;
+  keep: string;
+  saved: ReplySettings;
   /** The level that applies wherever these settings are left alone. */
   inherited?: ReplySettings;
   closes?: boolean;
-  save: (settings: ReplySettings) => Promise<void>;
+  save: (edits: Edits) => Promise<void>;
 }
 
-function SamplingForm({ initial, inherited, closes, save }: Props) {
+function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
   const models = useModels((state) => state.models);
-  const [settings, setSettings] = useState(initial);
-  const change = (part: Partial<ReplySettings>) => setSettings({ ...settings, ...part });
+  const edits = useEdits(keep);
+  const settings: ReplySettings = { ...saved, ...patchOf(edits) };
+  function change(part: Partial<ReplySettings>) {
+    for (const name of Object.keys(part) as (keyof ReplySettings)[])
+      edit(keep, name, part[name] ?? null, saved[name] ?? null);
+  }
+  const conflict = (name: keyof ReplySettings) => (
+    <Conflict field={name} saved={saved[name] ?? null} />
+  );
   // A model that was chosen and has since gone stays listed, so that it can be unchosen.
-  const names = new Set([...models.map(({ id }) => id), ...(initial.model ? [initial.model] : [])]);
+  const names = new Set([
+    ...models.map(({ id }) => id),
+    ...[saved, settings].flatMap(({ model }) => model ?? []),
+  ]);
   const reset = (
-    <button
-      type="button"
-      className="button quiet aside"
-      onClick={() => setSettings(DEFAULT_SETTINGS)}
-    >
+    <button type="button" className="button quiet aside" onClick={() => change(DEFAULT_SETTINGS)}>
       Reset
     </button>
   );
   return (
-    <Form action="Save" closes={closes} extra={reset} submit={() => save(settings)}>
+    <Form
+      action="Save"
+      keep={keep}
+      closes={closes}
+      extra={reset}
+      submit={(_, edits) => save(edits)}
+    >
       <div className="field">
         <label htmlFor="model">Model</label>
         <div className="select">
@@ -78,12 +97,16 @@ function SamplingForm({ initial, inherited, closes, save }: Props) {
               <option key={name} value={name}>
                 {name}
                 {models.some(({ id, foreign }) => id === name && foreign) && " (foreign server)"}
+                {models.length > 0 &&
+                  !models.some(({ id }) => id === name) &&
+                  " (no longer offered)"}
               </option>
             ))}
           </select>
           <ChevronDown />
         </div>
       </div>
+      {conflict("model")}
       <Slider
         label="Temperature"
         hint="Lower is more predictable; higher is more inventive."
@@ -93,6 +116,7 @@ function SamplingForm({ initial, inherited, closes, save }: Props) {
         resting={inherited?.temperature ?? 0.6}
         change={(temperature) => change({ temperature })}
       />
+      {conflict("temperature")}
       <Slider
         label="Top-p"
         hint="Lower keeps to the likeliest words."
@@ -102,6 +126,7 @@ function SamplingForm({ initial, inherited, closes, save }: Props) {
         resting={inherited?.top_p ?? 0.9}
         change={(top_p) => change({ top_p })}
       />
+      {conflict("top_p")}
       <Field
         label="Longest reply, in tokens"
         type="number"
@@ -112,6 +137,8 @@ function SamplingForm({ initial, inherited, closes, save }: Props) {
           change({ max_tokens: event.target.value ? event.target.valueAsNumber : null })
         }
       />
+      {conflict("max_tokens")}
+      {conflict("tool")}
     </Form>
   );
 }

@@ -10,8 +10,9 @@ import {
   Shield,
   SlidersHorizontal,
 } from "lucide-react";
-import { useState, type KeyboardEvent } from "react";
+import { useEffect, useState, type KeyboardEvent } from "react";
 import { useSession } from "../api/client";
+import { revalidate } from "../shell/revision";
 import { Dialog } from "../ui/Dialog";
 import { Account } from "./Account";
 import { Admin } from "./Admin";
@@ -41,6 +42,7 @@ export function SettingsDialog() {
   const tabs = TABS.filter(({ Panel }) => isAdmin || Panel !== Admin);
   const [chosen, choose] = useState(0);
   const Panel = tabs[chosen]?.Panel ?? General;
+  useEffect(revalidate, [chosen]);
 
   function onKeyDown(event: KeyboardEvent) {
     const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];

@@ -2,6 +2,7 @@ import { Fragment, lazy, Suspense, useEffect } from "react";
 import { Follower } from "../chat/follower";
 import { loadModels, loadPreferences } from "../chat/models";
 import { resumeOutbox } from "../chat/outbox";
+import { openThread } from "../chat/threads";
 import { loadLibrary } from "../library/conversations";
 import { Sidebar } from "../sidebar/Sidebar";
 import { ChatPage } from "../thread/ChatPage";
@@ -9,8 +10,11 @@ import { loadTools } from "../tools/catalogue";
 import { useDialogs } from "../ui/Dialog";
 import { attempt } from "../ui/toasts";
 import { fetchDialogs } from "./dialogs";
-import { toggleSidebar, useLayout } from "./layout";
+import { warnOfLoss } from "./kept";
+import { closeDrawer, toggleSidebar, useLayout } from "./layout";
 import { openRoute } from "./openRoute";
+import { useBackCloses } from "./overlays";
+import { revalidate } from "./revision";
 import { useRoute } from "./router";
 import "./shell.css";
 import { focusComposer, runShortcut } from "./shortcuts";
@@ -23,10 +27,15 @@ function start(): () => void {
   const { signal } = ended;
   const follower = new Follower();
   const unsubscribe = useRoute.subscribe(openRoute);
-  openRoute(useRoute.getState());
+  // A temporary chat is still here after a session that expired.
+  const resumes = openThread()?.kind === "temporary" && useRoute.getState().page === "temporary";
+  if (!resumes) openRoute(useRoute.getState());
   resumeOutbox();
   attempt(Promise.all([loadLibrary(), loadPreferences(), loadModels(signal), loadTools()]));
   addEventListener("keydown", runShortcut, { signal });
+  addEventListener("beforeunload", warnOfLoss, { signal });
+  // Without Redis, no event tells of what a command has changed.
+  addEventListener("focus", revalidate, { signal });
   // Fetched ahead of need, so that dialogs open at once, and during an outage too.
   addEventListener("pointerdown", () => attempt(fetchDialogs()), { signal, once: true });
   return () => {
@@ -43,6 +52,7 @@ export function Workspace() {
   const { page, id } = useRoute();
   const covered = narrow && sidebarOpen;
   useEffect(() => start(), []);
+  useBackCloses(closeDrawer, covered);
   return (
     <div className="workspace">
       <button className="button skip" onClick={focusComposer}>

@@ -24,6 +24,10 @@ export function toggleSidebar(): void {
   );
 }
 
+export function closeDrawer(): void {
+  if (useLayout.getState().sidebarOpen) toggleSidebar();
+}
+
 /** Where the keyboard is on the screen, Enter starts a new line and focus is not taken. */
 export function hasTouchKeyboard(): boolean {
   return matchMedia("(pointer: coarse) and (hover: none)").matches;

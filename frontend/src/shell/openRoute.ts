@@ -1,10 +1,13 @@
 /** Decides which thread an address shows, and loads it. */
 import { create } from "zustand";
 import { hasCode } from "../api/client";
+import { releaseChoices, restoreChoices } from "../chat/choices";
+import { draftKey, textOf } from "../chat/drafts";
 import { loadThread, reveal } from "../chat/loading";
 import { warm } from "../chat/saved";
 import { forgetTemporary } from "../chat/temporary";
 import { dropThread, openThread, startThread, useThreads } from "../chat/threads";
+import { hasFiles } from "../files/tray";
 import { attempt, describe } from "../ui/toasts";
 import type { Route } from "./router";
 
@@ -14,12 +17,17 @@ export const useOpenFailure = create<{ missing: boolean; message: string } | nul
 export function openRoute({ page, id, message }: Route): void {
   const left = openThread();
   useOpenFailure.setState(null);
+  // Choices that were made for no draft do not carry over to the next chat.
+  if (left?.kind === "new" && !textOf(draftKey(left)) && !hasFiles(draftKey(left)))
+    releaseChoices(draftKey(left));
   if (page === "c") {
     useThreads.setState({ openId: id });
     attempt(load(id, message));
   } else {
     const kind = page === "temporary" ? "temporary" : "new";
-    useThreads.setState({ openId: startThread(kind, page === "project" ? id : null) });
+    const openId = startThread(kind, page === "project" ? id : null);
+    restoreChoices(openId);
+    useThreads.setState({ openId });
   }
   if (left && left.kind !== "saved") {
     forgetTemporary(left);

@@ -1,6 +1,7 @@
 import type { ComponentProps } from "react";
 import { create } from "zustand";
 import { address } from "../api/address";
+import { onTraversal, visit } from "./overlays";
 
 export interface Route {
   /** The first part of the path: "" for a new chat, "c" for a conversation, and so on. */
@@ -18,12 +19,10 @@ function read(): Route {
 
 export const useRoute = create(read);
 
-addEventListener("popstate", () => useRoute.setState(read()));
+onTraversal(() => useRoute.setState(read()));
 
 export function navigate(path: string, { replace = false } = {}): void {
-  const url = address(path);
-  if (replace || url === location.href) history.replaceState(null, "", url);
-  else history.pushState(null, "", url);
+  visit(address(path), replace);
   useRoute.setState(read());
 }
 

@@ -1,7 +1,33 @@
 /** What this browser keeps between visits. Where storage is off or full, it lasts for the visit. */
+import { newId } from "../api/ids";
 
 const PREFIX = `hearth:${new URL(document.baseURI).pathname}:`;
 const overflow = new Map<string, string>();
+
+/** The same after a reload. It is stored only between pages, so a duplicated tab gets another. */
+export const tabId = ((key) => {
+  try {
+    const id = sessionStorage.getItem(key) ?? newId();
+    sessionStorage.removeItem(key);
+    addEventListener("pagehide", () => sessionStorage.setItem(key, id));
+    return id;
+  } catch {
+    return newId();
+  }
+})(`${PREFIX}tab`);
+
+/** Whether something is held that storage had no room for. */
+export function hasOverflow(): boolean {
+  return [...overflow.values()].some(Boolean);
+}
+
+export function onStoredElsewhere(
+  listener: (key: string, before: string | null, after: string | null) => void,
+): void {
+  addEventListener("storage", ({ key, oldValue, newValue }) => {
+    if (key?.startsWith(PREFIX)) listener(key.slice(PREFIX.length), oldValue, newValue);
+  });
+}
 
 export function stored(key: string): string | undefined {
   try {

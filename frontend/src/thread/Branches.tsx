@@ -13,7 +13,12 @@ export function Branches({ message: { id, sibling_ids: siblings } }: { message: 
     onClick: () => target && act((backend, thread) => backend.switchTo(thread, target)),
   });
   return (
-    <div className="branches" role="group" aria-label={`Version ${at + 1} of ${siblings.length}`}>
+    <div
+      className="branches"
+      data-repeats
+      role="group"
+      aria-label={`Version ${at + 1} of ${siblings.length}`}
+    >
       <IconButton icon={ChevronLeft} label="Previous version" {...step(siblings[at - 1])} />
       {at + 1}/{siblings.length}
       <IconButton icon={ChevronRight} label="Next version" {...step(siblings[at + 1])} />

@@ -1,6 +1,7 @@
 import type { Feedback, Message } from "../api/types";
 import { rate } from "../chat/saved";
 import { Dialog } from "../ui/Dialog";
+import { aboutMessage } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 
@@ -16,6 +17,7 @@ export function FeedbackDialog({
       <Form
         action="Add comment"
         cancel="Skip"
+        keep={aboutMessage(message, "feedback")}
         closes
         submit={(value) => rate(message, { rating, comment: value("comment") })}
       >

@@ -2,6 +2,7 @@ import { api } from "../api/client";
 import type { Message } from "../api/types";
 import { changeMessage } from "../chat/threads";
 import { Dialog } from "../ui/Dialog";
+import { aboutMessage } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
@@ -24,7 +25,7 @@ export function AppealDialog({ message, caseId }: { message: Message; caseId: st
   }
   return (
     <Dialog title="Ask a moderator to look">
-      <Form action="Send appeal" closes submit={appeal}>
+      <Form action="Send appeal" keep={aboutMessage(message, "appeal")} closes submit={appeal}>
         <Note label="Why was this a mistake?" hint={seenInAppeal(message)} />
       </Form>
     </Dialog>
@@ -39,7 +40,7 @@ export function ReportDialog({ message }: { message: Message }) {
   }
   return (
     <Dialog title="Report this reply">
-      <Form action="Send report" closes submit={report}>
+      <Form action="Send report" keep={aboutMessage(message, "report")} closes submit={report}>
         <Note label="What is wrong with it?" hint={WITH_QUESTION} />
       </Form>
     </Dialog>

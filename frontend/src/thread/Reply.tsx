@@ -13,6 +13,7 @@ import { Steps } from "../tools/Steps";
 import { CopyButton } from "../ui/CopyButton";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
+import { once } from "../ui/presses";
 import { announce, attempt } from "../ui/toasts";
 import { ReadAloudButton } from "../voice/VoiceButtons";
 import { act } from "./act";
@@ -34,9 +35,10 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
   const fromModel = stored && content !== "" && moderation?.action !== "support";
   const active = isActive(message);
   const article = useAnnouncement(active);
-  const resume = () => act((backend, thread) => backend.resume(thread, message).then(restFocus));
-  const regenerate = () =>
-    act((backend, thread) => backend.regenerate(thread, message).then(restFocus));
+  const ask = (how: "resume" | "regenerate") =>
+    act((backend, thread) => once(id, () => backend[how](thread, message).then(restFocus)));
+  const resume = () => ask("resume");
+  const regenerate = () => ask("regenerate");
   const cutShort =
     status === "stopped" || (status === "complete" && message.finish_reason === "length");
 
@@ -115,7 +117,7 @@ function Thumbs({ message }: { message: Message }) {
       await rate(message, given ? null : { rating, comment: "" });
       if (!given) showDialog("FeedbackDialog", { message, rating });
     }
-    return { "aria-pressed": given, onClick: () => attempt(toggle()) };
+    return { "aria-pressed": given, onClick: () => attempt(once(`rate:${message.id}`, toggle)) };
   };
   return (
     <>

@@ -1,23 +1,24 @@
 import { BookmarkPlus, Clock, Pencil, X } from "lucide-react";
-import { memo, useState } from "react";
-import { create } from "zustand";
-import { newId } from "../api/ids";
+import { memo } from "react";
+import { hasCode } from "../api/client";
 import type { Message } from "../api/types";
+import type { Backend } from "../chat/backend";
 import { draftKey, returnToDraft } from "../chat/drafts";
 import type { Letter } from "../chat/outbox";
-import { GrowingText } from "../composer/GrowingText";
+import type { Thread } from "../chat/threads";
 import { MessageFiles } from "../files/MessageFiles";
 import { showDialog } from "../shell/dialogs";
 import { restFocus } from "../shell/shortcuts";
 import { CopyButton } from "../ui/CopyButton";
+import { aboutMessage } from "../ui/edits";
 import { IconButton } from "../ui/IconButton";
+import { once } from "../ui/presses";
+import { toast } from "../ui/toasts";
 import { act } from "./act";
 import { Branches } from "./Branches";
 import { Bubble } from "./Bubble";
+import { Editor, startEditing, useEditor } from "./Editor";
 import { ModerationNotice } from "./ModerationNotice";
-
-/** The id of the message being edited. */
-export const useEditing = create<string>(() => "");
 
 interface Props {
   message: Message;
@@ -37,13 +38,9 @@ export const UserMessage = memo(function UserMessage({
   refused,
 }: Props) {
   const { id, content } = message;
-  const editing = useEditing((editingId) => editingId === id);
+  const { editing, unsent } = useEditor(message);
   const withdraw = () =>
-    act(async (backend, thread) => {
-      await backend.withdraw(thread, message);
-      returnToDraft(draftKey(thread), message);
-      restFocus();
-    });
+    act((backend, thread) => once(id, () => takeBack(backend, thread, message)));
 
   return (
     <article
@@ -63,22 +60,20 @@ export const UserMessage = memo(function UserMessage({
         </div>
       )}
       {!queued && !editing && (
-        <div className={refused ? "actions shown" : "actions"}>
+        <div className={refused || unsent ? "actions shown" : "actions"}>
           {refused && <span className="status">Not sent to the model</span>}
+          {unsent && <span className="status">Edit not sent</span>}
           {stored && !refused && (
             <IconButton
               icon={BookmarkPlus}
               label="Save to memory"
-              onClick={() => showDialog("MemoryDialog", { text: content })}
+              onClick={() =>
+                showDialog("MemoryDialog", { text: content, keep: aboutMessage(message, "memory") })
+              }
             />
           )}
           <CopyButton text={() => content} />
-          <IconButton
-            icon={Pencil}
-            label="Edit"
-            disabled={busy}
-            onClick={() => useEditing.setState(id)}
-          />
+          <IconButton icon={Pencil} label="Edit" disabled={busy} onClick={() => startEditing(id)} />
           <Branches message={message} />
         </div>
       )}
@@ -101,44 +96,12 @@ export function PendingMessage({ letter: { content, files = [] } }: { letter: Le
   );
 }
 
-function stopEditing(): void {
-  useEditing.setState("");
+async function takeBack(backend: Backend, thread: Thread, message: Message): Promise<void> {
+  await backend.withdraw(thread, message).catch((error: unknown) => {
+    if (!hasCode(error, "unreachable")) throw error;
+    // The server may have removed it all the same, and then this is the only copy.
+    toast("Hearth cannot be reached, so this message may still be sent.");
+  });
+  returnToDraft(draftKey(thread), message);
   restFocus();
-}
-
-function Editor({ message }: { message: Message }) {
-  const [edit, setEdit] = useState(() => ({ id: newId(), text: message.content }));
-  const blank = !edit.text.trim();
-  return (
-    <form
-      className="editor"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (blank) return;
-        act((backend, thread) =>
-          backend.edit(thread, message, edit.text, edit.id).then(stopEditing),
-        );
-      }}
-    >
-      <GrowingText
-        aria-label="Edit message"
-        value={edit.text}
-        focused
-        onChange={(event) => setEdit({ id: newId(), text: event.target.value })}
-        onKeyDown={(event) => {
-          if (event.key !== "Escape") return;
-          event.preventDefault();
-          stopEditing();
-        }}
-      />
-      <div className="buttons">
-        <button type="button" className="button" onClick={stopEditing}>
-          Cancel
-        </button>
-        <button className="button primary" disabled={blank}>
-          Send
-        </button>
-      </div>
-    </form>
-  );
 }

@@ -1,6 +1,7 @@
 import { X } from "lucide-react";
 import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
 import { create } from "zustand";
+import { useBackCloses } from "../shell/overlays";
 import { IconButton } from "./IconButton";
 import "./overlays.css";
 
@@ -25,6 +26,7 @@ interface Props {
 export function Dialog({ title, className = "", children }: Props) {
   const ref = useRef<HTMLDialogElement>(null);
   const titleId = useId();
+  useBackCloses(closeDialog);
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
@@ -50,7 +52,8 @@ export function Dialog({ title, className = "", children }: Props) {
         event.preventDefault();
         closeDialog();
       }}
-      onMouseDown={(event) => event.target === ref.current && closeDialog()}
+      // Not for the second half of the double click that opened it.
+      onMouseDown={({ target, detail }) => target === ref.current && detail < 2 && closeDialog()}
     >
       <div className="dialog-head">
         <h2 id={titleId} className="clipped">

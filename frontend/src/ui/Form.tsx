@@ -1,5 +1,8 @@
-import { useState, type ReactNode } from "react";
+import { useRef, useState, type ReactNode } from "react";
+import { hasCode } from "../api/client";
+import { revalidate } from "../shell/revision";
 import { closeDialog } from "./Dialog";
+import { discardEdits, editsOf, FormName, settleEdits, useEdits, type Edits } from "./edits";
 import { ErrorNotice } from "./ErrorNotice";
 import { describe } from "./toasts";
 
@@ -12,8 +15,10 @@ interface Props {
   extra?: ReactNode;
   /** Adds Cancel, and closes the dialog on success. */
   closes?: boolean;
+  /** A name under which what is typed is kept, until it is submitted or cancelled. */
+  keep?: string;
   /** `value` reads a field by its name. If this fails, the form shows why and keeps its text. */
-  submit: (value: (name: string) => string) => Promise<unknown>;
+  submit: (value: (name: string) => string, edits: Edits) => Promise<unknown>;
   children: ReactNode;
 }
 
@@ -23,22 +28,35 @@ export function Form({
   danger,
   extra,
   closes,
+  keep = "",
   submit,
   children,
 }: Props) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState("");
+  const running = useRef(false);
+  const unsaved = Object.keys(useEdits(keep)).length > 0;
 
   async function run(fields: FormData) {
+    const edits = editsOf(keep);
+    running.current = true;
     setBusy(true);
     setError("");
     try {
-      await submit((name) => (fields.get(name) as string | null) ?? "");
+      await submit((name) => (fields.get(name) as string | null) ?? "", edits);
+      if (keep) settleEdits(keep, edits);
       if (closes) closeDialog();
     } catch (failure) {
+      if (hasCode(failure, "stale")) revalidate();
       setError(describe(failure));
     }
+    running.current = false;
     setBusy(false);
+  }
+
+  function discard() {
+    if (keep) discardEdits(keep);
+    if (closes) closeDialog();
   }
 
   return (
@@ -46,16 +64,18 @@ export function Form({
       className="form"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!busy) void run(new FormData(event.currentTarget));
+        if (!running.current) void run(new FormData(event.currentTarget));
       }}
+      // Any button may have dealt with it.
+      onClick={({ target }) => target instanceof HTMLButtonElement && setError("")}
     >
-      {children}
+      <FormName value={keep}>{children}</FormName>
       {error && <ErrorNotice>{error}</ErrorNotice>}
       <div className="buttons">
         {extra}
-        {closes && (
-          <button type="button" className="button" onClick={closeDialog}>
-            {cancel}
+        {(closes || unsaved) && (
+          <button type="button" className="button" onClick={discard}>
+            {closes ? cancel : "Discard changes"}
           </button>
         )}
         <button className={danger ? "button primary danger" : "button primary"} aria-busy={busy}>

@@ -1,5 +1,6 @@
 import { Check, type LucideIcon } from "lucide-react";
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
+import { useBackCloses } from "../shell/overlays";
 import "./overlays.css";
 
 export interface MenuItem {
@@ -67,6 +68,8 @@ function Popup({ label, anchor, items, close }: PopupProps) {
     close();
   }
 
+  useBackCloses(leave);
+
   function onKeyDown(event: KeyboardEvent) {
     const buttons = Array.from(event.currentTarget.querySelectorAll("button"));
     const at = buttons.findIndex((button) => button === document.activeElement);
@@ -87,7 +90,7 @@ function Popup({ label, anchor, items, close }: PopupProps) {
       aria-label={label}
       onKeyDown={onKeyDown}
     >
-      <div className="menu-outside" onClick={leave} />
+      <div className="menu-outside" onClick={({ detail }) => detail < 2 && leave()} />
       {items.map(({ label, hint, icon: Icon, checked, danger, run }) => (
         <button
           key={`${label}\n${hint}`}

@@ -7,8 +7,11 @@ interface Loaded<T> {
   reload: () => void;
 }
 
-/** Runs `load`, which must keep its identity between renders, and ignores overtaken answers. */
-export function useLoaded<T>(load: () => Promise<T>): Loaded<T> {
+/**
+ * Runs `load`, which must keep its identity between renders, and ignores overtaken answers.
+ * It runs again whenever `revision` changes.
+ */
+export function useLoaded<T>(load: () => Promise<T>, revision = 0): Loaded<T> {
   const [result, setResult] = useState<{ data?: T; error?: string }>({});
   const [round, setRound] = useState(0);
   useEffect(() => {
@@ -20,6 +23,6 @@ export function useLoaded<T>(load: () => Promise<T>): Loaded<T> {
     return () => {
       current = false;
     };
-  }, [load, round]);
+  }, [load, round, revision]);
   return { ...result, reload: () => setRound((previous) => previous + 1) };
 }

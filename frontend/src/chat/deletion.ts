@@ -1,0 +1,51 @@
+/** What becomes of a deleted chat or project on this page, and of what was being written in it. */
+import { api } from "../api/client";
+import { discardTray, moveTray } from "../files/tray";
+import { forget, useLibrary } from "../library/conversations";
+import { forgetKept, keep } from "../shell/kept";
+import { navigate } from "../shell/router";
+import { toast } from "../ui/toasts";
+import { draftKey, moveDraft, newDraftKey, paragraphs, textOf } from "./drafts";
+import { dropThread, isOpenSaved, openThread, threadById } from "./threads";
+
+/** The chat that this tab is deleting. Its event may come before the answer. */
+let deleting = "";
+
+export async function deleteConversation(id: string): Promise<void> {
+  deleting = id;
+  try {
+    await api.DELETE("/api/conversations/{conversation_id}", {
+      params: { path: { conversation_id: id } },
+    });
+    discard(id);
+  } finally {
+    deleting = "";
+  }
+}
+
+/** Takes a deleted conversation off the screen, and out of the browser's storage. */
+export function discard(id: string): void {
+  const key = `saved:${id}`;
+  if (isOpenSaved(id) && id !== deleting) {
+    moveTray(key, newDraftKey());
+    if (textOf(key)) {
+      // Shown and not stored: it is theirs to send, though they asked for the chat to go.
+      keep(`draft:${newDraftKey()}`, paragraphs(textOf(newDraftKey()), textOf(key)), false);
+      toast("That chat was deleted. What you were typing is in the message box.");
+    }
+  }
+  if (isOpenSaved(id)) navigate("", { replace: true });
+  forget(id);
+  if (threadById(id)?.kind === "saved") dropThread(id);
+  discardTray(key);
+  forgetKept(id);
+}
+
+/** Leaves a project's page if the project has gone, and takes the draft along. */
+export function leaveDeletedProject(): void {
+  const thread = openThread();
+  if (thread?.kind !== "new" || !thread.projectId) return;
+  if (useLibrary.getState().projects.some(({ id }) => id === thread.projectId)) return;
+  moveDraft(draftKey(thread), newDraftKey());
+  navigate("", { replace: true });
+}
