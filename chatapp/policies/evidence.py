@@ -36,6 +36,8 @@ def excerpt(case: Case) -> list[Line]:
 
 def text_of(case: Case) -> str:
     """Of a withdrawn reply, only the model's raw output is left. It is redacted anew."""
+    if case.message and case.message.conversation.owner_id != case.user_id:
+        return ""  # The chat was deleted while its turn ran, and waits to be erased.
     if case.image:
         words = "\n".join(each.fresh_text for each in case.image.passages.defer("vector"))
         return checks.scan(for_user(case.user), words).text
