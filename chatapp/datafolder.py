@@ -3,11 +3,10 @@
 import os
 import secrets
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from chatapp import disk
+from chatapp import disk, scratch
 from chatapp.config import ConfigError
 
 _KEY_FILE = "secret_key"
@@ -27,19 +26,18 @@ def prepare(data: Path) -> None:
 
 
 def _create_key(data: Path) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=data) as draft:
-        draft.write(secrets.token_urlsafe(50))
-        draft.flush()
-        os.fsync(draft.fileno())
+    with scratch.folder(data, scratch.DRAFTS) as place:
+        (draft := place / "draft").touch(0o600)
+        draft.write_text(secrets.token_urlsafe(50))
+        disk.sync(draft)
         with suppress(FileExistsError):  # A process beside this one was first, and its key stands.
-            os.link(draft.name, data / _KEY_FILE)  # whole or absent, and never replaced
+            os.link(draft, data / _KEY_FILE)  # whole or absent, and never replaced
     disk.sync(data)
 
 
 def replace_key(data: Path, key: str) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=data, delete=False) as draft:
-        draft.write(key)
-    disk.put_in_place(Path(draft.name), data / _KEY_FILE)
+    with scratch.draft_of(data / _KEY_FILE) as draft:
+        draft.write_text(key)
 
 
 def copy_key(data: Path, suffix: str) -> None:

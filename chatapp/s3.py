@@ -1,5 +1,6 @@
 """Uploads in an S3-compatible store."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,9 +12,16 @@ from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 from storages.backends.s3 import S3Storage
 
+from chatapp import filestore
 from chatapp.errors import UnavailableError
 
 _MEMORY_BYTES = 4 << 20  # of a download, which goes to disk beyond that
+_INSTALLATION = "installation"
+
+
+def _mark() -> str | None:
+    note = filestore.Note.read()
+    return hashlib.sha256(note.pairing.encode()).hexdigest()[:16] if note else None
 
 
 @contextmanager
@@ -60,7 +68,34 @@ class Storage(S3Storage):  # type: ignore[misc]
         content.seek(0)  # downloads it, so that a failure comes here and not at some later read
         return content
 
-    _save = _explained()(S3Storage._save)
+    @_explained()
+    def _save(self, name: str, content: Any) -> Any:
+        filestore.become_writer()
+        return super()._save(name, content)
+
+    def get_object_parameters(self, name: str) -> dict[str, Any]:
+        """Each object names its installation, in case another has been given the same folder."""
+        return {"Metadata": {_INSTALLATION: mark}} if (mark := _mark()) else {}
+
+    def listing(self) -> Iterator[tuple[str, float]]:
+        users = self._normalize_name("users/")
+        with _explained():
+            for item in self.bucket.objects.filter(Prefix=users):
+                yield f"users/{item.key.removeprefix(users)}", item.last_modified.timestamp()
+
+    @_explained()
+    def delete_orphan(self, name: str) -> None:
+        item = self.bucket.Object(self._normalize_name(name))
+        if item.metadata.get(_INSTALLATION) in (None, _mark()):
+            item.delete()
+
+    @_explained()
+    def abort_unfinished(self, begun_before: float) -> None:
+        """The parts of a large upload are kept, unlisted, until it is completed or aborted."""
+        for upload in self.bucket.multipart_uploads.filter(Prefix=self._normalize_name("users/")):
+            if upload.initiated.timestamp() < begun_before:
+                upload.abort()
+
     delete = _explained()(S3Storage.delete)
     listdir = _explained()(S3Storage.listdir)
     size = _explained()(S3Storage.size)

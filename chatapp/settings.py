@@ -140,6 +140,10 @@ DATABASES = {"default": _database}
 # Uploads
 
 MEDIA_ROOT = CONFIG.data
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "chatapp.api.spooling.NamelessFileHandler",
+]
 _storage = "chatapp.s3.Storage" if CONFIG.s3_url else "chatapp.filestore.Storage"
 STORAGES = global_settings.STORAGES | {"default": {"BACKEND": _storage}}
 

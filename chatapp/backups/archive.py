@@ -1,24 +1,23 @@
 """The backup file. docs/backups.md describes it, and every later version must still read it."""
 
-import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from django.conf import settings
 from pydantic import BaseModel
 
-from chatapp import disk
+from chatapp import scratch
 from chatapp.errors import RefusalError
 
 FORMAT = 1
 TABLES, UPLOADS, PROGRAMS = "tables/", "uploads/", "mcp/"
-UNFINISHED = ".partial"
 BLOCK_BYTES = 1 << 20
+_LINK = ".link"
 _MANIFEST = "manifest.json"
 _MANIFEST_BYTES = 64 << 20
 # What zipfile raises for a changed byte depends on the field that it falls in.
@@ -46,19 +45,60 @@ class Manifest(_Header):
 @contextmanager
 def creating(path: Path) -> Iterator[zipfile.ZipFile]:
     """The file is its owner's alone, and appears whole or not at all."""
-    is_replaceable = path.is_file() and (zipfile.is_zipfile(path) or not path.stat().st_size)
-    if path.exists() and not is_replaceable:
-        raise BackupError(f"{path} exists and is not a backup. Choose another name.")
-    descriptor, draft = tempfile.mkstemp(UNFINISHED, ".hearth-", path.parent)
-    try:
-        with (
-            os.fdopen(descriptor, "wb") as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
+    _refuse_to_replace(path)
+    remove_drafts(path.parent)
+    with scratch.draft_of(path) as draft, _noted(draft.parent):
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             yield archive
-        disk.put_in_place(Path(draft), path)
+        _refuse_to_replace(path)  # Minutes may have passed.
+
+
+def manifest_of(path: Path) -> Manifest | None:
+    """None unless this is a backup, and nothing more. Its checksums are not read."""
+    if path.is_symlink() or not path.is_file():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(_MANIFEST) as entry:
+            manifest = Manifest.model_validate_json(entry.read(_MANIFEST_BYTES))
+            return manifest if len(archive.namelist()) == manifest.entries + 1 else None
+    except (*_DAMAGE, KeyError):
+        return None
+
+
+def _refuse_to_replace(path: Path) -> None:
+    if path.is_symlink():
+        raise BackupError(f"{path} is a link to {path.readlink()}. Give a file's own name.")
+    is_empty = path.is_file() and not path.stat().st_size
+    if path.exists() and not (is_empty or manifest_of(path)):
+        raise BackupError(f"{path} exists and is not a backup of Hearth's. Choose another name.")
+
+
+@contextmanager
+def _noted(place: Path) -> Iterator[None]:
+    """A link in the data folder lets the next start find a draft, wherever it is."""
+    link = settings.CONFIG.data / f"{place.name}{_LINK}"
+    with suppress(OSError):  # A full disk must not stop a backup to another.
+        link.symlink_to(place.absolute())
+    try:
+        yield
     finally:
-        Path(draft).unlink(missing_ok=True)
+        link.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those of a process that was killed. Version 0.1.0 wrote plain files."""
+    files = [path for path in folder.glob(scratch.DRAFTS) if path.is_file()]
+    for path in (*files, *scratch.abandoned(folder, scratch.DRAFTS)):
+        with suppress(PermissionError):  # another user's
+            scratch.remove(path)
+
+
+def remove_noted_drafts() -> None:
+    for link in settings.CONFIG.data.glob(scratch.DRAFTS + _LINK):
+        with suppress(FileNotFoundError):  # its backup has just ended
+            remove_drafts((place := link.readlink()).parent)
+            if place.parent.exists() and not place.exists():
+                link.unlink()
 
 
 def add(archive: zipfile.ZipFile, name: str) -> IO[bytes]:

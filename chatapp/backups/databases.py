@@ -1,10 +1,10 @@
 """Replacing a whole database, so that it holds either all of the old or all of the new."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from django.apps import apps
 from django.db import DatabaseError, OperationalError, connection, transaction
 
 from chatapp import disk
@@ -38,10 +38,31 @@ def is_damaged() -> bool:
         return True
 
 
+def has_other_clients() -> bool:
+    """On any machine. SQLite's are on this one, and cannot be counted."""
+    return connection.vendor == "postgresql" and bool(tables.execute(_OTHER_CLIENTS))
+
+
+def refuse_if_foreign() -> None:
+    """SQLite's file is replaced whole, and on PostgreSQL every table that Django has made."""
+    migrated = {app for app, _ in tables.migrations()}
+    ours = {app.label for app in apps.get_app_configs()}
+    if connection.vendor == "sqlite":
+        prefixes = ("django_", *(f"{app}_" for app in ours))
+        others = {n for n in connection.introspection.table_names() if not n.startswith(prefixes)}
+    else:
+        others = migrated - ours
+    if others and not {"conversations", "turns"} <= migrated:
+        raise BackupError(
+            f"The database {connection.settings_dict['NAME']} is another program's (it has "
+            f"{min(others)}). Check HEARTH_DATABASE_URL."
+        )
+
+
 def refuse_if_in_use() -> None:
     """A running Hearth, on any machine, keeps connections open."""
     if connection.vendor == "postgresql":
-        is_in_use = bool(tables.execute(_OTHER_CLIENTS))
+        is_in_use = has_other_clients()
     else:
         try:
             tables.execute("PRAGMA journal_mode=DELETE")  # only a sole connection may leave WAL
@@ -63,28 +84,27 @@ def set_aside(suffix: str) -> Path:
     return Path(f"{name}.{suffix}")
 
 
-def replacing() -> AbstractContextManager[None]:
+def replacing(workplace: Path) -> AbstractContextManager[None]:
     """Within, the connection is to an empty database. It is kept only if nothing is raised."""
-    return _in_new_file() if connection.vendor == "sqlite" else _in_transaction()
+    is_file = connection.vendor == "sqlite"
+    return _in_new_file(workplace / "database") if is_file else _in_transaction()
 
 
 @contextmanager
-def _in_new_file() -> Iterator[None]:
+def _in_new_file(draft: Path) -> Iterator[None]:
     name = connection.settings_dict["NAME"]
-    with tempfile.TemporaryDirectory(dir=Path(name).parent, prefix="restore-") as folder:
-        draft = Path(folder, "database")
+    connection.close()
+    connection.settings_dict["NAME"] = draft
+    try:
+        prepare_sqlite()
+        yield
+        tables.execute("PRAGMA journal_mode=WAL")
+    finally:
         connection.close()
-        connection.settings_dict["NAME"] = draft
-        try:
-            prepare_sqlite()
-            yield
-            tables.execute("PRAGMA journal_mode=WAL")
-        finally:
-            connection.close()
-            connection.settings_dict["NAME"] = name
-        for ending in ("-wal", "-shm", "-journal"):  # or they would be played onto the new file
-            Path(f"{name}{ending}").unlink(missing_ok=True)
-        disk.put_in_place(draft, Path(name))
+        connection.settings_dict["NAME"] = name
+    for ending in ("-wal", "-shm", "-journal"):  # or they would be played onto the new file
+        Path(f"{name}{ending}").unlink(missing_ok=True)
+    disk.put_in_place(draft, Path(name))
 
 
 @contextmanager

@@ -16,11 +16,11 @@ def back_up_if_due() -> None:
     if not (hours := settings.CONFIG.backup_hours):
         alerts.report("backup", None)
         return
-    made = folder.existing(folder.SCHEDULED)
-    if made and 0 <= time.time() - made[0].stat().st_mtime < hours * 3600:
+    ages = (time.time() - path.stat().st_mtime for path in folder.existing(folder.SCHEDULED))
+    if any(0 <= age < hours * 3600 for age in ages):
         return
     try:
-        lost = back_up(folder.new_path(folder.SCHEDULED)).lost_uploads
+        lost = back_up(path := folder.new_path(folder.SCHEDULED)).lost_uploads
     except BackupError as error:
         alerts.report("backup", f"The scheduled backup failed. {error}")
         return
@@ -29,4 +29,4 @@ def back_up_if_due() -> None:
         alerts.report("backup", text)
         return
     alerts.report("backup", None)
-    folder.prune(folder.SCHEDULED, settings.CONFIG.backup_keep)
+    folder.prune(folder.SCHEDULED, settings.CONFIG.backup_keep, path)

@@ -14,8 +14,8 @@ from django.core.files.storage import default_storage
 from django.db import Error
 from django.utils import timezone
 
-from chatapp import datafolder
-from chatapp.backups import archive, databases, folder, loading, tables
+from chatapp import datafolder, disk, filestore, scratch
+from chatapp.backups import archive, databases, folder, loading, tables, workplace
 from chatapp.backups.archive import BackupError, Manifest
 from chatapp.backups.writing import back_up, upload_names
 from chatapp.errors import UnavailableError
@@ -44,18 +44,24 @@ def restore(path: Path) -> Restored:
         loading.refuse_newer(manifest)
         try:
             with schema.alone():
+                is_damaged = databases.is_damaged()
+                if not is_damaged:
+                    databases.refuse_if_foreign()
                 databases.refuse_if_in_use()
-                earlier = _keep_earlier()
-                with _storing_uploads(backup), databases.replacing():
-                    loading.load(backup, manifest)
-                    _tidy(manifest, earlier)
-                    uploads = upload_names()
-                if not settings.CONFIG.secret_key:
-                    datafolder.replace_key(settings.CONFIG.data, manifest.secret_key)
-                _put_programs(backup)
-            for name in earlier.uploads - uploads:
-                default_storage.delete(name)
-            absent = uploads - set(archive.names(backup, archive.UPLOADS))
+                earlier = _set_aside() if is_damaged else _keep_earlier()
+                brought = archive.names(backup, archive.UPLOADS)
+                with workplace.opened({*brought, *earlier.uploads}) as place:
+                    with _storing_uploads(backup), databases.replacing(place):
+                        loading.load(backup, manifest)
+                        _tidy(manifest, earlier)
+                        uploads = upload_names()
+                    if not settings.CONFIG.secret_key:
+                        datafolder.replace_key(settings.CONFIG.data, manifest.secret_key)
+                    _put_programs(backup)
+                    for name in earlier.uploads - uploads:
+                        default_storage.delete(name)
+            workplace.clear_abandoned()
+            absent = uploads.difference(brought)
             missing = sorted(name for name in absent if not default_storage.exists(name))
         except (OSError, Error, UnavailableError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
@@ -63,11 +69,13 @@ def restore(path: Path) -> Restored:
     return Restored(manifest, earlier.kept_at, missing)
 
 
+def _set_aside() -> _Earlier:
+    suffix = f"damaged-{timezone.now():%Y%m%d-%H%M%S}"
+    datafolder.copy_key(settings.CONFIG.data, suffix)
+    return _Earlier(databases.set_aside(suffix))
+
+
 def _keep_earlier() -> _Earlier:
-    if databases.is_damaged():
-        suffix = f"damaged-{timezone.now():%Y%m%d-%H%M%S}"
-        datafolder.copy_key(settings.CONFIG.data, suffix)
-        return _Earlier(databases.set_aside(suffix))
     if not tables.has_people():
         return _Earlier()
     back_up(path := folder.new_path(folder.BEFORE_RESTORE))
@@ -115,6 +123,8 @@ def _tidy(manifest: Manifest, earlier: _Earlier) -> None:
     retired = earlier.indexes if settings.CONFIG.qdrant_url else []
     IndexState.objects.update(name=new_index_name(), retired=retired)
     File.objects.update(is_indexed=False)
+    if filestore.Note.read() is None:  # or newer uploads that are here could pass for orphans
+        filestore.Note(pairing="", swept_at=timezone.now(), foreign=set()).write()
 
 
 def _put_programs(backup: ZipFile) -> None:
@@ -123,7 +133,8 @@ def _put_programs(backup: ZipFile) -> None:
         info = backup.getinfo(archive.PROGRAMS + name)
         path = settings.CONFIG.data / info.filename
         if not (path.exists() or path.is_symlink()):
-            path.parent.mkdir(exist_ok=True)
-            with backup.open(info) as content, path.open("wb") as program:
-                shutil.copyfileobj(content, program)
-            path.chmod(info.external_attr >> 16 & 0o755)
+            disk.make_folder(path.parent)
+            with scratch.draft_of(path) as draft:
+                with backup.open(info) as content, draft.open("wb") as program:
+                    shutil.copyfileobj(content, program)
+                draft.chmod(info.external_attr >> 16 & 0o755 | 0o400)

@@ -29,6 +29,13 @@ def erase() -> None:
         _erasing.release()
 
 
+@job("deletion.sweep", every=timedelta(hours=1), frees_room=True)
+def sweep() -> None:
+    from chatapp.deletion import leftovers  # which imports most of what imports this
+
+    leftovers.sweep()
+
+
 def _step(rows: int = steps.ROWS) -> bool:
     """A step needs room in the database's log, so on a full disk it is made smaller."""
     try:

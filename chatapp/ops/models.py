@@ -8,6 +8,7 @@ class Site(models.Model):
 
     public_shares = models.BooleanField(default=False)
     origin = models.CharField(max_length=300, blank=True)  # where `hearth up` last listened
+    swept_at = models.DateTimeField(null=True)  # see chatapp.deletion.orphans
 
     def __str__(self) -> str:
         return "site settings"

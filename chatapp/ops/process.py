@@ -28,6 +28,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp import background, live
     from chatapp.asgi import application
     from chatapp.database import patiently
+    from chatapp.deletion import leftovers
     from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
     from chatapp.ops import heap, intake, tls
@@ -68,6 +69,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         interpreter.tested()
         background.spawn(load_models())
 
+    leftovers.sweep_at_start()
     # A thread that returns from SQLite, a socket or torch waits this long for a busy one's GIL.
     sys.setswitchinterval(_SWITCH_SECONDS)
     get_resolver().check()  # imports every view now, rather than during the first request

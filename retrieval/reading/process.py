@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from filelock import FileLock
+
 from retrieval.reading.blocks import Block, Kind
 from retrieval.reading.limits import LIMITS, Limits, UnreadableError, megabytes
 from retrieval.reading.parts import Ocr
@@ -50,6 +52,8 @@ def read(
     order = Order(path.absolute(), name or path.name, limits, ocr)
     with (
         tempfile.TemporaryDirectory(prefix="hearth-reading-") as scratch,
+        # By this the app tells the folder from one that a killed process left.
+        FileLock(Path(scratch, ".hearth.lock"), thread_local=False),
         tempfile.TemporaryFile() as complaints,
         _start(scratch, complaints) as child,
     ):

@@ -16,7 +16,7 @@ class Syncs:
         self.environment = {name: str(path) for name, path in paths.items()}
 
     def taken(self):
-        """The calls since this was last asked, such as "sync /a/file" and "rename /its/new/name"."""
+        """The calls since this was last asked, as "sync PATH" and "rename NEW_PATH"."""
         calls = self._log.read_text().splitlines()
         self._log.write_text("")
         return calls

@@ -1,19 +1,17 @@
 """A run's folder: the files that go in, and those that come out."""
 
-import fcntl
 import os
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from chatapp import scratch
+
 _PREFIX = "hearth-python-"
-_LOCK = "lock"
-_ABANDONED_SECONDS = 3600
 
 
 class Folder:
@@ -48,8 +46,7 @@ class Folder:
 def temporary(files: Mapping[str, Path]) -> Iterator[Folder]:
     root = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:
-        with (root / _LOCK).open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # held until this process lets go, or dies
+        with scratch.held(root):
             yield Folder(root, files)
     finally:
         _remove(root)
@@ -57,23 +54,8 @@ def temporary(files: Mapping[str, Path]) -> Iterator[Folder]:
 
 def remove_abandoned() -> None:
     """Those of a process that was killed during a run."""
-    for root in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(FileNotFoundError):
-            found = root.lstat()
-            is_old = time.time() - found.st_mtime > _ABANDONED_SECONDS
-            if found.st_uid == os.getuid() and (is_old or _has_lost_its_owner(root)):
-                _remove(root)
-
-
-def _has_lost_its_owner(root: Path) -> bool:
-    if not (root / "work").exists():  # It is about to be locked.
-        return False
-    with (root / _LOCK).open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
+    for root in scratch.abandoned(Path(tempfile.gettempdir()), f"{_PREFIX}*"):
+        _remove(root)
 
 
 def _entries(root: Path) -> Iterator[os.DirEntry[str]]:

@@ -1,14 +1,13 @@
 """A bounded download, and its text."""
 
 import asyncio
-import tempfile
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 import httpx
 
+from chatapp.knowledge import copies
 from chatapp.tools.errors import ToolError, cause_of
 from retrieval.reading import Block, UnreadableError, read, read_html
 
@@ -51,9 +50,9 @@ def blocks_of(page: Download) -> list[Block]:
     try:
         if "html" in page.media_type:
             return list(read_html(page.body, page.charset))
-        with tempfile.NamedTemporaryFile() as file:
-            Path(file.name).write_bytes(page.body)
-            with closing(read(Path(file.name), name=httpx.URL(page.url).path)) as blocks:
+        with copies.folder() as folder:
+            (folder / "file").write_bytes(page.body)
+            with closing(read(folder / "file", name=httpx.URL(page.url).path)) as blocks:
                 while size < _MAX_TEXT and (block := next(blocks, None)):
                     kept.append(block)
                     size += len(block.text)

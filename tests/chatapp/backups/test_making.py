@@ -15,7 +15,7 @@ from django.db.migrations.loader import MigrationLoader
 from chatapp import config, s3
 from chatapp.accounts import people
 from chatapp.accounts.models import User
-from chatapp.backups import archive, jobs, restoring, tables, writing
+from chatapp.backups import archive, folder, jobs, restoring, tables, writing
 from chatapp.backups.archive import BackupError
 from chatapp.conversations.models import Conversation, Message
 from chatapp.errors import UnavailableError
@@ -123,6 +123,37 @@ def test_a_backup_replaces_only_a_backup(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
+def test_no_other_zip_file_is_taken_for_a_backup(tmp_path):
+    writing.back_up(real := tmp_path / "real.zip")
+    writing.back_up(real)
+    (tmp_path / "empty").touch()
+    writing.back_up(tmp_path / "empty")
+    with zipfile.ZipFile(real) as backup:
+        entries = {name: backup.read(name) for name in backup.namelist()}
+    for name, content in {
+        "budget.xlsx": zipped({"[Content_Types].xml": "<Types/>", "xl/workbook.xml": ""}),
+        "extension.zip": zipped({"manifest.json": '{"format": 1, "name": "Ad blocker"}'}),
+        "nothing.zip": zipped({}),
+        "added-to.zip": zipped(entries | {"thesis.docx": "The only copy"}),
+    }.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(BackupError, match="is not a backup"):
+            writing.back_up(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == content
+    for target in (real, tmp_path / "absent"):
+        (link := tmp_path / f"to-{target.name}").symlink_to(target)
+        with pytest.raises(BackupError, match="is a link"):
+            writing.back_up(link)
+        assert link.is_symlink()
+
+
+def test_a_file_that_appears_during_a_backup_is_not_overwritten(tmp_path, monkeypatch):
+    after_first_table(monkeypatch, lambda: (tmp_path / "b.zip").write_text("precious"))
+    with pytest.raises(BackupError, match="is not a backup"):
+        writing.back_up(tmp_path / "b.zip")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
 def test_a_backup_that_fails_leaves_the_one_before(tmp_path, monkeypatch):
     writing.back_up(tmp_path / "b.zip")
     before = (tmp_path / "b.zip").read_bytes()
@@ -190,23 +221,48 @@ def alerts():
     return list(Alert.objects.filter(key="backup", ended_at=None).values_list("text", flat=True))
 
 
+def old_backup(path, age=0):
+    writing.back_up(path)
+    os.utime(path, (age, age))
+    return path
+
+
 def test_the_schedule_backs_up_when_due_and_keeps_the_newest(configure, tmp_path):
     configure(backup_folder=tmp_path, backup_keep=2)
     jobs.back_up_if_due()
     assert not list(tmp_path.iterdir())
-    for age, name in enumerate(
-        ["scheduled-1.zip", "scheduled-2.zip", "mine.zip", ".hearth-a.partial"]
-    ):
-        (tmp_path / name).touch()
-        os.utime(tmp_path / name, (age, age))
+    names = ["scheduled-20200101-000000.zip", "scheduled-20200102-000000.zip", "mine.zip"]
+    for age, name in enumerate(names):
+        old_backup(tmp_path / name, age)
+    (tmp_path / ".hearth-a.partial").touch()
     configure(backup_hours=24)
     jobs.back_up_if_due()
     made = {path.name: path.stat().st_ino for path in tmp_path.iterdir()}
-    (new,) = made.keys() - {"scheduled-2.zip", "mine.zip"}
+    (new,) = made.keys() - set(names[1:])
     assert len(made) == 3
     assert zipfile.is_zipfile(tmp_path / new)
     jobs.back_up_if_due()
     assert {path.name: path.stat().st_ino for path in tmp_path.iterdir()} == made
+
+
+def test_rotation_counts_and_deletes_only_what_it_made(configure, settings, tmp_path):
+    key, settings.SECRET_KEY = settings.SECRET_KEY, "another installation's"
+    writing.back_up(tmp_path / "scheduled-20200101-000000.zip")
+    writing.back_up(taken := tmp_path / f"before-upgrade-{len(tables.migrations()):04}.zip")
+    settings.SECRET_KEY = key
+    kept = old_backup(tmp_path / "scheduled-20200102-000000 (keep).zip")
+    (tmp_path / "scheduled-20200103-000000.zip").symlink_to(kept)
+    (tmp_path / "scheduled-20200104-000000.zip").write_bytes(zipped({"flights.csv": ""}))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    old_backup(tmp_path / "scheduled-20990101-000000.zip", age=4e9)  # when the clock was wrong
+    configure(backup_folder=tmp_path, backup_hours=24, backup_keep=1)
+
+    jobs.back_up_if_due()
+
+    (new,) = set(tmp_path.iterdir()) - before.keys()
+    assert not new.name.startswith("scheduled-2099")
+    assert folder.back_up_before_upgrade() != taken
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_a_failed_scheduled_backup_raises_an_alert_until_one_works(configure, tmp_path):
@@ -222,8 +278,7 @@ def test_a_failed_scheduled_backup_raises_an_alert_until_one_works(configure, tm
 
 def test_old_backups_stay_while_an_upload_is_lost(ada, configure, tmp_path):
     default_storage.delete(upload(ada).content.name)
-    (old := tmp_path / "scheduled-1.zip").touch()
-    os.utime(old, (0, 0))
+    old = old_backup(tmp_path / "scheduled-20200101-000000.zip")
     configure(backup_folder=tmp_path, backup_hours=1, backup_keep=1)
     jobs.back_up_if_due()
     assert old.exists()

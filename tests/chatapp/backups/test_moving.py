@@ -208,6 +208,14 @@ def test_the_first_backup_ever_replaces_a_damaged_database_and_opens_whole(tmp_p
     assert library.WARRANTY in upload
 
 
+def test_another_programs_database_is_not_restored_over(tmp_path):
+    app = App(tmp_path)
+    app.data.mkdir()
+    sql(app, "CREATE TABLE payroll AS SELECT 7 AS pay")
+    assert "another program's (it has payroll)" in refusal(app, "restore", FIRST)
+    assert sql(app, "SELECT pay FROM payroll") == [(7,)]
+
+
 def test_an_upgrade_backs_up_first_and_that_older_backup_restores(database_url, tmp_path):
     app = App(tmp_path / "old")
     run(
