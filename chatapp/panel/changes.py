@@ -11,13 +11,14 @@ from chatapp.panel.secret_fields import SecretField
 from chatapp.panel.wording import difference, in_words
 
 # Text areas that list names. Any other may hold a prompt, or words that are to stay private.
-_LISTS = {"automatic_models", "foreign_models", "local_models", "private_addresses", "tools"}
+_LISTS = {"automatic_models", "other_tools", "private_addresses"}
 _UNTOLD = "username"  # At some mail services it is the API key.
 
 
-def changes_in(form: forms.BaseForm) -> list[str]:
+def changes_in(form: forms.BaseForm, but: str = "") -> list[str]:
     """Of a valid form."""
-    found = (_change(form[name], form.cleaned_data.get(name)) for name in form.changed_data)
+    names = [name for name in form.changed_data if name != but]
+    found = (_change(form[name], form.cleaned_data.get(name)) for name in names)
     return [change for change in found if change]
 
 
@@ -65,6 +66,8 @@ def _change(field: forms.BoundField, value: object) -> str:
         added, removed = (new - old).total(), (old - new).total()
         counts = f"{field.label}: {_count(added)} added, {removed} removed"
         return counts if added or removed else ""
+    if isinstance(field.field, forms.MultipleChoiceField):  # A form may clean them into one text.
+        value = field.data
     return difference(str(field.label), stored(field), _plain(field, value))
 
 
@@ -82,9 +85,10 @@ def _plain(field: forms.BoundField, value: Any) -> object:
         return sorted(_name(kind, each) for each in value or ())
     if isinstance(kind, forms.ModelChoiceField):
         return _name(kind, value) if value else None
-    is_list = isinstance(kind, forms.MultipleChoiceField) or isinstance(kind.widget, forms.Textarea)
-    if is_list:
-        return sorted(map(str, value) if isinstance(value, list) else _lines(value))
+    if isinstance(kind, forms.MultipleChoiceField):
+        return sorted(map(str, value or ()))
+    if isinstance(kind.widget, forms.Textarea):
+        return str(value or "").splitlines()
     return value
 
 

@@ -26,6 +26,12 @@ FAULTS = """() => {
 }"""
 
 
+def faults(tab):
+    tab.page.wait_for_load_state()
+    expect(tab.page.locator("#content")).to_be_visible()
+    return tab.page.evaluate(FAULTS)
+
+
 @pytest.fixture
 def phone(app, name, visit, engine):
     return visit(app.url, app.create_person(name, admin=True), **PHONE)
@@ -35,14 +41,14 @@ def test_lists_and_forms_fit_the_screen_and_a_finger(phone, name):
     phone.open("admin/auth/group/add/").page.fill("#id_name", name + "long" * 30)
     phone.click("Save")
     expect(phone.page.locator("#result_list")).to_contain_text(name)
-    assert phone.page.evaluate(FAULTS) == []
+    assert faults(phone) == []
     for path in ("dashboard/", "mail/", "accounts/provider/add/"):
-        assert phone.open(f"admin/{path}").page.evaluate(FAULTS) == [], path
+        assert faults(phone.open(f"admin/{path}")) == [], path
     phone.page.locator(".add-row").last.click()
-    assert phone.page.evaluate(FAULTS) == []
+    assert faults(phone) == []
     phone.open("admin/plans/plan/add/").page.locator("#content .select2-selection").click()
     phone.page.locator("li[role=option]", has_text=f"{name}long").click()
-    assert phone.page.evaluate(FAULTS) == []
+    assert faults(phone) == []
 
 
 def test_a_double_click_and_a_reload_leave_one_link_that_works(phone, app, name):

@@ -10,8 +10,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 
-from chatapp.panel import audit
-from chatapp.panel.pages import render
+from chatapp.panel import audit, stale
+from chatapp.panel.changes import changes_in
+from chatapp.panel.pages import may_save, render
 from chatapp.policies import checks, classifiers, review
 from chatapp.policies.admin.forms import TrialForm
 from chatapp.policies.models import Policy
@@ -27,15 +28,16 @@ def trial(request: HttpRequest, pk: int) -> HttpResponse:
     saved = Policy.objects.get(pk=pk).rules  # the form writes its values to `policy`
     form = TrialForm(request.POST or None, instance=policy)
     verdict = None
-    if form.is_valid():
+    if may_save(request, form):
         if "save" in request.POST:
-            return _save(request, policy)
+            return _save(request, policy, form)
         verdict = _judge(policy, form)
     return render(
         request,
         "policies/trial.html",
         f"Try the policy {policy}",
         form=form,
+        seen=stale.snapshot(form),
         verdict=verdict,
         scores=verdict and score_table(verdict.scores, verdict.actions),
         preview=_preview(saved, policy.rules),
@@ -54,9 +56,10 @@ def score_table(
 
 
 @transaction.atomic
-def _save(request: HttpRequest, policy: Policy) -> HttpResponse:
+def _save(request: HttpRequest, policy: Policy, form: TrialForm) -> HttpResponse:
     policy.save(update_fields=["preset", "overrides"])
-    audit.record(request.user, "policy.change", policy, f"{policy.preset}, {policy.overrides}")
+    changes = "; ".join(changes_in(form, but="text")) or "Nothing changed"
+    audit.record(request.user, "policy.change", policy, changes)
     messages.success(request, "The rules are saved, and hold from the next message.")
     return HttpResponseRedirect(request.path)
 

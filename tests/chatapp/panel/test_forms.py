@@ -14,6 +14,7 @@ from chatapp.accounts.sealing import seal, unseal
 from chatapp.catalog.models import Entry
 from chatapp.monitoring.models import Watch
 from chatapp.panel.models import AuditEvent, Receipt
+from chatapp.policies.models import Policy
 from chatapp.tools.models import McpServer
 from tests.chatapp.browsers import audited, browser_of
 from tests.support.app import ChatEngine
@@ -148,6 +149,19 @@ def test_a_secret_is_made_once_however_often_its_form_is_sent(root, path, typed,
     Receipt.objects.update(at=timezone.now() - timedelta(hours=1))
     assert send() == ""
     assert (list(made.objects.values()), len(audited())) == (rows, 1)
+
+
+def test_a_policys_page_and_its_trial_do_not_overwrite_each_other(root):
+    policy = Policy.objects.create(name="Lab", tools="calculator\nown_*")
+    trial, page = (Page(root, f"policies/policy/{policy.pk}/{end}/") for end in ("try", "change"))
+    assert page.save(preset="strict", tools=["*"])
+    assert not trial.save(save="1", text="A private matter", **{"overrides-hate-action": "flag"})
+    assert "It now has Preset: strict." in trial.text
+    assert trial.save(save="1")
+    assert details("policy.change") == [
+        "Preset: workplace → strict; Tools: added * and removed calculator",
+        "Preset: strict → workplace; Categories (hate action: none → flag)",
+    ]
 
 
 def test_a_repeated_action_is_done_and_logged_once_without_an_error(root):

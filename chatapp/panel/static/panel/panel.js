@@ -24,8 +24,9 @@ const RESEND_AFTER_MS = 3000;
 const sentAt = new WeakMap();
 document.addEventListener("submit", (event) => {
   if (event.defaultPrevented) return;
-  if (event.timeStamp - sentAt.get(event.target) < RESEND_AFTER_MS) event.preventDefault();
-  else sentAt.set(event.target, event.timeStamp);
+  const button = event.submitter ?? event.target;
+  if (event.timeStamp - sentAt.get(button) < RESEND_AFTER_MS) event.preventDefault();
+  else sentAt.set(button, event.timeStamp);
 });
 
 // A secret that came back with its form is sealed, so typing replaces all of it.
