@@ -54,6 +54,7 @@ def test_a_saved_answer_is_labelled_and_a_fresh_one_is_a_click_away(tab, engine)
 def test_moderation_gives_its_reasons_and_takes_appeals(govern, tab, engine, console):
     govern("bluebird")
     tab.send("Is AKIAJ4QX7ZL2M9TB3WVD a good name?")
+    tab.submit("Send redacted")
     expect(tab.page.locator(".user > .aside-note")).to_contain_text("was removed")
     tab.click("Report")
     tab.submit("Send report")

@@ -9,6 +9,7 @@ import { newId } from "../api/ids";
 import type { ReplySettings, StoredFile } from "../api/types";
 import { chosenIds } from "../knowledge/bases";
 import { forget, loadProjects, remember, useLibrary } from "../library/conversations";
+import { confirmRedaction } from "../moderation/redaction";
 import { store, stored, storedKeys } from "../shell/storage";
 import { attempt, describe, toast } from "../ui/toasts";
 import { keepChoices, releaseChoices } from "./choices";
@@ -113,6 +114,7 @@ async function deliver({
   baseIds = [],
   create,
 }: Letter): Promise<void> {
+  await confirmRedaction(content);
   if (create)
     remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
   const file_ids = files.map((file) => file.id);

@@ -4,6 +4,7 @@ import { newId } from "../api/ids";
 import type { Feedback, Message, ReplySettings } from "../api/types";
 import { changeConversation } from "../library/conversations";
 import { attempt } from "../ui/toasts";
+import { confirmRedaction } from "../moderation/redaction";
 import type { Backend } from "./backend";
 import { attach, detach, loadThread, switchBranch } from "./loading";
 import { post, readdress } from "./outbox";
@@ -23,6 +24,7 @@ async function update(call: Promise<{ data?: Message }>): Promise<void> {
 export const saved: Backend = {
   send: post,
   async edit(thread, { parent_id, files }, content, id) {
+    await confirmRedaction(content);
     const file_ids = files.filter(({ status }) => status !== "failed").map((file) => file.id);
     const request = { ...ofThread(thread), body: { id, parent_id, content, file_ids } };
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));

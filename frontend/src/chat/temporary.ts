@@ -3,7 +3,9 @@ import { newId } from "../api/ids";
 import type { Message, StoredFile } from "../api/types";
 import { discard, withoutFile } from "../files/stored";
 import { discardTray } from "../files/tray";
+import { confirmTemporary } from "../moderation/redaction";
 import { forgetKept } from "../shell/kept";
+import { describe } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";
 import {
@@ -99,6 +101,20 @@ function ask(
   });
 }
 
+/** Keeps messages in order while one waits for its author's answer. */
+let sending = Promise.resolve();
+
+async function append(thread: Thread, content: string, files: StoredFile[]): Promise<void> {
+  try {
+    await confirmTemporary(content);
+  } catch (error) {
+    return returnToDraft(draftKey(thread), { content, files }, { refusal: describe(error) });
+  }
+  const now = openThread();
+  if (now?.id === thread.id) await ask(now, now.messages.at(-1)?.id ?? null, content, files);
+  else files.forEach(discard);
+}
+
 function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
   changeMessage(id, () => ({ status, error: "", finish_reason: null, waiting: null }));
   return Promise.resolve();
@@ -106,9 +122,13 @@ function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
 
 /** These only change the thread. The follower then starts and stops replies to match it. */
 export const temporary: Backend = {
-  send: (thread, content, files = []) =>
-    void ask(thread, thread.messages.at(-1)?.id ?? null, content, files),
-  edit: (thread, message, content) => ask(thread, message.parent_id, content, message.files),
+  send(thread, content, files = []) {
+    sending = sending.then(() => append(thread, content, files));
+  },
+  async edit(thread, message, content) {
+    await confirmTemporary(content);
+    await ask(thread, message.parent_id, content, message.files);
+  },
   regenerate: (thread, { parent_id }) =>
     rearrange(thread, (tree) => {
       const reply = compose("assistant", parent_id);

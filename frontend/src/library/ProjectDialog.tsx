@@ -5,6 +5,7 @@ import { LONGEST } from "../api/limits";
 import type { Project } from "../api/types";
 import { leaveDeletedProject } from "../chat/deletion";
 import { BaseChecklist } from "../knowledge/ChooseBases";
+import { InstructionsNotice } from "../moderation/Disclosures";
 import { forgetKept } from "../shell/kept";
 import { revalidate, useRevision } from "../shell/revision";
 import { navigate } from "../shell/router";
@@ -90,6 +91,7 @@ export function ProjectDialog({ project: opened }: { project?: Project }) {
           defaultValue={project?.instructions}
           hint="Every chat in the project follows these, as well as your own instructions."
         />
+        {project && <InstructionsNotice text={project.instructions} projectId={project.id} />}
         {usedIds && (
           <BaseChecklist
             legend="Knowledge bases"

@@ -1,5 +1,5 @@
 /** Shows an author what their policy would remove from a text, while they can still change it. */
-import { api, data } from "../api/client";
+import { api, ApiError, data, hasCode } from "../api/client";
 import type { components } from "../api/schema";
 import { closeDialog, Dialog, openDialog, useDialogs } from "../ui/Dialog";
 import "./moderation.css";
@@ -8,15 +8,31 @@ type Redaction = components["schemas"]["Redaction"];
 type Verb = "Send" | "Save";
 
 const LONGEST_SHOWN = 600;
+/** The web server holds a larger request in a file. */
+const BYTES_IN_MEMORY = 90_000;
 
 export async function redactionsIn(text: string): Promise<Redaction[]> {
   return (await data(api.POST("/api/redactions", { body: { text } }))).items;
 }
 
-/** Whether to go ahead: nothing would be removed, or the author has seen it and agreed. */
-export async function confirmRedaction(text: string, verb: Verb = "Send"): Promise<boolean> {
+/** Fails with the code `declined` if something would be removed and the author does not agree. */
+export async function confirmRedaction(text: string, verb: Verb = "Send"): Promise<void> {
   const redactions = await redactionsIn(text);
-  if (redactions.length === 0) return true;
+  if (redactions.length === 0 || (await ask(redactions, verb))) return;
+  const kinds = [...new Set(redactions.map(({ label }) => label))].join(", ");
+  const outcome = verb === "Send" ? "Not sent" : "Not saved";
+  throw new ApiError("declined", `${outcome}. Your policy would remove part of it: ${kinds}.`);
+}
+
+/** A temporary chat's tab keeps the text whole, so where nobody can be asked, nothing is lost. */
+export async function confirmTemporary(text: string): Promise<void> {
+  if (new Blob([JSON.stringify(text)]).size > BYTES_IN_MEMORY) return;
+  await confirmRedaction(text).catch((error: unknown) => {
+    if (!hasCode(error, "unreachable")) throw error;
+  });
+}
+
+function ask(redactions: Redaction[], verb: Verb): Promise<boolean> {
   return new Promise((answer) => {
     const agree = () => {
       answer(true);

@@ -1,6 +1,7 @@
 import { Monitor, Moon, Sun } from "lucide-react";
 import { LONGEST } from "../api/limits";
 import { savePreferences, useModels } from "../chat/models";
+import { InstructionsNotice } from "../moderation/Disclosures";
 import { setTheme, useTheme } from "../shell/theme";
 import type { Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
@@ -51,6 +52,7 @@ export function General() {
             placeholder="I work in finance. Keep answers short, and use British spelling."
             hint="What Hearth should know about you, and how it should answer, in every chat."
           />
+          <InstructionsNotice text={preferences.instructions} />
         </Form>
       )}
     </>

@@ -1,5 +1,6 @@
 import { api, data } from "../api/client";
 import { LONGEST } from "../api/limits";
+import { confirmRedaction } from "../moderation/redaction";
 import { useRevision } from "../shell/revision";
 import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
@@ -35,6 +36,7 @@ export function MemoryDialog({
 
   async function save(value: (name: string) => string, edits: Edits) {
     const body = { text: value("text") };
+    await confirmRedaction(body.text, "Save");
     if (!id || isDeleted) await api.POST("/api/memories", { body });
     else if (edits.text) {
       const request = { params: { path: { memory_id: id } }, body: { ...body, ...patchOf(edits) } };

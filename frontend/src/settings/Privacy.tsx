@@ -1,4 +1,5 @@
 import { api, data, useSession } from "../api/client";
+import { Disclosures } from "../moderation/Disclosures";
 import { useRevision } from "../shell/revision";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { attempt } from "../ui/toasts";
@@ -26,10 +27,11 @@ export function Privacy() {
       <Setting label="Chats are kept" hint="Your admin decides this.">
         <span>
           {days
-            ? `${days} ${days === 1 ? "day" : "days"} after their last message`
+            ? `${days} ${days === 1 ? "day" : "days"} after their last message, even if pinned`
             : "Until you delete them"}
         </span>
       </Setting>
+      <Disclosures />
     </>
   );
 }
