@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from chatapp import outages
@@ -70,6 +70,7 @@ async def _with_files(order: Order, model: ModelCard, draft: Draft, sources: _So
                 sources = await query(_sources, order)
             draft.update(waiting=None)
             files.refuse_failed(new := sources.newest if sources.are_new else [])
+            attached = sources.files
             seen = await images.choose(order, model, draft, sources.files, new)
             sources = replace(sources, files=images.left_to_search(sources.files, seen))
             chosen = await _choose(order, model, draft, sources, materials.size(seen))
@@ -79,9 +80,20 @@ async def _with_files(order: Order, model: ModelCard, draft: Draft, sources: _So
             for row in rows if draft.progress.trace.unsearched else ():
                 row.data |= {"unsearched": True}
             if order.leaf:
-                rows = await query(materials.keep, order.leaf.id, rows)
+                rows = await query(_keep, order.user, order.leaf, attached, rows)
         draft.sources = await query(overview.citable, rows)
     return replace(order, materials=rows)
+
+
+@transaction.atomic
+def _keep(
+    user: User, leaf: Message, attached: Sequence[File], rows: Sequence[Material]
+) -> list[Material]:
+    """Less those of a file that was removed from the chat while they were chosen."""
+    if attached:
+        removed = {file.pk for file in {*attached} - {*access.of_chat(user, leaf)}}
+        rows = [row for row in rows if row.file_id not in removed]
+    return materials.keep(leaf.id, rows)
 
 
 def _sources(order: Order) -> _Sources:

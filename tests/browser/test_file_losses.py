@@ -40,7 +40,7 @@ def test_a_sent_file_is_removed(tab, engine):
         expect(card(tab, "pump.txt")).to_have_count(0)
         expect(source(tab)).to_have_count(0)
         look(tab, "removed")
-        tab.ask(QUESTION)
+        tab.ask("How long was that?")
         assert WARRANTY not in str(engine.turns[-1])
 
 
@@ -59,6 +59,7 @@ def test_a_chat_goes_on_without_its_knowledge_base(tab, person):
 
 
 def test_a_refused_link_opens_a_page(app, person, name, visit):
+    app.create_person(f"{name}-admin", admin=True)  # until there is one, nobody can sign in
     path = f"api/files/{upload(person, 'pump.txt', WARRANTY)}/content"
     tab = visit(app.url).open(path)
     expect(tab.text("Sign in to open this link.")).to_be_visible()

@@ -19,7 +19,7 @@ def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name,
     tab.close_dialog()
     tab.ask("Private afterthought")
 
-    app.create_person(f"{name}-colleague")
+    app.create_person(f"{name}-colleague", admin=True)  # until there is one, nobody can sign in
     reader = visit(link).open()
     reader.sign_in(f"{name}-colleague")
     expect(reader.questions).to_have_text(["Shared question"])

@@ -1,9 +1,13 @@
 """A chat goes on without a knowledge base or a file that it had, and everyone is told."""
 
+import io
 from uuid import uuid4
 
 import pytest
 
+from chatapp.accounts import people
+from chatapp.history.models import Material
+from chatapp.knowledge import attaching, files, stage
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
 from tests.chatapp.stacks import on_both
 
@@ -80,6 +84,15 @@ def test_a_removed_file_leaves_its_whole_chat(ada, scripted, chat, in_a_base):
     ada.finished(ada.call("POST", f"messages/{first['id']}/regenerate")["id"])
     assert "has been removed" in scripted.turns[-1]["messages"][-1]["content"]
     assert ada.get(f"api/files/{file}").status_code == (200 if in_a_base else 404)
+
+
+@pytest.mark.django_db
+def test_a_file_that_is_removed_while_its_passages_are_chosen_leaves_none():
+    ada = people.ensure("ada")
+    message = ada.conversations.create().messages.create(role="user", content=QUESTION)
+    files.attach(message, [file := files.store(ada, "a.txt", io.BytesIO(b"a"), keep=None)])
+    attaching.remove(ada, message.id, file.pk)
+    assert stage._keep(ada, message, [file], [Material(kind="file", file=file, text="a")]) == []
 
 
 def test_a_message_shows_that_its_file_was_deleted(ada, scripted, chat):
