@@ -69,4 +69,4 @@ def test_a_refused_link_opens_a_page(app, person, name, visit):
     assert tab.page.reload().status == 404
     expect(tab.text("was deleted, or is no longer shared with you")).to_be_visible()
     look(tab, "refusal")
-    assert person.get(path, headers={"Accept": "text/html"}).json()["code"] == "not_found"
+    assert app.admin.get(path, headers={"Accept": "text/html"}).json()["code"] == "not_found"
