@@ -170,3 +170,7 @@ def _manage(name: str, arguments: Sequence[str]) -> None:
         command.run_from_argv(["hearth", name, "--traceback", *arguments])
     except CommandError as error:
         raise RefusalError(error) from None
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise RefusalError(f"{error.filename}: {error.strerror}.") from None

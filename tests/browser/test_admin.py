@@ -65,7 +65,7 @@ def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name,
 
     go(admin, "Dashboard")
     expect(page.get_by_role("row", name=guest)).to_be_visible()
-    expect(page.locator("canvas[width]")).to_have_count(9)
+    expect(page.locator("canvas[width]")).to_have_count(10)
     go(admin, "Audit log")
     expect(page.get_by_role("row", name="plan.add Trial")).to_contain_text("Tokens a day: none → 1")
 

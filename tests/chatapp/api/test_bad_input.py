@@ -82,3 +82,16 @@ def test_a_bad_socket_message_gets_an_error_and_the_socket_stays_open(ada, chat)
             assert named in tab.next("error")["message"]
         tab.send("ping")
         tab.next("pong")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["export", "no\udcffbody"], "There is no user"),
+        (["sync", "ada", "Notes", "x" * 300], "File name too long."),
+    ],
+)
+def test_a_command_gives_the_cause_in_one_line(app, words, cause):
+    ended = app.hearth(*words, check=False)
+    [line] = ended.stderr.splitlines()
+    assert (ended.returncode, line[:8], cause in line) == (1, "hearth: ", True)

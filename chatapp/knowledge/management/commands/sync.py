@@ -11,6 +11,7 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.knowledge import access, bases, embedding, finishing, folders
 from chatapp.knowledge.models import File, IndexState, KnowledgeBase
+from chatapp.text import storable
 
 
 class Command(BaseCommand):
@@ -18,7 +19,9 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the user who owns the knowledge base")
-        parser.add_argument("base", metavar="BASE", help="its name or id; a new name makes one")
+        parser.add_argument(
+            "base", metavar="BASE", type=storable, help="its name or id; a new name makes one"
+        )
         parser.add_argument("folder", metavar="FOLDER", type=Path)
         parser.add_argument(
             "--moved-from",
