@@ -34,6 +34,6 @@ def _weights(covariance: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.full(len(levels), 1 / len(levels))
     signs = np.zeros(len(levels))
     for channel in np.argsort(-levels, kind="stable"):
-        scale = levels[channel] * np.sqrt(max(signs @ covariance @ signs, 0))
+        scale = levels[channel] * np.sqrt(max(float(signs @ covariance @ signs), 0.0))
         signs[channel] = -1 if signs @ covariance[channel] < _OPPOSED * scale else 1
     return np.asarray(signs * levels.max() / np.sqrt(signs @ covariance @ signs))
