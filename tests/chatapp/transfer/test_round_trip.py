@@ -44,8 +44,8 @@ NOT_EXPORTED = {
     "ways to sign in, and what an admin grants": """
         User.username User.password User.email User.first_name User.last_name User.is_active
         User.is_staff User.is_superuser User.last_login User.date_joined User.cache_salt
-        User.session_epoch User.groups User.user_permissions ApiKey SignInLink Authenticator
-        RecoveryCode Identity JoinRequest User.verified_email UserOverride""",
+        User.session_epoch User.is_placeholder User.groups User.user_permissions ApiKey SignInLink
+        Authenticator RecoveryCode Identity JoinRequest User.verified_email UserOverride""",
     "given to people on this installation": "Share Consent KnowledgeBase.groups",
     "this installation's own records": """
         Case Block UsageEvent Meter AuditEvent LogEntry Import Suggestion
