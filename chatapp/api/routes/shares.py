@@ -13,11 +13,15 @@ from chatapp.knowledge import serving
 
 router = Router()
 
+_LONGEST_TOKEN = 8_000_000  # about 50 characters a message, up to nearly all that a request holds
+
 
 class NewShare(BaseModel):
     public: bool = False
     title: Name | None = None
-    token: str | None = Field(None, description="A preview's. Omitted: the chat as it is now.")
+    token: str | None = Field(
+        None, max_length=_LONGEST_TOKEN, description="A preview's. Omitted: the chat as it is now."
+    )
 
 
 class Share(Value):
