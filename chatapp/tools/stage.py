@@ -55,7 +55,7 @@ def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
 
 
 async def _unless_a_call(
-    pieces: AsyncGenerator[str | FunctionCall],
+    pieces: AsyncGenerator[str | FunctionCall], last: steps.Step
 ) -> AsyncGenerator[str | FunctionCall]:
     """A small model that has to answer may copy its last call or its result instead."""
     held = ""
@@ -65,7 +65,8 @@ async def _unless_a_call(
             if not any(tag.startswith(held.lstrip()) for tag in _TAGS):
                 break
         if held.lstrip().startswith(_TAGS):
-            yield NO_ANSWER
+            is_sum = last.name == Calculator.function.name and last.status == "complete"
+            yield in_words(last) if is_sum else NO_ANSWER
             return
         if held:
             yield held
@@ -95,7 +96,7 @@ class _Loop:
         """Whoever picked the calculator gets its result, even if the model miscopied it."""
         progress = self._draft.progress
         sums = [step for step in progress.steps if step.name == Calculator.function.name]
-        if self._order.settings.tool != Calculator.function.name or progress.raw == NO_ANSWER:
+        if self._order.settings.tool != Calculator.function.name:
             return ""
         if not sums or sums[-1].status != "complete" or is_stated(sums[-1], progress.raw):
             return ""
@@ -126,7 +127,7 @@ class _Loop:
             made: list[FunctionCall] = []
             pieces = generation.generate(self._order, self._model, prompt, self._draft, may_call)
             if self._draft.progress.steps and not (may_call or self._draft.progress.raw):
-                pieces = _unless_a_call(pieces)
+                pieces = _unless_a_call(pieces, self._draft.progress.steps[-1])
             try:
                 async with aclosing(pieces):
                     async for piece in pieces:

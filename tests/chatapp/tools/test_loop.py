@@ -116,8 +116,8 @@ def test_a_chosen_tool_gets_constrained_arguments_after_the_cached_prompt(ada, c
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
-        ('<tool_call>[{"name": "calculator"}]</tool_call>', NO_ANSWER),
-        ("<tool_response>\n3 * 12 = 36\n</tool_response>", NO_ANSWER),
+        ('<tool_call>[{"name": "calculator"}]</tool_call>', "3 × 12 = 36"),
+        ("<tool_response>\n3 * 12 = 36\n</tool_response>", "3 × 12 = 36"),
         ("<36> eggs", "<36> eggs"),
     ],
 )
@@ -125,6 +125,11 @@ def test_a_call_copied_as_text_is_not_shown_as_the_answer(ada, chat, scripted, w
     scripted.script('{"expression": "3 * 12"}', written)
     reply = ada.ask(chat, "Three dozen eggs?", tool="calculator")
     assert (reply["status"], reply["content"]) == ("complete", shown)
+
+
+def test_a_copied_result_that_is_no_sum_is_called_no_answer(ada, chat, scripted, notes):
+    scripted.script("{}", "<tool_response>\nThere are 0 notes.\n</tool_response>")
+    assert ada.ask(chat, "How many notes?", tool="notes__count_notes")["content"] == NO_ANSWER
 
 
 def test_the_admin_names_the_models_that_choose(ada, chat, scripted, console, servers):
