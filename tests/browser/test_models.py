@@ -12,7 +12,8 @@ def replace_model(engine):
 
 @pytest.mark.parametrize("path", ["", "temporary"])
 def test_a_model_that_has_gone_leaves_the_header(tab, replace_model, path):
-    tab.open(path).choose("Model: scripted", "scripted")
+    tab.open(path).click("Model: scripted")
+    tab.page.get_by_role("menuitemradio", name="scripted").click()
     tab.ask("Hello")
     replace_model()
     if path:

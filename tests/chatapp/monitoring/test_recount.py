@@ -7,7 +7,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Feedback, Message
-from chatapp.jobs import execution
 from chatapp.plans.models import UsageEvent
 from chatapp.policies.models import Block
 from tests.chatapp.catalog.test_routing import through_api
@@ -65,11 +64,11 @@ def test_figures_agree_with_a_recount_and_outlast_chats_and_people(root, bob, mo
     for chat in Conversation.objects.filter(owner=bob.user):
         bob.call("DELETE", f"conversations/{chat.id}")
     people.remove(eve.user)
-    run_jobs(*(job.name for job in execution.due() if "eras" in job.name))
     assert not Message.objects.exists()
     table = {"bob": table["bob"], "(deleted accounts)": table["eve"]}
     assert figures(root) == (before[0], table, before[2])
     assert UsageEvent.objects.filter(user=None, key=None).count() == 4
+    assert root.read("plans/usageevent/").count("field-kind") == 7
 
 
 def test_use_that_is_not_yet_recorded_outlasts_its_person(root, bob):

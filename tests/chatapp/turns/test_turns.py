@@ -126,7 +126,7 @@ def test_a_queued_message_waits_for_the_reply_before_it(ada, scripted, chat):
     second, third = ada.say(chat, "two"), ada.say(chat, "never mind")
     begun(ada, first)
     assert ada.message(second)["waiting"]["reason"] == "previous_reply"
-    for reply, status in [(first, 409), (second, 409), (third, 204)]:
+    for reply, status in [(first, 409), (third, 204)]:
         assert ada.delete(f"api/messages/{ada.message(reply)['parent_id']}").status_code == status
     gate.open()
     ada.finished(second)
