@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 390, "height": 700}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 CRAMPED = """() => {
   const controls = "button, .button, a.entry, select, input:not([type=file]), .input, summary";
   const small = [...document.querySelectorAll(controls)]
@@ -23,6 +23,10 @@ def test_controls_fit_a_finger_and_settings_rows_hold_their_text(app, name, visi
     tab.composer.fill("Hello")
     tab.click("Send")
     tab.wait_for_reply()
+    tab.click("Tools")
+    tab.page.get_by_role("menuitemradio", name="Calculator").click()
+    expect(tab.button("Stop using Calculator")).to_be_visible()
+    assert tab.button("Send").bounding_box()["y"] == tab.button("Attach").bounding_box()["y"]
     tab.click("Chat options")
     assert tab.page.evaluate(CRAMPED) == []
     tab.page.keyboard.press("Escape")

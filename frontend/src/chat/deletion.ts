@@ -4,6 +4,7 @@ import { discardTray, moveTray } from "../files/tray";
 import { forget, useLibrary } from "../library/conversations";
 import { forgetKept, keep } from "../shell/kept";
 import { navigate } from "../shell/router";
+import { aboutMessage, editsOf, valueOf } from "../ui/edits";
 import { toast } from "../ui/toasts";
 import { draftKey, moveDraft, newDraftKey, paragraphs, textOf } from "./drafts";
 import { dropThread, isOpenSaved, openThread, threadById } from "./threads";
@@ -28,9 +29,13 @@ export function discard(id: string): void {
   const key = `saved:${id}`;
   if (isOpenSaved(id) && id !== deleting) {
     moveTray(key, newDraftKey());
-    if (textOf(key)) {
+    const edits = threadById(id)?.messages.map((message) =>
+      valueOf(editsOf(aboutMessage(message, "edit")), "text", ""),
+    );
+    const typed = paragraphs(...(edits ?? []), textOf(key));
+    if (typed) {
       // Shown and not stored: it is theirs to send, though they asked for the chat to go.
-      keep(`draft:${newDraftKey()}`, paragraphs(textOf(newDraftKey()), textOf(key)), false);
+      keep(`draft:${newDraftKey()}`, paragraphs(textOf(newDraftKey()), typed), false);
       toast("That chat was deleted. What you were typing is in the message box.");
     }
   }

@@ -35,6 +35,12 @@ export function hasFiles(key: string): boolean {
   return trayOf(key).length > 0;
 }
 
+export function isUploading(): boolean {
+  return Object.values(useTrays.getState())
+    .flat()
+    .some(({ file, error }) => !file && !error);
+}
+
 function setTray(key: string, uploads: Upload[]): void {
   useTrays.setState({ [key]: uploads });
   const files = key.startsWith("temporary:") ? [] : filesOf(uploads);

@@ -12,7 +12,11 @@ async function allowPublicShares(public_shares: boolean): Promise<void> {
 
 export function Admin() {
   const publicShares = useSession((session) => session.public_shares);
-  const [invitation, setInvitation] = useState<{ username: string; is_admin: boolean; url: string }>();
+  const [invitation, setInvitation] = useState<{
+    username: string;
+    is_admin: boolean;
+    url: string;
+  }>();
 
   async function invite(value: (name: string) => string) {
     const body = { username: value("username"), is_admin: value("admin") !== "" };
@@ -36,6 +40,7 @@ export function Admin() {
       </Setting>
       <Form
         action="Create invitation"
+        keep="invitation"
         submit={invite}
         extra={
           <label className="aside check">

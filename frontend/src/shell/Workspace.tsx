@@ -3,6 +3,7 @@ import { Follower } from "../chat/follower";
 import { loadModels, loadPreferences } from "../chat/models";
 import { resumeOutbox } from "../chat/outbox";
 import { openThread } from "../chat/threads";
+import { isUploading } from "../files/tray";
 import { loadLibrary } from "../library/conversations";
 import { Sidebar } from "../sidebar/Sidebar";
 import { ChatPage } from "../thread/ChatPage";
@@ -10,7 +11,7 @@ import { loadTools } from "../tools/catalogue";
 import { useDialogs } from "../ui/Dialog";
 import { attempt } from "../ui/toasts";
 import { fetchDialogs } from "./dialogs";
-import { warnOfLoss } from "./kept";
+import { holdsUnstored } from "./kept";
 import { closeDrawer, toggleSidebar, useLayout } from "./layout";
 import { openRoute } from "./openRoute";
 import { useBackCloses } from "./overlays";
@@ -20,6 +21,11 @@ import "./shell.css";
 import { focusComposer, runShortcut } from "./shortcuts";
 
 const KnowledgePage = lazy(() => import("../knowledge/KnowledgePage"));
+
+/** Has the browser ask before the page closes. */
+function warnOfLoss(event: BeforeUnloadEvent): void {
+  if (holdsUnstored() || isUploading()) event.preventDefault();
+}
 
 /** Starts everything that runs while someone is signed in, and returns how to end it. */
 function start(): () => void {

@@ -7,6 +7,7 @@
  */
 import { create } from "zustand";
 import { ownKey } from "../account/session";
+import { useSession } from "../api/client";
 import { hasOverflow, onStoredElsewhere, store, stored, storedKeys, tabId } from "./storage";
 
 /** Stands in a copy's place just before it is removed, to say that it was not sent or discarded. */
@@ -50,7 +51,8 @@ export function useKept(name: string): string {
 
 /** Nothing of a temporary chat is stored: it stays in this tab's memory. */
 export function keep(name: string, value: string, stores = !name.includes("temporary:")): void {
-  if (value === kept(name)) return;
+  // An answer may arrive after the session has ended, and would be stored under nobody's name.
+  if (value === kept(name) || !useSession.getState().user) return;
   const key = ownKey(name);
   const source = mine.has(key) ? undefined : others.get(key);
   mine.set(key, value);
@@ -77,9 +79,9 @@ export function forgetKept(part: string): void {
   readStorage();
 }
 
-/** Has the browser ask before it closes a page whose memory holds the only copy of something. */
-export function warnOfLoss(event: BeforeUnloadEvent): void {
+/** Whether this page's memory holds the only copy of something. */
+export function holdsUnstored(): boolean {
   const isUnstored = ([key, value]: [string, string]) =>
     value && value !== stored(`${key}@${tabId}`);
-  if (hasOverflow() || [...mine].some(isUnstored)) event.preventDefault();
+  return hasOverflow() || [...mine].some(isUnstored);
 }

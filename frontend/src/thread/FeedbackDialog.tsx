@@ -25,6 +25,7 @@ export function FeedbackDialog({
           label={rating === "up" ? "What was good about it?" : "What went wrong?"}
           name="comment"
           rows={3}
+          defaultValue={message.feedback?.comment}
           maxLength={5000}
           data-autofocus
         />

@@ -114,7 +114,7 @@ function Thumbs({ message }: { message: Message }) {
   const thumb = (rating: Feedback["rating"]) => {
     const given = message.feedback?.rating === rating;
     async function toggle() {
-      await rate(message, given ? null : { rating, comment: "" });
+      await rate(message, given ? null : { rating, comment: message.feedback?.comment ?? "" });
       if (!given) showDialog("FeedbackDialog", { message, rating });
     }
     return { "aria-pressed": given, onClick: () => attempt(once(`rate:${message.id}`, toggle)) };

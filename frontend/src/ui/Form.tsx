@@ -1,4 +1,4 @@
-import { useRef, useState, type ReactNode } from "react";
+import { useEffect, useRef, useState, type ReactNode } from "react";
 import { hasCode } from "../api/client";
 import { revalidate } from "../shell/revision";
 import { closeDialog } from "./Dialog";
@@ -37,6 +37,12 @@ export function Form({
   const running = useRef(false);
   const unsaved = Object.keys(useEdits(keep)).length > 0;
 
+  const form = useRef<HTMLFormElement>(null);
+  // An error can push the buttons, and itself, out of a dialog's view.
+  useEffect(() => {
+    if (error) form.current?.lastElementChild?.scrollIntoView({ block: "nearest" });
+  }, [error]);
+
   async function run(fields: FormData) {
     const edits = editsOf(keep);
     running.current = true;
@@ -61,6 +67,7 @@ export function Form({
 
   return (
     <form
+      ref={form}
       className="form"
       onSubmit={(event) => {
         event.preventDefault();
