@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field
 from chatapp.errors import StaleError
 
 Values = Mapping[str, object]
+_Text = Annotated[str, Field(max_length=20_000)]  # instructions, the longest that can be expected
 
 
 class Conditional(BaseModel):
-    expected: Annotated[dict[str, str | float | None], Field(max_length=20)] = Field(
+    expected: Annotated[dict[str, _Text | float | None], Field(max_length=20)] = Field(
         {},
         exclude=True,
         description="By field, the value that the change replaces. If it is another by now: 409.",
