@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from chatapp.accounts.models import User
 from chatapp.conversations import access
+from chatapp.conversations.changes import announce
 from chatapp.conversations.models import TITLE_LENGTH, Conversation, Feedback, Message
 from chatapp.policies.models import Unchecked
 from chatapp.transfer import attaching, knowledge_bases
@@ -57,6 +58,8 @@ def store(
     new = [(rows[m.id], m) for m in record.messages if rows[m.id].id not in present_ids]
     old = {rows[m.id].id: m for m in record.messages if rows[m.id].id in present_ids}
     is_filled |= attaching.fill_in(old, links.files, reread=source != "hearth")
+    if existing and (is_filled or new):
+        announce(existing)  # It may be open.
     if existing and not new and (existing.leaf_id or not rows):
         return "updated" if is_filled else "skipped"
 
