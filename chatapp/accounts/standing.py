@@ -29,7 +29,7 @@ def with_status(users: QuerySet[User]) -> QuerySet[User]:
 
 
 def status(user: User) -> str:
-    return str(with_status(User.objects.filter(pk=user.pk)).values()[0]["status"])
+    return str(vars(with_status(User.objects.all()).get(pk=user.pk))["status"])
 
 
 def of(user: User | None) -> Standing:

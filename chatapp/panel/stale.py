@@ -1,6 +1,6 @@
 """Noticing that what a form shows was changed by someone else while it was open."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ class Snapshot:
     """What is stored. The page carries its digests, in the field `seen`."""
 
     words: dict[str, str]  # for each field, by the digest of its value
+    rows: dict[str, set[str]]  # the ids in each inline, by its prefix
 
     def __str__(self) -> str:
         return " ".join(self.words)
@@ -25,18 +26,26 @@ class Snapshot:
     def objection(self, request: HttpRequest) -> str | None:
         """The page that says this carries the new digests, so a second Save goes through."""
         seen = request.POST.get("seen", str(self)).split()
-        if not (changed := [words for digest, words in self.words.items() if digest not in seen]):
+        changed = "; ".join(words for digest, words in self.words.items() if digest not in seen)
+        has_lost_a_row = any(
+            pk and key.startswith(f"{prefix}-") and key.endswith("-id") and pk not in stored
+            for prefix, stored in self.rows.items()
+            for key, pk in request.POST.items()
+        )
+        if not (changed or has_lost_a_row):
             return None
         return format_html(
-            "Nothing was saved, because this was changed while you had it open. It now has {}. "
-            'Save again to replace that with what is below, or <a class="underline" href="{}">'
-            "start from the new version</a>.",
-            "; ".join(changed),
+            "Nothing was saved, because this was changed while you had it open. {}{} "
+            '<a class="underline" href="{}">start from the new version</a>.',
+            f"It now has {changed}. " if changed else "",
+            "A row below has been removed, so"
+            if has_lost_a_row
+            else "Save again to replace that with what is below, or",
             request.get_full_path(),
         )
 
 
-def snapshot(form: forms.BaseForm, inlines: Iterable[Any] = ()) -> Snapshot:
+def snapshot(form: forms.BaseForm, inlines: Sequence[Any] = ()) -> Snapshot:
     words = {
         _digest(field.name, changes.stored(field)): changes.shown(field)
         for field in changes.stored_fields(form)
@@ -47,7 +56,8 @@ def snapshot(form: forms.BaseForm, inlines: Iterable[Any] = ()) -> Snapshot:
         listed = ", ".join(f"{row.instance} ({changes.summary(row)})" for row in editable)
         label = capfirst(rows.model._meta.verbose_name_plural)
         words[_digest(rows.prefix, values)] = f"{label}: {listed or 'none'}"
-    return Snapshot(words)
+    ids = {rows.prefix: {str(row.instance.pk) for row in rows.initial_forms} for rows in inlines}
+    return Snapshot(words, ids)
 
 
 def _digest(name: str, value: object) -> str:

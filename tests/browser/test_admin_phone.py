@@ -12,7 +12,8 @@ FAULTS = """() => {
   const scrolls = (each) => each.id !== "main" && each.parentElement &&
     (getComputedStyle(each).overflowX === "auto" || scrolls(each.parentElement));
   if (document.documentElement.scrollWidth > 390) found.push("The page is too wide.");
-  const controls = "a[href], button, input, select, textarea, summary, .select2-selection, [x-on\\\\:click]";
+  const controls = "a[href], button, input, select, textarea, summary, " +
+    ".select2-selection, [x-on\\\\:click]";
   for (const each of document.querySelectorAll(controls)) {
     const box = each.getBoundingClientRect();
     if (box.width <= 1 || !each.checkVisibility({ visibilityProperty: true })) continue;

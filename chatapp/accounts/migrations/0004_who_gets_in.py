@@ -1,9 +1,10 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
 
 
-def trust_addresses_that_nobody_typed(apps, _):
+def trust_addresses_that_nobody_typed(apps: Apps, _: object) -> None:
     """Settings asks for a password, so without one an admin or a provider gave the address."""
     users = apps.get_model("accounts", "User").objects
     users.filter(password__startswith="!").update(verified_email=models.F("email"))

@@ -35,7 +35,7 @@ def offer(request: HttpRequest, asked: JoinRequest) -> None:
 
 
 def take_offer(request: HttpRequest, user: User) -> None:
-    pk, since = request.session.pop(OFFER, None) or (None, 0)
+    pk, since = request.session.pop(OFFER, None) or (0, 0)
     if time.time() - since < _OFFER_SECONDS:
         for asked in JoinRequest.objects.filter(pk=pk, user=user):
             join("single sign-on", user, asked.provider, asked.subject, "by signing in to both")

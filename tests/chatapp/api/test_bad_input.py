@@ -64,7 +64,7 @@ def test_text_that_a_database_cannot_hold_is_mended_and_all_else_is_kept(ada, sc
     body = json.dumps({"content": f"{kept}a\0b\ud83d"})
     ada.finished(ada.post(f"api/conversations/{chat}/messages", content=body).json()["reply_id"])
     assert ada.thread(chat) == [f"{kept}ab\ufffd", "reply"]
-    assert ada.get("api/search?q=%00").json() == {"items": []}
+    assert ada.get("api/search?q=%00").json() == {"items": [], "next": None}
     assert ada.get("api/shared/a%00b").status_code == 404
 
 

@@ -151,6 +151,18 @@ def test_a_secret_is_made_once_however_often_its_form_is_sent(root, path, typed,
     assert (list(made.objects.values()), len(audited())) == (rows, 1)
 
 
+def test_a_stale_save_does_not_bring_back_a_mapping_that_was_removed(root):
+    provider = Provider.objects.create(name="Staff", issuer="https://a.example", client_id="a")
+    provider.mappings.create(claim="it", role="admin")
+    page = Page(root, f"accounts/provider/{provider.pk}/change/")
+    provider.mappings.all().delete()
+    assert not page.save()
+    assert "It now has Group mappings: none." in page.text
+    assert not page.save()
+    assert "start from the new version" in page.text
+    assert not provider.mappings.exists()
+
+
 def test_a_policys_page_and_its_trial_do_not_overwrite_each_other(root):
     policy = Policy.objects.create(name="Lab", tools="calculator\nown_*")
     trial, page = (Page(root, f"policies/policy/{policy.pk}/{end}/") for end in ("try", "change"))
