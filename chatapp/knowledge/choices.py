@@ -79,18 +79,20 @@ def usable(user: User, conversation_id: UUID, base_ids: Sequence[str], skip: boo
 def choose(user: User, holder: Holder, base_ids: Sequence[str]) -> None:
     """Exactly these from now on, less any that was lost while the person was choosing."""
     # Locked first, as by a message that adds a base. It may also have just been deleted.
-    holder = chats.one(type(holder).objects.select_for_update(), holder.pk)
+    rows: QuerySet[Any] = type(holder).objects.all()
+    holder = chats.one(rows.select_for_update(), holder.pk)
     if has_lost(user, holder):
         base_ids = readable(user, base_ids)
     holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])
-    type(holder).objects.filter(pk=holder.pk).update(base_lost_at=None)
+    rows.filter(pk=holder.pk).update(base_lost_at=None)
     announce(user)
 
 
 @races.retried
 def forget_lost(user: User, conversation: Conversation) -> None:
-    for holder in filter(None, (conversation, conversation.project)):
-        choose(user, holder, chosen(user, holder))
+    choose(user, conversation, chosen(user, conversation))
+    if project := conversation.project:
+        choose(user, project, chosen(user, project))
 
 
 def base_deleted(instance: KnowledgeBase, **_: Any) -> None:

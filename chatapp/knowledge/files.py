@@ -76,7 +76,7 @@ def clean_name(name: str) -> str:
 
 
 def digest(stream: IO[bytes]) -> str:
-    sha256: str = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256: str = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     stream.seek(0)
     return sha256
 
