@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.utils.crypto import salted_hmac
 from django.utils.html import format_html
 from django.utils.text import capfirst
@@ -27,11 +27,7 @@ class Snapshot:
         """The page that says this carries the new digests, so a second Save goes through."""
         seen = request.POST.get("seen", str(self)).split()
         changed = "; ".join(words for digest, words in self.words.items() if digest not in seen)
-        has_lost_a_row = any(
-            pk and key.startswith(f"{prefix}-") and key.endswith("-id") and pk not in stored
-            for prefix, stored in self.rows.items()
-            for key, pk in request.POST.items()
-        )
+        has_lost_a_row = any(_lacks(request.POST, *inline) for inline in self.rows.items())
         if not (changed or has_lost_a_row):
             return None
         return format_html(
@@ -58,6 +54,13 @@ def snapshot(form: forms.BaseForm, inlines: Sequence[Any] = ()) -> Snapshot:
         words[_digest(rows.prefix, values)] = f"{label}: {listed or 'none'}"
     ids = {rows.prefix: {str(row.instance.pk) for row in rows.initial_forms} for rows in inlines}
     return Snapshot(words, ids)
+
+
+def _lacks(sent: QueryDict, prefix: str, stored: set[str]) -> bool:
+    """Whether the form has more old rows than it can name among the stored ones."""
+    count = sent.get(f"{prefix}-INITIAL_FORMS", "")
+    named = {pk for key, pk in sent.items() if key.startswith(f"{prefix}-") and key.endswith("-id")}
+    return count.isdecimal() and len(named & stored) < int(count[:9])
 
 
 def _digest(name: str, value: object) -> str:
