@@ -241,6 +241,7 @@ def make(target):
         lasting = {table: count for table, count in rows.items() if table not in _PASSING}
         known |= {"made_at": int(time.time()), "rows": lasting}
 
+        (app.data / "hearth.reserve").unlink(missing_ok=True)  # 16 MB of noise
         entries = {"known.json": json.dumps(known, indent=1).encode()}
         for path in sorted(filter(Path.is_file, app.data.rglob("*"))):
             entries[path.relative_to(app.folder).as_posix()] = path.read_bytes()
