@@ -64,6 +64,11 @@ export interface paths {
         };
         patch: operations["change_site"];
     };
+    "/api/cases": {
+        parameters: {
+        };
+        get: operations["list_cases"];
+    };
     "/api/cases/{case_id}/appeal": {
         parameters: {
         };
@@ -102,6 +107,11 @@ export interface paths {
         };
         get: operations["get_conversation_bases"];
         put: operations["choose_conversation_bases"];
+    };
+    "/api/conversations/{conversation_id}/knowledge-bases/lost": {
+        parameters: {
+        };
+        delete: operations["forget_lost_bases"];
     };
     "/api/conversations/{conversation_id}/messages": {
         parameters: {
@@ -235,6 +245,11 @@ export interface paths {
         put: operations["rate_reply"];
         delete: operations["unrate_reply"];
     };
+    "/api/messages/{message_id}/files/{file_id}": {
+        parameters: {
+        };
+        delete: operations["remove_sent_file"];
+    };
     "/api/messages/{message_id}/regenerate": {
         parameters: {
         };
@@ -278,6 +293,11 @@ export interface paths {
         };
         get: operations["get_project_bases"];
         put: operations["choose_project_bases"];
+    };
+    "/api/redactions": {
+        parameters: {
+        };
+        post: operations["preview_redactions"];
     };
     "/api/search": {
         parameters: {
@@ -348,6 +368,10 @@ export interface components {
         BranchChoice: {
             message_id: string;
         };
+        ChosenBases: {
+            ids: string[];
+            lost: boolean;
+        };
         Citation: {
             file_id: string;
             filename: string;
@@ -397,6 +421,9 @@ export interface components {
         };
         ConversationPatch: {
             archived?: boolean | null;
+            expected?: {
+                [key: string]: string | number | null;
+            };
             pinned?: boolean | null;
             project_id?: string | null;
             settings?: components["schemas"]["ReplySettings"] | null;
@@ -417,6 +444,17 @@ export interface components {
         };
         Departure: {
             url: string;
+        };
+        Disclosure: {
+            created_at: string;
+            id: string;
+            project_id: string | null;
+            reason: string;
+            source: "instructions" | "api";
+            text: string;
+        };
+        DisclosureList: {
+            items: components["schemas"]["Disclosure"][];
         };
         Email: {
             email: string;
@@ -459,8 +497,13 @@ export interface components {
             empty: number;
             error: string;
             filename: string;
+            files: number;
             id: string;
             imported: number;
+            knowledge_bases: number;
+            left_out: {
+                [key: string]: number;
+            };
             memories: number;
             messages: number;
             problems: string[];
@@ -470,6 +513,7 @@ export interface components {
             status: "queued" | "checking" | "importing" | "complete" | "failed";
             total: number;
             updated: number;
+            whole: boolean;
         };
         ImportList: {
             items: components["schemas"]["Import"][];
@@ -512,6 +556,9 @@ export interface components {
         };
         KnowledgeBasePatch: {
             description?: string | null;
+            expected?: {
+                [key: string]: string | number | null;
+            };
             group_ids?: number[] | null;
             name?: string | null;
         };
@@ -553,6 +600,12 @@ export interface components {
             enabled: boolean;
             items: components["schemas"]["Memory"][];
         };
+        MemoryPatch: {
+            expected?: {
+                [key: string]: string | number | null;
+            };
+            text: string;
+        };
         MemorySwitch: {
             enabled: boolean;
         };
@@ -572,6 +625,7 @@ export interface components {
             model: string;
             moderation: components["schemas"]["Moderation"] | null;
             parent_id: string | null;
+            removed_files: number;
             role: "user" | "assistant";
             sibling_ids: string[];
             status: "queued" | "streaming" | "complete" | "stopped" | "blocked" | "failed";
@@ -592,7 +646,7 @@ export interface components {
             items: components["schemas"]["Model"][];
         };
         Moderation: {
-            action: "blocked" | "withdrawn" | "support" | "redacted";
+            action: "blocked" | "withdrawn" | "support" | "redacted" | "flagged";
             appeal: ("pending" | "granted" | "refused") | null;
             case_id: string | null;
             reason: string;
@@ -629,6 +683,7 @@ export interface components {
             max_tokens?: number | null;
             model?: string | null;
             parent_id?: string | null;
+            skip_lost_bases?: boolean;
             temperature?: number | null;
             tool?: string | null;
             top_p?: number | null;
@@ -699,6 +754,9 @@ export interface components {
             top_p: number | null;
         };
         PreferencesPatch: {
+            expected?: {
+                [key: string]: string | number | null;
+            };
             instructions?: string | null;
             max_tokens?: number | null;
             model?: string | null;
@@ -724,6 +782,9 @@ export interface components {
             items: components["schemas"]["Project"][];
         };
         ProjectPatch: {
+            expected?: {
+                [key: string]: string | number | null;
+            };
             instructions?: string | null;
             name?: string | null;
         };
@@ -737,6 +798,15 @@ export interface components {
         };
         RecoveryCodes: {
             recovery_codes: string[];
+        };
+        Redaction: {
+            after: string;
+            before: string;
+            label: string;
+            text: string;
+        };
+        RedactionList: {
+            items: components["schemas"]["Redaction"][];
         };
         ReplySettings: {
             max_tokens: number | null;
@@ -766,6 +836,7 @@ export interface components {
             max_tokens?: number | null;
             model?: string | null;
             parent_id?: string | null;
+            skip_lost_bases?: boolean;
             temperature?: number | null;
             tool?: string | null;
             top_p?: number | null;
@@ -783,7 +854,7 @@ export interface components {
             reply_id: string;
             type: "sent";
         };
-        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["StepsEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"];
+        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["StepsEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"] | components["schemas"]["SettingsEvent"];
         Session: {
             csrf_token: string;
             features: components["schemas"]["Features"];
@@ -795,6 +866,9 @@ export interface components {
             second_factor: boolean;
             sign_in_error: string;
             user: components["schemas"]["Person"] | null;
+        };
+        SettingsEvent: {
+            type: "settings";
         };
         Share: {
             conversation_id: string;
@@ -889,6 +963,7 @@ export interface components {
             max_tokens?: number | null;
             messages: components["schemas"]["TemporaryMessage"][];
             model?: string | null;
+            skip_lost_bases?: boolean;
             temperature?: number | null;
             tool?: string | null;
             top_p?: number | null;
@@ -917,6 +992,7 @@ export interface components {
             foreign: boolean;
             from_cache: boolean;
             instead_of: string | null;
+            lost_base: boolean;
             prompt_tokens: number;
             recalled: string[];
             stages: {
@@ -938,6 +1014,9 @@ export interface components {
             qr: string;
             secret: string;
             uri: string;
+        };
+        Unsent: {
+            text: string;
         };
         Unwatch: {
             message_id: string;
@@ -1275,6 +1354,20 @@ export interface operations {
             };
         };
     };
+    list_cases: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DisclosureList"];
+                };
+            };
+        };
+    };
     appeal_case: {
         parameters: {
             path: {
@@ -1434,6 +1527,7 @@ export interface operations {
         parameters: {
             query?: {
                 format?: "json" | "markdown";
+                files?: boolean;
             };
             path: {
                 conversation_id: string;
@@ -1459,7 +1553,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                    "application/json": components["schemas"]["ChosenBases"];
                 };
             };
         };
@@ -1481,7 +1575,21 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                    "application/json": components["schemas"]["ChosenBases"];
+                };
+            };
+        };
+    };
+    forget_lost_bases: {
+        parameters: {
+            path: {
+                conversation_id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
                 };
             };
         };
@@ -1565,6 +1673,7 @@ export interface operations {
         parameters: {
             query?: {
                 format?: "json" | "markdown";
+                files?: boolean;
             };
         };
         responses: {
@@ -1577,6 +1686,9 @@ export interface operations {
     };
     upload_file: {
         parameters: {
+            query?: {
+                temporary?: boolean;
+            };
         };
         requestBody: {
             content: {
@@ -1825,6 +1937,9 @@ export interface operations {
     };
     upload_knowledge_file: {
         parameters: {
+            query?: {
+                if_exists?: "keep" | "replace" | "refuse";
+            };
             path: {
                 base_id: string;
             };
@@ -2023,7 +2138,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["MemoryText"];
+                "application/json": components["schemas"]["MemoryPatch"];
             };
         };
         responses: {
@@ -2120,6 +2235,21 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Message"];
+                };
+            };
+        };
+    };
+    remove_sent_file: {
+        parameters: {
+            path: {
+                message_id: string;
+                file_id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
                 };
             };
         };
@@ -2310,7 +2440,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                    "application/json": components["schemas"]["ChosenBases"];
                 };
             };
         };
@@ -2332,7 +2462,26 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["KnowledgeBaseChoice"];
+                    "application/json": components["schemas"]["ChosenBases"];
+                };
+            };
+        };
+    };
+    preview_redactions: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Unsent"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RedactionList"];
                 };
             };
         };
