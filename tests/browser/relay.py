@@ -10,6 +10,7 @@ class Relay:
     def __init__(self, app):
         self.drops_upgrade = False  # as a proxy does that was not told about websockets
         self.loses_answers = False  # requests arrive, and nothing comes back
+        self.loses_answers_from = None  # bytes of the request with which that begins
         self._target = ("127.0.0.1", app.port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
@@ -31,6 +32,7 @@ class Relay:
 
     def mend(self):
         self._down = self.loses_answers = False
+        self.loses_answers_from = None
 
     def _accept(self):
         with suppress(OSError):
@@ -51,6 +53,8 @@ class Relay:
         _hang_up(sink)
 
     def _request(self, data):
+        if self.loses_answers_from and self.loses_answers_from in data:
+            self.loses_answers = True
         if self.drops_upgrade:
             return re.sub(rb"(?im)^(upgrade: .*|connection: upgrade\r)\n", b"", data)
         return data

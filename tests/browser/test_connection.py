@@ -72,7 +72,7 @@ def test_a_send_that_arrives_twice_makes_one_message(relay, visit, person):
     tab = visit(relay.url, person).open()
     tab.ask("Before")
     chat = tab.chat_id
-    relay.loses_answers = True
+    relay.loses_answers_from = b"/messages HTTP"
     tab.send("Only once")
     wait_until(lambda: "Only once" in person.thread(chat))
     with tab.page.expect_response("**/messages"):  # Chromium may try again before the reload
