@@ -95,7 +95,8 @@ def _as_uuid(text: str) -> UUID | None:
 def _create(
     user: User, source_id: str, record: ConversationRecord, projects: Mapping[str, UUID]
 ) -> Conversation:
-    opening = next((message.content for message in record.messages if message.role == "user"), "")
+    said = (m.content for m in record.messages if m.role == "user" and m.status != "blocked")
+    opening = next(said, "")
     title = " ".join(record.title.split()) or " ".join(opening[:_TITLE_FROM_TEXT].split())
     return Conversation.objects.create(
         owner=user,

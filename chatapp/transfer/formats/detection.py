@@ -30,5 +30,5 @@ def source_of(item: object) -> Source | None:
 def read_conversation(item: object) -> tuple[Source, ConversationRecord]:
     source = source_of(item)
     if source is None:
-        raise UnreadableError("it has no `mapping`, `chat` or `messages` of a known format")
+        raise UnreadableError("it has no messages in a form that Hearth knows")
     return source, _READERS[source](as_object(item))

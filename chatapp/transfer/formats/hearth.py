@@ -1,11 +1,12 @@
 """Hearth's own export. Its shape is `records`."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from chatapp.transfer.formats.values import Json, as_object
+from chatapp.transfer.formats.values import Json, as_object, as_text
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.records import (
     VERSION,
@@ -61,7 +62,15 @@ def _validated(kind: type[R], fields: Json) -> R:
         return kind.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise UnreadableError(f"`{place}` is wrong ({first['msg']})") from None
+        fault = "is missing" if first["type"] == "missing" else "cannot be read"
+        raise UnreadableError(f"{_place(first['loc'])} {fault}") from None
     except RecursionError:
         raise UnreadableError("its values are nested too deeply") from None
+
+
+def _place(path: Sequence[int | str]) -> str:
+    """Where in the file to look, such as: the “role” of item 2 of the “messages”."""
+    return " of ".join(
+        f"item {part + 1}" if isinstance(part, int) else f"the “{as_text(part)[:40]}”"
+        for part in reversed(path)
+    )

@@ -34,6 +34,7 @@ class ExportFile:
     def __init__(self, file: IO[bytes], *, any_size: bool = False) -> None:
         self.notes: set[str] = set()
         self._file = file
+        self._any_size = any_size
         self._bytes_read = 0
         self._size = file.seek(0, io.SEEK_END)
         if not any_size:
@@ -98,7 +99,7 @@ class ExportFile:
                 raise UnreadableError(_DAMAGED_MEMBER) from error
 
     def _read(self, content: IO[bytes]) -> Iterator[object]:
-        return read_items(decode(self._chunks(content), self.notes.add))
+        return read_items(decode(self._chunks(content), self.notes.add), any_size=self._any_size)
 
     def _chunks(self, content: IO[bytes]) -> Iterator[bytes]:
         while chunk := content.read(_CHUNK_BYTES):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from chatapp.transfer import limits
 from chatapp.transfer.limits import UnreadableError
+from chatapp.transfer.records import FORMAT
 
 _DECODER = json.JSONDecoder(strict=False)
 # Padding with NULs, a DOS end-of-file mark and the mark of a joined file all count as space.
@@ -28,12 +29,13 @@ class Header:
     fields: dict[str, object]
 
 
-def read_items(text: Iterable[str]) -> Iterator[object]:
+def read_items(text: Iterable[str], *, any_size: bool = False) -> Iterator[object]:
     """Yields each conversation of a list, a wrapped list, a lone object or JSON Lines.
 
-    A wrapped list is followed by its `Header`.
+    A wrapped list is followed by its `Header`. With `any_size`, a conversation that Hearth wrote
+    has no limit, since a chat has none.
     """
-    stream = _Stream(iter(text))
+    stream = _Stream(iter(text), any_size=any_size)
     if not stream.peek():
         raise UnreadableError("The file is empty.")
     if stream.peek() == "<":
@@ -63,26 +65,21 @@ def _read_object(stream: "_Stream") -> Iterator[object]:
         stream.expect(":")
         if name in _LONG_LISTS and stream.peek() == "[":
             wraps_a_list = True
+            stream.is_own = fields.get("format") == FORMAT
             yield from stream.elements()
         else:
             fields[name] = stream.value()
             held += stream.offset - start
-            _check_size(held)
+            stream.check_size(held)
     yield Header(fields) if wraps_a_list else fields
-
-
-def _check_size(characters: int) -> None:
-    if characters > limits.MAX_CONVERSATION_CHARACTERS:
-        raise UnreadableError(
-            f"One conversation is larger than {limits.MAX_CONVERSATION_CHARACTERS >> 20} MB, "
-            "which is the limit."
-        )
 
 
 class _Stream:
     """A position in a text of which only the part around that position is held."""
 
-    def __init__(self, chunks: Iterator[str]) -> None:
+    def __init__(self, chunks: Iterator[str], *, any_size: bool) -> None:
+        self.is_own = False  # Hearth wrote it
+        self._any_size = any_size
         self._chunks = chunks
         self._buffer = ""
         self._at = 0
@@ -129,7 +126,7 @@ class _Stream:
             except json.JSONDecodeError as error:
                 unfinished = error.msg.startswith("Unterminated string")
                 if unfinished or error.pos + _LONGEST_TOKEN > len(self._buffer):
-                    _check_size(len(self._buffer) - self._at)
+                    self.check_size(len(self._buffer) - self._at)
                     if self._fill():
                         continue
                     unfinished = unfinished or not _CLOSING.search(self._buffer, error.pos)
@@ -139,11 +136,19 @@ class _Stream:
                 raise self.damage("Values nested too deeply") from None
             except ValueError:
                 raise self.damage("A number with too many digits") from None
-            _check_size(end - self._at)
+            self.check_size(end - self._at)
             # A number at the very end of the buffer may go on in the next chunk.
             if end + _LONGEST_TOKEN <= len(self._buffer) or not self._fill():
                 self._at = end
                 return value
+
+    def check_size(self, characters: int) -> None:
+        if characters > limits.MAX_CONVERSATION_CHARACTERS and not (self.is_own and self._any_size):
+            advice = " An admin can import this export with `hearth import`." if self.is_own else ""
+            raise UnreadableError(
+                f"One conversation is larger than {limits.MAX_CONVERSATION_CHARACTERS >> 20} MB, "
+                f"which is the limit.{advice}"
+            )
 
     def damage(self, cause: str) -> UnreadableError:
         line, column = self._place()

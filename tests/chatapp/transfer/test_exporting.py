@@ -58,9 +58,9 @@ def test_one_conversation_is_exported_without_the_persons_own_things(stranger, c
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"role": "wizard"}, "`messages.1.role` is wrong"),
+        ({"role": "wizard"}, "the “role” of item 2 of the “messages” cannot be read."),
         ({"parent_id": "missing"}, "do not form a tree"),
-        ({"trace": {"recalled": 5}}, "`messages.1.trace.recalled` is wrong"),
+        ({"trace": {"recalled": 5}}, "the “recalled” of the “trace” of item 2"),
     ],
 )
 def test_a_damaged_conversation_of_our_own_is_named(user, stranger, conversation, change, cause):
