@@ -1,6 +1,6 @@
 /** The Markdown that replies are written in: GitHub's, with maths and without HTML or images. */
 import { Marked, Renderer, Tokenizer, type Tokens } from "marked";
-import { emphasis } from "./emphasis";
+import { emphasis, struck } from "./emphasis";
 import { escapeHtml } from "./escape";
 import { mathsExtensions } from "./maths";
 import { restorePipes, table } from "./tables";
@@ -27,7 +27,9 @@ export const dialect = new Marked({
       return { type: "html", raw, text: "<br>", inLink: false, inRawBlock: false, block: false };
     },
     // One tilde means "about", as in "~5 to ~10 minutes".
-    del: (source) => (source.startsWith("~~") ? false : undefined),
+    del(source) {
+      return source.startsWith("~~") ? struck.call(this, source) : undefined;
+    },
     emStrong: emphasis,
     table,
     // A definition is not shown, so a note such as "[1]: Smith" must not pass for one.

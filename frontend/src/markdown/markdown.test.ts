@@ -71,6 +71,8 @@ describe("maths", () => {
     "Price ($/kg) and cost ($/lb), in ($) or ($)",
     "US$/h or C$/h",
     "月5$、年50$です",
+    "Price: $$\nOther: $$",
+    "Joe's $$ · Ann's $$",
   ])("%s has none", (text) => expect(formulas(text)).toEqual([]));
 
   test.each([
@@ -85,6 +87,7 @@ describe("maths", () => {
       ["_2", "\\times", "[0, 1)", "f(x)", "a", "b"],
     ],
     ["So $$ E = mc^2 $$ and $$2 + 2$$", ["E = mc^2", "2 + 2"]],
+    ["So $$ax + by + c$$, and then$$x=1$$", ["ax + by + c", "x=1"]],
   ])("%j is found", (text, expected) => expect(formulas(text)).toEqual(expected));
 });
 
@@ -116,6 +119,7 @@ describe("nothing that was written is lost", () => {
     "Call __init__ in __main__.py",
     "handlers[0](event) and [the guide](docs/guide.md)",
     "[1]: Smith",
+    "使用*.py和*.js文件",
   ])("in %s", (text) => expect(prose(html(text)).trim()).toBe(text));
 
   test("in a list's numbers", () => {
@@ -135,6 +139,8 @@ describe("emphasis beside punctuation", () => {
     ["これは**「重要」**です", "これは<b>「重要」</b>です"],
     ["**스크립트(script)**는", "<b>스크립트(script)</b>는"],
     ["用**`ls`**命令和*“引号”*吧", "用<b><code>ls</code></b>命令和<em>“引号”</em>吧"],
+    ["**注意：*很*重要。**请", "<b>注意：<em>很</em>重要。</b>请"],
+    ["~~删除。~~然后", "<del>删除。</del>然后"],
     ["**Note:**save", "<b>Note:</b>save"],
     ["un**believ**able, __two words__", "un<b>believ</b>able, <b>two words</b>"],
   ])("%s", (text, expected) => {

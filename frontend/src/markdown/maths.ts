@@ -31,13 +31,16 @@ export function formulaAt(source: string, before = ""): Formula | undefined {
 
 /** As in "20$", "US$" and "$$$", but not in "CO$_2$" or "5$\times$3". */
 export function endsPrice(source: string, before: string): boolean {
-  return /[A-Za-z\d$]/.test(before.slice(-1)) && /^\$(?![\\^_]|\$\s*\\)/.test(source);
+  const amount = source.startsWith("$$") ? /[\d$]/ : /[A-Za-z\d$]/;
+  return amount.test(before.slice(-1)) && /^\$(?![\\^_]|\$\s*\\)/.test(source);
 }
 
 /** As between the signs of "cheap ($$) or dear ($$$)". */
 function isPriceTier(tex: string, next: string): boolean {
   if (next === "$" || tex.startsWith("$") || CANNOT_BEGIN.test(tex)) return true;
-  return !/[\\^_={]/.test(tex) && (/(?:^|\s)\p{L}{2,}\s/u.test(tex) || !/[\p{L}\d]/u.test(tex));
+  if (/[\\^_={+]/.test(tex)) return false;
+  const isProse = /\s/.test(tex) && /\p{L}{2}|[/:,;–-]\s*$/u.test(tex);
+  return isProse || !/[\p{L}\d]/u.test(tex);
 }
 
 function betweenDollars(source: string): RegExpExecArray | null {

@@ -120,7 +120,8 @@ function mayBecomeFormula(rest: string): boolean {
 function trackEmphasis(open: string[], run: string, previous: string, next: string): void {
   if (run === "~") return;
   let left = run;
-  while (/\S/.test(previous) && left && open.at(-1)?.[0] === left[0]) {
+  const mayClose = /\S/.test(previous) && !(run === "*" && open.at(-1) === "**");
+  while (mayClose && left && open.at(-1)?.[0] === left[0]) {
     const opener = open.pop() ?? "";
     if (opener.length > left.length) open.push(opener.slice(left.length));
     left = left.slice(opener.length);
