@@ -24,10 +24,11 @@ SEPARATORS = (
     r"\ue000-\uf8ff\ufeff\ufffc\ufffd\U0001f000-\U0001faff"
 )
 # A word can begin anywhere in a run of these, so each of its windows is indexed. Thai, Lao,
-# Myanmar, Khmer, kana and Han have no spaces, and Hebrew and Arabic attach articles in front.
+# Myanmar, Khmer, kana and Han have no spaces, Hebrew and Arabic attach articles in front, and
+# Korean joins its compounds.
 JOINED = (
     r"\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007"
-    r"\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\U00020000-\U000323af"
+    r"\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
 # What Unicode keeps apart, and people type one for the other.
 ALIKE = {
