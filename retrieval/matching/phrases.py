@@ -28,7 +28,7 @@ _RULES = [
     (rf"{_START}(?:i wonder|i was wondering|i am wondering|do you know)\b", "explain"),
     (rf"{_START}(?:tell|show|give|teach|remind|explain to) me\b(?: about)?", "explain"),
     (rf"{_START}(?:explain|describe) (?:if|whether)\b", "is"),
-    (rf"{_START}(?:explain|describe|name|list)\b", "what"),
+    (rf"{_START}(?:explain|describe)\b", "what"),
     (r"\bwhat (?=(?:what|which|who|why|how|when|where)\b)", ""),
     (rf"{_START}help me(?: to)?\b", "how"),
     # How

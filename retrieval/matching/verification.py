@@ -17,7 +17,16 @@ def difference(one: str, other: str) -> str | None:
     """The first respect in which two questions may need different answers, if there is one."""
     a, b = read(one), read(other)
     found = next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
-    return found or form_difference(one, other) or ("small words" if _small_words(a, b) else None)
+    if found := found or form_difference(one, other):
+        return found
+    return "small words" if _small_words(a, b) else "order" if _has_moved(a, b) else None
+
+
+def _has_moved(a: Reading, b: Reading) -> bool:
+    """Whether a word has changed places with one that was exchanged for its synonym."""
+    shared = a.stems & b.stems
+    in_a, in_b = ([word.key in shared for word in one.content] for one in (a, b))
+    return len(in_a) == len(in_b) and in_a != in_b
 
 
 def _names(a: Reading, b: Reading) -> bool:
@@ -63,7 +72,7 @@ def _small_words(a: Reading, b: Reading) -> bool:
         for one in (a, b)
     )
     added, dropped = (in_b - in_a).keys(), (in_a - in_b).keys()
-    return bool(added and dropped) or not added | dropped <= words.GRAMMAR
+    return bool(added and dropped) or not added | dropped <= words.DISPENSABLE
 
 
 def _wording(a: Reading, b: Reading) -> bool:

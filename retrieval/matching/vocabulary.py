@@ -62,16 +62,18 @@ AUXILIARIES = _classes(
 )
 JOINERS = _words("a an the and or")
 SAME_PART = AUXILIARIES | {"an": "a", "which": "what"}
-GRAMMAR = frozenset([*SAME_PART.values(), *PREPOSITIONS.values(), "the"])
+# A rewording may add or drop these. No preposition is one: "pay Visa" is not "pay with Visa".
+DISPENSABLE = frozenset(SAME_PART.values()) | _words("the i me there really actually exactly")
 
 FILLERS = (
     FIRST_PERSON
     | SECOND_PERSON
     | frozenset(AUXILIARIES)
     | JOINERS
+    | DISPENSABLE
     | _words(
         """be been being having what which that this these those it its itself they them their
-        there here some any also just really actually exactly basically simply very quite so then
+        here some any also just basically simply very quite so then
         thus therefore however but yet either both if whether while through regarding concerning
         such s"""
     )

@@ -101,6 +101,13 @@ UNLIKE = [
     ("What can cats eat?", "What do cats eat?"),
     (PATIENT.format("aspirin", "sick"), PATIENT.format("warfarin", "ill")),
     ("Was the train on time?", "Was the train in time?"),
+    ("How do I pay Amazon?", "How do I pay with Amazon?"),
+    ("Why am I bored?", "Please, why am I boring?"),
+    ("Is a car a vehicle?", "Is a vehicle an automobile?"),
+    ("Name my cat", "Describe my cat"),
+    ("Simplify A'BC + AB", "Simplify ABC + AB"),
+    ("Solve y'x = 1", "Solve yx = 1"),
+    ("    x = 1", "x = 1"),
 ]
 
 
@@ -122,11 +129,26 @@ def test_case_signs_indentation_order_and_small_words_carry_meaning(one, other):
         ("¿Dónde está Lima?", "¿dónde está Lima"),
         ("東京はどこですか？", "東京はどこですか"),
         ("What is C++?", "what is C++"),
+        ("I'm lost. Where is Oslo?!", " im lost. Where is Oslo..."),
         ("Fix this:\r\n  a = 1", "fix this:\n  a = 1\n"),
     ],
 )
 def test_the_first_capital_a_closing_mark_and_an_inner_apostrophe_do_not_count(one, other):
     assert find(one, [other], None) == 0
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("What happened in 1066?", "What happened in 1066, please?"),
+        ("What happened in 1066?", "Hi! Can you tell me what happened in 1066? Thanks!"),
+        ("Expand (x + y)^2", "Please expand (x + y)^2"),
+        ("Write a haiku about autumn", "Could you write me a haiku about autumn?"),
+        ("What is DNA?", "What exactly is DNA?"),
+    ],
+)
+def test_courtesies_do_not_count(one, other):
+    assert find(one, [other], all_alike) == find(other, [one], all_alike) == 0
 
 
 def test_a_verified_question_must_also_be_similar():
