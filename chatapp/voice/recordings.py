@@ -30,7 +30,7 @@ def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generat
 
     try:
         tally.admit(file.owner)
-        for start, heard in _phrases(path, report):
+        for start, heard in _phrases(path, report, lambda gap: details.update(left_out=gap)):
             usage.count_tokens(file.owner, heard.tokens)
             when = "" if is_first else f"[{start // 60}:{start % 60:02}] "
             yield Block(Kind.PARAGRAPH, when + heard.text.strip())
@@ -54,9 +54,14 @@ def _activity(done: float) -> str:
     return f"Transcribing, {done:.0%}" if model.is_loaded else "Loading the speech model"
 
 
-def _phrases(path: Path, progress: Callable[[float], None]) -> Generator[tuple[int, Transcript]]:
+def _phrases(
+    path: Path, progress: Callable[[float], None], left_out: Callable[[str], None]
+) -> Generator[tuple[int, Transcript]]:
     size = path.stat().st_size
-    with path.open("rb") as file, closing(phrases_of(Recording(file, MAX_SECONDS))) as phrases:
+    with (
+        path.open("rb") as file,
+        closing(phrases_of(recording := Recording(file, MAX_SECONDS))) as phrases,
+    ):
         done = 0.0
         for phrase in phrases:
             heard = speech.transcriber().transcribe(phrase, Urgency.BACKGROUND)
@@ -65,3 +70,8 @@ def _phrases(path: Path, progress: Callable[[float], None]) -> Generator[tuple[i
             progress(done := file.tell() / size)
             if heard.result().segments:
                 yield int(phrase.start), heard.result()
+    gaps = ["Damaged: some of it may be missing."] * recording.is_damaged
+    if recording.tracks > 1:
+        gaps.append(f"Only the first of its {recording.tracks} sound tracks was transcribed.")
+    if gaps:
+        left_out(" ".join(gaps))

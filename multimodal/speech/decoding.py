@@ -57,6 +57,9 @@ class Recording:
         self._longest = longest
         self.seconds = 0.0
         """How much has been decoded."""
+        self.tracks = len(self._container.streams.audio)
+        self.is_damaged = False
+        """Whether some of the sound has had to be passed over."""
 
     def samples(self) -> Generator[Samples]:
         with self._container:
@@ -65,19 +68,29 @@ class Recording:
                 self.seconds += len(samples) / RATE
                 self._check(self.seconds)
                 yield samples
+            self.is_damaged |= self.seconds < self._stated_seconds() - 1
+
+    def _stated_seconds(self) -> float:
+        """0 where the length is a guess from the bit rate, or may be that of a picture."""
+        container, track = self._container, self._container.streams.audio[0]
+        if container.format.name in ("mp3", "aac", "amr"):
+            return 0
+        if track.duration and track.time_base:
+            return float(track.duration * track.time_base)
+        return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0
 
     def _decode(self) -> Generator[Samples]:
         """Like a player, it passes over a bad packet, and keeps what precedes a torn end."""
         import av
 
-        resampler, layout, is_damaged, has_sound = av.AudioResampler(), None, False, False
+        resampler, layout, has_sound = av.AudioResampler(), None, False
         mixer = Mixer(1)
         try:
             for packet in self._container.demux(audio=0):
                 try:
                     frames = packet.decode()
                 except av.InvalidDataError:
-                    frames, is_damaged = [], True
+                    frames, self.is_damaged = [], True
                 for frame in frames:
                     assert isinstance(frame, av.AudioFrame)
                     if frame.rate not in _RATES:
@@ -89,8 +102,8 @@ class Recording:
                     yield from (mixer.mix(_block(part)) for part in resampler.resample(frame))
                     has_sound = True
         except (av.FFmpegError, ValueError):
-            is_damaged = True
-        if is_damaged and not has_sound:
+            self.is_damaged = True
+        if self.is_damaged and not has_sound:
             raise AudioError(_DAMAGED)
         with suppress(av.FFmpegError):  # from a resampler that could not be set up
             yield from (mixer.mix(_block(part)) for part in resampler.resample(None))

@@ -78,6 +78,13 @@ def test_a_recording_that_was_cut_off_keeps_its_beginning():
     assert len(decoded(data[: len(data) * 3 // 4])) > RATE
 
 
+@pytest.mark.parametrize("maker", AS_RECORDED)
+def test_a_whole_recording_is_not_called_damaged(maker):
+    recording = Recording(io.BytesIO(recorded(TONE, **AS_RECORDED[maker])), 60)
+    list(recording.samples())
+    assert (recording.is_damaged, recording.tracks) == (False, 1)
+
+
 @pytest.mark.parametrize("rate", [1, 2**30])
 def test_a_header_with_an_absurd_rate_is_refused_before_resampling(rate):
     data = recorded(TONE[:20])

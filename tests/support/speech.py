@@ -72,6 +72,16 @@ def recorded(*parts, container="wav", codec="pcm_s16le", rate=48_000, layout="st
     return file.getvalue()
 
 
+def with_two_tracks(samples):
+    file = io.BytesIO()
+    with av.open(file, "w", "matroska") as output:
+        for stream in [output.add_stream("flac", RATE, layout="mono") for _ in range(2)]:
+            frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            frame.rate, frame.pts = RATE, 0
+            output.mux(stream.encode(frame) + stream.encode(None))
+    return file.getvalue()
+
+
 def decoded(data, longest=3600):
     return np.concatenate(list(Recording(io.BytesIO(data), longest).samples()))
 

@@ -30,11 +30,12 @@ export function isPicture(file?: StoredFile): file is StoredFile {
 function stateOf({ sent, file }: Upload): [string, number?] {
   const percent = (share: number) => (share ? ` ${Math.round(100 * share)}%` : "…");
   if (!file) return [`Uploading${percent(sent)}`, sent];
-  const { activity } = file.details;
+  const { activity, left_out } = file.details;
   if (isBeingRead(file) && typeof activity === "string") return [activity, file.progress];
   if (file.status === "queued") return ["Waiting to be read…", 0];
   const doing = file.kind === "recording" ? "Transcribing" : "Reading";
   if (isBeingRead(file)) return [doing + percent(file.progress), file.progress];
+  if (typeof left_out === "string") return [left_out];
   return [
     [file.pages && counted(file.pages, "page"), sizeOf(file.size)].filter(Boolean).join(" · "),
   ];

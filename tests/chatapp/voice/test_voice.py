@@ -15,7 +15,17 @@ from tests.chatapp.policies.people import HARMFUL
 from tests.chatapp.policies.test_replies import THREAT
 from tests.support.engines import official_client
 from tests.support.scripted_engine import wait_until
-from tests.support.speech import QUESTION, VOICE, fan, pcm, quiet, recorded, spoken, words
+from tests.support.speech import (
+    QUESTION,
+    VOICE,
+    fan,
+    pcm,
+    quiet,
+    recorded,
+    spoken,
+    with_two_tracks,
+    words,
+)
 
 WEATHER = "The weather is very nice today."
 MARKED_UP = """<think>
@@ -212,6 +222,15 @@ def test_an_uploaded_recording_without_words_fails_with_the_cause(ada, sound, ca
     file = library.settled(ada, library.send(ada, "memo.ogg", sound).json()["id"])
     assert (file["kind"], file["status"]) == ("recording", "failed")
     assert cause in file["error"]
+
+
+def test_an_uploaded_recording_says_what_of_it_was_left_out(ada):
+    whole = recorded(spoken(WEATHER), fan(5), container="webm", codec="libopus")
+    sounds = {"Damaged": whole[: len(whole) * 3 // 4], "2 sound": with_two_tracks(spoken(WEATHER))}
+    for gap, sound in sounds.items():
+        file = library.settled(ada, library.send(ada, "memo.webm", sound).json()["id"])
+        assert file["status"] == "ready"
+        assert gap in file["details"]["left_out"]
 
 
 def test_the_sockets_are_for_our_page_and_end_with_its_session(app, program):
