@@ -71,7 +71,7 @@ async def carry_out(step: Step, box: Toolbox, scene: Scene, draft: Draft) -> Non
             result = _UNANSWERED if granted is None else _DECLINED
             return draft.put(_with(step, status="declined", result=result))
 
-    draft.put(_with(step, status="running"))
+    draft.put(step := _with(step, status="running", read_only=not tool.has_side_effects))
     if tool.has_side_effects:
         await draft.passed_on()
     with draft.timing("tools"):

@@ -65,7 +65,7 @@ async def _unless_a_call(
             if not any(tag.startswith(held.lstrip()) for tag in _TAGS):
                 break
         if held.lstrip().startswith(_TAGS):
-            is_sum = last.name == Calculator.function.name and last.status == "complete"
+            is_sum = last.name == Calculator.function.name  # whose errors say what is ambiguous
             yield in_words(last) if is_sum else NO_ANSWER
             return
         if held:

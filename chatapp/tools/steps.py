@@ -17,7 +17,8 @@ StepStatus = Literal[
 ]
 MAX_NESTING = 50  # of arguments; a step that is a few hundred deep cannot be written as JSON
 _OPEN = ("pending", "awaiting_approval", "running")
-_STOPPED = "The call was stopped before it gave a result. Whether it took effect is not known."
+_STOPPED = "The call was stopped before it gave a result."
+_IN_DOUBT = f"{_STOPPED} Whether it took effect is not known."
 _NOT_MADE = "The reply was stopped before this call was made."
 _FRAMING = re.compile(r"<(?=\s*/?\s*tool_(?:call|response))", re.IGNORECASE)
 
@@ -47,6 +48,7 @@ class Step(Value):
     result: str = ""  # exactly what the model is given
     sources: list[WebSource] = []
     files: list[MadeFile] = []
+    read_only: bool = False  # known once it runs: stopping it leaves nothing in doubt
     read_file_ids: list[str] = []  # deleting one of them deletes the result
     at: Annotated[int, Field(ge=0)] = 0  # how much of the reply had been written
 
@@ -84,7 +86,7 @@ def shifted(steps: Iterable[Step], dropped: int) -> list[Step]:
 
 def closed(steps: Iterable[Step]) -> list[Step]:
     """For an imported reply, whose calls nobody here has checked, and which may have been made."""
-    ended = {"status": "interrupted", "result": _STOPPED}
+    ended = {"status": "interrupted", "result": _IN_DOUBT}
     return [step.model_copy(update=ended) if step.is_open else step for step in steps]
 
 
@@ -107,7 +109,8 @@ def unfold(text: str, steps: Iterable[Step]) -> Sequence[Message]:
         )
         calls = [ToolCall(id=call_id, function=call)]
         is_unmade = step.status in ("pending", "awaiting_approval")
-        result = _FRAMING.sub("‹", step.result) or (_NOT_MADE if is_unmade else _STOPPED)
+        stopped = _STOPPED if step.read_only else _IN_DOUBT
+        result = _FRAMING.sub("‹", step.result) or (_NOT_MADE if is_unmade else stopped)
         messages += [
             Message(role="assistant", content=text[start:end].strip(), tool_calls=calls),
             Message(role="tool", content=result, tool_call_id=call_id),

@@ -28,7 +28,8 @@ export function Steps({ steps, active }: { steps: Step[]; active: boolean }) {
 
 function headline(step: Step, active: boolean): string {
   const { doing, done } = lookOf(step);
-  const doubt = isRemote(step) ? ", and may have taken effect" : "";
+  const mayAct = isRemote(step) && !step.read_only;
+  const doubt = mayAct ? ", and may have taken effect" : "";
   const unsure = `${step.title} was interrupted${doubt}`;
   switch (step.status) {
     case "complete":
@@ -41,7 +42,7 @@ function headline(step: Step, active: boolean): string {
       return unsure;
     default:
       if (active) return doing;
-      return step.status === "running" && isRemote(step) ? unsure : `${step.title} was stopped`;
+      return step.status === "running" && mayAct ? unsure : `${step.title} was stopped`;
   }
 }
 

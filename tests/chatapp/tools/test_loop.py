@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from chatapp.tools import steps
 from chatapp.tools.stage import NO_ANSWER
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Break, Call, Gate, Refusal, Reply, wait_until
@@ -125,6 +126,11 @@ def test_a_call_copied_as_text_is_not_shown_as_the_answer(ada, chat, scripted, w
     scripted.script('{"expression": "3 * 12"}', written)
     reply = ada.ask(chat, "Three dozen eggs?", tool="calculator")
     assert (reply["status"], reply["content"]) == ("complete", shown)
+
+
+def test_a_copied_call_of_an_ambiguous_sum_is_answered_with_what_is_ambiguous(ada, chat, scripted):
+    scripted.script(*['{"expression": "6/2(1+2)"}'] * 2, "<tool_call>{}</tool_call>")
+    assert "is ambiguous" in ada.ask(chat, "Six over two threes?", tool="calculator")["content"]
 
 
 def test_a_copied_result_that_is_no_sum_is_called_no_answer(ada, chat, scripted, notes):
@@ -260,6 +266,16 @@ def test_later_turns_know_of_a_call_whose_reply_was_stopped_before_any_word(
     before, after = (turn["messages"] for turn in scripted.turns[1:])
     assert after[: len(before)] == before
     assert [message["role"] for message in after[-3:]] == ["tool", "assistant", "user"]
+
+
+def test_only_a_call_that_can_change_something_is_in_doubt_when_stopped(ada, chat, scripted, notes):
+    scripted.script(ADD_NOTE, Reply(Call("notes__count_notes", {})), "One.")
+    reply = ada.say(chat, "Note that we need oil, and count.", tool="auto")
+    ada.call("POST", asked_about(ada, reply), approve=True)
+    made = ada.finished(reply)["tool_calls"]
+    stopped = steps.read(step | {"status": "running", "result": ""} for step in made)
+    told = [message.content for message in steps.unfold("", stopped) if message.role == "tool"]
+    assert ["took effect" in text for text in told] == [True, False]
 
 
 def test_continuing_an_imported_reply_makes_none_of_its_calls(ada, chat, scripted, console, notes):
