@@ -48,7 +48,7 @@ def _decide(provider: Provider, profile: Profile) -> User | ForbiddenError:
     if profile.verified_email and profile.verified_email != user.verified_email:
         user.email = user.verified_email = profile.verified_email
         user.save(update_fields=["email", "verified_email"])
-    _apply_mappings(provider, user, profile.groups)
+    _apply_mappings(provider, user, profile)
     if changes := standing.changes(before, user):
         audit.record("single sign-on", "user.change", user, f"{changes}; from {provider}")
     return user
@@ -57,13 +57,13 @@ def _decide(provider: Provider, profile: Profile) -> User | ForbiddenError:
 def _check_group(provider: Provider, profile: Profile) -> None:
     if not provider.required_group:
         return
-    if profile.groups is None:  # They may have been taken out of it since they last came.
-        notices.groups_missing(provider)
+    if profile.has_overage:  # They may have been taken out of it since they last came.
+        notices.overage(provider)
         raise ForbiddenError(
             f"{provider} did not say which groups you are in, and Hearth needs one. "
             "The admins have been told."
         )
-    if provider.required_group not in profile.groups:
+    if provider.required_group not in (profile.groups or ()):
         raise ForbiddenError(f"Your {provider} account is in no group that may use Hearth.")
 
 
@@ -144,16 +144,17 @@ def _with_address(profile: Profile) -> list[User]:
     return list(User.objects.filter(same).order_by("pk"))
 
 
-def _apply_mappings(provider: Provider, user: User, theirs: frozenset[str] | None) -> None:
+def _apply_mappings(provider: Provider, user: User, profile: Profile) -> None:
     """The provider decides only the groups and roles that its mappings name."""
     if not (mappings := list(provider.mappings.all())):
         return
-    if theirs is None:
-        notices.groups_missing(provider)
+    if profile.has_overage:
+        notices.overage(provider)
         detail = f"{provider} sent no list of groups, so their groups and role ({user.role}) stay"
         audit.record("single sign-on", "user.groups_missing", user, detail)
         return
-    matched = [mapping for mapping in mappings if mapping.claim in theirs]
+    before = standing.of(user)
+    matched = [mapping for mapping in mappings if mapping.claim in (profile.groups or ())]
     granted = {mapping.group_id for mapping in matched if mapping.group_id}
     user.groups.remove(*{mapping.group_id for mapping in mappings if mapping.group_id} - granted)
     user.groups.add(*granted)
@@ -163,3 +164,5 @@ def _apply_mappings(provider: Provider, user: User, theirs: frozenset[str] | Non
     held += [Role(mapping.role) for mapping in matched if mapping.role]
     user.role = max(held, key=list(Role).index)
     user.save(update_fields=["is_staff", "is_superuser"])
+    if profile.groups is None and standing.changes(before, user):
+        notices.groups_missing(provider)  # in case it is the provider's set-up that has changed

@@ -16,7 +16,8 @@ class Profile:
     email: str
     verified_email: str  # the same, or empty
     domain: str  # of the organisation that the account belongs to, or empty
-    groups: frozenset[str] | None  # None if the provider did not say
+    groups: frozenset[str] | None  # None if the provider sent no list
+    has_overage: bool  # The provider says that there are groups which it has not listed.
 
     def __str__(self) -> str:
         address = self.email and f"{self.email} ({'' if self.verified_email else 'not '}verified)"
@@ -29,13 +30,15 @@ def read(provider: Provider, claims: Claims) -> Profile:
     is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true")
     # A private Google account can have a work address, and outlasts the job. It lacks `hd`.
     is_private = provider.issuer == _GOOGLE and not claims.get("hd")
+    groups = _groups(claims, provider.groups_claim)
     return Profile(
         subject=_text(claims, "sub")[:255],
         username=_text(claims, "preferred_username"),
         email=email,
         verified_email=email if is_verified else "",
         domain=email.partition("@")[2].lower() if is_verified and not is_private else "",
-        groups=_groups(claims, provider.groups_claim),
+        groups=groups,
+        has_overage=groups is None and _lists_elsewhere(claims, provider.groups_claim),
     )
 
 
@@ -47,6 +50,14 @@ def _groups(claims: Claims, path: str) -> frozenset[str] | None:
     if isinstance(found, str):
         return frozenset([found])
     return frozenset(map(str, found)) if isinstance(found, list | dict) else None
+
+
+def _lists_elsewhere(claims: Claims, path: str) -> bool:
+    """Entra's two marks. Without one, a missing claim is how many providers say "no groups"."""
+    elsewhere = claims.get("_claim_names")
+    names = {"groups", path, path.partition(".")[0]}
+    is_distributed = isinstance(elsewhere, dict) and not names.isdisjoint(elsewhere)
+    return is_distributed or claims.get("hasgroups") in (True, "true")
 
 
 def _text(claims: Claims, name: str) -> str:

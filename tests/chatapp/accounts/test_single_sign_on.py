@@ -235,11 +235,12 @@ def test_a_private_google_account_with_a_work_address_is_not_of_that_domain():
     assert profiles.read(google, VERIFIED | {"hd": "example.com"}).domain == "example.com"
 
 
-def test_without_a_list_of_groups_nothing_is_taken_away_and_the_admin_is_told(provider):
+@pytest.mark.parametrize("mark", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_with_too_many_groups_to_list_nothing_is_taken_away_and_the_admin_is_told(provider, mark):
     provider.userinfo = {"realm": {"groups": ["eng", "it"]}}
     sign_on()
     assert "Role: member → admin; Groups: added Engineers" in details("user.change")[0]
-    provider.userinfo = {"_claim_names": {"groups": "src1"}}
+    provider.userinfo = mark
     assert sign_on()["user"]["is_admin"]
     assert people.find("ada").groups.count() == 1
     assert "left as they are" in open_alerts()
@@ -247,6 +248,19 @@ def test_without_a_list_of_groups_nothing_is_taken_away_and_the_admin_is_told(pr
     Provider.objects.update(required_group="eng")
     assert "did not say which groups" in refusal()
     assert "are refused" in open_alerts()
+
+
+def test_leaving_the_last_group_ends_its_role_though_the_provider_then_omits_the_claim(provider):
+    assert sign_on()["user"]
+    assert not open_alerts()
+    provider.userinfo = {"realm": {"groups": ["eng", "it"]}}
+    assert sign_on()["user"]["is_admin"]
+    provider.userinfo = {"_claim_names": {"address": "src1"}}
+    assert not sign_on()["user"]["is_admin"]
+    assert not people.find("ada").groups.exists()
+    assert "someone lost the groups or role" in open_alerts()
+    Provider.objects.update(required_group="eng")
+    assert "in no group" in refusal()
 
 
 def test_the_log_has_each_mapping_that_was_added_changed_or_removed(root, provider):
