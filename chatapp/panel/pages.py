@@ -118,21 +118,22 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
                     list(self.model._base_manager.select_for_update().filter(pk=obj.pk))
                     obj = self.get_object(request, unquote(object_id or "")) or obj
                 context["seen"] = stale.snapshot(*self._as_stored(request, obj))
-                vars(request)["objection"] = context["seen"].objection(request)
+                vars(request)["stored"] = context["seen"] if is_saving else None
             response: HttpResponse = super().changeform_view(request, object_id, form_url, context)
         return response
 
     def get_form(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
         form = super().get_form(request, *args, **options)
-        if not (objection := vars(request).get("objection")):
+        if not (stored := vars(request).get("stored")):
             return form
 
-        class Stale(form):  # type: ignore[misc, valid-type]
+        class Checked(form):  # type: ignore[misc, valid-type]
             def full_clean(self) -> None:
                 super().full_clean()
-                self.add_error(None, objection)
+                if objection := stored.objection(request, self):
+                    self.add_error(None, objection)
 
-        return Stale
+        return Checked
 
     def _as_stored(self, request: HttpRequest, obj: Model) -> tuple[BaseForm, list[Any]]:
         """The form and inlines of its page, as they would be if it were opened now."""
@@ -202,6 +203,6 @@ class ReadOnlyAdmin(ModelAdmin):
 
 def may_save(request: HttpRequest, form: BaseForm) -> bool:
     """`is_valid`, for a form from `ask` that edits what another admin may have changed since."""
-    if form.is_bound and (objection := stale.snapshot(form).objection(request)):
+    if form.is_bound and (objection := stale.snapshot(form).objection(request, form)):
         form.add_error(None, objection)
     return form.is_valid()

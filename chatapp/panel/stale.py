@@ -18,14 +18,20 @@ class Snapshot:
     """What is stored. The page carries its digests, in the field `seen`."""
 
     words: dict[str, str]  # for each field, by the digest of its value
+    digests: dict[str, str]  # by the field's name
     rows: dict[str, set[str]]  # the ids in each inline, by its prefix
 
     def __str__(self) -> str:
         return " ".join(self.words)
 
-    def objection(self, request: HttpRequest) -> str | None:
-        """The page that says this carries the new digests, so a second Save goes through."""
+    def objection(self, request: HttpRequest, sent: forms.BaseForm | None = None) -> str | None:
+        """The page that says this carries the new digests, so a second Save goes through.
+
+        A field that `sent` leaves as it is stored overwrites nothing, as when Save is repeated.
+        """
         seen = request.POST.get("seen", str(self)).split()
+        if sent:
+            seen += [each for name, each in self.digests.items() if name not in sent.changed_data]
         changed = "; ".join(words for digest, words in self.words.items() if digest not in seen)
         has_lost_a_row = any(_lacks(request.POST, *inline) for inline in self.rows.items())
         if not (changed or has_lost_a_row):
@@ -42,10 +48,9 @@ class Snapshot:
 
 
 def snapshot(form: forms.BaseForm, inlines: Sequence[Any] = ()) -> Snapshot:
-    words = {
-        _digest(field.name, changes.stored(field)): changes.shown(field)
-        for field in changes.stored_fields(form)
-    }
+    fields = changes.stored_fields(form)
+    digests = {field.name: _digest(field.name, changes.stored(field)) for field in fields}
+    words = {digests[field.name]: changes.shown(field) for field in fields}
     for rows in inlines:
         editable = [row for row in rows.initial_forms if changes.stored_fields(row)]
         values = [[changes.stored(each) for each in changes.stored_fields(row)] for row in editable]
@@ -53,7 +58,7 @@ def snapshot(form: forms.BaseForm, inlines: Sequence[Any] = ()) -> Snapshot:
         label = capfirst(rows.model._meta.verbose_name_plural)
         words[_digest(rows.prefix, values)] = f"{label}: {listed or 'none'}"
     ids = {rows.prefix: {str(row.instance.pk) for row in rows.initial_forms} for rows in inlines}
-    return Snapshot(words, ids)
+    return Snapshot(words, digests, ids)
 
 
 def _lacks(sent: QueryDict, prefix: str, stored: set[str]) -> bool:

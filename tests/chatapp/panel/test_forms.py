@@ -109,6 +109,25 @@ def test_a_stale_save_says_what_changed_and_keeps_what_was_typed(root):
     assert people.find("ada").email == "ada@example.com"
 
 
+def test_a_save_that_overwrites_nothing_unseen_is_taken(root):
+    ada, policy = browser_of("ada").user, Policy.objects.create(name="Lab")
+    group = Group.objects.create(name="Legal")
+    for path, good, mistake in [
+        (f"accounts/user/{ada.pk}/change/", {"role": "moderator"}, {"email": "nobody"}),
+        (f"auth/group/{group.pk}/change/", {"name": "Law"}, {"name": ""}),
+        (f"policies/policy/{policy.pk}/change/", {"preset": "strict"}, {"name": ""}),
+        ("alerts/settings/", {"disk_percent": 70}, {"disk_percent": ""}),
+        ("mail/", MAIL, {"sender": "nobody"}),
+    ]:
+        page = Page(root, path)
+        sent = page.fields | good
+        assert not page.save(**good | mistake), path
+        assert page.fields["seen"] == sent["seen"], path
+        unmarked = {name: value for name, value in sent.items() if name != "seen"}
+        for fields in (sent, sent, unmarked):
+            assert root.post(page.path, fields).status_code == 302, path
+
+
 def test_a_stale_save_is_noticed_in_inlines_and_on_pages_of_our_own(root):
     provider = Provider.objects.create(name="Staff", issuer="https://a.example", client_id="a")
     provider.mappings.create(claim="it", role="admin")
