@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from chatapp.errors import InvalidError, NotFoundError, RefusalError, TooLongError
 
@@ -90,6 +91,17 @@ def refusal_for(problems: Iterable[Problem]) -> RefusalError:
         if place[-1:] == ["content"] and problem["type"] in ("string_too_long", "too_long"):
             return TooLongError(sentences[-1])
     return InvalidError(" ".join(dict.fromkeys(sentences)))
+
+
+def fields_at_fault(problems: Iterable[Problem]) -> str:
+    """Their exact names, as in `settings.top_p, file_ids.2`, for a header that programs read."""
+    names = []
+    for problem in list(problems)[:_MOST]:
+        source, *place = problem["loc"]
+        # Within a body, the first name is that of the view's own argument.
+        name = ".".join(map(str, place[1:] if source == "body" else place)) or source
+        names.append(quote(name[:100], errors="replace"))
+    return ", ".join(dict.fromkeys(names))
 
 
 def _subject(place: list[str | int]) -> str:

@@ -8,7 +8,7 @@ from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
 from chatapp import outages
-from chatapp.api.complaints import refusal_for
+from chatapp.api.complaints import fields_at_fault, refusal_for
 from chatapp.errors import LimitError, RefusalError
 from inference.protocol import MalformedError
 
@@ -28,7 +28,9 @@ def install(api: NinjaAPI) -> None:
 
     @api.exception_handler(ValidationError)
     def malformed(request: HttpRequest, error: ValidationError) -> JsonResponse:
-        return refused(request, refusal_for(error.errors))
+        answer = refused(request, refusal_for(error.errors))
+        answer["X-Invalid-Fields"] = fields_at_fault(error.errors)
+        return answer
 
     @api.exception_handler(RequestDataTooBig)
     def oversized(_: HttpRequest, __: RequestDataTooBig) -> JsonResponse:

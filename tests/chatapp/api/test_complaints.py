@@ -38,6 +38,21 @@ def test_a_refusal_is_a_sentence(root, method, path, body, message):  # noqa: F8
     assert (answer.status_code, answer.json()) == (400, {"code": "invalid", "message": message})
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "body", "fields"),
+    [
+        ("patch", CHAT, {"settings": {"top_p": 0}}, "settings.top_p"),
+        ("post", f"{CHAT}/messages", {"file_ids": ["a", 1]}, "content, file_ids.1"),
+        ("post", f"{CHAT}/messages", [], "body"),
+        ("post", "files", {}, "file"),
+        ("get", "conversations?limit=x", None, "limit"),
+    ],
+)
+def test_a_program_is_told_the_exact_fields(root, method, path, body, fields):  # noqa: F811
+    answer = getattr(root, method)(f"/api/{path}", body, content_type="application/json")
+    assert answer["X-Invalid-Fields"] == fields
+
+
 def test_whatever_pydantic_objects_to_in_any_route_is_said_without_its_terms():
     wrong = [None, -1, 1e99, 0.5, "", "x" * 30_000, [[]], ["x"] * 2000, {"model": {}}]
     said = set()
