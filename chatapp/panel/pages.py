@@ -118,14 +118,16 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
                     list(self.model._base_manager.select_for_update().filter(pk=obj.pk))
                     obj = self.get_object(request, unquote(object_id or "")) or obj
                 context["seen"] = stale.snapshot(*self._as_stored(request, obj))
-                vars(request)["stored"] = context["seen"] if is_saving else None
+                if is_saving:
+                    vars(request)["stored"] = context["seen"]
             response: HttpResponse = super().changeform_view(request, object_id, form_url, context)
         return response
 
     def get_form(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
         form = super().get_form(request, *args, **options)
-        if not (stored := vars(request).get("stored")):
+        if "stored" not in vars(request):
             return form
+        stored: stale.Snapshot = vars(request)["stored"]
 
         class Checked(form):  # type: ignore[misc, valid-type]
             def full_clean(self) -> None:
