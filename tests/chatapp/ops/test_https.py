@@ -1,20 +1,25 @@
 """`hearth up` beyond loopback. The tests themselves reach it only on loopback."""
 
 import hashlib
+import json
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
+from websockets.client import ClientProtocol
+from websockets.uri import parse_uri
 
 from chatapp.config import Config, ConfigError
 from chatapp.ops import address, certificate, endpoint, instance
 from tests.browser.chromium import chromium
 from tests.browser.tab import Tab
 from tests.chatapp.ops.test_up import refusal
+from tests.chatapp.transfer.exports import chatgpt, node
 from tests.support.app import PASSWORD, App, ChatEngine
-from tests.support.scripted_engine import DEADLINE
+from tests.support.scripted_engine import DEADLINE, wait_until
 
 EVERYWHERE = "0.0.0.0"
 
@@ -22,11 +27,18 @@ EVERYWHERE = "0.0.0.0"
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with ChatEngine() as engine:
-        app = App(tmp_path_factory.mktemp("https"), host=EVERYWHERE, engine_url=engine.url)
+        folder = tmp_path_factory.mktemp("https")
+        app = App(folder, host=EVERYWHERE, engine_url=engine.url, log_level="info")
         app.scheme, app.reply = "https", engine.default
         with app:
             app.trust = ssl.create_default_context(cafile=app.data / "tls/certificate.pem")
             yield app
+
+
+@pytest.fixture(scope="module")
+def ada(served):
+    key = served.hearth("apikey", "ada").stdout.splitlines()[-1]
+    return served.client(verify=served.trust, headers={"Authorization": f"Bearer {key}"})
 
 
 def test_a_browser_signs_up_chats_and_may_use_the_microphone(served):
@@ -49,9 +61,7 @@ def test_a_browser_signs_up_chats_and_may_use_the_microphone(served):
         assert {cookie["secure"] for cookie in context.cookies()} == {True}
 
 
-def test_a_program_that_trusts_the_certificate_uploads_and_downloads(served):
-    key = served.hearth("apikey", "ada").stdout.splitlines()[-1]
-    ada = served.client(verify=served.trust, headers={"Authorization": f"Bearer {key}"})
+def test_a_program_that_trusts_the_certificate_uploads_and_downloads(served, ada):
     content = bytes(range(256)) * 40_000
     made = ada.post("v1/files", files={"file": ("a.bin", content)}, data={"purpose": "user_data"})
     answer = ada.get(f"v1/files/{made.json()['id']}/content")
@@ -59,6 +69,50 @@ def test_a_program_that_trusts_the_certificate_uploads_and_downloads(served):
     # It would bind every port of the host to a certificate that nobody vouches for.
     assert "Strict-Transport-Security" not in answer.headers
     assert served.hearth("invite", "bo").stdout.startswith("https://")
+
+
+def test_a_body_is_bounded_as_without_tls(served, ada):
+    pieces = [bytes(1 << 20)] * 12
+    for body in (b"".join(pieces), iter(pieces)):
+        assert ada.post("api/conversations", content=body).status_code == 413
+    anyone = served.client(verify=served.trust)
+    assert anyone.post("api/imports", files={"file": b"".join(pieces)}).status_code == 401
+
+
+def test_a_socket_gets_a_long_reply_and_is_dropped_once_it_is_not_read(served, ada):
+    text = "word " * 100_000
+    export = json.dumps([chatgpt(nodes={"a": node("root", "assistant", text)})]).encode()
+    made = ada.post("api/imports", files={"file": export}).json()["id"]
+    wait_until(lambda: ada.call("GET", f"imports/{made}")["status"] == "complete", "the import")
+    (chat,) = ada.call("GET", "conversations")["items"]
+    (reply,) = ada.call("GET", f"conversations/{chat['id']}")["messages"]
+
+    # Driven by hand, so that it reads only when asked to, and on this thread.
+    client = ClientProtocol(parse_uri(f"wss://localhost:{served.port}/ws"))
+    request = client.connect()
+    request.headers["Authorization"] = ada.headers["Authorization"]
+    with (
+        socket.create_connection(("127.0.0.1", served.port), DEADLINE) as plain,
+        served.trust.wrap_socket(plain, server_hostname="localhost") as secure,
+    ):
+
+        def read_until(condition):
+            while not any(map(condition, client.events_received())):
+                client.receive_data(data := secure.recv(1 << 16))
+                assert data
+
+        def watch():
+            client.send_text(json.dumps({"type": "watch", "message_id": reply["id"]}).encode())
+            with suppress(OSError):
+                secure.sendall(b"".join(client.data_to_send()))
+            return "its client had stopped reading" in served.log
+
+        client.send_request(request)
+        secure.sendall(b"".join(client.data_to_send()))
+        read_until(bool)
+        watch()
+        read_until(lambda frame: text.encode() in frame.data)
+        wait_until(watch, "the socket to be dropped", pause=0.03)
 
 
 def test_the_printed_fingerprint_is_that_of_the_certificate_served(served):
