@@ -2,13 +2,14 @@
 
 A share holds no second copy of any text. A message only ever grows, unless moderation takes some
 of it away, so a snapshot is each message's length and digest. What is deleted, withdrawn or
-redacted in the chat is thereby gone from its shares too.
+redacted in the chat is thereby gone from its shares too. The exception is a message that an import
+completes: see `preserve`.
 """
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
 from django.core import signing
@@ -39,6 +40,13 @@ class Excerpt:
     digest: str
     chart_ids: list[str]
     file_count: int  # with the charts
+    wording: str | None = None  # what is shown instead, if the message was rewritten since
+
+    def text_in(self, content: str) -> str | None:
+        """None if the message no longer starts as it did."""
+        if _digest(text := content[: self.length]) != self.digest:
+            return None
+        return text if self.wording is None else self.wording
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ def create(
     suggested, excerpts = _previewed(conversation, token) if token else _snapshot(conversation)
     values = {"public": public, "title": title or suggested}
     stored = list(map(asdict, excerpts))
-    same = (link for link in conversation.shares.filter(**values) if link.excerpts == stored)
+    same = (link for link in conversation.shares.filter(**values) if _excerpts(link) == excerpts)
     return next(same, None) or conversation.shares.create(excerpts=stored, **values)
 
 
@@ -91,16 +99,33 @@ def revoke(user: User, share_id: str) -> None:
 
 
 def view(share: Share) -> View:
-    return _view(share.conversation, share.title, [Excerpt(**each) for each in share.excerpts])
+    return _view(share.conversation, share.title, _excerpts(share))
 
 
 def chart(share: Share, file_id: str) -> File:
-    holding = [Excerpt(**each) for each in share.excerpts if file_id in each["chart_ids"]]
+    holding = [each for each in _excerpts(share) if file_id in each.chart_ids]
     for message in _view(share.conversation, share.title, holding).messages:
         for file in message.charts:
             if file.pk == file_id:
                 return file
     raise NotFoundError("There is no such chart.")
+
+
+def preserve(message: Message, before: str) -> None:
+    """Have links go on showing what they did of a message that is rewritten, and loses nothing."""
+    if message.content.startswith(before):
+        return
+    now = message.content
+    for share in Share.objects.filter(conversation=message.conversation_id):
+        for at, excerpt in enumerate(_excerpts(share)):
+            if excerpt.id == str(message.id) and (text := excerpt.text_in(before)) is not None:
+                kept = replace(excerpt, length=len(now), digest=_digest(now), wording=text)
+                share.excerpts[at] = asdict(kept)
+                Share.objects.filter(pk=share.pk).update(excerpts=share.excerpts)
+
+
+def _excerpts(share: Share) -> list[Excerpt]:
+    return [Excerpt(**each) for each in share.excerpts]
 
 
 def _signer(conversation: Conversation) -> signing.Signer:
@@ -166,7 +191,7 @@ def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -
     files, messages = _files(conversation), []
     for at, excerpt in enumerate(excerpts):
         message = standing.get(UUID(excerpt.id))
-        if message and _digest(text := message.content[: excerpt.length]) == excerpt.digest:
+        if message and (text := excerpt.text_in(message.content)) is not None:
             charts = [file for file in files[message.id] if file.pk in excerpt.chart_ids]
             left_out = excerpt.file_count - len(charts)
             messages.append(SharedMessage(message.id, message.role, text, charts, left_out))

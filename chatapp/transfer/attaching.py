@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
+from chatapp.conversations import shares
 from chatapp.conversations.models import Message
 from chatapp.history.models import Embedding, Material
 from chatapp.knowledge import files
@@ -65,7 +66,7 @@ def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) ->
         keys = wanted[start : start + _ROWS_AT_ONCE]
         attached = set(Attachment.objects.filter(message__in=keys).values_list("message", "file"))
         for row in Message.objects.filter(pk__in=keys):
-            message = old[row.id]
+            message, before = old[row.id], row.content
             present = _present(_attached(message), found)
             gained = [file for file in present if (row.id, file.pk) not in attached]
             if reread and _reads_better(row, message):
@@ -75,6 +76,7 @@ def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) ->
             else:
                 continue
             row.save(update_fields=["content", "citations", "tool_calls"])
+            shares.preserve(row, before)
             Embedding.objects.filter(message=row).delete()
             attach([(row, message)], found)
             changed = True
