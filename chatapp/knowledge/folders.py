@@ -23,6 +23,8 @@ from chatapp.knowledge import bases, files
 from chatapp.knowledge.models import Entry, File, KnowledgeBase
 from chatapp.text import storable
 
+_CLOCK_SKEW_SECONDS = 60  # a network drive has its own clock
+
 
 @dataclass(frozen=True)
 class Change:
@@ -86,17 +88,27 @@ def _place_unrecorded(entries: Sequence[Entry], folder: Path, paths: Mapping[str
 
     It kept only names, and all are from one folder, as each sync removed any other's files. They
     are taken for this one's if it has half of the names, and one of those with the same content.
+    Another folder may share as much, but is known by a file that differed already at that sync.
     """
     named = defaultdict(list)
     for key, path in paths.items() if entries else ():
         named[_name(folder, path)].append(key)
-    has_same = False
+    has_same = is_another = False
     for entry in entries:
         keys = named[entry.file.name]
         same = [key for key in keys if _digest(paths[key]) == entry.file.sha256]
         entry.path = next(iter(same or keys), "")
         has_same |= bool(same)
-    return has_same and 2 * sum(bool(entry.path) for entry in entries) >= len(entries)
+        is_another |= bool(keys) and not same and all(_predates(paths[key], entry) for key in keys)
+    has_half = 2 * sum(bool(entry.path) for entry in entries) >= len(entries)
+    return has_same and has_half and not is_another
+
+
+def _predates(path: Path, entry: Entry) -> bool:
+    """By the time of change, which no copy or archive can carry over."""
+    with suppress(OSError):
+        return path.stat().st_ctime + _CLOCK_SKEW_SECONDS < entry.created_at.timestamp()
+    return False
 
 
 def _digest(path: Path) -> str | None:

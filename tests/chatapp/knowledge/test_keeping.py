@@ -182,6 +182,17 @@ def test_the_folder_that_0_1_0_synced_is_recognised_and_no_other(base, tmp_path)
     assert held(base) == ["changed", "one", "two"]
 
 
+def test_a_look_alike_of_the_folder_that_0_1_0_synced_takes_nothing(base, tmp_path):
+    two = fill(tmp_path / "two", {"LICENSE": "same", "README.md": "two"})
+    one = fill(tmp_path / "one", {"LICENSE": "same", "README.md": "one", "notes.txt": "notes"})
+    sync(base, one)
+    as_by_0_1_0(base)
+    base.entries.update(created_at=timezone.now() + timedelta(hours=1))  # both folders are older
+    assert sync(base, two) == ["added"] * 2
+    assert sync(base, one) == ["unchanged"] * 3
+    assert held(base) == ["notes", "one", "same", "same", "two"]
+
+
 def test_a_folder_that_changed_wholly_since_0_1_0_can_be_named(base, tmp_path):
     sync(base, fill(tmp_path, {"a.txt": "old"}))
     as_by_0_1_0(base)
