@@ -70,3 +70,18 @@ def test_a_refused_link_opens_a_page(app, person, name, visit):
     expect(tab.text("was deleted, or is no longer shared with you")).to_be_visible()
     look(tab, "refusal")
     assert app.admin.get(path, headers={"Accept": "text/html"}).json()["code"] == "not_found"
+
+
+def test_a_dropped_folder_keeps_its_files_of_one_name(tab, person, tmp_path):
+    for year in "2023", "2024":
+        (tmp_path / "bills" / year).mkdir(parents=True)
+        (tmp_path / "bills" / year / "invoice.txt").write_text(f"Due in {year}")
+    tab.open(f"knowledge/{new_base(person)}")
+    place = tab.button("Add files").bounding_box()
+    data = {"items": [], "files": [str(tmp_path / "bills")], "dragOperationsMask": 1}
+    browser = tab.page.context.new_cdp_session(tab.page)
+    for step in "dragEnter", "dragOver", "drop":
+        event = {"type": step, "x": place["x"] + 5, "y": place["y"] + 5, "data": data}
+        browser.send("Input.dispatchDragEvent", event)
+    names = [f"bills › {year} › invoice.txt" for year in (2023, 2024)]
+    expect(tab.page.locator(".file-card a")).to_have_text(names)

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.browser.test_tools import choose
+
 
 def create_link(tab):
     tab.click("Create link")
@@ -47,3 +49,18 @@ def test_an_admin_can_allow_public_links(app, name, visit, engine):
         expect(visit(create_link(tab)).open().questions).to_have_text(["For everyone"])
     finally:
         app.admin.call("PATCH", "admin/site", public_shares=False)
+
+
+def test_a_link_shows_what_python_drew_and_counts_the_other_files(tab, app, name, visit, engine):
+    code = (
+        "import matplotlib.pyplot as p\np.bar('ab', 3)\np.show()\nopen('pay.csv', 'w').write('7')"
+    )
+    engine.script("Here it is.")
+    choose(tab, "Python")
+    tab.ask(f"```python\n{code}\n```")
+    tab.click("Share")
+    expect(tab.dialog.get_by_role("img", name="A chart")).to_be_visible()
+    reader = visit(create_link(tab), app.create_person(f"{name}-colleague")).open()
+    chart = reader.page.get_by_role("img", name="A chart")
+    expect(chart).not_to_have_js_property("naturalWidth", 0)
+    expect(reader.reply).to_contain_text("1 file left out")
