@@ -7,9 +7,9 @@ from chatapp import races
 from chatapp.accounts.models import User
 from chatapp.conversations import access as chats
 from chatapp.conversations.changes import scrub_soon
-from chatapp.conversations.models import Message
+from chatapp.conversations.models import Message, Role
 from chatapp.history.models import Material
-from chatapp.knowledge import access, files, purging
+from chatapp.knowledge import access, files, notices, purging
 from chatapp.knowledge.models import Attachment, File, KnowledgeBase
 from chatapp.text import storable
 from chatapp.tools.purging import forget_file
@@ -45,7 +45,9 @@ def remove(user: User, message_id: UUID, file_id: str) -> None:
         access.file(user, file_id)  # It is refused, or this is a repeat.
         return
     messages = Message.objects.filter(conversation=conversation)
-    purging.note_removal(messages.filter(attachments__file=sent))
+    purging.note_removal(holders := messages.filter(attachments__file=sent))
+    for holder in holders.filter(role=Role.USER):  # for the turns that follow
+        notices.keep(holder, notices.for_model(holder, lost_base=False))
     purging.drop_citations(messages.exclude(citations=[]), sent.pk)
     forget_file(messages, sent.pk)
     for model in (Material, Attachment):

@@ -61,13 +61,13 @@ def readable(user: User, base_ids: Sequence[str]) -> list[str]:
 def usable(user: User, conversation_id: UUID, base_ids: Sequence[str], skip: bool) -> list[str]:
     """Of the ids that come with a message, those to check and add.
 
-    One that cannot be read is a mistake, and stays in to be refused, unless the chat is known to
-    have lost one or the sender asks to `skip` it: a new chat's choice has waited in its tab.
+    One that cannot be read is a mistake, and stays in to be refused, unless the chat or its
+    project has lost one, or the sender asks to `skip` it: a new chat's choice waited in its tab.
     """
     if not base_ids:
         return []
     conversation, found = chats.conversation(user, conversation_id), readable(user, base_ids)
-    if set(found) == set(base_ids) or has_lost(user, conversation):
+    if set(found) == set(base_ids) or of_chat(user, conversation.id)[1]:
         return found
     if not skip:
         return list(base_ids)

@@ -44,7 +44,7 @@ def test_a_projects_deleted_base_is_missed_until_it_is_dismissed(ada, scripted):
     ada.call("PUT", choice := f"projects/{project}/knowledge-bases", ids=[gone, kept])
     ada.call("DELETE", f"knowledge-bases/{gone}")
     chat = ada.new_chat(project_id=project)
-    reply, first = answered(ada, scripted, chat, QUESTION, "?")
+    reply, first = answered(ada, scripted, chat, QUESTION, "?", vector_store_ids=[gone, kept])
     assert reply["trace"]["lost_base"]
     assert LOST in first[-1]["content"]
 
@@ -80,7 +80,9 @@ def test_a_removed_file_leaves_its_whole_chat(ada, scripted, chat, in_a_base):
         message = ada.message(reply["parent_id"])
         assert (message["files"], message["removed_files"]) == ([], 1)
         assert ada.message(reply["id"])["citations"] == []
-    assert WARRANTY not in str(answered(ada, scripted, chat, QUESTION, "?")[1])
+    following = str(answered(ada, scripted, chat, QUESTION, "?")[1])
+    assert WARRANTY not in following
+    assert following.count("has been removed") == 1
     ada.finished(ada.call("POST", f"messages/{first['id']}/regenerate")["id"])
     assert "has been removed" in scripted.turns[-1]["messages"][-1]["content"]
     assert ada.get(f"api/files/{file}").status_code == (200 if in_a_base else 404)
