@@ -63,6 +63,19 @@ def test_a_double_click_and_a_reload_leave_one_link_that_works(phone, app, name)
     assert answer.json() == {"username": f"{name}-guest"}
 
 
+def test_settings_invites_once_and_does_not_make_the_next_person_an_admin_too(phone, app, name):
+    phone.open().settings("Admin")
+    phone.fill("Invite someone", f"{name}-guest")
+    tick = phone.page.get_by_label("Make them an admin")
+    tick.check()
+    phone.button("Create invitation").dblclick()
+    link = phone.text("/welcome#").inner_text()
+    expect(tick).not_to_be_checked()
+    expect(phone.page.get_by_label("Invite someone")).to_have_value("")
+    answer = app.client().post("api/links/inspect", json={"token": link.partition("#")[2]})
+    assert answer.json() == {"username": f"{name}-guest"}
+
+
 def test_a_typed_secret_outlasts_a_mistake(phone):
     page = phone.open("admin/tools/mcpserver/add/").page
     page.fill("#id_token", "t0ps3cret")

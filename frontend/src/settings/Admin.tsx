@@ -12,18 +12,12 @@ async function allowPublicShares(public_shares: boolean): Promise<void> {
 
 export function Admin() {
   const publicShares = useSession((session) => session.public_shares);
-  const [invitation, setInvitation] = useState<{
-    username: string;
-    is_admin: boolean;
-    url: string;
-  }>();
+  const [invitation, setInvitation] = useState<{ username: string; url: string }>();
 
   async function invite(value: (name: string) => string) {
     const body = { username: value("username"), is_admin: value("admin") !== "" };
-    // Another link would end the one on screen, which may have been sent already.
-    if (invitation?.username === body.username && invitation.is_admin === body.is_admin) return;
     const { url } = await data(api.POST("/api/admin/invitations", { body }));
-    setInvitation({ ...body, url });
+    setInvitation({ username: body.username, url });
   }
 
   return (
@@ -44,7 +38,8 @@ export function Admin() {
         submit={invite}
         extra={
           <label className="aside check">
-            <input type="checkbox" name="admin" /> Make them an admin
+            {/* The key clears it with the name, or the next person would be an admin too. */}
+            <input key={invitation?.url} type="checkbox" name="admin" /> Make them an admin
           </label>
         }
       >
