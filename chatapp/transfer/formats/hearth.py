@@ -63,6 +63,8 @@ def _validated(kind: type[R], fields: Json) -> R:
     except ValidationError as error:
         first = error.errors()[0]
         fault = "is missing" if first["type"] == "missing" else "cannot be read"
+        if first["type"] == "value_error":  # one of our own checks, which gives its cause
+            fault += f", since {first['ctx']['error']}"
         raise UnreadableError(f"{_place(first['loc'])} {fault}") from None
     except RecursionError:
         raise UnreadableError("its values are nested too deeply") from None
