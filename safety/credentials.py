@@ -17,10 +17,12 @@ _NOTATIONS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Base64 can begin with a slash too, so the first folder must have a name.
-_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|\\)[/\\].*|/+([A-Z][a-z]+|[a-z._-]+\d{0,4}[a-z._-]*)(/.*)?")
+_PATH = re.compile(r"(~|\.\.?|[A-Za-z]:|\\)[/\\].*|/+([A-Z][a-z]+|[a-z._-]*\d{0,4}[a-z._-]*)(/.*)?")
 _FILE = re.compile(r"[\w.-]+([/\\][\w.-]+)*\.[a-z]{2,4}")
 _PORT_OR_TAG = re.compile(r"\d+[?#\"',)].*|v?\d+(\.\d+)+(-\w+)?")
 _IDENTIFIER = re.compile(r"_?[a-z][a-z\d]*[_A-Z]\w*|[A-Z][A-Z\d]*_[A-Z\d_]+")
+_MEASURE = re.compile(r"\d+[A-Za-z]{1,3}")
+_STAND_IN = re.compile(r"[a-z][\d@](?=[a-z])")  # as in tr0ub4dor
 _PARTS = re.compile(r"[_./~+-]+")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NUMBERS = re.compile(r"\d+")
@@ -56,7 +58,13 @@ def is_generated(value: str) -> bool:
 def is_strong(value: str) -> bool:
     """For where the name does not settle that it is a password."""
     cases = any(map(str.islower, value)) and any(map(str.isupper, value))
-    return cases and is_chosen(value) and not _is_worded(value)
+    is_scrambled = len(_STAND_IN.findall(value)) > 1 and "_" not in value
+    return (cases or is_scrambled) and is_chosen(value) and not _is_worded(value)
+
+
+def is_no_code(value: str) -> bool:
+    """For where a ticket's number or a filter's frequency could stand."""
+    return is_chosen(value) and not (value.isupper() or _MEASURE.fullmatch(value))
 
 
 def is_random(value: str) -> bool:

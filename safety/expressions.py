@@ -61,7 +61,8 @@ class Match(NamedTuple):
 class Expression:
     """Finds the pattern's `group`, in the folded text unless told otherwise.
 
-    `after` is a look-behind, which RE2 lacks. A stream holds back no text for it.
+    `after` is a look-behind, which RE2 lacks, in Python's syntax. A stream holds back no text
+    for it.
     """
 
     def __init__(
@@ -78,7 +79,7 @@ class Expression:
         self.pattern = pattern
         self._group = group
         self._validate = validate
-        self._after = _compile(rf"(?:{after})\z") if after else None
+        self._after = re.compile(rf"(?:{after})\Z".encode()) if after else None
         self._max_matches = max_matches
         self._whole = _compile(pattern)
 

@@ -56,12 +56,16 @@ _KEYS = (
 )
 # "Pass" has other meanings, so it names a password only after something that one signs in to.
 _ACCOUNT = (
-    r"(?i)db|database|sql|pg|postgres|mongo|redis|rabbit|mq|smtp|imap|mail|ftp|ssh|ldap|vpn|wifi"
-    r"|sudo|become|admin|root|user|login|auth|api|app|key|keystore|default"
+    r"(?i:db|database|sql|pg|postgres|mongo|redis|rabbit|mq|smtp|imap|mail|ftp|ssh|ldap|vpn|wifi"
+    r"|sudo|become|admin|root|user|login|auth|api|app|key|keystore|default|nas|router|proxy)"
 )
+# As an environment variable it names one after anything but a step of some work.
+_NO_STEP = r"(?<!FIRST)(?<!SECOND)(?<!THIRD)(?<!LAST)(?<!FINAL)"
+_CALLER = r"(?i:client|jwt|app|api|auth|access|refresh|bot)"
 _PASS = r"(?i:_pass)"
 _PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|pwd)"
 _KEY_NAME = r"(?i:secret|(?:api|access|account|secret|private)[ _-]?key)"
+_KEY_VARIABLE = r"(?:SECRET|TOKEN|API|(?:API|ACCESS|ACCOUNT|SECRET|PRIVATE)_?KEY)"
 _ASSIGN = r"""["'*`]{0,2}(?:[ \t]{0,8}(?::=|=>|[:=])| is:?)[ \t*]{0,8}["'`]?"""
 _SAID = r""" is:? ["'`*]{0,2}"""
 _QUOTE = r"""["']? ?[:=] ?["']"""
@@ -104,11 +108,18 @@ _SHAPES: dict[Category, tuple[_Shape, ...]] = {
         _Shape("key", r"\b(?:Bearer|Basic) ([\w.~+/-]{15,}[\w=]=?)", credentials.is_generated),
         _Shape("key", rf"(?:{_KEY_NAME}|(?i:token)){_ASSIGN}{_KEY}", credentials.is_generated),
         _Shape(
-            "key", rf"(?:{_KEY_NAME}{_QUOTE}|(?:SECRET|API)(?:_KEY)?=){_KEY}", credentials.is_chosen
+            "key", rf"(?:{_KEY_NAME}{_QUOTE}|{_KEY_VARIABLE}=|Bearer ){_KEY}", credentials.is_chosen
+        ),
+        _Shape(
+            "key",
+            rf"""(?i:_secret|_token)(?:{_QUOTE}|: |=){_KEY}(?:\z|[\s"'&])""",
+            credentials.is_chosen,
+            _CALLER,
         ),
         *_passwords(_PASSWORD),
         *_passwords(_PASS, _ACCOUNT),
         _Shape("password", rf"P(?:ASSWORD|assword|WD|wd)={_WORD}", credentials.is_chosen),
+        _Shape("password", rf"_PASS(?:=|: |{_QUOTE}){_WORD}", credentials.is_no_code, _NO_STEP),
         _Shape("password", rf"{_PASS}{_ASSIGN}{_WORD}", credentials.is_strong),
         _Shape("password", r"://[^\s:/@]{0,64}:([^\s/]{3,128})@[\w\[]", credentials.is_in_address),
     ),
