@@ -58,11 +58,21 @@ def of_instructions(user: User, policy: Policy, text: str, verdict: Verdict, att
 
 
 def of_request(
-    user: User, policy: Policy, kind: Case.Kind, text: str, verdict: Verdict, attempt: UUID | None
+    user: User,
+    policy: Policy,
+    kind: Case.Kind,
+    text: str,
+    verdict: Verdict,
+    attempt: UUID | None,
+    is_carried: bool = False,
 ) -> Case:
-    """For the API, whose text is stored nowhere else. The same text again is the same case."""
+    """For the API, whose text is stored nowhere else. The same text again is the same case.
+
+    A text that `is_carried` stands before a newer message. It is held against the person once.
+    """
     same = {"kind": kind, "source": Case.Source.API, "digest": digest(text)}
-    return _file(user, policy, verdict, attempt, same, text=_excerpt(text, verdict))
+    excerpt = _excerpt(text, verdict)
+    return _file(user, policy, verdict, attempt, same, is_carried=is_carried, text=excerpt)
 
 
 def of_temporary(user: User, policy: Policy, kind: Case.Kind, verdict: Verdict) -> Case | None:
@@ -102,6 +112,8 @@ def _file(
     verdict: Verdict,
     attempt: UUID | None,
     same: dict[str, Any] | None,
+    *,
+    is_carried: bool = False,
     **values: Any,
 ) -> Case:
     action = Action.BLOCK if verdict.blocked else Action.FLAG
@@ -113,7 +125,8 @@ def _file(
         _record(case, policy, action, verdict)
         attempt = attempt or case.id
     if verdict.blocked and attempt:
-        event = {"user": user, "case": case, "kind": case.kind, "category": verdict.category}
+        offender = None if is_carried and case.blocks.exists() else user
+        event = {"user": offender, "case": case, "kind": case.kind, "category": verdict.category}
         Block.objects.get_or_create(id=uuid5(case.id, str(attempt)), defaults=event)
         cooldowns.begin_if_due(user, policy)
     return case

@@ -14,6 +14,7 @@ from safety import PRESETS, Verdict
 from safety.categories import JUDGED
 
 _REMOVED = "[removed]"
+_CARRIED = "It is an earlier message of this request. Leave it out to go on."
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,19 @@ async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str
     most clients keep it in their history, and could otherwise never go on."""
     roles = [role for role, _ in messages]
     answered = max((at for at, role in enumerate(roles) if role == "assistant"), default=-1)
+    newest = max((at for at, role in enumerate(roles) if role == "user"), default=-1)
     texts: list[str] = []
     earlier: list[str] = []
     for at, (role, text) in enumerate(messages):
         verdict = await _judge(user, policy, role, text, earlier)
-        is_history = at < answered and role not in ("system", "developer")
+        is_turn = role not in ("system", "developer")
+        is_history, is_carried = is_turn and at < answered, is_turn and at < newest
         attempt = None if is_history else uuid4()
-        stands = role != "assistant" and await _stands(user, policy, verdict, attempt)
+        stands = role != "assistant" and await _stands(user, policy, verdict, attempt, is_carried)
         if stands and verdict.self_harm and role == "user" and not is_history:
             return Checked([], policy.supportive_answer)
         if stands and verdict.blocked and not is_history:
-            raise BlockedError(verdict.reason)
+            raise BlockedError(f"{verdict.reason} {_CARRIED}" if is_carried else verdict.reason)
         removed = verdict.blocked and (stands or role == "assistant")
         texts.append(_REMOVED if removed else verdict.text)
         if role == "user" and not removed:
@@ -108,10 +111,12 @@ async def _judge(user: User, policy: Policy, role: str, text: str, earlier: list
     return await checks.message(policy, text, earlier if role == "user" else (), asker=user.pk)
 
 
-async def _stands(user: User, policy: Policy, verdict: Verdict, attempt: UUID | None) -> bool:
+async def _stands(
+    user: User, policy: Policy, verdict: Verdict, attempt: UUID | None, is_carried: bool
+) -> bool:
     """Files any finding, and says whether there is one that no moderator has overturned."""
     if not cases.needs_review(verdict):
         return False
-    kind = Case.Kind.MESSAGE
-    case = await query(cases.of_request, user, policy, kind, verdict.text, verdict, attempt)
+    kind, text = Case.Kind.MESSAGE, verdict.text
+    case = await query(cases.of_request, user, policy, kind, text, verdict, attempt, is_carried)
     return not case.is_cleared

@@ -57,3 +57,20 @@ def test_a_turn_that_is_judged_again_after_a_crash_counts_once(bob):
         message = Message.objects.get(role="user")
         stored.rule_on_message(bob.user, policy, message, checks.scan(policy, "zebra"), turn)
     assert counted() == 1
+
+
+@pytest.mark.parametrize("role", ["user", "tool"])
+def test_a_blocked_message_left_in_a_history_begins_no_cool_down(bob, role):
+    bob.under(words="zebra", cooldown_after=2)
+    with pytest.raises(BlockedError):
+        check(bob, (role, "zebra"))
+    for later in ("Hello", "Are you there?", "Good night"):
+        with pytest.raises(BlockedError, match="an earlier message"):
+            check(bob, (role, "zebra"), ("user", later))
+    assert counted() == 4
+    assert check(bob, ("user", "Hello")) == ["Hello"]
+
+    with pytest.raises(BlockedError):
+        check(bob, (role, "Another zebra"), ("user", "Go on"))
+    with pytest.raises(CoolingDownError):
+        check(bob, ("user", "Hello"))
