@@ -71,8 +71,12 @@ async def review_unfinished(order: Order, raw: str) -> None:
         logger.info("The end of an unfinished reply was not moderated.")
     else:
         await _notice(order, guard.verdict)
-        if (redacted := await _redacted(order, guard, raw)) != raw:
-            await query(_replace_raw, order.reply_id, raw, redacted)
+
+
+async def redact_unfinished(order: Order, raw: str) -> None:
+    """It needs no classifier, and holds for output that was never shown too."""
+    if (redacted := (await checks.scanned(order.policy, raw)).text) != raw:
+        await query(_replace_raw, order.reply_id, raw, redacted)
 
 
 async def _redacted(order: Order, guard: ReplyGuard, raw: str) -> str:
@@ -86,7 +90,8 @@ async def _redacted(order: Order, guard: ReplyGuard, raw: str) -> str:
 
 def _replace_raw(reply_id: UUID, raw: str, redacted: str) -> None:
     """Unless the reply has been continued meanwhile."""
-    Turn.objects.filter(reply=reply_id, due_at=None, raw=raw).update(raw=redacted)
+    if Turn.objects.filter(reply=reply_id, due_at=None, raw=raw).update(raw=redacted):
+        scrub_soon()
 
 
 def _show(draft: Draft, raw: str, passed: str) -> None:

@@ -76,8 +76,10 @@ async def _serve(claim: Claim) -> None:
         _work_to_do.set()  # a queued message may be next
     if not saved.has_ended and saved.model and saved.raw:
         await patiently(leases.settle_stopped, claim, await _counted(saved))
-    if saved.text and saved.status not in (Status.COMPLETE, Status.BLOCKED):
-        await output.review_unfinished(claim.order, saved.raw)
+    if saved.raw and saved.status not in (Status.COMPLETE, Status.BLOCKED):
+        await output.redact_unfinished(claim.order, saved.raw)
+        if saved.text:
+            await output.review_unfinished(claim.order, saved.raw)
 
 
 def _draft(claim: Claim) -> Draft:

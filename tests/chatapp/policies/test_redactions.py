@@ -50,3 +50,14 @@ def test_a_stopped_reply_is_redacted_too_and_can_go_on(bob, model):
     assert Turn.objects.get().raw == "Use [key removed] now."
     bob.call("POST", f"messages/{reply}/continue")
     assert bob.finished(reply)["content"] == "Use [key removed] now. Then rest."
+
+
+def test_output_that_was_stopped_before_any_was_shown_is_redacted(bob, model):
+    model.script(Reply(KEY, Gate(), "Never."))
+    reply = bob.say("Which one?")
+    turn = threading.Thread(target=serve, args=leases.claim_due(()))
+    turn.start()
+    wait_until(lambda: Turn.objects.get().raw == KEY)
+    assert bob.call("POST", f"messages/{reply}/stop")["content"] == ""
+    turn.join()
+    assert Turn.objects.get().raw == "[key removed]"
