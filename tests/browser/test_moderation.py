@@ -52,6 +52,21 @@ def test_a_message_an_edit_and_a_memory_are_redacted_only_with_consent(tab, pers
     assert person.get("api/memories").json()["items"][0]["text"] == REDACTED
 
 
+def test_a_failed_check_keeps_the_text_and_a_failed_send_asks_no_more(tab, engine):
+    tab.page.route("**/api/redactions", lambda route: route.fulfill(status=500), times=1)
+    tab.send(SECRET)
+    expect(tab.page.get_by_text("error 500")).to_be_visible()
+    expect(tab.composer).to_have_value(SECRET)
+
+    lost = []
+    tab.page.route("**/messages", lambda route: lost.append(route.abort()), times=1)
+    tab.composer.press("Enter")
+    tab.submit("Send redacted")
+    tab.wait_for_reply()
+    expect(tab.questions).to_have_text([REDACTED])
+    assert len(lost) == 1
+
+
 def test_a_temporary_chat_asks_too(tab, engine):
     tab.click("Temporary chat")
     tab.send(SECRET)

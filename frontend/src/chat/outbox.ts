@@ -42,6 +42,8 @@ const PROJECT_DELETED =
 export const useOutbox = create<{ letters: Letter[] }>(() => ({ letters: [] }));
 
 let delivering = false;
+/** The letter that has passed `confirmRedaction`, so that sending it again asks nothing. */
+let confirmedId = "";
 
 export function post(thread: Thread, content: string, files: StoredFile[] = []): void {
   const earlier = useOutbox.getState().letters.filter(({ threadId }) => threadId === thread.id);
@@ -114,7 +116,8 @@ async function deliver({
   baseIds = [],
   create,
 }: Letter): Promise<void> {
-  await confirmRedaction(content);
+  if (confirmedId !== id) await confirmRedaction(content);
+  confirmedId = id;
   if (create)
     remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
   const file_ids = files.map((file) => file.id);

@@ -10,14 +10,20 @@ type Verb = "Send" | "Save";
 const LONGEST_SHOWN = 600;
 /** The web server holds a larger request in a file. */
 const BYTES_IN_MEMORY = 90_000;
+/** The longest that a temporary chat's message is out of sight while it is checked. */
+const UNSEEN_MS = 8000;
 
-export async function redactionsIn(text: string): Promise<Redaction[]> {
-  return (await data(api.POST("/api/redactions", { body: { text } }))).items;
+export async function redactionsIn(text: string, signal?: AbortSignal): Promise<Redaction[]> {
+  return (await data(api.POST("/api/redactions", { body: { text }, signal }))).items;
 }
 
 /** Fails with the code `declined` if something would be removed and the author does not agree. */
-export async function confirmRedaction(text: string, verb: Verb = "Send"): Promise<void> {
-  const redactions = await redactionsIn(text);
+export async function confirmRedaction(
+  text: string,
+  verb: Verb = "Send",
+  signal?: AbortSignal,
+): Promise<void> {
+  const redactions = await redactionsIn(text, signal);
   if (redactions.length === 0 || (await ask(redactions, verb))) return;
   const kinds = [...new Set(redactions.map(({ label }) => label))].join(", ");
   const outcome = verb === "Send" ? "Not sent" : "Not saved";
@@ -27,7 +33,7 @@ export async function confirmRedaction(text: string, verb: Verb = "Send"): Promi
 /** A temporary chat's tab keeps the text whole, so where nobody can be asked, nothing is lost. */
 export async function confirmTemporary(text: string): Promise<void> {
   if (new Blob([JSON.stringify(text)]).size > BYTES_IN_MEMORY) return;
-  await confirmRedaction(text).catch((error: unknown) => {
+  await confirmRedaction(text, "Send", AbortSignal.timeout(UNSEEN_MS)).catch((error: unknown) => {
     if (!hasCode(error, "unreachable")) throw error;
   });
 }
