@@ -57,7 +57,8 @@ async def generate(
                     call.arguments += arguments
                 case client.Finished():
                     written = "".join(pieces)
-                    if not calls and _is_empty(earlier + written, event.reason):
+                    has_acted = calls or draft.progress.steps  # a tool's result may say it all
+                    if not has_acted and _is_empty(earlier + written, event.reason):
                         raise client.EngineError("The model gave an empty reply.")
                     seconds = time.monotonic() - began if began else 0
                     _count(event.usage or Usage(), written, context, draft, seconds)
@@ -194,10 +195,10 @@ def note_first_token(order: Order, draft: Draft) -> None:
 
 
 def _is_empty(raw: str, finish_reason: str) -> bool:
-    """Reasoning alone is no answer, unless it was cut short and can be continued."""
-    if finish_reason != "length" and raw.lstrip().startswith(REASONING_OPEN):
-        raw = raw.partition(REASONING_CLOSE)[2] if REASONING_CLOSE in raw else raw
-    return finish_reason != "content_filter" and not raw.strip()
+    """Reasoning alone is no answer. A reply that was cut short says why it has none."""
+    if raw.lstrip().startswith(REASONING_OPEN) and REASONING_CLOSE in raw:
+        raw = raw.partition(REASONING_CLOSE)[2]
+    return finish_reason not in ("length", "content_filter") and not raw.strip()
 
 
 def _count(usage: Usage, written: str, context: Context, draft: Draft, seconds: float) -> None:

@@ -12,9 +12,9 @@ _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 _STRAY_BYTES = 8192
 # The specification's four, and what other servers call the same.
 _ENDINGS = {
-    "stop": ("stop", "eos", "eos_token", "end_turn", "stop_sequence"),
-    "length": ("length", "max_tokens", "model_length"),
-    "tool_calls": ("tool_calls", "function_call", "tool_use"),
+    "stop": ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"),
+    "length": ("length", "max_tokens", "model_length", "model_context_window_exceeded"),
+    "tool_calls": ("tool_calls", "tool_call", "function_call", "tool_use"),
     "content_filter": ("content_filter", "safety", "recitation", "refusal", "sensitive"),
 }
 _REASONS = {name: reason for reason, names in _ENDINGS.items() for name in names}

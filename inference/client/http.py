@@ -95,6 +95,7 @@ class EngineClient:
         )
         # A pool walks all its connections for each request, and streams may hold hundreds.
         self._http, self._streaming = connect(), connect()
+        self._counting: asyncio.Task[int | None] | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -103,6 +104,8 @@ class EngineClient:
         await self.aclose()
 
     async def aclose(self) -> None:
+        if self._counting:
+            self._counting.cancel()
         await self._http.aclose()
         await self._streaming.aclose()
 
@@ -261,10 +264,19 @@ class EngineClient:
             await response.aclose()
 
     async def _work_done(self) -> int | None:
+        """A whole queue falls silent at once, and hundreds of probes would time each other out."""
+        if self.foreign:
+            return None
+        if self._counting is None or self._counting.done():
+            self._counting = asyncio.create_task(self._count_work())
+        return await asyncio.shield(self._counting)
+
+    async def _count_work(self) -> int | None:
         try:
-            return None if self.foreign else (await self.stats()).get("computed_tokens")
+            stats = await self.stats()
         except EngineError:  # it is not our engine, or it is stuck
             return None
+        return sum(stats.get(name, 0) for name in ("computed_tokens", "encoded_tiles"))
 
     def _unreachable(self, why: str) -> UnavailableError:
         who = "The model's server" if self.foreign else "The engine"

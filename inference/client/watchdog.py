@@ -58,7 +58,10 @@ class Watchdog:
                 continue
             is_working = await self._work_done() not in (None, before)
             if self._silent_since == since and not is_working:
-                self._verdict = f"The model's server sent nothing for {self._seconds:.0f} seconds."
+                self._verdict = (
+                    f"The model's server sent nothing for {self._seconds:.0f} seconds. "
+                    "If it is only slow, an admin can allow it longer."
+                )
             elif self._silence() > _LONGEST_SECONDS:
                 self._verdict = "The model has been busy with other requests for half an hour."
         if self._timeout and not self._timeout.expired():

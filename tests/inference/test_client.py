@@ -268,16 +268,27 @@ def test_a_server_with_no_news_is_given_up(engine, answer, monkeypatch):
         engine.default = default
 
 
-def test_an_engine_that_works_for_others_is_waited_for(engine, monkeypatch):
+@pytest.mark.parametrize("work", ["computed_tokens", "encoded_tiles"])
+def test_an_engine_that_works_for_others_is_waited_for(engine, monkeypatch, work):
     def stats():
-        if (computed := next(counter)) == 6:
+        if (done := next(counter)) == 6:
             gate.open()
-        return {"computed_tokens": computed}
+        return {"computed_tokens": 0, work: done}
 
     monkeypatch.setattr(http, "SILENCE_SECONDS", 0.05)
     engine.stats, counter = stats, itertools.count()
     engine.script(Reply(gate := Gate(), "Now"))
     assert stream(engine)[0] == TextDelta("Now")
+
+
+def test_requests_that_wait_together_share_one_look_at_the_engine(engine):
+    counter = itertools.count(1)
+    engine.stats = lambda: {"computed_tokens": next(counter)}
+
+    async def look(client):
+        return [await asyncio.gather(*(client._work_done() for _ in range(50))) for _ in range(2)]
+
+    assert call(engine, look) == [[1] * 50, [2] * 50]
 
 
 def test_a_whole_reply_stands_if_the_connection_then_hangs(engine, monkeypatch):

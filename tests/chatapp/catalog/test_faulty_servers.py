@@ -14,7 +14,7 @@ from chatapp.plans.models import UsageEvent
 from chatapp.turns import draft, generation, line, pipeline, standstill
 from tests.chatapp.catalog.test_routing import far, far_server, through_api  # noqa: F401
 from tests.support.panel import run_jobs
-from tests.support.scripted_engine import End, Gate, Raw, Refusal, Reply
+from tests.support.scripted_engine import Call, End, Gate, Raw, Refusal, Reply
 
 NO_QUOTA = Refusal(429, "You exceeded your current quota.", "insufficient_quota")
 
@@ -85,6 +85,22 @@ def test_an_empty_reply_fails(bob, model):
     )
 
 
+def test_no_words_are_needed_after_a_tool_at_the_limit_or_on_continue(bob, model):
+    model.script(Reply(Call("calculator", {"expression": "6*7"})), "")
+    reply = bob.ask("Work something out.", tool="auto")
+    assert (reply["status"], len(reply["tool_calls"]), reply["content"]) == ("complete", 1, "")
+
+    model.script(Reply(End("length")))
+    reply = bob.ask("Think hard.")
+    assert (reply["status"], reply["finish_reason"]) == ("complete", "length")
+
+    model.script(Reply("All.", End("length")), "")
+    reply = bob.ask("Say it all.")
+    bob.call("POST", f"messages/{reply['id']}/continue")
+    reply = bob.finished(reply["id"])
+    assert (reply["finish_reason"], reply["content"]) == ("stop", "All.")
+
+
 def test_a_refusal_that_lasts_gives_its_cause_at_once(bob, faulty):
     for refusal, cause in [
         (NO_QUOTA, "has no quota left, which an admin has to mend. You exceeded your current"),
@@ -123,7 +139,10 @@ def test_silence_is_explained_and_bounded(bob, faulty, reasons, monkeypatch):
     faulty.script(Reply("Begun ", Gate()))
     reply = bob.ask("Name a colour.")
     assert (reply["status"], reply["content"]) == ("failed", "Begun ")
-    assert reply["error"] == "The model's server sent nothing for 2 seconds."
+    assert reply["error"] == (
+        "The model's server sent nothing for 2 seconds. "
+        "If it is only slow, an admin can allow it longer."
+    )
     assert f"Waiting for {faulty.name} to go on" in reasons
 
 

@@ -71,6 +71,14 @@ def test_figures_agree_with_a_recount_and_outlast_chats_and_people(root, bob, mo
     assert root.read("plans/usageevent/").count("field-kind") == 7
 
 
+def test_the_same_blocked_text_counts_each_time_in_a_chat_and_through_the_api(root, bob):
+    bob.under(words="colour", cooldown_after=15)
+    assert [bob.ask("Name a colour.")["status"] for _ in range(3)] == ["blocked"] * 3
+    assert [through_api(bob, "default").status_code for _ in range(13)] == [400] * 12 + [429]
+    shown, _, sums = figures(root)
+    assert (shown["Blocks"], sums["blocks"]) == ("15, on all models", 15)
+
+
 def test_use_that_is_not_yet_recorded_outlasts_its_person(root, bob):
     bob.ask("Name a colour.")
     people.remove(bob.user)
