@@ -47,7 +47,7 @@ def of_image(
     """It belongs to the message that the image came with, or else to the `turn` that read it."""
     sent = image.attachments.filter(message__conversation=turn.conversation_id).first()
     same = {"message_id": sent.message_id if sent else turn.id, "image": image}
-    values = {"kind": Case.Kind.MESSAGE, "source": Case.Source.IMAGE}
+    values: dict[str, Any] = {"kind": Case.Kind.MESSAGE, "source": Case.Source.IMAGE}
     return _file(user, policy, verdict, attempt, same, **values)
 
 
