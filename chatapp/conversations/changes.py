@@ -58,8 +58,11 @@ def update(
     **values: Any,
 ) -> Conversation:
     conversation = access.locked_conversation(user, conversation_id)
+    expected = dict(expected or {})
+    if conversation.renamed_at is None:  # nobody typed it, and the model's may arrive at any time
+        expected.pop("title", None)
     preconditions.check(
-        expected or {},
+        expected,
         vars(conversation) | conversation.reply_settings,
         values | (settings.model_dump(exclude_unset=True) if settings else {}),
     )

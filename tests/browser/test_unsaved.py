@@ -1,5 +1,7 @@
 """What is typed and not yet saved is kept, and saving it undoes nothing done elsewhere."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.tab import Tab
@@ -101,8 +103,9 @@ def test_typed_text_outlasts_closing_and_reloading_until_cancel_or_sign_out(tab,
     tab.settings("General")
     expect(field(tab, "Custom instructions")).to_have_value("Kept instructions")
     tab.close_dialog()
+    tab.choose(f"Account: {name}", "Sign out")
     with tab.page.expect_event("load"):
-        tab.choose(f"Account: {name}", "Sign out")
+        tab.click("Discard and sign out")
     assert "Kept" not in storage(tab)
 
 
@@ -161,6 +164,41 @@ def test_a_temporary_chats_text_waits_in_memory_only(app, visit, name):
     tab.click("Temporary chat")
     expect(tab.composer).to_have_value("Wombat draft")
     expect(tab.questions).to_have_count(0)
+
+
+def test_whoever_signs_in_next_never_sees_a_temporary_chat(app, visit, name):
+    person = app.create_person(name, admin=True)
+    app.create_person(f"{name}-next")
+    tab = visit(app.url, person).open()
+    tab.click("Temporary chat")
+    tab.ask("Wombat")
+    person.with_session("DELETE", "session")
+    expect(tab.button("Sign in")).to_be_visible()
+    tab.page.evaluate("""() => new MutationObserver(() => {
+      if (document.body.textContent.includes("Wombat")) sessionStorage.shown = "Wombat";
+    }).observe(document.body, { childList: true, subtree: true })""")
+    with tab.page.expect_event("load"):
+        tab.sign_in(f"{name}-next")
+    expect(tab.composer).to_be_visible()
+    assert "Wombat" not in storage(tab)
+
+
+def test_a_rename_replaces_a_title_that_nobody_typed_but_asks_about_one_that_was(tab, person):
+    chat = person.new_chat()
+    tab.open(f"c/{chat}").choose("Chat options", "Rename")
+    tab.fill("Title", "Mine")
+    person.ask(chat, "Hello")
+    expect(tab.page).to_have_title(re.compile("Hello"))
+    tab.submit("Rename")
+    expect(tab.page).to_have_title("Mine · Hearth")
+
+    tab.choose("Chat options", "Rename")
+    tab.fill("Title", "Mine again")
+    person.call("PATCH", f"conversations/{chat}", title="Theirs")
+    tab.click("Rename")
+    expect(tab.dialog.locator("blockquote")).to_have_text("Theirs")
+    tab.click("Replace it with mine")
+    expect(tab.page).to_have_title("Mine again · Hearth")
 
 
 def test_a_paste_past_a_fields_limit_stays_whole_and_is_named(tab):

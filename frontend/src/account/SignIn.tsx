@@ -17,9 +17,15 @@ function panelPage(): string | undefined {
 
 /** Who this page has loaded chats for. Anyone else must get a fresh page. */
 let known: number | undefined;
+
+export function isAnotherPerson(): boolean {
+  const { user } = useSession.getState();
+  return !!user && user.id !== known;
+}
+
 useSession.subscribe(({ user }) => {
   known ??= user?.id;
-  if (user && user.id !== known) location.reload();
+  if (isAnotherPerson()) location.reload();
   const next = panelPage();
   if (next && (user?.is_admin || user?.is_moderator)) location.replace(address(next));
 });

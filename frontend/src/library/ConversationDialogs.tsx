@@ -1,11 +1,12 @@
 import { Check, Folder, FolderMinus } from "lucide-react";
+import { useState } from "react";
 import { LONGEST } from "../api/limits";
 import type { Summary } from "../api/types";
 import { deleteConversation } from "../chat/deletion";
 import { changeSeen } from "../chat/saved";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog } from "../ui/Dialog";
-import { patchOf } from "../ui/edits";
+import { patchOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { attempt } from "../ui/toasts";
@@ -16,16 +17,16 @@ interface Props {
 }
 
 export function RenameConversation({ conversation }: Props) {
-  const { id, title } =
-    useLibrary((library) => library.conversations[conversation.id]) ?? conversation;
+  const { id } = conversation;
+  // A newer title is often only the model's. The server refuses if it is the person's own.
+  const [title, setTitle] = useState(conversation.title);
+  const rename = (edits: Edits) =>
+    changeSeen(id, patchOf(edits)).finally(() =>
+      setTitle(useLibrary.getState().conversations[id]?.title ?? title),
+    );
   return (
     <Dialog title="Rename chat">
-      <Form
-        action="Rename"
-        closes
-        keep={`${id}:title`}
-        submit={(_, edits) => changeSeen(id, patchOf(edits))}
-      >
+      <Form action="Rename" closes keep={`${id}:title`} submit={(_, edits) => rename(edits)}>
         <Field
           label="Title"
           name="title"

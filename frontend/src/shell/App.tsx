@@ -1,6 +1,6 @@
 import { lazy, Suspense } from "react";
 import { Front } from "../account/Front";
-import { SignIn } from "../account/SignIn";
+import { isAnotherPerson, SignIn } from "../account/SignIn";
 import { refreshSession, useSession } from "../api/client";
 import { Toaster } from "../ui/Toaster";
 import { useLoaded } from "../ui/useLoaded";
@@ -42,5 +42,7 @@ function Page() {
   if (refusal) return <RefusalPage body={refusal} />;
   if (page === "welcome") return <Welcome />;
   if (page === "share") return <SharedPage key={userId} id={id} />;
+  // Until the fresh page arrives, this one's memory holds the last person's chats.
+  if (isAnotherPerson()) return null;
   return userId === undefined ? <SignIn /> : <Workspace key={userId} />;
 }

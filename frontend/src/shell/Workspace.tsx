@@ -1,4 +1,5 @@
 import { Fragment, lazy, Suspense, useEffect } from "react";
+import { isAnotherPerson } from "../account/SignIn";
 import { Follower } from "../chat/follower";
 import { loadModels, loadPreferences } from "../chat/models";
 import { resumeOutbox } from "../chat/outbox";
@@ -24,7 +25,7 @@ const KnowledgePage = lazy(() => import("../knowledge/KnowledgePage"));
 
 /** Has the browser ask before the page closes. */
 function warnOfLoss(event: BeforeUnloadEvent): void {
-  if (holdsUnstored() || isUploading()) event.preventDefault();
+  if (!isAnotherPerson() && (holdsUnstored() || isUploading())) event.preventDefault();
 }
 
 /** Starts everything that runs while someone is signed in, and returns how to end it. */

@@ -1,3 +1,4 @@
+export { SignOutDialog } from "../account/SignOutDialog";
 export { CitationDialog } from "../files/CitationDialog";
 export { ChooseBases } from "../knowledge/ChooseBases";
 export {

@@ -8,10 +8,13 @@
 import { create } from "zustand";
 import { ownKey } from "../account/session";
 import { useSession } from "../api/client";
-import { hasOverflow, onStoredElsewhere, store, stored, storedKeys, tabId } from "./storage";
+import { isOverflowing, onStoredElsewhere, store, stored, storedKeys, tabId } from "./storage";
 
 /** Stands in a copy's place just before it is removed, to say that it was not sent or discarded. */
 const TAKEN = "\0";
+
+/** How the names begin under which text and files wait, here and in the outbox. */
+const UNSENT = ["draft:", "form:", "files:", "outbox:"];
 
 const mine = new Map<string, string>();
 const others = new Map<string, { slot: string; value: string }>();
@@ -82,6 +85,13 @@ export function forgetKept(part: string): void {
 /** Whether this page's memory holds the only copy of something. */
 export function holdsUnstored(): boolean {
   const isUnstored = ([key, value]: [string, string]) =>
-    value && value !== stored(`${key}@${tabId}`);
-  return hasOverflow() || [...mine].some(isUnstored);
+    value &&
+    UNSENT.some((kind) => key.startsWith(ownKey(kind))) &&
+    value !== stored(`${key}@${tabId}`);
+  return UNSENT.some((kind) => isOverflowing(ownKey(kind))) || [...mine].some(isUnstored);
+}
+
+/** Whether any tab of this browser has text or files of the person's that the server has not. */
+export function holdsUnsent(): boolean {
+  return holdsUnstored() || UNSENT.some((kind) => storedKeys(ownKey(kind)).length > 0);
 }

@@ -16,9 +16,9 @@ export const tabId = ((key) => {
   }
 })(`${PREFIX}tab`);
 
-/** Whether something is held that storage had no room for. */
-export function hasOverflow(): boolean {
-  return [...overflow.values()].some(Boolean);
+/** Whether storage had no room for something whose key begins with `start`. */
+export function isOverflowing(start: string): boolean {
+  return [...overflow].some(([key, value]) => value && key.startsWith(start));
 }
 
 export function onStoredElsewhere(

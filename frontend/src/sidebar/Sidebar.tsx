@@ -13,6 +13,7 @@ import { signOut } from "../account/session";
 import { address } from "../api/address";
 import { useSession } from "../api/client";
 import { showDialog } from "../shell/dialogs";
+import { holdsUnsent } from "../shell/kept";
 import { toggleSidebar } from "../shell/layout";
 import { Link } from "../shell/router";
 import { IconButton } from "../ui/IconButton";
@@ -30,11 +31,16 @@ function panelItems(): MenuItem[] {
   return [{ label, icon: Shield, run: () => location.assign(address("admin/")) }];
 }
 
+function askOrSignOut(): void {
+  if (holdsUnsent()) showDialog("SignOutDialog", {});
+  else attempt(signOut());
+}
+
 const accountItems = (): MenuItem[] => [
   { label: "Settings", icon: Settings, run: () => showDialog("SettingsDialog", {}) },
   ...panelItems(),
   { label: "Keyboard shortcuts", icon: Keyboard, run: () => showDialog("ShortcutsDialog", {}) },
-  { label: "Sign out", icon: LogOut, run: () => attempt(signOut()) },
+  { label: "Sign out", icon: LogOut, run: askOrSignOut },
 ];
 
 export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
