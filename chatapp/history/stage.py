@@ -7,6 +7,7 @@ from typing import Literal
 
 from django.db import transaction
 
+from chatapp.conversations import access
 from chatapp.conversations.models import Message, Role
 from chatapp.conversations.values import Trace
 from chatapp.database import query
@@ -102,8 +103,10 @@ async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window
 @transaction.atomic
 def _store(chosen: Window, request: PromptRequest) -> None:
     if chosen.compaction and chosen.compaction.pk is None:
+        # A long chat that has been deleted still has its rows for a while.
+        conversation = access.conversation(request.user, chosen.leaf.conversation_id)
         chosen.compaction.save()
-        jobs.request_compaction(chosen.leaf.conversation, request.model)
+        jobs.request_compaction(conversation, request.model)
     if notes := chosen.notes.get(chosen.leaf.id):
         notes.save()
 

@@ -6,6 +6,7 @@ import pytest
 
 from chatapp.accounts import keys, people
 from chatapp.conversations.models import Conversation, Feedback, Message
+from chatapp.deletion import steps
 from chatapp.turns import engine, leases, pipeline
 from chatapp.turns.draft import Draft
 from tests.support.app import ChatEngine
@@ -60,7 +61,7 @@ def test_opening_a_chat_takes_as_many_queries_at_any_length(client, owner, count
         path = chat_of(owner, length)
         with counting(counts):
             assert len(client.get(path).json()["messages"]) == min(length, 50)
-    assert counts == [6, 6, 6]
+    assert counts == [7, 7, 7]
 
 
 def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, settings):
@@ -91,4 +92,7 @@ def test_pages_lead_to_the_first_of_two_thousand_messages_and_all_can_be_deleted
         query = {"before": page["older"]}
     assert texts == [f"Message {depth}" for depth in range(2000)]
     assert client.delete(path).status_code == 204
+    assert client.get(path).status_code == 404
+    while steps.take():
+        pass
     assert not Message.objects.exists()
