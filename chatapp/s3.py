@@ -86,7 +86,8 @@ class Storage(S3Storage):  # type: ignore[misc]
     @_explained()
     def delete_orphan(self, name: str) -> None:
         item = self.bucket.Object(self._normalize_name(name))
-        if item.metadata.get(_INSTALLATION) in (None, _mark()):
+        # One with no mark may be from another installation that still runs version 0.1.0.
+        if (mark := _mark()) and item.metadata.get(_INSTALLATION) == mark:
             item.delete()
 
     @_explained()
@@ -97,5 +98,6 @@ class Storage(S3Storage):  # type: ignore[misc]
                 upload.abort()
 
     delete = _explained()(S3Storage.delete)
+    exists = _explained()(S3Storage.exists)
     listdir = _explained()(S3Storage.listdir)
     size = _explained()(S3Storage.size)

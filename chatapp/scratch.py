@@ -6,7 +6,7 @@ import shutil
 import stat
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -15,6 +15,7 @@ from chatapp import disk
 
 LOCK = ".hearth.lock"  # retrieval.reading takes it too
 DRAFTS = ".hearth-*.partial"
+_RANDOM = "[a-z0-9_]" * 8  # as tempfile names a folder
 _UNLOCKED_SECONDS = 60  # for so long, an empty folder may be one that is about to be locked
 
 
@@ -46,12 +47,13 @@ def draft_of(path: Path) -> Iterator[Path]:
         disk.put_in_place(draft, path)
 
 
-def abandoned(parent: Path, pattern: str, holding: str = "*") -> list[Path]:
+def abandoned(parent: Path, pattern: str, holding: Collection[str] | None = None) -> list[Path]:
     """Those that a killed process left.
 
-    One with no lock is from an earlier version, and is Hearth's only if all in it is `holding`.
+    One with no lock is from an earlier version, or is someone's own. It is Hearth's only if its
+    name is a random one, and nothing is in it but the names of `holding`.
     """
-    return [path for path in parent.glob(pattern) if _is_abandoned(path, holding)]
+    return [path for path in parent.glob(pattern) if _is_abandoned(path, pattern, holding)]
 
 
 def remove(path: Path) -> None:
@@ -62,7 +64,7 @@ def remove(path: Path) -> None:
             path.unlink()
 
 
-def _is_abandoned(path: Path, holding: str) -> bool:
+def _is_abandoned(path: Path, pattern: str, holding: Collection[str] | None) -> bool:
     try:
         found = path.lstat()
         if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
@@ -71,7 +73,8 @@ def _is_abandoned(path: Path, holding: str) -> bool:
         if names <= {LOCK} and time.time() - found.st_mtime < _UNLOCKED_SECONDS:
             return False
         if LOCK not in names:
-            return all(fnmatch(name, holding) for name in names)
+            is_random = fnmatch(path.name, pattern.replace("*", _RANDOM))
+            return is_random and (holding is None or names.issubset(holding))
         with (path / LOCK).open("r+") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:  # It is held, or has just been removed, or is not ours to read.

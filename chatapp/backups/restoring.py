@@ -50,7 +50,9 @@ def restore(path: Path) -> Restored:
                 databases.refuse_if_in_use()
                 earlier = _set_aside() if is_damaged else _keep_earlier()
                 brought = archive.names(backup, archive.UPLOADS)
-                with workplace.opened({*brought, *earlier.uploads}) as place:
+                # One that is here already may be another database's, such as the one being moved.
+                added = {name for name in brought if not default_storage.exists(name)}
+                with workplace.opened(added | earlier.uploads) as place:
                     with _storing_uploads(backup), databases.replacing(place):
                         loading.load(backup, manifest)
                         _tidy(manifest, earlier)

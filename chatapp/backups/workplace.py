@@ -14,6 +14,7 @@ from chatapp.backups.writing import upload_names
 
 _PATTERN = "restore-*"
 _UPLOADS = "uploads"
+_DATABASE = [f"database{ending}" for ending in ("", "-wal", "-shm", "-journal")]
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def opened(uploads: Collection[str]) -> Iterator[Path]:
 
 def clear_abandoned() -> None:
     parents = {_parent(), settings.CONFIG.data}  # The database may have been moved since.
-    for folder in chain(*(scratch.abandoned(each, _PATTERN, "database*") for each in parents)):
+    for folder in chain(*(scratch.abandoned(each, _PATTERN, _DATABASE) for each in parents)):
         if (listed := folder / _UPLOADS).exists():
             *whole_lines, _ = listed.read_text().split("\n")
             for name in set(whole_lines) - upload_names():

@@ -26,6 +26,7 @@ _LONGEST_LINE_SECONDS = 600  # of speech, whose folder lasts while one line is s
 
 def sweep_at_start() -> None:
     """Call it before this process takes any work. The sweep itself delays nothing."""
+    now = time.time()  # first, since another process may begin to store a file at any moment
     try:
         is_alone = not (filestore.has_live_writer() or databases.has_other_clients())
     except (OSError, Error):
@@ -37,7 +38,7 @@ def sweep_at_start() -> None:
         sweep(stored_before)
         connection.close()
 
-    arguments = [time.time() if is_alone else None]
+    arguments = [now if is_alone else None]
     threading.Thread(target=run, args=arguments, name="leftovers", daemon=True).start()
 
 
@@ -70,7 +71,7 @@ def _sweep_temporary() -> None:
     system = Path(tempfile.gettempdir())
     left = scratch.abandoned(system, "hearth-reading-*")
     for parent in (system, Path("/dev/shm")):  # noqa: S108
-        for path in scratch.abandoned(parent, "hearth-speech-*"):
+        for path in scratch.abandoned(parent, "hearth-speech-" + "[0-9a-f]" * 16):
             left += [path] * (time.time() - path.stat().st_mtime > _LONGEST_LINE_SECONDS)
     for path in left:
         scratch.remove(path)

@@ -60,4 +60,7 @@ def _continues(note: filestore.Note, swept_at: datetime | None) -> bool:
 def _pairing() -> str:
     """This database, known by the moment at which it was made, with this storage."""
     made = MigrationRecorder.Migration.objects.earliest("pk").applied
-    return f"{made.isoformat()} {settings.CONFIG.s3_url or 'users/'}"
+    config = settings.CONFIG
+    # A copy of the data folder has its own users/, but the same bucket.
+    storage = f"{config.s3_url} {config.data.resolve()}" if config.s3_url else "users/"
+    return f"{made.isoformat()} {storage}"

@@ -16,5 +16,5 @@ def folder() -> AbstractContextManager[Path]:
 
 def delete_abandoned() -> None:
     """A killed process leaves its folder, which would outlive the deletion of the file in it."""
-    for path in scratch.abandoned(settings.CONFIG.data, _PATTERN, holding="file"):
+    for path in scratch.abandoned(settings.CONFIG.data, _PATTERN, holding=("file", "image")):
         scratch.remove(path)

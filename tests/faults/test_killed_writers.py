@@ -13,7 +13,7 @@ KILLS = """
     from pathlib import Path
     from django.core.files.uploadedfile import SimpleUploadedFile
     from django.db import connection
-    from chatapp.backups import restoring, tables, writing
+    from chatapp.backups import databases, restoring, tables, writing
     from chatapp.deletion import leftovers
     from chatapp.knowledge import files, kinds
     from chatapp.ops import schema
@@ -40,10 +40,14 @@ KILLS = """
 
     export = SimpleUploadedFile("chats.json", b"quokka")
     schema.migrate()
-    leftovers.sweep()
     ada = User.objects.create(username="ada")
+    # An upload of another database's, whose backup is being restored into this one.
+    other = File(owner=ada, size=5, status="failed")
+    other.content.save("users/1/files/file-2", io.BytesIO(b"other"))
+    writing.back_up(moved := Path({elsewhere!r}, "moved.zip"))
+    File.objects.all()._raw_delete("default")
+    leftovers.sweep()
     kept = File.objects.create(owner=ada, size=4, status="failed", content="users/1/files/file-1")
-    Path(kept.content.path).parent.mkdir(parents=True)
     Path(kept.content.path).write_text("kept")
     [
         killed(upload, kinds, "identify"),
@@ -52,6 +56,7 @@ KILLS = """
         killed(run_code, sandbox.Folder, "made"),
         killed(lambda: writing.back_up(Path({elsewhere!r}, "b.zip")), tables, "write"),
         killed(lambda: restoring.restore(Path({backup!r})), tables, "read"),
+        killed(lambda: restoring.restore(moved), databases, "replacing"),
     ]
 """
 
@@ -63,7 +68,7 @@ def test_the_next_start_sweeps_up_after_killed_processes(tmp_path):
         app.environment["TMPDIR"] = str(elsewhere)
         with closing(Console(app)) as console:
             assert (
-                console.run(KILLS.format(elsewhere=str(elsewhere), backup=str(BACKUP))) == [-9] * 6
+                console.run(KILLS.format(elsewhere=str(elsewhere), backup=str(BACKUP))) == [-9] * 7
             )
 
         def left():
@@ -71,9 +76,9 @@ def test_the_next_start_sweeps_up_after_killed_processes(tmp_path):
             hidden = [*app.data.glob(".hearth-*"), *elsewhere.glob("*hearth-*")]
             return {*folders, *hidden, *app.data.glob("users/*/*/*")}
 
-        before, kept = left(), app.data / "users/1/files/file-1"
-        assert len(before) == 9
+        before, kept = left(), {app.data / f"users/1/files/file-{n}" for n in (1, 2)}
+        assert len(before) == 11
         with app:
-            wait_until(lambda: left() & before == {kept}, "the sweep")
-            assert kept.read_text() == "kept"
+            wait_until(lambda: left() & before == kept, "the sweep")
+            assert {path.read_text() for path in kept} == {"kept", "other"}
             assert "Traceback" not in app.log

@@ -5,6 +5,7 @@ import os
 import threading
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.apps import apps
@@ -243,6 +244,19 @@ def test_the_schedule_backs_up_when_due_and_keeps_the_newest(configure, tmp_path
     assert zipfile.is_zipfile(tmp_path / new)
     jobs.back_up_if_due()
     assert {path.name: path.stat().st_ino for path in tmp_path.iterdir()} == made
+
+
+def test_backups_of_the_first_version_are_rotated_and_replaced(configure, settings, tmp_path):
+    first = Path(__file__).with_name("format-1.zip")
+    settings.SECRET_KEY = archive.manifest_of(first).secret_key
+    old, mine = tmp_path / "scheduled-20200101-000000.zip", tmp_path / "mine.zip"
+    for path in (old, mine):
+        path.write_bytes(first.read_bytes())
+        os.utime(path, (0, 0))
+    configure(backup_folder=tmp_path, backup_hours=24, backup_keep=1)
+    jobs.back_up_if_due()
+    assert not old.exists()
+    assert writing.back_up(mine) == archive.manifest_of(mine)
 
 
 def test_rotation_counts_and_deletes_only_what_it_made(configure, settings, tmp_path):

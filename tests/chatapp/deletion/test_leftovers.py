@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -121,6 +122,27 @@ def test_another_installations_uploads_in_the_same_bucket_are_kept(in_s3):
     assert stored() == theirs
 
 
+def test_an_unmarked_object_is_kept(in_s3):
+    start()
+    default_storage.bucket.put_object(Key="team/users/1/files/file-1", Body=b"from 0.1.0")
+    start()
+    assert stored() == {"users/1/files/file-1"}
+
+
+def test_a_copy_of_the_data_folder_never_sweeps_the_originals_bucket(in_s3, data, settings):
+    start()
+    original, copy = settings.CONFIG, replace(settings.CONFIG, data=data / "copy")
+    copy.data.mkdir()
+    shutil.copy(filestore.Note.path(), copy.data)
+    theirs = set()
+    for _ in range(2):
+        settings.CONFIG = original
+        theirs.add(orphan())
+        settings.CONFIG = copy
+        start()
+    assert stored() == theirs
+
+
 def test_the_parts_of_an_unfinished_upload_go(in_s3):
     default_storage.bucket.Object("team/users/1/files/file-1").initiate_multipart_upload()
     start()
@@ -139,7 +161,10 @@ def test_folders_in_use_and_other_peoples_stay_however_old(data):
         "copy-0ld00001": "file",
         "restore-0ld00002": "database-wal",
         "hearth-reading-0ld00003": "attachment",
+        "copy-0ld00004": "image",
         "copy-of-notes": "notes.txt",
+        "hearth-reading-list": "books.txt",
+        "restore-20231231": "database.sql",
         "restore-20240101": "hearth.zip",
     }.items():
         (data / name).mkdir()
@@ -155,5 +180,6 @@ def test_folders_in_use_and_other_peoples_stay_however_old(data):
         for path in data.iterdir():
             os.utime(path, (0, 0))
         start()
-        others = {data / name for name in ("copy-of-notes", "restore-20240101", "restore-link")}
+        theirs = ("copy-of-notes", "hearth-reading-list", "restore-20231231", "restore-20240101")
+        others = {data / name for name in (*theirs, "restore-link")}
         assert {path for path in data.iterdir() if path.is_dir()} == used | others
