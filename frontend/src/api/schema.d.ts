@@ -919,6 +919,7 @@ export interface components {
             id: string;
             name: string;
             read_file_ids: string[];
+            read_only: boolean;
             result: string;
             sources: components["schemas"]["WebSource"][];
             status: "pending" | "awaiting_approval" | "running" | "complete" | "failed" | "declined" | "interrupted";
