@@ -81,7 +81,7 @@ class Storage(FileSystemStorage):
             with suppress(OSError):  # the first error is the one to report
                 self.delete(name)
             raise
-        return name
+        return str(name)
 
     def listing(self) -> Iterator[tuple[str, float]]:
         for path in Path(self.location).glob("users/*/*/*"):

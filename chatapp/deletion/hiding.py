@@ -4,7 +4,7 @@ Hiding gives a thing to a placeholder account. Access, search, export and the co
 go by the owner, so none of them needs to know of it. Call these within a transaction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
@@ -89,7 +89,7 @@ def _placeholder() -> User:
 
 class _SparingPassages(Collector):
     def related_objects(
-        self, related_model: type[Model], related_fields: Sequence["Field[Any, Any]"], objs: Any
+        self, related_model: type[Model], related_fields: Iterable["Field[Any, Any]"], objs: Any
     ) -> QuerySet[Any]:
         found = super().related_objects(related_model, related_fields, objs)
         return found.none() if related_model is Passage else found

@@ -78,7 +78,9 @@ def _fitting(messages: QuerySet[Message], rows: int) -> int:
 def _erase(messages: QuerySet[Message]) -> None:
     """What `delete` does, in one statement for each table."""
     collector = Collector(DEFAULT_DB_ALIAS)
-    for relation in get_candidate_relations_to_delete(Message._meta):
+    options: Any = Message._meta
+    relation: Any
+    for relation in get_candidate_relations_to_delete(options):
         field = relation.field
         tied = field.model._base_manager.filter(**{f"{field.name}__in": messages})
         field.remote_field.on_delete(collector, field, tied, DEFAULT_DB_ALIAS)

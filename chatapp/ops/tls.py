@@ -32,7 +32,7 @@ class _Connection(BufferingTLSTransport):
     def dataReceived(self, data: bytes) -> None:  # noqa: N802
         if self._has_begun or data.startswith(_HANDSHAKE):
             self._has_begun = True
-            super().dataReceived(data)
+            super().dataReceived(data)  # type: ignore[no-untyped-call]
             return
         plain: Any = self.transport
         plain.write(answer_to_plain(data))

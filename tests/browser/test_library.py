@@ -72,8 +72,7 @@ def test_enter_waits_for_the_results_of_what_was_typed(tab, person):
     expect(tab.sidebar).to_contain_text("Unrelated")
     tab.click("Search chats")
     expect(tab.dialog.get_by_role("option").first).to_contain_text("Unrelated")
-    held = []
-    tab.page.route("**/api/search?*", lambda route: held.append(route))
+    tab.page.route("**/api/search?*", lambda _: None)  # holds the request
     with tab.page.expect_request("**/api/search?*"):
         tab.dialog.get_by_role("combobox").fill("docker")
         tab.page.keyboard.press("Enter")
