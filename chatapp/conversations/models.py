@@ -8,6 +8,7 @@ from chatapp.accounts.models import User
 
 MAX_PROJECTS = 1000  # of one person, whose list is not paged
 TITLE_LENGTH = 200
+_DERIVED_ID = 5  # the version of such a UUID
 
 
 class Project(models.Model):
@@ -99,6 +100,11 @@ class Message(models.Model):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def is_imported(self) -> bool:
+        """An import derives its ids from the export's, and Hearth's own are random."""
+        return self.id.version == _DERIVED_ID
 
 
 class Feedback(models.Model):

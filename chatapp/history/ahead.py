@@ -19,6 +19,7 @@ from chatapp.history.models import Compaction, Summary
 from chatapp.history.rendering import has_deletables, render
 from chatapp.history.window import Window
 from chatapp.images.prompts import shown_to
+from chatapp.policies import imported
 from chatapp.text import storable
 from chatapp.turns.engine import IDLE_PRIORITY
 from chatapp.turns.order import order_for
@@ -129,7 +130,7 @@ def _backlog(
     archive = archive_through(conversation_id, cut.through_id)
     latest = compactions.latest_summary(archive, cut.depth)
     uncovered = branch(cut.through_id, budget.context, latest.depth + 1 if latest else 0)
-    return latest.parts if latest else [], summaries.chunks(uncovered, budget)
+    return latest.parts if latest else [], summaries.chunks(imported.redacted(uncovered), budget)
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from chatapp.conversations.models import Message
 from chatapp.conversations.tree import branch
 from chatapp.history import embeddings
 from chatapp.history.passages import Passage, passages
+from chatapp.policies import imported
 from retrieval.embedder import Vectors
 from retrieval.terms import terms
 
@@ -44,7 +45,7 @@ class Archive:
         return message_id in self._rows
 
     def extend(self, messages: Sequence[Message]) -> None:
-        for message in messages:
+        for message in imported.redacted(messages):
             first = len(self.passages)
             for passage in passages(message):
                 for term in set(terms(passage.text)):

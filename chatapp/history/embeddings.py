@@ -9,6 +9,7 @@ from django.db import transaction
 from chatapp.conversations.models import LIVE, Message, Role
 from chatapp.history import passages
 from chatapp.history.models import Embedding
+from chatapp.policies import imported
 from retrieval.embedder import Embedder, Vectors
 
 # Later passages of a long message are found by their words alone.
@@ -32,7 +33,7 @@ def embed_some(conversation_id: UUID) -> bool:
     embedder.embed([])  # Loading takes a while, in which more messages may come.
     settled = Message.objects.filter(conversation=conversation_id).exclude(status__in=LIVE)
     waiting = settled.exclude(embedding__method=_method()).order_by("-role", "-depth")
-    messages = list(waiting[:_MESSAGES_AT_ONCE])
+    messages = imported.redacted(list(waiting[:_MESSAGES_AT_ONCE]))
     texts = {
         message.id: [passage.text for passage in passages.passages(message)][
             : _PASSAGES[message.role]

@@ -18,6 +18,7 @@ from chatapp.history.tokens import about
 from chatapp.knowledge import access
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
+from chatapp.policies import imported
 from chatapp.prepared import Prepared
 from chatapp.tools import steps
 
@@ -129,7 +130,8 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
     window = Window(messages, notes=notes, memories=for_prompts(user))
     newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
     window = window.after(newest) if newest else window
-    return replace(window, materials=_materials(user, window.messages))
+    shown = imported.redacted(window.messages)
+    return replace(window, messages=shown, materials=_materials(user, shown))
 
 
 def _materials(user: User, messages: Sequence[Message]) -> dict[UUID, list[Material]]:

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from chatapp.conversations import tree
 from chatapp.conversations.models import Feedback, Message, Status
+from chatapp.policies import imported
 
 Turns = list[dict[str, str]]
 
@@ -55,7 +56,7 @@ def _prompt(reply: Message) -> Turns:
 
 
 def _turns(*messages: Message) -> Turns:
-    return [{"role": message.role, "content": message.content} for message in messages]
+    return [{"role": each.role, "content": each.content} for each in imported.redacted(messages)]
 
 
 def _line(**fields: Any) -> bytes:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from chatapp.conversations.models import Role
-from chatapp.policies import checks
+from chatapp.conversations.models import Message, Role
+from chatapp.policies import checks, imported
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case
 from chatapp.turns.models import Turn
@@ -30,7 +30,7 @@ def excerpt(case: Case) -> list[Line]:
     is_invited = case.kind == Case.Kind.REPORT or case.appealed_at is not None
     asked = case.message.parent if case.message and is_invited else None
     if asked and asked.role == Role.USER:
-        return [Line(case.user.username, asked.content), reply]
+        return [Line(case.user.username, _content(asked)), reply]
     return [reply]
 
 
@@ -44,4 +44,8 @@ def text_of(case: Case) -> str:
     if case.message is None or case.source == Case.Source.IMAGE:
         return case.text
     turn = None if case.message.content else Turn.objects.filter(reply=case.message).first()
-    return checks.scan(for_user(case.user), turn.raw).text if turn else case.message.content
+    return checks.scan(for_user(case.user), turn.raw).text if turn else _content(case.message)
+
+
+def _content(message: Message) -> str:
+    return imported.redacted([message])[0].content

@@ -12,6 +12,7 @@ from chatapp.conversations import tree
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Message, Role, Status
 from chatapp.conversations.values import Moderation
+from chatapp.errors import ConflictError
 from chatapp.policies import cases, checks
 from chatapp.policies.models import Policy, Unchecked
 from chatapp.prepared import Prepared
@@ -21,6 +22,10 @@ from safety.categories import JUDGED
 
 _RULED_FIELDS = ("content", "status", "moderation")
 _UNFINISHED = (Status.STOPPED, Status.FAILED)
+_UNSEEN = (
+    "Your policy would now remove part of this message. Edit it and send it again, to see what "
+    "would go."
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def _rule_on_copy(
     conversation, message = _locked(message), copy(message)
     if conversation is None:
         return Ruling(blocked=True), message
-    Unchecked.objects.filter(message=message).delete()
+    is_new, _ = Unchecked.objects.filter(message=message).delete()
     case = None
     if cases.needs_review(verdict):
         case = cases.of_message(user, policy, message, verdict, attempt)
@@ -74,8 +79,12 @@ def _rule_on_copy(
     before = (message.content, message.status)
     message.status = Status.BLOCKED if blocked else Status.COMPLETE
     # What a scan finds went when the message was stored. Its marks are not to be redacted again.
+    # From an imported message it goes on the way to the model.
+    is_scanned = message.moderation or message.is_imported
     cut = any(verdict.actions.get(category) == Action.REDACT for category in JUDGED)
-    if verdict.action == Action.REDACT and (cut or not message.moderation):
+    if verdict.action == Action.REDACT and (cut or not is_scanned):
+        if not (is_new or message.moderation):
+            raise ConflictError(_UNSEEN)
         message.content = verdict.text
         message.moderation = Moderation(action="redacted", reason=verdict.reason).stored()
     if (message.content, message.status) != before:

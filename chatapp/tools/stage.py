@@ -11,6 +11,7 @@ from contextlib import aclosing
 from chatapp.conversations import tree
 from chatapp.database import query
 from chatapp.history import tokens
+from chatapp.policies import imported
 from chatapp.tools import calls, results, steps, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
 from chatapp.tools.tool import Scene, Tool
@@ -51,6 +52,8 @@ def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
     box = toolbox.for_reply(order.policy, model, order.settings.tool)
     if order.leaf is None:
         return box, order.unsaved[-1].content
+    if order.leaf.is_imported:
+        return box, imported.redacted([order.leaf])[0].content
     return box, tree.current_text(order.leaf.id) or ""
 
 

@@ -61,3 +61,17 @@ def test_output_that_was_stopped_before_any_was_shown_is_redacted(bob, model):
     assert bob.call("POST", f"messages/{reply}/stop")["content"] == ""
     turn.join()
     assert Turn.objects.get().raw == "[key removed]"
+
+
+def test_a_stricter_policy_takes_nothing_from_a_stored_message_unseen(bob, model):
+    text = "Please write to ada@example.org about lunch."
+    reply = bob.ask(text)
+    bob.under(preset="strict")
+
+    again = bob.again(reply)
+
+    assert (again["status"], len(model.turns)) == ("failed", 1)
+    assert "Edit it" in again["error"]
+    assert bob.call("GET", f"conversations/{bob.chat}")["messages"][0]["content"] == text
+    assert bob.ask(text, parent_id=None)["status"] == "complete"
+    assert "ada@" not in str(model.turns[1])
