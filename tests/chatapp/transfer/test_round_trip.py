@@ -365,7 +365,7 @@ def test_a_piece_that_is_missing_or_garbled_spoils_only_its_file(user, stranger,
 def test_a_file_over_the_storage_limit_is_marked_and_counted(user, stranger, chat):
     large = upload(user, "large.txt", b"Many words. " * 100_000)
     files.attach(chat.leaf.parent, [large])
-    Plan.objects.update(storage_mb=1)
+    Plan.objects.update_or_create(is_default=True, defaults={"storage_mb": 1})
     report = bring_in(stranger, as_json(user))
 
     assert (report.files, report.left_out) == (6, {"Files": 1})
@@ -392,7 +392,7 @@ def test_a_picture_with_anything_after_its_pixels_is_written_anew(user, chat):
 
 def test_the_export_that_is_being_imported_leaves_room_for_its_own_files(user, stranger):
     upload(user, "large.txt", b"Many words. " * 50_000)
-    Plan.objects.update(storage_mb=1)
+    Plan.objects.update_or_create(is_default=True, defaults={"storage_mb": 1})
     report = start_import(stranger, SimpleUploadedFile("export.json", as_json(user)))
     import_upload(import_id=str(report.id))
 
