@@ -18,6 +18,7 @@ from chatapp.history import window
 from chatapp.history.budget import Budget
 from chatapp.knowledge import bases, files
 from chatapp.memory import actions as memories
+from chatapp.memory.models import Memory
 from chatapp.plans import stage as plans
 from chatapp.plans import usage
 from chatapp.plans.models import Kind, Outcome, Slot
@@ -150,9 +151,17 @@ def test_a_file_for_a_base_that_has_just_gone_is_refused(ada, meanwhile):
 
 def test_an_edit_of_a_memory_that_has_just_gone_is_refused(ada, meanwhile):
     memory = memories.save(ada, "I like tea.")
-    meanwhile(checks, "scan", lambda: memories.delete(ada))
+    meanwhile(memories, "one", lambda: memories.delete(ada))
     with pytest.raises(NotFoundError, match="memory"):
         memories.edit(ada, memory.id, "I like coffee.")
+
+
+def test_a_memory_that_is_deleted_during_its_edit_stays_deleted(ada, meanwhile):
+    memory = memories.save(ada, "I like tea.")
+    finish = meanwhile(checks, "scan", lambda: memories.delete(ada))
+    assert memories.edit(ada, memory.id, "I like coffee.").text == "I like coffee."
+    finish()
+    assert not Memory.objects.exists()
 
 
 def test_a_prompt_for_a_message_that_has_just_gone_is_refused(ada, reply):
@@ -168,5 +177,5 @@ def test_a_block_is_stored_by_the_second_try(ada, reply, monkeypatch):
 
     monkeypatch.setattr(stored, "announce", lose_once)
     message, verdict = reply.parent, Verdict(Action.BLOCK, {}, {}, (), "Hello", "No.")
-    assert stored.rule_on_message(ada, for_user(ada), message, verdict).blocked
+    assert stored.rule_on_message(ada, for_user(ada), message, verdict, reply.id).blocked
     assert message.status == Message.objects.get(id=message.id).status == Status.BLOCKED
