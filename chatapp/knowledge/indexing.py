@@ -17,7 +17,7 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
-from chatapp import outages
+from chatapp import outages, reserve
 from chatapp.errors import SearchDownError, UnavailableError
 from chatapp.knowledge import copies, embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
@@ -34,6 +34,7 @@ _FAULT_SECONDS = 30
 _OWNER_SECONDS = 30  # how long a command may keep the embedded index from a web process
 _FILES_AT_ONCE = 50
 _POINTS_AT_ONCE = 200
+_ROOM = 3 * reserve.BYTES  # a third of which may be the reserve, and about to be taken back
 
 _folder = settings.CONFIG.data / "vectors"
 _owning = FileLock(settings.CONFIG.data / "vectors.lock", thread_local=False)
@@ -61,6 +62,23 @@ def current(patience: float = _OWNER_SECONDS) -> Iterator[Index]:
         raise SearchDownError(f"Files cannot be searched now. {error}") from error
     except EmbedderUnavailableError as error:
         raise UnavailableError(f"Files cannot be searched now. {error}") from error
+
+
+@contextmanager
+def _writing() -> Iterator[Index]:
+    with current() as index:
+        _require_room()
+        yield index
+
+
+def _has_room() -> bool:
+    """Edge writes through mapped files, and on a full disk such a write kills the process."""
+    return bool(settings.CONFIG.qdrant_url) or shutil.disk_usage(_folder.parent).free >= _ROOM
+
+
+def _require_room() -> None:
+    if not _has_room():
+        raise IndexUnavailableError("The server's disk is too full for the index.")
 
 
 def is_at_hand() -> bool:
@@ -100,7 +118,7 @@ def catch_up(patience: float = _OWNER_SECONDS) -> None:
     with current(patience):
         pass  # opening it may show that it was lost
     while removed := list(Removal.objects.values_list("pk", flat=True)[:_FILES_AT_ONCE]):
-        with current() as index:
+        with _writing() as index:
             index.remove(removed)
             index.settle()
         Removal.objects.filter(pk__in=removed).delete()
@@ -137,7 +155,8 @@ def keep() -> None:
     while True:
         time.sleep(_POLL_SECONDS)
         try:
-            if is_behind() or (_open is None and File.objects.filter(is_indexed=True).exists()):
+            is_closed = _open is None and File.objects.filter(is_indexed=True).exists()
+            if (is_closed or is_behind()) and _has_room():
                 catch_up()
             if _open:
                 embedding.load_reranker()
@@ -168,9 +187,9 @@ def _add(file_ids: Sequence[str]) -> None:
     queue.again(files.exclude(embedder=embedding.embedder.model_name))
     name, file_ids = _state().name, list(files.values_list("pk", flat=True))
     for points in _points(file_ids):
-        with current() as index:
+        with _writing() as index:
             index.add(points)
-    with current() as index:
+    with _writing() as index:
         index.settle()
     with transaction.atomic():
         if _state().name == name:
@@ -219,6 +238,7 @@ def _embedded(name: str) -> Index:
         if old.name != name:
             shutil.rmtree(old)
     dimensions = embedding.dimensions()
+    _require_room()
     try:
         return EmbeddedIndex(_folder / name, dimensions)
     except IndexUnavailableError as error:

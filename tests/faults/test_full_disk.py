@@ -54,6 +54,11 @@ def test_deleting_works_on_a_full_disk_and_frees_room(tmp_path):
             closing(Console(app)) as console,
         ):
             ada = app.create_person("ada")
+            # Or the first file to go would make the index, whose 3 MB would count against it.
+            manuals = library.new_base(ada)
+            library.upload(ada, "pump.txt", "The pump has a warranty.", manuals)
+            valve = library.upload(ada, "valve.txt", "The valve has a warranty.", manuals)
+            assert library.found(ada, manuals, "pump warranty")
             project, short, long, file, base = console.run(OWNINGS)
             held = app.data / "hearth.reserve"
             wait_until(lambda: held.stat().st_size == reserve.BYTES, "the reserve")
@@ -79,8 +84,16 @@ def test_deleting_works_on_a_full_disk_and_frees_room(tmp_path):
                 wait_until(lambda: held.stat().st_size == reserve.BYTES, "the reserve")
             assert console.run("Message.objects.count()") == 0
             forget_the_log(app)
+            removal = f"Removal.objects.filter(pk={valve!r}).exists()"
+            with disk.full(list):
+                assert ada.delete(f"api/files/{valve}").status_code == 204
+                assert library.found(ada, manuals, "warranty") == ["The pump has a warranty."]
+                assert console.run(removal)
+            wait_until(lambda: not console.run(removal), "the index to catch up", pause=0.1)
+            forget_the_log(app)
             with disk.full(list):
                 browser = app.client()
                 browser.with_session("POST", "session", username="ada", password=PASSWORD)
                 browser.call("POST", "account/delete", password=PASSWORD)
             assert ada.get("api/conversations").status_code == 401
+            assert "Starting it again" not in app.log
