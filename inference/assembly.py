@@ -2,20 +2,19 @@
 
 import logging
 import math
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hearth_kernels.backends import CPU, choose_backend
 from hearth_kernels.ops import BLOCK_TOKENS, Backend
 from inference import hardware
+from inference.backend import backend_for
 from inference.cache import spill
 from inference.cache.pool import BlockPool
 from inference.loaded import LoadedModel
 from inference.models.checkpoint import Checkpoint
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
-from inference.models.fit import DRAFT_SHARE, FEWEST_TOKENS, Room
+from inference.models.fit import DRAFT_SHARE, Room
 from inference.options import EngineOptions, ModelError
 from inference.scheduler import Budget, Scheduler
 from inference.speculation.draft import Drafter
@@ -51,8 +50,8 @@ class Assembly:
             kv_tokens = min(kv_tokens, ranks.kv_tokens)
         draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if room.on_card else kv_tokens
         load = partial(LoadedModel, on_card=room.on_card)
-        drafter = Drafter(load(draft, backend, draft_tokens)) if draft else None
-        target = load(model, ranks or backend, kv_tokens)
+        drafter = Drafter(load(draft, backend.load, draft_tokens)) if draft else None
+        target = load(model, (ranks or backend).load, kv_tokens)
 
         self.vocab_size = model.config.vocab_size
         self.kv_tokens = target.blocks * BLOCK_TOKENS
@@ -68,23 +67,6 @@ class Assembly:
         speculator = Speculator(options.speculation, target, drafter)
         self.stepper = Stepper(backend, target, pool, scheduler, speculator)
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
-
-
-def backend_for(options: EngineOptions, config: ModelConfig) -> Backend:
-    """Raises ModelError if the model does not fit it. No weights are needed."""
-    threads = options.threads or hardware.usable_cores()
-    try:
-        backend = choose_backend(options.quantization, threads, options.cache_dir, options.kernels)
-    except ValueError as error:
-        raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
-    room = Room.of(backend)
-    # The host's KV pool takes memory only as it fills.
-    tokens = (options.kv_tokens if room.on_card else None) or FEWEST_TOKENS
-    if room.on_card and options.cpu_if_gpu_is_full and not room.holds(config, tokens):
-        logger.warning("FALLBACK: the GPU has no room for this model, so it runs on the CPU.")
-        return backend_for(replace(options, kernels=CPU), config)
-    room.require(config, tokens)
-    return backend
 
 
 def _image_worker(

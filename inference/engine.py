@@ -20,13 +20,11 @@ from inference.request import (
     Request,
     TooLongError,
 )
-from inference.stepper import EngineStats
+from inference.stats import EngineStats
 from inference.vision.worker import Job
 
 if TYPE_CHECKING:
     from inference.sharding.leader import Leader
-
-__all__ = ["Engine", "EngineStats"]
 
 logger = logging.getLogger(__name__)
 

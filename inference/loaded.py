@@ -1,17 +1,13 @@
 """A model that is ready to run: its weights, its KV pool and its pace."""
 
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
-from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS, Backend, DeviceLogits, Logits, Span
+from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS, DeviceLogits, Logits, Runner, Span
 from inference.cache.table import blocks_for
 from inference.models.decoder import Decoder
 from inference.options import ModelError
 from inference.pace import Pace
-
-if TYPE_CHECKING:
-    from inference.sharding.leader import Leader
 
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
 # A smaller step waits for memory, or for a card's launches, and says little about a larger one.
@@ -20,12 +16,17 @@ _COMPUTE_BOUND_ROWS, _COMPUTE_BOUND_ROWS_ON_CARD = 16, 256
 
 class LoadedModel:
     def __init__(
-        self, model: Decoder, backend: "Backend | Leader", kv_tokens: int, *, on_card: bool
+        self,
+        model: Decoder,
+        load: Callable[[Decoder, int], Runner],
+        kv_tokens: int,
+        *,
+        on_card: bool,
     ) -> None:
         self.model, self._on_card = model, on_card
         self.blocks = blocks_for(kv_tokens)
         try:
-            self.runner = backend.load(model, self.blocks)
+            self.runner = load(model, self.blocks)
         except MemoryError as error:
             raise ModelError(
                 f"Cannot load the model: {error}. Free some, or give a smaller --kv-tokens than "

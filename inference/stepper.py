@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,39 +17,9 @@ from inference.sampling import DeviceRow, Sampler
 from inference.scheduler import Scheduler
 from inference.sequence import Sequence, Work
 from inference.speculation.speculator import Speculator
+from inference.stats import EngineStats
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class RankStats:
-    rank: int
-    host: str
-    backend: str
-    weight_bytes: int
-    step_seconds: float  # a running average of its computing, without its waits for other ranks
-    busy_seconds: float
-
-
-@dataclass(frozen=True)
-class EngineStats:
-    steps: int
-    running: int
-    queued: int
-    blocks_total: int
-    blocks_in_use: int
-    preemptions: int
-    computed_tokens: int
-    drafted_tokens: int
-    accepted_tokens: int
-    restored_tokens: int
-    weight_bytes: int  # read for each decoded token
-    draft_weight_bytes: int
-    layer_weights: int
-    kv_bytes_per_token: int
-    backend: str
-    encoded_tiles: int = 0
-    ranks: tuple[RankStats, ...] = ()  # of a sharded model
 
 
 class Stepper:

@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from inference import hardware
 from inference.cluster.connection import ClusterError, joined_cluster, own_cluster
 from inference.cluster.flags import Layout, parse_layout
+from inference.http.listener import bind
 from inference.options import CANNOT_START
 from inference.server.command import stop_on_signals
-from inference.server.listener import bind
 
 logger = logging.getLogger(__name__)
 

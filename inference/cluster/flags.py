@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from inference.server.access import Keys
+from inference.http.access import Keys
 from inference.server.command import number, parse_flags
 
 _MAX_REPLICAS = 1024

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from inference.cluster.calls import Call
 from inference.cluster.splice import DivergedError, Splice
-from inference.server.errors import ApiError
+from inference.http.errors import ApiError
 
 logger = logging.getLogger("ray.serve")
 

@@ -14,9 +14,9 @@ from starlette.routing import Route
 from inference.cluster.calls import Affinity, Call, generation
 from inference.cluster.forwarding import WAIT_SECONDS, Forwarding, no_replica
 from inference.cluster.ports import keep_to_node_address
-from inference.server import access
-from inference.server.bodies import MAX_BODY_BYTES_WITH_IMAGES, read_body
-from inference.server.errors import ApiError
+from inference.http import access
+from inference.http.bodies import MAX_BODY_BYTES_WITH_IMAGES, read_body
+from inference.http.errors import ApiError
 from inference.server.routes import REFUSALS
 
 # Further models live on one replica. When that changes, the app sees an engine that has restarted.

@@ -3,38 +3,47 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from inference.options import ModelError
 
-if TYPE_CHECKING:
-    from inference.host.guest import Guest
-
 _POLL_SECONDS = 0.1
+
+
+class Evictable(Protocol):
+    last_used: float
+
+    @property
+    def is_resident(self) -> bool: ...
+
+    @property
+    def can_evict(self) -> bool: ...
+
+    def unload(self) -> None: ...
 
 
 class Budget:
     def __init__(self, memory_bytes: int, idle_seconds: float) -> None:
         self.memory_bytes = memory_bytes
         self.idle_seconds = idle_seconds
-        self._held: dict[Guest, int] = {}
+        self._held: dict[Evictable, int] = {}
 
     @property
     def in_use(self) -> int:
         return sum(self._held.values())
 
     @asynccontextmanager
-    async def reserving(self, guest: "Guest", size: int) -> AsyncIterator[None]:
+    async def reserving(self, model: Evictable, size: int) -> AsyncIterator[None]:
         """Waits for as long as models that are in use hold the memory."""
         while self.in_use + size > self.memory_bytes:
             self.check(size)
             self.make_room(size)
             await asyncio.sleep(_POLL_SECONDS)
-        self._held[guest] = size
+        self._held[model] = size
         try:
             yield
         finally:
-            del self._held[guest]
+            del self._held[model]
 
     def check(self, size: int) -> None:
         if size > self.memory_bytes:
@@ -46,11 +55,11 @@ class Budget:
 
     def make_room(self, size: int) -> None:
         """Unload idle models, the longest unused first, but none if all would not be enough."""
-        staying = {guest: held for guest, held in self._held.items() if guest.holds_on}
+        staying = {model: held for model, held in self._held.items() if model.is_resident}
         excess = sum(staying.values()) + size - self.memory_bytes
-        idle = sorted((guest for guest in staying if guest.can_go), key=lambda g: g.last_used)
-        if sum(staying[guest] for guest in idle) >= excess:
-            for guest in idle:
+        idle = sorted((model for model in staying if model.can_evict), key=lambda m: m.last_used)
+        if sum(staying[model] for model in idle) >= excess:
+            for model in idle:
                 if excess > 0:
-                    excess -= staying[guest]
-                    guest.unload()
+                    excess -= staying[model]
+                    model.unload()

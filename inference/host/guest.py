@@ -43,11 +43,11 @@ class Guest:
         self._alive = asyncio.Lock()  # a life begins once the last one's process has gone
 
     @property
-    def holds_on(self) -> bool:
+    def is_resident(self) -> bool:
         return self.status.state in ("loading", "ready")
 
     @property
-    def can_go(self) -> bool:
+    def can_evict(self) -> bool:
         return self.status.state == "ready" and self._is_idle_for(_GRACE_SECONDS)
 
     def load(self) -> None:

@@ -8,8 +8,8 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from inference.host.guest import Guest
+from inference.http.errors import ApiError
 from inference.options import ModelError
-from inference.server.errors import ApiError
 
 PASSED_ON = (b"cache-control", b"content-type", b"retry-after", b"x-accel-buffering")
 _ONLY_LOOKING = ("health", "stats")  # these neither load a model nor keep it loaded

@@ -9,10 +9,10 @@ from inference import hardware
 from inference.host.budget import Budget
 from inference.host.guest import Guest
 from inference.host.relay import Relay
+from inference.http.access import require
+from inference.http.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
+from inference.http.errors import ApiError
 from inference.protocol import HostPlan, HostStatus
-from inference.server.access import require
-from inference.server.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
-from inference.server.errors import ApiError
 
 _RELAYED = {"health", "stats", "tokenize", "v1/chat/completions", "v1/completions", "v1/models"}
 

@@ -136,8 +136,8 @@ def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoRet
 
 
 def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = None) -> int:
-    from inference.server.access import Keys
-    from inference.server.listener import bind, serving
+    from inference.http.access import Keys
+    from inference.http.listener import bind, serving
     from inference.server.loading import Loader
     from inference.server.routes import Routes
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from inference.http.errors import ApiError
 from inference.protocol import PROGRESS_COMMENT
 from inference.request import Event, Output, Progress, QueueFullError, Request, TooLongError
 from inference.server.choices import Choice, Delta
-from inference.server.errors import ApiError
 from inference.server.formats import Format, Json, to_json
 from inference.server.shapes import unenforceable
 

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from inference.http.errors import FieldError
 from inference.protocol import Conversation
 from inference.request import Image
-from inference.server.errors import FieldError
 from inference.vision.config import VisionConfig
 from inference.vision.picture import Picture
 from inference.vision.tiling import PLACEHOLDER, Tiling

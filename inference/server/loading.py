@@ -76,7 +76,7 @@ class Loader:
         return options
 
     def _check_fit(self, folder: Path) -> None:
-        from inference.assembly import backend_for
+        from inference.backend import backend_for
 
         check = self.ranks.own.fit if self.ranks else backend_for
         check(self.options(folder), ModelConfig.read(folder))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from inference.http.errors import ApiError, FieldError
 from inference.protocol import (
     REASONING_CLOSE,
     REASONING_OPEN,
@@ -18,7 +19,6 @@ from inference.protocol import (
 )
 from inference.request import Image, Request, Sampling
 from inference.server.choices import Choice, Echo
-from inference.server.errors import ApiError, FieldError
 from inference.server.formats import ChatFormat, CompletionFormat, Format, Json
 from inference.server.generation import Plan
 from inference.server.prompts import Prompt, PromptWriter

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from inference.http.errors import FieldError
 from inference.options import ModelError
 from inference.protocol import REASONING_OPEN, Conversation, Message, ToolCall
 from inference.request import Image
-from inference.server.errors import FieldError
 from inference.server.images import Images
 from inference.structured.call_syntax import TAUGHT_SYNTAX, native_syntax
 from inference.structured.tool_prompt import teach_tools

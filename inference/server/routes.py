@@ -12,15 +12,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
-from inference.server import access
-from inference.server.bodies import (
+from inference.http import access
+from inference.http.bodies import (
     MAX_BODY_BYTES,
     MAX_BODY_BYTES_WITH_IMAGES,
     parse_body,
     read_body,
 )
-from inference.server.errors import ApiError
+from inference.http.errors import ApiError
+from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
 from inference.server.generation import Generation
 from inference.server.model import ServedModel
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from inference.http.errors import FieldError
 from inference.protocol import ChatRequest, NamedToolChoice, ResponseFormat
 from inference.request import GrammarError
-from inference.server.errors import FieldError
 from inference.structured.call_parser import CallParser
 from inference.structured.call_syntax import CallSyntax
 from inference.structured.constraint import GrammarCompiler, GrammarConstraint

@@ -15,7 +15,7 @@ from inference.sharding.microbatches import micro_batches
 from inference.sharding.network import Head
 from inference.sharding.place import Place
 from inference.sharding.rank import Rank
-from inference.stepper import RankStats
+from inference.stats import RankStats
 
 _NCCL_ADVICE = (
     "If the cards cannot reach each other's memory, set NCCL_P2P_DISABLE=1. "

@@ -11,7 +11,7 @@ from torch import Tensor
 from hearth_kernels.backends import PLAIN_GPU
 from hearth_kernels.ops import MAX_ROWS, Backend, Runner, Span
 from inference import hardware
-from inference.assembly import backend_for
+from inference.backend import backend_for
 from inference.cache.table import blocks_for
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder

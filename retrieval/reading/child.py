@@ -38,7 +38,7 @@ class _Reading:
         order = self._order
         self._allow_a_step()
         ocr = self._recognise if order.ocr else None
-        source = Source(order.path, order.name, order.limits, ocr, self._report)
+        source = Source(order.path, order.name, order.limits, ocr, self._report, read_parts)
         for block in outline(read_parts(source)):
             self._batch.append(block)
             self._characters += len(block.text) + len(block.header) + len(block.heading)

@@ -1,6 +1,6 @@
 """What each format's reader is given, and what it yields. `outline` makes blocks of the parts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +22,8 @@ class Source:
     ocr: Ocr | None
     report: Callable[[float], None]
     """Takes the share of the file that has been read."""
+    read_attachment: Callable[["Source"], Iterator["Part"]]
+    """Reads a file of any format that lies within this one."""
     depth: int = 0
     """How many e-mails it lies within."""
 

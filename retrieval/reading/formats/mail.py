@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from retrieval.reading.encodings import decode
-from retrieval.reading.formats import html, read_parts
+from retrieval.reading.formats import html
 from retrieval.reading.limits import UnreadableError
 from retrieval.reading.parts import Heading, Page, Paragraph, Part, Source
 
@@ -123,7 +123,7 @@ def _attachment(part: EmailMessage, source: Source) -> Iterator[Part]:
             source.limits.check_size(size)
             if inner.depth > _DEEPEST:
                 raise UnreadableError("too_large", f"It lies within over {_DEEPEST} e-mails.")
-            yield from read_parts(replace(inner, report=lambda _: source.report(0)))
+            yield from source.read_attachment(replace(inner, report=lambda _: source.report(0)))
         except UnreadableError as error:
             yield Paragraph(f"(Not read. {error})")
     yield Page(None)

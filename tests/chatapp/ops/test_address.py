@@ -1,7 +1,7 @@
 import socket
 
 from chatapp.ops.address import DEFAULT_HOST, free_port
-from inference.server.listener import bind
+from inference.http.listener import bind
 
 
 def test_a_free_port_is_given_out_once_and_an_engine_can_bind_it():

@@ -13,11 +13,11 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from inference.client import EngineClient, TextDelta
+from inference.http.bodies import MAX_BODY_BYTES
+from inference.http.listener import bind, serving
 from inference.protocol import ChatRequest, CompletionRequest, Tool
 from inference.protocol.parsing import MAX_CONTAINERS
 from inference.request import Logprob, Output, Progress, Sampling
-from inference.server.bodies import MAX_BODY_BYTES
-from inference.server.listener import bind, serving
 from inference.server.model import ServedModel
 from inference.server.routes import Routes
 from inference.structured.call_syntax import TAUGHT_SYNTAX

@@ -7,8 +7,8 @@ import jsonschema
 import numpy as np
 import pytest
 
+from inference.http.errors import ApiError
 from inference.protocol import ChatRequest
-from inference.server.errors import ApiError
 from inference.server.shapes import Shapes
 from inference.structured.call_syntax import TAUGHT_SYNTAX, CallSyntax
 from inference.text.detokenizer import Detokenizer

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from inference.server.errors import ApiError
+from inference.http.errors import ApiError
 from inference.text.files import template_source
 from tests.support.text_models import (
     BARE_CALLS,

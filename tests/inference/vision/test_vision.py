@@ -8,10 +8,10 @@ import pytest
 import torch
 from PIL import Image
 
+from inference.http.errors import ApiError
 from inference.hub import model_folder
 from inference.models.checkpoint import Checkpoint
 from inference.protocol import Conversation
-from inference.server.errors import ApiError
 from inference.text.files import template_source
 from inference.vision.config import VisionConfig
 from inference.vision.encoder import Encoder

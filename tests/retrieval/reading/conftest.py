@@ -16,7 +16,8 @@ def blocks_of(tmp_path):
             content.save(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(outline(read_parts(Source(path, name, LIMITS, ocr, lambda _: None))))
+        source = Source(path, name, LIMITS, ocr, lambda _: None, read_parts)
+        return list(outline(read_parts(source)))
 
     return blocks_of
 

@@ -4,8 +4,8 @@ import codecs
 
 from starlette.requests import Request
 
+from inference.http.errors import ApiError
 from inference.protocol import Body, MalformedError, parse_request
-from inference.server.errors import ApiError
 
 MAX_BODY_BYTES = 8 << 20
 MAX_BODY_BYTES_WITH_IMAGES = 32 << 20

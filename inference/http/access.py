@@ -7,7 +7,7 @@ from typing import Self
 
 from starlette.requests import Request
 
-from inference.server.errors import ApiError
+from inference.http.errors import ApiError
 
 
 @dataclass(frozen=True)
