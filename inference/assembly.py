@@ -14,9 +14,9 @@ from inference.loaded import LoadedModel
 from inference.models.checkpoint import Checkpoint
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
-from inference.models.fit import DRAFT_SHARE, Room
+from inference.models.fit import DRAFT_SHARE, FreeMemory
 from inference.options import EngineOptions, ModelError
-from inference.scheduler import Budget, Scheduler
+from inference.scheduler import PrefillBudget, Scheduler
 from inference.speculation.draft import Drafter
 from inference.speculation.speculator import Speculator
 from inference.stepper import Stepper
@@ -34,22 +34,25 @@ _SPILL_BYTES_PER_SECOND = 1e9  # a cautious figure for saving one block and rest
 
 class Assembly:
     def __init__(
-        self, options: EngineOptions, budget: Budget | None = None, ranks: "Leader | None" = None
+        self,
+        options: EngineOptions,
+        budget: PrefillBudget | None = None,
+        ranks: "Leader | None" = None,
     ) -> None:
         model = Decoder(options.model)
         threads = options.threads or hardware.usable_cores()
         held = ranks.own.held if ranks else model.config
         backend = ranks.own.backend if ranks else backend_for(options, held)
         self.images = _image_worker(options, model, backend, threads)
-        room = ranks.own.room() if ranks else Room.of(backend)
-        draft = _draft_model(options, held, room)
-        kv_tokens = options.kv_tokens or room.kv_tokens(
+        memory = ranks.own.free_memory() if ranks else FreeMemory.of(backend)
+        draft = _draft_model(options, held, memory)
+        kv_tokens = options.kv_tokens or memory.kv_tokens(
             held, draft.config if draft else None, options.gpu_reserve_bytes
         )
         if ranks:
             kv_tokens = min(kv_tokens, ranks.kv_tokens)
-        draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if room.on_card else kv_tokens
-        load = partial(LoadedModel, on_card=room.on_card)
+        draft_tokens = math.ceil(kv_tokens * DRAFT_SHARE) if memory.on_gpu else kv_tokens
+        load = partial(LoadedModel, on_gpu=memory.on_gpu)
         drafter = Drafter(load(draft, backend.load, draft_tokens)) if draft else None
         target = load(model, (ranks or backend).load, kv_tokens)
 
@@ -60,7 +63,7 @@ class Assembly:
             self.context_length = min(self.context_length, self.kv_tokens)
         self.spill = _spill_store(options, target, backend)
         pool = BlockPool(target.blocks, self.spill)
-        budget = budget or Budget(
+        budget = budget or PrefillBudget(
             seconds_per_restored_block=target.runner.block_bytes / _SPILL_BYTES_PER_SECOND
         )
         scheduler = Scheduler(pool, options.max_running, target.pace, budget)
@@ -76,14 +79,16 @@ def _image_worker(
         return None
     import torch  # which a model that reads only text can do without
 
-    from inference.vision.encoder import Encoder
+    from inference.vision.encoder import VisionEncoder
 
     torch.set_num_threads(threads)
     device = "cpu" if backend.device_memory() is None else "cuda"
-    return ImageWorker(Encoder(config, Checkpoint(options.model), model.config.hidden_size, device))
+    return ImageWorker(
+        VisionEncoder(config, Checkpoint(options.model), model.config.hidden_size, device)
+    )
 
 
-def _draft_model(options: EngineOptions, target: ModelConfig, room: Room) -> Decoder | None:
+def _draft_model(options: EngineOptions, target: ModelConfig, memory: FreeMemory) -> Decoder | None:
     if options.speculation == "draft" and options.draft_model is None:
         raise ModelError("--speculation draft needs a --draft-model.")
     if options.speculation not in ("draft", "auto") or options.draft_model is None:
@@ -95,7 +100,7 @@ def _draft_model(options: EngineOptions, target: ModelConfig, room: Room) -> Dec
             f"{target.vocab_size}. They must share a vocabulary."
         )
     tokens = options.kv_tokens or _TOKENS_BEFORE_DRAFT
-    if room.on_card and not room.holds(target, tokens, draft.config):
+    if memory.on_gpu and not memory.holds(target, tokens, draft.config):
         if options.speculation == "draft":
             raise ModelError(f"The GPU has no room for the draft model and {tokens:,} tokens.")
         logger.warning("The GPU has no room for the draft model. Speculating with n-grams only.")

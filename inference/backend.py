@@ -7,7 +7,7 @@ from hearth_kernels.backends import CPU, choose_backend
 from hearth_kernels.ops import Backend
 from inference import hardware
 from inference.models.config import ModelConfig
-from inference.models.fit import FEWEST_TOKENS, Room
+from inference.models.fit import FEWEST_TOKENS, FreeMemory
 from inference.options import EngineOptions, ModelError
 
 logger = logging.getLogger(__name__)
@@ -20,11 +20,11 @@ def backend_for(options: EngineOptions, config: ModelConfig) -> Backend:
         backend = choose_backend(options.quantization, threads, options.cache_dir, options.kernels)
     except ValueError as error:
         raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
-    room = Room.of(backend)
+    memory = FreeMemory.of(backend)
     # The host's KV pool takes memory only as it fills.
-    tokens = (options.kv_tokens if room.on_card else None) or FEWEST_TOKENS
-    if room.on_card and options.cpu_if_gpu_is_full and not room.holds(config, tokens):
+    tokens = (options.kv_tokens if memory.on_gpu else None) or FEWEST_TOKENS
+    if memory.on_gpu and options.cpu_if_gpu_is_full and not memory.holds(config, tokens):
         logger.warning("FALLBACK: the GPU has no room for this model, so it runs on the CPU.")
         return backend_for(replace(options, kernels=CPU), config)
-    room.require(config, tokens)
+    memory.require(config, tokens)
     return backend

@@ -11,19 +11,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from hearth_kernels.backends import NoGpuError, choose_backend, find_card
+from hearth_kernels.backends import NoGpuError, choose_backend, find_gpu
 from hearth_kernels.ops import DeviceLostError
 from inference import hardware
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from inference.options import EngineOptions, ModelError
 from inference.protocol import Finding
-from inference.sharding.split import Split, room_of_rank
+from inference.sharding.split import Split, free_memory_of_rank
 
 if TYPE_CHECKING:
-    from hearth_kernels.gpu.card import Card
+    from hearth_kernels.gpu.device import Gpu
 
 _CUDA_CONTEXT_BYTES = 600_000_000
 
@@ -49,18 +49,18 @@ def main() -> None:
 def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Finding]:
     yield _check_processor()
     yield _check_cache(options.cache_dir)
-    card = None
+    gpu = None
     try:
-        card = find_card()
+        gpu = find_gpu()
     except NoGpuError as error:
         yield Finding(subject="GPU", state="fault", detail=str(error))
     else:
-        if card:
-            yield from _count_cards(split)
-            yield from check_card(card, options.cache_dir)
+        if gpu:
+            yield from _count_gpus(split)
+            yield from check_gpu(gpu, options.cache_dir)
         else:
             yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
-    yield _check_model(model, options, card, split)
+    yield _check_model(model, options, gpu, split)
 
 
 def _check_processor() -> Finding:
@@ -84,25 +84,25 @@ def _check_cache(folder: Path) -> Finding:
     return Finding(subject="Engine's cache", state="ok", detail=f"{folder}")
 
 
-def _count_cards(split: Split) -> Iterator[Finding]:
+def _count_gpus(split: Split) -> Iterator[Finding]:
     import torch
 
-    if (cards := torch.cuda.device_count()) < split.ranks:
+    if (gpus := torch.cuda.device_count()) < split.ranks:
         detail = (
-            f"The {split.ranks} ranks need a GPU each, and this machine has {cards}. "
+            f"The {split.ranks} ranks need a GPU each, and this machine has {gpus}. "
             "Lower HEARTH_TENSOR_PARALLEL or HEARTH_PIPELINE_PARALLEL."
         )
         yield Finding(subject="GPU", state="fault", detail=detail)
 
 
-def check_card(card: "Card", cache_dir: Path) -> Iterator[Finding]:
+def check_gpu(gpu: "Gpu", cache_dir: Path) -> Iterator[Finding]:
     """The check of every start, on a small network that uses every kernel."""
     from hearth_kernels.gpu.backend import GpuBackend
-    from hearth_kernels.gpu.specimen import Specimen
+    from hearth_kernels.gpu.self_test import SelfTestNetwork
 
-    backend = GpuBackend(card, "none", cache_dir)
+    backend = GpuBackend(gpu, "none", cache_dir)
     try:
-        backend.load(Specimen(), 1)
+        backend.load(SelfTestNetwork(), 1)
     except MemoryError as error:
         yield Finding(subject="GPU", state="warning", detail=f"{error}. Stop Hearth and ask again.")
         return
@@ -123,21 +123,23 @@ def check_card(card: "Card", cache_dir: Path) -> Iterator[Finding]:
             yield Finding(subject=f"GPU's {name}", state="warning", detail=detail)
 
 
-def _check_model(name: str, options: EngineOptions, card: "Card | None", split: Split) -> Finding:
+def _check_model(name: str, options: EngineOptions, gpu: "Gpu | None", split: Split) -> Finding:
     """Against all the memory, as a running engine may hold much of it."""
 
     def check_fit(config: ModelConfig) -> str:
-        room = Room.of(choose_backend(options.quantization, 1, options.cache_dir, options.kernels))
-        total = card.memory - _CUDA_CONTEXT_BYTES if card and room.on_card else None
-        room = replace(room, free=total or hardware.total_memory())
+        memory = FreeMemory.of(
+            choose_backend(options.quantization, 1, options.cache_dir, options.kernels)
+        )
+        total = gpu.memory - _CUDA_CONTEXT_BYTES if gpu and memory.on_gpu else None
+        memory = replace(memory, free=total or hardware.total_memory())
         if split.ranks > 1:
-            room = room_of_rank(room, split.ranks)
+            memory = free_memory_of_rank(memory, split.ranks)
             shares = (split.held(config, rank) for rank in range(split.ranks))
-            config = max(shares, key=room.weight_bytes)
-        room.require(config)
-        tokens = room.kv_tokens(config, None, None)
+            config = max(shares, key=memory.weight_bytes)
+        memory.require(config)
+        tokens = memory.kv_tokens(config, None, None)
         each = f" on each of {split.ranks} ranks" if split.ranks > 1 else ""
-        gigabytes = room.weight_bytes(config) / 1e9
+        gigabytes = memory.weight_bytes(config) / 1e9
         return f"{gigabytes:.1f} GB of weights and up to {tokens:,} tokens fit{each}"
 
     def stop(folder: Path) -> NoReturn:

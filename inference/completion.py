@@ -44,9 +44,9 @@ class Completion:
             self._listener(progress)
 
     def plan(self, work: Work, first: int) -> Iterator[Draw]:
-        """What `advance` will want of its rows, from row `first` on, if every guess is right.
+        """What `advance` will want of its rows, from row `first` on, if the draft is accepted.
 
-        Where a grammar will be after a guess is not known yet, so those rows are left out.
+        Where a grammar will be after a draft token is not known yet, so those rows are left out.
         """
         tokens, constraint = self.sequence.tokens, self._request.constraint
         alternatives, last = self._request.sampling.logprobs or 0, first + work.outputs - 1
@@ -65,7 +65,7 @@ class Completion:
                 yield self.sampler.plan(last + ahead, len(tokens) + ahead, after=work.draft[:ahead])
 
     def advance(self, work: Work, logits: Rows) -> None:
-        """Use the logits of one step: a row for each of the work's outputs and guesses."""
+        """Use the logits of one step: a row for each of the work's outputs and draft tokens."""
         tokens = self.sequence.tokens
         self.accepted_drafts = 0
         self._prompt_logprobs += map(self._score, logits, self._prompt_to_score(work))
@@ -89,13 +89,13 @@ class Completion:
         return self.sequence.tokens[work.end - work.outputs + 1 : work.end + 1]
 
     def _generate(self, work: Work, logits: Rows) -> None:
-        """Sample at each position in turn, for as long as the draft guessed what was sampled."""
+        """Sample at each position in turn, for as long as the draft has what was sampled."""
         tokens = self.sequence.tokens
-        for row, guess in zip(logits, [*work.draft, None], strict=True):
+        for row, drafted in zip(logits, [*work.draft, None], strict=True):
             token = self._next_token(row)
             jumped = self._fast_forward()
-            self.accepted_drafts += token == guess
-            if self.finish_reason or jumped or token != guess:
+            self.accepted_drafts += token == drafted
+            if self.finish_reason or jumped or token != drafted:
                 break
         self.sequence.table.advance(min(work.end + self.accepted_drafts, len(tokens) - 1))
 

@@ -21,7 +21,7 @@ from inference.request import (
     TooLongError,
 )
 from inference.stats import EngineStats
-from inference.vision.worker import Job
+from inference.vision.worker import ImageJob
 
 if TYPE_CHECKING:
     from inference.sharding.leader import Leader
@@ -57,7 +57,7 @@ class Engine:
         self._capacity = options.max_running + options.max_queued
         self._tickets: set[_Ticket] = set()
         self._lock = threading.Lock()
-        self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._commands: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="engine", daemon=True)
         self._thread.start()
 
@@ -83,12 +83,12 @@ class Engine:
         if self._parts.images and requests and requests[0].images:
             self._parts.images.add(self._image_job(tickets, listener))
         else:
-            self._orders.put(partial(self._start, tickets, requests, listener))
+            self._commands.put(partial(self._start, tickets, requests, listener))
 
         def cancel(index: int | None = None) -> None:
             for ticket in tickets if index is None else [tickets[index]]:
                 if self._leave(ticket):
-                    self._orders.put(ticket.cancel)
+                    self._commands.put(ticket.cancel)
 
         return cancel
 
@@ -103,7 +103,7 @@ class Engine:
     def close(self) -> None:
         if self._parts.images:
             self._parts.images.close()
-        self._orders.put(None)
+        self._commands.put(None)
         self._thread.join()
         if self._parts.spill:
             self._parts.spill.close()
@@ -123,18 +123,20 @@ class Engine:
             self._tickets.discard(ticket)
         return held
 
-    def _image_job(self, tickets: list[_Ticket], listener: Listener) -> Job:
+    def _image_job(self, tickets: list[_Ticket], listener: Listener) -> ImageJob:
         """Until their images are encoded, requests hold a place in the queue and nothing else."""
 
         def tell(event: Callable[[int], Event]) -> None:
             for index in range(len(tickets)):
-                self._orders.put(partial(self._deliver, tickets, listener, event(index)))
+                self._commands.put(partial(self._deliver, tickets, listener, event(index)))
 
-        return Job(
+        return ImageJob(
             [ticket.request for ticket in tickets],
             is_wanted=lambda: any(ticket in self._tickets for ticket in tickets),
             on_progress=lambda share: tell(lambda index: Progress(index, 0, 0, share)),
-            on_ready=lambda ready: self._orders.put(partial(self._start, tickets, ready, listener)),
+            on_ready=lambda ready: self._commands.put(
+                partial(self._start, tickets, ready, listener)
+            ),
             on_failure=lambda cause: tell(lambda index: Output(index, (), 0, "error", error=cause)),
         )
 
@@ -146,7 +148,7 @@ class Engine:
         except Exception:
             logger.exception("A listener failed, so its request is cancelled.")
             self._leave(tickets[event.index])
-            self._orders.put(tickets[event.index].cancel)
+            self._commands.put(tickets[event.index].cancel)
 
     def _start(
         self, tickets: list[_Ticket], requests: Sequence[Request], listener: Listener
@@ -163,9 +165,9 @@ class Engine:
 
     def _serve(self) -> None:
         while True:
-            while not self._orders.empty() or not self._stepper.busy:
-                if (order := self._orders.get()) is None:
+            while not self._commands.empty() or not self._stepper.busy:
+                if (command := self._commands.get()) is None:
                     self._stepper.fail_all("The engine is shutting down.")
                     return
-                order()
+                command()
             self._stepper.step()

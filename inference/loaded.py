@@ -10,8 +10,8 @@ from inference.options import ModelError
 from inference.pace import Pace
 
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
-# A smaller step waits for memory, or for a card's launches, and says little about a larger one.
-_COMPUTE_BOUND_ROWS, _COMPUTE_BOUND_ROWS_ON_CARD = 16, 256
+# A smaller step waits for memory, or for a GPU's launches, and says little about a larger one.
+_COMPUTE_BOUND_ROWS, _COMPUTE_BOUND_ROWS_ON_GPU = 16, 256
 
 
 class LoadedModel:
@@ -21,9 +21,9 @@ class LoadedModel:
         load: Callable[[Decoder, int], Runner],
         kv_tokens: int,
         *,
-        on_card: bool,
+        on_gpu: bool,
     ) -> None:
-        self.model, self._on_card = model, on_card
+        self.model, self._on_gpu = model, on_gpu
         self.blocks = blocks_for(kv_tokens)
         try:
             self.runner = load(model, self.blocks)
@@ -50,14 +50,14 @@ class LoadedModel:
             expected = sum(self.pace.seconds(span.position, len(span.tokens)) for span in spans)
             expected += len(logits) * self.head_share * self.pace.seconds_per_unit
             # However small a step is, it can show that the pace is faster than was thought.
-            if not self._on_card or rows >= _COMPUTE_BOUND_ROWS_ON_CARD or measured < expected:
+            if not self._on_gpu or rows >= _COMPUTE_BOUND_ROWS_ON_GPU or measured < expected:
                 self.pace.correct(expected, measured)
         return logits
 
     def _warm_up(self) -> float:
         """Bring the weights in, and take a first measure of the seconds per token."""
         self.runner.run([Span([0], 0, [0], 1)])
-        blocks = range(min(blocks_for(MAX_ROWS) if self._on_card else 3, self.blocks))
+        blocks = range(min(blocks_for(MAX_ROWS) if self._on_gpu else 3, self.blocks))
         tokens = len(blocks) * BLOCK_TOKENS
         started = time.perf_counter()
         self.runner.run([Span([0] * tokens, 0, blocks, 1)])

@@ -35,7 +35,7 @@ class EngineOptions:
     max_queued: int = 256
     spill_bytes: int = 2 << 30  # 0 turns the spill store off
     cache_dir: Path = field(default_factory=default_cache_dir)
-    gpu_reserve_bytes: int | None = None  # left free for other models. None: a share of the card
+    gpu_reserve_bytes: int | None = None  # left free for other models. None: a share of the GPU
     cpu_if_gpu_is_full: bool = False
     # An instruction set's name, or another of hearth_kernels.backends. None takes the fastest.
     kernels: str | None = field(default_factory=lambda: os.environ.get("HEARTH_KERNELS") or None)

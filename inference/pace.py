@@ -3,7 +3,7 @@
 import math
 
 
-class Average:
+class MovingAverage:
     """Follows a measurement, forgetting old values at the given rate."""
 
     def __init__(self, value: float, rate: float) -> None:

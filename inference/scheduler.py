@@ -19,7 +19,7 @@ _SCORED_ROWS = 64  # every one of these holds a whole vocabulary of logits
 
 
 @dataclass(frozen=True)
-class Budget:
+class PrefillBudget:
     """How long a step may spend on reading prompts, in seconds."""
 
     alone: float = 0.3  # what a request that arrives now may have to wait
@@ -30,7 +30,9 @@ class Budget:
 
 
 class Scheduler:
-    def __init__(self, pool: BlockPool, max_running: int, pace: Pace, budget: Budget) -> None:
+    def __init__(
+        self, pool: BlockPool, max_running: int, pace: Pace, budget: PrefillBudget
+    ) -> None:
         self.sequences: list[Sequence] = []  # most urgent first
         self.preemptions = 0
         self._pool, self._pace, self._budget = pool, pace, budget
@@ -50,20 +52,20 @@ class Scheduler:
         urgent = [sequence for sequence in self.sequences if not sequence.is_idle]
         eligible = urgent or self.sequences
         self._admit(eligible)
-        streams, decoders, readers = list[Sequence](), list[Sequence](), list[Sequence]()
+        streams, decodes, prefills = list[Sequence](), list[Sequence](), list[Sequence]()
         for sequence in eligible:
             if sequence.running:
                 if sequence.is_streaming:
                     streams.append(sequence)
-                is_decoder = sequence.is_streaming and sequence.gap == 1
-                (decoders if is_decoder else readers).append(sequence)
+                is_decode = sequence.is_streaming and sequence.gap == 1
+                (decodes if is_decode else prefills).append(sequence)
 
         self._rows_left = self._budget.rows
-        step = [self._take(sequence, 1) for sequence in decoders]
-        return step + self._read(readers, streams) if readers else step
+        step = [self._take(sequence, 1) for sequence in decodes]
+        return step + self._prefill(prefills, streams) if prefills else step
 
     def add_draft(self, work: Work, draft: list[int]) -> None:
-        """Verify as much of a draft as there is room for. A guess is never worth a preemption."""
+        """Verify as much of a draft as there is room for. A draft is never worth a preemption."""
         table = work.sequence.table
         room = len(table.blocks)
         if blocks_for(work.end + len(draft)) > room:
@@ -114,7 +116,7 @@ class Scheduler:
         sequence.running = False
         sequence.table.release()
 
-    def _read(self, readers: list[Sequence], streams: list[Sequence]) -> list[Work]:
+    def _prefill(self, prefills: list[Sequence], streams: list[Sequence]) -> list[Work]:
         """Spend the step's time on prompts.
 
         Steps take turns to serve the oldest first and the shortest first, so that a question does
@@ -123,11 +125,11 @@ class Scheduler:
         """
         self._shortest_first = not self._shortest_first
         if self._shortest_first:
-            readers.sort(key=lambda sequence: sequence.gap)
-        readers.sort(key=lambda sequence: (sequence.request.priority, not sequence.is_streaming))
+            prefills.sort(key=lambda sequence: sequence.gap)
+        prefills.sort(key=lambda sequence: (sequence.request.priority, not sequence.is_streaming))
         budget, step, spent = self._budget, list[Work](), 0.0
-        leader = min(each.request.priority for each in (*streams[:1], readers[0]))
-        for sequence in readers:
+        leader = min(each.request.priority for each in (*streams[:1], prefills[0]))
+        for sequence in prefills:
             limit = budget.beside_streams if streams else budget.alone
             if sequence.is_idle or sequence.request.priority > leader:
                 limit = budget.background

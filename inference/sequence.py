@@ -50,7 +50,7 @@ class Sequence:
 
 @dataclass
 class Work:
-    """One sequence's part in one step: known tokens from `start` to `end`, then guesses."""
+    """One sequence's part in one step: known tokens from `start` to `end`, then a draft."""
 
     sequence: Sequence
     start: int

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from retrieval.lanes import Lane
+from retrieval.pool import DaemonPool
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
@@ -48,7 +48,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Window:
+class InputLimit:
     """How much the model reads. Of a longer text it drops the end."""
 
     limit: int  # tokens, less the special ones
@@ -65,8 +65,8 @@ class Embedder:
         self._failure: tuple[float, str] | None = None
         self._recent: dict[int, Vectors] = {}  # by the hash of a text
         self._lock = threading.Lock()  # for those three, and for the tokenizer
-        self._awaited = Lane("embedder", min(os.cpu_count() or 1, _THREADS))
-        self._background = Lane("background embedder", 1)
+        self._awaited = DaemonPool("embedder", min(os.cpu_count() or 1, _THREADS))
+        self._background = DaemonPool("background embedder", 1)
 
     @property
     def ready(self) -> bool:
@@ -94,7 +94,7 @@ class Embedder:
         """A text in passages that the model reads whole: of a longer one it drops the end."""
         return self._background.submit(lambda: self._cut(text))
 
-    def window(self) -> Window:
+    def window(self) -> InputLimit:
         """Waits for the model."""
         return self._background.submit(lambda: self._window).result()
 
@@ -145,10 +145,10 @@ class Embedder:
         ]
 
     @cached_property
-    def _window(self) -> Window:
+    def _window(self) -> InputLimit:
         tokenizer = self._uncut
         limit = self._loaded().max_seq_length - tokenizer.num_special_tokens_to_add(False)
-        return Window(limit, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
+        return InputLimit(limit, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
 
     @cached_property
     def _uncut(self) -> "Tokenizer":

@@ -50,9 +50,9 @@ class _Encoder(nn.Module):
         return BaseModelOutputWithPastAndCrossAttentions(last_hidden_state=read.to(states.dtype))
 
 
-def _layer(original: Any) -> "encoder.Layer":
+def _layer(original: Any) -> "encoder.BertLayer":
     heads, after = original.attention.self, original.attention.output
-    return encoder.Layer(
+    return encoder.BertLayer(
         qkv=(heads.query, heads.key, heads.value),
         attended=after.dense,
         after_attention=after.LayerNorm,

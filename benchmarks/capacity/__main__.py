@@ -17,12 +17,12 @@ from benchmarks.engine.bench import Bench, progress
 from benchmarks.engine.workloads import warm_up
 from inference.capacity.devices import this_machine
 from inference.capacity.estimate import Estimate, Targets
-from inference.capacity.queueing import Habits
+from inference.capacity.queueing import Workload
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
 
-HABITS = Habits(history=256, prompt=64, reply=64, pause=2.0)  # short, to count many messages
+HABITS = Workload(history=256, prompt=64, reply=64, pause=2.0)  # short, to count many messages
 TOLERANCE = 0.3
 _ROOMY, _CRAMPED = 64 * HABITS.tokens, 4 * HABITS.tokens
 _FIGURES = {

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from benchmarks.engine import BenchmarkError
 from benchmarks.engine.client import Client, Messages, Reply, concurrently
 from benchmarks.engine.prompts import Prompts, chat
-from inference.capacity.queueing import Habits
+from inference.capacity.queueing import Workload
 
 SAMPLING = {"temperature": 0.6, "top_p": 0.9}  # the app's defaults
 _DECK = 16
@@ -19,7 +19,7 @@ _DECK = 16
 class Crowd:
     """Each person has a history of their own, which the engine has read once beforehand."""
 
-    def __init__(self, client: Client, prompts: Prompts, habits: Habits) -> None:
+    def __init__(self, client: Client, prompts: Prompts, habits: Workload) -> None:
         self._client, self._prompts, self._habits = client, prompts, habits
         self._histories: list[str] = []
         template = client.chat(chat(prompts.prose(8), prompts.prose(8)), 1).prompt_tokens - 16

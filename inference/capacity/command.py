@@ -9,9 +9,9 @@ from typing import Any
 
 from hearth_kernels.ops import MAX_ROWS, Rates
 from inference.capacity import report
-from inference.capacity.devices import ATTENTION_SHARE, CARDS, Device, this_machine
+from inference.capacity.devices import ATTENTION_SHARE, GPUS, Device, this_machine
 from inference.capacity.estimate import Estimate, Targets
-from inference.capacity.queueing import Habits
+from inference.capacity.queueing import Workload
 from inference.hub import config_folder
 from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
@@ -27,7 +27,7 @@ def main(argv: Sequence[str]) -> int:
         estimate = Estimate(
             config,
             _device(flags),
-            Habits(flags.history, flags.prompt, flags.reply, flags.pause),
+            Workload(flags.history, flags.prompt, flags.reply, flags.pause),
             Targets(flags.first_token, flags.speed),
             quantization=flags.quantization,
             kv_tokens=flags.kv_tokens,
@@ -62,7 +62,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     add.count("--max-running", "replies at once", EngineOptions.max_running, highest=MAX_ROWS // 2)
 
     add = _Group(parser, "the device")
-    add.choice("--device", "cpu and gpu need the next three", [_HERE, *CARDS, *_BY_FLAGS], _HERE)
+    add.choice("--device", "cpu and gpu need the next three", [_HERE, *GPUS, *_BY_FLAGS], _HERE)
     add.amount("--bandwidth", "GB/s that it sustains")
     add.amount("--tflops", "that it sustains")
     add.amount("--memory", "in GB")
@@ -74,10 +74,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     add.count("--weekly-users", "instead of --people")
     add.amount("--messages-a-week", "of each weekly user", _MESSAGES_A_WEEK)
     add.amount("--peak", "the busiest hour over the week's mean", _PEAK)
-    add.count("--history", "tokens before a message", Habits.history, lowest=0)
-    add.count("--prompt", "new tokens in a message", Habits.prompt)
-    add.count("--reply", "tokens in a reply", Habits.reply, lowest=2)
-    add.amount("--pause", "seconds from a reply to the next message", Habits.pause)
+    add.count("--history", "tokens before a message", Workload.history, lowest=0)
+    add.count("--prompt", "new tokens in a message", Workload.prompt)
+    add.count("--reply", "tokens in a reply", Workload.reply, lowest=2)
+    add.amount("--pause", "seconds from a reply to the next message", Workload.pause)
 
     add = _Group(parser, "the targets")
     add.amount("--first-token", "seconds, for 95%% of messages", Targets.first_token)
@@ -96,8 +96,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def _device(flags: argparse.Namespace) -> Device:
     if flags.device == _HERE:
         device = this_machine(flags.quantization, flags.threads)
-    elif flags.device in CARDS:
-        device = CARDS[flags.device]
+    elif flags.device in GPUS:
+        device = GPUS[flags.device]
     else:
         unknown = Rates(0, 1, ATTENTION_SHARE)
         device = Device(f"A {flags.device.upper()}", "", flags.device == "gpu", 0, unknown)

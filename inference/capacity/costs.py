@@ -5,26 +5,26 @@ from collections import Counter
 
 from inference.capacity.devices import Device
 from inference.models.config import ModelConfig
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 
 # The engine's Python and HTTP, which `python -m benchmarks.capacity --overheads` measures.
 STEP_SECONDS, TOKEN_SECONDS, MESSAGE_SECONDS = 0.31e-3, 0.36e-3, 5.2e-3
-# For each layer on a card, and assumed: a graph's gaps, and Python's launches without a graph.
+# For each layer on a GPU, and assumed: a graph's gaps, and Python's launches without a graph.
 _GRAPH_SECONDS, _LAUNCH_SECONDS = 25e-6, 500e-6
 _GRAPH_PROMPT_ROWS = 16
 
 
 class Costs:
-    def __init__(self, config: ModelConfig, room: Room, device: Device) -> None:
+    def __init__(self, config: ModelConfig, memory: FreeMemory, device: Device) -> None:
         self._config, self._rates = config, device.rates
-        self._card_layers = config.num_hidden_layers if device.on_card else 0
+        self._gpu_layers = config.num_hidden_layers if device.on_card else 0
         self._head = config.vocab_size * config.hidden_size
-        self._head_bytes = room.head_bytes(config)
+        self._head_bytes = memory.head_bytes(config)
         self._all, self._active = config.layer_weights(), config.layer_weights(active=True)
-        self._bytes_per_weight = (room.weight_bytes(config) - self._head_bytes) / self._all
+        self._bytes_per_weight = (memory.weight_bytes(config) - self._head_bytes) / self._all
         self._windows = Counter(map(config.window, range(config.num_hidden_layers)))
         # For each token that one layer attends to.
-        self._kv_bytes = 2 * config.kv_heads * config.head_size * room.kv_bits / 8
+        self._kv_bytes = 2 * config.kv_heads * config.head_size * memory.kv_bits / 8
         self._attention = 4 * config.num_attention_heads * config.head_size
 
     def step(self, streams: int, context: float, prompt: int = 0, position: float = 0) -> float:
@@ -36,10 +36,10 @@ class Costs:
             + _together(self._head_bytes / bandwidth, 2 * streams * self._head / arithmetic)
             + attended * (self._kv_bytes / bandwidth + self._attention / attention)
             + prompt * self._seen(position + prompt / 2) * self._attention / attention
-            + self._card_layers * _GRAPH_SECONDS
+            + self._gpu_layers * _GRAPH_SECONDS
         )
         if prompt > _GRAPH_PROMPT_ROWS:
-            seconds = max(seconds, self._card_layers * _LAUNCH_SECONDS)
+            seconds = max(seconds, self._gpu_layers * _LAUNCH_SECONDS)
         return seconds + STEP_SECONDS + streams * TOKEN_SECONDS
 
     def prompt_token(self, position: float) -> float:

@@ -7,9 +7,9 @@ from functools import cache, cached_property, partial
 from hearth_kernels.ops import Quantization
 from inference.capacity.costs import Costs
 from inference.capacity.devices import Device
-from inference.capacity.queueing import Habits, Replica, Service, serve
+from inference.capacity.queueing import Service, SimulatedReplica, Workload, serve
 from inference.models.config import ModelConfig
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from inference.options import ModelError
 
 _WEEK = 7 * 24 * 3600
@@ -31,7 +31,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Memory:
+class MemoryUse:
     weight_bytes: int
     kv_bytes_per_token: int
     kv_tokens: int
@@ -64,7 +64,7 @@ class Estimate:
         self,
         config: ModelConfig,
         device: Device,
-        habits: Habits,
+        habits: Workload,
         targets: Targets,
         *,
         quantization: Quantization | None,
@@ -73,25 +73,25 @@ class Estimate:
     ) -> None:
         """Raises ModelError if one conversation does not fit."""
         self.device, self.habits, self.targets = device, habits, targets
-        room = Room.imagined(device.memory, quantization, on_card=device.on_card)
-        room.require(config, (kv_tokens if device.on_card else None) or habits.tokens)
-        kv_tokens = kv_tokens or room.kv_tokens(config, None, None)
+        memory = FreeMemory.assumed(device.memory, quantization, on_gpu=device.on_card)
+        memory.require(config, (kv_tokens if device.on_card else None) or habits.tokens)
+        kv_tokens = kv_tokens or memory.kv_tokens(config, None, None)
         for most, holder in ((config.context_length, "model's context"), (kv_tokens, "KV cache")):
             if habits.tokens > most:
                 raise ModelError(
                     f"--history, --prompt and --reply come to {habits.tokens:,} tokens, and the "
                     f"{holder} holds {most:,}."
                 )
-        weights, per_token = room.weight_bytes(config), config.kv_per_token * room.kv_bits // 8
-        working = room.working_bytes(config) if device.on_card else _PROCESS_BYTES
+        weights, per_token = memory.weight_bytes(config), config.kv_per_token * memory.kv_bits // 8
+        working = memory.working_bytes(config) if device.on_card else _PROCESS_BYTES
         total = weights + working + kv_tokens * per_token
         if total > device.memory:
             raise ModelError(
                 f"With {kv_tokens:,} KV tokens the engine needs {total / 1e9:.1f} GB, and the "
                 f"device has {device.memory / 1e9:.1f} GB."
             )
-        self.memory = Memory(round(weights), per_token, kv_tokens, round(total))
-        self._replica = Replica(Costs(config, room, device), kv_tokens, max_running)
+        self.memory = MemoryUse(round(weights), per_token, kv_tokens, round(total))
+        self._replica = SimulatedReplica(Costs(config, memory, device), kv_tokens, max_running)
         self._serve = cache(partial(serve, self._replica, habits))
 
     def fleet(self, people: int, devices: int | None = None) -> Fleet:

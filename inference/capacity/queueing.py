@@ -13,15 +13,15 @@ from dataclasses import dataclass
 from hearth_kernels.ops import BLOCK_TOKENS
 from inference.capacity.costs import MESSAGE_SECONDS, Costs
 from inference.options import EngineOptions
-from inference.scheduler import Budget
+from inference.scheduler import PrefillBudget
 
 _MESSAGES = 3600
 _MOST_READS, _FEWEST_MESSAGES = 60_000, 60  # long prompts on a slow device take many steps each
-_BUDGET = Budget()
+_BUDGET = PrefillBudget()
 
 
 @dataclass(frozen=True)
-class Habits:
+class Workload:
     """A message's sizes in tokens, and the mean seconds from a reply's end to the next message."""
 
     history: int = 1000
@@ -35,7 +35,7 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Replica:
+class SimulatedReplica:
     costs: Costs
     kv_tokens: int
     max_running: int
@@ -67,7 +67,7 @@ class _Message:
     ended: float = 0.0
 
 
-def serve(replica: Replica, habits: Habits, people: int) -> Service | None:
+def serve(replica: SimulatedReplica, habits: Workload, people: int) -> Service | None:
     """None if the engine's queue overflows. The same arguments give the same answer."""
     return _Simulation(replica, habits, people).run()
 
@@ -75,7 +75,7 @@ def serve(replica: Replica, habits: Habits, people: int) -> Service | None:
 class _Simulation:
     """Pauses are exponential, so only the number of people who pause matters, and not who."""
 
-    def __init__(self, replica: Replica, habits: Habits, people: int) -> None:
+    def __init__(self, replica: SimulatedReplica, habits: Workload, people: int) -> None:
         self._costs, self._habits, self._people = replica.costs, habits, people
         self._conversations = replica.kv_tokens // habits.tokens
         self._slots = min(replica.max_running, self._conversations)

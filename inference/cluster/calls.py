@@ -22,7 +22,7 @@ class Affinity:
 
 
 @dataclass(frozen=True)
-class Call:
+class ReplicaCall:
     method: str
     path: str
     body: bytes = b""
@@ -31,7 +31,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Head:
+class ResponseHead:
     """The start of an engine's answer. Its body follows as bytes."""
 
     status: int
@@ -42,14 +42,14 @@ class Head:
         return any(value.startswith(b"text/event-stream") for _, value in self.headers)
 
 
-def generation(path: str, body: bytes) -> Call:
+def generation(path: str, body: bytes) -> ReplicaCall:
     """A malformed body is passed on as it is, for an engine to refuse in its own words."""
     try:
         fields = from_json(body, allow_inf_nan=False)
     except ValueError:
         fields = None
     if not isinstance(fields, dict):
-        return Call("POST", path, body)
+        return ReplicaCall("POST", path, body)
     if fields.get("stream") and fields.get("seed") is None:
         # An engine would draw one itself, but then no other could write the same reply.
         body = body.rstrip()[:-1] + b',"seed":%d}' % secrets.randbits(63)
@@ -62,7 +62,7 @@ def generation(path: str, body: bytes) -> Call:
             prefixes.append(digest.digest())
     home = person if salt else b"".join(prefixes[:1])
     del prefixes[1 : 1 - _KEPT_PREFIXES]
-    return Call("POST", path, body, Affinity(home, tuple(prefixes)))
+    return ReplicaCall("POST", path, body, Affinity(home, tuple(prefixes)))
 
 
 def _pieces(fields: dict[str, Any]) -> Iterator[tuple[bytes, bool]]:

@@ -79,12 +79,12 @@ def _deploy(layout: Layout, *, gateways: int) -> None:
     from inference.cluster.application import NAME, application
 
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
-    cards = int(ray.cluster_resources().get("GPU", 0))
-    gpus = (layout.ranks if cards else 0) if layout.gpus is None else layout.gpus
-    if layout.address is None and gpus * layout.replicas > cards:
+    available_gpus = int(ray.cluster_resources().get("GPU", 0))
+    gpus = (layout.ranks if available_gpus else 0) if layout.gpus is None else layout.gpus
+    if layout.address is None and gpus * layout.replicas > available_gpus:
         raise ClusterError(
             f"{layout.replicas} replicas need {gpus * layout.replicas} GPUs, and this machine has "
-            f"{cards}. Lower --replicas, or use its processor with --gpus 0."
+            f"{available_gpus}. Lower --replicas, or use its processor with --gpus 0."
         )
     try:
         _listen(layout)

@@ -12,7 +12,7 @@ from ray.serve.handle import DeploymentHandle
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from inference.cluster.calls import Call
+from inference.cluster.calls import ReplicaCall
 from inference.cluster.splice import DivergedError, Splice
 from inference.http.errors import ApiError
 
@@ -30,7 +30,7 @@ def no_replica() -> ApiError:
 class Forwarding(Response):
     """Ray cancels it when its client leaves."""
 
-    def __init__(self, replicas: DeploymentHandle, call: Call) -> None:
+    def __init__(self, replicas: DeploymentHandle, call: ReplicaCall) -> None:
         self._replicas = replicas
         self._call = call
         self._splice: Splice | None = None  # once a stream has begun

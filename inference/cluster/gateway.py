@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from inference.cluster.calls import Affinity, Call, generation
+from inference.cluster.calls import Affinity, ReplicaCall, generation
 from inference.cluster.forwarding import WAIT_SECONDS, Forwarding, no_replica
 from inference.cluster.ports import keep_to_node_address
 from inference.http import access
@@ -71,7 +71,7 @@ class Gateway:
         return await self._forward(request, _HOST, as_admin=True)
 
     async def _health(self, _: Request) -> Response:
-        return Forwarding(self._answers, Call("GET", "/health"))
+        return Forwarding(self._answers, ReplicaCall("GET", "/health"))
 
     async def _stats(self, request: Request) -> Response:
         access.admit(request, self._keys.engine)
@@ -88,7 +88,7 @@ class Gateway:
         return JSONResponse(alike | sums | {"ranks": [], "replicas": each})
 
     async def _forward(self, request: Request, to: Affinity, *, as_admin: bool = False) -> Response:
-        call = Call(request.method, _path(request), await _body(request), to, as_admin)
+        call = ReplicaCall(request.method, _path(request), await _body(request), to, as_admin)
         return Forwarding(self._answers, call)
 
 

@@ -16,10 +16,10 @@ from typing import Any
 import httpx
 from ray import serve
 
-from inference.cluster.calls import Call, Head
+from inference.cluster.calls import ReplicaCall, ResponseHead
 from inference.cluster.ports import keep_to_node_address
 from inference.host import processes
-from inference.host.guest import address_of
+from inference.host.engine import address_of
 from inference.host.relay import PASSED_ON
 
 logger = logging.getLogger("ray.serve")
@@ -52,7 +52,7 @@ class Replica:
         if watcher := getattr(self, "_watcher", None):
             watcher.cancel()
 
-    async def answer(self, call: Call) -> AsyncIterator[Head | bytes | None]:
+    async def answer(self, call: ReplicaCall) -> AsyncIterator[ResponseHead | bytes | None]:
         yield None  # a sign that a replica has it, since a whole reply's head comes at its end
         key = _bearer(self._admin_key if call.as_admin else self._key)
         try:
@@ -60,7 +60,7 @@ class Replica:
                 call.method, call.path, content=call.body, headers=key
             ) as answer:
                 kept = [header for header in answer.headers.raw if header[0].lower() in PASSED_ON]
-                yield Head(answer.status_code, kept)
+                yield ResponseHead(answer.status_code, kept)
                 async for data in answer.aiter_raw():
                     yield data
         except httpx.RequestError as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ray.serve.request_router import PendingRequest, ReplicaID, RequestRouter, RunningReplica
 
-from inference.cluster.calls import Call
+from inference.cluster.calls import ReplicaCall
 from inference.cluster.policy import PrefixPolicy, RandomPolicy
 
 _PATIENCE_SECONDS = 4  # with a replica that is silent, but that Ray has not yet given up
@@ -24,7 +24,7 @@ class Router(RequestRouter):
             return [candidate_replicas]
         pending_request.routing_context.should_backoff = True
         replicas = {replica.replica_id.unique_id: replica for replica in candidate_replicas}
-        call: Call = pending_request.args[0]
+        call: ReplicaCall = pending_request.args[0]
         chosen = replicas[self._policy.choose(call.affinity, await self._loads(candidate_replicas))]
         # Given a second choice at once, Ray would take it after a tenth of a second's silence.
         is_late = time.time() - pending_request.created_at > _PATIENCE_SECONDS

@@ -7,7 +7,7 @@ import httpx
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from inference.host.guest import Guest
+from inference.host.engine import HostedEngine
 from inference.http.errors import ApiError
 from inference.options import ModelError
 
@@ -16,9 +16,11 @@ _ONLY_LOOKING = ("health", "stats")  # these neither load a model nor keep it lo
 
 
 class Relay(Response):
-    def __init__(self, http: httpx.AsyncClient, guest: Guest, path: str, body: bytes) -> None:
+    def __init__(
+        self, http: httpx.AsyncClient, engine: HostedEngine, path: str, body: bytes
+    ) -> None:
         self._http = http
-        self._guest = guest
+        self._engine = engine
         self._path = path
         self._body = body
         self._has_begun = False
@@ -47,13 +49,16 @@ class Relay(Response):
 
     def _model(self) -> AbstractAsyncContextManager[None]:
         if self._path not in _ONLY_LOOKING:
-            return self._guest.in_use()
-        if self._guest.status.state != "ready":
+            return self._engine.in_use()
+        if self._engine.status.state != "ready":
             raise ModelError("The model is not loaded.")
         return nullcontext()
 
     async def _pass_on(self, method: str, send: Send) -> None:
-        url, key = f"{self._guest.url}/{self._path}", {"authorization": f"Bearer {self._guest.key}"}
+        url, key = (
+            f"{self._engine.url}/{self._path}",
+            {"authorization": f"Bearer {self._engine.key}"},
+        )
         async with self._http.stream(method, url, content=self._body, headers=key) as answer:
             kept = [header for header in answer.headers.raw if header[0].lower() in PASSED_ON]
             self._has_begun = True

@@ -6,8 +6,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference import hardware
-from inference.host.budget import Budget
-from inference.host.guest import Guest
+from inference.host.budget import MemoryBudget
+from inference.host.engine import HostedEngine
 from inference.host.relay import Relay
 from inference.http.access import require
 from inference.http.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
@@ -25,8 +25,8 @@ class Host:
         self._flags = ["--spill-mb=512", *([f"--threads={threads}"] if threads else [])]
         self._quantization = bits
         self._default_memory = hardware.usable_memory() // 2
-        self._budget = Budget(self._default_memory, HostPlan(models=[]).idle_seconds)
-        self._guests: dict[str, Guest] = {}
+        self._budget = MemoryBudget(self._default_memory, HostPlan(models=[]).idle_seconds)
+        self._engines: dict[str, HostedEngine] = {}
         self._http = httpx.AsyncClient(
             timeout=None,  # noqa: S113 (the client that we answer has its own)
             limits=httpx.Limits(max_connections=None),
@@ -51,43 +51,43 @@ class Host:
             )
             for model in plan.models
         }
-        for model_id, guest in list(self._guests.items()):
-            if wanted.get(model_id) != guest.model:
-                self._guests.pop(model_id).unload()
-        for model_id in wanted.keys() - self._guests.keys():
-            self._guests[model_id] = Guest(wanted[model_id], self._budget, self._flags)
+        for model_id, engine in list(self._engines.items()):
+            if wanted.get(model_id) != engine.model:
+                self._engines.pop(model_id).unload()
+        for model_id in wanted.keys() - self._engines.keys():
+            self._engines[model_id] = HostedEngine(wanted[model_id], self._budget, self._flags)
         self._budget.memory_bytes = plan.memory_bytes or self._default_memory
         self._budget.idle_seconds = plan.idle_seconds
         self._budget.make_room(0)
         status = HostStatus(
-            models={model_id: guest.status for model_id, guest in self._guests.items()},
+            models={model_id: engine.status for model_id, engine in self._engines.items()},
             memory_bytes=self._budget.memory_bytes,
             memory_in_use=self._budget.in_use,
         )
         return JSONResponse(status.model_dump())
 
     async def _load(self, request: Request) -> Response:
-        guest = self._managed(request)
-        guest.load()
-        return JSONResponse(guest.status.model_dump())
+        engine = self._managed(request)
+        engine.load()
+        return JSONResponse(engine.status.model_dump())
 
     async def _unload(self, request: Request) -> Response:
-        guest = self._managed(request)
-        guest.unload()
-        return JSONResponse(guest.status.model_dump())
+        engine = self._managed(request)
+        engine.unload()
+        return JSONResponse(engine.status.model_dump())
 
     async def _relay(self, request: Request) -> Response:
         require(request, self._key, "HEARTH_ENGINE_KEY")
         if (path := request.path_params["path"]) not in _RELAYED:
             raise ApiError(404, f"Not Found: {request.method} {request.url.path}")
         body = await read_body(request, MAX_BODY_BYTES_WITH_IMAGES)  # the model has its own limit
-        if (guest := self._guests.get(request.path_params["id"])) is None:
+        if (engine := self._engines.get(request.path_params["id"])) is None:
             # Not a 404, which would tell the client that this server lacks the route.
             raise ApiError(503, "The engine has not been told of this model.", code="not_ready")
-        return Relay(self._http, guest, path, body)
+        return Relay(self._http, engine, path, body)
 
-    def _managed(self, request: Request) -> Guest:
+    def _managed(self, request: Request) -> HostedEngine:
         require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
-        if (guest := self._guests.get(request.path_params["id"])) is None:
+        if (engine := self._engines.get(request.path_params["id"])) is None:
             raise ApiError(404, "There is no such model.", code="model_not_found")
-        return guest
+        return engine

@@ -9,7 +9,7 @@ from inference.models.config import ModelConfig
 from inference.options import ModelError
 
 FEWEST_TOKENS = 512
-DRAFT_SHARE = 0.5  # of the target's tokens that a draft model has room for, on a card
+DRAFT_SHARE = 0.5  # of the target's tokens that a draft model has room for, on a GPU
 
 _KV_SHARE_OF_HOST = 0.3
 _HOST_KV_TOKENS = 65536
@@ -20,29 +20,29 @@ _ROUNDED_BITS = {"int8": 8.25, "int4": 4.5}  # with their scales
 
 
 @dataclass(frozen=True)
-class Room:
+class FreeMemory:
     free: int
-    on_card: bool
+    on_gpu: bool
     weight_bits: float
     kv_bits: int
 
     @classmethod
     def of(cls, backend: Backend) -> Self:
-        card = backend.device_memory()
-        free = hardware.usable_memory() if card is None else card
-        return cls(free, card is not None, backend.weight_bits, backend.kv_bits)
+        gpu = backend.device_memory()
+        free = hardware.usable_memory() if gpu is None else gpu
+        return cls(free, gpu is not None, backend.weight_bits, backend.kv_bits)
 
     @classmethod
-    def imagined(cls, free: int, quantization: Quantization | None, *, on_card: bool) -> Self:
+    def assumed(cls, free: int, quantization: Quantization | None, *, on_gpu: bool) -> Self:
         """That of a device which need not be here."""
-        floats = 16 if on_card else 32
-        bits = _ROUNDED_BITS.get(quantization or ("none" if on_card else "int8"), floats)
-        return cls(free, on_card, bits, floats if bits == floats else 16)
+        floats = 16 if on_gpu else 32
+        bits = _ROUNDED_BITS.get(quantization or ("none" if on_gpu else "int8"), floats)
+        return cls(free, on_gpu, bits, floats if bits == floats else 16)
 
     def weight_bytes(self, config: ModelConfig) -> float:
-        """Embeddings are read from the host as needed. Only a card keeps a checkpoint's codes."""
+        """Embeddings are read from the host as needed. Only a GPU keeps a checkpoint's codes."""
         bits = self.weight_bits
-        if self.on_card and config.quantization_config:
+        if self.on_gpu and config.quantization_config:
             bits = config.quantization_config.stored_bits
         return config.layer_weights() * bits / 8 + self.head_bytes(config)
 
@@ -50,7 +50,7 @@ class Room:
         return config.vocab_size * config.hidden_size * max(self.weight_bits, 8) / 8
 
     def working_bytes(self, config: ModelConfig) -> int:
-        """On a card."""
+        """On a GPU."""
         return _WORKING_BYTES + _WORKING_BYTES_PER_WORD * config.vocab_size
 
     def holds(self, config: ModelConfig, tokens: int, draft: ModelConfig | None = None) -> bool:
@@ -59,7 +59,7 @@ class Room:
     def require(self, config: ModelConfig, tokens: int = FEWEST_TOKENS) -> None:
         if self.holds(config, tokens):
             return
-        weights, place = self.weight_bytes(config), "on the GPU" if self.on_card else "in memory"
+        weights, place = self.weight_bytes(config), "on the GPU" if self.on_gpu else "in memory"
         raise ModelError(
             f"The model needs {weights / 1e9:.1f} GB for its weights and more for {tokens:,} "
             f"tokens and to work in, and {self.free / 1e9:.1f} GB are free {place}. "
@@ -67,9 +67,9 @@ class Room:
         )
 
     def kv_tokens(self, config: ModelConfig, draft: ModelConfig | None, reserve: int | None) -> int:
-        """On a card, all that the weights and the `reserve` leave; on the host, a share."""
+        """On a GPU, all that the weights and the `reserve` leave; on the host, a share."""
         most = self._tokens(self.free, config, draft)
-        if not self.on_card:
+        if not self.on_gpu:
             return min(most, _HOST_KV_TOKENS)
         if reserve is None:
             reserve = min(int(self.free * _RESERVE_SHARE), _MOST_RESERVED)
@@ -79,7 +79,7 @@ class Room:
     def _tokens(self, free: int, config: ModelConfig, draft: ModelConfig | None) -> int:
         left = free - self.weight_bytes(config) - (self.weight_bytes(draft) if draft else 0)
         values = float(config.kv_per_token)
-        if self.on_card:
+        if self.on_gpu:
             left -= self.working_bytes(config)
             values += DRAFT_SHARE * draft.kv_per_token if draft else 0
         else:
@@ -92,7 +92,7 @@ class Room:
         for name, bits in _ROUNDED_BITS.items():
             if replace(self, weight_bits=bits).holds(config, tokens):
                 ready_made = "an FP8" if name == "int8" else "an AWQ or GPTQ"
-                other = f", or as {ready_made} checkpoint" if self.on_card else ""
+                other = f", or as {ready_made} checkpoint" if self.on_gpu else ""
                 return f"It would fit with --quantization {name} (HEARTH_QUANTIZATION){other}."
         usable = 0.8 * self.free * 8 / 1e9
         sizes = " or ".join(

@@ -17,7 +17,7 @@ from typing import NoReturn
 
 from inference.options import CANNOT_START, EngineOptions, ModelError
 from inference.sharding.launcher import launch
-from inference.sharding.place import Place
+from inference.sharding.placement import Placement
 from inference.sharding.split import MAX_RANKS, Split
 
 logger = logging.getLogger(__name__)
@@ -38,8 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if flags.exit_with_stdin:
         threading.Thread(target=_exit_with_stdin, name="stdin", daemon=True).start()
     try:
-        if place := Place.take(flags.split):
-            _run_rank(flags, key, place)
+        if placement := Placement.take(flags.split):
+            _run_rank(flags, key, placement)
         if flags.split.ranks > 1:
             stop_on_signals()
             return launch(sys.argv[1:] if argv is None else argv, flags.split.ranks)
@@ -83,7 +83,7 @@ def parse_flags(
         "--speculation",
         choices=["off", "ngram", "draft", "auto"],
         default=EngineOptions.speculation,
-        help="how tokens are guessed ahead (default: %(default)s)",
+        help="how tokens are drafted (default: %(default)s)",
     )
     add("--draft-model", metavar="MODEL", help="a small model with the same tokenizer")
     add_count("--max-running", default=EngineOptions.max_running, help="default: %(default)s")
@@ -120,22 +120,22 @@ def parse_flags(
     return flags
 
 
-def _run_rank(flags: argparse.Namespace, key: str | None, place: Place) -> NoReturn:
+def _run_rank(flags: argparse.Namespace, key: str | None, placement: Placement) -> NoReturn:
     """It ends abruptly: its threads wait inside torch.distributed, where nothing can stop them."""
     _on_signals(signal.SIG_DFL)
     try:
-        if place.rank == 0:
-            os._exit(_serve(flags, key, place))
-        logging.basicConfig(format=f"Rank {place.rank}: %(message)s", force=True)
+        if placement.rank == 0:
+            os._exit(_serve(flags, key, placement))
+        logging.basicConfig(format=f"Rank {placement.rank}: %(message)s", force=True)
         from inference.sharding.follower import follow
 
-        follow(place, partial(_options, flags))
+        follow(placement, partial(_options, flags))
     except BaseException:
         logger.exception("The rank failed.")
         os._exit(1)
 
 
-def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = None) -> int:
+def _serve(flags: argparse.Namespace, key: str | None, placement: Placement | None = None) -> int:
     from inference.http.access import Keys
     from inference.http.listener import bind, serving
     from inference.server.loading import Loader
@@ -167,11 +167,11 @@ def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = Non
     )
     # The server stops before the engine, so that clients see a cut stream, not a failed reply.
     with ExitStack() as afterwards, serving(application, listener):
-        if place:
-            routes.wait_for(f"Waiting for all {place.split.ranks} ranks.")
+        if placement:
+            routes.wait_for(f"Waiting for all {placement.split.ranks} ranks.")
             from inference.sharding.leader import Leader
 
-            loader = replace(loader, ranks=Leader(place))
+            loader = replace(loader, ranks=Leader(placement))
         try:
             model = loader.load(flags.model, flags.fallback_model)
         except ModelError as error:
@@ -180,7 +180,7 @@ def _serve(flags: argparse.Namespace, key: str | None, place: Place | None = Non
         afterwards.callback(model.engine.close)
         gc.collect()
         gc.freeze()  # or each full collection would walk what was loaded, as streams wait
-        if place is None:
+        if placement is None:
             stop_on_signals()
         routes.model = model
         logger.info("The engine serves %s at %s", model.name, address)

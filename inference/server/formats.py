@@ -18,7 +18,7 @@ to_json = json.JSONEncoder(separators=(",", ":")).encode
 _IMPOSSIBLE = -9999.0  # the specification's stand-in for the logarithm of zero
 
 
-class Format(ABC):
+class ResponseWriter(ABC):
     id_prefix: str
     whole_object: str
     chunk_object: str
@@ -79,7 +79,7 @@ class Format(ABC):
     def _logprobs(self, scores: Sequence[ScoredToken]) -> Json: ...
 
 
-class ChatFormat(Format):
+class ChatWriter(ResponseWriter):
     id_prefix = "chatcmpl-"
     whole_object = "chat.completion"
     chunk_object = "chat.completion.chunk"
@@ -132,7 +132,7 @@ class ChatFormat(Format):
         return {"token": self._label(token), "logprob": _finite(logprob), "bytes": piece}
 
 
-class CompletionFormat(Format):
+class CompletionWriter(ResponseWriter):
     id_prefix = "cmpl-"
     whole_object = chunk_object = "text_completion"
 

@@ -13,8 +13,8 @@ from inference.http.errors import ApiError
 from inference.protocol import PROGRESS_COMMENT
 from inference.request import Event, Output, Progress, QueueFullError, Request, TooLongError
 from inference.server.choices import Choice, Delta
-from inference.server.formats import Format, Json, to_json
-from inference.server.shapes import unenforceable
+from inference.server.formats import Json, ResponseWriter, to_json
+from inference.server.reply_grammars import unenforceable
 
 if TYPE_CHECKING:
     from inference.engine import Engine
@@ -30,12 +30,12 @@ _STREAM_HEADERS = [
 
 
 @dataclass(frozen=True)
-class Plan:
+class GenerationPlan:
     """A checked request, ready to run. `requests` and `choices` go in step."""
 
     requests: Sequence[Request]
     choices: Sequence[Choice]
-    format: Format
+    writer: ResponseWriter
     stream: bool
     report_progress: bool
     grammar_field: str  # what to blame if the grammar fails midway
@@ -48,7 +48,7 @@ class _ClientLeftError(Exception):
 class Generation(Response):
     """A response that the engine writes. It is submitted before a status is sent."""
 
-    def __init__(self, engine: "Engine", plan: Plan) -> None:
+    def __init__(self, engine: "Engine", plan: GenerationPlan) -> None:
         self._engine = engine
         self._plan = plan
         self._loop = asyncio.get_running_loop()
@@ -122,8 +122,8 @@ class Generation(Response):
                 await self._wait_for_events()
                 while self._events:
                     text += await self._lines(self._events.popleft())
-            if self._plan.format.counted:
-                text += self._plan.format.usage_chunk(self._usage())
+            if self._plan.writer.counted:
+                text += self._plan.writer.usage_chunk(self._usage())
             text += "data: [DONE]\n\n"
         except ApiError as error:
             text += f"data: {to_json(error.body)}\n\n"
@@ -143,8 +143,8 @@ class Generation(Response):
         if not (delta := self._read(event)):
             return ""
         if event.prompt_logprobs:
-            return await asyncio.to_thread(self._plan.format.chunk, event.index, delta)
-        return self._plan.format.chunk(event.index, delta)
+            return await asyncio.to_thread(self._plan.writer.chunk, event.index, delta)
+        return self._plan.writer.chunk(event.index, delta)
 
     async def _whole(self) -> str:
         deltas: list[list[Delta]] = [[] for _ in self._plan.choices]
@@ -154,9 +154,9 @@ class Generation(Response):
                 event = self._events.popleft()
                 if isinstance(event, Output) and (delta := self._read(event)):
                     deltas[event.index].append(delta)
-        if self._plan.format.scored:  # can be megabytes, and this thread serves every stream
-            return await asyncio.to_thread(self._plan.format.whole, deltas, self._usage())
-        return self._plan.format.whole(deltas, self._usage())
+        if self._plan.writer.scored:  # can be megabytes, and this thread serves every stream
+            return await asyncio.to_thread(self._plan.writer.whole, deltas, self._usage())
+        return self._plan.writer.whole(deltas, self._usage())
 
     def _read(self, output: Output) -> Delta | None:
         """What an output has to tell the client, if anything."""

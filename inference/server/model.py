@@ -19,10 +19,10 @@ from inference.protocol import (
 )
 from inference.request import Image, Request, Sampling
 from inference.server.choices import Choice, Echo
-from inference.server.formats import ChatFormat, CompletionFormat, Format, Json
-from inference.server.generation import Plan
-from inference.server.prompts import Prompt, PromptWriter
-from inference.server.shapes import Shape, Shapes
+from inference.server.formats import ChatWriter, CompletionWriter, Json, ResponseWriter
+from inference.server.generation import GenerationPlan
+from inference.server.prompts import EncodedPrompt, PromptWriter
+from inference.server.reply_grammars import ReplyGrammar, ReplyGrammars
 from inference.text.detokenizer import Detokenizer
 from inference.text.reasoning import ReasoningSplitter
 from inference.text.tokenizer import TextTooLongError, Tokenizer
@@ -56,7 +56,7 @@ class ServedModel:
         self._created = int(time.time())
         self._tokenizer = tokenizer
         self._prompts = prompts
-        self._shapes = Shapes(
+        self._grammars = ReplyGrammars(
             tokenizer, engine.vocab_size, prompts.call_syntax, fast_forward=fast_forward
         )
         self._max_choices = min(capacity, MAX_CHOICES)  # more would be a 429 for ever
@@ -85,7 +85,7 @@ class ServedModel:
             raise FieldError("prompt", "give either prompt or messages.")
         return Tokenized(tokens=tokens, count=len(tokens), max_model_len=self._room)
 
-    def plan_chat(self, body: ChatRequest) -> Plan:
+    def plan_chat(self, body: ChatRequest) -> GenerationPlan:
         self._check_name(body.model)
         if body.top_logprobs and not body.logprobs:
             raise FieldError("top_logprobs", "it needs logprobs to be true.")
@@ -97,45 +97,45 @@ class ServedModel:
         )
         limit = self._reply_limit(prompt.tokens, asked, self._room, "messages")
         sampling = self._sampling(body, (body.top_logprobs or 0) if body.logprobs else None)
-        shape = self._shapes.of_chat(body)
-        shape.check_choices(body.n or 1)
+        grammar = self._grammars.of_chat(body)
+        grammar.check_choices(body.n or 1)
 
         requests = self._requests(
-            body, prompt.tokens, limit, sampling, shape, images=prompt.images()
+            body, prompt.tokens, limit, sampling, grammar, images=prompt.images()
         )
         starts_text = not (body.continue_final_message and body.messages[-1].text)
         choices = [
-            self._choice(body, request, shape, starts_text, begun=prompt.begun)
+            self._choice(body, request, grammar, starts_text, begun=prompt.begun)
             for request in requests
         ]
-        return self._plan(body, requests, choices, shape, ChatFormat)
+        return self._plan(body, requests, choices, grammar, ChatWriter)
 
-    def plan_completion(self, body: CompletionRequest) -> Plan:
+    def plan_completion(self, body: CompletionRequest) -> GenerationPlan:
         self._check_name(body.model)
         if body.suffix:
             raise FieldError("suffix", "it is not supported.")
         if (body.best_of or 1) not in (1, body.n):
             raise FieldError("best_of", "it is not supported. Use n.")
         sampling = self._sampling(body, body.logprobs)
-        shape = self._shapes.of_format(body.response_format)
+        grammar = self._grammars.of_format(body.response_format)
         scores_prompt = bool(body.echo) and body.logprobs is not None
 
         requests, choices = list[Request](), list[Choice]()
         for prompt in self._completion_prompts(body):
-            shape.check_choices(len(requests) + (body.n or 1))
+            grammar.check_choices(len(requests) + (body.n or 1))
             limit = self._reply_limit(prompt, body.max_tokens, _COMPLETION_TOKENS, "prompt")
             echo = Echo(self._tokenizer, prompt, scores_prompt) if body.echo else None
-            for request in self._requests(body, prompt, limit, sampling, shape, scores_prompt):
+            for request in self._requests(body, prompt, limit, sampling, grammar, scores_prompt):
                 requests.append(request)
-                choices.append(self._choice(body, request, shape, starts_text=False, echo=echo))
-        return self._plan(body, requests, choices, shape, CompletionFormat)
+                choices.append(self._choice(body, request, grammar, starts_text=False, echo=echo))
+        return self._plan(body, requests, choices, grammar, CompletionWriter)
 
     def _check_name(self, name: str) -> None:
         if name not in self._names:
             message = f"This engine serves {self.name}, also called 'default', and no other model."
             raise ApiError(404, message, "model", "model_not_found")
 
-    def _encode_chat(self, conversation: Conversation) -> Prompt:
+    def _encode_chat(self, conversation: Conversation) -> EncodedPrompt:
         try:
             return self._prompts.encode(conversation, self._countable)
         except TextTooLongError as error:
@@ -211,13 +211,15 @@ class ServedModel:
         prompt: Sequence[int],
         max_tokens: int,
         sampling: Sampling,
-        shape: Shape,
+        grammar: ReplyGrammar,
         prompt_logprobs: bool = False,
         images: Sequence[Image] = (),
     ) -> list[Request]:
         if (body.n or 1) > self._max_choices:
             raise FieldError("n", f"this engine takes at most {self._max_choices} choices at once.")
-        runs_on = body.ignore_eos and shape.constraint is None  # nothing may follow a grammar's end
+        runs_on = (
+            body.ignore_eos and grammar.constraint is None
+        )  # nothing may follow a grammar's end
         return [
             Request(
                 prompt=prompt,
@@ -230,7 +232,7 @@ class ServedModel:
                 cache_salt_from=body.cache_salt_from or 0,
                 cache_spill=body.cache_spill is not False,
                 prompt_logprobs=prompt_logprobs,
-                constraint=shape.constraint.copy() if shape.constraint else None,
+                constraint=grammar.constraint.copy() if grammar.constraint else None,
                 images=images,
             )
             for choice in range(body.n or 1)
@@ -240,15 +242,15 @@ class ServedModel:
         self,
         body: GenerationRequest,
         request: Request,
-        shape: Shape,
+        grammar: ReplyGrammar,
         starts_text: bool,
         echo: Echo | None = None,
         begun: str | None = None,
     ) -> Choice:
         """`begun` is for chats, whose reasoning is set apart."""
-        hidden = self._tokenizer.special - shape.call_tokens
+        hidden = self._tokenizer.special - grammar.call_tokens
         reasoning = None
-        if begun is not None and shape.has_free_text:
+        if begun is not None and grammar.has_free_text:
             reasoning = ReasoningSplitter(begun)
             hidden -= set(
                 map(self._tokenizer.backend.token_to_id, (REASONING_OPEN, REASONING_CLOSE))
@@ -256,30 +258,32 @@ class ServedModel:
         lead = self._prompts.reply_lead
         detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text, lead=lead)
         stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
-        if not shape.has_free_text:
+        if not grammar.has_free_text:
             stops = []  # cut JSON would end with "stop" and not be valid
-        return Choice(detokenizer, request.stop_tokens, stops, shape.call_parser(), echo, reasoning)
+        return Choice(
+            detokenizer, request.stop_tokens, stops, grammar.call_parser(), echo, reasoning
+        )
 
     def _plan(
         self,
         body: GenerationRequest,
         requests: Sequence[Request],
         choices: Sequence[Choice],
-        shape: Shape,
-        format_type: type[Format],
-    ) -> Plan:
+        grammar: ReplyGrammar,
+        writer_type: type[ResponseWriter],
+    ) -> GenerationPlan:
         options = (body.stream_options if body.stream else None) or StreamOptions()
-        response_format = format_type(
+        writer = writer_type(
             self.name,
             self._tokenizer,
             scored=requests[0].sampling.logprobs is not None,
             counted=bool(options.include_usage),
         )
-        return Plan(
+        return GenerationPlan(
             requests,
             choices,
-            response_format,
+            writer,
             stream=bool(body.stream),
             report_progress=bool(options.include_progress),
-            grammar_field="tools" if shape.call_syntax else "response_format",
+            grammar_field="tools" if grammar.call_syntax else "response_format",
         )

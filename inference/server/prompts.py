@@ -25,7 +25,7 @@ from inference.vision.tiling import PLACEHOLDER
 
 
 @dataclass(frozen=True)
-class Prompt:
+class EncodedPrompt:
     tokens: list[int]
     begun: str  # the part of the reply that it ends with
     images: Callable[[], Sequence[Image]] = tuple  # decodes them, so it waits until the rest fits
@@ -46,7 +46,7 @@ class PromptWriter:
         self._native = native_syntax(self._template) if self._template else None
         self.call_syntax = self._native or TAUGHT_SYNTAX
 
-    def encode(self, conversation: Conversation, limit: int | None = None) -> Prompt:
+    def encode(self, conversation: Conversation, limit: int | None = None) -> EncodedPrompt:
         if self._template is None:
             raise FieldError("messages", "this model has no chat template. Use /v1/completions.")
         _check(conversation, self.reads_images)
@@ -80,9 +80,11 @@ class PromptWriter:
             begun = begun.removeprefix(opened).lstrip()
         rendered += self.reply_lead + begun if begun else ""
         if images is None:
-            return Prompt(self._markers.encode(rendered, limit), opened + begun)
+            return EncodedPrompt(self._markers.encode(rendered, limit), opened + begun)
         tokens = self._markers.encode(images.spell_out(rendered), limit)
-        return Prompt(tokens, opened + begun, partial(images.place, tokens, self._placeholder))
+        return EncodedPrompt(
+            tokens, opened + begun, partial(images.place, tokens, self._placeholder)
+        )
 
     def _turn(self, message: Message) -> Turn:
         role = "system" if message.role == "developer" else message.role

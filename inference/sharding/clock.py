@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import torch
 
-from inference.pace import Average
+from inference.pace import MovingAverage
 
 
-class Reading(NamedTuple):
+class Timing(NamedTuple):
     ticks: float = 0  # they change with every layer
     computing: float = 0  # 1 or 0
     busy_seconds: float = 0
@@ -18,17 +18,17 @@ class Reading(NamedTuple):
 
 
 class Clock:
-    """A card runs behind its host, so it is timed with events of its own."""
+    """A GPU runs behind its host, so it is timed with events of its own."""
 
     def __init__(self) -> None:
         self.device = torch.device("cpu")
         self._ticks, self._computing, self._busy = 0, False, 0.0
-        self._step = Average(0.0, rate=0.1)
+        self._step = MovingAverage(0.0, rate=0.1)
         self._times: list[float] = []  # starts and stops, in turn
         self._events: list[torch.cuda.Event] = []
 
-    def read(self) -> Reading:
-        return Reading(self._ticks, self._computing, self._busy, self._step.value)
+    def read(self) -> Timing:
+        return Timing(self._ticks, self._computing, self._busy, self._step.value)
 
     def tick(self) -> None:
         self._ticks += 1

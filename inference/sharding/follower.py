@@ -8,46 +8,46 @@ from typing import NoReturn
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
-from inference.sharding import group, orders
-from inference.sharding.place import Place
+from inference.sharding import commands, group
+from inference.sharding.placement import Placement
 from inference.sharding.rank import Rank
 
 
-def follow(place: Place, options: Callable[[Path], EngineOptions]) -> NoReturn:
+def follow(placement: Placement, options: Callable[[Path], EngineOptions]) -> NoReturn:
     with group.in_step():
-        rank, outbox = Rank(place), group.Outbox()
+        rank, outbox = Rank(placement), group.Outbox()
         while True:
-            match order := group.receive(orders.AnyOrder, 0).root:
-                case orders.Step():
-                    rank.step(order.spans())
+            match command := group.receive(commands.AnyCommand, 0).root:
+                case commands.Step():
+                    rank.step(command.spans())
                     rank.clock.end_step()
-                case orders.ReadBlock():
-                    outbox.post_bytes(rank.runner.read_block(order.block), 0)
-                case orders.WriteBlock():
+                case commands.ReadBlock():
+                    outbox.post_bytes(rank.runner.read_block(command.block), 0)
+                case commands.WriteBlock():
                     data = group.receive_bytes(rank.runner.block_bytes, 0)
-                    rank.runner.write_block(order.block, memoryview(data))
-                case orders.Prepare():
-                    outbox.post(_prepare(rank, order, options), [0])
-                case orders.Load():
-                    outbox.post(rank.load(order.blocks), [0])
-                case orders.Serve():
-                    rank.watch.begin_serving()
+                    rank.runner.write_block(command.block, memoryview(data))
+                case commands.Prepare():
+                    outbox.post(_prepare(rank, command, options), [0])
+                case commands.Load():
+                    outbox.post(rank.load(command.blocks), [0])
+                case commands.Serve():
+                    rank.monitor.begin_serving()
             outbox.flush()
 
 
 def _prepare(
-    rank: Rank, order: orders.Prepare, own_options: Callable[[Path], EngineOptions]
-) -> orders.Prepared:
+    rank: Rank, command: commands.Prepare, own_options: Callable[[Path], EngineOptions]
+) -> commands.Readiness:
     def options(folder: Path) -> EngineOptions:
         own = own_options(folder)
-        return replace(own, quantization=order.quantization, kv_tokens=order.kv_tokens)
+        return replace(own, quantization=command.quantization, kv_tokens=command.kv_tokens)
 
     def vet(folder: Path) -> None:
         rank.fit(options(folder), ModelConfig.read(folder))
 
-    if order.split != rank.place.split:
-        return orders.Prepared(refusal="Its --tensor-parallel differs from rank 0's.")
+    if command.split != rank.placement.split:
+        return commands.Readiness(refusal="Its --tensor-parallel differs from rank 0's.")
     try:
-        return rank.prepare(options(model_folder(order.model, vet=vet)))
+        return rank.prepare(options(model_folder(command.model, vet=vet)))
     except ModelError as error:
-        return orders.Prepared(refusal=str(error))
+        return commands.Readiness(refusal=str(error))

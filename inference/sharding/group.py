@@ -15,11 +15,11 @@ from pydantic import BaseModel
 from torch.distributed import FileStore, PrefixStore, Store  # type: ignore[attr-defined]
 from torch.distributed.rendezvous import rendezvous
 
-from inference.sharding.place import Place, end_group
+from inference.sharding.placement import Placement, end_group
 
 logger = logging.getLogger(__name__)
 
-FOREVER = timedelta(days=3650)  # an idle rank waits without end, and the watch finds a hung one
+FOREVER = timedelta(days=3650)  # an idle rank waits without end; heartbeats find a hung one
 _CONNECT_SECONDS = 120
 _FRAME_BYTES = 4096  # a length and the start of a message, which is mostly all of it
 _MAX_MESSAGE_BYTES = 1 << 28
@@ -27,23 +27,23 @@ _MAX_MESSAGE_BYTES = 1 << 28
 _Message = TypeVar("_Message", bound=BaseModel)
 
 
-def join(place: Place) -> dist.ProcessGroup:
+def join(placement: Placement) -> dist.ProcessGroup:
     """Makes the default group. Returns a second one, for heartbeats."""
     store: Store
-    with connecting(f"Not all {place.split.ranks} ranks have joined"):
-        if place.meeting_file:
-            store = FileStore(place.meeting_file, -1)
+    with connecting(f"Not all {placement.split.ranks} ranks have joined"):
+        if placement.rendezvous_file:
+            store = FileStore(placement.rendezvous_file, -1)
         else:
-            store, _, _ = next(rendezvous("env://", place.rank, place.split.ranks))
-        store = PrefixStore(_name_attempt(store, place), store)
-        dist.init_process_group("gloo", None, FOREVER, place.split.ranks, place.rank, store)
+            store, _, _ = next(rendezvous("env://", placement.rank, placement.split.ranks))
+        store = PrefixStore(_name_attempt(store, placement), store)
+        dist.init_process_group("gloo", None, FOREVER, placement.split.ranks, placement.rank, store)
         heartbeats: dist.ProcessGroup = dist.new_group(timeout=FOREVER)
     return heartbeats
 
 
 @contextmanager
 def connecting(failure: str, advice: str = "") -> Iterator[None]:
-    """A deadline for what may hang where the watch cannot see it."""
+    """A deadline for what may hang where the monitor cannot see it."""
     reason = f"{failure} within {_CONNECT_SECONDS} s, so the group ends. {advice}".strip()
     timer = threading.Timer(_CONNECT_SECONDS, end_group, [reason])
     timer.start()
@@ -53,15 +53,15 @@ def connecting(failure: str, advice: str = "") -> Iterator[None]:
         timer.cancel()
 
 
-def _name_attempt(store: Store, place: Place) -> str:
+def _name_attempt(store: Store, placement: Placement) -> str:
     """A name that all agree on. torchrun's store still holds the addresses of earlier attempts."""
     name = secrets.token_hex(8)
-    if place.rank != 0:
-        store.set(f"hearth/asks/{place.rank}", name)
+    if placement.rank != 0:
+        store.set(f"hearth/asks/{placement.rank}", name)
         name = str(store.get(f"hearth/answers/{name}"), "ascii")
-        store.set(f"{name}/has/{place.rank}", "")
+        store.set(f"{name}/has/{placement.rank}", "")
         return name
-    for rank in range(1, place.split.ranks):
+    for rank in range(1, placement.split.ranks):
         while not store.check([f"{name}/has/{rank}"]):
             store.set(f"hearth/answers/{store.get(f'hearth/asks/{rank}').decode()}", name)
             time.sleep(0.05)
@@ -74,7 +74,7 @@ def in_step() -> Iterator[None]:
     try:
         yield
     except Exception:
-        time.sleep(1)  # if the cause is a dead rank, the watch names it meanwhile
+        time.sleep(1)  # if the cause is a dead rank, the monitor names it meanwhile
         logger.exception("The ranks' work failed.")
         end_group("The group ends.")
 

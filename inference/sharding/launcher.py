@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from inference.options import CANNOT_START
-from inference.sharding.place import MEETING_FILE
+from inference.sharding.placement import RENDEZVOUS_FILE
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def _run_group(arguments: Sequence[str], ranks: int) -> list[int]:
             "LOCAL_WORLD_SIZE": str(ranks),
             "GLOO_SOCKET_IFNAME": _LOOPBACK,
             "NCCL_SOCKET_IFNAME": _LOOPBACK,
-            MEETING_FILE: f"{folder}/store",
+            RENDEZVOUS_FILE: f"{folder}/store",
         }
         try:
             for rank in range(ranks):

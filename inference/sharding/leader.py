@@ -10,10 +10,10 @@ from torch import Tensor
 from hearth_kernels.ops import DeviceLogits, Logits, Network, Runner, Span
 from inference.cache.table import blocks_for
 from inference.options import EngineOptions, ModelError
-from inference.sharding import group, orders
+from inference.sharding import commands, group
 from inference.sharding.microbatches import micro_batches
-from inference.sharding.network import Head
-from inference.sharding.place import Place
+from inference.sharding.network import OutputHead
+from inference.sharding.placement import Placement
 from inference.sharding.rank import Rank
 from inference.stats import RankStats
 
@@ -30,57 +30,57 @@ class Leader:
     weight_bytes: int
     block_bytes: int
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, placement: Placement) -> None:
         with group.in_step():
-            self.own = Rank(place)
-        self._split, self._followers = place.split, range(1, place.split.ranks)
+            self.own = Rank(placement)
+        self._split, self._followers = placement.split, range(1, placement.split.ranks)
         self._outbox = group.Outbox()
-        self._loaded: list[orders.Loaded] = []
+        self._loaded: list[commands.Loaded] = []
 
     def prepare(self, name: str, options: EngineOptions) -> None:
         """Raises ModelError unless every rank has the model, and room for its share."""
         ours = self.own.prepare(options)
-        order = orders.Prepare(
+        command = commands.Prepare(
             model=name,
             split=self._split,
             quantization=options.quantization,
             kv_tokens=options.kv_tokens,
         )
-        with self._ordering(order):
-            answers = {rank: group.receive(orders.Prepared, rank) for rank in self._followers}
+        with self._commanding(command):
+            answers = {rank: group.receive(commands.Readiness, rank) for rank in self._followers}
         for rank, theirs in answers.items():
             if theirs.refusal:
                 raise ModelError(f"On rank {rank}: {theirs.refusal}")
             if theirs.config != ours.config:
                 raise ModelError(f"Ranks 0 and {rank} have different versions of {name}.")
-            if theirs.on_card != ours.on_card:
+            if theirs.on_gpu != ours.on_gpu:
                 raise ModelError(f"Of ranks 0 and {rank}, only one has a GPU that it can use.")
-        self._on_card, self._cache_dir = ours.on_card, options.cache_dir
+        self._on_gpu, self._cache_dir = ours.on_gpu, options.cache_dir
         self.kv_tokens = min(each.kv_tokens for each in (ours, *answers.values()))
 
     def load(self, network: Network, blocks: int) -> Runner:
-        self._head = Head(self.own.model, self._read_text)
-        # On a card its checks need memory that the KV cache takes. On a CPU it is calibrated on
+        self._head = OutputHead(self.own.model, self._read_text)
+        # On a GPU its checks need memory that the KV cache takes. On a CPU it is calibrated on
         # what the layers give.
-        head = self._load_head() if self._on_card else None
-        with self._packing_alone(), self._ordering(orders.Load(blocks=blocks)):
+        head = self._load_head() if self._on_gpu else None
+        with self._packing_alone(), self._commanding(commands.Load(blocks=blocks)):
             self._loaded = [self.own.load(blocks)]
-            self._loaded += [group.receive(orders.Loaded, rank) for rank in self._followers]
+            self._loaded += [group.receive(commands.Loaded, rank) for rank in self._followers]
         self._head_runner = head or self._load_head()
         self._loaded[0].weight_bytes += self._head_runner.weight_bytes
         self.weight_bytes = sum(each.weight_bytes for each in self._loaded)
         self.block_bytes = sum(each.block_bytes for each in self._loaded)
-        advice = _NCCL_ADVICE if self._on_card else ""
+        advice = _NCCL_ADVICE if self._on_gpu else ""
         with group.connecting("The first step has not finished", advice):
             self.run([Span([0], 0, [0], 1)])  # NCCL connects on first use
-        with self._ordering(orders.Serve()):
-            self.own.watch.begin_serving()
+        with self._commanding(commands.Serve()):
+            self.own.monitor.begin_serving()
         return self
 
     def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
-        batches = micro_batches(spans, self._split.stages, on_card=self._on_card)
+        batches = micro_batches(spans, self._split.stages, on_gpu=self._on_gpu)
         logits: Logits | DeviceLogits = np.empty((0, self.own.held.vocab_size), np.float32)
-        with self._ordering(orders.Step.of(batches)):
+        with self._commanding(commands.Step.of(batches)):
             self._head.rows = self.own.step(batches)
             # With no outputs nobody waits for the later stages, and the next step overlaps this.
             if count := len(self._head.rows):
@@ -91,12 +91,12 @@ class Leader:
         return logits
 
     def read_block(self, block: int) -> memoryview:
-        with self._ordering(orders.ReadBlock(block=block)):
+        with self._commanding(commands.ReadBlock(block=block)):
             theirs = [group.receive_bytes(self._loaded[r].block_bytes, r) for r in self._followers]
             return memoryview(b"".join([self.own.runner.read_block(block), *theirs]))
 
     def write_block(self, block: int, data: memoryview) -> None:
-        with self._ordering(orders.WriteBlock(block=block)):
+        with self._commanding(commands.WriteBlock(block=block)):
             start = self._loaded[0].block_bytes
             self.own.runner.write_block(block, data[:start])
             for rank in self._followers:
@@ -105,15 +105,15 @@ class Leader:
                 start = stop
 
     def stats(self) -> tuple[RankStats, ...]:
-        readings = self.own.watch.readings()
+        timings = self.own.monitor.timings()
         return tuple(
             RankStats(
                 rank,
                 loaded.host,
                 loaded.backend,
                 loaded.weight_bytes,
-                readings[rank].step_seconds,
-                readings[rank].busy_seconds,
+                timings[rank].step_seconds,
+                timings[rank].busy_seconds,
             )
             for rank, loaded in enumerate(self._loaded)
         )
@@ -124,7 +124,7 @@ class Leader:
 
         Two groups with one cache could each get some of those locks, so they take turns.
         """
-        if self._on_card:
+        if self._on_gpu:
             yield
             return
         name = f"{self.own.model.name}.{self._split.tensor}x{self._split.stages}.lock"
@@ -137,13 +137,13 @@ class Leader:
 
     def _read_text(self, tokens: Sequence[int]) -> Tensor:
         batches = [[Span(tokens, 0, range(blocks_for(len(tokens))), len(tokens))]]
-        with self._ordering(orders.Step.of(batches)):
+        with self._commanding(commands.Step.of(batches)):
             return self.own.step(batches)
 
     @contextmanager
-    def _ordering(self, order: orders.Order) -> Iterator[None]:
+    def _commanding(self, command: commands.Command) -> Iterator[None]:
         """Has the others do their part, while the block does rank 0's."""
-        with group.in_step(), self.own.watch.expecting_progress():
-            self._outbox.post(order, self._followers)
+        with group.in_step(), self.own.monitor.expecting_progress():
+            self._outbox.post(command, self._followers)
             yield
             self._outbox.flush()

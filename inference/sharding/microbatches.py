@@ -6,26 +6,26 @@ from hearth_kernels.ops import Span
 
 _PER_STAGE = 4  # with m micro-batches, s stages are busy for m / (m + s - 1) of a step
 # Each micro-batch reads all the weights again, so a smaller one would take no less time.
-_FEWEST_ROWS, _FEWEST_ROWS_ON_CARD = 8, 64
+_FEWEST_ROWS, _FEWEST_ROWS_ON_GPU = 8, 64
 
 
-def micro_batches(spans: Sequence[Span], stages: int, *, on_card: bool) -> list[list[Span]]:
+def micro_batches(spans: Sequence[Span], stages: int, *, on_gpu: bool) -> list[list[Span]]:
     """Rows keep their order, since a span may read blocks that an earlier one fills."""
     rows = sum(len(span.tokens) for span in spans)
-    count = min(rows // (_FEWEST_ROWS_ON_CARD if on_card else _FEWEST_ROWS), _PER_STAGE * stages)
+    count = min(rows // (_FEWEST_ROWS_ON_GPU if on_gpu else _FEWEST_ROWS), _PER_STAGE * stages)
     if stages == 1 or count < 2:
         return [list(spans)]
     size = -(-rows // count)
-    batches, room = list[list[Span]](), 0
+    batches, memory = list[list[Span]](), 0
     for span in spans:
         start = 0
         while start < len(span.tokens):
-            if not room:
+            if not memory:
                 batches.append([])
-                room = size
-            stop = min(len(span.tokens), start + room)
+                memory = size
+            stop = min(len(span.tokens), start + memory)
             batches[-1].append(_piece(span, start, stop))
-            start, room = stop, room - (stop - start)
+            start, memory = stop, memory - (stop - start)
     return batches
 
 

@@ -16,7 +16,7 @@ from inference.sharding.split import Split
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from inference.sharding.links import Links
+    from inference.sharding.communicator import Communicator
 
 
 def typical_tokens(model: Decoder) -> Sequence[int]:
@@ -27,8 +27,10 @@ def typical_tokens(model: Decoder) -> Sequence[int]:
 class Shard:
     """Ranks of a stage add up their results, so only the first adds residuals and biases."""
 
-    def __init__(self, model: Decoder, split: Split, rank: int, links: "Links") -> None:
-        self._model, self._split, self._rank, self._links = model, split, rank, links
+    def __init__(
+        self, model: Decoder, split: Split, rank: int, communicator: "Communicator"
+    ) -> None:
+        self._model, self._split, self._rank, self._communicator = model, split, rank, communicator
         self._share = share = split.share(model.config, rank)
         self._is_first = rank % split.tensor == 0
         self.name = f"{model.name}.rank-{rank}-of-{split.tensor}x{split.stages}"
@@ -42,32 +44,34 @@ class Shard:
         self._layers = [self._cut(model.layers[at], i) for i, at in enumerate(share.layers)]
 
     def forward(self, ops: Ops[Rows]) -> Rows:
-        links = self._links
+        communicator = self._communicator
         if self._rank == 0:
-            x = ops.exchange(ops.embed(self._model.embedding), links.begin)
+            x = ops.exchange(ops.embed(self._model.embedding), communicator.begin)
         else:
-            x = ops.receive(self._model.config.hidden_size, links.begin)
+            x = ops.receive(self._model.config.hidden_size, communicator.begin)
         for layer in self._layers:
             mixed = ops.attention(
                 ops.linear(x, layer.qkv, norm=layer.attention_norm), layer.attention
             )
             x = ops.linear(mixed, layer.out, residual=x if self._is_first else None)
             if self._split.tensor > 1:
-                x = ops.exchange(x, links.add_up)
+                x = ops.exchange(x, communicator.all_reduce)
             residual = x if self._is_first else None
             if isinstance(layer.mlp, Experts):
                 x = ops.experts(x, layer.mlp, norm=layer.mlp_norm, residual=residual)
             else:
                 hidden = ops.swiglu(x, layer.mlp.gate_and_up, norm=layer.mlp_norm)
                 x = ops.linear(hidden, layer.mlp.down, residual=residual)
-            x = ops.exchange(x, links.add_up)  # even alone in its stage, as a sign of life
+            x = ops.exchange(
+                x, communicator.all_reduce
+            )  # even alone in its stage, as a sign of life
         if self._share.layers.stop == len(self._model.layers):
-            return ops.exchange(ops.select(x), links.keep)
-        return ops.select(ops.exchange(x, links.hand_on))
+            return ops.exchange(ops.select(x), communicator.keep)
+        return ops.select(ops.exchange(x, communicator.send_to_next_stage))
 
     def typical_tokens(self) -> Sequence[int]:
         """A back end asks just before it calibrates, which takes the other ranks' real rows."""
-        self._links.connect(calibrating=True)
+        self._communicator.connect(calibrating=True)
         return typical_tokens(self._model)
 
     def _cut(self, layer: Layer, index: int) -> Layer:
@@ -112,7 +116,7 @@ def _outputs(linear: Linear, *parts: range) -> Linear:
     return Linear(cut(linear.weight), cut(linear.bias) if linear.bias else None)
 
 
-class Head:
+class OutputHead:
     """From the last layer's `rows` to logits. `read` gives those rows for a text."""
 
     def __init__(self, model: Decoder, read: Callable[[Sequence[int]], "Tensor"]) -> None:

@@ -15,16 +15,16 @@ from inference.backend import backend_for
 from inference.cache.table import blocks_for
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from inference.options import CANNOT_START, EngineOptions, ModelError
 from inference.sharding import group
 from inference.sharding.clock import Clock
-from inference.sharding.links import Links
+from inference.sharding.commands import Loaded, Readiness
+from inference.sharding.communicator import Communicator
+from inference.sharding.heartbeat import HeartbeatMonitor
 from inference.sharding.network import Shard, typical_tokens
-from inference.sharding.orders import Loaded, Prepared
-from inference.sharding.place import Place, end_group
-from inference.sharding.split import room_of_rank
-from inference.sharding.watch import Watch
+from inference.sharding.placement import Placement, end_group
+from inference.sharding.split import free_memory_of_rank
 
 
 class Rank:
@@ -35,55 +35,55 @@ class Rank:
     model: Decoder
     runner: Runner
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, placement: Placement) -> None:
         torch.set_num_threads(1)  # until a back end wants more: the cores are the kernels'
-        self.place, self.clock = place, Clock()
-        self.watch = Watch(place, group.join(place), self.clock)
+        self.placement, self.clock = placement, Clock()
+        self.monitor = HeartbeatMonitor(placement, group.join(placement), self.clock)
 
     def fit(self, options: EngineOptions, config: ModelConfig) -> None:
         """Raises ModelError if the split or the share's size forbids. No weights are needed."""
-        place = self.place
-        self.held = place.split.held(config, place.rank)
+        placement = self.placement
+        self.held = placement.split.held(config, placement.rank)
         if options.kernels in (None, PLAIN_GPU) and torch.cuda.is_available():
-            if (cards := torch.cuda.device_count()) < place.local_ranks:
+            if (gpus := torch.cuda.device_count()) < placement.local_ranks:
                 raise ModelError(
-                    f"The {place.local_ranks} ranks on {socket.gethostname()} need a GPU each, "
-                    f"and it has {cards}."
+                    f"The {placement.local_ranks} ranks on {socket.gethostname()} need a GPU each, "
+                    f"and it has {gpus}."
                 )
-            torch.cuda.set_device(place.local_rank)
-        threads = options.threads or max(1, hardware.usable_cores() // place.local_ranks)
+            torch.cuda.set_device(placement.local_rank)
+        threads = options.threads or max(1, hardware.usable_cores() // placement.local_ranks)
         try:
             self.backend = backend_for(replace(options, threads=threads), self.held)
-            self.room().require(self.held)
+            self.free_memory().require(self.held)
         except ModelError as error:
-            raise ModelError(f"Rank {place.rank} cannot run its share. {error}") from error
+            raise ModelError(f"Rank {placement.rank} cannot run its share. {error}") from error
 
-    def room(self) -> Room:
-        return room_of_rank(Room.of(self.backend), self.place.local_ranks)
+    def free_memory(self) -> FreeMemory:
+        return free_memory_of_rank(FreeMemory.of(self.backend), self.placement.local_ranks)
 
-    def prepare(self, options: EngineOptions) -> Prepared:
+    def prepare(self, options: EngineOptions) -> Readiness:
         self.model = Decoder(options.model)
         self.fit(options, self.model.config)
-        room = self.room()
-        if room.on_card:
-            self.clock.device = torch.device("cuda", self.place.local_rank)
-        return Prepared(
+        memory = self.free_memory()
+        if memory.on_gpu:
+            self.clock.device = torch.device("cuda", self.placement.local_rank)
+        return Readiness(
             config=self.model.config.model_dump_json(),
-            on_card=room.on_card,
+            on_gpu=memory.on_gpu,
             kv_tokens=options.kv_tokens
-            or room.kv_tokens(self.held, None, options.gpu_reserve_bytes),
+            or memory.kv_tokens(self.held, None, options.gpu_reserve_bytes),
         )
 
     def load(self, blocks: int) -> Loaded:
-        split, rank = self.place.split, self.place.rank
-        self._links = links = Links(split, rank, self.clock)
+        split, rank = self.placement.split, self.placement.rank
+        self._communicator = communicator = Communicator(split, rank, self.clock)
         text_blocks = range(blocks_for(MAX_ROWS))
         with self.loading():
-            shard = Shard(self.model, split, rank, links)
+            shard = Shard(self.model, split, rank, communicator)
             self.runner = self.backend.load(shard, max(blocks, len(text_blocks)))
-        if links.connect(calibrating=False):
+        if communicator.connect(calibrating=False):
             self.runner.run([Span(typical_tokens(self.model), 0, text_blocks, 0)])
-        links.finish(0, 0)
+        communicator.finish(0, 0)
         return Loaded(
             host=socket.gethostname(),
             backend=self.backend.name,
@@ -97,7 +97,7 @@ class Rank:
             for spans in batches:
                 self.runner.run(spans)
         outputs = sum(span.outputs for spans in batches for span in spans)
-        return self._links.finish(outputs, self.model.config.hidden_size)
+        return self._communicator.finish(outputs, self.model.config.hidden_size)
 
     @contextmanager
     def loading(self) -> Iterator[None]:
@@ -106,4 +106,4 @@ class Rank:
             yield
         except (ModelError, MemoryError, OSError) as error:
             cause = str(error).rstrip(".") or "it is out of memory"
-            end_group(f"Rank {self.place.rank} cannot load its share: {cause}.", CANNOT_START)
+            end_group(f"Rank {self.placement.rank} cannot load its share: {cause}.", CANNOT_START)

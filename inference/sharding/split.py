@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from inference.models.config import ModelConfig
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from inference.options import ModelError
 
 MAX_RANKS = 64
@@ -80,10 +80,10 @@ class Split:
             )
 
 
-def room_of_rank(room: Room, local_ranks: int) -> Room:
-    """Each has a card to itself, but ranks on a processor divide its host's memory."""
-    free = max(room.free - _NCCL_BYTES, 0) if room.on_card else room.free // local_ranks
-    return replace(room, free=free)
+def free_memory_of_rank(memory: FreeMemory, local_ranks: int) -> FreeMemory:
+    """Each has a GPU to itself, but ranks on a processor divide its host's memory."""
+    free = max(memory.free - _NCCL_BYTES, 0) if memory.on_gpu else memory.free // local_ranks
+    return replace(memory, free=free)
 
 
 def _obstacle(config: ModelConfig, ranks: int) -> str | None:

@@ -1,1 +1,1 @@
-"""Guessing the next tokens, so that one step can confirm several."""
+"""Speculative decoding: drafts the next tokens, so that one step can verify several."""

@@ -11,7 +11,7 @@ from inference.cache.pool import BlockPool
 from inference.cache.table import BlockTable, blocks_for
 from inference.completion import Completion
 from inference.loaded import LoadedModel
-from inference.pace import Average
+from inference.pace import MovingAverage
 from inference.sampling import Sampler
 from inference.sequence import Sequence
 
@@ -19,13 +19,13 @@ _CATCH_UP_SECONDS = 0.05  # per step, so that streams keep flowing
 
 
 @dataclass
-class _Track:
+class _DraftState:
     table: BlockTable
-    guessed: list[int] = field(default_factory=list)  # have KV after the table's computed tokens
+    drafted: list[int] = field(default_factory=list)  # have KV after the table's computed tokens
 
 
 @dataclass(frozen=True)
-class Guess:
+class DraftToken:
     token: int
     confidence: float
 
@@ -35,13 +35,13 @@ class Drafter:
 
     def __init__(self, model: LoadedModel) -> None:
         self.model = model
-        self.round_seconds = Average(8 * model.pace.seconds_per_unit, rate=0.1)
+        self.round_seconds = MovingAverage(8 * model.pace.seconds_per_unit, rate=0.1)
         self._pool = BlockPool(model.blocks)
-        self._tracks: dict[Sequence, _Track] = {}
+        self._states: dict[Sequence, _DraftState] = {}
 
     def seconds_behind(self, sequence: Sequence) -> float:
         """How long it would take to read what it has not seen of a sequence."""
-        table = self._track(sequence).table
+        table = self._state(sequence).table
         return self.model.pace.seconds(table.computed, len(sequence.tokens) - 1 - table.computed)
 
     def prepare(self, completions: list[Completion], depth: int) -> list[Completion]:
@@ -49,7 +49,7 @@ class Drafter:
         ready, spans, seconds, rows = [], list[Span](), _CATCH_UP_SECONDS, MAX_ROWS
         for completion in completions:
             sequence = completion.sequence
-            table, known = self._track(sequence).table, len(sequence.tokens)
+            table, known = self._state(sequence).table, len(sequence.tokens)
             fits = blocks_for(known + depth) - len(table.blocks) <= self._pool.available
             if not fits or known + depth > self.model.model.config.context_length:
                 continue
@@ -70,59 +70,59 @@ class Drafter:
             self.model.run(spans)
         return ready
 
-    def guess(self, drafts: dict[Completion, list[int]]) -> list[Guess]:
+    def propose(self, drafts: dict[Completion, list[int]]) -> list[DraftToken]:
         """One more token for each draft, drawn with the very noise that the target will use."""
         started = time.perf_counter()
         spans = []
         for completion, draft in drafts.items():
-            track, tokens = self._tracks[completion.sequence], completion.sequence.tokens
-            position = track.table.computed + len(track.guessed)
-            spans.append(Span(draft[-1:] or tokens[position:], position, track.table.blocks, 1))
-            track.table.advance(len(tokens))
-            track.guessed = list(draft)
+            state, tokens = self._states[completion.sequence], completion.sequence.tokens
+            position = state.table.computed + len(state.drafted)
+            spans.append(Span(draft[-1:] or tokens[position:], position, state.table.blocks, 1))
+            state.table.advance(len(tokens))
+            state.drafted = list(draft)
         places = [(each.sampler, len(each.sequence.tokens) + len(drafts[each])) for each in drafts]
-        guesses = _draw(self.model.run(spans), places)
+        proposals = _draw(self.model.run(spans), places)
         self.round_seconds.add(time.perf_counter() - started)
-        return guesses
+        return proposals
 
     def forget(self, sequence: Sequence) -> None:
-        if track := self._tracks.pop(sequence, None):
-            track.table.release()
+        if state := self._states.pop(sequence, None):
+            state.table.release()
 
     def forget_contents(self) -> None:
-        for sequence in list(self._tracks):
+        for sequence in list(self._states):
             self.forget(sequence)
         self._pool.forget_contents()
 
-    def _track(self, sequence: Sequence) -> _Track:
-        """Brought up to date with the guesses that came true, and with the prefix cache."""
-        if sequence not in self._tracks:
-            self._tracks[sequence] = _Track(
+    def _state(self, sequence: Sequence) -> _DraftState:
+        """Brought up to date with the accepted draft tokens, and with the prefix cache."""
+        if sequence not in self._states:
+            self._states[sequence] = _DraftState(
                 BlockTable(self._pool, sequence.tokens, sequence.request)
             )
-        track, last = self._tracks[sequence], len(sequence.tokens) - 1
-        computed = min(track.table.computed, last)
-        for guess in track.guessed:
-            if computed == last or guess != sequence.tokens[computed]:
+        state, last = self._states[sequence], len(sequence.tokens) - 1
+        computed = min(state.table.computed, last)
+        for token in state.drafted:
+            if computed == last or token != sequence.tokens[computed]:
                 break
             computed += 1
-        track.guessed = []
-        track.table.advance(computed)
-        track.table.adopt(last)
-        return track
+        state.drafted = []
+        state.table.advance(computed)
+        state.table.adopt(last)
+        return state
 
 
-def _draw(logits: Logits | DeviceLogits, places: list[tuple[Sampler, int]]) -> list[Guess]:
+def _draw(logits: Logits | DeviceLogits, places: list[tuple[Sampler, int]]) -> list[DraftToken]:
     """From each row, with its sampler and at its position."""
     if isinstance(logits, np.ndarray):
         rows = zip(logits, places, strict=True)
         tokens = [(row, sampler.draw(row, position)) for row, (sampler, position) in rows]
-        return [Guess(token, _probability(row, token)) for row, token in tokens]
+        return [DraftToken(token, _probability(row, token)) for row, token in tokens]
     draws = [
         sampler.plan(row, position)._replace(alternatives=0)
         for row, (sampler, position) in enumerate(places)
     ]
-    return [Guess(each.token, math.exp(each.logprob or 0)) for each in logits.draw(draws)]
+    return [DraftToken(each.token, math.exp(each.logprob or 0)) for each in logits.draw(draws)]
 
 
 def _probability(logits: Logits, token: int) -> float:

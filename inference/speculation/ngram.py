@@ -1,4 +1,4 @@
-"""Guesses that the text goes on as it did the last time that it ended this way."""
+"""Prompt lookup: proposes the tokens that followed the last time that the text ended this way."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ LONGEST_MATCH = 8
 
 
 @dataclass(frozen=True)
-class Echo:
+class NgramMatch:
     matched: int  # how many of the last tokens were seen before; 0 if none
     tokens: list[int]
 
@@ -18,7 +18,7 @@ class NgramLookup:
         self._tokens = tokens
         self._text = ""
 
-    def propose(self, count: int) -> Echo:
+    def propose(self, count: int) -> NgramMatch:
         """What followed the latest of the longest matches."""
         self._text = text = self._text + "".join(map(chr, self._tokens[len(self._text) :]))
         matched, end = 0, len(text) - 1
@@ -30,6 +30,6 @@ class NgramLookup:
             matched += 1
             end = found + matched
         if not matched:
-            return Echo(0, [])
+            return NgramMatch(0, [])
         period = self._tokens[end : end + count]  # shorter only if the text is in a loop
-        return Echo(matched, (period * count)[:count])
+        return NgramMatch(matched, (period * count)[:count])

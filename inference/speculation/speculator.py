@@ -1,8 +1,8 @@
 """Chooses what to draft, and how much.
 
-In `auto`, a guess is made when its chance of being accepted exceeds the tokens that the engine
-would produce in the time that the guess costs. Chances, costs and that rate are all measured, so a
-full batch, whose rows are dear, drafts little, and a lone stream drafts a lot.
+In `auto`, a token is drafted when its acceptance rate exceeds the tokens that the engine would
+produce in the time that verifying it takes. Rates, costs and throughput are all measured, so a full
+batch, whose rows are dear, drafts little, and a lone stream drafts a lot.
 """
 
 from collections.abc import Hashable
@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from inference.completion import Completion
 from inference.loaded import LoadedModel
 from inference.options import Speculation
-from inference.pace import Average
+from inference.pace import MovingAverage
 from inference.sequence import Sequence, Work
+from inference.speculation.acceptance import AcceptanceRates
 from inference.speculation.draft import Drafter
 from inference.speculation.ngram import LONGEST_MATCH, NgramLookup
-from inference.speculation.odds import Odds
 
 _LONGEST_DRAFT = 15
 _FIXED_DRAFT = 4  # in the modes that do not choose
@@ -31,9 +31,9 @@ class _Draft:
     completion: Completion
     room: int
     tokens: list[int] = field(default_factory=list)
-    chance: float = 1.0  # that all of them are accepted
-    # Every guess, drafted or not, and what it will teach the odds.
-    guesses: list[tuple[int, tuple[Hashable, ...]]] = field(default_factory=list)
+    probability: float = 1.0  # that all of them are accepted
+    # Every proposed token, drafted or not, and the acceptance rates that it counts toward.
+    proposals: list[tuple[int, tuple[Hashable, ...]]] = field(default_factory=list)
 
     @property
     def greedy(self) -> bool:
@@ -45,17 +45,17 @@ class Speculator:
         self.weight_bytes = drafter.model.runner.weight_bytes if drafter else 0
         self._mode, self._target, self._drafter = mode, target, drafter
         self._lookups: dict[Sequence, NgramLookup] = {}
-        self._odds = Odds()
-        self._step_seconds = Average(8 * target.pace.seconds_per_unit, rate=0.2)
-        self._tokens_per_row = Average(1.0, rate=0.2)
-        self._rate = 0.0  # tokens a second, over the whole batch
+        self._acceptance = AcceptanceRates()
+        self._step_seconds = MovingAverage(8 * target.pace.seconds_per_unit, rate=0.2)
+        self._tokens_per_row = MovingAverage(1.0, rate=0.2)
+        self._throughput = 0.0  # tokens a second, over the whole batch
         self._drafts: list[_Draft] = []
 
     def propose(self, completions: list[Completion]) -> list[list[int]]:
         """A draft, perhaps empty, for each sequence of a step that only decodes."""
         if self._mode == "off":
             return [[] for _ in completions]
-        self._rate = len(completions) * self._tokens_per_row.value / self._step_seconds.value
+        self._throughput = len(completions) * self._tokens_per_row.value / self._step_seconds.value
         longest = _LONGEST_DRAFT if self._mode == "auto" else _FIXED_DRAFT
         self._drafts = [
             _Draft(
@@ -81,10 +81,10 @@ class Speculator:
         for work, draft in zip(step, self._drafts, strict=True):
             tokens = work.sequence.tokens[work.end :]
             produced += len(tokens)
-            for token, (guess, evidence) in zip(tokens, draft.guesses, strict=False):
-                for each in evidence:
-                    self._odds.record(each, guess == token)
-                if guess != token:
+            for token, (proposal, key) in zip(tokens, draft.proposals, strict=False):
+                for each in key:
+                    self._acceptance.record(each, proposal == token)
+                if proposal != token:
                     break
         self._step_seconds.add(seconds)
         self._tokens_per_row.add(max(1.0, produced / len(step)))
@@ -98,68 +98,72 @@ class Speculator:
         if self._drafter:
             self._drafter.forget_contents()
 
-    def _price(self, draft: _Draft) -> float:
+    def _cost(self, draft: _Draft) -> float:
         """Of verifying one more token, in tokens that could be produced instead."""
         if self._mode != "auto":
             return 0.0
         pace = self._target.pace
         layers = pace.seconds(len(draft.completion.sequence.tokens), 1)
         head = self._target.head_share * pace.seconds_per_unit
-        return self._rate * (layers + head + _SAMPLING_SECONDS)
+        return self._throughput * (layers + head + _SAMPLING_SECONDS)
 
     def _look_up(self, draft: _Draft) -> None:
         sequence = draft.completion.sequence
         if sequence not in self._lookups:
             self._lookups[sequence] = NgramLookup(sequence.tokens)
-        echo, price = self._lookups[sequence].propose(draft.room), self._price(draft)
-        for index, token in enumerate(echo.tokens):
-            matched = min(echo.matched + index, LONGEST_MATCH)
-            evidence = ("ngram", draft.greedy, matched)
-            # Even a guess that is not drafted is compared with the token that comes, for free.
-            draft.guesses.append((token, (evidence,)))
-            chance = draft.chance * self._odds.chance(evidence, prior=matched / (matched + 3))
-            if chance < price:
+        match, cost = self._lookups[sequence].propose(draft.room), self._cost(draft)
+        for index, token in enumerate(match.tokens):
+            matched = min(match.matched + index, LONGEST_MATCH)
+            key = ("ngram", draft.greedy, matched)
+            # Even a proposal that is not drafted is compared with the token that comes, for free.
+            draft.proposals.append((token, (key,)))
+            probability = draft.probability * self._acceptance.rate(
+                key, prior=matched / (matched + 3)
+            )
+            if probability < cost:
                 break
             draft.tokens.append(token)
-            draft.chance = chance
+            draft.probability = probability
 
     def _is_sure(self, draft: _Draft) -> bool:
         """Whether the lookup found something that the drafter is unlikely to better."""
-        return bool(draft.tokens) and self._odds.chance(draft.guesses[0][1][0], 0.5) > 0.7
+        return bool(draft.tokens) and self._acceptance.rate(draft.proposals[0][1][0], 0.5) > 0.7
 
     def _run_drafter(self, drafter: Drafter, drafts: list[_Draft]) -> None:
         fresh = [_Draft(draft.completion, draft.room) for draft in drafts]
         if not self._worth_a_round(drafter, fresh):
             for greedy in {draft.greedy for draft in fresh}:
-                self._odds.fade(("drafter", greedy))
+                self._acceptance.fade(("drafter", greedy))
             return
         wanted = [draft.completion for draft in fresh if self._worth_reading(drafter, draft)]
         ready = drafter.prepare(wanted, _LONGEST_DRAFT)
         going = [draft for draft in drafts if draft.completion in ready]
         for draft in going:
-            draft.tokens, draft.guesses, draft.chance = [], [], 1.0
+            draft.tokens, draft.proposals, draft.probability = [], [], 1.0
         while self._worth_a_round(drafter, going):
-            guesses = drafter.guess({draft.completion: draft.tokens for draft in going})
-            for draft, guess in zip(going, guesses, strict=True):
-                evidence = ("drafter", draft.greedy, int(guess.confidence * 8))
-                draft.guesses.append((guess.token, (evidence, ("drafter", draft.greedy))))
-                draft.chance *= self._odds.chance(evidence, prior=0.2 + 0.75 * guess.confidence)
-                if draft.chance >= self._price(draft):
-                    draft.tokens.append(guess.token)
-            going = [each for each in going if len(each.guesses) == len(each.tokens) < each.room]
+            proposals = drafter.propose({draft.completion: draft.tokens for draft in going})
+            for draft, proposal in zip(going, proposals, strict=True):
+                key = ("drafter", draft.greedy, int(proposal.confidence * 8))
+                draft.proposals.append((proposal.token, (key, ("drafter", draft.greedy))))
+                draft.probability *= self._acceptance.rate(
+                    key, prior=0.2 + 0.75 * proposal.confidence
+                )
+                if draft.probability >= self._cost(draft):
+                    draft.tokens.append(proposal.token)
+            going = [each for each in going if len(each.proposals) == len(each.tokens) < each.room]
 
     def _worth_a_round(self, drafter: Drafter, drafts: list[_Draft]) -> bool:
         if self._mode != "auto":
             return bool(drafts)
         gain = sum(
-            draft.chance * self._odds.chance(("drafter", draft.greedy), _DRAFTER_PRIOR)
-            - self._price(draft)
+            draft.probability * self._acceptance.rate(("drafter", draft.greedy), _DRAFTER_PRIOR)
+            - self._cost(draft)
             for draft in drafts
         )
-        return gain > self._rate * drafter.round_seconds.value
+        return gain > self._throughput * drafter.round_seconds.value
 
     def _worth_reading(self, drafter: Drafter, draft: _Draft) -> bool:
         sequence = draft.completion.sequence
         left = sequence.request.max_tokens - sequence.generated
-        seconds = min(left, _EXPECTED_REPLY + sequence.generated) / self._rate
+        seconds = min(left, _EXPECTED_REPLY + sequence.generated) / self._throughput
         return self._mode != "auto" or drafter.seconds_behind(sequence) < _CATCH_UP_SHARE * seconds

@@ -19,7 +19,7 @@ Affine = tuple[Tensor, Tensor]  # weight and bias
 
 
 @dataclass(frozen=True)
-class Layer:
+class VisionLayer:
     attention_norm: Affine
     qkv: Affine
     out: Affine
@@ -28,7 +28,7 @@ class Layer:
     down: Affine
 
 
-class Encoder:
+class VisionEncoder:
     """It reads one tile at a time, so a tile's rows never depend on what else is being read."""
 
     def __init__(
@@ -71,10 +71,10 @@ class Encoder:
     def _normalize(self, x: Tensor, norm: Affine) -> Tensor:
         return F.layer_norm(x, x.shape[-1:], *norm, self._tower.layer_norm_eps)
 
-    def _layer(self, index: int) -> Layer:
+    def _layer(self, index: int) -> VisionLayer:
         hidden, wide = self._tower.hidden_size, self._tower.intermediate_size
         name = f"encoder.layers.{index}"
-        return Layer(
+        return VisionLayer(
             attention_norm=self._affine([f"{name}.layer_norm1"], hidden),
             qkv=self._affine([f"{name}.self_attn.{part}_proj" for part in "qkv"], hidden, hidden),
             out=self._affine([f"{name}.self_attn.out_proj"], hidden, hidden),

@@ -19,7 +19,7 @@ _NICENESS = 5
 
 
 @dataclass(frozen=True)
-class Job:
+class ImageJob:
     """The choices of one completion, which share their images. Its calls must not block."""
 
     requests: Sequence[Request]
@@ -31,7 +31,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class _Turn:
-    job: Job
+    job: ImageJob
     work: Iterator[float]  # each item is a tile's worth, and gives the share that is done
 
 
@@ -52,7 +52,7 @@ class ImageWorker:
         self._thread = threading.Thread(target=self._serve, name="images", daemon=True)
         self._thread.start()
 
-    def add(self, job: Job) -> None:
+    def add(self, job: ImageJob) -> None:
         """A job whose images are all known is ready before this returns."""
         request = job.requests[0]
         known = [
@@ -77,7 +77,7 @@ class ImageWorker:
         for turn in self._turns:
             turn.job.on_failure("The engine is shutting down.")
 
-    def _work(self, job: Job) -> Iterator[float]:
+    def _work(self, job: ImageJob) -> Iterator[float]:
         request, embeddings = job.requests[0], list[tuple[int, Embeddings]]()
         total = sum(len(image.starts) for image in request.images)
         for image in request.images:

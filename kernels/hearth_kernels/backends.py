@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hearth_kernels.ops import Backend, Quantization
 
 if TYPE_CHECKING:
-    from hearth_kernels.gpu.card import Card
+    from hearth_kernels.gpu.device import Gpu
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ INTERPRETER = "triton-interpreter"
 
 
 class NoGpuError(Exception):
-    """There is a driver, but no card that can be used. The message says what to do."""
+    """There is a driver, but no GPU that can be used. The message says what to do."""
 
 
 def choose_backend(
@@ -28,14 +28,14 @@ def choose_backend(
 ) -> Backend:
     """`kernels` forces an instruction set by its name, or one of the above."""
     if kernels in (None, PLAIN_GPU, INTERPRETER):
-        if card := _interpreter() if kernels == INTERPRETER else _card():
+        if gpu := _interpreter() if kernels == INTERPRETER else _gpu():
             import torch
 
             from hearth_kernels.gpu.backend import GpuBackend
 
             torch.set_num_threads(threads)
             use_triton = kernels != PLAIN_GPU
-            return GpuBackend(card, quantization or "none", cache_dir, use_triton=use_triton)
+            return GpuBackend(gpu, quantization or "none", cache_dir, use_triton=use_triton)
         if kernels:
             raise ValueError(f"The {kernels} kernels need a GPU, and there is none.")
     if kernels != REFERENCE:
@@ -55,7 +55,7 @@ def choose_backend(
     return ReferenceBackend(threads)
 
 
-def find_card() -> "Card | None":
+def find_gpu() -> "Gpu | None":
     # Importing PyTorch costs seconds and 200 MB, so look for the driver first.
     has_driver = Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi")
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
@@ -63,14 +63,14 @@ def find_card() -> "Card | None":
         return None
     import torch
 
-    from hearth_kernels.gpu.card import CudaCard
+    from hearth_kernels.gpu.device import CudaGpu
 
     if torch.version.cuda is None:
         raise NoGpuError(
             f"PyTorch {torch.__version__} is built without CUDA. Install a CUDA build."
         )
     try:
-        return CudaCard()
+        return CudaGpu()
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         if "out of memory" in cause:
@@ -81,16 +81,16 @@ def find_card() -> "Card | None":
         ) from error
 
 
-def _card() -> "Card | None":
+def _gpu() -> "Gpu | None":
     try:
-        return find_card()
+        return find_gpu()
     except NoGpuError as error:
         logger.warning("FALLBACK: there is a GPU, but the CPU is used. %s", error)
         return None
 
 
-def _interpreter() -> "Card":
+def _interpreter() -> "Gpu":
     os.environ["TRITON_INTERPRET"] = "1"  # which Triton reads as it is imported
-    from hearth_kernels.gpu.card import Card
+    from hearth_kernels.gpu.device import Gpu
 
-    return Card()
+    return Gpu()

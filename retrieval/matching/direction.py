@@ -4,13 +4,13 @@ from collections import Counter
 from itertools import combinations
 
 from retrieval.matching import vocabulary as words
-from retrieval.matching.reading import Reading, Word
+from retrieval.matching.features import Features, Word
 
 Pairs = list[tuple[int, int]]
 """The places of the words that two questions share, in the first one's order."""
 
 
-def is_turned(a: Reading, b: Reading) -> bool:
+def is_turned(a: Features, b: Features) -> bool:
     pairs = _aligned(a, b)
     content = [(i, j) for i, j in pairs if a.words[i].is_content]
     return (
@@ -20,7 +20,7 @@ def is_turned(a: Reading, b: Reading) -> bool:
     )
 
 
-def _aligned(a: Reading, b: Reading) -> Pairs:
+def _aligned(a: Features, b: Features) -> Pairs:
     """A word that is not there equally often has no certain partner, and is left out."""
     in_a, in_b = (Counter(word.key for word in one.words) for one in (a, b))
     free = {j: word for j, word in enumerate(b.words) if word.key not in words.JOINERS}
@@ -50,7 +50,7 @@ def _roles_clash(one: str, other: str) -> bool:
     return "by" in roles or "" not in roles
 
 
-def _swapped_around_a_word(a: Reading, pairs: Pairs) -> bool:
+def _swapped_around_a_word(a: Features, pairs: Pairs) -> bool:
     """Moving a phrase keeps the order in it and in the rest. A swap reverses three words."""
     content = [(i, j) for i, j in pairs if a.words[i].is_content]
     return any(
@@ -60,7 +60,7 @@ def _swapped_around_a_word(a: Reading, pairs: Pairs) -> bool:
     )
 
 
-def _traded(a: Reading, b: Reading, first: tuple[int, int], second: tuple[int, int]) -> bool:
+def _traded(a: Features, b: Features, first: tuple[int, int], second: tuple[int, int]) -> bool:
     (i, j), (k, m) = first, second
     if k - i == 1 and j - m == 1:  # milk chocolate, chocolate milk
         return True

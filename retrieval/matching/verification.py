@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from retrieval.matching import vocabulary as words
 from retrieval.matching.direction import is_turned
+from retrieval.matching.features import Features, Word, features_of
 from retrieval.matching.form import form_difference
-from retrieval.matching.reading import Reading, Word, read
 
 # Below so many content words, every word counts. Above, a third may be vague ones with no partner.
 _SHORT = 5
@@ -15,21 +15,21 @@ _WORDS_PER_VAGUE = 3
 
 def difference(one: str, other: str) -> str | None:
     """The first respect in which two questions may need different answers, if there is one."""
-    a, b = read(one), read(other)
+    a, b = features_of(one), features_of(other)
     found = next((name for name, differ in _CHECKS.items() if differ(a, b)), None)
     if found := found or form_difference(one, other):
         return found
     return "small words" if _small_words(a, b) else "order" if _has_moved(a, b) else None
 
 
-def _has_moved(a: Reading, b: Reading) -> bool:
+def _has_moved(a: Features, b: Features) -> bool:
     """Whether a word has changed places with one that was exchanged for its synonym."""
     shared = a.stems & b.stems
     in_a, in_b = ([word.key in shared for word in one.content] for one in (a, b))
     return len(in_a) == len(in_b) and in_a != in_b
 
 
-def _names(a: Reading, b: Reading) -> bool:
+def _names(a: Features, b: Features) -> bool:
     """A name has no synonyms."""
     return a.literals != b.literals or any(
         word.name and word.name not in other.spellings
@@ -38,7 +38,7 @@ def _names(a: Reading, b: Reading) -> bool:
     )
 
 
-def _negation(a: Reading, b: Reading) -> bool:
+def _negation(a: Features, b: Features) -> bool:
     if a.negations != b.negations:
         return True
     in_a, in_b = (
@@ -48,11 +48,11 @@ def _negation(a: Reading, b: Reading) -> bool:
     return bool(in_a and in_b) and in_a.isdisjoint(in_b)
 
 
-def _time(a: Reading, b: Reading) -> bool:
+def _time(a: Features, b: Features) -> bool:
     return a.times != b.times or len({a.tense, b.tense} - {None}) > 1
 
 
-def _qualifiers(a: Reading, b: Reading) -> bool:
+def _qualifiers(a: Features, b: Features) -> bool:
     return (
         a.decisive != b.decisive
         or _opposed(a, b, frozenset(["and"]), frozenset(["or"]))
@@ -60,12 +60,12 @@ def _qualifiers(a: Reading, b: Reading) -> bool:
     )
 
 
-def _opposed(a: Reading, b: Reading, these: frozenset[str], those: frozenset[str]) -> bool:
+def _opposed(a: Features, b: Features, these: frozenset[str], those: frozenset[str]) -> bool:
     has = {(bool(one.small & these), bool(one.small & those)) for one in (a, b)}
     return has == {(True, False), (False, True)}
 
 
-def _small_words(a: Reading, b: Reading) -> bool:
+def _small_words(a: Features, b: Features) -> bool:
     """A rewording may add or drop the grammar around a word, but "for me" is not "for them"."""
     in_a, in_b = (
         Counter(words.SAME_PART.get(w.key, w.key) for w in one.words if not w.is_content)
@@ -75,14 +75,14 @@ def _small_words(a: Reading, b: Reading) -> bool:
     return bool(added and dropped) or not added | dropped <= words.DISPENSABLE
 
 
-def _wording(a: Reading, b: Reading) -> bool:
+def _wording(a: Features, b: Features) -> bool:
     if a.quotations != b.quotations:
         return True
     # Without content, as in "who is it", the small words are the question.
     return not (a.content and b.content) or bool((a.stems | b.stems) & words.ABOUT_WORDING)
 
 
-def _content(a: Reading, b: Reading) -> bool:
+def _content(a: Features, b: Features) -> bool:
     length = min(len(a.content), len(b.content))
     if length < _SHORT and (a.stems | b.stems) & words.DEFINING:
         return a.stems - words.DEFINING != b.stems - words.DEFINING or not (
@@ -98,12 +98,12 @@ def _content(a: Reading, b: Reading) -> bool:
     return len(in_a | in_b) > allowed or not in_a | in_b <= words.VAGUE
 
 
-def _has_partner(word: Word, other: Reading, loosely: bool) -> bool:
+def _has_partner(word: Word, other: Features, loosely: bool) -> bool:
     shared = word.senses & other.senses
     return any(loosely or not sense.startswith(words.LOOSE) for sense in shared)
 
 
-_CHECKS: dict[str, Callable[[Reading, Reading], bool]] = {
+_CHECKS: dict[str, Callable[[Features, Features], bool]] = {
     "numbers": lambda a, b: a.figures != b.figures,
     "kind of question": lambda a, b: a.asks != b.asks,
     "names": _names,

@@ -1,4 +1,4 @@
-"""The process that parses. It takes an `Order` on standard input and answers in lines of JSON."""
+"""The process that parses. It takes a `ReadRequest` on stdin and answers in lines of JSON."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from retrieval.reading.formats import read_parts
 from retrieval.reading.limits import Limits, UnreadableError, megabytes
 from retrieval.reading.outline import outline
 from retrieval.reading.parts import Source
-from retrieval.reading.process import Order
+from retrieval.reading.process import ReadRequest
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -25,20 +25,20 @@ _NICENESS = 10  # live replies come first
 
 
 class _Reading:
-    def __init__(self, order: Order, pipe: TextIO) -> None:
-        self._order = order
+    def __init__(self, request: ReadRequest, pipe: TextIO) -> None:
+        self._request = request
         self._pipe = pipe
         self._batch: list[Block] = []
         self._share = 0.0
         self._characters = 0
         self._sent = 0
-        self._seconds = order.limits.seconds
+        self._seconds = request.limits.seconds
 
     def run(self) -> None:
-        order = self._order
+        request = self._request
         self._allow_a_step()
-        ocr = self._recognise if order.ocr else None
-        source = Source(order.path, order.name, order.limits, ocr, self._report, read_parts)
+        ocr = self._recognise if request.ocr else None
+        source = Source(request.path, request.name, request.limits, ocr, self._report, read_parts)
         for block in outline(read_parts(source)):
             self._batch.append(block)
             self._characters += len(block.text) + len(block.header) + len(block.heading)
@@ -49,7 +49,7 @@ class _Reading:
         self._report(self._share)
 
     def _report(self, share: float) -> None:
-        self._order.limits.check_unpacked(self._characters)
+        self._request.limits.check_unpacked(self._characters)
         self._share = min(max(self._share, share), 1)
         blocks = [(b.kind, b.text, b.page, b.heading, b.header) for b in self._batch]
         _send(self._pipe, {"share": self._share, "blocks": blocks})
@@ -57,16 +57,16 @@ class _Reading:
         self._allow_a_step()
 
     def _recognise(self, image: "Image") -> Any:
-        assert self._order.ocr
+        assert self._request.ocr
         self._report(self._share)
         start = time.process_time()
-        lines = self._order.ocr(image)
+        lines = self._request.ocr(image)
         self._seconds += time.process_time() - start
         return lines
 
     def _allow_a_step(self) -> None:
         """The timer's signal ends the process, even inside a parser's own code."""
-        left = min(self._order.limits.step_seconds, self._seconds - time.process_time())
+        left = min(self._request.limits.step_seconds, self._seconds - time.process_time())
         signal.setitimer(signal.ITIMER_PROF, max(left, 0.001))
 
 
@@ -85,15 +85,15 @@ def main() -> None:
     # What the parsers print must not get into the answer.
     pipe = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(2, 1)
-    order: Order = pickle.load(sys.stdin.buffer)  # noqa: S301 (from our own parent)
-    _confine(order.limits)
+    request: ReadRequest = pickle.load(sys.stdin.buffer)  # noqa: S301 (from our own parent)
+    _confine(request.limits)
     answer: object = "end"
     try:
-        _Reading(order, pipe).run()
+        _Reading(request, pipe).run()
     except UnreadableError as error:
         answer = {"code": error.code, "message": str(error)}
     except MemoryError:
-        limit = megabytes(order.limits.memory_bytes)
+        limit = megabytes(request.limits.memory_bytes)
         message = f"Reading this file needs more than the limit of {limit} of memory."
         answer = {"code": "too_large", "message": message}
     _send(pipe, answer)

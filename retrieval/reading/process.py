@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Order:
+class ReadRequest:
     path: Path
     name: str
     limits: Limits
@@ -49,7 +49,7 @@ def read(
     read, at least once a second while the caller waits. `UnreadableError` may come at any point.
     """
     limits.check_size(path.stat().st_size)
-    order = Order(path.absolute(), name or path.name, limits, ocr)
+    request = ReadRequest(path.absolute(), name or path.name, limits, ocr)
     with (
         tempfile.TemporaryDirectory(prefix="hearth-reading-") as scratch,
         # By this the app tells the folder from one that a killed process left.
@@ -60,7 +60,7 @@ def read(
         assert child.stdin
         assert child.stdout
         try:
-            child.stdin.write(pickle.dumps(order))
+            child.stdin.write(pickle.dumps(request))
             child.stdin.close()
             finished = yield from _receive(child.stdout, progress or (lambda _: None))
             if not finished:

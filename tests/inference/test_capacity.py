@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import pytest
 
 from hearth_kernels.gpu import probes
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.ops import Rates
 from inference.capacity import command
 from inference.capacity.costs import MESSAGE_SECONDS, Costs
 from inference.capacity.devices import Device
-from inference.capacity.queueing import Habits, Replica, serve
+from inference.capacity.queueing import SimulatedReplica, Workload, serve
 from inference.models.config import ModelConfig
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from tests.support.app import MODEL, App
 
 QWEN3_4B = {
@@ -54,7 +54,7 @@ def estimate(run):
 
 def costs(rates, **config):
     device = Device("", "", on_card=False, memory=0, rates=rates)
-    return Costs(ModelConfig(**QWEN3_4B | config), Room(0, False, 8, 16), device)
+    return Costs(ModelConfig(**QWEN3_4B | config), FreeMemory(0, False, 8, 16), device)
 
 
 def steady(seconds):
@@ -86,16 +86,16 @@ def test_a_mixture_reads_more_experts_as_the_batch_grows():
 
 def test_with_one_slot_the_wait_is_that_of_queueing_theory():
     """Pollaczek and Khinchine: at a load of 0.5, a fixed service waits half its length."""
-    habits, length = Habits(history=0, prompt=1, reply=100, pause=20_000), 1 + MESSAGE_SECONDS
-    service = serve(Replica(steady(0.01), 10**6, max_running=1), habits, people=10_000)
+    habits, length = Workload(history=0, prompt=1, reply=100, pause=20_000), 1 + MESSAGE_SECONDS
+    service = serve(SimulatedReplica(steady(0.01), 10**6, max_running=1), habits, people=10_000)
     assert service.whole_reply - length == pytest.approx(0.5, rel=0.15)
     assert (service.busy, service.queued) == pytest.approx((0.5, 0.5), abs=0.04)
     assert service.tokens_per_second == pytest.approx(100)
 
 
 def test_a_small_cache_bounds_the_batch_and_forgets_histories():
-    habits = Habits(history=80, prompt=10, reply=10, pause=100)
-    replica = Replica(steady(0.1), kv_tokens=400, max_running=64)
+    habits = Workload(history=80, prompt=10, reply=10, pause=100)
+    replica = SimulatedReplica(steady(0.1), kv_tokens=400, max_running=64)
     assert serve(replica, habits, 4).cached == 1
     assert serve(replica, habits, 16).cached == pytest.approx(0.25, abs=0.03)
     assert serve(replica, habits, 550).messages_per_second == pytest.approx(4, 0.05)
@@ -169,4 +169,4 @@ def test_a_cards_probes_count_what_they_time(monkeypatch):
     ticks = iter(range(0, 10**6, 4))  # so that each of a trial's four runs takes a second
     monkeypatch.setattr(probes, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     expected = (64 * 64 * 4, 2 * 512 * 64 * 64, 4 * 512 * 16 * 32 * 128)
-    assert probes.sustained_rates(Card(), width=64) == expected
+    assert probes.sustained_rates(Gpu(), width=64) == expected

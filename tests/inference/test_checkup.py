@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from hearth_kernels.gpu import plain, triton
-from hearth_kernels.gpu.card import Card
-from inference.checkup import check_card
+from hearth_kernels.gpu.device import Gpu
+from inference.checkup import check_gpu
 from tests.support.engines import ROOT, SMALL_MODEL
 
 
-def test_the_check_of_a_card_tries_every_kernel_and_names_one_that_is_wrong(tmp_path, monkeypatch):
+def test_the_check_of_a_gpu_tries_every_kernel_and_names_one_that_is_wrong(tmp_path, monkeypatch):
     """PyTorch stands in for Triton, whose interpreter would take minutes over this network."""
     for name in triton.__all__:
         monkeypatch.setattr(triton, name, getattr(plain, name))
@@ -22,10 +22,10 @@ def test_the_check_of_a_card_tries_every_kernel_and_names_one_that_is_wrong(tmp_
         return mixed + (down.coding == "fp8")
 
     monkeypatch.setattr(triton, "mix_experts", mix_experts)
-    card = Card()
-    card.graph_rows = (2,)
+    gpu = Gpu()
+    gpu.graph_rows = (2,)
 
-    summary, fault = check_card(card, tmp_path)
+    summary, fault = check_gpu(gpu, tmp_path)
 
     assert "12 kernels and graphs agree" in summary.detail
     assert (fault.subject, fault.state) == ("GPU's mix_experts fp8", "warning")
@@ -34,7 +34,7 @@ def test_the_check_of_a_card_tries_every_kernel_and_names_one_that_is_wrong(tmp_
 @pytest.mark.hardware
 @pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU")
 @pytest.mark.timeout(900)
-def test_every_kernel_and_graph_is_sound_on_this_card():
+def test_every_kernel_and_graph_is_sound_on_this_gpu():
     hidden = ("TRITON_INTERPRET", "CUDA_VISIBLE_DEVICES")
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     command = [sys.executable, "-m", "inference.checkup", f"--model={SMALL_MODEL}"]

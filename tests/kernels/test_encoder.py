@@ -25,7 +25,7 @@ def packed(layer, heads, kernels=None):
     qkv = nn.Linear(WIDTH, 3 * WIDTH)
     qkv.weight, qkv.bias = layer.self_attn.in_proj_weight, layer.self_attn.in_proj_bias
     parts = layer.self_attn.out_proj, layer.norm1, layer.linear1, layer.linear2, layer.norm2
-    return encoder.pack([encoder.Layer([qkv], *parts)] * 2, heads, kernels)
+    return encoder.pack([encoder.BertLayer([qkv], *parts)] * 2, heads, kernels)
 
 
 def text_of(tokens):

@@ -1,4 +1,4 @@
-"""Compiles the kernels for cards that are not here, as Triton would on launching them.
+"""Compiles the kernels for GPUs that are not here, as Triton would on launching them.
 
 It is a program, because a process has either Triton's compiler or its interpreter. It prints a
 line of JSON for each kernel and target. Its arguments are capabilities.
@@ -16,13 +16,13 @@ from triton.compiler import ASTSource, make_backend
 from triton.runtime.jit import MockTensor, create_function_from_signature
 
 from hearth_kernels.gpu.backend import GpuBackend
-from hearth_kernels.gpu.specimen import Specimen
-from tests.support.cards import FakeCard, fake_launches
+from hearth_kernels.gpu.self_test import SelfTestNetwork
+from tests.support.gpus import FakeGpu, fake_launches
 
 
 def launches_for(dtype):
     with fake_launches() as launches, tempfile.TemporaryDirectory() as folder:
-        GpuBackend(FakeCard(dtype), "none", Path(folder)).load(Specimen(), 64)
+        GpuBackend(FakeGpu(dtype), "none", Path(folder)).load(SelfTestNetwork(), 64)
     for kernel, arguments, options in launches:
         aligned = [MockTensor(a.dtype) if isinstance(a, torch.Tensor) else a for a in arguments]
         yield kernel, aligned, options
@@ -48,7 +48,7 @@ def compile_launch(kernel, arguments, options, target):
 
 
 def main(*capabilities):
-    """Every configuration in bfloat16, which these cards use, and the largest in float16."""
+    """Every configuration in bfloat16, which these GPUs use, and the largest in float16."""
     for dtype in (torch.float16, torch.bfloat16):
         chosen = {}
         for launch in sorted(launches_for(dtype), key=demand):

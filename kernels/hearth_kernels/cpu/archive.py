@@ -54,7 +54,7 @@ class Writer:
         self._file.write(data)
 
 
-class Archive:
+class WeightArchive:
     """Raises ValueError if the file is not a whole archive with this fingerprint."""
 
     def __init__(self, path: Path, fingerprint: str) -> None:
@@ -104,14 +104,14 @@ class Archive:
         return checksum
 
 
-def open_or_build(path: Path, fingerprint: str, build: Callable[[Writer], None]) -> Archive:
+def open_or_build(path: Path, fingerprint: str, build: Callable[[Writer], None]) -> WeightArchive:
     """Engines that start together build it once."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_name(f"{path.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if path.exists():
             try:
-                return Archive(path, fingerprint)
+                return WeightArchive(path, fingerprint)
             except ValueError as reason:
                 logger.info("Not using %s: %s.", path, reason)
         partial = path.with_name(f"{path.name}.partial")
@@ -123,4 +123,4 @@ def open_or_build(path: Path, fingerprint: str, build: Callable[[Writer], None])
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        return Archive(path, fingerprint)
+        return WeightArchive(path, fingerprint)

@@ -17,7 +17,7 @@ _LARGEST = 63
 
 
 @dataclass(frozen=True)
-class Layer:
+class BertLayer:
     qkv: Sequence[nn.Linear]
     attended: nn.Linear
     after_attention: nn.LayerNorm
@@ -31,7 +31,7 @@ def fits(width: int, heads: int, hidden: int) -> bool:
 
 
 @torch.inference_mode()
-def pack(layers: Sequence[Layer], heads: int, kernels: str | None = None) -> _native.Encoder:
+def pack(layers: Sequence[BertLayer], heads: int, kernels: str | None = None) -> _native.Encoder:
     """The result holds nothing of `layers`."""
     packed = [
         (

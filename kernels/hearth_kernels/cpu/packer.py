@@ -17,7 +17,7 @@ from hearth_kernels.cpu.archive import Writer
 from hearth_kernels.cpu.memory import padded
 from hearth_kernels.cpu.quantize import (
     PANEL,
-    Feedback,
+    ErrorFeedback,
     balance,
     pack_float32,
     pack_int4,
@@ -112,7 +112,7 @@ class _Packer(ReferenceOps):
         pack = pack_float32 if quantization == "none" else pack_int8
         if quantization == "int4":
             pack = partial(
-                pack_int4, feedback=Feedback(pad_to(x / factors, len(x), padded(inputs)))
+                pack_int4, feedback=ErrorFeedback(pad_to(x / factors, len(x), padded(inputs)))
             )
 
         products, row_scales = [], []

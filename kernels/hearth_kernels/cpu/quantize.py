@@ -39,7 +39,7 @@ def balance(input_energy: Tensor, weight_energy: Tensor) -> Tensor:
     return (inputs / weights).pow(0.25)
 
 
-class Feedback:
+class ErrorFeedback:
     """Lets each group of a row make up for the rounding errors of the groups before it.
 
     Real inputs lie mostly in a few directions. The error along those is carried from group to
@@ -84,7 +84,7 @@ def pack_int8(rows: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
     return _interleave(rotated.round_().add_(128).to(torch.uint8)), row_scale
 
 
-def pack_int4(rows: Tensor, feedback: Feedback) -> tuple[Tensor, Tensor]:
+def pack_int4(rows: Tensor, feedback: ErrorFeedback) -> tuple[Tensor, Tensor]:
     rotated, row_scale = _rotate_and_scale(rows)
     codes, scales = feedback.round(rotated)
     low, high = _interleave(codes).chunk(2, dim=3)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearth_kernels import _native
-from hearth_kernels.cpu.archive import Archive
+from hearth_kernels.cpu.archive import WeightArchive
 from hearth_kernels.cpu.memory import allocate, padded
 from hearth_kernels.ops import (
     BLOCK_TOKENS,
@@ -60,7 +60,9 @@ class _Recorder:
     table: Weight | None = None
     embeddings: Buffer
 
-    def __init__(self, program: _native.Program, geometry: Geometry, weights: Archive) -> None:
+    def __init__(
+        self, program: _native.Program, geometry: Geometry, weights: WeightArchive
+    ) -> None:
         self._program, self._geometry, self._weights = program, geometry, weights
         self._free: defaultdict[int, list[Buffer]] = defaultdict(list)
 
@@ -184,7 +186,7 @@ class CpuRunner:
     def __init__(
         self,
         network: Network,
-        weights: Archive,
+        weights: WeightArchive,
         quantization: Quantization,
         blocks: int,
         kernels: _native.Kernels,

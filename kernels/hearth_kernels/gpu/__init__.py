@@ -1,1 +1,1 @@
-"""The back end for NVIDIA cards: Triton kernels, each with a PyTorch version to fall back on."""
+"""The back end for NVIDIA GPUs: Triton kernels, each with a PyTorch version to fall back on."""

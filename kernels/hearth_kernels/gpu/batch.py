@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS, Geometry, Span, given_rows
 
 SHORT_SPAN = 16
@@ -60,14 +60,14 @@ class Batch:
 class Inputs:
     """The table of embeddings stays on the host: a step needs only a few of its rows."""
 
-    def __init__(self, geometry: Geometry, table: Tensor | None, card: Card) -> None:
-        self._card, self._table = card, table
+    def __init__(self, geometry: Geometry, table: Tensor | None, gpu: Gpu) -> None:
+        self._gpu, self._table = gpu, table
         self._sharing = geometry.heads // geometry.kv_heads
-        self._frequencies = torch.tensor(geometry.frequencies, device=card.device)
+        self._frequencies = torch.tensor(geometry.frequencies, device=gpu.device)
         size = _LINES * MAX_ROWS + _BLOCK_ENTRIES
-        self._integers = torch.zeros(size, dtype=torch.int32, device=card.device)
+        self._integers = torch.zeros(size, dtype=torch.int32, device=gpu.device)
         width = 0 if table is None else table.shape[1]
-        self._embeddings = torch.zeros(MAX_ROWS, width, device=card.device)
+        self._embeddings = torch.zeros(MAX_ROWS, width, device=gpu.device)
 
     @staticmethod
     def can_pad(spans: Sequence[Span]) -> bool:
@@ -112,7 +112,7 @@ class Inputs:
             integers[lines.size :],
             tiles,
             self._frequencies,
-            self._card.processors,
+            self._gpu.processors,
         )
 
     def _embed(self, spans: Sequence[Span], rows: int) -> Tensor | None:

@@ -1,4 +1,4 @@
-"""A network's operations on the card, for one batch."""
+"""A network's operations on the GPU, for one batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from hearth_kernels.gpu import plain
 from hearth_kernels.gpu.batch import Batch
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.kernels import Kernels
 from hearth_kernels.gpu.matrices import Matrix, load_matrices
 from hearth_kernels.ops import Attention, Exchange, Experts, Linear, Norm, Quantization
@@ -17,15 +17,15 @@ from hearth_kernels.reference import CPU
 from hearth_kernels.weights import Weight
 
 
-class Weights:
+class GpuWeights:
     """As the operations of one pass, it loads each weight that they name, and computes nothing."""
 
-    def __init__(self, card: Card, quantization: Quantization) -> None:
+    def __init__(self, gpu: Gpu, quantization: Quantization) -> None:
         self.table: Tensor | None = None
         self.matrices: dict[str, Matrix] = {}  # an expert's are under the first expert's name
         self.norms: dict[str, Tensor] = {}
         self.has_exchanges = False
-        self._card, self._quantization = card, quantization
+        self._gpu, self._quantization = gpu, quantization
 
     def embed(self, table: Weight) -> None:
         self.table = table.read()
@@ -58,19 +58,19 @@ class Weights:
         self.has_exchanges = True
 
     def _load(self, linears: Sequence[Linear], quantization: Quantization) -> None:
-        """The matrix is laid out on the card, and waits on the host until the scraps are freed.
+        """The matrix is laid out on the GPU, and waits on the host until the scraps are freed.
 
         PyTorch would otherwise keep it in a larger block that they had used, whose rest is lost to
         the KV cache. Over a model, that comes to as much as a tenth of the weights.
         """
-        card = self._card
-        matrix = load_matrices(linears, quantization, card.device, card.dtype).to(CPU)
-        card.release_memory()
-        self.matrices[linears[0].weight.name] = matrix.to(card.device)
+        gpu = self._gpu
+        matrix = load_matrices(linears, quantization, gpu.device, gpu.dtype).to(CPU)
+        gpu.release_memory()
+        self.matrices[linears[0].weight.name] = matrix.to(gpu.device)
 
     def _load_norms(self, *norms: Norm | None) -> None:
         for norm in filter(None, norms):
-            self.norms[norm.weight.name] = norm.weight.read().to(self._card.device, torch.float32)
+            self.norms[norm.weight.name] = norm.weight.read().to(self._gpu.device, torch.float32)
 
 
 @dataclass(eq=False)
@@ -91,10 +91,10 @@ class Rows:
 
 class GpuOps:
     def __init__(
-        self, batch: Batch, cache: Tensor, weights: Weights, kernels: Kernels, card: Card
+        self, batch: Batch, cache: Tensor, weights: GpuWeights, kernels: Kernels, gpu: Gpu
     ) -> None:
         self._batch, self._cache, self._weights = batch, cache, weights
-        self._kernels, self._card = kernels, card
+        self._kernels, self._gpu = kernels, gpu
 
     def embed(self, table: Weight) -> Rows:
         assert self._batch.embeddings is not None
@@ -136,15 +136,13 @@ class GpuOps:
             scores, experts.active, experts.normalize, experts.first, len(down)
         )
         mix = self._kernels(plain.mix_experts, down.coding)
-        return _plus(
-            mix(normed, chosen, shares, gate_and_up, down, self._card.processors), residual
-        )
+        return _plus(mix(normed, chosen, shares, gate_and_up, down, self._gpu.processors), residual)
 
     def select(self, x: Rows) -> Rows:
         return Rows(x.settled().index_select(0, self._batch.selected))
 
     def receive(self, width: int, action: Exchange) -> Rows:
-        rows = torch.zeros(len(self._batch.positions), width, device=self._card.device)
+        rows = torch.zeros(len(self._batch.positions), width, device=self._gpu.device)
         return self.exchange(Rows(rows), action)
 
     def exchange(self, x: Rows, action: Exchange) -> Rows:
@@ -153,10 +151,10 @@ class GpuOps:
 
     def _normalize(self, x: Rows, norm: Norm | None) -> Tensor:
         if norm is None or not len(x.base):
-            return x.settled().to(self._card.dtype)
+            return x.settled().to(self._gpu.dtype)
         weight = self._weights.norms[norm.weight.name]
         normalize = self._kernels(plain.normalize)
-        x.base, normed = normalize(x.base, x.addend, weight, norm.epsilon, self._card.dtype)
+        x.base, normed = normalize(x.base, x.addend, weight, norm.epsilon, self._gpu.dtype)
         x.addend = None
         return normed
 
@@ -169,7 +167,7 @@ class GpuOps:
             return x.new_empty(0, matrix.outputs)
         if matrix.coding == "float":  # which cuBLAS does best
             return F.linear(x, matrix.codes[0], None if matrix.bias is None else matrix.bias[0])
-        return self._kernels(plain.multiply, matrix.coding)(x, matrix, self._card.processors)
+        return self._kernels(plain.multiply, matrix.coding)(x, matrix, self._gpu.processors)
 
 
 def _plus(product: Tensor, residual: Rows | None) -> Rows:

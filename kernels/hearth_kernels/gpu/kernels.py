@@ -14,7 +14,7 @@ from torch import Tensor
 
 from hearth_kernels.gpu import plain
 from hearth_kernels.gpu.batch import Batch
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.matrices import Matrix
 from hearth_kernels.ops import DeviceLostError
 
@@ -30,12 +30,12 @@ _NEEDED_BY_GRAPHS = tuple(
 
 
 class Kernels:
-    def __init__(self, card: Card, cache_dir: Path, *, use_triton: bool = True) -> None:
+    def __init__(self, gpu: Gpu, cache_dir: Path, *, use_triton: bool = True) -> None:
         self.verdicts: dict[str, str | None] = {}  # each part that was checked, with its fault
-        self._card = card
+        self._gpu = gpu
         self._checked: set[Hashable] | None = None
         self._triton = self._import_triton() if use_triton else None
-        version = f"{card.name}-{torch.__version__}"
+        version = f"{gpu.name}-{torch.__version__}"
         self._crashes = cache_dir / "gpu-faults" / re.sub(r"[^\w.]+", "-", version)
         for path in sorted(self._crashes.glob("*")):
             self._reject(path.name, f"it crashed the card before. Delete {path} to try it again")
@@ -73,10 +73,10 @@ class Kernels:
         if self.verdicts.get(name):
             return False
         try:
-            with self._card.active():
+            with self._gpu.active():
                 found = attempt()
-                self._card.wait()
-            fault = _difference(found, expected, _TOLERANCE[self._card.dtype])
+                self._gpu.wait()
+            fault = _difference(found, expected, _TOLERANCE[self._gpu.dtype])
         except DeviceLostError:
             with suppress(OSError):  # the process must end all the same
                 self._crashes.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ class Kernels:
         )
 
     def _import_triton(self) -> ModuleType | None:
-        if not (reason := self._card.without_triton):
+        if not (reason := self._gpu.without_triton):
             try:
                 return importlib.import_module("hearth_kernels.gpu.triton")
             except ImportError as error:

@@ -1,4 +1,4 @@
-"""Matrices as they lie on the card. What a checkpoint has quantized keeps its codes and scales."""
+"""Matrices as they lie on the GPU. What a checkpoint has quantized keeps its codes and scales."""
 
 import logging
 from collections.abc import Sequence

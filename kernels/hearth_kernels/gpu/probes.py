@@ -1,4 +1,4 @@
-"""What a card sustains, timed with PyTorch's own kernels."""
+"""What a GPU sustains, timed with PyTorch's own kernels."""
 
 import statistics
 import time
@@ -7,31 +7,31 @@ from collections.abc import Callable
 import torch
 import torch.nn.functional as F
 
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.ops import MAX_ROWS, Rates
 
 _HEADS, _HEAD_SIZE = 32, 128
 _TRIALS, _REPEATS = 5, 4
 
 
-def sustained_rates(card: Card, width: int = 16384) -> Rates:
-    """One matrix of `width` squared, which by default is far more than a card's cache holds."""
+def sustained_rates(gpu: Gpu, width: int = 16384) -> Rates:
+    """One matrix of `width` squared, which by default is far more than a GPU's cache holds."""
 
     def made_up(*shape: int) -> torch.Tensor:
-        return torch.randn(shape, dtype=card.dtype, device=card.device)
+        return torch.randn(shape, dtype=gpu.dtype, device=gpu.device)
 
     def seconds(work: Callable[[], object]) -> float:
         trials = []
         for _ in range(_TRIALS):
-            card.wait()
+            gpu.wait()
             started = time.perf_counter()
             for _ in range(_REPEATS):
                 work()
-            card.wait()
+            gpu.wait()
             trials.append((time.perf_counter() - started) / _REPEATS)
         return statistics.median(trials)
 
-    with card.active():
+    with gpu.active():
         matrix, rows = made_up(width, width), made_up(MAX_ROWS, width)
         queries, keys = (made_up(1, _HEADS, count, _HEAD_SIZE) for count in (MAX_ROWS, width // 4))
         return Rates(

@@ -1,4 +1,4 @@
-"""Draws a whole step's tokens on the card. Only the tokens and their scores come back."""
+"""Draws a whole step's tokens on the GPU. Only the tokens and their scores come back."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from hearth_kernels.gpu import plain
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.kernels import Kernels
 from hearth_kernels.ops import Draw, Drawn, Filters, Logits
 from hearth_kernels.reference import COLDEST
@@ -19,8 +19,8 @@ _ROWS_AT_ONCE = 64  # sorting a row takes some forty bytes for each token
 
 
 class GpuLogits:
-    def __init__(self, tensor: Tensor, kernels: Kernels, card: Card) -> None:
-        self.tensor, self._kernels, self._card = tensor, kernels, card
+    def __init__(self, tensor: Tensor, kernels: Kernels, gpu: Gpu) -> None:
+        self.tensor, self._kernels, self._gpu = tensor, kernels, gpu
 
     def __len__(self) -> int:
         return len(self.tensor)
@@ -31,7 +31,7 @@ class GpuLogits:
     def draw(self, draws: Sequence[Draw]) -> list[Drawn]:
         if not draws:
             return []
-        with self._card.active():
+        with self._gpu.active():
             table = self.tabulate(draws).tolist()
         return [_drawn(draw, line) for draw, line in zip(draws, table, strict=True)]
 
@@ -105,7 +105,7 @@ class GpuLogits:
         return floors.maximum(by_count.maximum(by_mass).flatten())
 
     def _upload(self, values: ArrayLike) -> Tensor:
-        return torch.from_numpy(np.asarray(values)).to(self._card.device, non_blocking=True)
+        return torch.from_numpy(np.asarray(values)).to(self._gpu.device, non_blocking=True)
 
     def _floats(self, values: ArrayLike) -> Tensor:
         return self._upload(np.asarray(values, np.float32))
@@ -120,9 +120,9 @@ def _drawn(draw: Draw, line: list[float]) -> Drawn:
     return Drawn(int(line[0]), line[1], tuple(ranked[: draw.alternatives]))
 
 
-def check_sampling(size: int, kernels: Kernels, card: Card) -> None:
+def check_sampling(size: int, kernels: Kernels, gpu: Gpu) -> None:
     """Gives the sampling kernel something to be checked on."""
     logits = torch.from_numpy(np.random.default_rng(0).normal(0, 3, (4, size)).astype(np.float32))
     filters = [Filters(), Filters(0.7, top_k=40), Filters(1.5, top_p=0.9), Filters(min_p=0.01)]
     draws = [Draw(row, each, 0x9E3779B97F4A7C15 >> row) for row, each in enumerate(filters)]
-    GpuLogits(logits.to(card.device), kernels, card).tabulate(draws)
+    GpuLogits(logits.to(gpu.device), kernels, gpu).tabulate(draws)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inference.cluster.splice import DivergedError, Splice
 from inference.server.choices import Delta
-from inference.server.formats import ChatFormat
+from inference.server.formats import ChatWriter
 from inference.structured.call_parser import CallPiece
 
 THOUGHT, TEXT, ARGUMENTS = "Hm, so.", "Two\n\nlines 🙂\u2028data: {", '{"a": 12}'
@@ -25,7 +25,7 @@ def stream(size, thought=THOUGHT, text=TEXT):
         for at, piece in enumerate(pieces(ARGUMENTS))
     ]
     deltas += [Delta(finish_reason="tool_calls")]
-    writer = ChatFormat("model", None, scored=False, counted=True)
+    writer = ChatWriter("model", None, scored=False, counted=True)
     events = [writer.chunk(index, delta) for delta in deltas for index in (0, 1)]
     ending = writer.usage_chunk({"total_tokens": 9}) + "data: [DONE]\n\n"
     return (": progress {}\n\n" + "".join(events) + ending).encode()

@@ -6,7 +6,7 @@ import torch
 
 from hearth_kernels.cpu.runner import CpuRunner
 from inference.request import Progress, Request, Sampling
-from inference.scheduler import Budget
+from inference.scheduler import PrefillBudget
 from tests.support.models import all_logits, load
 
 PROMPT = list(range(10, 110))
@@ -57,7 +57,7 @@ def test_choices_of_one_seed_differ_and_repeat(stepped):
 
 
 def test_logprobs_of_prompt_and_reply_are_the_models_own(stepped, tiny):
-    engine = stepped(budget=Budget(rows=30))
+    engine = stepped(budget=PrefillBudget(rows=30))
     engine.run(Request(PROMPT, 1))  # the cache must not hide any of the prompt
     (reply,) = engine.run(Request(PROMPT, 3, Sampling(0.01, logprobs=2), prompt_logprobs=True))
 
@@ -99,7 +99,7 @@ def test_forced_tokens_stop_at_the_limit(stepped, max_tokens):
 
 
 def test_a_waiting_request_hears_its_place_and_then_its_progress(stepped):
-    engine = stepped(max_running=1, budget=Budget(rows=48, alone=1e9))
+    engine = stepped(max_running=1, budget=PrefillBudget(rows=48, alone=1e9))
     engine.run(Request([1], 2), Request([2], 2), Request(PROMPT, 1))
     progress = [event for event in engine.events[2] if isinstance(event, Progress)]
     expected = [(2, 0), (1, 0), (0, 0), (0, 48), (0, 96)]
@@ -108,7 +108,7 @@ def test_a_waiting_request_hears_its_place_and_then_its_progress(stepped):
 
 @pytest.mark.parametrize("steps", [0, 1, 6], ids=["queued", "reading", "streaming"])
 def test_cancelling_frees_the_blocks_before_the_next_step(stepped, steps):
-    engine = stepped(budget=Budget(rows=32))
+    engine = stepped(budget=PrefillBudget(rows=32))
     cancel = engine.add(Request(PROMPT, 500))
     for _ in range(steps):
         engine.stepper.step()

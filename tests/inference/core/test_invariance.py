@@ -7,7 +7,7 @@ import pytest
 from inference.hub import model_folder
 from inference.options import default_cache_dir
 from inference.request import Request, Sampling
-from inference.scheduler import Budget
+from inference.scheduler import PrefillBudget
 from tests.support.engines import SMALL_MODEL
 
 SETTINGS = [
@@ -42,7 +42,7 @@ def logprobs(engine, requests):
     ("options", "proof"),
     [
         ({}, "steps"),
-        ({"budget": Budget(rows=7)}, "steps"),
+        ({"budget": PrefillBudget(rows=7)}, "steps"),
         ({"kv_tokens": 208, "spill_bytes": 0}, "preemptions"),
         ({"kv_tokens": 208}, "restored_tokens"),
         ({"speculation": "ngram"}, "accepted_tokens"),
@@ -68,7 +68,7 @@ def test_the_real_model_too(stepped):
     requests, calm = traffic(4, max_tokens=40), stepped(**options)
     alone = [logprobs(calm, [request])[0] for request in requests]
 
-    crowded = stepped(**options, kv_tokens=176, speculation="ngram", budget=Budget(rows=23))
+    crowded = stepped(**options, kv_tokens=176, speculation="ngram", budget=PrefillBudget(rows=23))
 
     assert logprobs(crowded, requests) == alone
     assert crowded.stepper.stats().preemptions > 0

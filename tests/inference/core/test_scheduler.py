@@ -15,7 +15,7 @@ from inference.cache.pool import BlockPool
 from inference.cache.spill import SpillStore, in_memory
 from inference.pace import Pace
 from inference.request import IDLE_PRIORITY, Request
-from inference.scheduler import Budget, Scheduler
+from inference.scheduler import PrefillBudget, Scheduler
 from inference.sequence import Sequence
 
 SLOT = 8
@@ -49,7 +49,7 @@ class Simulation:
         self.memory = Memory(blocks)
         spill = SpillStore(self.memory, in_memory(), spill_blocks * 4096) if spill_blocks else None
         self.pool = BlockPool(blocks, spill)
-        budget = Budget(chunk, chunk / 2, 16, seconds_per_restored_block=8, rows=128)
+        budget = PrefillBudget(chunk, chunk / 2, 16, seconds_per_restored_block=8, rows=128)
         self.scheduler = Scheduler(self.pool, max_running, Pace(1e9, 0.999), budget)
         self.arrivals = itertools.count()
         self.finished = []

@@ -10,7 +10,7 @@ from inference.loaded import LoadedModel
 from inference.options import ModelError
 from inference.pace import Pace
 from inference.request import Request, Sampling
-from inference.speculation.ngram import Echo, NgramLookup
+from inference.speculation.ngram import NgramLookup, NgramMatch
 from inference.speculation.speculator import Speculator
 from tests.support.models import load, random_model
 
@@ -20,16 +20,16 @@ GREEDY = Sampling(temperature=0)
 @pytest.mark.parametrize(
     ("tokens", "echo"),
     [
-        ([1], Echo(0, [])),
-        ([1, 2, 3], Echo(0, [])),
-        ([1, 2, 3, 4, 5, 9, 2, 7, 1, 2], Echo(2, [3, 4, 5])),
-        ([2, 3, 3, 3, 2, 4, 4, 4, 2], Echo(1, [4, 4, 4])),
-        ([5, 6, 5, 6], Echo(2, [5, 6, 5])),
-        ([0xD800, 150_000, 0xD800], Echo(1, [150_000, 0xD800, 150_000])),
+        ([1], NgramMatch(0, [])),
+        ([1, 2, 3], NgramMatch(0, [])),
+        ([1, 2, 3, 4, 5, 9, 2, 7, 1, 2], NgramMatch(2, [3, 4, 5])),
+        ([2, 3, 3, 3, 2, 4, 4, 4, 2], NgramMatch(1, [4, 4, 4])),
+        ([5, 6, 5, 6], NgramMatch(2, [5, 6, 5])),
+        ([0xD800, 150_000, 0xD800], NgramMatch(1, [150_000, 0xD800, 150_000])),
     ],
 )
-def test_the_lookup_continues_the_latest_of_the_longest_matches(tokens, echo):
-    assert NgramLookup(tokens).propose(3) == echo
+def test_the_lookup_continues_the_latest_of_the_longest_matches(tokens, match):
+    assert NgramLookup(tokens).propose(3) == match
 
 
 @pytest.mark.parametrize("mode", ["ngram", "draft"])
@@ -87,7 +87,7 @@ class TestAuto:
     @pytest.fixture
     def drafted_share(self, stepped):
         def run(choices, streams=1):
-            """The text is random among so many tokens, so a guess is right once in as many."""
+            """The text is random among so many tokens, so a draft is right once in as many."""
             bias = dict.fromkeys(range(choices), 1e4)
             engine = stepped(speculation="auto", kv_tokens=32_000)
             engine.run(
@@ -104,7 +104,7 @@ class TestAuto:
         assert drafted_share(choices=1) > 0.7
         assert drafted_share(choices=100) < 0.1
 
-    def test_a_guess_that_pays_alone_is_not_made_in_a_full_batch(self, drafted_share):
+    def test_a_draft_that_pays_alone_is_not_made_in_a_full_batch(self, drafted_share):
         assert drafted_share(choices=3) > 0.5
         assert drafted_share(choices=3, streams=16) < 0.05
 

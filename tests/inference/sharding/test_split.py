@@ -17,10 +17,10 @@ from inference.models.decoder import Decoder
 from inference.options import ModelError
 from inference.sharding.clock import Clock
 from inference.sharding.microbatches import micro_batches
-from inference.sharding.network import Head, Shard
-from inference.sharding.place import Place
+from inference.sharding.network import OutputHead, Shard
+from inference.sharding.placement import Placement
 from inference.sharding.split import Split
-from tests.support.cards import interpreted
+from tests.support.gpus import interpreted
 from tests.support.models import AWKWARD, FAMILIES, random_model
 from tests.support.quantized import quantized_model
 
@@ -39,7 +39,7 @@ def config(**sizes):
     return ModelConfig.model_validate({"model_type": "llama", **AWKWARD, **sizes})
 
 
-class ThreadLinks:
+class ThreadCommunicator:
     def __init__(self, split, rank, everyone):
         self.split, self.rank, self.everyone = split, rank, everyone
         self.first = rank - rank % split.tensor
@@ -50,9 +50,9 @@ class ThreadLinks:
         if self.live and self.rank >= self.split.tensor:
             rows.copy_(self.inbox.get(timeout=60))
         else:
-            self.add_up(rows.zero_() if self.rank else rows)
+            self.all_reduce(rows.zero_() if self.rank else rows)
 
-    def add_up(self, rows):
+    def all_reduce(self, rows):
         if self.live:
             stage = self.everyone[self.first : self.first + self.split.tensor]
             self.rows = rows.clone()
@@ -60,7 +60,7 @@ class ThreadLinks:
             rows.copy_(sum(each.rows for each in stage))
             stage[0].barrier.wait()
 
-    def hand_on(self, rows):
+    def send_to_next_stage(self, rows):
         if self.live:
             self.everyone[self.rank + self.split.tensor].inbox.put(rows.clone())
 
@@ -70,19 +70,19 @@ class ThreadLinks:
 
 
 def sharded_logits(folder, split, backend=None):
-    model, links, runners = Decoder(folder), [], []
-    links += [ThreadLinks(split, rank, links) for rank in range(split.ranks)]
+    model, communicator, runners = Decoder(folder), [], []
+    communicator += [ThreadCommunicator(split, rank, communicator) for rank in range(split.ranks)]
     for rank in range(split.ranks):
         own = backend or choose_backend("none", 1, folder)
-        runners.append(own.load(Shard(model, split, rank, links[rank]), 4))
-        links[rank].live = True
+        runners.append(own.load(Shard(model, split, rank, communicator[rank]), 4))
+        communicator[rank].live = True
     span = Span(TOKENS, 0, [2, 0, 1], len(TOKENS))
-    batches = micro_batches([span], split.stages, on_card=False)
+    batches = micro_batches([span], split.stages, on_gpu=False)
     with ThreadPoolExecutor(split.ranks) as threads:
         list(threads.map(lambda runner: [runner.run(spans) for spans in batches], runners))
-    head = Head(model, None)
+    head = OutputHead(model, None)
     runner = own.load(head, 1)
-    head.rows = torch.cat(links[-1].kept)
+    head.rows = torch.cat(communicator[-1].kept)
     return np.array(runner.run([Span(TOKENS, 0, [0, 0, 0], len(TOKENS))]))
 
 
@@ -139,7 +139,7 @@ def test_torchrun_must_start_as_many_ranks_as_the_flags_ask_for(monkeypatch):
     for name, value in {"RANK": 0, "LOCAL_RANK": 0, "WORLD_SIZE": 4, "LOCAL_WORLD_SIZE": 2}.items():
         monkeypatch.setenv(name, str(value))
     with pytest.raises(ModelError, match=r"started 4 ranks, but .* is 2"):
-        Place.take(Split(2))
+        Placement.take(Split(2))
 
 
 def test_a_ranks_step_time_leaves_out_its_waits_for_slower_ones():
@@ -162,7 +162,7 @@ def test_micro_batches_are_even_and_keep_every_row_in_order():
 
     image = np.arange(30, dtype=np.float32)[:, None]
     spans = [Span([7, 8, 9], 50, [1], 3), Span(list(range(93)), 16, [2], 20, [(5, image)])]
-    batches = micro_batches(spans, 2, on_card=False)
+    batches = micro_batches(spans, 2, on_gpu=False)
     assert [len(list(rows(batch))) for batch in batches] == [12] * 8
     assert [row for batch in batches for row in rows(batch)] == list(rows(spans))
-    assert micro_batches(spans, 2, on_card=True) == [spans]  # too few rows to be worth it
+    assert micro_batches(spans, 2, on_gpu=True) == [spans]  # too few rows to be worth it

@@ -9,7 +9,7 @@ import pytest
 
 from inference.http.errors import ApiError
 from inference.protocol import ChatRequest
-from inference.server.shapes import Shapes
+from inference.server.reply_grammars import ReplyGrammars
 from inference.structured.call_syntax import TAUGHT_SYNTAX, CallSyntax
 from inference.text.detokenizer import Detokenizer
 from tests.support.text_models import (
@@ -39,17 +39,19 @@ class Grammars:
     def __init__(self, model, fast_forward=True):
         self.tokenizer, self.syntax = model.tokenizer, model.prompts.call_syntax
         self.size = len(model.tokenizer.pieces) + 40  # models often have spare rows
-        self.shapes = Shapes(model.tokenizer, self.size, self.syntax, fast_forward=fast_forward)
+        self.compiler = ReplyGrammars(
+            model.tokenizer, self.size, self.syntax, fast_forward=fast_forward
+        )
 
-    def shape(self, schema=None, **fields):
+    def grammar(self, schema=None, **fields):
         if schema is not None:
             fields["response_format"] = {"type": "json_schema", "json_schema": {"schema": schema}}
         fields.setdefault("messages", [{"role": "user", "content": ""}])
-        return self.shapes.of_chat(ChatRequest(**fields))
+        return self.compiler.of_chat(ChatRequest(**fields))
 
-    def walk(self, shape, choose):
+    def walk(self, grammar, choose):
         """The tokens of a reply, and how many of them had to be chosen."""
-        constraint, chosen = shape.constraint.copy(), 0
+        constraint, chosen = grammar.constraint.copy(), 0
         tokens = list(constraint.begin())
         while not tokens or tokens[-1] not in self.tokenizer.stop_tokens:
             mask = constraint.allowed()
@@ -60,16 +62,16 @@ class Grammars:
             assert len(tokens) < 5000
         return tokens, chosen
 
-    def text(self, shape, tokens):
-        detokenizer = Detokenizer(self.tokenizer, self.tokenizer.special - shape.call_tokens)
+    def text(self, grammar, tokens):
+        detokenizer = Detokenizer(self.tokenizer, self.tokenizer.special - grammar.call_tokens)
         return "".join(map(detokenizer.feed, tokens))
 
-    def accepts(self, shape, text):
+    def accepts(self, grammar, text):
         """Whether the text can be a whole reply, with its markers written as tokens."""
         tokens = self.tokenizer.encode(f"<|turn|><|im_start|>{text}", add_special_tokens=False)
         spelled = self.tokenizer.spell
         start = next(n for n in range(len(tokens) + 1) if spelled(tokens[n:]) == text.encode())
-        constraint = shape.constraint.copy()
+        constraint = grammar.constraint.copy()
         opening, reply = list(constraint.begin()), [*tokens[start:], 2]
         if reply[: len(opening)] != opening or reply == opening:
             return reply == opening
@@ -89,8 +91,8 @@ def small():
     return Grammars(small_model())
 
 
-def parse(shape, *parts):
-    parser, content, calls = shape.call_parser(), "", []
+def parse(grammar, *parts):
+    parser, content, calls = grammar.call_parser(), "", []
     for part in parts:
         text, pieces = parser.feed(part)
         content += text
@@ -102,10 +104,10 @@ def parse(shape, *parts):
 
 
 def test_whatever_ends_normally_is_valid(grammars):
-    shape = grammars.shape(ORDER)
+    grammar = grammars.grammar(ORDER)
     for seed in range(25):
-        tokens, _ = grammars.walk(shape, random.Random(seed).choice)
-        jsonschema.validate(json.loads(grammars.text(shape, tokens)), ORDER)
+        tokens, _ = grammars.walk(grammar, random.Random(seed).choice)
+        jsonschema.validate(json.loads(grammars.text(grammar, tokens)), ORDER)
 
 
 def test_a_model_that_prefers_white_space_still_finishes(small):
@@ -114,8 +116,8 @@ def test_a_model_that_prefers_white_space_still_finishes(small):
         return blank[0] if blank else allowed[0]
 
     loosened = ORDER | {"x-guidance": {"whitespace_flexible": True, "whitespace_pattern": r"\s+"}}
-    shape = small.shape(loosened)
-    text = small.text(shape, small.walk(shape, choose)[0])
+    grammar = small.grammar(loosened)
+    text = small.text(grammar, small.walk(grammar, choose)[0])
     jsonschema.validate(json.loads(text), ORDER)
     assert "\n" not in text
 
@@ -127,12 +129,12 @@ def test_forced_tokens_and_the_end_need_no_sampling(small):
         "additionalProperties": False,
         "type": "object",
     }
-    tokens, chosen = small.walk(small.shape(schema), max)
+    tokens, chosen = small.walk(small.grammar(schema), max)
     assert chosen == 1
     assert small.tokenizer.spell(tokens).endswith(b"}<|im_end|>")
 
     masking = Grammars(small_model(), fast_forward=False)
-    tokens, chosen = masking.walk(masking.shape(schema), max)
+    tokens, chosen = masking.walk(masking.grammar(schema), max)
     assert chosen == len(tokens)
 
 
@@ -168,7 +170,7 @@ def test_a_schema_that_cannot_be_enforced_names_its_keyword(small, schema, keywo
         ({"tools": [WEATHER, tool]}, "tools[1].function.parameters"),
     ]:
         with pytest.raises(ApiError, match=rf"\b{keyword}\b") as caught:
-            small.shape(**fields)
+            small.grammar(**fields)
         assert caught.value.body["error"]["param"] == param
         assert "\n" not in str(caught.value)
 
@@ -185,7 +187,7 @@ def test_a_schema_that_cannot_be_enforced_names_its_keyword(small, schema, keywo
     ],
 )
 def test_schemas_near_those_are_enforced(small, schema):
-    constraint = small.shape(schema).constraint
+    constraint = small.grammar(schema).constraint
     assert constraint.allowed().any()
 
 
@@ -198,25 +200,25 @@ def chain(links):
 
 
 def test_references_cannot_nest_deeply_enough_to_crash_the_engine(small):
-    assert small.shape(chain(240)).constraint.allowed().any()
+    assert small.grammar(chain(240)).constraint.allowed().any()
     with pytest.raises(ApiError, match=r"\$ref"):
-        small.shape(chain(3000))
+        small.grammar(chain(3000))
 
 
 def test_a_schema_with_an_endless_opening_is_refused_before_it_reaches_the_engine(small):
     endless = {"type": "object", "properties": {"a": {"$ref": "#"}}, "required": ["a"]}
     with pytest.raises(ApiError, match="response_format: the schema cannot be enforced"):
-        small.shape(endless)
+        small.grammar(endless)
 
 
 def test_a_continued_reply_resumes_its_grammar(small):
     def continuing(begun):
         messages = [{"role": "user", "content": ""}, {"role": "assistant", "content": begun}]
-        return small.shape(ORDER, messages=messages, continue_final_message=True)
+        return small.grammar(ORDER, messages=messages, continue_final_message=True)
 
     begun = '{"customer_reference_number": 7, "deliv'
-    shape = continuing(begun)
-    rest = small.text(shape, small.walk(shape, random.Random(0).choice)[0])
+    grammar = continuing(begun)
+    rest = small.text(grammar, small.walk(grammar, random.Random(0).choice)[0])
     jsonschema.validate(json.loads(begun + rest), ORDER)
     with pytest.raises(ApiError, match="continue_final_message"):
         continuing("Sure!")
@@ -233,11 +235,11 @@ def test_the_syntax_of_calls_comes_from_the_template(tmp_path):
 
 
 def test_required_calls_always_fit_their_tools(grammars):
-    shape = grammars.shape(tools=[WEATHER, CLOCK], tool_choice="required")
+    grammar = grammars.grammar(tools=[WEATHER, CLOCK], tool_choice="required")
     seen = set()
     for seed in range(25):
-        tokens, _ = grammars.walk(shape, random.Random(seed).choice)
-        content, calls = parse(shape, grammars.text(shape, tokens))
+        tokens, _ = grammars.walk(grammar, random.Random(seed).choice)
+        content, calls = parse(grammar, grammars.text(grammar, tokens))
         assert content == ""
         assert calls
         for name, arguments in calls:
@@ -268,29 +270,31 @@ def test_each_tool_choice_allows_what_it_says(grammars):
         ({"tool_choice": {"function": {"name": "get"}}}, {"clock"}),
         ({"tool_choice": "none"}, {"text"}),
     ]:
-        shape = grammars.shape(tools=tools, **fields)
-        assert {name for name, text in replies.items() if grammars.accepts(shape, text)} == expected
+        grammar = grammars.grammar(tools=tools, **fields)
+        assert {
+            name for name, text in replies.items() if grammars.accepts(grammar, text)
+        } == expected
 
 
 def test_tools_and_a_schema_allow_either(small):
-    shape = small.shape({"type": "string"}, tools=[CLOCK])
+    grammar = small.grammar({"type": "string"}, tools=[CLOCK])
     call, quoted = small.syntax.write([("get", "{}")]), '"<tool_call>"'
-    assert [small.accepts(shape, text) for text in (call, quoted, "Hi")] == [True, True, False]
-    assert parse(shape, quoted) == (quoted, [])
+    assert [small.accepts(grammar, text) for text in (call, quoted, "Hi")] == [True, True, False]
+    assert parse(grammar, quoted) == (quoted, [])
 
 
 def test_a_call_cut_at_every_position_is_the_same_call(grammars):
-    shape = grammars.shape(tools=[WEATHER, CLOCK])
+    grammar = grammars.grammar(tools=[WEATHER, CLOCK])
     calls = [("get_weather", json.dumps({"city": '}\\"</tool_call>{é'}, ensure_ascii=False))]
     calls += [("get", "{}")] if grammars.syntax.separator else []
     content = "Let me <look> <" if grammars.syntax.tag else ""
     reply = content + grammars.syntax.write(calls)
-    assert parse(shape, *reply) == (content, calls)
+    assert parse(grammar, *reply) == (content, calls)
     for cut in range(len(reply)):
-        assert parse(shape, reply[:cut], reply[cut:]) == (content, calls)
+        assert parse(grammar, reply[:cut], reply[cut:]) == (content, calls)
 
 
 def test_text_that_only_starts_like_a_call_is_content(grammars):
-    shape, start = grammars.shape(tools=[CLOCK]), grammars.syntax.start[:4]
-    assert parse(shape, *start) == (start, [])
-    assert parse(shape, *f"{start}! More.") == (f"{start}! More.", [])
+    grammar, start = grammars.grammar(tools=[CLOCK]), grammars.syntax.start[:4]
+    assert parse(grammar, *start) == (start, [])
+    assert parse(grammar, *f"{start}! More.") == (f"{start}! More.", [])

@@ -76,7 +76,7 @@ class Served:
     def run(self, *requests):
         """The logprobs of each. `cached` is then that of the last."""
         all_in = threading.Event()  # or the first might end before the second has come
-        self.engine._orders.put(partial(all_in.wait, 120))
+        self.engine._commands.put(partial(all_in.wait, 120))
         submitted = [*map(self.submit, requests)]
         all_in.set()
         finished = [self.finish(events) for events, _ in submitted]

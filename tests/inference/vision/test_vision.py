@@ -14,7 +14,7 @@ from inference.models.checkpoint import Checkpoint
 from inference.protocol import Conversation
 from inference.text.files import template_source
 from inference.vision.config import VisionConfig
-from inference.vision.encoder import Encoder
+from inference.vision.encoder import VisionEncoder
 from inference.vision.picture import Picture
 from tests.support.engines import VISION_MODEL, EngineProcess, official_client
 from tests.support.pictures import asking, claiming, disc, photo, saved
@@ -223,7 +223,7 @@ def test_the_real_model_agrees_with_transformers_and_answers_over_http():
     with torch.inference_mode():
         theirs = reference(**inputs)
     tile = (inputs["pixel_values"][0, 0].permute(1, 2, 0) * 127.5 + 127.5).round().byte().numpy()
-    ours = Encoder(VisionConfig.read(folder), Checkpoint(folder), 576, "cpu")(tile)
+    ours = VisionEncoder(VisionConfig.read(folder), Checkpoint(folder), 576, "cpu")(tile)
     expected = torch.cat(theirs.image_outputs.pooler_output).reshape(ours.shape).numpy()
     assert np.abs(ours - expected).max() < 1e-4 * np.abs(expected).max()
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from hearth_kernels.gpu import triton
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.forward import GpuOps
 from hearth_kernels.ops import DeviceLostError, Span
 from inference.models.decoder import Decoder
-from tests.support.cards import interpreted, unchecked
+from tests.support.gpus import interpreted, unchecked
 from tests.support.models import FAMILIES, all_logits, load, random_model
 from tests.support.quantized import LAYOUTS, quantized_model
 
@@ -67,7 +67,7 @@ def test_decoding_replays_padded_graphs_that_leave_other_blocks_alone(
     folder, tmp_path, monkeypatch
 ):
     replays = []
-    monkeypatch.setattr(Card, "capture", lambda _, work: lambda: replays.append(work()))
+    monkeypatch.setattr(Gpu, "capture", lambda _, work: lambda: replays.append(work()))
     backend = interpreted(tmp_path)
     runner = backend.load(Decoder(folder), 40)
     passed = {name for name, fault in backend.kernels.verdicts.items() if fault is None}
@@ -139,15 +139,13 @@ def test_a_graph_with_an_input_baked_in_is_not_used(folder, tmp_path, monkeypatc
         replay()
         return replay
 
-    monkeypatch.setattr(Card, "capture", capture)
+    monkeypatch.setattr(Gpu, "capture", capture)
     backend = interpreted(tmp_path, graph_rows=(2,))
     assert_agrees_with_the_reference(backend.load(Decoder(folder), 4), folder)
     assert backend.name.endswith("without graph of 2 rows")
 
 
-def test_a_kernel_that_crashed_the_card_is_left_out_of_the_next_start(
-    folder, tmp_path, monkeypatch
-):
+def test_a_kernel_that_crashed_the_gpu_is_left_out_of_the_next_start(folder, tmp_path, monkeypatch):
     def crash(*_):
         raise DeviceLostError("an illegal memory access was encountered")
 
@@ -160,7 +158,7 @@ def test_a_kernel_that_crashed_the_card_is_left_out_of_the_next_start(
     assert "crashed the card before" in backend.kernels.verdicts["normalize"]
 
 
-def test_an_old_card_runs_in_float16_without_triton(folder, tmp_path, caplog):
+def test_an_old_gpu_runs_in_float16_without_triton(folder, tmp_path, caplog):
     backend = interpreted(tmp_path, dtype=torch.float16, without_triton="the card is too old")
     expected = all_logits(load(folder, folder, kernels="reference"), TOKENS)
     found = all_logits(backend.load(Decoder(folder), 4), TOKENS)
@@ -179,7 +177,7 @@ def test_an_old_card_runs_in_float16_without_triton(folder, tmp_path, caplog):
         (Span([1] * 513, 0, range(40), 1), "more rows"),
     ],
 )
-def test_a_batch_that_would_reach_outside_the_cards_memory_is_refused(folder, span, cause):
+def test_a_batch_that_would_reach_outside_the_gpus_memory_is_refused(folder, span, cause):
     runner = interpreted(folder, use_triton=False).load(Decoder(folder), 64)
     with pytest.raises((ValueError, IndexError), match=cause):
         runner.run([span])

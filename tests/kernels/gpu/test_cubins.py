@@ -1,4 +1,4 @@
-"""Every kernel compiles for every card, within its shared memory."""
+"""Every kernel compiles for every GPU, within its shared memory."""
 
 import json
 import os

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from hearth_kernels.backends import NoGpuError, find_card
-from hearth_kernels.gpu import card
+from hearth_kernels.backends import NoGpuError, find_gpu
+from hearth_kernels.gpu import device
 from hearth_kernels.gpu.backend import GpuBackend
-from hearth_kernels.gpu.specimen import Specimen
+from hearth_kernels.gpu.self_test import SelfTestNetwork
 from hearth_kernels.ops import Draw, Filters, Span
-from tests.support.cards import FakeCard, fake_launches
+from tests.support.gpus import FakeGpu, fake_launches
 
 TOKENS = np.array([3, 5])
 DRAWS = [
@@ -22,24 +22,26 @@ DRAWS = [
 
 
 @pytest.mark.parametrize(("quantization", "use_triton"), [("none", True), ("int4", False)])
-def test_steps_and_sampling_stay_on_the_card(tmp_path, quantization, use_triton):
+def test_steps_and_sampling_stay_on_the_gpu(tmp_path, quantization, use_triton):
     image = [(1, np.zeros((2, 512), np.float32))]
     steps = [
         [Span([1] * 40, 0, [0, 1, 2], 1, image), Span([2], 20, [3, 4], 1)],
         [Span([1, 2, 3], 40, [0, 1, 2], 3, image)],
     ]
     with fake_launches() as launches:
-        backend = GpuBackend(FakeCard(), quantization, tmp_path, use_triton=use_triton)
-        runner = backend.load(Specimen(), 8)
+        backend = GpuBackend(FakeGpu(), quantization, tmp_path, use_triton=use_triton)
+        runner = backend.load(SelfTestNetwork(), 8)
         for spans in steps:
-            assert runner.run(spans).tabulate(DRAWS).device == FakeCard.device
+            assert runner.run(spans).tabulate(DRAWS).device == FakeGpu.device
         assert len(runner.run([Span([1] * 40, 0, [0, 1, 2], 0)])) == 0
     assert bool(launches) == use_triton
 
 
 def test_a_tensor_on_the_wrong_device_is_caught(tmp_path):
     with fake_launches():
-        runner = GpuBackend(FakeCard(), "none", tmp_path, use_triton=False).load(Specimen(), 8)
+        runner = GpuBackend(FakeGpu(), "none", tmp_path, use_triton=False).load(
+            SelfTestNetwork(), 8
+        )
         runner._inputs._frequencies = torch.ones(64)
         with pytest.raises(RuntimeError, match="device"):
             runner.run([Span([1], 0, [0], 1)])
@@ -52,10 +54,10 @@ def test_a_tensor_on_the_wrong_device_is_caught(tmp_path):
         ("no kernel image is available", "Update the driver"),
     ],
 )
-def test_a_card_that_cannot_be_used_is_explained(monkeypatch, error, advice):
+def test_a_gpu_that_cannot_be_used_is_explained(monkeypatch, error, advice):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.setattr(torch.version, "cuda", "13.0")
-    monkeypatch.setattr(card, "CudaCard", Mock(side_effect=RuntimeError(f"CUDA error: {error}")))
+    monkeypatch.setattr(device, "CudaGpu", Mock(side_effect=RuntimeError(f"CUDA error: {error}")))
     with pytest.raises(NoGpuError, match=advice):
-        find_card()
+        find_gpu()

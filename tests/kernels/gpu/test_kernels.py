@@ -12,7 +12,7 @@ import torch
 from hearth_kernels import reference
 from hearth_kernels.gpu import plain, triton
 from hearth_kernels.gpu.batch import Inputs
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.kernels import Kernels
 from hearth_kernels.gpu.matrices import load_matrices
 from hearth_kernels.gpu.sampling import GpuLogits
@@ -87,8 +87,8 @@ def test_attention_over_prefill_decoding_and_drafts(
     dtype, heads, kv_heads, size, window, processors
 ):
     shape = Geometry(1, heads, kv_heads, 1, tuple(0.8**pair for pair in range(size // 2)))
-    card, free = Card(), random.Random(0).sample(range(60), 60)
-    card.processors = processors
+    gpu, free = Gpu(), random.Random(0).sample(range(60), 60)
+    gpu.processors = processors
     pages = torch.full((60, 2, 2, 16, kv_heads, size), torch.nan, dtype=dtype)[:, 1]
     spans = []
     for position, length in [(0, 1), (397, 1), (125, 5), (0, 17), (119, 19)]:
@@ -96,7 +96,7 @@ def test_attention_over_prefill_decoding_and_drafts(
         for at in range(position):
             pages[blocks[at // 16], :, at % 16] = torch.randn(2, kv_heads, size).to(dtype)
         spans.append(Span([0] * length, position, blocks, 1))
-    batch = Inputs(shape, None, card).write(spans, 60)
+    batch = Inputs(shape, None, gpu).write(spans, 60)
     qkv = torch.randn(43, (heads + 2 * kv_heads) * size).to(dtype)
     norms = [torch.randn(size) if heads % 3 else None for _ in "qk"]
 
@@ -193,8 +193,8 @@ def test_sampling_draws_the_references_tokens(tmp_path, use_triton):
         Filters(1, min_p=0.3),
         Filters(0.8, 50, 0.7, 0.02),
     ]
-    chance, card = random.Random(0), Card()
+    chance, gpu = random.Random(0), Gpu()
     draws = [Draw(69 - i, filters[i % 7], chance.getrandbits(64)) for i in range(70)]
-    drawn = GpuLogits(logits, Kernels(card, tmp_path, use_triton=use_triton), card).draw(draws)
+    drawn = GpuLogits(logits, Kernels(gpu, tmp_path, use_triton=use_triton), gpu).draw(draws)
     expected = [reference.sample(logits[draw.row], draw.filters, draw.key) for draw in draws]
     assert [each.token for each in drawn] == expected

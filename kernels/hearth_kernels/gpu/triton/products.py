@@ -142,7 +142,7 @@ def _product(
 
 @triton.jit
 def _widen(codes: tl.tensor, words: tl.tensor, coding: tl.constexpr) -> tl.tensor:
-    """By moving bits: converting an integer is slow, and only newer cards convert FP8 at all."""
+    """By moving bits: converting an integer is slow, and only newer GPUs convert FP8 at all."""
     if coding == "fp8":  # in a float16's place, with an exponent that is 8 too small
         bits = codes.to(tl.uint16)
         bits = ((bits & 0x80) << 8) | ((bits & 0x7F) << 7)

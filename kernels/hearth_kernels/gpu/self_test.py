@@ -1,4 +1,4 @@
-"""A small random network that uses every kernel, for checking a card without a model."""
+"""A small random network that uses every kernel, for checking a GPU without a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ _CODINGS: tuple[Coding | None, ...] = (None, "int8", "int4", "fp8")  # a layer o
 _WIDTH, _HEAD, _EXPERTS = 512, 128, 4
 
 
-class Specimen:
+class SelfTestNetwork:
     name = fingerprint = "specimen"
     geometry = Geometry(
         layers=len(_CODINGS),
@@ -66,7 +66,7 @@ def _random(name: str, shape: tuple[int, ...], coding: Coding | None = None) -> 
         if coding == "fp8":
             codes[codes & 0x7F == 0x7F], zeros[:] = 0, 0  # those two codes are not numbers
         scales = (chance.uniform(1, 4, grouped) / levels / _WIDTH**0.5).astype(np.float32)
-        on_card = [torch.from_numpy(part).to(device) for part in (codes, scales, zeros)]
-        return Quantized(coding, on_card[0], on_card[1], on_card[2], np.arange(_WIDTH) // group)
+        on_gpu = [torch.from_numpy(part).to(device) for part in (codes, scales, zeros)]
+        return Quantized(coding, on_gpu[0], on_gpu[1], on_gpu[2], np.arange(_WIDTH) // group)
 
     return Weight(name, shape, source)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 R = TypeVar("R")
 
 
-class Lane:
+class DaemonPool:
     """Like a pool, but of daemons, so that the process can exit in the middle of a download."""
 
     def __init__(self, name: str, threads: int) -> None:

@@ -10,17 +10,17 @@ from inference.sharding.split import Split
 
 logger = logging.getLogger(__name__)
 
-MEETING_FILE = "HEARTH_RANKS_MEET_AT"
+RENDEZVOUS_FILE = "HEARTH_RANKS_MEET_AT"
 _NUMBERS = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     split: Split
     rank: int
     local_rank: int
     local_ranks: int  # on this host
-    meeting_file: str | None  # None under torchrun, which has a store
+    rendezvous_file: str | None  # None under torchrun, which has a store
 
     @classmethod
     def take(cls, split: Split) -> Self | None:
@@ -33,7 +33,7 @@ class Place:
                 f"torchrun started {ranks} ranks, but --tensor-parallel {split.tensor} times "
                 f"--pipeline-parallel {split.stages} is {split.ranks}. They must be equal."
             )
-        file = os.environ.pop(MEETING_FILE, None)
+        file = os.environ.pop(RENDEZVOUS_FILE, None)
         return cls(split, rank, local_rank, local_ranks, file) if ranks > 1 else None
 
 

@@ -16,7 +16,7 @@ _MAX_GRAMMAR_SIZE = 1 << 19  # over all choices. Compiled, a character can take 
 
 
 @dataclass(frozen=True)
-class Shape:
+class ReplyGrammar:
     """What a reply may look like."""
 
     constraint: GrammarConstraint | None = None
@@ -35,7 +35,7 @@ class Shape:
         return CallParser(syntax, after_text=self.has_free_text) if syntax else None
 
 
-class Shapes:
+class ReplyGrammars:
     def __init__(
         self, tokenizer: Tokenizer, vocab_size: int, syntax: CallSyntax, *, fast_forward: bool
     ) -> None:
@@ -46,15 +46,15 @@ class Shapes:
             tokenizer, vocab_size, self._calls.marker_tokens, fast_forward=fast_forward
         )
 
-    def of_format(self, response_format: ResponseFormat | None, begun: str = "") -> Shape:
+    def of_format(self, response_format: ResponseFormat | None, begun: str = "") -> ReplyGrammar:
         """`begun` is the part of the reply that is already in the prompt."""
         schema = _reply_schema(response_format)
         if schema is None:
-            return Shape()
+            return ReplyGrammar()
         constraint = self._compile(json_grammar(schema), "response_format", begun)
-        return Shape(constraint, has_free_text=False)
+        return ReplyGrammar(constraint, has_free_text=False)
 
-    def of_chat(self, request: ChatRequest) -> Shape:
+    def of_chat(self, request: ChatRequest) -> ReplyGrammar:
         begun = request.messages[-1].text if request.continue_final_message else ""
         tools, schema = _offered_tools(request), _reply_schema(request.response_format)
         choice = request.tool_choice or "auto"
@@ -64,7 +64,7 @@ class Shapes:
         if is_optional and (not tools or (schema is not None and (begun or choice == "none"))):
             return self.of_format(request.response_format, begun)
         if choice == "none":
-            return Shape(self._compile(self._calls.forbidden(), "tool_choice"))
+            return ReplyGrammar(self._compile(self._calls.forbidden(), "tool_choice"))
         tool_fields = {
             f"tools[{index}].function.parameters": tools[tool.function.name]
             for index, tool in enumerate(request.tools or ())
@@ -88,7 +88,7 @@ class Shapes:
             self._blame(request, tool_fields)
             raise
         has_free_text = is_optional and schema is None
-        return Shape(constraint, has_free_text, self._syntax, self._calls.marker_tokens)
+        return ReplyGrammar(constraint, has_free_text, self._syntax, self._calls.marker_tokens)
 
     def _blame(self, request: ChatRequest, tool_fields: dict[str, Schema]) -> None:
         """Raise for the first schema that fails alone."""

@@ -1,4 +1,4 @@
-"""How rows travel between ranks during a pass: over NCCL between cards, and otherwise gloo."""
+"""How rows travel between ranks during a pass: over NCCL between GPUs, and otherwise gloo."""
 
 import torch
 import torch.distributed as dist
@@ -9,7 +9,7 @@ from inference.sharding.group import FOREVER
 from inference.sharding.split import Split
 
 
-class Links:
+class Communicator:
     """Every rank must make its own at the same time. They do nothing until `connect`."""
 
     def __init__(self, split: Split, rank: int, clock: Clock) -> None:
@@ -47,13 +47,13 @@ class Links:
             with self._clock.computing(False):
                 dist.broadcast(rows, 0, self._stage)
 
-    def add_up(self, rows: Tensor) -> None:
+    def all_reduce(self, rows: Tensor) -> None:
         self._clock.tick()
         if self._connected and self._split.tensor > 1:
             with self._clock.computing(False):
                 dist.all_reduce(rows, group=self._stage)
 
-    def hand_on(self, rows: Tensor) -> None:
+    def send_to_next_stage(self, rows: Tensor) -> None:
         """Without waiting, so that this stage can start on the next micro-batch."""
         if self._connected:
             copy = rows.clone()

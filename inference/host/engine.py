@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from inference.host import processes
-from inference.host.budget import Budget
+from inference.host.budget import MemoryBudget
 from inference.host.footprint import encoder_memory, memory_needed
 from inference.models.config import ModelConfig
 from inference.options import ModelError
@@ -27,10 +27,10 @@ _POLL_SECONDS = 0.05
 _SERVING = re.compile(r"The engine serves .* at (http://\S+)")
 
 
-class Guest:
+class HostedEngine:
     """Belongs to the server's event loop."""
 
-    def __init__(self, model: HostedModel, budget: Budget, flags: Sequence[str]) -> None:
+    def __init__(self, model: HostedModel, budget: MemoryBudget, flags: Sequence[str]) -> None:
         self.model = model
         self.status = HostedStatus()
         self.url, self.key = "", secrets.token_urlsafe(32)
@@ -39,8 +39,8 @@ class Guest:
         self._flags = flags
         self._requests = 0
         self._failed_at = 0.0
-        self._life: asyncio.Task[None] | None = None
-        self._alive = asyncio.Lock()  # a life begins once the last one's process has gone
+        self._task: asyncio.Task[None] | None = None
+        self._running = asyncio.Lock()  # a life begins once the last one's process has gone
 
     @property
     def is_resident(self) -> bool:
@@ -55,12 +55,12 @@ class Guest:
         may_retry = self.status.state == "failed" and now - self._failed_at > _RETRY_SECONDS
         if self.status.state == "unloaded" or may_retry:
             self.status.state, self.status.detail, self.status.downloaded = "downloading", "", 0
-            self._life = asyncio.create_task(self._live())
+            self._task = asyncio.create_task(self._run())
 
     def unload(self) -> None:
         """Also ends a download, cuts replies that are under way, and forgets a failure."""
-        if self._life and self.status.state != "unloaded":
-            self._life.cancel()
+        if self._task and self.status.state != "unloaded":
+            self._task.cancel()
         self.status.state, self.status.detail = "unloaded", ""
 
     @asynccontextmanager
@@ -78,9 +78,9 @@ class Guest:
             self._requests -= 1
             self.last_used = time.monotonic()
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         try:
-            async with self._alive:
+            async with self._running:
                 folder = await self._fetch()
                 config = ModelConfig.read(folder)
                 context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)

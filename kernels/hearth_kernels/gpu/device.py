@@ -10,7 +10,7 @@ from hearth_kernels.ops import MAX_ROWS, DeviceLostError
 _AMPERE = 8  # the first generation with bfloat16, and the oldest that Triton supports
 
 
-class Card:
+class Gpu:
     """The host's own processor, for Triton's interpreter. A replay simply runs the pass again."""
 
     name = "the host"
@@ -41,7 +41,7 @@ class Card:
         return work
 
 
-class CudaCard(Card):
+class CudaGpu(Gpu):
     graph_rows = (1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256)
     probe_rows = MAX_ROWS
 
@@ -54,7 +54,7 @@ class CudaCard(Card):
         if facts.major < _AMPERE:
             capability = f"{facts.major}.{facts.minor}"
             self.without_triton = f"it needs compute capability 8.0, and this card has {capability}"
-        # Fails at once if this build of PyTorch has no code for the card.
+        # Fails at once if this build of PyTorch has no code for the GPU.
         torch.ones(1, device=self.device).add(1).item()
         self._graph_memory = torch.cuda.graph_pool_handle()
         self._graphs: list[torch.cuda.CUDAGraph] = []  # PyTorch ends their pool with the last one

@@ -9,15 +9,15 @@ from triton.runtime.jit import KernelInterface
 
 from hearth_kernels.gpu import plain
 from hearth_kernels.gpu.backend import GpuBackend
-from hearth_kernels.gpu.card import Card, CudaCard
+from hearth_kernels.gpu.device import CudaGpu, Gpu
 from hearth_kernels.gpu.kernels import Kernels
 from hearth_kernels.gpu.runner import GpuRunner
 
 
 def interpreted(cache_dir, quantization="none", *, use_triton=True, **facts):
-    card = Card()
-    vars(card).update(facts)
-    return GpuBackend(card, quantization, cache_dir, use_triton=use_triton)
+    gpu = Gpu()
+    vars(gpu).update(facts)
+    return GpuBackend(gpu, quantization, cache_dir, use_triton=use_triton)
 
 
 @contextmanager
@@ -30,14 +30,14 @@ def unchecked():
         yield
 
 
-class FakeCard(Card):
+class FakeGpu(Gpu):
     """Its tensors are not on the host, and hold nothing. Reading one is an error.
 
     The device is not called CUDA, since a CPU build of PyTorch cannot index such fake tensors.
     """
 
     device, processors = torch.device("meta"), 128
-    graph_rows, probe_rows = (1, 64), CudaCard.probe_rows
+    graph_rows, probe_rows = (1, 64), CudaGpu.probe_rows
 
     def __init__(self, dtype=torch.bfloat16):
         self.dtype = dtype
@@ -53,7 +53,7 @@ def fake_launches():
             assert min(grid) > 0, grid
             assert max(grid[1:], default=0) < 1 << 16, grid
             for tensor in (each for each in arguments if isinstance(each, torch.Tensor)):
-                assert tensor.device == FakeCard.device, kernel
+                assert tensor.device == FakeGpu.device, kernel
                 assert tensor.is_contiguous() or tensor[0].is_contiguous(), kernel
             launches.append((kernel, arguments, options))
 

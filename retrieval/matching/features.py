@@ -38,7 +38,7 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Features:
     words: tuple[Word, ...]
     content: tuple[Word, ...]
     stems: frozenset[str]
@@ -56,7 +56,7 @@ class Reading:
 
 
 @lru_cache(maxsize=4096)
-def read(question: str) -> Reading:
+def features_of(question: str) -> Features:
     text = unicodedata.normalize("NFC", question).replace("’", "'").strip()
     text = text.lower() if text.isupper() and text.count(" ") > 1 else text
     quotations = {quoted.strip("`\"'“”") for quoted in _QUOTED.findall(text)}
@@ -69,7 +69,7 @@ def read(question: str) -> Reading:
     asks = {words.ASKING[word] for word in small & words.ASKING.keys()}
     if spelt and spelt[0] in words.AUXILIARIES and not asks:
         asks.add(words.AUXILIARIES[spelt[0]])
-    return Reading(
+    return Features(
         words=found,
         content=content,
         stems=frozenset(word.key for word in content),

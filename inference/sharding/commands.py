@@ -11,7 +11,7 @@ from inference.sharding.split import Split
 
 
 class Prepare(BaseModel):
-    """Fetch a model and see whether your share fits. The answer is `Prepared`."""
+    """Fetch a model and see whether your share fits. The answer is `Readiness`."""
 
     kind: Literal["prepare"] = "prepare"
     model: str
@@ -20,10 +20,10 @@ class Prepare(BaseModel):
     kv_tokens: int | None
 
 
-class Prepared(BaseModel):
+class Readiness(BaseModel):
     refusal: str | None = None
     config: str = ""
-    on_card: bool = False
+    on_gpu: bool = False
     kv_tokens: int = 0  # that it has room for
 
 
@@ -78,5 +78,5 @@ class WriteBlock(BaseModel):
     block: int
 
 
-Order = Prepare | Load | Serve | Step | ReadBlock | WriteBlock
-AnyOrder = RootModel[Annotated[Order, Field(discriminator="kind")]]
+Command = Prepare | Load | Serve | Step | ReadBlock | WriteBlock
+AnyCommand = RootModel[Annotated[Command, Field(discriminator="kind")]]

@@ -1,4 +1,4 @@
-"""The engine on the GPU back end, and what it plans for cards that are not here."""
+"""The engine on the GPU back end, and what it plans for GPUs that are not here."""
 
 import dataclasses
 from types import SimpleNamespace
@@ -6,16 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hearth_kernels.gpu.card import Card
+from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.sampling import GpuLogits
 from hearth_kernels.ops import Span
 from inference import assembly, loaded
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
-from inference.models.fit import Room
+from inference.models.fit import FreeMemory
 from inference.options import EngineOptions, ModelError
 from inference.request import Request, Sampling
-from tests.support.cards import interpreted
+from tests.support.gpus import interpreted
 
 GB = 10**9
 QWEN3 = {"model_type": "qwen3", "vocab_size": 151936, "num_key_value_heads": 8, "head_dim": 128}
@@ -28,8 +28,8 @@ def qwen3(hidden, intermediate, layers, heads, **rest):
     )
 
 
-def card_of(gigabytes):
-    return Room(int(gigabytes * GB), on_card=True, weight_bits=16, kv_bits=16)
+def gpu_of(gigabytes):
+    return FreeMemory(int(gigabytes * GB), on_gpu=True, weight_bits=16, kv_bits=16)
 
 
 class OddTokens:
@@ -87,7 +87,7 @@ def test_the_whole_engine_generates_through_the_triton_kernels(stepped):
     assert stats.drafted_tokens > 0
 
 
-def test_sampling_on_the_card_gives_the_hosts_replies_with_a_draft(stepped, tiny, without_triton):
+def test_sampling_on_the_gpu_gives_the_hosts_replies_with_a_draft(stepped, tiny, without_triton):
     engine = stepped(speculation="draft", draft_model=tiny / "draft")
     assert_same_replies(engine, stepped(kernels="reference"), max_tokens=40)
     assert engine.stepper.stats().accepted_tokens > 20
@@ -102,12 +102,12 @@ def test_a_step_fetches_all_its_tokens_at_once(stepped, without_triton, monkeypa
     assert len(fetches) == engine.stepper.stats().steps
 
 
-def test_short_prompts_do_not_make_a_card_seem_slow(tiny, monkeypatch):
+def test_short_prompts_do_not_make_a_gpu_seem_slow(tiny, monkeypatch):
     """Or drafts would seem dear, and long prompts be read in scraps."""
-    card = SimpleNamespace(now=0.0, seconds_per_row=1e-4)
+    gpu = SimpleNamespace(now=0.0, seconds_per_row=1e-4)
 
     def run(spans):
-        card.now += max(0.03, card.seconds_per_row * len(spans[0].tokens))  # launches take 30 ms
+        gpu.now += max(0.03, gpu.seconds_per_row * len(spans[0].tokens))  # launches take 30 ms
         return [0]
 
     def read(tokens, times):
@@ -115,39 +115,39 @@ def test_short_prompts_do_not_make_a_card_seem_slow(tiny, monkeypatch):
             model.run([Span([0] * tokens, 0, range(32), 1)])
         return model.pace.seconds(0, tokens)
 
-    monkeypatch.setattr(loaded, "time", SimpleNamespace(perf_counter=lambda: card.now))
+    monkeypatch.setattr(loaded, "time", SimpleNamespace(perf_counter=lambda: gpu.now))
     backend = SimpleNamespace(load=lambda *_: SimpleNamespace(run=run))
-    model = loaded.LoadedModel(Decoder(tiny), backend, 512, on_card=True)
+    model = loaded.LoadedModel(Decoder(tiny), backend, 512, on_gpu=True)
     assert read(20, times=9) < 0.003
 
-    card.seconds_per_row = 1e-2  # as when another program has the card for a while
+    gpu.seconds_per_row = 1e-2  # as when another program has the GPU for a while
     assert read(512, times=9) > 4
-    card.seconds_per_row = 1e-4
+    gpu.seconds_per_row = 1e-4
     assert read(64, times=9) < 0.04
 
 
-def test_32b_fits_a_24_gb_card_as_awq_and_is_otherwise_refused_with_what_would():
+def test_32b_fits_a_24_gb_gpu_as_awq_and_is_otherwise_refused_with_what_would():
     awq = {"quant_method": "awq", "bits": 4, "group_size": 128}
-    room, sizes = card_of(24.8), (5120, 25600, 64, 64)
-    assert room.kv_tokens(qwen3(*sizes, quantization_config=awq), None, None) > 8192
+    memory, sizes = gpu_of(24.8), (5120, 25600, 64, 64)
+    assert memory.kv_tokens(qwen3(*sizes, quantization_config=awq), None, None) > 8192
     with pytest.raises(ModelError, match=r"64\.0 GB.*24\.8 GB are free.*int4.*AWQ or GPTQ"):
-        room.require(qwen3(*sizes))
+        memory.require(qwen3(*sizes))
     with pytest.raises(ModelError, match=r"up to about 6\.21 billion weights in int8"):
-        card_of(8).require(qwen3(*sizes))
+        gpu_of(8).require(qwen3(*sizes))
     with pytest.raises(ModelError, match=r"fit with --kv-tokens \d+"):
-        room.require(qwen3(*sizes, quantization_config=awq), 100_000)
+        memory.require(qwen3(*sizes, quantization_config=awq), 100_000)
 
 
 def test_the_pool_leaves_room_for_the_draft_and_for_other_models():
-    room, model, draft = card_of(24), qwen3(2560, 9728, 36, 32), qwen3(1024, 3072, 28, 16)
-    tokens = room.kv_tokens(model, draft, 2 * GB)
+    memory, model, draft = gpu_of(24), qwen3(2560, 9728, 36, 32), qwen3(1024, 3072, 28, 16)
+    tokens = memory.kv_tokens(model, draft, 2 * GB)
     pools = tokens * 2 * (model.kv_per_token + draft.kv_per_token / 2)
-    left = room.free - room.weight_bytes(model) - room.weight_bytes(draft) - pools
+    left = memory.free - memory.weight_bytes(model) - memory.weight_bytes(draft) - pools
     assert 3 * GB < left < 3.3 * GB  # the reserve, and about one to work in
 
 
-def test_a_further_model_moves_to_the_cpu_when_the_card_is_full(tiny, without_triton, monkeypatch):
-    monkeypatch.setattr(Card, "free_memory", lambda _: 10**8)
+def test_a_further_model_moves_to_the_cpu_when_the_gpu_is_full(tiny, without_triton, monkeypatch):
+    monkeypatch.setattr(Gpu, "free_memory", lambda _: 10**8)
     options, config = EngineOptions(tiny, cache_dir=tiny), ModelConfig.read(tiny)
     with pytest.raises(ModelError, match="free on the GPU"):
         assembly.backend_for(options, config)
