@@ -4,13 +4,12 @@ A test gets the embedded one, unless it is marked with `tests.chatapp.stacks.on_
 `on_services`. Its engine says what the test scripts.
 """
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
 from tests.support.services import Redis, postgresql
 from tests.support.speech import steady_voice
 
@@ -19,11 +18,10 @@ from tests.support.speech import steady_voice
 def installation(folder, **settings):
     with ChatEngine() as engine, App(folder, engine_url=engine.url, **settings) as app:
         people = {name: app.create_person(name) for name in ("ada", "eve")}
-        with closing(Console(app)) as other:
-            other.switch_answer_cache_off()
-            yield SimpleNamespace(
-                app=app, engine=engine, settings=settings, console=other, **people
-            )
+        app.console.switch_answer_cache_off()
+        yield SimpleNamespace(
+            app=app, engine=engine, settings=settings, console=app.console, **people
+        )
 
 
 @pytest.fixture(scope="session")

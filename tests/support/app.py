@@ -6,23 +6,30 @@
         ada = app.api("ada")              # an httpx client with a key, and the calls of `Api`
         engine.script(Reply("Hello"))
 
-Without `engine_url` it starts its own engine, with the real 135M model.
+Without `engine_url` it starts its own engine, with the real 135M model. A new data folder starts
+with a copy of a migrated database, unless `migrated=False`. With `classifier=False` the policies in
+that copy have none, which saves loading the embedder where nothing else needs it.
 """
 
 import json
 import os
 import re
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 from collections import deque
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
 import psutil
 from websockets.sync.client import connect
 
+from tests.support.cache import cached
+from tests.support.console import Console
 from tests.support.scripted_engine import DEADLINE, Reply, ScriptedEngine, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -62,10 +69,30 @@ def _is_idle(body):
     return body.get("priority", 0) >= 10  # replies have 0 to 9
 
 
+@cache
+def migrated_database():
+    def migrate(folder):
+        with closing(Console(App(folder))) as console:
+            console.run("from chatapp.ops import schema; schema.migrate()")
+            console.run("from django.db import connection; connection.close()")  # empties its log
+
+    return cached("migrated", ["chatapp"], migrate) / "data/hearth.sqlite3"
+
+
 class App:
     """Keyword settings become variables: `base_path="/chat"` is HEARTH_BASE_PATH."""
 
-    def __init__(self, folder, *, host="127.0.0.1", port=0, flags=(), **settings):
+    def __init__(
+        self,
+        folder,
+        *,
+        host="127.0.0.1",
+        port=0,
+        flags=(),
+        migrated=True,
+        classifier=True,
+        **settings,
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.host, self.port, self.flags = host, port, flags
@@ -77,7 +104,9 @@ class App:
         self.environment = os.environ | variables
         self.process = None
         self._log = self.folder / "log"
-        self._admin = None
+        self._migrated = migrated and not settings.get("database_url")
+        self._classifier = classifier
+        self._admin = self._console = None
         self._clients = []
 
     @property
@@ -98,6 +127,22 @@ class App:
         found = re.search(r"\S+/welcome#\S+", self.log)
         return found and found.group()
 
+    @property
+    def console(self):
+        """One process, until `stop`."""
+        self._console = self._console or Console(self)
+        return self._console
+
+    def prepare(self):
+        """What `start` does to a new data folder."""
+        if self._migrated and not self.data.exists():
+            self.data.mkdir(0o700, parents=True)
+            copy = shutil.copy(migrated_database(), self.data)
+            if not self._classifier:
+                with closing(sqlite3.connect(copy)) as database, database:
+                    database.execute("UPDATE policies_policy SET classifier = 'none'")
+        return self
+
     def launch(self):
         """Start it without waiting for anything. A restart keeps the port."""
         command = [sys.executable, ROOT / "manage.py", "up", "--host", self.host]
@@ -113,7 +158,7 @@ class App:
         return self
 
     def start(self, ready=True):
-        self.launch()
+        self.prepare().launch()
         try:
             self.wait_for(ready)
         except BaseException:
@@ -132,7 +177,9 @@ class App:
     def stop(self):
         for client in self._clients:
             client.close()
-        self._clients, self._admin = [], None
+        if self._console:
+            self._console.close()
+        self._clients, self._admin, self._console = [], None, None
         if self.process and self.process.poll() is None:
             self.process.send_signal(signal.SIGINT)
             self.process.wait(DEADLINE)
@@ -176,8 +223,7 @@ class App:
         )
 
     def api(self, name, admin=False):
-        key = self.hearth("apikey", name, *["--admin"] * admin).stdout.splitlines()[-1]
-        return self.client(headers={"Authorization": f"Bearer {key}"})
+        return self.console.client(name, self.console.key(name, admin))
 
     def client(self, **options):
         self._clients.append(Api(base_url=self.url, timeout=DEADLINE, trust_env=False, **options))

@@ -22,6 +22,12 @@ _MEMBER = """
         policy.word_lists.create(name=user.username + action, action=action, words=words)
     keys.create(user)
 """
+_KEY = """
+    import io
+    from django.core.management import call_command
+    call_command("apikey", {name!r}, admin={admin}, stdout=(printed := io.StringIO()))
+    printed.getvalue().strip()
+"""
 
 
 class Console:
@@ -54,6 +60,10 @@ class Console:
         values = {"name": name, "admin": admin, "policy": policy or {}, "lists": lists or {}}
         return self.client(name, self.run(_MEMBER.format(plan=plan, **values)))
 
+    def key(self, name, admin=False):
+        """What `hearth apikey` prints."""
+        return self.run(_KEY.format(name=name, admin=admin))
+
     def switch_answer_cache_off(self):
         """For tests that open several chats with the same words, and want the engine each time."""
         self.run("CacheSettings.objects.update_or_create(pk=1, defaults={'lifetime_hours': 0})")
@@ -77,6 +87,7 @@ def _serve():
 
     start_django()
     from django.apps import apps
+    from django.db import connection
 
     from chatapp.accounts import keys
 
@@ -88,6 +99,8 @@ def _serve():
             answer = {"value": eval(ast.unparse(last), scope)}
         except Exception:  # noqa: BLE001 (the test fails with it)
             answer = {"error": traceback.format_exc()}
+        if connection.vendor == "postgresql":  # which some tests restart
+            connection.close()
         print(json.dumps(answer, default=str), flush=True)
 
 

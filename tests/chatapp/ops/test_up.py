@@ -30,7 +30,7 @@ def sql(app, statement):
 
 def test_the_first_run_from_link_to_restart_under_a_base_path(tmp_path):
     with ChatEngine() as engine:
-        app = App(tmp_path, engine_url=engine.url, base_path="/chat")
+        app = App(tmp_path, engine_url=engine.url, base_path="/chat", migrated=False)
         with app:
             browser = app.client()
             assert browser.call("GET", "session")["needs_setup"]
