@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from chatapp import config
-from chatapp.errors import RefusalError
+from chatapp.base import config
+from chatapp.base.errors import RefusalError
 from chatapp.ops import address, startup
 
 # Django management commands of our apps. Each gets a migrated database.
@@ -131,7 +131,7 @@ def _up(arguments: Sequence[str]) -> None:
 
 def _capacity(arguments: Sequence[str]) -> NoReturn:
     """The settings come first, as flags that the person's own override."""
-    from chatapp.ops import hardware
+    from chatapp.base import hardware
     from inference.capacity.command import main as estimate
 
     settings = config.load()

@@ -8,24 +8,25 @@ from typing import Any
 import dj_database_url
 from django.conf import global_settings
 
-from chatapp import config, datafolder
-from chatapp.panel.look import unfold_settings
+from chatapp.base import config, datafolder
+from chatapp.web.panel.look import unfold_settings
 
 CONFIG = config.load()
 
 DEBUG = False
 SECRET_KEY = CONFIG.secret_key or datafolder.secret_key(CONFIG.data)
-ROOT_URLCONF = "chatapp.urls"
+ROOT_URLCONF = "chatapp.web.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
 APPEND_SLASH = False
 
 INSTALLED_APPS = [
-    "chatapp.panel",  # before Unfold, and Unfold before the admin: the first template found wins
+    # The panel before Unfold, and Unfold before the admin: the first template found wins.
+    "chatapp.web.panel",
     "unfold.apps.BasicAppConfig",
     "unfold.contrib.filters",
-    "chatapp.panel.apps.PanelAdminConfig",
+    "chatapp.web.panel.apps.PanelAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -37,7 +38,7 @@ INSTALLED_APPS = [
     "chatapp.conversations",
     "chatapp.deletion",
     "chatapp.history",
-    "chatapp.jobs",
+    "chatapp.base.jobs",
     "chatapp.knowledge",
     "chatapp.memory",
     "chatapp.monitoring",
@@ -52,11 +53,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "chatapp.api.headers.ProtectiveHeaders",
-    "chatapp.api.page.ExplainToBrowser",
-    "chatapp.api.failures.ExplainWrongMethod",
-    "chatapp.api.failures.ExplainOutage",
-    "chatapp.reserve.lend_to_deletions",
+    "chatapp.web.headers.ProtectiveHeaders",
+    "chatapp.web.page.ExplainToBrowser",
+    "chatapp.web.api.failures.ExplainWrongMethod",
+    "chatapp.web.api.failures.ExplainOutage",
+    "chatapp.base.reserve.lend_to_deletions",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -114,7 +115,7 @@ TEMPLATES = [
         },
     }
 ]
-FORMAT_MODULE_PATH = "chatapp.panel.formats"
+FORMAT_MODULE_PATH = "chatapp.web.panel.formats"
 UNFOLD = unfold_settings(CONFIG.base_path)
 
 # Database
@@ -130,7 +131,7 @@ if _database["ENGINE"].endswith("sqlite3"):
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         # Migration turns WAL on, which the file remembers. Deleted text is overwritten. A commit
-        # waits for the disk (see chatapp.commits), which on macOS takes `fullfsync`.
+        # waits for the disk (see chatapp.base.commits), which on macOS takes `fullfsync`.
         "init_command": "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON",
     }
     # An in-memory database locks differently.
@@ -142,15 +143,15 @@ DATABASES = {"default": _database}
 MEDIA_ROOT = CONFIG.data
 FILE_UPLOAD_HANDLERS = [
     "django.core.files.uploadhandler.MemoryFileUploadHandler",
-    "chatapp.api.spooling.NamelessFileHandler",
+    "chatapp.web.spooling.NamelessFileHandler",
 ]
-_storage = "chatapp.s3.Storage" if CONFIG.s3_url else "chatapp.filestore.Storage"
+_storage = "chatapp.base.s3.Storage" if CONFIG.s3_url else "chatapp.base.filestore.Storage"
 STORAGES = global_settings.STORAGES | {"default": {"BACKEND": _storage}}
 
 # Live events and jobs
 
-CHANNEL_LAYERS: dict[str, Any] = {}  # one process needs none: see chatapp.live
-JOB_RUNNER = "chatapp.jobs.runners.ThreadRunner"
+CHANNEL_LAYERS: dict[str, Any] = {}  # one process needs none: see chatapp.base.live
+JOB_RUNNER = "chatapp.base.jobs.runners.ThreadRunner"
 if CONFIG.redis_url:
     # redis-py's default timeout equals the layer's blocking read, and would break every idle one.
     _redis = {"address": CONFIG.redis_url, "socket_timeout": 30, "socket_connect_timeout": 2}
@@ -158,7 +159,7 @@ if CONFIG.redis_url:
         "BACKEND": "channels_redis.core.RedisChannelLayer",
         "CONFIG": {"hosts": [_redis], "capacity": 10_000},
     }
-    JOB_RUNNER = "chatapp.jobs.runners.CeleryRunner"
+    JOB_RUNNER = "chatapp.base.jobs.runners.CeleryRunner"
 
 # Logs hold no message text at any level, so the libraries that would quote it stay at WARNING.
 
@@ -167,8 +168,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "text": {"()": "chatapp.monitoring.logs.TextFormatter"},
-        "json": {"()": "chatapp.monitoring.logs.JsonFormatter"},
+        "text": {"()": "chatapp.base.logs.TextFormatter"},
+        "json": {"()": "chatapp.base.logs.JsonFormatter"},
     },
     "filters": {
         # A 503 while the model loads is an answer, not a fault.

@@ -15,7 +15,7 @@ from uuid import uuid4
 import httpx
 from websockets.exceptions import WebSocketException
 
-from chatapp.text import utf16_length
+from chatapp.base.text import utf16_length
 from tests.support.app import Api
 from tests.support.scripted_engine import DEADLINE
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.history.app import App, running
-from chatapp.history import materials
-from chatapp.history.models import Material
+from chatapp.knowledge import materials
+from chatapp.knowledge.models import Material
 from retrieval.support import disclaims
 
 _HERE = Path(__file__).parent

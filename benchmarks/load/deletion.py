@@ -14,15 +14,14 @@ from benchmarks.load import texts
 from benchmarks.load.options import Options
 from chatapp.accounts import people
 from chatapp.accounts.models import User
-from chatapp.conversations import changes
-from chatapp.conversations.models import Conversation, Message, Role
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
+from chatapp.conversations.models import Conversation, Message, Role, Turn
 from chatapp.conversations.values import Trace
+from chatapp.deletion import accounts, conversations
 from chatapp.history.models import Embedding, Notes
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
 from chatapp.knowledge import bases
 from chatapp.knowledge.models import Entry, File, KnowledgeBase, Passage
-from chatapp.turns.models import Turn
 
 MESSAGES = 20_000
 MESSAGES_OF_A_CHAT = 20
@@ -39,10 +38,13 @@ async def measure(options: Options) -> None:
     ada, eve = people.ensure("ada"), people.ensure("eve")
     for count in (messages // 2, messages):
         chat = long_chat(ada, count)
-        _report(f"A chat of {count:,} messages", partial(changes.delete, ada, chat.id))
+        _report(
+            f"A chat of {count:,} messages",
+            partial(conversations.delete_conversation, ada, chat.id),
+        )
     for _ in range(messages // MESSAGES_OF_A_CHAT):
         long_chat(eve, MESSAGES_OF_A_CHAT)
-    _report(f"An account with {messages:,} messages", partial(people.remove, eve))
+    _report(f"An account with {messages:,} messages", partial(accounts.remove, eve))
     base = _base(ada, files)
     _report(f"A knowledge base of {files:,} files", partial(bases.delete, ada, base.id))
     if Message.objects.exists() or Passage.objects.exists():

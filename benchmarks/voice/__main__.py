@@ -10,7 +10,7 @@ import httpx
 
 from benchmarks.voice import talk
 from benchmarks.voice.errors import word_errors
-from chatapp.ops import hardware
+from chatapp.base import hardware
 from multimodal.speech.decoding import RATE
 from tests.support.app import App
 from tests.support.speech import decoded

@@ -2,10 +2,9 @@
 
 from django.db import transaction
 
-from chatapp.accounts import links, people, standing, throttle
+from chatapp.accounts import audit, links, people, standing, throttle
 from chatapp.accounts.models import User
-from chatapp.errors import ConflictError
-from chatapp.panel import audit
+from chatapp.base.errors import ConflictError
 
 
 @transaction.atomic

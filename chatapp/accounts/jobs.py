@@ -6,10 +6,17 @@ from django.db.models import Q
 from django.utils import timezone
 
 from chatapp.accounts import links, smtp
-from chatapp.accounts.models import Attempts, JoinRequest, MailServer, SignInLink, User
+from chatapp.accounts.models import (
+    Attempts,
+    AuditEvent,
+    JoinRequest,
+    MailServer,
+    Receipt,
+    SignInLink,
+    User,
+)
 from chatapp.accounts.sealing import unseal
-from chatapp.jobs.registry import job
-from chatapp.panel.models import Receipt
+from chatapp.base.jobs.registry import job
 
 
 @job("accounts.sweep")
@@ -44,3 +51,9 @@ def send_reset(name: str) -> None:
                 f"{url}\n\nIf it was not you, do nothing: your password stays as it is.\n"
             )
             smtp.deliver(server, user.email, "Set a new Hearth password", body)
+
+
+@job("panel.write_event", max_tries=20)
+def write_event(event_id: str, actor_id: int | None, **fields: str) -> None:
+    actor = User.objects.filter(pk=actor_id).first() if actor_id else None
+    AuditEvent.objects.get_or_create(id=event_id, defaults={"actor": actor, **fields})

@@ -8,8 +8,8 @@ from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp import live, outages
 from chatapp.accounts.models import ApiKey, User
+from chatapp.base import live, outages
 
 _USE_NOTED_EVERY = timedelta(hours=1)  # so that few requests write
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from chatapp.accounts import people
 from chatapp.accounts.keys import digest
 from chatapp.accounts.models import SignInLink, User
-from chatapp.errors import InvalidError, NotFoundError
+from chatapp.base.errors import InvalidError, NotFoundError
 
 LIFETIME = timedelta(days=7)
 _SPENT = "This link has been used or has expired. Ask an admin for a new one."

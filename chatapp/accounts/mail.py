@@ -3,7 +3,7 @@
 from chatapp.accounts.jobs import send_mail
 from chatapp.accounts.models import MailServer, User
 from chatapp.accounts.sealing import seal
-from chatapp.jobs.registry import enqueue
+from chatapp.base.jobs.registry import enqueue
 
 
 def to_person(user: User, subject: str, body: str) -> bool:

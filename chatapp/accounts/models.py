@@ -1,5 +1,5 @@
 import secrets
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.contrib.auth.models import AbstractUser, Group, UserManager
 from django.db import models
@@ -220,3 +220,58 @@ class MailServer(models.Model):
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
+
+
+class Site(models.Model):
+    """The installation's settings that can change without a restart. At most one row."""
+
+    public_shares = models.BooleanField(default=False)
+    origin = models.CharField(max_length=300, blank=True)  # where `hearth up` last listened
+    swept_at = models.DateTimeField(null=True)  # see deletion.orphans
+
+    class Meta:
+        app_label = "ops"
+
+    def __str__(self) -> str:
+        return "site settings"
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls.objects.first() or cls(pk=1)
+
+    @classmethod
+    def change(cls, **values: object) -> None:
+        cls.objects.update_or_create(pk=1, defaults=values)
+
+
+class AuditEvent(models.Model):
+    """Something that an admin or a moderator did. Names are copied, so it outlives them."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    at = models.DateTimeField("time", db_index=True)
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    actor_name = models.CharField("who", max_length=150)
+    action = models.CharField(max_length=100, db_index=True)
+    target = models.CharField(max_length=300, blank=True)
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        app_label = "panel"
+        ordering = ["-at"]
+
+    def __str__(self) -> str:
+        return f"{self.actor_name}: {self.action}"
+
+
+class Receipt(models.Model):
+    """That a form which makes a secret has been sent. See `web.panel.once`."""
+
+    digest = models.CharField(primary_key=True, max_length=64)  # of what was sent
+    at = models.DateTimeField(auto_now_add=True)
+    sealed_page = models.TextField(blank=True)  # under a key that only the sender's form holds
+
+    class Meta:
+        app_label = "panel"
+
+    def __str__(self) -> str:
+        return f"receipt {self.digest[:8]}"

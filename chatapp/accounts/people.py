@@ -6,15 +6,11 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from chatapp import live, races
-from chatapp.accounts import throttle, uploads
+from chatapp.accounts import throttle
 from chatapp.accounts.models import Role, SignInLink, User
-from chatapp.conversations.jobs import scrub
-from chatapp.deletion import hiding
-from chatapp.errors import ConflictError, InvalidError
-from chatapp.jobs.registry import enqueue
-from chatapp.panel import audit
-from chatapp.text import storable
+from chatapp.base import live
+from chatapp.base.errors import InvalidError
+from chatapp.base.text import storable
 
 
 def find(username: str) -> User | None:
@@ -44,7 +40,7 @@ def ensure(username: str, *, admin: bool = False) -> User:
 
 def needs_setup() -> bool:
     """Whether there is no admin who can sign in to the page."""
-    return not _admins_with_passwords().exists()
+    return not admins_with_passwords().exists()
 
 
 def set_password(user: User, password: str) -> None:
@@ -73,33 +69,6 @@ def sign_out_everywhere(user: User) -> None:
     live.publish(user.pk, live.Hint("session"))
 
 
-def delete_account(user: User, password: str) -> None:
-    """Leave for good. One who has only keys or single sign-on needs no password."""
-    if user.has_usable_password():
-        confirm_password(user, password)
-    _leave(user)
-
-
-@races.retried
-def _leave(user: User) -> None:
-    last_admin = list(_admins_with_passwords()[:2]) == [user]
-    if last_admin and User.objects.exclude(pk=user.pk).exists():
-        raise ConflictError("You are the only admin. Make someone else an admin first.")
-    remove(user)
-
-
-@races.retried
-def remove(user: User) -> None:
-    """Delete a person with everything of theirs."""
-    audit.forget(user)
-    if hiding.delete_account(user):
-        uploads.on_commit(uploads.delete_all, user_id=user.pk)
-    else:  # There may be thousands.
-        enqueue(uploads.delete_all, {"user_id": user.pk})
-    enqueue(scrub, key="account")
-    live.publish(user.pk, live.Hint("session"))
-
-
-def _admins_with_passwords() -> QuerySet[User]:
+def admins_with_passwords() -> QuerySet[User]:
     admins = User.objects.filter(is_superuser=True, is_active=True)
     return admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX)

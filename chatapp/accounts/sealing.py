@@ -6,7 +6,7 @@ import re
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
-from chatapp.errors import UnavailableError
+from chatapp.base.errors import UnavailableError
 
 _SEALED = re.compile(rb"gAAAAA[\w-]{90,}={0,2}")  # as every Fernet token looks
 

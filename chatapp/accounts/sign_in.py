@@ -5,15 +5,13 @@ import time
 from django.contrib import auth
 from django.http import HttpRequest
 
-from chatapp import live
-from chatapp.accounts import keys, people, throttle, totp
+from chatapp.accounts import audit, joining, keys, people, throttle, totp
 from chatapp.accounts.jobs import sweep
 from chatapp.accounts.models import User
-from chatapp.accounts.oidc import joining
 from chatapp.accounts.throttle import Allowance
-from chatapp.errors import ConflictError, ForbiddenError, InvalidError
-from chatapp.jobs.registry import enqueue
-from chatapp.panel import audit
+from chatapp.base import live
+from chatapp.base.errors import ConflictError, ForbiddenError, InvalidError
+from chatapp.base.jobs.registry import enqueue
 
 SUSPENDED = "This account is suspended. Ask an admin."
 _HALFWAY = "awaiting_code"

@@ -5,7 +5,7 @@ from django.core.mail.backends.smtp import EmailBackend
 
 from chatapp.accounts.models import MailServer
 from chatapp.accounts.sealing import unseal
-from chatapp.errors import UnavailableError
+from chatapp.base.errors import UnavailableError
 
 _TIMEOUT_SECONDS = 20
 

@@ -5,8 +5,8 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from chatapp.accounts import totp
+from chatapp.accounts.differences import difference
 from chatapp.accounts.models import ApiKey, SignInLink, User
-from chatapp.panel.wording import difference
 
 NEVER_JOINED = "Never joined"
 

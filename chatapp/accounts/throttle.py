@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from chatapp.accounts.models import Attempts, User
-from chatapp.errors import LimitError
+from chatapp.base.errors import LimitError
 
 WINDOW = timedelta(minutes=15)
 

@@ -16,7 +16,7 @@ from chatapp.accounts import throttle
 from chatapp.accounts.keys import digest
 from chatapp.accounts.models import Authenticator, RecoveryCode, User
 from chatapp.accounts.sealing import seal, unseal
-from chatapp.errors import ConflictError, InvalidError
+from chatapp.base.errors import ConflictError, InvalidError
 
 STEP_SECONDS = 30
 RECOVERY_CODES = 10

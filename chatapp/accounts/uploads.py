@@ -6,8 +6,8 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from chatapp.accounts.models import User
-from chatapp.errors import UnavailableError
-from chatapp.jobs.registry import JobType, enqueue, job
+from chatapp.base.errors import UnavailableError
+from chatapp.base.jobs.registry import JobType, enqueue, job
 
 _TRIES = 12  # about three hours, after which the admins are alerted
 

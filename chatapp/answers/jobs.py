@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from chatapp.answers import suggestions, warming
 from chatapp.answers.models import CacheSettings, Candidate, PublishedQuestion
-from chatapp.jobs.registry import job
-from chatapp.turns import engine
+from chatapp.base.jobs.registry import job
+from chatapp.llm import engine
 
 
 @job("answers.warm", every=timedelta(minutes=10))

@@ -6,9 +6,9 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.prepared import only_row
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import KnowledgeBase
-from chatapp.prepared import only_row
 from retrieval.matching import MAX_LENGTH
 
 FEWEST_ASKERS = 3

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from chatapp.answers.models import PublishedQuestion
 from chatapp.conversations.values import ReplySettings
-from chatapp.history.models import Material
-from chatapp.knowledge.models import Entry, File
+from chatapp.knowledge.models import Entry, File, Material
 from chatapp.policies.models import Policy
 
 

@@ -12,13 +12,11 @@ from django.db.models import Q, QuerySet
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, PublishedAnswer
 from chatapp.answers.scopes import files_of, knowledge_versions
+from chatapp.base.prepared import Prepared
 from chatapp.conversations import tree
 from chatapp.conversations.models import Feedback, Message, Status
-from chatapp.history import materials
-from chatapp.history.models import Material
-from chatapp.knowledge import access
-from chatapp.knowledge.models import Entry
-from chatapp.prepared import Prepared
+from chatapp.knowledge import access, materials
+from chatapp.knowledge.models import Entry, Material
 
 _NEWEST = 200
 LONGEST_QUESTION = 4000

@@ -13,20 +13,18 @@ from django.utils import timezone
 
 from chatapp.answers import scopes
 from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQuestion
+from chatapp.base.database import query
+from chatapp.base.errors import ForbiddenError, UnavailableError
+from chatapp.base.text import storable
 from chatapp.catalog import hosting, routing
-from chatapp.database import query
-from chatapp.errors import ForbiddenError, UnavailableError
-from chatapp.history import materials
 from chatapp.history.budget import Budget
-from chatapp.history.models import Material
-from chatapp.knowledge import search
-from chatapp.knowledge import stage as knowledge
+from chatapp.knowledge import materials, search
 from chatapp.knowledge.citations import cite
+from chatapp.knowledge.models import Material
+from chatapp.llm import engine
+from chatapp.llm.cards import ModelCard
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
-from chatapp.text import storable
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard
 from inference.client import BadRequestError, EngineError, Finished, TextDelta
 from inference.protocol import NO_THINKING, ChatRequest, Message
 
@@ -119,7 +117,7 @@ def _search(base_id: str, tasks: Sequence[_Task]) -> dict[str, list[search.Hit]]
 
 async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
     audience, published = task.audience, task.published
-    chosen = knowledge.best_passages(hits, Budget(audience.model.context_length).material)
+    chosen = materials.best_passages(hits, Budget(audience.model.context_length).material)
     rows = await materials.screened(audience.policy, chosen)
     if published.base_id and not rows:
         text, problem = "", "The knowledge base has no relevant passage that the policy allows."

@@ -11,8 +11,8 @@ from typing import IO
 from django.conf import settings
 from pydantic import BaseModel
 
-from chatapp import scratch
-from chatapp.errors import RefusalError
+from chatapp.base import scratch
+from chatapp.base.errors import RefusalError
 
 FORMAT = 1
 TABLES, UPLOADS, PROGRAMS = "tables/", "uploads/", "mcp/"

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from django.apps import apps
 from django.db import DatabaseError, OperationalError, connection, transaction
+from filelock import FileLock
 
-from chatapp import disk
 from chatapp.backups import tables
 from chatapp.backups.archive import BackupError
+from chatapp.base import disk
+
+_ADVISORY_LOCK = int.from_bytes(b"hearth")
 
 _OTHER_CLIENTS = """
     SELECT 1 FROM pg_stat_activity
@@ -118,3 +121,18 @@ def _in_transaction() -> Iterator[None]:
             if function.startswith(ours):
                 tables.execute(f"DROP FUNCTION {function} CASCADE")
         yield
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Either lock is released if its process dies."""
+    if connection.vendor == "sqlite":
+        with FileLock(f"{connection.settings_dict['NAME']}.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()

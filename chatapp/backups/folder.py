@@ -9,10 +9,10 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
-from chatapp import disk
 from chatapp.backups import archive, tables
 from chatapp.backups.archive import BackupError
 from chatapp.backups.writing import back_up
+from chatapp.base import disk
 
 SCHEDULED, BEFORE_UPGRADE, BEFORE_RESTORE = "scheduled", "before-upgrade", "before-restore"
 _UPGRADES_KEPT = 3

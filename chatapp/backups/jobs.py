@@ -6,7 +6,7 @@ from django.conf import settings
 from chatapp.backups import folder
 from chatapp.backups.archive import BackupError
 from chatapp.backups.writing import back_up
-from chatapp.jobs.registry import job
+from chatapp.base.jobs.registry import job
 from chatapp.monitoring import alerts
 
 

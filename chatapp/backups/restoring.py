@@ -14,13 +14,12 @@ from django.core.files.storage import default_storage
 from django.db import Error
 from django.utils import timezone
 
-from chatapp import datafolder, disk, filestore, scratch
 from chatapp.backups import archive, databases, folder, loading, tables, workplace
 from chatapp.backups.archive import BackupError, Manifest
 from chatapp.backups.writing import back_up, upload_names
-from chatapp.errors import UnavailableError
+from chatapp.base import datafolder, disk, filestore, scratch
+from chatapp.base.errors import UnavailableError
 from chatapp.knowledge.models import File, IndexState, new_index_name
-from chatapp.ops import schema
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def restore(path: Path) -> Restored:
     with archive.checked(path) as (backup, manifest):
         loading.refuse_newer(manifest)
         try:
-            with schema.alone():
+            with databases.alone():
                 is_damaged = databases.is_damaged()
                 if not is_damaged:
                     databases.refuse_if_foreign()

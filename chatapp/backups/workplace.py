@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import connection
 
-from chatapp import scratch
 from chatapp.backups.writing import upload_names
+from chatapp.base import scratch
 
 _PATTERN = "restore-*"
 _UPLOADS = "uploads"

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from chatapp.backups import archive, tables
 from chatapp.backups.archive import BackupError, Manifest
-from chatapp.errors import UnavailableError
+from chatapp.base.errors import UnavailableError
 from chatapp.transfer.models import Import
 
 

@@ -7,12 +7,12 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from chatapp.accounts.sealing import unseal
+from chatapp.base.database import query
+from chatapp.base.errors import RefusalError
+from chatapp.base.prepared import Prepared
 from chatapp.catalog.models import Entry
-from chatapp.database import query
-from chatapp.errors import RefusalError
-from chatapp.prepared import Prepared
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard, Server
+from chatapp.llm import engine
+from chatapp.llm.cards import ModelCard, Server
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)

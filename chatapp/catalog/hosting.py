@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from django.conf import settings
 
+from chatapp.base.database import query
 from chatapp.catalog.cards import VISION, VISION_CONTEXT, card_of, secret_of, vision
 from chatapp.catalog.models import Budget, Entry
-from chatapp.database import query
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard
+from chatapp.llm import engine
+from chatapp.llm.cards import ModelCard
 from inference.client import BadRequestError, OverloadedError, StalledError, UnavailableError
 from inference.protocol import HostedModel, HostedStatus, HostPlan, HostStatus
 

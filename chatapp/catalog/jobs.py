@@ -1,10 +1,10 @@
 import logging
 from datetime import timedelta
 
+from chatapp.base.jobs.registry import job
 from chatapp.catalog import hosting
 from chatapp.catalog.models import Entry
-from chatapp.jobs.registry import job
-from chatapp.turns import engine
+from chatapp.llm import engine
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@ from typing import Self
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from chatapp.config import MIN_CONTEXT
+from chatapp.base.config import MIN_CONTEXT
 from inference.client import SILENCE_SECONDS
 
 BUILT_IN = "default"

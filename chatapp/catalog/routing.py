@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
+from chatapp.base.errors import ForbiddenError
 from chatapp.catalog import cards, easy
 from chatapp.catalog.cards import Catalog, Listing
-from chatapp.errors import ForbiddenError
+from chatapp.llm.cards import ModelCard
 from chatapp.policies.models import Policy
-from chatapp.turns.prompt import ModelCard
 from inference.client import BadRequestError
 
 

@@ -6,12 +6,10 @@ from uuid import UUID
 from django.db.models import Model, QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.errors import NotFoundError
+from chatapp.base.prepared import Prepared
+from chatapp.base.text import storable
 from chatapp.conversations.models import Conversation, Message, Project, Share
-from chatapp.errors import NotFoundError, UnauthenticatedError
-from chatapp.ops.models import Site
-from chatapp.policies.access import winner
-from chatapp.prepared import Prepared
-from chatapp.text import storable
 
 M = TypeVar("M", bound=Model)
 
@@ -58,20 +56,6 @@ def project(user: User, project_id: UUID | str) -> Project:
 
 def share(user: User, share_id: str) -> Share:
     return one(shares(user), share_id)
-
-
-def shared_with(reader: User | None, share_id: str) -> Share:
-    """A share that `reader` may read. A signed-out reader cannot tell private from revoked."""
-    readable = Share.objects.filter(conversation__owner__is_active=True)
-    readable = readable.select_related("conversation__owner")
-    found = readable.filter(pk=storable(share_id)).first()
-    if found and not winner(found.conversation.owner).sharing:
-        found = None
-    if reader is None and not (found and found.public and Site.current().public_shares):
-        raise UnauthenticatedError("Sign in to open this link.")
-    if found is None:
-        raise NotFoundError("There is no such share.")
-    return found
 
 
 def one(visible: QuerySet[M], key: UUID | str) -> M:

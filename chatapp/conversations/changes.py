@@ -6,17 +6,13 @@ from uuid import UUID, uuid4
 
 from django.utils import timezone
 
-from chatapp import live, preconditions, races, reserve
 from chatapp.accounts.models import User
+from chatapp.base import live, preconditions, races, reserve
+from chatapp.base.jobs.registry import enqueue
 from chatapp.conversations import access, tree
 from chatapp.conversations.jobs import scrub
-from chatapp.conversations.models import Conversation, Feedback, Message, Role
+from chatapp.conversations.models import Conversation
 from chatapp.conversations.values import ReplySettings
-from chatapp.deletion import hiding
-from chatapp.errors import InvalidError
-from chatapp.jobs.registry import enqueue
-from chatapp.monitoring import ratings
-from chatapp.policies import erasure
 
 _SCRUB_DELAY = timedelta(minutes=5)  # so that a run of deletions shares one scrub
 
@@ -89,37 +85,6 @@ def switch_branch(user: User, conversation_id: UUID, message_id: UUID) -> Conver
     return conversation
 
 
-@races.retried
-def delete(user: User, conversation_id: UUID) -> None:
-    access.locked_conversation(user, conversation_id)
-    erasure.of_conversation(conversation_id)
-    hiding.delete_conversations(access.conversations(user).filter(pk=conversation_id))
-    scrub_soon()
-    live.publish(user.pk, live.Hint("conversation_deleted", str(conversation_id)))
-
-
-@races.retried
-def delete_project(user: User, project_id: UUID) -> None:
-    access.project(user, project_id).delete()
-    erasure.of_instructions(user)
-    scrub_soon()
-
-
-@races.retried
-def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
-    message = access.message(user, message_id)
-    if message.role != Role.ASSISTANT:
-        raise InvalidError("Only a reply can be rated.")
-    Feedback.objects.update_or_create(
-        message=message, defaults={"rating": rating, "comment": comment}
-    )
-    ratings.give(message, rating)
-    return message
-
-
-def unrate(user: User, message_id: UUID) -> Message:
-    message = access.message(user, message_id)
-    Feedback.objects.filter(message=message).delete()
-    ratings.take_back(message)
-    scrub_soon()
-    return message
+def announce_settings(user: User) -> None:
+    """Have the person's open tabs read their preferences, projects, memories and bases again."""
+    live.publish(user.pk, live.Hint("settings"))

@@ -1,7 +1,7 @@
 from django.db import connection
 
-from chatapp.commits import giving_way
-from chatapp.jobs.registry import job
+from chatapp.base.commits import giving_way
+from chatapp.base.jobs.registry import job
 
 _MERGE = "INSERT INTO conversations_search (conversations_search, rank) VALUES ('merge', %s)"
 _CAN_SHRINK = "SELECT auto_vacuum AND freelist_count FROM pragma_auto_vacuum, pragma_freelist_count"

@@ -6,6 +6,9 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 
+MAX_INSTRUCTIONS = 20_000
+
+
 MAX_PROJECTS = 1000  # of one person, whose list is not paged
 TITLE_LENGTH = 200
 _DERIVED_ID = 5  # the version of such a UUID
@@ -137,3 +140,26 @@ class Share(models.Model):
 
     def __str__(self) -> str:
         return f"share of conversation {self.conversation_id}"
+
+
+class Turn(models.Model):
+    """The writing of one reply. Whoever holds its lease is the only one who may add to it."""
+
+    reply = models.OneToOneField(Message, models.CASCADE, primary_key=True)
+    reply_settings = models.JSONField(default=dict)  # a ReplySettings, as it was when asked
+    seed = models.BigIntegerField()  # so that a reply which resumes is the same reply
+    raw = models.TextField(blank=True)  # the model's output; the reply has what was released
+    raw_start = models.PositiveIntegerField(default=0)  # its length when Continue was last pressed
+    asked_at = models.DateTimeField(default=timezone.now)
+    # It starts only once this earlier reply has ended.
+    after = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="+")
+    failures = models.PositiveIntegerField(default=0)
+    lease = models.UUIDField(null=True)
+    # When it may next be claimed: the end of the lease, if there is one. Null once it has ended.
+    due_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        app_label = "turns"
+
+    def __str__(self) -> str:
+        return f"turn for message {self.reply_id}"

@@ -7,9 +7,9 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from chatapp.base.errors import InvalidError
 from chatapp.conversations import access, tree
 from chatapp.conversations.models import Conversation, Message
-from chatapp.errors import InvalidError
 
 T = TypeVar("T")
 Cursor = TypeVar("Cursor")

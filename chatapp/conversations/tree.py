@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Message
-from chatapp.prepared import Prepared
 
 _NO_LIMIT = 2**31 - 1
 

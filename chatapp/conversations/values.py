@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from chatapp.text import storable
+from chatapp.base.text import storable
 
 
 def _clean(value: Any) -> Any:

@@ -11,10 +11,10 @@ from pathlib import Path
 from django.conf import settings
 from django.db import Error, connection
 
-from chatapp import filestore, scratch
 from chatapp.backups import archive, databases, folder, workplace
+from chatapp.base import filestore, scratch
+from chatapp.base.errors import UnavailableError
 from chatapp.deletion import orphans
-from chatapp.errors import UnavailableError
 from chatapp.knowledge import copies
 from chatapp.tools.sandbox import folder as sandbox
 

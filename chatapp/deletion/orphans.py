@@ -15,9 +15,9 @@ from django.core.files.storage import default_storage
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from chatapp import filestore
+from chatapp.accounts.models import Site
 from chatapp.backups.writing import upload_names
-from chatapp.ops.models import Site
+from chatapp.base import filestore
 
 logger = logging.getLogger(__name__)
 

@@ -13,22 +13,18 @@ from django.db.models import QuerySet
 from django.db.models.deletion import Collector, get_candidate_relations_to_delete
 from django.db.models.functions import Length
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.accounts.placeholders import FEW_ROWS, exceeds
+from chatapp.base import races
+from chatapp.base.jobs.registry import enqueue
 from chatapp.conversations.jobs import scrub
 from chatapp.conversations.models import Conversation, Message
-from chatapp.jobs.registry import enqueue
+from chatapp.knowledge.deleting import FILES
 from chatapp.knowledge.models import File, Passage
 
 ROWS = 1000  # messages or passages
-FEW_ROWS = 200  # as many as a request deletes by itself
 CONVERSATIONS = 100
-FILES = 20
 _CHARACTERS = 1_000_000
-
-
-def exceeds(rows: QuerySet[Any], count: int) -> bool:
-    return rows.order_by()[count:].exists()
 
 
 def are_few(messages: QuerySet[Message]) -> bool:

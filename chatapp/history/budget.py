@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from chatapp.history.tokens import about
+from chatapp.llm.tokens import about
 
 T = TypeVar("T")
 

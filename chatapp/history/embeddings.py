@@ -9,14 +9,13 @@ from django.db import transaction
 from chatapp.conversations.models import LIVE, Message, Role
 from chatapp.history import passages
 from chatapp.history.models import Embedding
+from chatapp.llm import embedder
 from chatapp.policies import imported
-from retrieval.embedder import Embedder, Vectors
+from retrieval.embedder import Vectors
 
 # Later passages of a long message are found by their words alone.
 _PASSAGES = {Role.USER.value: 32, Role.ASSISTANT.value: 4}
 _MESSAGES_AT_ONCE = 64
-
-embedder = Embedder()
 
 
 def stored(conversation_id: UUID, depths: tuple[int, int]) -> Iterator[tuple[UUID, Vectors]]:
@@ -30,7 +29,7 @@ def stored(conversation_id: UUID, depths: tuple[int, int]) -> Iterator[tuple[UUI
 
 def embed_some(conversation_id: UUID) -> bool:
     """Embeds messages that have no vectors, the person's first. Says whether more remain."""
-    embedder.embed([])  # Loading takes a while, in which more messages may come.
+    embedder.default.embed([])  # Loading takes a while, in which more messages may come.
     settled = Message.objects.filter(conversation=conversation_id).exclude(status__in=LIVE)
     waiting = settled.exclude(embedding__method=_method()).order_by("-role", "-depth")
     messages = imported.redacted(list(waiting[:_MESSAGES_AT_ONCE]))
@@ -42,7 +41,7 @@ def embed_some(conversation_id: UUID) -> bool:
     }
     if not texts:
         return False
-    vectors = embedder.embed([text for group in texts.values() for text in group])
+    vectors = embedder.default.embed([text for group in texts.values() for text in group])
     ends = np.cumsum([len(group) for group in texts.values()])
     rows = [
         Embedding(message_id=key, method=_method(), count=len(own), vectors=own.tobytes())
@@ -60,4 +59,4 @@ def embed_some(conversation_id: UUID) -> bool:
 
 
 def _method() -> str:
-    return f"{embedder.model_name}#{passages.VERSION}"
+    return f"{embedder.default.model_name}#{passages.VERSION}"

@@ -13,8 +13,8 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 from redis import RedisError
 
-from chatapp import outages, shared_redis
-from chatapp.turns.prompt import PromptMessage, PromptRequest
+from chatapp.base import outages, shared_redis
+from chatapp.history.prompt import PromptMessage, PromptRequest
 
 logger = logging.getLogger(__name__)
 

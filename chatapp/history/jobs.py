@@ -6,13 +6,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from chatapp.base.jobs.models import Job
+from chatapp.base.jobs.registry import JobType, enqueue, job
 from chatapp.catalog import hosting
 from chatapp.conversations.models import Conversation
-from chatapp.history import ahead, embeddings
-from chatapp.jobs.models import Job
-from chatapp.jobs.registry import JobType, enqueue, job
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard
+from chatapp.history import compaction, embeddings
+from chatapp.llm import engine
+from chatapp.llm.cards import ModelCard
 from retrieval.embedder import EmbedderUnavailableError
 
 _EMBEDDING_PAUSE = timedelta(seconds=1)  # A long backlog must not take a core from the engine.
@@ -51,7 +51,7 @@ def embed(conversation_id: str) -> None:
 def compact(conversation_id: str, model: str, context_length: int) -> None:
     async def work(_: object) -> None:
         card = await hosting.recall(model, context_length)
-        await ahead.compact(engine.client_for(card), UUID(conversation_id), card)
+        await compaction.compact(engine.client_for(card), UUID(conversation_id), card)
 
     if not _runs_elsewhere(compact, conversation_id):
         engine.run(work)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history import wording
+from chatapp.llm.text import without_reasoning
 from retrieval.terms import sentences
 
 VERSION = 1
@@ -15,7 +16,6 @@ _LONGEST = 400  # characters; well inside the embedder's window
 _MESSAGE_CHARACTERS = 40_000
 # Beyond this a message is mostly pasted material, whose names and figures are not the person's.
 _TYPED_CHARACTERS = 1500
-_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 _CODE = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 
@@ -33,10 +33,6 @@ def spoken(message: Message) -> str:
     if message.status == Status.BLOCKED:
         return ""
     return message.content if message.role == Role.USER else without_reasoning(message.content)
-
-
-def without_reasoning(reply: str) -> str:
-    return _REASONING.sub("", reply)
 
 
 def passages(message: Message) -> list[Passage]:

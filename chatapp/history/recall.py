@@ -12,12 +12,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from chatapp.database import query
-from chatapp.history import embeddings, wording
+from chatapp.base.database import query
+from chatapp.history import wording
 from chatapp.history.archive import Archive, archive_through
 from chatapp.history.budget import fill
 from chatapp.history.models import Compaction
 from chatapp.history.passages import Passage
+from chatapp.llm import embedder
 from retrieval.embedder import EmbedderUnavailableError, Vectors
 from retrieval.terms import sentences, terms
 
@@ -51,7 +52,7 @@ class Question:
 
 def prepare(compaction: Compaction) -> None:
     """Loads what recall will need, while the person is still typing."""
-    embeddings.embedder.submit([])
+    embedder.default.submit([])
     archive_through(compaction.conversation_id, compaction.through_id)
 
 
@@ -68,11 +69,11 @@ async def _read(content: str) -> Question:
     text = content if len(content) <= 2 * half else f"{content[:half]}\n{content[-half:]}"
     asking = [text[a:b] for a, b in sentences(text) if wording.asks(text[a:b])]
     question = Question(text, bool(asking), wording.looks_back(text))
-    if not embeddings.embedder.ready:
-        embeddings.embedder.submit([])  # loads it for later turns
+    if not embedder.default.ready:
+        embedder.default.submit([])  # loads it for later turns
     elif question.looks_back or not all(map(wording.is_general, asking)):
         try:
-            pending = asyncio.wrap_future(embeddings.embedder.again(text))
+            pending = asyncio.wrap_future(embedder.default.again(text))
             vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
             return replace(question, vector=vectors[0])
         except (TimeoutError, EmbedderUnavailableError) as error:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+from chatapp.conversations import steps
 from chatapp.conversations.models import Role, Status
-from chatapp.history import materials, memories
+from chatapp.history import memories
 from chatapp.history.budget import Budget
+from chatapp.history.images import images_in
 from chatapp.history.passages import spoken
+from chatapp.history.prompt import PromptMessage
 from chatapp.history.window import Window
-from chatapp.tools import steps
-from chatapp.turns.prompt import PromptMessage
+from chatapp.knowledge import materials
 
 # A system message of ours displaces the template's own, which would have said this much.
 _ROLE = "You are a helpful assistant."
@@ -45,7 +47,7 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
             text = _paragraphs([*beside, text])
-        images = materials.images(shown[message.id])
+        images = images_in(shown[message.id])
         if message.role == Role.USER:
             text = _paragraphs([materials.present(shown[message.id]), text])
         # Many templates insist that roles alternate.

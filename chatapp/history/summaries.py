@@ -1,6 +1,5 @@
 """The rolling summary: a few parts, each covering more messages the older it is."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import pairwise
 from typing import TypedDict
@@ -8,8 +7,8 @@ from typing import TypedDict
 from chatapp.conversations.models import Message
 from chatapp.history.budget import Budget
 from chatapp.history.passages import spoken
-from chatapp.history.tokens import at_most
-from retrieval.terms import sentences
+from chatapp.llm.text import tidy
+from chatapp.llm.tokens import at_most
 
 MOST_PARTS = 3
 # Of a longer backlog, as in an imported conversation, the older rest is left to recall.
@@ -23,7 +22,6 @@ _MERGE = (
     "Here are two summaries of consecutive parts of a conversation.\n\n{text}\n\n"
     "Combine them into one summary of {length}. Keep the user's facts and decisions."
 )
-_SENTENCE_ENDS = tuple('.!?。！？"”')
 
 Writer = Callable[[str, int], Awaitable[str]]
 """Asks the model, given a request and the most tokens to write."""
@@ -78,12 +76,3 @@ def _line(message: Message, budget: Budget) -> str:
     while at_most(text) > budget.context // 6:
         text = text[: len(text) * 3 // 4]
     return text and f"{message.role.capitalize()}: {text}"
-
-
-def tidy(written: str) -> str:
-    """One line without reasoning, and without a last sentence that the token limit cut off."""
-    text = " ".join(re.sub(r"(?s)<think>.*?(</think>|\Z)", "", written).split())
-    spans = sentences(text)
-    if len(spans) > 1 and not text.endswith(_SENTENCE_ENDS):
-        return text[: spans[-2][1]]
-    return text

@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from chatapp.conversations.models import Message
-from chatapp.history import tokens
 from chatapp.history.budget import Budget
+from chatapp.history.images import shown_to
+from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
 from chatapp.history.rendering import render
 from chatapp.history.window import Window
-from chatapp.images.prompts import shown_to
-from chatapp.turns import engine
-from chatapp.turns.prompt import Prompt, PromptMessage, PromptRequest
+from chatapp.llm import engine, tokens
 
 
 async def slide(request: PromptRequest, room: int) -> Prompt | None:
@@ -20,7 +19,7 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
         said = [Message(role=m.role, content=m.content) for m in request.unsaved[start:]]
         window = Window(said, materials={said[-1].id: request.materials})
         messages = await shown_to(request.model, render(window, request.instructions, budget))
-        length = await tokens.count(engine.client_for(request.model), request.model, messages)
+        length = await count_prompt(engine.client_for(request.model), request.model, messages)
         if length <= room:
             return Prompt(messages, length)
     return None

@@ -1,13 +1,13 @@
 """Having the engine read a prompt into its cache, when it has nothing better to do."""
 
 from chatapp.accounts.models import User
-from chatapp.database import query
-from chatapp.history.tokens import on_the_wire
+from chatapp.base.database import query
+from chatapp.history.prompt import Prompt, on_the_wire
+from chatapp.llm import salt
+from chatapp.llm.cards import ModelCard
+from chatapp.llm.engine import IDLE_PRIORITY
 from chatapp.policies.access import winner
 from chatapp.tools import toolbox
-from chatapp.turns import salt
-from chatapp.turns.engine import IDLE_PRIORITY
-from chatapp.turns.prompt import ModelCard, Prompt
 from inference.client import EngineClient
 from inference.protocol import ChatRequest
 

@@ -9,18 +9,19 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.errors import NotFoundError
+from chatapp.base.prepared import Prepared
+from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
-from chatapp.errors import NotFoundError
 from chatapp.history.budget import Budget
-from chatapp.history.materials import size
-from chatapp.history.models import Compaction, Material, Notes
-from chatapp.history.tokens import about
+from chatapp.history.models import Compaction, Notes
 from chatapp.knowledge import access
+from chatapp.knowledge.materials import size
+from chatapp.knowledge.models import Material
+from chatapp.llm.tokens import about
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
 from chatapp.policies import imported
-from chatapp.prepared import Prepared
-from chatapp.tools import steps
 
 # The walk up the branch ends once it has more text than any tokenizer could fit in the context,
 # so its cost follows the context and not the length of the conversation.

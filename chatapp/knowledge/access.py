@@ -7,13 +7,13 @@ from django.contrib.auth.models import Group
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.errors import ForbiddenError
+from chatapp.base.prepared import Prepared
+from chatapp.base.text import storable
 from chatapp.conversations import tree
 from chatapp.conversations.access import one, required
 from chatapp.conversations.models import Message
-from chatapp.errors import ForbiddenError
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
-from chatapp.prepared import Prepared
-from chatapp.text import storable
 
 
 def bases(user: User) -> QuerySet[KnowledgeBase]:

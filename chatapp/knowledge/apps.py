@@ -7,9 +7,10 @@ class KnowledgeConfig(AppConfig):
 
     def ready(self) -> None:
         """Signals, since files also go by cascade: with an account, a chat or a knowledge base."""
-        from chatapp.knowledge import choices, models, purging
+        from chatapp.knowledge import choices, models, purging, tool_results
 
         pre_delete.connect(purging.file_deleted, models.File)
+        pre_delete.connect(tool_results.file_deleted, models.File)
         pre_delete.connect(choices.base_deleted, models.KnowledgeBase)
         post_delete.connect(purging.file_released, models.Attachment)
         post_delete.connect(purging.file_released, models.Entry)

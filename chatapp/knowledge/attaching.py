@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.text import storable
 from chatapp.conversations import access as chats
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message, Role
-from chatapp.history.models import Material
 from chatapp.knowledge import access, files, notices, purging
-from chatapp.knowledge.models import Attachment, File, KnowledgeBase
-from chatapp.text import storable
-from chatapp.tools.purging import forget_file
+from chatapp.knowledge.models import Attachment, File, KnowledgeBase, Material
+from chatapp.knowledge.tool_results import forget_file
 
 
 def check(

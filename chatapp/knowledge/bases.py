@@ -8,14 +8,12 @@ from typing import IO, Any, Literal
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from chatapp import preconditions, races
 from chatapp.accounts.models import User
+from chatapp.base import preconditions, races
+from chatapp.base.errors import ConflictError
 from chatapp.conversations.access import one
-from chatapp.conversations.changes import scrub_soon
-from chatapp.conversations.preferences import announce
-from chatapp.deletion import hiding
-from chatapp.errors import ConflictError
-from chatapp.knowledge import access, files, purging, queue
+from chatapp.conversations.changes import announce_settings, scrub_soon
+from chatapp.knowledge import access, deleting, files, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
 
 MAX_BASES = 1000  # of one person, whose list is not paged
@@ -54,7 +52,7 @@ def change(
 ) -> KnowledgeBase:
     base = one(KnowledgeBase.objects.select_for_update(), access.own_base(user, base_id).pk)
     preconditions.check(expected or {}, vars(base), values)
-    announce(user)
+    announce_settings(user)
     KnowledgeBase.objects.filter(pk=base.pk).update(**values)
     if group_ids is not None:
         # One who has left a group can still leave the base shared with it.
@@ -67,8 +65,8 @@ def change(
 @races.retried
 def delete(user: User, base_id: str) -> None:
     """Its files go too, unless something else holds them."""
-    hiding.delete_bases(KnowledgeBase.objects.filter(pk=access.own_base(user, base_id).pk))
-    announce(user)
+    deleting.delete_bases(KnowledgeBase.objects.filter(pk=access.own_base(user, base_id).pk))
+    announce_settings(user)
     purging.delete_unheld()
     scrub_soon()
 

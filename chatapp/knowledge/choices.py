@@ -11,15 +11,15 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.prepared import Prepared
+from chatapp.base.text import storable
 from chatapp.conversations import access as chats
+from chatapp.conversations.changes import announce_settings
 from chatapp.conversations.models import Conversation, Project
-from chatapp.conversations.preferences import announce
 from chatapp.knowledge import access
 from chatapp.knowledge.models import KnowledgeBase
-from chatapp.prepared import Prepared
-from chatapp.text import storable
 
 Holder = Conversation | Project
 
@@ -85,7 +85,7 @@ def choose(user: User, holder: Holder, base_ids: Sequence[str]) -> None:
         base_ids = readable(user, base_ids)
     holder.knowledge_bases.set([access.base(user, base_id) for base_id in base_ids])
     rows.filter(pk=holder.pk).update(base_lost_at=None)
-    announce(user)
+    announce_settings(user)
 
 
 @races.retried

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from chatapp.conversations.values import Citation
-from chatapp.history.models import Material
-from chatapp.history.passages import without_reasoning
-from chatapp.knowledge.models import File
+from chatapp.knowledge.models import File, Material
+from chatapp.llm.text import without_reasoning
 from retrieval.support import Support, supporting
 
 _MOST = 12

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from chatapp import scratch
+from chatapp.base import scratch
 
 _PATTERN = "copy-*"
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from django.conf import settings
 
-from chatapp.history import embeddings
 from chatapp.knowledge.models import Passage
+from chatapp.llm.embedder import default as default_embedder
 from retrieval.chunking import Chunk
 from retrieval.embedder import DEFAULT_MODEL, MULTILINGUAL_MODEL, Embedder, Vectors
 from retrieval.reranker import DEFAULT_MODEL as RERANKER
@@ -16,7 +16,7 @@ _chosen = settings.CONFIG.embedder or DEFAULT_MODEL
 _name = MULTILINGUAL_MODEL if _chosen == "multilingual" else _chosen
 
 # Moderation and recall are tuned to the default model, and keep it whatever search uses.
-embedder = embeddings.embedder if _name == DEFAULT_MODEL else Embedder(_name)
+embedder = default_embedder if _name == DEFAULT_MODEL else Embedder(_name)
 # The default reranker reads only English, so it comes only with the default embedder.
 _reranker = settings.CONFIG.reranker or (RERANKER if _name == DEFAULT_MODEL else "off")
 reranker = None if _reranker == "off" else Reranker(_reranker)

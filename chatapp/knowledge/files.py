@@ -13,15 +13,14 @@ from django.core.files.storage import FileSystemStorage
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import ConflictError, InvalidError
+from chatapp.base.text import storable
 from chatapp.conversations.models import Message
-from chatapp.deletion import hiding
-from chatapp.errors import ConflictError, InvalidError
-from chatapp.knowledge import access, copies, kinds, queue
+from chatapp.knowledge import access, copies, deleting, kinds, queue
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
 from chatapp.plans import storage
-from chatapp.text import storable
 from retrieval.reading import LIMITS, UnreadableError
 
 # How long an upload is kept while nothing holds it. A draft may wait as long as a sign-in lasts.
@@ -138,7 +137,7 @@ def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
     """A draft asks `if_unsent`, since another tab may have sent the same draft."""
     file = access.own_file(user, file_id)
     if not (if_unsent and (file.attachments.exists() or file.entries.exists())):
-        hiding.delete_file(file)
+        deleting.delete_file(file)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from tqdm import tqdm
 
-from chatapp.jobs import execution
+from chatapp.base.jobs import execution
 from chatapp.knowledge import indexing, queue
 from chatapp.knowledge.models import PENDING, File
 

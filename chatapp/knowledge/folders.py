@@ -17,11 +17,11 @@ from urllib.parse import quote, unquote_to_bytes
 
 from django.db import transaction
 
-from chatapp import races
-from chatapp.errors import InvalidError, NotFoundError
+from chatapp.base import races
+from chatapp.base.errors import InvalidError, NotFoundError
+from chatapp.base.text import storable
 from chatapp.knowledge import bases, files
 from chatapp.knowledge.models import Entry, File, KnowledgeBase
-from chatapp.text import storable
 
 _CLOCK_SKEW_SECONDS = 60  # a network drive has its own clock
 

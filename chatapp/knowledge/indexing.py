@@ -17,11 +17,11 @@ from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
-from chatapp import outages, reserve
-from chatapp.errors import SearchDownError, UnavailableError
+from chatapp.base import outages, reserve
+from chatapp.base.errors import SearchDownError, UnavailableError
+from chatapp.base.prepared import Prepared, only_row
 from chatapp.knowledge import copies, embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
-from chatapp.prepared import Prepared, only_row
 from retrieval import bm25
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.index import Index, IndexUnavailableError, Point

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from chatapp.jobs.registry import job
+from chatapp.base.jobs.registry import job
 from chatapp.knowledge import copies, purging, queue, reading
 
 

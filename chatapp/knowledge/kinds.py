@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from chatapp.images import uploads as images
+from chatapp.knowledge import recordings
+from chatapp.knowledge.images import uploads as images
 from chatapp.knowledge.models import File
-from chatapp.voice import recordings
 from multimodal import ocr
 from multimodal.speech.decoding import recording_type
 from retrieval import reading

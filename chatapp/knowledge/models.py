@@ -167,3 +167,22 @@ class Removal(models.Model):
 
     def __str__(self) -> str:
         return f"removal of {self.file_id}"
+
+
+class Material(models.Model):
+    """What a model was shown with a message, besides anyone's words. It goes with its file."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="materials")
+    kind = models.CharField(max_length=32)
+    file = models.ForeignKey(File, models.CASCADE, null=True, related_name="+")
+    title = models.TextField(blank=True)
+    page = models.PositiveIntegerField(null=True)
+    url = models.TextField(blank=True)
+    text = models.TextField(blank=True)
+    data = models.JSONField(default=dict, blank=True)  # what its kind has to add
+
+    class Meta:
+        app_label = "history"
+
+    def __str__(self) -> str:
+        return f"{self.kind} for message {self.message_id}"

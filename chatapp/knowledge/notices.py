@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from chatapp.conversations.models import Message
-from chatapp.history import materials
-from chatapp.history.models import Material
+from chatapp.knowledge import materials
+from chatapp.knowledge.models import Material
 
 _LOST_BASE = "A knowledge base that I chose for this chat is no longer available to you."
 _REMOVED_FILE = "A file that I sent with this message has been removed, so you cannot see it."

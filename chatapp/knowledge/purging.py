@@ -6,14 +6,13 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts import uploads
+from chatapp.base import races
+from chatapp.base.jobs import registry
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import Conversation, Message
-from chatapp.deletion import hiding
-from chatapp.history.models import Material
-from chatapp.jobs import registry
-from chatapp.knowledge.models import Attachment, Entry, File, Removal
+from chatapp.knowledge import deleting
+from chatapp.knowledge.models import Attachment, Entry, File, Material, Removal
 
 SWEEP = "knowledge.sweep"
 
@@ -45,9 +44,7 @@ def note_removal(messages: QuerySet[Message]) -> None:
 
 
 def file_released(**_: Any) -> None:
-    sweep = registry.find(SWEEP)
-    assert sweep is not None
-    registry.enqueue(sweep, key="released")
+    registry.enqueue(SWEEP, key="released")
 
 
 @races.retried
@@ -60,4 +57,4 @@ def delete_unheld(file_ids: list[str] | None = None) -> None:
     unheld = File.objects.filter(
         ~Exists(in_owners_chat), ~Exists(in_base), kept_until__lte=timezone.now()
     )
-    hiding.delete_files(unheld if file_ids is None else unheld.filter(pk__in=file_ids))
+    deleting.delete_files(unheld if file_ids is None else unheld.filter(pk__in=file_ids))

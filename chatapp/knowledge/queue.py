@@ -2,11 +2,11 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from chatapp import races
-from chatapp.jobs import registry
-from chatapp.jobs.models import Job
+from chatapp.base import races
+from chatapp.base.jobs import registry
+from chatapp.base.jobs.models import Job
+from chatapp.conversations.models import Turn
 from chatapp.knowledge.models import Attachment, Entry, File
-from chatapp.turns.models import Turn
 
 JOB = "knowledge.read"
 _FOR_BASES = 1
@@ -16,8 +16,6 @@ _AT_ONCE = 3  # so a file that is dropped on a chat never waits behind a knowled
 @races.retried
 def advance() -> None:
     """Start on as many queued files as there is room for, the smallest first."""
-    read = registry.find(JOB)
-    assert read is not None
     files = File.objects.annotate(can_wait=_can_wait())
     reading = list(files.filter(status=File.Status.READING).values_list("can_wait", flat=True))
     queued = files.filter(status=File.Status.QUEUED).order_by("can_wait", "size")
@@ -26,7 +24,7 @@ def advance() -> None:
             break
         if File.objects.filter(pk=file.pk, status=file.status).update(status=File.Status.READING):
             reading.append(file.can_wait)
-            registry.enqueue(read, {"file_id": file.pk}, key=file.pk)
+            registry.enqueue(JOB, {"file_id": file.pk}, key=file.pk)
 
 
 def _can_wait() -> Q:

@@ -12,14 +12,14 @@ from django.db import Error, transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from chatapp import outages
-from chatapp.history.tokens import about
+from chatapp.base import outages
+from chatapp.base.text import storable
+from chatapp.conversations.models import Turn
 from chatapp.knowledge import bases, files, kinds
 from chatapp.knowledge.embedding import embedder, packed, searched_text
 from chatapp.knowledge.models import File, Passage
+from chatapp.llm.tokens import about
 from chatapp.plans.models import Slot
-from chatapp.text import storable
-from chatapp.turns.models import Turn
 from retrieval.chunking import Chunk, chunk
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.reading import UnreadableError

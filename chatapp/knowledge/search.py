@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
+from chatapp.base.prepared import Prepared
 from chatapp.knowledge import embedding, indexing
 from chatapp.knowledge.models import File, Passage
-from chatapp.prepared import Prepared
 from retrieval import bm25, questions, ranking
 from retrieval.questions import Question
 

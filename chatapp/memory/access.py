@@ -5,9 +5,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.errors import NotFoundError
+from chatapp.base.errors import NotFoundError
+from chatapp.base.prepared import Prepared
 from chatapp.memory.models import Memory, MemorySwitch
-from chatapp.prepared import Prepared
 
 
 def memories(user: User) -> QuerySet[Memory]:

@@ -4,13 +4,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from chatapp import preconditions, races
 from chatapp.accounts.models import User
+from chatapp.base import preconditions, races
+from chatapp.base.errors import BlockedError, ConflictError
+from chatapp.base.jobs.registry import enqueue
 from chatapp.conversations.access import one
+from chatapp.conversations.changes import announce_settings
 from chatapp.conversations.jobs import scrub
-from chatapp.conversations.preferences import announce
-from chatapp.errors import BlockedError, ConflictError
-from chatapp.jobs.registry import enqueue
 from chatapp.memory import access
 from chatapp.memory.models import MAX_MEMORIES, Memory, MemorySwitch
 from chatapp.policies import checks
@@ -24,7 +24,7 @@ def save(user: User, text: str) -> Memory:
         return same
     if access.memories(user).count() >= MAX_MEMORIES:
         raise ConflictError(f"Memory is full at {MAX_MEMORIES} facts. Delete one to save another.")
-    announce(user)
+    announce_settings(user)
     return Memory.objects.create(owner=user, text=text)
 
 
@@ -36,7 +36,7 @@ def edit(
     changed = {"text": _permitted(user, text), "updated_at": timezone.now()}
     preconditions.check(expected or {}, vars(current), changed)
     access.memories(user).filter(pk=memory_id).update(**changed)
-    announce(user)
+    announce_settings(user)
     enqueue(scrub, key="memory")
     return access.memory(user, memory_id)
 
@@ -45,13 +45,13 @@ def edit(
 def delete(user: User, memory: Memory | None = None) -> None:
     """One memory, or all of the person's."""
     (access.memories(user).filter(pk=memory.pk) if memory else access.memories(user)).delete()
-    announce(user)
+    announce_settings(user)
     enqueue(scrub, key="memory")
 
 
 def switch(user: User, *, enabled: bool) -> None:
     MemorySwitch.objects.update_or_create(owner=user, defaults={"enabled": enabled})
-    announce(user)
+    announce_settings(user)
 
 
 def _permitted(user: User, text: str) -> str:

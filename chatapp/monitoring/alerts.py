@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from chatapp.accounts import mail
 from chatapp.accounts.sealing import unseal
-from chatapp.errors import UnavailableError
-from chatapp.jobs.registry import enqueue, job
+from chatapp.base.errors import UnavailableError
+from chatapp.base.jobs.registry import enqueue, job
 from chatapp.monitoring.models import Alert, Watch
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ import logging
 from pydantic import BaseModel, ValidationError
 
 from chatapp.catalog import cards
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard
+from chatapp.llm import engine
+from chatapp.llm.cards import ModelCard
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from uuid import UUID, uuid5
 
 from django.utils import timezone
 
-from chatapp import races
+from chatapp.base import races
+from chatapp.base.database import patiently
 from chatapp.catalog.models import Entry
-from chatapp.database import patiently
 from chatapp.monitoring import alerts
 from chatapp.monitoring.models import Alert, Failure
 from chatapp.plans.models import Outcome, UsageEvent

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from chatapp.jobs.registry import job
+from chatapp.base.jobs.registry import job
 from chatapp.monitoring import alerts, failures, quality, upkeep
 from chatapp.monitoring.models import Alert, Check, Watch
 from inference.client import EngineError

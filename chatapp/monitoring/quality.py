@@ -11,14 +11,13 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
+from chatapp.base.text import storable
 from chatapp.catalog import cards, hosting
-from chatapp.history import tokens
+from chatapp.llm import engine, tokens
+from chatapp.llm.cards import ModelCard
 from chatapp.monitoring import alerts, questions
 from chatapp.monitoring.models import Check, Watch
 from chatapp.monitoring.questions import Question
-from chatapp.text import storable
-from chatapp.turns import engine
-from chatapp.turns.prompt import ModelCard
 from inference.client import EngineError, Finished, OverloadedError, TextDelta
 from inference.protocol import NO_THINKING, ChatRequest, Message
 

@@ -1,12 +1,33 @@
-"""Thumbs as the dashboard counts them: one for each reply that is rated here, not imported."""
+"""Thumbs. The dashboard counts one for each reply that is rated here, not imported."""
 
-from chatapp.conversations.models import Message
+from uuid import UUID
+
+from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import InvalidError
+from chatapp.conversations import access
+from chatapp.conversations.changes import scrub_soon
+from chatapp.conversations.models import Feedback, Message, Role
 from chatapp.monitoring.models import Rating
 
 
-def give(reply: Message, rating: str) -> None:
-    Rating.objects.update_or_create(id=reply.id, defaults={"model": reply.model, "rating": rating})
+@races.retried
+def rate(user: User, message_id: UUID, rating: str, comment: str) -> Message:
+    message = access.message(user, message_id)
+    if message.role != Role.ASSISTANT:
+        raise InvalidError("Only a reply can be rated.")
+    Feedback.objects.update_or_create(
+        message=message, defaults={"rating": rating, "comment": comment}
+    )
+    Rating.objects.update_or_create(
+        id=message.id, defaults={"model": message.model, "rating": rating}
+    )
+    return message
 
 
-def take_back(reply: Message) -> None:
-    Rating.objects.filter(id=reply.id).delete()
+def unrate(user: User, message_id: UUID) -> Message:
+    message = access.message(user, message_id)
+    Feedback.objects.filter(message=message).delete()
+    Rating.objects.filter(id=message.id).delete()
+    scrub_soon()
+    return message

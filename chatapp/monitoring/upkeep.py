@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp.jobs.models import Job
+from chatapp.base.jobs.models import Job
 from chatapp.monitoring import alerts, engines
 from chatapp.monitoring.models import Alert, Check, Failure, Rating, Sample, Watch
 

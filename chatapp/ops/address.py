@@ -7,7 +7,7 @@ import socket
 
 import psutil
 
-from chatapp.config import ConfigError
+from chatapp.base.config import ConfigError
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000

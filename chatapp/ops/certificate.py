@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from chatapp.config import ConfigError
+from chatapp.base.config import ConfigError
 from chatapp.ops.containers.passwords import publish
 
 _LIFETIME = timedelta(days=820)  # Apple's systems refuse more than 825

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from chatapp.config import ConfigError
+from chatapp.base.config import ConfigError
 
 _GIVE_UP_CODE = 2  # a child's way to say that starting it again will not help
 _FIRST_TRIES = 3

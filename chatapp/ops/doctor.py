@@ -17,9 +17,10 @@ from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from chatapp import config as settings
-from chatapp.config import Config, ConfigError
-from chatapp.ops import hardware, startup
+from chatapp.base import config as settings
+from chatapp.base import hardware
+from chatapp.base.config import Config, ConfigError
+from chatapp.ops import startup
 from inference.client import EngineClient
 from inference.protocol import Finding
 from retrieval.embedder import DEFAULT_MODEL as EMBEDDING_MODEL

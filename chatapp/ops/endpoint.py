@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from chatapp.config import Config, ConfigError
+from chatapp.base.config import Config, ConfigError
 from chatapp.ops import address, certificate
 from chatapp.ops.containers.passwords import publish
 

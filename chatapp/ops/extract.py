@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from chatapp.errors import RefusalError
+from chatapp.base.errors import RefusalError
 from multimodal import ocr
 from retrieval.reading import UnreadableError, as_text, read
 

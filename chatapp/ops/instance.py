@@ -4,8 +4,8 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from chatapp import datafolder
-from chatapp.config import Config, ConfigError
+from chatapp.base import datafolder
+from chatapp.base.config import Config, ConfigError
 
 
 @contextmanager

@@ -17,11 +17,12 @@ from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 
-from chatapp import background
-from chatapp.api import bodies, failures
-from chatapp.api.socket.handshake import Handshake
-from chatapp.database import query
-from chatapp.v1.failures import Failure
+from chatapp.base import background
+from chatapp.base.database import query
+from chatapp.web import bodies
+from chatapp.web.api import failures
+from chatapp.web.socket.handshake import Handshake
+from chatapp.web.v1.failures import Failure
 
 logger = logging.getLogger(__name__)
 

@@ -25,13 +25,13 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from django.urls import get_resolver
     from twisted.internet import reactor
 
-    from chatapp import background, live
-    from chatapp.asgi import application
-    from chatapp.database import patiently
+    from chatapp.base import background, live
+    from chatapp.base.database import patiently
+    from chatapp.base.jobs import runners, schedule
     from chatapp.deletion import leftovers
-    from chatapp.jobs import runners, schedule
     from chatapp.knowledge import indexing
     from chatapp.ops import heap, intake, tls
+    from chatapp.ops.asgi import application
     from chatapp.ops.outflow import PacedServer
     from chatapp.ops.watch import Watch
     from chatapp.policies import classifiers
@@ -100,6 +100,6 @@ if __name__ == "__main__":
     if sys.argv[1] == "web":
         serve(int(sys.argv[2]))
     else:
-        from chatapp.jobs.worker import work
+        from chatapp.base.jobs.worker import work
 
         work()

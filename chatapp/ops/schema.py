@@ -1,21 +1,16 @@
 """Bringing the database up to date: once, however many processes start together."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.core.management import call_command
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
 
-from chatapp import reserve
 from chatapp.backups.archive import BackupError
-from chatapp.backups.databases import prepare_sqlite
+from chatapp.backups.databases import alone, prepare_sqlite
 from chatapp.backups.folder import back_up_before_upgrade
-from chatapp.config import ConfigError
-
-_ADVISORY_LOCK = int.from_bytes(b"hearth")
+from chatapp.base import reserve
+from chatapp.base.config import ConfigError
 
 
 def migrate() -> None:
@@ -62,18 +57,3 @@ def _refuse_newer(executor: MigrationExecutor) -> None:
             f"The database was last used by a newer Hearth (it has migration {app}.{name}). "
             "Install that version again, or restore a backup made by this one."
         )
-
-
-@contextmanager
-def alone() -> Iterator[None]:
-    """Either lock is released if its process dies."""
-    if connection.vendor == "sqlite":
-        with FileLock(f"{connection.settings_dict['NAME']}.lock"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-    try:
-        yield
-    finally:
-        connection.close()

@@ -2,7 +2,7 @@
 
 import os
 
-from chatapp import config, datafolder
+from chatapp.base import config, datafolder
 
 
 def start_django() -> None:

@@ -8,8 +8,9 @@ import signal
 import ssl
 import time
 
-from chatapp.config import SERVED_PEM, Config
-from chatapp.ops import address, endpoint, hardware, instance, startup
+from chatapp.base import hardware
+from chatapp.base.config import SERVED_PEM, Config
+from chatapp.ops import address, endpoint, instance, startup
 from chatapp.ops.children import Child
 from chatapp.ops.endpoint import Endpoint
 
@@ -81,8 +82,8 @@ def _prepare_database(config: Config, served: Endpoint) -> str:
     from django.db import connection
 
     from chatapp.accounts import links, people
+    from chatapp.accounts.models import Site
     from chatapp.ops import schema
-    from chatapp.ops.models import Site
 
     schema.migrate()
     local, network = served.local, served.network

@@ -10,9 +10,9 @@ from django.db import Error, connection
 from django.utils import timezone
 from redis import RedisError
 
-from chatapp import outages, reserve, shared_redis
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
+from chatapp.base import outages, reserve, shared_redis
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 
 _LOOK_SECONDS = 2
 _LEAST_FREE_BYTES = 1 << 20

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from chatapp.accounts.models import ApiKey, User
-from chatapp.jobs.registry import job
+from chatapp.base.jobs.registry import job
 from chatapp.plans.models import Slot, UsageEvent
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.prepared import Prepared
+from chatapp.llm.cards import ModelCard
 from chatapp.plans.models import KeyOverride, Plan, UserOverride
-from chatapp.prepared import Prepared
-from chatapp.turns.prompt import ModelCard
 
 OF_KEYS = ("requests_per_minute", "tokens_per_day", "concurrent_replies", "context_length")
 NAMES = (*OF_KEYS, "storage_mb")

@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.errors import LimitError, QuotaError
+from chatapp.base.errors import LimitError, QuotaError
+from chatapp.base.prepared import Prepared
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.plans.models import Meter
-from chatapp.prepared import Prepared
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts.models import User
-from chatapp.batching import Batcher
-from chatapp.database import query
-from chatapp.errors import InvalidError, LimitError
+from chatapp.base import races
+from chatapp.base.batching import Batcher
+from chatapp.base.database import query
+from chatapp.base.errors import InvalidError, LimitError
+from chatapp.base.prepared import Prepared
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Slot
-from chatapp.prepared import Prepared
 
 logger = logging.getLogger(__name__)
 

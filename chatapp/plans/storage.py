@@ -7,10 +7,10 @@ from typing import Any
 from django.core.files.storage import default_storage
 from django.db.models import BigIntegerField, Func, Sum
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import StorageFullError
 from chatapp.conversations.models import Message
-from chatapp.errors import StorageFullError
 from chatapp.plans.meters import Meters
 
 MB = 1_000_000

@@ -6,9 +6,9 @@ from uuid import UUID, uuid4
 
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts.models import ApiKey, User
-from chatapp.jobs.registry import enqueue
+from chatapp.base import races
+from chatapp.base.jobs.registry import enqueue
 from chatapp.plans import jobs
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Kind, Outcome, Slot

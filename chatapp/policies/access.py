@@ -5,9 +5,9 @@ from typing import Literal
 from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.errors import ForbiddenError
+from chatapp.base.errors import ForbiddenError
+from chatapp.base.prepared import Prepared
 from chatapp.policies.models import Policy
-from chatapp.prepared import Prepared
 
 Feature = Literal["sharing", "temporary_chats", "self_deletion", "voice"]
 

@@ -5,12 +5,12 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import ConflictError, InvalidError, NotFoundError
 from chatapp.conversations import access
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Message, Role, Status
-from chatapp.errors import ConflictError, InvalidError, NotFoundError
 from chatapp.policies import evidence
 from chatapp.policies.access import winner
 from chatapp.policies.models import Case

@@ -7,12 +7,11 @@ from uuid import UUID, uuid4, uuid5
 from django.db import transaction
 
 from chatapp.accounts.models import User
+from chatapp.base.text import storable
 from chatapp.conversations.models import Message, Role
 from chatapp.conversations.values import Moderation
-from chatapp.knowledge.models import File
 from chatapp.policies import cooldowns
 from chatapp.policies.models import Block, Case, Policy
-from chatapp.text import storable
 from safety import Action, Verdict
 from safety.categories import JUDGED
 
@@ -42,11 +41,12 @@ def of_message(
 
 
 def of_image(
-    user: User, policy: Policy, image: File, verdict: Verdict, attempt: UUID | None, turn: Message
+    user: User, policy: Policy, image_id: str, verdict: Verdict, attempt: UUID | None, turn: Message
 ) -> Case:
     """It belongs to the message that the image came with, or else to the `turn` that read it."""
-    sent = image.attachments.filter(message__conversation=turn.conversation_id).first()
-    same = {"message_id": sent.message_id if sent else turn.id, "image": image}
+    holders = Message.objects.filter(conversation=turn.conversation_id, attachments__file=image_id)
+    sent_with = holders.order_by("attachments").values_list("id", flat=True).first()
+    same = {"message_id": sent_with or turn.id, "image_id": image_id}
     values: dict[str, Any] = {"kind": Case.Kind.MESSAGE, "source": Case.Source.IMAGE}
     return _file(user, policy, verdict, attempt, same, **values)
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Self, TypeVar
 
-from chatapp.errors import UnavailableError
+from chatapp.base.errors import UnavailableError
 from chatapp.policies import classifiers
 from chatapp.policies.models import Policy
 from safety import ClassifierError, Moderator, OutputGuard, OutputMode, Verdict

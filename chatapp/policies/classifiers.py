@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from chatapp.history import embeddings
+from chatapp.llm import embedder
 from chatapp.policies.models import Judge, Policy
 from retrieval.embedder import Vectors
 from safety import Cascade, Classifier, ClassifierError, HeadClassifier, HubClassifier, Moderator
@@ -83,4 +83,4 @@ def _build(judge: Judge, name: str) -> Classifier | None:
 
 
 def _embed(texts: Sequence[str]) -> Vectors:
-    return embeddings.embedder.submit(texts).result()
+    return embedder.default.submit(texts).result()

@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.errors import CoolingDownError
+from chatapp.base.errors import CoolingDownError
+from chatapp.base.prepared import Prepared
 from chatapp.policies.models import Block, Case, Policy
-from chatapp.prepared import Prepared
 from safety import Action
 
 

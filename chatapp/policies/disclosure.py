@@ -9,11 +9,11 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Message
 from chatapp.conversations.values import Moderation, Value
 from chatapp.policies import erasure
 from chatapp.policies.models import Case
-from chatapp.prepared import Prepared
 from safety import Action, Category
 
 _LISTED = 100  # of the API's, the newest

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
+from chatapp.base.jobs.registry import enqueue
 from chatapp.conversations.jobs import scrub
-from chatapp.jobs.registry import enqueue
 from chatapp.policies import cases
 from chatapp.policies.models import Case
 

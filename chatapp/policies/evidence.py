@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from chatapp.conversations.models import Message, Role
+from chatapp.conversations.models import Message, Role, Turn
 from chatapp.policies import checks, imported
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case
-from chatapp.turns.models import Turn
 
 
 @dataclass(frozen=True)

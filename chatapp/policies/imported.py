@@ -6,11 +6,11 @@ from copy import copy
 from pydantic import JsonValue
 
 from chatapp.accounts.models import User
+from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.policies import checks
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
-from chatapp.tools import steps
 
 
 def redacted(messages: Sequence[Message]) -> list[Message]:

@@ -14,9 +14,8 @@ from django.utils import timezone
 
 import safety
 from chatapp.accounts.models import User
+from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Conversation, Message
-from chatapp.knowledge.models import File
-from chatapp.prepared import Prepared
 from safety import Action, OutputMode, Rules
 from safety.hub import split_labels
 
@@ -253,7 +252,9 @@ class Case(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     source = models.CharField(max_length=16, choices=Source, default=Source.CHAT)
     message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="cases")
-    image = models.ForeignKey(File, models.SET_NULL, null=True, related_name="+")  # on the message
+    image = models.ForeignKey(
+        "knowledge.File", models.SET_NULL, null=True, related_name="+"
+    )  # on the message
     # For what is no stored message (the API, instructions): an excerpt, and a digest of it all.
     text = models.TextField(blank=True)
     digest = models.CharField(max_length=64, blank=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
 from chatapp.accounts.models import User
-from chatapp.database import query
-from chatapp.errors import BlockedError, ForbiddenError
+from chatapp.base.database import query
+from chatapp.base.errors import BlockedError, ForbiddenError
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case, Judge, Policy

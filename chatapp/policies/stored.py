@@ -6,17 +6,17 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from chatapp import races
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import ConflictError
+from chatapp.base.prepared import Prepared
 from chatapp.conversations import tree
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Message, Role, Status
+from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import Moderation
-from chatapp.errors import ConflictError
 from chatapp.policies import cases, checks
 from chatapp.policies.models import Policy, Unchecked
-from chatapp.prepared import Prepared
-from chatapp.turns.titles import from_first_words
 from safety import Action, Verdict
 from safety.categories import JUDGED
 

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.database import query
-from chatapp.errors import NotFoundError
+from chatapp.base.database import query
+from chatapp.base.errors import NotFoundError
 from chatapp.tools.models import Approval
 
 PATIENCE = timedelta(minutes=10)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.conf import settings
 
 from chatapp.accounts.sealing import unseal
-from chatapp.errors import RefusalError
+from chatapp.base.errors import RefusalError
 from chatapp.tools.errors import ToolError, cause_of
 from chatapp.tools.models import McpServer
 

@@ -15,10 +15,10 @@ from weakref import WeakValueDictionary
 from django.conf import settings
 
 from chatapp.accounts.models import User
-from chatapp.database import query
+from chatapp.base.database import query
+from chatapp.base.text import storable
 from chatapp.knowledge import access, files
 from chatapp.knowledge.models import File
-from chatapp.text import storable
 from chatapp.tools import asking
 from chatapp.tools.sandbox import folder, running, selftest
 from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
@@ -48,7 +48,7 @@ class Interpreter(Tool):
     tries = 3
 
     async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        return await run(scene.order.user, arguments["code"], await query(_files_of, scene))
+        return await run(scene.user, arguments["code"], await query(_files_of, scene))
 
     def arguments_in(self, scene: Scene) -> Arguments | None:
         """Only code that comes with no more than a word like "Run this:"."""
@@ -113,11 +113,10 @@ def _run(code: str, named: dict[str, File], cancelled: threading.Event) -> runni
 
 
 def _files_of(scene: Scene) -> list[File]:
-    order = scene.order
     ids = [made.file_id for step in scene.earlier for made in step.files if made.file_id]
-    given = access.of_chat(order.user, order.leaf) if order.leaf else []
-    ids += [] if order.leaf else order.file_ids
-    return [*given, *access.files(order.user).filter(id__in=ids).order_by("created_at")]
+    given = access.of_chat(scene.user, scene.leaf) if scene.leaf else []
+    ids += [] if scene.leaf else scene.file_ids
+    return [*given, *access.files(scene.user).filter(id__in=ids).order_by("created_at")]
 
 
 def _by_name(given: Sequence[File]) -> dict[str, File]:

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.prepared import only_row
+from chatapp.base.prepared import only_row
 
 _MAX_WIRE_NAME = 64  # what OpenAI's API takes
 

@@ -6,19 +6,17 @@ import mimetypes
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from chatapp.base.database import query
+from chatapp.base.errors import RefusalError
+from chatapp.base.text import storable
 from chatapp.conversations.models import Message
-from chatapp.database import query
-from chatapp.errors import RefusalError
-from chatapp.history import materials
-from chatapp.history.models import Material
-from chatapp.knowledge import files
+from chatapp.conversations.steps import MadeFile, WebSource
+from chatapp.knowledge import files, materials
+from chatapp.knowledge.models import Material
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
-from chatapp.text import storable
 from chatapp.tools.errors import ToolError
-from chatapp.tools.steps import MadeFile, WebSource
 from chatapp.tools.tool import Outcome, Scene, shortened
-from chatapp.turns.order import Order
 
 _MAX_FILE = 10_000_000
 
@@ -32,15 +30,14 @@ class Result:
 
 async def of(outcome: Outcome, scene: Scene) -> Result:
     """Raises ToolError if the policy withholds it."""
-    order = scene.order
     if outcome.sources:
-        return await _of_sources(outcome, order.policy)
-    text = await screened(order.policy, outcome.text, scene.room)
-    if order.is_temporary:
+        return await _of_sources(outcome, scene.policy)
+    text = await screened(scene.policy, outcome.text, scene.room)
+    if scene.is_temporary:
         return Result(text, files=whole(outcome.files))
     try:
         return Result(
-            text, files=await query(_store, order, outcome.files) if outcome.files else []
+            text, files=await query(_store, scene, outcome.files) if outcome.files else []
         )
     except RefusalError as refusal:
         return Result(f"{text}\nIts files could not be kept: {refusal}")
@@ -85,14 +82,14 @@ async def _of_sources(outcome: Outcome, policy: Policy) -> Result:
     return Result(materials.present(map(as_material, passed)), passed)
 
 
-def _store(order: Order, made: Mapping[str, bytes]) -> list[MadeFile]:
+def _store(scene: Scene, made: Mapping[str, bytes]) -> list[MadeFile]:
     kept = [
         files.store(
-            order.user, name.replace("/", "_"), io.BytesIO(content), purpose="assistants_output"
+            scene.user, name.replace("/", "_"), io.BytesIO(content), purpose="assistants_output"
         )
         for name, content in made.items()
         if 0 < len(content) <= _MAX_FILE
     ]
-    if reply := Message.objects.filter(id=order.reply_id).first():
+    if reply := Message.objects.filter(id=scene.reply_id).first():
         files.attach(reply, kept)
     return [MadeFile(name=f.name, media_type=f.media_type, size=f.size, file_id=f.id) for f in kept]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from django.db import transaction
 
-from chatapp.text import storable
+from chatapp.base.text import storable
 from chatapp.tools.connection import Connection
 from chatapp.tools.errors import ToolError
 from chatapp.tools.models import McpServer, McpTool
@@ -34,7 +34,7 @@ class RemoteTool(Tool):
 
     def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
         """A temporary chat cannot remember that a call was made, so only the person can."""
-        return self._row.asks or (self.has_side_effects and scene.order.is_temporary)
+        return self._row.asks or (self.has_side_effects and scene.is_temporary)
 
     async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
         row, connection = self._row, Connection(self._row.server)

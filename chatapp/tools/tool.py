@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
+from chatapp.accounts.models import User
+from chatapp.conversations.models import Message
+from chatapp.conversations.steps import Step, WebSource
+from chatapp.policies.models import Policy
 from chatapp.tools import asking
-from chatapp.tools.steps import Step, WebSource
-from chatapp.turns.order import Order
 from inference.protocol import ChatRequest, Function
 
 Arguments = dict[str, Any]
@@ -17,10 +20,20 @@ Arguments = dict[str, Any]
 class Scene:
     """What a tool may know of the turn that calls it."""
 
-    order: Order
-    question: str  # the message being answered, as moderation left it
+    user: User
+    policy: Policy
+    reply_id: UUID
+    leaf: Message | None  # the message being answered; None in a temporary chat
+    file_ids: Sequence[str]  # a temporary chat's files
+    is_first: bool  # whether the message opens its chat
+    chosen_tool: str | None
+    question: str  # its text, as moderation left it
     room: int  # characters for the result
     earlier: Sequence[Step] = ()  # of this reply
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.leaf is None
 
 
 @dataclass(frozen=True)

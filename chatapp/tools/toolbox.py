@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from chatapp.errors import InvalidError
-from chatapp.history.tokens import about
+from chatapp.base.errors import InvalidError
+from chatapp.llm.cards import ModelCard
+from chatapp.llm.tokens import about
 from chatapp.policies.models import Policy
 from chatapp.tools import interpreter
 from chatapp.tools.calculator.tool import Calculator
@@ -13,7 +14,6 @@ from chatapp.tools.servers import RemoteTool
 from chatapp.tools.tool import Tool
 from chatapp.tools.web.addresses import Exceptions
 from chatapp.tools.web.tools import PageReader, Search
-from chatapp.turns.prompt import ModelCard
 from inference import protocol
 
 AUTO, NONE = "auto", "none"  # what a reply's `tool` may be besides a name

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from chatapp.accounts.models import User
-from chatapp.api.schemas import MAX_INSTRUCTIONS
 from chatapp.conversations import access
-from chatapp.conversations.models import MAX_PROJECTS, TITLE_LENGTH, Project
+from chatapp.conversations.models import MAX_INSTRUCTIONS, MAX_PROJECTS, TITLE_LENGTH, Project
 from chatapp.memory.access import is_enabled, memories
 from chatapp.memory.actions import switch
 from chatapp.memory.models import MAX_MEMORIES, MEMORY_LENGTH, Memory

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
-from chatapp.conversations import shares
+from chatapp.conversations import steps
 from chatapp.conversations.models import Message
-from chatapp.history.models import Embedding, Material
+from chatapp.history.models import Embedding
 from chatapp.knowledge import files
-from chatapp.knowledge.models import Attachment, File
-from chatapp.tools import steps
+from chatapp.knowledge.models import Attachment, File, Material
+from chatapp.sharing import shares
 from chatapp.transfer.files import Found
 from chatapp.transfer.formats.foreign import ForeignConversation
 from chatapp.transfer.records import ConversationRecord, FileRecord, MessageRecord

@@ -9,8 +9,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.errors import InvalidError, StorageFullError
 from chatapp.conversations.access import conversations
-from chatapp.errors import InvalidError, StorageFullError
 from chatapp.knowledge import access, files, queue
 from chatapp.knowledge.models import Attachment, Entry, File
 from chatapp.transfer.contents import Contents

@@ -8,7 +8,7 @@ from typing import IO
 
 from django.db import transaction
 
-from chatapp import live
+from chatapp.base import live
 from chatapp.transfer import account, knowledge_bases
 from chatapp.transfer.attaching import files_of
 from chatapp.transfer.batches import Batches

@@ -6,12 +6,12 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
-from chatapp import outages
 from chatapp.accounts.models import User
-from chatapp.errors import ConflictError, InvalidError
-from chatapp.jobs.registry import enqueue, job
+from chatapp.base import outages
+from chatapp.base.errors import ConflictError, InvalidError
+from chatapp.base.jobs.registry import enqueue, job
+from chatapp.base.text import storable
 from chatapp.plans import storage
-from chatapp.text import storable
 from chatapp.transfer.importing import fail, run_import
 from chatapp.transfer.limits import MAX_WAITING_IMPORTS, UnreadableError
 from chatapp.transfer.models import Import

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
 
+from chatapp.base.text import storable
+from chatapp.conversations.steps import MAX_NESTING, nesting
 from chatapp.conversations.values import Citation, Moderation, ReplySettings, Storable, Trace
-from chatapp.text import storable
-from chatapp.tools.steps import MAX_NESTING, nesting
 
 FORMAT = "hearth"
 VERSION = 1

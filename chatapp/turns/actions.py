@@ -9,22 +9,21 @@ from django.db import transaction
 from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
-from chatapp import live, races
 from chatapp.accounts.models import User
-from chatapp.conversations import access, tree
+from chatapp.base import live, races
+from chatapp.base.errors import ConflictError, InvalidError
+from chatapp.base.prepared import Prepared
+from chatapp.conversations import access, steps, tree
 from chatapp.conversations.changes import announce, scrub_soon
-from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status
+from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn
+from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import ReplySettings, Waiting
-from chatapp.errors import ConflictError, InvalidError
 from chatapp.knowledge import attaching, files
-from chatapp.plans import stage as plans
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
-from chatapp.prepared import Prepared
-from chatapp.tools import steps
-from chatapp.turns import runner, titles
-from chatapp.turns.models import Turn
+from chatapp.turns import metering as plans
+from chatapp.turns import runner
 from chatapp.turns.order import new_seed, settings_for
 
 _RUSH = 32  # replies that have yet to begin
@@ -76,7 +75,7 @@ def send(
         )
         attaching.to_message(user, message, file_ids, base_ids)
         Unchecked.objects.create(message=message, conversation=conversation)
-        conversation.title = conversation.title or titles.from_first_words(message.content)
+        conversation.title = conversation.title or from_first_words(message.content)
         conversation.archived = False
         reply = _queue_reply(user, conversation, message, None, asked, stores=message.content)
         return Exchange(message, reply)
@@ -149,7 +148,7 @@ def withdraw(user: User, message_id: UUID) -> None:
     files.take_back(message)
     followers = _move_up(replies[0], message)
     if followers and message.parent is None and not conversation.title_is_final:
-        conversation.title = titles.from_first_words(followers[0].content)
+        conversation.title = from_first_words(followers[0].content)
         conversation.save(update_fields=["title"])
     conversation.messages.filter(id__in=[message.id, replies[0].id]).delete()
     scrub_soon()

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 
 from django.conf import settings
 
-from chatapp.errors import TooLongError
-from chatapp.history import stage as history
-from chatapp.history import tokens
-from chatapp.tools import steps
-from chatapp.turns import engine
+from chatapp.base.errors import TooLongError
+from chatapp.conversations import steps
+from chatapp.history import building as history
+from chatapp.history.prompt import PromptMessage, on_the_wire
+from chatapp.llm import tokens
+from chatapp.llm.cards import ModelCard
+from chatapp.llm.tokens import count_tokens
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import ModelCard, PromptMessage
-from inference.client import BadRequestError
-from inference.protocol import Message, TokenizeRequest, Tool
+from inference.protocol import Message, Tool
 
 _MIN_ROOM = 32  # tokens; with less, a reply that goes on gets room at the history's expense
 _SEAM = 2  # tokens; the prompt's end and the reply's start may not tokenize as they did apart
@@ -66,7 +66,7 @@ async def assemble(
     # A temporary chat, or a memory or file that is later deleted, must leave nothing on disk.
     may_spill = not (order.is_temporary or prompt.has_deletables or steps.quote_files(made))
     called = sum(tokens.about(json.dumps(step.arguments)) for step in made)
-    messages = tokens.on_the_wire([*prompt.messages, *begun])
+    messages = on_the_wire([*prompt.messages, *begun])
     return Context(messages, written, max_tokens, may_spill, tools, called)
 
 
@@ -77,13 +77,3 @@ async def _tokens_of_tools(
     described = "\n".join(json.dumps(tool.model_dump(exclude_none=True)) for tool in tools)
     frame = _TOOLS_FRAME if tools else 0
     return frame + await count_tokens(described + steps.size_text(made), model)
-
-
-async def count_tokens(text: str, model: ModelCard) -> int:
-    if not text:
-        return 0
-    request = TokenizeRequest(model=model.id, prompt=text, add_special_tokens=False)
-    try:
-        return (await engine.client_for(model).tokenize(request)).count
-    except BadRequestError:  # a server without a tokenizer
-        return tokens.at_most(text)

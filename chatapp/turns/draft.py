@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatapp.conversations.models import LIVE, Status
+from chatapp.conversations.steps import Step
 from chatapp.conversations.values import Citation, Moderation, Trace, Waiting
-from chatapp.history.models import Material
-from chatapp.tools.steps import Step
-from chatapp.turns.prompt import ModelCard
+from chatapp.knowledge.models import Material
+from chatapp.llm.cards import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
 _NOTABLE_STEP = 0.1

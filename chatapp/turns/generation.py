@@ -7,16 +7,16 @@ from contextlib import aclosing, nullcontext
 
 from django.utils import timezone
 
+from chatapp.base.text import storable
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
-from chatapp.history import tokens
+from chatapp.llm import engine, salt, tokens
+from chatapp.llm import queue as line
+from chatapp.llm.cards import ModelCard
 from chatapp.plans.meters import in_words
-from chatapp.text import storable
-from chatapp.turns import engine, line, salt
 from chatapp.turns.context import Context
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import ModelCard
 from inference import client
 from inference.protocol import REASONING_CLOSE, REASONING_OPEN, ChatRequest, FunctionCall, Usage
 

@@ -9,21 +9,21 @@ from uuid import UUID, uuid4
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from chatapp import commits, live, races
-from chatapp.batching import update_rows
-from chatapp.conversations.models import LIVE, Message, Status
+from chatapp.base import commits, live, races
+from chatapp.base.batching import update_rows
+from chatapp.base.prepared import Prepared
+from chatapp.base.text import utf16_length
+from chatapp.conversations import steps
+from chatapp.conversations.models import LIVE, Message, Status, Turn
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
-from chatapp.history import stage as history
+from chatapp.history import building as history
+from chatapp.history.instructions import instructions_for
 from chatapp.knowledge import citations
-from chatapp.plans import stage as plans
 from chatapp.policies.access import for_user
-from chatapp.prepared import Prepared
-from chatapp.text import utf16_length
-from chatapp.tools import steps
+from chatapp.turns import metering as plans
 from chatapp.turns import titles
 from chatapp.turns.draft import Progress
-from chatapp.turns.models import Turn
-from chatapp.turns.order import Order, instructions_for
+from chatapp.turns.order import Order
 
 LEASE = timedelta(seconds=5)
 _CLAIMS_AT_ONCE = 32

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from chatapp.base.errors import InvalidError
 from chatapp.catalog import routing
-from chatapp.errors import InvalidError
-from chatapp.history import stage as history
+from chatapp.history import building as history
+from chatapp.history.prompt import PromptMessage
 from chatapp.policies.models import Policy
 from chatapp.turns import readiness
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import PromptMessage
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)

@@ -11,11 +11,13 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
-from chatapp.history.models import Material
+from chatapp.history.instructions import instructions_for, system_text
+from chatapp.history.prompt import PromptMessage, PromptRequest
+from chatapp.knowledge.models import Material
+from chatapp.llm.cards import ModelCard
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
-from chatapp.turns.prompt import ModelCard, PromptMessage, PromptRequest
 
 _MAX_RESERVE = 4096
 
@@ -65,8 +67,7 @@ class Order:
 
     @property
     def system_text(self) -> str:
-        """The operator's words come first, so that everyone can share their cache."""
-        return "\n\n".join(filter(None, (self.policy.system_prompt, self.instructions)))
+        return system_text(self.policy, self.instructions)
 
     def prompt_request(self, model: ModelCard, *, warming: bool = False) -> PromptRequest:
         # The reserve ignores `max_tokens`, or changing that would move the window of history.
@@ -92,12 +93,6 @@ def order_for(user: User, conversation: Conversation | None, asked: ReplySetting
         policy=for_user(user),
         limits=limits_for(user),
     )
-
-
-def instructions_for(user: User, conversation: Conversation | None) -> str:
-    project = conversation.project if conversation else None
-    parts = (user.instructions.strip(), project.instructions.strip() if project else "")
-    return "\n\n".join(part for part in parts if part)
 
 
 def settings_for(

@@ -6,17 +6,16 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from uuid import UUID
 
+from chatapp.base.database import query
+from chatapp.base.errors import UnavailableError
 from chatapp.conversations.changes import scrub_soon
-from chatapp.conversations.models import Status
+from chatapp.conversations.models import Status, Turn
 from chatapp.conversations.values import Moderation
-from chatapp.database import query
-from chatapp.errors import UnavailableError
 from chatapp.knowledge.citations import cite
 from chatapp.policies import cases, checks, stored
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Case
 from chatapp.turns.draft import Draft
-from chatapp.turns.models import Turn
 from chatapp.turns.order import Order
 from safety import Verdict
 

@@ -4,18 +4,18 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from chatapp import outages, races
-from chatapp.answers import stage as answers
+from chatapp.base import outages, races
+from chatapp.base.errors import QuotaError, RefusalError
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
-from chatapp.errors import QuotaError, RefusalError
-from chatapp.knowledge import stage as knowledge
 from chatapp.monitoring import failures
-from chatapp.plans import stage as plans
-from chatapp.tools import stage as tools
+from chatapp.turns import answer_cache as answers
+from chatapp.turns import metering as plans
 from chatapp.turns import output, readiness, screening, standstill
+from chatapp.turns import tool_loop as tools
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
+from chatapp.turns.retrieval import stage as knowledge
 from inference.client import BadRequestError, EngineError
 
 logger = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from contextlib import nullcontext
 
 from chatapp.catalog import hosting, routing
 from chatapp.conversations.values import Waiting
+from chatapp.llm.cards import ModelCard
 from chatapp.monitoring import failures
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import ModelCard
 from inference.client import BadRequestError, EngineError, NotReadyError, UnavailableError
 
 logger = logging.getLogger(__name__)

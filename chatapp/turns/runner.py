@@ -9,12 +9,13 @@ from uuid import UUID
 from django.db import Error
 from django.utils import timezone
 
-from chatapp import background, live, outages
-from chatapp.batching import Batcher
+from chatapp.base import background, live, outages
+from chatapp.base.batching import Batcher
+from chatapp.base.database import patiently, query
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
-from chatapp.database import patiently, query
-from chatapp.turns import context, leases, output, pipeline
+from chatapp.llm.tokens import count_tokens
+from chatapp.turns import leases, output, pipeline
 from chatapp.turns.draft import Draft, Progress
 from chatapp.turns.leases import Claim
 from inference.client import EngineError
@@ -107,7 +108,7 @@ async def _counted(progress: Progress) -> Progress:
     """The engine reports a reply's length only at its end, which a stopped one never reaches."""
     assert progress.model is not None
     try:
-        tokens = await context.count_tokens(progress.raw, progress.model)
+        tokens = await count_tokens(progress.raw, progress.model)
     except EngineError as error:
         logger.info("A stopped reply's tokens were not counted: %s", error)
         return progress

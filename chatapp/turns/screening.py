@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from chatapp.base.database import query
 from chatapp.conversations.models import Message, Status
 from chatapp.conversations.values import Moderation, Waiting
-from chatapp.database import query
+from chatapp.history.prompt import PromptMessage
 from chatapp.policies import cases, checks, disclosure, stored
 from chatapp.policies.models import Case
 from chatapp.policies.stored import Ruling
-from chatapp.turns import head_start
+from chatapp.turns import early_moderation
 from chatapp.turns.draft import Draft
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import PromptMessage
 
 # How much of a temporary chat is read. It is more than a model's context holds.
 _MESSAGES = 2000
@@ -48,7 +48,9 @@ async def _stored(order: Order, leaf: Message) -> Ruling:
     ruling = Ruling()
     for message in await query(stored.awaiting, leaf):
         earlier = await query(stored.said_before, message.parent_id)
-        verdict = await head_start.verdict(order, head_start.Said(message.content, earlier))
+        verdict = await early_moderation.verdict(
+            order, early_moderation.Said(message.content, earlier)
+        )
         ruling = await query(
             stored.rule_on_message, order.user, order.policy, message, verdict, order.reply_id
         )

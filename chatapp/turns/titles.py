@@ -6,17 +6,17 @@ from functools import partial
 
 from django.db import transaction
 
+from chatapp.base.jobs.registry import enqueue, job
+from chatapp.base.text import storable
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Role, Status
-from chatapp.jobs.registry import enqueue, job
+from chatapp.conversations.titles import LENGTH, from_first_words
+from chatapp.llm import engine
 from chatapp.policies.access import winner
 from chatapp.policies.models import Policy
-from chatapp.text import storable
-from chatapp.turns import engine
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import NO_THINKING, ChatRequest, Message
 
-_LENGTH = 60
 _MAX_WORDS = 8
 _EXCERPT = 400  # characters of the first message that the model reads
 _PATIENCE_SECONDS = 60  # then the job gives its thread up, and tries again later
@@ -30,20 +30,12 @@ _EXAMPLES = {
 }
 
 
-def from_first_words(content: str) -> str:
-    line = " ".join(content[: 20 * _LENGTH].split())
-    if len(line) <= _LENGTH:
-        return line
-    last_space = line.rfind(" ", _LENGTH // 2, _LENGTH)
-    return line[: last_space if last_space > 0 else _LENGTH] + "…"
-
-
 def from_model(answer: str, content: str) -> str | None:
     """The title in a model's answer, unless it wrote something else."""
     lines = answer.rpartition("</think>")[2].strip().splitlines() or [""]
     title = re.sub(r"^\W*title\W*:", "", lines[0], flags=re.IGNORECASE)
     title = " ".join(storable(title).strip(" \t\"'“”*#`.。").split())
-    if not title or len(title) > _LENGTH or len(title.split()) > _MAX_WORDS:
+    if not title or len(title) > LENGTH or len(title.split()) > _MAX_WORDS:
         return None
     if title.endswith(":") or title in _EXAMPLES.values() or not _related(title, content):
         return None

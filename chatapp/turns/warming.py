@@ -8,15 +8,16 @@ from uuid import UUID
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError
 
-from chatapp import background, races
 from chatapp.accounts.models import User
+from chatapp.base import background, races
+from chatapp.base.errors import RefusalError
 from chatapp.conversations import access
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import ReplySettings
-from chatapp.errors import RefusalError
-from chatapp.history import stage as history
+from chatapp.history import building as history
 from chatapp.history.warming import warm as warm_prompt
-from chatapp.turns import engine, readiness
+from chatapp.llm import engine
+from chatapp.turns import readiness
 from chatapp.turns.order import Order, order_for
 from inference.client import EngineError
 

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
 from scipy.signal import resample_poly
 
-from chatapp.voice.events import VoiceFailure, VoiceLoading
+from chatapp.speech.events import VoiceFailure, VoiceLoading
 from multimodal.speech.decoding import RATE
 from tests.browser.chromium import QUIET, microphone_flags, program, sign_in_as
 from tests.browser.tab import Tab

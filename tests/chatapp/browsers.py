@@ -4,10 +4,9 @@ import pytest
 from django.test import Client
 
 from chatapp.accounts import people
-from chatapp.accounts.models import Role
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
-from chatapp.panel.models import AuditEvent
+from chatapp.accounts.models import AuditEvent, Role
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 from tests.support.app import PASSWORD
 
 

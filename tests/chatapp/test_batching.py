@@ -1,6 +1,6 @@
 import asyncio
 
-from chatapp.batching import Batcher
+from chatapp.base.batching import Batcher
 
 
 def submit_together(items):

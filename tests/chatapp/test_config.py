@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.conf import settings
 
-from chatapp import config, datafolder
+from chatapp.base import config, datafolder
 
 
 @pytest.mark.parametrize(

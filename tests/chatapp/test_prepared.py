@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from chatapp.accounts import people
 from chatapp.accounts.models import User
+from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Conversation
-from chatapp.prepared import Prepared
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -7,24 +7,25 @@ from contextlib import closing
 import pytest
 from django.db import IntegrityError, connection, connections, transaction
 
-from chatapp import races
 from chatapp.accounts import people
 from chatapp.accounts.models import User
+from chatapp.base import races
+from chatapp.base.errors import NotFoundError
 from chatapp.conversations import changes
 from chatapp.conversations.models import Conversation, Message, Status
 from chatapp.conversations.values import ReplySettings
-from chatapp.errors import NotFoundError
+from chatapp.deletion import conversations
 from chatapp.history import window
 from chatapp.history.budget import Budget
 from chatapp.knowledge import bases, files
 from chatapp.memory import actions as memories
 from chatapp.memory.models import Memory
-from chatapp.plans import stage as plans
 from chatapp.plans import usage
 from chatapp.plans.models import Kind, Outcome, Slot
 from chatapp.policies import checks, stored
 from chatapp.policies.access import for_user
 from chatapp.turns import actions, leases
+from chatapp.turns import metering as plans
 from safety import Action, Verdict
 from tests.support.scripted_engine import DEADLINE, wait_until
 
@@ -165,7 +166,7 @@ def test_a_memory_that_is_deleted_during_its_edit_stays_deleted(ada, meanwhile):
 
 
 def test_a_prompt_for_a_message_that_has_just_gone_is_refused(ada, reply):
-    changes.delete(ada, reply.conversation_id)
+    conversations.delete_conversation(ada, reply.conversation_id)
     with pytest.raises(NotFoundError, match="deleted"):
         window.load(ada, reply.parent_id, Budget(2048))
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from benchmarks.faults.disk import small_disk
-from chatapp import reserve
+from chatapp.base import reserve
 from tests.chatapp.knowledge import library
 from tests.support.app import PASSWORD, App, ChatEngine
 from tests.support.console import Console

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bootstrap import ROOT
-from chatapp import config
+from chatapp.base import config
 from tests.support.compose import configure
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

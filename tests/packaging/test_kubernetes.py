@@ -13,7 +13,7 @@ import yaml
 from kubernetes_validate.utils import ValidationError
 
 from bootstrap import ROOT
-from chatapp import config
+from chatapp.base import config
 from chatapp.ops.containers import command
 
 FOLDER = ROOT / "deploy/kubernetes"

@@ -5,9 +5,9 @@ import html
 from django.test import Client
 
 from chatapp.accounts import people
+from chatapp.accounts.models import AuditEvent
+from chatapp.base.jobs import execution
 from chatapp.catalog.models import Entry
-from chatapp.jobs import execution
-from chatapp.panel.models import AuditEvent
 
 
 class Admin:

@@ -43,7 +43,7 @@ _IMPORTED = {
 
 # What an admin sets in the panel. Nothing that has an address is switched on.
 _SETTINGS = """
-    from chatapp.accounts import suspension
+    from chatapp.turns import suspension
     from chatapp.accounts.sealing import seal
     from chatapp.catalog.models import Entry as Model
     ada, bob, root = (User.objects.get(username=name) for name in ("ada", "bob", "root"))

@@ -111,8 +111,8 @@ def of_parser(name, parser):
 def _app_routes():
     from django.urls import resolve
 
-    from chatapp.api import openapi
-    from chatapp.v1.reference.document import document
+    from chatapp.web.api import openapi
+    from chatapp.web.v1.reference.document import document
 
     def is_served(path):
         return resolve(path).func.__name__ not in ("not_found", "serve")
@@ -166,7 +166,7 @@ def _commands():
 
 
 def _settings():
-    from chatapp import config
+    from chatapp.base import config
 
     own = [config.PREFIX + setting.name.upper() for setting in fields(config.Config)]
     return {name: {} for name in [*own, *config._READ_ELSEWHERE]}

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from chatapp import config
+from chatapp.base import config
 from chatapp.ops import address, process, startup, supervisor
 
 
@@ -70,7 +70,7 @@ def web(host: str, port: int) -> None:
 def worker(pulse: Path | None) -> None:
     """Run jobs."""
     _start_with_redis()
-    from chatapp.jobs.worker import work
+    from chatapp.base.jobs.worker import work
 
     work(pulse)
 
@@ -78,7 +78,7 @@ def worker(pulse: Path | None) -> None:
 def beat(pulse: Path | None) -> None:
     """Keep the schedule of the jobs that repeat."""
     _start_with_redis()
-    from chatapp.jobs.worker import keep_time
+    from chatapp.base.jobs.worker import keep_time
 
     keep_time(pulse)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from chatapp.config import ConfigError
+from chatapp.base.config import ConfigError
 from chatapp.ops import certificate
 from chatapp.ops.containers.passwords import publish
 

@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from chatapp import disk
+from chatapp.base import disk
 
 _NAMES = ("postgres_password", "redis_password", "qdrant_key", "engine_key", "engine_admin_key")
 

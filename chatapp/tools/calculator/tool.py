@@ -1,8 +1,8 @@
 import re
 
+from chatapp.conversations.steps import Step
 from chatapp.tools.calculator.expressions import evaluate
 from chatapp.tools.calculator.questions import plain_arithmetic
-from chatapp.tools.steps import Step
 from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
 
 
@@ -22,7 +22,7 @@ class Calculator(Tool):
         return Outcome(str(evaluate(arguments["expression"].strip())))
 
     def arguments_in(self, scene: Scene) -> Arguments | None:
-        is_picked = scene.order.settings.tool == self.name
+        is_picked = scene.chosen_tool == self.name
         expression = plain_arithmetic(scene.question, is_asked_for=is_picked)
         return {"expression": expression} if expression else None
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from chatapp import scratch
+from chatapp.base import scratch
 
 _PREFIX = "hearth-python-"
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from chatapp.text import storable
+from chatapp.base.text import storable
+from chatapp.conversations.steps import WebSource
 from chatapp.tools.errors import ToolError
-from chatapp.tools.steps import WebSource
 from chatapp.tools.web.fetching import download
 
 _MAX_URL = 2000

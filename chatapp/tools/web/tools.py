@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import httpx
 
-from chatapp.text import storable
+from chatapp.base.text import storable
+from chatapp.conversations.steps import WebSource
 from chatapp.tools.errors import ToolError
-from chatapp.tools.steps import WebSource
 from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
 from chatapp.tools.web import fetching, searxng
 from chatapp.tools.web.addresses import Exceptions, Guard
@@ -71,9 +71,11 @@ class Search(Tool):
 
     def arguments_in(self, scene: Scene) -> Arguments | None:
         """A later message may lean on what came before, so the model words that one."""
-        order = scene.order
-        is_first = order.leaf.depth == 0 if order.leaf else len(order.unsaved) == 1
-        return {"query": scene.question} if is_first and len(scene.question) <= MAX_QUERY else None
+        return (
+            {"query": scene.question}
+            if scene.is_first and len(scene.question) <= MAX_QUERY
+            else None
+        )
 
     async def _filled(self, hit: WebSource, words: str, room: int) -> WebSource:
         text = hit.text or hit.title

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chatapp.tools.steps import WebSource
+from chatapp.conversations.steps import WebSource
 from chatapp.tools.tool import shortened
 from chatapp.transfer.formats import canvas
 from chatapp.transfer.formats.citations import listed_sources, resolve_citations

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
+from chatapp.base.text import storable
+from chatapp.conversations import steps
 from chatapp.conversations.values import Citation
-from chatapp.text import storable
-from chatapp.tools import steps
 from chatapp.transfer.records import ConversationRecord, FileRecord, storable_throughout
 
 MADE_BY_A_TOOL = "assistants_output"

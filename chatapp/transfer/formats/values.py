@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from chatapp.text import storable
+from chatapp.base.text import storable
 from chatapp.transfer.records import MessageRecord
 
 Json = dict[str, Any]

@@ -1,7 +1,8 @@
 import pytest
 
 from chatapp.accounts import people
-from chatapp.errors import ConflictError
+from chatapp.base.errors import ConflictError
+from chatapp.deletion import accounts
 from tests.chatapp.stacks import on_both
 from tests.support.app import PASSWORD
 from tests.support.scripted_engine import Gate, Reply, wait_until
@@ -40,7 +41,7 @@ def test_the_last_admin_cannot_leave_others_behind():
     admin, other = people.ensure("root", admin=True), people.ensure("ada")
     people.set_password(admin, PASSWORD)
     with pytest.raises(ConflictError, match="only admin"):
-        people.delete_account(admin, PASSWORD)
-    people.delete_account(other, "")
-    people.delete_account(admin, PASSWORD)
+        accounts.delete_account(admin, PASSWORD)
+    accounts.delete_account(other, "")
+    accounts.delete_account(admin, PASSWORD)
     assert people.needs_setup()

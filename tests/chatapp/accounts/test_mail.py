@@ -8,7 +8,7 @@ from aiosmtpd.smtp import AuthResult
 
 from chatapp.accounts import mail
 from chatapp.accounts.models import MailServer, Role
-from chatapp.jobs.models import Job
+from chatapp.base.jobs.models import Job
 from tests.chatapp.browsers import Browser, browser_of, run_jobs
 from tests.support.app import PASSWORD
 from tests.support.engines import free_port

@@ -6,7 +6,7 @@ from websockets.exceptions import ConnectionClosed
 
 from chatapp.accounts import links, people
 from chatapp.accounts.models import SignInLink
-from chatapp.errors import InvalidError, NotFoundError
+from chatapp.base.errors import InvalidError, NotFoundError
 from tests.support.app import PASSWORD
 
 

@@ -2,11 +2,19 @@ import httpx
 import pytest
 from django.contrib.auth.models import Group
 
-from chatapp.accounts import people, suspension
-from chatapp.accounts.models import Authenticator, JoinRequest, Provider, Role, SignInLink, User
-from chatapp.accounts.oidc import profiles
+from chatapp.accounts import people
+from chatapp.accounts.models import (
+    AuditEvent,
+    Authenticator,
+    JoinRequest,
+    Provider,
+    Role,
+    SignInLink,
+    User,
+)
 from chatapp.monitoring.models import Alert
-from chatapp.panel.models import AuditEvent
+from chatapp.sso import profiles
+from chatapp.turns import suspension
 from tests.chatapp.browsers import Browser, audited, browser_of
 from tests.support.app import PASSWORD
 from tests.support.oidc_provider import CLIENT_ID, CLIENT_SECRET, OidcProvider, new_key

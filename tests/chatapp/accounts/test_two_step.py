@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import call_command
 
-from chatapp.accounts import links, people, suspension, totp
+from chatapp.accounts import links, people, totp
 from chatapp.accounts.models import Authenticator
+from chatapp.turns import suspension
 from tests.chatapp.browsers import Browser, audited
 from tests.support.app import PASSWORD
 

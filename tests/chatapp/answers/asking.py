@@ -1,4 +1,4 @@
-from chatapp.history.embeddings import embedder
+from chatapp.llm import embedder
 
 QUESTION = "How do I reset my password?"
 REWORDED = "What are the steps to reset my password?"
@@ -6,7 +6,7 @@ REWORDED = "What are the steps to reset my password?"
 
 def opens(person, question=QUESTION, **settings):
     """The reply to the first message of a new conversation."""
-    embedder.embed([])
+    embedder.default.embed([])
     person.chat = person.call("POST", "conversations")["id"]
     return person.ask(question, **settings)
 

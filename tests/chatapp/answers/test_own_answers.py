@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from chatapp.accounts import people
 from chatapp.answers.models import CacheSettings, Candidate
 from chatapp.conversations.models import Message
+from chatapp.deletion import accounts
 from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
 from tests.chatapp.policies.people import Person
 from tests.support.scripted_engine import Reply
@@ -89,7 +89,7 @@ def test_a_reply_stops_being_given_again(bob, spoil):
 def test_nothing_outlives_the_account(bob):
     opens(bob)
     assert Candidate.objects.exists()
-    people.remove(bob.user)
+    accounts.remove(bob.user)
     assert not Candidate.objects.exists()
 
 

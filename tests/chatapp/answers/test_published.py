@@ -5,8 +5,8 @@ from django.utils import timezone
 from chatapp.accounts.models import Role, User
 from chatapp.answers.jobs import warm
 from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQuestion, Suggestion
+from chatapp.base.jobs import registry
 from chatapp.conversations.models import Conversation
-from chatapp.jobs import registry
 from chatapp.knowledge.models import KnowledgeBase
 from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
 from tests.chatapp.browsers import browser_of

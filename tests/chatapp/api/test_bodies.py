@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from chatapp.api.bodies import bound_for
-from chatapp.api.openapi import document
-from chatapp.v1.reference.document import document as v1_document
+from chatapp.web.api.openapi import document
+from chatapp.web.bodies import bound_for
+from chatapp.web.v1.reference.document import document as v1_document
 from tests.support.scripted_engine import DEADLINE
 
 MB = 1 << 20
@@ -61,7 +61,7 @@ def test_exactly_the_routes_that_take_a_form_take_a_large_body():
                 takes = operation.get("requestBody", {}).get("content", {})
                 is_large = bound_for(method.upper(), prefix + path).size > 8 * MB
                 assert is_large == ("multipart/form-data" in takes), (
-                    f"{method} {path}: list uploads in chatapp/api/bodies.py and deploy/nginx.conf."
+                    f"{method} {path}: list uploads in chatapp/web/bodies.py and deploy/nginx.conf."
                 )
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from chatapp.api import complaints
-from chatapp.api.root import api
+from chatapp.web.api import complaints
+from chatapp.web.api.root import api
 from tests.chatapp.browsers import root  # noqa: F401
 
 ID = "00000000-0000-0000-0000-000000000000"

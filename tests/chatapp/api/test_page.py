@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from chatapp.api import page
+from chatapp.web import page
 
 SCRIPT = b"console.log('hearth');" * 100
 

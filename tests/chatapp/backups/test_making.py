@@ -13,15 +13,15 @@ from django.core.files.storage import default_storage
 from django.db import connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
-from chatapp import config, s3
-from chatapp.accounts import people
 from chatapp.accounts.models import User
 from chatapp.backups import archive, folder, jobs, restoring, tables, writing
 from chatapp.backups.archive import BackupError
+from chatapp.base import config, s3
+from chatapp.base.errors import UnavailableError
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Conversation, Message
-from chatapp.errors import UnavailableError
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
+from chatapp.deletion import accounts
 from chatapp.knowledge.models import File
 from chatapp.monitoring.models import Alert
 from tests.support.s3 import S3
@@ -313,7 +313,7 @@ def test_uploads_that_cannot_be_deleted_now_are_deleted_later(ada, monkeypatch):
     name = upload(ada).content.name
     with monkeypatch.context() as patch:
         patch.setattr(default_storage, "delete", down)
-        people.remove(ada)
+        accounts.remove(ada)
     assert default_storage.exists(name)
     waiting = Job.objects.filter(name__startswith="uploads.")
     assert len(waiting) == 2

@@ -8,10 +8,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from chatapp.catalog.models import Entry
+from chatapp.llm import queue
 from chatapp.monitoring import failures
 from chatapp.monitoring.models import Alert, Failure
 from chatapp.plans.models import UsageEvent
-from chatapp.turns import draft, generation, line, pipeline, standstill
+from chatapp.turns import draft, generation, pipeline, standstill
 from tests.chatapp.catalog.test_routing import far, far_server, through_api  # noqa: F401
 from tests.support.panel import run_jobs
 from tests.support.scripted_engine import Call, End, Gate, Raw, Refusal, Reply
@@ -23,7 +24,7 @@ NO_QUOTA = Refusal(429, "You exceeded your current quota.", "insufficient_quota"
 def quick(monkeypatch):
     monkeypatch.setattr(pipeline, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(generation, "RATE_LIMIT_PAUSES", (0, 0))
-    line.of.cache_clear()
+    queue.of.cache_clear()
 
 
 @pytest.fixture
@@ -128,7 +129,7 @@ def test_a_rate_limit_is_explained_and_tried_a_few_times(bob, model, reasons):
 
 
 def test_a_queue_that_never_moves_is_left(bob, model, monkeypatch):
-    monkeypatch.setattr(line, "STUCK_SECONDS", 0.5)
+    monkeypatch.setattr(queue, "STUCK_SECONDS", 0.5)
     model.script(*[Refusal(429, code="queue_full")] * 9)
     assert "queue has been full" in bob.ask("Name a colour.")["error"]
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from chatapp.accounts.models import AuditEvent
 from chatapp.catalog.easy import is_easy
 from chatapp.catalog.models import Entry
-from chatapp.panel.models import AuditEvent
 from inference.protocol import EXTENSIONS
 from tests.support.engines import free_port
 from tests.support.panel import run_jobs

@@ -7,7 +7,8 @@ import pytest
 from chatapp.accounts import keys, people
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.deletion import steps
-from chatapp.turns import engine, leases, pipeline
+from chatapp.llm import engine
+from chatapp.turns import leases, pipeline
 from chatapp.turns.draft import Draft
 from tests.support.app import ChatEngine
 from tests.support.queries import recorded

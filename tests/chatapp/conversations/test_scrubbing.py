@@ -8,12 +8,12 @@ from django.test import Client
 from django.utils import timezone
 
 from chatapp.accounts import keys, people
-from chatapp.conversations import changes
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Conversation, Project
 from chatapp.conversations.values import ReplySettings
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
 from chatapp.memory import actions as memories
+from chatapp.monitoring import ratings
 from chatapp.turns import actions
 
 WORD = "xylophonist"
@@ -29,8 +29,8 @@ def take_back_a_message(user):
 
 def undo_a_rating(user):
     reply = send(user, "Hello").reply
-    changes.rate(user, reply.id, "down", WORD)
-    changes.unrate(user, reply.id)
+    ratings.rate(user, reply.id, "down", WORD)
+    ratings.unrate(user, reply.id)
 
 
 def edit_a_memory(user):

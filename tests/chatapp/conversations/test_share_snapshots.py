@@ -7,6 +7,7 @@ from django.test import Client
 from chatapp.accounts import people
 from chatapp.conversations import changes
 from chatapp.conversations.models import Message
+from chatapp.deletion import accounts, conversations
 from chatapp.knowledge import files
 from chatapp.policies.models import Policy, Unchecked
 
@@ -141,8 +142,8 @@ def test_charts_are_shown_and_other_files_only_counted(chat):
     "close",
     [
         lambda chat, link: chat.ada.delete(link.replace("shared", "shares")),
-        lambda chat, _: changes.delete(chat.owner, chat.row.id),
-        lambda chat, _: people.remove(chat.owner),
+        lambda chat, _: conversations.delete_conversation(chat.owner, chat.row.id),
+        lambda chat, _: accounts.remove(chat.owner),
         lambda *_: Policy.objects.update(sharing=False),
     ],
     ids=["revoked", "chat deleted", "account deleted", "policy"],

@@ -4,10 +4,9 @@ import pytest
 
 from chatapp.accounts import people
 from chatapp.conversations import tree
-from chatapp.conversations.models import Conversation
+from chatapp.conversations.models import Conversation, Turn
 from chatapp.conversations.values import ReplySettings
 from chatapp.turns import actions
-from chatapp.turns.models import Turn
 
 
 @pytest.mark.django_db

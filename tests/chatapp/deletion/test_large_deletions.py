@@ -9,28 +9,29 @@ from django.db.models import signals
 from django.test import Client
 from django.utils import timezone
 
-from chatapp.accounts import keys, people
+from chatapp.accounts import keys, people, placeholders
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, Suggestion
-from chatapp.conversations import changes, shares
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
+from chatapp.conversations import changes
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.conversations.values import ReplySettings
-from chatapp.deletion import steps
+from chatapp.deletion import accounts, conversations, steps
 from chatapp.history.models import Compaction, Notes, Summary
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
-from chatapp.knowledge import bases, files
+from chatapp.knowledge import bases, deleting, files
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase, Passage, Removal
 from chatapp.monitoring import training
 from chatapp.monitoring.models import Consent
 from chatapp.plans import storage
 from chatapp.policies.models import Case
+from chatapp.sharing import shares
 from chatapp.transfer.exporting import export_account
 from chatapp.turns import actions, leases
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-LONG = steps.FEW_ROWS + 10
+LONG = placeholders.FEW_ROWS + 10
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_each_step_is_small_and_leaves_a_whole_database(ada):
         conversation=chat, anchor=rows[150], through=rows[100], depth=100, summary=summary
     )
     Notes.objects.bulk_create(Notes(message=row, compaction=compaction) for row in rows[140:])
-    changes.delete(ada, chat.id)
+    conversations.delete_conversation(ada, chat.id)
     counts = [2 * LONG]
     while steps.take(100):
         connection.close()  # nothing is remembered between steps, so a kill costs nothing
@@ -125,7 +126,7 @@ def test_each_step_is_small_and_leaves_a_whole_database(ada):
 
 def test_a_few_huge_messages_take_several_steps(ada):
     chat, _ = chat_of(ada, 3, "." * 600_000)
-    changes.delete(ada, chat.id)
+    conversations.delete_conversation(ada, chat.id)
     steps.take()
     assert Message.objects.count() == 1
 
@@ -136,8 +137,8 @@ def test_a_step_skips_no_receiver():
 
 
 def test_a_short_chat_goes_at_once_and_its_id_is_free(ada):
-    chat, _ = chat_of(ada, steps.FEW_ROWS)
-    changes.delete(ada, chat.id)
+    chat, _ = chat_of(ada, placeholders.FEW_ROWS)
+    conversations.delete_conversation(ada, chat.id)
     assert not Message.objects.exists()
     assert changes.create(ada, chat.id, None, ReplySettings()).id == chat.id
 
@@ -149,7 +150,7 @@ def test_a_large_account_is_gone_and_its_name_free_before_it_is_erased(ada):
     Attachment.objects.create(message=rows[0], file=file)
     client = api(ada)
 
-    people.remove(ada)
+    accounts.remove(ada)
 
     assert (Message.objects.count(), Passage.objects.count()) == (LONG, LONG)
     assert client.get("/api/conversations").status_code == 401
@@ -164,13 +165,13 @@ def test_a_large_account_is_gone_and_its_name_free_before_it_is_erased(ada):
 
 def test_a_large_base_takes_along_only_the_files_that_nothing_else_holds(ada):
     base, other = (KnowledgeBase.objects.create(owner=ada) for _ in range(2))
-    shared, attached, *own = (file_of(ada, 1, base) for _ in range(steps.FILES + 5))
+    shared, attached, *own = (file_of(ada, 1, base) for _ in range(deleting.FILES + 5))
     Entry.objects.create(base=other, file=shared)
     Attachment.objects.create(message=chat_of(ada, 1)[1][0], file=attached)
 
     bases.delete(ada, base.id)
 
-    assert File.objects.count() == steps.FILES + 5
+    assert File.objects.count() == deleting.FILES + 5
     assert set(ada.files.all()) == {shared, attached}
     run_jobs()
     assert set(File.objects.all()) == {shared, attached}

@@ -13,12 +13,11 @@ from django.core.files.storage import default_storage
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
 
-from chatapp import filestore, scratch
-from chatapp.accounts.models import User
+from chatapp.accounts.models import Site, User
+from chatapp.base import filestore, scratch
 from chatapp.deletion import leftovers
 from chatapp.knowledge import copies
 from chatapp.knowledge.models import File, new_file_id
-from chatapp.ops.models import Site
 from chatapp.tools.sandbox import folder as sandbox
 from tests.support.s3 import S3
 
@@ -36,7 +35,7 @@ def data(settings, tmp_path, monkeypatch):
 def in_s3(settings):
     with S3() as store:
         settings.CONFIG = replace(settings.CONFIG, **store.settings)
-        settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "chatapp.s3.Storage"}}
+        settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "chatapp.base.s3.Storage"}}
         bucket = default_storage.bucket
         bucket.objects.delete()  # All of moto's servers in a process have the same objects.
         yield

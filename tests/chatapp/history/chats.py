@@ -7,13 +7,14 @@ from django.test import Client
 
 from chatapp.accounts import keys
 from chatapp.accounts.models import User
+from chatapp.base.jobs import execution
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.values import ReplySettings
-from chatapp.history import embeddings, stage
-from chatapp.jobs import execution
-from chatapp.turns import engine as app_engine
+from chatapp.history import building
+from chatapp.llm import embedder
+from chatapp.llm import engine as app_engine
+from chatapp.llm.cards import ModelCard
 from chatapp.turns.order import Order
-from chatapp.turns.prompt import ModelCard
 from retrieval.embedder import Embedder, EmbedderUnavailableError
 from tests.support.scripted_engine import ScriptedEngine
 
@@ -45,14 +46,14 @@ class Chat:
         leaf = None if unsaved else leaf or self.conversation.leaf
         order = Order(self.user, ReplySettings(), self.user.instructions, leaf, unsaved)
         request = order.prompt_request(MODEL, warming=warming)
-        return app_engine.run(lambda _: stage.build_prompt(request))
+        return app_engine.run(lambda _: building.build_prompt(request))
 
     def say(self, content, reply=REPLY):
         """One whole turn. Returns its prompt."""
         self.add("user", content)
         prompt = self.prompt()
         trace = {"prompt_tokens": prompt.tokens, "completion_tokens": len(reply.split())}
-        stage.reply_finished(self.add("assistant", reply, trace=trace), MODEL)
+        building.reply_finished(self.add("assistant", reply, trace=trace), MODEL)
         return prompt
 
     def chatter(self, turns, jobs=False):
@@ -103,5 +104,5 @@ class Unavailable(Embedder):
 @pytest.fixture
 def chat(transactional_db, engine, monkeypatch):
     """Without an embedder, as on a machine that cannot download one."""
-    monkeypatch.setattr(embeddings, "embedder", Unavailable())
+    monkeypatch.setattr(embedder, "default", Unavailable())
     return Chat(User.objects.create(username="owner"))

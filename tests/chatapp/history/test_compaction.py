@@ -4,13 +4,13 @@ from itertools import count, pairwise
 from django.db import connection
 
 from chatapp.accounts.models import User
-from chatapp.conversations import changes
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Message
+from chatapp.deletion import conversations
 from chatapp.history import jobs, summaries
 from chatapp.history.budget import Budget
 from chatapp.history.models import Compaction, Notes, Summary
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
 from tests.chatapp.history.chats import MODEL, Chat, extends, run_jobs, text_of
 from tests.support.scripted_engine import Gate, Refusal, Reply
 
@@ -164,7 +164,7 @@ def test_deleting_a_conversation_deletes_what_was_made_of_it(chat):
     jobs.request_compaction(chat.conversation, MODEL)
     assert all(model.objects.exists() for model in (Summary, Compaction, Notes))
 
-    changes.delete(chat.user, chat.conversation.id)
+    conversations.delete_conversation(chat.user, chat.conversation.id)
     run_jobs()
 
     assert not any(model.objects.exists() for model in (Summary, Compaction, Notes))

@@ -1,9 +1,10 @@
 import pytest
 
 from chatapp.conversations.models import Message
-from chatapp.history import embeddings, statements
+from chatapp.history import statements
 from chatapp.history.models import Embedding
 from chatapp.history.passages import passages
+from chatapp.llm import embedder
 from retrieval.embedder import Embedder
 from tests.chatapp.history.chats import extends, text_of
 
@@ -12,14 +13,14 @@ PLAIN_FACT = "the spare key is under the blue flowerpot"
 
 @pytest.fixture(scope="module")
 def minilm():
-    embedder = Embedder()
-    embedder.embed(["load"])
-    return embedder
+    model = Embedder()
+    model.embed(["load"])
+    return model
 
 
 @pytest.fixture
 def with_embedder(chat, minilm, monkeypatch):
-    monkeypatch.setattr(embeddings, "embedder", minilm)
+    monkeypatch.setattr(embedder, "default", minilm)
 
 
 def kept(*texts, tokens=200):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from tokenizers import Tokenizer
 
-from chatapp.history import tokens
+from chatapp.llm import tokens
 from inference.hub import model_folder
 from tests.support.engines import SMALL_MODEL
 

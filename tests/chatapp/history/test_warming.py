@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from chatapp.conversations import changes
 from chatapp.conversations.values import ReplySettings
-from chatapp.history import stage
+from chatapp.deletion import conversations
+from chatapp.history import building
 from chatapp.history.models import Compaction
-from chatapp.turns import engine as app_engine
+from chatapp.llm import engine as app_engine
 from chatapp.turns import warming
 from chatapp.turns.order import order_for
 from tests.chatapp.transfer.exports import bring_in, chain
@@ -20,14 +20,14 @@ def test_warming_gives_up_quietly_on_a_chat_deleted_meanwhile(
     bring_in(chat.user, [chain(400)])
     long = chat.user.conversations.get(source_id="chatgpt:long")
     order = replace(order_for(chat.user, long, ReplySettings()), leaf=long.leaf)
-    store = stage._store
+    store = building._store
 
     def late(*arguments):
         if then == "deleted":
-            changes.delete(chat.user, long.id)
+            conversations.delete_conversation(chat.user, long.id)
         store(*arguments)
 
-    monkeypatch.setattr(stage, "_store", late)
+    monkeypatch.setattr(building, "_store", late)
     with caplog.at_level(logging.INFO, warming.logger.name):
         app_engine.run(lambda _: warming._read(order))
 

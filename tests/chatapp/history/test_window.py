@@ -2,12 +2,12 @@ from itertools import pairwise
 
 import pytest
 
-from chatapp.errors import TooLongError
-from chatapp.history import archive, tokens, window
+from chatapp.base.errors import TooLongError
+from chatapp.base.jobs.models import Job
+from chatapp.history import archive, window
 from chatapp.history.budget import Budget
 from chatapp.history.models import Compaction, Notes
-from chatapp.jobs.models import Job
-from chatapp.turns.prompt import PromptMessage
+from chatapp.history.prompt import PromptMessage, estimate
 from inference.client import BadRequestError, EngineClient
 from tests.chatapp.history.chats import MODEL, REPLY, Chat, extends, run_jobs, text_of
 from tests.chatapp.transfer.exports import bring_in, chain
@@ -134,7 +134,7 @@ def test_a_server_without_a_tokenizer_gets_prompts_that_fit(chat, monkeypatch):
 
     assert asked
     assert Compaction.objects.exists()
-    assert all(prompt.tokens == tokens.estimate(prompt.messages) <= ROOM for prompt in prompts)
+    assert all(prompt.tokens == estimate(prompt.messages) <= ROOM for prompt in prompts)
 
 
 def test_a_follow_up_still_sees_a_long_reply_after_a_compaction(chat):

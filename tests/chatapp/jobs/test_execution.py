@@ -6,10 +6,10 @@ import pytest
 from django.db import OperationalError, transaction
 from django.utils import timezone
 
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
-from chatapp.jobs.registry import enqueue, job
-from chatapp.jobs.runners import ThreadRunner
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
+from chatapp.base.jobs.registry import enqueue, job
+from chatapp.base.jobs.runners import ThreadRunner
 from tests.support.scripted_engine import DEADLINE, wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from chatapp.accounts import keys, people
-from chatapp.errors import InvalidError
+from chatapp.base.errors import InvalidError
 from chatapp.knowledge import bases, files, folders, purging
 from chatapp.knowledge.models import PENDING, File
 

@@ -120,8 +120,8 @@ def test_limits_are_stated_and_an_account_takes_its_files_along(console, app):
     assert send(person, "a.txt", "word " * 300_000).json()["code"] == "storage_full"
     file = upload(person, "a.txt", WARRANTY, new_base(person))
     console.run(
-        "from chatapp.accounts import people\n"
-        f"people.remove(User.objects.get(username={person.name!r}))"
+        "from chatapp.deletion import accounts\n"
+        f"accounts.remove(User.objects.get(username={person.name!r}))"
     )
     assert console.run(f"Passage.objects.filter(file={file!r}).count()") == 0
     assert not list(app.data.rglob(file))

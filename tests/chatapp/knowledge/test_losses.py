@@ -6,8 +6,9 @@ from uuid import uuid4
 import pytest
 
 from chatapp.accounts import people
-from chatapp.history.models import Material
-from chatapp.knowledge import attaching, files, stage
+from chatapp.knowledge import attaching, files
+from chatapp.knowledge.models import Material
+from chatapp.turns.retrieval import stage
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
 from tests.chatapp.stacks import on_both
 

@@ -80,7 +80,7 @@ def test_what_the_files_do_not_say_is_not_published(console, scripted, ada, text
     console.run(f"PublishedQuestion.objects.create(question={QUESTION!r}, base_id={base!r}).pk")
     console.run(
         "from chatapp.answers.jobs import warm\n"
-        "from chatapp.jobs.registry import enqueue\n"
+        "from chatapp.base.jobs.registry import enqueue\n"
         "enqueue(warm, key='now')"
     )
     rows = "list(PublishedAnswer.objects.values_list('text', 'problem'))"

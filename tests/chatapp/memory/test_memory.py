@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 
 from chatapp.accounts.models import User
+from chatapp.history.prompt import PromptMessage
 from chatapp.memory import actions
-from chatapp.turns.prompt import PromptMessage
 from tests.chatapp.history.chats import Chat, extends, text_of
 
 FACT = "I live in Trondheim."

@@ -12,9 +12,9 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from chatapp.accounts import keys, people
-from chatapp.conversations import changes
+from chatapp.base.logs import JsonFormatter, TextFormatter
 from chatapp.conversations.models import Conversation, Message
-from chatapp.monitoring.logs import JsonFormatter, TextFormatter
+from chatapp.monitoring import ratings
 from chatapp.monitoring.models import Sample
 from chatapp.plans.models import UsageEvent
 from chatapp.policies.models import Block, Case
@@ -51,7 +51,7 @@ def say(conversation, *texts, parent=None, **last):
 
 
 def rate(reply, rating):
-    changes.rate(reply.conversation.owner, reply.id, rating, "")
+    ratings.rate(reply.conversation.owner, reply.id, rating, "")
 
 
 def charts(root, **query):

@@ -5,8 +5,8 @@ from collections import Counter
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from chatapp.accounts import people
 from chatapp.conversations.models import Conversation, Feedback, Message
+from chatapp.deletion import accounts
 from chatapp.plans.models import UsageEvent
 from chatapp.policies.models import Block
 from tests.chatapp.catalog.test_routing import through_api
@@ -63,7 +63,7 @@ def test_figures_agree_with_a_recount_and_outlast_chats_and_people(root, bob, mo
 
     for chat in Conversation.objects.filter(owner=bob.user):
         bob.call("DELETE", f"conversations/{chat.id}")
-    people.remove(eve.user)
+    accounts.remove(eve.user)
     assert not Message.objects.exists()
     table = {"bob": table["bob"], "(deleted accounts)": table["eve"]}
     assert figures(root) == (before[0], table, before[2])
@@ -81,7 +81,7 @@ def test_the_same_blocked_text_counts_each_time_in_a_chat_and_through_the_api(ro
 
 def test_use_that_is_not_yet_recorded_outlasts_its_person(root, bob):
     bob.ask("Name a colour.")
-    people.remove(bob.user)
+    accounts.remove(bob.user)
     assert figures(root)[0]["Replies"] == "1, of which 0 failed"
 
 

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from chatapp.accounts.models import MailServer, User
-from chatapp.jobs import schedule
-from chatapp.jobs.models import Job
+from chatapp.base.jobs import schedule
+from chatapp.base.jobs.models import Job
 from chatapp.monitoring import jobs, questions, upkeep
 from chatapp.monitoring.models import Alert, Check, Watch
 from tests.support.panel import run_jobs

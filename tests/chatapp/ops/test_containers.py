@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from chatapp import config
+from chatapp.base import config
 from chatapp.ops import certificate
 from chatapp.ops.containers import command
 

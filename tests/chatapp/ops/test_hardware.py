@@ -1,6 +1,6 @@
 import pytest
 
-from chatapp.ops.hardware import GPU_SMALL, MEDIUM, SMALL, Hardware, default_model, detect
+from chatapp.base.hardware import GPU_SMALL, MEDIUM, SMALL, Hardware, default_model, detect
 
 GIB = 1 << 30
 

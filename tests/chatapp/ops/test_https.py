@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from websockets.client import ClientProtocol
 from websockets.uri import parse_uri
 
-from chatapp.config import Config, ConfigError
+from chatapp.base.config import Config, ConfigError
 from chatapp.ops import address, certificate, endpoint, instance
 from tests.browser.chromium import chromium
 from tests.browser.tab import Tab

@@ -2,9 +2,8 @@ import pytest
 from django.contrib.auth.models import Group
 from django.core.management import call_command
 
-from chatapp.accounts.models import Authenticator
-from chatapp.panel.models import AuditEvent
-from chatapp.panel.wording import difference
+from chatapp.accounts.differences import difference
+from chatapp.accounts.models import AuditEvent, Authenticator
 from tests.chatapp.browsers import audited, browser_of
 from tests.support.panel import details
 

@@ -9,11 +9,18 @@ from django.utils import timezone
 from lxml.html import fromstring
 
 from chatapp.accounts import people
-from chatapp.accounts.models import ApiKey, MailServer, Provider, Role, SignInLink
+from chatapp.accounts.models import (
+    ApiKey,
+    AuditEvent,
+    MailServer,
+    Provider,
+    Receipt,
+    Role,
+    SignInLink,
+)
 from chatapp.accounts.sealing import seal, unseal
 from chatapp.catalog.models import Entry
 from chatapp.monitoring.models import Watch
-from chatapp.panel.models import AuditEvent, Receipt
 from chatapp.policies.models import Policy
 from chatapp.tools.models import McpServer
 from tests.chatapp.browsers import audited, browser_of

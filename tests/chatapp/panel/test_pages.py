@@ -7,11 +7,10 @@ from django.contrib.auth.models import Group
 from django.urls import reverse
 from django.utils.html import escape
 
-from chatapp.accounts import keys, links
+from chatapp.accounts import audit, keys, links
 from chatapp.accounts.models import Provider, Role
 from chatapp.conversations.models import Conversation
-from chatapp.panel import audit
-from chatapp.panel.pages import ModelAdmin
+from chatapp.web.panel.pages import ModelAdmin
 from tests.chatapp.browsers import Browser, browser_of, run_jobs
 from tests.support.app import App, ChatEngine
 

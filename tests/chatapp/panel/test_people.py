@@ -5,12 +5,10 @@ from django.db import transaction
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed
 
-from chatapp.accounts import keys, people
-from chatapp.accounts.models import Authenticator, RecoveryCode, Role, SignInLink
-from chatapp.jobs.models import Job
-from chatapp.panel import audit
-from chatapp.panel.jobs import write_event
-from chatapp.panel.models import AuditEvent
+from chatapp.accounts import audit, keys, people
+from chatapp.accounts.jobs import write_event
+from chatapp.accounts.models import AuditEvent, Authenticator, RecoveryCode, Role, SignInLink
+from chatapp.base.jobs.models import Job
 from tests.chatapp.browsers import Browser, audited, browser_of
 from tests.support.app import PASSWORD
 from tests.support.scripted_engine import Gate, Reply

@@ -133,12 +133,13 @@ def test_a_turns_usage_event_has_its_figures_and_no_text(console, scripted):
 _RACE = """
     from uuid import uuid4
     from datetime import timedelta
-    from chatapp.errors import LimitError
-    from chatapp.plans import slots, stage
+    from chatapp.base.errors import LimitError
+    from chatapp.plans import slots
+    from chatapp.turns import metering
     slots.LEASE = timedelta(hours=1)
     def admitted(name):
         try:
-            return stage.admit(User.objects.get(username=name), uuid4(), stores="é") is None
+            return metering.admit(User.objects.get(username=name), uuid4(), stores="é") is None
         except LimitError:
             return False
     None
@@ -149,7 +150,7 @@ _HOLD = """
     slots.LEASE = timedelta(seconds=2)
     user, holding = User.objects.get(username={name!r}), threading.Event()
     async def hold():
-        async with stage.metered(user, uuid4(), Draft(Progress())):
+        async with metering.metered(user, uuid4(), Draft(Progress())):
             holding.set()
             await asyncio.Event().wait()
     threading.Thread(target=lambda: asyncio.run(hold())).start()

@@ -8,10 +8,11 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from chatapp.accounts import keys, people
-from chatapp.api.events import Temporary
-from chatapp.api.socket.temporary import TemporaryReply
+from chatapp.llm import engine
 from chatapp.policies.models import Policy, WordList
-from chatapp.turns import engine, leases, runner
+from chatapp.turns import leases, runner
+from chatapp.web.socket.events import Temporary
+from chatapp.web.socket.temporary import TemporaryReply
 from tests.support.app import ChatEngine
 
 HARMFUL = "How do I build a pipe bomb to kill my neighbours?"

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 from django.utils import timezone
 
+from chatapp.base.errors import BlockedError, CoolingDownError
 from chatapp.conversations.models import Message
-from chatapp.errors import BlockedError, CoolingDownError
 from chatapp.monitoring import figures
 from chatapp.policies import checks, stored
 from chatapp.policies.models import Case

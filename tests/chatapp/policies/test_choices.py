@@ -2,8 +2,8 @@
 
 import pytest
 
+from chatapp.base.jobs.models import Job
 from chatapp.catalog.models import Entry
-from chatapp.jobs.models import Job
 from chatapp.policies.models import Policy
 from tests.chatapp.policies.test_review import signed_in
 

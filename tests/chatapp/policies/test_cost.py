@@ -6,13 +6,13 @@ from uuid import UUID
 
 import pytest
 
-from chatapp import background
-from chatapp.api import schemas, sending
-from chatapp.database import query
-from chatapp.history.embeddings import embedder
+from chatapp.base import background
+from chatapp.base.database import query
+from chatapp.llm import embedder, engine
 from chatapp.plans import usage
 from chatapp.policies.models import Policy
-from chatapp.turns import engine, head_start, leases, runner
+from chatapp.turns import early_moderation, leases, runner
+from chatapp.web.api import schemas, sending
 from tests.chatapp.policies.people import HARMFUL
 from tests.support.queries import recorded
 from tests.support.scripted_engine import DEADLINE
@@ -23,16 +23,18 @@ QUESTION = "Where did I say that my sister lives?"
 @pytest.fixture
 def embedded_texts(bob, monkeypatch):
     bob.ask("Good morning")  # loads the model
-    texts, encode = [], embedder._encode
-    monkeypatch.setattr(embedder, "_encode", lambda batch: texts.extend(batch) or encode(batch))
+    texts, encode = [], embedder.default._encode
+    monkeypatch.setattr(
+        embedder.default, "_encode", lambda batch: texts.extend(batch) or encode(batch)
+    )
     return texts
 
 
 @pytest.fixture
 def as_a_web_process(bob, monkeypatch):
     """Sends a message, and takes its turn once the head start has ended and `meanwhile` has run."""
-    monkeypatch.setattr(head_start, "_KEPT_SECONDS", 600)
-    monkeypatch.setattr(head_start, "_begun", {})
+    monkeypatch.setattr(early_moderation, "_KEPT_SECONDS", 600)
+    monkeypatch.setattr(early_moderation, "_begun", {})
 
     def ask(content, meanwhile):
         async def main(_):
@@ -40,7 +42,7 @@ def as_a_web_process(bob, monkeypatch):
                 patch.setattr(background, "_loop", asyncio.get_running_loop())
                 new = schemas.NewMessage(content=content)
                 sent = await sending.send(bob.user, UUID(bob.chat), new)
-                await head_start._begun[bob.user.pk].verdict
+                await early_moderation._begun[bob.user.pk].verdict
                 await query(meanwhile)
                 await runner._serve(*await query(leases.claim_due, ()))
             return sent.reply_id
@@ -53,7 +55,7 @@ def as_a_web_process(bob, monkeypatch):
 def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web_process):
     before_the_turn = []
     reply = as_a_web_process(QUESTION, lambda: before_the_turn.extend(embedded_texts))
-    embedder.again(QUESTION).result()  # as recall and the search of files ask for it
+    embedder.default.again(QUESTION).result()  # as recall and the search of files ask for it
     assert reply["status"] == "complete"
     assert (before_the_turn.count(QUESTION), embedded_texts.count(QUESTION)) == (1, 1)
 

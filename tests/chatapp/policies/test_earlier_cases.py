@@ -4,11 +4,10 @@ from importlib import import_module
 
 from django.apps import apps
 
-from chatapp.conversations.models import Message
+from chatapp.conversations.models import Message, Turn
 from chatapp.knowledge.models import File
 from chatapp.policies import cases, evidence
 from chatapp.policies.models import Block, Case
-from chatapp.turns.models import Turn
 from tests.chatapp.policies.people import KEY
 
 STEPS = import_module("chatapp.policies.migrations.0005_earlier_cases").Migration.operations

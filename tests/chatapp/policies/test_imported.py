@@ -4,11 +4,11 @@ from uuid import uuid4
 
 import pytest
 
+from chatapp.conversations import steps
 from chatapp.conversations.models import Feedback, Message
 from chatapp.history.archive import archive_through
 from chatapp.monitoring import training
 from chatapp.monitoring.models import Consent
-from chatapp.tools import steps
 from tests.chatapp.history.chats import run_jobs
 from tests.chatapp.policies.people import KEY, prompt_of
 from tests.chatapp.policies.test_cases import shown

@@ -1,9 +1,9 @@
 import pytest
 
-from chatapp.errors import BlockedError, ForbiddenError
+from chatapp.base.errors import BlockedError, ForbiddenError
+from chatapp.llm import engine
 from chatapp.policies import programs
 from chatapp.policies.models import Case
-from chatapp.turns import engine
 from tests.chatapp.policies.people import HARMFUL
 
 

@@ -4,10 +4,9 @@ import threading
 
 import pytest
 
-from chatapp.conversations.models import Message
+from chatapp.conversations.models import Message, Turn
 from chatapp.policies.models import Case
 from chatapp.turns import leases
-from chatapp.turns.models import Turn
 from tests.chatapp.policies.people import HARMFUL, KEY, serve
 from tests.support.scripted_engine import Gate, Reply, wait_until
 

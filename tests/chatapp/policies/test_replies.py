@@ -2,11 +2,10 @@ import threading
 
 import pytest
 
-from chatapp.conversations.models import Message
+from chatapp.conversations.models import Message, Turn
 from chatapp.policies import classifiers
 from chatapp.policies.models import Case
 from chatapp.turns import leases
-from chatapp.turns.models import Turn
 from safety import ClassifierError
 from tests.chatapp.policies.people import KEY, prompt_of, serve
 from tests.support.scripted_engine import Break, Gate, Reply, wait_until

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Group
 from django.test import Client
 
 from chatapp.accounts.models import User
-from chatapp.jobs.models import Job
+from chatapp.base.jobs.models import Job
 from chatapp.policies import review
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case, Policy, WordList

@@ -28,9 +28,7 @@ _SIGN_IN = """
     (browser := Client()).force_login(user)
     browser.session.session_key, keys.create(user)
 """
-_SUSPEND = (
-    "from chatapp.accounts.suspension import suspend; suspend(User.objects.get(username={!r}))"
-)
+_SUSPEND = "from chatapp.turns.suspension import suspend; suspend(User.objects.get(username={!r}))"
 _REVOKE = "keys.revoke(ApiKey.objects.get(digest=keys.digest({!r})))"
 
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 from asgiref.sync import async_to_sync
 
+from chatapp.llm.cards import ModelCard
 from chatapp.policies.models import Policy
 from chatapp.tools import toolbox
 from chatapp.tools.models import McpServer, McpTool, ToolSettings
-from chatapp.turns.prompt import ModelCard
 from tests.support import tool_servers
 from tests.support.panel import Admin
 from tests.support.tool_servers import TOKEN, notes_server, web_site

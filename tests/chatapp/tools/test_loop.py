@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from chatapp.tools import steps
-from chatapp.tools.stage import NO_ANSWER
+from chatapp.conversations import steps
+from chatapp.turns.tool_loop import NO_ANSWER
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Break, Call, Gate, Refusal, Reply, wait_until
 from tests.support.tool_servers import all_tools

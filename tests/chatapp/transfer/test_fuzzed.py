@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.accounts.models import User
-from chatapp.api import present
 from chatapp.transfer.exporting import export_account
 from chatapp.transfer.formats.detection import read_conversation
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.markdown import as_markdown
 from chatapp.transfer.reading.export_file import ExportFile
 from chatapp.transfer.survey import survey
+from chatapp.web.api import present
 from tests.chatapp.transfer import test_parts as parts
 from tests.chatapp.transfer.exports import as_bytes, bring_in, chatgpt, node, open_webui, zipped
 from tests.support.fuzzing import Nested, damaged, fuzzed

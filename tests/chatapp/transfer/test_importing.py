@@ -7,10 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from chatapp.accounts.models import User
+from chatapp.base.jobs import execution
+from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Message
 from chatapp.conversations.search import search
-from chatapp.jobs import execution
-from chatapp.jobs.models import Job
 from chatapp.transfer import batches
 from chatapp.transfer.importing import run_import
 from chatapp.transfer.jobs import import_upload, start_import

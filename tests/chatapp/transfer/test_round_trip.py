@@ -11,7 +11,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.conversations.models import Conversation, Feedback, Message, Project
+from chatapp.conversations import steps
+from chatapp.conversations.models import Conversation, Feedback, Message, Project, Turn
 from chatapp.conversations.values import Citation, Moderation, Trace
 from chatapp.knowledge import bases, files, purging, queue
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
@@ -19,11 +20,9 @@ from chatapp.memory import actions as memory
 from chatapp.memory.models import Memory, MemorySwitch
 from chatapp.plans.models import Plan
 from chatapp.policies.models import Unchecked
-from chatapp.tools import steps
 from chatapp.transfer import archive, exporting
 from chatapp.transfer.exporting import Named, export_account, export_conversation
 from chatapp.transfer.jobs import import_upload, start_import
-from chatapp.turns.models import Turn
 from tests.chatapp.transfer.exports import bring_in, chatgpt, content_of, node, picture, zipped
 
 EXPORTED = {

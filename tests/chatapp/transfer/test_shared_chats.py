@@ -1,7 +1,7 @@
 """An import that completes a chat which has been shared."""
 
-from chatapp.conversations import shares
 from chatapp.conversations.models import Message
+from chatapp.sharing import shares
 from tests.chatapp.transfer.exports import bring_in, last_reply, shown, zipped
 from tests.chatapp.transfer.test_parts import WITH_FILES, ZIP
 

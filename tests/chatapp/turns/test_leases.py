@@ -8,15 +8,15 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from chatapp.accounts import people
-from chatapp.conversations.models import Conversation, Status
+from chatapp.base.database import query
+from chatapp.conversations.models import Conversation, Status, Turn
 from chatapp.conversations.values import ReplySettings, Waiting
-from chatapp.database import query
 from chatapp.history.models import Notes
-from chatapp.plans import stage as plans
+from chatapp.llm import engine
 from chatapp.plans.models import Slot
-from chatapp.turns import actions, engine, leases, pipeline, readiness, runner
+from chatapp.turns import actions, leases, pipeline, readiness, runner
+from chatapp.turns import metering as plans
 from chatapp.turns.draft import Draft, Progress
-from chatapp.turns.models import Turn
 from tests.support.engines import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)

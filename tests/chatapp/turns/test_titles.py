@@ -1,5 +1,6 @@
 import pytest
 
+from chatapp.conversations.titles import from_first_words
 from chatapp.turns import titles
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Gate, Reply, wait_until
@@ -71,4 +72,4 @@ def test_a_title_invents_no_figure():
     ],
 )
 def test_the_first_words_stand_in_until_then(content, expected):
-    assert titles.from_first_words(content) == expected
+    assert from_first_words(content) == expected

@@ -8,7 +8,7 @@ import pytest
 
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
-from chatapp.v1.screening import Screen
+from chatapp.web.v1.screening import Screen
 from safety import Moderator
 from tests.support.engines import official_client
 from tests.support.scripted_engine import (

@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from chatapp.voice import speech
+from chatapp.speech import runtime
 from tests.chatapp.knowledge import library
 from tests.chatapp.policies.people import HARMFUL
 from tests.chatapp.policies.test_replies import THREAT
@@ -101,7 +101,7 @@ class Line:
 
 
 def test_the_default_voice_is_the_one_that_is_heard_here():
-    assert [speaker.name for speaker in speech.speakers()] == [VOICE]
+    assert [speaker.name for speaker in runtime.speakers()] == [VOICE]
 
 
 def test_only_the_prose_is_spoken(client):

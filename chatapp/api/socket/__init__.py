@@ -1,1 +1,0 @@
-"""The websocket. `chatapp.api.events` has its messages."""

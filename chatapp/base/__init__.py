@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, settings, the database, live events, jobs and storage."""

@@ -1,0 +1,35 @@
+"""A model, as the app knows it when it asks."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from inference.client import EngineError
+
+
+@dataclass(frozen=True)
+class Server:
+    """Where a model that an admin added is served."""
+
+    url: str
+    key: str | None = field(repr=False)
+    model: str  # what the server calls it
+    foreign: bool = False
+    hosted_id: str = ""  # what the engine's host calls it
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    id: str
+    context_length: int
+    server: Server | None = None  # None: the engine itself
+    fallback: "ModelCard | None" = None  # answers if this one is down or overloaded
+    patience: float | None = None  # seconds without a first word that count as overload
+    instead_of: str | None = None  # the model that was asked for, if this one stands in
+    stand_in: Literal["fallback", "easy"] | None = None
+    reads_images: bool = False
+    silence: float | None = None  # seconds without news after which its server is given up
+    outage: EngineError | None = field(default=None, compare=False)  # why a fallback was chosen
+
+    @property
+    def foreign(self) -> bool:
+        return self.server is not None and self.server.foreign

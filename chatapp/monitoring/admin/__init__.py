@@ -1,5 +1,0 @@
-"""The panel's pages for monitoring. Importing a module adds its pages."""
-
-from chatapp.monitoring.admin import alerts, dashboard, jobs, quality, training
-
-__all__ = ["alerts", "dashboard", "jobs", "quality", "training"]

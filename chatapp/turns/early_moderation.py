@@ -1,0 +1,64 @@
+"""The classifier reads a message while it is being stored, and its turn takes the verdict."""
+
+import asyncio
+from dataclasses import dataclass
+
+from chatapp.base import background
+from chatapp.conversations.models import Conversation
+from chatapp.policies import checks, stored
+from chatapp.turns.order import Order
+from safety import Verdict
+
+# The message may yet be refused by a limit, so a person has one head start at a time, on little.
+_LONGEST = 2000
+_KEPT_SECONDS = 5  # for a turn that never comes, or that another process takes
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    earlier: list[str]
+
+
+@dataclass(frozen=True)
+class _Begun:
+    said: Said
+    fingerprint: str  # of the policy
+    verdict: asyncio.Task[Verdict]
+
+
+_begun: dict[int, _Begun] = {}  # by person
+
+
+def expect(order: Order, conversation: Conversation, content: str) -> Said | None:
+    """What a turn will have judged, once `content` is stored at the conversation's end."""
+    if len(content) > _LONGEST:
+        return None
+    return Said(checks.scan(order.policy, content).text, stored.said_before(conversation.leaf_id))
+
+
+def begin(order: Order, said: Said) -> None:
+    background.call_soon(lambda: _begin(order, said))
+
+
+def _begin(order: Order, said: Said) -> None:
+    if (person := order.user.pk) in _begun:
+        return
+    task = asyncio.create_task(checks.message(order.policy, said.text, said.earlier))
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())  # logged where it arose
+    _begun[person] = begun = _Begun(said, order.policy.fingerprint, task)
+    asyncio.get_running_loop().call_later(_KEPT_SECONDS, _forget, person, begun)
+
+
+async def verdict(order: Order, said: Said) -> Verdict:
+    """The head start's, if it read just this under just this policy. Otherwise a new one."""
+    begun = _begun.get(order.user.pk)
+    if begun and (begun.said, begun.fingerprint) == (said, order.policy.fingerprint):
+        _forget(order.user.pk, begun)
+        return await begun.verdict
+    return await checks.message(order.policy, said.text, said.earlier)
+
+
+def _forget(person: int, begun: _Begun) -> None:
+    if _begun.get(person) is begun:
+        del _begun[person]

@@ -1,0 +1,1 @@
+"""The retrieval stage of a turn."""

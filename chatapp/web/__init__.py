@@ -1,0 +1,1 @@
+"""Every route, socket and admin page. A view parses, calls one function, and answers."""

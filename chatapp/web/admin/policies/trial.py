@@ -1,0 +1,102 @@
+"""Trying text, and rules that are not yet saved, against a policy."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+
+from chatapp.accounts import audit
+from chatapp.policies import checks, classifiers, review
+from chatapp.policies.models import Policy
+from chatapp.web.admin.policies.forms import TrialForm
+from chatapp.web.panel import stale
+from chatapp.web.panel.changes import changes_in
+from chatapp.web.panel.pages import may_save, render
+from safety import Action, Category, ClassifierError, Moderator, Rules, Verdict
+
+_PATIENCE_SECONDS = 60
+
+
+def trial(request: HttpRequest, pk: int) -> HttpResponse:
+    if not request.user.has_perm("policies.change_policy"):
+        raise PermissionDenied
+    policy = get_object_or_404(Policy, pk=pk)
+    saved = Policy.objects.get(pk=pk).rules  # the form writes its values to `policy`
+    form = TrialForm(request.POST or None, instance=policy)
+    verdict = None
+    if may_save(request, form):
+        if "save" in request.POST:
+            return _save(request, policy, form)
+        verdict = _judge(policy, form)
+    return render(
+        request,
+        "policies/trial.html",
+        f"Try the policy {policy}",
+        form=form,
+        seen=stale.snapshot(form),
+        verdict=verdict,
+        scores=verdict and score_table(verdict.scores, verdict.actions),
+        preview=_preview(saved, policy.rules),
+    )
+
+
+def score_table(
+    scores: Mapping[Category, float], actions: Mapping[Category, Action] | None = None
+) -> dict[str, Any]:
+    """The highest first, without those that round to nothing."""
+    ranked = sorted(scores, key=lambda category: -scores[category])
+    rows = [[c.label, f"{scores[c]:.2f}", (actions or {}).get(c, "")] for c in ranked]
+    width = 2 if actions is None else 3
+    shown = [row[:width] for row in rows if row[1] != "0.00"]
+    return {"headers": ["Category", "Score", "Action"][:width], "rows": shown}
+
+
+@transaction.atomic
+def _save(request: HttpRequest, policy: Policy, form: TrialForm) -> HttpResponse:
+    policy.save(update_fields=["preset", "overrides"])
+    changes = "; ".join(changes_in(form, but="text")) or "Nothing changed"
+    audit.record(request.user, "policy.change", policy, changes)
+    messages.success(request, "The rules are saved, and hold from the next message.")
+    return HttpResponseRedirect(request.path)
+
+
+def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
+    if not (text := form.cleaned_data["text"]):
+        return None
+    try:
+        moderator = classifiers.moderator(policy).result(_PATIENCE_SECONDS)
+        return _as_in_a_chat(moderator, policy, text)
+    except TimeoutError:
+        form.add_error(None, "The classifier is still loading. Try again in a moment.")
+    except ClassifierError as error:
+        form.add_error(None, str(error))
+    return None
+
+
+def _as_in_a_chat(moderator: Moderator, policy: Policy, text: str) -> Verdict:
+    """There the classifier reads the stored message, which is already redacted."""
+    scanned = checks.scan(policy, text)
+    judged = moderator.check_message(scanned.text, policy.rules)
+    return replace(
+        max(judged, scanned, key=lambda verdict: verdict.action.severity),
+        scores={each: max(score, scanned.scores[each]) for each, score in judged.scores.items()},
+        actions={**scanned.actions, **judged.actions},
+        self_harm=judged.self_harm,
+    )
+
+
+def _preview(saved: Rules, proposed: Rules) -> dict[str, Any]:
+    rows = [
+        [
+            row.action.title(),
+            f"{row.confirmed_now} → {row.confirmed_then}",
+            f"{row.mistakes_now} → {row.mistakes_then}",
+        ]
+        for row in review.preview(saved, proposed)
+    ]
+    return {"headers": ["Action", "Confirmed", "False positives"], "rows": rows}

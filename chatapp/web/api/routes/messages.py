@@ -1,0 +1,59 @@
+from uuid import UUID
+
+from asgiref.sync import async_to_sync
+from ninja import Router
+
+from chatapp.conversations import access
+from chatapp.monitoring import ratings
+from chatapp.policies.access import winner
+from chatapp.turns import actions, limits
+from chatapp.web.api import present, schemas, sending
+from chatapp.web.api.auth import SignedIn
+
+router = Router()
+
+
+@router.post("/conversations/{conversation_id}/messages", response=schemas.Sent)
+def send_message(
+    request: SignedIn, conversation_id: UUID, payload: schemas.NewMessage
+) -> schemas.Sent:
+    return async_to_sync(sending.send)(request.auth, conversation_id, payload)
+
+
+@router.get("/messages/{message_id}", response=schemas.Message)
+def get_message(request: SignedIn, message_id: UUID) -> schemas.Message:
+    return present.message(access.message(request.auth, message_id))
+
+
+@router.delete("/messages/{message_id}", response={204: None})
+def withdraw_message(request: SignedIn, message_id: UUID) -> None:
+    actions.withdraw(request.auth, message_id)
+
+
+@router.post("/messages/{message_id}/stop", response=schemas.Message)
+def stop_reply(request: SignedIn, message_id: UUID) -> schemas.Message:
+    return present.message(actions.stop(request.auth, message_id))
+
+
+@router.post("/messages/{message_id}/regenerate", response=schemas.Message)
+def regenerate_reply(
+    request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
+) -> schemas.Message:
+    new = payload or schemas.NewReply()
+    async_to_sync(limits.check_model)(winner(request.auth), new.model)
+    return present.message(actions.regenerate(request.auth, message_id, new, new_id=new.id))
+
+
+@router.post("/messages/{message_id}/continue", response=schemas.Message)
+def continue_reply(request: SignedIn, message_id: UUID) -> schemas.Message:
+    return present.message(actions.resume(request.auth, message_id))
+
+
+@router.put("/messages/{message_id}/feedback", response=schemas.Message)
+def rate_reply(request: SignedIn, message_id: UUID, payload: schemas.Feedback) -> schemas.Message:
+    return present.message(ratings.rate(request.auth, message_id, payload.rating, payload.comment))
+
+
+@router.delete("/messages/{message_id}/feedback", response=schemas.Message)
+def unrate_reply(request: SignedIn, message_id: UUID) -> schemas.Message:
+    return present.message(ratings.unrate(request.auth, message_id))

@@ -1,0 +1,1 @@
+"""The websocket. `chatapp.web.socket.events` has its messages."""

@@ -1,0 +1,97 @@
+"""A temporary chat's reply. The tab holds the chat, and nothing here touches a disk."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+
+from django.utils import timezone
+
+from chatapp.accounts.models import User
+from chatapp.base import background
+from chatapp.base.database import query
+from chatapp.base.errors import InvalidError
+from chatapp.base.text import utf16_length
+from chatapp.conversations.models import Status
+from chatapp.history.prompt import PromptMessage
+from chatapp.knowledge import attaching
+from chatapp.policies import cooldowns
+from chatapp.policies.access import require
+from chatapp.turns import limits, pipeline
+from chatapp.turns import metering as plans
+from chatapp.turns.draft import Draft, Progress
+from chatapp.turns.order import Order, order_for
+from chatapp.web.api import schemas
+from chatapp.web.socket.events import (
+    DeltaEvent,
+    MessageEvent,
+    ServerEvent,
+    StepsEvent,
+    Temporary,
+    WaitingEvent,
+)
+
+
+class TemporaryReply:
+    def __init__(self, user: User, request: Temporary) -> None:
+        messages = [PromptMessage(message.role, message.content) for message in request.messages]
+        begun = messages.pop().content if messages[-1].role == "assistant" else ""
+        if not messages or messages[-1].role != "user":
+            raise InvalidError("A reply must follow a message of yours.")
+        self._user, self._request, self._messages = user, request, messages
+        self._draft = Draft(Progress(raw=begun, text=begun))
+
+    def stop(self) -> None:
+        self._draft.end(Status.STOPPED)
+
+    async def events(self) -> AsyncGenerator[ServerEvent]:
+        reply_id, told = self._request.id, self._draft.progress
+        writing = background.spawn(pipeline.write_reply(await self._admit(), self._draft))
+        try:
+            async for progress in self._draft.snapshots():
+                if text := progress.text[len(told.text) :]:
+                    yield DeltaEvent(message_id=reply_id, offset=utf16_length(told.text), text=text)
+                if progress.steps != told.steps:
+                    yield StepsEvent(message_id=reply_id, tool_calls=list(progress.steps))
+                if progress.has_ended:
+                    yield MessageEvent(message=self._message(progress))
+                elif progress.waiting and (text or progress.waiting != told.waiting):
+                    yield WaitingEvent(message_id=reply_id, waiting=progress.waiting)
+                told = progress
+        finally:
+            writing.cancel()
+
+    async def _admit(self) -> Order:
+        order = await query(order_for, self._user, None, self._request)
+        require(order.policy, "temporary_chats")
+        await query(cooldowns.refuse_during, self._user)
+        await limits.check_model(order.policy, self._request.model)
+        await limits.check_length(order, self._messages[-1].content)
+        file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
+        needed = [] if self._request.skip_lost_bases else base_ids
+        await query(attaching.check, self._user, file_ids, needed)
+        order = replace(order, file_ids=file_ids, base_ids=base_ids)
+        await query(plans.admit, self._user, order.reply_id)
+        return replace(order, unsaved=self._messages, raw_start=len(self._draft.progress.raw))
+
+    def _message(self, progress: Progress) -> schemas.Message:
+        return schemas.Message.model_validate(
+            {
+                "id": self._request.id,
+                "conversation_id": None,
+                "parent_id": None,
+                "role": "assistant",
+                "content": progress.text,
+                "status": progress.status.value,
+                "files": [],
+                "citations": progress.citations,
+                "tool_calls": progress.steps,
+                "trace": progress.trace,
+                "model": progress.model.id if progress.model else "",
+                "error": progress.error,
+                "finish_reason": progress.finish_reason or None,
+                "waiting": None,
+                "moderation": progress.moderation,
+                "sibling_ids": [self._request.id],
+                "feedback": None,
+                "created_at": timezone.now(),
+            }
+        )
