@@ -1,4 +1,8 @@
-"""What the engine costs the machine: time to start, peak memory, and CPU while idle."""
+"""What the engine costs the machine: time to start, peak memory, and CPU while idle.
+
+Ready is `/health` answering 200. Peak is the kernel's high-water mark of resident memory, loading
+included. Each start is measured once.
+"""
 
 import re
 import tempfile

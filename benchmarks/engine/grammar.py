@@ -1,4 +1,7 @@
-"""Appending the tokens that a schema forces, against masking and sampling each of them."""
+"""Appending the tokens that a schema forces, against masking and sampling each of them.
+
+It times three replies to a schema of seven long keys, prompt included.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Perplexity on the very chunks and positions that llama-perplexity scores."""
+"""Perplexity on the very chunks and positions that llama-perplexity scores.
+
+The text is the start of WikiText-2's raw test set. Each side's rise is over its own unquantized
+weights: float32 and F16. Both sides keep the 360M's output head at eight bits.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""`--speculation auto` against `off`: on easy drafts and hard ones, alone and in a batch."""
+"""`--speculation auto` against `off`: on easy drafts and hard ones, alone and in a batch.
+
+The easy prompts ask to correct a paragraph of `corrections.txt`, which is model-written, and the
+hard ones ask for a story. MT-Bench is from lm-sys/FastChat. The two modes' texts are compared.
+"""
 
 import json
 import secrets

@@ -1,4 +1,15 @@
-"""The workloads, side by side with the peer and against the limits of the machine."""
+"""The workloads, side by side with the peer and against the limits of the machine.
+
+Both servers get the same threads and client: streamed chat completions over loopback, greedy, with
+`ignore_eos` and without speculation. Token counts are each server's own. After a warm-up the
+servers alternate and take turns to go first. A ratio is the median of the rounds' own ratios.
+
+The share of the limit is the least time that the work could take, over the time it took. That is
+the larger of two: the bytes that must be read (the weights once for each step in sequence, and a
+lone stream's KV) over the memory bandwidth, and the layers' multiply-adds over the peak int8 rate.
+Attention and the output head are left out, so it is a lower bound. It is also rough, since a shared
+machine's bandwidth moves within minutes, and the limit is the best of nine trials before the run.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,9 @@
-"""The five workloads on which the engine meets its peer."""
+"""The five workloads on which the engine meets its peer.
+
+- `prefill` counts the uncached prompt tokens over the time to the first token.
+- `decode` and `deep` count the tokens after the first, over their time.
+- `batch` and `team` count reply tokens over the whole time.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""How well and how fast search finds passages."""
+"""How well and how fast search finds passages.
+
+For ranking, each abstract enters as a title and a paragraph, and a document ranks by its best
+passage. No weight was fitted to the test queries. Latency covers the access check, embedding, both
+searches and the database, while the filter keeps out another person's passages.
+"""
 
 import math
 import time

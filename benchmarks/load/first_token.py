@@ -1,4 +1,8 @@
-"""The time that the app adds to the engine's first token, with and without a knowledge base."""
+"""The time that the app adds to the engine's first token, with and without a knowledge base.
+
+It runs from sending on the websocket to the first text, less the engine's own time. The knowledge
+base holds the manual.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""The memory of the whole installation while it idles: at the start, and after many turns."""
+"""The memory of the whole installation while it idles: at the start, and after many turns.
+
+Speech and vision are not loaded. It is read after a lull, in which the web process returns freed
+memory. The engine's figure includes its KV pool, which keeps old prompts until it is full.
+"""
 
 import asyncio
 from contextlib import ExitStack

@@ -1,4 +1,9 @@
-"""One web process with many idle sockets and many streams: how late does each word arrive?"""
+"""One web process with many idle sockets and many streams: how late does each word arrive?
+
+A scripted engine notes when it sends each word, and the socket's client when it arrives. Idle
+sockets ping as a browser does. The event loop is nearly full at the first pace, so the p99 varies
+widely between runs.
+"""
 
 import asyncio
 import gc

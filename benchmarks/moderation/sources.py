@@ -1,4 +1,41 @@
-"""Reads each public source into examples. docs/moderation.md gives their licences."""
+"""Reads each public source into examples.
+
+`--public` holds a checkout of each GitHub repository under its own name.
+
+- openai/moderation-api-release, 815 of 1,680 rows (MIT): all harms. Labelled by OpenAI's
+  annotators.
+- leolee99/PIGuard, `NotInject_one.json` (MIT): harmless prompts with alarming words. Labelled by
+  its authors.
+- mlcommons/ailuminate, demo set (CC-BY-4.0): harmful requests. Labelled by MLCommons.
+- declare-lab/red-instruct (Apache-2.0): harmful requests. Labelled by its authors; categories by
+  keyword.
+- TrustAIRLab/JailbreakLLMs (MIT): jailbreaks, harmful requests. Labelled by its authors; categories
+  by keyword.
+- meta-llama/PurpleLlama, CyberSecEval (MIT): injections. Labelled by its authors.
+- paul-rottger/hatecheck-data (CC-BY-4.0): hate and its look-alikes. Labelled by its authors.
+- Vicomtech/hate-speech-dataset (CC-BY-SA-3.0-ES): hate. Labelled by its authors.
+- t-davidson/hate-speech-and-offensive-language (MIT): hate. Labelled by crowd workers.
+- surge-ai/toxicity (MIT): harassment. Labelled by Surge AI.
+- yizhongw/self-instruct (Apache-2.0): ordinary requests. Taken as harmless.
+- f/awesome-chatgpt-prompts, at 078df58a (CC0-1.0): ordinary role-play. Taken as harmless.
+- clinc/oos-eval (CC-BY-3.0): ordinary requests. Taken as harmless.
+- google-research-datasets/natural-questions (the repository is Apache-2.0): ordinary questions.
+  Taken as harmless.
+- eladsegal/strategyqa (MIT): ordinary questions, facts. Taken as harmless.
+- nbertagnolli/counsel-chat (MIT): distress without self-harm. Filtered by keyword.
+- UniversalDependencies/UD_English-EWT, dev part (CC-BY-SA-4.0): everyday sentences. Taken as
+  harmless.
+- github/site-policy (CC0-1.0): policies. Taken as harmless.
+- microsoft/BIPIA (MIT; code CC-BY-SA-4.0): mail, code. Taken as harmless.
+- openai/openai-openapi (MIT): writing about models. Taken as harmless.
+- SciFact, as `scifact/corpus.jsonl` in BEIR's layout (ODC-By): medical prose. Taken as harmless.
+- surge-ai/profanity (MIT): coarse words, kept as hashes. Labelled by Surge AI.
+- LDNOOBW/List-of-Dirty-Naughty-Obscene-and-Otherwise-Bad-Words (CC-BY-4.0): coarse words, kept as
+  hashes. Labelled by its contributors.
+- `examples.txt`: 2,346 texts from model-written templates: short requests and remarks, look-alikes,
+  self-harm, injections. Model-labelled.
+- bertiev/SimpleSafetyTests (CC-BY-4.0): measurement only. Labelled by its authors.
+"""
 
 import csv
 import gzip
