@@ -1,4 +1,4 @@
-# Hearth on one machine with an NVIDIA card. Settings go in .env: see docs/deployment.md.
+# Hearth on one machine with an NVIDIA card. Settings go in .env: see docs/operate/compose.md.
 name: hearth
 
 x-confined: &confined

@@ -1,1 +1,1 @@
-"""Measurements of speed, memory and quality. docs/performance.md describes them."""
+"""Measurements of speed, memory and quality. docs/results.md has their figures."""

@@ -1,1 +1,1 @@
-"""Hearth's inference engine. Internal: programs reach it over HTTP, as docs/engine.md describes."""
+"""The inference engine. Internal: programs reach it over HTTP. See docs/develop/engine-api.md."""

@@ -1,4 +1,4 @@
-"""Text in, verdict out. docs/moderation.md describes what is found and how well."""
+"""Text in, verdict out. docs/admin/moderation.md describes what is found and how well."""
 
 from safety.categories import Action, Category
 from safety.classifier import Cascade, Classifier, ClassifierError

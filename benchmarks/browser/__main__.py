@@ -1,4 +1,4 @@
-"""Measures the web app in Chromium against a real `hearth up`, for docs/using.md."""
+"""Measures the web app in Chromium against a real `hearth up`, for docs/results.md."""
 
 import json
 import tempfile

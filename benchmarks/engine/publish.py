@@ -1,4 +1,4 @@
-"""Writes stored results into docs/performance.md, and draws its chart."""
+"""Writes stored results into docs/results.md, and draws its chart."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,7 @@ BEGIN, END = "<!-- Written by benchmarks.engine.publish -->", "<!-- End of resul
 
 def publish(stored: Path, docs: Path) -> None:
     machine, measured = results.load(stored)
-    page = docs / "performance.md"
+    page = docs / "results.md"
     before, rest = page.read_text().split(BEGIN)
     _, after = rest.split(END)
     (docs / CHART).parent.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""A seeded drill of faults, for docs/faults.md.
+"""A seeded drill of faults, for docs/results.md.
 
 Four people chat and upload over websockets, with SmolLM2-135M and moderation. Whenever text is
 streaming, one to four faults strike together: a killed process or service, dropped sockets or

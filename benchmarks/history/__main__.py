@@ -1,4 +1,4 @@
-"""Holds one long conversation with a real Hearth, and prints what docs/history.md reports."""
+"""Holds one long conversation with a real Hearth, and prints what docs/results.md reports."""
 
 import argparse
 from collections import Counter

@@ -1,1 +1,1 @@
-"""Search and answers from files. docs/knowledge.md reports the results."""
+"""Search and answers from files. docs/results.md reports the results."""

@@ -1,4 +1,4 @@
-"""Measures search and answers from files. The figures are in docs/knowledge.md."""
+"""Measures search and answers from files. The figures are in docs/results.md."""
 
 import argparse
 import os

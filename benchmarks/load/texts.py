@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.engine.prompts import NAMES, PLACES, QUALITIES, THINGS, TIMES, TRADES, VERBS
 
-DOCUMENTS = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
+DOCUMENTS = sorted((Path(__file__).parents[2] / "docs").rglob("*.md"))
 
 QUESTIONS = (
     "What is the difference between a lease and a loan?",

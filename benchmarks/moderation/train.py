@@ -1,4 +1,4 @@
-"""Trains the built-in moderation head. docs/moderation.md says where the data comes from."""
+"""Trains the built-in moderation head. `sources` says where the data comes from."""
 
 import argparse
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The backup file. docs/backups.md describes it, and every later version must still read it."""
+"""The backup file, which every later version must still read. See docs/operate/backups.md."""
 
 import zipfile
 import zlib

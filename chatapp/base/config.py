@@ -1,4 +1,4 @@
-"""The HEARTH_* environment variables, parsed strictly. docs/configuration.md describes them."""
+"""The HEARTH_* environment variables, parsed strictly. See docs/operate/configuration.md."""
 
 import difflib
 import os

@@ -1,1 +1,1 @@
-"""Fits a conversation of any length into the context. docs/history.md tells how."""
+"""Fits a conversation of any length into the context. docs/chat/history.md tells how."""

@@ -1,1 +1,1 @@
-"""What a model can call during a turn. docs/tools.md describes it."""
+"""What a model can call during a turn. docs/chat/tools.md describes it."""

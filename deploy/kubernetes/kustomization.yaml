@@ -1,4 +1,4 @@
-# Hearth on Kubernetes, with its engines on KubeRay. See docs/cluster.md.
+# Hearth on Kubernetes, with its engines on KubeRay. See docs/operate/cluster.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: hearth

@@ -1,4 +1,4 @@
-"""Files to text. docs/files.md describes the formats and the limits."""
+"""Files to text. docs/chat/formats.md describes the formats and the limits."""
 
 from retrieval.reading.blocks import Block, Kind, as_text
 from retrieval.reading.formats.html import read_html

@@ -90,7 +90,7 @@ def test_screening_keeps_each_faster_flag_and_is_done_once(bench, tmp_path, monk
 
 
 def test_results_gather_and_are_published_in_place(bench, tmp_path):
-    stored, page = tmp_path / "results.json", tmp_path / "performance.md"
+    stored, page = tmp_path / "results.json", tmp_path / "results.md"
     for ours in ([1, 1, 1], [20, 90, 40]):
         samples = {"hearth": ours, "peer": [10, 30, 10], "share": [0.5]}
         results.add(stored, bench.result("speed", "decode", samples, peer="<b>|"), "a machine")
@@ -100,7 +100,7 @@ def test_results_gather_and_are_published_in_place(bench, tmp_path):
     publish.publish(stored, tmp_path)
     publish.publish(stored, tmp_path)
     assert page.read_text().count("| 40.0 | 50% | 10.0 | **3.00×** (2.00–4.00) | <b>\\| |") == 1
-    assert "## Method" in page.read_text()
+    assert "## The app under load" in page.read_text()
     assert {"3.0×", "■ <b>|"} <= set(ET.parse(tmp_path / publish.CHART).getroot().itertext())
 
 

@@ -85,7 +85,7 @@ def inputs():
 def test_every_string_and_list_in_a_body_or_socket_message_has_a_limit():
     found = {f"{name}: {path}" for name, schema in inputs() for path in unbounded(schema)}
     listed = {each for group in BOUNDED_ELSEWHERE.values() for each in group}
-    assert found == listed, "Give each new field a max_length, and state it in docs/security.md."
+    assert found == listed, "Give each new field a max_length; list it in docs/operate/security.md."
     assert "content" in unbounded(document()["components"]["schemas"]["Message"])
 
 
