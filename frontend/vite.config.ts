@@ -31,8 +31,21 @@ export default defineConfig({
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },
     reportCompressedSize: false,
-    // The icons' "use client" means nothing to an app that is not rendered on a server.
-    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    rolldownOptions: {
+      // The icons' "use client" means nothing to an app that is not rendered on a server.
+      checks: { moduleLevelDirective: false },
+      output: {
+        codeSplitting: {
+          groups: [
+            { name: "index", tags: ["$initial"], priority: 1 },
+            // Or a shared page would fetch the dialogs, since one of them previews it.
+            { name: "shared", test: /Shared(Page|Messages)\.tsx$/ },
+            // One request fetches every dialog, which the workspace does ahead of need.
+            { name: "dialogs", test: /Dialog\.tsx$/ },
+          ],
+        },
+      },
+    },
     license: { fileName: "licenses.txt" },
   },
 });

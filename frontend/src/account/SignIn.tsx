@@ -1,13 +1,13 @@
 import { useState } from "react";
-import { address } from "../api/address";
 import { api, data, useSession } from "../api/client";
+import { address } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Front } from "../ui/StandalonePage";
 import { attempt } from "../ui/toasts";
-import { Forgotten } from "./Forgotten";
-import { Front } from "./Front";
-import { SecondStep } from "./SecondStep";
+import { Forgotten } from "./ForgotPassword";
+import { SecondStep } from "./TwoStepPrompt";
 
 /** The page of the admin panel that sent a signed-out visitor here. */
 function panelPage(): string | undefined {

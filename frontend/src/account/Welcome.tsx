@@ -1,10 +1,10 @@
 import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
-import { Link, navigate } from "../shell/router";
+import { Link, navigate } from "../routing/router";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Front } from "../ui/StandalonePage";
 import { useLoaded } from "../ui/useLoaded";
-import { Front } from "./Front";
 
 /** Where a one-time link leads: the first admin's, an invitation, or a new password. */
 export default function Welcome() {

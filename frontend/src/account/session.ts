@@ -1,12 +1,7 @@
-import { address } from "../api/address";
-import { api, changingSession, useSession } from "../api/client";
-import { forgetKept } from "../shell/kept";
-import { store, storedKeys } from "../shell/storage";
-
-/** A storage key that belongs to the person signed in. */
-export function ownKey(name: string): string {
-  return `user:${useSession.getState().user?.id}:${name}`;
-}
+import { api, changingSession } from "../api/client";
+import { address } from "../api/url";
+import { ownKey, store, storedKeys } from "../storage/local";
+import { forgetKept } from "../storage/unsaved";
 
 /** Runs `end`, which ends the session, and then leaves nothing of the person in this browser. */
 export async function leave(end: () => Promise<unknown>): Promise<void> {

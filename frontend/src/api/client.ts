@@ -1,9 +1,9 @@
 /** The typed REST client. Every failure is thrown as an `ApiError` whose message can be shown. */
 import createClient from "openapi-fetch";
 import { create } from "zustand";
-import { address } from "./address";
 import type { paths } from "./schema";
 import type { Session } from "./types";
+import { address } from "./url";
 
 export class ApiError extends Error {
   constructor(

@@ -1,8 +1,8 @@
 /** The tab's one websocket: it reconnects by itself, and knows why it cannot. */
 import { create } from "zustand";
-import { address } from "./address";
 import { refreshSession } from "./client";
 import type { ClientMessage, Outage, ServerEvent } from "./types";
+import { address } from "./url";
 
 /** "blocked": HTTP gets through but websockets do not. */
 export type Connection = "connecting" | "open" | "offline" | "blocked";

@@ -1,5 +1,5 @@
-import { address } from "./address";
 import { errorOf, hasCode, refreshSession, useSession } from "./client";
+import { address } from "./url";
 
 interface Options {
   progress: (share: number) => void;

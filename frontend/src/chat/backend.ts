@@ -1,7 +1,5 @@
 import type { Message, ReplySettings, StoredFile } from "../api/types";
 import type { Scalar } from "../ui/edits";
-import { saved } from "./saved";
-import { temporary } from "./temporary";
 import type { Thread } from "./threads";
 
 /** What a person can do to a thread, whether the server stores it or only this tab does. */
@@ -24,8 +22,4 @@ export interface Backend {
     settings: ReplySettings,
     expected?: Record<string, Scalar>,
   ): Promise<void>;
-}
-
-export function backendOf(kind: Thread["kind"]): Backend {
-  return kind === "temporary" ? temporary : saved;
 }

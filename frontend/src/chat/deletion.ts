@@ -1,11 +1,11 @@
 /** What becomes of a deleted chat or project on this page, and of what was being written in it. */
 import { api } from "../api/client";
-import { discardTray, moveTray } from "../files/tray";
-import { forget, useLibrary } from "../library/conversations";
-import { forgetKept, keep } from "../shell/kept";
-import { navigate } from "../shell/router";
+import { discardTray, moveTray } from "../files/attachments";
+import { navigate } from "../routing/router";
+import { forgetKept, keep } from "../storage/unsaved";
 import { aboutMessage, editsOf, valueOf } from "../ui/edits";
 import { toast } from "../ui/toasts";
+import { forget, useLibrary } from "./conversations";
 import { draftKey, moveDraft, newDraftKey, paragraphs, textOf } from "./drafts";
 import { dropThread, isOpenSaved, openThread, threadById } from "./threads";
 

@@ -1,8 +1,8 @@
 /** Text typed and not yet sent. It survives a reload, except in a temporary chat. */
 import { create } from "zustand";
 import type { StoredFile } from "../api/types";
-import { moveTray, returnToTray } from "../files/tray";
-import { keep, kept, release, useKept } from "../shell/kept";
+import { moveTray, returnToTray } from "../files/attachments";
+import { keep, kept, release, useKept } from "../storage/unsaved";
 import type { Thread } from "./threads";
 
 export interface Draft {

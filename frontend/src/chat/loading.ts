@@ -1,7 +1,7 @@
 /** Brings saved conversations from the server into their threads. */
 import { api, data } from "../api/client";
 import type { Conversation, Message } from "../api/types";
-import { remember } from "../library/conversations";
+import { remember } from "./conversations";
 import { changeThread, putThread, reconcile, threadById } from "./threads";
 
 /** Enough to fill a screen. Earlier pages come as the person scrolls. */

@@ -1,8 +1,8 @@
 /** The models on offer, and the person's defaults for talking to them. */
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
+import { inOrder } from "../api/revalidation";
 import type { Model, Preferences } from "../api/types";
-import { inOrder } from "../shell/revision";
 import { patchOf, type Edits } from "../ui/edits";
 import { changeThread, openThread, type Thread } from "./threads";
 

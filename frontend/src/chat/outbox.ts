@@ -3,19 +3,18 @@
  * order and under the same id, until it is stored or refused; a refused one returns to its draft.
  */
 import { create } from "zustand";
-import { ownKey } from "../account/session";
 import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
 import type { ReplySettings, StoredFile } from "../api/types";
-import { chosenIds } from "../knowledge/bases";
-import { forget, loadProjects, remember, useLibrary } from "../library/conversations";
 import { confirmRedaction } from "../moderation/redaction";
-import { store, stored, storedKeys } from "../shell/storage";
+import { ownKey, store, stored, storedKeys } from "../storage/local";
 import { attempt, describe, toast } from "../ui/toasts";
-import { keepChoices, releaseChoices } from "./choices";
+import { forget, loadProjects, remember, useLibrary } from "./conversations";
 import { discard, leaveDeletedProject } from "./deletion";
 import { draftKey, moveDraft, newDraftKey, returnToDraft } from "./drafts";
+import { chosenIds } from "./knowledgeBases";
 import { attach, loadThread } from "./loading";
+import { keepChoices, releaseChoices } from "./newChatOptions";
 import { openThread, threadById, type Thread } from "./threads";
 
 export interface Letter {

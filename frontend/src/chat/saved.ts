@@ -2,10 +2,10 @@
 import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
 import type { Feedback, Message, ReplySettings } from "../api/types";
-import { changeConversation } from "../library/conversations";
-import { attempt } from "../ui/toasts";
 import { confirmRedaction } from "../moderation/redaction";
+import { attempt } from "../ui/toasts";
 import type { Backend } from "./backend";
+import { changeConversation } from "./conversations";
 import { attach, detach, loadThread, switchBranch } from "./loading";
 import { post, readdress } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";

@@ -1,10 +1,10 @@
 /** A temporary chat's tree of messages exists only here, in the tab's memory. */
 import { newId } from "../api/ids";
 import type { Message, StoredFile } from "../api/types";
+import { discardTray } from "../files/attachments";
 import { discard, withoutFile } from "../files/stored";
-import { discardTray } from "../files/tray";
 import { confirmTemporary } from "../moderation/redaction";
-import { forgetKept } from "../shell/kept";
+import { forgetKept } from "../storage/unsaved";
 import { describe } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";

@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import { newId } from "../api/ids";
 import type { Message, ReplySettings } from "../api/types";
-import { progressOf } from "../tools/progress";
+import { progressOf } from "./steps";
 
 export interface Thread {
   id: string;

@@ -2,17 +2,17 @@
 import { Camera, Library, Paperclip, Plus, X } from "lucide-react";
 import { useEffect } from "react";
 import { draftKey } from "../chat/drafts";
+import { choose, useChosenBases } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
+import { addToTray, removeFromTray, restoreTray, useTray } from "../files/attachments";
 import { DropZone } from "../files/DropZone";
-import { pickFiles } from "../files/intake";
-import { addToTray, removeFromTray, restoreTray, useTray } from "../files/tray";
+import { pickFiles } from "../files/input";
 import { UploadCard } from "../files/UploadCard";
-import { choose, useChosenBases } from "../knowledge/bases";
-import { LostBase } from "../knowledge/LostBase";
-import { showDialog } from "../shell/dialogs";
-import { hasTouchKeyboard } from "../shell/layout";
-import { restFocus } from "../shell/shortcuts";
+import { LostBase } from "../knowledge/LostBaseNotice";
+import { showDialog } from "../ui/Dialog";
+import { restFocus } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
+import { hasTouchKeyboard } from "../ui/layout";
 import { Menu, type MenuItem } from "../ui/Menu";
 import { attempt } from "../ui/toasts";
 
@@ -36,7 +36,7 @@ export function AttachMenu({ thread }: { thread: Thread }) {
     {
       label: "Use a knowledge base",
       icon: Library,
-      run: () => showDialog("ChooseBases", { thread }),
+      run: () => showDialog(import("../knowledge/SelectBasesDialog"), { thread }),
     },
   ];
   return (

@@ -1,35 +1,40 @@
 import { ArrowUp, ListEnd, SlidersHorizontal, Square } from "lucide-react";
 import { useRef, type ClipboardEvent } from "react";
-import { backendOf } from "../chat/backend";
-import { useKeptChoices } from "../chat/choices";
+import { backendOf } from "../chat/backends";
 import { clearDraft, draftKey, setDraft, textOf, useDraft } from "../chat/drafts";
 import { modelOf, useModels } from "../chat/models";
+import { useKeptChoices } from "../chat/newChatOptions";
 import { warm } from "../chat/saved";
 import { isActive, type Thread } from "../chat/threads";
-import { pastedFiles, textFile } from "../files/intake";
-import { errorIn } from "../files/sending";
-import { addToTray, emptyTray, filesOf, useTray } from "../files/tray";
-import { showDialog } from "../shell/dialogs";
-import { hasTouchKeyboard } from "../shell/layout";
-import { restFocus } from "../shell/shortcuts";
-import { startEditing } from "../thread/Editor";
+import { addToTray, emptyTray, filesOf, useTray } from "../files/attachments";
+import { pastedFiles, textFile } from "../files/input";
+import { errorIn } from "../files/uploads";
 import { ToolMenu } from "../tools/ToolMenu";
+import { GrowingText } from "../ui/AutosizeTextarea";
+import { showDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { restFocus } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
+import { hasTouchKeyboard } from "../ui/layout";
 import { attempt, toast } from "../ui/toasts";
 import { finishDictation } from "../voice/listening";
 import { useVoice } from "../voice/state";
 import { ListenButtons } from "../voice/VoiceButtons";
-import { AttachMenu, Attachments } from "./Attachments";
+import { Attachments, AttachMenu } from "./Attachments";
 import "./composer.css";
-import { GrowingText } from "./GrowingText";
 
 const REWARM_MS = 60_000;
 /** A paste that would take most of the context becomes a file. */
 const PASTED_CHARACTERS_PER_TOKEN = 3;
 const UNREADABLE = "Remove the files that could not be read, then send.";
 
-export function Composer({ thread, onSend }: { thread: Thread; onSend: () => void }) {
+interface Props {
+  thread: Thread;
+  onSend: () => void;
+  onEdit: (messageId: string) => void;
+}
+
+export function Composer({ thread, onSend, onEdit }: Props) {
   const key = draftKey(thread);
   const { text, refusal, tooLong } = useDraft(key);
   const uploads = useTray(key);
@@ -113,7 +118,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           icon={SlidersHorizontal}
           label="Reply settings"
           className={(temperature ?? top_p ?? max_tokens) === null ? "" : "changed"}
-          onClick={() => showDialog("SamplingDialog", { thread })}
+          onClick={() => showDialog(import("../settings/SamplingDialog"), { thread })}
         />
         <ToolMenu thread={thread} />
         <GrowingText
@@ -128,7 +133,7 @@ export function Composer({ thread, onSend }: { thread: Thread; onSend: () => voi
           onKeyDown={(event) => {
             if (event.key !== "ArrowUp" || text || running) return;
             event.preventDefault();
-            startEditing(thread.messages.findLast(({ role }) => role === "user")?.id ?? "");
+            onEdit(thread.messages.findLast(({ role }) => role === "user")?.id ?? "");
           }}
         />
         <ListenButtons blank={blank && !running} />

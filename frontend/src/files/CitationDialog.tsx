@@ -2,7 +2,7 @@ import { ExternalLink } from "lucide-react";
 import { useEffect, useRef } from "react";
 import type { Citation } from "../api/types";
 import { Dialog } from "../ui/Dialog";
-import { stretches } from "./marking";
+import { stretches } from "./quotes";
 import { originalOf } from "./stored";
 
 function sourceOf({ file_id, page, url }: Citation): string | undefined {
@@ -10,7 +10,7 @@ function sourceOf({ file_id, page, url }: Citation): string | undefined {
   return url && /^https?:\/\//i.test(url) ? url : undefined;
 }
 
-export function CitationDialog({ citation }: { citation: Citation }) {
+export default function CitationDialog({ citation }: { citation: Citation }) {
   const { file_id, filename, page, text, quotes, url } = citation;
   const passage = useRef<HTMLQuoteElement>(null);
   useEffect(() => {

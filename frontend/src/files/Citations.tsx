@@ -1,6 +1,6 @@
 import { FileText, Globe } from "lucide-react";
 import type { Citation } from "../api/types";
-import { showDialog } from "../shell/dialogs";
+import { showDialog } from "../ui/Dialog";
 import "./files.css";
 
 /** Tells apart the passages of one page, or of a file that has no pages. */
@@ -19,7 +19,7 @@ export function Citations({ citations }: { citations: Citation[] }) {
         <li key={index}>
           <button
             title={citation.quotes[0]}
-            onClick={() => showDialog("CitationDialog", { citation })}
+            onClick={() => showDialog(import("./CitationDialog"), { citation })}
           >
             {citation.file_id ? <FileText /> : <Globe />}
             <span className="clipped">{citation.filename}</span>

@@ -2,7 +2,7 @@ import { FileUp } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { useDialogs } from "../ui/Dialog";
 import { attempt } from "../ui/toasts";
-import { droppedFiles } from "./intake";
+import { droppedFiles } from "./input";
 
 /** Takes files that are dropped anywhere in the window. */
 export function DropZone({ label, take }: { label: string; take: (files: File[]) => void }) {

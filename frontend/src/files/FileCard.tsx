@@ -9,9 +9,10 @@ import {
 } from "lucide-react";
 import type { CSSProperties, ReactNode } from "react";
 import type { StoredFile } from "../api/types";
+import { counted, sizeOf } from "../ui/format";
 import "./files.css";
-import { errorIn, type Upload } from "./sending";
-import { counted, isBeingRead, originalOf, sizeOf } from "./stored";
+import { isBeingRead, originalOf } from "./stored";
+import { errorIn, type Upload } from "./uploads";
 
 const SHOWN_PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 

@@ -1,7 +1,7 @@
 import { RefreshCw, X } from "lucide-react";
 import { IconButton } from "../ui/IconButton";
 import { FileCard } from "./FileCard";
-import type { Upload } from "./sending";
+import type { Upload } from "./uploads";
 
 export function UploadCard({ upload, remove }: { upload: Upload; remove: () => void }) {
   const { name, retry } = upload;

@@ -1,8 +1,8 @@
 /** Files that the server holds. */
 import { useEffect, useState } from "react";
-import { address } from "../api/address";
 import { api, data, hasCode } from "../api/client";
 import type { Message, StoredFile } from "../api/types";
+import { address } from "../api/url";
 
 export const POLL_MS = 700;
 
@@ -14,15 +14,6 @@ export function isBeingRead({ status }: StoredFile): boolean {
 
 export function originalOf(id: string): string {
   return address(`api/files/${encodeURIComponent(id)}/content`);
-}
-
-export function sizeOf(bytes: number): string {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** The file as it is now. An outage changes nothing. */
@@ -60,4 +51,9 @@ export function discard({ id }: StoredFile): void {
   api
     .DELETE("/api/files/{file_id}", { params, keepalive: true })
     .catch((error: unknown) => console.debug("The server will delete it in a day.", error));
+}
+
+/** The server measures an image, so its box has its shape before it arrives. */
+export function shapeOf({ details: { width, height } }: StoredFile) {
+  return typeof width === "number" && typeof height === "number" ? { width, height } : {};
 }

@@ -2,13 +2,13 @@ import { Trash2 } from "lucide-react";
 import { api, data } from "../api/client";
 import { LONGEST } from "../api/limits";
 import type { KnowledgeBase } from "../api/types";
-import { navigate } from "../shell/router";
+import { loadBases, ofBase, useBases } from "../chat/knowledgeBases";
+import { navigate } from "../routing/router";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { loadBases, ofBase, useBases } from "./bases";
 import { Checklist } from "./Checklist";
 
 export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {

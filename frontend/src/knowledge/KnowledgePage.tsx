@@ -1,19 +1,19 @@
 import { ChevronLeft, Library, MessageCircle, Plus, Settings2, Users } from "lucide-react";
+import { useRevision } from "../api/revalidation";
 import type { KnowledgeBase } from "../api/types";
+import { choose, loadBases, useBases } from "../chat/knowledgeBases";
 import { openThread } from "../chat/threads";
-import { counted, sizeOf } from "../files/stored";
-import { ConnectionNotice } from "../shell/ConnectionNotice";
-import { useRevision } from "../shell/revision";
-import { Link, navigate } from "../shell/router";
-import { useTitle } from "../shell/useTitle";
-import { Header } from "../thread/Header";
+import { Link, navigate } from "../routing/router";
+import { ConnectionNotice } from "../ui/ConnectionNotice";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { counted, sizeOf } from "../ui/format";
+import { PageHeader } from "../ui/PageHeader";
 import { attempt } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
+import { useTitle } from "../ui/useTitle";
 import { BaseDialog } from "./BaseDialog";
 import { BaseFiles } from "./BaseFiles";
-import { choose, loadBases, useBases } from "./bases";
 import "./knowledge.css";
 
 /** All knowledge bases, or the one with this id. */
@@ -29,7 +29,7 @@ export default function KnowledgePage({ id }: { id: string }) {
   );
   return (
     <>
-      <Header />
+      <PageHeader />
       <div className="knowledge" data-scroller>
         <div className="column">
           <ConnectionNotice />

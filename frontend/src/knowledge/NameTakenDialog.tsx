@@ -1,6 +1,6 @@
 import { useState } from "react";
-import { counted } from "../files/stored";
 import { closeDialog, Dialog } from "../ui/Dialog";
+import { counted } from "../ui/format";
 
 export type IfExists = "keep" | "replace" | "refuse";
 

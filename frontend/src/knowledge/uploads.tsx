@@ -1,6 +1,6 @@
 /** Files on their way into knowledge bases. They carry on when the person leaves the page. */
 import { create } from "zustand";
-import { including, send, type Upload } from "../files/sending";
+import { including, send, type Upload } from "../files/uploads";
 import { openDialog } from "../ui/Dialog";
 import { NameTakenDialog, type IfExists } from "./NameTakenDialog";
 

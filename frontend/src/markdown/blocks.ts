@@ -1,7 +1,7 @@
 /** Turns a growing reply into HTML, parsing each finished block only once. */
 import type { Token } from "marked";
 import { dialect } from "./dialect";
-import { mendUnfinished } from "./unfinished";
+import { mendUnfinished } from "./incomplete";
 
 export interface Progress {
   /** Everything handed out before is void. */

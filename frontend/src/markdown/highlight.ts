@@ -1,14 +1,6 @@
 /** Has a worker colour the page's listings, one at a time and newest first. */
 import { escapeHtml } from "./escape";
-
-export interface Listing {
-  language: string;
-  code: string;
-}
-
-export interface Coloured extends Listing {
-  html: string;
-}
+import type { Coloured, Listing } from "./highlight.worker";
 
 /** Longer listings stay plain: laying out their colours would hold up the page. */
 const LONGEST = 20_000;

@@ -3,7 +3,15 @@ import hljs from "highlight.js/lib/common";
 import dockerfile from "highlight.js/lib/languages/dockerfile";
 import powershell from "highlight.js/lib/languages/powershell";
 import { escapeHtml } from "./escape";
-import type { Coloured, Listing } from "./highlight";
+
+export interface Listing {
+  language: string;
+  code: string;
+}
+
+export interface Coloured extends Listing {
+  html: string;
+}
 
 hljs.registerLanguage("dockerfile", dockerfile);
 hljs.registerLanguage("powershell", powershell);

@@ -3,10 +3,10 @@ import { api, changingSession, data, useSession } from "../api/client";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Setting } from "../ui/Setting";
 import { toast } from "../ui/toasts";
-import { MailAddress } from "./MailAddress";
+import { MailAddress } from "./EmailAddress";
 import { PasswordField } from "./PasswordField";
-import { Setting } from "./Setting";
 import { TwoStep } from "./TwoStep";
 
 export function Account() {

@@ -3,8 +3,8 @@ import { api, data, useSession } from "../api/client";
 import { CopyButton } from "../ui/CopyButton";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Setting, Switch } from "../ui/Setting";
 import { attempt } from "../ui/toasts";
-import { Setting, Switch } from "./Setting";
 
 async function allowPublicShares(public_shares: boolean): Promise<void> {
   useSession.setState(await data(api.PATCH("/api/admin/site", { body: { public_shares } })));

@@ -1,14 +1,14 @@
 import { useState } from "react";
-import { address } from "../api/address";
 import { api, data } from "../api/client";
 import { LONGEST } from "../api/limits";
-import { dayOf } from "../library/dates";
-import { useRevision } from "../shell/revision";
+import { useRevision } from "../api/revalidation";
+import { address } from "../api/url";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { dayOf } from "../ui/format";
 import { useLoaded } from "../ui/useLoaded";
 import { Secret } from "./Secret";
 

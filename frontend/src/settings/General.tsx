@@ -1,14 +1,14 @@
 import { Monitor, Moon, Sun } from "lucide-react";
 import { LONGEST } from "../api/limits";
 import { savePreferences, useModels } from "../chat/models";
-import { InstructionsNotice } from "../moderation/Disclosures";
-import { setTheme, useTheme } from "../shell/theme";
+import { InstructionsNotice } from "../moderation/Cases";
 import type { Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Setting } from "../ui/Setting";
+import { setTheme, useTheme } from "../ui/theme";
 import { toast } from "../ui/toasts";
-import { VoiceSettings } from "../voice/VoiceSettings";
-import { Setting } from "./Setting";
+import { VoiceSettings } from "./VoiceSettings";
 
 const THEMES = [
   { value: "system", label: "System", icon: Monitor },

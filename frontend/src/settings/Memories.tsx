@@ -5,9 +5,10 @@ import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
+import { Setting, Switch } from "../ui/Setting";
 import { attempt } from "../ui/toasts";
-import { MemoryDialog, useMemories } from "./MemoryDialog";
-import { Setting, Switch } from "./Setting";
+import MemoryDialog from "./MemoryDialog";
+import { useMemories } from "./useMemories";
 
 export function Memories() {
   const { data: memories, error, reload } = useMemories();

@@ -1,13 +1,12 @@
 import { api, data } from "../api/client";
 import { LONGEST } from "../api/limits";
 import { confirmRedaction } from "../moderation/redaction";
-import { useRevision } from "../shell/revision";
 import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
-import { useLoaded } from "../ui/useLoaded";
+import { useMemories } from "./useMemories";
 
 interface Props {
   /** The memory to change. Without it, a new one is made. */
@@ -18,13 +17,7 @@ interface Props {
   onSaved?: () => void;
 }
 
-const load = () => data(api.GET("/api/memories"));
-
-export function useMemories() {
-  return useLoaded(load, useRevision());
-}
-
-export function MemoryDialog({
+export default function MemoryDialog({
   id,
   text,
   keep = `memory:${id ?? "new"}`,

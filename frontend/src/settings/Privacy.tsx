@@ -1,10 +1,10 @@
 import { api, data, useSession } from "../api/client";
-import { Disclosures } from "../moderation/Disclosures";
-import { useRevision } from "../shell/revision";
+import { useRevision } from "../api/revalidation";
+import { Disclosures } from "../moderation/Cases";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { Setting, Switch } from "../ui/Setting";
 import { attempt } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
-import { Setting, Switch } from "./Setting";
 
 const TRAINING = "Share rated replies for training";
 

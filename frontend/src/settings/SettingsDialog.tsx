@@ -12,16 +12,18 @@ import {
 } from "lucide-react";
 import { useEffect, useState, type KeyboardEvent } from "react";
 import { useSession } from "../api/client";
-import { revalidate } from "../shell/revision";
+import { revalidate } from "../api/revalidation";
 import { Dialog } from "../ui/Dialog";
 import { Account } from "./Account";
 import { Admin } from "./Admin";
 import { ApiKeys } from "./ApiKeys";
-import { Archived, SharedLinks } from "./Collections";
+import { Archived } from "./ArchivedChats";
 import { General } from "./General";
 import { Memories } from "./Memories";
 import { Privacy } from "./Privacy";
-import { DefaultSampling } from "./Sampling";
+import { DefaultSampling } from "./SamplingForm";
+import "./settings.css";
+import { SharedLinks } from "./SharedLinks";
 import { Transfer } from "./Transfer";
 
 const TABS = [
@@ -37,7 +39,7 @@ const TABS = [
   { label: "Admin", icon: Shield, Panel: Admin },
 ];
 
-export function SettingsDialog() {
+export default function SettingsDialog() {
   const isAdmin = useSession(({ user }) => user?.is_admin);
   const tabs = TABS.filter(({ Panel }) => isAdmin || Panel !== Admin);
   const [chosen, choose] = useState(0);

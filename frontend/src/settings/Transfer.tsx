@@ -1,11 +1,11 @@
 import { Download, Upload } from "lucide-react";
 import { useEffect } from "react";
-import { address } from "../api/address";
 import type { Import } from "../api/types";
+import { address } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { Setting } from "../ui/Setting";
 import { attempt } from "../ui/toasts";
 import { isRunning, resumeImport, startImport, useImport } from "./imports";
-import { Setting } from "./Setting";
 import "./transfer.css";
 
 const STEPS = {

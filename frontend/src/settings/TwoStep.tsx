@@ -5,10 +5,10 @@ import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Setting } from "../ui/Setting";
 import { useLoaded } from "../ui/useLoaded";
 import { PasswordField } from "./PasswordField";
 import { Secret } from "./Secret";
-import { Setting } from "./Setting";
 
 type Value = (name: string) => string;
 

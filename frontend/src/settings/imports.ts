@@ -3,7 +3,7 @@ import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import type { Import } from "../api/types";
 import { upload } from "../api/upload";
-import { loadLibrary } from "../library/conversations";
+import { loadLibrary } from "../chat/conversations";
 import { describe } from "../ui/toasts";
 
 const POLL_MS = 500;

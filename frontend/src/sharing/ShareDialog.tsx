@@ -2,12 +2,12 @@ import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
 import type { Summary } from "../api/types";
 import { originalOf } from "../files/stored";
-import { Setting, Switch } from "../settings/Setting";
 import { copyText } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { Setting, Switch } from "../ui/Setting";
 import { toast } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { SharedMessages } from "./SharedMessages";
@@ -18,7 +18,7 @@ const ofChat = (id: string) => ({ params: { path: { conversation_id: id } } });
 const fetchPreview = (id: string) =>
   data(api.GET("/api/conversations/{conversation_id}/shares/preview", ofChat(id)));
 
-export function ShareDialog({ conversation: { id } }: { conversation: Summary }) {
+export default function ShareDialog({ conversation: { id } }: { conversation: Summary }) {
   const publicAllowed = useSession((session) => session.public_shares);
   const [isPublic, setPublic] = useState(false);
   const shares = useLoaded(useCallback(() => fetchShares(id), [id]));

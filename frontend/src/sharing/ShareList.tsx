@@ -1,8 +1,9 @@
-import { address } from "../api/address";
 import { api, data } from "../api/client";
 import type { Share } from "../api/types";
-import { dayOf } from "../library/dates";
+import { address } from "../api/url";
 import { CopyButton } from "../ui/CopyButton";
+import { dayOf } from "../ui/format";
+import "../ui/setting.css";
 import { attempt } from "../ui/toasts";
 
 export function shareAddress({ id }: Share): string {

@@ -1,8 +1,8 @@
 import { Paperclip } from "lucide-react";
 import type { components } from "../api/schema";
-import { counted } from "../files/stored";
 import { ReplyText } from "../markdown/ReplyText";
-import { Bubble } from "../thread/Bubble";
+import { Bubble } from "../ui/Bubble";
+import { counted } from "../ui/format";
 import "./shared.css";
 
 interface Props {

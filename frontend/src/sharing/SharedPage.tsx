@@ -1,14 +1,13 @@
 import { useCallback } from "react";
-import { Front } from "../account/Front";
 import { SignIn } from "../account/SignIn";
-import { address } from "../api/address";
 import { api, data, hasCode } from "../api/client";
-import { counted } from "../files/stored";
-import { dayOf } from "../library/dates";
-import { Link } from "../shell/router";
-import { useTitle } from "../shell/useTitle";
+import { address } from "../api/url";
+import { Link } from "../routing/router";
+import { counted, dayOf } from "../ui/format";
 import { Logo } from "../ui/Logo";
+import { Front } from "../ui/StandalonePage";
 import { useLoaded } from "../ui/useLoaded";
+import { useTitle } from "../ui/useTitle";
 import { SharedMessages } from "./SharedMessages";
 
 async function fetchShared(share_id: string) {

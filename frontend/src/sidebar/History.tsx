@@ -1,9 +1,9 @@
 import type { Summary } from "../api/types";
-import { loadMoreConversations, newestFirst, useLibrary } from "../library/conversations";
-import { periodOf } from "../library/dates";
-import { useRoute } from "../shell/router";
+import { loadMoreConversations, newestFirst, useLibrary } from "../chat/conversations";
+import { ConversationEntry } from "../conversations/ConversationEntry";
+import { useRoute } from "../routing/router";
+import { periodOf } from "../ui/format";
 import { LoadMore } from "../ui/LoadMore";
-import { ConversationEntry } from "./ConversationEntry";
 
 export function History() {
   const { loaded, conversations, next, horizon } = useLibrary();

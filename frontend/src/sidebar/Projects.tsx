@@ -1,7 +1,7 @@
 import { Folder, FolderOpen, FolderPlus } from "lucide-react";
-import { useLibrary } from "../library/conversations";
-import { showDialog } from "../shell/dialogs";
-import { Link, useRoute } from "../shell/router";
+import { useLibrary } from "../chat/conversations";
+import { Link, useRoute } from "../routing/router";
+import { showDialog } from "../ui/Dialog";
 
 export function Projects() {
   const projects = useLibrary((library) => library.projects);
@@ -19,7 +19,10 @@ export function Projects() {
           </li>
         ))}
       </ul>
-      <button className="entry" onClick={() => showDialog("ProjectDialog", {})}>
+      <button
+        className="entry"
+        onClick={() => showDialog(import("../conversations/ProjectDialog"), {})}
+      >
         <FolderPlus /> New project
       </button>
     </section>

@@ -10,13 +10,14 @@ import {
 } from "lucide-react";
 import { memo } from "react";
 import { signOut } from "../account/session";
-import { address } from "../api/address";
 import { useSession } from "../api/client";
-import { showDialog } from "../shell/dialogs";
-import { holdsUnsent } from "../shell/kept";
-import { toggleSidebar } from "../shell/layout";
-import { Link } from "../shell/router";
+import { address } from "../api/url";
+import { Link } from "../routing/router";
+import { showShortcuts } from "../shortcuts/shortcuts";
+import { holdsUnsent } from "../storage/unsaved";
+import { showDialog } from "../ui/Dialog";
 import { IconButton } from "../ui/IconButton";
+import { toggleSidebar } from "../ui/layout";
 import { Logo } from "../ui/Logo";
 import { Menu, type MenuItem } from "../ui/Menu";
 import { attempt } from "../ui/toasts";
@@ -32,14 +33,18 @@ function panelItems(): MenuItem[] {
 }
 
 function askOrSignOut(): void {
-  if (holdsUnsent()) showDialog("SignOutDialog", {});
+  if (holdsUnsent()) showDialog(import("../account/SignOutDialog"), {});
   else attempt(signOut());
 }
 
 const accountItems = (): MenuItem[] => [
-  { label: "Settings", icon: Settings, run: () => showDialog("SettingsDialog", {}) },
+  {
+    label: "Settings",
+    icon: Settings,
+    run: () => showDialog(import("../settings/SettingsDialog"), {}),
+  },
   ...panelItems(),
-  { label: "Keyboard shortcuts", icon: Keyboard, run: () => showDialog("ShortcutsDialog", {}) },
+  { label: "Keyboard shortcuts", icon: Keyboard, run: showShortcuts },
   { label: "Sign out", icon: LogOut, run: askOrSignOut },
 ];
 
@@ -62,7 +67,10 @@ export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
         <Link to="" className="entry">
           <SquarePen /> New chat
         </Link>
-        <button className="entry" onClick={() => showDialog("SearchDialog", {})}>
+        <button
+          className="entry"
+          onClick={() => showDialog(import("../conversations/SearchDialog"), {})}
+        >
           <Search /> Search chats
         </button>
         <Link to="knowledge" className="entry">

@@ -1,5 +1,5 @@
 import { Archive } from "lucide-react";
-import { changeConversation, useLibrary } from "../library/conversations";
+import { changeConversation, useLibrary } from "../chat/conversations";
 import { attempt } from "../ui/toasts";
 
 export function ArchivedNotice({ id }: { id: string }) {

@@ -1,19 +1,20 @@
 import { useEffect, useRef } from "react";
 import { useShallow } from "zustand/react/shallow";
+import { useLibrary } from "../chat/conversations";
 import { useModels } from "../chat/models";
+import { openRoute, useOpenFailure } from "../chat/openRoute";
 import { useOutbox } from "../chat/outbox";
 import { useThreads, type Thread } from "../chat/threads";
 import { Composer } from "../composer/Composer";
-import { useLibrary } from "../library/conversations";
-import { ConnectionNotice } from "../shell/ConnectionNotice";
-import { openRoute, useOpenFailure } from "../shell/openRoute";
-import { Link, navigate, useRoute } from "../shell/router";
-import { useTitle } from "../shell/useTitle";
+import { Link, navigate, useRoute } from "../routing/router";
+import { ConnectionNotice } from "../ui/ConnectionNotice";
+import { useTitle } from "../ui/useTitle";
 import { VoiceBar } from "../voice/VoiceBar";
 import { ArchivedNotice } from "./ArchivedNotice";
-import { Header } from "./Header";
+import { Header } from "./ChatHeader";
+import { Greeting, Starters } from "./EmptyChat";
+import { startEditing } from "./MessageEditor";
 import { Messages } from "./Messages";
-import { Greeting, Starters } from "./Opening";
 import "./thread.css";
 import { Viewport, type ViewportHandle } from "./Viewport";
 
@@ -81,7 +82,7 @@ function Chat({ thread }: { thread: Thread }) {
         )}
         <ArchivedNotice id={id} />
         <VoiceBar thread={thread} />
-        <Composer thread={thread} onSend={() => viewport.current?.toEnd()} />
+        <Composer thread={thread} onSend={() => viewport.current?.toEnd()} onEdit={startEditing} />
       </div>
       {empty ? (
         <Starters thread={thread} />

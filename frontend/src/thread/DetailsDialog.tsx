@@ -9,7 +9,7 @@ function duration(ms: number): string {
   return ms < 1000 ? `${count(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }
 
-export function DetailsDialog({ message: { trace, model } }: { message: Message }) {
+export default function DetailsDialog({ message: { trace, model } }: { message: Message }) {
   return (
     <Dialog title="Reply details" className="wide">
       {trace && <Details trace={trace} model={model} />}

@@ -5,7 +5,7 @@ import { aboutMessage } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 
-export function FeedbackDialog({
+export default function FeedbackDialog({
   message,
   rating,
 }: {

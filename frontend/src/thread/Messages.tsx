@@ -2,7 +2,7 @@ import { Fragment, useEffect } from "react";
 import { loadOlder } from "../chat/loading";
 import type { Letter } from "../chat/outbox";
 import { isActive, type Thread } from "../chat/threads";
-import { useRoute } from "../shell/router";
+import { useRoute } from "../routing/router";
 import { LoadMore } from "../ui/LoadMore";
 import { CompactionMarker, useCompactions } from "./CompactionMarker";
 import "./messages.css";

@@ -1,6 +1,6 @@
 import { EyeOff, Flag, ShieldAlert } from "lucide-react";
 import type { Message, Moderation } from "../api/types";
-import { showDialog } from "../shell/dialogs";
+import { showDialog } from "../ui/Dialog";
 
 const APPEALS = {
   pending: "Appeal sent. A moderator will look at it.",
@@ -64,7 +64,10 @@ function Appeal({ message, moderation, className, children }: AppealProps) {
   const { case_id: caseId, appeal } = moderation;
   if (!caseId || appeal) return null;
   return (
-    <button className={className} onClick={() => showDialog("AppealDialog", { message, caseId })}>
+    <button
+      className={className}
+      onClick={() => showDialog(import("./AppealDialog"), { message, caseId })}
+    >
       {children}
     </button>
   );

@@ -1,7 +1,7 @@
 import { ArrowLeftRight, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
-import { counted } from "../files/stored";
+import { counted } from "../ui/format";
 
 interface Props {
   message: Message;

@@ -1,23 +1,23 @@
 import { Flag, Info, Play, RefreshCw, ThumbsDown, ThumbsUp } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
 import type { Feedback, Message } from "../api/types";
+import { act } from "../chat/backends";
 import { rate } from "../chat/saved";
 import { isActive } from "../chat/threads";
 import { Citations } from "../files/Citations";
 import { ReplyText } from "../markdown/ReplyText";
 import { answerOf } from "../markdown/sections";
-import { showDialog } from "../shell/dialogs";
-import { restFocus } from "../shell/shortcuts";
-import { Runs } from "../tools/Runs";
+import { Runs } from "../tools/CodeRuns";
 import { Steps } from "../tools/Steps";
+import { once } from "../ui/clicks";
 import { CopyButton } from "../ui/CopyButton";
+import { showDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { restFocus } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
-import { once } from "../ui/presses";
 import { announce, attempt } from "../ui/toasts";
 import { ReadAloudButton } from "../voice/VoiceButtons";
-import { act } from "./act";
-import { Branches } from "./Branches";
+import { Branches } from "./BranchSwitcher";
 import { ModerationNotice } from "./ModerationNotice";
 import { Provenance } from "./Provenance";
 import { WaitingNote } from "./WaitingNote";
@@ -84,14 +84,14 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
             <IconButton
               icon={Info}
               label="Details"
-              onClick={() => showDialog("DetailsDialog", { message })}
+              onClick={() => showDialog(import("./DetailsDialog"), { message })}
             />
           )}
           {fromModel && (
             <IconButton
               icon={Flag}
               label="Report"
-              onClick={() => showDialog("ReportDialog", { message })}
+              onClick={() => showDialog(import("./ReportDialog"), { message })}
             />
           )}
           {cutShort && (
@@ -115,7 +115,7 @@ function Thumbs({ message }: { message: Message }) {
     const given = message.feedback?.rating === rating;
     async function toggle() {
       await rate(message, given ? null : { rating, comment: message.feedback?.comment ?? "" });
-      if (!given) showDialog("FeedbackDialog", { message, rating });
+      if (!given) showDialog(import("./FeedbackDialog"), { message, rating });
     }
     return { "aria-pressed": given, onClick: () => attempt(once(`rate:${message.id}`, toggle)) };
   };

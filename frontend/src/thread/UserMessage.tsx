@@ -3,21 +3,21 @@ import { memo } from "react";
 import { hasCode } from "../api/client";
 import type { Message } from "../api/types";
 import type { Backend } from "../chat/backend";
+import { act } from "../chat/backends";
 import { draftKey, returnToDraft } from "../chat/drafts";
 import type { Letter } from "../chat/outbox";
 import type { Thread } from "../chat/threads";
-import { MessageFiles } from "../files/MessageFiles";
-import { showDialog } from "../shell/dialogs";
-import { restFocus } from "../shell/shortcuts";
+import { Bubble } from "../ui/Bubble";
+import { once } from "../ui/clicks";
 import { CopyButton } from "../ui/CopyButton";
+import { showDialog } from "../ui/Dialog";
 import { aboutMessage } from "../ui/edits";
+import { restFocus } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
-import { once } from "../ui/presses";
 import { toast } from "../ui/toasts";
-import { act } from "./act";
-import { Branches } from "./Branches";
-import { Bubble } from "./Bubble";
-import { Editor, startEditing, useEditor } from "./Editor";
+import { Branches } from "./BranchSwitcher";
+import { Editor, startEditing, useEditor } from "./MessageEditor";
+import { MessageFiles } from "./MessageFiles";
 import { ModerationNotice } from "./ModerationNotice";
 
 interface Props {
@@ -68,7 +68,10 @@ export const UserMessage = memo(function UserMessage({
               icon={BookmarkPlus}
               label="Save to memory"
               onClick={() =>
-                showDialog("MemoryDialog", { text: content, keep: aboutMessage(message, "memory") })
+                showDialog(import("../settings/MemoryDialog"), {
+                  text: content,
+                  keep: aboutMessage(message, "memory"),
+                })
               }
             />
           )}

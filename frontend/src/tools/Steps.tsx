@@ -2,11 +2,11 @@ import { ChevronRight, CircleAlert } from "lucide-react";
 import { useEffect, useState } from "react";
 import { api } from "../api/client";
 import type { Step } from "../api/types";
+import { isOpen, isRemote } from "../chat/steps";
 import { Markdown } from "../markdown/Markdown";
 import { announce, attempt } from "../ui/toasts";
-import { lookOf } from "./catalogue";
-import { MadeFiles } from "./MadeFiles";
-import { isOpen, isRemote } from "./progress";
+import { lookOf } from "./available";
+import { MadeFiles } from "./OutputFiles";
 import "./tools.css";
 
 /** A reply's tool calls, each folded to a line, and what they made. */

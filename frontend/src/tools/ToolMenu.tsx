@@ -1,10 +1,10 @@
 import { Sparkles, Wrench, X } from "lucide-react";
-import { backendOf } from "../chat/backend";
+import { backendOf } from "../chat/backends";
 import type { Thread } from "../chat/threads";
-import { restFocus } from "../shell/shortcuts";
+import { restFocus } from "../ui/focus";
 import { Menu } from "../ui/Menu";
 import { attempt } from "../ui/toasts";
-import { loadTools, lookOf, useTools } from "./catalogue";
+import { loadTools, lookOf, useTools } from "./available";
 import "./tools.css";
 
 const AUTOMATIC = { name: "auto", title: "Automatic", summary: "The model chooses, or uses none" };

@@ -1,15 +1,27 @@
 import { X } from "lucide-react";
-import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
+import { useId, useLayoutEffect, useRef, type FunctionComponent, type ReactNode } from "react";
 import { create } from "zustand";
-import { useBackCloses } from "../shell/overlays";
+import { useBackCloses } from "../routing/history";
 import { IconButton } from "./IconButton";
 import "./overlays.css";
+import { toast } from "./toasts";
 
 /** The dialogs on screen, the topmost last. */
 export const useDialogs = create<{ stack: ReactNode[] }>(() => ({ stack: [] }));
 
 export function openDialog(dialog: ReactNode): void {
   useDialogs.setState(({ stack }) => ({ stack: [...stack, dialog] }));
+}
+
+/** Opens a dialog whose code is not part of the first load: `showDialog(import("./X"), props)`. */
+export function showDialog<Props extends object>(
+  module: Promise<{ default: FunctionComponent<Props> }>,
+  props: NoInfer<Props>,
+): void {
+  module.then(
+    ({ default: Content }) => openDialog(<Content {...props} />),
+    () => toast("That could not be loaded. Check your connection, then reload the page."),
+  );
 }
 
 export function closeDialog(): void {

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { hasCode } from "../api/client";
-import { revalidate } from "../shell/revision";
+import { revalidate } from "../api/revalidation";
 import { closeDialog } from "./Dialog";
 import { discardEdits, editsOf, FormName, settleEdits, useEdits, type Edits } from "./edits";
 import { ErrorNotice } from "./ErrorNotice";

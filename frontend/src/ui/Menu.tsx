@@ -1,6 +1,6 @@
 import { Check, type LucideIcon } from "lucide-react";
 import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from "react";
-import { useBackCloses } from "../shell/overlays";
+import { useBackCloses } from "../routing/history";
 import "./overlays.css";
 
 export interface MenuItem {

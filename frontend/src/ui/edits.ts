@@ -1,7 +1,7 @@
 /** A form's unsaved changes. A field without one shows the saved value, whatever that becomes. */
 import { createContext } from "react";
 import type { Message } from "../api/types";
-import { keep, kept, release, useKept } from "../shell/kept";
+import { keep, kept, release, useKept } from "../storage/unsaved";
 
 export type Scalar = string | number | null;
 export type Value = Scalar | string[] | number[];

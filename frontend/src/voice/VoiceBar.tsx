@@ -5,7 +5,7 @@ import { isActive, type Thread } from "../chat/threads";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { cancelDictation, finishDictation, stopListening } from "./listening";
-import { readNewReplies, stopReading } from "./reading";
+import { readNewReplies, stopReading } from "./readAloud";
 import { useLoudness, useVoice } from "./state";
 import "./voice.css";
 

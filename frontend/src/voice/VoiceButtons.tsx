@@ -2,7 +2,7 @@ import { AudioLines, CircleStop, Mic, Volume2 } from "lucide-react";
 import { useSession } from "../api/client";
 import { IconButton } from "../ui/IconButton";
 import { converse, dictate } from "./listening";
-import { read, stopReading } from "./reading";
+import { read, stopReading } from "./readAloud";
 import { useVoice } from "./state";
 
 /** For the composer. On a plain-HTTP page they stay, dimmed, and say why when pressed. */

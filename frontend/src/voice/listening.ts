@@ -1,15 +1,15 @@
 /** The microphone's two uses: dictating into the draft, and conversing hands-free. */
 import type { VoiceEvent } from "../api/types";
-import { backendOf } from "../chat/backend";
+import { backendOf } from "../chat/backends";
 import { draftKey, setDraft, textOf } from "../chat/drafts";
 import { warm } from "../chat/saved";
 import { isActive, openThread } from "../chat/threads";
-import { restFocus } from "../shell/shortcuts";
+import { restFocus } from "../ui/focus";
 import { attempt, describe, toast } from "../ui/toasts";
-import { Line } from "./line";
 import { NEEDS_HTTPS, openMicrophone } from "./microphone";
 import { hold, wakePlayer } from "./player";
-import { stopReading } from "./reading";
+import { stopReading } from "./readAloud";
+import { Line } from "./socket";
 import { useVoice } from "./state";
 
 let current: { line: Line; microphone: AbortController; undo?: () => void } | undefined;

@@ -1,7 +1,6 @@
 /** What voice is doing in this tab. */
 import { create } from "zustand";
-import { ownKey } from "../account/session";
-import { store, stored } from "../shell/storage";
+import { ownKey, store, stored } from "../storage/local";
 
 interface Voice {
   listening: "dictate" | "converse" | null;

@@ -1,0 +1,48 @@
+import { lazy, Suspense } from "react";
+import { isAnotherPerson, SignIn } from "../account/SignIn";
+import { refreshSession, useSession } from "../api/client";
+import { useRoute } from "../routing/router";
+import { Front } from "../ui/StandalonePage";
+import { Toaster } from "../ui/Toaster";
+import { useLoaded } from "../ui/useLoaded";
+import { Boundary } from "./ErrorBoundary";
+import { refusal, RefusalPage } from "./LinkErrorPage";
+import { Workspace } from "./Workspace";
+
+const Welcome = lazy(() => import("../account/Welcome"));
+const SharedPage = lazy(() => import("../sharing/SharedPage"));
+
+const start = () => refreshSession().then(() => true);
+
+export function App() {
+  return (
+    <Boundary>
+      <Suspense>
+        <Page />
+      </Suspense>
+      <Toaster />
+    </Boundary>
+  );
+}
+
+function Page() {
+  const { data: started, error, reload } = useLoaded(start);
+  const userId = useSession(({ user }) => user?.id);
+  const { page, id } = useRoute();
+  if (error) {
+    return (
+      <Front title="Hearth is not answering" lead={error}>
+        <button className="button primary" onClick={reload}>
+          Try again
+        </button>
+      </Front>
+    );
+  }
+  if (!started) return null;
+  if (refusal) return <RefusalPage body={refusal} />;
+  if (page === "welcome") return <Welcome />;
+  if (page === "share") return <SharedPage key={userId} id={id} />;
+  // Until the fresh page arrives, this one's memory holds the last person's chats.
+  if (isAnotherPerson()) return null;
+  return userId === undefined ? <SignIn /> : <Workspace key={userId} />;
+}

@@ -1,0 +1,223 @@
+/** Keeps the open thread and the lists in step with the server, through any loss of connection. */
+import { flushSync } from "react-dom";
+import { hasCode } from "../api/client";
+import { revalidate, useRevision } from "../api/revalidation";
+import { fitsSocket, Socket, useConnection, type Connection } from "../api/socket";
+import type { ClientMessage, Message, ServerEvent } from "../api/types";
+import { attempt, toast } from "../ui/toasts";
+import { loadLibrary, loadProjects, remember } from "./conversations";
+import { discard, leaveDeletedProject } from "./deletion";
+import { chosenIds } from "./knowledgeBases";
+import { loadThread } from "./loading";
+import { loadPreferences } from "./models";
+import { poll } from "./saved";
+import { isRemote } from "./steps";
+import { returnRefused } from "./temporary";
+import {
+  changeMessage,
+  isActive,
+  isOpenSaved,
+  isRefusal,
+  openThread,
+  useThreads,
+  type Thread,
+} from "./threads";
+
+const POLL_MS = 500;
+const PAINT_MS = 30;
+const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection blocks them.";
+const MAY_HAVE_ACTED =
+  "The connection broke, and a tool may already have acted. Check, then retry.";
+const TOO_LARGE = "A temporary chat can hold 8 MB of text. Send less, or start a new chat.";
+
+export class Follower {
+  private readonly socket = new Socket((event) => this.receive(event));
+  /** The replies that this socket is streaming, each with the message that ends its stream. */
+  private readonly followed = new Map<string, ClientMessage>();
+  private events: ServerEvent[] = [];
+  private resting = false;
+  private polling = false;
+  private missedEvents = false;
+  private readonly poller = setInterval(() => void this.pollReplies(), POLL_MS);
+  private readonly subscriptions = [
+    useThreads.subscribe(() => this.follow()),
+    useConnection.subscribe((connection) => this.connectionChanged(connection)),
+    useRevision.subscribe(reloadSettings),
+  ];
+
+  close(): void {
+    for (const unsubscribe of this.subscriptions) unsubscribe();
+    clearInterval(this.poller);
+    this.socket.close();
+  }
+
+  /** Streams exactly the running replies of the open thread, each from the text it has. */
+  private follow(): void {
+    const thread = openThread();
+    const running = thread?.messages.filter(isActive) ?? [];
+    const wanted = thread?.kind === "temporary" ? running.slice(0, 1) : running;
+    for (const [id, ending] of this.followed) {
+      if (wanted.some((reply) => reply.id === id)) continue;
+      this.followed.delete(id);
+      this.socket.send(ending);
+    }
+    for (const reply of wanted)
+      if (thread && !this.followed.has(reply.id)) this.start(thread, reply);
+  }
+
+  private start(thread: Thread, { id, content }: Message): void {
+    if (thread.kind !== "temporary") {
+      const sent = this.socket.send({ type: "watch", message_id: id, offset: content.length });
+      if (sent) this.followed.set(id, { type: "unwatch", message_id: id });
+    } else if (useConnection.getState() === "blocked") {
+      changeMessage(id, () => ({ status: "failed", error: NEEDS_SOCKET }));
+    } else {
+      const shown = thread.messages
+        .slice(0, thread.messages.findIndex((message) => message.id === id) + 1)
+        .filter(
+          (message, at, all) => message.content && !isRefusal(message) && !isRefusal(all[at + 1]),
+        );
+      const messages = shown.map(({ role, content }) => ({ role, content }));
+      const knowledge = {
+        file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
+        vector_store_ids: chosenIds(thread.id),
+        skip_lost_bases: true,
+      };
+      const request: ClientMessage = {
+        type: "temporary",
+        id,
+        messages,
+        ...knowledge,
+        ...thread.settings,
+      };
+      if (fitsSocket(request)) {
+        if (this.socket.send(request)) this.followed.set(id, { type: "stop", message_id: id });
+      } else {
+        this.followed.set(id, { type: "stop", message_id: id });
+        // Not at once, since the composer has yet to clear the text that this returns to it.
+        setTimeout(() => this.failed(id, "too_long", TOO_LARGE));
+      }
+    }
+  }
+
+  private connectionChanged(connection: Connection): void {
+    this.keepFromRepeating();
+    this.followed.clear();
+    this.events = [];
+    this.follow();
+    if (connection === "open" && this.missedEvents) {
+      catchUp(loadLibrary());
+      revalidate();
+      const thread = openThread();
+      if (thread?.kind === "saved") catchUp(reloadThread(thread.id));
+    }
+    this.missedEvents = connection !== "open";
+  }
+
+  /** A temporary reply is asked for again without its steps, so it would make its calls again. */
+  private keepFromRepeating(): void {
+    const thread = openThread();
+    if (thread?.kind !== "temporary") return;
+    for (const { id, tool_calls } of thread.messages) {
+      if (this.followed.has(id) && tool_calls.some(isRemote)) this.failed(id, "", MAY_HAVE_ACTED);
+    }
+  }
+
+  private async pollReplies(): Promise<void> {
+    const thread = openThread();
+    const reply = thread?.kind === "saved" && thread.messages.find(isActive);
+    if (!reply || this.polling || useConnection.getState() !== "blocked") return;
+    this.polling = true;
+    // A failed poll needs no word of its own: the next follows, and the banner shows an outage.
+    await Promise.allSettled([poll(reply)]);
+    if (!openThread()?.messages.some(isActive)) catchUp(loadLibrary());
+    this.polling = false;
+  }
+
+  private receive(event: ServerEvent): void {
+    this.events.push(event);
+    if (!this.resting) this.paint();
+  }
+
+  /** Applies waiting events in one render, then rests, for longer the more that cost. */
+  private paint(): void {
+    const events = this.events.splice(0);
+    this.resting = events.length > 0;
+    if (!this.resting) return;
+    const started = performance.now();
+    try {
+      flushSync(() => events.forEach((event) => this.apply(event)));
+    } finally {
+      setTimeout(() => this.paint(), Math.max(PAINT_MS, 3 * (performance.now() - started)));
+    }
+  }
+
+  private apply(event: ServerEvent): void {
+    switch (event.type) {
+      case "delta":
+        if (!this.followed.has(event.message_id)) return;
+        return changeMessage(event.message_id, ({ content }) => {
+          const grown = content.slice(0, event.offset) + event.text;
+          const known = event.text !== "" && content.startsWith(grown);
+          return { content: known ? content : grown, status: "streaming", waiting: null };
+        });
+      case "waiting":
+        if (!this.followed.has(event.message_id)) return;
+        return changeMessage(event.message_id, () => ({ waiting: event.waiting }));
+      case "steps":
+        if (!this.followed.has(event.message_id)) return;
+        return changeMessage(event.message_id, () => ({
+          tool_calls: event.tool_calls,
+          status: "streaming",
+          waiting: null,
+        }));
+      case "message":
+        this.followed.delete(event.message.id);
+        return changeMessage(event.message.id, ({ conversation_id, parent_id, sibling_ids }) =>
+          conversation_id ? event.message : { ...event.message, parent_id, sibling_ids },
+        );
+      case "error":
+        return this.failed(event.message_id, event.code, event.message);
+      case "conversation":
+        remember(event.conversation);
+        if (isOpenSaved(event.conversation.id)) catchUp(loadThread(event.conversation.id));
+        return;
+      case "conversation_deleted":
+        return discard(event.conversation_id);
+      case "settings":
+        return revalidate();
+    }
+  }
+
+  private failed(messageId: string | null, code: string, error: string): void {
+    if (!messageId) return toast(error);
+    // A reply that is not found was withdrawn or deleted, and another event says so.
+    if (code === "not_found" || !this.followed.delete(messageId)) return;
+    if (code === "too_long" && returnRefused(messageId, error)) return;
+    changeMessage(messageId, () => ({ status: "failed", error, waiting: null }));
+  }
+}
+
+/** It may have been deleted while no event could say so. */
+async function reloadThread(id: string): Promise<void> {
+  try {
+    await loadThread(id);
+  } catch (error) {
+    if (!hasCode(error, "not_found")) throw error;
+    discard(id);
+  }
+}
+
+function reloadSettings(): void {
+  catchUp(loadPreferences());
+  catchUp(loadProjects().then(leaveDeletedProject));
+}
+
+/** A refresh that nobody asked for. An outage has its banner, and a deletion its own event. */
+function catchUp(work: Promise<void>): void {
+  attempt(
+    work.catch((error: unknown) => {
+      if (!hasCode(error, "unreachable", "not_found", "unauthenticated")) throw error;
+    }),
+  );
+}

@@ -1,0 +1,120 @@
+import { Trash2 } from "lucide-react";
+import { useCallback, useEffect, useRef } from "react";
+import { api, data } from "../api/client";
+import { LONGEST } from "../api/limits";
+import { revalidate, useRevision } from "../api/revalidation";
+import type { Project } from "../api/types";
+import { loadLibrary, loadProjects, useLibrary } from "../chat/conversations";
+import { leaveDeletedProject } from "../chat/deletion";
+import { BaseChecklist } from "../knowledge/BaseChecklist";
+import { InstructionsNotice } from "../moderation/Cases";
+import { navigate } from "../routing/router";
+import { forgetKept } from "../storage/unsaved";
+import { Confirm } from "../ui/Confirm";
+import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
+import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
+import { Field } from "../ui/Field";
+import { restFocus } from "../ui/focus";
+import { Form } from "../ui/Form";
+import { useLoaded } from "../ui/useLoaded";
+
+const BASES = "/api/projects/{project_id}/knowledge-bases";
+
+const ofProject = ({ id }: { id: string }) => ({ params: { path: { project_id: id } } });
+
+async function basesOf(project: { id: string }): Promise<string[]> {
+  return (await data(api.GET(BASES, ofProject(project)))).ids;
+}
+
+export default function ProjectDialog({ project: opened }: { project?: Project }) {
+  const project =
+    useLibrary(({ projects }) => projects.find(({ id }) => id === opened?.id)) ?? opened;
+  const keep = `project:${opened?.id ?? "new"}`;
+  const edits = useEdits(keep);
+  const loadBaseIds = useCallback(async () => (opened ? basesOf(opened) : []), [opened]);
+  const { data: usedIds } = useLoaded(loadBaseIds, useRevision());
+  /** If a later step fails, the next try must not make a second project. */
+  const made = useRef<Project>(undefined);
+  useEffect(revalidate, []);
+
+  async function save(value: (name: string) => string, edits: Edits) {
+    const whole = { name: value("name"), instructions: value("instructions") };
+    const target = project ?? made.current;
+    const body = project ? patchOf(edits) : whole;
+    const { id } = (made.current = await data(
+      target
+        ? api.PATCH("/api/projects/{project_id}", { ...ofProject(target), body })
+        : api.POST("/api/projects", { body: whole }),
+    ));
+    if (edits.bases) {
+      const { base, value: ticked } = edits.bases as Record<"base" | "value", string[]>;
+      const ids = withTicks(await basesOf({ id }), base, ticked);
+      await api.PUT(BASES, { ...ofProject({ id }), body: { ids } });
+    }
+    await loadProjects();
+    if (project) return;
+    navigate(`project/${id}`);
+    requestAnimationFrame(restFocus);
+  }
+  const remove = project && (
+    <button
+      type="button"
+      className="button quiet aside"
+      onClick={() => openDialog(<DeleteProject project={project} />)}
+    >
+      <Trash2 /> Delete
+    </button>
+  );
+  return (
+    <Dialog title={project ? "Edit project" : "New project"} className="wide">
+      <Form
+        action={project ? "Save" : "Create project"}
+        keep={keep}
+        closes
+        submit={save}
+        extra={remove}
+      >
+        <Field
+          label="Name"
+          name="name"
+          maxLength={LONGEST.name}
+          defaultValue={project?.name}
+          autoComplete="off"
+          required
+          data-autofocus
+        />
+        <Field
+          label="Instructions"
+          name="instructions"
+          rows={6}
+          maxLength={LONGEST.instructions}
+          defaultValue={project?.instructions}
+          hint="Every chat in the project follows these, as well as your own instructions."
+        />
+        {project && <InstructionsNotice text={project.instructions} projectId={project.id} />}
+        {usedIds && (
+          <BaseChecklist
+            legend="Knowledge bases"
+            chosen={valueOf(edits, "bases", usedIds)}
+            change={(ids) => edit(keep, "bases", ids, usedIds)}
+          />
+        )}
+      </Form>
+    </Dialog>
+  );
+}
+
+function DeleteProject({ project }: { project: Project }) {
+  async function run() {
+    await api.DELETE("/api/projects/{project_id}", ofProject(project));
+    await loadLibrary();
+    leaveDeletedProject();
+    forgetKept(project.id);
+    closeDialog();
+  }
+  return (
+    <Confirm title="Delete this project?" action="Delete project" run={run}>
+      <strong>{project.name}</strong> and its instructions will be deleted. Its chats are kept.
+    </Confirm>
+  );
+}

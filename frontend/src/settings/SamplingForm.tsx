@@ -1,0 +1,155 @@
+/** The same reply settings at two levels: one chat's, and the person's defaults. */
+import { ChevronDown } from "lucide-react";
+import type { ReplySettings } from "../api/types";
+import { savePreferences, useModels } from "../chat/models";
+import { DEFAULT_SETTINGS } from "../chat/threads";
+import { Conflict } from "../ui/Conflict";
+import { edit, patchOf, useEdits, type Edits } from "../ui/edits";
+import { Field } from "../ui/Field";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
+import "./settings.css";
+
+export function DefaultSampling() {
+  const preferences = useModels((models) => models.preferences);
+  if (!preferences) return null;
+  const save = (edits: Edits) => savePreferences(edits).then(() => toast("Defaults saved."));
+  return (
+    <>
+      <p className="hint">Your defaults. Any chat can have settings of its own.</p>
+      <SamplingForm keep="sampling" saved={preferences} save={save} />
+    </>
+  );
+}
+
+interface Props {
+  keep: string;
+  saved: ReplySettings;
+  /** The level that applies wherever these settings are left alone. */
+  inherited?: ReplySettings;
+  closes?: boolean;
+  save: (edits: Edits) => Promise<void>;
+}
+
+export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
+  const models = useModels((state) => state.models);
+  const edits = useEdits(keep);
+  const settings: ReplySettings = { ...saved, ...patchOf(edits) };
+  function change(part: Partial<ReplySettings>) {
+    for (const name of Object.keys(part) as (keyof ReplySettings)[])
+      edit(keep, name, part[name] ?? null, saved[name] ?? null);
+  }
+  const conflict = (name: keyof ReplySettings) => (
+    <Conflict field={name} saved={saved[name] ?? null} />
+  );
+  // A model that was chosen and has since gone stays listed, so that it can be unchosen.
+  const names = new Set([
+    ...models.map(({ id }) => id),
+    ...[saved, settings].flatMap(({ model }) => model ?? []),
+  ]);
+  const reset = (
+    <button type="button" className="button quiet aside" onClick={() => change(DEFAULT_SETTINGS)}>
+      Reset
+    </button>
+  );
+  return (
+    <Form
+      action="Save"
+      keep={keep}
+      closes={closes}
+      extra={reset}
+      submit={(_, edits) => save(edits)}
+    >
+      <div className="field">
+        <label htmlFor="model">Model</label>
+        <div className="select">
+          <select
+            id="model"
+            className="input"
+            value={settings.model ?? ""}
+            onChange={(event) => change({ model: event.target.value || null })}
+          >
+            <option value="">Default</option>
+            {[...names].map((name) => (
+              <option key={name} value={name}>
+                {name}
+                {models.some(({ id, foreign }) => id === name && foreign) && " (foreign server)"}
+                {models.length > 0 &&
+                  !models.some(({ id }) => id === name) &&
+                  " (no longer offered)"}
+              </option>
+            ))}
+          </select>
+          <ChevronDown />
+        </div>
+      </div>
+      {conflict("model")}
+      <Slider
+        label="Temperature"
+        hint="Lower is more predictable; higher is more inventive."
+        min={0}
+        max={2}
+        value={settings.temperature}
+        resting={inherited?.temperature ?? 0.6}
+        change={(temperature) => change({ temperature })}
+      />
+      {conflict("temperature")}
+      <Slider
+        label="Top-p"
+        hint="Lower keeps to the likeliest words."
+        min={0.05}
+        max={1}
+        value={settings.top_p}
+        resting={inherited?.top_p ?? 0.9}
+        change={(top_p) => change({ top_p })}
+      />
+      {conflict("top_p")}
+      <Field
+        label="Longest reply, in tokens"
+        type="number"
+        min={1}
+        placeholder="Default"
+        value={settings.max_tokens ?? ""}
+        onChange={(event) =>
+          change({ max_tokens: event.target.value ? event.target.valueAsNumber : null })
+        }
+      />
+      {conflict("max_tokens")}
+      {conflict("tool")}
+    </Form>
+  );
+}
+
+interface SliderProps {
+  label: string;
+  hint: string;
+  min: number;
+  max: number;
+  value: number | null;
+  /** Where the handle stands while no value is chosen. */
+  resting: number;
+  change: (value: number) => void;
+}
+
+function Slider({ label, hint, min, max, value, resting, change }: SliderProps) {
+  const shown = value?.toFixed(2) ?? "Default";
+  return (
+    <div className={value === null ? "field slider unset" : "field slider"}>
+      <label htmlFor={label}>{label}</label>
+      <span className="hint" aria-hidden>
+        {shown}
+      </span>
+      <input
+        id={label}
+        type="range"
+        min={min}
+        max={max}
+        step={0.05}
+        value={value ?? resting}
+        aria-valuetext={shown}
+        onChange={(event) => change(event.target.valueAsNumber)}
+      />
+      <p className="hint">{hint}</p>
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+import { FileMinus, X } from "lucide-react";
+import type { Message, StoredFile } from "../api/types";
+import { FileCard, isPicture } from "../files/FileCard";
+import { Picture } from "../files/ImagePreview";
+import { useFollowed } from "../files/stored";
+import { uploaded } from "../files/uploads";
+import { showDialog } from "../ui/Dialog";
+import { counted } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
+
+/** The files that came with a message. They can be removed once it has been sent. */
+export function MessageFiles({ files, message }: { files: StoredFile[]; message?: Message }) {
+  const removed = message?.removed_files ?? 0;
+  if (files.length + removed === 0) return null;
+  return (
+    <ul className="plain-list message-files" aria-label="Files">
+      {files.map((file) => (
+        <SentFile key={file.id} given={file} message={message} />
+      ))}
+      {removed > 0 && (
+        <li className="aside-note">
+          <FileMinus /> {counted(removed, "file")} removed
+        </li>
+      )}
+    </ul>
+  );
+}
+
+function SentFile({ given, message }: { given: StoredFile; message?: Message }) {
+  const file = useFollowed(given);
+  const button = message && (
+    <IconButton
+      icon={X}
+      label={`Remove ${file.name}`}
+      onClick={() => showDialog(import("./RemoveFileDialog"), { message, file })}
+    />
+  );
+  if (file.status === "failed" || !isPicture(file))
+    return <FileCard upload={uploaded(file)}>{button}</FileCard>;
+  return (
+    <li className="sent-picture">
+      <Picture file={file} />
+      {button}
+    </li>
+  );
+}

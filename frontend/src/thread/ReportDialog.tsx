@@ -1,0 +1,22 @@
+import { api } from "../api/client";
+import type { Message } from "../api/types";
+import { Dialog } from "../ui/Dialog";
+import { aboutMessage } from "../ui/edits";
+import { Form } from "../ui/Form";
+import { toast } from "../ui/toasts";
+import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
+
+export default function ReportDialog({ message }: { message: Message }) {
+  async function report(value: (name: string) => string) {
+    const request = { params: { path: { message_id: message.id } }, body: { note: value("note") } };
+    await api.POST("/api/messages/{message_id}/report", request);
+    toast("Reported. Thank you.");
+  }
+  return (
+    <Dialog title="Report this reply">
+      <Form action="Send report" keep={aboutMessage(message, "report")} closes submit={report}>
+        <ModeratorNote label="What is wrong with it?" hint={WITH_QUESTION} />
+      </Form>
+    </Dialog>
+  );
+}
