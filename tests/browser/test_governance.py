@@ -96,7 +96,7 @@ def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, ta
     expect(tab.button("Delete account")).to_have_count(0)
 
 
-def test_a_foreign_model_is_marked_before_and_after_it_answers(govern, tab, console):
+def test_an_external_model_is_marked_before_and_after_it_answers(govern, tab, console):
     govern(foreign_models="far")
     with ChatEngine() as foreign:
         console.run("from chatapp.catalog.models import Entry; None")
@@ -108,9 +108,9 @@ def test_a_foreign_model_is_marked_before_and_after_it_answers(govern, tab, cons
         expect(far).to_be_visible()
         assert_accessible(tab)
         far.click()
-        expect(tab.button("Model: far, foreign server")).to_be_visible()
+        expect(tab.button("Model: far, external provider")).to_be_visible()
         tab.ask("Who is there?")
-        expect(tab.reply).to_contain_text("Answered by far (foreign server).")
+        expect(tab.reply).to_contain_text("Answered by far (external provider).")
         assert_accessible(tab)
         console.run("Entry.objects.filter(name='far').delete()")
 

@@ -2,9 +2,9 @@ import { useState } from "react";
 import { api, useSession } from "../api/client";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Front } from "../ui/StandalonePage";
+import { StandalonePage } from "../ui/StandalonePage";
 
-export function Forgotten({ back }: { back: () => void }) {
+export function ForgotPassword({ back }: { back: () => void }) {
   const byMail = useSession((session) => session.password_reset);
   const [sent, setSent] = useState(false);
 
@@ -15,7 +15,7 @@ export function Forgotten({ back }: { back: () => void }) {
 
   const offer = byMail ? "Hearth can mail you a link." : "Ask an admin for a new sign-in link.";
   return (
-    <Front
+    <StandalonePage
       title={sent ? "Check your mail" : "Get a new password"}
       lead={sent ? "If that account has a mail address, a link is on its way." : offer}
     >
@@ -34,6 +34,6 @@ export function Forgotten({ back }: { back: () => void }) {
       <button className="link" onClick={back}>
         Back to sign-in
       </button>
-    </Front>
+    </StandalonePage>
   );
 }

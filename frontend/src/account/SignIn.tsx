@@ -1,13 +1,13 @@
 import { useState } from "react";
 import { api, data, useSession } from "../api/client";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Front } from "../ui/StandalonePage";
-import { attempt } from "../ui/toasts";
-import { Forgotten } from "./ForgotPassword";
-import { SecondStep } from "./TwoStepPrompt";
+import { StandalonePage } from "../ui/StandalonePage";
+import { toastOnError } from "../ui/toasts";
+import { ForgotPassword } from "./ForgotPassword";
+import { TwoStepPrompt } from "./TwoStepPrompt";
 
 /** The page of the admin panel that sent a signed-out visitor here. */
 function panelPage(): string | undefined {
@@ -16,18 +16,18 @@ function panelPage(): string | undefined {
 }
 
 /** Who this page has loaded chats for. Anyone else must get a fresh page. */
-let known: number | undefined;
+let loadedUserId: number | undefined;
 
-export function isAnotherPerson(): boolean {
+export function hasUserChanged(): boolean {
   const { user } = useSession.getState();
-  return !!user && user.id !== known;
+  return !!user && user.id !== loadedUserId;
 }
 
 useSession.subscribe(({ user }) => {
-  known ??= user?.id;
-  if (isAnotherPerson()) location.reload();
+  loadedUserId ??= user?.id;
+  if (hasUserChanged()) location.reload();
   const next = panelPage();
-  if (next && (user?.is_admin || user?.is_moderator)) location.replace(address(next));
+  if (next && (user?.is_admin || user?.is_moderator)) location.replace(appUrl(next));
 });
 
 async function signIn(value: (name: string) => string): Promise<void> {
@@ -35,7 +35,7 @@ async function signIn(value: (name: string) => string): Promise<void> {
   useSession.setState(await data(api.POST("/api/session", { body })));
 }
 
-async function leaveFor(id: string): Promise<void> {
+async function redirectToProvider(id: string): Promise<void> {
   const body = { id, next: panelPage() };
   location.assign((await data(api.POST("/api/session/provider", { body }))).url);
 }
@@ -43,23 +43,27 @@ async function leaveFor(id: string): Promise<void> {
 export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: string }) {
   const { needs_setup, second_factor, providers, sign_in_error } = useSession();
   const [forgotten, setForgotten] = useState(false);
-  if (second_factor) return <SecondStep />;
-  if (forgotten) return <Forgotten back={() => setForgotten(false)} />;
+  if (second_factor) return <TwoStepPrompt />;
+  if (forgotten) return <ForgotPassword back={() => setForgotten(false)} />;
   if (needs_setup) {
     return (
-      <Front
+      <StandalonePage
         title="Almost there"
         lead="To make the first account, open the one-time link that Hearth printed in the terminal when it started."
       />
     );
   }
   return (
-    <Front title="Welcome back" lead={lead}>
+    <StandalonePage title="Welcome back" lead={lead}>
       {sign_in_error && <ErrorNotice>{sign_in_error}</ErrorNotice>}
       {providers.length > 0 && (
         <div className="providers">
           {providers.map(({ id, name }) => (
-            <button key={id} className="button" onClick={() => attempt(leaveFor(id))}>
+            <button
+              key={id}
+              className="button"
+              onClick={() => toastOnError(redirectToProvider(id))}
+            >
               <span className="clipped">Continue with {name}</span>
             </button>
           ))}
@@ -86,6 +90,6 @@ export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: s
       <button className="link" onClick={() => setForgotten(true)}>
         Forgotten your password?
       </button>
-    </Front>
+    </StandalonePage>
   );
 }

@@ -1,8 +1,8 @@
 import { api, data, hasCode, useSession } from "../api/client";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Front } from "../ui/StandalonePage";
-import { attempt } from "../ui/toasts";
+import { StandalonePage } from "../ui/StandalonePage";
+import { toastOnError } from "../ui/toasts";
 
 async function verify(value: (name: string) => string): Promise<void> {
   try {
@@ -18,9 +18,9 @@ async function back(): Promise<void> {
   useSession.setState(await data(api.DELETE("/api/session")));
 }
 
-export function SecondStep() {
+export function TwoStepPrompt() {
   return (
-    <Front title="One more step" lead="Your account has two-step sign-in.">
+    <StandalonePage title="One more step" lead="Your account has two-step sign-in.">
       <Form action="Verify" submit={verify}>
         <Field
           label="Code"
@@ -33,9 +33,9 @@ export function SecondStep() {
           autoFocus
         />
       </Form>
-      <button className="link" onClick={() => attempt(back())}>
+      <button className="link" onClick={() => toastOnError(back())}>
         Back
       </button>
-    </Front>
+    </StandalonePage>
   );
 }

@@ -3,7 +3,7 @@ import { api, data, useSession } from "../api/client";
 import { Link, navigate } from "../routing/router";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Front } from "../ui/StandalonePage";
+import { StandalonePage } from "../ui/StandalonePage";
 import { useLoaded } from "../ui/useLoaded";
 
 /** Where a one-time link leads: the first admin's, an invitation, or a new password. */
@@ -17,11 +17,11 @@ export default function Welcome() {
 
   if (error) {
     return (
-      <Front title="This link does not work" lead={error}>
+      <StandalonePage title="This link does not work" lead={error}>
         <Link to="" className="button">
           Go to sign-in
         </Link>
-      </Front>
+      </StandalonePage>
     );
   }
   if (!link) return null;
@@ -35,7 +35,7 @@ export default function Welcome() {
 
   const first = link.username === null;
   return (
-    <Front
+    <StandalonePage
       title="Welcome to Hearth"
       lead={
         first
@@ -64,6 +64,6 @@ export default function Welcome() {
           required
         />
       </Form>
-    </Front>
+    </StandalonePage>
   );
 }

@@ -1,17 +1,17 @@
 import { api, changingSession } from "../api/client";
-import { address } from "../api/url";
-import { ownKey, store, storedKeys } from "../storage/local";
-import { forgetKept } from "../storage/unsaved";
+import { appUrl } from "../api/url";
+import { store, storedKeys, userKey } from "../storage/local";
+import { purgeUnsaved } from "../storage/unsaved";
 
 /** Runs `end`, which ends the session, and then leaves nothing of the person in this browser. */
-export async function leave(end: () => Promise<unknown>): Promise<void> {
-  const own = ownKey("");
+export async function endSession(end: () => Promise<unknown>): Promise<void> {
+  const own = userKey("");
   await changingSession(end());
   for (const key of storedKeys(own)) store(key, "");
-  forgetKept(own);
-  location.assign(address("."));
+  purgeUnsaved(own);
+  location.assign(appUrl("."));
 }
 
 export function signOut(): Promise<void> {
-  return leave(() => api.DELETE("/api/session"));
+  return endSession(() => api.DELETE("/api/session"));
 }

@@ -3,7 +3,7 @@ import createClient from "openapi-fetch";
 import { create } from "zustand";
 import type { paths } from "./schema";
 import type { Session } from "./types";
-import { address } from "./url";
+import { appUrl } from "./url";
 
 export class ApiError extends Error {
   constructor(
@@ -85,7 +85,7 @@ async function send(request: Request, mayRetry = true): Promise<Response> {
 }
 
 export const api = createClient<paths>({
-  baseUrl: address("."),
+  baseUrl: appUrl("."),
   fetch: (request) => send(request),
 });
 

@@ -9,14 +9,14 @@ export function revalidate(): void {
 }
 
 /** Passes answers on to `apply`, except one that arrives after that of a later request. */
-export function inOrder<T>(apply: (answer: T) => void): (request: Promise<T>) => Promise<void> {
+export function latestOnly<T>(apply: (answer: T) => void): (request: Promise<T>) => Promise<void> {
   let asked = 0;
   let applied = 0;
   return async (request) => {
-    const turn = ++asked;
+    const sequence = ++asked;
     const answer = await request;
-    if (turn < applied) return;
-    applied = turn;
+    if (sequence < applied) return;
+    applied = sequence;
     apply(answer);
   };
 }

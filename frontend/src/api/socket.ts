@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import { refreshSession } from "./client";
 import type { ClientMessage, Outage, ServerEvent } from "./types";
-import { address } from "./url";
+import { appUrl } from "./url";
 
 /** "blocked": HTTP gets through but websockets do not. */
 export type Connection = "connecting" | "open" | "offline" | "blocked";
@@ -12,8 +12,8 @@ export const useConnection = create<Connection>(() => "connecting");
 /** What the server was doing without at the last ping. */
 export const useOutages = create<{ outages: Outage[] }>(() => ({ outages: [] }));
 
-/** A socket that is silent for a whole beat after opening or after a ping is given up. */
-const BEAT_MS = 10_000;
+/** A socket that is silent for a whole heartbeat after opening or after a ping is given up. */
+const HEARTBEAT_MS = 10_000;
 const SIGNED_OUT = 4401;
 const MAX_MESSAGE_BYTES = 8 << 20;
 
@@ -23,7 +23,7 @@ export function fitsSocket(message: ClientMessage): boolean {
 }
 
 export class Socket {
-  private link?: WebSocket;
+  private socket?: WebSocket;
   private timer?: number;
   private failures = 0;
   private refusals = 0;
@@ -31,17 +31,17 @@ export class Socket {
 
   constructor(private readonly onEvent: (event: ServerEvent) => void) {
     const { signal } = this.ended;
-    const hurry = () => this.link ?? this.connect();
-    addEventListener("online", hurry, { signal });
-    addEventListener("focus", hurry, { signal });
+    const reconnectNow = () => this.socket ?? this.connect();
+    addEventListener("online", reconnectNow, { signal });
+    addEventListener("focus", reconnectNow, { signal });
     addEventListener("offline", () => void this.recover(), { signal });
     this.connect();
   }
 
   /** Says whether the message went out. */
   send(message: ClientMessage): boolean {
-    if (this.link?.readyState !== WebSocket.OPEN) return false;
-    this.link.send(JSON.stringify(message));
+    if (this.socket?.readyState !== WebSocket.OPEN) return false;
+    this.socket.send(JSON.stringify(message));
     return true;
   }
 
@@ -53,22 +53,22 @@ export class Socket {
 
   private connect(): void {
     this.drop();
-    const link = (this.link = new WebSocket(address("ws").replace(/^http/, "ws")));
+    const socket = (this.socket = new WebSocket(appUrl("ws").replace(/^http/, "ws")));
     let heard = false;
-    link.onopen = () => {
+    socket.onopen = () => {
       heard = true;
       this.refusals = 0;
       useConnection.setState("open");
       this.send({ type: "ping" });
     };
-    link.onmessage = ({ data }: MessageEvent<string>) => {
+    socket.onmessage = ({ data }: MessageEvent<string>) => {
       heard = true;
       this.failures = 0;
       const event = JSON.parse(data) as ServerEvent;
       if (event.type === "pong") useOutages.setState({ outages: event.outages });
       else this.onEvent(event);
     };
-    link.onclose = ({ code }) => {
+    socket.onclose = ({ code }) => {
       // Another tab may be about to receive a new cookie, after a change of password.
       const pause = code === SIGNED_OUT ? 1000 : 0;
       this.drop();
@@ -77,14 +77,14 @@ export class Socket {
     this.timer = window.setInterval(() => {
       if (!heard || !this.send({ type: "ping" })) void this.recover();
       heard = false;
-    }, BEAT_MS);
+    }, HEARTBEAT_MS);
   }
 
   private drop(): void {
     clearInterval(this.timer);
-    if (this.link) this.link.onopen = this.link.onmessage = this.link.onclose = null;
-    this.link?.close();
-    this.link = undefined;
+    if (this.socket) this.socket.onopen = this.socket.onmessage = this.socket.onclose = null;
+    this.socket?.close();
+    this.socket = undefined;
     useOutages.setState({ outages: [] });
     if (useConnection.getState() === "open") useConnection.setState("connecting");
   }
@@ -96,7 +96,7 @@ export class Socket {
       () => true,
       () => false,
     );
-    if (this.ended.signal.aborted || this.link) return;
+    if (this.ended.signal.aborted || this.socket) return;
     this.refusals = reachable ? this.refusals + 1 : 0;
     const blocked = this.refusals >= 3;
     useConnection.setState(blocked ? "blocked" : reachable ? "connecting" : "offline");

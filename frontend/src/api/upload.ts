@@ -1,5 +1,5 @@
 import { errorOf, hasCode, refreshSession, useSession } from "./client";
-import { address } from "./url";
+import { appUrl } from "./url";
 
 interface Options {
   progress: (share: number) => void;
@@ -23,7 +23,7 @@ function post<T>(path: string, file: File, { progress, signal }: Options): Promi
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
-    request.open("POST", address(path));
+    request.open("POST", appUrl(path));
     request.setRequestHeader("X-CSRFToken", useSession.getState().csrf_token);
     request.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
     request.onloadend = () => {

@@ -1,12 +1,12 @@
 import { lazy, Suspense } from "react";
-import { isAnotherPerson, SignIn } from "../account/SignIn";
+import { hasUserChanged, SignIn } from "../account/SignIn";
 import { refreshSession, useSession } from "../api/client";
 import { useRoute } from "../routing/router";
-import { Front } from "../ui/StandalonePage";
+import { StandalonePage } from "../ui/StandalonePage";
 import { Toaster } from "../ui/Toaster";
 import { useLoaded } from "../ui/useLoaded";
-import { Boundary } from "./ErrorBoundary";
-import { refusal, RefusalPage } from "./LinkErrorPage";
+import { ErrorBoundary } from "./ErrorBoundary";
+import { linkError, LinkErrorPage } from "./LinkErrorPage";
 import { Workspace } from "./Workspace";
 
 const Welcome = lazy(() => import("../account/Welcome"));
@@ -16,12 +16,12 @@ const start = () => refreshSession().then(() => true);
 
 export function App() {
   return (
-    <Boundary>
+    <ErrorBoundary>
       <Suspense>
         <Page />
       </Suspense>
       <Toaster />
-    </Boundary>
+    </ErrorBoundary>
   );
 }
 
@@ -31,18 +31,18 @@ function Page() {
   const { page, id } = useRoute();
   if (error) {
     return (
-      <Front title="Hearth is not answering" lead={error}>
+      <StandalonePage title="Hearth is not answering" lead={error}>
         <button className="button primary" onClick={reload}>
           Try again
         </button>
-      </Front>
+      </StandalonePage>
     );
   }
   if (!started) return null;
-  if (refusal) return <RefusalPage body={refusal} />;
+  if (linkError) return <LinkErrorPage body={linkError} />;
   if (page === "welcome") return <Welcome />;
   if (page === "share") return <SharedPage key={userId} id={id} />;
   // Until the fresh page arrives, this one's memory holds the last person's chats.
-  if (isAnotherPerson()) return null;
+  if (hasUserChanged()) return null;
   return userId === undefined ? <SignIn /> : <Workspace key={userId} />;
 }

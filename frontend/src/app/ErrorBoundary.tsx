@@ -1,8 +1,8 @@
 import { Component, type ReactNode } from "react";
-import { Front } from "../ui/StandalonePage";
+import { StandalonePage } from "../ui/StandalonePage";
 
 /** Catches a failed render, which is usually a script that an upgrade or an outage took away. */
-export class Boundary extends Component<{ children: ReactNode }> {
+export class ErrorBoundary extends Component<{ children: ReactNode }> {
   state = { failed: false };
 
   static getDerivedStateFromError() {
@@ -12,14 +12,14 @@ export class Boundary extends Component<{ children: ReactNode }> {
   render() {
     if (!this.state.failed) return this.props.children;
     return (
-      <Front
+      <StandalonePage
         title="This page needs a reload"
         lead="Part of it could not be shown. Your chats and drafts are safe."
       >
         <button className="button primary" onClick={() => location.reload()}>
           Reload
         </button>
-      </Front>
+      </StandalonePage>
     );
   }
 }

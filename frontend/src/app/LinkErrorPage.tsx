@@ -1,14 +1,14 @@
 import { useEffect } from "react";
 import { SignIn } from "../account/SignIn";
 import { errorOf, useSession } from "../api/client";
-import { address } from "../api/url";
-import { Front } from "../ui/StandalonePage";
+import { appUrl } from "../api/url";
+import { StandalonePage } from "../ui/StandalonePage";
 
 /** What the server says when a link to one of its routes, such as a file's, is refused. */
-export const refusal = document.querySelector<HTMLMetaElement>("meta[name=refusal]")?.content;
+export const linkError = document.querySelector<HTMLMetaElement>("meta[name=refusal]")?.content;
 
 /** Stands at the link's own address, so a reload tries it again. */
-export function RefusalPage({ body }: { body: string }) {
+export function LinkErrorPage({ body }: { body: string }) {
   const { code, message } = errorOf(500, body);
   const signedOut = useSession(({ user }) => user === null);
   useEffect(() => {
@@ -20,10 +20,10 @@ export function RefusalPage({ body }: { body: string }) {
     unauthenticated: "You were signed out when you opened it.",
   };
   return (
-    <Front title="This link does not open" lead={causes[code] ?? message}>
-      <a className="button" href={address(".")}>
+    <StandalonePage title="This link does not open" lead={causes[code] ?? message}>
+      <a className="button" href={appUrl(".")}>
         Go to Hearth
       </a>
-    </Front>
+    </StandalonePage>
   );
 }

@@ -1,58 +1,60 @@
 import { Fragment, lazy, Suspense, useEffect } from "react";
-import { isAnotherPerson } from "../account/SignIn";
+import { hasUserChanged } from "../account/SignIn";
 import { revalidate } from "../api/revalidation";
-import { loadLibrary } from "../chat/conversations";
+import { loadConversations } from "../chat/conversations";
 import { loadModels, loadPreferences } from "../chat/models";
 import { openRoute } from "../chat/openRoute";
 import { resumeOutbox } from "../chat/outbox";
-import { Follower } from "../chat/sync";
+import { LiveSync } from "../chat/sync";
 import { openThread } from "../chat/threads";
 import { isUploading } from "../files/attachments";
 import { useBackCloses } from "../routing/history";
 import { useRoute } from "../routing/router";
 import { runShortcut } from "../shortcuts/shortcuts";
 import { Sidebar } from "../sidebar/Sidebar";
-import { holdsUnstored } from "../storage/unsaved";
+import { hasMemoryOnlyData } from "../storage/unsaved";
 import { ChatPage } from "../thread/ChatPage";
 import { loadTools } from "../tools/available";
 import { useDialogs } from "../ui/Dialog";
 import { focusComposer } from "../ui/focus";
 import { closeDrawer, toggleSidebar, useLayout } from "../ui/layout";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import "./app.css";
 
 const KnowledgePage = lazy(() => import("../knowledge/KnowledgePage"));
 
 /** Has the browser ask before the page closes. */
 function warnOfLoss(event: BeforeUnloadEvent): void {
-  if (!isAnotherPerson() && (holdsUnstored() || isUploading())) event.preventDefault();
+  if (!hasUserChanged() && (hasMemoryOnlyData() || isUploading())) event.preventDefault();
 }
 
 /** Starts everything that runs while someone is signed in, and returns how to end it. */
 function start(): () => void {
   const ended = new AbortController();
   const { signal } = ended;
-  const follower = new Follower();
+  const sync = new LiveSync();
   const unsubscribe = useRoute.subscribe(openRoute);
   // A temporary chat is still here after a session that expired.
   const resumes = openThread()?.kind === "temporary" && useRoute.getState().page === "temporary";
   if (!resumes) openRoute(useRoute.getState());
   resumeOutbox();
-  attempt(Promise.all([loadLibrary(), loadPreferences(), loadModels(signal), loadTools()]));
+  toastOnError(
+    Promise.all([loadConversations(), loadPreferences(), loadModels(signal), loadTools()]),
+  );
   addEventListener("keydown", runShortcut, { signal });
   addEventListener("beforeunload", warnOfLoss, { signal });
   // Without Redis, no event tells of what a command has changed.
   addEventListener("focus", revalidate, { signal });
   // Fetched ahead of need, so that dialogs open at once, and during an outage too.
   // They are all in one chunk (see vite.config.ts), so one of them brings the rest.
-  addEventListener("pointerdown", () => attempt(import("../settings/SettingsDialog")), {
+  addEventListener("pointerdown", () => toastOnError(import("../settings/SettingsDialog")), {
     signal,
     once: true,
   });
   return () => {
     ended.abort();
     unsubscribe();
-    follower.close();
+    sync.close();
     useDialogs.setState({ stack: [] });
   };
 }

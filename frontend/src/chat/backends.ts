@@ -1,4 +1,4 @@
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { saved } from "./saved";
 import { temporary } from "./temporary";
@@ -9,7 +9,7 @@ export function backendOf(kind: Thread["kind"]): Backend {
 }
 
 /** Does something to the open thread. Messages use this so as not to re-render whenever it grows. */
-export function act(action: (backend: Backend, thread: Thread) => Promise<void>): void {
+export function withOpenThread(action: (backend: Backend, thread: Thread) => Promise<void>): void {
   const thread = openThread();
-  if (thread) attempt(action(backendOf(thread.kind), thread));
+  if (thread) toastOnError(action(backendOf(thread.kind), thread));
 }

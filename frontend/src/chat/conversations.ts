@@ -1,11 +1,11 @@
 /** The person's conversations and projects, as the lists show them. */
 import { create } from "zustand";
 import { api, data } from "../api/client";
-import { inOrder } from "../api/revalidation";
+import { latestOnly } from "../api/revalidation";
 import type { components } from "../api/schema";
 import type { Project, Summary } from "../api/types";
 
-interface Library {
+interface Conversations {
   loaded: boolean;
   conversations: Record<string, Summary>;
   /** The cursor of the next page. */
@@ -15,7 +15,7 @@ interface Library {
   projects: Project[];
 }
 
-export const useLibrary = create<Library>(() => ({
+export const useConversations = create<Conversations>(() => ({
   loaded: false,
   conversations: {},
   next: null,
@@ -40,7 +40,7 @@ export async function fetchAll(filter: Filter): Promise<Summary[]> {
   return next ? [...items, ...(await fetchAll({ ...filter, cursor: next }))] : items;
 }
 
-export async function loadLibrary(): Promise<void> {
+export async function loadConversations(): Promise<void> {
   const [page, pinned] = await Promise.all([
     fetchPage({}),
     fetchAll({ pinned: true }),
@@ -48,46 +48,48 @@ export async function loadLibrary(): Promise<void> {
   ]);
   // Whatever the first page should have held, and does not, was deleted or archived meanwhile.
   const horizon = horizonOf(page);
-  const known = Object.values(useLibrary.getState().conversations);
+  const known = Object.values(useConversations.getState().conversations);
   const older = known.filter(
     (item) => item.archived || (!item.pinned && item.updated_at < horizon),
   );
   const conversations = byId([...older, ...page.items, ...pinned]);
-  useLibrary.setState({ loaded: true, conversations, next: page.next, horizon });
+  useConversations.setState({ loaded: true, conversations, next: page.next, horizon });
 }
 
 export async function loadMoreConversations(): Promise<void> {
-  const cursor = useLibrary.getState().next;
+  const cursor = useConversations.getState().next;
   if (!cursor) return;
   const page = await fetchPage({ cursor });
-  remember(...page.items);
-  useLibrary.setState({ next: page.next, horizon: horizonOf(page) });
+  putConversations(...page.items);
+  useConversations.setState({ next: page.next, horizon: horizonOf(page) });
 }
 
-const showProjects = inOrder(({ items }: { items: Project[] }) =>
-  useLibrary.setState({ projects: items }),
+const showProjects = latestOnly(({ items }: { items: Project[] }) =>
+  useConversations.setState({ projects: items }),
 );
 
 export function loadProjects(): Promise<void> {
   return showProjects(data(api.GET("/api/projects")));
 }
 
-export function remember(...items: Summary[]): void {
-  useLibrary.setState(({ conversations }) => ({
+export function putConversations(...items: Summary[]): void {
+  useConversations.setState(({ conversations }) => ({
     conversations: { ...conversations, ...byId(items) },
   }));
 }
 
-export function forget(id: string): void {
-  const rest = Object.values(useLibrary.getState().conversations).filter((item) => item.id !== id);
-  useLibrary.setState({ conversations: byId(rest) });
+export function dropConversation(id: string): void {
+  const rest = Object.values(useConversations.getState().conversations).filter(
+    (item) => item.id !== id,
+  );
+  useConversations.setState({ conversations: byId(rest) });
 }
 
 type Change = components["schemas"]["ConversationPatch"];
 
 export async function changeConversation(conversation_id: string, body: Change): Promise<void> {
   const params = { path: { conversation_id } };
-  remember(await data(api.PATCH("/api/conversations/{conversation_id}", { params, body })));
+  putConversations(await data(api.PATCH("/api/conversations/{conversation_id}", { params, body })));
 }
 
 export function newestFirst(conversations: Record<string, Summary>): Summary[] {

@@ -1,8 +1,8 @@
 /** Text typed and not yet sent. It survives a reload, except in a temporary chat. */
 import { create } from "zustand";
 import type { StoredFile } from "../api/types";
-import { moveTray, returnToTray } from "../files/attachments";
-import { keep, kept, release, useKept } from "../storage/unsaved";
+import { moveAttachments, reattach } from "../files/attachments";
+import { clearUnsaved, readUnsaved, useUnsaved, writeUnsaved } from "../storage/unsaved";
 import type { Thread } from "./threads";
 
 export interface Draft {
@@ -14,7 +14,7 @@ export interface Draft {
 }
 
 /** `refused` is the start of the text, as far as it is messages that were sent back. */
-const useNotes = create<Record<string, Omit<Draft, "text"> & { refused?: string }>>(() => ({}));
+const useRefusals = create<Record<string, Omit<Draft, "text"> & { refused?: string }>>(() => ({}));
 
 /** A tab's temporary chats share one draft, so leaving one by mistake loses nothing unsent. */
 export function draftKey({ id, kind, projectId }: Thread): string {
@@ -26,33 +26,33 @@ export function newDraftKey(projectId: string | null = null): string {
 }
 
 export function useDraft(key: string): Draft {
-  return { ...useNotes((notes) => notes[key]), text: useKept(`draft:${key}`) };
+  return { ...useRefusals((notes) => notes[key]), text: useUnsaved(`draft:${key}`) };
 }
 
 export function setDraft(key: string, { text, ...note }: Draft): void {
-  useNotes.setState({ [key]: note });
-  keep(`draft:${key}`, text);
+  useRefusals.setState({ [key]: note });
+  writeUnsaved(`draft:${key}`, text);
 }
 
 /** Its text has been sent, or has moved. */
 export function clearDraft(key: string): void {
-  useNotes.setState({ [key]: {} });
-  release(`draft:${key}`);
+  useRefusals.setState({ [key]: {} });
+  clearUnsaved(`draft:${key}`);
 }
 
-export function textOf(key: string): string {
-  return kept(`draft:${key}`);
+export function draftText(key: string): string {
+  return readUnsaved(`draft:${key}`);
 }
 
-export function paragraphs(...texts: string[]): string {
+export function joinParagraphs(...texts: string[]): string {
   return texts.filter(Boolean).join("\n\n");
 }
 
 export function moveDraft(from: string, to: string): void {
-  moveTray(from, to);
-  const text = textOf(from);
+  moveAttachments(from, to);
+  const text = draftText(from);
   if (!text) return;
-  setDraft(to, { ...useNotes.getState()[to], text: paragraphs(textOf(to), text) });
+  setDraft(to, { ...useRefusals.getState()[to], text: joinParagraphs(draftText(to), text) });
   clearDraft(from);
 }
 
@@ -62,11 +62,14 @@ export function returnToDraft(
   { content, files = [] }: { content: string; files?: StoredFile[] },
   why?: Omit<Draft, "text">,
 ): void {
-  const earlier = (why && useNotes.getState()[key]?.refused) ?? "";
-  const text = textOf(key);
+  const earlier = (why && useRefusals.getState()[key]?.refused) ?? "";
+  const text = draftText(key);
   const ahead = text.startsWith(earlier) ? earlier : "";
-  const refused = paragraphs(ahead, content);
-  keep(`draft:${key}`, ahead ? refused + text.slice(ahead.length) : paragraphs(content, text));
-  useNotes.setState({ [key]: why ? { ...why, refused } : {} });
-  returnToTray(key, files);
+  const refused = joinParagraphs(ahead, content);
+  writeUnsaved(
+    `draft:${key}`,
+    ahead ? refused + text.slice(ahead.length) : joinParagraphs(content, text),
+  );
+  useRefusals.setState({ [key]: why ? { ...why, refused } : {} });
+  reattach(key, files);
 }

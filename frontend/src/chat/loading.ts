@@ -1,7 +1,7 @@
 /** Brings saved conversations from the server into their threads. */
 import { api, data } from "../api/client";
 import type { Conversation, Message } from "../api/types";
-import { remember } from "./conversations";
+import { putConversations } from "./conversations";
 import { changeThread, putThread, reconcile, threadById } from "./threads";
 
 /** Enough to fill a screen. Earlier pages come as the person scrolls. */
@@ -18,16 +18,21 @@ function fetchConversation(conversation_id: string, before?: string, limit = PAG
 export async function loadThread(id: string): Promise<void> {
   const started = revision;
   const conversation = await fetchConversation(id);
-  return started === revision ? show(conversation) : loadThread(id);
+  return started === revision ? showConversation(conversation) : loadThread(id);
 }
 
 /** Puts the newest page in its thread, keeping the earlier messages that lead to it. */
-export function show({ messages: page, older, settings, ...summary }: Conversation): void {
+export function showConversation({
+  messages: page,
+  older,
+  settings,
+  ...summary
+}: Conversation): void {
   revision++;
-  remember(summary);
+  putConversations(summary);
   const before = threadById(summary.id);
   const shown = before?.messages ?? [];
-  const joint = shown.findIndex(({ id }) => id === page[0]?.parent_id);
+  const parentIndex = shown.findIndex(({ id }) => id === page[0]?.parent_id);
   const fresh = page.map((message) =>
     reconcile(
       message,
@@ -39,24 +44,27 @@ export function show({ messages: page, older, settings, ...summary }: Conversati
     kind: "saved",
     projectId: summary.project_id,
     settings,
-    messages: [...shown.slice(0, joint + 1), ...fresh],
-    older: before && joint >= 0 ? before.older : older,
+    messages: [...shown.slice(0, parentIndex + 1), ...fresh],
+    older: before && parentIndex >= 0 ? before.older : older,
   });
 }
 
 /** Makes `added`, which the server has just stored, the end of the branch. */
-export async function attach(id: string, added: Message[]): Promise<void> {
+export async function appendMessages(id: string, added: Message[]): Promise<void> {
   revision++;
   const shown = threadById(id)?.messages;
   const [first] = added;
   if (!shown || !first || shown.some((message) => message.id === first.id)) return;
-  const joint = shown.findIndex((message) => message.id === first.parent_id);
-  if (joint < 0 && first.parent_id) return loadThread(id);
-  changeThread(id, () => ({ kind: "saved", messages: [...shown.slice(0, joint + 1), ...added] }));
+  const parentIndex = shown.findIndex((message) => message.id === first.parent_id);
+  if (parentIndex < 0 && first.parent_id) return loadThread(id);
+  changeThread(id, () => ({
+    kind: "saved",
+    messages: [...shown.slice(0, parentIndex + 1), ...added],
+  }));
 }
 
 /** Takes a message and its reply out of the branch, as the server has just done. */
-export function detach(id: string, message: Message): void {
+export function removeExchange(id: string, message: Message): void {
   revision++;
   changeThread(id, ({ messages }) => {
     const at = messages.findIndex((shown) => shown.id === message.id);
@@ -79,17 +87,17 @@ export async function loadOlder(id: string, limit = PAGE): Promise<void> {
 
 export async function switchBranch(conversation_id: string, message_id: string): Promise<void> {
   const request = { params: { path: { conversation_id } }, body: { message_id } };
-  show(await data(api.POST("/api/conversations/{conversation_id}/branch", request)));
+  showConversation(await data(api.POST("/api/conversations/{conversation_id}/branch", request)));
 }
 
 /** Loads until a message is in the thread, changing branch only if it is on another. */
-export async function reveal(id: string, messageId: string): Promise<void> {
+export async function revealMessage(id: string, messageId: string): Promise<void> {
   const found = () => threadById(id)?.messages.some((message) => message.id === messageId);
-  const climb = async () => {
+  const loadUntilFound = async () => {
     while (!found() && threadById(id)?.older) await loadOlder(id, 50);
   };
-  await climb();
+  await loadUntilFound();
   if (found()) return;
   await switchBranch(id, messageId);
-  await climb();
+  await loadUntilFound();
 }

@@ -1,7 +1,7 @@
 /** The models on offer, and the person's defaults for talking to them. */
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
-import { inOrder } from "../api/revalidation";
+import { latestOnly } from "../api/revalidation";
 import type { Model, Preferences } from "../api/types";
 import { patchOf, type Edits } from "../ui/edits";
 import { changeThread, openThread, type Thread } from "./threads";
@@ -34,15 +34,15 @@ export async function loadModels(signal: AbortSignal): Promise<void> {
 /** Admins add, hide and remove models while the page is open. */
 export function refreshModels(): void {
   data(api.GET("/api/models")).then(
-    ({ items }) => offer(items),
+    ({ items }) => setModels(items),
     (error: unknown) =>
       hasCode(error, "forbidden")
-        ? offer([])
+        ? setModels([])
         : console.debug("The list of models may be stale.", error),
   );
 }
 
-function offer(models: Model[]): void {
+function setModels(models: Model[]): void {
   useModels.setState({ models });
   // A temporary chat names its model with each message, and one that has gone would be refused.
   const thread = openThread();
@@ -51,7 +51,9 @@ function offer(models: Model[]): void {
   }
 }
 
-const showPreferences = inOrder((preferences: Preferences) => useModels.setState({ preferences }));
+const showPreferences = latestOnly((preferences: Preferences) =>
+  useModels.setState({ preferences }),
+);
 
 export function loadPreferences(): Promise<void> {
   return showPreferences(data(api.GET("/api/preferences")));

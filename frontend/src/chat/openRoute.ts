@@ -3,12 +3,12 @@ import { create } from "zustand";
 import { hasCode } from "../api/client";
 import { hasFiles } from "../files/attachments";
 import type { Route } from "../routing/router";
-import { attempt, describe } from "../ui/toasts";
-import { draftKey, textOf } from "./drafts";
-import { loadThread, reveal } from "./loading";
-import { releaseChoices, restoreChoices } from "./newChatOptions";
+import { errorMessage, toastOnError } from "../ui/toasts";
+import { draftKey, draftText } from "./drafts";
+import { loadThread, revealMessage } from "./loading";
+import { clearNewChatOptions, restoreNewChatOptions } from "./newChatOptions";
 import { warm } from "./saved";
-import { forgetTemporary } from "./temporary";
+import { discardTemporary } from "./temporary";
 import { dropThread, openThread, startThread, useThreads } from "./threads";
 
 /** Why the open thread could not be loaded. */
@@ -17,20 +17,20 @@ export const useOpenFailure = create<{ missing: boolean; message: string } | nul
 export function openRoute({ page, id, message }: Route): void {
   const left = openThread();
   useOpenFailure.setState(null);
-  // Choices that were made for no draft do not carry over to the next chat.
-  if (left?.kind === "new" && !textOf(draftKey(left)) && !hasFiles(draftKey(left)))
-    releaseChoices(draftKey(left));
+  // Options that were made for no draft do not carry over to the next chat.
+  if (left?.kind === "new" && !draftText(draftKey(left)) && !hasFiles(draftKey(left)))
+    clearNewChatOptions(draftKey(left));
   if (page === "c") {
     useThreads.setState({ openId: id });
-    attempt(load(id, message));
+    toastOnError(load(id, message));
   } else {
     const kind = page === "temporary" ? "temporary" : "new";
     const openId = startThread(kind, page === "project" ? id : null);
-    restoreChoices(openId);
+    restoreNewChatOptions(openId);
     useThreads.setState({ openId });
   }
   if (left && left.kind !== "saved") {
-    forgetTemporary(left);
+    discardTemporary(left);
     dropThread(left.id);
   }
 }
@@ -42,10 +42,10 @@ async function load(id: string, messageId: string | null): Promise<void> {
   } catch (error) {
     const missing = hasCode(error, "not_found", "invalid");
     if (missing) dropThread(id);
-    if (stillOpen()) useOpenFailure.setState({ missing, message: describe(error) });
+    if (stillOpen()) useOpenFailure.setState({ missing, message: errorMessage(error) });
     return;
   }
   const thread = openThread();
   if (thread && stillOpen()) warm(thread);
-  if (messageId) await reveal(id, messageId);
+  if (messageId) await revealMessage(id, messageId);
 }

@@ -1,5 +1,5 @@
 /**
- * Messages that the server has not acknowledged. Each is kept in the browser and sent again, in
+ * Messages that the server has not acknowledged. Each is stored in the browser and sent again, in
  * order and under the same id, until it is stored or refused; a refused one returns to its draft.
  */
 import { create } from "zustand";
@@ -7,20 +7,25 @@ import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
 import type { ReplySettings, StoredFile } from "../api/types";
 import { confirmRedaction } from "../moderation/redaction";
-import { ownKey, store, stored, storedKeys } from "../storage/local";
-import { attempt, describe, toast } from "../ui/toasts";
-import { forget, loadProjects, remember, useLibrary } from "./conversations";
-import { discard, leaveDeletedProject } from "./deletion";
+import { store, stored, storedKeys, userKey } from "../storage/local";
+import { errorMessage, toast, toastOnError } from "../ui/toasts";
+import {
+  dropConversation,
+  loadProjects,
+  putConversations,
+  useConversations,
+} from "./conversations";
+import { discardChat, leaveDeletedProject } from "./deletion";
 import { draftKey, moveDraft, newDraftKey, returnToDraft } from "./drafts";
-import { chosenIds } from "./knowledgeBases";
-import { attach, loadThread } from "./loading";
-import { keepChoices, releaseChoices } from "./newChatOptions";
+import { selectedBaseIds } from "./knowledgeBases";
+import { appendMessages, loadThread } from "./loading";
+import { clearNewChatOptions, saveNewChatOptions } from "./newChatOptions";
 import { openThread, threadById, type Thread } from "./threads";
 
-export interface Letter {
+export interface PendingMessage {
   id: string;
   threadId: string;
-  /** The reply that it was typed under, or an earlier letter, which stands for its own reply. */
+  /** The reply that it was typed under, or an earlier message, which stands for its own reply. */
   parentId?: string | null;
   content: string;
   files?: StoredFile[];
@@ -38,21 +43,21 @@ const CHAT_DELETED =
 const PROJECT_DELETED =
   "That project was deleted before your message arrived. Send it without one.";
 
-export const useOutbox = create<{ letters: Letter[] }>(() => ({ letters: [] }));
+export const useOutbox = create<{ pending: PendingMessage[] }>(() => ({ pending: [] }));
 
 let delivering = false;
-/** The letter that has passed `confirmRedaction`, so that sending it again asks nothing. */
+/** The message that has passed `confirmRedaction`, so that sending it again asks nothing. */
 let confirmedId = "";
 
-export function post(thread: Thread, content: string, files: StoredFile[] = []): void {
-  const earlier = useOutbox.getState().letters.filter(({ threadId }) => threadId === thread.id);
-  const letter: Letter = {
+export function enqueue(thread: Thread, content: string, files: StoredFile[] = []): void {
+  const earlier = useOutbox.getState().pending.filter(({ threadId }) => threadId === thread.id);
+  const message: PendingMessage = {
     id: newId(),
     threadId: thread.id,
     parentId: (earlier.at(-1) ?? thread.messages.at(-1))?.id ?? null,
     content,
     files,
-    baseIds: thread.kind === "new" ? chosenIds(thread.id) : [],
+    baseIds: thread.kind === "new" ? selectedBaseIds(thread.id) : [],
     draftKey: draftKey(thread),
     create:
       thread.kind === "new"
@@ -60,46 +65,46 @@ export function post(thread: Thread, content: string, files: StoredFile[] = []):
         : undefined,
     postedAt: Date.now(),
   };
-  save(letter);
-  useOutbox.setState(({ letters }) => ({ letters: [...letters, letter] }));
-  attempt(deliverAll());
+  save(message);
+  useOutbox.setState(({ pending }) => ({ pending: [...pending, message] }));
+  toastOnError(deliverAll());
 }
 
-function save(letter: Letter): void {
-  store(ownKey(`outbox:${letter.id}`), JSON.stringify(letter));
+function save(message: PendingMessage): void {
+  store(userKey(`outbox:${message.id}`), JSON.stringify(message));
 }
 
-/** Has the letters that would follow `from` follow `to` instead. */
-export function readdress(from: string, to: Letter["parentId"]): void {
-  const letters = useOutbox.getState().letters.map((letter) => {
-    if (letter.parentId !== from) return letter;
-    const changed = { ...letter, parentId: to };
+/** Has the messages that would follow `from` follow `to` instead. */
+export function reparent(from: string, to: PendingMessage["parentId"]): void {
+  const pending = useOutbox.getState().pending.map((message) => {
+    if (message.parentId !== from) return message;
+    const changed = { ...message, parentId: to };
     save(changed);
     return changed;
   });
-  useOutbox.setState({ letters });
+  useOutbox.setState({ pending });
 }
 
 /** Takes up what an earlier visit left unsent. */
 export function resumeOutbox(): void {
-  const letters = storedKeys(ownKey("outbox:")).map(
-    (key) => JSON.parse(stored(key) ?? "") as Letter,
+  const pending = storedKeys(userKey("outbox:")).map(
+    (key) => JSON.parse(stored(key) ?? "") as PendingMessage,
   );
-  useOutbox.setState({ letters: letters.sort((a, b) => a.postedAt - b.postedAt) });
-  attempt(deliverAll());
+  useOutbox.setState({ pending: pending.sort((a, b) => a.postedAt - b.postedAt) });
+  toastOnError(deliverAll());
 }
 
 async function deliverAll(): Promise<void> {
-  const [letter] = useOutbox.getState().letters;
-  if (delivering || !letter) return;
+  const [message] = useOutbox.getState().pending;
+  if (delivering || !message) return;
   delivering = true;
   try {
-    await deliver(letter);
-    remove(letter);
+    await deliver(message);
+    remove(message);
   } catch (error) {
     if (hasCode(error, "unauthenticated")) return;
     if (hasCode(error, "unreachable")) await new Promise((retry) => setTimeout(retry, RETRY_MS));
-    else await refuse(letter, error);
+    else await handleRefusal(message, error);
   } finally {
     delivering = false;
   }
@@ -114,11 +119,13 @@ async function deliver({
   files = [],
   baseIds = [],
   create,
-}: Letter): Promise<void> {
+}: PendingMessage): Promise<void> {
   if (confirmedId !== id) await confirmRedaction(content);
   confirmedId = id;
   if (create)
-    remember(await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })));
+    putConversations(
+      await data(api.POST("/api/conversations", { body: { id: threadId, ...create } })),
+    );
   const file_ids = files.map((file) => file.id);
   const body = { id, parent_id: parentId, content, file_ids, vector_store_ids: baseIds };
   const params = { path: { conversation_id: threadId } };
@@ -128,29 +135,29 @@ async function deliver({
   // What was typed while the first message travelled belongs to the chat that it made.
   if (thread?.kind === "new") {
     moveDraft(draftKey(thread), draftKey({ ...thread, kind: "saved" }));
-    releaseChoices(draftKey(thread));
+    clearNewChatOptions(draftKey(thread));
   }
-  await attach(threadId, sent.messages);
-  readdress(id, sent.reply_id);
+  await appendMessages(threadId, sent.messages);
+  reparent(id, sent.reply_id);
 }
 
-async function refuse(letter: Letter, error: unknown): Promise<void> {
-  const homeless = hasCode(error, "not_found") && (await lostHome(letter));
-  const thread = threadById(letter.threadId);
-  const key = homeless ? newDraftKey() : thread ? draftKey(thread) : letter.draftKey;
-  const refusal = homeless || describe(error);
-  if (homeless && letter.create) leaveDeletedProject();
-  else if (homeless) discard(letter.threadId);
-  returnToDraft(key, letter, { refusal, tooLong: hasCode(error, "too_long") });
-  if (letter.create && !thread)
-    keepChoices(key, { settings: letter.create.settings, baseIds: letter.baseIds ?? [] });
+async function handleRefusal(message: PendingMessage, error: unknown): Promise<void> {
+  const deleted = hasCode(error, "not_found") && (await deletionNotice(message));
+  const thread = threadById(message.threadId);
+  const key = deleted ? newDraftKey() : thread ? draftKey(thread) : message.draftKey;
+  const refusal = deleted || errorMessage(error);
+  if (deleted && message.create) leaveDeletedProject();
+  else if (deleted) discardChat(message.threadId);
+  returnToDraft(key, message, { refusal, tooLong: hasCode(error, "too_long") });
+  if (message.create && !thread)
+    saveNewChatOptions(key, { settings: message.create.settings, baseIds: message.baseIds ?? [] });
   const open = openThread();
   if (!open || draftKey(open) !== key) toast(`A message is back in its chat’s box. ${refusal}`);
-  readdress(letter.id, letter.parentId);
-  remove(letter);
+  reparent(message.id, message.parentId);
+  remove(message);
   if (thread?.kind !== "new") return;
   // The conversation was made for this message alone.
-  forget(thread.id);
+  dropConversation(thread.id);
   await api
     .DELETE("/api/conversations/{conversation_id}", {
       params: { path: { conversation_id: thread.id } },
@@ -158,8 +165,8 @@ async function refuse(letter: Letter, error: unknown): Promise<void> {
     .catch((error: unknown) => console.debug("An empty conversation may be left.", error));
 }
 
-/** Says so if the letter's chat, or the project of its new chat, has been deleted. */
-async function lostHome({ threadId, create }: Letter): Promise<string | false> {
+/** Says so if the message's chat, or the project of its new chat, has been deleted. */
+async function deletionNotice({ threadId, create }: PendingMessage): Promise<string | false> {
   const projectId = create?.project_id;
   try {
     if (!create) await loadThread(threadId);
@@ -167,11 +174,13 @@ async function lostHome({ threadId, create }: Letter): Promise<string | false> {
   } catch (error) {
     return hasCode(error, "not_found") && CHAT_DELETED;
   }
-  const { projects } = useLibrary.getState();
+  const { projects } = useConversations.getState();
   return !!projectId && !projects.some(({ id }) => id === projectId) && PROJECT_DELETED;
 }
 
-function remove({ id }: Letter): void {
-  store(ownKey(`outbox:${id}`), "");
-  useOutbox.setState(({ letters }) => ({ letters: letters.filter((letter) => letter.id !== id) }));
+function remove({ id }: PendingMessage): void {
+  store(userKey(`outbox:${id}`), "");
+  useOutbox.setState(({ pending }) => ({
+    pending: pending.filter((message) => message.id !== id),
+  }));
 }

@@ -3,11 +3,11 @@ import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
 import type { Feedback, Message, ReplySettings } from "../api/types";
 import { confirmRedaction } from "../moderation/redaction";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { changeConversation } from "./conversations";
-import { attach, detach, loadThread, switchBranch } from "./loading";
-import { post, readdress } from "./outbox";
+import { appendMessages, loadThread, removeExchange, switchBranch } from "./loading";
+import { enqueue, reparent } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";
 
 const ofMessage = ({ id }: Message) => ({ params: { path: { message_id: id } } });
@@ -22,20 +22,20 @@ async function update(call: Promise<{ data?: Message }>): Promise<void> {
 }
 
 export const saved: Backend = {
-  send: post,
+  send: enqueue,
   async edit(thread, { parent_id, files }, content, id) {
     await confirmRedaction(content);
     const file_ids = files.filter(({ status }) => status !== "failed").map((file) => file.id);
     const request = { ...ofThread(thread), body: { id, parent_id, content, file_ids } };
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
-    await attach(thread.id, sent.messages);
+    await appendMessages(thread.id, sent.messages);
   },
   async regenerate(thread, reply) {
     const id = regenerations.get(reply.id) ?? newId();
     regenerations.set(reply.id, id);
     const request = { ...ofMessage(reply), body: { id } };
     const made = await data(api.POST("/api/messages/{message_id}/regenerate", request));
-    await attach(thread.id, [made]);
+    await appendMessages(thread.id, [made]);
     regenerations.delete(reply.id);
   },
   resume: (_, reply) => update(api.POST("/api/messages/{message_id}/continue", ofMessage(reply))),
@@ -43,9 +43,9 @@ export const saved: Backend = {
   async withdraw(thread, message) {
     await api.DELETE("/api/messages/{message_id}", ofMessage(message));
     const reply = thread.messages.find(({ parent_id }) => parent_id === message.id);
-    if (reply) readdress(reply.id, message.parent_id);
-    detach(thread.id, message);
-    attempt(loadThread(thread.id));
+    if (reply) reparent(reply.id, message.parent_id);
+    removeExchange(thread.id, message);
+    toastOnError(loadThread(thread.id));
   },
   switchTo: (thread, messageId) => switchBranch(thread.id, messageId),
   async configure(thread, wanted, expected) {
@@ -55,13 +55,13 @@ export const saved: Backend = {
         ([name, value]) => value !== thread.settings[name as keyof ReplySettings],
       ),
     ) as ReplySettings;
-    if (thread.kind === "saved") await changeSeen(thread.id, { settings, expected });
+    if (thread.kind === "saved") await changeOrReload(thread.id, { settings, expected });
     changeThread(thread.id, (now) => ({ settings: { ...now.settings, ...settings } }));
   },
 };
 
 /** Changes a chat. If it is not as the change expects, it is loaded, to show how it is. */
-export async function changeSeen(...[id, change]: Parameters<typeof changeConversation>) {
+export async function changeOrReload(...[id, change]: Parameters<typeof changeConversation>) {
   try {
     await changeConversation(id, change);
   } catch (error) {

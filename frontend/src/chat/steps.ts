@@ -1,18 +1,19 @@
 import type { Message, Step } from "../api/types";
 
-const OPEN: Step["status"][] = ["pending", "awaiting_approval", "running"];
+const UNFINISHED: Step["status"][] = ["pending", "awaiting_approval", "running"];
 
-export function isOpen({ status }: Step): boolean {
-  return OPEN.includes(status);
+export function isUnfinished({ status }: Step): boolean {
+  return UNFINISHED.includes(status);
 }
 
 /** Of an MCP server: the only kind that can change something. */
-export function isRemote({ name }: Step): boolean {
+export function isMcpCall({ name }: Step): boolean {
   return name.includes("__");
 }
 
 /** Grows as a reply's steps do, so that of two copies the newer can be told. */
 export function progressOf({ tool_calls }: Message): number {
-  const stage = (step: Step) => 1 + (isOpen(step) ? OPEN.indexOf(step.status) : OPEN.length);
+  const stage = (step: Step) =>
+    1 + (isUnfinished(step) ? UNFINISHED.indexOf(step.status) : UNFINISHED.length);
   return tool_calls.reduce((sum, step) => sum + stage(step), 0);
 }

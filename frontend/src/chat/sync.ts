@@ -4,14 +4,14 @@ import { hasCode } from "../api/client";
 import { revalidate, useRevision } from "../api/revalidation";
 import { fitsSocket, Socket, useConnection, type Connection } from "../api/socket";
 import type { ClientMessage, Message, ServerEvent } from "../api/types";
-import { attempt, toast } from "../ui/toasts";
-import { loadLibrary, loadProjects, remember } from "./conversations";
-import { discard, leaveDeletedProject } from "./deletion";
-import { chosenIds } from "./knowledgeBases";
+import { toast, toastOnError } from "../ui/toasts";
+import { loadConversations, loadProjects, putConversations } from "./conversations";
+import { discardChat, leaveDeletedProject } from "./deletion";
+import { selectedBaseIds } from "./knowledgeBases";
 import { loadThread } from "./loading";
 import { loadPreferences } from "./models";
 import { poll } from "./saved";
-import { isRemote } from "./steps";
+import { isMcpCall } from "./steps";
 import { returnRefused } from "./temporary";
 import {
   changeMessage,
@@ -24,23 +24,23 @@ import {
 } from "./threads";
 
 const POLL_MS = 500;
-const PAINT_MS = 30;
+const FLUSH_MS = 30;
 const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection blocks them.";
 const MAY_HAVE_ACTED =
   "The connection broke, and a tool may already have acted. Check, then retry.";
 const TOO_LARGE = "A temporary chat can hold 8 MB of text. Send less, or start a new chat.";
 
-export class Follower {
+export class LiveSync {
   private readonly socket = new Socket((event) => this.receive(event));
   /** The replies that this socket is streaming, each with the message that ends its stream. */
-  private readonly followed = new Map<string, ClientMessage>();
+  private readonly streams = new Map<string, ClientMessage>();
   private events: ServerEvent[] = [];
-  private resting = false;
+  private throttled = false;
   private polling = false;
   private missedEvents = false;
   private readonly poller = setInterval(() => void this.pollReplies(), POLL_MS);
   private readonly subscriptions = [
-    useThreads.subscribe(() => this.follow()),
+    useThreads.subscribe(() => this.syncStreams()),
     useConnection.subscribe((connection) => this.connectionChanged(connection)),
     useRevision.subscribe(reloadSettings),
   ];
@@ -52,23 +52,23 @@ export class Follower {
   }
 
   /** Streams exactly the running replies of the open thread, each from the text it has. */
-  private follow(): void {
+  private syncStreams(): void {
     const thread = openThread();
     const running = thread?.messages.filter(isActive) ?? [];
     const wanted = thread?.kind === "temporary" ? running.slice(0, 1) : running;
-    for (const [id, ending] of this.followed) {
+    for (const [id, ending] of this.streams) {
       if (wanted.some((reply) => reply.id === id)) continue;
-      this.followed.delete(id);
+      this.streams.delete(id);
       this.socket.send(ending);
     }
     for (const reply of wanted)
-      if (thread && !this.followed.has(reply.id)) this.start(thread, reply);
+      if (thread && !this.streams.has(reply.id)) this.start(thread, reply);
   }
 
   private start(thread: Thread, { id, content }: Message): void {
     if (thread.kind !== "temporary") {
       const sent = this.socket.send({ type: "watch", message_id: id, offset: content.length });
-      if (sent) this.followed.set(id, { type: "unwatch", message_id: id });
+      if (sent) this.streams.set(id, { type: "unwatch", message_id: id });
     } else if (useConnection.getState() === "blocked") {
       changeMessage(id, () => ({ status: "failed", error: NEEDS_SOCKET }));
     } else {
@@ -80,7 +80,7 @@ export class Follower {
       const messages = shown.map(({ role, content }) => ({ role, content }));
       const knowledge = {
         file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
-        vector_store_ids: chosenIds(thread.id),
+        vector_store_ids: selectedBaseIds(thread.id),
         skip_lost_bases: true,
       };
       const request: ClientMessage = {
@@ -91,9 +91,9 @@ export class Follower {
         ...thread.settings,
       };
       if (fitsSocket(request)) {
-        if (this.socket.send(request)) this.followed.set(id, { type: "stop", message_id: id });
+        if (this.socket.send(request)) this.streams.set(id, { type: "stop", message_id: id });
       } else {
-        this.followed.set(id, { type: "stop", message_id: id });
+        this.streams.set(id, { type: "stop", message_id: id });
         // Not at once, since the composer has yet to clear the text that this returns to it.
         setTimeout(() => this.failed(id, "too_long", TOO_LARGE));
       }
@@ -101,25 +101,25 @@ export class Follower {
   }
 
   private connectionChanged(connection: Connection): void {
-    this.keepFromRepeating();
-    this.followed.clear();
+    this.failIfToolsRan();
+    this.streams.clear();
     this.events = [];
-    this.follow();
+    this.syncStreams();
     if (connection === "open" && this.missedEvents) {
-      catchUp(loadLibrary());
+      refreshQuietly(loadConversations());
       revalidate();
       const thread = openThread();
-      if (thread?.kind === "saved") catchUp(reloadThread(thread.id));
+      if (thread?.kind === "saved") refreshQuietly(reloadThread(thread.id));
     }
     this.missedEvents = connection !== "open";
   }
 
   /** A temporary reply is asked for again without its steps, so it would make its calls again. */
-  private keepFromRepeating(): void {
+  private failIfToolsRan(): void {
     const thread = openThread();
     if (thread?.kind !== "temporary") return;
     for (const { id, tool_calls } of thread.messages) {
-      if (this.followed.has(id) && tool_calls.some(isRemote)) this.failed(id, "", MAY_HAVE_ACTED);
+      if (this.streams.has(id) && tool_calls.some(isMcpCall)) this.failed(id, "", MAY_HAVE_ACTED);
     }
   }
 
@@ -130,60 +130,60 @@ export class Follower {
     this.polling = true;
     // A failed poll needs no word of its own: the next follows, and the banner shows an outage.
     await Promise.allSettled([poll(reply)]);
-    if (!openThread()?.messages.some(isActive)) catchUp(loadLibrary());
+    if (!openThread()?.messages.some(isActive)) refreshQuietly(loadConversations());
     this.polling = false;
   }
 
   private receive(event: ServerEvent): void {
     this.events.push(event);
-    if (!this.resting) this.paint();
+    if (!this.throttled) this.flush();
   }
 
-  /** Applies waiting events in one render, then rests, for longer the more that cost. */
-  private paint(): void {
+  /** Applies waiting events in one render, then pauses, for longer the more that cost. */
+  private flush(): void {
     const events = this.events.splice(0);
-    this.resting = events.length > 0;
-    if (!this.resting) return;
+    this.throttled = events.length > 0;
+    if (!this.throttled) return;
     const started = performance.now();
     try {
       flushSync(() => events.forEach((event) => this.apply(event)));
     } finally {
-      setTimeout(() => this.paint(), Math.max(PAINT_MS, 3 * (performance.now() - started)));
+      setTimeout(() => this.flush(), Math.max(FLUSH_MS, 3 * (performance.now() - started)));
     }
   }
 
   private apply(event: ServerEvent): void {
     switch (event.type) {
       case "delta":
-        if (!this.followed.has(event.message_id)) return;
+        if (!this.streams.has(event.message_id)) return;
         return changeMessage(event.message_id, ({ content }) => {
           const grown = content.slice(0, event.offset) + event.text;
           const known = event.text !== "" && content.startsWith(grown);
           return { content: known ? content : grown, status: "streaming", waiting: null };
         });
       case "waiting":
-        if (!this.followed.has(event.message_id)) return;
+        if (!this.streams.has(event.message_id)) return;
         return changeMessage(event.message_id, () => ({ waiting: event.waiting }));
       case "steps":
-        if (!this.followed.has(event.message_id)) return;
+        if (!this.streams.has(event.message_id)) return;
         return changeMessage(event.message_id, () => ({
           tool_calls: event.tool_calls,
           status: "streaming",
           waiting: null,
         }));
       case "message":
-        this.followed.delete(event.message.id);
+        this.streams.delete(event.message.id);
         return changeMessage(event.message.id, ({ conversation_id, parent_id, sibling_ids }) =>
           conversation_id ? event.message : { ...event.message, parent_id, sibling_ids },
         );
       case "error":
         return this.failed(event.message_id, event.code, event.message);
       case "conversation":
-        remember(event.conversation);
-        if (isOpenSaved(event.conversation.id)) catchUp(loadThread(event.conversation.id));
+        putConversations(event.conversation);
+        if (isOpenSaved(event.conversation.id)) refreshQuietly(loadThread(event.conversation.id));
         return;
       case "conversation_deleted":
-        return discard(event.conversation_id);
+        return discardChat(event.conversation_id);
       case "settings":
         return revalidate();
     }
@@ -192,7 +192,7 @@ export class Follower {
   private failed(messageId: string | null, code: string, error: string): void {
     if (!messageId) return toast(error);
     // A reply that is not found was withdrawn or deleted, and another event says so.
-    if (code === "not_found" || !this.followed.delete(messageId)) return;
+    if (code === "not_found" || !this.streams.delete(messageId)) return;
     if (code === "too_long" && returnRefused(messageId, error)) return;
     changeMessage(messageId, () => ({ status: "failed", error, waiting: null }));
   }
@@ -204,18 +204,18 @@ async function reloadThread(id: string): Promise<void> {
     await loadThread(id);
   } catch (error) {
     if (!hasCode(error, "not_found")) throw error;
-    discard(id);
+    discardChat(id);
   }
 }
 
 function reloadSettings(): void {
-  catchUp(loadPreferences());
-  catchUp(loadProjects().then(leaveDeletedProject));
+  refreshQuietly(loadPreferences());
+  refreshQuietly(loadProjects().then(leaveDeletedProject));
 }
 
 /** A refresh that nobody asked for. An outage has its banner, and a deletion its own event. */
-function catchUp(work: Promise<void>): void {
-  attempt(
+function refreshQuietly(work: Promise<void>): void {
+  toastOnError(
     work.catch((error: unknown) => {
       if (!hasCode(error, "unreachable", "not_found", "unauthenticated")) throw error;
     }),

@@ -1,11 +1,11 @@
 /** A temporary chat's tree of messages exists only here, in the tab's memory. */
 import { newId } from "../api/ids";
 import type { Message, StoredFile } from "../api/types";
-import { discardTray } from "../files/attachments";
-import { discard, withoutFile } from "../files/stored";
+import { discardAttachments } from "../files/attachments";
+import { deleteIfUnsent, withoutFile } from "../files/stored";
 import { confirmTemporary } from "../moderation/redaction";
-import { forgetKept } from "../storage/unsaved";
-import { describe } from "../ui/toasts";
+import { purgeUnsaved } from "../storage/unsaved";
+import { errorMessage } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { draftKey, returnToDraft } from "./drafts";
 import {
@@ -21,21 +21,21 @@ import {
 const trees = new Map<string, Map<string, Message>>();
 
 /** Its files are all that the server keeps of it. */
-export function forgetTemporary(thread: Thread): void {
+export function discardTemporary(thread: Thread): void {
   if (thread.kind !== "temporary") return;
   const files = [...(trees.get(thread.id)?.values() ?? [])].flatMap((message) => message.files);
-  new Map(files.map((file) => [file.id, file])).forEach(discard);
-  discardTray(draftKey(thread));
-  forgetKept("form:temporary:");
+  new Map(files.map((file) => [file.id, file])).forEach(deleteIfUnsent);
+  discardAttachments(draftKey(thread));
+  purgeUnsaved("form:temporary:");
   trees.delete(thread.id);
 }
 
 addEventListener("pagehide", ({ persisted }) => {
   const thread = openThread();
-  if (thread && !persisted) forgetTemporary(thread);
+  if (thread && !persisted) discardTemporary(thread);
 });
 
-function compose(role: Message["role"], parent_id: string | null, content = ""): Message {
+function newMessage(role: Message["role"], parent_id: string | null, content = ""): Message {
   return {
     id: newId(),
     conversation_id: null,
@@ -60,7 +60,7 @@ function compose(role: Message["role"], parent_id: string | null, content = ""):
 }
 
 /** Lets `change` alter the tree and name a message, then shows the newest branch through it. */
-function rearrange({ id }: Thread, change: (tree: Map<string, Message>) => string): Promise<void> {
+function updateTree({ id }: Thread, change: (tree: Map<string, Message>) => string): Promise<void> {
   const tree = trees.get(id) ?? new Map<string, Message>();
   trees.set(id, tree);
   for (const message of threadById(id)?.messages ?? []) tree.set(message.id, message);
@@ -80,11 +80,11 @@ function rearrange({ id }: Thread, change: (tree: Map<string, Message>) => strin
 export async function removeTemporaryFile(file: StoredFile): Promise<void> {
   const thread = openThread();
   if (!thread) return;
-  await rearrange(thread, (tree) => {
+  await updateTree(thread, (tree) => {
     for (const [id, message] of tree) tree.set(id, withoutFile(message, file.id));
     return thread.messages.at(-1)?.id ?? "";
   });
-  discard(file);
+  deleteIfUnsent(file);
 }
 
 function ask(
@@ -93,9 +93,9 @@ function ask(
   content: string,
   files: StoredFile[],
 ): Promise<void> {
-  const message = { ...compose("user", parentId, content), files };
-  const reply = compose("assistant", message.id);
-  return rearrange(thread, (tree) => {
+  const message = { ...newMessage("user", parentId, content), files };
+  const reply = newMessage("assistant", message.id);
+  return updateTree(thread, (tree) => {
     tree.set(message.id, message).set(reply.id, reply);
     return reply.id;
   });
@@ -108,11 +108,11 @@ async function append(thread: Thread, content: string, files: StoredFile[]): Pro
   try {
     await confirmTemporary(content);
   } catch (error) {
-    return returnToDraft(draftKey(thread), { content, files }, { refusal: describe(error) });
+    return returnToDraft(draftKey(thread), { content, files }, { refusal: errorMessage(error) });
   }
   const now = openThread();
   if (now?.id === thread.id) await ask(now, now.messages.at(-1)?.id ?? null, content, files);
-  else files.forEach(discard);
+  else files.forEach(deleteIfUnsent);
 }
 
 function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
@@ -120,7 +120,7 @@ function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
   return Promise.resolve();
 }
 
-/** These only change the thread. The follower then starts and stops replies to match it. */
+/** These only change the thread. `LiveSync` then starts and stops replies to match it. */
 export const temporary: Backend = {
   send(thread, content, files = []) {
     sending = sending.then(() => append(thread, content, files));
@@ -130,15 +130,15 @@ export const temporary: Backend = {
     await ask(thread, message.parent_id, content, message.files);
   },
   regenerate: (thread, { parent_id }) =>
-    rearrange(thread, (tree) => {
-      const reply = compose("assistant", parent_id);
+    updateTree(thread, (tree) => {
+      const reply = newMessage("assistant", parent_id);
       tree.set(reply.id, reply);
       return reply.id;
     }),
   resume: (_, reply) => setStatus(reply, "queued"),
   stop: (_, reply) => setStatus(reply, "stopped"),
   withdraw: (thread, message) =>
-    rearrange(thread, (tree) => {
+    updateTree(thread, (tree) => {
       const reply = [...tree.values()].find(({ parent_id }) => parent_id === message.id);
       if (!reply || !isActive(reply)) return message.id;
       tree.delete(message.id);
@@ -149,7 +149,7 @@ export const temporary: Backend = {
       }
       return message.parent_id ?? "";
     }),
-  switchTo: (thread, messageId) => rearrange(thread, () => messageId),
+  switchTo: (thread, messageId) => updateTree(thread, () => messageId),
   configure: ({ id }, settings) => Promise.resolve(changeThread(id, () => ({ settings }))),
 };
 

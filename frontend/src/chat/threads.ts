@@ -23,7 +23,7 @@ export const DEFAULT_SETTINGS: ReplySettings = {
   max_tokens: null,
   tool: null,
 };
-const THREADS_KEPT = 12;
+const MAX_CACHED_THREADS = 12;
 
 interface Threads {
   threads: Record<string, Thread>;
@@ -50,7 +50,7 @@ export function putThread(thread: Thread): void {
   useThreads.setState(({ threads, openId }) => {
     const others = Object.entries(threads).filter(([id]) => id !== thread.id);
     const kept = others.filter(
-      ([id], index) => id === openId || others.length - index < THREADS_KEPT,
+      ([id], index) => id === openId || others.length - index < MAX_CACHED_THREADS,
     );
     return { threads: { ...Object.fromEntries(kept), [thread.id]: thread } };
   });

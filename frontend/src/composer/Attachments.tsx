@@ -2,29 +2,34 @@
 import { Camera, Library, Paperclip, Plus, X } from "lucide-react";
 import { useEffect } from "react";
 import { draftKey } from "../chat/drafts";
-import { choose, useChosenBases } from "../chat/knowledgeBases";
+import { selectBases, useSelectedBases } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
-import { addToTray, removeFromTray, restoreTray, useTray } from "../files/attachments";
+import {
+  addAttachments,
+  removeAttachment,
+  restoreAttachments,
+  useAttachments,
+} from "../files/attachments";
 import { DropZone } from "../files/DropZone";
 import { pickFiles } from "../files/input";
 import { UploadCard } from "../files/UploadCard";
-import { LostBase } from "../knowledge/LostBaseNotice";
+import { LostBaseNotice } from "../knowledge/LostBaseNotice";
 import { showDialog } from "../ui/Dialog";
-import { restFocus } from "../ui/focus";
+import { refocusComposer } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
 import { hasTouchKeyboard } from "../ui/layout";
 import { Menu, type MenuItem } from "../ui/Menu";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 
-function taker(thread: Thread) {
+function attacher(thread: Thread) {
   return (files: File[]) => {
-    addToTray(draftKey(thread), files);
-    restFocus();
+    addAttachments(draftKey(thread), files);
+    refocusComposer();
   };
 }
 
 export function AttachMenu({ thread }: { thread: Thread }) {
-  const take = taker(thread);
+  const take = attacher(thread);
   const camera = {
     label: "Take a photo",
     icon: Camera,
@@ -48,22 +53,22 @@ export function AttachMenu({ thread }: { thread: Thread }) {
 
 export function Attachments({ thread }: { thread: Thread }) {
   const key = draftKey(thread);
-  const uploads = useTray(key);
-  const bases = useChosenBases(thread);
-  useEffect(() => restoreTray(key), [key]);
+  const uploads = useAttachments(key);
+  const bases = useSelectedBases(thread);
+  useEffect(() => restoreAttachments(key), [key]);
 
   function detach(id: string) {
     const others = bases.map((base) => base.id).filter((other) => other !== id);
-    attempt(choose(thread, others));
-    restFocus();
+    toastOnError(selectBases(thread, others));
+    refocusComposer();
   }
 
   return (
     <>
-      <DropZone label="Add to this chat" take={taker(thread)} />
-      <LostBase thread={thread} />
+      <DropZone label="Add to this chat" take={attacher(thread)} />
+      <LostBaseNotice thread={thread} />
       {uploads.length + bases.length > 0 && (
-        <ul className="plain-list tray" aria-label="Attachments">
+        <ul className="plain-list attachments" aria-label="Attachments">
           {bases.map(({ id, name }) => (
             <li key={id} className="base-chip">
               <Library /> <span className="clipped">{name}</span>
@@ -75,8 +80,8 @@ export function Attachments({ thread }: { thread: Thread }) {
               key={upload.key}
               upload={upload}
               remove={() => {
-                removeFromTray(key, upload);
-                restFocus();
+                removeAttachment(key, upload);
+                refocusComposer();
               }}
             />
           ))}

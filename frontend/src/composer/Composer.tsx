@@ -1,22 +1,22 @@
 import { ArrowUp, ListEnd, SlidersHorizontal, Square } from "lucide-react";
 import { useRef, type ClipboardEvent } from "react";
 import { backendOf } from "../chat/backends";
-import { clearDraft, draftKey, setDraft, textOf, useDraft } from "../chat/drafts";
+import { clearDraft, draftKey, draftText, setDraft, useDraft } from "../chat/drafts";
 import { modelOf, useModels } from "../chat/models";
-import { useKeptChoices } from "../chat/newChatOptions";
+import { useSavedNewChatOptions } from "../chat/newChatOptions";
 import { warm } from "../chat/saved";
 import { isActive, type Thread } from "../chat/threads";
-import { addToTray, emptyTray, filesOf, useTray } from "../files/attachments";
+import { addAttachments, clearAttachments, filesOf, useAttachments } from "../files/attachments";
 import { pastedFiles, textFile } from "../files/input";
-import { errorIn } from "../files/uploads";
+import { uploadError } from "../files/uploads";
 import { ToolMenu } from "../tools/ToolMenu";
-import { GrowingText } from "../ui/AutosizeTextarea";
+import { AutosizeTextarea } from "../ui/AutosizeTextarea";
 import { showDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { restFocus } from "../ui/focus";
+import { refocusComposer } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
 import { hasTouchKeyboard } from "../ui/layout";
-import { attempt, toast } from "../ui/toasts";
+import { toast, toastOnError } from "../ui/toasts";
 import { finishDictation } from "../voice/listening";
 import { useVoice } from "../voice/state";
 import { ListenButtons } from "../voice/VoiceButtons";
@@ -37,7 +37,7 @@ interface Props {
 export function Composer({ thread, onSend, onEdit }: Props) {
   const key = draftKey(thread);
   const { text, refusal, tooLong } = useDraft(key);
-  const uploads = useTray(key);
+  const uploads = useAttachments(key);
   const files = filesOf(uploads);
   const uploading = uploads.some(({ file, error }) => !file && !error);
   const warmedAt = useRef(0);
@@ -46,7 +46,7 @@ export function Composer({ thread, onSend, onEdit }: Props) {
   const { temperature, top_p, max_tokens } = thread.settings;
   const dictating = useVoice(({ listening }) => listening === "dictate");
   const blank = !text.trim() && uploads.length === 0;
-  useKeptChoices(thread);
+  useSavedNewChatOptions(thread);
 
   function type(typed: string) {
     if (!text || Date.now() - warmedAt.current > REWARM_MS) {
@@ -59,15 +59,15 @@ export function Composer({ thread, onSend, onEdit }: Props) {
   function send() {
     if (dictating) return finishDictation();
     if (blank || uploading) return;
-    if (uploads.some(errorIn)) return toast(UNREADABLE);
-    const unasked = files.every(({ kind }) => kind === "image")
+    if (uploads.some(uploadError)) return toast(UNREADABLE);
+    const defaultPrompt = files.every(({ kind }) => kind === "image")
       ? "Describe this."
       : "Summarise this.";
-    backend.send(thread, text.trim() ? text : unasked, files);
-    emptyTray(key);
+    backend.send(thread, text.trim() ? text : defaultPrompt, files);
+    clearAttachments(key);
     clearDraft(key);
     onSend();
-    restFocus();
+    refocusComposer();
   }
 
   function paste(event: ClipboardEvent) {
@@ -75,19 +75,19 @@ export function Composer({ thread, onSend, onEdit }: Props) {
     const pasted = pastedFiles(event, PASTED_CHARACTERS_PER_TOKEN * context);
     if (pasted.length === 0) return;
     event.preventDefault();
-    addToTray(key, pasted);
+    addAttachments(key, pasted);
   }
 
   function attachText() {
     // The text stays until the file has arrived, in case it does not.
-    addToTray(key, [textFile(text)], () => textOf(key) === text && clearDraft(key));
+    addAttachments(key, [textFile(text)], () => draftText(key) === text && clearDraft(key));
     setDraft(key, { text });
-    restFocus();
+    refocusComposer();
   }
 
   function stop() {
-    if (running) attempt(backend.stop(thread, running));
-    restFocus();
+    if (running) toastOnError(backend.stop(thread, running));
+    refocusComposer();
   }
 
   return (
@@ -121,7 +121,7 @@ export function Composer({ thread, onSend, onEdit }: Props) {
           onClick={() => showDialog(import("../settings/SamplingDialog"), { thread })}
         />
         <ToolMenu thread={thread} />
-        <GrowingText
+        <AutosizeTextarea
           id="composer"
           aria-label="Message"
           placeholder={running ? "Queue a message" : "Ask anything"}

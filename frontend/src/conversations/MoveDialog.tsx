@@ -1,13 +1,13 @@
 import { Check, Folder, FolderMinus } from "lucide-react";
 import type { Summary } from "../api/types";
-import { changeConversation, useLibrary } from "../chat/conversations";
+import { changeConversation, useConversations } from "../chat/conversations";
 import { closeDialog, Dialog } from "../ui/Dialog";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 
 export default function MoveDialog({ conversation }: { conversation: Summary }) {
-  const projects = useLibrary((library) => library.projects);
+  const projects = useConversations((library) => library.projects);
   const move = (project_id: string | null) =>
-    attempt(changeConversation(conversation.id, { project_id }).then(closeDialog));
+    toastOnError(changeConversation(conversation.id, { project_id }).then(closeDialog));
   return (
     <Dialog title="Move to project">
       {projects.map(({ id, name }) => (

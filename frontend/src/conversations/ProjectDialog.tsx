@@ -1,20 +1,20 @@
 import { Trash2 } from "lucide-react";
 import { useCallback, useEffect, useRef } from "react";
 import { api, data } from "../api/client";
-import { LONGEST } from "../api/limits";
+import { MAX_LENGTH } from "../api/limits";
 import { revalidate, useRevision } from "../api/revalidation";
 import type { Project } from "../api/types";
-import { loadLibrary, loadProjects, useLibrary } from "../chat/conversations";
+import { loadConversations, loadProjects, useConversations } from "../chat/conversations";
 import { leaveDeletedProject } from "../chat/deletion";
 import { BaseChecklist } from "../knowledge/BaseChecklist";
 import { InstructionsNotice } from "../moderation/Cases";
 import { navigate } from "../routing/router";
-import { forgetKept } from "../storage/unsaved";
+import { purgeUnsaved } from "../storage/unsaved";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
-import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
+import { edit, mergeSelection, patchOf, useEdits, valueOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
-import { restFocus } from "../ui/focus";
+import { refocusComposer } from "../ui/focus";
 import { Form } from "../ui/Form";
 import { useLoaded } from "../ui/useLoaded";
 
@@ -28,9 +28,9 @@ async function basesOf(project: { id: string }): Promise<string[]> {
 
 export default function ProjectDialog({ project: opened }: { project?: Project }) {
   const project =
-    useLibrary(({ projects }) => projects.find(({ id }) => id === opened?.id)) ?? opened;
-  const keep = `project:${opened?.id ?? "new"}`;
-  const edits = useEdits(keep);
+    useConversations(({ projects }) => projects.find(({ id }) => id === opened?.id)) ?? opened;
+  const form = `project:${opened?.id ?? "new"}`;
+  const edits = useEdits(form);
   const loadBaseIds = useCallback(async () => (opened ? basesOf(opened) : []), [opened]);
   const { data: usedIds } = useLoaded(loadBaseIds, useRevision());
   /** If a later step fails, the next try must not make a second project. */
@@ -47,14 +47,14 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
         : api.POST("/api/projects", { body: whole }),
     ));
     if (edits.bases) {
-      const { base, value: ticked } = edits.bases as Record<"base" | "value", string[]>;
-      const ids = withTicks(await basesOf({ id }), base, ticked);
+      const { base, value: selected } = edits.bases as Record<"base" | "value", string[]>;
+      const ids = mergeSelection(await basesOf({ id }), base, selected);
       await api.PUT(BASES, { ...ofProject({ id }), body: { ids } });
     }
     await loadProjects();
     if (project) return;
     navigate(`project/${id}`);
-    requestAnimationFrame(restFocus);
+    requestAnimationFrame(refocusComposer);
   }
   const remove = project && (
     <button
@@ -69,7 +69,7 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
     <Dialog title={project ? "Edit project" : "New project"} className="wide">
       <Form
         action={project ? "Save" : "Create project"}
-        keep={keep}
+        persistAs={form}
         closes
         submit={save}
         extra={remove}
@@ -77,7 +77,7 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
         <Field
           label="Name"
           name="name"
-          maxLength={LONGEST.name}
+          maxLength={MAX_LENGTH.name}
           defaultValue={project?.name}
           autoComplete="off"
           required
@@ -87,7 +87,7 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
           label="Instructions"
           name="instructions"
           rows={6}
-          maxLength={LONGEST.instructions}
+          maxLength={MAX_LENGTH.instructions}
           defaultValue={project?.instructions}
           hint="Every chat in the project follows these, as well as your own instructions."
         />
@@ -96,7 +96,7 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
           <BaseChecklist
             legend="Knowledge bases"
             chosen={valueOf(edits, "bases", usedIds)}
-            change={(ids) => edit(keep, "bases", ids, usedIds)}
+            change={(ids) => edit(form, "bases", ids, usedIds)}
           />
         )}
       </Form>
@@ -107,9 +107,9 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
 function DeleteProject({ project }: { project: Project }) {
   async function run() {
     await api.DELETE("/api/projects/{project_id}", ofProject(project));
-    await loadLibrary();
+    await loadConversations();
     leaveDeletedProject();
-    forgetKept(project.id);
+    purgeUnsaved(project.id);
     closeDialog();
   }
   return (

@@ -1,8 +1,8 @@
 import { useState } from "react";
-import { LONGEST } from "../api/limits";
+import { MAX_LENGTH } from "../api/limits";
 import type { Summary } from "../api/types";
-import { useLibrary } from "../chat/conversations";
-import { changeSeen } from "../chat/saved";
+import { useConversations } from "../chat/conversations";
+import { changeOrReload } from "../chat/saved";
 import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
@@ -13,16 +13,16 @@ export default function RenameDialog({ conversation }: { conversation: Summary }
   // A newer title is often only the model's. The server refuses if it is the person's own.
   const [title, setTitle] = useState(conversation.title);
   const rename = (edits: Edits) =>
-    changeSeen(id, patchOf(edits)).finally(() =>
-      setTitle(useLibrary.getState().conversations[id]?.title ?? title),
+    changeOrReload(id, patchOf(edits)).finally(() =>
+      setTitle(useConversations.getState().conversations[id]?.title ?? title),
     );
   return (
     <Dialog title="Rename chat">
-      <Form action="Rename" closes keep={`${id}:title`} submit={(_, edits) => rename(edits)}>
+      <Form action="Rename" closes persistAs={`${id}:title`} submit={(_, edits) => rename(edits)}>
         <Field
           label="Title"
           name="title"
-          maxLength={LONGEST.name}
+          maxLength={MAX_LENGTH.name}
           defaultValue={title}
           autoComplete="off"
           required

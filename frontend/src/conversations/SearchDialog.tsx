@@ -4,7 +4,7 @@ import type { SearchHit } from "../api/types";
 import { titleOf } from "../chat/conversations";
 import { navigate } from "../routing/router";
 import { closeDialog, Dialog } from "../ui/Dialog";
-import { dayOf } from "../ui/format";
+import { formatDate } from "../ui/format";
 import { isComposing } from "../ui/keys";
 import { LoadMore } from "../ui/LoadMore";
 import "./search.css";
@@ -117,7 +117,7 @@ function Hit({ conversation, message_id, snippet }: SearchHit) {
           </p>
         )}
       </div>
-      <span className="hint">{dayOf(conversation.updated_at)}</span>
+      <span className="hint">{formatDate(conversation.updated_at)}</span>
     </>
   );
 }

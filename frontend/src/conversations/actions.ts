@@ -13,7 +13,7 @@ import type { Summary } from "../api/types";
 import { changeConversation } from "../chat/conversations";
 import { showDialog } from "../ui/Dialog";
 import type { MenuItem } from "../ui/Menu";
-import { attempt, toast } from "../ui/toasts";
+import { toast, toastOnError } from "../ui/toasts";
 
 /** The menu of a conversation, wherever it is shown. */
 export function conversationActions(conversation: Summary): MenuItem[] {
@@ -37,7 +37,7 @@ export function conversationActions(conversation: Summary): MenuItem[] {
     {
       label: pinned ? "Unpin" : "Pin",
       icon: pinned ? PinOff : Pin,
-      run: () => attempt(changeConversation(id, { pinned: !pinned })),
+      run: () => toastOnError(changeConversation(id, { pinned: !pinned })),
     },
     {
       label: "Move to project",
@@ -47,7 +47,7 @@ export function conversationActions(conversation: Summary): MenuItem[] {
     {
       label: archived ? "Unarchive" : "Archive",
       icon: archived ? ArchiveRestore : Archive,
-      run: () => attempt(toggleArchived()),
+      run: () => toastOnError(toggleArchived()),
     },
     {
       label: "Delete",

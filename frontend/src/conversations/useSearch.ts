@@ -2,8 +2,8 @@
 import { useEffect, useState } from "react";
 import { api, data } from "../api/client";
 import type { SearchHit } from "../api/types";
-import { newestFirst, useLibrary } from "../chat/conversations";
-import { describe } from "../ui/toasts";
+import { newestFirst, useConversations } from "../chat/conversations";
+import { errorMessage } from "../ui/toasts";
 
 const PAUSE_MS = 150;
 
@@ -21,7 +21,7 @@ async function search(query: string, start = 0): Promise<Results> {
     return { query, hits: page.items, next: page.next };
   }
   const snippet = { before: "", match: "", after: "" };
-  const hits = newestFirst(useLibrary.getState().conversations)
+  const hits = newestFirst(useConversations.getState().conversations)
     .filter(({ archived }) => !archived)
     .slice(0, 8)
     .map((conversation) => ({ conversation, message_id: null, snippet }));
@@ -42,7 +42,7 @@ export function useSearch(query: string, atOnce: boolean) {
     const run = async () => {
       const found = await search(query).catch((error: unknown) => ({
         query,
-        error: describe(error),
+        error: errorMessage(error),
       }));
       if (wanted) setResults(found);
     };

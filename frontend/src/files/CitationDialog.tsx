@@ -2,11 +2,11 @@ import { ExternalLink } from "lucide-react";
 import { useEffect, useRef } from "react";
 import type { Citation } from "../api/types";
 import { Dialog } from "../ui/Dialog";
-import { stretches } from "./quotes";
-import { originalOf } from "./stored";
+import { splitAtQuotes } from "./quotes";
+import { contentUrl } from "./stored";
 
 function sourceOf({ file_id, page, url }: Citation): string | undefined {
-  if (file_id) return originalOf(file_id) + (page === null ? "" : `#page=${page}`);
+  if (file_id) return contentUrl(file_id) + (page === null ? "" : `#page=${page}`);
   return url && /^https?:\/\//i.test(url) ? url : undefined;
 }
 
@@ -20,8 +20,8 @@ export default function CitationDialog({ citation }: { citation: Citation }) {
   return (
     <Dialog title={filename} className="wide">
       <blockquote ref={passage} className="passage" dir="auto" tabIndex={0}>
-        {stretches(text, quotes).map((stretch, index) =>
-          index % 2 ? <mark key={index}>{stretch}</mark> : stretch,
+        {splitAtQuotes(text, quotes).map((part, index) =>
+          index % 2 ? <mark key={index}>{part}</mark> : part,
         )}
       </blockquote>
       <div className="buttons passage-place">

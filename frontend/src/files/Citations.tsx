@@ -4,7 +4,7 @@ import { showDialog } from "../ui/Dialog";
 import "./files.css";
 
 /** Tells apart the passages of one page, or of a file that has no pages. */
-function Place({ of, among }: { of: Citation; among: Citation[] }) {
+function PassageNumber({ of, among }: { of: Citation; among: Citation[] }) {
   const alike = among.filter((each) => each.filename === of.filename && each.page === of.page);
   if (alike.length < 2) return null;
   return <span className="page">passage {alike.indexOf(of) + 1}</span>;
@@ -24,7 +24,7 @@ export function Citations({ citations }: { citations: Citation[] }) {
             {citation.file_id ? <FileText /> : <Globe />}
             <span className="clipped">{citation.filename}</span>
             {citation.page !== null && <span className="page">p. {citation.page}</span>}
-            <Place of={citation} among={citations} />
+            <PassageNumber of={citation} among={citations} />
           </button>
         </li>
       ))}

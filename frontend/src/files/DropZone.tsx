@@ -1,7 +1,7 @@
 import { FileUp } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { useDialogs } from "../ui/Dialog";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { droppedFiles } from "./input";
 
 /** Takes files that are dropped anywhere in the window. */
@@ -13,7 +13,7 @@ export function DropZone({ label, take }: { label: string; take: (files: File[])
     event.preventDefault();
     const open = useDialogs.getState().stack.length === 0;
     setOver(open && (type === "dragover" || (type === "dragleave" && relatedTarget !== null)));
-    if (open && type === "drop") attempt(droppedFiles(dataTransfer).then(take));
+    if (open && type === "drop") toastOnError(droppedFiles(dataTransfer).then(take));
   });
   useEffect(() => {
     const ended = new AbortController();

@@ -9,12 +9,12 @@ import {
 } from "lucide-react";
 import type { CSSProperties, ReactNode } from "react";
 import type { StoredFile } from "../api/types";
-import { counted, sizeOf } from "../ui/format";
+import { formatBytes, pluralize } from "../ui/format";
 import "./files.css";
-import { isBeingRead, originalOf } from "./stored";
-import { errorIn, type Upload } from "./uploads";
+import { contentUrl, isBeingRead } from "./stored";
+import { uploadError, type Upload } from "./uploads";
 
-const SHOWN_PICTURE = /^image\/(png|jpeg|gif|webp)$/;
+const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
 function iconOf({ name, file }: Upload): LucideIcon {
   if (file?.kind === "image") return Image;
@@ -23,8 +23,8 @@ function iconOf({ name, file }: Upload): LucideIcon {
   return /\.pptx$/i.test(name) ? Presentation : FileText;
 }
 
-export function isPicture(file?: StoredFile): file is StoredFile {
-  return file !== undefined && SHOWN_PICTURE.test(file.media_type);
+export function isImage(file?: StoredFile): file is StoredFile {
+  return file !== undefined && IMAGE_TYPE.test(file.media_type);
 }
 
 /** What is happening to a file, and how far along that is. */
@@ -38,14 +38,16 @@ function stateOf({ sent, file }: Upload): [string, number?] {
   if (isBeingRead(file)) return [doing + percent(file.progress), file.progress];
   if (typeof left_out === "string") return [left_out];
   return [
-    [file.pages && counted(file.pages, "page"), sizeOf(file.size)].filter(Boolean).join(" · "),
+    [file.pages && pluralize(file.pages, "page"), formatBytes(file.size)]
+      .filter(Boolean)
+      .join(" · "),
   ];
 }
 
 /** A file with its progress or its error. `children` are its buttons. */
 export function FileCard({ upload, children }: { upload: Upload; children?: ReactNode }) {
   const { name, file } = upload;
-  const error = errorIn(upload);
+  const error = uploadError(upload);
   const [state, share] = stateOf(upload);
   return (
     <li className={error ? "file-card failed" : "file-card"}>
@@ -61,12 +63,12 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
             aria-valuenow={Math.round(100 * share)}
           />
         ) : (
-          <Emblem icon={iconOf(upload)} file={file} />
+          <Thumbnail icon={iconOf(upload)} file={file} />
         )}
       </span>
       <span className="file-words">
         {file ? (
-          <a className="clipped" href={originalOf(file.id)} target="_blank" title={name}>
+          <a className="clipped" href={contentUrl(file.id)} target="_blank" title={name}>
             {name}
           </a>
         ) : (
@@ -79,6 +81,6 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
   );
 }
 
-function Emblem({ icon: Icon, file }: { icon: LucideIcon; file?: StoredFile }) {
-  return isPicture(file) ? <img src={originalOf(file.id)} alt="" loading="lazy" /> : <Icon />;
+function Thumbnail({ icon: Icon, file }: { icon: LucideIcon; file?: StoredFile }) {
+  return isImage(file) ? <img src={contentUrl(file.id)} alt="" loading="lazy" /> : <Icon />;
 }

@@ -1,15 +1,15 @@
 import type { StoredFile } from "../api/types";
 import { showDialog } from "../ui/Dialog";
 import "./images.css";
-import { originalOf, shapeOf } from "./stored";
+import { contentUrl, imageSize } from "./stored";
 
 /** An image in the thread, which opens in full. */
-export function Picture({ file }: { file: StoredFile }) {
-  const { width = 1, height = 1 } = shapeOf(file);
+export function ImagePreview({ file }: { file: StoredFile }) {
+  const { width = 1, height = 1 } = imageSize(file);
   return (
-    <button className="picture" onClick={() => showDialog(import("./ImageDialog"), { file })}>
+    <button className="image-preview" onClick={() => showDialog(import("./ImageDialog"), { file })}>
       <img
-        src={originalOf(file.id)}
+        src={contentUrl(file.id)}
         alt={file.name}
         loading="lazy"
         style={{ aspectRatio: `${width} / ${height}` }}

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { stretches } from "./quotes";
+import { splitAtQuotes } from "./quotes";
 
 test("quotes that overlap or adjoin make one mark, and one that is absent makes none", () => {
   const quotes = ["Four.", "One. Two", "Two.", "Three.", "Nine.", ""];
-  expect(stretches("One. Two. Three. So: Four. End", quotes)).toEqual([
+  expect(splitAtQuotes("One. Two. Three. So: Four. End", quotes)).toEqual([
     "",
     "One. Two. Three.",
     " So: ",

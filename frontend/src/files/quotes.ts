@@ -1,5 +1,5 @@
-/** A passage in stretches, alternately plain and quoted, which join into the passage again. */
-export function stretches(text: string, quotes: string[]): string[] {
+/** A passage in parts, alternately plain and quoted, which join into the passage again. */
+export function splitAtQuotes(text: string, quotes: string[]): string[] {
   const spans = quotes
     .map((quote) => ({ start: text.indexOf(quote), length: quote.length }))
     .filter(({ start, length }) => start >= 0 && length > 0)

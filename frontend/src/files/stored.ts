@@ -2,7 +2,7 @@
 import { useEffect, useState } from "react";
 import { api, data, hasCode } from "../api/client";
 import type { Message, StoredFile } from "../api/types";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 
 export const POLL_MS = 700;
 
@@ -12,12 +12,12 @@ export function isBeingRead({ status }: StoredFile): boolean {
   return status === "queued" || status === "reading";
 }
 
-export function originalOf(id: string): string {
-  return address(`api/files/${encodeURIComponent(id)}/content`);
+export function contentUrl(id: string): string {
+  return appUrl(`api/files/${encodeURIComponent(id)}/content`);
 }
 
 /** The file as it is now. An outage changes nothing. */
-export function refreshed(file: StoredFile): Promise<StoredFile> {
+export function refetchFile(file: StoredFile): Promise<StoredFile> {
   return data(api.GET("/api/files/{file_id}", ofFile(file.id))).catch((error: unknown) =>
     hasCode(error, "not_found")
       ? { ...file, status: "failed", error: "This file has been deleted." }
@@ -26,12 +26,12 @@ export function refreshed(file: StoredFile): Promise<StoredFile> {
 }
 
 /** Follows a file until it has been read. */
-export function useFollowed(given: StoredFile): StoredFile {
+export function usePolledFile(given: StoredFile): StoredFile {
   const [fetched, setFetched] = useState<StoredFile>();
   const file = isBeingRead(given) && fetched?.id === given.id ? fetched : given;
   useEffect(() => {
     if (!isBeingRead(file)) return;
-    const timer = setTimeout(() => void refreshed(file).then(setFetched), POLL_MS);
+    const timer = setTimeout(() => void refetchFile(file).then(setFetched), POLL_MS);
     return () => clearTimeout(timer);
   }, [file]);
   return file;
@@ -46,7 +46,7 @@ export function withoutFile(message: Message, fileId: string): Message {
 }
 
 /** Deletes an upload, unless a message holds it. It works while the page closes, too. */
-export function discard({ id }: StoredFile): void {
+export function deleteIfUnsent({ id }: StoredFile): void {
   const params = { ...ofFile(id).params, query: { if_unsent: true } };
   api
     .DELETE("/api/files/{file_id}", { params, keepalive: true })
@@ -54,6 +54,6 @@ export function discard({ id }: StoredFile): void {
 }
 
 /** The server measures an image, so its box has its shape before it arrives. */
-export function shapeOf({ details: { width, height } }: StoredFile) {
+export function imageSize({ details: { width, height } }: StoredFile) {
   return typeof width === "number" && typeof height === "number" ? { width, height } : {};
 }

@@ -3,11 +3,11 @@ import { ApiError } from "../api/client";
 import { newId } from "../api/ids";
 import type { StoredFile } from "../api/types";
 import { upload } from "../api/upload";
-import { describe } from "../ui/toasts";
+import { errorMessage } from "../ui/toasts";
 
 /** The server's limit, which it can only tell once all the bytes have arrived. */
-const LARGEST_MB = 200;
-const AT_ONCE = 2;
+const MAX_MB = 200;
+const MAX_CONCURRENT = 2;
 
 /** A file on its way, which is `file` once the server has it. */
 export interface Upload {
@@ -27,7 +27,7 @@ let running = 0;
 const waiting: (() => void)[] = [];
 
 /** `report` gets the upload now, and again after each change, until it is cancelled. */
-export function send(path: string, source: File, report: (upload: Upload) => void): void {
+export function queueUpload(path: string, source: File, report: (upload: Upload) => void): void {
   const control = new AbortController();
   const { signal } = control;
   const start = { key: newId(), name: source.name, sent: 0, cancel: () => control.abort() };
@@ -35,14 +35,14 @@ export function send(path: string, source: File, report: (upload: Upload) => voi
 
   async function run() {
     tell({});
-    if (running < AT_ONCE) running++;
+    if (running < MAX_CONCURRENT) running++;
     else await new Promise<void>((resume) => waiting.push(resume));
     try {
       const progress = (sent: number) => tell({ sent });
       tell({ sent: 1, file: await upload<StoredFile>(path, source, { progress, signal }) });
     } catch (error) {
       const code = error instanceof ApiError ? error.code : undefined;
-      tell({ error: describe(error), code, retry: () => void run() });
+      tell({ error: errorMessage(error), code, retry: () => void run() });
     }
     const next = waiting.shift();
     if (next) next();
@@ -50,8 +50,8 @@ export function send(path: string, source: File, report: (upload: Upload) => voi
   }
 
   if (source.size === 0) tell({ error: "This file is empty." });
-  else if (source.size > LARGEST_MB * 2 ** 20)
-    tell({ error: `This file is larger than the limit of ${LARGEST_MB} MB.` });
+  else if (source.size > MAX_MB * 2 ** 20)
+    tell({ error: `This file is larger than the limit of ${MAX_MB} MB.` });
   else void run();
 }
 
@@ -59,12 +59,12 @@ export function uploaded(file: StoredFile): Upload {
   return { key: file.id, name: file.name, sent: 1, file };
 }
 
-export function errorIn({ error, file }: Upload): string | undefined {
+export function uploadError({ error, file }: Upload): string | undefined {
   return error ?? (file?.status === "failed" ? file.error : undefined);
 }
 
 /** The list with the upload in its old place, or else at the end. */
-export function including(uploads: Upload[], upload: Upload): Upload[] {
+export function upsert(uploads: Upload[], upload: Upload): Upload[] {
   const at = uploads.findIndex(({ key }) => key === upload.key);
   return at < 0 ? [...uploads, upload] : uploads.with(at, upload);
 }

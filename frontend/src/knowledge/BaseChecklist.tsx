@@ -1,5 +1,5 @@
 import { loadBases } from "../chat/knowledgeBases";
-import { counted } from "../ui/format";
+import { pluralize } from "../ui/format";
 import { useLoaded } from "../ui/useLoaded";
 import { Checklist } from "./Checklist";
 
@@ -14,7 +14,7 @@ export function BaseChecklist(props: Props) {
   const options = (data?.items ?? []).map(({ id, name, file_count }) => ({
     id,
     name,
-    hint: counted(file_count, "file"),
+    hint: pluralize(file_count, "file"),
   }));
   const none = data && !options.length ? "You have none yet. Make one under Knowledge." : undefined;
   return <Checklist {...props} options={options} note={error ?? none} />;

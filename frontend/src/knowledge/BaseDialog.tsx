@@ -1,12 +1,12 @@
 import { Trash2 } from "lucide-react";
 import { api, data } from "../api/client";
-import { LONGEST } from "../api/limits";
+import { MAX_LENGTH } from "../api/limits";
 import type { KnowledgeBase } from "../api/types";
 import { loadBases, ofBase, useBases } from "../chat/knowledgeBases";
 import { navigate } from "../routing/router";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
-import { edit, patchOf, useEdits, valueOf, withTicks, type Edits } from "../ui/edits";
+import { edit, mergeSelection, patchOf, useEdits, valueOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Checklist } from "./Checklist";
@@ -14,15 +14,15 @@ import { Checklist } from "./Checklist";
 export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
   const { groups = [], items } = useBases();
   const base = items?.find(({ id }) => id === opened?.id) ?? opened;
-  const keep = `base:${opened?.id ?? "new"}`;
+  const form = `base:${opened?.id ?? "new"}`;
   const sharedWith = base?.group_ids ?? [];
-  const groupIds = valueOf(useEdits(keep), "groups", sharedWith);
+  const groupIds = valueOf(useEdits(form), "groups", sharedWith);
   const left = sharedWith.filter((id) => !groups.some((group) => group.id === id));
 
   async function save(value: (name: string) => string, edits: Edits) {
     const now = edits.groups && (await loadBases()).items.find(({ id }) => id === base?.id);
     const group_ids =
-      edits.groups && withTicks(now?.group_ids ?? [], edits.groups.base as number[], groupIds);
+      edits.groups && mergeSelection(now?.group_ids ?? [], edits.groups.base as number[], groupIds);
     const { id } = await data(
       base
         ? api.PATCH("/api/knowledge-bases/{base_id}", {
@@ -48,11 +48,11 @@ export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
   );
   return (
     <Dialog title={base ? "Edit knowledge base" : "New knowledge base"} className="wide">
-      <Form action={base ? "Save" : "Create"} keep={keep} closes submit={save} extra={remove}>
+      <Form action={base ? "Save" : "Create"} persistAs={form} closes submit={save} extra={remove}>
         <Field
           label="Name"
           name="name"
-          maxLength={LONGEST.name}
+          maxLength={MAX_LENGTH.name}
           defaultValue={base?.name}
           autoComplete="off"
           required
@@ -62,14 +62,14 @@ export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
           label="Description"
           name="description"
           rows={2}
-          maxLength={LONGEST.description}
+          maxLength={MAX_LENGTH.description}
           defaultValue={base?.description}
         />
         <Checklist
           legend="Share with"
           options={[...groups, ...left.map((id) => ({ id, name: "A group that you have left" }))]}
           chosen={groupIds}
-          change={(ids) => edit(keep, "groups", ids, sharedWith)}
+          change={(ids) => edit(form, "groups", ids, sharedWith)}
           note={
             groups.length
               ? "Their members can search it and open its files. Only you can change it."

@@ -13,7 +13,7 @@ import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { addToBase, dropUploads, useUploads } from "./uploads";
 
@@ -74,7 +74,7 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
   }
 
   const retry = ({ id }: StoredFile) =>
-    attempt(api.POST("/api/files/{file_id}/retry", ofFile(id)).then(reload));
+    toastOnError(api.POST("/api/files/{file_id}/retry", ofFile(id)).then(reload));
 
   return (
     <>

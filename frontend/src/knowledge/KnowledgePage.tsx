@@ -1,15 +1,15 @@
 import { ChevronLeft, Library, MessageCircle, Plus, Settings2, Users } from "lucide-react";
 import { useRevision } from "../api/revalidation";
 import type { KnowledgeBase } from "../api/types";
-import { choose, loadBases, useBases } from "../chat/knowledgeBases";
+import { loadBases, selectBases, useBases } from "../chat/knowledgeBases";
 import { openThread } from "../chat/threads";
 import { Link, navigate } from "../routing/router";
 import { ConnectionNotice } from "../ui/ConnectionNotice";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { counted, sizeOf } from "../ui/format";
+import { formatBytes, pluralize } from "../ui/format";
 import { PageHeader } from "../ui/PageHeader";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { useTitle } from "../ui/useTitle";
 import { BaseDialog } from "./BaseDialog";
@@ -87,8 +87,8 @@ function Facts({ base }: { base: KnowledgeBase }) {
   const { groups = [] } = useBases();
   const names = groups.filter(({ id }) => base.group_ids.includes(id)).map(({ name }) => name);
   const facts = [
-    counted(base.file_count, "file"),
-    base.size && sizeOf(base.size),
+    pluralize(base.file_count, "file"),
+    base.size && formatBytes(base.size),
     base.reading_count && `${base.reading_count} being read`,
     base.failed_count && `${base.failed_count} unreadable`,
   ];
@@ -108,7 +108,7 @@ function Base({ base }: { base: KnowledgeBase }) {
   function ask() {
     navigate("");
     const thread = openThread();
-    if (thread) attempt(choose(thread, [base.id]));
+    if (thread) toastOnError(selectBases(thread, [base.id]));
   }
   return (
     <>

@@ -1,9 +1,9 @@
 import { Library } from "lucide-react";
 import { useCallback } from "react";
 import { api, data } from "../api/client";
-import { choose, chosenIds, loadBases } from "../chat/knowledgeBases";
+import { loadBases, selectBases, selectedBaseIds } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import "./knowledge.css";
 
@@ -12,11 +12,11 @@ const ofThread = (id: string) => ({ params: { path: { conversation_id: id } } })
 /** Those of an unsaved chat's choice that can still be read. Its chips follow the same list. */
 async function stillReadable(threadId: string): Promise<string[]> {
   const { items } = await loadBases();
-  return chosenIds(threadId).filter((id) => items.some((base) => base.id === id));
+  return selectedBaseIds(threadId).filter((id) => items.some((base) => base.id === id));
 }
 
 async function hasLost(id: string, isSaved: boolean): Promise<boolean> {
-  const count = chosenIds(id).length;
+  const count = selectedBaseIds(id).length;
   const fewer = count > 0 && (await stillReadable(id)).length < count;
   if (!isSaved) return fewer;
   const path = "/api/conversations/{conversation_id}/knowledge-bases";
@@ -24,7 +24,7 @@ async function hasLost(id: string, isSaved: boolean): Promise<boolean> {
 }
 
 /** Above the composer, until the person dismisses it or access returns. */
-export function LostBase({ thread }: { thread: Thread }) {
+export function LostBaseNotice({ thread }: { thread: Thread }) {
   const told = thread.messages.findLast(({ trace }) => trace)?.trace?.lost_base;
   // It asks again whenever a reply finds otherwise than the one before.
   return <Notice key={`${thread.id} ${Boolean(told)}`} thread={thread} />;
@@ -37,7 +37,7 @@ function Notice({ thread }: { thread: Thread }) {
 
   async function forget() {
     const path = "/api/conversations/{conversation_id}/knowledge-bases/lost";
-    await (isSaved ? api.DELETE(path, ofThread(id)) : choose(thread, await stillReadable(id)));
+    await (isSaved ? api.DELETE(path, ofThread(id)) : selectBases(thread, await stillReadable(id)));
     reload();
   }
 
@@ -46,7 +46,7 @@ function Notice({ thread }: { thread: Thread }) {
       <p className="aside-note lost-base" role="status">
         <Library />
         <span>A knowledge base for this chat was deleted, or is no longer shared with you.</span>
-        <button type="button" className="link" onClick={() => attempt(forget())}>
+        <button type="button" className="link" onClick={() => toastOnError(forget())}>
           Stop using it
         </button>
       </p>

@@ -1,17 +1,17 @@
 import { useState } from "react";
 import { closeDialog, Dialog } from "../ui/Dialog";
-import { counted } from "../ui/format";
+import { pluralize } from "../ui/format";
 
 export type IfExists = "keep" | "replace" | "refuse";
 
-interface Clash {
+interface NameConflict {
   name: string;
   decide: (choice: IfExists) => void;
 }
 
 /** Asks about each file in turn. One that is left undecided stays in the list, to be retried. */
-export function NameTakenDialog({ clashes }: { clashes: Clash[] }) {
-  const [left, setLeft] = useState(clashes);
+export function NameTakenDialog({ conflicts }: { conflicts: NameConflict[] }) {
+  const [left, setLeft] = useState(conflicts);
   const [forAll, setForAll] = useState(false);
 
   const answer = (choice: IfExists) => (event: { detail: number }) => {
@@ -33,7 +33,7 @@ export function NameTakenDialog({ clashes }: { clashes: Clash[] }) {
           <div className="checklist">
             <label>
               <input type="checkbox" checked={forAll} onChange={() => setForAll(!forAll)} />
-              Do the same for {counted(left.length - 1, "other file")}
+              Do the same for {pluralize(left.length - 1, "other file")}
             </label>
           </div>
         )}

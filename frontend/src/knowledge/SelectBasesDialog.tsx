@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { choose, chosenIds } from "../chat/knowledgeBases";
+import { selectBases, selectedBaseIds } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
 import { Link } from "../routing/router";
 import { closeDialog, Dialog } from "../ui/Dialog";
@@ -7,7 +7,7 @@ import { Form } from "../ui/Form";
 import { BaseChecklist } from "./BaseChecklist";
 
 export default function SelectBasesDialog({ thread }: { thread: Thread }) {
-  const [seen] = useState(chosenIds(thread.id));
+  const [seen] = useState(selectedBaseIds(thread.id));
   const [ids, setIds] = useState(seen);
   const manage = (
     <Link to="knowledge" className="button quiet aside" onClick={closeDialog}>
@@ -16,7 +16,7 @@ export default function SelectBasesDialog({ thread }: { thread: Thread }) {
   );
   return (
     <Dialog title="Knowledge bases">
-      <Form action="Save" closes submit={() => choose(thread, ids, seen)} extra={manage}>
+      <Form action="Save" closes submit={() => selectBases(thread, ids, seen)} extra={manage}>
         <BaseChecklist legend="Search these in this chat" chosen={ids} change={setIds} />
       </Form>
     </Dialog>

@@ -1,6 +1,6 @@
 /** Files on their way into knowledge bases. They carry on when the person leaves the page. */
 import { create } from "zustand";
-import { including, send, type Upload } from "../files/uploads";
+import { queueUpload, upsert, type Upload } from "../files/uploads";
 import { openDialog } from "../ui/Dialog";
 import { NameTakenDialog, type IfExists } from "./NameTakenDialog";
 
@@ -14,27 +14,27 @@ function change(baseId: string, changed: (uploads: Upload[]) => Upload[]): void 
 /** The files whose names are taken are asked about together, once the others have arrived. */
 export function addToBase(baseId: string, sources: File[], ifExists: IfExists = "refuse"): void {
   const path = `api/knowledge-bases/${encodeURIComponent(baseId)}/files?if_exists=${ifExists}`;
-  const travelling = new Set(sources);
-  const clashes: { source: File; upload: Upload }[] = [];
+  const inFlight = new Set(sources);
+  const conflicts: { source: File; upload: Upload }[] = [];
 
   function settle(source: File) {
-    travelling.delete(source);
-    if (travelling.size > 0 || clashes.length === 0) return;
-    const asked = clashes.splice(0).map(({ source, upload }) => ({
+    inFlight.delete(source);
+    if (inFlight.size > 0 || conflicts.length === 0) return;
+    const asked = conflicts.splice(0).map(({ source, upload }) => ({
       name: upload.name,
       decide(choice: IfExists) {
         dropUploads(baseId, [upload]);
         addToBase(baseId, [source], choice);
       },
     }));
-    openDialog(<NameTakenDialog clashes={asked} />);
+    openDialog(<NameTakenDialog conflicts={asked} />);
   }
 
   for (const source of sources) {
-    send(path, source, (sent) => {
+    queueUpload(path, source, (sent) => {
       const upload = { ...sent, cancel: () => (sent.cancel?.(), settle(source)) };
-      change(baseId, (uploads) => including(uploads, upload));
-      if (upload.code === "name_taken") clashes.push({ source, upload });
+      change(baseId, (uploads) => upsert(uploads, upload));
+      if (upload.code === "name_taken") conflicts.push({ source, upload });
       if (upload.file ?? upload.error) settle(source);
     });
   }

@@ -34,13 +34,13 @@ function warmUp([sample, ...rest]: string[]): void {
 warmUp(["a", "# a\n\nb\n", "**a** *b* `c` _d_ e", "1. a\n   - b\n", "| a |\n|---|\n| b |\n"]);
 
 /** Owns the children of `root`: first the finished blocks, never touched again, then the rest. */
-class Painter {
+class IncrementalRenderer {
   private readonly blocks = new BlockStream();
   private finishedNodes = 0;
 
   constructor(private readonly root: HTMLElement) {}
 
-  paint(text: string, growing: boolean): void {
+  render(text: string, growing: boolean): void {
     const { restart, finished, open } = this.blocks.advance(text, growing);
     if (restart) this.finishedNodes = 0;
     const first = this.finishedNodes;
@@ -65,11 +65,11 @@ interface Props {
 
 export const Markdown = memo(function Markdown({ text, growing = false }: Props) {
   const root = useRef<HTMLDivElement>(null);
-  const painter = useRef<Painter>(null);
+  const renderer = useRef<IncrementalRenderer>(null);
   useLayoutEffect(() => {
     if (!root.current) return;
-    painter.current ??= new Painter(root.current);
-    painter.current.paint(text, growing);
+    renderer.current ??= new IncrementalRenderer(root.current);
+    renderer.current.render(text, growing);
   }, [text, growing]);
   return <div ref={root} className="markdown" dir="auto" onClick={(e) => void copyCode(e)} />;
 });

@@ -1,7 +1,7 @@
 /** Turns a growing reply into HTML, parsing each finished block only once. */
 import type { Token } from "marked";
 import { dialect } from "./dialect";
-import { mendUnfinished } from "./incomplete";
+import { repairIncomplete } from "./incomplete";
 
 export interface Progress {
   /** Everything handed out before is void. */
@@ -27,7 +27,7 @@ export class BlockStream {
 
     const length = finishedLength(rest);
     this.settled = text.slice(0, this.settled.length + length);
-    const open = toHtml(mendUnfinished(rest.slice(length)));
+    const open = toHtml(repairIncomplete(rest.slice(length)));
     return { restart, finished: toHtml(rest.slice(0, length)), open };
   }
 }

@@ -1,6 +1,6 @@
 /** The Markdown that replies are written in: GitHub's, with maths and without HTML or images. */
 import { Marked, Renderer, Tokenizer, type Tokens } from "marked";
-import { emphasis, struck } from "./emphasis";
+import { emphasis, strikethrough } from "./emphasis";
 import { escapeHtml } from "./escape";
 import { mathsExtensions } from "./maths";
 import { restorePipes, table } from "./tables";
@@ -28,7 +28,7 @@ export const dialect = new Marked({
     },
     // One tilde means "about", as in "~5 to ~10 minutes".
     del(source) {
-      return source.startsWith("~~") ? struck.call(this, source) : undefined;
+      return source.startsWith("~~") ? strikethrough.call(this, source) : undefined;
     },
     emStrong: emphasis,
     table,

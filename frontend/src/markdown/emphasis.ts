@@ -3,7 +3,7 @@ import type { Tokenizer, Tokens } from "marked";
 
 const UNSPACED = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{scx=Hang}\p{scx=Thai}\uff00-\uffef]/u;
 const BOLD = /^(\*\*)(?![\s*])((?:[^*\n`\\]|\*(?!\*)|`[^`\n]*`|\\.)+)(?<![\s*])\1(?!\*)/u;
-const STRUCK = /^~~(?![\s~])([^~\n]+)(?<!\s)~~(?!~)/u;
+const STRIKETHROUGH = /^~~(?![\s~])([^~\n]+)(?<!\s)~~(?!~)/u;
 // A point after the mark makes it a wildcard, as in "*.py".
 const SPAN = /^(\*{1,3})(?![\s*.])((?:[^*\n`\\]|`[^`\n]*`|\\.)+)(?<!\s)\1(?!\*)/u;
 const OPERATOR = /^(?:\*(?=[A-Za-z\d(])|\*\*(?=[\d(]))/;
@@ -32,8 +32,8 @@ export function emphasis(
 }
 
 /** The same for text that is struck out. */
-export function struck(this: Pick<Tokenizer, "lexer">, source: string): Tokens.Del | false {
-  const [raw, text = ""] = STRUCK.exec(source) ?? [];
+export function strikethrough(this: Pick<Tokenizer, "lexer">, source: string): Tokens.Del | false {
+  const [raw, text = ""] = STRIKETHROUGH.exec(source) ?? [];
   if (!raw || !UNSPACED.test(text)) return false;
   return { type: "del", raw, text, tokens: this.lexer.inlineTokens(text) };
 }

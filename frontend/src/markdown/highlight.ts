@@ -1,47 +1,47 @@
-/** Has a worker colour the page's listings, one at a time and newest first. */
+/** Has a worker colour the page's code blocks, one at a time and newest first. */
 import { escapeHtml } from "./escape";
-import type { Coloured, Listing } from "./highlight.worker";
+import type { CodeBlock, Highlighted } from "./highlight.worker";
 
-/** Longer listings stay plain: laying out their colours would hold up the page. */
-const LONGEST = 20_000;
-const REMEMBERED = 64;
+/** Longer blocks stay plain: laying out their colours would hold up the page. */
+const MAX_LENGTH = 20_000;
+const CACHE_SIZE = 64;
 
 const worker = new Worker(new URL("./highlight.worker.ts", import.meta.url), { type: "module" });
-const colouredAs = new WeakMap<Element, string>();
-let recent: Coloured[] = [];
+const highlightedAs = new WeakMap<Element, string>();
+let recent: Highlighted[] = [];
 let busy = false;
 
-/** A listing that grows keeps the colours it had, so that it does not flicker meanwhile. */
+/** A block that grows keeps the colours it had, so that it does not flicker meanwhile. */
 export function highlight(element: HTMLElement): void {
   paint(element);
   if (busy) return;
   busy = true;
-  setTimeout(colourNext); // by then the element is in the page
+  setTimeout(highlightNext); // by then the element is in the page
 }
 
 function paint(element: HTMLElement): void {
-  const { language, code } = listingOf(element);
+  const { language, code } = codeBlockOf(element);
   const known = recent.find((each) => each.language === language && code.startsWith(each.code));
   if (known) element.innerHTML = known.html + escapeHtml(code.slice(known.code.length));
 }
 
-function listingOf(element: HTMLElement): Listing {
+function codeBlockOf(element: HTMLElement): CodeBlock {
   return { language: element.dataset.language ?? "", code: element.textContent };
 }
 
-function colourNext(): void {
-  const listings = document.querySelectorAll<HTMLElement>("code[data-language][data-ready]");
-  const element = Array.from(listings).findLast(
-    (each) => each.textContent.length <= LONGEST && colouredAs.get(each) !== each.textContent,
+function highlightNext(): void {
+  const blocks = document.querySelectorAll<HTMLElement>("code[data-language][data-ready]");
+  const element = Array.from(blocks).findLast(
+    (each) => each.textContent.length <= MAX_LENGTH && highlightedAs.get(each) !== each.textContent,
   );
   busy = element !== undefined;
   if (!element) return;
-  worker.onmessage = ({ data }: MessageEvent<Coloured>) => {
+  worker.onmessage = ({ data }: MessageEvent<Highlighted>) => {
     const others = recent.filter(({ code }) => !data.code.startsWith(code));
-    recent = [data, ...others].slice(0, REMEMBERED);
-    colouredAs.set(element, data.code);
+    recent = [data, ...others].slice(0, CACHE_SIZE);
+    highlightedAs.set(element, data.code);
     paint(element);
-    colourNext();
+    highlightNext();
   };
-  worker.postMessage(listingOf(element));
+  worker.postMessage(codeBlockOf(element));
 }

@@ -4,21 +4,21 @@ import dockerfile from "highlight.js/lib/languages/dockerfile";
 import powershell from "highlight.js/lib/languages/powershell";
 import { escapeHtml } from "./escape";
 
-export interface Listing {
+export interface CodeBlock {
   language: string;
   code: string;
 }
 
-export interface Coloured extends Listing {
+export interface Highlighted extends CodeBlock {
   html: string;
 }
 
 hljs.registerLanguage("dockerfile", dockerfile);
 hljs.registerLanguage("powershell", powershell);
 
-addEventListener("message", ({ data: { language, code } }: MessageEvent<Listing>) => {
+addEventListener("message", ({ data: { language, code } }: MessageEvent<CodeBlock>) => {
   const html = hljs.getLanguage(language)
     ? hljs.highlight(code, { language, ignoreIllegals: true }).value
     : escapeHtml(code);
-  postMessage({ language, code, html } satisfies Coloured);
+  postMessage({ language, code, html } satisfies Highlighted);
 });

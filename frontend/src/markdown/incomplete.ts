@@ -12,17 +12,17 @@ const TABLE_RULE = /^[\s>|:]*-[\s|:-]*$/;
 const LINE_PREFIX = /^(?:[\s>]|[*+-]\s|\d+[.)]\s|#+\s)*/;
 const PRICE = /^\$\d[\d,.]*\w?[\s,.;:!?)/*]+\p{L}{2}/u;
 /** An opening "$" or "[" with no partner after this many characters was only text. */
-const PATIENCE = 160;
-const LONGEST_FORMULA = 1500;
+const MAX_LOOKAHEAD = 160;
+const MAX_FORMULA_LENGTH = 1500;
 
-export function mendUnfinished(source: string): string {
+export function repairIncomplete(source: string): string {
   const lineStart = source.lastIndexOf("\n") + 1;
   const whole = source.slice(0, lineStart);
   const line = source.slice(lineStart);
   if (openFence(whole)) return /^[\s>]*[`~]*$/.test(line) ? whole : source;
 
   const formula = openDisplayFormula(source);
-  if (formula !== undefined) return mendUnfinished(source.slice(0, formula));
+  if (formula !== undefined) return repairIncomplete(source.slice(0, formula));
   const table = headlessTable(source);
   if (table !== undefined) return source.slice(0, table);
   if (/(?:\$\$|\\\])\s*$/.test(line) && openDisplayFormula(whole) !== undefined) return source;
@@ -32,8 +32,8 @@ export function mendUnfinished(source: string): string {
   const start = TABLE_ROW.test(line)
     ? line.lastIndexOf("|") + 1
     : (LINE_PREFIX.exec(line)?.[0].length ?? 0);
-  const mended = mendInline(line.slice(start));
-  return mended || TABLE_ROW.test(line) ? whole + line.slice(0, start) + mended : whole;
+  const repaired = repairInline(line.slice(start));
+  return repaired || TABLE_ROW.test(line) ? whole + line.slice(0, start) + repaired : whole;
 }
 
 /** Where a display formula that begins a line, and has not ended, starts. */
@@ -48,7 +48,7 @@ function openDisplayFormula(source: string): number | undefined {
   }
   if (!open) return undefined;
   const before = source.slice(source.lastIndexOf("\n", open.at) + 1, open.at);
-  const abandoned = source.length - open.at > LONGEST_FORMULA;
+  const abandoned = source.length - open.at > MAX_FORMULA_LENGTH;
   return ONLY_MARKERS.test(before) && !abandoned ? open.at : undefined;
 }
 
@@ -64,7 +64,7 @@ function headlessTable(source: string): number | undefined {
   return lines.slice(0, first).reduce((length, line) => length + line.length + 1, 0);
 }
 
-function mendInline(text: string): string {
+function repairInline(text: string): string {
   const open: string[] = [];
   const close = (shown: string): string => {
     const closers = [...open];
@@ -99,8 +99,8 @@ function mendInline(text: string): string {
       marks.lastIndex += end + mark.length;
     } else if (mark.endsWith("[")) {
       const label = /^([^\]]*)(?:\](?:\((?:[^()]|\([^()]*\)?)*)?)?$/.exec(after)?.[1];
-      if (label !== undefined && label.length < PATIENCE) {
-        return mendInline(before + (mark === "[" ? label : ""));
+      if (label !== undefined && label.length < MAX_LOOKAHEAD) {
+        return repairInline(before + (mark === "[" ? label : ""));
       }
       marks.lastIndex += /^[^\]]*\]\([^)]*\)/.exec(after)?.[0].length ?? 0;
     } else if (!after) {
@@ -113,7 +113,9 @@ function mendInline(text: string): string {
 }
 
 function mayBecomeFormula(rest: string): boolean {
-  return rest.length < PATIENCE && !PRICE.test(rest) && !/^\$(?: \p{L}{2}|[^$]+\$.)/u.test(rest);
+  return (
+    rest.length < MAX_LOOKAHEAD && !PRICE.test(rest) && !/^\$(?: \p{L}{2}|[^$]+\$.)/u.test(rest)
+  );
 }
 
 /** Updates the stack of open emphasis marks for one run of `*`, `_` or `~`. */

@@ -39,11 +39,11 @@ export function InstructionsNotice({ text, projectId }: { text: string; projectI
   );
 }
 
-export function Disclosures() {
+export function Cases() {
   const { data: cases, error } = useLoaded(loadCases);
   if (!cases?.length) return error && <ErrorNotice>{error}</ErrorNotice>;
   return (
-    <section className="disclosures">
+    <section className="cases">
       <h3>What moderators can read</h3>
       <p className="hint">Besides the messages that are marked in your chats.</p>
       <ul className="excerpts">

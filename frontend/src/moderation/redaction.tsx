@@ -7,11 +7,11 @@ import "./moderation.css";
 type Redaction = components["schemas"]["Redaction"];
 type Verb = "Send" | "Save";
 
-const LONGEST_SHOWN = 600;
+const MAX_SHOWN = 600;
 /** The web server holds a larger request in a file. */
 const BYTES_IN_MEMORY = 90_000;
 /** The longest that a temporary chat's message is out of sight while it is checked. */
-const UNSEEN_MS = 8000;
+const CHECK_TIMEOUT_MS = 8000;
 
 export async function redactionsIn(text: string, signal?: AbortSignal): Promise<Redaction[]> {
   return (await data(api.POST("/api/redactions", { body: { text }, signal }))).items;
@@ -33,9 +33,11 @@ export async function confirmRedaction(
 /** A temporary chat's tab keeps the text whole, so where nobody can be asked, nothing is lost. */
 export async function confirmTemporary(text: string): Promise<void> {
   if (new Blob([JSON.stringify(text)]).size > BYTES_IN_MEMORY) return;
-  await confirmRedaction(text, "Send", AbortSignal.timeout(UNSEEN_MS)).catch((error: unknown) => {
-    if (!hasCode(error, "unreachable")) throw error;
-  });
+  await confirmRedaction(text, "Send", AbortSignal.timeout(CHECK_TIMEOUT_MS)).catch(
+    (error: unknown) => {
+      if (!hasCode(error, "unreachable")) throw error;
+    },
+  );
 }
 
 function ask(redactions: Redaction[], verb: Verb): Promise<boolean> {
@@ -72,7 +74,7 @@ function RedactionDialog({ redactions, verb, agree }: Props) {
               <p className="hint">{label}</p>
               <p className="excerpt" dir="auto">
                 {before}
-                <mark>{text.length > LONGEST_SHOWN ? abridged(text) : text}</mark>
+                <mark>{text.length > MAX_SHOWN ? abridged(text) : text}</mark>
                 {after}
               </p>
             </li>
@@ -92,5 +94,5 @@ function RedactionDialog({ redactions, verb, agree }: Props) {
 }
 
 function abridged(text: string): string {
-  return `${text.slice(0, LONGEST_SHOWN / 2)} … ${text.slice(-LONGEST_SHOWN / 2)}`;
+  return `${text.slice(0, MAX_SHOWN / 2)} … ${text.slice(-MAX_SHOWN / 2)}`;
 }

@@ -35,7 +35,7 @@ export function useBackCloses(close: () => void, isOpen = true): void {
 }
 
 /** Changes the address. A new entry takes the place of a guard. */
-export function visit(url: string, replace: boolean): void {
+export function changeUrl(url: string, replace: boolean): void {
   if (url === location.href) return;
   if (replace || current.isGuard) history.replaceState(null, "", url);
   else history.pushState(null, "", url);

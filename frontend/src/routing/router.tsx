@@ -1,7 +1,7 @@
 import type { ComponentProps } from "react";
 import { create } from "zustand";
-import { address } from "../api/url";
-import { onTraversal, visit } from "./history";
+import { appUrl } from "../api/url";
+import { changeUrl, onTraversal } from "./history";
 
 export interface Route {
   /** The first part of the path: "" for a new chat, "c" for a conversation, and so on. */
@@ -22,7 +22,7 @@ export const useRoute = create(read);
 onTraversal(() => useRoute.setState(read()));
 
 export function navigate(path: string, { replace = false } = {}): void {
-  visit(address(path), replace);
+  changeUrl(appUrl(path), replace);
   useRoute.setState(read());
 }
 
@@ -30,7 +30,7 @@ export function Link({ to, onClick, ...rest }: ComponentProps<"a"> & { to: strin
   return (
     <a
       {...rest}
-      href={address(to)}
+      href={appUrl(to)}
       onClick={(event) => {
         if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
         event.preventDefault();

@@ -1,11 +1,11 @@
-import { leave } from "../account/session";
+import { endSession } from "../account/session";
 import { api, changingSession, data, useSession } from "../api/client";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Setting } from "../ui/Setting";
 import { toast } from "../ui/toasts";
-import { MailAddress } from "./EmailAddress";
+import { EmailAddress } from "./EmailAddress";
 import { PasswordField } from "./PasswordField";
 import { TwoStep } from "./TwoStep";
 
@@ -24,7 +24,7 @@ export function Account() {
             </button>
           </Setting>
           <TwoStep />
-          <MailAddress />
+          <EmailAddress />
         </>
       )}
       {features.self_deletion && (
@@ -73,7 +73,7 @@ function ChangePassword() {
 function DeleteAccount() {
   const hasPassword = useSession(({ user }) => user?.has_password);
   const remove = (value: (name: string) => string) =>
-    leave(() => api.POST("/api/account/delete", { body: { password: value("password") } }));
+    endSession(() => api.POST("/api/account/delete", { body: { password: value("password") } }));
   return (
     <Dialog title="Delete your account?">
       <Form action="Delete everything" danger closes submit={remove}>

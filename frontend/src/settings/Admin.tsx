@@ -4,7 +4,7 @@ import { CopyButton } from "../ui/CopyButton";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Setting, Switch } from "../ui/Setting";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 
 async function allowPublicShares(public_shares: boolean): Promise<void> {
   useSession.setState(await data(api.PATCH("/api/admin/site", { body: { public_shares } })));
@@ -29,12 +29,12 @@ export function Admin() {
         <Switch
           label="Allow public links"
           on={publicShares}
-          change={(on) => attempt(allowPublicShares(on))}
+          change={(on) => toastOnError(allowPublicShares(on))}
         />
       </Setting>
       <Form
         action="Create invitation"
-        keep="invitation"
+        persistAs="invitation"
         submit={invite}
         extra={
           <label className="aside check">

@@ -1,14 +1,14 @@
 import { useState } from "react";
 import { api, data } from "../api/client";
-import { LONGEST } from "../api/limits";
+import { MAX_LENGTH } from "../api/limits";
 import { useRevision } from "../api/revalidation";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { dayOf } from "../ui/format";
+import { formatDate } from "../ui/format";
 import { useLoaded } from "../ui/useLoaded";
 import { Secret } from "./Secret";
 
@@ -38,14 +38,14 @@ export function ApiKeys() {
 
   return (
     <>
-      <Form key={made?.id} keep="key" action="Create key" submit={create}>
+      <Form key={made?.id} persistAs="key" action="Create key" submit={create}>
         <Field
           label="Name of a new key"
           name="name"
-          maxLength={LONGEST.name}
+          maxLength={MAX_LENGTH.name}
           placeholder="What will use it"
           autoComplete="off"
-          hint={`A program with a key acts as you. OpenAI clients connect to ${address("v1")}.`}
+          hint={`A program with a key acts as you. OpenAI clients connect to ${appUrl("v1")}.`}
           required
         />
       </Form>
@@ -64,8 +64,8 @@ export function ApiKeys() {
               <div className="clipped">
                 {name || "Unnamed key"}
                 <p className="hint">
-                  …{hint} · Made {dayOf(created_at)} ·{" "}
-                  {last_used_at ? `Last used ${dayOf(last_used_at)}` : "Never used"}
+                  …{hint} · Made {formatDate(created_at)} ·{" "}
+                  {last_used_at ? `Last used ${formatDate(last_used_at)}` : "Never used"}
                 </p>
               </div>
               <button className="button" onClick={() => revoke(id)}>

@@ -3,25 +3,25 @@ import {
   changeConversation,
   fetchAll,
   newestFirst,
-  remember,
+  putConversations,
   titleOf,
-  useLibrary,
+  useConversations,
 } from "../chat/conversations";
 import { Link } from "../routing/router";
 import { closeDialog, showDialog } from "../ui/Dialog";
-import { dayOf } from "../ui/format";
+import { formatDate } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 
 async function loadArchived(): Promise<true> {
-  remember(...(await fetchAll({ archived: true })));
+  putConversations(...(await fetchAll({ archived: true })));
   return true;
 }
 
-export function Archived() {
+export function ArchivedChats() {
   const { data: loaded, error } = useLoaded(loadArchived);
-  const conversations = useLibrary((library) => library.conversations);
+  const conversations = useConversations((library) => library.conversations);
   const archived = newestFirst(conversations).filter((conversation) => conversation.archived);
   if (archived.length === 0)
     return <p className="empty">{loaded ? "You have no archived chats." : error}</p>;
@@ -33,12 +33,12 @@ export function Archived() {
             <Link to={`c/${conversation.id}`} onClick={closeDialog}>
               {titleOf(conversation)}
             </Link>
-            <p className="hint">{dayOf(conversation.updated_at)}</p>
+            <p className="hint">{formatDate(conversation.updated_at)}</p>
           </div>
           <IconButton
             icon={ArchiveRestore}
             label="Unarchive"
-            onClick={() => attempt(changeConversation(conversation.id, { archived: false }))}
+            onClick={() => toastOnError(changeConversation(conversation.id, { archived: false }))}
           />
           <IconButton
             icon={Trash2}

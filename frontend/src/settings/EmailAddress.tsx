@@ -9,7 +9,7 @@ import { PasswordField } from "./PasswordField";
 
 const load = () => data(api.GET("/api/account/email"));
 
-export function MailAddress() {
+export function EmailAddress() {
   const { data: account, error, reload } = useLoaded(load);
   if (!account) return error && <ErrorNotice>{error}</ErrorNotice>;
   const { email } = account;

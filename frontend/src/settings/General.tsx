@@ -1,5 +1,5 @@
 import { Monitor, Moon, Sun } from "lucide-react";
-import { LONGEST } from "../api/limits";
+import { MAX_LENGTH } from "../api/limits";
 import { savePreferences, useModels } from "../chat/models";
 import { InstructionsNotice } from "../moderation/Cases";
 import type { Edits } from "../ui/edits";
@@ -42,12 +42,12 @@ export function General() {
       </Setting>
       <VoiceSettings />
       {preferences && (
-        <Form action="Save" keep="instructions" submit={(_, edits) => save(edits)}>
+        <Form action="Save" persistAs="instructions" submit={(_, edits) => save(edits)}>
           <Field
             label="Custom instructions"
             name="instructions"
             rows={8}
-            maxLength={LONGEST.instructions}
+            maxLength={MAX_LENGTH.instructions}
             defaultValue={preferences.instructions}
             placeholder="I work in finance. Keep answers short, and use British spelling."
             hint="What Hearth should know about you, and how it should answer, in every chat."

@@ -6,7 +6,7 @@ import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
 import { Setting, Switch } from "../ui/Setting";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import MemoryDialog from "./MemoryDialog";
 import { useMemories } from "./useMemories";
 
@@ -15,10 +15,10 @@ export function Memories() {
   if (!memories) return error && <ErrorNotice>{error}</ErrorNotice>;
 
   const enable = (enabled: boolean) =>
-    attempt(api.PATCH("/api/memories", { body: { enabled } }).then(reload));
+    toastOnError(api.PATCH("/api/memories", { body: { enabled } }).then(reload));
   const edit = (memory?: Memory) => openDialog(<MemoryDialog {...memory} onSaved={reload} />);
   const remove = ({ id }: Memory) =>
-    attempt(
+    toastOnError(
       api.DELETE("/api/memories/{memory_id}", { params: { path: { memory_id: id } } }).then(reload),
     );
   const clear = () =>

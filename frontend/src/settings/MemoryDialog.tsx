@@ -1,5 +1,5 @@
-import { api, data } from "../api/client";
-import { LONGEST } from "../api/limits";
+import { api } from "../api/client";
+import { MAX_LENGTH } from "../api/limits";
 import { confirmRedaction } from "../moderation/redaction";
 import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
@@ -13,14 +13,14 @@ interface Props {
   id?: string;
   text?: string;
   /** The name under which unsaved text is kept. */
-  keep?: string;
+  persistAs?: string;
   onSaved?: () => void;
 }
 
 export default function MemoryDialog({
   id,
   text,
-  keep = `memory:${id ?? "new"}`,
+  persistAs = `memory:${id ?? "new"}`,
   onSaved = () => toast("Saved to memory."),
 }: Props) {
   const memories = useMemories().data?.items;
@@ -39,12 +39,12 @@ export default function MemoryDialog({
   }
   return (
     <Dialog title={id ? "Edit memory" : "Save to memory"}>
-      <Form action={isDeleted ? "Save as new" : "Save"} keep={keep} closes submit={save}>
+      <Form action={isDeleted ? "Save as new" : "Save"} persistAs={persistAs} closes submit={save}>
         <Field
           label="What to remember"
           name="text"
           rows={4}
-          maxLength={LONGEST.memory}
+          maxLength={MAX_LENGTH.memory}
           defaultValue={current?.text ?? text}
           hint={isDeleted ? "This memory was deleted elsewhere." : "One short fact works best."}
           required

@@ -1,9 +1,9 @@
 import { api, data, useSession } from "../api/client";
 import { useRevision } from "../api/revalidation";
-import { Disclosures } from "../moderation/Cases";
+import { Cases } from "../moderation/Cases";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Setting, Switch } from "../ui/Setting";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 
 const TRAINING = "Share rated replies for training";
@@ -15,7 +15,7 @@ export function Privacy() {
   const { data: training, error, reload } = useLoaded(load, useRevision());
   if (!training) return error && <ErrorNotice>{error}</ErrorNotice>;
   const share = (enabled: boolean) =>
-    attempt(api.PATCH("/api/account/training", { body: { enabled } }).then(reload));
+    toastOnError(api.PATCH("/api/account/training", { body: { enabled } }).then(reload));
   return (
     <>
       <Setting
@@ -31,7 +31,7 @@ export function Privacy() {
             : "Until you delete them"}
         </span>
       </Setting>
-      <Disclosures />
+      <Cases />
     </>
   );
 }

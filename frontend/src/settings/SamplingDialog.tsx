@@ -16,7 +16,7 @@ export default function SamplingDialog({ thread: opened }: { thread: Thread }) {
   return (
     <Dialog title="Reply settings for this chat">
       <SamplingForm
-        keep={`${draftKey(opened)}:sampling`}
+        persistAs={`${draftKey(opened)}:sampling`}
         saved={thread.settings}
         inherited={preferences}
         closes

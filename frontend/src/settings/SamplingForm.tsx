@@ -17,13 +17,13 @@ export function DefaultSampling() {
   return (
     <>
       <p className="hint">Your defaults. Any chat can have settings of its own.</p>
-      <SamplingForm keep="sampling" saved={preferences} save={save} />
+      <SamplingForm persistAs="sampling" saved={preferences} save={save} />
     </>
   );
 }
 
 interface Props {
-  keep: string;
+  persistAs: string;
   saved: ReplySettings;
   /** The level that applies wherever these settings are left alone. */
   inherited?: ReplySettings;
@@ -31,13 +31,13 @@ interface Props {
   save: (edits: Edits) => Promise<void>;
 }
 
-export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
+export function SamplingForm({ persistAs, saved, inherited, closes, save }: Props) {
   const models = useModels((state) => state.models);
-  const edits = useEdits(keep);
+  const edits = useEdits(persistAs);
   const settings: ReplySettings = { ...saved, ...patchOf(edits) };
   function change(part: Partial<ReplySettings>) {
     for (const name of Object.keys(part) as (keyof ReplySettings)[])
-      edit(keep, name, part[name] ?? null, saved[name] ?? null);
+      edit(persistAs, name, part[name] ?? null, saved[name] ?? null);
   }
   const conflict = (name: keyof ReplySettings) => (
     <Conflict field={name} saved={saved[name] ?? null} />
@@ -55,7 +55,7 @@ export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
   return (
     <Form
       action="Save"
-      keep={keep}
+      persistAs={persistAs}
       closes={closes}
       extra={reset}
       submit={(_, edits) => save(edits)}
@@ -73,7 +73,7 @@ export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
             {[...names].map((name) => (
               <option key={name} value={name}>
                 {name}
-                {models.some(({ id, foreign }) => id === name && foreign) && " (foreign server)"}
+                {models.some(({ id, foreign }) => id === name && foreign) && " (external provider)"}
                 {models.length > 0 &&
                   !models.some(({ id }) => id === name) &&
                   " (no longer offered)"}
@@ -90,7 +90,7 @@ export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
         min={0}
         max={2}
         value={settings.temperature}
-        resting={inherited?.temperature ?? 0.6}
+        fallback={inherited?.temperature ?? 0.6}
         change={(temperature) => change({ temperature })}
       />
       {conflict("temperature")}
@@ -100,7 +100,7 @@ export function SamplingForm({ keep, saved, inherited, closes, save }: Props) {
         min={0.05}
         max={1}
         value={settings.top_p}
-        resting={inherited?.top_p ?? 0.9}
+        fallback={inherited?.top_p ?? 0.9}
         change={(top_p) => change({ top_p })}
       />
       {conflict("top_p")}
@@ -127,11 +127,11 @@ interface SliderProps {
   max: number;
   value: number | null;
   /** Where the handle stands while no value is chosen. */
-  resting: number;
+  fallback: number;
   change: (value: number) => void;
 }
 
-function Slider({ label, hint, min, max, value, resting, change }: SliderProps) {
+function Slider({ label, hint, min, max, value, fallback, change }: SliderProps) {
   const shown = value?.toFixed(2) ?? "Default";
   return (
     <div className={value === null ? "field slider unset" : "field slider"}>
@@ -145,7 +145,7 @@ function Slider({ label, hint, min, max, value, resting, change }: SliderProps) 
         min={min}
         max={max}
         step={0.05}
-        value={value ?? resting}
+        value={value ?? fallback}
         aria-valuetext={shown}
         onChange={(event) => change(event.target.valueAsNumber)}
       />

@@ -17,7 +17,7 @@ import { Dialog } from "../ui/Dialog";
 import { Account } from "./Account";
 import { Admin } from "./Admin";
 import { ApiKeys } from "./ApiKeys";
-import { Archived } from "./ArchivedChats";
+import { ArchivedChats } from "./ArchivedChats";
 import { General } from "./General";
 import { Memories } from "./Memories";
 import { Privacy } from "./Privacy";
@@ -31,7 +31,7 @@ const TABS = [
   { label: "Replies", icon: SlidersHorizontal, Panel: DefaultSampling },
   { label: "Memory", icon: Bookmark, Panel: Memories },
   { label: "Import and export", icon: Database, Panel: Transfer },
-  { label: "Archived chats", icon: Archive, Panel: Archived },
+  { label: "Archived chats", icon: Archive, Panel: ArchivedChats },
   { label: "Shared links", icon: Link, Panel: SharedLinks },
   { label: "Privacy", icon: EyeOff, Panel: Privacy },
   { label: "API keys", icon: KeyRound, Panel: ApiKeys },

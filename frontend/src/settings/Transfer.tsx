@@ -1,10 +1,10 @@
 import { Download, Upload } from "lucide-react";
 import { useEffect } from "react";
 import type { Import } from "../api/types";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { Setting } from "../ui/Setting";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { isRunning, resumeImport, startImport, useImport } from "./imports";
 import "./transfer.css";
 
@@ -18,7 +18,7 @@ const STEPS = {
 
 export function Transfer() {
   const { upload, job, error } = useImport();
-  useEffect(() => attempt(resumeImport()), []);
+  useEffect(() => toastOnError(resumeImport()), []);
   return (
     <>
       <Setting
@@ -33,7 +33,7 @@ export function Transfer() {
             accept=".zip,.json"
             disabled={upload !== undefined || isRunning(job)}
             onChange={({ target }) => {
-              if (target.files?.[0]) attempt(startImport(target.files[0]));
+              if (target.files?.[0]) toastOnError(startImport(target.files[0]));
               target.value = "";
             }}
           />
@@ -50,10 +50,10 @@ export function Transfer() {
         label="Export everything"
         hint="Both hold every branch and file, and import back whole. The ZIP is also for reading."
       >
-        <a className="button" href={address("api/export")} download>
+        <a className="button" href={appUrl("api/export")} download>
           <Download /> JSON
         </a>
-        <a className="button" href={address("api/export?format=markdown")} download>
+        <a className="button" href={appUrl("api/export?format=markdown")} download>
           <Download /> Markdown ZIP
         </a>
       </Setting>

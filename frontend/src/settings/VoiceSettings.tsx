@@ -2,16 +2,16 @@ import { useState } from "react";
 import { api, data, useSession } from "../api/client";
 import { Setting, Switch } from "../ui/Setting";
 import { useLoaded } from "../ui/useLoaded";
-import { choose, chosen } from "../voice/state";
+import { setVoicePreference, voicePreference } from "../voice/state";
 
 const loadVoices = () => data(api.GET("/api/voices"));
 
 export function VoiceSettings() {
   const allowed = useSession(({ features }) => features.voice);
   const voices = useLoaded(loadVoices).data?.items ?? [];
-  const [reads, setReads] = useState(chosen("read-replies") !== "");
+  const [reads, setReads] = useState(voicePreference("read-replies") !== "");
   function changeReads(on: boolean) {
-    choose("read-replies", on ? "on" : "");
+    setVoicePreference("read-replies", on ? "on" : "");
     setReads(on);
   }
   if (!allowed) return null;
@@ -25,8 +25,8 @@ export function VoiceSettings() {
           <select
             className="input"
             aria-label="Voice"
-            defaultValue={chosen("speaker")}
-            onChange={(event) => choose("speaker", event.target.value)}
+            defaultValue={voicePreference("speaker")}
+            onChange={(event) => setVoicePreference("speaker", event.target.value)}
           >
             {voices.map((name) => (
               <option key={name}>{name}</option>

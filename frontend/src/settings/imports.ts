@@ -3,8 +3,8 @@ import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import type { Import } from "../api/types";
 import { upload } from "../api/upload";
-import { loadLibrary } from "../chat/conversations";
-import { describe } from "../ui/toasts";
+import { loadConversations } from "../chat/conversations";
+import { errorMessage } from "../ui/toasts";
 
 const POLL_MS = 500;
 
@@ -28,7 +28,7 @@ export async function startImport(file: File): Promise<void> {
   try {
     await follow(await upload<Import>("api/imports", file, { progress: show }));
   } catch (error) {
-    useImport.setState({ error: describe(error) }, true);
+    useImport.setState({ error: errorMessage(error) }, true);
   }
 }
 
@@ -41,7 +41,7 @@ export async function resumeImport(): Promise<void> {
 
 async function follow(job: Import): Promise<void> {
   useImport.setState({ job }, true);
-  if (!isRunning(job)) return loadLibrary();
+  if (!isRunning(job)) return loadConversations();
   await new Promise((resume) => setTimeout(resume, POLL_MS));
   const params = { path: { import_id: job.id } };
   const next = await data(api.GET("/api/imports/{import_id}", { params })).catch(

@@ -1,7 +1,7 @@
 import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
 import type { Summary } from "../api/types";
-import { originalOf } from "../files/stored";
+import { contentUrl } from "../files/stored";
 import { copyText } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
@@ -11,7 +11,7 @@ import { Setting, Switch } from "../ui/Setting";
 import { toast } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { SharedMessages } from "./SharedMessages";
-import { fetchShares, shareAddress, ShareList } from "./ShareList";
+import { fetchShares, ShareList, shareUrl } from "./ShareList";
 
 const ofChat = (id: string) => ({ params: { path: { conversation_id: id } } });
 
@@ -29,7 +29,7 @@ export default function ShareDialog({ conversation: { id } }: { conversation: Su
     const request = { ...ofChat(id), body };
     const share = await data(api.POST("/api/conversations/{conversation_id}/shares", request));
     shares.reload();
-    if (await copyText(shareAddress(share))) toast("Link copied.");
+    if (await copyText(shareUrl(share))) toast("Link copied.");
   }
 
   return (
@@ -43,7 +43,7 @@ export default function ShareDialog({ conversation: { id } }: { conversation: Su
         {(error ?? shares.error) && <ErrorNotice>{error ?? shares.error}</ErrorNotice>}
         {preview && (
           <section className="share-preview" aria-label="Preview" tabIndex={0}>
-            <SharedMessages messages={preview.messages} chartAddress={originalOf} />
+            <SharedMessages messages={preview.messages} chartUrl={contentUrl} />
             {preview.messages.length === 0 && <p className="empty">No message can be shown.</p>}
           </section>
         )}
@@ -65,7 +65,7 @@ export default function ShareDialog({ conversation: { id } }: { conversation: Su
           </Form>
         )}
         {shares.data && shares.data.length > 0 && (
-          <ShareList shares={shares.data} label={shareAddress} onRevoke={shares.reload} />
+          <ShareList shares={shares.data} label={shareUrl} onRevoke={shares.reload} />
         )}
       </div>
     </Dialog>

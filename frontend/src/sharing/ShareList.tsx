@@ -1,13 +1,13 @@
 import { api, data } from "../api/client";
 import type { Share } from "../api/types";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { CopyButton } from "../ui/CopyButton";
-import { dayOf } from "../ui/format";
+import { formatDate } from "../ui/format";
 import "../ui/setting.css";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 
-export function shareAddress({ id }: Share): string {
-  return address(`share/${id}`);
+export function shareUrl({ id }: Share): string {
+  return appUrl(`share/${id}`);
 }
 
 export async function fetchShares(conversation_id?: string): Promise<Share[]> {
@@ -28,15 +28,15 @@ export function ShareList({ shares, label, onRevoke }: Props) {
       {shares.map((share) => (
         <li key={share.id}>
           <div className="clipped">
-            <a href={shareAddress(share)} target="_blank" rel="noreferrer">
+            <a href={shareUrl(share)} target="_blank" rel="noreferrer">
               {label(share)}
             </a>
             <p className="hint">
-              {share.public ? "Public" : "Signed-in people"} · {dayOf(share.created_at)}
+              {share.public ? "Public" : "Signed-in people"} · {formatDate(share.created_at)}
             </p>
           </div>
-          <CopyButton label="Copy link" text={() => shareAddress(share)} />
-          <button className="button" onClick={() => attempt(revoke(share.id).then(onRevoke))}>
+          <CopyButton label="Copy link" text={() => shareUrl(share)} />
+          <button className="button" onClick={() => toastOnError(revoke(share.id).then(onRevoke))}>
             Revoke
           </button>
         </li>

@@ -2,16 +2,16 @@ import { Paperclip } from "lucide-react";
 import type { components } from "../api/schema";
 import { ReplyText } from "../markdown/ReplyText";
 import { Bubble } from "../ui/Bubble";
-import { counted } from "../ui/format";
+import { pluralize } from "../ui/format";
 import "./shared.css";
 
 interface Props {
   messages: components["schemas"]["SharedMessage"][];
-  chartAddress: (id: string) => string;
+  chartUrl: (id: string) => string;
 }
 
 /** What a link shows, both to its readers and in its maker's preview. */
-export function SharedMessages({ messages, chartAddress }: Props) {
+export function SharedMessages({ messages, chartUrl }: Props) {
   return messages.map(({ id, role, content, charts, files_left_out }) => (
     <article
       key={id}
@@ -19,13 +19,13 @@ export function SharedMessages({ messages, chartAddress }: Props) {
       aria-label={role === "user" ? "Question" : "Hearth"}
     >
       {charts.map((chart) => (
-        <img key={chart.id} className="shared-chart" src={chartAddress(chart.id)} alt="A chart" />
+        <img key={chart.id} className="shared-chart" src={chartUrl(chart.id)} alt="A chart" />
       ))}
       {role === "user" ? <Bubble text={content} /> : <ReplyText text={content} />}
       {files_left_out > 0 && (
         <p className="aside-note">
           <Paperclip />
-          <span>{counted(files_left_out, "file")} left out of this shared chat</span>
+          <span>{pluralize(files_left_out, "file")} left out of this shared chat</span>
         </p>
       )}
     </article>

@@ -1,11 +1,11 @@
 import { useCallback } from "react";
 import { SignIn } from "../account/SignIn";
 import { api, data, hasCode } from "../api/client";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { Link } from "../routing/router";
-import { counted, dayOf } from "../ui/format";
+import { formatDate, pluralize } from "../ui/format";
 import { Logo } from "../ui/Logo";
-import { Front } from "../ui/StandalonePage";
+import { StandalonePage } from "../ui/StandalonePage";
 import { useLoaded } from "../ui/useLoaded";
 import { useTitle } from "../ui/useTitle";
 import { SharedMessages } from "./SharedMessages";
@@ -26,14 +26,14 @@ export default function SharedPage({ id }: { id: string }) {
   if (shared === "private") return <SignIn lead="Sign in to read this shared chat." />;
   if (shared === "gone" || error) {
     return (
-      <Front
+      <StandalonePage
         title="This link does not work"
         lead={error ?? "It was revoked, or the chat was deleted."}
       >
         <Link to="" className="button">
           Go to Hearth
         </Link>
-      </Front>
+      </StandalonePage>
     );
   }
   if (!shared) return null;
@@ -50,15 +50,15 @@ export default function SharedPage({ id }: { id: string }) {
       <main className="column">
         <hgroup>
           <h1 className="display-title">{shared.title}</h1>
-          <p className="hint">Shared on {dayOf(shared.created_at)} · Read-only</p>
+          <p className="hint">Shared on {formatDate(shared.created_at)} · Read-only</p>
         </hgroup>
         <SharedMessages
           messages={shared.messages}
-          chartAddress={(chartId) => address(`api/shared/${id}/charts/${chartId}`)}
+          chartUrl={(chartId) => appUrl(`api/shared/${id}/charts/${chartId}`)}
         />
         {shared.withdrawn > 0 && (
           <p className="hint">
-            {counted(shared.withdrawn, "message")} withdrawn since this chat was shared.
+            {pluralize(shared.withdrawn, "message")} withdrawn since this chat was shared.
           </p>
         )}
       </main>

@@ -7,7 +7,7 @@ import { showDialog, useDialogs } from "../ui/Dialog";
 import { focusComposer } from "../ui/focus";
 import { isComposing } from "../ui/keys";
 import { toggleSidebar, useLayout } from "../ui/layout";
-import { attempt, toast } from "../ui/toasts";
+import { toast, toastOnError } from "../ui/toasts";
 
 interface Shortcut {
   label: string;
@@ -26,7 +26,7 @@ const SHORTCUTS: Shortcut[] = [
   { label: "Show or hide the sidebar", keys: "Mod+Shift+S", run: toggleSidebar },
   { label: "Go to the message box", keys: "Shift+Escape", run: focusComposer },
   { label: "Stop the reply", keys: "Escape", run: escape },
-  { label: "Copy the last reply", keys: "Mod+Shift+C", run: () => attempt(copyLastReply()) },
+  { label: "Copy the last reply", keys: "Mod+Shift+C", run: () => toastOnError(copyLastReply()) },
   {
     label: "Settings",
     keys: "Mod+,",
@@ -56,7 +56,7 @@ function escape(): void {
   const thread = openThread();
   const reply = thread?.messages.find(isActive);
   if (narrow && sidebarOpen) toggleSidebar();
-  else if (thread && reply) attempt(backendOf(thread.kind).stop(thread, reply));
+  else if (thread && reply) toastOnError(backendOf(thread.kind).stop(thread, reply));
 }
 
 async function copyLastReply(): Promise<void> {

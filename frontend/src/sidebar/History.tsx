@@ -1,19 +1,19 @@
 import type { Summary } from "../api/types";
-import { loadMoreConversations, newestFirst, useLibrary } from "../chat/conversations";
+import { loadMoreConversations, newestFirst, useConversations } from "../chat/conversations";
 import { ConversationEntry } from "../conversations/ConversationEntry";
 import { useRoute } from "../routing/router";
-import { periodOf } from "../ui/format";
+import { dateGroup } from "../ui/format";
 import { LoadMore } from "../ui/LoadMore";
 
 export function History() {
-  const { loaded, conversations, next, horizon } = useLibrary();
+  const { loaded, conversations, next, horizon } = useConversations();
   const openId = useRoute(({ id }) => id);
 
   const groups = new Map<string, Summary[]>([["Pinned", []]]);
   for (const conversation of newestFirst(conversations)) {
     const { archived, pinned, updated_at } = conversation;
     if (archived || (!pinned && updated_at < horizon)) continue;
-    const heading = pinned ? "Pinned" : periodOf(updated_at);
+    const heading = pinned ? "Pinned" : dateGroup(updated_at);
     groups.set(heading, [...(groups.get(heading) ?? []), conversation]);
   }
   const filled = [...groups].filter(([, members]) => members.length > 0);

@@ -1,10 +1,10 @@
 import { Folder, FolderOpen, FolderPlus } from "lucide-react";
-import { useLibrary } from "../chat/conversations";
+import { useConversations } from "../chat/conversations";
 import { Link, useRoute } from "../routing/router";
 import { showDialog } from "../ui/Dialog";
 
 export function Projects() {
-  const projects = useLibrary((library) => library.projects);
+  const projects = useConversations((library) => library.projects);
   const openId = useRoute(({ id }) => id);
   return (
     <section>

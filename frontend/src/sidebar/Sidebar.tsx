@@ -11,16 +11,16 @@ import {
 import { memo } from "react";
 import { signOut } from "../account/session";
 import { useSession } from "../api/client";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { Link } from "../routing/router";
 import { showShortcuts } from "../shortcuts/shortcuts";
-import { holdsUnsent } from "../storage/unsaved";
+import { hasUnsentData } from "../storage/unsaved";
 import { showDialog } from "../ui/Dialog";
 import { IconButton } from "../ui/IconButton";
 import { toggleSidebar } from "../ui/layout";
 import { Logo } from "../ui/Logo";
 import { Menu, type MenuItem } from "../ui/Menu";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 import { History } from "./History";
 import { Projects } from "./Projects";
 import "./sidebar.css";
@@ -29,12 +29,12 @@ function panelItems(): MenuItem[] {
   const { user } = useSession.getState();
   if (!user?.is_admin && !user?.is_moderator) return [];
   const label = user.is_admin ? "Admin panel" : "Review queue";
-  return [{ label, icon: Shield, run: () => location.assign(address("admin/")) }];
+  return [{ label, icon: Shield, run: () => location.assign(appUrl("admin/")) }];
 }
 
 function askOrSignOut(): void {
-  if (holdsUnsent()) showDialog(import("../account/SignOutDialog"), {});
-  else attempt(signOut());
+  if (hasUnsentData()) showDialog(import("../account/SignOutDialog"), {});
+  else toastOnError(signOut());
 }
 
 const accountItems = (): MenuItem[] => [

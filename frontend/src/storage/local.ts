@@ -59,6 +59,6 @@ export function storedKeys(start: string): string[] {
 }
 
 /** A storage key that belongs to the person signed in. */
-export function ownKey(name: string): string {
+export function userKey(name: string): string {
   return `user:${useSession.getState().user?.id}:${name}`;
 }

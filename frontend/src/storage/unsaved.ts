@@ -10,11 +10,11 @@ import { useSession } from "../api/client";
 import {
   isOverflowing,
   onStoredElsewhere,
-  ownKey,
   store,
   stored,
   storedKeys,
   tabId,
+  userKey,
 } from "./local";
 
 /** Stands in a copy's place just before it is removed, to say that it was not sent or discarded. */
@@ -50,20 +50,24 @@ onStoredElsewhere((slot, before, after) => {
   readStorage();
 });
 
-export function kept(name: string): string {
-  const key = ownKey(name);
+export function readUnsaved(name: string): string {
+  const key = userKey(name);
   return mine.get(key) ?? others.get(key)?.value ?? "";
 }
 
-export function useKept(name: string): string {
-  return useChanges(() => kept(name));
+export function useUnsaved(name: string): string {
+  return useChanges(() => readUnsaved(name));
 }
 
 /** Nothing of a temporary chat is stored: it stays in this tab's memory. */
-export function keep(name: string, value: string, stores = !name.includes("temporary:")): void {
+export function writeUnsaved(
+  name: string,
+  value: string,
+  stores = !name.includes("temporary:"),
+): void {
   // An answer may arrive after the session has ended, and would be stored under nobody's name.
-  if (value === kept(name) || !useSession.getState().user) return;
-  const key = ownKey(name);
+  if (value === readUnsaved(name) || !useSession.getState().user) return;
+  const key = userKey(name);
   const source = mine.has(key) ? undefined : others.get(key);
   mine.set(key, value);
   if (stores) {
@@ -74,8 +78,8 @@ export function keep(name: string, value: string, stores = !name.includes("tempo
 }
 
 /** What this tab shows has been sent, saved or discarded. */
-export function release(name: string): void {
-  const key = ownKey(name);
+export function clearUnsaved(name: string): void {
+  const key = userKey(name);
   const source = mine.has(key) ? undefined : others.get(key);
   store(source?.slot ?? `${key}@${tabId}`, "");
   mine.set(key, "");
@@ -83,22 +87,22 @@ export function release(name: string): void {
 }
 
 /** Removes every tab's copy of whatever has `part` in its name. */
-export function forgetKept(part: string): void {
+export function purgeUnsaved(part: string): void {
   for (const key of mine.keys()) if (key.includes(part)) mine.delete(key);
-  for (const slot of storedKeys(ownKey(""))) if (slot.includes(part)) store(slot, "");
+  for (const slot of storedKeys(userKey(""))) if (slot.includes(part)) store(slot, "");
   readStorage();
 }
 
 /** Whether this page's memory holds the only copy of something. */
-export function holdsUnstored(): boolean {
+export function hasMemoryOnlyData(): boolean {
   const isUnstored = ([key, value]: [string, string]) =>
     value &&
-    UNSENT.some((kind) => key.startsWith(ownKey(kind))) &&
+    UNSENT.some((kind) => key.startsWith(userKey(kind))) &&
     value !== stored(`${key}@${tabId}`);
-  return UNSENT.some((kind) => isOverflowing(ownKey(kind))) || [...mine].some(isUnstored);
+  return UNSENT.some((kind) => isOverflowing(userKey(kind))) || [...mine].some(isUnstored);
 }
 
 /** Whether any tab of this browser has text or files of the person's that the server has not. */
-export function holdsUnsent(): boolean {
-  return holdsUnstored() || UNSENT.some((kind) => storedKeys(ownKey(kind)).length > 0);
+export function hasUnsentData(): boolean {
+  return hasMemoryOnlyData() || UNSENT.some((kind) => storedKeys(userKey(kind)).length > 0);
 }

@@ -2,7 +2,7 @@ import { api } from "../api/client";
 import type { Message } from "../api/types";
 import { changeMessage } from "../chat/threads";
 import { Dialog } from "../ui/Dialog";
-import { aboutMessage } from "../ui/edits";
+import { messageFormName } from "../ui/edits";
 import { Form } from "../ui/Form";
 import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
 
@@ -22,7 +22,12 @@ export default function AppealDialog({ message, caseId }: { message: Message; ca
   }
   return (
     <Dialog title="Ask a moderator to look">
-      <Form action="Send appeal" keep={aboutMessage(message, "appeal")} closes submit={appeal}>
+      <Form
+        action="Send appeal"
+        persistAs={messageFormName(message, "appeal")}
+        closes
+        submit={appeal}
+      >
         <ModeratorNote label="Why was this a mistake?" hint={seenInAppeal(message)} />
       </Form>
     </Dialog>

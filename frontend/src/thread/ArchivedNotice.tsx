@@ -1,9 +1,9 @@
 import { Archive } from "lucide-react";
-import { changeConversation, useLibrary } from "../chat/conversations";
-import { attempt } from "../ui/toasts";
+import { changeConversation, useConversations } from "../chat/conversations";
+import { toastOnError } from "../ui/toasts";
 
 export function ArchivedNotice({ id }: { id: string }) {
-  const archived = useLibrary(({ conversations }) => conversations[id]?.archived);
+  const archived = useConversations(({ conversations }) => conversations[id]?.archived);
   if (!archived) return null;
   return (
     <div className="notice">
@@ -11,7 +11,7 @@ export function ArchivedNotice({ id }: { id: string }) {
       <p>This chat is archived.</p>
       <button
         className="button"
-        onClick={() => attempt(changeConversation(id, { archived: false }))}
+        onClick={() => toastOnError(changeConversation(id, { archived: false }))}
       >
         Unarchive
       </button>

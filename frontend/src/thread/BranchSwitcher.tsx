@@ -1,16 +1,16 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import type { Message } from "../api/types";
-import { act } from "../chat/backends";
+import { withOpenThread } from "../chat/backends";
 import { IconButton } from "../ui/IconButton";
 
 /** Steps between the versions of a message. */
-export function Branches({ message: { id, sibling_ids: siblings } }: { message: Message }) {
+export function BranchSwitcher({ message: { id, sibling_ids: siblings } }: { message: Message }) {
   if (siblings.length < 2) return null;
   const at = siblings.indexOf(id);
   const step = (target: string | undefined) => ({
     // Not `disabled`, which would drop the keyboard's focus at either end.
     "aria-disabled": !target,
-    onClick: () => target && act((backend, thread) => backend.switchTo(thread, target)),
+    onClick: () => target && withOpenThread((backend, thread) => backend.switchTo(thread, target)),
   });
   return (
     <div

@@ -10,9 +10,9 @@ import {
 import { useEffect } from "react";
 import { useSession } from "../api/client";
 import type { Summary } from "../api/types";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 import { backendOf } from "../chat/backends";
-import { titleOf, useLibrary } from "../chat/conversations";
+import { titleOf, useConversations } from "../chat/conversations";
 import { modelOf, refreshModels, shortName, useModels } from "../chat/models";
 import type { Thread } from "../chat/threads";
 import { conversationActions } from "../conversations/actions";
@@ -22,11 +22,11 @@ import { IconButton } from "../ui/IconButton";
 import { useLayout } from "../ui/layout";
 import { Menu, type MenuItem } from "../ui/Menu";
 import { PageHeader } from "../ui/PageHeader";
-import { attempt } from "../ui/toasts";
+import { toastOnError } from "../ui/toasts";
 
-export function Header({ thread, summary }: { thread?: Thread; summary?: Summary }) {
+export function ChatHeader({ thread, summary }: { thread?: Thread; summary?: Summary }) {
   const { narrow, sidebarOpen } = useLayout();
-  const project = useLibrary(({ projects }) =>
+  const project = useConversations(({ projects }) =>
     projects.find(({ id }) => id === summary?.project_id),
   );
   const features = useSession((session) => session.features);
@@ -82,7 +82,7 @@ function chatActions(summary: Summary): MenuItem[] {
     label,
     icon: Download,
     run() {
-      const href = address(`api/conversations/${summary.id}/export?format=${format}`);
+      const href = appUrl(`api/conversations/${summary.id}/export?format=${format}`);
       Object.assign(document.createElement("a"), { href, download: "" }).click();
     },
   });
@@ -111,20 +111,20 @@ function ModelMenu({ thread }: { thread: Thread }) {
   const items = () =>
     models.map(({ id, foreign }) => ({
       label: id,
-      hint: foreign ? "Foreign server: messages are sent outside Hearth" : undefined,
+      hint: foreign ? "External provider: messages are sent outside Hearth" : undefined,
       checked: id === current,
       run: () =>
-        attempt(backendOf(thread.kind).configure(thread, { ...thread.settings, model: id })),
+        toastOnError(backendOf(thread.kind).configure(thread, { ...thread.settings, model: id })),
     }));
   return (
     <Menu
-      label={`Model: ${shortName(current)}${model.foreign ? ", foreign server" : ""}`}
+      label={`Model: ${shortName(current)}${model.foreign ? ", external provider" : ""}`}
       className="button quiet model"
       items={items}
       onOpen={refreshModels}
     >
       <span className="clipped">{shortName(current)}</span>{" "}
-      {model.foreign && <span className="tag">Foreign server</span>}
+      {model.foreign && <span className="tag">External provider</span>}
       <ChevronDown />
     </Menu>
   );

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "react";
 import { useShallow } from "zustand/react/shallow";
-import { useLibrary } from "../chat/conversations";
+import { useConversations } from "../chat/conversations";
 import { useModels } from "../chat/models";
 import { openRoute, useOpenFailure } from "../chat/openRoute";
 import { useOutbox } from "../chat/outbox";
@@ -11,7 +11,7 @@ import { ConnectionNotice } from "../ui/ConnectionNotice";
 import { useTitle } from "../ui/useTitle";
 import { VoiceBar } from "../voice/VoiceBar";
 import { ArchivedNotice } from "./ArchivedNotice";
-import { Header } from "./ChatHeader";
+import { ChatHeader } from "./ChatHeader";
 import { Greeting, Starters } from "./EmptyChat";
 import { startEditing } from "./MessageEditor";
 import { Messages } from "./Messages";
@@ -20,12 +20,12 @@ import { Viewport, type ViewportHandle } from "./Viewport";
 
 export function ChatPage() {
   const thread = useThreads(({ threads, openId }) => threads[openId]);
-  const summary = useLibrary(({ conversations }) => thread && conversations[thread.id]);
+  const summary = useConversations(({ conversations }) => thread && conversations[thread.id]);
   const failure = useOpenFailure();
   useTitle(thread?.kind === "temporary" ? "Temporary chat" : summary?.title);
   return (
     <>
-      <Header thread={thread} summary={thread?.kind === "saved" ? summary : undefined} />
+      <ChatHeader thread={thread} summary={thread?.kind === "saved" ? summary : undefined} />
       {thread && <Chat key={thread.id} thread={thread} />}
       {!thread && failure && (
         <div className="absent">
@@ -52,12 +52,12 @@ export function ChatPage() {
 
 function Chat({ thread }: { thread: Thread }) {
   const { id, kind, messages } = thread;
-  const letters = useOutbox(
-    useShallow((outbox) => outbox.letters.filter(({ threadId }) => threadId === id)),
+  const pending = useOutbox(
+    useShallow((outbox) => outbox.pending.filter(({ threadId }) => threadId === id)),
   );
   const unavailable = useModels((models) => models.unavailable);
   const viewport = useRef<ViewportHandle>(null);
-  const empty = messages.length + letters.length === 0;
+  const empty = messages.length + pending.length === 0;
 
   // A new chat gets its address once its first message is stored.
   useEffect(() => {
@@ -65,12 +65,12 @@ function Chat({ thread }: { thread: Thread }) {
   }, [id, kind]);
 
   return (
-    <div className={empty ? "chat opening" : "chat"}>
+    <div className={empty ? "chat blank" : "chat"}>
       {empty ? (
         <Greeting thread={thread} />
       ) : (
         <Viewport ref={viewport} firstId={messages[0]?.id}>
-          <Messages thread={thread} letters={letters} />
+          <Messages thread={thread} pending={pending} />
         </Viewport>
       )}
       <div className="dock">

@@ -6,7 +6,7 @@ import type { Compaction } from "../api/types";
 import { isActive, type Thread } from "../chat/threads";
 
 /** Compaction is a job that runs after a reply, so look again a little later. */
-const LOOK_AFTER_MS = [0, 3000, 15_000];
+const REFRESH_AFTER_MS = [0, 3000, 15_000];
 
 const useKnown = create<{ threadId: string; items: Compaction[] }>(() => ({
   threadId: "",
@@ -32,7 +32,7 @@ export function useCompactions({ id, kind, messages }: Thread): Compaction[] {
   )?.id;
   useEffect(() => {
     if (kind !== "saved" || !lastFinished) return;
-    const timers = LOOK_AFTER_MS.map((delay) => setTimeout(() => void refresh(id), delay));
+    const timers = REFRESH_AFTER_MS.map((delay) => setTimeout(() => void refresh(id), delay));
     return () => timers.forEach(clearTimeout);
   }, [id, kind, lastFinished]);
   return threadId === id ? items : [];

@@ -1,13 +1,13 @@
 /** What surrounds the composer before a chat has any message. */
 import { Code, Folder, Lightbulb, ListChecks, MessageCircleDashed, PenLine } from "lucide-react";
 import { useCallback } from "react";
-import { fetchAll, newestFirst, remember, useLibrary } from "../chat/conversations";
+import { fetchAll, newestFirst, putConversations, useConversations } from "../chat/conversations";
 import { draftKey, setDraft, useDraft } from "../chat/drafts";
 import type { Thread } from "../chat/threads";
 import { ConversationEntry } from "../conversations/ConversationEntry";
 import { showDialog } from "../ui/Dialog";
 import { focusComposer } from "../ui/focus";
-import { dayOf } from "../ui/format";
+import { formatDate } from "../ui/format";
 import { Logo } from "../ui/Logo";
 import { useLoaded } from "../ui/useLoaded";
 
@@ -19,7 +19,7 @@ const STARTERS = [
 ];
 
 function useProject({ projectId }: Thread) {
-  return useLibrary(({ projects }) => projects.find(({ id }) => id === projectId));
+  return useConversations(({ projects }) => projects.find(({ id }) => id === projectId));
 }
 
 export function Greeting({ thread }: { thread: Thread }) {
@@ -82,11 +82,11 @@ export function Starters({ thread }: { thread: Thread }) {
 
 function ProjectChats({ projectId }: { projectId: string }) {
   const load = useCallback(
-    async () => remember(...(await fetchAll({ project_id: projectId }))),
+    async () => putConversations(...(await fetchAll({ project_id: projectId }))),
     [projectId],
   );
   const { error } = useLoaded(load);
-  const conversations = useLibrary((library) => library.conversations);
+  const conversations = useConversations((library) => library.conversations);
   const chats = newestFirst(conversations).filter(
     (chat) => chat.project_id === projectId && !chat.archived,
   );
@@ -94,7 +94,7 @@ function ProjectChats({ projectId }: { projectId: string }) {
     <div className="below">
       <ul className="plain-list project-chats" aria-label="Chats in this project">
         {chats.map((chat) => (
-          <ConversationEntry key={chat.id} conversation={chat} note={dayOf(chat.updated_at)} />
+          <ConversationEntry key={chat.id} conversation={chat} note={formatDate(chat.updated_at)} />
         ))}
       </ul>
       {chats.length === 0 && (

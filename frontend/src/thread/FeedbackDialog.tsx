@@ -1,7 +1,7 @@
 import type { Feedback, Message } from "../api/types";
 import { rate } from "../chat/saved";
 import { Dialog } from "../ui/Dialog";
-import { aboutMessage } from "../ui/edits";
+import { messageFormName } from "../ui/edits";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 
@@ -17,7 +17,7 @@ export default function FeedbackDialog({
       <Form
         action="Add comment"
         cancel="Skip"
-        keep={aboutMessage(message, "feedback")}
+        persistAs={messageFormName(message, "feedback")}
         closes
         submit={(value) => rate(message, { rating, comment: value("comment") })}
       >

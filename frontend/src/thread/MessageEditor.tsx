@@ -3,29 +3,32 @@ import { useRef } from "react";
 import { create } from "zustand";
 import { newId } from "../api/ids";
 import type { Message } from "../api/types";
-import { act } from "../chat/backends";
-import { GrowingText } from "../ui/AutosizeTextarea";
-import { once } from "../ui/clicks";
-import { aboutMessage, discardEdits, edit, settleEdits, useEdits, valueOf } from "../ui/edits";
-import { restFocus } from "../ui/focus";
+import { withOpenThread } from "../chat/backends";
+import { AutosizeTextarea } from "../ui/AutosizeTextarea";
+import { singleFlight } from "../ui/clicks";
+import { discardEdits, edit, markSaved, messageFormName, useEdits, valueOf } from "../ui/edits";
+import { refocusComposer } from "../ui/focus";
 
 /** The message whose editor was opened last, and those whose editors were put aside. */
-const useEditors = create<{ opened: string; aside: string[] }>(() => ({ opened: "", aside: [] }));
+const useEditors = create<{ opened: string; dismissed: string[] }>(() => ({
+  opened: "",
+  dismissed: [],
+}));
 
 export function startEditing(id: string): void {
   useEditors.setState({ opened: id });
 }
 
 export function useEditor(message: Message): { editing: boolean; unsent: boolean } {
-  const unsent = "text" in useEdits(aboutMessage(message, "edit"));
+  const unsent = "text" in useEdits(messageFormName(message, "edit"));
   const editing = useEditors(
-    ({ opened, aside }) => opened === message.id || (unsent && !aside.includes(message.id)),
+    ({ opened, dismissed }) => opened === message.id || (unsent && !dismissed.includes(message.id)),
   );
   return { editing, unsent };
 }
 
-export function Editor({ message }: { message: Message }) {
-  const form = aboutMessage(message, "edit");
+export function MessageEditor({ message }: { message: Message }) {
+  const form = messageFormName(message, "edit");
   const edits = useEdits(form);
   const text = valueOf(edits, "text", message.content);
   const focused = useEditors(({ opened }) => opened === message.id);
@@ -34,16 +37,16 @@ export function Editor({ message }: { message: Message }) {
   const blank = !text.trim();
 
   function close() {
-    useEditors.setState(({ aside }) => ({ opened: "", aside: [...aside, message.id] }));
-    restFocus();
+    useEditors.setState(({ dismissed }) => ({ opened: "", dismissed: [...dismissed, message.id] }));
+    refocusComposer();
   }
 
   function send() {
     if (attempt.current.text !== text) attempt.current = { text, id: newId() };
-    act((backend, thread) =>
-      once(form, async () => {
+    withOpenThread((backend, thread) =>
+      singleFlight(form, async () => {
         await backend.edit(thread, message, text, attempt.current.id);
-        settleEdits(form, edits);
+        markSaved(form, edits);
         close();
       }),
     );
@@ -57,7 +60,7 @@ export function Editor({ message }: { message: Message }) {
         if (!blank) send();
       }}
     >
-      <GrowingText
+      <AutosizeTextarea
         aria-label="Edit message"
         value={text}
         focused={focused}

@@ -1,11 +1,11 @@
 import { FileMinus, X } from "lucide-react";
 import type { Message, StoredFile } from "../api/types";
-import { FileCard, isPicture } from "../files/FileCard";
-import { Picture } from "../files/ImagePreview";
-import { useFollowed } from "../files/stored";
+import { FileCard, isImage } from "../files/FileCard";
+import { ImagePreview } from "../files/ImagePreview";
+import { usePolledFile } from "../files/stored";
 import { uploaded } from "../files/uploads";
 import { showDialog } from "../ui/Dialog";
-import { counted } from "../ui/format";
+import { pluralize } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 
 /** The files that came with a message. They can be removed once it has been sent. */
@@ -19,7 +19,7 @@ export function MessageFiles({ files, message }: { files: StoredFile[]; message?
       ))}
       {removed > 0 && (
         <li className="aside-note">
-          <FileMinus /> {counted(removed, "file")} removed
+          <FileMinus /> {pluralize(removed, "file")} removed
         </li>
       )}
     </ul>
@@ -27,7 +27,7 @@ export function MessageFiles({ files, message }: { files: StoredFile[]; message?
 }
 
 function SentFile({ given, message }: { given: StoredFile; message?: Message }) {
-  const file = useFollowed(given);
+  const file = usePolledFile(given);
   const button = message && (
     <IconButton
       icon={X}
@@ -35,11 +35,11 @@ function SentFile({ given, message }: { given: StoredFile; message?: Message }) 
       onClick={() => showDialog(import("./RemoveFileDialog"), { message, file })}
     />
   );
-  if (file.status === "failed" || !isPicture(file))
+  if (file.status === "failed" || !isImage(file))
     return <FileCard upload={uploaded(file)}>{button}</FileCard>;
   return (
-    <li className="sent-picture">
-      <Picture file={file} />
+    <li className="sent-image">
+      <ImagePreview file={file} />
       {button}
     </li>
   );

@@ -1,21 +1,21 @@
 import { Fragment, useEffect } from "react";
 import { loadOlder } from "../chat/loading";
-import type { Letter } from "../chat/outbox";
+import type { PendingMessage } from "../chat/outbox";
 import { isActive, type Thread } from "../chat/threads";
 import { useRoute } from "../routing/router";
 import { LoadMore } from "../ui/LoadMore";
 import { CompactionMarker, useCompactions } from "./CompactionMarker";
 import "./messages.css";
 import { Reply } from "./Reply";
-import { PendingMessage, UserMessage } from "./UserMessage";
+import { PendingUserMessage, UserMessage } from "./UserMessage";
 
-export function Messages({ thread, letters }: { thread: Thread; letters: Letter[] }) {
+export function Messages({ thread, pending }: { thread: Thread; pending: PendingMessage[] }) {
   const { id, messages, older } = thread;
   const compactions = useCompactions(thread);
   const running = messages.findIndex(isActive);
   const busy = running >= 0;
   const stored = thread.kind === "saved";
-  useScrollToSought(thread);
+  useScrollToTarget(thread);
 
   return (
     <>
@@ -48,23 +48,23 @@ export function Messages({ thread, letters }: { thread: Thread; letters: Letter[
           </Fragment>
         );
       })}
-      {letters
-        .filter((letter) => !messages.some((message) => message.id === letter.id))
-        .map((letter) => (
-          <PendingMessage key={letter.id} letter={letter} />
+      {pending
+        .filter((unsent) => !messages.some((message) => message.id === unsent.id))
+        .map((message) => (
+          <PendingUserMessage key={message.id} message={message} />
         ))}
     </>
   );
 }
 
 /** Brings the message that a search found into view, once it has loaded. */
-function useScrollToSought({ messages }: Thread): void {
-  const sought = useRoute(({ message }) => message);
-  const present = sought !== null && messages.some(({ id }) => id === sought);
+function useScrollToTarget({ messages }: Thread): void {
+  const target = useRoute(({ message }) => message);
+  const present = target !== null && messages.some(({ id }) => id === target);
   useEffect(() => {
-    const element = present && document.getElementById(sought);
+    const element = present && document.getElementById(target);
     if (!element) return;
     element.scrollIntoView({ block: "start" });
     element.animate({ background: ["var(--accent-wash)", "transparent"] }, 2500);
-  }, [sought, present]);
+  }, [target, present]);
 }

@@ -1,7 +1,7 @@
 import { ArrowLeftRight, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
-import { counted } from "../ui/format";
+import { pluralize } from "../ui/format";
 
 interface Props {
   message: Message;
@@ -43,7 +43,7 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
         <p className="aside-note">
           <EyeOff />
           <span>
-            Your policy kept {counted(trace.withheld, "passage")} of your files from the model.
+            Your policy kept {pluralize(trace.withheld, "passage")} of your files from the model.
           </span>
         </p>
       )}
@@ -51,7 +51,7 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
         <p className="aside-note">
           <FileMinus />
           <span>
-            This leaves out {counted(trace.files_skipped, "file")}, for lack of room. Ask about
+            This leaves out {pluralize(trace.files_skipped, "file")}, for lack of room. Ask about
             fewer at once.
           </span>
         </p>
@@ -60,8 +60,8 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
         <p className="aside-note">
           <FileMinus />
           <span>
-            The model read only a sample of {counted(trace.files_sampled, "long file")}, taken from
-            start to end.
+            The model read only a sample of {pluralize(trace.files_sampled, "long file")}, taken
+            from start to end.
           </span>
         </p>
       )}
@@ -76,7 +76,7 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
 }
 
 function answeredBy(model: string, { foreign, stand_in, instead_of }: Trace): string {
-  const who = `Answered by ${shortName(model)}${foreign ? " (foreign server)" : ""}`;
+  const who = `Answered by ${shortName(model)}${foreign ? " (external provider)" : ""}`;
   const asked = shortName(instead_of ?? "");
   if (stand_in === "fallback") return `${who}, as ${asked} was unavailable.`;
   if (stand_in === "easy") return `${who}, a smaller model. Regenerate to ask ${asked}.`;

@@ -1,23 +1,23 @@
 import { Flag, Info, Play, RefreshCw, ThumbsDown, ThumbsUp } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
 import type { Feedback, Message } from "../api/types";
-import { act } from "../chat/backends";
+import { withOpenThread } from "../chat/backends";
 import { rate } from "../chat/saved";
 import { isActive } from "../chat/threads";
 import { Citations } from "../files/Citations";
 import { ReplyText } from "../markdown/ReplyText";
 import { answerOf } from "../markdown/sections";
-import { Runs } from "../tools/CodeRuns";
+import { CodeRuns } from "../tools/CodeRuns";
 import { Steps } from "../tools/Steps";
-import { once } from "../ui/clicks";
+import { singleFlight } from "../ui/clicks";
 import { CopyButton } from "../ui/CopyButton";
 import { showDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { restFocus } from "../ui/focus";
+import { refocusComposer } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
-import { announce, attempt } from "../ui/toasts";
+import { announce, toastOnError } from "../ui/toasts";
 import { ReadAloudButton } from "../voice/VoiceButtons";
-import { Branches } from "./BranchSwitcher";
+import { BranchSwitcher } from "./BranchSwitcher";
 import { ModerationNotice } from "./ModerationNotice";
 import { Provenance } from "./Provenance";
 import { WaitingNote } from "./WaitingNote";
@@ -36,7 +36,9 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
   const active = isActive(message);
   const article = useAnnouncement(active);
   const ask = (how: "resume" | "regenerate") =>
-    act((backend, thread) => once(id, () => backend[how](thread, message).then(restFocus)));
+    withOpenThread((backend, thread) =>
+      singleFlight(id, () => backend[how](thread, message).then(refocusComposer)),
+    );
   const resume = () => ask("resume");
   const regenerate = () => ask("regenerate");
   const cutShort =
@@ -52,7 +54,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
     >
       <Steps steps={message.tool_calls} active={active} />
       <ReplyText key={id} text={content} streaming={active} />
-      {!active && <Runs key={`runs:${id}`} within={article} messageId={stored ? id : null} />}
+      {!active && <CodeRuns key={`runs:${id}`} within={article} messageId={stored ? id : null} />}
       {active && <WaitingNote waiting={waiting} begun={content !== ""} />}
       {status === "failed" && (
         <ErrorNotice
@@ -75,7 +77,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
       <Provenance message={message} busy={busy} regenerate={regenerate} />
       {!active && (
         <div className={last ? "actions shown" : "actions"}>
-          <Branches message={message} />
+          <BranchSwitcher message={message} />
           {content && <CopyButton text={() => answerOf(content)} />}
           {content && <ReadAloudButton id={id} />}
           {fromModel && <Thumbs message={message} />}
@@ -117,7 +119,10 @@ function Thumbs({ message }: { message: Message }) {
       await rate(message, given ? null : { rating, comment: message.feedback?.comment ?? "" });
       if (!given) showDialog(import("./FeedbackDialog"), { message, rating });
     }
-    return { "aria-pressed": given, onClick: () => attempt(once(`rate:${message.id}`, toggle)) };
+    return {
+      "aria-pressed": given,
+      onClick: () => toastOnError(singleFlight(`rate:${message.id}`, toggle)),
+    };
   };
   return (
     <>

@@ -1,7 +1,7 @@
 import { api } from "../api/client";
 import type { Message } from "../api/types";
 import { Dialog } from "../ui/Dialog";
-import { aboutMessage } from "../ui/edits";
+import { messageFormName } from "../ui/edits";
 import { Form } from "../ui/Form";
 import { toast } from "../ui/toasts";
 import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
@@ -14,7 +14,12 @@ export default function ReportDialog({ message }: { message: Message }) {
   }
   return (
     <Dialog title="Report this reply">
-      <Form action="Send report" keep={aboutMessage(message, "report")} closes submit={report}>
+      <Form
+        action="Send report"
+        persistAs={messageFormName(message, "report")}
+        closes
+        submit={report}
+      >
         <ModeratorNote label="What is wrong with it?" hint={WITH_QUESTION} />
       </Form>
     </Dialog>

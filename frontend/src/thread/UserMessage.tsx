@@ -3,20 +3,20 @@ import { memo } from "react";
 import { hasCode } from "../api/client";
 import type { Message } from "../api/types";
 import type { Backend } from "../chat/backend";
-import { act } from "../chat/backends";
+import { withOpenThread } from "../chat/backends";
 import { draftKey, returnToDraft } from "../chat/drafts";
-import type { Letter } from "../chat/outbox";
+import type { PendingMessage } from "../chat/outbox";
 import type { Thread } from "../chat/threads";
 import { Bubble } from "../ui/Bubble";
-import { once } from "../ui/clicks";
+import { singleFlight } from "../ui/clicks";
 import { CopyButton } from "../ui/CopyButton";
 import { showDialog } from "../ui/Dialog";
-import { aboutMessage } from "../ui/edits";
-import { restFocus } from "../ui/focus";
+import { messageFormName } from "../ui/edits";
+import { refocusComposer } from "../ui/focus";
 import { IconButton } from "../ui/IconButton";
 import { toast } from "../ui/toasts";
-import { Branches } from "./BranchSwitcher";
-import { Editor, startEditing, useEditor } from "./MessageEditor";
+import { BranchSwitcher } from "./BranchSwitcher";
+import { MessageEditor, startEditing, useEditor } from "./MessageEditor";
 import { MessageFiles } from "./MessageFiles";
 import { ModerationNotice } from "./ModerationNotice";
 
@@ -40,7 +40,7 @@ export const UserMessage = memo(function UserMessage({
   const { id, content } = message;
   const { editing, unsent } = useEditor(message);
   const withdraw = () =>
-    act((backend, thread) => once(id, () => takeBack(backend, thread, message)));
+    withOpenThread((backend, thread) => singleFlight(id, () => takeBack(backend, thread, message)));
 
   return (
     <article
@@ -49,7 +49,7 @@ export const UserMessage = memo(function UserMessage({
       aria-label="You"
     >
       <MessageFiles files={message.files} message={message} />
-      {editing ? <Editor message={message} /> : <Bubble text={content} />}
+      {editing ? <MessageEditor message={message} /> : <Bubble text={content} />}
       {!editing && <ModerationNotice message={message} />}
       {queued && (
         <div className="actions shown">
@@ -70,14 +70,14 @@ export const UserMessage = memo(function UserMessage({
               onClick={() =>
                 showDialog(import("../settings/MemoryDialog"), {
                   text: content,
-                  keep: aboutMessage(message, "memory"),
+                  persistAs: messageFormName(message, "memory"),
                 })
               }
             />
           )}
           <CopyButton text={() => content} />
           <IconButton icon={Pencil} label="Edit" disabled={busy} onClick={() => startEditing(id)} />
-          <Branches message={message} />
+          <BranchSwitcher message={message} />
         </div>
       )}
     </article>
@@ -85,7 +85,11 @@ export const UserMessage = memo(function UserMessage({
 });
 
 /** A message on its way to the server. */
-export function PendingMessage({ letter: { content, files = [] } }: { letter: Letter }) {
+export function PendingUserMessage({
+  message: { content, files = [] },
+}: {
+  message: PendingMessage;
+}) {
   return (
     <article className="message user pending" aria-label="You">
       <MessageFiles files={files} />
@@ -106,5 +110,5 @@ async function takeBack(backend: Backend, thread: Thread, message: Message): Pro
     toast("Hearth cannot be reached, so this message may still be sent.");
   });
   returnToDraft(draftKey(thread), message);
-  restFocus();
+  refocusComposer();
 }

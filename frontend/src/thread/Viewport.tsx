@@ -17,7 +17,7 @@ export interface ViewportHandle {
 const SLACK = 4;
 
 /** Follows the end of growing content until the reader scrolls up, and again once they return. */
-class Anchor {
+class ScrollAnchor {
   private following = true;
   private top = 0;
   private height = 0;
@@ -78,13 +78,13 @@ interface Props {
 
 export function Viewport({ ref, firstId, children }: Props) {
   const view = useRef<HTMLDivElement>(null);
-  const anchor = useRef<Anchor>(null);
+  const anchor = useRef<ScrollAnchor>(null);
   const [away, setAway] = useState(false);
   const toEnd = () => anchor.current?.toEnd();
   useImperativeHandle(ref, () => ({ toEnd }), []);
   useLayoutEffect(() => anchor.current?.prepended(), [firstId]);
   useLayoutEffect(() => {
-    anchor.current = view.current && new Anchor(view.current, setAway);
+    anchor.current = view.current && new ScrollAnchor(view.current, setAway);
     return () => anchor.current?.close();
   }, []);
   return (

@@ -26,7 +26,7 @@ function explain({ reason, position, tokens_read, prompt_tokens }: Waiting): str
 export function WaitingNote({ waiting, begun }: { waiting: Waiting | null; begun: boolean }) {
   return (
     <div className={begun ? "waiting begun" : "waiting"} role="status">
-      <span className="ember" />
+      <span className="pulse" />
       {waiting && <span className="reason">{waiting.detail ?? explain(waiting)}</span>}
     </div>
   );

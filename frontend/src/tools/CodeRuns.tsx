@@ -6,7 +6,7 @@ import { api, data } from "../api/client";
 import { IconButton } from "../ui/IconButton";
 import { useLoaded } from "../ui/useLoaded";
 import { useTools } from "./available";
-import { MadeFiles } from "./OutputFiles";
+import { OutputFiles } from "./OutputFiles";
 import { Output } from "./Steps";
 
 interface Run {
@@ -21,7 +21,7 @@ interface Props {
   messageId: string | null;
 }
 
-export function Runs({ within, messageId }: Props) {
+export function CodeRuns({ within, messageId }: Props) {
   const allowed = useTools(({ items }) => items.some(({ name }) => name === "python"));
   const [runs, setRuns] = useState<Run[]>([]);
   useEffect(() => {
@@ -79,7 +79,7 @@ function Result({ code, messageId, close }: ResultProps) {
         <IconButton icon={X} label="Close output" onClick={close} />
       </div>
       {text && <Output text={text} />}
-      <MadeFiles files={result?.files ?? []} />
+      <OutputFiles files={result?.files ?? []} />
     </div>
   );
 }

@@ -1,22 +1,24 @@
 import { Download } from "lucide-react";
 import type { MadeFile } from "../api/types";
-import { address } from "../api/url";
+import { appUrl } from "../api/url";
 
-const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
+const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
 function sourceOf({ file_id, media_type, base64 }: MadeFile): string {
-  if (file_id) return address(`api/files/${encodeURIComponent(file_id)}/content`);
-  return `data:${PICTURE.test(media_type) ? media_type : "application/octet-stream"};base64,${base64}`;
+  if (file_id) return appUrl(`api/files/${encodeURIComponent(file_id)}/content`);
+  return `data:${IMAGE_TYPE.test(media_type) ? media_type : "application/octet-stream"};base64,${base64}`;
 }
 
 /** What a tool made: pictures to look at, and everything to download. */
-export function MadeFiles({ files }: { files: MadeFile[] }) {
+export function OutputFiles({ files }: { files: MadeFile[] }) {
   if (files.length === 0) return null;
   return (
-    <div className="made-files">
+    <div className="output-files">
       {files.map(
         (file, index) =>
-          PICTURE.test(file.media_type) && <img key={index} src={sourceOf(file)} alt={file.name} />,
+          IMAGE_TYPE.test(file.media_type) && (
+            <img key={index} src={sourceOf(file)} alt={file.name} />
+          ),
       )}
       <div className="downloads">
         {files.map((file, index) => (

@@ -2,11 +2,11 @@ import { ChevronRight, CircleAlert } from "lucide-react";
 import { useEffect, useState } from "react";
 import { api } from "../api/client";
 import type { Step } from "../api/types";
-import { isOpen, isRemote } from "../chat/steps";
+import { isMcpCall, isUnfinished } from "../chat/steps";
 import { Markdown } from "../markdown/Markdown";
-import { announce, attempt } from "../ui/toasts";
-import { lookOf } from "./available";
-import { MadeFiles } from "./OutputFiles";
+import { announce, toastOnError } from "../ui/toasts";
+import { displayOf } from "./available";
+import { OutputFiles } from "./OutputFiles";
 import "./tools.css";
 
 /** A reply's tool calls, each folded to a line, and what they made. */
@@ -18,17 +18,17 @@ export function Steps({ steps, active }: { steps: Step[]; active: boolean }) {
         active && step.status === "awaiting_approval" ? (
           <Approval key={step.id} step={step} />
         ) : (
-          <Folded key={step.id} step={step} active={active} />
+          <CollapsibleStep key={step.id} step={step} active={active} />
         ),
       )}
-      <MadeFiles files={steps.flatMap(({ files }) => files)} />
+      <OutputFiles files={steps.flatMap(({ files }) => files)} />
     </div>
   );
 }
 
 function headline(step: Step, active: boolean): string {
-  const { doing, done } = lookOf(step);
-  const mayAct = isRemote(step) && !step.read_only;
+  const { doing, done } = displayOf(step);
+  const mayAct = isMcpCall(step) && !step.read_only;
   const doubt = mayAct ? ", and may have taken effect" : "";
   const unsure = `${step.title} was interrupted${doubt}`;
   switch (step.status) {
@@ -46,9 +46,9 @@ function headline(step: Step, active: boolean): string {
   }
 }
 
-function Folded({ step, active }: { step: Step; active: boolean }) {
+function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
   const [open, setOpen] = useState(false);
-  const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : lookOf(step).icon;
+  const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : displayOf(step).icon;
   const { query, url, expression } = step.arguments;
   // A sum is shown as it was understood.
   const sum = step.name === "calculator" && step.status === "complete" ? step.result : expression;
@@ -57,7 +57,7 @@ function Folded({ step, active }: { step: Step; active: boolean }) {
     <div className="step" data-status={step.status}>
       <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon />
-        <span className={active && isOpen(step) ? "shimmer" : undefined}>
+        <span className={active && isUnfinished(step) ? "shimmer" : undefined}>
           {headline(step, active)}
         </span>
         {typeof subject === "string" && <span className="subject clipped">{subject}</span>}
@@ -81,7 +81,7 @@ function Folded({ step, active }: { step: Step; active: boolean }) {
 
 function Approval({ step }: { step: Step }) {
   const [answered, setAnswered] = useState(false);
-  const Icon = lookOf(step).icon;
+  const Icon = displayOf(step).icon;
   const [server, tool] = step.name.split("__");
   const question = tool ? `Allow “${step.title}” on ${server}?` : "Allow reading this page?";
   useEffect(() => announce(question), [question]);
@@ -103,13 +103,13 @@ function Approval({ step }: { step: Step }) {
       <Arguments step={step} />
       <div className="buttons">
         <span className="aside">Nothing is sent until you allow it.</span>
-        <button className="button" disabled={answered} onClick={() => attempt(decide(false))}>
+        <button className="button" disabled={answered} onClick={() => toastOnError(decide(false))}>
           Deny
         </button>
         <button
           className="button primary"
           disabled={answered}
-          onClick={() => attempt(decide(true))}
+          onClick={() => toastOnError(decide(true))}
         >
           Allow
         </button>

@@ -1,10 +1,10 @@
 import { Sparkles, Wrench, X } from "lucide-react";
 import { backendOf } from "../chat/backends";
 import type { Thread } from "../chat/threads";
-import { restFocus } from "../ui/focus";
+import { refocusComposer } from "../ui/focus";
 import { Menu } from "../ui/Menu";
-import { attempt } from "../ui/toasts";
-import { loadTools, lookOf, useTools } from "./available";
+import { toastOnError } from "../ui/toasts";
+import { displayOf, loadTools, useTools } from "./available";
 import "./tools.css";
 
 const AUTOMATIC = { name: "auto", title: "Automatic", summary: "The model chooses, or uses none" };
@@ -15,12 +15,12 @@ export function ToolMenu({ thread }: { thread: Thread }) {
   const name = thread.settings.tool;
   const choices = [...tools, AUTOMATIC].map((tool) => ({
     ...tool,
-    icon: tool === AUTOMATIC ? Sparkles : lookOf(tool).icon,
+    icon: tool === AUTOMATIC ? Sparkles : displayOf(tool).icon,
   }));
 
   function choose(tool: string | null) {
     const settings = { ...thread.settings, tool };
-    attempt(backendOf(thread.kind).configure(thread, settings).then(restFocus));
+    toastOnError(backendOf(thread.kind).configure(thread, settings).then(refocusComposer));
   }
 
   if (!name && tools.length === 0) return null;
@@ -32,7 +32,7 @@ export function ToolMenu({ thread }: { thread: Thread }) {
       <Menu
         label={name ? `Tools: ${title}` : "Tools"}
         className={name ? "tool-name" : "icon-button"}
-        onOpen={() => attempt(loadTools())}
+        onOpen={() => toastOnError(loadTools())}
         items={() =>
           choices.map((tool) => ({
             label: tool.title,

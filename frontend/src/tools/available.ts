@@ -10,20 +10,20 @@ export async function loadTools(): Promise<void> {
   useTools.setState(await data(api.GET("/api/tools")));
 }
 
-export interface Look {
+export interface ToolDisplay {
   icon: LucideIcon;
   /** What a step says while it runs, and afterwards. */
   doing: string;
   done: string;
 }
 
-const LOOKS = new Map<string, Look>([
+const DISPLAYS = new Map<string, ToolDisplay>([
   ["calculator", { icon: Calculator, doing: "Calculating", done: "Calculated" }],
   ["python", { icon: SquareTerminal, doing: "Running Python", done: "Ran Python" }],
   ["web_search", { icon: Globe, doing: "Searching the web", done: "Searched the web" }],
   ["read_page", { icon: BookOpen, doing: "Reading the page", done: "Read the page" }],
 ]);
 
-export function lookOf({ name, title }: { name: string; title: string }): Look {
-  return LOOKS.get(name) ?? { icon: Plug, doing: `Using ${title}`, done: `Used ${title}` };
+export function displayOf({ name, title }: { name: string; title: string }): ToolDisplay {
+  return DISPLAYS.get(name) ?? { icon: Plug, doing: `Using ${title}`, done: `Used ${title}` };
 }

@@ -9,7 +9,7 @@ interface Props extends ComponentProps<"textarea"> {
 }
 
 /** A text area as tall as its text, in which Enter submits the form. */
-export function GrowingText({ focused, onKeyDown, ...rest }: Props) {
+export function AutosizeTextarea({ focused, onKeyDown, ...rest }: Props) {
   const ref = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
     const field = ref.current;
@@ -26,7 +26,7 @@ export function GrowingText({ focused, onKeyDown, ...rest }: Props) {
     <textarea
       {...rest}
       ref={ref}
-      className="growing-text"
+      className="autosize"
       rows={1}
       dir="auto"
       onKeyDown={(event) => {

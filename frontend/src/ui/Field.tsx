@@ -19,8 +19,8 @@ export function Field({ label, hint, maxLength, ...control }: Props) {
   const { name = "" } = control;
   const saved = String(control.defaultValue ?? "");
   const [typed, setTyped] = useState(saved);
-  const isKept = form && name && !("type" in control && control.type === "password");
-  const text = isKept ? valueOf(edits, name, saved) : typed;
+  const isPersisted = form && name && !("type" in control && control.type === "password");
+  const text = isPersisted ? valueOf(edits, name, saved) : typed;
   const excess = excessOf(text, maxLength);
 
   const shared = {
@@ -30,11 +30,11 @@ export function Field({ label, hint, maxLength, ...control }: Props) {
     "aria-invalid": excess ? true : undefined,
     ref: (element: Control | null) => element?.setCustomValidity(excess),
     onChange(event: ChangeEvent<Control>) {
-      if (isKept) edit(form, name, event.target.value, saved);
+      if (isPersisted) edit(form, name, event.target.value, saved);
       else setTyped(event.target.value);
       control.onChange?.(event);
     },
-    ...(isKept && { value: text, defaultValue: undefined }),
+    ...(isPersisted && { value: text, defaultValue: undefined }),
   };
   return (
     <div className="field">
@@ -49,7 +49,7 @@ export function Field({ label, hint, maxLength, ...control }: Props) {
           {excess}
         </p>
       )}
-      {isKept && <Conflict field={name} saved={saved} />}
+      {isPersisted && <Conflict field={name} saved={saved} />}
       {hint && (
         <p id={`${id}-hint`} className="hint">
           {hint}

@@ -2,9 +2,9 @@ import { useEffect, useRef, useState, type ReactNode } from "react";
 import { hasCode } from "../api/client";
 import { revalidate } from "../api/revalidation";
 import { closeDialog } from "./Dialog";
-import { discardEdits, editsOf, FormName, settleEdits, useEdits, type Edits } from "./edits";
+import { discardEdits, editsOf, FormName, markSaved, useEdits, type Edits } from "./edits";
 import { ErrorNotice } from "./ErrorNotice";
-import { describe } from "./toasts";
+import { errorMessage } from "./toasts";
 
 interface Props {
   /** The words on the submit button. */
@@ -16,7 +16,7 @@ interface Props {
   /** Adds Cancel, and closes the dialog on success. */
   closes?: boolean;
   /** A name under which what is typed is kept, until it is submitted or cancelled. */
-  keep?: string;
+  persistAs?: string;
   /** `value` reads a field by its name. If this fails, the form shows why and keeps its text. */
   submit: (value: (name: string) => string, edits: Edits) => Promise<unknown>;
   children: ReactNode;
@@ -28,14 +28,14 @@ export function Form({
   danger,
   extra,
   closes,
-  keep = "",
+  persistAs = "",
   submit,
   children,
 }: Props) {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState("");
   const running = useRef(false);
-  const unsaved = Object.keys(useEdits(keep)).length > 0;
+  const unsaved = Object.keys(useEdits(persistAs)).length > 0;
 
   const form = useRef<HTMLFormElement>(null);
   // An error can push the buttons, and itself, out of a dialog's view.
@@ -44,24 +44,24 @@ export function Form({
   }, [error]);
 
   async function run(fields: FormData) {
-    const edits = editsOf(keep);
+    const edits = editsOf(persistAs);
     running.current = true;
     setBusy(true);
     setError("");
     try {
       await submit((name) => (fields.get(name) as string | null) ?? "", edits);
-      if (keep) settleEdits(keep, edits);
+      if (persistAs) markSaved(persistAs, edits);
       if (closes) closeDialog();
     } catch (failure) {
       if (hasCode(failure, "stale")) revalidate();
-      setError(describe(failure));
+      setError(errorMessage(failure));
     }
     running.current = false;
     setBusy(false);
   }
 
   function discard() {
-    if (keep) discardEdits(keep);
+    if (persistAs) discardEdits(persistAs);
     if (closes) closeDialog();
   }
 
@@ -76,7 +76,7 @@ export function Form({
       // Any button may have dealt with it.
       onClick={({ target }) => target instanceof HTMLButtonElement && setError("")}
     >
-      <FormName value={keep}>{children}</FormName>
+      <FormName value={persistAs}>{children}</FormName>
       {error && <ErrorNotice>{error}</ErrorNotice>}
       <div className="buttons">
         {extra}

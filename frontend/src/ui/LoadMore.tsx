@@ -1,5 +1,5 @@
 import { useEffect, useRef } from "react";
-import { attempt } from "./toasts";
+import { toastOnError } from "./toasts";
 
 /** A button that presses itself on coming near the view. Give it a new `key` for each page. */
 export function LoadMore({ label, load }: { label: string; load: () => Promise<void> }) {
@@ -15,7 +15,7 @@ export function LoadMore({ label, load }: { label: string; load: () => Promise<v
     return () => observer.disconnect();
   }, []);
   return (
-    <button ref={button} className="button quiet load-more" onClick={() => attempt(load())}>
+    <button ref={button} className="button quiet load-more" onClick={() => toastOnError(load())}>
       {label}
     </button>
   );

@@ -4,7 +4,7 @@ import "./standalone.css";
 import { useTitle } from "./useTitle";
 
 /** The frame of every page that stands outside the workspace. */
-export function Front({
+export function StandalonePage({
   title,
   lead,
   children,
@@ -15,7 +15,7 @@ export function Front({
 }) {
   useTitle(title);
   return (
-    <main className="front">
+    <main className="standalone">
       <div>
         <header>
           <Logo size={44} />

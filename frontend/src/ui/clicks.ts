@@ -3,7 +3,7 @@
 const running = new Map<string, Promise<void>>();
 
 /** Runs `work`, unless work of this name is still under way. */
-export function once(name: string, work: () => Promise<void>): Promise<void> {
+export function singleFlight(name: string, work: () => Promise<void>): Promise<void> {
   const promise = running.get(name) ?? work().finally(() => running.delete(name));
   running.set(name, promise);
   return promise;

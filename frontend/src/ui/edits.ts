@@ -1,7 +1,7 @@
 /** A form's unsaved changes. A field without one shows the saved value, whatever that becomes. */
 import { createContext } from "react";
 import type { Message } from "../api/types";
-import { keep, kept, release, useKept } from "../storage/unsaved";
+import { clearUnsaved, readUnsaved, useUnsaved, writeUnsaved } from "../storage/unsaved";
 
 export type Scalar = string | number | null;
 export type Value = Scalar | string[] | number[];
@@ -13,7 +13,7 @@ export type Edits = Record<string, { value: Value; base: Value }>;
 export const FormName = createContext("");
 
 /** Names a form about a message, so that its text goes with the chat. */
-export function aboutMessage({ conversation_id, id }: Message, purpose: string): string {
+export function messageFormName({ conversation_id, id }: Message, purpose: string): string {
   return `${conversation_id ?? "temporary"}:${id}:${purpose}`;
 }
 
@@ -21,15 +21,15 @@ const parse = (text: string) => JSON.parse(text || "{}") as Edits;
 const same = (a: Value, b: Value) => JSON.stringify(a) === JSON.stringify(b);
 
 export function useEdits(form: string): Edits {
-  return parse(useKept(`form:${form}`));
+  return parse(useUnsaved(`form:${form}`));
 }
 
 export function editsOf(form: string): Edits {
-  return parse(kept(`form:${form}`));
+  return parse(readUnsaved(`form:${form}`));
 }
 
 function setEdits(form: string, edits: [string, Edits[string]][]): void {
-  keep(`form:${form}`, edits.length ? JSON.stringify(Object.fromEntries(edits)) : "");
+  writeUnsaved(`form:${form}`, edits.length ? JSON.stringify(Object.fromEntries(edits)) : "");
 }
 
 export function valueOf<T extends Value>(edits: Edits, field: string, saved: T): T {
@@ -45,11 +45,11 @@ export function edit(form: string, field: string, value: Value, saved: Value): v
 }
 
 export function discardEdits(form: string): void {
-  release(`form:${form}`);
+  clearUnsaved(`form:${form}`);
 }
 
 /** `sent` has been saved. What was typed while it travelled is still an edit. */
-export function settleEdits(form: string, sent: Edits): void {
+export function markSaved(form: string, sent: Edits): void {
   const later = Object.entries(editsOf(form)).flatMap<[string, Edits[string]]>(([field, now]) => {
     const base = valueOf(sent, field, now.base);
     return same(now.value, base) ? [] : [[field, { ...now, base }]];
@@ -66,8 +66,8 @@ export function patchOf(edits: Edits): { expected: Record<string, Scalar> } {
   return { ...column("value"), expected: column("base") };
 }
 
-/** `current`, with what the person ticked and unticked on the way from `base` to `value`. */
-export function withTicks<T>(current: T[], base: T[], value: T[]): T[] {
+/** `current`, with what the person selected and deselected on the way from `base` to `value`. */
+export function mergeSelection<T>(current: T[], base: T[], value: T[]): T[] {
   const left = current.filter((item) => value.includes(item) || !base.includes(item));
   return [...new Set([...left, ...value.filter((item) => !base.includes(item))])];
 }

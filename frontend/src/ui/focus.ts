@@ -5,6 +5,6 @@ export function focusComposer(): void {
 }
 
 /** For when the focused control goes away. It does not bring up an on-screen keyboard. */
-export function restFocus(): void {
+export function refocusComposer(): void {
   if (!hasTouchKeyboard()) focusComposer();
 }

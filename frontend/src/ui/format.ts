@@ -3,7 +3,7 @@ const month = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric
 const day = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 /** The heading under which a list files this time. */
-export function periodOf(time: string): string {
+export function dateGroup(time: string): string {
   const date = new Date(time);
   const daysAgo = Math.ceil((new Date().setHours(0, 0, 0, 0) - date.getTime()) / DAY_MS);
   if (daysAgo <= 0) return "Today";
@@ -12,15 +12,15 @@ export function periodOf(time: string): string {
   return daysAgo <= 30 ? "Previous 30 days" : month.format(date);
 }
 
-export function dayOf(time: string): string {
+export function formatDate(time: string): string {
   return day.format(new Date(time));
 }
 
-export function sizeOf(bytes: number): string {
+export function formatBytes(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
-export function counted(count: number, noun: string): string {
+export function pluralize(count: number, noun: string): string {
   return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -15,11 +15,11 @@ export function announce(announcement: string): void {
   useToasts.setState({ announcement });
 }
 
-export function describe(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
 /** Lets `work` run on its own, and tells the person if it fails. */
-export function attempt(work: Promise<unknown>): void {
-  work.catch((error: unknown) => toast(describe(error)));
+export function toastOnError(work: Promise<unknown>): void {
+  work.catch((error: unknown) => toast(errorMessage(error)));
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import { describe } from "./toasts";
+import { errorMessage } from "./toasts";
 
 interface Loaded<T> {
   data?: T;
@@ -18,7 +18,7 @@ export function useLoaded<T>(load: () => Promise<T>, revision = 0): Loaded<T> {
     let current = true;
     load().then(
       (data) => current && setResult({ data }),
-      (error: unknown) => current && setResult({ error: describe(error) }),
+      (error: unknown) => current && setResult({ error: errorMessage(error) }),
     );
     return () => {
       current = false;

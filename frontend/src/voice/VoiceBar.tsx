@@ -24,7 +24,7 @@ export function VoiceBar({ thread }: { thread: Thread }) {
       dismiss();
     };
   }, [allowed]);
-  const [look, title, hint] = describe(voice, thread.messages.some(isActive));
+  const [state, title, hint] = describe(voice, thread.messages.some(isActive));
 
   return (
     <>
@@ -34,8 +34,8 @@ export function VoiceBar({ thread }: { thread: Thread }) {
         </ErrorNotice>
       )}
       {(listening ?? readingId) && (
-        <section className="voice-bar" aria-label="Voice" data-look={look}>
-          <Ember live={look === "listening"} />
+        <section className="voice-bar" aria-label="Voice" data-state={state}>
+          <LevelMeter live={state === "listening"} />
           <div>
             {/* A screen reader that spoke each change would talk into the microphone. */}
             <p role={loading ? "status" : undefined}>{title}</p>
@@ -82,7 +82,7 @@ function dismiss(): void {
 }
 
 function describe(
-  { listening, stage, muted, loading, sounding, readingId }: ReturnType<typeof useVoice.getState>,
+  { listening, stage, muted, loading, playing, readingId }: ReturnType<typeof useVoice.getState>,
   replying: boolean,
 ): [look: "busy" | "listening" | "speaking" | "muted", title: string, hint?: string] {
   const hearing = listening !== null && stage !== "transcribing";
@@ -95,19 +95,19 @@ function describe(
         : `Downloading the speech model: ${Math.floor(100 * downloaded)}%`;
     return [hearing ? "listening" : "busy", title, hearing ? "You can already speak." : undefined];
   }
-  if (!listening) return sounding ? ["speaking", "Reading aloud"] : ["busy", "Starting to read"];
+  if (!listening) return playing ? ["speaking", "Reading aloud"] : ["busy", "Starting to read"];
   if (stage === "transcribing") return ["busy", "Transcribing"];
   if (listening === "dictate" || stage === "hearing") return ["listening", "Listening"];
-  if (sounding) return ["speaking", "Speaking", muted ? "You are muted." : "Talk to interrupt."];
+  if (playing) return ["speaking", "Speaking", muted ? "You are muted." : "Talk to interrupt."];
   if (replying || readingId) return ["busy", "Thinking"];
   return muted ? ["muted", "Muted"] : ["listening", "Listening", "Pause to send."];
 }
 
 /** Glows with the person's voice. */
-function Ember({ live }: { live: boolean }) {
+function LevelMeter({ live }: { live: boolean }) {
   const loudness = useLoudness();
   return (
-    <span className="voice-ember" aria-hidden>
+    <span className="level-meter" aria-hidden>
       <span style={{ scale: live ? 0.6 + 0.6 * loudness : undefined }} />
     </span>
   );

@@ -2,7 +2,7 @@ import { AudioLines, CircleStop, Mic, Volume2 } from "lucide-react";
 import { useSession } from "../api/client";
 import { IconButton } from "../ui/IconButton";
 import { converse, dictate } from "./listening";
-import { read, stopReading } from "./readAloud";
+import { readAloud, stopReading } from "./readAloud";
 import { useVoice } from "./state";
 
 /** For the composer. On a plain-HTTP page they stay, dimmed, and say why when pressed. */
@@ -33,6 +33,6 @@ export function ReadAloudButton({ id }: { id: string }) {
   return reading ? (
     <IconButton icon={CircleStop} label="Stop reading" onClick={stopReading} />
   ) : (
-    <IconButton icon={Volume2} label="Read aloud" onClick={() => read(id)} />
+    <IconButton icon={Volume2} label="Read aloud" onClick={() => readAloud(id)} />
   );
 }

@@ -1,23 +1,23 @@
 /** The microphone's two uses: dictating into the draft, and conversing hands-free. */
 import type { VoiceEvent } from "../api/types";
 import { backendOf } from "../chat/backends";
-import { draftKey, setDraft, textOf } from "../chat/drafts";
+import { draftKey, draftText, setDraft } from "../chat/drafts";
 import { warm } from "../chat/saved";
 import { isActive, openThread } from "../chat/threads";
-import { restFocus } from "../ui/focus";
-import { attempt, describe, toast } from "../ui/toasts";
+import { refocusComposer } from "../ui/focus";
+import { errorMessage, toast, toastOnError } from "../ui/toasts";
 import { NEEDS_HTTPS, openMicrophone } from "./microphone";
-import { hold, wakePlayer } from "./player";
+import { resumeAudio, setPaused } from "./player";
 import { stopReading } from "./readAloud";
-import { Line } from "./socket";
+import { VoiceSocket } from "./socket";
 import { useVoice } from "./state";
 
-let current: { line: Line; microphone: AbortController; undo?: () => void } | undefined;
+let current: { socket: VoiceSocket; microphone: AbortController; undo?: () => void } | undefined;
 
 export function dictate(): void {
   const thread = openThread();
   if (!thread) return;
-  const typed = textOf(draftKey(thread));
+  const typed = draftText(draftKey(thread));
   const write = (said: string) => {
     const now = openThread();
     const gap = said && /\S$/.test(typed) ? " " : "";
@@ -28,7 +28,7 @@ export function dictate(): void {
     write(event.text);
     if (!event.final) return;
     stopListening();
-    restFocus();
+    refocusComposer();
     if (!event.text) toast("No speech was heard.");
   };
   listen("dictate", onEvent, () => write(""));
@@ -38,30 +38,30 @@ export function dictate(): void {
 export function finishDictation(): void {
   if (useVoice.getState().stage === "opening") return stopListening();
   current?.microphone.abort();
-  current?.line.send({ type: "end" });
+  current?.socket.send({ type: "end" });
   useVoice.setState({ stage: "transcribing" });
 }
 
 export function cancelDictation(): void {
   current?.undo?.();
   stopListening();
-  restFocus();
+  refocusComposer();
 }
 
 export function converse(): void {
-  wakePlayer();
+  resumeAudio();
   listen("converse", (event) => {
     if (event.type === "speech") {
       // Only a pause, so far: it may have been a cough.
-      hold(true);
+      setPaused(true);
       useVoice.setState({ stage: "hearing" });
       const thread = openThread();
       if (thread) warm(thread);
     } else if (event.type === "pause") {
       useVoice.setState({ stage: "transcribing" });
     } else if (event.type === "heard" && event.final) {
-      if (event.text) attempt(say(event.text));
-      hold(false);
+      if (event.text) toastOnError(say(event.text));
+      setPaused(false);
       useVoice.setState({ stage: "waiting" });
     }
   });
@@ -82,10 +82,10 @@ async function say(text: string): Promise<void> {
 export function stopListening(): void {
   if (!current) return;
   current.microphone.abort();
-  current.line.close();
+  current.socket.close();
   current = undefined;
   stopReading();
-  hold(false);
+  setPaused(false);
   useVoice.setState({ listening: null });
 }
 
@@ -98,8 +98,8 @@ function listen(
   stopListening();
   stopReading();
   const microphone = new AbortController();
-  const line = new Line(purpose, { event, failed: stopListening });
-  current = { line, microphone, undo };
+  const socket = new VoiceSocket(purpose, { event, failed: stopListening });
+  current = { socket, microphone, undo };
   useVoice.setState({ listening: purpose, stage: "opening", muted: false, error: "" });
 
   function fail(error: string) {
@@ -110,11 +110,11 @@ function listen(
   const listener = {
     // Silence, rather than nothing, lets a sentence that was under way end.
     sound: (chunk: ArrayBuffer) =>
-      line.send(useVoice.getState().muted ? new ArrayBuffer(chunk.byteLength) : chunk),
+      socket.send(useVoice.getState().muted ? new ArrayBuffer(chunk.byteLength) : chunk),
     lost: () => fail("The microphone was disconnected."),
   };
   openMicrophone(listener, microphone.signal).then(
     () => useVoice.setState({ stage: "waiting" }),
-    (error: unknown) => fail(describe(error)),
+    (error: unknown) => fail(errorMessage(error)),
   );
 }

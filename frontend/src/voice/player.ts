@@ -4,18 +4,18 @@ const RATE = 24_000;
 let context: AudioContext | undefined;
 const sources = new Set<AudioBufferSourceNode>();
 let endsAt = 0;
-let held = false;
+let paused = false;
 
 /** Phones let sound start only from a touch, so call this in one. */
-export function wakePlayer(): AudioContext {
+export function resumeAudio(): AudioContext {
   context ??= new AudioContext();
-  if (!held) void context.resume();
+  if (!paused) void context.resume();
   return context;
 }
 
 /** Resolves when the piece has been heard, or silenced. */
 export function play(samples: Int16Array): Promise<void> {
-  const output = wakePlayer();
+  const output = resumeAudio();
   const buffer = output.createBuffer(1, samples.length, RATE);
   buffer.getChannelData(0).set(Float32Array.from(samples, (sample) => sample / 32768));
   const source = new AudioBufferSourceNode(output, { buffer });
@@ -32,13 +32,13 @@ export function play(samples: Int16Array): Promise<void> {
   });
 }
 
-export function silence(): void {
+export function stopPlayback(): void {
   for (const source of sources) source.stop();
   endsAt = 0;
 }
 
 /** Pauses in mid-word, or goes on from there. */
-export function hold(holding: boolean): void {
-  held = holding;
-  void (held ? context?.suspend() : context?.resume());
+export function setPaused(pause: boolean): void {
+  paused = pause;
+  void (paused ? context?.suspend() : context?.resume());
 }

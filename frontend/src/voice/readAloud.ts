@@ -1,21 +1,21 @@
 /** Reads a reply aloud, keeping up with it while it is written. */
 import { isActive, openThread, useThreads } from "../chat/threads";
-import { play, silence, wakePlayer } from "./player";
-import { Line } from "./socket";
-import { chosen, useVoice } from "./state";
+import { play, resumeAudio, stopPlayback } from "./player";
+import { VoiceSocket } from "./socket";
+import { useVoice, voicePreference } from "./state";
 
-let current: { line: Line; unsubscribe: () => void } | undefined;
+let current: { socket: VoiceSocket; unsubscribe: () => void } | undefined;
 
-export function read(id: string): void {
+export function readAloud(id: string): void {
   stopReading();
-  wakePlayer();
+  resumeAudio();
   let heard = Promise.resolve();
-  const line: Line = new Line("read", {
+  const socket: VoiceSocket = new VoiceSocket("read", {
     sound(samples) {
       heard = play(samples);
-      useVoice.setState({ sounding: true });
+      useVoice.setState({ playing: true });
     },
-    event: () => void heard.then(() => current?.line === line && stopReading()),
+    event: () => void heard.then(() => current?.socket === socket && stopReading()),
     failed: stopReading,
   });
 
@@ -27,36 +27,38 @@ export function read(id: string): void {
     if (!reply?.content.startsWith(sent) || (state === "following" && reply.status === "stopped"))
       return stopReading();
     if (state === "whole") return;
-    if (reply.content !== sent) line.send({ type: "text", text: reply.content.slice(sent.length) });
+    if (reply.content !== sent)
+      socket.send({ type: "text", text: reply.content.slice(sent.length) });
     sent = reply.content;
     state = isActive(reply) ? "following" : "whole";
-    if (state === "whole") line.send({ type: "end" });
+    if (state === "whole") socket.send({ type: "end" });
   }
 
-  current = { line, unsubscribe: useThreads.subscribe(follow) };
+  current = { socket, unsubscribe: useThreads.subscribe(follow) };
   useVoice.setState({ readingId: id, error: "" });
   follow();
 }
 
 export function stopReading(): void {
-  current?.line.close();
+  current?.socket.close();
   current?.unsubscribe();
   current = undefined;
-  silence();
-  useVoice.setState({ readingId: null, sounding: false });
+  stopPlayback();
+  useVoice.setState({ readingId: null, playing: false });
 }
 
 /** Reads each reply that starts from now on, if hands-free or so chosen. Returns how to stop. */
 export function readNewReplies(): () => void {
   const running = () => openThread()?.messages.find(isActive)?.id;
   let last = running();
-  function look() {
+  function check() {
     const { listening, readingId } = useVoice.getState();
     const id = running();
     if (id === last || (id && readingId)) return; // A queued reply waits for the one before.
     last = id;
-    if (id && (listening ? listening === "converse" : chosen("read-replies"))) read(id);
+    if (id && (listening ? listening === "converse" : voicePreference("read-replies")))
+      readAloud(id);
   }
-  const subscriptions = [useThreads.subscribe(look), useVoice.subscribe(look)];
+  const subscriptions = [useThreads.subscribe(check), useVoice.subscribe(check)];
   return () => subscriptions.forEach((unsubscribe) => unsubscribe());
 }

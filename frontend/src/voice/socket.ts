@@ -1,7 +1,7 @@
 /** A voice socket. It reports a model's loading and any failure by itself. */
 import type { VoiceEvent, VoiceMessage } from "../api/types";
-import { address } from "../api/url";
-import { chosen, useVoice } from "./state";
+import { appUrl } from "../api/url";
+import { useVoice, voicePreference } from "./state";
 
 const BROKEN = "The connection for voice broke, or this network blocks websockets. Try again.";
 
@@ -11,7 +11,7 @@ interface Listener {
   failed(): void;
 }
 
-export class Line {
+export class VoiceSocket {
   private readonly socket: WebSocket;
   private readonly unsent: (string | ArrayBuffer)[] = [];
   private loading = false;
@@ -20,8 +20,8 @@ export class Line {
     purpose: "dictate" | "converse" | "read",
     private readonly listener: Listener,
   ) {
-    const query = new URLSearchParams({ voice: purpose, speaker: chosen("speaker") });
-    this.socket = new WebSocket(address(`ws?${query}`).replace(/^http/, "ws"));
+    const query = new URLSearchParams({ voice: purpose, speaker: voicePreference("speaker") });
+    this.socket = new WebSocket(appUrl(`ws?${query}`).replace(/^http/, "ws"));
     this.socket.binaryType = "arraybuffer";
     this.socket.onopen = () => this.unsent.splice(0).forEach((data) => this.socket.send(data));
     this.socket.onclose = () => this.fail(BROKEN);

@@ -1,6 +1,6 @@
 /** What voice is doing in this tab. */
 import { create } from "zustand";
-import { ownKey, store, stored } from "../storage/local";
+import { store, stored, userKey } from "../storage/local";
 
 interface Voice {
   listening: "dictate" | "converse" | null;
@@ -9,7 +9,7 @@ interface Voice {
   muted: boolean;
   /** The reply that is being read aloud, and whether it has begun to sound. */
   readingId: string | null;
-  sounding: boolean;
+  playing: boolean;
   /** While a model loads: the share that is downloaded, if it has to be. */
   loading: { downloaded: number | null } | null;
   error: string;
@@ -20,7 +20,7 @@ export const useVoice = create<Voice>(() => ({
   stage: "opening",
   muted: false,
   readingId: null,
-  sounding: false,
+  playing: false,
   loading: null,
   error: "",
 }));
@@ -29,12 +29,12 @@ export const useVoice = create<Voice>(() => ({
 export const useLoudness = create(() => 0);
 
 /** Kept by the browser: what suits a phone in a car may not suit a desk in an office. */
-type Choice = "speaker" | "read-replies";
+type VoicePreference = "speaker" | "read-replies";
 
-export function chosen(choice: Choice): string {
-  return stored(ownKey(choice)) ?? "";
+export function voicePreference(name: VoicePreference): string {
+  return stored(userKey(name)) ?? "";
 }
 
-export function choose(choice: Choice, value: string): void {
-  store(ownKey(choice), value);
+export function setVoicePreference(name: VoicePreference, value: string): void {
+  store(userKey(name), value);
 }
