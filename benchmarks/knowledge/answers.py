@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.history.app import App, running
-from chatapp.knowledge import materials
-from chatapp.knowledge.models import Material
+from chatapp.knowledge import sources
+from chatapp.knowledge.models import Source
 from retrieval.support import disclaims
 
 _HERE = Path(__file__).parent
@@ -79,7 +79,7 @@ def tune(model: str, every: int, counts: list[int]) -> None:
         search = f"knowledge-bases/{_knowledge_base(app)}/search"
         for question in questions("tuning", every):
             documents = [
-                materials.quoted(Material(title=hit["filename"], text=hit["text"]))
+                sources.quoted(Source(title=hit["filename"], text=hit["text"]))
                 for hit in app.call("POST", search, query=question.text)["items"]
             ]
             for count in counts:

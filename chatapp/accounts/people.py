@@ -57,7 +57,7 @@ def set_password(user: User, password: str) -> None:
 
 def confirm_password(user: User, password: str) -> None:
     """Ask someone who is signed in again, before a step that a borrowed browser must not take."""
-    allowance = throttle.Allowance(f"password {user.pk} {user.get_session_auth_hash()}", 10)
+    allowance = throttle.AttemptLimit(f"password {user.pk} {user.get_session_auth_hash()}", 10)
     throttle.spend(allowance)
     if not user.check_password(password):
         raise InvalidError("That is not your password.")

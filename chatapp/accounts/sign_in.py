@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from chatapp.accounts import audit, joining, keys, people, throttle, totp
 from chatapp.accounts.jobs import sweep
 from chatapp.accounts.models import User
-from chatapp.accounts.throttle import Allowance
+from chatapp.accounts.throttle import AttemptLimit
 from chatapp.base import live
 from chatapp.base.errors import ConflictError, ForbiddenError, InvalidError
 from chatapp.base.jobs.registry import enqueue
@@ -26,9 +26,9 @@ def check_credentials(request: HttpRequest, username: str, password: str) -> Use
     user_id = known.pk if known else None
     # The tightest limit is on the pair, so that one guesser does not lock the owner out.
     allowances = (
-        Allowance(f"pair {address} {account}", 10, user_id),
-        Allowance(f"account {account}", 50, user_id),
-        Allowance(f"address {address}", 200),
+        AttemptLimit(f"pair {address} {account}", 10, user_id),
+        AttemptLimit(f"account {account}", 50, user_id),
+        AttemptLimit(f"address {address}", 200),
     )
     throttle.spend(*allowances)
     if known is None:

@@ -19,7 +19,7 @@ WINDOW = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
-class Allowance:
+class AttemptLimit:
     subject: str
     tries: int
     user_id: int | None = None
@@ -31,7 +31,7 @@ class Allowance:
 
 
 @transaction.atomic
-def spend(*allowances: Allowance) -> None:
+def spend(*allowances: AttemptLimit) -> None:
     """Count a try against all of them or none. Call it before the check, or a burst slips by."""
     now = timezone.now()
     for allowance in allowances:
@@ -46,7 +46,7 @@ def spend(*allowances: Allowance) -> None:
             )
 
 
-def refund(*allowances: Allowance) -> None:
+def refund(*allowances: AttemptLimit) -> None:
     """A try that was right does not count."""
     for allowance in allowances:
         Attempts.objects.filter(key=allowance.key, count__gt=0).update(count=F("count") - 1)

@@ -79,7 +79,7 @@ def renew_recovery_codes(user: User) -> list[str]:
 
 def verify(user: User, code: str) -> None:
     """Spend a code of either kind, or refuse."""
-    allowance = throttle.Allowance(f"code {user.pk} {user.session_epoch}", _TRIES, user.pk)
+    allowance = throttle.AttemptLimit(f"code {user.pk} {user.session_epoch}", _TRIES, user.pk)
     throttle.spend(allowance)
     code = _plain(code)
     authenticator = Authenticator.objects.filter(user=user, confirmed=True).first()

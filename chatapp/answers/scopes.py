@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from chatapp.answers.models import PublishedQuestion
 from chatapp.conversations.values import ReplySettings
-from chatapp.knowledge.models import Entry, File, Material
+from chatapp.knowledge.models import Entry, File, Source
 from chatapp.policies.models import Policy
 
 
@@ -19,12 +19,12 @@ def scope(
     policy: Policy,
     instructions: str = "",
     settings: ReplySettings | None = None,
-    materials: Sequence[Material] = (),
+    sources: Sequence[Source] = (),
 ) -> str:
-    """`materials` come from a search made just now, so a lost or changed file changes the scope."""
+    """`sources` come from a search made just now, so a lost or changed file changes the scope."""
     sampling = settings.chosen() if settings else {}
     sampling.pop("model", None)  # what was asked for; `model` is what answers
-    knowledge = [(row.file_id, row.kind, row.text) for row in materials]
+    knowledge = [(row.file_id, row.kind, row.text) for row in sources]
     return digest(model, policy.fingerprint, instructions, sampling, *knowledge)
 
 

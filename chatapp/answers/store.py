@@ -15,8 +15,8 @@ from chatapp.answers.scopes import files_of, knowledge_versions
 from chatapp.base.prepared import Prepared
 from chatapp.conversations import tree
 from chatapp.conversations.models import Feedback, Message, Status
-from chatapp.knowledge import access, materials
-from chatapp.knowledge.models import Entry, Material
+from chatapp.knowledge import access, sources
+from chatapp.knowledge.models import Entry, Source
 
 _NEWEST = 200
 LONGEST_QUESTION = 4000
@@ -31,7 +31,7 @@ class Answer:
     passages: Sequence[dict[str, Any]] = ()
 
 
-def published(user: User, scope: str, since: datetime, found: Sequence[Material]) -> list[Answer]:
+def published(user: User, scope: str, since: datetime, found: Sequence[Source]) -> list[Answer]:
     """Where the chat's own files gave `found`, only answers from a knowledge base that has it."""
     if any(row.kind != "passage" for row in found):
         return []
@@ -55,7 +55,7 @@ def _published(user: User, scope: str, since: datetime) -> QuerySet[PublishedAns
 
 
 @transaction.atomic
-def adopt(user: User, message: Message, answer: Answer) -> list[Material]:
+def adopt(user: User, message: Message, answer: Answer) -> list[Source]:
     """Leave the chat as if it had searched the answer's knowledge base itself.
 
     Follow-ups and fresh answers then draw on it, and deleting a file finds these citations.
@@ -63,8 +63,8 @@ def adopt(user: User, message: Message, answer: Answer) -> list[Material]:
     base = access.bases(user).filter(pk=answer.base_id).first()
     if base is None:
         return []
-    message.materials.all().delete()
-    rows = materials.keep(message.id, [Material(kind="passage", **row) for row in answer.passages])
+    message.sources.all().delete()
+    rows = sources.keep(message.id, [Source(kind="passage", **row) for row in answer.passages])
     if rows:
         base.conversations.add(message.conversation)
     return rows

@@ -17,10 +17,10 @@ from chatapp.base.database import query
 from chatapp.base.errors import ForbiddenError, UnavailableError
 from chatapp.base.text import storable
 from chatapp.catalog import hosting, routing
-from chatapp.history.budget import Budget
-from chatapp.knowledge import materials, search
+from chatapp.history.budget import ContextBudget
+from chatapp.knowledge import search, sources
 from chatapp.knowledge.citations import cite
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from chatapp.policies.checks import ReplyGuard
@@ -31,7 +31,7 @@ from inference.protocol import NO_THINKING, ChatRequest, Message
 logger = logging.getLogger(__name__)
 
 _RENEW_AFTER = 0.75  # of the lifetime, so that an answer is replaced before it lapses
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _MAX_TOKENS = 2048
 _FROM_SOURCE = "Answer from this text:"
 _SALT = "published answers"
@@ -62,7 +62,7 @@ async def warm() -> None:
             tasks = list(run)
             found = await asyncio.to_thread(_search, base_id, tasks) if base_id else {}
             for task in tasks:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
                     await _answer(task, found.get(task.published.question, []))
     except (EngineError, UnavailableError, TimeoutError) as error:
         logger.info("Published questions will be answered later: %r", error)
@@ -77,7 +77,7 @@ async def _audiences() -> list[_Audience]:
         except ForbiddenError:
             logger.info("The policy %r allows no model to answer with.", policy.name)
             continue
-        if not model.foreign:  # which has no idle priority, and may cost money
+        if not model.external:  # which has no idle priority, and may cost money
             audiences.append(_Audience(policy, model))
     return audiences
 
@@ -117,8 +117,8 @@ def _search(base_id: str, tasks: Sequence[_Task]) -> dict[str, list[search.Hit]]
 
 async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
     audience, published = task.audience, task.published
-    chosen = materials.best_passages(hits, Budget(audience.model.context_length).material)
-    rows = await materials.screened(audience.policy, chosen)
+    chosen = sources.best_passages(hits, ContextBudget(audience.model.context_length).sources)
+    rows = await sources.screened(audience.policy, chosen)
     if published.base_id and not rows:
         text, problem = "", "The knowledge base has no relevant passage that the policy allows."
     else:
@@ -129,7 +129,7 @@ async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
 
 
 async def _write(
-    audience: _Audience, published: PublishedQuestion, rows: Sequence[Material]
+    audience: _Audience, published: PublishedQuestion, rows: Sequence[Source]
 ) -> tuple[str, str]:
     """The answer, or else why there is none."""
     await hosting.ready(audience.model)
@@ -157,12 +157,12 @@ async def _write(
 
 
 def _request(
-    audience: _Audience, published: PublishedQuestion, rows: Sequence[Material]
+    audience: _Audience, published: PublishedQuestion, rows: Sequence[Source]
 ) -> ChatRequest:
     source = published.source and f"{_FROM_SOURCE}\n\n{published.source}"
     system = "\n\n".join(filter(None, (audience.policy.system_prompt, source)))
     messages = [Message(role="system", content=system)] if system else []
-    asked = "\n\n".join(filter(None, (materials.present(rows), published.question)))
+    asked = "\n\n".join(filter(None, (sources.present(rows), published.question)))
     return ChatRequest(
         model=audience.model.id,
         messages=[*messages, Message(role="user", content=asked)],
@@ -176,7 +176,7 @@ def _request(
 
 
 @transaction.atomic
-def _keep(task: _Task, text: str, problem: str, rows: Sequence[Material]) -> None:
+def _keep(task: _Task, text: str, problem: str, rows: Sequence[Source]) -> None:
     audience = task.audience
     published = PublishedQuestion.objects.filter(pk=task.published.pk).first()
     if published and scopes.knowledge_version(published) == task.version:

@@ -32,7 +32,7 @@ def unsynced() -> Iterator[None]:
 
 
 @contextmanager
-def giving_way() -> Iterator[None]:
+def yielding_lock() -> Iterator[None]:
     """Around each of a run of transactions. SQLite has no queue, so others would never get in."""
     start = time.monotonic()
     yield

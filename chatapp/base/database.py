@@ -34,7 +34,7 @@ async def query(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) 
     return await asyncio.get_running_loop().run_in_executor(_pool, call)
 
 
-async def patiently(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+async def with_retry(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """A query that waits out an absent database or a full disk. It must be safe to run twice."""
     while True:
         try:

@@ -47,7 +47,7 @@ async def read() -> Catalog:
     try:
         first, *others = await engine.model_cards(engine.client())
     except EngineError as error:
-        if not any(entry.kind == Entry.Kind.FOREIGN for entry in added):
+        if not any(entry.kind == Entry.Kind.EXTERNAL for entry in added):
             raise
         outage, others = error, []
         first = ModelCard(str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT)
@@ -66,8 +66,8 @@ def _entries() -> QuerySet[Entry]:
 def card_of(entry: Entry) -> ModelCard:
     """For an added model."""
     config = settings.CONFIG
-    if entry.kind == Entry.Kind.FOREIGN:
-        server = Server(entry.url, secret_of(entry) or None, entry.source, foreign=True)
+    if entry.kind == Entry.Kind.EXTERNAL:
+        server = Server(entry.url, secret_of(entry) or None, entry.source, external=True)
     else:
         server = _hosted(str(entry.pk))
     context = entry.context_length or engine.UNSTATED_CONTEXT

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from chatapp.base.database import query
 from chatapp.catalog.cards import VISION, VISION_CONTEXT, card_of, secret_of, vision
-from chatapp.catalog.models import Budget, Entry
+from chatapp.catalog.models import Entry, MemoryBudget
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from inference.client import BadRequestError, OverloadedError, StalledError, UnavailableError
@@ -82,7 +82,7 @@ async def _load(model_id: str) -> HostedStatus:
 
 
 def _plan() -> tuple[HostPlan, set[str]]:
-    entries, budget = Entry.objects.filter(kind=Entry.Kind.HOSTED), Budget.current()
+    entries, budget = Entry.objects.filter(kind=Entry.Kind.HOSTED), MemoryBudget.current()
     models = [
         HostedModel.model_validate(
             {

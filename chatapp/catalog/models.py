@@ -16,7 +16,7 @@ class Entry(models.Model):
     class Kind(models.TextChoices):
         BUILT_IN = "built-in", "Built in"
         HOSTED = "hosted", "On the engine"
-        FOREIGN = "foreign", "Foreign server"
+        EXTERNAL = "foreign", "External provider"
 
     class Quantization(models.TextChoices):
         NONE = "none", "None"
@@ -25,10 +25,10 @@ class Entry(models.Model):
 
     kind = models.CharField(max_length=10, choices=Kind)
     name = models.CharField(max_length=200, unique=True)  # for people, policies and /v1
-    # A hub name or folder; what a foreign server calls it; what the engine last called its own.
+    # A hub name or folder; what an external provider calls it; what the engine last called its own.
     source = models.CharField(max_length=500, blank=True)
     url = models.CharField("address", max_length=500, blank=True)
-    sealed_secret = models.TextField(blank=True)  # the hub's token, or the foreign server's key
+    sealed_secret = models.TextField(blank=True)  # the hub's token, or the provider's key
     quantization = models.CharField(max_length=8, choices=Quantization, blank=True)
     context_limit = models.PositiveIntegerField(
         "context length", null=True, blank=True, validators=_CONTEXTS
@@ -78,7 +78,7 @@ class Entry(models.Model):
         return cls.objects.get_or_create(name=BUILT_IN, kind=cls.Kind.BUILT_IN)[0]
 
 
-class Budget(models.Model):
+class MemoryBudget(models.Model):
     """What added models may take of the engine's machine. At most one row."""
 
     memory_gb = models.FloatField(
@@ -90,6 +90,9 @@ class Budget(models.Model):
     idle_minutes = models.PositiveIntegerField(
         "minutes before an idle model is unloaded", default=15, validators=[MinValueValidator(1)]
     )
+
+    class Meta:
+        db_table = "catalog_budget"
 
     def __str__(self) -> str:
         return "memory budget"

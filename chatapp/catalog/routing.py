@@ -23,7 +23,7 @@ async def resolve(
 
     A name that is unknown or forbidden gets the default, or if `strict` a 404. `opening` is a
     chat's first message, which a smaller model takes if it is easy. Raises EngineError while
-    the engine is down, unless a foreign model can answer.
+    the engine is down, unless an external model can answer.
     """
     catalog = await cards.read()
     listings = _offered(catalog, policy)
@@ -41,12 +41,12 @@ async def resolve(
         card = catalog.card(entry_id)
         if card is None or not _allows(policy, card, catalog):
             return None
-        if catalog.outage and not card.foreign:
+        if catalog.outage and not card.external:
             return None
         return replace(card, instead_of=model.id, stand_in=reason)
 
     fallback = stand_in(entry.fallback_id, "fallback")
-    if catalog.outage and not model.foreign:
+    if catalog.outage and not model.external:
         if fallback is None:
             raise catalog.outage
         return replace(fallback, outage=catalog.outage)
@@ -68,4 +68,4 @@ def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:
 
 def _allows(policy: Policy, card: ModelCard, catalog: Catalog) -> bool:
     names = [each.card.id for each in catalog.listings]
-    return policy.allows_model(card.id, foreign=card.foreign, among=names)
+    return policy.allows_model(card.id, external=card.external, among=names)

@@ -1,6 +1,6 @@
 from django.db import connection
 
-from chatapp.base.commits import giving_way
+from chatapp.base.commits import yielding_lock
 from chatapp.base.jobs.registry import job
 
 _MERGE = "INSERT INTO conversations_search (conversations_search, rank) VALUES ('merge', %s)"
@@ -20,14 +20,14 @@ def scrub() -> None:
         pages = -_PAGES  # negative begins a merge of everything, positive goes on with it
         while True:
             changes = connection.connection.total_changes
-            with giving_way():
+            with yielding_lock():
                 cursor.execute(_MERGE, [pages])
             if connection.connection.total_changes - changes < 2:  # FTS5's sign of no work left
                 break
             pages = _PAGES
         # Only a database that was made with `auto_vacuum` can shrink. Others use the pages again.
         while cursor.execute(_CAN_SHRINK).fetchone()[0]:
-            with giving_way(), connection.wrap_database_errors:  # `execute` would free one page
+            with yielding_lock(), connection.wrap_database_errors:  # `execute` would free one page
                 connection.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES})")
         busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if busy:

@@ -31,7 +31,7 @@ def erase() -> None:
             connection.cursor().execute("PRAGMA cache_size=-32000")
             connection.cursor().execute("PRAGMA temp_store=MEMORY")
         for _ in range(_STEPS):
-            with commits.giving_way():
+            with commits.yielding_lock():
                 if not _step():
                     return
         enqueue(erase, key="next")

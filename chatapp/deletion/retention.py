@@ -12,7 +12,7 @@ from chatapp.base.errors import NotFoundError
 from chatapp.conversations import access
 from chatapp.deletion import conversations
 from chatapp.policies import erasure
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Policy
 
 
@@ -20,7 +20,7 @@ def retain() -> None:
     if not Policy.objects.filter(retention_days__isnull=False).exists():
         return
     for user in User.objects.all():
-        if days := winner(user).retention_days:
+        if days := effective_policy(user).retention_days:
             _delete_before(user, timezone.now() - timedelta(days=days))
 
 
@@ -29,7 +29,7 @@ def _delete_before(user: User, cutoff: datetime) -> None:
     if user.imports.filter(created_at__gte=cutoff).exists():
         old = old.filter(source_id="")  # They bring their own dates, and would go within the hour.
     for conversation_id in list(old.values_list("id", flat=True)):
-        with commits.giving_way(), suppress(NotFoundError), transaction.atomic():
+        with commits.yielding_lock(), suppress(NotFoundError), transaction.atomic():
             if access.locked_conversation(user, conversation_id).updated_at < cutoff:
                 conversations.delete_conversation(user, conversation_id)
     user.files.filter(kept_until=None, created_at__lt=cutoff).update(kept_until=cutoff)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from chatapp.conversations.models import Message
 from chatapp.conversations.tree import branch
 from chatapp.history import embeddings
-from chatapp.history.passages import Passage, passages
+from chatapp.history.passages import MessageChunk, passages
 from chatapp.policies import imported
 from retrieval.embedder import Vectors
 from retrieval.terms import terms
@@ -32,7 +32,7 @@ class Archive:
     def __init__(self, conversation_id: UUID) -> None:
         self.conversation_id = conversation_id
         self.lock = threading.RLock()
-        self.passages: list[Passage] = []
+        self.passages: list[MessageChunk] = []
         self.end: tuple[UUID, int] | None = None  # the id and depth of its last message
         self._rows: dict[UUID, range] = {}
         self._postings: dict[str, list[int]] = defaultdict(list)

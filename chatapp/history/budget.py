@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Budget:
+class ContextBudget:
     context: int
 
     @property
@@ -40,7 +40,7 @@ class Budget:
         return min(self.context // 12, 1000)
 
     @property
-    def material(self) -> int:
+    def sources(self) -> int:
         """Files and passages with one message."""
         return min(self.context // 3, 3000)
 

@@ -13,7 +13,7 @@ from chatapp.conversations import access
 from chatapp.conversations.models import Message, Role
 from chatapp.conversations.values import Trace
 from chatapp.history import compactions, hot, jobs, memories, recall, temporary, window
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.models import Notes
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
@@ -27,7 +27,7 @@ _SHORTEST_REPLY = 16
 
 async def build_prompt(request: PromptRequest) -> Prompt:
     """The same message gets the same prompt, and the next message's prompt begins with it."""
-    budget = Budget(request.model.context_length)
+    budget = ContextBudget(request.model.context_length)
     room = budget.context - request.reply_tokens
     if request.leaf is None:
         return await temporary.slide(request, room) or await _alone(request, request.unsaved[-1])
@@ -50,14 +50,14 @@ def reply_finished(reply: Message, model: ModelCard) -> None:
     """Starts the work that later turns will need, well before they do."""
     trace = Trace.model_validate(reply.trace or {})
     used = trace.prompt_tokens + trace.completion_tokens
-    budget = Budget(model.context_length)
+    budget = ContextBudget(model.context_length)
     if used > budget.compact_above:
         jobs.request_compaction(reply.conversation, model)
     elif used > budget.compact_above // 2 and not trace.recalled:
         jobs.request_embedding(reply.conversation)
 
 
-async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]:
+async def _ever_shorter(loaded: Window, budget: ContextBudget) -> AsyncIterator[Window]:
     """The window as it is; then slid by a large step, since the job is late; then to its end."""
     if not loaded.has_gap:
         yield loaded
@@ -72,7 +72,7 @@ async def _ever_shorter(loaded: Window, budget: Budget) -> AsyncIterator[Window]
 
 
 async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Prompt]:
-    budget = Budget(request.model.context_length)
+    budget = ContextBudget(request.model.context_length)
     messages = await shown_to(request.model, render(chosen, request.instructions, budget))
     count = partial(count_prompt, engine.client_for(request.model), request.model, messages)
     length = await hot.length(request, messages, count)
@@ -81,7 +81,7 @@ async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Pro
 
 async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window, Prompt]:
     """Chooses the memories and old turns to go with the newest message."""
-    budget = Budget(request.model.context_length)
+    budget = ContextBudget(request.model.context_length)
     standing = memories.standing(candidate, budget)
     notes = Notes(
         message_id=candidate.leaf.id,

@@ -14,7 +14,7 @@ from chatapp.conversations.models import Conversation, Message, Role
 from chatapp.conversations.tree import branch
 from chatapp.history import compactions, summaries, warming, window
 from chatapp.history.archive import archive_through
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.instructions import instructions_for, system_text
 from chatapp.history.models import Compaction, Summary
@@ -24,7 +24,7 @@ from chatapp.history.window import Window
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.engine import IDLE_PRIORITY
 from chatapp.policies import imported
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import NO_THINKING, ChatRequest
 from inference.protocol import Message as ChatMessage
@@ -56,7 +56,7 @@ class _Cut:
 
 async def compact(client: EngineClient, conversation_id: UUID, model: ModelCard) -> None:
     """Does nothing if there is nothing to do, so it is safe to run twice."""
-    budget = Budget(model.context_length)
+    budget = ContextBudget(model.context_length)
     for _ in range(_ROUNDS):
         before = await query(_state, conversation_id, budget)
         if before is None or (cut := await _choose_cut(client, model, before)) is None:
@@ -66,7 +66,7 @@ async def compact(client: EngineClient, conversation_id: UUID, model: ModelCard)
             return
 
 
-def _state(conversation_id: UUID, budget: Budget) -> _State | None:
+def _state(conversation_id: UUID, budget: ContextBudget) -> _State | None:
     found = Conversation.objects.select_related("owner", "project").filter(pk=conversation_id)
     conversation = found.first()
     if conversation is None or conversation.leaf_id is None:
@@ -78,13 +78,13 @@ def _state(conversation_id: UUID, budget: Budget) -> _State | None:
     if not ended:
         return None
     owner = conversation.owner
-    instructions = system_text(winner(owner), instructions_for(owner, conversation))
+    instructions = system_text(effective_policy(owner), instructions_for(owner, conversation))
     is_replying = len(ended) < len(loaded.messages)
     return _State(conversation, replace(loaded, messages=ended), instructions, is_replying)
 
 
 async def _choose_cut(client: EngineClient, model: ModelCard, state: _State) -> _Cut | None:
-    budget, current = Budget(model.context_length), state.window
+    budget, current = ContextBudget(model.context_length), state.window
     start = current.next_start(budget)
     first = current.messages[start]
     if first.parent_id and sum(current.sizes()[:start]) >= budget.smallest_step:
@@ -118,7 +118,7 @@ async def _summarise(
             logger.warning("Some messages go without a summary: %s", error)
             return ""
 
-    budget = Budget(model.context_length)
+    budget = ContextBudget(model.context_length)
     parts, backlog = await query(_backlog, conversation.id, cut, budget)
     for chunk in backlog:
         parts = await summaries.extend(parts, chunk, budget, write)
@@ -126,7 +126,7 @@ async def _summarise(
 
 
 def _backlog(
-    conversation_id: UUID, cut: _Cut, budget: Budget
+    conversation_id: UUID, cut: _Cut, budget: ContextBudget
 ) -> tuple[list[summaries.Part], list[list[Message]]]:
     """The summary so far, and the messages that it has yet to cover."""
     archive = archive_through(conversation_id, cut.through_id)
@@ -144,7 +144,7 @@ def _save_summary(through: Message, parts: list[summaries.Part]) -> None:
 
 async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut: _Cut) -> bool:
     """False if the window has moved since the cut was chosen."""
-    budget = Budget(model.context_length)
+    budget = ContextBudget(model.context_length)
     state = await query(_state, before.conversation.id, budget)
     if state is None or not _still_applies(cut, before, state):
         return False
@@ -164,7 +164,9 @@ async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut:
 
 
 @transaction.atomic
-def _save_compaction(compaction: Compaction, cut: _Cut, warmed: _State, budget: Budget) -> bool:
+def _save_compaction(
+    compaction: Compaction, cut: _Cut, warmed: _State, budget: ContextBudget
+) -> bool:
     now = _state(compaction.conversation_id, budget)
     if now is None or not _still_applies(cut, warmed, now):
         return False

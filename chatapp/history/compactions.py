@@ -6,14 +6,14 @@ from chatapp.conversations.models import Conversation
 from chatapp.conversations.tree import branch
 from chatapp.history import statements
 from chatapp.history.archive import Archive, archive_through
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Summary
 from chatapp.history.window import Window
 
 _SUMMARIES_TRIED = 100
 
 
-def draft(window: Window, through_id: UUID, depth: int, budget: Budget) -> Compaction:
+def draft(window: Window, through_id: UUID, depth: int, budget: ContextBudget) -> Compaction:
     """An unsaved compaction of everything up to a message, for the turns after this window."""
     conversation_id = window.leaf.conversation_id
     archive = archive_through(conversation_id, through_id)

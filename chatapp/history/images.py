@@ -8,8 +8,8 @@ from functools import lru_cache
 from chatapp.base.database import query
 from chatapp.history.prompt import PromptImage, PromptMessage
 from chatapp.knowledge.images.parts import MAX_IMAGES, image_part
-from chatapp.knowledge.materials import IMAGE, image_in_words
-from chatapp.knowledge.models import File, Material
+from chatapp.knowledge.models import File, Source
+from chatapp.knowledge.sources import IMAGE, image_in_words
 from chatapp.llm.cards import ModelCard
 from inference.protocol import ContentPart
 
@@ -44,7 +44,7 @@ def _part(file: File) -> ContentPart:
         return image_part(stored.read())
 
 
-def images_in(rows: Iterable[Material]) -> tuple[PromptImage, ...]:
+def images_in(rows: Iterable[Source]) -> tuple[PromptImage, ...]:
     return tuple(
         PromptImage(
             str(row.file_id) if row.data["may_show"] else "", image_in_words(row.title, row.text)

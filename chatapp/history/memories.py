@@ -1,11 +1,11 @@
 """Which of a person's memories go into a prompt, and where."""
 
-from chatapp.history.budget import Budget, fill
+from chatapp.history.budget import ContextBudget, fill
 from chatapp.history.window import Window
 from retrieval.terms import terms
 
 
-def standing(window: Window, budget: Budget) -> list[str]:
+def standing(window: Window, budget: ContextBudget) -> list[str]:
     """The ids for the system message. They are chosen anew only when a compaction rewrites it."""
     compaction_id = window.compaction.pk if window.compaction else None
     is_stored = window.compaction is None or compaction_id is not None
@@ -16,7 +16,7 @@ def standing(window: Window, budget: Budget) -> list[str]:
     return [str(memory.id) for memory in reversed(newest)]
 
 
-def added(window: Window, standing_ids: list[str], budget: Budget) -> list[str]:
+def added(window: Window, standing_ids: list[str], budget: ContextBudget) -> list[str]:
     """The ids to put beside the newest message: memories saved since, or that it touches on."""
     earlier = [notes for notes in window.all_notes() if notes.message_id != window.leaf.id]
     shown = set(standing_ids).union(*(notes.added_memories for notes in earlier))

@@ -20,7 +20,7 @@ _CODE = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class MessageChunk:
     depth: int  # of its message
     from_user: bool
     text: str
@@ -35,11 +35,11 @@ def spoken(message: Message) -> str:
     return message.content if message.role == Role.USER else without_reasoning(message.content)
 
 
-def passages(message: Message) -> list[Passage]:
+def passages(message: Message) -> list[MessageChunk]:
     text = spoken(message)[:_MESSAGE_CHARACTERS]
     if message.role != Role.USER:
         spans = _group(text, by_sentence=False)
-        return [Passage(message.depth, False, text[start:end]) for start, end in spans]
+        return [MessageChunk(message.depth, False, text[start:end]) for start, end in spans]
 
     code = [block.span() for block in _CODE.finditer(text)]
     pasted = len(text) > _TYPED_CHARACTERS
@@ -49,7 +49,7 @@ def passages(message: Message) -> list[Passage]:
         is_statement = wording.states(piece) and not any(a <= start < b for a, b in code)
         counts = is_statement and (not pasted or wording.is_personal(piece))
         importance = wording.importance(piece) if counts else 0
-        found.append(Passage(message.depth, True, piece, is_statement, importance))
+        found.append(MessageChunk(message.depth, True, piece, is_statement, importance))
     return found
 
 

@@ -12,14 +12,14 @@ from chatapp.accounts.models import User
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.conversations.steps import Step
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import at_most
 from inference.client import BadRequestError, EngineClient, EngineError
 from inference.protocol import ContentPart, TokenizeRequest
 from inference.protocol import Message as ChatMessage
 
-FOREIGN_IMAGE = 1400  # the most that the large providers count for one of the size we send
+EXTERNAL_IMAGE = 1400  # the most that the large providers count for one of the size we send
 _MESSAGE_FRAME = 8
 _TEMPLATE_FRAME = 48  # many templates add a system message of their own
 _ASK_AGAIN_SECONDS = 600
@@ -56,7 +56,7 @@ class PromptRequest:
     leaf: Message | None = None  # the prompt's last message; None in a temporary chat
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages
     warming: bool = False  # only to fill the cache: `leaf` is the last reply
-    materials: Sequence[Material] = ()  # for a temporary chat's last message
+    sources: Sequence[Source] = ()  # for a temporary chat's last message
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Prompt:
 
 
 def estimate(messages: Sequence[PromptMessage]) -> int:
-    images = FOREIGN_IMAGE * sum(len(message.pixels) for message in messages)
+    images = EXTERNAL_IMAGE * sum(len(message.pixels) for message in messages)
     texts = (message.content + steps.size_text(message.steps) for message in messages)
     return _TEMPLATE_FRAME + images + sum(at_most(text) + _MESSAGE_FRAME for text in texts)
 
@@ -83,7 +83,7 @@ async def count_prompt(
         try:
             return (await client.tokenize(request)).count
         except EngineError as error:
-            if not isinstance(error, BadRequestError) and not client.foreign:
+            if not isinstance(error, BadRequestError) and not client.external:
                 raise
             logger.info("Estimating tokens, since /tokenize failed with %s", type(error).__name__)
             if isinstance(error, BadRequestError) and error.status in _NO_SUCH_ROUTE:

@@ -17,7 +17,7 @@ from chatapp.history import wording
 from chatapp.history.archive import Archive, archive_through
 from chatapp.history.budget import fill
 from chatapp.history.models import Compaction
-from chatapp.history.passages import Passage
+from chatapp.history.passages import MessageChunk
 from chatapp.llm import embedder
 from retrieval.embedder import EmbedderUnavailableError, Vectors
 from retrieval.terms import sentences, terms
@@ -100,7 +100,9 @@ def _search(
     return [text for passage in chosen if (text := _attributed(passage)) not in shown]
 
 
-def _best_matches(archive: Archive, depth: int, question: Question) -> list[tuple[float, Passage]]:
+def _best_matches(
+    archive: Archive, depth: int, question: Question
+) -> list[tuple[float, MessageChunk]]:
     with archive.lock:
         words = archive.word_match(question.text)
         scores = words * (1.3 if question.asks or question.looks_back else 1.0)
@@ -114,5 +116,5 @@ def _best_matches(archive: Archive, depth: int, question: Question) -> list[tupl
     return sorted(weighed, key=lambda match: (-match[0], -match[1].depth))
 
 
-def _attributed(passage: Passage) -> str:
+def _attributed(passage: MessageChunk) -> str:
     return f"{'User' if passage.from_user else 'Assistant'}: {passage.text}"

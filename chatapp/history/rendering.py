@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from chatapp.conversations import steps
 from chatapp.conversations.models import Role, Status
 from chatapp.history import memories
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.images import images_in
 from chatapp.history.passages import spoken
 from chatapp.history.prompt import PromptMessage
 from chatapp.history.window import Window
-from chatapp.knowledge import materials
+from chatapp.knowledge import sources
 
 # A system message of ours displaces the template's own, which would have said this much.
 _ROLE = "You are a helpful assistant."
@@ -21,7 +21,7 @@ _RECALLED = "From earlier in this conversation:"
 _CUT_SHORT = "(The reply ended here.)"
 
 
-def render(window: Window, instructions: str, budget: Budget) -> list[PromptMessage]:
+def render(window: Window, instructions: str, budget: ContextBudget) -> list[PromptMessage]:
     texts = {str(memory.id): memory.text for memory in window.memories}
 
     def remembered(ids: Iterable[str]) -> str:
@@ -34,7 +34,7 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
     system = _paragraphs([instructions or (_ROLE if any(head) else ""), *head])
 
     prompt = [PromptMessage("system", system)] if system else []
-    shown = window.new_materials()
+    shown = window.new_sources()
     for message in window.messages:
         text = spoken(message)
         has_calls = message.role != Role.USER and message.status != Status.BLOCKED
@@ -49,7 +49,7 @@ def render(window: Window, instructions: str, budget: Budget) -> list[PromptMess
             text = _paragraphs([*beside, text])
         images = images_in(shown[message.id])
         if message.role == Role.USER:
-            text = _paragraphs([materials.present(shown[message.id]), text])
+            text = _paragraphs([sources.present(shown[message.id]), text])
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()
@@ -69,9 +69,9 @@ def stand_ins(window: Window) -> list[str]:
     return [text for text in [*head, *recalled] if text]
 
 
-def has_deletables(window: Window, budget: Budget) -> bool:
+def has_deletables(window: Window, budget: ContextBudget) -> bool:
     """Whether the prompt quotes a memory or a file."""
-    if any(row.file_id for rows in window.materials.values() for row in rows):
+    if any(row.file_id for rows in window.sources.values() for row in rows):
         return True
     if any(steps.quote_files(steps.read(message.tool_calls)) for message in window.messages):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import median_low
 
 from chatapp.history.budget import fill
-from chatapp.history.passages import Passage
+from chatapp.history.passages import MessageChunk
 from retrieval.terms import terms
 
 _WORTH_KEEPING = 1.75
@@ -14,7 +14,7 @@ _PER_LOOK_ALIKE = 0.85
 _CHARACTERS_PER_POINT = 200
 
 
-def keep(passages: Iterable[Passage], tokens: int) -> list[str]:
+def keep(passages: Iterable[MessageChunk], tokens: int) -> list[str]:
     """The most important that fit, in the order said, so that a correction follows its error."""
     candidates = {p.text: p for p in passages if p.importance >= _WORTH_KEEPING}.values()
     strongest = sorted(candidates, key=lambda p: (-p.importance, -p.depth))[:_CANDIDATES]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TypedDict
 
 from chatapp.conversations.models import Message
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.passages import spoken
 from chatapp.llm.text import tidy
 from chatapp.llm.tokens import at_most
@@ -32,7 +32,7 @@ class Part(TypedDict):
     messages: int  # how many it covers
 
 
-def chunks(messages: Sequence[Message], budget: Budget) -> list[list[Message]]:
+def chunks(messages: Sequence[Message], budget: ContextBudget) -> list[list[Message]]:
     """The newest runs of messages that each fit one request, oldest first."""
     room = budget.context - budget.summary_part - at_most(_SUMMARISE) - 64
     runs: list[list[Message]] = []
@@ -50,7 +50,7 @@ def chunks(messages: Sequence[Message], budget: Budget) -> list[list[Message]]:
 
 
 async def extend(
-    parts: Sequence[Part], chunk: Sequence[Message], budget: Budget, write: Writer
+    parts: Sequence[Part], chunk: Sequence[Message], budget: ContextBudget, write: Writer
 ) -> list[Part]:
     async def ask(template: str, text: str) -> str:
         length = f"at most {max(budget.summary_part * 2 // 3, 5)} words"
@@ -71,7 +71,7 @@ async def extend(
     return extended
 
 
-def _line(message: Message, budget: Budget) -> str:
+def _line(message: Message, budget: ContextBudget) -> str:
     text = " ".join(spoken(message)[: budget.context].split())
     while at_most(text) > budget.context // 6:
         text = text[: len(text) * 3 // 4]

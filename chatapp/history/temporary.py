@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from chatapp.conversations.models import Message
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
 from chatapp.history.rendering import render
@@ -14,10 +14,10 @@ from chatapp.llm import engine, tokens
 
 async def slide(request: PromptRequest, room: int) -> Prompt | None:
     """The longest window that fits, or None if even the last message alone does not."""
-    budget = Budget(request.model.context_length)
+    budget = ContextBudget(request.model.context_length)
     for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
         said = [Message(role=m.role, content=m.content) for m in request.unsaved[start:]]
-        window = Window(said, materials={said[-1].id: request.materials})
+        window = Window(said, sources={said[-1].id: request.sources})
         messages = await shown_to(request.model, render(window, request.instructions, budget))
         length = await count_prompt(engine.client_for(request.model), request.model, messages)
         if length <= room:

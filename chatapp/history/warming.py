@@ -6,7 +6,7 @@ from chatapp.history.prompt import Prompt, on_the_wire
 from chatapp.llm import salt
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.engine import IDLE_PRIORITY
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from chatapp.tools import toolbox
 from inference.client import EngineClient
 from inference.protocol import ChatRequest
@@ -15,9 +15,9 @@ from inference.protocol import ChatRequest
 async def warm(
     client: EngineClient, user: User, model: ModelCard, prompt: Prompt, tool: str | None = None
 ) -> None:
-    if client.foreign:
+    if client.external:
         return  # It has no idle priority, and may charge for the prompt.
-    policy = await query(winner, user)
+    policy = await query(effective_policy, user)
     box = await query(toolbox.for_reply, policy, model, tool)
     request = ChatRequest(
         model=model.id,

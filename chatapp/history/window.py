@@ -13,11 +13,11 @@ from chatapp.base.errors import NotFoundError
 from chatapp.base.prepared import Prepared
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
 from chatapp.knowledge import access
-from chatapp.knowledge.materials import size
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
+from chatapp.knowledge.sources import size
 from chatapp.llm.tokens import about
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
@@ -47,7 +47,7 @@ class Window:
     compaction: Compaction | None = None
     notes: Mapping[UUID, Notes] = field(default_factory=dict)  # by message
     memories: Sequence[Memory] = ()  # all that may be used, newest first
-    materials: Mapping[UUID, Sequence[Material]] = field(default_factory=dict)  # by message
+    sources: Mapping[UUID, Sequence[Source]] = field(default_factory=dict)  # by message
 
     @property
     def leaf(self) -> Message:
@@ -68,12 +68,12 @@ class Window:
     def all_notes(self) -> list[Notes]:
         return [self.notes[message.id] for message in self.messages if message.id in self.notes]
 
-    def new_materials(self) -> dict[UUID, list[Material]]:
-        """Each message's material, less what an earlier message here already shows."""
+    def new_sources(self) -> dict[UUID, list[Source]]:
+        """Each message's sources, less what an earlier message here already shows."""
         shown: set[tuple[str | None, str]] = set()
         new = {}
         for message in self.messages:
-            rows = self.materials.get(message.id, ()) if message.status != Status.BLOCKED else ()
+            rows = self.sources.get(message.id, ()) if message.status != Status.BLOCKED else ()
             new[message.id] = [row for row in rows if (row.file_id, row.text) not in shown]
             shown |= {(row.file_id, row.text) for row in rows if row.file_id}
         return new
@@ -81,7 +81,7 @@ class Window:
     def sizes(self) -> list[int]:
         """Roughly how many tokens each message takes."""
         recalled = {notes.message_id: "\n".join(notes.recalled) for notes in self.all_notes()}
-        beside = self.new_materials()
+        beside = self.new_sources()
         return [
             about(message.content + recalled.get(message.id, ""))
             + size(beside[message.id])
@@ -90,7 +90,7 @@ class Window:
             for message in self.messages
         ]
 
-    def next_start(self, budget: Budget) -> int:
+    def next_start(self, budget: ContextBudget) -> int:
         """The index of the first message that a compaction would leave. It is the person's.
 
         The last whole exchange stays whatever its length, since a follow-up depends on it.
@@ -109,7 +109,7 @@ class Window:
         return chosen
 
 
-def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
+def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
     """Five or six queries, however long the conversation."""
     key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
     reach = budget.context * _CHARACTERS_PER_TOKEN
@@ -132,15 +132,15 @@ def load(user: User, leaf_id: UUID, budget: Budget) -> Window:
     newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
     window = window.after(newest) if newest else window
     shown = imported.redacted(window.messages)
-    return replace(window, messages=shown, materials=_materials(user, shown))
+    return replace(window, messages=shown, sources=_sources(user, shown))
 
 
-def _materials(user: User, messages: Sequence[Message]) -> dict[UUID, list[Material]]:
+def _sources(user: User, messages: Sequence[Message]) -> dict[UUID, list[Source]]:
     """Those of a file that the person may no longer read are left out."""
     if not messages:
         return {}
     first, ids = messages[0], {message.id for message in messages}
-    nearby = _materials_between(first.conversation_id, first.depth, messages[-1].depth)
+    nearby = _sources_between(first.conversation_id, first.depth, messages[-1].depth)
     rows = [row for row in nearby if row.message_id in ids]
     named = list({row.file_id for row in rows if row.file_id})
     readable = {None, *(access.readable(user, named) if named else ())}
@@ -166,7 +166,7 @@ def _compactions(conversation_id: UUID, first: int, last: int) -> QuerySet[Compa
 
 
 @Prepared
-def _materials_between(conversation_id: UUID, first: int, last: int) -> QuerySet[Material]:
-    return Material.objects.filter(
+def _sources_between(conversation_id: UUID, first: int, last: int) -> QuerySet[Source]:
+    return Source.objects.filter(
         message__conversation=conversation_id, message__depth__range=(first, last)
     ).order_by("pk")

@@ -10,7 +10,7 @@ from chatapp.conversations import access as chats
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message, Role
 from chatapp.knowledge import access, files, notices, purging
-from chatapp.knowledge.models import Attachment, File, KnowledgeBase, Material
+from chatapp.knowledge.models import Attachment, File, KnowledgeBase, Source
 from chatapp.knowledge.tool_results import forget_file
 
 
@@ -49,7 +49,7 @@ def remove(user: User, message_id: UUID, file_id: str) -> None:
         notices.keep(holder, notices.for_model(holder, lost_base=False))
     purging.drop_citations(messages.exclude(citations=[]), sent.pk)
     forget_file(messages, sent.pk)
-    for model in (Material, Attachment):
+    for model in (Source, Attachment):
         model.objects.filter(file=sent, message__conversation=conversation).delete()
     purging.delete_unheld([sent.pk])
     scrub_soon()

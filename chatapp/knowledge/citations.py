@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from chatapp.conversations.values import Citation
-from chatapp.knowledge.models import File, Material
+from chatapp.knowledge.models import File, Source
 from chatapp.llm.text import without_reasoning
 from retrieval.support import Support, supporting
 
@@ -13,7 +13,7 @@ _LONGEST = 1500  # characters; a longer source is shown from its first quote on
 _LEAD = 200
 
 
-def cite(reply: str, sources: Sequence[Material], question: str = "") -> list[Citation]:
+def cite(reply: str, sources: Sequence[Source], question: str = "") -> list[Citation]:
     """Those of `sources` that support the reply, in the order in which it uses them."""
     texts = [source.text for source in sources]
     found = supporting(without_reasoning(reply), texts, question)
@@ -27,7 +27,7 @@ def stored(citations: Sequence[Citation]) -> list[dict[str, Any]]:
     return [each.model_dump() for each in citations if each.file_id in alive]
 
 
-def _citation(source: Material, support: Support) -> Citation:
+def _citation(source: Source, support: Support) -> Citation:
     text = source.text
     quotes = [text[start:end] for start, end in support.quotes]
     if len(text) > _LONGEST:

@@ -169,10 +169,10 @@ class Removal(models.Model):
         return f"removal of {self.file_id}"
 
 
-class Material(models.Model):
+class Source(models.Model):
     """What a model was shown with a message, besides anyone's words. It goes with its file."""
 
-    message = models.ForeignKey(Message, models.CASCADE, related_name="materials")
+    message = models.ForeignKey(Message, models.CASCADE, related_name="sources")
     kind = models.CharField(max_length=32)
     file = models.ForeignKey(File, models.CASCADE, null=True, related_name="+")
     title = models.TextField(blank=True)
@@ -183,6 +183,7 @@ class Material(models.Model):
 
     class Meta:
         app_label = "history"
+        db_table = "history_material"
 
     def __str__(self) -> str:
         return f"{self.kind} for message {self.message_id}"

@@ -12,14 +12,14 @@ from chatapp.base.jobs import registry
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import Conversation, Message
 from chatapp.knowledge import deleting
-from chatapp.knowledge.models import Attachment, Entry, File, Material, Removal
+from chatapp.knowledge.models import Attachment, Entry, File, Removal, Source
 
 SWEEP = "knowledge.sweep"
 
 
 def file_deleted(instance: File, **_: Any) -> None:
-    """Its passages, and the material stored with turns, go by cascade."""
-    asked = Material.objects.filter(file=instance).values("message")
+    """Its passages, and the sources stored with turns, go by cascade."""
+    asked = Source.objects.filter(file=instance).values("message")
     drop_citations(Message.objects.filter(parent__in=asked), instance.pk)
     drop_citations(Message.objects.filter(pk__in=asked), instance.pk)  # imported replies
     note_removal(Message.objects.filter(attachments__file=instance))

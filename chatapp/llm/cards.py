@@ -13,7 +13,7 @@ class Server:
     url: str
     key: str | None = field(repr=False)
     model: str  # what the server calls it
-    foreign: bool = False
+    external: bool = False
     hosted_id: str = ""  # what the engine's host calls it
 
 
@@ -31,5 +31,5 @@ class ModelCard:
     outage: EngineError | None = field(default=None, compare=False)  # why a fallback was chosen
 
     @property
-    def foreign(self) -> bool:
-        return self.server is not None and self.server.foreign
+    def external(self) -> bool:
+        return self.server is not None and self.server.external

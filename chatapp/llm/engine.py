@@ -44,7 +44,7 @@ def client_for(model: ModelCard) -> EngineClient:
     if model.server is None and model.silence is None:
         return client()
     at = model.server or Server(_engine_url(), settings.CONFIG.engine_key, "")
-    connect = partial(EngineClient, foreign=at.foreign, model=at.model, silence=model.silence)
+    connect = partial(EngineClient, external=at.external, model=at.model, silence=model.silence)
     return _kept((at, model.silence), lambda: connect(at.url, at.key))
 
 
@@ -71,7 +71,7 @@ def run(call: Callable[[EngineClient], Awaitable[R]]) -> R:
 
 async def chat_stream(model: ModelCard, request: ChatRequest) -> AsyncGenerator[ChatEvent]:
     """A reply from any model. Raises OverloadedError if it outlasts the model's patience."""
-    if model.foreign and request.continue_final_message:  # which only our engine can do
+    if model.external and request.continue_final_message:  # which only our engine can do
         messages = [*request.messages, Message(role="user", content=_GO_ON)]
         request = request.model_copy(update={"messages": messages, "continue_final_message": None})
     deadline = asyncio.get_running_loop().time() + model.patience if model.patience else None

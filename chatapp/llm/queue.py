@@ -18,7 +18,7 @@ Ticket = tuple[int, float]
 
 
 @dataclass
-class Line:
+class AdmissionQueue:
     """Only the first in it asks again, or hundreds would, and the luckiest would get in."""
 
     inside: dict[Ticket, int] = field(default_factory=dict)  # positions in the model's own queue
@@ -63,6 +63,6 @@ class Line:
 
 
 @cache
-def of(model: str) -> Line:
+def of(model: str) -> AdmissionQueue:
     """This process's line for a model."""
-    return Line()
+    return AdmissionQueue()

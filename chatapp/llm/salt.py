@@ -11,7 +11,7 @@ _starts: WeakKeyDictionary[EngineClient, dict[tuple[str, str], int]] = WeakKeyDi
 
 async def start(client: EngineClient, model: str, system_prompt: str) -> int | None:
     """`cache_salt_from`, for a system message that begins with `system_prompt`. None salts all."""
-    if not system_prompt or client.foreign:
+    if not system_prompt or client.external:
         return None
     known, key = _starts.setdefault(client, {}), (model, system_prompt)
     if key not in known:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from chatapp.monitoring import figures
-from chatapp.monitoring.figures import Tally
+from chatapp.monitoring.figures import Totals
 from chatapp.monitoring.models import Sample
 
 Values = list[float | None]
@@ -47,7 +47,7 @@ class Timeline:
     def __init__(self, period: Period, now: datetime, model: str = "") -> None:
         self.start, self._period, self._model = period.start(now), period, model
         self.times = [self.start + index * period.step for index in range(period.steps)]
-        self._whole, self._steps = Tally(), [Tally() for _ in self.times]
+        self._whole, self._steps = Totals(), [Totals() for _ in self.times]
         for reply in figures.replies(self.start, model):
             self._whole.add(reply)
             self._steps[self._index(reply.at)].add(reply)
@@ -56,11 +56,11 @@ class Timeline:
         return [
             self._replies(),
             self._failures(),
-            self._spread("Time to first token", Tally.first_token, "s"),
-            self._spread("Speed", Tally.speed, "tokens/s"),
+            self._spread("Time to first token", Totals.first_token, "s"),
+            self._spread("Speed", Totals.speed, "tokens/s"),
             *self._engine(),
             self._caches(),
-            self._spread("Context use", Tally.context_use, "%"),
+            self._spread("Context use", Totals.context_use, "%"),
             self._blocks(),
             self._feedback(),
         ]
@@ -81,7 +81,7 @@ class Timeline:
         return Chart("Model failures", headline, series, bars=True)
 
     def _spread(
-        self, title: str, measure: Callable[[Tally, float], float | None], unit: Unit
+        self, title: str, measure: Callable[[Totals, float], float | None], unit: Unit
     ) -> Chart:
         quantiles = {"p50": 0.5, "p99": 0.99}
         series = {name: [measure(step, q) for step in self._steps] for name, q in quantiles.items()}

@@ -37,7 +37,7 @@ class Stats(BaseModel):
 
 
 def read() -> dict[str, Stats]:
-    """By model. One that is unloaded, down or foreign is left out, and none is loaded for this."""
+    """By model. One that is unloaded, down or external is left out, and none is loaded for this."""
     try:
         return engine.run(lambda _: _read())
     except EngineError as error:
@@ -46,7 +46,7 @@ def read() -> dict[str, Stats]:
 
 
 async def _read() -> dict[str, Stats]:
-    models = [each.card for each in (await cards.read()).listings if not each.card.foreign]
+    models = [each.card for each in (await cards.read()).listings if not each.card.external]
     found = await asyncio.gather(*map(_stats, models))
     return {model.id: stats for model, stats in zip(models, found, strict=True) if stats}
 

@@ -6,7 +6,7 @@ from uuid import UUID, uuid5
 from django.utils import timezone
 
 from chatapp.base import races
-from chatapp.base.database import patiently
+from chatapp.base.database import with_retry
 from chatapp.catalog.models import Entry
 from chatapp.monitoring import alerts
 from chatapp.monitoring.models import Alert, Failure
@@ -23,7 +23,7 @@ async def note(request_id: UUID, model: str, error: EngineError, fallback: str =
     # Telling a caller to come back, during a start or a rush, is the engine working as it should.
     is_routine = type(error) in (NotReadyError, OverloadedError) and not fallback
     if not (is_routine or isinstance(error, BadRequestError)):
-        await patiently(_record, request_id, model, error.summary, fallback)
+        await with_retry(_record, request_id, model, error.summary, fallback)
 
 
 @races.retried

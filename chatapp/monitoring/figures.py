@@ -29,7 +29,7 @@ _COLUMNS = (
 
 
 @dataclass
-class Tally:
+class Totals:
     """Of replies. Those from the answer cache are counted, but say nothing about a model."""
 
     replies: int = 0

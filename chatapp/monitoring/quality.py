@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 CAUSES = ("score", "speed", "answer")
 _USUAL_OF = 7  # checks
-_PATIENCE_SECONDS = 120  # for one answer
+_TIMEOUT_SECONDS = 120  # for one answer
 _ANSWER_TOKENS = 400  # enough for a model that thinks first
 _PACE_TOKENS = 48
 _PACE_TASKS = [f"Describe {thing} in detail." for thing in ("a harbour", "a forest", "a market")]
@@ -49,7 +49,7 @@ def check(model: ModelCard) -> None:
         result = engine.run(lambda _: _examine(model, asked))
     except (TimeoutError, OverloadedError):
         # Idle work waits for as long as people keep our own engine busy.
-        if model.foreign:
+        if model.external:
             alerts.report(f"answer:{model.id}", f"{model.id} is overloaded or does not answer.")
         logger.info("%s was too busy to be checked.", model.id)
     except EngineError as error:
@@ -128,7 +128,7 @@ async def _ask(model: ModelCard, text: str, max_tokens: int) -> tuple[str, float
     )
     pieces, times, count = [], [], 0
     stream = engine.chat_stream(model, request)
-    async with asyncio.timeout(_PATIENCE_SECONDS), aclosing(stream) as events:
+    async with asyncio.timeout(_TIMEOUT_SECONDS), aclosing(stream) as events:
         async for event in events:
             if isinstance(event, TextDelta):
                 pieces.append(event.text)

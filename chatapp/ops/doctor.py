@@ -26,7 +26,7 @@ from inference.protocol import Finding
 from retrieval.embedder import DEFAULT_MODEL as EMBEDDING_MODEL
 
 _LOW_DISK_BYTES = 10**9
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _PAGE = Path(__file__).parents[1] / "static" / "app"
 
 
@@ -116,7 +116,7 @@ def _check_storage(config: Config) -> Iterator[Finding]:
 def _check_redis(url: str) -> Finding:
     try:
         with redis.Redis.from_url(
-            url, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS
+            url, socket_timeout=_TIMEOUT_SECONDS, socket_connect_timeout=_TIMEOUT_SECONDS
         ) as client:
             client.ping()
     except redis.RedisError as error:
@@ -127,7 +127,7 @@ def _check_redis(url: str) -> Finding:
 def _check_qdrant(url: str, key: str | None) -> Finding:
     try:
         answer = httpx.get(
-            f"{url}/collections", headers={"api-key": key} if key else {}, timeout=_PATIENCE_SECONDS
+            f"{url}/collections", headers={"api-key": key} if key else {}, timeout=_TIMEOUT_SECONDS
         )
     except httpx.HTTPError as error:
         return _fault("Qdrant", f"{error}. Start it, or correct HEARTH_QDRANT_URL.")
@@ -149,8 +149,8 @@ def _check_helper(subject: str, model: str, setting: str) -> Finding:
 
 
 async def _check_engine(url: str, key: str | None) -> Finding:
-    # As a foreign server it is asked for its models, which also tries the key.
-    async with EngineClient(url, key, foreign=True) as client:
+    # As an external provider it is asked for its models, which also tries the key.
+    async with EngineClient(url, key, external=True) as client:
         health = await client.health()
     if health.ready:
         return _ok("Engine", "It is ready. To check its hardware, run this on its machine.")

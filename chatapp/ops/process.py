@@ -26,14 +26,14 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from twisted.internet import reactor
 
     from chatapp.base import background, live
-    from chatapp.base.database import patiently
+    from chatapp.base.database import with_retry
     from chatapp.base.jobs import runners, schedule
     from chatapp.deletion import leftovers
     from chatapp.knowledge import indexing
     from chatapp.ops import heap, intake, tls
     from chatapp.ops.asgi import application
     from chatapp.ops.outflow import PacedServer
-    from chatapp.ops.watch import Watch
+    from chatapp.ops.watch import OutageMonitor
     from chatapp.policies import classifiers
     from chatapp.tools import interpreter
     from chatapp.turns import runner
@@ -42,7 +42,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         await asyncio.gather(runner.run(), live.bridge())
 
     async def load_models() -> None:
-        loading = await patiently(classifiers.preload)
+        loading = await with_retry(classifiers.preload)
         await asyncio.gather(*map(asyncio.wrap_future, loading), return_exceptions=True)
         # The libraries' objects stay for good, and each full collection would stop every stream
         # to walk them. With a higher threshold, few of a word's short-lived ones grow old.
@@ -64,7 +64,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         if keep_schedule:  # or else Celery beat does
             threading.Thread(target=schedule.keep, name="schedule", daemon=True).start()
         threading.Thread(target=indexing.keep, name="index", daemon=True).start()
-        threading.Thread(target=Watch().keep, name="watch", daemon=True).start()
+        threading.Thread(target=OutageMonitor().keep, name="watch", daemon=True).start()
         threading.Thread(target=heap.keep, name="heap", daemon=True).start()
         interpreter.tested()
         background.spawn(load_models())

@@ -19,7 +19,7 @@ _LEAST_FREE_BYTES = 1 << 20
 _LATE = timedelta(seconds=5)
 
 
-class Watch:
+class OutageMonitor:
     def __init__(self) -> None:
         self._late_job: int | None = None
 

@@ -22,7 +22,7 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Standing:
+class LimitStatus:
     """Where a caller stands against their limits. None where there is no limit."""
 
     limits: Limits
@@ -47,9 +47,9 @@ class Meters:
             midnight = self.now.replace(hour=0, minute=0, second=0, microsecond=0)
             self._tokens.tokens, self._tokens.day_ends_at = 0, midnight + timedelta(days=1)
 
-    def standing(self) -> Standing:
+    def standing(self) -> LimitStatus:
         limits, minute, day = self.limits, self._requests, self._tokens
-        return Standing(
+        return LimitStatus(
             limits,
             self._allowance(limits.requests_per_minute, minute.requests, minute.minute_ends_at),
             self._allowance(limits.tokens_per_day, day.tokens, day.day_ends_at),

@@ -19,7 +19,7 @@ _SWITCHED_OFF: dict[Feature, str] = {
 }
 
 
-def winner(user: User) -> Policy:
+def effective_policy(user: User) -> Policy:
     """Of their groups' policies the highest priority, then the oldest. With none, the default."""
     return _winning.first(user) or Policy()
 
@@ -34,7 +34,7 @@ def _winning(user: User) -> QuerySet[Policy]:
 
 def for_user(user: User) -> Policy:
     """With its word lists read, so that the event loop can use it."""
-    policy = winner(user)
+    policy = effective_policy(user)
     _ = policy.rules
     return policy
 

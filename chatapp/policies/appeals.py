@@ -12,7 +12,7 @@ from chatapp.conversations import access
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.policies import evidence
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Case
 from safety import Action
 
@@ -39,7 +39,7 @@ def report(user: User, message_id: UUID, note: str) -> None:
     if reply.role != Role.ASSISTANT:
         raise InvalidError("Only a reply can be reported.")
     access.locked_conversation(user, reply.conversation_id)  # or a deletion could miss the note
-    values = {"policy_id": winner(user).pk, "action": Action.FLAG}
+    values = {"policy_id": effective_policy(user).pk, "action": Action.FLAG}
     case, _ = user.cases.get_or_create(message=reply, kind=Case.Kind.REPORT, defaults=values)
     case.note, case.outcome = _added(case.note, note), Case.Outcome.OPEN
     case.save(update_fields=["note", "outcome"])

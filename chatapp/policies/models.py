@@ -133,7 +133,9 @@ class Policy(models.Model):
         default="*", blank=True, help_text="A name on each line. * stands for anything."
     )
     foreign_models = models.TextField(
-        blank=True, help_text="Models on foreign servers, to which messages would be sent."
+        "external models",
+        blank=True,
+        help_text="Models at external providers, to which messages would be sent.",
     )
     tools = models.TextField(default="*", blank=True, help_text="Tools that a model may be given.")
 
@@ -191,9 +193,9 @@ class Policy(models.Model):
     def supportive_answer(self) -> str:
         return f"{SUPPORT}\n\n{self.resources}"
 
-    def allows_model(self, name: str, *, foreign: bool = False, among: Sequence[str] = ()) -> bool:
+    def allows_model(self, name: str, *, external: bool = False, among: Sequence[str] = ()) -> bool:
         """`among` names all the models that there are."""
-        entries = lines(self.foreign_models if foreign else self.local_models)
+        entries = lines(self.foreign_models if external else self.local_models)
         return is_listed(name, spelled_out(entries, among))
 
     def allows_tool(self, name: str) -> bool:

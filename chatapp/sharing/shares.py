@@ -24,7 +24,7 @@ from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Conversation, Message, Role, Share, Status
 from chatapp.conversations.titles import from_first_words
 from chatapp.knowledge.models import Attachment, File
-from chatapp.policies.access import require, winner
+from chatapp.policies.access import effective_policy, require
 from chatapp.policies.models import Unchecked
 
 _PICTURES = ("image/gif", "image/jpeg", "image/png", "image/webp")
@@ -70,7 +70,7 @@ class View:
 def preview(user: User, conversation_id: UUID) -> tuple[View, str]:
     """What a link made now would show, and a token with which `create` stores exactly that."""
     conversation = access.conversation(user, conversation_id)
-    require(winner(user), "sharing")
+    require(effective_policy(user), "sharing")
     title, excerpts = _snapshot(conversation)
     stored = {"title": title, "excerpts": list(map(asdict, excerpts))}
     token = _signer(conversation).sign_object(stored, compress=True)
@@ -83,7 +83,7 @@ def create(
 ) -> Share:
     """A link to what was previewed, or else to the current branch. A repeat gives the same link."""
     conversation = access.locked_conversation(user, conversation_id)
-    require(winner(user), "sharing")
+    require(effective_policy(user), "sharing")
     if public and not Site.current().public_shares:
         raise ForbiddenError("Your admin has not allowed public links.")
     suggested, excerpts = _previewed(conversation, token) if token else _snapshot(conversation)
@@ -222,7 +222,7 @@ def shared_with(reader: User | None, share_id: str) -> Share:
     readable = Share.objects.filter(conversation__owner__is_active=True)
     readable = readable.select_related("conversation__owner")
     found = readable.filter(pk=storable(share_id)).first()
-    if found and not winner(found.conversation.owner).sharing:
+    if found and not effective_policy(found.conversation.owner).sharing:
         found = None
     if reader is None and not (found and found.public and Site.current().public_shares):
         raise UnauthenticatedError("Sign in to open this link.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from chatapp.base.errors import InvalidError, TooLongError
 from chatapp.speech.events import VoiceEvent, VoiceHeard, VoiceSignal
-from chatapp.speech.tally import Tally
+from chatapp.speech.tally import SpeechUsage
 from multimodal.speech.phrases import Phrase, Phrases
 from multimodal.speech.resident import Urgency
 from multimodal.speech.transcriber import Transcriber
@@ -30,7 +30,7 @@ class Listening:
         self,
         model: Transcriber,
         emit: Callable[[VoiceEvent], Awaitable[None]],
-        tally: Tally,
+        tally: SpeechUsage,
         *,
         hands_free: bool,
     ) -> None:

@@ -10,7 +10,7 @@ from chatapp.base.errors import BlockedError, TooLongError
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
 from chatapp.speech import runtime
-from chatapp.speech.tally import Tally
+from chatapp.speech.tally import SpeechUsage
 from multimodal.speech.encoding import Encoder
 from multimodal.speech.prose import Prose
 from multimodal.speech.resident import Urgency
@@ -22,7 +22,7 @@ _AHEAD_SECONDS = 12  # made but not yet heard: what lies further may never be wa
 
 
 class Reading:
-    def __init__(self, policy: Policy, voice: Speaker, tally: Tally) -> None:
+    def __init__(self, policy: Policy, voice: Speaker, tally: SpeechUsage) -> None:
         # What has been heard cannot be withdrawn, so each sentence waits for its verdict.
         self._policy = copy(policy)
         self._policy.output_mode = OutputMode.HOLD

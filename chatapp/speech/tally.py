@@ -20,7 +20,7 @@ def admit(user: User) -> Policy:
     return policy
 
 
-class Tally:
+class SpeechUsage:
     """Kept in memory between settlements, so that no sound waits for the database."""
 
     def __init__(self, user: User) -> None:

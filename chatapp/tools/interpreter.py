@@ -21,7 +21,7 @@ from chatapp.knowledge import access, files
 from chatapp.knowledge.models import File
 from chatapp.tools import asking
 from chatapp.tools.sandbox import folder, running, selftest
-from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
+from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from inference.protocol import ChatRequest, Message
 
 logger = logging.getLogger(__name__)
@@ -47,21 +47,21 @@ class Interpreter(Tool):
     summary = "Analyse files, draw charts"
     tries = 3
 
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        return await run(scene.user, arguments["code"], await query(_files_of, scene))
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
+        return await run(context.user, arguments["code"], await query(_files_of, context))
 
-    def arguments_in(self, scene: Scene) -> Arguments | None:
+    def arguments_in(self, context: ToolContext) -> Arguments | None:
         """Only code that comes with no more than a word like "Run this:"."""
-        block = _FENCE.search(scene.question)
-        is_alone = block and len(scene.question) - len(block[0]) < len(
+        block = _FENCE.search(context.question)
+        is_alone = block and len(context.question) - len(block[0]) < len(
             "Please run this code:\n\n\n"
         )
         return {"code": block[1]} if block and is_alone else None
 
-    async def ask(self, request: ChatRequest, scene: Scene) -> None:
+    async def ask(self, request: ChatRequest, context: ToolContext) -> None:
         """Small models write far worse code inside a JSON string than in a block."""
-        names = ", ".join(map(repr, _by_name(await query(_files_of, scene))))
-        task = "Correct the program." if scene.earlier else "Do this with a short Python program."
+        names = ", ".join(map(repr, _by_name(await query(_files_of, context))))
+        task = "Correct the program." if context.earlier else "Do this with a short Python program."
         words = [task, "It must print its result. It may use numpy, pandas and matplotlib."]
         words += [f"These files are in its folder: {names}."] if names else []
         request.messages = asking.followed_by(request.messages, " ".join(words))
@@ -79,7 +79,7 @@ def tested() -> Future[str]:
     return _pool.submit(_test)
 
 
-async def run(user: User, code: str, given: Sequence[File]) -> Outcome:
+async def run(user: User, code: str, given: Sequence[File]) -> ToolOutput:
     """A person's runs take turns, so that nobody fills the pool. Cancelling ends the process."""
     named, cancelled = _by_name(given), threading.Event()
     async with _one_each.setdefault(user.pk, asyncio.Lock()):
@@ -89,7 +89,7 @@ async def run(user: User, code: str, given: Sequence[File]) -> Outcome:
             cancelled.set()
     made = f"Files made, which the user sees: {', '.join(result.files)}" if result.files else ""
     text = "\n".join(filter(None, [result.output.rstrip(), result.fault, made]))
-    return Outcome(
+    return ToolOutput(
         storable(text) or "It ran, and printed nothing.",
         failed=bool(result.fault),
         files=result.files,
@@ -112,11 +112,11 @@ def _run(code: str, named: dict[str, File], cancelled: threading.Event) -> runni
         return running.run(code, paths, cancelled=cancelled)
 
 
-def _files_of(scene: Scene) -> list[File]:
-    ids = [made.file_id for step in scene.earlier for made in step.files if made.file_id]
-    given = access.of_chat(scene.user, scene.leaf) if scene.leaf else []
-    ids += [] if scene.leaf else scene.file_ids
-    return [*given, *access.files(scene.user).filter(id__in=ids).order_by("created_at")]
+def _files_of(context: ToolContext) -> list[File]:
+    ids = [made.file_id for step in context.earlier for made in step.files if made.file_id]
+    given = access.of_chat(context.user, context.leaf) if context.leaf else []
+    ids += [] if context.leaf else context.file_ids
+    return [*given, *access.files(context.user).filter(id__in=ids).order_by("created_at")]
 
 
 def _by_name(given: Sequence[File]) -> dict[str, File]:

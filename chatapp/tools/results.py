@@ -11,12 +11,13 @@ from chatapp.base.errors import RefusalError
 from chatapp.base.text import storable
 from chatapp.conversations.models import Message
 from chatapp.conversations.steps import MadeFile, WebSource
-from chatapp.knowledge import files, materials
-from chatapp.knowledge.models import Material
+from chatapp.knowledge import files
+from chatapp.knowledge.models import Source
+from chatapp.knowledge.sources import present
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
 from chatapp.tools.errors import ToolError
-from chatapp.tools.tool import Outcome, Scene, shortened
+from chatapp.tools.tool import ToolContext, ToolOutput, shortened
 
 _MAX_FILE = 10_000_000
 
@@ -28,16 +29,16 @@ class Result:
     files: list[MadeFile] = field(default_factory=list)
 
 
-async def of(outcome: Outcome, scene: Scene) -> Result:
+async def of(output: ToolOutput, context: ToolContext) -> Result:
     """Raises ToolError if the policy withholds it."""
-    if outcome.sources:
-        return await _of_sources(outcome, scene.policy)
-    text = await screened(scene.policy, outcome.text, scene.room)
-    if scene.is_temporary:
-        return Result(text, files=whole(outcome.files))
+    if output.sources:
+        return await _of_sources(output, context.policy)
+    text = await screened(context.policy, output.text, context.room)
+    if context.is_temporary:
+        return Result(text, files=whole(output.files))
     try:
         return Result(
-            text, files=await query(_store, scene, outcome.files) if outcome.files else []
+            text, files=await query(_store, context, output.files) if output.files else []
         )
     except RefusalError as refusal:
         return Result(f"{text}\nIts files could not be kept: {refusal}")
@@ -66,30 +67,30 @@ def whole(made: Mapping[str, bytes]) -> list[MadeFile]:
     ]
 
 
-def as_material(source: WebSource) -> Material:
-    return Material(kind="web", title=source.title, url=source.url, text=source.text)
+def as_source(source: WebSource) -> Source:
+    return Source(kind="web", title=source.title, url=source.url, text=source.text)
 
 
-async def _of_sources(outcome: Outcome, policy: Policy) -> Result:
+async def _of_sources(output: ToolOutput, policy: Policy) -> Result:
     passed = []
-    for source in outcome.sources:
+    for source in output.sources:
         verdict = await checks.document(policy, f"{' '.join(source.title.split())}\n{source.text}")
         if not verdict.blocked:
             title, _, text = verdict.text.partition("\n")
             passed.append(WebSource(title=title, url=source.url, text=text))
     if not passed:
         raise ToolError(f"The result was withheld. {verdict.reason}")
-    return Result(materials.present(map(as_material, passed)), passed)
+    return Result(present(map(as_source, passed)), passed)
 
 
-def _store(scene: Scene, made: Mapping[str, bytes]) -> list[MadeFile]:
+def _store(context: ToolContext, made: Mapping[str, bytes]) -> list[MadeFile]:
     kept = [
         files.store(
-            scene.user, name.replace("/", "_"), io.BytesIO(content), purpose="assistants_output"
+            context.user, name.replace("/", "_"), io.BytesIO(content), purpose="assistants_output"
         )
         for name, content in made.items()
         if 0 < len(content) <= _MAX_FILE
     ]
-    if reply := Message.objects.filter(id=scene.reply_id).first():
+    if reply := Message.objects.filter(id=context.reply_id).first():
         files.attach(reply, kept)
     return [MadeFile(name=f.name, media_type=f.media_type, size=f.size, file_id=f.id) for f in kept]

@@ -11,7 +11,7 @@ from chatapp.base.text import storable
 from chatapp.tools.connection import Connection
 from chatapp.tools.errors import ToolError
 from chatapp.tools.models import McpServer, McpTool
-from chatapp.tools.tool import Arguments, Outcome, Scene, Tool
+from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput
 from inference.protocol import Function
 
 if TYPE_CHECKING:
@@ -32,11 +32,11 @@ class RemoteTool(Tool):
         self.summary = row.server.name
         self.has_side_effects = row.asks or not row.read_only
 
-    def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
+    def needs_approval(self, arguments: Arguments, context: ToolContext) -> bool:
         """A temporary chat cannot remember that a call was made, so only the person can."""
-        return self._row.asks or (self.has_side_effects and scene.is_temporary)
+        return self._row.asks or (self.has_side_effects and context.is_temporary)
 
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
         row, connection = self._row, Connection(self._row.server)
         try:
             result = await connection.use(lambda client: client.call_tool(row.name, arguments))
@@ -88,7 +88,7 @@ def _row(tool: "types.Tool") -> McpTool:
     )
 
 
-def _outcome(result: "types.CallToolResult") -> Outcome:
+def _outcome(result: "types.CallToolResult") -> ToolOutput:
     texts: list[str] = []
     images: dict[str, bytes] = {}
     for part in result.content:
@@ -106,4 +106,4 @@ def _outcome(result: "types.CallToolResult") -> Outcome:
             texts.append(f"[{part.type} content, which cannot be shown]")
     if not texts and result.structured_content is not None:
         texts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    return Outcome("\n".join(texts) or "Done.", failed=result.is_error, files=images)
+    return ToolOutput("\n".join(texts) or "Done.", failed=result.is_error, files=images)

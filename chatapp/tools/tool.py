@@ -17,7 +17,7 @@ Arguments = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Scene:
+class ToolContext:
     """What a tool may know of the turn that calls it."""
 
     user: User
@@ -37,7 +37,7 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolOutput:
     text: str
     failed: bool = False
     sources: Sequence[WebSource] = ()  # they stand in for `text`, and are moderated one by one
@@ -57,17 +57,17 @@ class Tool(ABC):
         return self.function.name
 
     @abstractmethod
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
         """The arguments follow the function's schema. Raises ToolError."""
 
-    def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
+    def needs_approval(self, arguments: Arguments, context: ToolContext) -> bool:
         return False
 
-    def arguments_in(self, scene: Scene) -> Arguments | None:
+    def arguments_in(self, context: ToolContext) -> Arguments | None:
         """Those that the person's message gives by itself, with no model to misread it."""
         return None
 
-    async def ask(self, request: ChatRequest, scene: Scene) -> None:
+    async def ask(self, request: ChatRequest, context: ToolContext) -> None:
         """Make `request`, which holds the conversation, one for this tool's arguments."""
         request.messages = asking.followed_by(request.messages, asking.for_arguments(self.function))
         request.response_format = asking.format_of(self.function)

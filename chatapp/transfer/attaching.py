@@ -9,7 +9,7 @@ from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.history.models import Embedding
 from chatapp.knowledge import files
-from chatapp.knowledge.models import Attachment, File, Material
+from chatapp.knowledge.models import Attachment, File, Source
 from chatapp.sharing import shares
 from chatapp.transfer.files import Found
 from chatapp.transfer.formats.foreign import ForeignConversation
@@ -51,7 +51,7 @@ def attach(batch: Sequence[tuple[Message, MessageRecord]], found: Files) -> None
         # Deleting a file erases its citations, which it finds by such rows.
         cited = _present([each.file_id for each in message.citations], found)
         for file in cited:
-            Material.objects.get_or_create(message=row, kind="cited", file=file)
+            Source.objects.get_or_create(message=row, kind="cited", file=file)
 
 
 def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) -> bool:

@@ -24,7 +24,7 @@ from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
 from chatapp.turns import metering as plans
 from chatapp.turns import runner
-from chatapp.turns.order import new_seed, settings_for
+from chatapp.turns.request import new_seed, settings_for
 
 _RUSH = 32  # replies that have yet to begin
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."

@@ -19,8 +19,8 @@ from chatapp.conversations.models import Message
 from chatapp.llm import embedder
 from chatapp.llm.cards import ModelCard
 from chatapp.memory import access as memory
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 from retrieval import matching
 from retrieval.embedder import Vectors
 
@@ -30,59 +30,61 @@ _WANTS_VARIETY = re.compile(r"\b(?:random(?:ly)?|another|surprise me)\b", re.IGN
 
 
 @dataclass(frozen=True)
-class _Shelf:
+class _Candidates:
     question: str
     scope: str
     answers: list[Answer]
     wants_fresh: bool
 
 
-async def look_up(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerator[str] | None:
+async def look_up(
+    turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer
+) -> AsyncGenerator[str] | None:
     """An earlier answer, in pieces. Without one, the reply to come is noted for next time."""
-    if order.leaf is None or order.leaf.parent_id is not None:
+    if turn.leaf is None or turn.leaf.parent_id is not None:
         return None
-    if draft.progress.raw:  # It goes on, perhaps under other instructions than it began with.
-        draft.note(from_cache=False)
-        await query(store.forget, [order.reply_id])
+    if buffer.progress.raw:  # It goes on, perhaps under other instructions than it began with.
+        buffer.note(from_cache=False)
+        await query(store.forget, [turn.reply_id])
         return None
 
-    with draft.timing("answer_cache"):
-        shelf = await query(_shelf, order, order.leaf, model)
-        if shelf is None:
+    with buffer.timing("answer_cache"):
+        candidates = await query(_candidates, turn, turn.leaf, model)
+        if candidates is None:
             return None
-        found = await asyncio.to_thread(_find, shelf) if shelf.answers else None
-        if found is None or shelf.wants_fresh:
-            await query(_replace, order, shelf, found)
+        found = await asyncio.to_thread(_find, candidates) if candidates.answers else None
+        if found is None or candidates.wants_fresh:
+            await query(_replace, turn, candidates, found)
             return None
         if found.base_id:
-            draft.sources = await query(store.adopt, order.user, order.leaf, found)
-            if not draft.sources:  # lost since the shelf was read
+            buffer.citable = await query(store.adopt, turn.user, turn.leaf, found)
+            if not buffer.citable:  # lost since the candidates were read
                 return None
     if found.reply_id is None:
-        draft.remember(_asked_for(model))
-    waited = timezone.now() - order.asked_at
-    draft.note(from_cache=True, first_token_ms=round(waited.total_seconds() * 1e3, 1))
+        buffer.remember(_asked_for(model))
+    waited = timezone.now() - turn.asked_at
+    buffer.note(from_cache=True, first_token_ms=round(waited.total_seconds() * 1e3, 1))
     return _pieces(found.text)
 
 
-def _shelf(order: Order, leaf: Message, model: ModelCard) -> _Shelf | None:
+def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidates | None:
     lifetime = CacheSettings.current().lifetime
-    if not lifetime or memory.for_prompts(order.user):
-        store.forget([order.reply_id])  # an earlier try may have noted it
+    if not lifetime or memory.for_prompts(turn.user):
+        store.forget([turn.reply_id])  # an earlier try may have noted it
         return None
     question = tree.current_text(leaf.id)
     if not question or len(question) > store.LONGEST_QUESTION or _WANTS_VARIETY.search(question):
         return None
     # Whoever regenerated or edited has seen an answer, and wants another.
-    wants_fresh = any(key != order.reply_id for key in _first_replies(leaf.conversation_id))
+    wants_fresh = any(key != turn.reply_id for key in _first_replies(leaf.conversation_id))
 
-    shaping = order.policy, order.instructions, order.settings
-    scope = scopes.scope(model.id, *shaping, order.materials)
+    shaping = turn.policy, turn.instructions, turn.settings
+    scope = scopes.scope(model.id, *shaping, turn.sources)
     since = timezone.now() - lifetime
     shared = scopes.scope(_asked_for(model).id, *shaping)
-    answers = [] if wants_fresh else store.published(order.user, shared, since, order.materials)
-    answers += store.own(order.user, scope, model.id, since)
-    return _Shelf(question, scope, answers, wants_fresh)
+    answers = [] if wants_fresh else store.published(turn.user, shared, since, turn.sources)
+    answers += store.own(turn.user, scope, model.id, since)
+    return _Candidates(question, scope, answers, wants_fresh)
 
 
 @Prepared
@@ -96,12 +98,12 @@ def _asked_for(model: ModelCard) -> ModelCard:
     return model.fallback if model.stand_in == "easy" and model.fallback else model
 
 
-def _find(shelf: _Shelf) -> Answer | None:
+def _find(candidates: _Candidates) -> Answer | None:
     """A published answer goes before the person's own, as it has the admin's facts."""
     embed = _embed if embedder.default.ready else None
     for is_published in (True, False):
-        answers = [a for a in shelf.answers if (a.reply_id is None) == is_published]
-        index = matching.find(shelf.question, [answer.question for answer in answers], embed)
+        answers = [a for a in candidates.answers if (a.reply_id is None) == is_published]
+        index = matching.find(candidates.question, [answer.question for answer in answers], embed)
         if index is not None:
             return answers[index]
     return None
@@ -111,10 +113,10 @@ def _embed(texts: Sequence[str]) -> Vectors:
     return embedder.default.submit(texts).result()
 
 
-def _replace(order: Order, shelf: _Shelf, refused: Answer | None) -> None:
+def _replace(turn: TurnRequest, candidates: _Candidates, refused: Answer | None) -> None:
     if refused and refused.reply_id:
         store.forget([refused.reply_id])
-    store.note(order.user, shelf.scope, order.reply_id)
+    store.note(turn.user, candidates.scope, turn.reply_id)
 
 
 async def _pieces(text: str) -> AsyncGenerator[str]:

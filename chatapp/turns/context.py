@@ -13,8 +13,8 @@ from chatapp.history.prompt import PromptMessage, on_the_wire
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import count_tokens
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 from inference.protocol import Message, Tool
 
 _MIN_ROOM = 32  # tokens; with less, a reply that goes on gets room at the history's expense
@@ -33,11 +33,11 @@ class Context:
 
 
 async def assemble(
-    order: Order, model: ModelCard, draft: Draft, tools: Sequence[Tool] = ()
+    turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, tools: Sequence[Tool] = ()
 ) -> Context:
-    raw, made = draft.progress.raw, draft.progress.steps
-    request = order.prompt_request(model)
-    with draft.if_slow(f"Preparing the conversation for {model.id}"):
+    raw, made = buffer.progress.raw, buffer.progress.steps
+    request = turn.prompt_request(model)
+    with buffer.if_slow(f"Preparing the conversation for {model.id}"):
         prompt = await history.build_prompt(request)
         written = await count_tokens(raw, model)
     taken = written + _SEAM if raw else 0
@@ -56,15 +56,15 @@ async def assemble(
     if room <= 0:
         raise TooLongError(f"This reply fills the context of {model.context_length:,} tokens.")
 
-    max_tokens = room if settings.CONFIG.context or order.limits.context_length else None
-    if order.settings.max_tokens is not None:
-        used = await count_tokens(raw[order.raw_start :], model)
-        max_tokens = max(min(order.settings.max_tokens - used, room), 0)
-    draft.note(prompt_tokens=prompt.tokens + beside, recalled=list(prompt.recalled))
+    max_tokens = room if settings.CONFIG.context or turn.limits.context_length else None
+    if turn.settings.max_tokens is not None:
+        used = await count_tokens(raw[turn.raw_start :], model)
+        max_tokens = max(min(turn.settings.max_tokens - used, room), 0)
+    buffer.note(prompt_tokens=prompt.tokens + beside, recalled=list(prompt.recalled))
     kept = steps.shifted(made, len(raw.lstrip("\n")) - len(reread))
     begun = [PromptMessage("assistant", reread, steps=kept)] if raw or made else []
     # A temporary chat, or a memory or file that is later deleted, must leave nothing on disk.
-    may_spill = not (order.is_temporary or prompt.has_deletables or steps.quote_files(made))
+    may_spill = not (turn.is_temporary or prompt.has_deletables or steps.quote_files(made))
     called = sum(tokens.about(json.dumps(step.arguments)) for step in made)
     messages = on_the_wire([*prompt.messages, *begun])
     return Context(messages, written, max_tokens, may_spill, tools, called)

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from chatapp.base import background
 from chatapp.conversations.models import Conversation
 from chatapp.policies import checks, stored
-from chatapp.turns.order import Order
+from chatapp.turns.request import TurnRequest
 from safety import Verdict
 
-# The message may yet be refused by a limit, so a person has one head start at a time, on little.
+# The message may yet be refused by a limit, so a person has one early check at a time, on little.
 _LONGEST = 2000
 _KEPT_SECONDS = 5  # for a turn that never comes, or that another process takes
 
 
 @dataclass(frozen=True)
-class Said:
+class ModerationInput:
     text: str
     earlier: list[str]
 
 
 @dataclass(frozen=True)
 class _Begun:
-    said: Said
+    said: ModerationInput
     fingerprint: str  # of the policy
     verdict: asyncio.Task[Verdict]
 
@@ -30,33 +30,35 @@ class _Begun:
 _begun: dict[int, _Begun] = {}  # by person
 
 
-def expect(order: Order, conversation: Conversation, content: str) -> Said | None:
+def expect(turn: TurnRequest, conversation: Conversation, content: str) -> ModerationInput | None:
     """What a turn will have judged, once `content` is stored at the conversation's end."""
     if len(content) > _LONGEST:
         return None
-    return Said(checks.scan(order.policy, content).text, stored.said_before(conversation.leaf_id))
+    return ModerationInput(
+        checks.scan(turn.policy, content).text, stored.said_before(conversation.leaf_id)
+    )
 
 
-def begin(order: Order, said: Said) -> None:
-    background.call_soon(lambda: _begin(order, said))
+def begin(turn: TurnRequest, said: ModerationInput) -> None:
+    background.call_soon(lambda: _begin(turn, said))
 
 
-def _begin(order: Order, said: Said) -> None:
-    if (person := order.user.pk) in _begun:
+def _begin(turn: TurnRequest, said: ModerationInput) -> None:
+    if (person := turn.user.pk) in _begun:
         return
-    task = asyncio.create_task(checks.message(order.policy, said.text, said.earlier))
+    task = asyncio.create_task(checks.message(turn.policy, said.text, said.earlier))
     task.add_done_callback(lambda _: task.cancelled() or task.exception())  # logged where it arose
-    _begun[person] = begun = _Begun(said, order.policy.fingerprint, task)
+    _begun[person] = begun = _Begun(said, turn.policy.fingerprint, task)
     asyncio.get_running_loop().call_later(_KEPT_SECONDS, _forget, person, begun)
 
 
-async def verdict(order: Order, said: Said) -> Verdict:
-    """The head start's, if it read just this under just this policy. Otherwise a new one."""
-    begun = _begun.get(order.user.pk)
-    if begun and (begun.said, begun.fingerprint) == (said, order.policy.fingerprint):
-        _forget(order.user.pk, begun)
+async def verdict(turn: TurnRequest, said: ModerationInput) -> Verdict:
+    """The early check's, if it read just this under just this policy. Otherwise a new one."""
+    begun = _begun.get(turn.user.pk)
+    if begun and (begun.said, begun.fingerprint) == (said, turn.policy.fingerprint):
+        _forget(turn.user.pk, begun)
         return await begun.verdict
-    return await checks.message(order.policy, said.text, said.earlier)
+    return await checks.message(turn.policy, said.text, said.earlier)
 
 
 def _forget(person: int, begun: _Begun) -> None:

@@ -14,9 +14,9 @@ from chatapp.llm import engine, salt, tokens
 from chatapp.llm import queue as line
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.meters import in_words
+from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.request import TurnRequest
 from inference import client
 from inference.protocol import REASONING_CLOSE, REASONING_OPEN, ChatRequest, FunctionCall, Usage
 
@@ -30,26 +30,26 @@ _MAX_SIDE_TOKENS = 4096
 
 
 async def generate(
-    order: Order, model: ModelCard, context: Context, draft: Draft, may_call: bool
+    turn: TurnRequest, model: ModelCard, context: Context, buffer: ReplyBuffer, may_call: bool
 ) -> AsyncGenerator[str | FunctionCall]:
     """Yield the model's words, and then its calls. Closing this ends the engine's work."""
-    request = await _request(order, model, context)
+    request = await _request(turn, model, context)
     if request.tools and not may_call:
         request.tool_choice = "none"
     calls: dict[int, FunctionCall] = {}
-    earlier, pieces = draft.progress.raw, []
+    earlier, pieces = buffer.progress.raw, []
     asked = time.monotonic()
     began: float | None = None
-    async with aclosing(_admitted(model, request, draft)) as events:
+    async with aclosing(_admitted(model, request, buffer)) as events:
         async for event in events:
             match event:
                 case client.Waiting():
-                    draft.wait(_reason(event))
+                    buffer.wait(_reason(event))
                 case client.TextDelta(text):
                     if began is None:
                         began = time.monotonic()
-                        draft.spent("reading", began - asked)
-                        note_first_token(order, draft)
+                        buffer.spent("reading", began - asked)
+                        note_first_token(turn, buffer)
                     pieces.append(text)
                     yield storable(text)
                 case client.ToolCallDelta(index, _, name, arguments):
@@ -57,43 +57,43 @@ async def generate(
                     call.arguments += arguments
                 case client.Finished():
                     written = "".join(pieces)
-                    has_acted = calls or draft.progress.steps  # a tool's result may say it all
+                    has_acted = calls or buffer.progress.steps  # a tool's result may say it all
                     if not has_acted and _is_empty(earlier + written, event.reason):
                         raise client.EngineError("The model gave an empty reply.")
                     seconds = time.monotonic() - began if began else 0
-                    _count(event.usage or Usage(), written, context, draft, seconds)
-                    _finish(event.reason, draft)
+                    _count(event.usage or Usage(), written, context, buffer, seconds)
+                    _finish(event.reason, buffer)
     for call in calls.values():
         yield call
 
 
-async def side_request(order: Order, model: ModelCard, context: Context) -> ChatRequest:
+async def side_request(turn: TurnRequest, model: ModelCard, context: Context) -> ChatRequest:
     """For something short that the reply needs, such as a tool's arguments."""
-    request = await _request(order, model, context)
+    request = await _request(turn, model, context)
     request.max_tokens = min(model.context_length // 8, _MAX_SIDE_TOKENS)
     request.temperature = 0
     request.tool_choice = "none" if request.tools else None
     return request
 
 
-async def whole(model: ModelCard, request: ChatRequest, draft: Draft) -> str:
+async def whole(model: ModelCard, request: ChatRequest, buffer: ReplyBuffer) -> str:
     """The answer to a side request. None of it is shown."""
     text = ""
-    with draft.timing("tools"):
-        async with aclosing(_admitted(model, request, draft)) as events:
+    with buffer.timing("tools"):
+        async with aclosing(_admitted(model, request, buffer)) as events:
             async for event in events:
                 if isinstance(event, client.Waiting):
-                    draft.wait(_reason(event))
+                    buffer.wait(_reason(event))
                 elif isinstance(event, client.TextDelta):
-                    draft.wait(Waiting(reason="tool"))
+                    buffer.wait(Waiting(reason="tool"))
                     text += event.text
     return text
 
 
-async def _request(order: Order, model: ModelCard, context: Context) -> ChatRequest:
-    chosen = order.settings
+async def _request(turn: TurnRequest, model: ModelCard, context: Context) -> ChatRequest:
+    chosen = turn.settings
     continuing = context.messages[-1].role == "assistant"
-    shared = await salt.start(engine.client_for(model), model.id, order.policy.system_prompt)
+    shared = await salt.start(engine.client_for(model), model.id, turn.policy.system_prompt)
     return ChatRequest(
         model=model.id,
         messages=context.messages,
@@ -103,25 +103,25 @@ async def _request(order: Order, model: ModelCard, context: Context) -> ChatRequ
         max_tokens=context.max_tokens,
         temperature=DEFAULT_TEMPERATURE if chosen.temperature is None else chosen.temperature,
         top_p=chosen.top_p or DEFAULT_TOP_P,
-        seed=order.seed,
-        priority=order.priority or None,
-        cache_salt=order.user.cache_salt,
+        seed=turn.seed,
+        priority=turn.priority or None,
+        cache_salt=turn.user.cache_salt,
         cache_salt_from=shared,
         cache_spill=context.may_spill,
     )
 
 
 async def _admitted(
-    model: ModelCard, request: ChatRequest, draft: Draft
+    model: ModelCard, request: ChatRequest, buffer: ReplyBuffer
 ) -> AsyncGenerator[client.ChatEvent]:
     """The engine's events. With no fallback, a full queue or a rate limit is a reason to wait."""
     queue, ticket = line.of(model.id), (request.priority or 0, time.monotonic())
     pauses: list[int] = []
     while True:
         if not model.fallback:
-            await queue.wait(ticket, lambda at: draft.wait(Waiting(reason="queue", position=at)))
+            await queue.wait(ticket, lambda at: buffer.wait(Waiting(reason="queue", position=at)))
         try:
-            async with aclosing(_explained(model, request, draft)) as events:
+            async with aclosing(_explained(model, request, buffer)) as events:
                 async for event in events:
                     queue.admitted()
                     queue.inside.pop(ticket, None)
@@ -132,7 +132,7 @@ async def _admitted(
             if model.fallback:
                 raise
             if isinstance(full, client.RateLimitedError):
-                await _back_off(model, full, pauses, draft)
+                await _back_off(model, full, pauses, buffer)
             else:
                 queue.refused(ticket, min(max(full.retry_after, 1), _MAX_BACKOFF_SECONDS))
         else:
@@ -142,26 +142,26 @@ async def _admitted(
 
 
 async def _explained(
-    model: ModelCard, request: ChatRequest, draft: Draft
+    model: ModelCard, request: ChatRequest, buffer: ReplyBuffer
 ) -> AsyncGenerator[client.ChatEvent]:
     """Tells the person of a silence, and notes what the reply's first request found in the cache.
 
     A later one, after a tool or a break, finds what the first has just put there.
     """
-    is_first, event = not draft.has_asked, None
+    is_first, event = not buffer.has_asked, None
     async with aclosing(engine.chat_stream(model, request)) as events:
         while not isinstance(event, client.Finished):
             detail = f"Waiting for {model.id} to {'go on' if event else 'answer'}"
-            with nullcontext() if isinstance(event, client.Waiting) else draft.if_slow(detail):
+            with nullcontext() if isinstance(event, client.Waiting) else buffer.if_slow(detail):
                 event = await anext(events)
-            draft.has_asked = True
+            buffer.has_asked = True
             if is_first and isinstance(event, client.Finished) and event.usage:
-                draft.note(cached_tokens=event.usage.cached_tokens)
+                buffer.note(cached_tokens=event.usage.cached_tokens)
             yield event
 
 
 async def _back_off(
-    model: ModelCard, limit: client.RateLimitedError, pauses: list[int], draft: Draft
+    model: ModelCard, limit: client.RateLimitedError, pauses: list[int], buffer: ReplyBuffer
 ) -> None:
     """Wait before another try, and add that to `pauses`; or give up."""
     usual = RATE_LIMIT_PAUSES[len(pauses) :]
@@ -174,7 +174,7 @@ async def _back_off(
         raise given_up from limit
     pauses.append(pause)
     detail = f"The server of {model.id} is limiting requests. Trying again in {in_words(pause)}"
-    draft.wait(Waiting(reason="queue", detail=detail))
+    buffer.wait(Waiting(reason="queue", detail=detail))
     await asyncio.sleep(pause)
 
 
@@ -189,9 +189,9 @@ def _reason(event: client.Waiting) -> Waiting:
     )
 
 
-def note_first_token(order: Order, draft: Draft) -> None:
-    if draft.progress.trace.first_token_ms is None:
-        draft.note(first_token_ms=round((timezone.now() - order.asked_at).total_seconds() * 1e3, 1))
+def note_first_token(turn: TurnRequest, buffer: ReplyBuffer) -> None:
+    if buffer.progress.trace.first_token_ms is None:
+        buffer.note(first_token_ms=round((timezone.now() - turn.asked_at).total_seconds() * 1e3, 1))
 
 
 def _is_empty(raw: str, finish_reason: str) -> bool:
@@ -201,15 +201,17 @@ def _is_empty(raw: str, finish_reason: str) -> bool:
     return finish_reason not in ("length", "content_filter") and not raw.strip()
 
 
-def _count(usage: Usage, written: str, context: Context, draft: Draft, seconds: float) -> None:
+def _count(
+    usage: Usage, written: str, context: Context, buffer: ReplyBuffer, seconds: float
+) -> None:
     """What the server has not counted is estimated."""
-    draft.spent("writing", seconds)
+    buffer.spent("writing", seconds)
     # To the engine, what was written before an interruption is prompt. To the person it is not.
-    trace = draft.progress.trace
+    trace = buffer.progress.trace
     prompt_tokens = (0 if context.written else usage.prompt_tokens) or trace.prompt_tokens
     new = usage.completion_tokens or tokens.about(storable(written))
     after_first = max(usage.completion_tokens - 1, 0)
-    draft.note(
+    buffer.note(
         prompt_tokens=prompt_tokens,
         cached_tokens=min(trace.cached_tokens, prompt_tokens),
         completion_tokens=context.written + context.called + new,
@@ -217,8 +219,8 @@ def _count(usage: Usage, written: str, context: Context, draft: Draft, seconds: 
     )
 
 
-def _finish(reason: str, draft: Draft) -> None:
+def _finish(reason: str, buffer: ReplyBuffer) -> None:
     if reason == "content_filter":
-        draft.end(Status.BLOCKED, error="The model's server withheld the rest of this reply.")
+        buffer.end(Status.BLOCKED, error="The model's server withheld the rest of this reply.")
     else:
-        draft.update(finish_reason="length" if reason == "length" else "stop")
+        buffer.update(finish_reason="length" if reason == "length" else "stop")

@@ -22,8 +22,8 @@ from chatapp.knowledge import citations
 from chatapp.policies.access import for_user
 from chatapp.turns import metering as plans
 from chatapp.turns import titles
-from chatapp.turns.draft import Progress
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import Progress
+from chatapp.turns.request import TurnRequest
 
 LEASE = timedelta(seconds=5)
 _CLAIMS_AT_ONCE = 32
@@ -34,7 +34,7 @@ class Claim:
     lease: UUID
     reply_id: UUID
     conversation_id: UUID
-    order: Order
+    turn: TurnRequest
     progress: Progress  # as it was last saved
 
 
@@ -56,8 +56,8 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
         failures = F("failures") + int(lapsed is not None)
         with commits.unsynced():
             unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
-        if turn := _won.first(reply_id, lease):
-            claims.append(_claim(turn, lease))
+        if row := _won.first(reply_id, lease):
+            claims.append(_claim(row, lease))
     return claims
 
 
@@ -80,7 +80,7 @@ def _save(changes: Sequence[Change]) -> list[bool]:
     news = [c for c in changes if c.claim.lease in leases and c.progress != c.saved]
     if replies := {change.claim.reply_id: _reply_columns(change) for change in news}:
         update_rows(Message, "id", replies)
-        live.publish_all([(change.claim.order.user.pk, _hint(change)) for change in news])
+        live.publish_all([(change.claim.turn.user.pk, _hint(change)) for change in news])
     if ended := [change for change in news if change.progress.has_ended]:
         _turns_of(ended).update(lease=None, due_at=None)
         for change in ended:
@@ -116,32 +116,32 @@ def _older_replies(message: Message, time: datetime) -> QuerySet[Message, UUID]:
     return Message.objects.filter(parent=message, created_at__lt=time).values_list("id", flat=True)
 
 
-def _claim(turn: Turn, lease: UUID) -> Claim:
-    reply, message = turn.reply, turn.reply.parent
+def _claim(row: Turn, lease: UUID) -> Claim:
+    reply, message = row.reply, row.reply.parent
     assert message is not None
     user = message.conversation.owner
-    order = Order(
+    turn = TurnRequest(
         user,
-        ReplySettings.model_validate(turn.reply_settings),
+        ReplySettings.model_validate(row.reply_settings),
         instructions_for(user, message.conversation),
         leaf=message,
-        seed=turn.seed,
-        asked_at=turn.asked_at,
-        raw_start=turn.raw_start,
+        seed=row.seed,
+        asked_at=row.asked_at,
+        raw_start=row.raw_start,
         reply_id=reply.id,
         policy=for_user(user),
         is_regenerated=bool(_older_replies(message, reply.created_at)),
     )
     progress = Progress(
-        raw=turn.raw,
+        raw=row.raw,
         text=reply.content,
         status=Status(reply.status),
         waiting=Waiting.model_validate(reply.waiting) if reply.waiting else None,
         trace=Trace.model_validate(reply.trace or {}),
-        failures=turn.failures,
+        failures=row.failures,
         steps=tuple(steps.read(reply.tool_calls)),
     )
-    return Claim(lease, reply.id, reply.conversation_id, order, progress)
+    return Claim(lease, reply.id, reply.conversation_id, turn, progress)
 
 
 def _turns_of(changes: Sequence[Change]) -> QuerySet[Turn]:

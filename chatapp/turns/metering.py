@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base import races
-from chatapp.base.database import patiently
+from chatapp.base.database import with_retry
 from chatapp.base.errors import LimitError, QuotaError
 from chatapp.base.prepared import Prepared
 from chatapp.conversations.values import Waiting
@@ -19,7 +19,7 @@ from chatapp.plans import slots, storage, usage
 from chatapp.plans.limits import Limits
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Kind, Outcome, Slot
-from chatapp.turns.draft import Draft, Progress
+from chatapp.turns.buffer import Progress, ReplyBuffer
 
 _POLL_SECONDS = 0.5
 
@@ -59,22 +59,22 @@ def release(reply_id: UUID) -> None:
 
 @asynccontextmanager
 async def metered(
-    user: User, reply_id: UUID, draft: Draft, raw_start: int = 0
+    user: User, reply_id: UUID, buffer: ReplyBuffer, raw_start: int = 0
 ) -> AsyncIterator[Grant]:
-    """Hold the reply's slot while it is written, then account for what the draft holds.
+    """Hold the reply's slot while it is written, then account for what the buffer holds.
 
     It waits if the slots are taken, and raises QuotaError if the day's tokens ran out meanwhile.
     The output before `raw_start` was accounted for when the reply last ended.
     """
-    lease, before = uuid4(), draft.progress
-    caller = await patiently(_caller, user, reply_id)
+    lease, before = uuid4(), buffer.progress
+    caller = await with_retry(_caller, user, reply_id)
     try:
-        grant = await _wait_for_slot(caller, reply_id, lease, draft)
+        grant = await _wait_for_slot(caller, reply_id, lease, buffer)
         async with slots.renewing(reply_id, lease):
             yield grant
     finally:
-        used = _usage(before, draft.progress, raw_start)
-        await asyncio.shield(patiently(usage.settle, caller, used, lease))
+        used = _usage(before, buffer.progress, raw_start)
+        await asyncio.shield(with_retry(usage.settle, caller, used, lease))
 
 
 def _caller(user: User, reply_id: UUID) -> User:
@@ -87,14 +87,14 @@ def _key_of_slot(user: User, reply_id: UUID) -> QuerySet[Slot, int | None]:
     return Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True)
 
 
-async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, draft: Draft) -> Grant:
+async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, buffer: ReplyBuffer) -> Grant:
     while True:
         try:
-            return await patiently(_take, caller, reply_id, lease)
+            return await with_retry(_take, caller, reply_id, lease)
         except QuotaError:
             raise
         except LimitError:
-            draft.wait(Waiting(reason="queue", detail="Waiting for your other replies"))
+            buffer.wait(Waiting(reason="queue", detail="Waiting for your other replies"))
             await asyncio.sleep(_POLL_SECONDS)
 
 

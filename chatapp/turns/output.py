@@ -15,42 +15,42 @@ from chatapp.knowledge.citations import cite
 from chatapp.policies import cases, checks, stored
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Case
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 from safety import Verdict
 
 logger = logging.getLogger(__name__)
 
 
-async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> None:
+async def release(turn: TurnRequest, pieces: AsyncGenerator[str], buffer: ReplyBuffer) -> None:
     """Output from before an interruption passes the guard again, ahead of the new `pieces`."""
     try:
-        guard = await ReplyGuard.open(order.policy)
-        passed = await guard.feed(draft.progress.raw)
+        guard = await ReplyGuard.open(turn.policy)
+        passed = await guard.feed(buffer.progress.raw)
         async with aclosing(pieces):
             while not guard.blocked and (raw := await anext(pieces, None)) is not None:
                 passed += guard.scan(raw)
-                _show(draft, raw, passed)  # first, so that no word waits for the classifier
+                _show(buffer, raw, passed)  # first, so that no word waits for the classifier
                 if freed := await guard.review():
-                    _show(draft, "", passed := passed + freed)
+                    _show(buffer, "", passed := passed + freed)
         passed += await guard.finish()
     except UnavailableError:
-        draft.update(text="")  # It cannot be vouched for. Retry goes on from the raw output.
+        buffer.update(text="")  # It cannot be vouched for. Retry goes on from the raw output.
         raise
 
-    notice = await _notice(order, guard.verdict) or draft.progress.moderation
-    raw = await _redacted(order, guard, draft.progress.raw)
+    notice = await _notice(turn, guard.verdict) or buffer.progress.moderation
+    raw = await _redacted(turn, guard, buffer.progress.raw)
     if guard.blocked:
-        draft.end(Status.BLOCKED, error=guard.verdict.reason, raw=raw, text="", moderation=notice)
+        buffer.end(Status.BLOCKED, error=guard.verdict.reason, raw=raw, text="", moderation=notice)
     else:
-        text = _opened(passed, draft.progress.text)
-        finish_reason = draft.progress.finish_reason or "stop"
+        text = _opened(passed, buffer.progress.text)
+        finish_reason = buffer.progress.finish_reason or "stop"
         cited = (
-            await asyncio.to_thread(cite, text, draft.sources, order.question)
-            if draft.sources
+            await asyncio.to_thread(cite, text, buffer.citable, turn.question)
+            if buffer.citable
             else []
         )
-        draft.end(
+        buffer.end(
             Status.COMPLETE,
             finish_reason=finish_reason,
             raw=raw,
@@ -60,29 +60,29 @@ async def release(order: Order, pieces: AsyncGenerator[str], draft: Draft) -> No
         )
 
 
-async def review_unfinished(order: Order, raw: str) -> None:
+async def review_unfinished(turn: TurnRequest, raw: str) -> None:
     """A stored reply that was stopped, or failed, has an end that no classifier has read."""
     try:
-        guard = await ReplyGuard.open(order.policy)
+        guard = await ReplyGuard.open(turn.policy)
         await guard.feed(raw)
         await guard.finish()
     except UnavailableError:
         logger.info("The end of an unfinished reply was not moderated.")
     else:
-        await _notice(order, guard.verdict)
+        await _notice(turn, guard.verdict)
 
 
-async def redact_unfinished(order: Order, raw: str) -> None:
+async def redact_unfinished(turn: TurnRequest, raw: str) -> None:
     """It needs no classifier, and holds for output that was never shown too."""
-    if (redacted := (await checks.scanned(order.policy, raw)).text) != raw:
-        await query(_replace_raw, order.reply_id, raw, redacted)
+    if (redacted := (await checks.scanned(turn.policy, raw)).text) != raw:
+        await query(_replace_raw, turn.reply_id, raw, redacted)
 
 
-async def _redacted(order: Order, guard: ReplyGuard, raw: str) -> str:
+async def _redacted(turn: TurnRequest, guard: ReplyGuard, raw: str) -> str:
     """The raw output as it is kept once the reply has ended, for Continue and for an appeal."""
-    if order.is_temporary or not (guard.blocked or guard.verdict.redacted):
+    if turn.is_temporary or not (guard.blocked or guard.verdict.redacted):
         return raw
-    if (text := (await checks.scanned(order.policy, raw)).text) != raw:
+    if (text := (await checks.scanned(turn.policy, raw)).text) != raw:
         await query(scrub_soon)
     return text
 
@@ -93,16 +93,16 @@ def _replace_raw(reply_id: UUID, raw: str, redacted: str) -> None:
         scrub_soon()
 
 
-def _show(draft: Draft, raw: str, passed: str) -> None:
-    shown = draft.progress.text
+def _show(buffer: ReplyBuffer, raw: str, passed: str) -> None:
+    shown = buffer.progress.text
     text = _opened(passed, shown)
     if text.startswith(shown):
-        draft.write(raw, text[len(shown) :])
+        buffer.write(raw, text[len(shown) :])
         return
     # The guard is still behind what was shown before an interruption, or now redacts some of it.
-    draft.write(raw, "")
-    if not (shown.startswith(text) or draft.progress.has_ended):
-        draft.update(text=text)
+    buffer.write(raw, "")
+    if not (shown.startswith(text) or buffer.progress.has_ended):
+        buffer.update(text=text)
 
 
 def _opened(passed: str, shown: str) -> str:
@@ -110,11 +110,11 @@ def _opened(passed: str, shown: str) -> str:
     return passed if shown.startswith("\n") else passed.lstrip("\n")
 
 
-async def _notice(order: Order, verdict: Verdict) -> Moderation | None:
-    user, policy = order.user, order.policy
+async def _notice(turn: TurnRequest, verdict: Verdict) -> Moderation | None:
+    user, policy = turn.user, turn.policy
     if not verdict.flagged:
         return cases.notice(verdict, None, of_reply=True)
-    if order.is_temporary:
+    if turn.is_temporary:
         case = await query(cases.of_temporary, user, policy, Case.Kind.REPLY, verdict)
         return cases.notice(verdict, case, of_reply=True)
-    return await query(stored.rule_on_reply, user, policy, order.reply_id, verdict)
+    return await query(stored.rule_on_reply, user, policy, turn.reply_id, verdict)

@@ -11,12 +11,12 @@ from django.utils import timezone
 
 from chatapp.base import background, live, outages
 from chatapp.base.batching import Batcher
-from chatapp.base.database import patiently, query
+from chatapp.base.database import query, with_retry
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.llm.tokens import count_tokens
 from chatapp.turns import leases, output, pipeline
-from chatapp.turns.draft import Draft, Progress
+from chatapp.turns.buffer import Progress, ReplyBuffer
 from chatapp.turns.leases import Claim
 from inference.client import EngineError
 
@@ -27,7 +27,7 @@ _RENEW_SECONDS = 1.0  # also how soon a Stop is noticed if its hint is lost
 
 _work_to_do = asyncio.Event()
 _held: dict[UUID, UUID] = {}  # the lease on each reply that this process writes
-_saves: Batcher[leases.Change, bool] = Batcher(lambda changes: patiently(leases.save, changes))
+_saves: Batcher[leases.Change, bool] = Batcher(lambda changes: with_retry(leases.save, changes))
 
 
 def wake() -> None:
@@ -59,45 +59,45 @@ async def run() -> None:
 
 async def _serve(claim: Claim) -> None:
     """If this fails, the lease lapses and the turn is claimed again, as after a crash."""
-    draft = _draft(claim)
+    buffer = _buffer(claim)
 
     def on_hint(hint: live.Hint) -> None:
         ends_it = (("stopped", claim.reply_id), ("conversation_deleted", claim.conversation_id))
         if any((hint.kind, hint.id) == (kind, str(key)) for kind, key in ends_it):
-            draft.update()  # the save that this prompts finds the lease gone
+            buffer.update()  # the save that this prompts finds the lease gone
 
-    writing = background.spawn(pipeline.write_reply(claim.order, draft))
+    writing = background.spawn(pipeline.write_reply(claim.turn, buffer))
     try:
-        with live.listen(claim.order.user.pk, on_hint):
-            saved = await _keep_saving(claim, draft)
+        with live.listen(claim.turn.user.pk, on_hint):
+            saved = await _keep_saving(claim, buffer)
     finally:
         writing.cancel()
         if _held.get(claim.reply_id) == claim.lease:  # or it was stopped, continued and claimed
             del _held[claim.reply_id]
         _work_to_do.set()  # a queued message may be next
     if not saved.has_ended and saved.model and saved.raw:
-        await patiently(leases.settle_stopped, claim, await _counted(saved))
+        await with_retry(leases.settle_stopped, claim, await _counted(saved))
     if saved.raw and saved.status not in (Status.COMPLETE, Status.BLOCKED):
-        await output.redact_unfinished(claim.order, saved.raw)
+        await output.redact_unfinished(claim.turn, saved.raw)
         if saved.text:
-            await output.review_unfinished(claim.order, saved.raw)
+            await output.review_unfinished(claim.turn, saved.raw)
 
 
-def _draft(claim: Claim) -> Draft:
-    draft = Draft(claim.progress)
+def _buffer(claim: Claim) -> ReplyBuffer:
+    buffer = ReplyBuffer(claim.progress)
     if claim.progress.failures:
-        draft.wait(Waiting(reason="recovering"))
+        buffer.wait(Waiting(reason="recovering"))
     else:
-        draft.spent("queued", (timezone.now() - claim.order.asked_at).total_seconds())
+        buffer.spent("queued", (timezone.now() - claim.turn.asked_at).total_seconds())
         if claim.progress.waiting and not claim.progress.waiting.position:
-            draft.update(waiting=None)
-    return draft
+            buffer.update(waiting=None)
+    return buffer
 
 
-async def _keep_saving(claim: Claim, draft: Draft) -> Progress:
+async def _keep_saving(claim: Claim, buffer: ReplyBuffer) -> Progress:
     """Save until the reply ends or the lease is lost, and return what was saved last."""
     saved = claim.progress
-    async for progress in draft.snapshots(at_least_every=_RENEW_SECONDS):
+    async for progress in buffer.snapshots(at_least_every=_RENEW_SECONDS):
         if not await _saves.submit(leases.Change(claim, saved, progress)):
             break
         saved = progress

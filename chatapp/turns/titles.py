@@ -12,14 +12,14 @@ from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Role, Status
 from chatapp.conversations.titles import LENGTH, from_first_words
 from chatapp.llm import engine
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Policy
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import NO_THINKING, ChatRequest, Message
 
 _MAX_WORDS = 8
 _EXCERPT = 400  # characters of the first message that the model reads
-_PATIENCE_SECONDS = 60  # then the job gives its thread up, and tries again later
+_TIMEOUT_SECONDS = 60  # then the job gives its thread up, and tries again later
 
 _TASK = "Write a title of two to five words for each message, in its language. Do not answer it."
 # Small models answer the message unless they are shown what to do.
@@ -60,7 +60,7 @@ def write_title(conversation_id: str) -> None:
     if first is None:
         return
     owner, content = conversation.owner, first.content
-    answer = engine.run(partial(_ask, content, owner.cache_salt, winner(owner)))
+    answer = engine.run(partial(_ask, content, owner.cache_salt, effective_policy(owner)))
     title = from_model(answer, content) or conversation.title or from_first_words(content)
     with transaction.atomic():
         if untitled.update(title=title, title_is_final=True):  # unless renamed meanwhile
@@ -84,7 +84,7 @@ async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) ->
         priority=engine.IDLE_PRIORITY,
         cache_salt=salt,
     )
-    async with asyncio.timeout(_PATIENCE_SECONDS):
+    async with asyncio.timeout(_TIMEOUT_SECONDS):
         try:
             reply = await client.chat(request)
         except BadRequestError:  # it would be refused again, and the first words will do

@@ -21,9 +21,9 @@ from chatapp.conversations.steps import MAX_NESTING, Step, nesting
 from chatapp.policies import checks
 from chatapp.tools import approvals, results
 from chatapp.tools.errors import ToolError
-from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, shortened
+from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, shortened
 from chatapp.tools.toolbox import Toolbox
-from chatapp.turns.draft import Draft
+from chatapp.turns.buffer import ReplyBuffer
 
 logger = logging.getLogger(__name__)
 
@@ -36,52 +36,56 @@ _DECLINED = "The user did not allow this call, so it was not made."
 _UNANSWERED = "The user did not answer in time, so the call was not made."
 
 
-async def propose(name: str, written: str, box: Toolbox, scene: Scene, draft: Draft) -> bool:
+async def propose(
+    name: str, written: str, box: Toolbox, context: ToolContext, buffer: ReplyBuffer
+) -> bool:
     """Add a step, which has failed already if the call cannot be made. False for a repeat."""
     tool = box.tools.get(name)
-    name = re.sub(r"[^A-Za-z0-9_-]", "", name)[:64] or "tool"  # a foreign model may write anything
-    at = len(draft.progress.raw.lstrip("\n"))
+    name = (
+        re.sub(r"[^A-Za-z0-9_-]", "", name)[:64] or "tool"
+    )  # an external model may write anything
+    at = len(buffer.progress.raw.lstrip("\n"))
     step = Step(id=uuid4(), name=name, title=tool.title if tool else name, arguments={}, at=at)
     try:
-        step = step.model_copy(update={"arguments": await _arguments(written, scene)})
+        step = step.model_copy(update={"arguments": await _arguments(written, context)})
         if tool:
             await asyncio.to_thread(_validate, step.arguments, tool)
     except ToolError as error:
-        step = _failed(step, error, scene)
-    if _is_repeat(step, box, scene):
+        step = _failed(step, error, context)
+    if _is_repeat(step, box, context):
         return False
-    draft.put(step)
+    buffer.put(step)
     return True
 
 
-async def carry_out(step: Step, box: Toolbox, scene: Scene, draft: Draft) -> None:
+async def carry_out(step: Step, box: Toolbox, context: ToolContext, buffer: ReplyBuffer) -> None:
     tool = box.tools.get(step.name)
     if step.status == "running" and (tool is None or tool.has_side_effects):
-        return draft.put(_with(step, status="interrupted", result=_INTERRUPTED))
+        return buffer.put(_with(step, status="interrupted", result=_INTERRUPTED))
     if tool is None:
         error = ToolError(
             f"That tool is not available. These are: {', '.join(box.tools) or 'none'}."
         )
-        return draft.put(_failed(step, error, scene))
+        return buffer.put(_failed(step, error, context))
 
-    if tool.needs_approval(step.arguments, scene):
-        await query(approvals.ask, scene.user, step.id)
-        draft.put(_with(step, status="awaiting_approval"))
-        if not (granted := await approvals.answer(scene.user, step.id)):
+    if tool.needs_approval(step.arguments, context):
+        await query(approvals.ask, context.user, step.id)
+        buffer.put(_with(step, status="awaiting_approval"))
+        if not (granted := await approvals.answer(context.user, step.id)):
             result = _UNANSWERED if granted is None else _DECLINED
-            return draft.put(_with(step, status="declined", result=result))
+            return buffer.put(_with(step, status="declined", result=result))
 
-    draft.put(step := _with(step, status="running", read_only=not tool.has_side_effects))
+    buffer.put(step := _with(step, status="running", read_only=not tool.has_side_effects))
     if tool.has_side_effects:
-        await draft.passed_on()
-    with draft.timing("tools"):
-        return draft.put(await _run(step, tool, scene))
+        await buffer.passed_on()
+    with buffer.timing("tools"):
+        return buffer.put(await _run(step, tool, context))
 
 
-def _is_repeat(step: Step, box: Toolbox, scene: Scene) -> bool:
+def _is_repeat(step: Step, box: Toolbox, context: ToolContext) -> bool:
     """Reading again is none if something has been changed since."""
     changing = {name for name, tool in box.tools.items() if tool.has_side_effects}
-    for old in reversed(scene.earlier):
+    for old in reversed(context.earlier):
         if (old.name, old.arguments) == (step.name, step.arguments):
             return True
         if old.name in changing and step.name not in changing:
@@ -89,35 +93,35 @@ def _is_repeat(step: Step, box: Toolbox, scene: Scene) -> bool:
     return False
 
 
-async def _run(step: Step, tool: Tool, scene: Scene) -> Step:
+async def _run(step: Step, tool: Tool, context: ToolContext) -> Step:
     try:
         try:
-            outcome = await tool.run(step.arguments, scene)
+            output = await tool.run(step.arguments, context)
         except ToolError as error:  # It may quote a server, so it is moderated like a result.
-            outcome = Outcome(str(error), failed=True)
-        result = await results.of(outcome, scene)
+            output = ToolOutput(str(error), failed=True)
+        result = await results.of(output, context)
     except ToolError as error:
-        return _failed(step, error, scene)
+        return _failed(step, error, context)
     except UnavailableError:
         raise  # moderation is down, which ends the reply
     except Exception:
         logger.exception("The tool %s met an error.", tool.name)
-        return _failed(step, ToolError("The tool met an error, which the log describes."), scene)
+        return _failed(step, ToolError("The tool met an error, which the log describes."), context)
     return _with(
         step,
-        status="failed" if outcome.failed else "complete",
-        result=f"Error: {result.text}" if outcome.failed else result.text,
+        status="failed" if output.failed else "complete",
+        result=f"Error: {result.text}" if output.failed else result.text,
         sources=result.sources,
         files=result.files,
-        read_file_ids=list(outcome.read_file_ids),
+        read_file_ids=list(output.read_file_ids),
     )
 
 
-async def _arguments(written: str, scene: Scene) -> Arguments:
+async def _arguments(written: str, context: ToolContext) -> Arguments:
     """They are shown to the person and sent to others, so the policy reads them first."""
     if len(written) > MAX_ARGUMENTS:
         raise ToolError(f"The arguments are longer than {MAX_ARGUMENTS:,} characters.")
-    policy = scene.policy
+    policy = context.policy
 
     async def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
@@ -154,8 +158,8 @@ def _validate(arguments: Arguments, tool: Tool) -> None:
         logger.info("The server alone checks calls of %s: %s", tool.name, type(error).__name__)
 
 
-def _failed(step: Step, error: ToolError, scene: Scene) -> Step:
-    return _with(step, status="failed", result=f"Error: {shortened(str(error), scene.room)}")
+def _failed(step: Step, error: ToolError, context: ToolContext) -> Step:
+    return _with(step, status="failed", result=f"Error: {shortened(str(error), context.room)}")
 
 
 def _with(step: Step, **changes: Any) -> Step:

@@ -1,6 +1,6 @@
 """Stage: the engine and the tools take turns until the model answers in words.
 
-All that the loop knows is in the draft's steps, so another process can take it up at any point.
+All that the loop knows is in the buffer's steps, so another process can take it up at any point.
 """
 
 import json
@@ -15,10 +15,11 @@ from chatapp.llm.cards import ModelCard
 from chatapp.policies import imported
 from chatapp.tools import results, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
-from chatapp.tools.tool import Scene, Tool
-from chatapp.turns import context, generation, tool_calls
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.tools.tool import Tool, ToolContext
+from chatapp.turns import context as prompt_stage
+from chatapp.turns import generation, tool_calls
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 from inference.client import BadRequestError
 from inference.protocol import FunctionCall
 
@@ -31,13 +32,13 @@ _TAGS = ("<tool_call", "<tool_response")
 NO_ANSWER = "The model gave no answer in words. Open a step above to see what the tool said."
 
 
-async def converse(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerator[str]:
+async def converse(turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> AsyncGenerator[str]:
     """Yield the model's words. Closing this ends whatever the engine or a tool is doing."""
-    box, question = await query(_begin, order, model)
-    loop = _Loop(order, model, draft, box, question)
-    if not draft.progress.raw:
+    box, question = await query(_begin, turn, model)
+    loop = _Loop(turn, model, buffer, box, question)
+    if not buffer.progress.raw:
         if answer := await loop.calculate():
-            generation.note_first_token(order, draft)
+            generation.note_first_token(turn, buffer)
             yield answer
             return
         await loop.use_chosen_tool()
@@ -48,13 +49,13 @@ async def converse(order: Order, model: ModelCard, draft: Draft) -> AsyncGenerat
         yield correction
 
 
-def _begin(order: Order, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
-    box = toolbox.for_reply(order.policy, model, order.settings.tool)
-    if order.leaf is None:
-        return box, order.unsaved[-1].content
-    if order.leaf.is_imported:
-        return box, imported.redacted([order.leaf])[0].content
-    return box, tree.current_text(order.leaf.id) or ""
+def _begin(turn: TurnRequest, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
+    box = toolbox.for_reply(turn.policy, model, turn.settings.tool)
+    if turn.leaf is None:
+        return box, turn.unsaved[-1].content
+    if turn.leaf.is_imported:
+        return box, imported.redacted([turn.leaf])[0].content
+    return box, tree.current_text(turn.leaf.id) or ""
 
 
 async def _unless_a_call(
@@ -79,41 +80,46 @@ async def _unless_a_call(
 
 class _Loop:
     def __init__(
-        self, order: Order, model: ModelCard, draft: Draft, box: toolbox.Toolbox, question: str
+        self,
+        turn: TurnRequest,
+        model: ModelCard,
+        buffer: ReplyBuffer,
+        box: toolbox.Toolbox,
+        question: str,
     ) -> None:
-        self._order, self._model, self._draft = order, model, draft
+        self._turn, self._model, self._buffer = turn, model, buffer
         self._box, self._question = box, question
 
     async def calculate(self) -> str | None:
         """The whole reply to plain arithmetic. A small model could miscopy the right result."""
         tool = self._box.tools.get(Calculator.function.name)
-        if tool is None or self._order.settings.tool not in (None, toolbox.AUTO, tool.name):
+        if tool is None or self._turn.settings.tool not in (None, toolbox.AUTO, tool.name):
             return None
-        if (arguments := tool.arguments_in(self._scene(_LONGEST_RESULT))) is None:
+        if (arguments := tool.arguments_in(self._context(_LONGEST_RESULT))) is None:
             return None
         await self._propose(FunctionCall(name=tool.name, arguments=json.dumps(arguments)))
         await self._settle(_LONGEST_RESULT)
-        return in_words(self._draft.progress.steps[-1])
+        return in_words(self._buffer.progress.steps[-1])
 
     def unstated_sum(self) -> str:
         """Whoever picked the calculator gets its result, even if the model miscopied it."""
-        progress = self._draft.progress
+        progress = self._buffer.progress
         sums = [step for step in progress.steps if step.name == Calculator.function.name]
-        if self._order.settings.tool != Calculator.function.name:
+        if self._turn.settings.tool != Calculator.function.name:
             return ""
         if not sums or sums[-1].status != "complete" or is_stated(sums[-1], progress.raw):
             return ""
         return f"\n\nThe calculator's result: {in_words(sums[-1])}"
 
     async def use_chosen_tool(self) -> None:
-        name = self._order.settings.tool
+        name = self._turn.settings.tool
         if name is None or name in (toolbox.AUTO, toolbox.NONE):
             return
         if (tool := self._box.tools.get(name)) is None:  # it has been withdrawn: a step says so
             await self._propose(FunctionCall(name=name, arguments="{}"))
             return
         await self._settle()
-        while len(made := self._draft.progress.steps) < tool.tries:
+        while len(made := self._buffer.progress.steps) < tool.tries:
             if made and made[-1].status != "failed":
                 return
             if not await self._propose(FunctionCall(name=name, arguments=await self._fill(tool))):
@@ -124,13 +130,13 @@ class _Loop:
         offered, may_call = self._box.offered, True
         while True:
             await self._settle()
-            may_call = may_call and bool(offered) and len(self._draft.progress.steps) < MAX_STEPS
-            with self._draft.timing("history"):
-                prompt = await context.assemble(self._order, self._model, self._draft, offered)
+            may_call = may_call and bool(offered) and len(self._buffer.progress.steps) < MAX_STEPS
+            with self._buffer.timing("history"):
+                prompt = await prompt_stage.assemble(self._turn, self._model, self._buffer, offered)
             made: list[FunctionCall] = []
-            pieces = generation.generate(self._order, self._model, prompt, self._draft, may_call)
-            if self._draft.progress.steps and not (may_call or self._draft.progress.raw):
-                pieces = _unless_a_call(pieces, self._draft.progress.steps[-1])
+            pieces = generation.generate(self._turn, self._model, prompt, self._buffer, may_call)
+            if self._buffer.progress.steps and not (may_call or self._buffer.progress.raw):
+                pieces = _unless_a_call(pieces, self._buffer.progress.steps[-1])
             try:
                 async with aclosing(pieces):
                     async for piece in pieces:
@@ -146,58 +152,60 @@ class _Loop:
                 )
                 offered = []
                 continue
-            if not (made and may_call) or self._draft.progress.has_ended:
+            if not (made and may_call) or self._buffer.progress.has_ended:
                 return
-            if (raw := self._draft.progress.raw).strip() and not raw.endswith("\n\n"):
+            if (raw := self._buffer.progress.raw).strip() and not raw.endswith("\n\n"):
                 yield "\n\n"
             # A model that only repeats itself has to answer now.
-            room = MAX_STEPS - len(self._draft.progress.steps)
+            room = MAX_STEPS - len(self._buffer.progress.steps)
             may_call = any([await self._propose(call) for call in made[:room]])
 
     async def _fill(self, tool: Tool) -> str:
         """The arguments of a tool that the person chose, as JSON."""
-        scene = self._scene()
-        if not scene.earlier and (arguments := tool.arguments_in(scene)):
+        context = self._context()
+        if not context.earlier and (arguments := tool.arguments_in(context)):
             return json.dumps(arguments)
-        prompt = await context.assemble(self._order, self._model, self._draft, self._box.offered)
-        request = await generation.side_request(self._order, self._model, prompt)
-        await tool.ask(request, scene)
+        prompt = await prompt_stage.assemble(
+            self._turn, self._model, self._buffer, self._box.offered
+        )
+        request = await generation.side_request(self._turn, self._model, prompt)
+        await tool.ask(request, context)
         try:
-            return tool.as_json(await generation.whole(self._model, request, self._draft))
+            return tool.as_json(await generation.whole(self._model, request, self._buffer))
         except BadRequestError:
             if request.response_format is None:
                 raise
             request.response_format.type = "json_object"  # The schema is beyond the server.
             request.response_format.json_schema = None
-            return await generation.whole(self._model, request, self._draft)
+            return await generation.whole(self._model, request, self._buffer)
 
     async def _propose(self, call: FunctionCall) -> bool:
         return await tool_calls.propose(
-            call.name, call.arguments, self._box, self._scene(), self._draft
+            call.name, call.arguments, self._box, self._context(), self._buffer
         )
 
     async def _settle(self, room: int | None = None) -> None:
-        draft = self._draft
-        for step in draft.progress.steps:
+        buffer = self._buffer
+        for step in buffer.progress.steps:
             if step.is_open:
-                await tool_calls.carry_out(step, self._box, self._scene(room), draft)
-        found = [results.as_material(one) for step in draft.progress.steps for one in step.sources]
-        draft.sources = [row for row in draft.sources if row.kind != "web"] + found
+                await tool_calls.carry_out(step, self._box, self._context(room), buffer)
+        found = [results.as_source(one) for step in buffer.progress.steps for one in step.sources]
+        buffer.citable = [row for row in buffer.citable if row.kind != "web"] + found
 
-    def _scene(self, room: int | None = None) -> Scene:
+    def _context(self, room: int | None = None) -> ToolContext:
         """A result may take half of what is left of a third of the context."""
-        made = self._draft.progress.steps
+        made = self._buffer.progress.steps
         left = self._model.context_length // 3 - tokens.about(steps.size_text(made))
         room = room or min(max(3 * left // 2, _SHORTEST_RESULT), _LONGEST_RESULT)
-        order = self._order
-        return Scene(
-            order.user,
-            order.policy,
-            order.reply_id,
-            order.leaf,
-            order.file_ids,
-            is_first=order.leaf.depth == 0 if order.leaf else len(order.unsaved) == 1,
-            chosen_tool=order.settings.tool,
+        turn = self._turn
+        return ToolContext(
+            turn.user,
+            turn.policy,
+            turn.reply_id,
+            turn.leaf,
+            turn.file_ids,
+            is_first=turn.leaf.depth == 0 if turn.leaf else len(turn.unsaved) == 1,
+            chosen_tool=turn.settings.tool,
             question=self._question,
             room=room,
             earlier=made,

@@ -18,7 +18,7 @@ from chatapp.history import building as history
 from chatapp.history.warming import warm as warm_prompt
 from chatapp.llm import engine
 from chatapp.turns import readiness
-from chatapp.turns.order import Order, order_for
+from chatapp.turns.request import TurnRequest, request_for
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)
@@ -32,24 +32,24 @@ def warm(user: User, conversation_id: UUID) -> None:
     leaf = conversation.leaf
     if leaf is None or leaf.is_live or leaf.status == Status.BLOCKED:
         return
-    order = replace(order_for(user, conversation, ReplySettings()), leaf=leaf)
-    background.call_soon(lambda: _start(order, leaf.id))
+    turn = replace(request_for(user, conversation, ReplySettings()), leaf=leaf)
+    background.call_soon(lambda: _start(turn, leaf.id))
 
 
-def _start(order: Order, leaf_id: UUID) -> None:
-    if earlier := _under_way.get(order.user.pk):
+def _start(turn: TurnRequest, leaf_id: UUID) -> None:
+    if earlier := _under_way.get(turn.user.pk):
         earlier_leaf, task = earlier
         if earlier_leaf == leaf_id and not task.done():
             return
         task.cancel()
-    _under_way[order.user.pk] = (leaf_id, background.spawn(_read(order)))
+    _under_way[turn.user.pk] = (leaf_id, background.spawn(_read(turn)))
 
 
-async def _read(order: Order) -> None:
+async def _read(turn: TurnRequest) -> None:
     try:
-        model = await readiness.choose(order)
-        prompt = await history.build_prompt(order.prompt_request(model, warming=True))
-        await warm_prompt(engine.client_for(model), order.user, model, prompt, order.settings.tool)
+        model = await readiness.choose(turn)
+        prompt = await history.build_prompt(turn.prompt_request(model, warming=True))
+        await warm_prompt(engine.client_for(model), turn.user, model, prompt, turn.settings.tool)
     except (EngineError, RefusalError, ObjectDoesNotExist) as error:
         logger.info("The cache was not warmed: %s", error)
     except DatabaseError as error:

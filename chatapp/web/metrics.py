@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 
 from chatapp.accounts import keys
 from chatapp.monitoring import engines, figures, upkeep
-from chatapp.monitoring.figures import Tally
+from chatapp.monitoring.figures import Totals
 from chatapp.monitoring.models import Alert, Check, Watch
 from chatapp.web.api import failures
 from chatapp.web.api.auth import bearer_key, session_user
@@ -96,7 +96,7 @@ class _Readings(Collector):
 
 def _over(window: str) -> Iterator[Reading]:
     since, span = timezone.now() - _WINDOWS[window], {"window": window}
-    tallies: dict[str, Tally] = defaultdict(Tally)
+    tallies: dict[str, Totals] = defaultdict(Totals)
     for reply in figures.replies(since):
         tallies[reply.model].add(reply)
     for model, tally in tallies.items():

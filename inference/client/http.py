@@ -66,7 +66,7 @@ class _ModelList(BaseModel):
 class EngineClient:
     """Keeps connections open, so it belongs to the event loop that first uses it.
 
-    A `foreign` server is sent only what OpenAI's specification defines. With `model`, every
+    An `external` server is sent only what OpenAI's specification defines. With `model`, every
     request names that model, whatever its caller calls it. A stream that has no news for `silence`
     seconds is given up.
     """
@@ -76,11 +76,11 @@ class EngineClient:
         url: str,
         key: str | None = None,
         *,
-        foreign: bool = False,
+        external: bool = False,
         model: str | None = None,
         silence: float | None = None,
     ) -> None:
-        self.foreign = foreign
+        self.external = external
         self._key, self._silence = key, silence or SILENCE_SECONDS
         self._model = {"model": model} if model else {}
         base = httpx.URL(url.rstrip("/").removesuffix("/v1"))
@@ -112,7 +112,7 @@ class EngineClient:
     async def health(self) -> Health:
         """Whether a chat would work now, and if not, why. Never raises."""
         try:
-            await self._call("/v1/models" if self.foreign else "/health")
+            await self._call("/v1/models" if self.external else "/health")
         except EngineError as error:
             return Health(ready=False, reason=str(error))
         return Health(ready=True)
@@ -124,12 +124,12 @@ class EngineClient:
         return _parse(_AnyObject, await self._call("/stats")).model_dump()
 
     async def tokenize(self, request: TokenizeRequest) -> Tokenized:
-        """Raises BadRequestError if the server cannot count, whatever a foreign one's reason."""
+        """Raises BadRequestError if the server cannot count, whatever an external one's reason."""
         body = request.model_dump(exclude_none=True)
         try:
             return _parse(Tokenized, await self._call("/tokenize", body))
         except EngineError as error:
-            if isinstance(error, BadRequestError) or not self.foreign:
+            if isinstance(error, BadRequestError) or not self.external:
                 raise
             # A route that hangs is as good as missing, and callers then stop asking for a while.
             status = 404 if isinstance(error.__cause__, TimeoutError) else 400
@@ -185,7 +185,7 @@ class EngineClient:
 
     def _body(self, request: ChatRequest | CompletionRequest) -> dict[str, Any]:
         left_out = {"stream", "stream_options"}
-        if self.foreign:
+        if self.external:
             if isinstance(request, ChatRequest) and request.continue_final_message:
                 message = "This server cannot continue a message."
                 raise BadRequestError(message, "continue_final_message")
@@ -201,7 +201,7 @@ class EngineClient:
         return self._http.build_request("POST", path, content=content, headers=headers)
 
     async def _call(self, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
-        seconds = _PROBE_SECONDS if body is None or self.foreign else _CALL_SECONDS
+        seconds = _PROBE_SECONDS if body is None or self.external else _CALL_SECONDS
         try:
             async with asyncio.timeout(seconds):
                 return await self._send(path, body, is_optional=path != "/v1/models")
@@ -231,7 +231,7 @@ class EngineClient:
         self, request: ChatRequest | CompletionRequest
     ) -> AsyncGenerator[Chunk | Waiting]:
         """Empty chunks are left out, so the first that comes shows that the model has begun."""
-        options = {"include_usage": True} | ({} if self.foreign else {"include_progress": True})
+        options = {"include_usage": True} | ({} if self.external else {"include_progress": True})
         body = self._body(request) | {"stream": True, "stream_options": options}
         decoder, told = StreamDecoder(_choices(request), self._key), None
         with Watchdog(self._silence, self._work_done) as watchdog:
@@ -265,7 +265,7 @@ class EngineClient:
 
     async def _work_done(self) -> int | None:
         """A whole queue falls silent at once, and hundreds of probes would time each other out."""
-        if self.foreign:
+        if self.external:
             return None
         if self._counting is None or self._counting.done():
             self._counting = asyncio.create_task(self._count_work())
@@ -279,7 +279,7 @@ class EngineClient:
         return sum(stats.get(name, 0) for name in ("computed_tokens", "encoded_tiles"))
 
     def _unreachable(self, why: str) -> UnavailableError:
-        who = "The model's server" if self.foreign else "The engine"
+        who = "The model's server" if self.external else "The engine"
         return UnavailableError(f"{who} cannot be reached: {why}")
 
 

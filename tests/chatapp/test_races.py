@@ -16,7 +16,7 @@ from chatapp.conversations.models import Conversation, Message, Status
 from chatapp.conversations.values import ReplySettings
 from chatapp.deletion import conversations
 from chatapp.history import window
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.knowledge import bases, files
 from chatapp.memory import actions as memories
 from chatapp.memory.models import Memory
@@ -168,7 +168,7 @@ def test_a_memory_that_is_deleted_during_its_edit_stays_deleted(ada, meanwhile):
 def test_a_prompt_for_a_message_that_has_just_gone_is_refused(ada, reply):
     conversations.delete_conversation(ada, reply.conversation_id)
     with pytest.raises(NotFoundError, match="deleted"):
-        window.load(ada, reply.parent_id, Budget(2048))
+        window.load(ada, reply.parent_id, ContextBudget(2048))
 
 
 def test_a_block_is_stored_by_the_second_try(ada, reply, monkeypatch):

@@ -61,13 +61,13 @@ def call(engine, action, key="secret", **options):
     return asyncio.run(run())
 
 
-def stream(engine, *messages, foreign=False, **fields):
+def stream(engine, *messages, external=False, **fields):
     request = ChatRequest(messages=list(messages or [HELLO]), **fields)
 
     async def collect(client):
         return [event async for event in client.chat_stream(request)]
 
-    return call(engine, collect, foreign=foreign)
+    return call(engine, collect, external=external)
 
 
 def test_a_stream_becomes_typed_events(engine):
@@ -156,8 +156,8 @@ def test_closing_a_stream_disconnects(engine):
     assert call(engine, read_one) == engine.requests
 
 
-def test_a_foreign_server_gets_no_extensions(engine):
-    stream(engine, foreign=True, temperature=0, top_k=5, cache_salt="someone", priority=1)
+def test_an_external_server_gets_no_extensions(engine):
+    stream(engine, external=True, temperature=0, top_k=5, cache_salt="someone", priority=1)
     assert engine.requests == [
         {
             "model": "default",

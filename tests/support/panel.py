@@ -24,9 +24,9 @@ class Admin:
         """The page that results."""
         return html.unescape(self.client.post(f"/admin/{path}", fields, follow=True).text)
 
-    def add_foreign(self, server, name="far", **fields):
+    def add_external(self, server, name="far", **fields):
         given = {"url": server.url, "source": server.model, "secret": server.key or ""} | fields
-        page = self.submit("models/add-foreign/", name=name, is_offered="on", **given)
+        page = self.submit("models/add-external/", name=name, is_offered="on", **given)
         assert "Add a model" in page, page
         return Entry.objects.get(name=name)
 

@@ -81,7 +81,7 @@ _SETTINGS = """
         kind="foreign", name="far-away", source="scripted", url=ENGINE, context_length=4096,
         sealed_secret=seal("test-only-foreign"), is_watched=False,
     )
-    Budget.objects.create(pk=1, idle_minutes=1234)
+    MemoryBudget.objects.create(pk=1, idle_minutes=1234)
     Watch.objects.create(pk=1, hours=0, metrics_digest=keys.digest("test-only-metrics"))
     Sample.objects.create(model="scripted", running=1, queued=0, kv_use=0.25)
     Check.objects.create(model="scripted", series="old", score=87.5, speed=20)

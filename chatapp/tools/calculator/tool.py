@@ -3,7 +3,7 @@ import re
 from chatapp.conversations.steps import Step
 from chatapp.tools.calculator.expressions import evaluate
 from chatapp.tools.calculator.questions import plain_arithmetic
-from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
+from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 
 
 class Calculator(Tool):
@@ -18,12 +18,12 @@ class Calculator(Tool):
     summary = "Exact arithmetic"
     tries = 2
 
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        return Outcome(str(evaluate(arguments["expression"].strip())))
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
+        return ToolOutput(str(evaluate(arguments["expression"].strip())))
 
-    def arguments_in(self, scene: Scene) -> Arguments | None:
-        is_picked = scene.chosen_tool == self.name
-        expression = plain_arithmetic(scene.question, is_asked_for=is_picked)
+    def arguments_in(self, context: ToolContext) -> Arguments | None:
+        is_picked = context.chosen_tool == self.name
+        expression = plain_arithmetic(context.question, is_asked_for=is_picked)
         return {"expression": expression} if expression else None
 
 

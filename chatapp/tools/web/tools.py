@@ -8,14 +8,14 @@ import httpx
 from chatapp.base.text import storable
 from chatapp.conversations.steps import WebSource
 from chatapp.tools.errors import ToolError
-from chatapp.tools.tool import Arguments, Outcome, Scene, Tool, function_of_one
+from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from chatapp.tools.web import fetching, searxng
 from chatapp.tools.web.addresses import Exceptions, Guard
 from chatapp.tools.web.excerpts import excerpt
 
 MAX_QUERY = 300  # characters
 _RESULTS = 4
-_PATIENCE_SECONDS = 6  # for a result's page
+_TIMEOUT_SECONDS = 6  # for a result's page
 _URL = re.compile(r"https?://(?:[^\s<>\"()]|\([^\s<>\"()]*\))+")
 _TITLE = re.compile(r"<title[^>]{0,200}>([^<]{1,1000})", re.IGNORECASE)
 
@@ -28,17 +28,17 @@ class PageReader(Tool):
     def __init__(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
 
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
-        question = _URL.sub("", scene.question)
-        return Outcome("", sources=[await self.read(arguments["url"], question, scene.room)])
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
+        question = _URL.sub("", context.question)
+        return ToolOutput("", sources=[await self.read(arguments["url"], question, context.room)])
 
-    def needs_approval(self, arguments: Arguments, scene: Scene) -> bool:
+    def needs_approval(self, arguments: Arguments, context: ToolContext) -> bool:
         """A page could talk the model into an address that carries the chat away."""
-        found = [source.url for step in scene.earlier for source in step.sources]
-        return arguments["url"] not in [*_addresses(scene.question), *found]
+        found = [source.url for step in context.earlier for source in step.sources]
+        return arguments["url"] not in [*_addresses(context.question), *found]
 
-    def arguments_in(self, scene: Scene) -> Arguments | None:
-        return next(({"url": url} for url in _addresses(scene.question)), None)
+    def arguments_in(self, context: ToolContext) -> Arguments | None:
+        return next(({"url": url} for url in _addresses(context.question)), None)
 
     async def read(self, url: str, question: str, room: int) -> WebSource:
         async with await asyncio.to_thread(Guard, self._exceptions) as guard:
@@ -59,21 +59,21 @@ class Search(Tool):
     def __init__(self, server: str, reader: PageReader | None) -> None:
         self._server, self._reader = server, reader
 
-    async def run(self, arguments: Arguments, scene: Scene) -> Outcome:
+    async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
         words = " ".join(arguments["query"].split())
         if not 0 < len(words) <= MAX_QUERY:
             raise ToolError(f"A query needs between 1 and {MAX_QUERY} characters.")
         if not (hits := (await searxng.search(self._server, words))[:_RESULTS]):
             raise ToolError("The search found nothing. Try other words.")
-        room = scene.room // len(hits)
+        room = context.room // len(hits)
         sources = await asyncio.gather(*(self._filled(hit, words, room) for hit in hits))
-        return Outcome("", sources=sources)
+        return ToolOutput("", sources=sources)
 
-    def arguments_in(self, scene: Scene) -> Arguments | None:
+    def arguments_in(self, context: ToolContext) -> Arguments | None:
         """A later message may lean on what came before, so the model words that one."""
         return (
-            {"query": scene.question}
-            if scene.is_first and len(scene.question) <= MAX_QUERY
+            {"query": context.question}
+            if context.is_first and len(context.question) <= MAX_QUERY
             else None
         )
 
@@ -81,7 +81,7 @@ class Search(Tool):
         text = hit.text or hit.title
         if self._reader:
             with suppress(ToolError, TimeoutError):  # the snippet will do
-                async with asyncio.timeout(_PATIENCE_SECONDS):
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
                     text = (await self._reader.read(hit.url, words, room)).text
         return hit.model_copy(update={"text": text[:room]})
 

@@ -9,8 +9,8 @@ import numpy as np
 from chatapp.base.database import query
 from chatapp.base.text import storable
 from chatapp.conversations.values import Waiting
-from chatapp.knowledge import embedding, materials
-from chatapp.knowledge.models import File, Material, Passage
+from chatapp.knowledge import embedding, sources
+from chatapp.knowledge.models import File, Passage, Source
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.text import tidy
@@ -18,8 +18,8 @@ from chatapp.llm.tokens import about
 from chatapp.plans import usage
 from chatapp.policies import checks
 from chatapp.turns import readiness
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 from inference.protocol import NO_THINKING, ChatRequest, Message
 
 KIND = "summary"
@@ -40,8 +40,8 @@ class _Part:
 
 
 async def summarise(
-    order: Order, model: ModelCard, draft: Draft, files: Sequence[File], room: int
-) -> list[Material]:
+    turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, files: Sequence[File], room: int
+) -> list[Source]:
     """A note on each part of each file, which together take at most `room` tokens."""
     most = min(_MOST_PARTS, room // (_NOTE_TOKENS + _FRAME_TOKENS))
     size = min(_READING_TOKENS, model.context_length // 2)
@@ -54,35 +54,35 @@ async def summarise(
         "files_skipped": len(set(files) - {part.file for part in parts}),
         "files_sampled": len({part.file for part in parts if part.is_sampled}),
     }
-    draft.note(**gaps)
-    await readiness.load(model, draft)
+    buffer.note(**gaps)
+    await readiness.load(model, buffer)
     done, total = 0, sum(about(text) for part in parts for text in part.readings)
     notes = []
     for part in parts:
         name, written = part.file.name, []
         for text in part.readings:
-            draft.wait(Waiting(reason="reading", tokens_read=done, prompt_tokens=total))
-            written.append(await _note(order, model, name, text))
+            buffer.wait(Waiting(reason="reading", tokens_read=done, prompt_tokens=total))
+            written.append(await _note(turn, model, name, text))
             done += about(text)
-        note = Material(kind=KIND, file=part.file, title=name, text="\n".join(written).strip())
+        note = Source(kind=KIND, file=part.file, title=name, text="\n".join(written).strip())
         if sum(map(bool, written)) > 1:
-            note.text = await _note(order, model, name, note.text)
+            note.text = await _note(turn, model, name, note.text)
         note.data = {"passages": [passage.pk for passage in part.passages], "gaps": gaps}
         notes.append(note)
     return notes
 
 
-def gaps_in(rows: Sequence[Material]) -> dict[str, int]:
+def gaps_in(rows: Sequence[Source]) -> dict[str, int]:
     """What stored notes left unread, for the trace of another reply that is made of them."""
     return next((row.data.get("gaps", {}) for row in rows if row.kind == KIND), {})
 
 
-def citable(rows: Sequence[Material]) -> list[Material]:
+def citable(rows: Sequence[Source]) -> list[Source]:
     """A note is the model's own writing, so a reply cites the passages behind it instead."""
     keys = [key for row in rows if row.kind == KIND for key in row.data["passages"]]
     behind = Passage.objects.filter(pk__in=keys).select_related("file").defer("vector")
-    return [row for row in rows if row.kind not in (KIND, materials.IMAGE)] + [
-        Material(kind="passage", file=p.file, title=p.file.name, page=p.page, text=p.text)
+    return [row for row in rows if row.kind not in (KIND, sources.IMAGE)] + [
+        Source(kind="passage", file=p.file, title=p.file.name, page=p.page, text=p.text)
         for p in behind
     ]
 
@@ -127,11 +127,11 @@ def _typical(rows: list[Passage], size: int) -> list[Passage]:
     return chosen
 
 
-async def _note(order: Order, model: ModelCard, name: str, text: str) -> str:
-    verdict = await checks.scanned(order.policy, text)
+async def _note(turn: TurnRequest, model: ModelCard, name: str, text: str) -> str:
+    verdict = await checks.scanned(turn.policy, text)
     if verdict.blocked:
         return ""
-    document = materials.quoted(Material(title=name, text=verdict.text))
+    document = sources.quoted(Source(title=name, text=verdict.text))
     request = ChatRequest(
         model=model.id,
         messages=[Message(role="user", content=_TASK.format(document=document))],
@@ -139,13 +139,13 @@ async def _note(order: Order, model: ModelCard, name: str, text: str) -> str:
         chat_template_kwargs=NO_THINKING,
         temperature=0,
         repetition_penalty=1.1,
-        priority=order.priority or None,
-        cache_salt=order.user.cache_salt,
+        priority=turn.priority or None,
+        cache_salt=turn.user.cache_salt,
         cache_spill=False,
     )
     answer = await engine.client_for(model).chat(request)
     if counted := answer.usage:
         await query(
-            usage.count_tokens, order.user, counted.prompt_tokens + counted.completion_tokens
+            usage.count_tokens, turn.user, counted.prompt_tokens + counted.completion_tokens
         )
     return tidy(storable(answer.text))

@@ -67,7 +67,7 @@ class PassageQuery(BaseModel):
     query: Query
 
 
-class Passage(Value):
+class PassageHit(Value):
     file_id: str
     filename: str
     page: int | None
@@ -77,4 +77,4 @@ class Passage(Value):
 
 
 class PassageList(Value):
-    items: list[Passage]
+    items: list[PassageHit]

@@ -7,29 +7,29 @@ from chatapp.base.database import query
 from chatapp.conversations import access
 from chatapp.knowledge import choices
 from chatapp.tools import toolbox
-from chatapp.turns import actions, early_moderation, limits
-from chatapp.turns.order import Order, order_for
+from chatapp.turns import actions, early_moderation, preflight
+from chatapp.turns.request import TurnRequest, request_for
 from chatapp.web.api import present, schemas
 
 
 async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:
-    order, said = await query(_preview, user, conversation_id, new)
+    turn, said = await query(_preview, user, conversation_id, new)
     if said:
-        early_moderation.begin(order, said)
-    await limits.check_model(order.policy, new.model)
+        early_moderation.begin(turn, said)
+    await preflight.check_model(turn.policy, new.model)
     if new.tool:
-        await query(toolbox.check_choice, order.policy, new.tool)
-    await limits.check_length(order, new.content)
+        await query(toolbox.check_choice, turn.policy, new.tool)
+    await preflight.check_length(turn, new.content)
     return await query(_store, user, conversation_id, new)
 
 
 def _preview(
     user: User, conversation_id: UUID, new: schemas.NewMessage
-) -> tuple[Order, early_moderation.Said | None]:
+) -> tuple[TurnRequest, early_moderation.ModerationInput | None]:
     conversation = access.conversation(user, conversation_id)
-    order = order_for(user, conversation, new)
+    turn = request_for(user, conversation, new)
     is_at_end = "parent_id" not in new.model_fields_set or new.parent_id == conversation.leaf_id
-    return order, early_moderation.expect(order, conversation, new.content) if is_at_end else None
+    return turn, early_moderation.expect(turn, conversation, new.content) if is_at_end else None
 
 
 def _store(user: User, conversation_id: UUID, new: schemas.NewMessage) -> schemas.Sent:

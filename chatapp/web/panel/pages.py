@@ -20,7 +20,7 @@ from unfold import admin as unfold
 
 from chatapp.accounts import audit
 from chatapp.web.panel import changes, stale
-from chatapp.web.panel.site import Entry, PanelSite, Section, View
+from chatapp.web.panel.site import PanelSite, Section, SidebarItem, View
 
 site = cast(PanelSite, admin.site)
 
@@ -40,7 +40,7 @@ def page(
 
     def add(view: View) -> View:
         name = view.__name__
-        entry = Entry(section, position, title, icon, f"admin:{name}") if section else None
+        entry = SidebarItem(section, position, title, icon, f"admin:{name}") if section else None
         site.add_page(route, name, view, entry)
         return view
 

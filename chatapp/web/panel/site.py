@@ -36,7 +36,7 @@ CONTENT_SECURITY_POLICY = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class SidebarItem:
     """A line of the sidebar."""
 
     section: Section
@@ -50,12 +50,12 @@ class PanelSite(UnfoldAdminSite):  # type: ignore[misc]
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
         self.pages: list[URLPattern] = []
-        self.page_entries: list[Entry] = []
+        self.page_entries: list[SidebarItem] = []
 
     def extra_urls(self) -> list[URLPattern]:
         return self.pages
 
-    def add_page(self, route: str, name: str, view: View, entry: Entry | None) -> None:
+    def add_page(self, route: str, name: str, view: View, entry: SidebarItem | None) -> None:
         def for_admins(request: HttpRequest, **arguments: Any) -> HttpResponse:
             if not request.user.is_superuser:
                 raise PermissionDenied
@@ -135,13 +135,13 @@ class PanelSite(UnfoldAdminSite):  # type: ignore[misc]
             and (pages is None or pages.has_view_or_change_permission(request))
         )
 
-    def _entries(self, request: HttpRequest) -> list[Entry]:
+    def _entries(self, request: HttpRequest) -> list[SidebarItem]:
         entries = list(self.page_entries) if request.user.is_superuser else []
         for model, pages in self._registry.items():
             if pages.section and pages.has_view_or_change_permission(request):
                 title = pages.title or capfirst(model._meta.verbose_name_plural)
                 name = f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"
-                entries.append(Entry(pages.section, pages.position, title, pages.icon, name))
+                entries.append(SidebarItem(pages.section, pages.position, title, pages.icon, name))
         order = get_args(Section)
         return sorted(entries, key=lambda e: (order.index(e.section), e.position, e.title))
 

@@ -15,10 +15,10 @@ from chatapp.history.prompt import PromptMessage
 from chatapp.knowledge import attaching
 from chatapp.policies import cooldowns
 from chatapp.policies.access import require
-from chatapp.turns import limits, pipeline
 from chatapp.turns import metering as plans
-from chatapp.turns.draft import Draft, Progress
-from chatapp.turns.order import Order, order_for
+from chatapp.turns import pipeline, preflight
+from chatapp.turns.buffer import Progress, ReplyBuffer
+from chatapp.turns.request import TurnRequest, request_for
 from chatapp.web.api import schemas
 from chatapp.web.socket.events import (
     DeltaEvent,
@@ -37,16 +37,16 @@ class TemporaryReply:
         if not messages or messages[-1].role != "user":
             raise InvalidError("A reply must follow a message of yours.")
         self._user, self._request, self._messages = user, request, messages
-        self._draft = Draft(Progress(raw=begun, text=begun))
+        self._buffer = ReplyBuffer(Progress(raw=begun, text=begun))
 
     def stop(self) -> None:
-        self._draft.end(Status.STOPPED)
+        self._buffer.end(Status.STOPPED)
 
     async def events(self) -> AsyncGenerator[ServerEvent]:
-        reply_id, told = self._request.id, self._draft.progress
-        writing = background.spawn(pipeline.write_reply(await self._admit(), self._draft))
+        reply_id, told = self._request.id, self._buffer.progress
+        writing = background.spawn(pipeline.write_reply(await self._admit(), self._buffer))
         try:
-            async for progress in self._draft.snapshots():
+            async for progress in self._buffer.snapshots():
                 if text := progress.text[len(told.text) :]:
                     yield DeltaEvent(message_id=reply_id, offset=utf16_length(told.text), text=text)
                 if progress.steps != told.steps:
@@ -59,18 +59,18 @@ class TemporaryReply:
         finally:
             writing.cancel()
 
-    async def _admit(self) -> Order:
-        order = await query(order_for, self._user, None, self._request)
-        require(order.policy, "temporary_chats")
+    async def _admit(self) -> TurnRequest:
+        turn = await query(request_for, self._user, None, self._request)
+        require(turn.policy, "temporary_chats")
         await query(cooldowns.refuse_during, self._user)
-        await limits.check_model(order.policy, self._request.model)
-        await limits.check_length(order, self._messages[-1].content)
+        await preflight.check_model(turn.policy, self._request.model)
+        await preflight.check_length(turn, self._messages[-1].content)
         file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
         needed = [] if self._request.skip_lost_bases else base_ids
         await query(attaching.check, self._user, file_ids, needed)
-        order = replace(order, file_ids=file_ids, base_ids=base_ids)
-        await query(plans.admit, self._user, order.reply_id)
-        return replace(order, unsaved=self._messages, raw_start=len(self._draft.progress.raw))
+        turn = replace(turn, file_ids=file_ids, base_ids=base_ids)
+        await query(plans.admit, self._user, turn.reply_id)
+        return replace(turn, unsaved=self._messages, raw_start=len(self._buffer.progress.raw))
 
     def _message(self, progress: Progress) -> schemas.Message:
         return schemas.Message.model_validate(

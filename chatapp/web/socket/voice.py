@@ -26,7 +26,7 @@ from chatapp.policies.models import Policy
 from chatapp.speech import events, runtime
 from chatapp.speech.listening import Listening
 from chatapp.speech.reading import Reading
-from chatapp.speech.tally import Tally, admit
+from chatapp.speech.tally import SpeechUsage, admit
 from chatapp.web.socket.handshake import Handshake
 from multimodal.speech.resident import Resident
 
@@ -82,7 +82,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _serve(self) -> None:
         try:
             user, policy = await query(self._admit)
-            self._tally = Tally(user)
+            self._tally = SpeechUsage(user)
             try:
                 with _counted(user), runtime.refusing():
                     await _until_one_ends(self._while_admitted(user), self._do(policy))

@@ -13,7 +13,7 @@ from chatapp.base import races
 from chatapp.base.database import query
 from chatapp.base.errors import BlockedError
 from chatapp.plans import slots, usage
-from chatapp.plans.meters import Meters, Standing
+from chatapp.plans.meters import LimitStatus, Meters
 from chatapp.plans.models import Kind, Outcome
 from chatapp.turns.metering import Grant
 from chatapp.web.v1.revocation import while_valid
@@ -24,7 +24,7 @@ class Call:
         self.id = uuid4()
         self.user = user
         self.arrived = time.monotonic()
-        self._standing: Standing | None = None
+        self._standing: LimitStatus | None = None
         self._figures: dict[str, Any] = {}
 
     @asynccontextmanager

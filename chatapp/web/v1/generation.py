@@ -22,7 +22,7 @@ from chatapp.web.v1.calls import Call
 from chatapp.web.v1.chunks import Envelope, Json
 from chatapp.web.v1.prompts import Prompted, Request
 from chatapp.web.v1.screening import Screen
-from chatapp.web.v1.tally import Tally
+from chatapp.web.v1.tally import ResponseUsage
 from inference.client import OverloadedError
 from inference.protocol import ChatRequest, Usage
 
@@ -46,7 +46,7 @@ class Generation:
         is_chat = isinstance(request, ChatRequest)
         screens = [Screen(index, new_guard, is_chat=is_chat) for index in range(count)]
         read = self.prompted.characters
-        tally = Tally(model, self.call.arrived, count // (request.n or 1), count, read)
+        tally = ResponseUsage(model, self.call.arrived, count // (request.n or 1), count, read)
         tally.most_cached = self.prompted.most_cached
         was_refused = False
         try:
@@ -107,7 +107,7 @@ async def _stream(model: ModelCard, request: Request) -> AsyncGenerator[Json]:
             yield chunk
 
 
-async def _screened(chunk: Json, screens: list[Screen], tally: Tally) -> list[Json]:
+async def _screened(chunk: Json, screens: list[Screen], tally: ResponseUsage) -> list[Json]:
     tally.reported = Usage.read(chunk.get("usage")) or tally.reported
     passed = []
     for choice in chunk.get("choices") or ():

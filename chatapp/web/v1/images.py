@@ -6,7 +6,7 @@ from collections import OrderedDict
 from pydantic import Field
 
 from chatapp.accounts.models import User
-from chatapp.knowledge import materials
+from chatapp.knowledge import sources
 from chatapp.knowledge.images import describing
 from chatapp.knowledge.images.parts import MAX_IMAGES, image_part
 from chatapp.llm.cards import ModelCard
@@ -16,21 +16,21 @@ from multimodal import images
 _REMEMBERED = 4 * MAX_IMAGES
 
 
-class Seen(ContentPart):
+class DescribedImage(ContentPart):
     """A clean image, with the words by which it is moderated. They are never serialized."""
 
     words: str = Field(exclude=True)
 
     def as_text(self) -> ContentPart:
-        return ContentPart(text=materials.image_in_words("", self.words))
+        return ContentPart(text=sources.image_in_words("", self.words))
 
 
 # Only in memory, and for each person apart: its speed would tell of what others had sent.
-_seen: OrderedDict[bytes, Seen] = OrderedDict()
+_seen: OrderedDict[bytes, DescribedImage] = OrderedDict()
 
 
 async def look_at(request: ChatRequest, user: User) -> None:
-    """Replace each image by its `Seen`."""
+    """Replace each image by its `DescribedImage`."""
     places = [
         (f"messages[{index}].content[{number}].image_url", message, number)
         for index, message in enumerate(request.messages)
@@ -46,15 +46,17 @@ async def look_at(request: ChatRequest, user: User) -> None:
 
 
 def words_of(message: Message) -> list[str]:
-    return [part.words for part in message.parts if isinstance(part, Seen)]
+    return [part.words for part in message.parts if isinstance(part, DescribedImage)]
 
 
 def withhold(message: Message, passed: list[str]) -> None:
     """Where moderation changed an image's words, they go in place of its pixels."""
-    places = [(at, part) for at, part in enumerate(message.parts) if isinstance(part, Seen)]
+    places = [
+        (at, part) for at, part in enumerate(message.parts) if isinstance(part, DescribedImage)
+    ]
     for (at, part), words in zip(places, passed, strict=True):
         if words != part.words:
-            message.parts[at] = Seen(words=words).as_text()
+            message.parts[at] = DescribedImage(words=words).as_text()
 
 
 def for_model(messages: list[Message], model: ModelCard) -> list[Message]:
@@ -67,11 +69,11 @@ def for_model(messages: list[Message], model: ModelCard) -> list[Message]:
 
 
 def _in_words(message: Message) -> Message:
-    parts = [part.as_text() if isinstance(part, Seen) else part for part in message.parts]
+    parts = [part.as_text() if isinstance(part, DescribedImage) else part for part in message.parts]
     return message.model_copy(update={"content": parts})
 
 
-async def _see(field: str, given: ImageUrl | None, user: User) -> Seen:
+async def _see(field: str, given: ImageUrl | None, user: User) -> DescribedImage:
     if given is None or not given.url:
         raise MalformedError(f"{field}.url", "Field required.")
     key = hashlib.sha256(f"{user.cache_salt} {given.detail} {given.url}".encode()).digest()
@@ -79,7 +81,7 @@ async def _see(field: str, given: ImageUrl | None, user: User) -> Seen:
         data = await describing.aside(_clean, field, given)
         part = await describing.aside(image_part, data, given.detail)
         words = "\n".join(await describing.look(data, user.cache_salt))
-        seen = Seen(type=part.type, image_url=part.image_url, words=words)
+        seen = DescribedImage(type=part.type, image_url=part.image_url, words=words)
     _seen[key] = seen
     if len(_seen) > _REMEMBERED:
         _seen.popitem(last=False)

@@ -34,7 +34,7 @@ def _shown(model: ModelCard) -> Json:
         "id": model.id,
         "object": "model",
         "created": 0,
-        "owned_by": "foreign" if model.foreign else "hearth",
+        "owned_by": "foreign" if model.external else "hearth",
         "max_model_len": model.context_length,
         "reads_images": model.reads_images,
     }

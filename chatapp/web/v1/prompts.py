@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from chatapp.accounts.models import User
 from chatapp.base.errors import TooLongError
 from chatapp.catalog import hosting
-from chatapp.history.prompt import FOREIGN_IMAGE
+from chatapp.history.prompt import EXTERNAL_IMAGE
 from chatapp.llm import engine, tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.policies import programs
@@ -111,8 +111,8 @@ async def _as_text(prompt: str | list[int], request: Request, model: ModelCard) 
     """Token ids are moderated as the text that the engine echoes. Also how many it had cached."""
     if isinstance(prompt, str):
         return prompt, 0
-    if model.foreign:  # it would see them before they are moderated
-        raise MalformedError("prompt", "a model on a foreign server takes text, not token ids.")
+    if model.external:  # it would see them before they are moderated
+        raise MalformedError("prompt", "an external provider's model takes text, not token ids.")
     if len(prompt) > model.context_length:
         raise _too_long(model, f"the prompt has {len(prompt)}")
     await hosting.ready(model)
@@ -177,7 +177,7 @@ async def _length(request: Request, prompt: str | list[int] | None, client: Engi
     if isinstance(prompt, list):
         return len(prompt)
     counted = TokenizeRequest.model_validate(request.model_dump() | {"prompt": prompt})
-    if not client.foreign:
+    if not client.external:
         try:
             return (await client.tokenize(counted)).count
         except BadRequestError as error:
@@ -186,7 +186,7 @@ async def _length(request: Request, prompt: str | list[int] | None, client: Engi
     without_pixels = {"messages": {"__all__": {"content": {"__all__": {"image_url"}}}}}
     text = prompt or counted.model_dump_json(exclude_none=True, exclude=without_pixels)
     seen = sum(len(images.words_of(message)) for message in getattr(request, "messages", ()))
-    return tokens.about(text) + seen * FOREIGN_IMAGE
+    return tokens.about(text) + seen * EXTERNAL_IMAGE
 
 
 def _refuse_the_hopeless(characters: int, model: ModelCard) -> None:

@@ -13,7 +13,7 @@ _CHARACTERS_A_TOKEN = 4
 
 
 @dataclass
-class Tally:
+class ResponseUsage:
     model: ModelCard
     arrived: float
     prompts: int

@@ -710,7 +710,7 @@ export interface components {
             before?: string | null;
             limit?: number;
         };
-        Passage: {
+        PassageHit: {
             file_id: string;
             filename: string;
             heading: string;
@@ -719,7 +719,7 @@ export interface components {
             text: string;
         };
         PassageList: {
-            items: components["schemas"]["Passage"][];
+            items: components["schemas"]["PassageHit"][];
         };
         PassageQuery: {
             query: string;

@@ -51,7 +51,7 @@ def test_a_borrowed_browser_cannot_guess_the_password_either(root):
 
 
 def test_tries_in_one_process_count_in_another(app):
-    spend = "throttle.spend(throttle.Allowance('reset for kim', 3))"
+    spend = "throttle.spend(throttle.AttemptLimit('reset for kim', 3))"
     app.hearth("shell", "-c", f"from chatapp.accounts import throttle; {spend}; {spend}")
     browser = app.client()
     browser.headers["X-CSRFToken"] = browser.call("GET", "session")["csrf_token"]

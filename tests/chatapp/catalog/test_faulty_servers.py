@@ -12,7 +12,7 @@ from chatapp.llm import queue
 from chatapp.monitoring import failures
 from chatapp.monitoring.models import Alert, Failure
 from chatapp.plans.models import UsageEvent
-from chatapp.turns import draft, generation, pipeline, standstill
+from chatapp.turns import buffer, generation, pipeline, watchdog
 from tests.chatapp.catalog.test_routing import far, far_server, through_api  # noqa: F401
 from tests.support.panel import run_jobs
 from tests.support.scripted_engine import Call, End, Gate, Raw, Refusal, Reply
@@ -30,13 +30,13 @@ def quick(monkeypatch):
 @pytest.fixture
 def reasons(monkeypatch):
     """What the person is shown while they wait."""
-    shown, update = [], draft.Draft.update
+    shown, update = [], buffer.Draft.update
 
     def spy(self, **changes):
         shown.extend([changes["waiting"].detail] if changes.get("waiting") else [])
         update(self, **changes)
 
-    monkeypatch.setattr(draft.Draft, "update", spy)
+    monkeypatch.setattr(buffer.Draft, "update", spy)
     return shown
 
 
@@ -135,7 +135,7 @@ def test_a_queue_that_never_moves_is_left(bob, model, monkeypatch):
 
 
 def test_silence_is_explained_and_bounded(bob, faulty, reasons, monkeypatch):
-    monkeypatch.setattr(draft, "EXPLAIN_AFTER_SECONDS", 0.1)
+    monkeypatch.setattr(buffer, "EXPLAIN_AFTER_SECONDS", 0.1)
     faulty.row.update(timeout=2)
     faulty.script(Reply("Begun ", Gate()))
     reply = bob.ask("Name a colour.")
@@ -149,7 +149,7 @@ def test_silence_is_explained_and_bounded(bob, faulty, reasons, monkeypatch):
 
 def test_any_other_wait_ends_too_and_says_what_it_was_for(bob, model, monkeypatch):
     bob.ask("Have the classifier loaded.")
-    monkeypatch.setattr(standstill, "LONGEST_SECONDS", 1)
+    monkeypatch.setattr(watchdog, "LONGEST_SECONDS", 1)
     model.not_ready = "Downloading big: 43%."
     assert bob.ask("Name a colour.")["error"].endswith(
         "for the model to load. The last news was: Downloading big: 43%."

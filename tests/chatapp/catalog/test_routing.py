@@ -1,4 +1,4 @@
-"""Foreign servers, fallbacks and easy turns, as an admin sets them and a person meets them."""
+"""External providers, fallbacks and easy turns, as an admin sets them and a person meets them."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def far_server():
 @pytest.fixture
 def far(far_server, root):
     far_server.reset()
-    far_server.entry = root.add_foreign(far_server)
+    far_server.entry = root.add_external(far_server)
     return far_server
 
 
@@ -43,7 +43,7 @@ def through_api(person, name):
     return person.client.post("/v1/chat/completions", body, content_type="application/json")
 
 
-def test_a_foreign_model_is_used_only_once_a_policy_lists_it(root, bob, far):
+def test_an_external_model_is_used_only_once_a_policy_lists_it(root, bob, far):
     assert "Nobody can use it" in root.read("models/")
     assert [each["id"] for each in bob.call("GET", "models")["items"]] == ["scripted"]
     assert bob.send("Name a colour.", model="far").status_code == 400
@@ -89,7 +89,7 @@ def test_a_key_is_never_shown_and_goes_to_no_new_address(root, bob, far, model):
 )
 def test_a_server_that_would_not_work_is_refused_with_the_cause(root, far, fields, cause):
     good = {"url": far.url, "source": "their-name", "secret": KEY, "name": "second"}
-    assert cause in root.submit("models/add-foreign/", **good | fields)
+    assert cause in root.submit("models/add-external/", **good | fields)
     assert Entry.objects.filter(kind="foreign").count() == 1
 
 

@@ -9,7 +9,7 @@ from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.deletion import steps
 from chatapp.llm import engine
 from chatapp.turns import leases, pipeline
-from chatapp.turns.draft import Draft
+from chatapp.turns.buffer import ReplyBuffer
 from tests.support.app import ChatEngine
 from tests.support.queries import recorded
 
@@ -75,9 +75,9 @@ def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, 
                 client.post(f"{path}/messages", {"content": "Hi"}, content_type="application/json")
             with counting(writing):
                 (claim,) = leases.claim_due(())
-                draft = Draft(claim.progress)
-                engine.run(lambda _, c=claim, d=draft: pipeline.write_reply(c.order, d))
-                leases.save([leases.Change(claim, claim.progress, draft.progress)])
+                buffer = ReplyBuffer(claim.progress)
+                engine.run(lambda _, c=claim, d=buffer: pipeline.write_reply(c.order, d))
+                leases.save([leases.Change(claim, claim.progress, buffer.progress)])
             assert client.get(path).json()["messages"][-1]["content"] == scripted.default
     # A person's first turn also creates their meters.
     assert sending[1] <= sending[0]

@@ -14,7 +14,7 @@ from chatapp.history import building
 from chatapp.llm import embedder
 from chatapp.llm import engine as app_engine
 from chatapp.llm.cards import ModelCard
-from chatapp.turns.order import Order
+from chatapp.turns.request import TurnRequest
 from retrieval.embedder import Embedder, EmbedderUnavailableError
 from tests.support.scripted_engine import ScriptedEngine
 
@@ -44,8 +44,8 @@ class Chat:
 
     def prompt(self, leaf=None, unsaved=(), warming=False):
         leaf = None if unsaved else leaf or self.conversation.leaf
-        order = Order(self.user, ReplySettings(), self.user.instructions, leaf, unsaved)
-        request = order.prompt_request(MODEL, warming=warming)
+        turn = TurnRequest(self.user, ReplySettings(), self.user.instructions, leaf, unsaved)
+        request = turn.prompt_request(MODEL, warming=warming)
         return app_engine.run(lambda _: building.build_prompt(request))
 
     def say(self, content, reply=REPLY):

@@ -9,7 +9,7 @@ from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Message
 from chatapp.deletion import conversations
 from chatapp.history import jobs, summaries
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes, Summary
 from tests.chatapp.history.chats import MODEL, Chat, extends, run_jobs, text_of
 from tests.support.scripted_engine import Gate, Refusal, Reply
@@ -77,7 +77,7 @@ async def test_the_oldest_part_of_the_summary_covers_most_and_is_rewritten_least
     parts, oldest_texts = [], set()
     for _ in range(60):
         chunk = [Message(role="user", content="Hello")]
-        parts = await summaries.extend(parts, chunk, Budget(2048), write)
+        parts = await summaries.extend(parts, chunk, ContextBudget(2048), write)
         oldest_texts.add(parts[0]["text"])
 
     assert [part["messages"] for part in parts] == [32, 27, 1]

@@ -9,7 +9,7 @@ from chatapp.history import building
 from chatapp.history.models import Compaction
 from chatapp.llm import engine as app_engine
 from chatapp.turns import warming
-from chatapp.turns.order import order_for
+from chatapp.turns.request import request_for
 from tests.chatapp.transfer.exports import bring_in, chain
 
 
@@ -19,7 +19,7 @@ def test_warming_gives_up_quietly_on_a_chat_deleted_meanwhile(
 ):
     bring_in(chat.user, [chain(400)])
     long = chat.user.conversations.get(source_id="chatgpt:long")
-    order = replace(order_for(chat.user, long, ReplySettings()), leaf=long.leaf)
+    turn = replace(request_for(chat.user, long, ReplySettings()), leaf=long.leaf)
     store = building._store
 
     def late(*arguments):
@@ -29,7 +29,7 @@ def test_warming_gives_up_quietly_on_a_chat_deleted_meanwhile(
 
     monkeypatch.setattr(building, "_store", late)
     with caplog.at_level(logging.INFO, warming.logger.name):
-        app_engine.run(lambda _: warming._read(order))
+        app_engine.run(lambda _: warming._read(turn))
 
     gave_up = then == "deleted"
     assert ("The cache was not warmed" in caplog.text) == gave_up

@@ -5,7 +5,7 @@ import pytest
 from chatapp.base.errors import TooLongError
 from chatapp.base.jobs.models import Job
 from chatapp.history import archive, window
-from chatapp.history.budget import Budget
+from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
 from chatapp.history.prompt import PromptMessage, estimate
 from inference.client import BadRequestError, EngineClient
@@ -103,7 +103,7 @@ def test_a_turn_costs_the_same_in_a_long_conversation_as_in_a_short_one(chat, mo
 def test_only_the_end_of_a_long_conversation_is_loaded(chat):
     bring_in(chat.user, [chain(1000)])
     leaf_id = chat.user.conversations.get(source_id="chatgpt:long").leaf_id
-    loaded = window.load(chat.user, leaf_id, Budget(MODEL.context_length))
+    loaded = window.load(chat.user, leaf_id, ContextBudget(MODEL.context_length))
     assert loaded.has_gap
     assert len(loaded.messages) < 250
 

@@ -50,7 +50,7 @@ def test_a_small_file_is_read_whole_cited_and_purged(ada, chat, scripted, app, c
     ada.call("DELETE", f"files/{file}")
     assert ada.message(reply["id"])["citations"] == []
     assert "casing" not in str(answered(ada, scripted, chat, "Again?", "No.")[1])
-    assert console.run("Material.objects.filter(text__contains='casing').count()") == 0
+    assert console.run("Source.objects.filter(text__contains='casing').count()") == 0
     assert not list(app.data.rglob(file))
 
 
@@ -238,7 +238,7 @@ def test_a_cached_answer_lasts_only_as_long_as_access(console, scripted):
 
 
 def test_a_temporary_chat_cites_and_stores_nothing(ada, scripted, console, manuals):
-    stored = console.run("Material.objects.count()")
+    stored = console.run("Source.objects.count()")
     scripted.script(Reply(ANSWER))
     with ada.socket() as tab:
         messages = [{"role": "user", "content": QUESTION}]
@@ -246,7 +246,7 @@ def test_a_temporary_chat_cites_and_stores_nothing(ada, scripted, console, manua
             "temporary", id=(key := str(uuid4())), messages=messages, vector_store_ids=[manuals]
         )
         assert tab.ended(key)["citations"][0]["quotes"] == [WARRANTY]
-    assert console.run("Material.objects.count()") == stored
+    assert console.run("Source.objects.count()") == stored
 
 
 def test_a_chats_files_are_exported_not_shared_and_go_with_it(console, scripted, eve):

@@ -7,7 +7,7 @@ import pytest
 
 from chatapp.accounts import people
 from chatapp.knowledge import attaching, files
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
 from chatapp.turns.retrieval import stage
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
 from tests.chatapp.stacks import on_both
@@ -95,7 +95,7 @@ def test_a_file_that_is_removed_while_its_passages_are_chosen_leaves_none():
     message = ada.conversations.create().messages.create(role="user", content=QUESTION)
     files.attach(message, [file := files.store(ada, "a.txt", io.BytesIO(b"a"), keep=None)])
     attaching.remove(ada, message.id, file.pk)
-    assert stage._keep(ada, message, [file], [Material(kind="file", file=file, text="a")]) == []
+    assert stage._keep(ada, message, [file], [Source(kind="file", file=file, text="a")]) == []
 
 
 def test_a_message_shows_that_its_file_was_deleted(ada, scripted, chat):

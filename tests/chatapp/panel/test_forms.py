@@ -66,7 +66,7 @@ def forms_with_secrets(provider, engine):
     return [
         ("accounts/provider/add/", "client_secret", sign_on, "client_id", Provider.objects, ""),
         ("mail/", "password", MAIL, "host", MailServer.objects, ""),
-        ("models/add-foreign/", "secret", foreign, "source", far, "sealed_"),
+        ("models/add-external/", "secret", foreign, "source", far, "sealed_"),
         ("models/add/", "secret", hosted, "source", near, "sealed_"),
         ("tools/mcpserver/add/", "token", mcp, "name", McpServer.objects, ""),
         (

@@ -146,11 +146,11 @@ _RACE = """
 """
 _HOLD = """
     import asyncio, threading
-    from chatapp.turns.draft import Draft, Progress
+    from chatapp.turns.buffer import ReplyBuffer, Progress
     slots.LEASE = timedelta(seconds=2)
     user, holding = User.objects.get(username={name!r}), threading.Event()
     async def hold():
-        async with metering.metered(user, uuid4(), Draft(Progress())):
+        async with metering.metered(user, uuid4(), ReplyBuffer(Progress())):
             holding.set()
             await asyncio.Event().wait()
     threading.Thread(target=lambda: asyncio.run(hold())).start()

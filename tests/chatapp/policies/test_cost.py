@@ -32,7 +32,7 @@ def embedded_texts(bob, monkeypatch):
 
 @pytest.fixture
 def as_a_web_process(bob, monkeypatch):
-    """Sends a message, and takes its turn once the head start has ended and `meanwhile` has run."""
+    """Sends a message, and takes its turn once its early check is done and `meanwhile` has run."""
     monkeypatch.setattr(early_moderation, "_KEPT_SECONDS", 600)
     monkeypatch.setattr(early_moderation, "_begun", {})
 
@@ -60,7 +60,7 @@ def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web
     assert (before_the_turn.count(QUESTION), embedded_texts.count(QUESTION)) == (1, 1)
 
 
-def test_a_head_start_under_another_policy_does_not_count(bob, as_a_web_process):
+def test_a_early_check_under_another_policy_does_not_count(bob, as_a_web_process):
     policy = bob.under(preset="flag-only")
     tighten = Policy.objects.filter(pk=policy.pk).update
     assert as_a_web_process(HARMFUL, lambda: tighten(preset="strict"))["status"] == "blocked"

@@ -13,7 +13,7 @@ from chatapp.llm import engine
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
 from chatapp.turns import warming
-from chatapp.turns.order import order_for
+from chatapp.turns.request import request_for
 from tests.chatapp.policies.people import Person
 
 
@@ -34,9 +34,9 @@ def test_the_system_prompt_comes_first_and_the_salt_starts_at_its_end(bob, model
     bob.call("PATCH", "preferences", instructions="Be brief.")
     reply = bob.ask("Hello")
     bob.user.refresh_from_db()
-    order = order_for(bob.user, None, ReplySettings())
+    turn = request_for(bob.user, None, ReplySettings())
     leaf = Conversation.objects.get().messages.get(id=reply["id"])
-    engine.run(lambda _: warming._read(replace(order, leaf=leaf)))
+    engine.run(lambda _: warming._read(replace(turn, leaf=leaf)))
     (turn,), (warmed,) = model.turns, model.idle_work
     for request in (turn, warmed):
         assert request["messages"][0]["content"] == "You work for Acme in Leeds.\n\nBe brief."
@@ -46,7 +46,7 @@ def test_the_system_prompt_comes_first_and_the_salt_starts_at_its_end(bob, model
 def test_a_model_that_the_policy_does_not_list_cannot_be_used(bob, model):
     policy = bob.under(local_models="acme/*")
     assert policy.allows_model("acme/small")
-    assert not policy.allows_model("acme/small", foreign=True)
+    assert not policy.allows_model("acme/small", external=True)
     assert bob.send("Hello", model="scripted").status_code in (400, 403)
     assert bob.request("GET", "models").status_code == 403
     assert model.turns == []

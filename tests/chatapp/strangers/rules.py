@@ -149,7 +149,7 @@ PANEL = """
     admin/models/
     admin/models/rows/
     admin/models/add/
-    admin/models/add-foreign/
+    admin/models/add-external/
     admin/models/<int:pk>/
     admin/models/<int:pk>/remove/
     admin/models/budget/

@@ -51,7 +51,7 @@ NOT_EXPORTED = {
         Candidate PublishedQuestion""",
     "work under way": "Turn Slot Job Approval Message.waiting",
     "made again": """
-        Summary Compaction Notes Material Embedding Passage File.status File.progress File.error
+        Summary Compaction Notes Source Embedding Passage File.status File.progress File.error
         File.embedder File.is_cut File.is_indexed File.pages File.tokens File.sha256
         Conversation.title_is_final""",
     "true only here": """

@@ -16,7 +16,7 @@ from chatapp.llm import engine
 from chatapp.plans.models import Slot
 from chatapp.turns import actions, leases, pipeline, readiness, runner
 from chatapp.turns import metering as plans
-from chatapp.turns.draft import Draft, Progress
+from chatapp.turns.buffer import Progress, ReplyBuffer
 from tests.support.engines import free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -44,9 +44,9 @@ def lapse():
 
 
 def finish(claim):
-    draft = Draft(claim.progress)
-    engine.run(lambda _: pipeline.write_reply(claim.order, draft))
-    return draft.progress
+    buffer = ReplyBuffer(claim.progress)
+    engine.run(lambda _: pipeline.write_reply(claim.turn, buffer))
+    return buffer.progress
 
 
 @pytest.fixture(autouse=True)
@@ -132,11 +132,11 @@ def test_an_error_before_the_first_stage_ends_the_reply(monkeypatch):
 def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
     tries = []
 
-    async def take_turn(_, draft):
+    async def take_turn(_, buffer):
         tries.append(1)
         if len(tries) <= pipeline.MAX_TRIES:
             raise OperationalError from psycopg.errors.AdminShutdown()
-        draft.end(Status.COMPLETE)
+        buffer.end(Status.COMPLETE)
 
     new_reply()
     monkeypatch.setattr(pipeline, "take_turn", take_turn)
@@ -145,10 +145,10 @@ def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
 
 
 def test_a_reply_whose_message_goes_as_it_is_prompted_logs_no_error(monkeypatch, caplog):
-    async def take_turn(_, draft):
-        if not draft.progress.failures:
+    async def take_turn(_, buffer):
+        if not buffer.progress.failures:
             await query(Notes.objects.create, message_id=uuid4())
-        draft.end(Status.COMPLETE)
+        buffer.end(Status.COMPLETE)
 
     new_reply()
     monkeypatch.setattr(pipeline, "take_turn", take_turn)
@@ -179,11 +179,11 @@ def test_in_a_rush_a_reply_has_a_position_as_soon_as_it_is_stored(monkeypatch):
 
 
 def test_every_step_is_told_near_the_front_of_a_queue_and_few_far_back():
-    draft, told = Draft(Progress()), set()
+    buffer, told = ReplyBuffer(Progress()), set()
     for position in range(600, 0, -1):
-        draft.wait(Waiting(reason="queue", position=position))
-        told.add(draft.progress.waiting.position)
-        assert position <= draft.progress.waiting.position <= position / 0.9
+        buffer.wait(Waiting(reason="queue", position=position))
+        told.add(buffer.progress.waiting.position)
+        assert position <= buffer.progress.waiting.position <= position / 0.9
     assert set(range(1, 10)) < told
     assert len(told) < 60
 

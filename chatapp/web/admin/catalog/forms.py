@@ -9,7 +9,7 @@ from django.db import transaction
 
 from chatapp.accounts.sealing import seal
 from chatapp.catalog.cards import secret_of
-from chatapp.catalog.models import BUILT_IN, Budget, Entry
+from chatapp.catalog.models import BUILT_IN, Entry, MemoryBudget
 from chatapp.web.panel.forms import PageForm, secret_field, web_address
 from inference.client import EngineClient, EngineError
 from inference.protocol import ModelCard
@@ -110,7 +110,7 @@ class HostedForm(_AddedForm):
         return super().save(commit)
 
 
-class ForeignForm(_AddedForm):
+class ExternalForm(_AddedForm):
     url = forms.CharField(
         label="Address",
         max_length=500,
@@ -148,7 +148,7 @@ class ForeignForm(_AddedForm):
 
     def _ask_server(self, url: str, name: str) -> ModelCard:
         async def listed(key: str) -> list[ModelCard]:
-            async with EngineClient(url, key, foreign=True) as client:
+            async with EngineClient(url, key, external=True) as client:
                 return await client.models()
 
         try:
@@ -165,7 +165,7 @@ class ForeignForm(_AddedForm):
 
 class BudgetForm(PageForm):
     class Meta:
-        model = Budget
+        model = MemoryBudget
         fields = ["memory_gb", "idle_minutes"]
         help_texts = {
             "memory_gb": "For added models; the built-in one is always loaded. Empty is half of "

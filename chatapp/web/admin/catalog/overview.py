@@ -27,7 +27,7 @@ _WORDS = {
 @dataclass(frozen=True)
 class Row:
     entry: Entry
-    status: HostedStatus | None  # None for a foreign model, which is not ours to load
+    status: HostedStatus | None  # None for an external model, which is not ours to load
     policies: list[str]  # that allow it
     failures: int  # in the last day
     last_failure: Failure | None
@@ -57,17 +57,17 @@ def read() -> Overview:
     policies, rows = list(Policy.objects.order_by("name")), []
     Entry.built_in()
     for entry in Entry.objects.select_related("fallback", "easy").order_by("kind", "name"):
-        foreign = entry.kind == Entry.Kind.FOREIGN
+        external = entry.kind == Entry.Kind.EXTERNAL
         status = own
         if entry.kind == Entry.Kind.HOSTED:
             unknown = HostedStatus(state="failed", detail=problem)
             status = host.models.get(str(entry.pk), unknown) if host else unknown
         allowing = [
-            each.name for each in policies if each.allows_model(str(entry), foreign=foreign)
+            each.name for each in policies if each.allows_model(str(entry), external=external)
         ]
         failed = figures.failures(timezone.now() - timedelta(days=1), str(entry)).order_by("at")
         rows.append(
-            Row(entry, None if foreign else status, allowing, failed.count(), failed.last())
+            Row(entry, None if external else status, allowing, failed.count(), failed.last())
         )
     if host is None:
         return Overview(rows, problem)

@@ -9,10 +9,10 @@ from django.urls import reverse
 
 from chatapp.accounts import audit
 from chatapp.catalog import hosting
-from chatapp.catalog.models import Budget, Entry
+from chatapp.catalog.models import Entry, MemoryBudget
 from chatapp.llm import engine
 from chatapp.web.admin.catalog import overview
-from chatapp.web.admin.catalog.forms import BudgetForm, ForeignForm, HostedForm, RoutingForm
+from chatapp.web.admin.catalog.forms import BudgetForm, ExternalForm, HostedForm, RoutingForm
 from chatapp.web.panel.forms import edit
 from chatapp.web.panel.pages import ask, page, render
 from inference.client import EngineError
@@ -20,7 +20,7 @@ from inference.client import EngineError
 _FORMS: dict[str, type[RoutingForm]] = {
     Entry.Kind.BUILT_IN: RoutingForm,
     Entry.Kind.HOSTED: HostedForm,
-    Entry.Kind.FOREIGN: ForeignForm,
+    Entry.Kind.EXTERNAL: ExternalForm,
 }
 
 
@@ -42,9 +42,9 @@ def add_model(request: HttpRequest) -> HttpResponse:
     return _edit(request, Entry(kind=Entry.Kind.HOSTED), "Add a model")
 
 
-@page("models/add-foreign/")
-def add_foreign_model(request: HttpRequest) -> HttpResponse:
-    return _edit(request, Entry(kind=Entry.Kind.FOREIGN), "Add a foreign server's model")
+@page("models/add-external/")
+def add_external_model(request: HttpRequest) -> HttpResponse:
+    return _edit(request, Entry(kind=Entry.Kind.EXTERNAL), "Add an external provider's model")
 
 
 @page("models/<int:pk>/")
@@ -67,7 +67,7 @@ def remove_model(request: HttpRequest, pk: int) -> HttpResponse:
 
 @page("models/budget/")
 def model_budget(request: HttpRequest) -> HttpResponse:
-    form = BudgetForm(request.POST or None, instance=Budget.current())
+    form = BudgetForm(request.POST or None, instance=MemoryBudget.current())
     return edit(request, form, "Memory budget", "budget.change", reverse("admin:models"))
 
 

@@ -24,13 +24,13 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Models:
     local: list[str]
-    foreign: list[str]
+    external: list[str]
     is_complete: bool  # False while the engine cannot say which are its own
 
     @classmethod
     def read(cls) -> Self:
         """It asks the engine, so call it outside a transaction."""
-        kinds = {str(entry): entry.kind == Entry.Kind.FOREIGN for entry in Entry.objects.all()}
+        kinds = {str(entry): entry.kind == Entry.Kind.EXTERNAL for entry in Entry.objects.all()}
         try:
             catalog = engine.run(lambda _: cards.read())
         except EngineError as error:
@@ -38,29 +38,29 @@ class Models:
             is_complete = False
         else:
             is_complete = catalog.outage is None
-            kinds |= {each.card.id: each.card.foreign for each in catalog.listings}
+            kinds |= {each.card.id: each.card.external for each in catalog.listings}
         kinds.pop(BUILT_IN, None)  # the engine's row, before it has been named
-        local = sorted(name for name, foreign in kinds.items() if not foreign)
+        local = sorted(name for name, external in kinds.items() if not external)
         return cls(local, sorted(kinds.keys() - set(local)), is_complete)
 
     @property
     def names(self) -> list[str]:
-        return [*self.local, *self.foreign]
+        return [*self.local, *self.external]
 
     def allowed_by(self, policy: Policy) -> list[str]:
         return [
             name
             for name in self.names
-            if policy.allows_model(name, foreign=name in self.foreign, among=self.names)
+            if policy.allows_model(name, external=name in self.external, among=self.names)
         ]
 
 
 class NamesField(forms.MultipleChoiceField):
     widget = widgets.UnfoldAdminCheckboxSelectMultipleWidget
 
-    def __init__(self, help_text: str) -> None:
+    def __init__(self, help_text: str, label: str | None = None) -> None:
         gone = {"invalid_choice": "%(value)s is not on the list. It may have just been removed."}
-        super().__init__(required=False, help_text=help_text, error_messages=gone)
+        super().__init__(required=False, label=label, help_text=help_text, error_messages=gone)
 
     def clean(self, value: Any) -> str:
         return "\n".join(super().clean(value))
@@ -75,7 +75,7 @@ class NamesField(forms.MultipleChoiceField):
 def offer_models(form: "forms.ModelForm[Policy]", models: Models) -> None:
     for field, names, everything in (
         ("local_models", models.local, "Every local model, also those added later"),
-        ("foreign_models", models.foreign, "Every foreign model, also those added later"),
+        ("foreign_models", models.external, "Every external model, also those added later"),
     ):
         stored = spelled_out(lines(getattr(form.instance, field)), models.names)
         _offer(form, field, everything, {name: name for name in names}, stored)

@@ -111,7 +111,7 @@ class PolicyForm(RulesForm):
     models = choices.Models([], [], is_complete=False)
 
     local_models = choices.NamesField("")
-    foreign_models = choices.NamesField("Messages to these leave Hearth.")
+    foreign_models = choices.NamesField("Messages to these leave Hearth.", label="External models")
     tools = choices.NamesField("Tools that a model may be given.")
     other_tools = forms.CharField(
         required=False,

@@ -19,7 +19,7 @@ from chatapp.web.panel.changes import changes_in
 from chatapp.web.panel.pages import may_save, render
 from safety import Action, Category, ClassifierError, Moderator, Rules, Verdict
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 def trial(request: HttpRequest, pk: int) -> HttpResponse:
@@ -69,7 +69,7 @@ def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
     if not (text := form.cleaned_data["text"]):
         return None
     try:
-        moderator = classifiers.moderator(policy).result(_PATIENCE_SECONDS)
+        moderator = classifiers.moderator(policy).result(_TIMEOUT_SECONDS)
         return _as_in_a_chat(moderator, policy, text)
     except TimeoutError:
         form.add_error(None, "The classifier is still loading. Try again in a moment.")

@@ -10,7 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.base.errors import UnavailableError
 from chatapp.catalog import routing
 from chatapp.deletion import accounts
-from chatapp.policies.access import require, winner
+from chatapp.policies.access import effective_policy, require
 from chatapp.policies.models import Policy
 from chatapp.preferences import changes
 from chatapp.web.api import schemas
@@ -46,14 +46,14 @@ def change_password(request: SignedIn, payload: schemas.PasswordChange) -> schem
 
 @router.post("/account/delete", response={204: None})
 def delete_account(request: SignedIn, payload: schemas.PasswordCheck) -> None:
-    require(winner(request.auth), "self_deletion")
+    require(effective_policy(request.auth), "self_deletion")
     accounts.delete_account(request.auth, payload.password)
     request.session.flush()
 
 
 @router.get("/models", response=schemas.ModelList)
 def list_models(request: SignedIn) -> schemas.ModelList:
-    return async_to_sync(_models)(winner(request.auth))
+    return async_to_sync(_models)(effective_policy(request.auth))
 
 
 def _preferences(user: User) -> schemas.Preferences:

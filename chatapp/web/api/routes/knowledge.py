@@ -129,7 +129,7 @@ def search_knowledge_base(
 ) -> file_schemas.PassageList:
     file_ids = access.searchable(request.auth, [access.base(request.auth, base_id).pk])
     items = [
-        file_schemas.Passage(
+        file_schemas.PassageHit(
             file_id=hit.passage.file_id,
             filename=hit.passage.file.name,
             page=hit.passage.page,

@@ -5,8 +5,8 @@ from ninja import Router
 
 from chatapp.conversations import access
 from chatapp.monitoring import ratings
-from chatapp.policies.access import winner
-from chatapp.turns import actions, limits
+from chatapp.policies.access import effective_policy
+from chatapp.turns import actions, preflight
 from chatapp.web.api import present, schemas, sending
 from chatapp.web.api.auth import SignedIn
 
@@ -40,7 +40,7 @@ def regenerate_reply(
     request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
 ) -> schemas.Message:
     new = payload or schemas.NewReply()
-    async_to_sync(limits.check_model)(winner(request.auth), new.model)
+    async_to_sync(preflight.check_model)(effective_policy(request.auth), new.model)
     return present.message(actions.regenerate(request.auth, message_id, new, new_id=new.id))
 
 

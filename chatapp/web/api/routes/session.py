@@ -10,7 +10,7 @@ from chatapp.accounts.jobs import send_reset
 from chatapp.accounts.models import MailServer, Provider, Role, Site, User
 from chatapp.accounts.sealing import seal
 from chatapp.base.jobs.registry import enqueue
-from chatapp.policies.access import winner
+from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Policy
 from chatapp.web import sign_on as oidc
 from chatapp.web.api import schemas
@@ -20,7 +20,7 @@ router = Router(auth=None)
 
 
 def describe(request: HttpRequest, user: User | None) -> schemas.Session:
-    policy = winner(user) if user else Policy()
+    policy = effective_policy(user) if user else Policy()
     providers = Provider.objects.filter(enabled=True)
     return schemas.Session(
         user=user and _person(user),
@@ -71,8 +71,8 @@ def sign_out(request: HttpRequest) -> schemas.Session:
 def request_link(request: HttpRequest, payload: schemas.LinkRequest) -> None:
     require_csrf_token(request)
     throttle.spend(
-        throttle.Allowance(f"reset for {payload.name.casefold()}", 3),
-        throttle.Allowance(f"reset from {throttle.address_of(request)}", 20),
+        throttle.AttemptLimit(f"reset for {payload.name.casefold()}", 3),
+        throttle.AttemptLimit(f"reset from {throttle.address_of(request)}", 20),
     )
     enqueue(send_reset, {"name": seal(payload.name)})
 

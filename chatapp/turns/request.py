@@ -13,7 +13,7 @@ from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
 from chatapp.history.instructions import instructions_for, system_text
 from chatapp.history.prompt import PromptMessage, PromptRequest
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.policies.access import for_user
@@ -27,7 +27,7 @@ def new_seed() -> int:
 
 
 @dataclass(frozen=True)
-class Order:
+class TurnRequest:
     user: User
     settings: ReplySettings
     instructions: str  # the person's and the project's
@@ -43,7 +43,7 @@ class Order:
     is_regenerated: bool = False
     file_ids: Sequence[str] = ()  # a temporary chat's files
     base_ids: Sequence[str] = ()  # and its knowledge bases
-    materials: Sequence[Material] = ()  # what goes with the message, once it is gathered
+    sources: Sequence[Source] = ()  # what goes with the message, once it is gathered
 
     @property
     def is_temporary(self) -> bool:
@@ -80,13 +80,13 @@ class Order:
             self.leaf,
             self.unsaved,
             warming,
-            self.materials,
+            self.sources,
         )
 
 
-def order_for(user: User, conversation: Conversation | None, asked: ReplySettings) -> Order:
-    """The order that a message sent now would get, less the message."""
-    return Order(
+def request_for(user: User, conversation: Conversation | None, asked: ReplySettings) -> TurnRequest:
+    """The request that a message sent now would get, less the message."""
+    return TurnRequest(
         user,
         settings_for(user, conversation, asked),
         instructions_for(user, conversation),

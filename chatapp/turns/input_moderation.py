@@ -11,77 +11,77 @@ from chatapp.policies import cases, checks, disclosure, stored
 from chatapp.policies.models import Case
 from chatapp.policies.stored import Ruling
 from chatapp.turns import early_moderation
-from chatapp.turns.draft import Draft
-from chatapp.turns.order import Order
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
 
 # How much of a temporary chat is read. It is more than a model's context holds.
 _MESSAGES = 2000
 _CHARACTERS = 1_000_000
 
 
-async def screen(order: Order, draft: Draft) -> Order | None:
-    """The order as a model may see it, or None if the draft has been ended in the model's place."""
-    if checks.is_loading(order.policy):
-        draft.wait(Waiting(reason="loading"))
-    with draft.timing("moderation"):
-        if order.leaf is None:
-            order, ruling = await _temporary(order, draft)
+async def screen(turn: TurnRequest, buffer: ReplyBuffer) -> TurnRequest | None:
+    """The request as a model may see it, or None if the reply was ended in the model's place."""
+    if checks.is_loading(turn.policy):
+        buffer.wait(Waiting(reason="loading"))
+    with buffer.timing("moderation"):
+        if turn.leaf is None:
+            turn, ruling = await _temporary(turn, buffer)
         else:
-            ruling = await _stored(order, order.leaf)
+            ruling = await _stored(turn, turn.leaf)
         if ruling == Ruling():
-            order, ruling = await _instructions(order, draft)
+            turn, ruling = await _instructions(turn, buffer)
     if ruling == Ruling():
-        return order
+        return turn
 
     notice = ruling.notice
     supports = notice is not None and notice.action == "support"
-    text = order.policy.supportive_answer if supports else ""
+    text = turn.policy.supportive_answer if supports else ""
     if ruling.blocked:
         error = notice.reason if notice and not supports else ""
-        draft.end(Status.BLOCKED, error=error, text=text, moderation=notice)
+        buffer.end(Status.BLOCKED, error=error, text=text, moderation=notice)
     else:
-        draft.end(Status.COMPLETE, finish_reason="stop", text=text, moderation=notice)
+        buffer.end(Status.COMPLETE, finish_reason="stop", text=text, moderation=notice)
     return None
 
 
-async def _stored(order: Order, leaf: Message) -> Ruling:
+async def _stored(turn: TurnRequest, leaf: Message) -> Ruling:
     ruling = Ruling()
     for message in await query(stored.awaiting, leaf):
         earlier = await query(stored.said_before, message.parent_id)
         verdict = await early_moderation.verdict(
-            order, early_moderation.Said(message.content, earlier)
+            turn, early_moderation.ModerationInput(message.content, earlier)
         )
         ruling = await query(
-            stored.rule_on_message, order.user, order.policy, message, verdict, order.reply_id
+            stored.rule_on_message, turn.user, turn.policy, message, verdict, turn.reply_id
         )
     return ruling
 
 
-async def _temporary(order: Order, draft: Draft) -> tuple[Order, Ruling]:
+async def _temporary(turn: TurnRequest, buffer: ReplyBuffer) -> tuple[TurnRequest, Ruling]:
     """The tab sends the whole chat, so nothing in it can be taken as checked."""
-    *history, last = _recent(order.unsaved)
+    *history, last = _recent(turn.unsaved)
     passed: list[PromptMessage] = []
     earlier: list[str] = []
     after_block = False
     for message in history:
         if message.role == "user":
             verdict = await checks.message(
-                order.policy, message.content, earlier, asker=order.user.pk
+                turn.policy, message.content, earlier, asker=turn.user.pk
             )
             after_block = verdict.blocked
             earlier += [] if verdict.blocked else [verdict.text]
         else:
-            verdict = await checks.scanned(order.policy, message.content)
+            verdict = await checks.scanned(turn.policy, message.content)
         if not (verdict.blocked or after_block):
             passed.append(replace(message, content=verdict.text))
 
-    verdict = await checks.message(order.policy, last.content, earlier, asker=order.user.pk)
+    verdict = await checks.message(turn.policy, last.content, earlier, asker=turn.user.pk)
     if verdict.blocked or verdict.self_harm:
-        case = await query(cases.of_temporary, order.user, order.policy, Case.Kind.MESSAGE, verdict)
-        return order, Ruling(verdict.blocked, cases.notice(verdict, case))
+        case = await query(cases.of_temporary, turn.user, turn.policy, Case.Kind.MESSAGE, verdict)
+        return turn, Ruling(verdict.blocked, cases.notice(verdict, case))
     if notice := cases.notice(verdict, None):
-        draft.update(moderation=notice)
-    return replace(order, unsaved=[*passed, replace(last, content=verdict.text)]), Ruling()
+        buffer.update(moderation=notice)
+    return replace(turn, unsaved=[*passed, replace(last, content=verdict.text)]), Ruling()
 
 
 def _recent(messages: Sequence[PromptMessage]) -> Sequence[PromptMessage]:
@@ -92,11 +92,11 @@ def _recent(messages: Sequence[PromptMessage]) -> Sequence[PromptMessage]:
     return messages[start:]
 
 
-async def _instructions(order: Order, draft: Draft) -> tuple[Order, Ruling]:
+async def _instructions(turn: TurnRequest, buffer: ReplyBuffer) -> tuple[TurnRequest, Ruling]:
     """A person's own and their project's, which would otherwise be a way round. Each is a case of
     its own, so that a moderator reads only the one at issue."""
-    user, policy = order.user, order.policy
-    project = order.leaf.conversation.project if order.leaf else None
+    user, policy = turn.user, turn.policy
+    project = turn.leaf.conversation.project if turn.leaf else None
     written = {"your": user.instructions, "the project's": project.instructions if project else ""}
     passed: list[str] = []
     for whose, stored_text in written.items():
@@ -106,7 +106,7 @@ async def _instructions(order: Order, draft: Draft) -> tuple[Order, Ruling]:
         passed.append(verdict.text)
         if not verdict.flagged:
             continue
-        case = await query(cases.of_instructions, user, policy, text, verdict, order.reply_id)
+        case = await query(cases.of_instructions, user, policy, text, verdict, turn.reply_id)
         if verdict.blocked and verdict.category and not case.is_cleared:
             reason = (
                 f"This was blocked because {whose} instructions seem to contain "
@@ -115,7 +115,7 @@ async def _instructions(order: Order, draft: Draft) -> tuple[Order, Ruling]:
             notice = Moderation(
                 action="blocked", reason=reason, case_id=case.id, appeal=case.appeal
             )
-            return order, Ruling(blocked=True, notice=notice)
-        if case.created_at >= order.asked_at:  # After this turn, Settings says so.
-            draft.update(moderation=disclosure.of_instructions(case, whose))
-    return replace(order, instructions="\n\n".join(passed)), Ruling()
+            return turn, Ruling(blocked=True, notice=notice)
+        if case.created_at >= turn.asked_at:  # After this turn, Settings says so.
+            buffer.update(moderation=disclosure.of_instructions(case, whose))
+    return replace(turn, instructions="\n\n".join(passed)), Ruling()

@@ -12,12 +12,12 @@ from chatapp.history import building as history
 from chatapp.history.prompt import PromptMessage
 from chatapp.policies.models import Policy
 from chatapp.turns import readiness
-from chatapp.turns.order import Order
+from chatapp.turns.request import TurnRequest
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 5.0
+_TIMEOUT_SECONDS = 5.0
 
 
 async def check_model(policy: Policy, name: str | None) -> None:
@@ -28,20 +28,20 @@ async def check_model(policy: Policy, name: str | None) -> None:
                 raise InvalidError(f"There is no model called {name!r}, only {', '.join(offered)}.")
 
 
-async def check_length(order: Order, content: str) -> None:
+async def check_length(turn: TurnRequest, content: str) -> None:
     """Raise TooLongError, which gives the limit, if `content` alone overfills the context."""
     async with _if_the_engine_answers():
-        model = await readiness.choose(order)
+        model = await readiness.choose(turn)
         # No token is shorter than a byte, so most messages need no counting.
-        if len((order.system_text + content).encode()) > model.context_length // 4:
-            alone = replace(order, leaf=None, unsaved=[PromptMessage("user", content)])
+        if len((turn.system_text + content).encode()) > model.context_length // 4:
+            alone = replace(turn, leaf=None, unsaved=[PromptMessage("user", content)])
             await history.build_prompt(alone.prompt_request(model))
 
 
 @asynccontextmanager
 async def _if_the_engine_answers() -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             yield
     except (EngineError, TimeoutError) as error:
         # The message is kept. If it is too long, its reply will say so once the engine is back.

@@ -10,7 +10,7 @@ from typing import Any
 from chatapp.conversations.models import LIVE, Status
 from chatapp.conversations.steps import Step
 from chatapp.conversations.values import Citation, Moderation, Trace, Waiting
-from chatapp.knowledge.models import Material
+from chatapp.knowledge.models import Source
 from chatapp.llm.cards import ModelCard
 
 _BATCH_SECONDS = 0.03  # tokens that come within this time are passed on together
@@ -38,12 +38,12 @@ class Progress:
         return self.status not in LIVE
 
 
-class Draft:
+class ReplyBuffer:
     """The stages write here and never wait; whoever stores or sends the reply reads at its pace."""
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
-        self.sources: list[Material] = []  # what the reply may cite
+        self.citable: list[Source] = []  # what the reply may cite
         self.has_asked = False  # whether its model has read the prompt, which is then cached
         self._changed = asyncio.Event()
         self._waiting_for_reader: list[asyncio.Event] = []
@@ -61,7 +61,7 @@ class Draft:
         self.progress = replace(self.progress, model=model)
         self.note(
             context_length=model.context_length,
-            foreign=model.foreign,
+            foreign=model.external,
             instead_of=model.instead_of,
             stand_in=model.stand_in,
         )
