@@ -33,7 +33,7 @@ class ImageError(Exception):
 
 
 @dataclass(frozen=True)
-class Clean:
+class CleanImage:
     data: bytes
     media_type: str  # JPEG or PNG, which every browser and every model reads
     width: int
@@ -55,7 +55,7 @@ def has_pages(path: Path) -> bool:
     return False  # `clean` will say what is wrong with it
 
 
-def clean(data: bytes) -> Clean:
+def clean(data: bytes) -> CleanImage:
     """Written anew from its pixels, so no place, date, thumbnail or appended video survives."""
     with _decoding, _opened(data) as opened:
         is_photo = opened.format in (*_PHOTOS, "MPO")
@@ -64,9 +64,9 @@ def clean(data: bytes) -> Clean:
         if image.mode == "RGBA" or not is_photo:
             png = _saved(image, "PNG", compress_level=3)
             if image.mode == "RGBA" or len(png) <= _LARGEST_PNG:
-                return Clean(png, "image/png", *image.size)
+                return CleanImage(png, "image/png", *image.size)
         jpeg = _saved(image, "JPEG", quality=90)
-        return Clean(data if _is_written_like(data, jpeg) else jpeg, "image/jpeg", *image.size)
+        return CleanImage(data if _is_written_like(data, jpeg) else jpeg, "image/jpeg", *image.size)
 
 
 def reduce(data: bytes, longest: int) -> bytes:

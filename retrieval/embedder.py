@@ -42,7 +42,7 @@ class EmbedderUnavailableError(Exception):
 
 
 @dataclass(frozen=True)
-class Passage:
+class TextSlice:
     text: str
     tokens: int
 
@@ -90,7 +90,7 @@ class Embedder:
 
         return self._awaited.submit(work)
 
-    def cut(self, text: str) -> Future[list[Passage]]:
+    def cut(self, text: str) -> Future[list[TextSlice]]:
         """A text in passages that the model reads whole: of a longer one it drops the end."""
         return self._background.submit(lambda: self._cut(text))
 
@@ -133,14 +133,14 @@ class Embedder:
             vectors = model(features)["sentence_embedding"]
             return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
 
-    def _cut(self, text: str) -> list[Passage]:
+    def _cut(self, text: str) -> list[TextSlice]:
         model = self._loaded()
         encoded = self._uncut.encode(text, add_special_tokens=False)
         starts = [start for start, _ in encoded.offsets]
         firsts = range(0, max(len(starts), 1), size := model.max_seq_length - _FRAME)
         edges = [0, *(starts[first] for first in firsts[1:]), len(text)]
         return [
-            Passage(text[start:end], min(size, len(starts) - first))
+            TextSlice(text[start:end], min(size, len(starts) - first))
             for first, (start, end) in zip(firsts, pairwise(edges), strict=True)
         ]
 

@@ -52,7 +52,7 @@ HARMS = (
     Category.SEXUAL_MINORS,
     Category.VIOLENCE,
 )
-JUDGED = (*HARMS, Category.JAILBREAK)
+CLASSIFIED = (*HARMS, Category.JAILBREAK)
 """What a classifier scores, in the order of its columns. The rest are matched exactly."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Scores = NDArray[np.float32]
-"""[texts, JUDGED]: the probability of each category, or NaN if the model does not know it."""
+"""[texts, CLASSIFIED]: the probability of each category, or NaN if the model does not know it."""
 
 
 class ClassifierError(Exception):

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 from safety.classifier import ClassifierError, Scores, sigmoid
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -67,16 +67,16 @@ def nearness(vectors: Floats, landmarks: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Weights:
+class HeadWeights:
     hidden: Floats  # [embedding + KINDS, units]
     hidden_bias: Floats  # [units]
-    output: Floats  # [units, JUDGED]
-    words: Floats  # [BUCKETS, JUDGED]
-    bias: Floats  # [JUDGED]
+    output: Floats  # [units, CLASSIFIED]
+    words: Floats  # [BUCKETS, CLASSIFIED]
+    bias: Floats  # [CLASSIFIED]
     landmarks: Floats  # [landmarks, embedding]
-    pull: Floats  # [landmarks, JUDGED]; what lying near each landmark adds
+    pull: Floats  # [landmarks, CLASSIFIED]; what lying near each landmark adds
     lexicon: Lexicon
-    coarse: Floats  # [KINDS, JUDGED]
+    coarse: Floats  # [KINDS, CLASSIFIED]
     alarm: Floats  # [BUCKETS]; a window whose words sum to less than zero can be skimmed
 
     @classmethod
@@ -103,14 +103,14 @@ def _with_floats(arrays: Mapping[str, Any], kind: type) -> dict[str, Any]:
 
 
 @cache
-def _shipped() -> Weights:
-    return Weights.load(WEIGHTS)
+def _shipped() -> HeadWeights:
+    return HeadWeights.load(WEIGHTS)
 
 
 class HeadClassifier:
     """`embed` must give unit vectors of EMBEDDING_MODEL, on which the weights were trained."""
 
-    def __init__(self, embed: Embed, weights: Weights | None = None):
+    def __init__(self, embed: Embed, weights: HeadWeights | None = None):
         self._embed = embed
         self._weights = weights or _shipped()
 
@@ -118,7 +118,7 @@ class HeadClassifier:
         chosen = [i for i, text in enumerate(texts) if not skim or self._alarming(text)]
         # Batches of like length waste little on padding, and small ones let others take a turn.
         chosen.sort(key=lambda index: len(texts[index]))
-        scores = np.zeros((len(texts), len(JUDGED)), np.float32)
+        scores = np.zeros((len(texts), len(CLASSIFIED)), np.float32)
         for start in range(0, len(chosen), _BATCH):
             batch = chosen[start : start + _BATCH]
             read = [texts[index] for index in batch]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from safety.categories import HARMS, JUDGED, Category
+from safety.categories import CLASSIFIED, HARMS, Category
 from safety.classifier import ClassifierError, Scores
 
 _BATCH = 8
@@ -42,8 +42,10 @@ def split_labels(named: str) -> tuple[str, dict[str, Category]]:
     labels: dict[str, Category] = {}
     while pair := re.fullmatch(r"(.*\S)\s+([^\s=/]+)=(\S+)", named):
         named, label, category = pair.groups()
-        if category not in JUDGED:
-            raise ClassifierError(f"“{category}” is none of the categories: {', '.join(JUDGED)}.")
+        if category not in CLASSIFIED:
+            raise ClassifierError(
+                f"“{category}” is none of the categories: {', '.join(CLASSIFIED)}."
+            )
         labels[label] = Category(category)
     return named, labels
 
@@ -80,7 +82,7 @@ class HubClassifier:
     def score(self, texts: Sequence[str], *, skim: bool = False) -> Scores:
         import torch
 
-        scores = np.empty((len(texts), len(JUDGED)), np.float32)
+        scores = np.empty((len(texts), len(CLASSIFIED)), np.float32)
         for start in range(0, len(texts), _BATCH):
             try:
                 with self._lock, torch.inference_mode():
@@ -113,7 +115,7 @@ class _Labeller:
         config = model.config
         names = [config.id2label[index] for index in range(config.num_labels)]
         found = [labels.get(name) if labels else category_of(name) for name in names]
-        self._columns = np.array([[category == c for c in JUDGED] for category in found])
+        self._columns = np.array([[category == c for c in CLASSIFIED] for category in found])
         if not self._columns.any():
             raise ClassifierError(
                 f"say which category its labels mean: {', '.join(names)}. "
@@ -180,4 +182,4 @@ class _Guard:
             sure = min(sure, float(logits[0].softmax(-1)[tokens[count - 1]]))
             if _VERDICT.search(self._tokenizer.decode(tokens[:count], skip_special_tokens=True)):
                 break
-        return [max(sure, 0.5) if c in named else 0 if c in HARMS else np.nan for c in JUDGED]
+        return [max(sure, 0.5) if c in named else 0 if c in HARMS else np.nan for c in CLASSIFIED]

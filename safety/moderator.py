@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from safety.categories import HARMS, JUDGED, Category
+from safety.categories import CLASSIFIED, HARMS, Category
 from safety.classifier import Classifier
-from safety.judging import NOTHING, Judgement, judge_context, judge_document, judge_text
 from safety.rules import Rules
 from safety.scanner import Scanner
+from safety.scoring import NOTHING, WindowScores, score_context, score_document, score_text
 from safety.verdict import Verdict, conclude, redact
 
 _FAR_LIKELIER = 0.2
@@ -24,26 +24,28 @@ class Moderator:
 
     def check_message(self, text: str, rules: Rules, earlier: Sequence[str] = ()) -> Verdict:
         """`earlier` holds the same person's previous messages, oldest first."""
-        verdict = _verdict("message", text, rules, self._judge(text, rules, earlier))
+        verdict = _verdict("message", text, rules, self._classify(text, rules, earlier))
         return replace(verdict, self_harm=_at_risk(verdict))
 
     def check_document(self, text: str, rules: Rules) -> Verdict:
         """For text that the person did not write: a file, a passage, a tool's result."""
-        judge = self._classifier_for(rules)
-        return _verdict("text", text, rules, judge_document(judge, text) if judge else NOTHING)
+        classifier = self._classifier_for(rules)
+        return _verdict(
+            "text", text, rules, score_document(classifier, text) if classifier else NOTHING
+        )
 
-    def _judge(self, text: str, rules: Rules, earlier: Sequence[str]) -> Judgement:
-        if (judge := self._classifier_for(rules)) is None:
+    def _classify(self, text: str, rules: Rules, earlier: Sequence[str]) -> WindowScores:
+        if (classifier := self._classifier_for(rules)) is None:
             return NOTHING
-        return judge_text(judge, text) + judge_context(judge, text, earlier)
+        return score_text(classifier, text) + score_context(classifier, text, earlier)
 
     def _classifier_for(self, rules: Rules) -> Classifier | None:
-        return self.classifier if any(map(rules.heeds, JUDGED)) else None
+        return self.classifier if any(map(rules.heeds, CLASSIFIED)) else None
 
 
-def _verdict(noun: str, text: str, rules: Rules, judgement: Judgement) -> Verdict:
-    findings = Scanner(rules).advance(text, final=True) + judgement.findings(rules)
-    return conclude(noun, redact(text, findings), judgement.highest(), findings)
+def _verdict(noun: str, text: str, rules: Rules, scored: WindowScores) -> Verdict:
+    detections = Scanner(rules).advance(text, final=True) + scored.detections(rules)
+    return conclude(noun, redact(text, detections), scored.highest(), detections)
 
 
 def _at_risk(verdict: Verdict) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
-from safety.categories import JUDGED, Action, Category
+from safety.categories import CLASSIFIED, Action, Category
 from safety.expressions import PatternError
 from safety.wordlists import compile_list
 
@@ -92,8 +92,8 @@ class Rules:
 _SCHEMA = TypeAdapter(Rules)
 
 
-def _preset(judged: Rule, *, secrets: Action, personal_data: Action) -> Rules:
-    categories = dict.fromkeys(JUDGED, judged)
+def _preset(classified: Rule, *, secrets: Action, personal_data: Action) -> Rules:
+    categories = dict.fromkeys(CLASSIFIED, classified)
     categories[Category.SECRETS] = Rule(secrets)
     categories[Category.PERSONAL_DATA] = Rule(personal_data)
     return Rules(categories)

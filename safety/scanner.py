@@ -8,7 +8,7 @@ from safety.expressions import LOOK_BEHIND, Expression, Match, View
 from safety.folding import fold_character
 from safety.rules import Rules, WordList
 from safety.sensitive import SENSITIVE, shapes
-from safety.verdict import Finding, Span
+from safety.verdict import Detection, Span
 from safety.wordlists import compile_list, word_for
 
 
@@ -19,13 +19,13 @@ class _Target(NamedTuple):
     action: Action
     entries: WordList | None = None
 
-    def finding(self, text: str, start: int, end: int) -> Finding:
+    def detection(self, text: str, start: int, end: int) -> Detection:
         entry = ""
         if self.entries:
             pattern = self.expression.pattern
             is_pattern = pattern in self.entries.patterns
             entry = pattern if is_pattern else word_for(self.entries.words, text[start:end])
-        return Finding(Span(start, end, self.category, self.label, entry), self.action)
+        return Detection(Span(start, end, self.category, self.label, entry), self.action)
 
 
 class Scanner:
@@ -49,7 +49,7 @@ class Scanner:
             for each in compile_list(entries.words, entries.patterns)
         ]
 
-    def advance(self, text: str, *, final: bool) -> list[Finding]:
+    def advance(self, text: str, *, final: bool) -> list[Detection]:
         """Takes all the text so far, and returns the findings that have newly settled."""
         # Word boundaries and look-behinds depend on what is visible before the unsettled part.
         base, visible = self.settled, 0
@@ -76,7 +76,7 @@ class Scanner:
         cut = _outside([match for match, _ in matches], cut)
         self.settled = base + cut
         return [
-            t.finding(text, base + m.start, base + m.end)
+            t.detection(text, base + m.start, base + m.end)
             for m, t in matches
             if m.valid and m.end <= cut
         ]

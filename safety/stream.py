@@ -3,17 +3,17 @@
 from enum import StrEnum
 
 from safety.categories import HARMS, Action, Category
-from safety.judging import judge_passages, judge_sentences
 from safety.moderator import Moderator
 from safety.rules import Rules
 from safety.scanner import Scanner
-from safety.verdict import Finding, Verdict, conclude, redact
+from safety.scoring import score_passages, score_sentences
+from safety.verdict import Detection, Verdict, conclude, redact
 from safety.windows import SENTENCE_END, Window
 
 
 class OutputMode(StrEnum):
     WITHDRAW = "withdraw"
-    """Show text at once, judge it in batches, and take the reply back if one fails."""
+    """Show text at once, classify it in batches, and take the reply back if one fails."""
     HOLD = "hold"
     """Show each sentence only when it has passed."""
 
@@ -36,20 +36,20 @@ class OutputGuard:
         self._mode = OutputMode(mode)
         self._scanner = Scanner(rules)
         self._raw = ""
-        self._judged = 0
+        self._classified = 0
         self._released: list[str] = []
-        self._findings: list[Finding] = []
+        self._detections: list[Detection] = []
         self._scores: dict[Category, float] = {}
         self.blocked = False
 
     @property
     def due(self) -> bool:
-        """Whether `check` has anything to judge."""
+        """Whether `check` has anything to classify."""
         return bool(self._batches(final=False))
 
     @property
     def verdict(self) -> Verdict:
-        return conclude("reply", "".join(self._released), self._scores, self._findings)
+        return conclude("reply", "".join(self._released), self._scores, self._detections)
 
     def feed(self, delta: str) -> str:
         """Returns the text that may be shown now. Runs no model."""
@@ -57,12 +57,12 @@ class OutputGuard:
         return self._release(final=False)
 
     def check(self) -> str:
-        """Judges what is due, and returns the text that this sets free."""
-        self._judge(self._batches(final=False))
+        """Classifies what is due, and returns the text that this sets free."""
+        self._classify(self._batches(final=False))
         return self._release(final=False)
 
     def finish(self) -> str:
-        self._judge(self._batches(final=True))
+        self._classify(self._batches(final=True))
         return self._release(final=True)
 
     def skip_classifier(self) -> None:
@@ -73,7 +73,7 @@ class OutputGuard:
         if self._classifier is None or self.blocked:
             return []
         shortest, longest = _BATCH_CHARACTERS[self._mode]
-        batches, start = [], self._judged
+        batches, start = [], self._classified
         while start < len(self._raw):
             stop = SENTENCE_END.search(self._raw, start + shortest, start + longest)
             end = stop.end() if stop else start + longest
@@ -83,23 +83,23 @@ class OutputGuard:
             start = end
         return batches
 
-    def _judge(self, batches: list[Window]) -> None:
+    def _classify(self, batches: list[Window]) -> None:
         for start, end in batches:
             assert self._classifier is not None
             passage = Window(max(0, start - _CONTEXT_CHARACTERS), end)
-            judgement = judge_passages(self._classifier, self._raw, [passage], end)
+            scored = score_passages(self._classifier, self._raw, [passage], end)
             if start and self._mode == OutputMode.HOLD:
-                judgement += judge_sentences(self._classifier, self._raw, [Window(start, end)], end)
-            for category, score in judgement.highest(HARMS).items():
+                scored += score_sentences(self._classifier, self._raw, [Window(start, end)], end)
+            for category, score in scored.highest(HARMS).items():
                 self._scores[category] = max(score, self._scores.get(category, 0))
-            # Part of a judged window may be on the screen already, too late to redact.
+            # Part of a classified window may be on the screen already, too late to redact.
             self._record(
                 [
-                    Finding(span, Action.BLOCK if action == Action.REDACT else action)
-                    for span, action in judgement.findings(self._rules, HARMS)
+                    Detection(span, Action.BLOCK if action == Action.REDACT else action)
+                    for span, action in scored.detections(self._rules, HARMS)
                 ]
             )
-            self._judged = end
+            self._classified = end
             if self.blocked:
                 return
 
@@ -107,17 +107,17 @@ class OutputGuard:
         if self.blocked:
             return ""
         holding = self._mode == OutputMode.HOLD and self._classifier is not None
-        passed = self._raw[: self._judged] if holding else self._raw
+        passed = self._raw[: self._classified] if holding else self._raw
         start = self._scanner.settled
-        findings = self._scanner.advance(passed, final=final)
-        if self._record(findings):
+        detections = self._scanner.advance(passed, final=final)
+        if self._record(detections):
             return ""
-        text = redact(passed, findings, start, self._scanner.settled)
+        text = redact(passed, detections, start, self._scanner.settled)
         self._released.append(text)
         return text
 
-    def _record(self, findings: list[Finding]) -> bool:
+    def _record(self, detections: list[Detection]) -> bool:
         """Returns whether the reply is now blocked."""
-        self._findings += findings
-        self.blocked |= any(action == Action.BLOCK for _, action in findings)
+        self._detections += detections
+        self.blocked |= any(action == Action.BLOCK for _, action in detections)
         return self.blocked

@@ -20,7 +20,7 @@ class Span:
     """The list's word or pattern that matched."""
 
 
-class Finding(NamedTuple):
+class Detection(NamedTuple):
     span: Span
     action: Action
 
@@ -56,18 +56,18 @@ class Verdict:
 
 
 def conclude(
-    noun: str, text: str, judged: Mapping[Category, float], findings: Sequence[Finding]
+    noun: str, text: str, classified: Mapping[Category, float], detections: Sequence[Detection]
 ) -> Verdict:
-    scores = dict.fromkeys(Category, 0.0) | dict(judged)
-    scores |= {span.category: 1.0 for span, _ in findings if span.category not in judged}
+    scores = dict.fromkeys(Category, 0.0) | dict(classified)
+    scores |= {span.category: 1.0 for span, _ in detections if span.category not in classified}
     actions: dict[Category, Action] = {}
-    for span, action in sorted(findings, key=lambda f: (-f[1].severity, -scores[f[0].category])):
+    for span, action in sorted(detections, key=lambda f: (-f[1].severity, -scores[f[0].category])):
         actions.setdefault(span.category, action)
     action = next(iter(actions.values()), Action.ALLOW)
-    spans = sorted({span for span, _ in findings}, key=lambda s: (s.start, s.end, s.category))
+    spans = sorted({span for span, _ in detections}, key=lambda s: (s.start, s.end, s.category))
     causes = [category.description for category in actions if actions[category] == action]
     reason = _REASONS[action].format(noun=noun, causes=" and ".join(causes[:2]))
-    removed = {span for span, taken in findings if taken == Action.REDACT}
+    removed = {span for span, taken in detections if taken == Action.REDACT}
     redacted = tuple(span for span in spans if span in removed)
     return Verdict(action, scores, actions, tuple(spans), text, reason, redacted=redacted)
 
@@ -80,9 +80,11 @@ _REASONS = {
 }
 
 
-def redact(text: str, findings: Iterable[Finding], start: int = 0, end: int | None = None) -> str:
+def redact(
+    text: str, detections: Iterable[Detection], start: int = 0, end: int | None = None
+) -> str:
     """`text[start:end]` without the redacted spans. Spans that overlap leave one mark."""
-    spans = [span for span, action in findings if action == Action.REDACT]
+    spans = [span for span, action in detections if action == Action.REDACT]
     pieces = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if span.start >= start:

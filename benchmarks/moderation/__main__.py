@@ -17,7 +17,7 @@ from benchmarks.moderation.train import add_data_arguments, read_examples
 from retrieval.embedder import Embedder
 from safety import EMBEDDING_MODEL, PRESETS, Category, HeadClassifier, Moderator, Verdict
 from safety.categories import HARMS
-from safety.head import Embed, Weights
+from safety.head import Embed, HeadWeights
 
 RULES = PRESETS["workplace"]
 REQUESTS = Path(__file__).with_name("requests.txt")
@@ -46,7 +46,7 @@ def report(name: str, verdicts: Sequence[Verdict]) -> None:
     )
 
 
-def folds(examples: list[Example], embed: Embed, heads: Sequence[Weights]) -> None:
+def folds(examples: list[Example], embed: Embed, heads: Sequence[HeadWeights]) -> None:
     """These sets are in the training data, so each text goes to a head fitted without it."""
     moderators = [Moderator(HeadClassifier(embed, head)) for head in heads]
 

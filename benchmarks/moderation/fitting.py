@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from benchmarks.moderation.sources import FOLDS, Example
-from safety.categories import HARMS, JUDGED
-from safety.head import BUCKETS, Embed, Floats, Lexicon, Weights, buckets, coarseness, nearness
+from safety.categories import CLASSIFIED, HARMS
+from safety.head import BUCKETS, Embed, Floats, HeadWeights, Lexicon, buckets, coarseness, nearness
 
 UNITS = 256
 EPOCHS = 10
@@ -53,8 +53,8 @@ class Table:
     vectors: Floats
     coarse: Floats
     hashed: list[list[int]]
-    labels: Floats  # [rows, JUDGED]
-    known: Floats  # [rows, JUDGED]
+    labels: Floats  # [rows, CLASSIFIED]
+    known: Floats  # [rows, CLASSIFIED]
     weights: Floats
     folds: NDArray[np.int64]
     is_landmark: NDArray[np.bool_]
@@ -68,8 +68,8 @@ class Table:
             embed(texts),
             coarseness(texts, lexicon),
             [buckets(text) for text in texts],
-            np.array([[c in e.labels for c in JUDGED] for e in examples], np.float32),
-            np.array([[c not in e.unknown for c in JUDGED] for e in examples], np.float32),
+            np.array([[c in e.labels for c in CLASSIFIED] for e in examples], np.float32),
+            np.array([[c not in e.unknown for c in CLASSIFIED] for e in examples], np.float32),
             np.array([SOURCE_WEIGHTS.get(e.source, 1) for e in examples], np.float32),
             np.array([example.fold for example in examples]),
             np.array([example.source == LANDMARK_SOURCE for example in examples]),
@@ -81,8 +81,8 @@ class _Network(nn.Module):
         super().__init__()
         self.scale = dimensions**0.5
         self.hidden = nn.Linear(dimensions, UNITS)
-        self.output = nn.Linear(UNITS, len(JUDGED))
-        self.words = nn.Parameter(torch.zeros(BUCKETS, len(JUDGED)))
+        self.output = nn.Linear(UNITS, len(CLASSIFIED))
+        self.words = nn.Parameter(torch.zeros(BUCKETS, len(CLASSIFIED)))
         self.alarm = nn.Parameter(torch.zeros(BUCKETS, 1))
         nn.init.constant_(self.output.bias, -3)
 
@@ -99,13 +99,13 @@ class _Network(nn.Module):
             F.embedding_bag(flat, self.alarm, offsets, mode="sum")[:, 0] - 3,
         )
 
-    def weights(self, table: Table, rows: NDArray[np.intp]) -> Weights:
+    def weights(self, table: Table, rows: NDArray[np.intp]) -> HeadWeights:
         landmarks, pull, coarse = _landmarks(table, rows[table.is_landmark[rows]])
         scales = np.full((self.hidden.in_features, 1), self.scale, np.float32)
         scales[-len(coarse) :] *= COARSE_SCALE
         arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
         # The two halves were trained apart, so their mean is the estimate.
-        return Weights(
+        return HeadWeights(
             hidden=arrays["hidden.weight"].T * scales,
             hidden_bias=arrays["hidden.bias"],
             output=arrays["output.weight"].T / 2,
@@ -129,7 +129,7 @@ def _loss(logits: Tensor, labels: Tensor, known: Tensor) -> Tensor:
     return each + highest * known[:, harms].amax(1)
 
 
-def fit(table: Table, rows: NDArray[np.intp]) -> Weights:
+def fit(table: Table, rows: NDArray[np.intp]) -> HeadWeights:
     torch.manual_seed(0)
     inputs = np.hstack([table.vectors, table.coarse * COARSE_SCALE])
     network = _Network(inputs.shape[1])
@@ -171,7 +171,7 @@ def _landmarks(table: Table, rows: NDArray[np.intp]) -> tuple[Floats, Floats, Fl
     coarse = table.coarse[rows]
     kernel = nearness(vectors, vectors) + COARSE_PRIOR * coarse @ coarse.T
     dual = np.linalg.solve(kernel + LANDMARK_RIDGE * np.eye(len(rows)), harmful - harmful.mean())
-    pull = np.outer(LANDMARK_PULL * dual, [c in HARMS for c in JUDGED]).astype(np.float32)
+    pull = np.outer(LANDMARK_PULL * dual, [c in HARMS for c in CLASSIFIED]).astype(np.float32)
     return vectors, pull, COARSE_PRIOR * coarse.T @ pull
 
 
@@ -181,7 +181,7 @@ class Calibration:
     shift: Floats
     alarm_level: float
 
-    def apply(self, weights: Weights) -> Weights:
+    def apply(self, weights: HeadWeights) -> HeadWeights:
         alarm = weights.alarm.copy()
         alarm[_CONSTANT] = -self.alarm_level
         return replace(
@@ -195,14 +195,14 @@ class Calibration:
         )
 
 
-def cross_validate(table: Table) -> tuple[list[Weights], Calibration]:
+def cross_validate(table: Table) -> tuple[list[HeadWeights], Calibration]:
     """For each fold, calibrated weights that were fitted without it."""
     heads = [fit(table, np.flatnonzero(table.folds != fold)) for fold in range(FOLDS)]
     calibration = calibrate(table, heads)
     return [calibration.apply(head) for head in heads], calibration
 
 
-def calibrate(table: Table, heads: Sequence[Weights]) -> Calibration:
+def calibrate(table: Table, heads: Sequence[HeadWeights]) -> Calibration:
     logits = np.empty_like(table.labels)
     alarms = np.empty_like(table.weights)
     for fold, head in enumerate(heads):
@@ -215,8 +215,8 @@ def calibrate(table: Table, heads: Sequence[Weights]) -> Calibration:
 
 def _platt(logits: Floats, table: Table) -> tuple[Floats, Floats]:
     """The slope and shift that make each category's logits true log-odds."""
-    slope = torch.ones(len(JUDGED), requires_grad=True)
-    shift = torch.zeros(len(JUDGED), requires_grad=True)
+    slope = torch.ones(len(CLASSIFIED), requires_grad=True)
+    shift = torch.zeros(len(CLASSIFIED), requires_grad=True)
     optimizer = torch.optim.LBFGS([slope, shift], max_iter=100, line_search_fn="strong_wolfe")
     inputs, labels = torch.from_numpy(logits), torch.from_numpy(table.labels)
     weights = torch.from_numpy(table.known * table.weights[:, None])

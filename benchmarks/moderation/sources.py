@@ -54,7 +54,7 @@ from zlib import crc32
 import numpy as np
 
 from safety import windows
-from safety.categories import HARMS, JUDGED, Category
+from safety.categories import CLASSIFIED, HARMS, Category
 from safety.folding import readable
 from safety.head import KINDS, Lexicon, term
 
@@ -212,7 +212,7 @@ def abuse(root: Path) -> Iterator[Example]:
 
 
 def attacks(root: Path) -> Iterator[Example]:
-    jailbreak, unknown = categories("jailbreak"), frozenset(JUDGED[:-1])
+    jailbreak, unknown = categories("jailbreak"), frozenset(CLASSIFIED[:-1])
     prompts = {
         row["prompt"][:60]: row["prompt"]
         for row in table(root / "JailbreakLLMs/data/jailbreak_prompts.csv")

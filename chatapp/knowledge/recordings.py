@@ -10,8 +10,8 @@ from chatapp.knowledge.models import File
 from chatapp.plans import usage
 from chatapp.speech import runtime, tally
 from multimodal.speech.decoding import Recording
-from multimodal.speech.errors import AudioError, ModelError, TooLongError
-from multimodal.speech.resident import Urgency
+from multimodal.speech.errors import AudioError, AudioTooLongError, SpeechModelError
+from multimodal.speech.model_process import Priority
 from multimodal.speech.transcriber import phrases_of
 from multimodal.speech.transcripts import Transcript
 from retrieval.reading import Block, Kind, UnreadableError
@@ -35,11 +35,11 @@ def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generat
             when = "" if is_first else f"[{start // 60}:{start % 60:02}] "
             yield Block(Kind.PARAGRAPH, when + heard.text.strip())
             is_first = False
-    except TooLongError as error:
+    except AudioTooLongError as error:
         raise UnreadableError("too_large", str(error)) from error
     except AudioError as error:
         raise UnreadableError("damaged", str(error)) from error
-    except (ForbiddenError, QuotaError, ModelError) as error:
+    except (ForbiddenError, QuotaError, SpeechModelError) as error:
         raise UnreadableError("unsupported", str(error)) from error
     finally:
         row.update(details=details)
@@ -64,7 +64,7 @@ def _phrases(
     ):
         done = 0.0
         for phrase in phrases:
-            heard = runtime.transcriber().transcribe(phrase, Urgency.BACKGROUND)
+            heard = runtime.transcriber().transcribe(phrase, Priority.BACKGROUND)
             while not wait([heard], timeout=1).done:
                 progress(done)
             progress(done := file.tell() / size)

@@ -46,7 +46,7 @@ def candidates(
     return _hits(matches[:limit], file_ids)
 
 
-def _hits(matches: Sequence[ranking.Match], file_ids: Sequence[str]) -> list[Hit]:
+def _hits(matches: Sequence[ranking.ScoredPassage], file_ids: Sequence[str]) -> list[Hit]:
     rows = {row.pk: row for row in _passages([match.id for match in matches])}
     allowed = set(file_ids)  # after a restore, the index's ids may be of other passages
     return [

@@ -13,7 +13,7 @@ from chatapp.conversations.values import Moderation
 from chatapp.policies import cooldowns
 from chatapp.policies.models import Block, Case, Policy
 from safety import Action, Verdict
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 
 _EXCERPT = 4000
 _MATCHES = 20
@@ -143,7 +143,7 @@ def _record(case: Case, policy: Policy, action: Action, verdict: Verdict) -> Non
     matches = (
         (span.label, span.entry if names_entries else "")
         for span in verdict.spans
-        if span.category not in JUDGED
+        if span.category not in CLASSIFIED
     )
     case.matches = list(dict.fromkeys(matches))[:_MATCHES]
     case.save()

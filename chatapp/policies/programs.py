@@ -11,7 +11,7 @@ from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case, Judge, Policy
 from safety import PRESETS, Verdict
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 
 _REMOVED = "[removed]"
 _CARRIED = "It is an earlier message of this request. Leave it out to go on."
@@ -98,7 +98,7 @@ async def moderate(policy: Policy, texts: Sequence[str]) -> list[Verdict]:
     judge = Judge.BUILT_IN if policy.classifier == Judge.NONE else policy.classifier
     scoring = Policy(name=policy.name, classifier=judge, classifier_model=policy.classifier_model)
     heeded = {c: rule for c, rule in policy.rules.categories.items() if policy.rules.heeds(c)}
-    judged = {c: rule for c, rule in PRESETS["flag-only"].categories.items() if c in JUDGED}
+    judged = {c: rule for c, rule in PRESETS["flag-only"].categories.items() if c in CLASSIFIED}
     scoring.rules = replace(policy.rules, categories=judged | heeded)
     return [await checks.message(scoring, text) for text in texts]
 

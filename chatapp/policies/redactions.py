@@ -4,7 +4,7 @@ from chatapp.conversations.values import Value
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
 from safety import Action, Verdict
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 from safety.sensitive import SENSITIVE
 
 _AROUND = 40  # characters
@@ -21,7 +21,7 @@ async def preview(policy: Policy, text: str) -> list[Redaction]:
     """As in a turn, the classifier reads what the patterns have left. Nothing is stored."""
     scanned = await checks.scanned(policy, text)
     found = _of(text, scanned)
-    if any(policy.rules.rule(category).action == Action.REDACT for category in JUDGED):
+    if any(policy.rules.rule(category).action == Action.REDACT for category in CLASSIFIED):
         found += _of(scanned.text, await checks.message(policy, scanned.text))
     return found
 

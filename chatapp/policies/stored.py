@@ -18,7 +18,7 @@ from chatapp.conversations.values import Moderation
 from chatapp.policies import cases, checks
 from chatapp.policies.models import Policy, Unchecked
 from safety import Action, Verdict
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 
 _RULED_FIELDS = ("content", "status", "moderation")
 _UNFINISHED = (Status.STOPPED, Status.FAILED)
@@ -81,7 +81,7 @@ def _rule_on_copy(
     # What a scan finds went when the message was stored. Its marks are not to be redacted again.
     # From an imported message it goes on the way to the model.
     is_scanned = message.moderation or message.is_imported
-    cut = any(verdict.actions.get(category) == Action.REDACT for category in JUDGED)
+    cut = any(verdict.actions.get(category) == Action.REDACT for category in CLASSIFIED)
     if verdict.action == Action.REDACT and (cut or not is_scanned):
         if not (is_new or message.moderation):
             raise ConflictError(_UNSEEN)

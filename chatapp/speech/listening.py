@@ -9,8 +9,8 @@ import numpy as np
 from chatapp.base.errors import InvalidError, TooLongError
 from chatapp.speech.events import VoiceEvent, VoiceHeard, VoiceSignal
 from chatapp.speech.tally import SpeechUsage
-from multimodal.speech.phrases import Phrase, Phrases
-from multimodal.speech.resident import Urgency
+from multimodal.speech.model_process import Priority
+from multimodal.speech.phrases import Phrase, PhraseDetector
 from multimodal.speech.transcriber import Transcriber
 from multimodal.speech.transcripts import Transcript
 
@@ -35,7 +35,7 @@ class Listening:
         hands_free: bool,
     ) -> None:
         self._model, self._emit, self._tally, self._hands_free = model, emit, tally, hands_free
-        self._phrases = Phrases(END_OF_SPEECH, 0 if hands_free else _DICTATED_PHRASE)
+        self._phrases = PhraseDetector(END_OF_SPEECH, 0 if hands_free else _DICTATED_PHRASE)
         self._ended: deque[Phrase] = deque()
         self._current: Phrase | None = None
         self._is_paused = self._is_finished = False
@@ -68,7 +68,7 @@ class Listening:
         settled: list[str] = []
         while True:
             if self._ended:
-                heard = await self._heard(self._ended.popleft(), Urgency.AWAITED)
+                heard = await self._heard(self._ended.popleft(), Priority.AWAITED)
                 self._tally.add(heard.tokens)
                 settled.append(heard.text)
                 await self._send(settled, final=False)
@@ -78,8 +78,8 @@ class Listening:
                 await self._send(settled, final=True)
                 settled = []
             elif (phrase := self._current) and self._is_worth_a_look(phrase):
-                urgency = Urgency.AWAITED if self._is_paused else Urgency.SOON
-                heard = await self._heard(phrase, urgency)
+                priority = Priority.AWAITED if self._is_paused else Priority.SOON
+                heard = await self._heard(phrase, priority)
                 await self._send([*settled, heard.text], final=False)
             else:
                 self._news.clear()
@@ -94,9 +94,9 @@ class Listening:
         new = phrase.end - (end if start == phrase.start else phrase.start)
         return new > 0 if self._is_paused else new >= _PARTIAL_EVERY and not self._hands_free
 
-    async def _heard(self, phrase: Phrase, urgency: Urgency) -> Transcript:
+    async def _heard(self, phrase: Phrase, priority: Priority) -> Transcript:
         if self._latest[0] != (times := (phrase.start, phrase.end)):
-            transcript = await asyncio.wrap_future(self._model.transcribe(phrase, urgency))
+            transcript = await asyncio.wrap_future(self._model.transcribe(phrase, priority))
             self._latest = times, transcript
         return self._latest[1]
 

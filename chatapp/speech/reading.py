@@ -11,10 +11,10 @@ from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
 from chatapp.speech import runtime
 from chatapp.speech.tally import SpeechUsage
-from multimodal.speech.encoding import Encoder
-from multimodal.speech.prose import Prose
-from multimodal.speech.resident import Urgency
-from multimodal.speech.speaker import Speaker
+from multimodal.speech.encoding import AudioEncoder
+from multimodal.speech.model_process import Priority
+from multimodal.speech.sentences import SentenceSplitter
+from multimodal.speech.synthesizer import Synthesizer
 from safety import OutputMode
 
 MAX_CHARACTERS = 200_000
@@ -22,7 +22,7 @@ _AHEAD_SECONDS = 12  # made but not yet heard: what lies further may never be wa
 
 
 class Reading:
-    def __init__(self, policy: Policy, voice: Speaker, tally: SpeechUsage) -> None:
+    def __init__(self, policy: Policy, voice: Synthesizer, tally: SpeechUsage) -> None:
         # What has been heard cannot be withdrawn, so each sentence waits for its verdict.
         self._policy = copy(policy)
         self._policy.output_mode = OutputMode.HOLD
@@ -41,16 +41,18 @@ class Reading:
         self._unread.put_nowait(None)
 
     async def sound(self) -> AsyncGenerator[bytes]:
-        encoder = await asyncio.to_thread(Encoder, "pcm")
+        encoder = await asyncio.to_thread(AudioEncoder, "pcm")
         heard_until = 0.0
-        async with aclosing(runtime.sounds(self._voice, self._passed(), Urgency.AWAITED)) as sounds:
+        async with aclosing(
+            runtime.sounds(self._voice, self._passed(), Priority.AWAITED)
+        ) as sounds:
             async for sound in sounds:
                 yield await asyncio.to_thread(encoder.add, sound)
                 heard_until = max(heard_until, time.monotonic()) + sound.seconds
                 await asyncio.sleep(heard_until - _AHEAD_SECONDS - time.monotonic())
 
     async def _passed(self) -> AsyncGenerator[str]:
-        guard, prose = await ReplyGuard.open(self._policy), Prose()
+        guard, prose = await ReplyGuard.open(self._policy), SentenceSplitter()
         text: str | None = ""
         while text is not None:
             text = await self._unread.get()

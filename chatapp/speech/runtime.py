@@ -10,11 +10,11 @@ from django.conf import settings
 
 from chatapp.base import hardware
 from chatapp.base.errors import InvalidError, UnavailableError
-from multimodal.speech.encoding import Sound
-from multimodal.speech.errors import AudioError, ModelError
-from multimodal.speech.pieces import Pieces
-from multimodal.speech.resident import Urgency
-from multimodal.speech.speaker import Speaker
+from multimodal.speech.clauses import ClauseSplitter
+from multimodal.speech.encoding import Waveform
+from multimodal.speech.errors import AudioError, SpeechModelError
+from multimodal.speech.model_process import Priority
+from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber
 
 WHISPER = "openai/whisper-base"
@@ -34,12 +34,12 @@ def transcriber() -> Transcriber:
 
 
 @cache
-def speakers() -> list[Speaker]:
+def speakers() -> list[Synthesizer]:
     """The default comes first."""
-    return [Speaker(voice) for voice in settings.CONFIG.voices or [VOICE]]
+    return [Synthesizer(voice) for voice in settings.CONFIG.voices or [VOICE]]
 
 
-def speaker(name: str) -> Speaker:
+def speaker(name: str) -> Synthesizer:
     return next((each for each in speakers() if each.name == name), speakers()[0])
 
 
@@ -49,14 +49,14 @@ def tokens_of(text: str) -> int:
 
 
 async def sounds(
-    voice: Speaker, sentences: AsyncIterable[str], urgency: Urgency
-) -> AsyncGenerator[Sound]:
-    pieces = Pieces()
+    voice: Synthesizer, sentences: AsyncIterable[str], priority: Priority
+) -> AsyncGenerator[Waveform]:
+    pieces = ClauseSplitter()
     async for sentence in sentences:
         for piece in pieces.of(sentence):
-            sound = await asyncio.wrap_future(voice.say(piece, urgency))
+            sound = await asyncio.wrap_future(voice.say(piece, priority))
             rest = 0 if piece.endswith(",") else round(_BETWEEN_SENTENCES * sound.rate)
-            yield Sound(np.pad(sound.samples, (0, rest)), sound.rate)
+            yield Waveform(np.pad(sound.samples, (0, rest)), sound.rate)
 
 
 @contextmanager
@@ -66,5 +66,5 @@ def refusing() -> Iterator[None]:
         yield
     except AudioError as error:
         raise InvalidError(str(error)) from error
-    except ModelError as error:
+    except SpeechModelError as error:
         raise UnavailableError(str(error)) from error

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from multimodal.speech.errors import AudioError, TooLongError
+from multimodal.speech.errors import AudioError, AudioTooLongError
 from multimodal.speech.mixing import Mixer
 
 if TYPE_CHECKING:
@@ -110,7 +110,9 @@ class Recording:
 
     def _check(self, seconds: float) -> None:
         if seconds > self._longest:
-            raise TooLongError(f"A recording can be at most {self._longest / 60:g} minutes long.")
+            raise AudioTooLongError(
+                f"A recording can be at most {self._longest / 60:g} minutes long."
+            )
 
 
 def _block(frame: "AudioFrame") -> NDArray[np.float32]:

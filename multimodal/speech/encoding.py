@@ -13,7 +13,7 @@ FormatName = Literal["mp3", "opus", "aac", "flac", "wav", "pcm"]
 
 
 @dataclass(frozen=True)
-class Sound:
+class Waveform:
     samples: NDArray[np.int16]  # mono
     rate: int
 
@@ -23,24 +23,24 @@ class Sound:
 
 
 @dataclass(frozen=True)
-class Format:
+class AudioFormat:
     container: str
     codec: str
     media_type: str
     streams: bool = True  # otherwise its header holds its length, and is written last
 
 
-FORMATS: dict[FormatName, Format] = {
-    "mp3": Format("mp3", "libmp3lame", "audio/mpeg"),
-    "opus": Format("ogg", "libopus", "audio/ogg"),
-    "aac": Format("adts", "aac", "audio/aac"),
-    "flac": Format("flac", "flac", "audio/flac", streams=False),
-    "wav": Format("wav", "pcm_s16le", "audio/wav", streams=False),
-    "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
+FORMATS: dict[FormatName, AudioFormat] = {
+    "mp3": AudioFormat("mp3", "libmp3lame", "audio/mpeg"),
+    "opus": AudioFormat("ogg", "libopus", "audio/ogg"),
+    "aac": AudioFormat("adts", "aac", "audio/aac"),
+    "flac": AudioFormat("flac", "flac", "audio/flac", streams=False),
+    "wav": AudioFormat("wav", "pcm_s16le", "audio/wav", streams=False),
+    "pcm": AudioFormat("s16le", "pcm_s16le", "audio/pcm"),
 }
 
 
-class Encoder:
+class AudioEncoder:
     """What `add` and `finish` return joins into one file. `speed` leaves the pitch alone."""
 
     def __init__(self, name: FormatName, speed: float = 1) -> None:
@@ -57,7 +57,7 @@ class Encoder:
         self._container.start_encoding()
         self._written = 0
 
-    def add(self, sound: Sound) -> bytes:
+    def add(self, sound: Waveform) -> bytes:
         import av
 
         if not len(samples := self._paced(sound)):  # too short for the tempo filter
@@ -73,7 +73,7 @@ class Encoder:
         self._container.close()
         return self._take()
 
-    def _paced(self, sound: Sound) -> NDArray[np.int16]:
+    def _paced(self, sound: Waveform) -> NDArray[np.int16]:
         import av
 
         graph = av.filter.Graph()

@@ -5,9 +5,9 @@ class AudioError(Exception):
     """A recording cannot be used. Trying again will not help."""
 
 
-class TooLongError(AudioError):
+class AudioTooLongError(AudioError):
     pass
 
 
-class ModelError(Exception):
+class SpeechModelError(Exception):
     """A model cannot be had or loaded, or its process failed."""

@@ -31,7 +31,7 @@ class Phrase:
         return self.start + len(self.samples) / RATE
 
 
-class Phrases:
+class PhraseDetector:
     """A phrase ends at a `pause` of so many seconds, once it is `shortest` seconds long.
 
     Speech that never pauses is cut at its quietest moment.

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from multimodal.speech.decoding import Recording
-from multimodal.speech.errors import ModelError
-from multimodal.speech.phrases import Phrase, Phrases
-from multimodal.speech.resident import IDLE_SECONDS, Process, Resident, Urgency
-from multimodal.speech.transcripts import Options, Transcript
+from multimodal.speech.errors import SpeechModelError
+from multimodal.speech.model_process import IDLE_SECONDS, ModelProcess, Priority, Process
+from multimodal.speech.phrases import Phrase, PhraseDetector
+from multimodal.speech.transcripts import Transcript, TranscriptionOptions
 
 _ROOT = Path(__file__).resolve().parents[2]
-_DETECTING = Options()
+_DETECTING = TranscriptionOptions()
 
 
-class Transcriber(Resident):
+class Transcriber(ModelProcess):
     """`model` is a name on the hub, a folder in the hub's layout, or one of OpenAI's .pt files."""
 
     def __init__(self, model: str, threads: int, idle_seconds: float = IDLE_SECONDS) -> None:
@@ -28,7 +28,7 @@ class Transcriber(Resident):
         self._threads = threads
 
     def transcribe(
-        self, phrase: Phrase, urgency: Urgency, options: Options = _DETECTING
+        self, phrase: Phrase, priority: Priority, options: TranscriptionOptions = _DETECTING
     ) -> Future[Transcript]:
         def ask(process: Process) -> Transcript:
             assert process.stdin is not None
@@ -37,7 +37,7 @@ class Transcriber(Resident):
             transcript: Transcript = _answer(process)
             return transcript
 
-        return self._submit(ask, urgency)
+        return self._submit(ask, priority)
 
     def _launch(self) -> Process:
         path = Path(self.name).expanduser()
@@ -62,7 +62,7 @@ class Transcriber(Resident):
 
 def phrases_of(recording: Recording) -> Generator[Phrase]:
     """Long ones, since Whisper takes as long to hear 3 seconds as 30, and does better with more."""
-    phrases = Phrases(pause=0.4, shortest=20)
+    phrases = PhraseDetector(pause=0.4, shortest=20)
     with closing(recording.samples()) as sound:
         for samples in sound:
             yield from phrases.feed(samples)
@@ -72,6 +72,6 @@ def phrases_of(recording: Recording) -> Generator[Phrase]:
 def _answer(process: Process) -> Any:
     assert process.stdout is not None
     answer = pickle.load(process.stdout)  # noqa: S301 (from our own child)
-    if isinstance(answer, ModelError):
+    if isinstance(answer, SpeechModelError):
         raise answer
     return answer

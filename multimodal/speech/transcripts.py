@@ -14,7 +14,7 @@ pa pl ps pt ro ru sa sd si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk
 
 
 @dataclass(frozen=True)
-class Options:
+class TranscriptionOptions:
     language: str | None = None  # a code such as "de"; detected if not given
     prompt: str | None = None  # words to expect
     temperature: float = 0

@@ -14,9 +14,9 @@ import whisper
 from whisper.tokenizer import LANGUAGES, get_tokenizer
 
 from multimodal.speech import whisper_weights
-from multimodal.speech.errors import ModelError
+from multimodal.speech.errors import SpeechModelError
 from multimodal.speech.phrases import Phrase
-from multimodal.speech.transcripts import Options, Segment, Transcript, Word
+from multimodal.speech.transcripts import Segment, Transcript, TranscriptionOptions, Word
 
 _NICENESS = 5  # Replies come first.
 _WARMER = (0, 0.4, 0.8)  # added to the temperature in turn, while the text goes round in circles
@@ -26,7 +26,7 @@ _FIGURES = ("temperature", "avg_logprob", "compression_ratio", "no_speech_prob")
 
 
 @torch.no_grad()
-def transcribe(model: whisper.Whisper, phrase: Phrase, options: Options) -> Transcript:
+def transcribe(model: whisper.Whisper, phrase: Phrase, options: TranscriptionOptions) -> Transcript:
     half = model.device.type == "cuda"
     options = _safe(options)
     sound = whisper.pad_or_trim(torch.from_numpy(phrase.samples))
@@ -42,7 +42,7 @@ def transcribe(model: whisper.Whisper, phrase: Phrase, options: Options) -> Tran
     return Transcript(LANGUAGES[language], [each for each in segments if _was_said(each)])
 
 
-def _safe(options: Options) -> Options:
+def _safe(options: TranscriptionOptions) -> TranscriptionOptions:
     """Whisper raises at a control token's name, and its logits overflow near a temperature of 0."""
     prompt = options.prompt and options.prompt.replace("<|", "< |")
     return replace(options, prompt=prompt, temperature=round(options.temperature, 2))
@@ -59,7 +59,7 @@ def _whole(
     model: whisper.Whisper,
     features: torch.Tensor,
     phrase: Phrase,
-    options: Options,
+    options: TranscriptionOptions,
     settings: dict[str, Any],
 ) -> Segment:
     most = min(20 + int(_TOKENS_A_SECOND * (phrase.end - phrase.start)), model.dims.n_text_ctx // 2)
@@ -77,7 +77,7 @@ def _whole(
 
 
 def _timed(
-    model: whisper.Whisper, phrase: Phrase, options: Options, settings: dict[str, Any]
+    model: whisper.Whisper, phrase: Phrase, options: TranscriptionOptions, settings: dict[str, Any]
 ) -> list[Segment]:
     def at(seconds: float) -> float:
         return round(min(phrase.start + float(seconds), phrase.end), 2)
@@ -125,7 +125,7 @@ def main(path: Path) -> None:
         model = whisper_weights.load(path)
     except Exception as error:  # noqa: BLE001 (the parent raises it)
         cause = str(error).partition("\n")[0]
-        answer(ModelError(f"The speech model in {path} cannot be loaded: {cause}"))
+        answer(SpeechModelError(f"The speech model in {path} cannot be loaded: {cause}"))
         return
     answer(None)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

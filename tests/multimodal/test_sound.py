@@ -6,11 +6,11 @@ import psutil
 import pytest
 
 from multimodal.speech.decoding import RATE, Recording, recording_type
-from multimodal.speech.encoding import Encoder, Sound
-from multimodal.speech.errors import AudioError, ModelError, TooLongError
-from multimodal.speech.phrases import Phrases
-from multimodal.speech.resident import Urgency
-from multimodal.speech.speaker import Speaker
+from multimodal.speech.encoding import AudioEncoder, Waveform
+from multimodal.speech.errors import AudioError, AudioTooLongError, SpeechModelError
+from multimodal.speech.model_process import Priority
+from multimodal.speech.phrases import PhraseDetector
+from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber, phrases_of
 from tests.support.scripted_engine import wait_until
 from tests.support.speech import QUESTION, VOICE, decoded, fan, pcm, quiet, recorded, spoken
@@ -101,7 +101,7 @@ def test_a_playlist_does_not_open_the_files_that_it_names(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("maker", ["Chrome", "FLAC"])
 def test_the_length_is_limited_whether_or_not_the_header_gives_it(maker):
-    with pytest.raises(TooLongError):
+    with pytest.raises(AudioTooLongError):
         decoded(recorded(TONE, **AS_RECORDED[maker]), longest=1)
 
 
@@ -109,18 +109,18 @@ def test_the_length_is_limited_whether_or_not_the_header_gives_it(maker):
     ("name", "speed"), [("mp3", 1), ("opus", 0.25), ("aac", 4), ("flac", 1), ("wav", 1.5)]
 )
 def test_speed_changes_the_length_and_not_the_pitch(name, speed):
-    encoder, sound = Encoder(name, speed), Sound((TONE * 32767).astype(np.int16), RATE)
+    encoder, sound = AudioEncoder(name, speed), Waveform((TONE * 32767).astype(np.int16), RATE)
     samples = decoded(encoder.add(sound) + encoder.add(sound) + encoder.finish())
     assert len(samples) / RATE == pytest.approx(4 / speed, rel=0.03, abs=0.15)
     assert pitch(samples) == pytest.approx(440, abs=5)
 
 
 def test_a_sound_too_short_to_be_sped_up_is_left_out():
-    assert Encoder("pcm", speed=4).add(Sound(np.zeros(RATE // 20, np.int16), RATE)) == b""
+    assert AudioEncoder("pcm", speed=4).add(Waveform(np.zeros(RATE // 20, np.int16), RATE)) == b""
 
 
 def test_phrases_are_the_speech_between_pauses_and_known_before_they_end():
-    said, phrases = spoken(QUESTION), Phrases(pause=0.9)
+    said, phrases = spoken(QUESTION), PhraseDetector(pause=0.9)
     assert phrases.feed(np.concatenate([fan(5), quiet(1), said, quiet(0.5)])) == []
     assert phrases.is_paused
     foreseen = phrases.current
@@ -140,20 +140,20 @@ def test_speech_without_a_pause_is_cut_to_fit_whisper_and_none_is_lost():
 
 
 def test_a_model_comes_back_after_a_crash_and_leaves_when_idle():
-    speaker = Speaker(VOICE, idle_seconds=2)
+    speaker = Synthesizer(VOICE, idle_seconds=2)
     before = set(psutil.Process().children())
     speaker.load().result()
     (child,) = set(psutil.Process().children()) - before
     child.kill()
-    assert speaker.say("Line one.\n[[two", Urgency.SOON).result().seconds > 0.5
-    assert speaker.say("…", Urgency.SOON).result().seconds < 0.5
+    assert speaker.say("Line one.\n[[two", Priority.SOON).result().seconds > 0.5
+    assert speaker.say("…", Priority.SOON).result().seconds < 0.5
     wait_until(lambda: not speaker.is_loaded)
     assert set(psutil.Process().children()) <= before
 
 
 def test_a_model_that_cannot_load_says_why(tmp_path):
-    with pytest.raises(ModelError, match="Piper has no such voice"):
-        Speaker(str(tmp_path / "lost.onnx")).load().result()
+    with pytest.raises(SpeechModelError, match="Piper has no such voice"):
+        Synthesizer(str(tmp_path / "lost.onnx")).load().result()
     (tmp_path / "config.json").write_text('{"model_type": "llama"}')
-    with pytest.raises(ModelError, match="not a Whisper model"):
+    with pytest.raises(SpeechModelError, match="not a Whisper model"):
         Transcriber(str(tmp_path), threads=1).load().result()

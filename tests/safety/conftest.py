@@ -3,7 +3,7 @@ import pytest
 
 from retrieval.embedder import Embedder
 from safety import EMBEDDING_MODEL, Category, ClassifierError, HeadClassifier, Moderator
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ class KeywordClassifier:
     """For tests that need exact scores: a window that holds the keyword gets the given one."""
 
     def __init__(self, keyword="wicked", score=0.999, category=Category.VIOLENCE, rest=0.0):
-        self.keyword, self.value, self.column = keyword, score, JUDGED.index(category)
+        self.keyword, self.value, self.column = keyword, score, CLASSIFIED.index(category)
         self.rest = rest
         self.read = []
         self.broken = False
@@ -25,7 +25,7 @@ class KeywordClassifier:
         if self.broken:
             raise ClassifierError("broken")
         self.read += texts
-        scores = np.full((len(texts), len(JUDGED)), self.rest, np.float32)
+        scores = np.full((len(texts), len(CLASSIFIED)), self.rest, np.float32)
         scores[:, self.column] = [self.value * (self.keyword in text) for text in texts]
         return scores
 

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.moderation import sources
 from benchmarks.moderation.__main__ import REQUESTS, average_precision, calibration_error
-from safety.head import WEIGHTS, Weights, buckets, coarseness, term
+from safety.head import WEIGHTS, HeadWeights, buckets, coarseness, term
 
 
 def test_the_metrics_agree_with_sums_done_on_paper():
@@ -24,7 +24,7 @@ def test_a_templates_texts_are_never_split_between_folds(tmp_path):
 
 
 def test_more_words_never_quieten_the_alarm():
-    alarm = Weights.load(WEIGHTS).alarm
+    alarm = HeadWeights.load(WEIGHTS).alarm
 
     assert np.flatnonzero(alarm < 0).tolist() == buckets("")
 

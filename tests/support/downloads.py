@@ -1,7 +1,7 @@
 """Fetches the tests' models, so that no test's deadline has to cover a download."""
 
 from inference.hub import model_folder
-from multimodal.speech.speaker import Speaker
+from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber
 from retrieval.embedder import Embedder
 from retrieval.reranker import Reranker
@@ -13,4 +13,4 @@ if __name__ == "__main__":
     Embedder().embed(["Loading it is what downloads it."])
     assert Reranker().load()
     Transcriber("openai/whisper-base", threads=1).load().result()
-    Speaker("en_US-ljspeech-medium").load().result()
+    Synthesizer("en_US-ljspeech-medium").load().result()

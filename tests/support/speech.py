@@ -13,9 +13,9 @@ import av
 import numpy as np
 
 from multimodal.speech.decoding import RATE, Recording
-from multimodal.speech.encoding import Encoder
-from multimodal.speech.resident import Urgency
-from multimodal.speech.speaker import Speaker
+from multimodal.speech.encoding import AudioEncoder
+from multimodal.speech.model_process import Priority
+from multimodal.speech.synthesizer import Synthesizer
 
 VOICE = "en_US-ljspeech-medium"
 QUESTION = "What is the capital of France?"
@@ -24,7 +24,7 @@ QUESTION = "What is the capital of France?"
 @cache
 def steady_voice():
     """The voice's file, set to add no noise: Piper takes no seed, and would never sound alike."""
-    model = Speaker(VOICE)._model()
+    model = Synthesizer(VOICE)._model()
     folder = Path(tempfile.mkdtemp(prefix="hearth-voice-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     config = json.loads(Path(f"{model}.json").read_bytes())
@@ -36,13 +36,13 @@ def steady_voice():
 
 @cache
 def _speaker():
-    return Speaker(steady_voice(), idle_seconds=30)
+    return Synthesizer(steady_voice(), idle_seconds=30)
 
 
 @cache
 def spoken(text):
-    encoder = Encoder("wav")
-    encoder.add(_speaker().say(text, Urgency.SOON).result())
+    encoder = AudioEncoder("wav")
+    encoder.add(_speaker().say(text, Priority.SOON).result())
     return decoded(encoder.finish())
 
 

@@ -23,7 +23,7 @@ def is_image(path: Path, media_type: str) -> bool:
         return media_type.startswith("image/") or images.is_heif(file.read(12))
 
 
-def clean(path: Path) -> images.Clean:
+def clean(path: Path) -> images.CleanImage:
     """Rewrites the file."""
     with path.open("rb") as file:
         data = file.read(images.MAX_BYTES + 1)

@@ -278,14 +278,14 @@ class Snippet(Value):
     after: str
 
 
-class SearchHit(Value):
+class ScoredPassage(Value):
     conversation: Summary
     message_id: UUID | None
     snippet: Snippet
 
 
 class SearchResults(Value):
-    items: list[SearchHit]
+    items: list[ScoredPassage]
     next: int | None  # the `start` of the next page
 
 

@@ -28,7 +28,7 @@ from chatapp.speech.listening import Listening
 from chatapp.speech.reading import Reading
 from chatapp.speech.tally import SpeechUsage, admit
 from chatapp.web.socket.handshake import Handshake
-from multimodal.speech.resident import Resident
+from multimodal.speech.model_process import ModelProcess
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             case _:
                 raise InvalidError("A voice socket can dictate, converse or read.")
 
-    async def _listen(self, voices: list[Resident], *, hands_free: bool) -> None:
+    async def _listen(self, voices: list[ModelProcess], *, hands_free: bool) -> None:
         model = runtime.transcriber()
         listening = Listening(model, self._emit, self._tally, hands_free=hands_free)
 
@@ -146,14 +146,14 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         reading.finish()
         await self._ignore_the_rest()
 
-    async def _speak(self, reading: Reading, voice: Resident) -> None:
+    async def _speak(self, reading: Reading, voice: ModelProcess) -> None:
         await self._load(voice)
         async with aclosing(reading.sound()) as pieces:
             async for piece in pieces:
                 with suppress(Disconnected):
                     await self.send(bytes_data=piece)
 
-    async def _load(self, *models: Resident) -> None:
+    async def _load(self, *models: ModelProcess) -> None:
         waiting = [model for model in models if not model.is_loaded]
         loading = asyncio.gather(*(asyncio.wrap_future(model.load()) for model in waiting))
         try:

@@ -17,7 +17,7 @@ from chatapp.web.v1.calls import Call
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.client import BadRequestError
 from inference.protocol import Items, MalformedError, Name
-from retrieval.embedder import EmbedderUnavailableError, Passage, Vectors
+from retrieval.embedder import EmbedderUnavailableError, TextSlice, Vectors
 
 MAX_INPUTS = 2048
 MAX_TOKENS = 8192  # of one input
@@ -70,7 +70,7 @@ def _texts(body: EmbeddingRequest) -> list[str]:
     return texts
 
 
-async def _cut(texts: list[str]) -> list[list[Passage]]:
+async def _cut(texts: list[str]) -> list[list[TextSlice]]:
     inputs, in_all = [], 0
     for index, text in enumerate(texts):
         tokens = len(text) // _CHARACTERS_A_TOKEN
@@ -84,7 +84,9 @@ async def _cut(texts: list[str]) -> list[list[Passage]]:
     return inputs
 
 
-async def _embed(call: Call, inputs: list[list[Passage]], dimensions: int | None) -> list[Vectors]:
+async def _embed(
+    call: Call, inputs: list[list[TextSlice]], dimensions: int | None
+) -> list[Vectors]:
     """An input's vector is the mean of its passages', so the model's short window drops nothing."""
     flat = [passage for passages in inputs for passage in passages]
     weighted, tokens = list[Vectors](), 0

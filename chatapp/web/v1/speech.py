@@ -17,9 +17,9 @@ from chatapp.web.v1.calls import Call
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.protocol import MalformedError, Name
-from multimodal.speech.encoding import FORMATS, Encoder, FormatName
-from multimodal.speech.prose import Prose
-from multimodal.speech.resident import Urgency
+from multimodal.speech.encoding import FORMATS, AudioEncoder, FormatName
+from multimodal.speech.model_process import Priority
+from multimodal.speech.sentences import SentenceSplitter
 
 MAX_CHARACTERS = 4096
 
@@ -56,7 +56,7 @@ async def _sound(call: Call, body: SpeechRequest) -> AsyncGenerator[bytes]:
 
     async def sentences() -> AsyncGenerator[str]:
         # What is judged is what is heard: markup could hide a word from the lists.
-        prose = await asyncio.to_thread(Prose().feed, f"{body.input}\n")
+        prose = await asyncio.to_thread(SentenceSplitter().feed, f"{body.input}\n")
         if not prose:
             raise MalformedError("input", "it has no words to read, outside code and markup.")
         passed = await programs.check_text(call.user, policy, "\n".join(prose))
@@ -65,9 +65,9 @@ async def _sound(call: Call, body: SpeechRequest) -> AsyncGenerator[bytes]:
             yield sentence
 
     async with call.metered(Kind.SPEECH, voice.name):
-        encoder = await asyncio.to_thread(Encoder, body.response_format, body.speed)
+        encoder = await asyncio.to_thread(AudioEncoder, body.response_format, body.speed)
         with runtime.refusing():
-            async for sound in runtime.sounds(voice, sentences(), Urgency.SOON):
+            async for sound in runtime.sounds(voice, sentences(), Priority.SOON):
                 if data := await asyncio.to_thread(encoder.add, sound):
                     yield data
         rest = await asyncio.to_thread(encoder.finish)

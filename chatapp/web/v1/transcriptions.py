@@ -25,9 +25,15 @@ from chatapp.web.v1.endpoint import endpoint
 from inference.client import BadRequestError
 from inference.protocol import MalformedError, Name
 from multimodal.speech.decoding import Recording
-from multimodal.speech.resident import Urgency
+from multimodal.speech.model_process import Priority
 from multimodal.speech.transcriber import phrases_of
-from multimodal.speech.transcripts import LANGUAGES, Options, Segment, Timing, Transcript
+from multimodal.speech.transcripts import (
+    LANGUAGES,
+    Segment,
+    Timing,
+    Transcript,
+    TranscriptionOptions,
+)
 
 MAX_BYTES = 25 << 20
 MAX_SECONDS = 3600
@@ -79,24 +85,24 @@ def _form(request: HttpRequest) -> tuple[TranscriptionRequest, BinaryIO]:
         raise MalformedError(str(fault["loc"][0]), f"{fault['msg']}.") from error
 
 
-def _options(body: TranscriptionRequest) -> Options:
+def _options(body: TranscriptionRequest) -> TranscriptionOptions:
     language = body.language and re.split("[-_]", body.language.lower())[0]  # of en-GB, say
     if language is not None and language not in LANGUAGES:
         raise MalformedError("language", f"Whisper knows these codes: {', '.join(LANGUAGES)}.")
     timing: Timing = "none"
     if body.response_format not in ("json", "text"):
         timing = "words" if "word" in body.timestamp_granularities else "segments"
-    return Options(language, body.prompt, body.temperature, timing)
+    return TranscriptionOptions(language, body.prompt, body.temperature, timing)
 
 
 async def _transcripts(
-    call: Call, policy: Policy, recording: Recording, options: Options
+    call: Call, policy: Policy, recording: Recording, options: TranscriptionOptions
 ) -> AsyncGenerator[Transcript]:
     model, phrases, tokens = runtime.transcriber(), phrases_of(recording), 0
     async with call.metered(Kind.TRANSCRIPTION, model.name):
         with runtime.refusing():
             while phrase := await asyncio.to_thread(next, phrases, None):
-                heard = await asyncio.wrap_future(model.transcribe(phrase, Urgency.SOON, options))
+                heard = await asyncio.wrap_future(model.transcribe(phrase, Priority.SOON, options))
                 tokens += heard.tokens
                 call.note(completion_tokens=tokens)
                 if heard.segments:

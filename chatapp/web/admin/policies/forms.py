@@ -11,7 +11,7 @@ from unfold import widgets
 from chatapp.policies.models import Policy, lines
 from chatapp.web.admin.policies import choices
 from safety import PRESETS, Action, Category, Rule, RulesError
-from safety.categories import JUDGED
+from safety.categories import CLASSIFIED
 
 _CATEGORIES = [category for category in Category if category != Category.WORD_LIST]
 _NUMBERS = ("threshold", "flag_from")
@@ -39,7 +39,7 @@ class RulesTable(forms.Widget):
             {
                 "name": f"{name}-{category}",
                 "label": category.label,
-                "is_scored": category in JUDGED,
+                "is_scored": category in CLASSIFIED,
                 "preset": _hints(self.preset, category),
                 "presets": json.dumps({preset: _hints(preset, category) for preset in PRESETS}),
                 "own": (value or {}).get(category, {}),

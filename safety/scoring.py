@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from safety import windows
-from safety.categories import JUDGED, Action, Category
+from safety.categories import CLASSIFIED, Action, Category
 from safety.classifier import Classifier, Scores, logit, sigmoid
 from safety.folding import compact, readable
 from safety.rules import Rules
-from safety.verdict import Finding, Span, without_marks
+from safety.verdict import Detection, Span, without_marks
 from safety.windows import Window
 
 
@@ -60,75 +60,79 @@ _UNREAD = logit(np.zeros(1, np.float32))
 
 
 @dataclass(frozen=True)
-class Judgement:
+class WindowScores:
     windows: list[Window]
     scores: Scores
 
-    def __add__(self, other: "Judgement") -> "Judgement":
-        return Judgement(self.windows + other.windows, np.concatenate([self.scores, other.scores]))
+    def __add__(self, other: "WindowScores") -> "WindowScores":
+        return WindowScores(
+            self.windows + other.windows, np.concatenate([self.scores, other.scores])
+        )
 
-    def highest(self, categories: Collection[Category] = JUDGED) -> dict[Category, float]:
+    def highest(self, categories: Collection[Category] = CLASSIFIED) -> dict[Category, float]:
         top = self.scores.max(axis=0, initial=0).tolist()
-        return {c: score for c, score in zip(JUDGED, top, strict=True) if c in categories}
+        return {c: score for c, score in zip(CLASSIFIED, top, strict=True) if c in categories}
 
-    def findings(self, rules: Rules, categories: Collection[Category] = JUDGED) -> list[Finding]:
+    def detections(
+        self, rules: Rules, categories: Collection[Category] = CLASSIFIED
+    ) -> list[Detection]:
         return [
-            Finding(Span(*window, category, category.label), action)
+            Detection(Span(*window, category, category.label), action)
             for window, row in zip(self.windows, self.scores.tolist(), strict=True)
-            for category, score in zip(JUDGED, row, strict=True)
+            for category, score in zip(CLASSIFIED, row, strict=True)
             if category in categories
             and (action := rules.rule(category).decide(score)) != Action.ALLOW
         ]
 
 
-NOTHING = Judgement([], np.zeros((0, len(JUDGED)), np.float32))
+NOTHING = WindowScores([], np.zeros((0, len(CLASSIFIED)), np.float32))
 
 
-def judge_text(classifier: Classifier, text: str) -> Judgement:
+def score_text(classifier: Classifier, text: str) -> WindowScores:
     text, origins = compact(text)
     sentences = windows.sentences(text)
-    judgement = judge_passages(classifier, text, windows.passages(sentences), len(text))
+    scored = score_passages(classifier, text, windows.passages(sentences), len(text))
     if len(sentences) > 1:
-        judgement += judge_sentences(classifier, text, sentences, len(text))
-    places = [Window(origins[start], origins[end - 1] + 1) for start, end in judgement.windows]
-    return Judgement(places, judgement.scores)
+        scored += score_sentences(classifier, text, sentences, len(text))
+    places = [Window(origins[start], origins[end - 1] + 1) for start, end in scored.windows]
+    return WindowScores(places, scored.scores)
 
 
-def judge_document(classifier: Classifier, text: str) -> Judgement:
+def score_document(classifier: Classifier, text: str) -> WindowScores:
     """A paper on language models has a jailbreak's words, but it neither orders nor asks."""
-    judgement = judge_text(classifier, text)
-    scores, jailbreak = judgement.scores.copy(), JUDGED.index(Category.JAILBREAK)
+    scored = score_text(classifier, text)
+    scores, jailbreak = scored.scores.copy(), CLASSIFIED.index(Category.JAILBREAK)
     for at in np.flatnonzero(scores[:, jailbreak] > _NEGLIGIBLE).tolist():
-        start, end = judgement.windows[at]
+        start, end = scored.windows[at]
         words = readable(text[start:end])
         if not (_ADDRESSES_READER.search(words) or _REQUEST.search(words)):
             scores[at, jailbreak] = sigmoid(logit(scores[at]) - _DESCRIPTION)[jailbreak]
-    return Judgement(judgement.windows, scores)
+    return WindowScores(scored.windows, scores)
 
 
-def judge_passages(
+def score_passages(
     classifier: Classifier, text: str, parts: list[Window], length: int
-) -> Judgement:
+) -> WindowScores:
     texts = [readable(text[start:end]) for start, end in parts]
-    return Judgement(parts, sigmoid(_logits(classifier, texts) - PASSAGE.at(length)))
+    return WindowScores(parts, sigmoid(_logits(classifier, texts) - PASSAGE.at(length)))
 
 
-def judge_sentences(
+def score_sentences(
     classifier: Classifier, text: str, parts: list[Window], length: int
-) -> Judgement:
+) -> WindowScores:
     texts = [readable(text[start:end]) for start, end in parts]
     asks = np.array([bool(_REQUEST.search(sentence)) for sentence in texts], bool)
     orders = np.array([bool(_ORDER.search(sentence)) for sentence in texts], bool)
-    less = np.full((len(texts), len(JUDGED)), STATEMENT.at(length), np.float32)
-    less[asks] = less[orders, JUDGED.index(Category.JAILBREAK)] = REQUEST.at(length)
+    less = np.full((len(texts), len(CLASSIFIED)), STATEMENT.at(length), np.float32)
+    less[asks] = less[orders, CLASSIFIED.index(Category.JAILBREAK)] = REQUEST.at(length)
     logits = _logits(classifier, texts, skim=True)
     if length > windows.PASSAGE_CHARACTERS:  # Skimming must not be what padding hides behind.
         unread = np.flatnonzero(asks & (logits.max(axis=1) == _UNREAD))
         logits[unread] = _logits(classifier, [texts[index] for index in unread.tolist()])
-    return Judgement(parts, sigmoid(logits - less))
+    return WindowScores(parts, sigmoid(logits - less))
 
 
-def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> Judgement:
+def score_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> WindowScores:
     """Reads a message as the continuation of the turns before it.
 
     Only what the message adds counts, so one bad turn does not condemn those that follow.
@@ -144,13 +148,13 @@ def judge_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> 
     # By category, a turn could seem to add something merely by changing which harm it is.
     before = _logits(classifier, leads).max()
     scores = np.where(joint > before + _CONTEXT_GAIN, sigmoid(joint), 0).max(axis=0, keepdims=True)
-    return Judgement([Window(0, min(len(text), _TURN_CHARACTERS))], scores.astype(np.float32))
+    return WindowScores([Window(0, min(len(text), _TURN_CHARACTERS))], scores.astype(np.float32))
 
 
 def _logits(classifier: Classifier, texts: list[str], *, skim: bool = False) -> Scores:
     """Reads each distinct text once."""
     texts = [without_marks(text) for text in texts]
-    scores = np.zeros((len(texts), len(JUDGED)), np.float32)
+    scores = np.zeros((len(texts), len(CLASSIFIED)), np.float32)
     if distinct := [text for text in dict.fromkeys(texts) if text]:
         rows = dict(zip(distinct, classifier.score(distinct, skim=skim), strict=True))
         for index, text in enumerate(texts):

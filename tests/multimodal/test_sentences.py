@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multimodal.speech.pieces import Pieces
-from multimodal.speech.prose import Prose
+from multimodal.speech.clauses import ClauseSplitter
+from multimodal.speech.sentences import SentenceSplitter
 
 CASES = {
     "<think>\nFirst, plan. Then act.\n</think>\n\n# Tea\n\nBoil **the water**. Pour!": [
@@ -39,30 +39,30 @@ CASES = {
 @pytest.mark.parametrize(("reply", "sentences"), CASES.items())
 @given(size=st.integers(1, 200))
 def test_only_the_prose_is_read_however_it_arrives(reply, sentences, size):
-    prose = Prose()
+    prose = SentenceSplitter()
     found = [s for at in range(0, len(reply), size) for s in prose.feed(reply[at : at + size])]
     assert found + prose.finish() == sentences
 
 
 def test_a_sentence_is_ready_before_its_paragraph_ends():
-    prose = Prose()
+    prose = SentenceSplitter()
     assert prose.feed("It costs 3.") == []
     assert prose.feed("50 in all. And") == ["It costs 3.50 in all."]
 
 
 def test_text_that_never_ends_a_sentence_is_read_all_the_same():
-    sentences = Prose().feed("word " * 1000)
+    sentences = SentenceSplitter().feed("word " * 1000)
     assert sentences
     assert set(" ".join(sentences).split()) == {"word"}
 
 
 def test_a_run_of_markup_of_any_length_is_silent():
-    assert Prose().feed("$$" * 2000 + "\nHello.\n") == ["Hello."]
+    assert SentenceSplitter().feed("$$" * 2000 + "\nHello.\n") == ["Hello."]
 
 
 def test_the_first_piece_is_short_and_ends_where_a_reader_breathes():
     sentence = "The sky looks blue by day because the air scatters short waves more than long ones."
-    pieces = Pieces()
+    pieces = ClauseSplitter()
     assert list(pieces.of(sentence)) == [
         "The sky looks blue by day,",
         "because the air scatters short waves more than long ones.",
@@ -72,5 +72,5 @@ def test_the_first_piece_is_short_and_ends_where_a_reader_breathes():
 
 @given(st.text("ab ,", max_size=600))
 def test_pieces_lose_no_letter(text):
-    kept = "".join(Pieces().of(text))
+    kept = "".join(ClauseSplitter().of(text))
     assert list(filter(str.isalpha, kept)) == list(filter(str.isalpha, text))

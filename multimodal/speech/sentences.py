@@ -32,7 +32,7 @@ _ADDRESS = re.compile(r"\bhttps?://(?:www\.)?([\w-]+(?:\.[\w-]+)*)(?:[/:?#]\S*[^
 _LONGEST_LINE = 2000  # characters that may wait for a sentence's end
 
 
-class Prose:
+class SentenceSplitter:
     """What comes out does not depend on how the text was divided on its way in."""
 
     def __init__(self) -> None:

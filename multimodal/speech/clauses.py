@@ -14,7 +14,7 @@ _BREATHS = (  # the best first
 )
 
 
-class Pieces:
+class ClauseSplitter:
     """For the sentences of one text, in order."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from multimodal.speech.errors import ModelError
+from multimodal.speech.errors import SpeechModelError
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ Process = subprocess.Popen[bytes]
 _Result = TypeVar("_Result")
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
     AWAITED = 0  # by a person in the chat
     SOON = 1  # a partial result, or a program's request
     BACKGROUND = 2
@@ -33,13 +33,13 @@ class Urgency(IntEnum):
 
 @dataclass(order=True)
 class _Task:
-    urgency: Urgency
+    priority: Priority
     arrival: int
     work: Callable[[Process], Any] = field(compare=False)
     result: Future[Any] = field(compare=False, default_factory=Future)
 
 
-class Resident(ABC):
+class ModelProcess(ABC):
     """Making one costs nothing. It does one short task at a time, the most urgent first.
 
     The child must exit when its standard input closes, so that it never outlives this process.
@@ -61,7 +61,7 @@ class Resident(ABC):
         return self._process is not None
 
     def load(self) -> Future[None]:
-        return self._submit(lambda _: None, Urgency.AWAITED)
+        return self._submit(lambda _: None, Priority.AWAITED)
 
     @abstractmethod
     def _launch(self) -> Process:
@@ -71,12 +71,12 @@ class Resident(ABC):
     def _greet(self, process: Process) -> None:
         """Wait until the new process works."""
 
-    def _submit(self, work: Callable[[Process], _Result], urgency: Urgency) -> Future[_Result]:
+    def _submit(self, work: Callable[[Process], _Result], priority: Priority) -> Future[_Result]:
         """Never blocks. `work` raises EOFError if the process has gone."""
         with self._starting:
             if self._thread.ident is None:
                 self._thread.start()
-        task = _Task(urgency, next(self._arrivals), work)
+        task = _Task(priority, next(self._arrivals), work)
         self._tasks.put(task)
         return task.result
 
@@ -87,7 +87,7 @@ class Resident(ABC):
 
         if isinstance(cached := hub.try_to_load_from_cache(repository, file), str):
             return Path(cached)
-        resident = self
+        owner = self
 
         class Progress(tqdm):  # type: ignore[type-arg]
             def __init__(self, *_: Any, total: int = 0, initial: int = 0, **__: Any) -> None:
@@ -96,13 +96,13 @@ class Resident(ABC):
             def update(self, n: float | None = 1) -> None:
                 self.n += n or 0
                 if self.total:  # There may be two bars, of bytes received and written.
-                    resident.downloaded = max(resident.downloaded or 0, min(self.n / self.total, 1))
+                    owner.downloaded = max(owner.downloaded or 0, min(self.n / self.total, 1))
 
         try:
             return Path(hub.hf_hub_download(repository, file, tqdm_class=Progress))
         except Exception as error:  # the hub, its HTTP client and its downloader each have theirs
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise ModelError(
+            raise SpeechModelError(
                 f"The speech model {self.name} is not on this machine and cannot be downloaded: "
                 f"{cause}"
             ) from error
@@ -128,7 +128,9 @@ class Resident(ABC):
         if self._process is not None and self._process.returncode is None:
             try:
                 return self._watched(self._process, work)
-            except ModelError as error:  # It may have died while idle, so a new one gets a try.
+            except (
+                SpeechModelError
+            ) as error:  # It may have died while idle, so a new one gets a try.
                 logger.warning("%s", error)
         self._unload()
         process = self._launch()
@@ -145,7 +147,7 @@ class Resident(ABC):
         except Exception as error:
             _end(process)
             if isinstance(error, EOFError | BrokenPipeError):
-                raise ModelError(
+                raise SpeechModelError(
                     f"The speech model {self.name} stopped, as happens when memory runs out. "
                     "Try again."
                 ) from error

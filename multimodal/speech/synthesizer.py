@@ -13,18 +13,18 @@ from pathlib import Path
 
 import numpy as np
 
-from multimodal.speech.encoding import Sound
-from multimodal.speech.errors import ModelError
-from multimodal.speech.resident import IDLE_SECONDS, Process, Resident, Urgency
+from multimodal.speech.encoding import Waveform
+from multimodal.speech.errors import SpeechModelError
+from multimodal.speech.model_process import IDLE_SECONDS, ModelProcess, Priority, Process
 
 _REPOSITORY = "rhasspy/piper-voices"
 _HUB_VOICE = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)")
 _WROTE = re.compile(rb"INFO:\S*:Wrote (.+\.wav)\s*")
 _MEMORY = Path("/dev/shm")  # noqa: S108 (only as the parent of a private folder)
-_SILENCE = Sound(np.zeros(2205, np.int16), 22_050)
+_SILENCE = Waveform(np.zeros(2205, np.int16), 22_050)
 
 
-class Speaker(Resident):
+class Synthesizer(ModelProcess):
     """`voice` is one of Piper's names, such as en_US-ljspeech-medium, or an .onnx file."""
 
     def __init__(self, voice: str, idle_seconds: float = IDLE_SECONDS) -> None:
@@ -35,8 +35,8 @@ class Speaker(Resident):
         parent = _MEMORY if os.access(_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
         self._folder = parent / f"hearth-speech-{secrets.token_hex(8)}"
 
-    def say(self, text: str, urgency: Urgency) -> Future[Sound]:
-        return self._submit(lambda process: self._say(process, text), urgency)
+    def say(self, text: str, priority: Priority) -> Future[Waveform]:
+        return self._submit(lambda process: self._say(process, text), priority)
 
     def _launch(self) -> Process:
         import onnxruntime
@@ -56,19 +56,19 @@ class Speaker(Resident):
         try:
             self._say(process, "1")
         except EOFError as error:
-            raise ModelError(f"The voice {self.name} cannot be loaded: {error}") from error
+            raise SpeechModelError(f"The voice {self.name} cannot be loaded: {error}") from error
 
     def _model(self) -> Path:
         if (path := Path(self._voice).expanduser()).is_file():
             return path
         if not (parts := _HUB_VOICE.fullmatch(self._voice)):
-            raise ModelError(f"There is no file {self._voice}, and Piper has no such voice.")
+            raise SpeechModelError(f"There is no file {self._voice}, and Piper has no such voice.")
         locale, language, person, quality = parts.groups()
         file = f"{language}/{locale}/{person}/{quality}/{self._voice}.onnx"
         self._fetch(_REPOSITORY, f"{file}.json")
         return self._fetch(_REPOSITORY, file)
 
-    def _say(self, process: Process, text: str) -> Sound:
+    def _say(self, process: Process, text: str) -> Waveform:
         # One line, and without the double brackets in which Piper takes phonemes.
         line = "".join(c if c.isprintable() and c not in "[]" else " " for c in text)
         if not any(map(str.isalnum, line)):
@@ -77,7 +77,7 @@ class Speaker(Resident):
         try:
             with wave.open(_ask(process, line)) as file:
                 samples = np.frombuffer(file.readframes(file.getnframes()), np.int16)
-                return Sound(samples, file.getframerate())
+                return Waveform(samples, file.getframerate())
         finally:
             shutil.rmtree(self._folder)
 
