@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.answers import pairs
+from retrieval.embedder import Embedder
 from retrieval.matching import MAX_LENGTH, difference, find
-from retrieval.matching.form import form_difference
 
 
 def all_alike(texts):
@@ -46,14 +46,18 @@ def test_a_preposition_left_at_the_end_turns_a_question_round():
     assert difference("What is the square of 9?", "What is 9 the square of?")
 
 
-def test_verification_alone_stops_near_misses_and_passes_most_rewordings():
-    def passed(members):
-        return np.mean([find(p.asked, [p.known], all_alike) == 0 for p in members])
+def hits(name, embed):
+    return [find(pair.asked, [pair.known], embed) == 0 for pair in pairs.written(name)]
 
-    assert passed(pairs.written("near_misses")) == 0
-    same_form = [p for p in pairs.written("rewordings") if not form_difference(p.asked, p.known)]
-    assert len(same_form) > 70
-    assert passed(same_form) > 0.7
+
+def test_verification_alone_stops_every_near_miss():
+    assert hits("near_misses", all_alike) == [False] * 350
+
+
+def test_as_many_rewordings_hit_as_the_docs_say():
+    """51.8%. If a change moves that either way, publish the new figure."""
+    found = hits("rewordings", Embedder().embed)
+    assert (sum(found), len(found)) == (57, 110)
 
 
 PATIENT = "The old man in the ward takes {} with water each morning and feels dizzy, weak and {}."
