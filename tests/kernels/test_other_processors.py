@@ -4,24 +4,23 @@ import platform
 
 import pytest
 
-from tests.kernels.building import build, output_of, program
+from tests.kernels.building import built, output_of, program
 
 pytestmark = [pytest.mark.hardware] * (platform.machine() != "x86_64")
 
 
-def cross_check(folder, *settings):
-    build(folder, "-DHEARTH_CROSS_CHECK=ON", *settings)
-    return folder / "cross_check"
+def cross_check(name, *settings, compiler=None):
+    return built(name, "-DHEARTH_CROSS_CHECK=ON", *settings, compiler=compiler) / "cross_check"
 
 
-def test_neon_agrees_with_the_portable_kernels_and_old_arm_cores_go_without(tmp_path):
+def test_neon_agrees_with_the_portable_kernels_and_old_arm_cores_go_without():
     emulator = program("qemu-aarch64")
     check = cross_check(
-        tmp_path,
-        f"-DCMAKE_CXX_COMPILER={program('aarch64-linux-gnu-g++')}",
+        "arm-kernels",
         "-DCMAKE_SYSTEM_NAME=Linux",
         "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
         "-DCMAKE_EXE_LINKER_FLAGS=-static",
+        compiler=program("aarch64-linux-gnu-g++"),
     )
     assert output_of(emulator, "-cpu", "neoverse-n1", check) == [
         "neon-dotprod agrees",
@@ -30,9 +29,9 @@ def test_neon_agrees_with_the_portable_kernels_and_old_arm_cores_go_without(tmp_
     assert output_of(emulator, "-cpu", "cortex-a53", check) == ["portable agrees"]
 
 
-def test_older_x86_processors_run_only_what_they_have(tmp_path):
+def test_older_x86_processors_run_only_what_they_have():
     if platform.machine() != "x86_64":
         pytest.skip("needs an x86 compiler")
-    emulator, check = program("qemu-x86_64"), cross_check(tmp_path)
+    emulator, check = program("qemu-x86_64"), cross_check("x86-kernels")
     assert output_of(emulator, "-cpu", "Haswell", check) == ["avx2 agrees", "portable agrees"]
     assert output_of(emulator, "-cpu", "Nehalem", check) == ["portable agrees"]

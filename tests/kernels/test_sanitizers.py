@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.kernels.building import KERNELS, build, output_of, program
+from tests.kernels.building import KERNELS, built, output_of, program
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -22,11 +22,9 @@ native.find_kernels("portable").sample({logits}, 1.0, 0, 1.0, 0.0, 0)
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sanitized")
+def folder():
     speed = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-Og -g1"]  # of building
-    build(folder, "-DHEARTH_SANITIZE=ON", f"-DPython_EXECUTABLE={sys.executable}", *speed)
-    return folder
+    return built("sanitized-kernels", "-DHEARTH_SANITIZE=ON", *speed)
 
 
 def run_sanitized(folder, *arguments):

@@ -5,8 +5,7 @@ import os
 import subprocess
 import sys
 
-import pytest
-
+from tests.support.cache import CACHE, cached
 from tests.support.engines import ROOT
 
 SHARED_KB = {80: 163, 86: 99, 89: 99, 90: 227, 120: 99}  # the most that one program may have
@@ -14,12 +13,18 @@ PRODUCTS = {"_attend", "_product float", "_product int8", "_product int4", "_pro
 OTHERS = "_add_parts _gather _merge _normalize _race _rotate_and_store _route _swiglu".split()
 
 
-@pytest.mark.timeout(900)
-def test_each_kernel_becomes_a_cubin_that_fits():
+def compile_all(folder):
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    # After an edit, Triton's own cache spares the kernels that are unchanged.
+    environment["TRITON_CACHE_DIR"] = str(CACHE / "triton")
     command = [sys.executable, "-m", "tests.support.cubins", *map(str, SHARED_KB)]
-    output = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
-    built = [json.loads(line) for line in output.splitlines()]
+    (folder / "facts").write_bytes(subprocess.check_output(command, cwd=ROOT, env=environment))
+
+
+def test_each_kernel_becomes_a_cubin_that_fits():
+    sources = ["kernels/hearth_kernels", "tests/support/cubins.py", "tests/support/gpus.py"]
+    with (cached("cubins", sources, compile_all, *SHARED_KB) / "facts").open() as facts:
+        built = [json.loads(line) for line in facts]
 
     assert {(each["kernel"], each["capability"], each["dtype"]) for each in built} == {
         (kernel, capability, dtype)
