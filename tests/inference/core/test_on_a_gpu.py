@@ -6,16 +6,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from hearth_kernels.backends import choose_backend
 from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.sampling import GpuLogits
 from hearth_kernels.ops import Span
-from inference import assembly, loaded
+from inference import loaded
+from inference.backend import backend_for
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
 from inference.options import EngineOptions, ModelError
 from inference.request import Request, Sampling
 from tests.support.gpus import interpreted
+from tests.support.interpreter import leaner_interpreter  # noqa: F401
+from tests.support.models import random_model
 
 GB = 10**9
 QWEN3 = {"model_type": "qwen3", "vocab_size": 151936, "num_key_value_heads": 8, "head_dim": 128}
@@ -69,19 +73,18 @@ def assert_same_replies(engine, reference, max_tokens):
 @pytest.fixture
 def without_triton(monkeypatch, tmp_path):
     """The same back end on its PyTorch kernels, which is far quicker here."""
-    choose = assembly.choose_backend
     monkeypatch.setattr(
-        assembly,
-        "choose_backend",
+        "inference.backend.choose_backend",
         lambda *options: (
-            choose(*options) if options[3] else interpreted(tmp_path, use_triton=False)
+            choose_backend(*options) if options[3] else interpreted(tmp_path, use_triton=False)
         ),
     )
 
 
-def test_the_whole_engine_generates_through_the_triton_kernels(stepped):
-    engine = stepped(kernels="triton-interpreter", speculation="ngram")
-    assert_same_replies(engine, stepped(kernels="reference"), max_tokens=6)
+def test_the_whole_engine_generates_through_the_triton_kernels(stepped, tmp_path):
+    random_model(tmp_path, num_hidden_layers=1, num_attention_heads=2, num_key_value_heads=1)
+    engine = stepped(tmp_path, kernels="triton-interpreter", speculation="ngram")
+    assert_same_replies(engine, stepped(tmp_path, kernels="reference"), max_tokens=6)
     stats = engine.stepper.stats()
     assert stats.backend == "Triton kernels on the host, float32"
     assert stats.drafted_tokens > 0
@@ -117,7 +120,7 @@ def test_short_prompts_do_not_make_a_gpu_seem_slow(tiny, monkeypatch):
 
     monkeypatch.setattr(loaded, "time", SimpleNamespace(perf_counter=lambda: gpu.now))
     backend = SimpleNamespace(load=lambda *_: SimpleNamespace(run=run))
-    model = loaded.LoadedModel(Decoder(tiny), backend, 512, on_gpu=True)
+    model = loaded.LoadedModel(Decoder(tiny), backend.load, 512, on_gpu=True)
     assert read(20, times=9) < 0.003
 
     gpu.seconds_per_row = 1e-2  # as when another program has the GPU for a while
@@ -150,6 +153,6 @@ def test_a_further_model_moves_to_the_cpu_when_the_gpu_is_full(tiny, without_tri
     monkeypatch.setattr(Gpu, "free_memory", lambda _: 10**8)
     options, config = EngineOptions(tiny, cache_dir=tiny), ModelConfig.read(tiny)
     with pytest.raises(ModelError, match="free on the GPU"):
-        assembly.backend_for(options, config)
-    backend = assembly.backend_for(dataclasses.replace(options, cpu_if_gpu_is_full=True), config)
+        backend_for(options, config)
+    backend = backend_for(dataclasses.replace(options, cpu_if_gpu_is_full=True), config)
     assert backend.device_memory() is None

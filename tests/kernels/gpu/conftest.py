@@ -1,0 +1,1 @@
+from tests.support.interpreter import leaner_interpreter  # noqa: F401
