@@ -21,6 +21,7 @@ from chatapp.transfer.formats.values import Json, as_object, as_text
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.reading.export_file import ExportFile
 from chatapp.transfer.records import ContentRecord, FileRecord
+from retrieval.reading.encodings import decode
 
 _CHATGPT_NAMES = "conversation_asset_file_names.json"
 _LARGEST_INDEX = 16 << 20
@@ -85,7 +86,7 @@ class Contents:
                     suppress(UnreadableError, ValueError, RecursionError),
                     self._export.unpacked(member) as content,
                 ):
-                    return json.load(content)
+                    return json.loads(decode(content.read()))
             self._export.notes.add(f"The ZIP's {name} could not be read, and was left out.")
         return None
 

@@ -1,7 +1,6 @@
 """A stored file as a response. Whatever it holds, a browser never runs it."""
 
 import asyncio
-import codecs
 from collections.abc import AsyncIterator
 from typing import IO
 
@@ -10,6 +9,7 @@ from django.utils.http import content_disposition_header
 
 from chatapp.base.errors import NotFoundError
 from chatapp.knowledge.models import File
+from retrieval.reading.encodings import encoding_of
 
 _BLOCK_BYTES = 1 << 18
 # HTML and SVG count as text/plain.
@@ -44,10 +44,4 @@ def original(file: File, *, download: bool, name: str = "") -> StreamingHttpResp
 
 def _text_type(content: IO[bytes]) -> str:
     """Told nothing, a browser guesses any encoding but UTF-8."""
-    head = content.read(_BLOCK_BYTES)
-    content.seek(0)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "text/plain"
-    return "text/plain; charset=utf-8"
+    return "text/plain; charset=utf-8" if encoding_of(content) == "utf-8" else "text/plain"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from retrieval.reading.encodings import is_text
+from retrieval.reading.encodings import decode
 
 PDF = "application/pdf"
 ZIP = "application/zip"
@@ -25,6 +25,7 @@ _SIGNATURES = {
     # Some servers and mail programs leave a few lines before it.
     rb"%PDF-|.{0,1024}%PDF-\d\.\d\s*[\r\n](%[\x80-\xff]|\d+ \d+ obj)": PDF,
 }
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def media_type(path: Path) -> str:
@@ -34,4 +35,5 @@ def media_type(path: Path) -> str:
     for signature, found in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return found
-    return TEXT if is_text(head) else UNKNOWN
+    text = decode(head).rstrip("\0")
+    return TEXT if text and len(_CONTROLS.findall(text)) <= len(text) // 50 + 1 else UNKNOWN

@@ -12,6 +12,8 @@ from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, functio
 from chatapp.tools.web import fetching, searxng
 from chatapp.tools.web.addresses import Exceptions, Guard
 from chatapp.tools.web.excerpts import excerpt
+from retrieval.reading.encodings import decode
+from retrieval.reading.formats.html import declared_encoding
 
 MAX_QUERY = 300  # characters
 _RESULTS = 4
@@ -92,9 +94,6 @@ def _addresses(text: str) -> list[str]:
 
 def _title(page: fetching.Download) -> str:
     head = page.body[:100_000] if "html" in page.media_type else b""
-    try:
-        text = head.decode(page.charset or "utf-8", "replace")
-    except (LookupError, UnicodeError):
-        text = head.decode(errors="replace")
+    text = decode(head, page.charset or declared_encoding(head[:4096]))
     title = " ".join(html.unescape(found[1]).split()) if (found := _TITLE.search(text)) else ""
     return storable(title[:200]) if title and "\ufffd" not in title else httpx.URL(page.url).host

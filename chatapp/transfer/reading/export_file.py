@@ -1,5 +1,6 @@
 """Finds the JSON in an upload, which is either that JSON or a ZIP around it."""
 
+import codecs
 import io
 import lzma
 import re
@@ -12,8 +13,8 @@ from typing import IO
 
 from chatapp.transfer import limits
 from chatapp.transfer.limits import UnreadableError
-from chatapp.transfer.reading.decoding import decode
 from chatapp.transfer.reading.json_stream import read_items
+from retrieval.reading.encodings import encoding_of
 
 OWN_JSON = "hearth-export.json"  # in a ZIP that Hearth made
 
@@ -35,6 +36,7 @@ class ExportFile:
         self.notes: set[str] = set()
         self._file = file
         self._any_size = any_size
+        self._encodings: dict[zipfile.ZipInfo | None, str] = {}  # finding one may read it all
         self._bytes_read = 0
         self._size = file.seek(0, io.SEEK_END)
         if not any_size:
@@ -60,7 +62,7 @@ class ExportFile:
         for member in self._members:
             try:
                 with self._zip.open(member) as content:
-                    yield from self._read(content)
+                    yield from self._read(content, member)
             except UnreadableError as error:
                 raise UnreadableError(f"{member.filename}: {error}") from error
             except (*_ZIP_FAULTS, NotImplementedError) as error:
@@ -98,8 +100,12 @@ class ExportFile:
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
                 raise UnreadableError(_DAMAGED_MEMBER) from error
 
-    def _read(self, content: IO[bytes]) -> Iterator[object]:
-        return read_items(decode(self._chunks(content), self.notes.add), any_size=self._any_size)
+    def _read(self, content: IO[bytes], member: zipfile.ZipInfo | None = None) -> Iterator[object]:
+        encoding = self._encodings[member] = self._encodings.get(member) or encoding_of(content)
+        if not encoding.startswith("utf"):
+            self.notes.add(f"The file is not valid UTF-8, so it was read as {encoding}.")
+        text = codecs.iterdecode(self._chunks(content), encoding, "replace")
+        return read_items(text, any_size=self._any_size)
 
     def _chunks(self, content: IO[bytes]) -> Iterator[bytes]:
         while chunk := content.read(_CHUNK_BYTES):

@@ -43,6 +43,16 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(user, form):
     assert shown(user) == ["Größe of the café?", "About 40 m²."]
 
 
+def test_an_export_in_a_code_page_is_read_with_a_note(user):
+    text = "Совещание перенесено на пятницу."
+    export = json.dumps([chatgpt(nodes={"q": node("root", "user", text)})], ensure_ascii=False)
+
+    report = bring_in(user, export.encode("cp1251"))
+
+    assert shown(user) == [text]
+    assert "it was read as cp1251" in str(report.problems)
+
+
 def test_an_export_in_several_files_or_lines(user):
     parts = {f"conversations-00{n}.json": [chatgpt(f"c{n}"), chatgpt(f"d{n}")] for n in range(3)}
     assert bring_in(user, zipped(parts)).imported == 6
@@ -76,9 +86,6 @@ DAMAGED = {
     "too many digits": b"[%s]" % (b"1" * 5000),
     "a web page": b"<!doctype html>",
     "neither a ZIP nor": b"%PDF-1.7",
-    "not in UTF-8": json.dumps([chatgpt(title="Привет")], ensure_ascii=False).encode(
-        "cp1251", "ignore"
-    ),
     "nothing in it is a conversation": as_bytes({"id": "user-1", "email": "a@example.org"}),
     "No conversation in the file could be read": as_bytes([chatgpt(mapping="none")]),
     "Upgrade Hearth": as_bytes({"format": "hearth", "version": 99, "conversations": []}),
