@@ -1,25 +1,24 @@
-"""Reads a JSON document one conversation at a time, however large the document is.
+"""Reads a JSON document one conversation at a time, however large the document is."""
 
-The values themselves go through the standard library's parser, which, unlike the streaming
-parsers, accepts the lone surrogates, raw control characters and NaN found in real exports.
-"""
-
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import ijson
 
 from chatapp.transfer import limits
 from chatapp.transfer.limits import UnreadableError
 from chatapp.transfer.records import FORMAT
 
-_DECODER = json.JSONDecoder(strict=False)
-# Padding with NULs, a DOS end-of-file mark and the mark of a joined file all count as space.
-_NOT_SPACE = re.compile(r"[^\s\x00\x1a\ufeff]")
-_CLOSING = re.compile(r"[\]}]")
-# A value cut off by the end of the buffer fails within this many characters of that end.
-_LONGEST_TOKEN = 16
+_YAJL = ijson.get_backend("yajl2_c")
 _LONG_LISTS = ("conversations", "chats", "file_contents")
+_DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DEEPEST = 500
+_LONE_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]\w\w))")
+_MANY_DIGITS = re.compile(r"([0-9](?<![0-9].)[0-9]{4000})([0-9])")
+_IN_ESCAPES = "\\u0123456789abcdefABCDEF"
 
 
 @dataclass(frozen=True)
@@ -35,149 +34,150 @@ def read_items(text: Iterable[str], *, any_size: bool = False) -> Iterator[objec
     A wrapped list is followed by its `Header`. With `any_size`, a conversation that Hearth wrote
     has no limit, since a chat has none.
     """
-    stream = _Stream(iter(text), any_size=any_size)
-    if not stream.peek():
-        raise UnreadableError("The file is empty.")
-    if stream.peek() == "<":
-        raise UnreadableError(
-            "This is a web page, not an export. Choose the ZIP, or conversations.json inside it."
-        )
-    if stream.peek() not in "[{":
-        raise UnreadableError("This is neither a ZIP nor a JSON export of conversations.")
-    while opening := stream.peek():
-        if opening == "[":
+    stream = _Stream(text, any_size=any_size)
+    for event, _ in stream.events:
+        if event == "start_array":
             yield from stream.elements()
-        elif opening == "{":
-            yield from _read_object(stream)
+        elif event == "start_map":
+            yield from stream.members()
         else:
-            raise stream.damage("Unexpected text after the end")
-
-
-def _read_object(stream: "_Stream") -> Iterator[object]:
-    fields: dict[str, object] = {}
-    wraps_a_list = False
-    held = 0
-    for _ in stream.members("}"):
-        start = stream.offset
-        name = stream.value()
-        if not isinstance(name, str):
-            raise stream.damage("Expecting a name in double quotes")
-        stream.expect(":")
-        if name in _LONG_LISTS and stream.peek() == "[":
-            wraps_a_list = True
-            stream.is_own = fields.get("format") == FORMAT
-            yield from stream.elements()
-        else:
-            fields[name] = stream.value()
-            held += stream.offset - start
-            stream.check_size(held)
-    yield Header(fields) if wraps_a_list else fields
+            raise UnreadableError("The JSON is damaged: Unexpected text after the end.")
 
 
 class _Stream:
-    """A position in a text of which only the part around that position is held."""
-
-    def __init__(self, chunks: Iterator[str], *, any_size: bool) -> None:
-        self.is_own = False  # Hearth wrote it
+    def __init__(self, text: Iterable[str], *, any_size: bool) -> None:
+        self.events = self._parse(text)
         self._any_size = any_size
-        self._chunks = chunks
-        self._buffer = ""
-        self._at = 0
-        self._dropped = 0  # characters before the buffer
-        self._line = 1  # where the buffer starts
-        self._column = 1
+        self._is_own = False  # Hearth wrote it
+        self._depth = 0
+        self._held = 0  # about the characters of the values that are being built
+        self._unfinished = 0  # characters since the last event
+        self._line = self._column = 1
 
-    @property
-    def offset(self) -> int:
-        return self._dropped + self._at
-
-    def peek(self) -> str:
-        """Moves to the next character that is not space and returns it, or "" at the end."""
-        while not (found := _NOT_SPACE.search(self._buffer, self._at)):
-            self._at = len(self._buffer)
-            if not self._fill():
-                return ""
-        self._at = found.start()
-        return found[0]
-
-    def expect(self, character: str) -> None:
-        if self.peek() != character:
-            raise self.damage(f"Expecting '{character}'")
-        self._at += 1
-
-    def members(self, closing: str) -> Iterator[None]:
-        """Steps through a list or an object; the caller reads one member at each step."""
-        self._at += 1
-        while self.peek() != closing:
-            yield
-            if self.peek() != closing:
-                self.expect(",")
-        self._at += 1
+    def members(self) -> Iterator[object]:
+        fields: dict[str, object] = {}
+        wraps_a_list = False
+        while (name := next(self.events)[1]) is not None:
+            event, value = next(self.events)
+            if name in _LONG_LISTS and event == "start_array":
+                wraps_a_list, self._is_own = True, fields.get("format") == FORMAT
+                yield from self.elements()
+            else:
+                self._held += len(name)
+                fields[name] = self._build(event, value)
+        self._held = 0
+        yield Header(fields) if wraps_a_list else fields
 
     def elements(self) -> Iterator[object]:
-        for _ in self.members("]"):
-            yield self.value()
+        held = self._held
+        while (first := next(self.events))[0] != "end_array":
+            yield self._build(*first)
+            self._held = held
 
-    def value(self) -> object:
-        self.peek()
+    def _build(self, event: str, value: object) -> object:
+        builder = ijson.ObjectBuilder()
         while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                unfinished = error.msg.startswith("Unterminated string")
-                if unfinished or error.pos + _LONGEST_TOKEN > len(self._buffer):
-                    self.check_size(len(self._buffer) - self._at)
-                    if self._fill():
-                        continue
-                    unfinished = unfinished or not _CLOSING.search(self._buffer, error.pos)
-                self._at = len(self._buffer) if unfinished else error.pos
-                raise self.damage(error.msg) from None
-            except RecursionError:
-                raise self.damage("Values nested too deeply") from None
-            except ValueError:
-                raise self.damage("A number with too many digits") from None
-            self.check_size(end - self._at)
-            # A number at the very end of the buffer may go on in the next chunk.
-            if end + _LONGEST_TOKEN <= len(self._buffer) or not self._fill():
-                self._at = end
-                return value
+            # ijson's own `use_float` refuses whole numbers beyond 64 bits.
+            builder.event(event, float(value) if isinstance(value, Decimal) else value)
+            self._held += len(value) + 3 if isinstance(value, str) else 2
+            self._check_size(self._held)
+            if not builder.containers:
+                return builder.value
+            event, value = next(self.events)
 
-    def check_size(self, characters: int) -> None:
-        if characters > limits.MAX_CONVERSATION_CHARACTERS and not (self.is_own and self._any_size):
-            advice = " An admin can import this export with `hearth import`." if self.is_own else ""
+    def _check_size(self, characters: int) -> None:
+        limit = limits.MAX_CONVERSATION_CHARACTERS
+        if characters > limit and not (self._is_own and self._any_size):
+            advice = " An admin can import this export with `hearth import`." * self._is_own
             raise UnreadableError(
-                f"One conversation is larger than {limits.MAX_CONVERSATION_CHARACTERS >> 20} MB, "
-                f"which is the limit.{advice}"
+                f"One conversation is larger than {limit >> 20} MB, which is the limit.{advice}"
             )
 
-    def damage(self, cause: str) -> UnreadableError:
-        line, column = self._place()
-        if self._at >= len(self._buffer):
-            return UnreadableError(
-                f"The JSON ends too early, at line {line}, column {column}: the file is cut "
-                "short. Download the export again."
-            )
-        return UnreadableError(f"The JSON is damaged at line {line}, column {column}: {cause}.")
+    def _parse(self, text: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        parsed = ijson.sendable_list()
+        parser = _YAJL.basic_parse_coro(parsed, multiple_values=True)
+        for piece in self._pieces(text):
+            try:
+                parser.send(piece)
+            except (ijson.JSONError, InvalidOperation) as error:
+                yield from self._take(parsed)
+                raise self._damage(error, piece) from None
+            yield from self._take(parsed)
+            self._move_past(piece)
+        try:
+            parser.close()
+        except (ijson.JSONError, InvalidOperation):
+            raise UnreadableError(
+                f"The JSON ends too early, at line {self._line}, column {self._column}: the file "
+                "is cut short. Download the export again."
+            ) from None
+        yield from self._take(parsed)
 
-    def _place(self) -> tuple[int, int]:
-        breaks = self._buffer.count("\n", 0, self._at)
-        if not breaks:
-            return self._line, self._column + self._at
-        return self._line + breaks, self._at - self._buffer.rfind("\n", 0, self._at)
+    def _pieces(self, text: Iterable[str]) -> Iterator[bytes]:
+        """None is empty, or ends within an escape or a run of digits."""
+        rest = opening = ""
+        for chunk in text:
+            # Padding with NULs, DOS's end mark and the mark of a joined file all count as space.
+            rest += chunk.replace("\0", " ").replace("\x1a", " ").replace("\n\ufeff", "\n")
+            opening = opening or _check_opening(rest.lstrip()[:1])
+            self._unfinished += len(chunk)
+            self._check_size(self._unfinished - len(chunk))
+            # YAJL reads an unfinished string again with each piece, so pieces grow with it.
+            if 2 * len(rest) >= self._unfinished and chunk.rstrip(_IN_ESCAPES):
+                piece = rest.rstrip(_IN_ESCAPES)
+                rest = rest[len(piece) :]
+                yield _safe_for_yajl(piece)
+        if not opening:
+            raise UnreadableError("The file is empty.")
+        if rest:
+            yield _safe_for_yajl(rest)
 
-    def _fill(self) -> bool:
-        """Doubles the unread text, so that a long value is parsed only a few times."""
-        parts: list[str] = []
-        wanted = max(len(self._buffer) - self._at, 1)
-        for chunk in self._chunks:
-            parts.append(chunk)
-            wanted -= len(chunk)
-            if wanted <= 0:
-                break
-        if not any(parts):
-            return False
-        self._line, self._column = self._place()
-        self._dropped += self._at
-        self._buffer = self._buffer[self._at :] + "".join(parts)
-        self._at = 0
-        return True
+    def _take(self, parsed: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+        for event in parsed:
+            self._unfinished = 0
+            self._depth += _DEPTH_CHANGES.get(event[0], 0)
+            if self._depth > _DEEPEST:
+                raise UnreadableError("The JSON is damaged: Values nested too deeply.")
+            yield event
+        parsed.clear()
+
+    def _move_past(self, piece: bytes) -> None:
+        _, broken, last = piece.rpartition(b"\n")
+        self._line += piece.count(b"\n")
+        self._column = (1 if broken else self._column) + len(last.decode(errors="ignore"))
+
+    def _damage(self, error: Exception, piece: bytes) -> UnreadableError:
+        if isinstance(error, InvalidOperation):
+            return UnreadableError("The JSON is damaged: A number with too many digits.")
+        # YAJL gives no position. Its second line quotes the text, with the fault as byte 40.
+        message = error.args[0].encode() if isinstance(error.args[0], str) else error.args[0]
+        problem, quoted, *_ = message.split(b"\n")
+        flat = piece.replace(b"\n", b" ").replace(b"\r", b" ")
+        read = piece[: max(flat.find(quoted.lstrip()) + len(quoted[:40].lstrip()) - 1, 0)]
+        self._move_past(read)
+        cause = problem.decode().partition(": ")[2].rstrip(".")
+        if not self._depth:
+            cause = "Unexpected text after the end"
+        elif read[-4000:-1].isdigit() and len(read) > 4000:
+            cause = "A number with too many digits"
+        place = f"line {self._line}, column {self._column}"
+        return UnreadableError(f"The JSON is damaged at {place}: {cause}.")
+
+
+def _check_opening(character: str) -> str:
+    if character == "<":
+        raise UnreadableError(
+            "This is a web page, not an export. Choose the ZIP, or conversations.json inside it."
+        )
+    if character not in "[{":
+        raise UnreadableError("This is neither a ZIP nor a JSON export of conversations.")
+    return character
+
+
+def _safe_for_yajl(text: str) -> bytes:
+    """YAJL garbles half a surrogate pair, and ijson crashes on a number of over 4,300 digits.
+
+    An escaped digit is the same digit in a string, and an error in a number.
+    """
+    text = _LONE_SURROGATE.sub(lambda found: r"\ufffd" if found[1] else found[0], text)
+    return _MANY_DIGITS.sub(r"\1\\u003\2", text).encode()

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatapp.base.text import storable
 from chatapp.conversations.models import Message
 from chatapp.transfer import limits
 from chatapp.transfer.reading.json_stream import read_items
@@ -81,6 +82,7 @@ DAMAGED = {
     "the file is cut short": GOOD[:-30],
     "ends too early": GOOD[:-1],
     "line 3, column 9": b'[\n%s,\n{"id": 1; "title": "a long way from the end"}]' % ONE.encode(),
+    "line 1, column 19": '[{"id": "ééééééé"};"xéééééééééééééééééé"]'.encode(),
     "Unexpected text after the end": GOOD + b"oops",
     "nested too deeply": b"[" * 100_000,
     "too many digits": b"[%s]" % (b"1" * 5000),
@@ -138,6 +140,29 @@ JSON = st.recursive(
     lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
     max_leaves=10,
 )
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("\ud83d", "a\ud83d\u00e9", "\ude00\ud83d", "\ud83d\ud83d\ude00", "\\ud83d", "\\\ud83d"),
+        *(2**64, -(10**400), 1e308, pytest.param("1" * 5000, id="digits in a string")),
+    ],
+    ids=lambda value: ascii(value)[:24],
+)
+@pytest.mark.parametrize("size", [1, 5, 10_000])
+def test_large_numbers_are_kept_and_half_a_surrogate_pair_takes_nothing_with_it(value, size):
+    text = json.dumps([value])
+    [read] = read_items(text[at : at + size] for at in range(0, len(text), size))
+    assert read == (storable(value) if isinstance(value, str) else value)
+
+
+def test_an_endless_string_is_not_read_past_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CONVERSATION_CHARACTERS", 1000)
+    chunks = iter(['["', *["words " * 10] * 100])
+    with pytest.raises(limits.UnreadableError, match="is larger"):
+        list(read_items(chunks))
+    assert len(list(chunks)) > 80
 
 
 @given(st.lists(JSON, max_size=4), st.integers(1, 9), st.sampled_from([None, 2]))
