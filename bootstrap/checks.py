@@ -25,6 +25,7 @@ DEBIAN_PACKAGES = {  # by the program that each brings
 
 # Debian 12's Compose is too old to read our files, so conda-forge's goes here.
 COMPOSE = ROOT / "build/compose/bin/docker-compose"
+OIDC_PROVIDER = ROOT / "tests/support/oidc"
 
 NPM_RUN = ("npm", "--prefix", FRONTEND, "run", "--silent")
 STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
@@ -66,6 +67,14 @@ def run_all(pytest_arguments: Sequence[str]) -> int:
 def install_programs() -> None:
     install_from_debian()
     install_compose()
+    install_oidc_provider()
+
+
+def install_oidc_provider() -> None:
+    lock, installed = OIDC_PROVIDER / "package-lock.json", OIDC_PROVIDER / "node_modules"
+    if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
+        say("Installing oidc-provider")
+        run_quietly("npm", "ci", cwd=OIDC_PROVIDER)
 
 
 def install_compose() -> None:

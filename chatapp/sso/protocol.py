@@ -1,14 +1,16 @@
 """The authorization-code flow with PKCE, from a provider's address to its verified claims."""
 
-import base64
-import hashlib
+import json
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote_plus
 
-import httpx
-import jwt
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OpenIDMixin
+from authlib.integrations.httpx_client import OAuth2Client
 from pydantic import BaseModel, HttpUrl, ValidationError
 
 from chatapp.accounts.models import Provider
@@ -43,10 +45,15 @@ class Flow:
     verifier: str = field(default_factory=secrets.token_urlsafe)
 
 
+class _RelyingParty(OAuth2Mixin[httpx2.Response], OpenIDMixin, BaseApp[httpx2.Response]):
+    client_cls = OAuth2Client
+
+
 def discover(issuer: str) -> Endpoints:
     address = issuer.rstrip("/") + WELL_KNOWN
     try:
-        endpoints = Endpoints.model_validate(_call("GET", address))
+        with _reaching(address), httpx2.Client(**_http_options()) as client:
+            endpoints = Endpoints.model_validate(client.get(address).json())
     except ValidationError:
         raise UnavailableError(f"{address} does not describe an OpenID provider.") from None
     if endpoints.issuer.rstrip("/") != issuer.rstrip("/"):
@@ -55,78 +62,78 @@ def discover(issuer: str) -> Endpoints:
 
 
 def authorization_url(provider: Provider, flow: Flow) -> str:
-    challenge = base64.urlsafe_b64encode(hashlib.sha256(flow.verifier.encode()).digest())
-    query = {
-        "response_type": "code",
-        "client_id": provider.client_id,
-        "redirect_uri": flow.redirect_uri,
-        "scope": " ".join(dict.fromkeys(["openid", *provider.scopes.split()])),
-        "state": flow.state,
-        "nonce": flow.nonce,
-        "code_challenge": challenge.decode().rstrip("="),
-        "code_challenge_method": "S256",
-    }
-    endpoint = httpx.URL(str(discover(provider.issuer).authorization_endpoint))
-    return str(endpoint.copy_merge_params(query))
+    made = _relying_party(provider).create_authorization_url(
+        flow.redirect_uri, state=flow.state, nonce=flow.nonce, code_verifier=flow.verifier
+    )
+    return str(made["url"])
 
 
 def redeem(provider: Provider, flow: Flow, code: str) -> Claims:
+    party = _relying_party(provider, unseal(provider.client_secret))
+    try:
+        with _reaching(provider.issuer):
+            tokens = party.fetch_access_token(
+                flow.redirect_uri, code=code, code_verifier=flow.verifier
+            )
+            claims = party.parse_id_token(tokens, flow.nonce, leeway=_CLOCK_SKEW_SECONDS)
+            if claims is None:
+                raise ValueError("There is no ID token")
+            # Some providers keep names and groups out of the token.
+            more = party.server_metadata["userinfo_endpoint"] and party.userinfo(token=tokens)
+    except (AuthlibBaseError, KeyError, TypeError, ValueError) as error:
+        raise _invalid_token(provider, error) from error
+    return {**more, **claims} if more and more.get("sub") == claims["sub"] else dict(claims)
+
+
+def _relying_party(provider: Provider, secret: str = "") -> _RelyingParty:
     endpoints = discover(provider.issuer)
-    tokens = _exchange(provider, endpoints, flow, code)
-    claims = _verify(provider, endpoints, str(tokens.get("id_token")))
-    if claims.get("nonce") != flow.nonce:
-        raise UnavailableError(f"{provider} answered for another sign-in. Try again.")
-    # Some providers keep names and groups out of the token.
-    if endpoints.userinfo_endpoint:
-        bearer = {"Authorization": f"Bearer {tokens.get('access_token')}"}
-        more = _call("GET", str(endpoints.userinfo_endpoint), headers=bearer)
-        if more.get("sub") == claims["sub"]:
-            return more | claims
-    return claims
+    takes_basic = "client_secret_basic" in endpoints.token_endpoint_auth_methods_supported
+    method = "client_secret_basic" if takes_basic else "client_secret_post"
+    party = _RelyingParty(
+        FrameworkIntegration("oidc"),
+        client_id=provider.client_id,
+        client_secret=secret,
+        client_kwargs={
+            "scope": " ".join(dict.fromkeys(["openid", *provider.scopes.split()])),
+            "code_challenge_method": "S256",
+            "token_endpoint_auth_method": method if secret else "none",
+            "leeway": 0,  # or an access token that lasts a minute counts as expired at once
+            **_http_options(),
+        },
+    )
+    party.server_metadata = endpoints.model_dump(mode="json")
+    party.server_metadata["id_token_signing_alg_values_supported"] = _ALGORITHMS
+    return party
 
 
-def _exchange(provider: Provider, endpoints: Endpoints, flow: Flow, code: str) -> dict[str, Any]:
-    form = {
-        "grant_type": "authorization_code",
-        "code": code,
-        "redirect_uri": flow.redirect_uri,
-        "code_verifier": flow.verifier,
-    }
-    address, secret = str(endpoints.token_endpoint), unseal(provider.client_secret)
-    if secret and "client_secret_basic" in endpoints.token_endpoint_auth_methods_supported:
-        basic = (quote_plus(provider.client_id), quote_plus(secret))
-        return _call("POST", address, data=form, auth=basic)
-    form |= {"client_id": provider.client_id} | ({"client_secret": secret} if secret else {})
-    return _call("POST", address, data=form)
+def _invalid_token(provider: Provider, error: Exception) -> UnavailableError:
+    if getattr(error.__cause__, "claim", None) == "nonce":
+        return UnavailableError(f"{provider} answered for another sign-in. Try again.")
+    is_forged = getattr(error, "error", None) == "bad_signature"
+    cause = "Signature verification failed" if is_forged else error
+    return UnavailableError(f"The token from {provider} is not valid: {cause!s:.200}")
 
 
-def _verify(provider: Provider, endpoints: Endpoints, token: str) -> Claims:
+def _http_options() -> dict[str, Any]:
+    return {"timeout": 10, "event_hooks": {"response": [_check_answer]}}
+
+
+def _check_answer(response: httpx2.Response) -> None:
     try:
-        keys = jwt.PyJWKSet.from_dict(_call("GET", str(endpoints.jwks_uri)))
-        key_id = jwt.get_unverified_header(token).get("kid")
-        return jwt.decode(
-            token,
-            (keys[key_id] if key_id else keys.keys[0]).key,
-            algorithms=_ALGORITHMS,
-            audience=provider.client_id,
-            issuer=endpoints.issuer,
-            leeway=_CLOCK_SKEW_SECONDS,
-            options={"require": ["exp", "sub"]},
-        )
-    except (jwt.PyJWTError, KeyError, TypeError) as error:
-        raise UnavailableError(f"The token from {provider} is not valid: {error}") from error
-
-
-def _call(method: str, address: str, **options: Any) -> dict[str, Any]:
-    try:
-        response = httpx.request(method, address, timeout=10, **options)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise UnavailableError(f"{address} cannot be reached: {error}") from error
-    try:
-        answer = response.json()
+        answer = json.loads(response.read())
     except ValueError:
         answer = None
-    if response.is_success and isinstance(answer, dict):
-        return answer
-    cause = answer.get("error", "an error") if isinstance(answer, dict) else "no JSON object"
-    raise UnavailableError(f"{address} answered {response.status_code} with {cause!s:.100}.")
+    if not (response.is_success and isinstance(answer, dict)):
+        cause = answer.get("error", "an error") if isinstance(answer, dict) else "no JSON object"
+        raise UnavailableError(
+            f"{response.url} answered {response.status_code} with {cause!s:.100}."
+        )
+
+
+@contextmanager
+def _reaching(address: str) -> Iterator[None]:
+    try:
+        yield
+    except (httpx2.RequestError, httpx2.InvalidURL) as error:
+        where = error.request.url if isinstance(error, httpx2.RequestError) else address
+        raise UnavailableError(f"{where} cannot be reached: {error}") from error
