@@ -94,7 +94,10 @@ class Storage(S3Storage):  # type: ignore[misc]
     def abort_unfinished(self, begun_before: float) -> None:
         """The parts of a large upload are kept, unlisted, until it is completed or aborted."""
         for upload in self.bucket.multipart_uploads.filter(Prefix=self._normalize_name("users/")):
-            if upload.initiated.timestamp() < begun_before:
+            # SeaweedFS dates only the parts.
+            parts = (part.last_modified for part in upload.parts.all())
+            begun = upload.initiated or min(parts, default=None)
+            if begun and begun.timestamp() < begun_before:
                 upload.abort()
 
     delete = _explained()(S3Storage.delete)
