@@ -25,6 +25,7 @@ DEBIAN_PACKAGES = {  # by the program that each brings
 
 # Debian 12's Compose is too old to read our files, so conda-forge's goes here.
 COMPOSE = ROOT / "build/compose/bin/docker-compose"
+SEAWEEDFS = ROOT / "build/seaweedfs/bin/weed"
 OIDC_PROVIDER = ROOT / "tests/support/oidc"
 
 NPM_RUN = ("npm", "--prefix", FRONTEND, "run", "--silent")
@@ -66,7 +67,8 @@ def run_all(pytest_arguments: Sequence[str]) -> int:
 
 def install_programs() -> None:
     install_from_debian()
-    install_compose()
+    install_from_conda_forge("docker-compose", COMPOSE)
+    install_from_conda_forge("seaweedfs", SEAWEEDFS)
     install_oidc_provider()
 
 
@@ -77,12 +79,12 @@ def install_oidc_provider() -> None:
         run_quietly("npm", "ci", cwd=OIDC_PROVIDER)
 
 
-def install_compose() -> None:
-    if COMPOSE.exists() or not shutil.which("micromamba"):
-        return  # The tests then look for Docker's own.
-    say("Installing docker-compose")
-    place = ["--prefix", str(COMPOSE.parents[1]), "--channel", "conda-forge"]
-    run_quietly("micromamba", "create", "--yes", *place, "docker-compose")
+def install_from_conda_forge(package: str, program: Path) -> None:
+    if program.exists() or not shutil.which("micromamba"):
+        return  # The tests then look for the machine's own.
+    say(f"Installing {package}")
+    place = ["--prefix", str(program.parents[1]), "--channel", "conda-forge"]
+    run_quietly("micromamba", "create", "--yes", *place, package)
 
 
 def install_from_debian() -> None:

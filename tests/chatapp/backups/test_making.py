@@ -303,6 +303,8 @@ def test_a_store_that_cannot_be_used_names_the_cause(configure):
     with S3() as store:
         configure(**store.settings | {"s3_url": store.settings["s3_url"].replace("hearth", "typo")})
         with pytest.raises(UnavailableError, match="NoSuchBucket"):
+            list(s3.Storage().listing())
+        with pytest.raises(UnavailableError, match="AccessDenied"):
             s3.Storage().save("users/1/files/a", io.BytesIO(b"words"))
 
 

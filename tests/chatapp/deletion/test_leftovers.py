@@ -31,15 +31,17 @@ def data(settings, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def in_s3(settings):
+@pytest.fixture(scope="module")
+def store():
     with S3() as store:
-        settings.CONFIG = replace(settings.CONFIG, **store.settings)
-        settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "chatapp.base.s3.Storage"}}
-        bucket = default_storage.bucket
-        bucket.objects.delete()  # All of moto's servers in a process have the same objects.
-        yield
-        bucket.objects.delete()
+        yield store
+
+
+@pytest.fixture
+def in_s3(store, settings):
+    store.empty()
+    settings.CONFIG = replace(settings.CONFIG, **store.settings)
+    settings.STORAGES = settings.STORAGES | {"default": {"BACKEND": "chatapp.base.s3.Storage"}}
 
 
 def orphan(name=None):
@@ -67,6 +69,7 @@ def become_an_earlier_copy():
     Site.objects.update(swept_at=F("swept_at") - timedelta(seconds=1))
 
 
+@pytest.mark.usefixtures("store")  # started before `data` moves the temporary folder
 @pytest.mark.parametrize("storage", ["data", "in_s3"])
 def test_an_upload_with_no_row_goes_once_nobody_can_be_about_to_add_one(request, storage):
     request.getfixturevalue(storage)
@@ -143,7 +146,10 @@ def test_a_copy_of_the_data_folder_never_sweeps_the_originals_bucket(in_s3, data
 
 
 def test_the_parts_of_an_unfinished_upload_go(in_s3):
-    default_storage.bucket.Object("team/users/1/files/file-1").initiate_multipart_upload()
+    begun = default_storage.bucket.Object("team/users/1/files/file-1").initiate_multipart_upload()
+    begun.Part(1).upload(Body=b"words")
+    leftovers.sweep()
+    assert list(default_storage.bucket.multipart_uploads.all())
     start()
     assert not list(default_storage.bucket.multipart_uploads.all())
 
