@@ -18,7 +18,7 @@ GREEDY = Sampling(temperature=0)
 
 
 @pytest.mark.parametrize(
-    ("tokens", "echo"),
+    ("tokens", "match"),
     [
         ([1], NgramMatch(0, [])),
         ([1, 2, 3], NgramMatch(0, [])),
