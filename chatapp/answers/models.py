@@ -6,7 +6,6 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.base.prepared import only_row
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import KnowledgeBase
 from retrieval.matching import MAX_LENGTH
@@ -40,7 +39,7 @@ class CacheSettings(models.Model):
 
     @classmethod
     def current(cls) -> Self:
-        return only_row(cls) or cls(pk=1)
+        return cls.objects.first() or cls(pk=1)
 
     @property
     def lifetime(self) -> timedelta:

@@ -1,19 +1,20 @@
 """The answers that a person may be given again."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, PublishedAnswer
 from chatapp.answers.scopes import files_of, knowledge_versions
-from chatapp.base.prepared import Prepared
-from chatapp.conversations import tree
+from chatapp.base import commits
+from chatapp.base.batching import upsert
 from chatapp.conversations.models import Feedback, Message, Status
 from chatapp.knowledge import access, sources
 from chatapp.knowledge.models import Entry, Source
@@ -35,7 +36,9 @@ def published(user: User, scope: str, since: datetime, found: Sequence[Source]) 
     """Where the chat's own files gave `found`, only answers from a knowledge base that has it."""
     if any(row.kind != "passage" for row in found):
         return []
-    rows = _published(user, scope, since)
+    readable = Q(question__base=None) | Q(question__base__in=access.bases(user))
+    recent = PublishedAnswer.objects.filter(readable, scope=scope, created_at__gt=since)
+    rows = list(recent.exclude(text="").select_related("question"))
     versions = knowledge_versions(row.question for row in rows)
     base_ids = {row.question.base_id for row in rows}
     if file_ids := {row.file_id for row in found}:
@@ -45,13 +48,6 @@ def published(user: User, scope: str, since: datetime, found: Sequence[Source]) 
         for row in rows
         if row.knowledge == versions[row.question] and row.question.base_id in base_ids
     ]
-
-
-@Prepared
-def _published(user: User, scope: str, since: datetime) -> QuerySet[PublishedAnswer]:
-    readable = Q(question__base=None) | Q(question__base__in=access.bases(user))
-    recent = PublishedAnswer.objects.filter(readable, scope=scope, created_at__gt=since)
-    return recent.exclude(text="").select_related("question")
 
 
 @transaction.atomic
@@ -84,7 +80,6 @@ def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:
     ]
 
 
-@Prepared
 def _sound_replies(user: User, scope: str, model: str, since: datetime) -> QuerySet[Message, Any]:
     noted = Candidate.objects.filter(owner=user, scope=scope, created_at__gt=since)
     return (
@@ -104,12 +99,10 @@ def _sound_replies(user: User, scope: str, model: str, since: datetime) -> Query
     )
 
 
-@transaction.atomic
 def note(user: User, scope: str, reply_id: UUID) -> None:
-    if tree.exists(reply_id):  # its conversation may just have been deleted
-        Candidate.objects.update_or_create(
-            reply_id=reply_id, defaults={"owner": user, "scope": scope}
-        )
+    # Its conversation may just have been deleted, and a power cut costs only a later hit.
+    with suppress(IntegrityError), commits.unsynced():
+        upsert(Candidate(reply_id=reply_id, owner=user, scope=scope))
 
 
 def forget(reply_ids: Collection[UUID]) -> None:

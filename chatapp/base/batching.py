@@ -102,3 +102,12 @@ def update_rows(
             list(chain(*changes.values(), *tests.values())),
         )
         return int(cursor.rowcount)
+
+
+def upsert(row: Model) -> None:
+    """Insert a row, or replace the one with its key. `save` takes two statements to insert."""
+    options = row._meta
+    others = [field.name for field in options.fields if not field.primary_key]
+    type(row)._default_manager.bulk_create(
+        [row], update_conflicts=True, update_fields=others, unique_fields=[options.pk.name]
+    )

@@ -4,12 +4,10 @@ import logging
 from dataclasses import dataclass, replace
 
 from django.conf import settings
-from django.db.models import QuerySet
 
 from chatapp.accounts.sealing import unseal
 from chatapp.base.database import query
 from chatapp.base.errors import RefusalError
-from chatapp.base.prepared import Prepared
 from chatapp.catalog.models import Entry
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard, Server
@@ -40,7 +38,7 @@ class Catalog:
 
 async def read() -> Catalog:
     """Raises EngineError if the engine is down and no other model could answer."""
-    entries = await query(_entries)
+    entries = await query(lambda: list(Entry.objects.order_by("name")))
     own = next((e for e in entries if e.kind == Entry.Kind.BUILT_IN), Entry())
     added = [e for e in entries if e is not own and e.context_length]
     outage = None
@@ -56,11 +54,6 @@ async def read() -> Catalog:
     taken = {each.card.id for each in listings}
     listings += [Listing(card_of(entry), entry) for entry in added if entry.name not in taken]
     return Catalog(sorted(listings, key=lambda each: not each.entry.is_default), outage)
-
-
-@Prepared
-def _entries() -> QuerySet[Entry]:
-    return Entry.objects.order_by("name")
 
 
 def card_of(entry: Entry) -> ModelCard:

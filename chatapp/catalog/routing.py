@@ -11,13 +11,18 @@ from chatapp.policies.models import Policy
 from inference.client import BadRequestError
 
 
-async def offered(policy: Policy) -> list[ModelCard]:
+async def offered(policy: Policy, catalog: Catalog | None = None) -> list[ModelCard]:
     """The models that a policy allows, the default first."""
-    return [listing.card for listing in _offered(await cards.read(), policy)]
+    return [listing.card for listing in _offered(catalog or await cards.read(), policy)]
 
 
 async def resolve(
-    policy: Policy, name: str | None, *, opening: str | None = None, strict: bool = False
+    policy: Policy,
+    name: str | None,
+    *,
+    opening: str | None = None,
+    strict: bool = False,
+    catalog: Catalog | None = None,
 ) -> ModelCard:
     """The model to ask, with its `fallback`. The policy allows both.
 
@@ -25,7 +30,7 @@ async def resolve(
     chat's first message, which a smaller model takes if it is easy. Raises EngineError while
     the engine is down, unless an external model can answer.
     """
-    catalog = await cards.read()
+    catalog = catalog or await cards.read()
     listings = _offered(catalog, policy)
     named = next((each for each in listings if each.card.id == name), None)
     if strict and named is None and name != "default":

@@ -7,7 +7,6 @@ from django.db.models import Model, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import NotFoundError
-from chatapp.base.prepared import Prepared
 from chatapp.base.text import storable
 from chatapp.conversations.models import Conversation, Message, Project, Share
 
@@ -31,23 +30,21 @@ def shares(user: User) -> QuerySet[Share]:
 
 
 def conversation(user: User, conversation_id: UUID) -> Conversation:
-    return required(_conversation.first(user, conversation_id), Conversation)
+    return one(conversations(user), conversation_id)
 
 
 def locked_conversation(user: User, conversation_id: UUID) -> Conversation:
     """Other writers wait until the caller's transaction ends. On SQLite they always do."""
-    return required(_locked_conversation.first(user, conversation_id), Conversation)
+    return one(conversations(user).select_for_update(), conversation_id)
 
 
 def message_in(conversation: Conversation, message_id: UUID) -> Message:
     """A message of a conversation that has itself come through this door."""
-    found = required(_message_in.first(conversation, message_id), Message)
-    found.conversation = conversation
-    return found
+    return one(conversation.messages.all(), message_id)
 
 
 def message(user: User, message_id: UUID) -> Message:
-    return required(_message.first(user, message_id), Message)
+    return one(messages(user).select_related("conversation"), message_id)
 
 
 def project(user: User, project_id: UUID | str) -> Project:
@@ -66,23 +63,3 @@ def required(found: M | None, model: type[M]) -> M:
     if found is None:
         raise NotFoundError(f"There is no such {model._meta.verbose_name}.")
     return found
-
-
-@Prepared
-def _conversation(user: User, conversation_id: UUID) -> QuerySet[Conversation]:
-    return conversations(user).filter(pk=conversation_id)
-
-
-@Prepared
-def _locked_conversation(user: User, conversation_id: UUID) -> QuerySet[Conversation]:
-    return conversations(user).select_for_update().filter(pk=conversation_id)
-
-
-@Prepared
-def _message_in(conversation: Conversation, message_id: UUID) -> QuerySet[Message]:
-    return Message.objects.filter(conversation=conversation, pk=message_id)
-
-
-@Prepared
-def _message(user: User, message_id: UUID) -> QuerySet[Message]:
-    return messages(user).select_related("conversation").filter(pk=message_id)

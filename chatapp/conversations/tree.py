@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
-from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Message
 
 _NO_LIMIT = 2**31 - 1
@@ -52,33 +51,18 @@ def siblings(messages: Sequence[Message]) -> dict[UUID | None, list[UUID]]:
     if not messages:
         return {}
     parents = [message.parent_id for message in messages if message.parent_id]
-    roots_of = messages[0].conversation_id if len(parents) < len(messages) else None
+    family = Q(parent__in=parents)
+    if len(parents) < len(messages):
+        family |= Q(conversation=messages[0].conversation_id, depth=0)
+    rows = Message.objects.filter(family).order_by("created_at", "id")
     children: dict[UUID | None, list[UUID]] = defaultdict(list)
-    for parent_id, message_id in _children(parents, roots_of):
+    for parent_id, message_id in rows.values_list("parent", "id"):
         children[parent_id].append(message_id)
     return children
 
 
 def exists(message_id: UUID) -> bool:
-    return current_text(message_id) is not None
-
-
-def current_text(message_id: UUID) -> str | None:
-    """Moderation may have redacted a message since it was read. None if it has been deleted."""
-    return _texts.first(message_id)
-
-
-@Prepared
-def _texts(message_id: UUID) -> QuerySet[Message, str]:
-    return Message.objects.filter(id=message_id).values_list("content", flat=True)
-
-
-@Prepared
-def _children(
-    parents: list[UUID], roots_of: UUID | None
-) -> QuerySet[Message, tuple[UUID | None, UUID]]:
-    family = Q(parent__in=parents) | (Q(conversation=roots_of, depth=0) if roots_of else Q())
-    return Message.objects.filter(family).order_by("created_at", "id").values_list("parent", "id")
+    return Message.objects.filter(id=message_id).exists()
 
 
 def _key(message_id: UUID) -> object:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from django.db import transaction
 
+from chatapp.base import commits
+from chatapp.base.batching import upsert
 from chatapp.base.database import query
 from chatapp.base.errors import TooLongError
 from chatapp.conversations import access
@@ -101,6 +103,7 @@ async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window
     return await _as_it_is(noted, request) if recalled else plain
 
 
+@commits.unsynced()  # after a power cut the same is chosen again
 @transaction.atomic
 def _store(chosen: Window, request: PromptRequest) -> None:
     if chosen.compaction and chosen.compaction.pk is None:
@@ -109,7 +112,7 @@ def _store(chosen: Window, request: PromptRequest) -> None:
         chosen.compaction.save()
         jobs.request_compaction(conversation, request.model)
     if notes := chosen.notes.get(chosen.leaf.id):
-        notes.save()
+        upsert(notes)
 
 
 async def _alone(request: PromptRequest, last: PromptMessage) -> Prompt:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.expressions import RawSQL
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import NotFoundError
-from chatapp.base.prepared import Prepared
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history.budget import ContextBudget
@@ -34,9 +34,7 @@ _RECENT_MESSAGES = """
         FROM recent JOIN conversations_message m ON m.id = recent.parent_id
         WHERE recent.size < %s
     )
-    SELECT m.id, m.conversation_id, m.parent_id, m.depth, m.role, m.content, m.status, m.created_at,
-        m.tool_calls
-    FROM recent JOIN conversations_message m ON m.id = recent.id ORDER BY m.depth
+    SELECT id FROM recent
 """
 _MESSAGE_FRAME = 5
 
@@ -110,63 +108,48 @@ class Window:
 
 
 def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
-    """Five or six queries, however long the conversation."""
+    """One query, and one more for each of compactions, sources and memories, if there are any."""
     key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
-    reach = budget.context * _CHARACTERS_PER_TOKEN
-    messages = list(Message.objects.raw(_RECENT_MESSAGES, [key, reach]))
+    walk = RawSQL(_RECENT_MESSAGES, [key, budget.context * _CHARACTERS_PER_TOKEN])  # noqa: S611
+    recent = Message.objects.filter(id__in=walk).select_related("notes").defer("trace", "citations")
+    messages = list(
+        recent.order_by("depth").annotate(
+            is_anchor=Exists(Compaction.objects.filter(anchor=OuterRef("pk"))),
+            has_sources=Exists(Source.objects.filter(message=OuterRef("pk"))),
+            has_memories=Exists(Memory.objects.filter(owner=user)),
+        )
+    )
     if not messages:
         raise NotFoundError("This message has been deleted.")
-    on_branch = {message.id for message in messages}
-    depths = (messages[0].depth, messages[-1].depth)
-    conversation_id = messages[0].conversation_id
-
-    nearby = _notes(conversation_id, *depths)
-    notes = {row.message_id: row for row in nearby if row.message_id in on_branch}
-    anchored = _compactions(conversation_id, *depths)
-    compactions = [row for row in anchored if row.anchor_id in on_branch]
+    notes = {message.id: message.notes for message in messages if hasattr(message, "notes")}
+    anchors = [message.id for message in messages if message.is_anchor]
+    compactions = (
+        list(Compaction.objects.filter(anchor__in=anchors).select_related("summary"))
+        if anchors
+        else []
+    )
     if leaf_id in notes:
         # This message has had a prompt. It gets the same again, whatever was compacted since.
         compactions = [row for row in compactions if row.pk == notes[leaf_id].compaction_id]
 
-    window = Window(messages, notes=notes, memories=for_prompts(user))
+    window = Window(
+        messages, notes=notes, memories=list(for_prompts(user)) if messages[0].has_memories else []
+    )
     newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
     window = window.after(newest) if newest else window
     shown = imported.redacted(window.messages)
-    return replace(window, messages=shown, sources=_sources(user, shown))
-
-
-def _sources(user: User, messages: Sequence[Message]) -> dict[UUID, list[Source]]:
-    """Those of a file that the person may no longer read are left out."""
-    if not messages:
-        return {}
-    first, ids = messages[0], {message.id for message in messages}
-    nearby = _sources_between(first.conversation_id, first.depth, messages[-1].depth)
-    rows = [row for row in nearby if row.message_id in ids]
-    named = list({row.file_id for row in rows if row.file_id})
-    readable = {None, *(access.readable(user, named) if named else ())}
-    found = defaultdict(list)
-    for row in rows:
-        if row.file_id in readable:
-            found[row.message_id].append(row)
-    return dict(found)
-
-
-@Prepared
-def _notes(conversation_id: UUID, first: int, last: int) -> QuerySet[Notes]:
-    return Notes.objects.filter(
-        message__conversation=conversation_id, message__depth__range=(first, last)
+    holders = (
+        [each.id for each in messages if each.has_sources and each.depth >= shown[0].depth]
+        if shown
+        else []
     )
+    return replace(window, messages=shown, sources=_sources(user, holders) if holders else {})
 
 
-@Prepared
-def _compactions(conversation_id: UUID, first: int, last: int) -> QuerySet[Compaction]:
-    return Compaction.objects.filter(
-        anchor__conversation=conversation_id, anchor__depth__range=(first, last)
-    ).select_related("summary")
-
-
-@Prepared
-def _sources_between(conversation_id: UUID, first: int, last: int) -> QuerySet[Source]:
-    return Source.objects.filter(
-        message__conversation=conversation_id, message__depth__range=(first, last)
-    ).order_by("pk")
+def _sources(user: User, message_ids: Sequence[UUID]) -> dict[UUID, list[Source]]:
+    """Those of a file that the person may no longer read are left out."""
+    readable = Q(file=None) | Q(file__in=access.files(user))
+    found = defaultdict(list)
+    for row in Source.objects.filter(readable, message__in=message_ids).order_by("pk"):
+        found[row.message_id].append(row)
+    return dict(found)

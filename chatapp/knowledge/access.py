@@ -1,17 +1,14 @@
 """The one door to files and knowledge bases. Missing and forbidden look the same."""
 
 from collections.abc import Iterable
-from uuid import UUID
 
 from django.contrib.auth.models import Group
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import ForbiddenError
-from chatapp.base.prepared import Prepared
-from chatapp.base.text import storable
 from chatapp.conversations import tree
-from chatapp.conversations.access import one, required
+from chatapp.conversations.access import one
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
 
@@ -34,22 +31,11 @@ def groups(user: User) -> QuerySet[Group]:
 
 
 def base(user: User, base_id: str) -> KnowledgeBase:
-    return required(_base.first(user, storable(base_id)), KnowledgeBase)
-
-
-@Prepared
-def _base(user: User, base_id: str) -> QuerySet[KnowledgeBase]:
-    return bases(user).filter(pk=base_id)
+    return one(bases(user), base_id)
 
 
 def file(user: User, file_id: str) -> File:
     return one(files(user), file_id)
-
-
-@Prepared
-def readable(user: User, file_ids: list[str]) -> QuerySet[File, str]:
-    """Those of these that they may read now."""
-    return files(user).filter(pk__in=file_ids).values_list("pk", flat=True)
 
 
 def own_base(user: User, base_id: str) -> KnowledgeBase:
@@ -68,19 +54,16 @@ def own_file(user: User, file_id: str) -> File:
 
 def attachments(user: User, leaf: Message) -> list[Attachment]:
     """Those on the branch that ends at `leaf`, oldest first."""
-    rows = _attached_down_to(user, leaf.conversation_id, leaf.depth)
+    nearby = Attachment.objects.filter(
+        message__conversation=leaf.conversation_id,
+        message__depth__lte=leaf.depth,
+        file__in=files(user),
+    )
+    rows = list(nearby.select_related("file", "message").order_by("message__depth", "pk"))
     if not rows:
         return []
     on_branch = {message.id for message in tree.branch(leaf.id, from_depth=rows[0].message.depth)}
     return [row for row in rows if row.message_id in on_branch]
-
-
-@Prepared
-def _attached_down_to(user: User, conversation_id: UUID, depth: int) -> QuerySet[Attachment]:
-    nearby = Attachment.objects.filter(
-        message__conversation=conversation_id, message__depth__lte=depth, file__in=files(user)
-    )
-    return nearby.select_related("file", "message").order_by("message__depth", "pk")
 
 
 def of_chat(user: User, leaf: Message) -> list[File]:
@@ -89,11 +72,6 @@ def of_chat(user: User, leaf: Message) -> list[File]:
 
 def searchable(user: User, base_ids: Iterable[str]) -> list[str]:
     """The ids of the files in those of these knowledge bases that they may read now."""
-    return _ready_in(user, list(base_ids))
-
-
-@Prepared
-def _ready_in(user: User, base_ids: list[str]) -> QuerySet[Entry, str]:
-    chosen = bases(user).filter(pk__in=base_ids)
+    chosen = bases(user).filter(pk__in=list(base_ids))
     entries = Entry.objects.filter(base__in=chosen, file__status=File.Status.READY)
-    return entries.values_list("file", flat=True)
+    return list(entries.values_list("file", flat=True))

@@ -22,15 +22,6 @@ def check(
     return found, [access.base(user, base_id) for base_id in base_ids]
 
 
-def to_message(
-    user: User, message: Message, file_ids: Sequence[str], base_ids: Sequence[str]
-) -> None:
-    found, bases = check(user, file_ids, base_ids)
-    if found:
-        files.attach(message, found)
-    message.conversation.knowledge_bases.add(*bases)
-
-
 @races.retried
 def remove(user: User, message_id: UUID, file_id: str) -> None:
     """Take a sent file out of its chat, edited versions of the message included.

@@ -13,7 +13,6 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base import races
-from chatapp.base.prepared import Prepared
 from chatapp.base.text import storable
 from chatapp.conversations import access as chats
 from chatapp.conversations.changes import announce_settings
@@ -36,13 +35,6 @@ def has_lost(user: User, holder: Holder) -> bool:
 
 def of_chat(user: User, conversation_id: UUID) -> tuple[list[str], bool]:
     """Those that it and its project can use, and whether either has lost one."""
-    rows = _of_chat(user, conversation_id)
-    return [key for key, is_readable in rows if is_readable], not all(ok for _, ok in rows)
-
-
-@Prepared
-def _of_chat(user: User, conversation_id: UUID) -> QuerySet[Any, tuple[str, bool]]:
-    """One query, since every turn makes it. A row without an id stands for a deleted one."""
     own = KnowledgeBase.objects.filter(conversations=conversation_id)
     inherited = KnowledgeBase.objects.filter(projects__conversations=conversation_id)
     held = KnowledgeBase.objects.filter(Q(pk__in=own) | Q(pk__in=inherited))
@@ -50,7 +42,11 @@ def _of_chat(user: User, conversation_id: UUID) -> QuerySet[Any, tuple[str, bool
     bereft = Conversation.objects.filter(
         Q(base_lost_at__isnull=False) | Q(project__base_lost_at__isnull=False), pk=conversation_id
     )
-    return held.values_list("pk", is_readable).union(bereft.values_list(Value(""), Value(False)))
+    # One query, in which a row without an id stands for a deleted one.
+    rows = list(
+        held.values_list("pk", is_readable).union(bereft.values_list(Value(""), Value(False)))
+    )
+    return [key for key, is_readable in rows if is_readable], not all(ok for _, ok in rows)
 
 
 def readable(user: User, base_ids: Sequence[str]) -> list[str]:

@@ -19,7 +19,6 @@ from filelock import FileLock, Timeout
 
 from chatapp.base import outages, reserve
 from chatapp.base.errors import SearchDownError, UnavailableError
-from chatapp.base.prepared import Prepared, only_row
 from chatapp.knowledge import copies, embedding, queue
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
 from retrieval import bm25
@@ -105,11 +104,6 @@ def unindexed() -> QuerySet[File]:
     return File.objects.filter(status=File.Status.READY, is_indexed=False)
 
 
-@Prepared
-def _unindexed_ids() -> QuerySet[File, str]:
-    return unindexed().values_list("pk", flat=True)
-
-
 def is_behind() -> bool:
     return unindexed().exists() or Removal.objects.exists()
 
@@ -129,7 +123,7 @@ def catch_up(patience: float = _OWNER_SECONDS) -> None:
 def include(file_ids: Sequence[str]) -> None:
     """Make sure that a search finds these files, however recently they were read."""
     with current():
-        missing = set(_unindexed_ids())
+        missing = set(unindexed().values_list("pk", flat=True))
     waiting = iter(missing.intersection(file_ids) if missing else ())
     while batch := list(islice(waiting, _FILES_AT_ONCE)):
         _add(batch)
@@ -201,7 +195,7 @@ def _add(file_ids: Sequence[str]) -> None:
 
 def _state() -> IndexState:
     new = {"embedder": embedding.embedder.model_name}
-    return only_row(IndexState) or IndexState.objects.get_or_create(pk=1, defaults=new)[0]
+    return IndexState.objects.get_or_create(pk=1, defaults=new)[0]
 
 
 def _opened(patience: float) -> Index:

@@ -4,9 +4,6 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import QuerySet
-
-from chatapp.base.prepared import Prepared
 from chatapp.knowledge import embedding, indexing
 from chatapp.knowledge.models import File, Passage
 from retrieval import bm25, questions, ranking
@@ -47,19 +44,14 @@ def candidates(
 
 
 def _hits(matches: Sequence[ranking.ScoredPassage], file_ids: Sequence[str]) -> list[Hit]:
-    rows = {row.pk: row for row in _passages([match.id for match in matches])}
+    ready = Passage.objects.filter(file__status=File.Status.READY).select_related("file")
+    rows = ready.defer("vector").in_bulk([match.id for match in matches])
     allowed = set(file_ids)  # after a restore, the index's ids may be of other passages
     return [
         Hit(row, match.score, match.cosine)
         for match in matches
         if (row := rows.get(match.id)) and row.file_id in allowed
     ]
-
-
-@Prepared
-def _passages(ids: list[int]) -> QuerySet[Passage]:
-    ready = Passage.objects.filter(pk__in=ids, file__status=File.Status.READY)
-    return ready.select_related("file").defer("vector")
 
 
 def reranked(question: Question, hits: list[Hit], seconds: float = _RERANKING_SECONDS) -> list[Hit]:

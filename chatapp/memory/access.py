@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import NotFoundError
-from chatapp.base.prepared import Prepared
 from chatapp.memory.models import Memory, MemorySwitch
 
 
@@ -26,6 +25,5 @@ def is_enabled(user: User) -> bool:
     return not MemorySwitch.objects.filter(owner=user, enabled=False).exists()
 
 
-@Prepared
 def for_prompts(user: User) -> QuerySet[Memory]:
     return memories(user).exclude(owner__memoryswitch__enabled=False)

@@ -1,17 +1,20 @@
 """Which limits apply to a person, or to one of their keys."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, IntegerField, QuerySet, Value, When
 
 from chatapp.accounts.models import User
-from chatapp.base.prepared import Prepared
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.models import KeyOverride, Plan, UserOverride
 
 OF_KEYS = ("requests_per_minute", "tokens_per_day", "concurrent_replies", "context_length")
 NAMES = (*OF_KEYS, "storage_mb")
+
+_Offer = Sequence[Any]  # a value, or None, for each of NAMES
 
 
 @dataclass(frozen=True)
@@ -32,41 +35,37 @@ class Limits:
 
 
 def limits_for(user: User) -> Limits:
-    """The key's override if they came with one, else their own override, else their plans."""
-    override = _override.first(user)
-    plans = [override.plan] if override and override.plan else plans_of(user)
-    of_key = KeyOverride.objects.filter(key=user.key_id).first() if user.key_id else None
-    own = _set_in(of_key, OF_KEYS)
-    chosen = _most_generous(plans) | _set_in(override, NAMES) | own
+    """The key's override if they came with one, else their own override, else their plans.
+
+    Their plans are their override's, or else their groups', or else the default. An admin has
+    only the first kind.
+    """
+    offers = _offers(user)
+    by_group = [] if user.is_superuser else offers["group"] or offers["default"]
+    own = _most_generous(offers["key"])
+    chosen = _most_generous(offers["assigned"] or by_group) | _most_generous(offers["person"]) | own
     return Limits(**chosen, keys_own=frozenset(own))
 
 
-def plans_of(user: User) -> list[Plan]:
-    """Those of their groups, or else the default. An admin has none."""
-    if user.is_superuser:
-        return []
-    return _plans_of_groups(user) or _default_plans()
+def _offers(user: User) -> defaultdict[str, list[_Offer]]:
+    """The rows of limits that may apply, by why they may. One query."""
+    override = UserOverride.objects.filter(user=user)
+    of_groups = Plan.groups.through.objects.filter(group__user=user)
+    why = Case(
+        When(pk__in=override.values("plan"), then=Value("assigned")),
+        When(pk__in=of_groups.values("plan"), then=Value("group")),
+        When(is_default=True, then=Value("default")),
+    )
+    others: list[QuerySet[Any, Any]] = [override.values_list(Value("person"), *NAMES)]
+    if user.key_id:
+        of_key = KeyOverride.objects.filter(key=user.key_id)
+        others.append(of_key.values_list(Value("key"), *OF_KEYS, Value(None, IntegerField())))
+    offers = defaultdict(list)
+    for kind, *values in Plan.objects.order_by().values_list(why, *NAMES).union(*others, all=True):
+        offers[kind].append(values)
+    return offers
 
 
-@Prepared
-def _override(user: User) -> QuerySet[UserOverride]:
-    return UserOverride.objects.filter(user=user).select_related("plan")
-
-
-@Prepared
-def _plans_of_groups(user: User) -> QuerySet[Plan]:
-    return Plan.objects.filter(groups__user=user).distinct()
-
-
-@Prepared
-def _default_plans() -> QuerySet[Plan]:
-    return Plan.objects.filter(is_default=True)
-
-
-def _most_generous(plans: Sequence[Plan]) -> dict[str, int]:
-    offers = {name: [getattr(plan, name) for plan in plans] for name in NAMES}
-    return {name: max(values) for name, values in offers.items() if values and None not in values}
-
-
-def _set_in(override: UserOverride | KeyOverride | None, names: Sequence[str]) -> dict[str, int]:
-    return {name: value for name in names if (value := getattr(override, name, None)) is not None}
+def _most_generous(offers: Sequence[_Offer]) -> dict[str, int]:
+    columns = zip(NAMES, zip(*offers, strict=True), strict=False)
+    return {name: max(values) for name, values in columns if None not in values}

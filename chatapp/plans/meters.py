@@ -4,12 +4,10 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import LimitError, QuotaError
-from chatapp.base.prepared import Prepared
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.plans.models import Meter
 
@@ -33,10 +31,11 @@ class LimitStatus:
 class Meters:
     """A caller's meters. Making this takes the lock, which is held until the transaction ends."""
 
-    def __init__(self, user: User) -> None:
-        self.of_person = _locked.first(user) or _locking().get_or_create(user=user, key=None)[0]
+    def __init__(self, user: User, limits: Limits | None = None) -> None:
+        # SQLite ignores FOR UPDATE, and needs none: there a transaction locks the whole file.
+        self.of_person = Meter.objects.select_for_update().get_or_create(user=user, key=None)[0]
         self.user = user
-        self.limits = limits_for(user)
+        self.limits = limits or limits_for(user)
         self._requests = self._counting("requests_per_minute")
         self._tokens = self._counting("tokens_per_day")
         self.now = timezone.now()  # last, so that a meter just made counts as run out
@@ -89,16 +88,6 @@ class Meters:
             return None
         seconds = math.ceil((ends_at - self.now).total_seconds())
         return Allowance(limit, max(limit - used, 0), seconds)
-
-
-def _locking() -> QuerySet[Meter]:
-    # SQLite ignores FOR UPDATE, and needs none: there a transaction locks the whole file.
-    return Meter.objects.select_for_update()
-
-
-@Prepared
-def _locked(user: User) -> QuerySet[Meter]:
-    return _locking().filter(user=user, key=None)
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,19 +5,16 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import Error
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from chatapp.accounts.models import User
 from chatapp.base import races
-from chatapp.base.batching import Batcher
+from chatapp.base.batching import Batcher, upsert
 from chatapp.base.database import query
 from chatapp.base.errors import InvalidError, LimitError
-from chatapp.base.prepared import Prepared
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Slot
 
@@ -31,7 +28,8 @@ _LAST_PRIORITY = 9  # ahead of all background work
 def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) -> int:
     """Hold a slot, or raise LimitError. Returns the priority that its reply has in the engine."""
     limit, is_keys_own = meters.limits.concurrent_replies, _is_keys_own(meters)
-    key_id, others = meters.user.key_id, _others(meters.user, slot_id, meters.now)
+    held = Slot.objects.filter(user=meters.user, held_until__gt=meters.now)
+    key_id, others = meters.user.key_id, [slot for slot in held if slot.id != slot_id]
     if limit is not None:
         if replies > limit:
             raise InvalidError(f"This asks for {replies} replies at once. Your limit is {limit}.")
@@ -101,17 +99,12 @@ def _is_keys_own(meters: Meters) -> bool:
     return "concurrent_replies" in meters.limits.keys_own
 
 
-@Prepared
-def _others(user: User, slot_id: UUID, now: datetime) -> QuerySet[Slot]:
-    return Slot.objects.filter(user=user, held_until__gt=now).exclude(id=slot_id)
-
-
 def _replies(slots: Iterable[Slot]) -> int:
     return sum(slot.replies for slot in slots)
 
 
 def _save(meters: Meters, slot_id: UUID, term: timedelta, lease: UUID | None, replies: int) -> None:
-    Slot(
+    slot = Slot(
         id=slot_id,
         user=meters.user,
         key_id=meters.user.key_id,
@@ -119,4 +112,5 @@ def _save(meters: Meters, slot_id: UUID, term: timedelta, lease: UUID | None, re
         replies=replies,
         lease=lease,
         held_until=meters.now + term,
-    ).save()
+    )
+    upsert(slot)

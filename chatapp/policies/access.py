@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import ForbiddenError
-from chatapp.base.prepared import Prepared
 from chatapp.policies.models import Policy
 
 Feature = Literal["sharing", "temporary_chats", "self_deletion", "voice"]
@@ -21,15 +20,11 @@ _SWITCHED_OFF: dict[Feature, str] = {
 
 def effective_policy(user: User) -> Policy:
     """Of their groups' policies the highest priority, then the oldest. With none, the default."""
-    return _winning.first(user) or Policy()
-
-
-@Prepared
-def _winning(user: User) -> QuerySet[Policy]:
-    theirs = Q(pk__in=Policy.objects.filter(groups__user=user).values("pk"))
-    candidates = Policy.objects.filter(theirs | Q(is_default=True))
-    by_group = ExpressionWrapper(theirs, BooleanField())
-    return candidates.order_by(by_group.desc(), "-priority", "pk")[:1]
+    theirs = Policy.groups.through.objects.filter(policy=OuterRef("pk"), group__user=user)
+    listed = Policy.word_lists.through.objects.filter(policy=OuterRef("pk"))
+    ranked = Policy.objects.annotate(is_theirs=Exists(theirs), has_word_lists=Exists(listed))
+    candidates = ranked.filter(Q(is_theirs=True) | Q(is_default=True))
+    return candidates.order_by("-is_theirs", "-priority", "pk").first() or Policy()
 
 
 def for_user(user: User) -> Policy:

@@ -8,16 +8,23 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import CoolingDownError
-from chatapp.base.prepared import Prepared
 from chatapp.policies.models import Block, Case, Policy
 from safety import Action
 
 
+def ends(user: User) -> QuerySet[Case, datetime | None]:
+    """When their cool-down ends: one value, or none."""
+    pauses = Case.objects.filter(user=user, kind=Case.Kind.COOLDOWN, until__gt=timezone.now())
+    standing = pauses.exclude(outcome=Case.Outcome.MISTAKE).order_by("-until")
+    return standing.values_list("until", flat=True)[:1]
+
+
 def refuse_during(user: User) -> None:
-    now = timezone.now()
-    pause = _pauses.first(user, now)
-    if pause and pause.until:
-        seconds = math.ceil((pause.until - now).total_seconds())
+    refuse_until(ends(user).first())
+
+
+def refuse_until(end: datetime | None) -> None:
+    if end and (seconds := math.ceil((end - timezone.now()).total_seconds())) > 0:
         minutes = math.ceil(seconds / 60)
         raise CoolingDownError(
             "Several of your messages were blocked, so sending is paused and a moderator has been "
@@ -44,9 +51,3 @@ def violations(user: User) -> QuerySet[Block]:
     """A withdrawn reply is the model's doing, and signs of self-harm are no offence."""
     blocks = Block.objects.filter(user=user, kind=Case.Kind.MESSAGE, case__at_risk=False)
     return blocks.exclude(case__outcome=Case.Outcome.MISTAKE)
-
-
-@Prepared
-def _pauses(user: User, now: datetime) -> QuerySet[Case]:
-    pauses = Case.objects.filter(user=user, kind=Case.Kind.COOLDOWN, until__gt=now)
-    return pauses.exclude(outcome=Case.Outcome.MISTAKE).order_by("-until")

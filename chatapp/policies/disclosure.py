@@ -9,7 +9,6 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Message
 from chatapp.conversations.values import Moderation, Value
 from chatapp.policies import erasure
@@ -32,7 +31,7 @@ def notices(messages: Sequence[Message]) -> dict[UUID | None, Moderation]:
     """For those that are flagged: what to show in place of the stored notice."""
     told = {m.id: Moderation.model_validate(m.moderation) for m in messages if m.moderation}
     found: dict[UUID | None, Moderation] = {}
-    for case in _flags(list(messages)):
+    for case in _flags(messages):
         assert case.message_id is not None
         noun = (
             "An image in this message" if case.source == Case.Source.IMAGE else f"This {case.kind}"
@@ -90,8 +89,7 @@ def _cause(case: Case) -> str:
     return Category(case.category).description if case.category else "something to look at"
 
 
-@Prepared
-def _flags(messages: list[Message]) -> QuerySet[Case]:
+def _flags(messages: Sequence[Message]) -> QuerySet[Case]:
     """A block has a notice of its own, unless a supportive answer took its place."""
     findings = Case.objects.filter(message__in=messages).exclude(kind=Case.Kind.REPORT)
     return findings.filter(Q(action=Action.FLAG) | Q(at_risk=True)).order_by("created_at")

@@ -14,7 +14,6 @@ from django.utils import timezone
 
 import safety
 from chatapp.accounts.models import User
-from chatapp.base.prepared import Prepared
 from chatapp.conversations.models import Conversation, Message
 from safety import Action, OutputMode, Rules
 from safety.hub import split_labels
@@ -179,7 +178,9 @@ class Policy(models.Model):
         categories = safety.PRESETS[self.preset].to_json()["categories"]
         for category, changes in self.overrides.items():
             categories[category] = categories.get(category, {"action": "allow"}) | changes
-        lists = tuple(entry.compiled() for entry in _word_lists(self)) if self.pk else ()
+        has_lists = getattr(self, "has_word_lists", True)  # `effective_policy` has looked
+        stored = self.word_lists.all() if self.pk and has_lists else ()
+        lists = tuple(entry.compiled() for entry in stored)
         return Rules(Rules.from_json({"categories": categories}).categories, lists)
 
     @cached_property
@@ -311,8 +312,3 @@ class Block(models.Model):
 
     def __str__(self) -> str:
         return f"block {self.id}"
-
-
-@Prepared
-def _word_lists(policy: Policy) -> models.QuerySet[WordList]:
-    return WordList.objects.filter(policies=policy)

@@ -4,12 +4,9 @@ from copy import copy
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from chatapp.accounts.models import User
-from chatapp.base import races
+from chatapp.base import commits, races
 from chatapp.base.errors import ConflictError
-from chatapp.base.prepared import Prepared
 from chatapp.conversations import tree
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Message, Role, Status
@@ -34,15 +31,10 @@ class Ruling:
     notice: Moderation | None = None  # if there is one, it takes the place of the model's answer
 
 
-def awaiting(leaf: Message) -> list[Message]:
-    """The message to answer, after any earlier ones whose own turns ended before their check."""
-    return [*_unchecked_above(leaf.conversation_id, leaf.depth), leaf]
-
-
-@Prepared
-def _unchecked_above(conversation_id: UUID, depth: int) -> QuerySet[Message]:
-    unchecked = Message.objects.filter(unchecked__conversation=conversation_id)
-    return unchecked.filter(depth__lt=depth).order_by("depth")
+def unchecked_above(leaf: Message) -> list[Message]:
+    """Earlier messages whose own turns ended before their check."""
+    unchecked = Message.objects.filter(unchecked__conversation=leaf.conversation_id)
+    return list(unchecked.filter(depth__lt=leaf.depth).order_by("depth"))
 
 
 def said_before(parent_id: UUID | None) -> list[str]:
@@ -55,6 +47,11 @@ def rule_on_message(
     user: User, policy: Policy, message: Message, verdict: Verdict, attempt: UUID
 ) -> Ruling:
     """`message` changes only once its row has, or a second try would find nothing to store."""
+    is_clean = verdict.action == Action.ALLOW and not cases.needs_review(verdict)
+    if is_clean and message.status == Status.COMPLETE:
+        with commits.unsynced():  # after a power cut it is checked again
+            Unchecked.objects.filter(message=message).delete()
+        return Ruling()
     ruling, ruled = _rule_on_copy(user, policy, message, verdict, attempt)
     for name in _RULED_FIELDS:
         setattr(message, name, getattr(ruled, name))
@@ -121,10 +118,5 @@ def rule_on_reply(
 
 def _locked(message: Message) -> Conversation | None:
     """Its conversation, or None if the message has been deleted."""
-    found = _locking.first(message.conversation_id)
+    found = Conversation.objects.select_for_update().filter(id=message.conversation_id).first()
     return found if found and tree.exists(message.id) else None
-
-
-@Prepared
-def _locking(conversation_id: UUID) -> QuerySet[Conversation]:
-    return Conversation.objects.select_for_update().filter(id=conversation_id)

@@ -7,7 +7,6 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
-from chatapp.base.prepared import only_row
 
 _MAX_WIRE_NAME = 64  # what OpenAI's API takes
 
@@ -52,7 +51,7 @@ class ToolSettings(models.Model):
 
     @classmethod
     def current(cls) -> Self:
-        return only_row(cls) or cls(pk=1)
+        return cls.objects.first() or cls(pk=1)
 
     def is_automatic(self, model: str) -> bool:
         patterns = filter(None, map(str.strip, self.automatic_models.splitlines()))

@@ -1,30 +1,33 @@
 """What a person does to start and end turns. The socket and the REST routes both come here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from types import EllipsisType
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Count, F, QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base import live, races
 from chatapp.base.errors import ConflictError, InvalidError
-from chatapp.base.prepared import Prepared
 from chatapp.conversations import access, steps, tree
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn
 from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.knowledge import attaching, files
+from chatapp.knowledge.models import File
+from chatapp.plans import admission, slots
+from chatapp.plans.limits import Limits
+from chatapp.plans.meters import Meters
 from chatapp.policies import cases, checks, cooldowns
-from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
-from chatapp.turns import metering as plans
-from chatapp.turns import runner
-from chatapp.turns.request import new_seed, settings_for
+from chatapp.turns import chat_state, leases, runner
+from chatapp.turns.chat_state import Locked, Preview
+from chatapp.turns.request import TurnRequest, new_seed, settings_for
 
 _RUSH = 32  # replies that have yet to begin
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
@@ -34,6 +37,9 @@ _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 class Exchange:
     message: Message
     reply: Message
+    # If both were made just now: the message's versions, oldest first, and its files.
+    sibling_ids: Sequence[UUID] = ()
+    files: Sequence[File] = ()
 
 
 def send(
@@ -46,39 +52,43 @@ def send(
     parent_id: UUID | EllipsisType | None = ...,
     file_ids: Sequence[str] = (),
     base_ids: Sequence[str] = (),
+    preview: Preview | None = None,
 ) -> Exchange:
     """Store a message and queue its reply. The same `message_id` again gives the same pair.
 
     The message follows `parent_id`: by default the end of the current branch, with None nothing.
     What its policy redacts by pattern is never stored. The classifier reads it in its turn.
     """
-    scanned = checks.scan(for_user(user), content)
+    seen = preview or chat_state.preview(user, conversation_id, asked)
+    scanned = checks.scan(seen.turn.policy, content)
     redaction = cases.redaction(scanned)
 
     @races.retried
     def store() -> Exchange:
-        conversation = access.locked_conversation(user, conversation_id)
-        if earlier := _stored_before(conversation, message_id, Role.USER):
+        chat = chat_state.lock(user, conversation_id)
+        conversation = chat.conversation
+        follows = conversation.leaf_id if parent_id is ... else parent_id
+        near = _around(conversation, follows, message_id)
+        if earlier := _stored_before(conversation, near.get(message_id), Role.USER):
             reply = earlier.children.order_by("created_at").first()
             if reply is None or not (earlier.content == scanned.text or earlier.moderation):
                 raise ConflictError(_ID_TAKEN)
             return Exchange(earlier, reply)
 
-        follows = conversation.leaf_id if parent_id is ... else parent_id
-        message = _add(
-            conversation,
-            access.message_in(conversation, follows) if follows else None,
-            message_id,
-            role=Role.USER,
-            content=scanned.text,
-            moderation=redaction.stored() if redaction else None,
-        )
-        attaching.to_message(user, message, file_ids, base_ids)
-        Unchecked.objects.create(message=message, conversation=conversation)
+        parent = access.required(near.get(follows), Message) if follows else None
+        attached, bases = attaching.check(user, file_ids, base_ids)
+        message = _new(conversation, parent, message_id, role=Role.USER, content=scanned.text)
+        message.moderation = redaction.stored() if redaction else None
         conversation.title = conversation.title or from_first_words(message.content)
         conversation.archived = False
-        reply = _queue_reply(user, conversation, message, None, asked, stores=message.content)
-        return Exchange(message, reply)
+        at_once = _at_once(seen, chat, parent, has_files=bool(attached or bases))
+        reply = _queue_reply(user, chat, message, None, asked, seen.turn.limits, at_once)
+        Unchecked.objects.create(message=message, conversation=conversation)
+        if attached:
+            files.attach(message, attached)
+        conversation.knowledge_bases.add(*bases)
+        versions = [each.id for each in near.values() if each.parent_id == follows]
+        return Exchange(message, reply, [*versions, message.id], list(dict.fromkeys(attached)))
 
     return store()
 
@@ -88,20 +98,22 @@ def regenerate(
     user: User, reply_id: UUID, asked: ReplySettings, *, new_id: UUID | None = None
 ) -> Message:
     """Queue another reply to the same message, beside the old one."""
-    conversation, old = _locked_reply(user, reply_id)
-    if earlier := _stored_before(conversation, new_id, Role.ASSISTANT):
+    chat, old = _locked_reply(user, reply_id)
+    named = Message.objects.filter(id=new_id).first() if new_id else None
+    if earlier := _stored_before(chat.conversation, named, Role.ASSISTANT):
         return earlier
     if old.parent is None:
         raise ConflictError("This reply answers no message, so it cannot be written again.")
-    plans.lock(user)
+    limits = Meters(user).limits  # Meters are always locked before slots, and `_stop` frees one.
     _stop(user, old)
-    return _queue_reply(user, conversation, old.parent, new_id, asked, stores="")
+    return _queue_reply(user, chat, old.parent, new_id, asked, limits)
 
 
 @races.retried
 def resume(user: User, reply_id: UUID) -> Message:
     """Continue or retry: have a reply that ended go on from its last word."""
-    conversation, reply = _locked_reply(user, reply_id)
+    chat, reply = _locked_reply(user, reply_id)
+    conversation = chat.conversation
     if reply.is_live:
         return reply
     if reply.status == Status.BLOCKED or reply.parent is None:
@@ -109,8 +121,8 @@ def resume(user: User, reply_id: UUID) -> Message:
     if reply.children.exists():
         raise ConflictError("Other messages follow this reply. Regenerate it instead.")
 
-    cooldowns.refuse_during(user)
-    plans.admit(user, reply.id, stores="")
+    cooldowns.refuse_until(chat.cooldown_ends)
+    admission.admit(user, reply.id, stores="")
     turn = Turn.objects.filter(reply=reply).first()
     if turn is None:  # an imported reply
         settings = settings_for(user, conversation, ReplySettings()).chosen()
@@ -177,42 +189,44 @@ def _stop(user: User, reply: Message) -> None:
         Message.objects.filter(id=reply.id, status__in=LIVE).update(
             status=Status.STOPPED, waiting=None
         )
-        plans.release(reply.id)
+        slots.release(reply.id)
         # What waited for this reply now waits for whatever this one was waiting for.
         Turn.objects.filter(after=reply).update(after=Turn.objects.get(reply=reply).after_id)
         live.publish(user.pk, live.Hint("stopped", str(reply.id)))
         transaction.on_commit(runner.wake)  # a queued message may be next
 
 
-def _locked_reply(user: User, reply_id: UUID) -> tuple[Conversation, Message]:
-    conversation = access.locked_conversation(user, access.message(user, reply_id).conversation_id)
-    reply = access.message_in(conversation, reply_id)
+def _locked_reply(user: User, reply_id: UUID) -> tuple[Locked, Message]:
+    chat = chat_state.lock(user, access.message(user, reply_id).conversation_id)
+    reply = access.message_in(chat.conversation, reply_id)
     if reply.role != Role.ASSISTANT:
         raise InvalidError("This is your own message. Give the id of a reply.")
-    return conversation, reply
+    return chat, reply
 
 
-def _stored_before(
-    conversation: Conversation, chosen_id: UUID | None, role: Role
-) -> Message | None:
+def _around(
+    conversation: Conversation, parent_id: UUID | None, chosen_id: UUID | None
+) -> dict[UUID | None, Message]:
+    """A new message's parent and siblings, oldest first, and whoever's message has its id."""
+    family = Q(id=parent_id) | Q(parent=parent_id) if parent_id else Q(depth=0)
+    wanted = Q(family, conversation=conversation) | (Q(id=chosen_id) if chosen_id else Q())
+    rows = Message.objects.filter(wanted).select_related("turn__after")
+    return {row.id: row for row in rows.order_by("created_at", "id")}
+
+
+def _stored_before(conversation: Conversation, named: Message | None, role: Role) -> Message | None:
     """The message that an earlier copy of this request made."""
-    earlier = _anyones.first(chosen_id) if chosen_id else None
-    if earlier and (earlier.conversation_id, earlier.role) != (conversation.id, role):
+    if named and (named.conversation_id, named.role) != (conversation.id, role):
         raise ConflictError(_ID_TAKEN)
-    return earlier
+    return named
 
 
-@Prepared
-def _anyones(message_id: UUID) -> QuerySet[Message]:
-    return Message.objects.filter(id=message_id)
-
-
-def _add(
+def _new(
     conversation: Conversation, parent: Message | None, chosen_id: UUID | None, **values: object
 ) -> Message:
     depth = parent.depth + 1 if parent else 0
-    return conversation.messages.create(
-        id=chosen_id or uuid4(), parent=parent, depth=depth, **values
+    return Message(
+        id=chosen_id or uuid4(), conversation=conversation, parent=parent, depth=depth, **values
     )
 
 
@@ -221,55 +235,70 @@ def _live_reply_above(message: Message) -> Message | None:
     if parent is None or parent.is_live:
         return parent
     # A parent that was stopped in the queue may have left the reply before it running.
-    turn = _still_waiting.first(parent)
-    return turn.after if turn else None
+    after = parent.turn.after if hasattr(parent, "turn") else None
+    return after if after and after.is_live else None
 
 
-@Prepared
-def _still_waiting(reply: Message) -> QuerySet[Turn]:
-    return Turn.objects.filter(reply=reply, after__status__in=LIVE).select_related("after")
-
-
-def _place_in_a_rush() -> Waiting | None:
-    """It will be a while before such a reply reaches the engine, and hears its position there."""
-    ahead = _unbegun.first() or 0
-    return Waiting(reason="queue", position=ahead + 1) if ahead >= _RUSH else None
-
-
-@Prepared
-def _unbegun() -> QuerySet[Turn, int]:
-    queued = Turn.objects.filter(due_at__isnull=False, reply__status=Status.QUEUED)
-    free = queued.exclude(after__status__in=LIVE).values("reply__status")
-    return free.annotate(number=Count("pk")).values_list("number", flat=True)
+def _at_once(
+    seen: Preview, chat: Locked, parent: Message | None, *, has_files: bool
+) -> TurnRequest | None:
+    """The request, with all that is known by now, if this process can begin the turn itself."""
+    conversation, project = chat.conversation, seen.conversation.project
+    if not (runner.is_running() and seen.still_holds(conversation)):
+        return None
+    conversation.project = project
+    lost_base = conversation.base_lost_at or (project and project.base_lost_at)
+    is_at_end = conversation.leaf_id == (parent and parent.id)
+    prefetched = replace(
+        seen.turn.prefetched,
+        said_before=seen.turn.prefetched.said_before if is_at_end else None,
+        may_have_unchecked=chat.has_unchecked,
+        may_have_files=bool(has_files or chat.has_files or lost_base),
+        may_have_other_replies=conversation.leaf_id is not None,
+    )
+    return replace(seen.turn, prefetched=prefetched)
 
 
 def _queue_reply(
     user: User,
-    conversation: Conversation,
+    chat: Locked,
     message: Message,
     chosen_id: UUID | None,
     asked: ReplySettings,
-    *,
-    stores: str,
+    limits: Limits,
+    at_once: TurnRequest | None = None,
 ) -> Message:
-    cooldowns.refuse_during(user)
-    previous = _live_reply_above(message)
-    reason = Waiting(reason="previous_reply") if previous else _place_in_a_rush()
-    waiting = reason.model_dump() if reason else None
-    reply = _add(
-        conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED, waiting=waiting
+    """Stores `message` too, if it is new. `at_once` takes the turn's lease, unless it must wait."""
+    conversation, is_new = chat.conversation, message._state.adding
+    cooldowns.refuse_until(chat.cooldown_ends)
+    reply = _new(conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED)
+    if previous := _live_reply_above(message):
+        reply.waiting = Waiting(reason="previous_reply").model_dump()
+    elif chat.replies_ahead >= _RUSH:  # It will be a while before the engine gives a position.
+        reply.waiting = Waiting(reason="queue", position=chat.replies_ahead + 1).model_dump()
+    grant = admission.reserve(
+        Meters(user, limits),
+        reply.id,
+        waits=previous is not None,
+        stores=message.content if is_new else "",
+        lease=uuid4() if at_once else None,
     )
-    plans.admit(user, reply.id, waits=previous is not None, stores=stores)
-    Turn.objects.create(
+    Message.objects.bulk_create([message, reply] if is_new else [reply])
+    row = Turn.objects.create(
         reply=reply,
         reply_settings=settings_for(user, conversation, asked).chosen(),
         seed=new_seed(),
         asked_at=reply.created_at,
         after=previous,
-        due_at=reply.created_at,
+        lease=grant.lease if grant else None,
+        due_at=timezone.now() + leases.LEASE if grant else reply.created_at,
     )
     conversation.leaf, conversation.updated_at = reply, reply.created_at
     conversation.save(update_fields=["leaf", "updated_at", "title", "archived"])
+    if at_once and grant:
+        claim = leases.claim_of(row, replace(at_once, leaf=copy(message), grant=grant))
+        transaction.on_commit(lambda: runner.start(claim))
+    else:
+        transaction.on_commit(runner.wake)
     announce(conversation)
-    transaction.on_commit(runner.wake)
     return reply

@@ -4,17 +4,13 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
-from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from chatapp.answers import scopes, store
 from chatapp.answers.models import CacheSettings
 from chatapp.answers.store import Answer
 from chatapp.base.database import query
-from chatapp.base.prepared import Prepared
-from chatapp.conversations import tree
 from chatapp.conversations.models import Message
 from chatapp.llm import embedder
 from chatapp.llm.cards import ModelCard
@@ -69,14 +65,17 @@ async def look_up(
 
 def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidates | None:
     lifetime = CacheSettings.current().lifetime
-    if not lifetime or memory.for_prompts(turn.user):
+    if not lifetime or memory.for_prompts(turn.user).exists():
         store.forget([turn.reply_id])  # an earlier try may have noted it
         return None
-    question = tree.current_text(leaf.id)
+    question = turn.question
     if not question or len(question) > store.LONGEST_QUESTION or _WANTS_VARIETY.search(question):
         return None
     # Whoever regenerated or edited has seen an answer, and wants another.
-    wants_fresh = any(key != turn.reply_id for key in _first_replies(leaf.conversation_id))
+    others = Message.objects.filter(conversation=leaf.conversation_id, depth=1).exclude(
+        id=turn.reply_id
+    )
+    wants_fresh = turn.prefetched.may_have_other_replies and others.exists()
 
     shaping = turn.policy, turn.instructions, turn.settings
     scope = scopes.scope(model.id, *shaping, turn.sources)
@@ -85,12 +84,6 @@ def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidat
     answers = [] if wants_fresh else store.published(turn.user, shared, since, turn.sources)
     answers += store.own(turn.user, scope, model.id, since)
     return _Candidates(question, scope, answers, wants_fresh)
-
-
-@Prepared
-def _first_replies(conversation_id: UUID) -> QuerySet[Message, UUID]:
-    replies = Message.objects.filter(conversation=conversation_id, depth=1)
-    return replies.values_list("id", flat=True)
 
 
 def _asked_for(model: ModelCard) -> ModelCard:

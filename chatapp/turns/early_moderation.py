@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass
 
 from chatapp.base import background
-from chatapp.conversations.models import Conversation
 from chatapp.policies import checks, stored
+from chatapp.turns.chat_state import Preview
 from chatapp.turns.request import TurnRequest
 from safety import Verdict
 
@@ -30,12 +30,13 @@ class _Begun:
 _begun: dict[int, _Begun] = {}  # by person
 
 
-def expect(turn: TurnRequest, conversation: Conversation, content: str) -> ModerationInput | None:
+def expect(preview: Preview, content: str) -> ModerationInput | None:
     """What a turn will have judged, once `content` is stored at the conversation's end."""
     if len(content) > _LONGEST:
         return None
     return ModerationInput(
-        checks.scan(turn.policy, content).text, stored.said_before(conversation.leaf_id)
+        checks.scan(preview.turn.policy, content).text,
+        stored.said_before(preview.conversation.leaf_id),
     )
 
 

@@ -23,7 +23,7 @@ async def screen(turn: TurnRequest, buffer: ReplyBuffer) -> TurnRequest | None:
     """The request as a model may see it, or None if the reply was ended in the model's place."""
     if checks.is_loading(turn.policy):
         buffer.wait(Waiting(reason="loading"))
-    with buffer.timing("moderation"):
+    with buffer.if_slow("Checking the message"), buffer.timing("moderation"):
         if turn.leaf is None:
             turn, ruling = await _temporary(turn, buffer)
         else:
@@ -45,9 +45,12 @@ async def screen(turn: TurnRequest, buffer: ReplyBuffer) -> TurnRequest | None:
 
 
 async def _stored(turn: TurnRequest, leaf: Message) -> Ruling:
-    ruling = Ruling()
-    for message in await query(stored.awaiting, leaf):
-        earlier = await query(stored.said_before, message.parent_id)
+    known, ruling = turn.prefetched, Ruling()
+    unchecked = await query(stored.unchecked_above, leaf) if known.may_have_unchecked else []
+    for message in [*unchecked, leaf]:
+        earlier = None if unchecked else known.said_before
+        if earlier is None:
+            earlier = await query(stored.said_before, message.parent_id)
         verdict = await early_moderation.verdict(
             turn, early_moderation.ModerationInput(message.content, earlier)
         )

@@ -1,8 +1,8 @@
 """Claiming stored turns and saving their progress. Only a lease's holder can write."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from chatapp.base import commits, live, races
 from chatapp.base.batching import update_rows
-from chatapp.base.prepared import Prepared
 from chatapp.base.text import utf16_length
 from chatapp.conversations import steps
 from chatapp.conversations.models import LIVE, Message, Status, Turn
@@ -19,8 +18,8 @@ from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import building as history
 from chatapp.history.instructions import instructions_for
 from chatapp.knowledge import citations
+from chatapp.plans import slots
 from chatapp.policies.access import for_user
-from chatapp.turns import metering as plans
 from chatapp.turns import titles
 from chatapp.turns.buffer import Progress
 from chatapp.turns.request import TurnRequest
@@ -49,15 +48,19 @@ def claim_due(held: Collection[UUID]) -> list[Claim]:
     """Take turns that are new or whose lease has lapsed, unless the caller still holds it."""
     now = timezone.now()
     claims = []
-    for reply_id, lapsed in _due(now, list(held)):
+    due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
+    unheld = due.exclude(lease__in=held).order_by("due_at")
+    for reply_id, lapsed in unheld.values_list("pk", "lease")[:_CLAIMS_AT_ONCE]:
         lease = uuid4()
         # A conditional UPDATE is the one way to claim a row that works on SQLite too.
         unchanged = Turn.objects.filter(pk=reply_id, lease=lapsed, due_at__lte=now)
         failures = F("failures") + int(lapsed is not None)
         with commits.unsynced():
             unchanged.update(lease=lease, due_at=timezone.now() + LEASE, failures=failures)
-        if row := _won.first(reply_id, lease):
-            claims.append(_claim(row, lease))
+        won = Turn.objects.filter(pk=reply_id, lease=lease).select_related(
+            "reply__parent__conversation__owner", "reply__parent__conversation__project"
+        )
+        claims += [claim_of(row, _request_of(row.reply)) for row in won]
     return claims
 
 
@@ -84,7 +87,7 @@ def _save(changes: Sequence[Change]) -> list[bool]:
     if ended := [change for change in news if change.progress.has_ended]:
         _turns_of(ended).update(lease=None, due_at=None)
         for change in ended:
-            plans.release(change.claim.reply_id)  # whoever sees the end may ask again at once
+            slots.release(change.claim.reply_id)  # whoever sees the end may ask again at once
             _follow_up(change.claim, change.progress)
     return [change.claim.lease in leases for change in changes]
 
@@ -97,40 +100,31 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
         _follow_up(claim, progress)
 
 
-@Prepared
-def _due(now: datetime, held: list[UUID]) -> QuerySet[Turn, tuple[UUID, UUID | None]]:
-    due = Turn.objects.filter(due_at__lte=now).exclude(after__status__in=LIVE)
-    unheld = due.exclude(lease__in=held).order_by("due_at")
-    return unheld.values_list("pk", "lease")[:_CLAIMS_AT_ONCE]
-
-
-@Prepared
-def _won(reply_id: UUID, lease: UUID) -> QuerySet[Turn]:
-    return Turn.objects.filter(pk=reply_id, lease=lease).select_related(
-        "reply__parent__conversation__owner", "reply__parent__conversation__project"
+def _request_of(reply: Message) -> TurnRequest:
+    message = reply.parent
+    assert message is not None
+    user = message.conversation.owner
+    return TurnRequest(
+        user,
+        ReplySettings(),
+        instructions_for(user, message.conversation),
+        leaf=message,
+        policy=for_user(user),
+        is_regenerated=message.children.filter(created_at__lt=reply.created_at).exists(),
     )
 
 
-@Prepared
-def _older_replies(message: Message, time: datetime) -> QuerySet[Message, UUID]:
-    return Message.objects.filter(parent=message, created_at__lt=time).values_list("id", flat=True)
-
-
-def _claim(row: Turn, lease: UUID) -> Claim:
-    reply, message = row.reply, row.reply.parent
-    assert message is not None
-    user = message.conversation.owner
-    turn = TurnRequest(
-        user,
-        ReplySettings.model_validate(row.reply_settings),
-        instructions_for(user, message.conversation),
-        leaf=message,
+def claim_of(row: Turn, asked: TurnRequest) -> Claim:
+    """For the holder of the row's lease. What the row stores goes over what `asked` says."""
+    assert row.lease is not None
+    reply = row.reply
+    turn = replace(
+        asked,
+        settings=ReplySettings.model_validate(row.reply_settings),
         seed=row.seed,
         asked_at=row.asked_at,
         raw_start=row.raw_start,
         reply_id=reply.id,
-        policy=for_user(user),
-        is_regenerated=bool(_older_replies(message, reply.created_at)),
     )
     progress = Progress(
         raw=row.raw,
@@ -141,7 +135,7 @@ def _claim(row: Turn, lease: UUID) -> Claim:
         failures=row.failures,
         steps=tuple(steps.read(reply.tool_calls)),
     )
-    return Claim(lease, reply.id, reply.conversation_id, turn, progress)
+    return Claim(row.lease, reply.id, reply.conversation_id, turn, progress)
 
 
 def _turns_of(changes: Sequence[Change]) -> QuerySet[Turn]:

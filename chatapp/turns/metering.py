@@ -3,20 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from uuid import UUID, uuid4
-
-from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base import races
 from chatapp.base.database import with_retry
 from chatapp.base.errors import LimitError, QuotaError
-from chatapp.base.prepared import Prepared
 from chatapp.conversations.values import Waiting
 from chatapp.llm import tokens
-from chatapp.plans import slots, storage, usage
-from chatapp.plans.limits import Limits
+from chatapp.plans import slots, usage
+from chatapp.plans.admission import Grant
 from chatapp.plans.meters import Meters
 from chatapp.plans.models import Kind, Outcome, Slot
 from chatapp.turns.buffer import Progress, ReplyBuffer
@@ -24,52 +20,19 @@ from chatapp.turns.buffer import Progress, ReplyBuffer
 _POLL_SECONDS = 0.5
 
 
-@dataclass(frozen=True)
-class Grant:
-    limits: Limits
-    priority: int  # for the engine
-
-
-@races.retried
-def admit(user: User, reply_id: UUID, *, waits: bool = False, stores: str | None = None) -> None:
-    """Count a request and reserve its slot, or raise a refusal that says when to try again.
-
-    A reply that `waits` for an earlier one takes its slot later. `stores` is the message that is
-    kept with it: "" if only the reply is kept, and None in a temporary chat.
-    """
-    meters = Meters(user)
-    meters.count_request()
-    if stores is not None:
-        storage.count(meters, len(stores.encode()))
-    if waits:
-        slots.book(meters, reply_id)
-    else:
-        slots.take(meters, reply_id, None)
-
-
-def lock(user: User) -> None:
-    """Call it before a `release` that `admit` follows: meters are always locked before slots."""
-    Meters(user)
-
-
-def release(reply_id: UUID) -> None:
-    """Free an ended reply's slot at once, wherever its writer runs."""
-    slots.release(reply_id)
-
-
 @asynccontextmanager
 async def metered(
-    user: User, reply_id: UUID, buffer: ReplyBuffer, raw_start: int = 0
+    user: User, reply_id: UUID, buffer: ReplyBuffer, raw_start: int = 0, held: Grant | None = None
 ) -> AsyncIterator[Grant]:
     """Hold the reply's slot while it is written, then account for what the buffer holds.
 
-    It waits if the slots are taken, and raises QuotaError if the day's tokens ran out meanwhile.
-    The output before `raw_start` was accounted for when the reply last ended.
+    Unless one is `held`, it waits if the slots are taken, and raises QuotaError if the day's tokens
+    ran out meanwhile. The output before `raw_start` was accounted for when the reply last ended.
     """
-    lease, before = uuid4(), buffer.progress
-    caller = await with_retry(_caller, user, reply_id)
+    lease, before = held.lease if held else uuid4(), buffer.progress
+    caller = user if held else await with_retry(_caller, user, reply_id)
     try:
-        grant = await _wait_for_slot(caller, reply_id, lease, buffer)
+        grant = held or await _wait_for_slot(caller, reply_id, lease, buffer)
         async with slots.renewing(reply_id, lease):
             yield grant
     finally:
@@ -79,12 +42,8 @@ async def metered(
 
 def _caller(user: User, reply_id: UUID) -> User:
     """A stored turn may be written by a process that never saw the request, or its key."""
-    return usage.with_key(user, _key_of_slot.first(user, reply_id) or user.key_id)
-
-
-@Prepared
-def _key_of_slot(user: User, reply_id: UUID) -> QuerySet[Slot, int | None]:
-    return Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True)
+    keys = Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True)
+    return usage.with_key(user, keys.first() or user.key_id)
 
 
 async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, buffer: ReplyBuffer) -> Grant:
@@ -102,7 +61,7 @@ async def _wait_for_slot(caller: User, reply_id: UUID, lease: UUID, buffer: Repl
 def _take(caller: User, reply_id: UUID, lease: UUID) -> Grant:
     meters = Meters(caller)
     meters.check_tokens()
-    return Grant(meters.limits, slots.take(meters, reply_id, lease))
+    return Grant(lease, meters.limits, slots.take(meters, reply_id, lease))
 
 
 def _usage(before: Progress, after: Progress, raw_start: int) -> usage.Usage:

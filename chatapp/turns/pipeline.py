@@ -1,100 +1,45 @@
 """A turn's whole way, the same for stored and temporary chats."""
 
-import asyncio
-import logging
-from dataclasses import replace
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
-from chatapp.base import outages, races
-from chatapp.base.errors import QuotaError, RefusalError
-from chatapp.conversations.models import Status
-from chatapp.conversations.values import Waiting
-from chatapp.monitoring import failures
-from chatapp.turns import answer_cache as answers
-from chatapp.turns import input_moderation, output, readiness, watchdog
-from chatapp.turns import metering as plans
-from chatapp.turns import tool_loop as tools
+from chatapp.base.database import query
+from chatapp.llm.cards import ModelCard
+from chatapp.turns import answer_cache, context, generation, input_moderation, output, readiness
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.retrieval import stage as knowledge
-from inference.client import BadRequestError, EngineError
-
-logger = logging.getLogger(__name__)
-
-MAX_TRIES = 3
-_PAUSE_SECONDS = 0.5
-_LONGEST_PAUSE_SECONDS = 30  # whatever a server's Retry-After says
-_UNEXPLAINED = "Hearth met an error, which its log describes."
+from chatapp.turns.retrieval import stage as retrieval
+from chatapp.turns.tool_loop import ToolLoop
 
 
 async def take_turn(asked: TurnRequest, buffer: ReplyBuffer) -> None:
     """One try. It goes on from whatever the buffer already holds."""
-    with buffer.if_slow("Checking the message"):
-        turn = await input_moderation.screen(asked, buffer)
-    if turn is None:
+    screened = await input_moderation.screen(asked, buffer)
+    if screened is None:
         return
-    model, is_gathered = await readiness.wait_for_model(turn, buffer), False
-    while not buffer.progress.has_ended:
-        try:
-            if not is_gathered:  # for which the model may have to read a file
-                with buffer.if_slow("Searching your files"):
-                    turn, is_gathered = await knowledge.gather(turn, model, buffer), True
-                if cached := await answers.look_up(turn, model, buffer):
-                    await output.release(turn, cached, buffer)
-                    continue
-            await readiness.load(model, buffer)
-            await output.release(turn, tools.converse(turn, model, buffer), buffer)
-        except EngineError as error:
-            model = await readiness.fall_back(turn, model, error, buffer)
+    models = readiness.Failover(screened, await readiness.wait_for_model(screened, buffer), buffer)
+    turn = await models.run(lambda model: retrieval.gather(screened, model, buffer))
+    cached = await answer_cache.look_up(turn, models.model, buffer)
+    await models.run(
+        lambda model: output.release(turn, cached or _generate(turn, model, buffer), buffer)
+    )
 
 
-async def write_reply(turn: TurnRequest, buffer: ReplyBuffer) -> None:
-    """Take the turn, within the person's plan, until the buffer has ended well or badly."""
-    watch = asyncio.create_task(watchdog.watch(buffer))
-    try:
-        async with plans.metered(turn.user, turn.reply_id, buffer, turn.raw_start) as grant:
-            await _keep_trying(replace(turn, limits=grant.limits, priority=grant.priority), buffer)
-    except QuotaError as refusal:
-        buffer.end(Status.FAILED, error=str(refusal))
-    except Exception:  # A reply that never ended would be waited for, and its lease kept, for ever.
-        logger.exception("A reply was ended by an error.")
-        buffer.end(Status.FAILED, error=_UNEXPLAINED)
-    finally:
-        watch.cancel()
-
-
-async def _keep_trying(turn: TurnRequest, buffer: ReplyBuffer) -> None:
-    cause = "Hearth was interrupted while it wrote."
-    buffer.has_asked = buffer.progress.failures > 0
-    while buffer.progress.failures < MAX_TRIES:
-        pause, waiting = _PAUSE_SECONDS, Waiting(reason="recovering")
-        try:
-            await take_turn(turn, buffer)
-        except (RefusalError, BadRequestError) as refusal:
-            buffer.end(Status.FAILED, error=str(refusal))
-        except EngineError as error:
-            logger.warning("A reply was interrupted: %s", error)
-            cause = str(error)
-            if error.is_final or buffer.progress.failures + 1 == MAX_TRIES:
-                model = buffer.progress.model
-                await failures.note(turn.attempt, model.id if model else "", error)
-            if error.is_final:
-                buffer.end(Status.FAILED, error=cause)
-            elif not buffer.progress.raw:
-                waiting = Waiting(reason="recovering", detail=f"Trying again. {cause}")
-            pause = max(pause, min(error.retry_after, _LONGEST_PAUSE_SECONDS))
-        except Exception as error:
-            if outages.is_waited_out(error):
-                buffer.wait(Waiting(reason="recovering"))
-                await asyncio.sleep(_PAUSE_SECONDS)
-                continue
-            if races.is_lost(error) and buffer.progress.failures + 1 < MAX_TRIES:
-                logger.info("A reply lost a race, and is tried again.")
-            else:
-                logger.exception("A reply was interrupted by an error.")
-            cause = _UNEXPLAINED
-        if buffer.progress.has_ended:
-            return
-        buffer.update(failures=buffer.progress.failures + 1, waiting=waiting)
-        if buffer.progress.failures < MAX_TRIES:
-            await asyncio.sleep(pause)
-    buffer.end(Status.FAILED, error=f"The reply failed after {MAX_TRIES} tries. {cause}")
+async def _generate(
+    turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer
+) -> AsyncGenerator[str]:
+    """The model's words, with the tool loop around them. Closing this ends both."""
+    await readiness.load(model, buffer)
+    tools = await query(ToolLoop, turn, model, buffer)
+    if result := await tools.begin():
+        yield result
+        return
+    while await tools.next_round():
+        with buffer.timing("history"):
+            prompt = await context.assemble(turn, model, buffer, tools.offered)
+        pieces = generation.generate(turn, model, prompt, buffer, tools.may_call)
+        async with aclosing(tools.words_of(pieces)) as words:
+            async for piece in words:
+                yield piece
+    if correction := tools.unstated_sum():
+        yield correction

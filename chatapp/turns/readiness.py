@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from typing import TypeVar
 
 from chatapp.catalog import hosting, routing
 from chatapp.conversations.values import Waiting
@@ -15,6 +17,8 @@ from inference.client import BadRequestError, EngineError, NotReadyError, Unavai
 
 logger = logging.getLogger(__name__)
 
+R = TypeVar("R")
+
 # How long one try waits for an engine that does not say that it is loading. Under its supervisor,
 # it should be back within seconds.
 SILENT_SECONDS = 15.0
@@ -24,7 +28,9 @@ _NO_ANSWER = "Waiting for the engine, which is not answering"
 
 async def choose(turn: TurnRequest) -> ModelCard:
     """A saved choice that has since been removed, or forbidden, gets the default."""
-    model = await routing.resolve(turn.policy, turn.settings.model, opening=turn.opening)
+    model = await routing.resolve(
+        turn.policy, turn.settings.model, opening=turn.opening, catalog=turn.prefetched.catalog
+    )
     return turn.limits.fit(model)
 
 
@@ -62,14 +68,23 @@ async def load(model: ModelCard, buffer: ReplyBuffer) -> None:
     await hosting.ready(model, lambda _: buffer.wait(Waiting(reason="loading")))
 
 
-async def fall_back(
-    turn: TurnRequest, failed: ModelCard, error: EngineError, buffer: ReplyBuffer
-) -> ModelCard:
-    """The model that takes over. Raises `error` if there is none, or the request was at fault."""
-    if failed.fallback is None or isinstance(error, BadRequestError):
-        raise error
-    logger.warning("%s failed, so its fallback answers: %s", failed.id, error)
-    await failures.note(turn.attempt, failed.id, error, failed.fallback.id)
-    buffer.remember(model := turn.limits.fit(failed.fallback))
-    buffer.has_asked = False
-    return model
+class Failover:
+    """The reply's model, which changes to its fallback if it fails."""
+
+    def __init__(self, turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> None:
+        self.model, self._turn, self._buffer = model, turn, buffer
+
+    async def run(self, stage: Callable[[ModelCard], Awaitable[R]]) -> R:
+        """Raises the model's error if it has no fallback, or the request was at fault."""
+        while True:
+            try:
+                return await stage(self.model)
+            except EngineError as error:
+                failed, fallback = self.model, self.model.fallback
+                if fallback is None or isinstance(error, BadRequestError):
+                    raise
+                logger.warning("%s failed, so its fallback answers: %s", failed.id, error)
+                await failures.note(self._turn.attempt, failed.id, error, fallback.id)
+            self.model = self._turn.limits.fit(fallback)
+            self._buffer.remember(self.model)
+            self._buffer.has_asked = False

@@ -9,12 +9,14 @@ from uuid import UUID, uuid4, uuid5
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.catalog.cards import Catalog
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
 from chatapp.history.instructions import instructions_for, system_text
 from chatapp.history.prompt import PromptMessage, PromptRequest
 from chatapp.knowledge.models import Source
 from chatapp.llm.cards import ModelCard
+from chatapp.plans.admission import Grant
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
@@ -24,6 +26,20 @@ _MAX_RESERVE = 4096
 
 def new_seed() -> int:
     return secrets.randbits(31)
+
+
+@dataclass(frozen=True)
+class Prefetched:
+    """What was read a moment ago, as the message was stored. By default, nothing is known.
+
+    It serves the first try of a turn that starts at once, in the process that stored it.
+    """
+
+    catalog: Catalog | None = None
+    said_before: list[str] | None = None  # what moderation reads with the message
+    may_have_unchecked: bool = True  # earlier messages that no classifier has read
+    may_have_files: bool = True  # or knowledge bases
+    may_have_other_replies: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,8 @@ class TurnRequest:
     file_ids: Sequence[str] = ()  # a temporary chat's files
     base_ids: Sequence[str] = ()  # and its knowledge bases
     sources: Sequence[Source] = ()  # what goes with the message, once it is gathered
+    grant: Grant | None = None  # its slot, if that was taken as the message was stored
+    prefetched: Prefetched = Prefetched()
 
     @property
     def is_temporary(self) -> bool:

@@ -15,7 +15,7 @@ from chatapp.base.database import query, with_retry
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.llm.tokens import count_tokens
-from chatapp.turns import leases, output, pipeline
+from chatapp.turns import attempts, leases, output
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from chatapp.turns.leases import Claim
 from inference.client import EngineError
@@ -26,6 +26,7 @@ _POLL_SECONDS = 0.5
 _RENEW_SECONDS = 1.0  # also how soon a Stop is noticed if its hint is lost
 
 _work_to_do = asyncio.Event()
+_running = asyncio.Event()
 _held: dict[UUID, UUID] = {}  # the lease on each reply that this process writes
 _saves: Batcher[leases.Change, bool] = Batcher(lambda changes: with_retry(leases.save, changes))
 
@@ -35,12 +36,22 @@ def wake() -> None:
     background.call_soon(_work_to_do.set)
 
 
+def is_running() -> bool:
+    return _running.is_set()
+
+
+def start(claim: Claim) -> None:
+    """Write a reply whose lease was taken as it was stored. Any thread may call it."""
+    background.call_soon(lambda: _start(claim))
+
+
 def is_writing(reply_id: UUID) -> bool:
     """Whether this process is. Its hints then reach this process's listeners without fail."""
     return reply_id in _held
 
 
 async def run() -> None:
+    _running.set()
     while True:
         _work_to_do.clear()
         try:
@@ -50,11 +61,15 @@ async def run() -> None:
                 logger.warning("Replies are waiting for the database: %s", error)
             claims = []
         for claim in claims:
-            _held[claim.reply_id] = claim.lease
-            background.spawn(_serve(claim))
+            _start(claim)
         with suppress(TimeoutError):
             async with asyncio.timeout(0 if claims else _POLL_SECONDS):
                 await _work_to_do.wait()
+
+
+def _start(claim: Claim) -> None:
+    _held[claim.reply_id] = claim.lease
+    background.spawn(_serve(claim))
 
 
 async def _serve(claim: Claim) -> None:
@@ -66,7 +81,7 @@ async def _serve(claim: Claim) -> None:
         if any((hint.kind, hint.id) == (kind, str(key)) for kind, key in ends_it):
             buffer.update()  # the save that this prompts finds the lease gone
 
-    writing = background.spawn(pipeline.write_reply(claim.turn, buffer))
+    writing = background.spawn(attempts.write_reply(claim.turn, buffer))
     try:
         with live.listen(claim.turn.user.pk, on_hint):
             saved = await _keep_saving(claim, buffer)

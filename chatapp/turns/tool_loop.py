@@ -1,6 +1,6 @@
-"""Stage: the engine and the tools take turns until the model answers in words.
+"""The tools' side of a turn: they and the model alternate until it answers in words.
 
-All that the loop knows is in the buffer's steps, so another process can take it up at any point.
+All that the loop knows is in the reply's steps, so another process can take it up at any point.
 """
 
 import json
@@ -8,17 +8,16 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from chatapp.base.database import query
-from chatapp.conversations import steps, tree
+from chatapp.conversations import steps
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.policies import imported
 from chatapp.tools import results, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
 from chatapp.tools.tool import Tool, ToolContext
-from chatapp.turns import context as prompt_stage
 from chatapp.turns import generation, tool_calls
 from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.context import assemble
 from chatapp.turns.request import TurnRequest
 from inference.client import BadRequestError
 from inference.protocol import FunctionCall
@@ -30,32 +29,6 @@ _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
 _TAGS = ("<tool_call", "<tool_response")
 NO_ANSWER = "The model gave no answer in words. Open a step above to see what the tool said."
-
-
-async def converse(turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> AsyncGenerator[str]:
-    """Yield the model's words. Closing this ends whatever the engine or a tool is doing."""
-    box, question = await query(_begin, turn, model)
-    loop = _Loop(turn, model, buffer, box, question)
-    if not buffer.progress.raw:
-        if answer := await loop.calculate():
-            generation.note_first_token(turn, buffer)
-            yield answer
-            return
-        await loop.use_chosen_tool()
-    async with aclosing(loop.write()) as words:
-        async for piece in words:
-            yield piece
-    if correction := loop.unstated_sum():
-        yield correction
-
-
-def _begin(turn: TurnRequest, model: ModelCard) -> tuple[toolbox.Toolbox, str]:
-    box = toolbox.for_reply(turn.policy, model, turn.settings.tool)
-    if turn.leaf is None:
-        return box, turn.unsaved[-1].content
-    if turn.leaf.is_imported:
-        return box, imported.redacted([turn.leaf])[0].content
-    return box, tree.current_text(turn.leaf.id) or ""
 
 
 async def _unless_a_call(
@@ -78,19 +51,63 @@ async def _unless_a_call(
             yield piece
 
 
-class _Loop:
-    def __init__(
-        self,
-        turn: TurnRequest,
-        model: ModelCard,
-        buffer: ReplyBuffer,
-        box: toolbox.Toolbox,
-        question: str,
-    ) -> None:
+class ToolLoop:
+    def __init__(self, turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> None:
+        """It reads the database."""
         self._turn, self._model, self._buffer = turn, model, buffer
-        self._box, self._question = box, question
+        self._box = toolbox.for_reply(turn.policy, model, turn.settings.tool)
+        self._question = imported.redacted([turn.leaf])[0].content if turn.leaf else turn.question
+        self.offered = self._box.offered  # those that the model is told of
+        self.may_call = True
+        self._is_answered = False
 
-    async def calculate(self) -> str | None:
+    async def begin(self) -> str | None:
+        """Use the tool that the person chose. Returns the whole reply, if it needs no model."""
+        if self._buffer.progress.raw:
+            return None
+        if answer := await self._calculate():
+            generation.note_first_token(self._turn, self._buffer)
+            return answer
+        await self._use_chosen_tool()
+        return None
+
+    async def next_round(self) -> bool:
+        """Carry out the calls that are open. False once the model has answered."""
+        if self._is_answered:
+            return False
+        await self._settle()
+        self.may_call &= bool(self.offered) and len(self._buffer.progress.steps) < MAX_STEPS
+        return True
+
+    async def words_of(self, pieces: AsyncGenerator[str | FunctionCall]) -> AsyncGenerator[str]:
+        """Pass on a round's words, and keep its calls for the next."""
+        made: list[FunctionCall] = []
+        progress = self._buffer.progress
+        if progress.steps and not (self.may_call or progress.raw):
+            pieces = _unless_a_call(pieces, progress.steps[-1])
+        try:
+            async with aclosing(pieces):
+                async for piece in pieces:
+                    if isinstance(piece, str):
+                        yield piece
+                    else:
+                        made.append(piece)
+        except BadRequestError as error:
+            if not self.offered:
+                raise
+            logger.warning("%s answers without tools, which it refused: %s", self._model.id, error)
+            self.offered = []
+            return
+        progress = self._buffer.progress
+        self._is_answered = not (made and self.may_call) or progress.has_ended
+        if not self._is_answered:
+            if progress.raw.strip() and not progress.raw.endswith("\n\n"):
+                yield "\n\n"
+            # A model that only repeats itself has to answer now.
+            room = MAX_STEPS - len(progress.steps)
+            self.may_call = any([await self._propose(call) for call in made[:room]])
+
+    async def _calculate(self) -> str | None:
         """The whole reply to plain arithmetic. A small model could miscopy the right result."""
         tool = self._box.tools.get(Calculator.function.name)
         if tool is None or self._turn.settings.tool not in (None, toolbox.AUTO, tool.name):
@@ -111,7 +128,7 @@ class _Loop:
             return ""
         return f"\n\nThe calculator's result: {in_words(sums[-1])}"
 
-    async def use_chosen_tool(self) -> None:
+    async def _use_chosen_tool(self) -> None:
         name = self._turn.settings.tool
         if name is None or name in (toolbox.AUTO, toolbox.NONE):
             return
@@ -126,48 +143,12 @@ class _Loop:
                 return
             await self._settle()
 
-    async def write(self) -> AsyncGenerator[str]:
-        offered, may_call = self._box.offered, True
-        while True:
-            await self._settle()
-            may_call = may_call and bool(offered) and len(self._buffer.progress.steps) < MAX_STEPS
-            with self._buffer.timing("history"):
-                prompt = await prompt_stage.assemble(self._turn, self._model, self._buffer, offered)
-            made: list[FunctionCall] = []
-            pieces = generation.generate(self._turn, self._model, prompt, self._buffer, may_call)
-            if self._buffer.progress.steps and not (may_call or self._buffer.progress.raw):
-                pieces = _unless_a_call(pieces, self._buffer.progress.steps[-1])
-            try:
-                async with aclosing(pieces):
-                    async for piece in pieces:
-                        if isinstance(piece, str):
-                            yield piece
-                        else:
-                            made.append(piece)
-            except BadRequestError as error:
-                if not offered:
-                    raise
-                logger.warning(
-                    "%s answers without tools, which it refused: %s", self._model.id, error
-                )
-                offered = []
-                continue
-            if not (made and may_call) or self._buffer.progress.has_ended:
-                return
-            if (raw := self._buffer.progress.raw).strip() and not raw.endswith("\n\n"):
-                yield "\n\n"
-            # A model that only repeats itself has to answer now.
-            room = MAX_STEPS - len(self._buffer.progress.steps)
-            may_call = any([await self._propose(call) for call in made[:room]])
-
     async def _fill(self, tool: Tool) -> str:
         """The arguments of a tool that the person chose, as JSON."""
         context = self._context()
         if not context.earlier and (arguments := tool.arguments_in(context)):
             return json.dumps(arguments)
-        prompt = await prompt_stage.assemble(
-            self._turn, self._model, self._buffer, self._box.offered
-        )
+        prompt = await assemble(self._turn, self._model, self._buffer, self._box.offered)
         request = await generation.side_request(self._turn, self._model, prompt)
         await tool.ask(request, context)
         try:

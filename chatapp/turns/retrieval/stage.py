@@ -6,13 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.base import outages
 from chatapp.base.database import query
 from chatapp.base.errors import SearchDownError
-from chatapp.base.prepared import Prepared
 from chatapp.conversations import tree
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.conversations.values import Waiting
@@ -47,13 +45,16 @@ class _Evidence:
 
 async def gather(turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> TurnRequest:
     """It is chosen once and stored, so another reply to the same message reads the same."""
-    evidence = await query(_evidence, turn)
-    buffer.note(lost_base=evidence.lost_base)
-    if evidence.files or evidence.base_ids:
-        turn = await _with_files(turn, model, buffer, evidence)
-    told = notices.for_model(turn.leaf, lost_base=evidence.lost_base)
-    if turn.leaf and (told or turn.is_regenerated):
-        await query(notices.keep, turn.leaf, told)
+    if not turn.prefetched.may_have_files:
+        return turn
+    with buffer.if_slow("Searching your files"):
+        evidence = await query(_evidence, turn)
+        buffer.note(lost_base=evidence.lost_base)
+        if evidence.files or evidence.base_ids:
+            turn = await _with_files(turn, model, buffer, evidence)
+        told = notices.for_model(turn.leaf, lost_base=evidence.lost_base)
+        if turn.leaf and (told or turn.is_regenerated):
+            await query(notices.keep, turn.leaf, told)
     return replace(turn, sources=[*turn.sources, *told])
 
 
@@ -125,17 +126,12 @@ def _activity(pending: Sequence[File]) -> str | None:
 def _stored(turn: TurnRequest, *, is_begun: bool) -> list[Source]:
     if turn.leaf is None:
         return []
-    rows = _readable_sources(turn.user, turn.leaf)
+    rows = list(turn.leaf.sources.filter(file__in=access.files(turn.user)).order_by("pk"))
     if not is_begun and any(row.data.get("unsearched") for row in rows):
         # What was chosen without a search is chosen again.
         Source.objects.filter(pk__in=[row.pk for row in rows]).delete()
         return []
     return rows
-
-
-@Prepared
-def _readable_sources(user: User, message: Message) -> QuerySet[Source]:
-    return Source.objects.filter(message=message, file__in=access.files(user)).order_by("pk")
 
 
 async def _choose(

@@ -4,12 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import QuerySet
-
-from chatapp.base.prepared import Prepared
 from chatapp.conversations import pages, tree
 from chatapp.conversations.models import Conversation, Feedback, Message
-from chatapp.conversations.values import ReplySettings
+from chatapp.conversations.values import Moderation, ReplySettings
 from chatapp.knowledge.models import Attachment, File
 from chatapp.policies import disclosure
 from chatapp.turns.actions import Exchange
@@ -37,36 +34,39 @@ def conversation(
 def messages(rows: Sequence[Message]) -> list[schemas.Message]:
     """For messages of one conversation."""
     siblings = tree.siblings(rows)
-    feedback = {row.pk: row for row in _feedback(list(rows))}
+    feedback = Feedback.objects.in_bulk([row.id for row in rows])
     notices = disclosure.notices(rows)
     files = defaultdict(list)
-    for attachment in _attachments(list(rows)):
-        files[attachment.message_id].append(stored_file(attachment.file))
-    stored = set(schemas.Message.model_fields) - {"sibling_ids", "feedback", "files"}
+    for each in Attachment.objects.filter(message__in=rows).select_related("file").order_by("pk"):
+        files[each.message_id].append(each.file)
     return [
-        schemas.Message.model_validate(
-            {name: getattr(row, name) for name in stored}
-            | {
-                "finish_reason": row.finish_reason or None,
-                "sibling_ids": siblings.get(row.parent_id, [row.id]),
-                "feedback": feedback.get(row.id),
-                "files": files[row.id],
-                "moderation": notices.get(row.id, row.moderation),
-            },
-            from_attributes=True,
+        _message(
+            row,
+            siblings.get(row.parent_id, [row.id]),
+            files[row.id],
+            feedback.get(row.id),
+            notices.get(row.id),
         )
         for row in rows
     ]
 
 
-@Prepared
-def _feedback(rows: list[Message]) -> QuerySet[Feedback]:
-    return Feedback.objects.filter(message__in=rows)
-
-
-@Prepared
-def _attachments(rows: list[Message]) -> QuerySet[Attachment]:
-    return Attachment.objects.filter(message__in=rows).select_related("file").order_by("pk")
+def _message(
+    row: Message,
+    sibling_ids: Sequence[UUID],
+    files: Sequence[File] = (),
+    feedback: Feedback | None = None,
+    notice: Moderation | None = None,
+) -> schemas.Message:
+    shown = {
+        "finish_reason": row.finish_reason or None,
+        "sibling_ids": sibling_ids,
+        "feedback": feedback,
+        "files": [stored_file(file) for file in files],
+        "moderation": notice or row.moderation,
+    }
+    stored = {name: getattr(row, name) for name in schemas.Message.model_fields.keys() - shown}
+    return schemas.Message.model_validate(stored | shown, from_attributes=True)
 
 
 def message(row: Message) -> schemas.Message:
@@ -78,8 +78,10 @@ def stored_file(row: File) -> schemas.StoredFile:
 
 
 def sent(exchange: Exchange) -> schemas.Sent:
-    return schemas.Sent(
-        message_id=exchange.message.id,
-        reply_id=exchange.reply.id,
-        messages=messages([exchange.message, exchange.reply]),
+    asked, reply = exchange.message, exchange.reply
+    both = (
+        [_message(asked, exchange.sibling_ids, exchange.files), _message(reply, [reply.id])]
+        if exchange.sibling_ids
+        else messages([asked, reply])
     )
+    return schemas.Sent(message_id=asked.id, reply_id=reply.id, messages=both)

@@ -13,10 +13,10 @@ from chatapp.base.text import utf16_length
 from chatapp.conversations.models import Status
 from chatapp.history.prompt import PromptMessage
 from chatapp.knowledge import attaching
+from chatapp.plans import admission
 from chatapp.policies import cooldowns
 from chatapp.policies.access import require
-from chatapp.turns import metering as plans
-from chatapp.turns import pipeline, preflight
+from chatapp.turns import attempts, preflight
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from chatapp.turns.request import TurnRequest, request_for
 from chatapp.web.api import schemas
@@ -44,7 +44,7 @@ class TemporaryReply:
 
     async def events(self) -> AsyncGenerator[ServerEvent]:
         reply_id, told = self._request.id, self._buffer.progress
-        writing = background.spawn(pipeline.write_reply(await self._admit(), self._buffer))
+        writing = background.spawn(attempts.write_reply(await self._admit(), self._buffer))
         try:
             async for progress in self._buffer.snapshots():
                 if text := progress.text[len(told.text) :]:
@@ -63,13 +63,12 @@ class TemporaryReply:
         turn = await query(request_for, self._user, None, self._request)
         require(turn.policy, "temporary_chats")
         await query(cooldowns.refuse_during, self._user)
-        await preflight.check_model(turn.policy, self._request.model)
-        await preflight.check_length(turn, self._messages[-1].content)
+        await preflight.check(turn, self._request.model, self._messages[-1].content)
         file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
         needed = [] if self._request.skip_lost_bases else base_ids
         await query(attaching.check, self._user, file_ids, needed)
         turn = replace(turn, file_ids=file_ids, base_ids=base_ids)
-        await query(plans.admit, self._user, turn.reply_id)
+        await query(admission.admit, self._user, turn.reply_id)
         return replace(turn, unsaved=self._messages, raw_start=len(self._buffer.progress.raw))
 
     def _message(self, progress: Progress) -> schemas.Message:

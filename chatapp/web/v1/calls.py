@@ -13,9 +13,9 @@ from chatapp.base import races
 from chatapp.base.database import query
 from chatapp.base.errors import BlockedError
 from chatapp.plans import slots, usage
+from chatapp.plans.admission import Grant
 from chatapp.plans.meters import LimitStatus, Meters
 from chatapp.plans.models import Kind, Outcome
-from chatapp.turns.metering import Grant
 from chatapp.web.v1.revocation import while_valid
 
 
@@ -68,7 +68,7 @@ class Call:
         meters.count_request()
         priority = slots.take(meters, lease, lease, replies)
         self._standing = meters.standing()
-        return Grant(meters.limits, priority)
+        return Grant(lease, meters.limits, priority)
 
     def _charge(self, tokens: int) -> None:
         if self._standing and (day := self._standing.tokens):

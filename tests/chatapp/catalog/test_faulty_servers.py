@@ -12,7 +12,7 @@ from chatapp.llm import queue
 from chatapp.monitoring import failures
 from chatapp.monitoring.models import Alert, Failure
 from chatapp.plans.models import UsageEvent
-from chatapp.turns import buffer, generation, pipeline, watchdog
+from chatapp.turns import attempts, buffer, generation, watchdog
 from tests.chatapp.catalog.test_routing import far, far_server, through_api  # noqa: F401
 from tests.support.panel import run_jobs
 from tests.support.scripted_engine import Call, End, Gate, Raw, Refusal, Reply
@@ -22,7 +22,7 @@ NO_QUOTA = Refusal(429, "You exceeded your current quota.", "insufficient_quota"
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(pipeline, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(attempts, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(generation, "RATE_LIMIT_PAUSES", (0, 0))
     queue.of.cache_clear()
 

@@ -8,7 +8,7 @@ from chatapp.accounts import keys, people
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.deletion import steps
 from chatapp.llm import engine
-from chatapp.turns import leases, pipeline
+from chatapp.turns import attempts, leases
 from chatapp.turns.buffer import ReplyBuffer
 from tests.support.app import ChatEngine
 from tests.support.queries import recorded
@@ -76,7 +76,7 @@ def test_a_turn_takes_no_more_queries_in_a_longer_chat(client, owner, counting, 
             with counting(writing):
                 (claim,) = leases.claim_due(())
                 buffer = ReplyBuffer(claim.progress)
-                engine.run(lambda _, c=claim, d=buffer: pipeline.write_reply(c.order, d))
+                engine.run(lambda _, c=claim, d=buffer: attempts.write_reply(c.turn, d))
                 leases.save([leases.Change(claim, claim.progress, buffer.progress)])
             assert client.get(path).json()["messages"][-1]["content"] == scripted.default
     # A person's first turn also creates their meters.

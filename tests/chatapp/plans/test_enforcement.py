@@ -134,12 +134,13 @@ _RACE = """
     from uuid import uuid4
     from datetime import timedelta
     from chatapp.base.errors import LimitError
-    from chatapp.plans import slots
+    from chatapp.plans import admission, slots
     from chatapp.turns import metering
+    from chatapp.plans import admission
     slots.LEASE = timedelta(hours=1)
     def admitted(name):
         try:
-            return metering.admit(User.objects.get(username=name), uuid4(), stores="é") is None
+            return admission.admit(User.objects.get(username=name), uuid4(), stores="é") is None
         except LimitError:
             return False
     None

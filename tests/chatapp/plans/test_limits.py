@@ -10,19 +10,10 @@ from chatapp.accounts.models import User
 from chatapp.base.errors import LimitError, QuotaError, StorageFullError
 from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Conversation
-from chatapp.plans import jobs, slots, storage, usage
+from chatapp.plans import admission, jobs, slots, storage, usage
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.plans.meters import in_words
-from chatapp.plans.models import (
-    KeyOverride,
-    Kind,
-    Meter,
-    Outcome,
-    Plan,
-    UsageEvent,
-    UserOverride,
-)
-from chatapp.turns import metering
+from chatapp.plans.models import KeyOverride, Kind, Meter, Outcome, Plan, UsageEvent, UserOverride
 from inference.request import IDLE_PRIORITY
 
 
@@ -83,14 +74,14 @@ def test_an_admin_has_no_limits_unless_given_some(user):
 
 def test_more_keys_bring_no_more_requests_unless_a_key_has_its_own(user):
     join(user, requests_per_minute=1)
-    metering.admit(user, uuid4())
+    admission.admit(user, uuid4())
     with pytest.raises(LimitError, match="1 request a minute"):
-        metering.admit(with_key(user, context_length=512), uuid4())
+        admission.admit(with_key(user, context_length=512), uuid4())
     service = with_key(user, requests_per_minute=2)
-    metering.admit(service, uuid4())
-    metering.admit(service, uuid4())
+    admission.admit(service, uuid4())
+    admission.admit(service, uuid4())
     with pytest.raises(LimitError, match="2 requests a minute"):
-        metering.admit(service, uuid4())
+        admission.admit(service, uuid4())
 
 
 def test_a_refusal_tells_the_true_wait(user, monkeypatch):
@@ -98,28 +89,28 @@ def test_a_refusal_tells_the_true_wait(user, monkeypatch):
     now = timezone.now().replace(hour=22, minute=0, second=0, microsecond=0)
     monkeypatch.setattr(timezone, "now", lambda: now)
     Meter.objects.create(user=user, minute_ends_at=now, day_ends_at=now)
-    metering.admit(user, uuid4())
+    admission.admit(user, uuid4())
     now += timedelta(seconds=45)
     with pytest.raises(LimitError, match="Try again in 15 seconds") as refusal:
-        metering.admit(user, uuid4())
+        admission.admit(user, uuid4())
     now += timedelta(seconds=refusal.value.retry_after)
-    metering.admit(user, uuid4())
+    admission.admit(user, uuid4())
     spend(user, 10)
     with pytest.raises(QuotaError, match="1 hour 59 minutes") as refusal:
-        metering.admit(user, uuid4())
+        admission.admit(user, uuid4())
     now += timedelta(seconds=refusal.value.retry_after)
-    metering.admit(user, uuid4())
+    admission.admit(user, uuid4())
     assert [in_words(seconds) for seconds in (1, 91, 3600)] == ["1 second", "2 minutes", "1 hour"]
 
 
 def test_a_refused_request_and_a_cached_answer_cost_nothing(user):
     join(user, requests_per_minute=2, concurrent_replies=1, tokens_per_day=10)
-    metering.admit(user, first := uuid4())
+    admission.admit(user, first := uuid4())
     with pytest.raises(LimitError, match="1 reply under way"):
-        metering.admit(user, uuid4())
-    metering.release(first)
+        admission.admit(user, uuid4())
+    slots.release(first)
     spend(user, 50, from_cache=True)
-    metering.admit(user, uuid4())
+    admission.admit(user, uuid4())
     assert list(Meter.objects.values_list("requests", "tokens")) == [(2, 0)]
 
 

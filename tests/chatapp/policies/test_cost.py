@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pytest
 
@@ -13,7 +13,7 @@ from chatapp.plans import usage
 from chatapp.policies.models import Policy
 from chatapp.turns import early_moderation, leases, runner
 from chatapp.web.api import schemas, sending
-from tests.chatapp.policies.people import HARMFUL
+from tests.chatapp.policies.people import HARMFUL, serve
 from tests.support.queries import recorded
 from tests.support.scripted_engine import DEADLINE
 
@@ -78,3 +78,24 @@ def test_a_turn_reads_no_more_in_a_longer_chat(bob, monkeypatch):
         assert settled.acquire(timeout=DEADLINE)
         counts.append(sum(sql.lstrip().startswith(("SELECT", "WITH")) for sql in queries))
     assert counts[-1] == counts[1] < 90
+
+
+@pytest.mark.parametrize(("earlier_turns", "most"), [(0, 24), (3, 20)])
+def test_few_queries_come_between_a_message_and_its_engine(bob, monkeypatch, earlier_turns, most):
+    """Reads and writes, from the key's check on. An opening message also asks the answer cache."""
+    bob.ask("Good morning")  # makes the person's meter, and notes the key's use
+    bob.chat = bob.call("POST", "conversations")["id"]
+    for number in range(earlier_turns):
+        bob.ask(f"Tell me about the number {number}")
+    queries, claims, before = recorded(monkeypatch), [], []
+    monkeypatch.setattr(runner, "is_running", lambda: True)
+    monkeypatch.setattr(runner, "start", claims.append)
+    stream = engine.chat_stream
+    monkeypatch.setattr(engine, "chat_stream", lambda *a: before.extend(queries) or stream(*a))
+
+    reply_id = bob.say(QUESTION, id=str(uuid4()))
+    serve(*claims)
+
+    assert bob.call("GET", f"messages/{reply_id}")["status"] == "complete"
+    counted = [sql for sql in before if not sql.startswith("BEGIN")]
+    assert 0 < len(counted) <= most, "\n".join(sql[:90] for sql in counted)

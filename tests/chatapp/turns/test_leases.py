@@ -14,7 +14,7 @@ from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.history.models import Notes
 from chatapp.llm import engine
 from chatapp.plans.models import Slot
-from chatapp.turns import actions, leases, pipeline, readiness, runner
+from chatapp.turns import actions, attempts, leases, pipeline, readiness, runner
 from chatapp.turns import metering as plans
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from tests.support.engines import free_port
@@ -45,7 +45,7 @@ def lapse():
 
 def finish(claim):
     buffer = ReplyBuffer(claim.progress)
-    engine.run(lambda _: pipeline.write_reply(claim.turn, buffer))
+    engine.run(lambda _: attempts.write_reply(claim.turn, buffer))
     return buffer.progress
 
 
@@ -134,7 +134,7 @@ def test_tries_that_find_the_database_away_are_not_counted(monkeypatch):
 
     async def take_turn(_, buffer):
         tries.append(1)
-        if len(tries) <= pipeline.MAX_TRIES:
+        if len(tries) <= attempts.MAX_TRIES:
             raise OperationalError from psycopg.errors.AdminShutdown()
         buffer.end(Status.COMPLETE)
 
@@ -172,7 +172,7 @@ def test_in_a_rush_a_reply_has_a_position_as_soon_as_it_is_stored(monkeypatch):
     replies = [new_reply() for _ in range(4)]
     assert [reply.waiting and reply.waiting["position"] for reply in replies] == [None, None, 3, 4]
     claims = leases.claim_due(())
-    assert runner._draft(claims[-1]).progress.waiting.position == 4
+    assert runner._buffer(claims[-1]).progress.waiting.position == 4
     for claim in claims[:3]:
         write(claim, "Hi", "Hi")
     assert new_reply().waiting is None

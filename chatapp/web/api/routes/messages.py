@@ -5,8 +5,8 @@ from ninja import Router
 
 from chatapp.conversations import access
 from chatapp.monitoring import ratings
-from chatapp.policies.access import effective_policy
 from chatapp.turns import actions, preflight
+from chatapp.turns.request import request_for
 from chatapp.web.api import present, schemas, sending
 from chatapp.web.api.auth import SignedIn
 
@@ -40,7 +40,8 @@ def regenerate_reply(
     request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
 ) -> schemas.Message:
     new = payload or schemas.NewReply()
-    async_to_sync(preflight.check_model)(effective_policy(request.auth), new.model)
+    if new.model not in (None, "default"):
+        async_to_sync(preflight.check)(request_for(request.auth, None, new), new.model)
     return present.message(actions.regenerate(request.auth, message_id, new, new_id=new.id))
 
 
