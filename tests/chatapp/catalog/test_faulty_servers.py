@@ -30,13 +30,13 @@ def quick(monkeypatch):
 @pytest.fixture
 def reasons(monkeypatch):
     """What the person is shown while they wait."""
-    shown, update = [], buffer.Draft.update
+    shown, update = [], buffer.ReplyBuffer.update
 
     def spy(self, **changes):
         shown.extend([changes["waiting"].detail] if changes.get("waiting") else [])
         update(self, **changes)
 
-    monkeypatch.setattr(buffer.Draft, "update", spy)
+    monkeypatch.setattr(buffer.ReplyBuffer, "update", spy)
     return shown
 
 

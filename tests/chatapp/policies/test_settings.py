@@ -8,7 +8,7 @@ from chatapp.base.errors import ForbiddenError
 from chatapp.base.jobs import registry
 from chatapp.conversations.models import Conversation
 from chatapp.conversations.values import ReplySettings
-from chatapp.deletion import retention
+from chatapp.deletion import jobs
 from chatapp.llm import engine
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
@@ -73,9 +73,9 @@ def test_retention_deletes_only_the_old_chats_of_those_under_it(bob):
     bob.under(retention_days=30)
     Conversation.objects.update(updated_at=timezone.now() - timedelta(days=31))
     recent = bob.call("POST", "conversations")["id"]
-    retention.retain()
+    jobs.retain()
     assert {str(chat.id) for chat in Conversation.objects.all()} == {recent, carol.chat}
-    assert retention.retain in registry.repeating()
+    assert jobs.retain in registry.repeating()
 
 
 def test_retention_counts_an_imported_chat_from_its_import(bob):
@@ -83,8 +83,8 @@ def test_retention_counts_an_imported_chat_from_its_import(bob):
     long_ago = timezone.now() - timedelta(days=31)
     Conversation.objects.update(updated_at=long_ago, source_id="chatgpt:1")
     bob.user.imports.create(filename="export.zip")
-    retention.retain()
+    jobs.retain()
     assert bob.request("GET", f"conversations/{bob.chat}").status_code == 200
     bob.user.imports.update(created_at=long_ago)
-    retention.retain()
+    jobs.retain()
     assert bob.request("GET", f"conversations/{bob.chat}").status_code == 404

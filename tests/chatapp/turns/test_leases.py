@@ -77,7 +77,7 @@ def test_a_lapsed_turn_resumes_from_its_raw_output_and_the_old_holder_is_shut_ou
     lapse()
     assert leases.claim_due([old.lease]) == []  # a slow process does not take over from itself
     (new,) = leases.claim_due(())
-    assert (new.progress.raw, new.progress.text, new.order.seed) == ("\nraw", "raw", old.order.seed)
+    assert (new.progress.raw, new.progress.text, new.turn.seed) == ("\nraw", "raw", old.turn.seed)
     assert not write(old, "\nraw stale", "raw stale")
     reply.refresh_from_db()
     assert reply.content == "raw"

@@ -65,5 +65,8 @@ async def _models(policy: Policy) -> schemas.ModelList:
         cards = await routing.offered(policy)
     except EngineError as error:
         raise UnavailableError(str(error)) from error
-    models = [schemas.Model.model_validate(card, from_attributes=True) for card in cards]
+    models = [
+        schemas.Model(id=card.id, context_length=card.context_length, foreign=card.external)
+        for card in cards
+    ]
     return schemas.ModelList(items=models)
