@@ -115,11 +115,10 @@ def test_fused_layers_give_nearly_the_original_vectors_whatever_the_batch(embedd
     assert np.allclose(embedder.submit(texts[1:2]).result(), vectors[1], atol=1e-6)
 
 
-def test_it_works_where_the_kernels_cannot_load():
-    program = """
-import sys
-sys.modules["hearth_kernels._native"] = None
-from retrieval.embedder import Embedder
-assert Embedder().embed(["hello"]).shape == (1, 384)
-"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_it_runs_unfused_where_the_kernels_cannot_load(embedder, monkeypatch):
+    fused = embedder.embed(["hello"])[0]
+    monkeypatch.delattr("hearth_kernels._native")
+    monkeypatch.setitem(sys.modules, "hearth_kernels._native", None)
+    monkeypatch.delattr("retrieval.fused")
+    monkeypatch.delitem(sys.modules, "retrieval.fused")
+    assert 0.997 < Embedder().embed(["hello"])[0] @ fused < 0.99999
