@@ -1,6 +1,7 @@
 """Bytes to text, for every file, page and export that comes in. chardet names the encoding."""
 
 import io
+import re
 from functools import partial
 from itertools import islice
 from typing import IO
@@ -9,13 +10,17 @@ _UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-b
 # Those that people's programs really write. With rarer ones allowed, more files are misread.
 _CODE_PAGES = (
     "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 iso8859-2 koi8-r cp866 cp850"
-    " mac-roman gb18030 big5 cp932 euc-jp cp949".split()
+    " mac-roman gb18030 big5 cp932 euc-jp iso2022_jp_2 cp949".split()
 )
 # What programs mean by a label, as browsers also take it.
 _MEANT = {"ascii": "", "iso8859-1": "cp1252", "shift_jis_2004": "cp932", "euc_kr": "cp949"}
 _MEANT |= dict.fromkeys(_UNICODE, "utf-8")
-_BLOCK_BYTES = 1024
-_SAMPLE_BLOCKS = 64
+# chardet takes every encoding to be as likely as any other. A table whose only accents are in
+# names or units is then a near tie, which the commonest should win. "°" is also a Thai letter.
+_PRIOR = {"cp1252": 1.2, "cp874": 0.5}
+_NOT_ASCII = re.compile(rb"[\0\x80-\xff]|\x1b\$")  # the last begins Japanese in ISO-2022
+_LINE_BYTES = 256
+_SAMPLE_LINES = 256
 
 
 def encoding_of(file: IO[bytes], declared: str | None = None) -> str:
@@ -24,13 +29,15 @@ def encoding_of(file: IO[bytes], declared: str | None = None) -> str:
 
     label = chardet.registry.lookup_encoding(declared or "") or ""
     named = _MEANT.get(label, label)
-    found = chardet.detect(
+    candidates = chardet.detect_all(
         _sample(file),
+        ignore_threshold=True,
         include_encodings=[*_UNICODE, *([named] if named else _CODE_PAGES)],
         no_match_encoding=named or "utf-8",
         empty_input_encoding=named or "utf-8",
         compat_names=False,
     )
+    found = max(candidates, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"] or "", 1))
     return found["encoding"] or named or "utf-8"
 
 
@@ -44,9 +51,10 @@ def decode(data: bytes, declared: str | None = None) -> str:
 
 
 def _sample(file: IO[bytes]) -> bytes:
-    """The first blocks that are not plain ASCII, however far into the file they lie."""
-    blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
-    telling = (block for block in blocks if not block.isascii() or b"\0" in block)
-    sample = b"".join(islice(telling, _SAMPLE_BLOCKS))
+    """The first lines that are not plain ASCII, however far into the file they lie."""
+    lines = iter(partial(file.readline, _LINE_BYTES), b"")
+    telling = (line for line in lines if _NOT_ASCII.search(line))
+    sample = b"".join(islice(telling, _SAMPLE_LINES))
     file.seek(0)
-    return sample.removesuffix(b"\x1a")  # DOS's end mark makes a short file pass for binary
+    # Padding, and DOS's end mark, make a short file pass for binary.
+    return re.sub(rb"\x1a\0*\Z|\0{4,}\Z", b"", sample)

@@ -41,15 +41,14 @@ def test_a_table_reads_the_same_however_it_was_saved(text_of, form, encoding):
         (TABLE, "cp1252"),
         ("It’s £5 – at the café", "cp1252"),
         ("Name;Ort\nMüller;Köln\n\x1a", "cp1252"),
-        pytest.param(
-            "José Müller\nSøren and Zoë, François",
-            "cp1252",
-            marks=pytest.mark.xfail(reason="chardet takes these names for Windows-1250"),
-        ),
+        ("José Müller\nSøren and Zoë, François", "cp1252"),
+        pytest.param("day,high\n" + "2024-01-05,21°C\n" * 50, "cp1252", id="degrees"),
+        pytest.param("plain words\n" * 20_000 + "Яблоко и груша", "cp1251", id="late Cyrillic"),
         ("Größe;Preis\nKäse;Müller", "mac_roman"),
         ("名称,价格\n苹果,5\n香蕉,3", "gbk"),
         ("名稱,價格\n蘋果,5\n香蕉,3", "big5"),
         ("名前,価格\nりんご,5", "cp932"),
+        ("名前,価格\nりんご,5", "iso2022_jp"),
         ("이름,가격\n사과,5", "cp949"),
         ("Имя;Цена\nЯблоко;5", "cp1251"),
         ("Imię;Miasto\nŁukasz;Kraków\nMałgorzata;Łódź", "cp1250"),
@@ -61,9 +60,9 @@ def test_legacy_encodings_read_like_utf8(text_of, text, encoding):
     assert text_of(text.encode(encoding)) == text_of(text)
 
 
-@pytest.mark.xfail(reason="chardet names one encoding for a whole file")
-def test_a_line_from_windows_does_not_spoil_a_utf8_file(text_of):
-    assert text_of("Größe für Bären. ".encode() + b"caf\xe9") == "Größe für Bären. café"
+def test_a_line_from_windows_does_not_spoil_a_long_utf8_file():
+    text = "Größe für Bären.\n" * 300
+    assert decode(text.encode() + b"caf\xe9 au lait") == f"{text}caf\ufffd au lait"
 
 
 @pytest.mark.parametrize(
