@@ -57,7 +57,7 @@ MIDDLEWARE = [
     "chatapp.web.page.ExplainToBrowser",
     "chatapp.web.api.failures.ExplainWrongMethod",
     "chatapp.web.api.failures.ExplainOutage",
-    "chatapp.base.reserve.lend_to_deletions",
+    "chatapp.web.reserve.lend_to_deletions",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

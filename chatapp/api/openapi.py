@@ -1,4 +1,4 @@
-"""Internal: `python -m chatapp.web.api.openapi` prints the source of the front end's types."""
+"""Prints the schema of the page's API, which is the source of the front end's types."""
 
 import json
 import os

@@ -31,3 +31,11 @@ def put_in_place(draft: Path, path: Path) -> None:
     sync(draft)
     draft.replace(path)
     sync_name(path)
+
+
+def publish(path: Path, content: bytes) -> None:
+    """Whole or absent, and readable by all, since each image has a user of its own."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_bytes(content)
+    draft.chmod(0o644)
+    put_in_place(draft, path)

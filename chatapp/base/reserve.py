@@ -3,15 +3,11 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
-from typing import Any
 
-from asgiref.sync import iscoroutinefunction
 from django.conf import settings
-from django.http import HttpRequest
-from django.utils.decorators import sync_and_async_middleware
 
 BYTES = 16 << 20  # several steps of an erasure, and the checkpoint that SQLite may owe
 _LEFT_FREE = 2 << 20  # after a deletion, for the small writes that follow it
@@ -40,28 +36,6 @@ def lent() -> Iterator[None]:
                 file.truncate(0)
                 stack.callback(_take_back, file)
         yield
-
-
-@sync_and_async_middleware
-def lend_to_deletions(answer: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest], Any]:
-    def now(request: HttpRequest) -> Any:
-        with _for(request):
-            return answer(request)
-
-    async def later(request: HttpRequest) -> Any:
-        with _for(request):
-            response: Awaitable[Any] = answer(request)
-            return await response
-
-    return later if iscoroutinefunction(answer) else now
-
-
-def _for(request: HttpRequest) -> AbstractContextManager[None]:
-    """Signing in counts, since nobody can delete without it, and so do the admin panel's forms."""
-    path = request.path_info
-    leads_to_it = path.startswith(("/admin/", "/api/session")) or path == "/api/account/delete"
-    deletes = request.method == "DELETE" or (request.method == "POST" and leads_to_it)
-    return lent() if deletes else nullcontext()
 
 
 def _take_back(file: FileIO) -> None:

@@ -90,6 +90,7 @@ def scratch(file_ids: Sequence[str]) -> Iterator[Index]:
     """An index of these files alone, filled from the database and then thrown away."""
     from retrieval.index.embedded import EmbeddedIndex
 
+    _require_room()
     files = File.objects.filter(pk__in=file_ids, embedder=embedding.embedder.model_name)
     with (
         copies.folder() as folder,

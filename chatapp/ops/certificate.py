@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from chatapp.base.config import ConfigError
-from chatapp.ops.containers.passwords import publish
+from chatapp.base.disk import publish
 
 _LIFETIME = timedelta(days=820)  # Apple's systems refuse more than 825
 _RENEW_WITHIN = timedelta(days=90)

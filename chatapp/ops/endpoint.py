@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from chatapp.base.config import Config, ConfigError
+from chatapp.base.disk import publish
 from chatapp.ops import address, certificate
-from chatapp.ops.containers.passwords import publish
 
 
 @dataclass(frozen=True)

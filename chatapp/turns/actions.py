@@ -1,10 +1,9 @@
 """What a person does to start and end turns. The socket and the REST routes both come here."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import EllipsisType
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -17,19 +16,22 @@ from chatapp.conversations import access, steps, tree
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn
 from chatapp.conversations.titles import from_first_words
-from chatapp.conversations.values import ReplySettings, Waiting
+from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge import attaching, files
 from chatapp.knowledge.models import File
 from chatapp.plans import admission, slots
-from chatapp.plans.limits import Limits
 from chatapp.plans.meters import Meters
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.models import Unchecked
-from chatapp.turns import chat_state, leases, runner
+from chatapp.turns import chat_state, runner
 from chatapp.turns.chat_state import Locked, Preview
-from chatapp.turns.request import TurnRequest, new_seed, settings_for
+from chatapp.turns.queueing import (
+    new_message,
+    queue_reply,
+    request_at_once,
+)
+from chatapp.turns.request import new_seed, settings_for
 
-_RUSH = 32  # replies that have yet to begin
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 
 
@@ -77,12 +79,14 @@ def send(
 
         parent = access.required(near.get(follows), Message) if follows else None
         attached, bases = attaching.check(user, file_ids, base_ids)
-        message = _new(conversation, parent, message_id, role=Role.USER, content=scanned.text)
+        message = new_message(
+            conversation, parent, message_id, role=Role.USER, content=scanned.text
+        )
         message.moderation = redaction.stored() if redaction else None
         conversation.title = conversation.title or from_first_words(message.content)
         conversation.archived = False
-        at_once = _at_once(seen, chat, parent, has_files=bool(attached or bases))
-        reply = _queue_reply(user, chat, message, None, asked, seen.turn.limits, at_once)
+        at_once = request_at_once(seen, chat, parent, has_files=bool(attached or bases))
+        reply = queue_reply(user, chat, message, None, asked, seen.turn.limits, at_once)
         Unchecked.objects.create(message=message, conversation=conversation)
         if attached:
             files.attach(message, attached)
@@ -106,7 +110,7 @@ def regenerate(
         raise ConflictError("This reply answers no message, so it cannot be written again.")
     limits = Meters(user).limits  # Meters are always locked before slots, and `_stop` frees one.
     _stop(user, old)
-    return _queue_reply(user, chat, old.parent, new_id, asked, limits)
+    return queue_reply(user, chat, old.parent, new_id, asked, limits)
 
 
 @races.retried
@@ -219,86 +223,3 @@ def _stored_before(conversation: Conversation, named: Message | None, role: Role
     if named and (named.conversation_id, named.role) != (conversation.id, role):
         raise ConflictError(_ID_TAKEN)
     return named
-
-
-def _new(
-    conversation: Conversation, parent: Message | None, chosen_id: UUID | None, **values: object
-) -> Message:
-    depth = parent.depth + 1 if parent else 0
-    return Message(
-        id=chosen_id or uuid4(), conversation=conversation, parent=parent, depth=depth, **values
-    )
-
-
-def _live_reply_above(message: Message) -> Message | None:
-    parent = message.parent
-    if parent is None or parent.is_live:
-        return parent
-    # A parent that was stopped in the queue may have left the reply before it running.
-    after = parent.turn.after if hasattr(parent, "turn") else None
-    return after if after and after.is_live else None
-
-
-def _at_once(
-    seen: Preview, chat: Locked, parent: Message | None, *, has_files: bool
-) -> TurnRequest | None:
-    """The request, with all that is known by now, if this process can begin the turn itself."""
-    conversation, project = chat.conversation, seen.conversation.project
-    if not (runner.is_running() and seen.still_holds(conversation)):
-        return None
-    conversation.project = project
-    lost_base = conversation.base_lost_at or (project and project.base_lost_at)
-    is_at_end = conversation.leaf_id == (parent and parent.id)
-    prefetched = replace(
-        seen.turn.prefetched,
-        said_before=seen.turn.prefetched.said_before if is_at_end else None,
-        may_have_unchecked=chat.has_unchecked,
-        may_have_files=bool(has_files or chat.has_files or lost_base),
-        may_have_other_replies=conversation.leaf_id is not None,
-    )
-    return replace(seen.turn, prefetched=prefetched)
-
-
-def _queue_reply(
-    user: User,
-    chat: Locked,
-    message: Message,
-    chosen_id: UUID | None,
-    asked: ReplySettings,
-    limits: Limits,
-    at_once: TurnRequest | None = None,
-) -> Message:
-    """Stores `message` too, if it is new. `at_once` takes the turn's lease, unless it must wait."""
-    conversation, is_new = chat.conversation, message._state.adding
-    cooldowns.refuse_until(chat.cooldown_ends)
-    reply = _new(conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED)
-    if previous := _live_reply_above(message):
-        reply.waiting = Waiting(reason="previous_reply").model_dump()
-    elif chat.replies_ahead >= _RUSH:  # It will be a while before the engine gives a position.
-        reply.waiting = Waiting(reason="queue", position=chat.replies_ahead + 1).model_dump()
-    grant = admission.reserve(
-        Meters(user, limits),
-        reply.id,
-        waits=previous is not None,
-        stores=message.content if is_new else "",
-        lease=uuid4() if at_once else None,
-    )
-    Message.objects.bulk_create([message, reply] if is_new else [reply])
-    row = Turn.objects.create(
-        reply=reply,
-        reply_settings=settings_for(user, conversation, asked).chosen(),
-        seed=new_seed(),
-        asked_at=reply.created_at,
-        after=previous,
-        lease=grant.lease if grant else None,
-        due_at=timezone.now() + leases.LEASE if grant else reply.created_at,
-    )
-    conversation.leaf, conversation.updated_at = reply, reply.created_at
-    conversation.save(update_fields=["leaf", "updated_at", "title", "archived"])
-    if at_once and grant:
-        claim = leases.claim_of(row, replace(at_once, leaf=copy(message), grant=grant))
-        transaction.on_commit(lambda: runner.start(claim))
-    else:
-        transaction.on_commit(runner.wake)
-    announce(conversation)
-    return reply

@@ -111,7 +111,7 @@ def of_parser(name, parser):
 def _app_routes():
     from django.urls import resolve
 
-    from chatapp.web.api import openapi
+    from chatapp.api import openapi
     from chatapp.web.v1.reference.document import document
 
     def is_served(path):

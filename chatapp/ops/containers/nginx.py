@@ -4,8 +4,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from chatapp.base.config import ConfigError
+from chatapp.base.disk import publish
 from chatapp.ops import certificate
-from chatapp.ops.containers.passwords import publish
 
 
 def provide_certificate(origin: str | None, folder: Path, own: Path) -> str:

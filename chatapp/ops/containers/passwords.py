@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from chatapp.base import disk
+from chatapp.base.disk import publish
 
 _NAMES = ("postgres_password", "redis_password", "qdrant_key", "engine_key", "engine_admin_key")
 
@@ -22,11 +22,3 @@ def provide(folder: Path, *, postgres: str, redis: str) -> None:
     }
     for name, text in derived.items():
         publish(folder / name, text.encode())
-
-
-def publish(path: Path, content: bytes) -> None:
-    """Whole or absent, and readable by all, since each image has a user of its own."""
-    draft = path.with_name(f"{path.name}.draft")
-    draft.write_bytes(content)
-    draft.chmod(0o644)
-    disk.put_in_place(draft, path)

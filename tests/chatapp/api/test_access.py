@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from chatapp.web.api.openapi import document
+from chatapp.api.openapi import document
 
 OPEN_TO_ALL = {"/api/session", "/api/session/code", "/api/session/provider"}
 OPEN_TO_ALL |= {"/api/links/inspect", "/api/links/redeem", "/api/links/request"}

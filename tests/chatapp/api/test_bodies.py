@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chatapp.web.api.openapi import document
+from chatapp.api.openapi import document
 from chatapp.web.bodies import bound_for
 from chatapp.web.v1.reference.document import document as v1_document
 from tests.support.scripted_engine import DEADLINE

@@ -6,7 +6,7 @@ from functools import cache
 
 from django.urls import get_resolver, resolve
 
-from chatapp.web.api.openapi import document as api_document
+from chatapp.api.openapi import document as api_document
 from chatapp.web.v1.reference.document import document as v1_document
 from tests.chatapp.strangers import rules
 from tests.chatapp.strangers.schemas import example, id_places

@@ -16,7 +16,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from chatapp.web.api.openapi import document
+from chatapp.api.openapi import document
 from tests.chatapp.strangers.belongings import belongings
 from tests.support.app import App, ChatEngine
 from tests.support.console import Console

@@ -8,11 +8,11 @@ import pytest
 from django import forms
 from django.contrib import admin
 
+from chatapp.api.openapi import document
 from chatapp.conversations.models import MAX_PROJECTS, Project
 from chatapp.knowledge.bases import MAX_BASES
 from chatapp.knowledge.models import KnowledgeBase
 from chatapp.policies.models import Case
-from chatapp.web.api.openapi import document
 from chatapp.web.panel.forms import PageForm
 from tests.chatapp.browsers import browser_of
 from tests.chatapp.strangers.routes import operations, socket_messages

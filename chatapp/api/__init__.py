@@ -1,0 +1,1 @@
+"""`python -m chatapp.api.openapi`. The routes that it describes are in `chatapp.web.api`."""
