@@ -88,7 +88,7 @@ class ClusterProcess:
 
     def wait_for(self, condition, what):
         """Returns the replicas, once they meet the condition."""
-        return wait_until(lambda: condition(now := self.replicas()) and now, what, PATIENCE, 0.1)
+        return wait_until(lambda: condition(now := self.replicas()) and now, what, PATIENCE, 0.3)
 
     def deploy_again(self, *flags, **variables):
         """Starts the command once more, as on a cluster that somebody else keeps."""

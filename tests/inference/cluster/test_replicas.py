@@ -89,7 +89,11 @@ def engine_of(replica):
 
 @contextmanager
 def slowed(cluster):
-    """The engines run a tenth of the time, or a fast processor ends a reply before its kill."""
+    """The engines run a tenth of the time.
+
+    Or a fast processor would end a reply before its kill, and endless replies would take the cores
+    that Ray needs to start a replica.
+    """
     engines = [engine_of(replica) for replica in wait_until_idle(cluster).values()]
     done = threading.Event()
 
@@ -245,7 +249,7 @@ def test_a_reply_continues_on_the_other_replica_when_its_own_is_killed(cluster, 
 
 def test_the_app_chats_through_it_and_does_not_notice_a_killed_engine(cluster, tmp_path):
     ask = {"content": STORY["messages"][0]["content"], "temperature": 0, "max_tokens": 200}
-    with App(tmp_path, engine_url=cluster.url, engine_key=KEY) as app:
+    with App(tmp_path, engine_url=cluster.url, engine_key=KEY, classifier=False) as app:
         ada, bob = app.api("ada"), app.api("bob")
         whole = bob.ask(bob.new_chat(), **ask)
         lost = losses(cluster)
@@ -266,6 +270,7 @@ def test_a_draining_replica_finishes_its_reply_and_takes_no_other(cluster, story
     old, lost = wait_until_idle(cluster), losses(cluster)
     log = next(cluster.ray_logs.glob("controller_*.log"))
     with ExitStack() as blocker:
+        blocker.enter_context(slowed(cluster))
         # It fills the replica, so the story waits there for however long the update takes.
         blocker.enter_context(streaming(cluster, STORY | ENDLESS | {"n": 4}))
         draining, worker, engine = the_busy_one(cluster)
@@ -287,8 +292,7 @@ def test_a_draining_replica_finishes_its_reply_and_takes_no_other(cluster, story
 
 
 def test_a_deep_queue_brings_another_replica(cluster):
-    wait_until_idle(cluster)
-    with ExitStack() as clients:
+    with slowed(cluster), ExitStack() as clients:
         for _ in range(24):
             clients.enter_context(streaming(cluster, {"messages": said("Count."), **ENDLESS}))
         grown = cluster.wait_for(lambda now: len(now) == 3, "a third replica")
