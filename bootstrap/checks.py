@@ -5,13 +5,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from bootstrap import BIN, FRONTEND, PYTHON, ROOT
 from bootstrap.recipe import NINJA
 from bootstrap.terminal import run_quietly, say
+
+Fault = Callable[[], str | None]
+"""Waits for a check to end, and gives its output if it failed."""
 
 DEBIAN_PACKAGES = {  # by the program that each brings
     "chromium": "chromium",
@@ -29,14 +33,15 @@ SEAWEEDFS = ROOT / "build/seaweedfs/bin/weed"
 OIDC_PROVIDER = ROOT / "tests/support/oidc"
 
 NPM_RUN = ("npm", "--prefix", FRONTEND, "run", "--silent")
+# These run beside pytest. With `nice` they take the moments in which the tests wait.
 STATIC_CHECKS: dict[str, Sequence[str | Path]] = {
     "ruff check": [BIN / "ruff", "check"],
     "ruff format": [BIN / "ruff", "format", "--check"],
-    "mypy": [BIN / "mypy"],
-    "import-linter": [BIN / "lint-imports"],
-    "tsc": [*NPM_RUN, "typecheck"],
-    "eslint": [*NPM_RUN, "lint"],
-    "front-end tests": [*NPM_RUN, "test"],
+    "mypy": ["nice", BIN / "mypy"],
+    "import-linter": ["nice", BIN / "lint-imports"],
+    "tsc": ["nice", *NPM_RUN, "typecheck"],
+    "eslint": ["nice", *NPM_RUN, "lint"],
+    "front-end tests": [*NPM_RUN, "test"],  # which have deadlines
 }
 
 
@@ -44,24 +49,25 @@ def run_all(pytest_arguments: Sequence[str]) -> int:
     install_programs()
     # For the tests that compile, on a machine with no CMake or Ninja of its own.
     os.environ["PATH"] += f"{os.pathsep}{BIN}{os.pathsep}{NINJA.parent}"
-    say("Fetching the models that the tests use")
-    run_quietly(PYTHON, "-m", "tests.support.downloads")
-
-    with tempfile.TemporaryDirectory() as data:
+    with ExitStack() as stack:
         # mypy's Django plugin imports the settings, which must not be the user's own.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("HEARTH_")}
-        environment["HEARTH_DATA"] = data
-        failed = [
-            name
+        environment["HEARTH_DATA"] = stack.enter_context(tempfile.TemporaryDirectory())
+        faults = {
+            name: stack.enter_context(started(command, environment))
             for name, command in STATIC_CHECKS.items()
-            if not passes(name, command, environment)
-        ]
+        }
+        say("Fetching the models that the tests use")
+        run_quietly(PYTHON, "-m", "tests.support.downloads")
+        status, summary = run_pytest(pytest_arguments)
+        print()
+        failed = [name for name, fault in faults.items() if not passes(name, fault)]
 
-    status, summary = run_pytest(pytest_arguments)
     if status:
         failed.append("pytest")
     if failed:
-        print(f"\nFAILED CHECKS: {', '.join(failed)}\n{summary}")
+        print(f"\nFAILED CHECKS: {', '.join(failed)}")
+    print(summary)
     return 1 if failed else 0
 
 
@@ -103,28 +109,41 @@ def install_from_debian() -> None:
     run_quietly(*install, *missing, DEBIAN_FRONTEND="noninteractive")
 
 
-def passes(name: str, command: Sequence[str | Path], environment: dict[str, str]) -> bool:
+@contextmanager
+def started(command: Sequence[str | Path], environment: dict[str, str]) -> Iterator[Fault]:
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        try:
+            check = subprocess.Popen(
+                command, cwd=ROOT, env=environment, stdout=output, stderr=output
+            )
+        except OSError as error:
+            yield partial(str, error)
+            return
+
+        def fault() -> str | None:
+            status = check.wait()
+            output.seek(0)
+            return output.read() if status else None
+
+        try:
+            yield fault
+        finally:
+            check.terminate()
+            check.wait()
+
+
+def passes(name: str, fault: Fault) -> bool:
     """A check's output is shown only if it fails."""
     print(f"{name}: ", end="", flush=True)
-    start = time.monotonic()
-    try:
-        done = subprocess.run(
-            command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False
-        )
-    except OSError as error:
-        print(f"FAILED\n{error}", flush=True)
-        return False
-    if done.returncode:
-        print(f"FAILED\n{done.stdout}{done.stderr}", flush=True)
-    else:
-        print(f"ok ({time.monotonic() - start:.0f} s)", flush=True)
-    return done.returncode == 0
+    output = fault()
+    print("ok" if output is None else f"FAILED\n{output}", flush=True)
+    return output is None
 
 
 def run_pytest(arguments: Sequence[str]) -> tuple[int, str]:
     """Passes its output on as it comes, and returns its status and its last line."""
     colour = ["--color=yes"] if sys.stdout.isatty() else []
-    # Files stay whole and in order, so that neighbours share their servers.
+    # Files stay whole, for their shared servers, and in the order that tests/conftest.py gives.
     parallel = ["-n", "auto", "--maxprocesses=6", "--dist=loadfile", "--no-loadscope-reorder"]
     command = [str(PYTHON), "-m", "pytest", *colour, *parallel, *arguments]
     tail = b""

@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -19,7 +20,7 @@ def run_checks(tmp_path, monkeypatch, capfd):
 
     def run(static, *words):
         monkeypatch.setattr(checks, "STATIC_CHECKS", static)
-        status = checks.run_all([str(tmp_path), *words])
+        status = checks.run_all([str(tmp_path), "--maxprocesses=1", *words])
         return status, capfd.readouterr().out.splitlines()
 
     return run
@@ -32,6 +33,14 @@ def test_every_failure_is_reported_and_pytest_has_the_last_word(run_checks):
     assert "unused import" in lines
     assert lines[-2] == "FAILED CHECKS: lint, absent, pytest"
     assert "1 failed, 1 passed" in lines[-1]
+
+
+def test_a_check_runs_while_pytest_does(run_checks, tmp_path):
+    """Either end of a named pipe waits for the other."""
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (tmp_path / "test_it.py").write_text(f"def test_good(): open({str(pipe)!r}).close()")
+    status, _ = run_checks({"beside": [sys.executable, "-c", f"open({str(pipe)!r}, 'w')"]})
+    assert status == 0
 
 
 def test_extra_words_go_to_pytest(run_checks):
