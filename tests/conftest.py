@@ -5,6 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
+from xdist.scheduler import LoadFileScheduling
 
 # Every run tries the same examples, unless pytest gets `--hypothesis-profile=long`.
 settings.register_profile(
@@ -25,6 +26,27 @@ providers._get_local_constants = lambda: _NO_CONSTANTS
 def pytest_addoption(parser):
     about = "hold up the browser's requests by up to MS each way, to find races"
     parser.addoption("--lag", type=int, default=0, metavar="MS", help=about)
+
+
+# These have the longest files. A worker that took one last would keep the others waiting.
+_FIRST = ("tests/faults/", "tests/packaging/", "tests/kernels/", "tests/chatapp/strangers/")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: not item.nodeid.startswith(_FIRST))
+
+
+class _Scheduling(LoadFileScheduling):
+    """One worker takes all the tests on PostgreSQL and Celery, so that only it starts those."""
+
+    def _split_scope(self, nodeid):
+        return "services" if "[services" in nodeid else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def fail_skip_in_ci(report):

@@ -4,6 +4,7 @@ pytest loads this before any conftest, because pytest-django reads the settings 
 """
 
 import atexit
+import gc
 import os
 import shutil
 import signal
@@ -34,5 +35,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ["TRITON_INTERPRET"] = "1"
 os.environ["TRITON_CACHE_DIR"] = str(Path(os.environ["HEARTH_CACHE"], "triton"))
+
+# As in Hearth's own processes. Importing and migrating otherwise spend a fifth of their time here.
+gc.set_threshold(10_000)
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "chatapp.settings"

@@ -8,10 +8,17 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
+from django.db.models.signals import post_migrate
 
 from tests.support.app import App, ChatEngine
 from tests.support.services import Redis, postgresql
 from tests.support.speech import steady_voice
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    """Hearth reads no permission rows, and making them again is most of a flush between tests."""
+    assert post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @contextmanager
