@@ -1,32 +1,52 @@
+from tokenizers import Tokenizer
+
+from inference.hub import model_folder
 from tests.chatapp.stacks import on_services
-from tests.support.app import App
+from tests.support.app import MODEL, App
 from tests.support.scripted_engine import wait_until
 
 FILLER = "I have been reading about rivers, and it is hard to stop once one has begun. "
 GREEDY = {"temperature": 0, "max_tokens": 8}
+BLOCK = 16
+COMPACT_ABOVE = 320  # tokens, in a context of 512
 
 
 def marks(person, chat_id):
     return person.call("GET", f"conversations/{chat_id}/compactions")["items"]
 
 
+def in_whole_blocks(tokens):
+    return tokens - tokens % BLOCK
+
+
 def test_the_real_model_summarises_and_the_cache_serves_the_compacted_prompt(tmp_path):
     with App(tmp_path, context=512) as app:
         person = app.api("ada")
         chat_id = person.new_chat()
-        reply = person.ask(chat_id, "My tortoise is called Admiral.", **GREEDY)
-        while reply["trace"]["prompt_tokens"] <= 320:
-            earlier, reply = reply, person.ask(chat_id, FILLER * 2, **GREEDY)
-            assert reply["trace"]["cached_tokens"] > earlier["trace"]["prompt_tokens"] - 32
 
-        mark = wait_until(lambda: marks(person, chat_id), "a compaction", 180, pause=0.1)[-1]
-        trace = person.ask(chat_id, "What is my pet called?", **GREEDY)["trace"]
+        def say(content):
+            return person.ask(chat_id, content, **GREEDY)["trace"]
 
+        def extend(earlier, content):
+            later = say(content)
+            assert later["cached_tokens"] >= in_whole_blocks(earlier["prompt_tokens"]) > 0
+            return later
+
+        trace = say("My tortoise is called Admiral.")
+        while trace["prompt_tokens"] + trace["completion_tokens"] <= COMPACT_ABOVE:
+            trace = extend(trace, FILLER * 2)
+
+        (mark,) = wait_until(lambda: marks(person, chat_id), "a compaction", 180, pause=0.1)
+        compacted = say("Thank you.")
+        asked = extend(compacted, "What is my pet called?")
+
+    # The summary opens the prompt, so that without warming not one block would be cached.
+    tokenizer = Tokenizer.from_file(str(model_folder(MODEL) / "tokenizer.json"))
+    new = tokenizer.encode("<|im_start|>user\nThank you.<|im_end|>\n<|im_start|>assistant\n")
+    assert compacted["cached_tokens"] == in_whole_blocks(compacted["prompt_tokens"] - len(new))
+    assert asked["prompt_tokens"] < COMPACT_ABOVE
     assert mark["summary"]
-    assert trace["recalled"][:2] == [mark["summary"], "My tortoise is called Admiral."]
-    # The summary opens the prompt, so that without warming not one block would be cached. How much
-    # follows it depends on whether old turns were embedded in time to be recalled.
-    assert 32 < trace["cached_tokens"] < trace["prompt_tokens"] < 320
+    assert asked["recalled"][:2] == [mark["summary"], "My tortoise is called Admiral."]
 
 
 @on_services
