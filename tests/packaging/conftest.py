@@ -1,31 +1,29 @@
-"""Builds the sdist, then the wheel from it, once for all of pytest's processes.
+"""Builds the sdist, then the wheel from it, once for each state of the source.
 
 Only the dependencies are borrowed from the checkout's environment: they are a gigabyte, and
 test_dependencies.py checks that they are the declared ones.
 """
 
-import os
 import sys
 import venv
 from pathlib import Path
 
 import psutil
 import pytest
-from filelock import FileLock
 
 from bootstrap import ROOT
+from tests.support.cache import cached
 from tests.support.programs import run
+
+SOURCES = [".", *(f":!{folder}" for folder in ("benchmarks", "deploy", "docs", "tests"))]
 
 
 @pytest.fixture(scope="session")
-def wheel(tmp_path_factory):
-    base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "dist"
-    folder.mkdir(exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not any(folder.glob("*.whl")):
-            run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
-    (built,) = folder.glob("*.whl")
+def wheel():
+    def build(folder):
+        run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
+
+    (built,) = cached("wheel", SOURCES, build).glob("*.whl")
     return built
 
 
