@@ -11,7 +11,6 @@ from pathlib import Path
 from chatapp.ops.startup import start_django
 
 _MAX_SOCKET_MESSAGE = 8 << 20  # a temporary chat travels whole
-_YOUNG_OBJECTS = 10_000
 _SWITCH_SECONDS = 0.0005
 
 
@@ -45,9 +44,8 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
         loading = await with_retry(classifiers.preload)
         await asyncio.gather(*map(asyncio.wrap_future, loading), return_exceptions=True)
         # The libraries' objects stay for good, and each full collection would stop every stream
-        # to walk them. With a higher threshold, few of a word's short-lived ones grow old.
+        # to walk them.
         gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
 
     def begin() -> None:
         intake.install(server.http_factory)
