@@ -86,7 +86,7 @@ class Embedded(Stack):
     """`hearth up`, which restarts its own children."""
 
     def start(self) -> None:
-        self.app = App(self.logs, data=self.disk.folder / "data", port=free_port())
+        self.app = App(self.logs, data=self.disk.folder / "data", port=free_port()).prepare()
         self.urls = [self.app.url]
         command = ["up", f"--port={self.app.port}"]
         self._up = self.enter_context(Part("up", self.app.environment, self.logs, *command))

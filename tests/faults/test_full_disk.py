@@ -11,7 +11,6 @@ from benchmarks.faults.disk import small_disk
 from chatapp.base import reserve
 from tests.chatapp.knowledge import library
 from tests.support.app import PASSWORD, App, ChatEngine
-from tests.support.console import Console
 from tests.support.scripted_engine import wait_until
 
 BUSY = "SELECT 1 FROM jobs_job WHERE lease IS NOT NULL OR due_at < datetime('now', '+5 seconds')"
@@ -49,11 +48,8 @@ def test_deleting_works_on_a_full_disk_and_frees_room(tmp_path):
     with small_disk() as disk, ChatEngine() as engine:
         if not disk.is_mounted:
             pytest.skip("This user may not mount a tmpfs.")
-        with (
-            App(tmp_path, data=disk.folder / "data", engine_url=engine.url) as app,
-            closing(Console(app)) as console,
-        ):
-            ada = app.create_person("ada")
+        with App(tmp_path, data=disk.folder / "data", engine_url=engine.url) as app:
+            ada, console = app.create_person("ada"), app.console
             # Or the first file to go would make the index, whose 3 MB would count against it.
             manuals = library.new_base(ada)
             library.upload(ada, "pump.txt", "The pump has a warranty.", manuals)

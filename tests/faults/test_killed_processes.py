@@ -1,13 +1,10 @@
 """SIGKILL, with the real engine and model."""
 
-from contextlib import closing
-
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.support.app import App
-from tests.support.console import Console
 from tests.support.scripted_engine import wait_until
 
 # Greedy, so that a reply which resumes can be compared with one that was never interrupted.
@@ -20,9 +17,8 @@ STORY = {
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    with App(tmp_path_factory.mktemp("killed")) as running:
-        with closing(Console(running)) as console:
-            console.switch_answer_cache_off()
+    with App(tmp_path_factory.mktemp("killed"), classifier=False) as running:
+        running.console.switch_answer_cache_off()
         yield running
 
 

@@ -1,19 +1,15 @@
 """`hearth up` on two stages, with the real model."""
 
-from contextlib import closing
-
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.app import App
-from tests.support.console import Console
 
 STORY = {"content": "Write a long story about a lighthouse.", "temperature": 0, "max_tokens": 80}
 
 
 def test_a_reply_goes_on_after_a_rank_is_killed_and_each_rank_has_a_step_time(tmp_path):
-    with App(tmp_path, pipeline_parallel=2) as app:
-        with closing(Console(app)) as console:
-            console.switch_answer_cache_off()
+    with App(tmp_path, pipeline_parallel=2, classifier=False) as app:
+        app.console.switch_answer_cache_off()
         ada = app.admin
         whole = ada.ask(ada.new_chat(), **STORY)["content"]
         (rank,) = (each for each in app.child("engine").children() if each.environ()["RANK"] == "1")

@@ -16,7 +16,6 @@ KILLS = """
     from chatapp.backups import databases, restoring, tables, writing
     from chatapp.deletion import leftovers
     from chatapp.knowledge import files, kinds
-    from chatapp.ops import schema
     from chatapp.tools.sandbox import folder as sandbox
     from chatapp.transfer import jobs as imports
 
@@ -39,7 +38,6 @@ KILLS = """
             place.made()
 
     export = SimpleUploadedFile("chats.json", b"quokka")
-    schema.migrate()
     ada = User.objects.create(username="ada")
     # An upload of another database's, whose backup is being restored into this one.
     other = File(owner=ada, size=5, status="failed")
@@ -64,7 +62,7 @@ KILLS = """
 def test_the_next_start_sweeps_up_after_killed_processes(tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     with ChatEngine() as engine:
-        app = App(tmp_path, engine_url=engine.url)
+        app = App(tmp_path, engine_url=engine.url, classifier=False).prepare()
         app.environment["TMPDIR"] = str(elsewhere)
         with closing(Console(app)) as console:
             assert (

@@ -17,7 +17,7 @@ from tests.browser.tab import Tab
 from tests.chatapp.knowledge import library
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
+from tests.support.console import MIGRATE
 from tests.support.engines import free_port
 from tests.support.qdrant import Qdrant
 from tests.support.scripted_engine import DEADLINE, Gate, Reply, wait_until
@@ -39,17 +39,16 @@ def site(tmp_path_factory):
         servers = {"redis": broker, "database": database, "qdrant": qdrant, "engine": engine}
         urls = {f"{name}_url": server.url for name, server in servers.items()}
         app = App(logs, data=disk.folder / "data", port=free_port(), **urls)
-        app.hearth("service", "migrate")
-        console = Console(app)
+        console = app.console
+        console.run(MIGRATE)
         console.switch_answer_cache_off()
-        console.run("Policy.objects.update(classifier='none')")  # whose loading takes a while
+        console.switch_classifier_off()
         with (
             closing(console),
             Part("web", app.environment, logs, "service", "web", f"--port={app.port}") as web,
             Part("worker", app.environment, logs, "service", "worker") as worker,
             chromium() as browser,
         ):
-            app.admin  # noqa: B018 (made while the web process starts)
             ada = app.create_person("ada")
             parts = {"web": web, "worker": worker, "disk": disk, "log": logs / "web.log"}
             yield SimpleNamespace(

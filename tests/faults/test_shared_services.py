@@ -1,14 +1,13 @@
 """Two installations' processes on one PostgreSQL and one Redis."""
 
 import signal
-from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 from redis import Redis as RedisClient
 
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
+from tests.support.console import MIGRATE
 from tests.support.scripted_engine import Gate, Reply, wait_until
 from tests.support.services import Redis, postgresql
 
@@ -18,9 +17,15 @@ def site(tmp_path_factory):
     with Redis() as redis, postgresql() as database_url, ChatEngine() as engine:
         shared = {"redis_url": redis.url, "database_url": database_url, "engine_url": engine.url}
         shared["secret_key"] = "the same for both " * 4
-        apps = [App(tmp_path_factory.mktemp("shared"), **shared).launch() for _ in range(2)]
+        apps = [App(tmp_path_factory.mktemp("shared"), **shared) for _ in range(2)]
         try:
-            for app in apps:  # They started together, so they also raced to migrate.
+            for app in apps:  # They race to migrate.
+                app.console.begin(MIGRATE)
+            for app in apps:
+                app.console.result()
+                app.console.switch_classifier_off()
+                app.launch()
+            for app in apps:
                 app.wait_for()
             here = apps[0].api("ada")
             there = apps[1].client(headers=here.headers)
@@ -58,11 +63,11 @@ def test_a_reply_is_followed_and_stopped_from_either_process(site):
 
 
 def test_limits_hold_across_both_processes(site):
-    with closing(Console(site.apps[0])) as console:
-        single, paced = console.member(concurrent_replies=1), console.member(requests_per_minute=3)
-        # So that the minute does not end during the test.
-        paced.ask(paced.new_chat(), "Hello")
-        console.run("Meter.objects.update(minute_ends_at='2999-01-01T00:00Z')")
+    console = site.apps[0].console
+    single, paced = console.member(concurrent_replies=1), console.member(requests_per_minute=3)
+    # So that the minute does not end during the test.
+    paced.ask(paced.new_chat(), "Hello")
+    console.run("Meter.objects.update(minute_ends_at='2999-01-01T00:00Z')")
 
     def status(person, app):
         client = app.client(headers=person.headers)
@@ -109,6 +114,8 @@ def test_a_job_outlives_its_killed_worker(site):
         app.child("worker").kill()
     wait_until(lambda: site.engine.disconnects, "the worker's request to end")
     gate.open()
+    # As if the ten seconds of its lease had passed.
+    site.apps[0].console.run("Job.objects.exclude(lease=None).update(due_at='2000-01-01T00:00Z')")
     wait_until(lambda: title(site.here, chat) == "On otters", "the job to run again", pause=0.2)
 
 

@@ -29,7 +29,7 @@ import psutil
 from websockets.sync.client import connect
 
 from tests.support.cache import cached
-from tests.support.console import Console
+from tests.support.console import MIGRATE, Console
 from tests.support.scripted_engine import DEADLINE, Reply, ScriptedEngine, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -73,7 +73,7 @@ def _is_idle(body):
 def migrated_database():
     def migrate(folder):
         with closing(Console(App(folder))) as console:
-            console.run("from chatapp.ops import schema; schema.migrate()")
+            console.run(MIGRATE)
             console.run("from django.db import connection; connection.close()")  # empties its log
 
     return cached("migrated", ["chatapp"], migrate) / "data/hearth.sqlite3"

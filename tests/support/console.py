@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 from uuid import uuid4
 
+MIGRATE = "from chatapp.ops import schema; schema.migrate()"
 _MEMBER = """
     user = User.objects.create(username={name!r}, is_superuser={admin})
     user.groups.add(group := Group.objects.create(name=user.username))
@@ -67,6 +68,10 @@ class Console:
     def switch_answer_cache_off(self):
         """For tests that open several chats with the same words, and want the engine each time."""
         self.run("CacheSettings.objects.update_or_create(pk=1, defaults={'lifetime_hours': 0})")
+
+    def switch_classifier_off(self):
+        """Before a web process starts, this saves it loading the embedder."""
+        self.run("Policy.objects.update(classifier='none')")
 
     def client(self, name, key):
         client = self.app.client(headers={"Authorization": f"Bearer {key}"})

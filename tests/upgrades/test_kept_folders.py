@@ -174,6 +174,7 @@ def test_up_backs_the_database_up_before_it_migrates(tmp_path):
             database.execute(
                 "DELETE FROM django_migrations WHERE app = 'policies' AND name > '0003'"
             )
+            database.execute("UPDATE policies_policy SET classifier = 'none'")  # a quicker start
             before = database.execute(applied).fetchall()
         with app, folder.database(app.data) as database:
             assert ("policies", "0003_voice") in set(database.execute(applied)) - set(before)

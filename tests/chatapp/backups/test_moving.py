@@ -84,7 +84,7 @@ def team(tmp_path_factory, engine):
         engine.script("Noted.")
         ada.ask(chat, WORDS)
         file = library.upload(ada, "handbook.md", HANDBOOK, base)
-        run(app, SEALED + "MailServer.objects.create(host='', password=seal('hunter2')).pk")
+        app.console.run(SEALED + "MailServer.objects.create(host='', password=seal('hunter2')).pk")
         (app.data / "mcp").mkdir()
         (app.data / "mcp" / "clock").write_text("#!/bin/sh\n")
         (app.data / "mcp" / "clock").chmod(0o700)
@@ -121,7 +121,7 @@ def test_only_its_owner_can_read_a_backup(team):
 
 def test_an_empty_installation_overwrites_no_backup(tmp_path):
     (path := tmp_path / "nightly.zip").write_bytes(FIRST.read_bytes())
-    assert "has no people" in refusal(App(tmp_path), "backup", path)
+    assert "has no people" in refusal(App(tmp_path).prepare(), "backup", path)
     assert path.read_bytes() == FIRST.read_bytes()
 
 

@@ -22,7 +22,6 @@ from tests.chatapp.knowledge.library import (
     upload,
 )
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
 from tests.support.engines import official_client
 from tests.support.scripted_engine import wait_until
 
@@ -207,29 +206,24 @@ def test_a_second_web_process_is_refused_the_embedded_index_and_harms_nothing(co
 
 def test_reading_survives_a_crash_and_the_index_its_loss(tmp_path):
     with ChatEngine() as engine, App(tmp_path, engine_url=engine.url) as app:
-        ada, console = app.api("ada"), Console(app)
-        try:
-            base = new_base(ada)
-            upload(ada, "lunch.txt", "Lunch is at noon.", base)
-            assert found(ada, base, "lunch") == ["Lunch is at noon."]
-            file = send(ada, "big.md", handbook("First.", WARRANTY, sections=150), base).json()[
-                "id"
-            ]
-            embedded = f"Passage.objects.filter(file={file!r}, vector__isnull=False).count()"
-            web = app.child("web")
-            wait_until(lambda: console.run(embedded))
-            web.suspend()
-            assert console.run(embedded) < 150
-            shutil.rmtree(app.data / "vectors")
-            web.kill()
+        ada, console = app.api("ada"), app.console
+        base = new_base(ada)
+        upload(ada, "lunch.txt", "Lunch is at noon.", base)
+        assert found(ada, base, "lunch") == ["Lunch is at noon."]
+        file = send(ada, "big.md", handbook("First.", WARRANTY, sections=150), base).json()["id"]
+        embedded = f"Passage.objects.filter(file={file!r}, vector__isnull=False).count()"
+        web = app.child("web")
+        wait_until(lambda: console.run(embedded))
+        web.suspend()
+        assert console.run(embedded) < 150
+        shutil.rmtree(app.data / "vectors")
+        web.kill()
 
-            wait_until(lambda: console.run(embedded) == 150, timeout=180, pause=0.2)
-            assert settled(ada, file)["status"] == "ready"
-            assert console.run(f"Passage.objects.filter(file={file!r}).count()") == 150
-            assert found(ada, base, "When is lunch?")[0] == "Lunch is at noon."
-            assert sum(WARRANTY in text for text in found(ada, base, QUESTION)) == 1
-        finally:
-            console.close()
+        wait_until(lambda: console.run(embedded) == 150, timeout=180, pause=0.2)
+        assert settled(ada, file)["status"] == "ready"
+        assert console.run(f"Passage.objects.filter(file={file!r}).count()") == 150
+        assert found(ada, base, "When is lunch?")[0] == "Lunch is at noon."
+        assert sum(WARRANTY in text for text in found(ada, base, QUESTION)) == 1
 
 
 def test_a_reader_that_is_told_to_stop_does_not_fail_its_file(app, ada):
@@ -253,7 +247,7 @@ def test_another_embedder_reads_every_file_again(tmp_path):
     """Also with no app running, so that the commands have the index themselves."""
     (folder := tmp_path / "manuals").mkdir()
     (folder / "pump.txt").write_text(WARRANTY)
-    app = App(tmp_path)
+    app = App(tmp_path).prepare()
     app.hearth("apikey", "ada")
     app.hearth("sync", "ada", "Manuals", folder)
     (first,) = (app.data / "vectors").iterdir()

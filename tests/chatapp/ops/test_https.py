@@ -28,7 +28,9 @@ EVERYWHERE = "0.0.0.0"
 def served(tmp_path_factory):
     with ChatEngine() as engine:
         folder = tmp_path_factory.mktemp("https")
-        app = App(folder, host=EVERYWHERE, engine_url=engine.url, log_level="info")
+        app = App(
+            folder, host=EVERYWHERE, engine_url=engine.url, log_level="info", classifier=False
+        )
         app.scheme, app.reply = "https", engine.default
         with app:
             app.trust = ssl.create_default_context(cafile=app.data / "tls/certificate.pem")
@@ -37,7 +39,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ada(served):
-    key = served.hearth("apikey", "ada").stdout.splitlines()[-1]
+    key = served.console.key("ada")
     return served.client(verify=served.trust, headers={"Authorization": f"Bearer {key}"})
 
 

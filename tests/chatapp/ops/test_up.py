@@ -81,7 +81,7 @@ def test_a_bad_setting_stops_it_before_anything_is_made(tmp_path):
 
 def test_a_model_that_cannot_load_is_an_error_and_not_a_loop(tmp_path):
     (tmp_path / "no-model").mkdir()
-    log = refusal(App(tmp_path, model=tmp_path / "no-model"))
+    log = refusal(App(tmp_path, model=tmp_path / "no-model", classifier=False).prepare())
     assert "no-model" in log
     assert "The engine could not start" in log
     assert "Starting it again" not in log

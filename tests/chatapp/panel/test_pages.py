@@ -97,7 +97,7 @@ def test_a_list_is_filtered_only_by_what_it_offers(root):
 
 
 def test_the_panel_has_its_files_and_stays_under_a_base_path(tmp_path, engine):
-    with App(tmp_path, engine_url=engine.url, base_path="/chat") as app:
+    with App(tmp_path, engine_url=engine.url, base_path="/chat", classifier=False) as app:
         assert app.client().get("admin/").headers["Location"] == "/chat/?next=admin%2F"
         kim = app.create_person("kim", admin=True)
         page = kim.get("admin/invite/").text

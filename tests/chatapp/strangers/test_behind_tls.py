@@ -12,8 +12,8 @@ ORIGIN = "https://localhost:8443"  # nothing is sent there
 def proxied(tmp_path_factory):
     folder = tmp_path_factory.mktemp("proxied")
     with ChatEngine() as engine:
-        app = App(folder, engine_url=engine.url, origin=ORIGIN, port=free_port(), base_path="/chat")
-        with app:
+        place = {"origin": ORIGIN, "port": free_port(), "base_path": "/chat"}
+        with App(folder, engine_url=engine.url, classifier=False, **place) as app:
             yield app
 
 

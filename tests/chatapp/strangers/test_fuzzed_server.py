@@ -7,7 +7,7 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 from uuid import uuid4
@@ -19,7 +19,6 @@ from hypothesis import strategies as st
 from chatapp.api.openapi import document
 from tests.chatapp.strangers.belongings import belongings
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
 from tests.support.fuzzing import ANY_JSON, IS_LONG, Nested, damaged, fuzzed
 from tests.support.scripted_engine import Call, Reply, wait_until
 from tests.support.services import postgresql
@@ -46,7 +45,7 @@ def installation(request, tmp_path_factory):
         folder = tmp_path_factory.mktemp("fuzzed")
         app = App(folder, engine_url=engine.url, database_url=url, vision_model="off")
         app.environment["HF_HUB_OFFLINE"] = "1"
-        console = stack.enter_context(closing(Console(stack.enter_context(app))))
+        console = stack.enter_context(app).console
         console.switch_answer_cache_off()
         ada = console.client("ada", console.run(_KEY))
         tools = {tool["name"] for tool in ada.call("GET", "tools")["items"]}

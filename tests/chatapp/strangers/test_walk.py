@@ -1,7 +1,7 @@
 """Every route and socket message, as each kind of stranger, with the ids of real things."""
 
 import json
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -13,7 +13,6 @@ from tests.chatapp.strangers.belongings import SECRET, belongings, panel_rows
 from tests.chatapp.strangers.routes import RULES, every_route, ruled, socket_messages, under
 from tests.chatapp.strangers.schemas import CHOSEN, example, id_places
 from tests.support.app import App, ChatEngine
-from tests.support.console import Console
 from tests.support.scripted_engine import DEADLINE
 
 pytestmark = pytest.mark.timeout(900)
@@ -52,8 +51,8 @@ def town(tmp_path_factory):
     with (
         ChatEngine() as engine,
         App(tmp_path_factory.mktemp("town"), engine_url=engine.url) as app,
-        closing(Console(app)) as console,
     ):
+        console = app.console
         console.switch_answer_cache_off()
         ada, revoked = (person(app, console, "ada", "admin") for _ in range(2))
         eve, mod = person(app, console, "eve"), person(app, console, "mod", "moderator")

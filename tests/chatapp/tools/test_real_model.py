@@ -2,7 +2,7 @@ from tests.support.app import App
 
 
 def test_a_real_model_fills_a_chosen_tool_and_the_steps_stay_in_its_cache(tmp_path):
-    with App(tmp_path, context=2048) as app:
+    with App(tmp_path, context=2048, classifier=False) as app:
         ada, greedy = app.api("ada"), {"temperature": 0, "max_tokens": 12}
         chat = ada.new_chat()
         # Too short to copy a tag. Such a reply is cut off, and its prompt's length only estimated.
