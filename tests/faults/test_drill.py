@@ -22,6 +22,12 @@ main(sys.argv[1:])
 """
 
 
+@pytest.fixture(autouse=True)
+def short_prompts(monkeypatch):
+    """The engine reads each person's files again after every restart, and this bounds them."""
+    monkeypatch.setenv("HEARTH_CONTEXT", "2048")
+
+
 @contextmanager
 def one_round(kind, logs, **disk_options):
     with small_disk(**disk_options) as disk, kind(disk, logs) as stack:

@@ -1,10 +1,11 @@
 """What Compose runs, with one service at a time stopped and started. A browser sees each outage."""
 
 import re
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from types import SimpleNamespace
 from uuid import uuid4
 
+import httpx
 import psutil
 import pytest
 import redis
@@ -24,6 +25,11 @@ from tests.support.scripted_engine import DEADLINE, Gate, Reply, wait_until
 from tests.support.services import PostgreSQL, Redis
 
 expect.set_options(timeout=DEADLINE * 1000)
+
+
+def is_serving(app):
+    with suppress(httpx.ConnectError):
+        return app.admin.get("health").is_success
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +55,7 @@ def site(tmp_path_factory):
             Part("worker", app.environment, logs, "service", "worker") as worker,
             chromium() as browser,
         ):
+            wait_until(lambda: is_serving(app), "the web process", pause=0.1)
             ada = app.create_person("ada")
             parts = {"web": web, "worker": worker, "disk": disk, "log": logs / "web.log"}
             yield SimpleNamespace(

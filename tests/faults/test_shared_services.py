@@ -65,6 +65,7 @@ def test_a_reply_is_followed_and_stopped_from_either_process(site):
 def test_limits_hold_across_both_processes(site):
     console = site.apps[0].console
     single, paced = console.member(concurrent_replies=1), console.member(requests_per_minute=3)
+    console.switch_classifier_off()
     # So that the minute does not end during the test.
     paced.ask(paced.new_chat(), "Hello")
     console.run("Meter.objects.update(minute_ends_at='2999-01-01T00:00Z')")

@@ -70,7 +70,7 @@ class Console:
         self.run("CacheSettings.objects.update_or_create(pk=1, defaults={'lifetime_hours': 0})")
 
     def switch_classifier_off(self):
-        """Before a web process starts, this saves it loading the embedder."""
+        """In every policy so far, which saves a web process loading the embedder."""
         self.run("Policy.objects.update(classifier='none')")
 
     def client(self, name, key):
