@@ -1,9 +1,11 @@
 """The time that the app adds to the engine's first token, with and without a knowledge base.
 
-It runs from sending on the websocket to the first text, less the engine's own time. The knowledge
-base holds the manual.
+It runs from sending on the websocket to the first text, less the engine's own time. A program
+sends over HTTP instead, and polls the reply. The knowledge base holds the manual.
 """
 
+import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -19,6 +21,7 @@ from tests.support.scripted_engine import Reply
 
 TURNS = 4  # of each chat
 REPLY_TOKENS = 16
+POLL_SECONDS = 0.01  # between an answer and the next request
 
 
 async def measure(options: Options) -> None:
@@ -36,6 +39,12 @@ async def measure(options: Options) -> None:
             for start in range(0, options.scaled(len(texts.QUESTIONS)), TURNS):
                 heard += await _chat(installation, person, texts.QUESTIONS[start : start + TURNS])
         _report("Plain", heard)
+
+        heard = []
+        for person in people(2):
+            for start in range(0, options.scaled(len(texts.QUESTIONS)), TURNS):
+                heard += await _polled(installation, person, texts.QUESTIONS[start : start + TURNS])
+        _report("Polled", heard)
 
         api = installation.api(person := askers[0])
         base = library.new_base(api)
@@ -59,6 +68,26 @@ async def _chat(
             heard.append(
                 await tab.ask(chat, content, max_tokens=REPLY_TOKENS, vector_store_ids=bases)
             )
+    return heard
+
+
+async def _polled(
+    installation: Installation, person: Person, said: Sequence[str]
+) -> list[tabs.Heard]:
+    chat, heard = person.new_chat(), []
+    with installation.api(person) as api:
+        for content in said:
+            await installation.idle()
+            heard.append(this := tabs.Heard(time.monotonic()))
+            body = {"content": content, "max_tokens": REPLY_TOKENS}
+            sent = api.post(f"api/conversations/{chat}/messages", json=body).raise_for_status()
+            while this.message.get("status") != "complete":
+                await asyncio.sleep(POLL_SECONDS)
+                this.message = api.get(f"api/messages/{sent.json()['reply_id']}").json()
+                if text := this.message["content"]:
+                    this.arrivals.append((time.monotonic(), len(text)))
+                if this.message["error"]:
+                    raise SystemExit(f"A reply went wrong: {this.message}")
     return heard
 
 

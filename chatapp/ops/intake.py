@@ -8,6 +8,7 @@ as its size or its sender is known, and Django gets the one spooled file.
 import contextlib
 import io
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from typing import IO, Any
 from urllib.parse import unquote
@@ -16,6 +17,8 @@ from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
+from django.core.handlers.base import BaseHandler
+from django.http import HttpRequest, HttpResponseBase
 
 from chatapp.base import background
 from chatapp.base.database import query
@@ -27,6 +30,7 @@ from chatapp.web.v1.failures import Failure
 logger = logging.getLogger(__name__)
 
 # Browsers read no answer until they have sent everything, so a refused body is read and dropped.
+_POLLED = re.compile(r"/api/(messages|conversations)/[^/]+")
 _LINGER_SECONDS = 30
 _REFUSALS = {  # the code under /api, and under /v1
     401: ("unauthenticated", "invalid_api_key"),
@@ -121,6 +125,18 @@ def _discard(file: IO[bytes]) -> None:
 
 
 class Handler(ASGIHandler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._in_one_thread = BaseHandler()
+        self._in_one_thread.load_middleware()
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        """Programs poll a reply. Django would open a connection for each poll, and change threads
+        for each middleware, which together cost more than the view."""
+        if request.method == "GET" and _POLLED.fullmatch(request.path_info):
+            return await query(self._in_one_thread.get_response, request)
+        return await super().get_response_async(request)
+
     async def read_body(self, receive: Callable[[], Awaitable[Any]]) -> IO[bytes]:
         message = await receive()
         if message["type"] == "http.disconnect":

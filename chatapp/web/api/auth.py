@@ -6,6 +6,7 @@ from ninja.utils import check_csrf
 
 from chatapp.accounts import keys
 from chatapp.accounts.models import User
+from chatapp.base.database import query
 from chatapp.base.errors import CsrfError, ForbiddenError, UnauthenticatedError
 
 
@@ -24,6 +25,13 @@ class Identify(AuthBase):
         if user is None:
             raise UnauthenticatedError("Sign in, or send `Authorization: Bearer KEY`.")
         return user
+
+
+class IdentifyAsync(Identify):
+    """For an async view, which then needs no thread or connection of its own."""
+
+    async def __call__(self, request: HttpRequest) -> User:  # type: ignore[override]
+        return await query(super().__call__, request)
 
 
 def bearer_key(authorization: str) -> str | None:

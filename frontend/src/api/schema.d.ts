@@ -815,7 +815,7 @@ export interface components {
             tool: string | null;
             top_p: number | null;
         };
-        SearchHit: {
+        ScoredPassage: {
             conversation: components["schemas"]["Summary"];
             message_id: string | null;
             snippet: components["schemas"]["Snippet"];
@@ -825,7 +825,7 @@ export interface components {
             start?: number;
         };
         SearchResults: {
-            items: components["schemas"]["SearchHit"][];
+            items: components["schemas"]["ScoredPassage"][];
             next: number | null;
         };
         Send: {

@@ -8,16 +8,18 @@ from chatapp.monitoring import ratings
 from chatapp.turns import actions, preflight
 from chatapp.turns.request import request_for
 from chatapp.web.api import present, schemas, sending
-from chatapp.web.api.auth import SignedIn
+from chatapp.web.api.auth import IdentifyAsync, SignedIn
 
 router = Router()
 
 
-@router.post("/conversations/{conversation_id}/messages", response=schemas.Sent)
-def send_message(
+@router.post(
+    "/conversations/{conversation_id}/messages", response=schemas.Sent, auth=IdentifyAsync()
+)
+async def send_message(
     request: SignedIn, conversation_id: UUID, payload: schemas.NewMessage
 ) -> schemas.Sent:
-    return async_to_sync(sending.send)(request.auth, conversation_id, payload)
+    return await sending.send(request.auth, conversation_id, payload)
 
 
 @router.get("/messages/{message_id}", response=schemas.Message)
