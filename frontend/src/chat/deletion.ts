@@ -1,5 +1,6 @@
 /** What becomes of a deleted chat or project on this page, and of what was being written in it. */
 import { api } from "../api/client";
+import { ofChat } from "../api/params";
 import { discardAttachments, moveAttachments } from "../files/attachments";
 import { navigate } from "../routing/router";
 import { purgeUnsaved, writeUnsaved } from "../storage/unsaved";
@@ -15,9 +16,7 @@ let deleting = "";
 export async function deleteConversation(id: string): Promise<void> {
   deleting = id;
   try {
-    await api.DELETE("/api/conversations/{conversation_id}", {
-      params: { path: { conversation_id: id } },
-    });
+    await api.DELETE("/api/conversations/{conversation_id}", ofChat(id));
     discardChat(id);
   } finally {
     deleting = "";

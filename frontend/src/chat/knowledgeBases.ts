@@ -2,6 +2,7 @@
 import { useEffect } from "react";
 import { create } from "zustand";
 import { api, data } from "../api/client";
+import { ofChat } from "../api/params";
 import { useRevision } from "../api/revalidation";
 import type { KnowledgeBase, KnowledgeBaseList } from "../api/types";
 import { mergeSelection } from "../ui/edits";
@@ -13,9 +14,6 @@ export const useBases = create<Partial<KnowledgeBaseList>>(() => ({}));
 
 /** By thread. The server learns of a new chat's with its first message. */
 export const useSelectedIds = create<Record<string, string[]>>(() => ({}));
-
-export const ofBase = (id: string) => ({ params: { path: { base_id: id } } });
-const ofThread = (id: string) => ({ params: { path: { conversation_id: id } } });
 
 export async function loadBases(): Promise<KnowledgeBaseList> {
   const list = await data(api.GET("/api/knowledge-bases"));
@@ -35,14 +33,14 @@ export async function selectBases(
 ): Promise<void> {
   let ids = wanted;
   if (threadById(id)?.kind === "saved") {
-    ids = mergeSelection((await data(api.GET(SELECTION, ofThread(id)))).ids, seen, wanted);
-    await api.PUT(SELECTION, { ...ofThread(id), body: { ids } });
+    ids = mergeSelection((await data(api.GET(SELECTION, ofChat(id)))).ids, seen, wanted);
+    await api.PUT(SELECTION, { ...ofChat(id), body: { ids } });
   }
   useSelectedIds.setState({ [id]: ids });
 }
 
 async function loadSelection(threadId: string): Promise<void> {
-  const { ids } = await data(api.GET(SELECTION, ofThread(threadId)));
+  const { ids } = await data(api.GET(SELECTION, ofChat(threadId)));
   if (ids.length) await loadBases();
   useSelectedIds.setState({ [threadId]: ids });
 }

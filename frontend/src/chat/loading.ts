@@ -1,5 +1,6 @@
 /** Brings saved conversations from the server into their threads. */
 import { api, data } from "../api/client";
+import { ofChat } from "../api/params";
 import type { Conversation, Message } from "../api/types";
 import { putConversations } from "./conversations";
 import { changeThread, putThread, reconcile, threadById } from "./threads";
@@ -86,7 +87,7 @@ export async function loadOlder(id: string, limit = PAGE): Promise<void> {
 }
 
 export async function switchBranch(conversation_id: string, message_id: string): Promise<void> {
-  const request = { params: { path: { conversation_id } }, body: { message_id } };
+  const request = { ...ofChat(conversation_id), body: { message_id } };
   showConversation(await data(api.POST("/api/conversations/{conversation_id}/branch", request)));
 }
 

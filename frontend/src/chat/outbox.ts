@@ -5,6 +5,7 @@
 import { create } from "zustand";
 import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
+import { ofChat } from "../api/params";
 import type { ReplySettings, StoredFile } from "../api/types";
 import { confirmRedaction } from "../moderation/redaction";
 import { store, stored, storedKeys, userKey } from "../storage/local";
@@ -159,9 +160,7 @@ async function handleRefusal(message: PendingMessage, error: unknown): Promise<v
   // The conversation was made for this message alone.
   dropConversation(thread.id);
   await api
-    .DELETE("/api/conversations/{conversation_id}", {
-      params: { path: { conversation_id: thread.id } },
-    })
+    .DELETE("/api/conversations/{conversation_id}", ofChat(thread.id))
     .catch((error: unknown) => console.debug("An empty conversation may be left.", error));
 }
 

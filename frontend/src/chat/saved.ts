@@ -1,6 +1,7 @@
 /** Threads that the server stores. */
 import { api, data, hasCode } from "../api/client";
 import { newId } from "../api/ids";
+import { ofChat, ofMessage } from "../api/params";
 import type { Feedback, Message, ReplySettings } from "../api/types";
 import { confirmRedaction } from "../moderation/redaction";
 import { toastOnError } from "../ui/toasts";
@@ -9,9 +10,6 @@ import { changeConversation } from "./conversations";
 import { appendMessages, loadThread, removeExchange, switchBranch } from "./loading";
 import { enqueue, reparent } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";
-
-const ofMessage = ({ id }: Message) => ({ params: { path: { message_id: id } } });
-const ofThread = ({ id }: Thread) => ({ params: { path: { conversation_id: id } } });
 
 /** By reply, the id of a new version that was asked for and not confirmed. Asking again reuses it. */
 const regenerations = new Map<string, string>();
@@ -26,22 +24,23 @@ export const saved: Backend = {
   async edit(thread, { parent_id, files }, content, id) {
     await confirmRedaction(content);
     const file_ids = files.filter(({ status }) => status !== "failed").map((file) => file.id);
-    const request = { ...ofThread(thread), body: { id, parent_id, content, file_ids } };
+    const request = { ...ofChat(thread.id), body: { id, parent_id, content, file_ids } };
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
     await appendMessages(thread.id, sent.messages);
   },
   async regenerate(thread, reply) {
     const id = regenerations.get(reply.id) ?? newId();
     regenerations.set(reply.id, id);
-    const request = { ...ofMessage(reply), body: { id } };
+    const request = { ...ofMessage(reply.id), body: { id } };
     const made = await data(api.POST("/api/messages/{message_id}/regenerate", request));
     await appendMessages(thread.id, [made]);
     regenerations.delete(reply.id);
   },
-  resume: (_, reply) => update(api.POST("/api/messages/{message_id}/continue", ofMessage(reply))),
-  stop: (_, reply) => update(api.POST("/api/messages/{message_id}/stop", ofMessage(reply))),
+  resume: (_, reply) =>
+    update(api.POST("/api/messages/{message_id}/continue", ofMessage(reply.id))),
+  stop: (_, reply) => update(api.POST("/api/messages/{message_id}/stop", ofMessage(reply.id))),
   async withdraw(thread, message) {
-    await api.DELETE("/api/messages/{message_id}", ofMessage(message));
+    await api.DELETE("/api/messages/{message_id}", ofMessage(message.id));
     const reply = thread.messages.find(({ parent_id }) => parent_id === message.id);
     if (reply) reparent(reply.id, message.parent_id);
     removeExchange(thread.id, message);
@@ -71,12 +70,12 @@ export async function changeOrReload(...[id, change]: Parameters<typeof changeCo
 }
 
 export function poll(reply: Message): Promise<void> {
-  return update(api.GET("/api/messages/{message_id}", ofMessage(reply)));
+  return update(api.GET("/api/messages/{message_id}", ofMessage(reply.id)));
 }
 
 export function rate(reply: Message, feedback: Feedback | null): Promise<void> {
   const path = "/api/messages/{message_id}/feedback";
-  const target = ofMessage(reply);
+  const target = ofMessage(reply.id);
   return update(feedback ? api.PUT(path, { ...target, body: feedback }) : api.DELETE(path, target));
 }
 
@@ -84,6 +83,6 @@ export function rate(reply: Message, feedback: Feedback | null): Promise<void> {
 export function warm(thread: Thread): void {
   if (thread.kind !== "saved" || thread.messages.some(isActive)) return;
   api
-    .POST("/api/conversations/{conversation_id}/warm", ofThread(thread))
+    .POST("/api/conversations/{conversation_id}/warm", ofChat(thread.id))
     .catch((error: unknown) => console.debug("The next reply will start cold.", error));
 }

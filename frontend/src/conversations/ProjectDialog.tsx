@@ -2,6 +2,7 @@ import { Trash2 } from "lucide-react";
 import { useCallback, useEffect, useRef } from "react";
 import { api, data } from "../api/client";
 import { MAX_LENGTH } from "../api/limits";
+import { ofProject } from "../api/params";
 import { revalidate, useRevision } from "../api/revalidation";
 import type { Project } from "../api/types";
 import { loadConversations, loadProjects, useConversations } from "../chat/conversations";
@@ -20,10 +21,8 @@ import { useLoaded } from "../ui/useLoaded";
 
 const BASES = "/api/projects/{project_id}/knowledge-bases";
 
-const ofProject = ({ id }: { id: string }) => ({ params: { path: { project_id: id } } });
-
 async function basesOf(project: { id: string }): Promise<string[]> {
-  return (await data(api.GET(BASES, ofProject(project)))).ids;
+  return (await data(api.GET(BASES, ofProject(project.id)))).ids;
 }
 
 export default function ProjectDialog({ project: opened }: { project?: Project }) {
@@ -43,13 +42,13 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
     const body = project ? patchOf(edits) : whole;
     const { id } = (made.current = await data(
       target
-        ? api.PATCH("/api/projects/{project_id}", { ...ofProject(target), body })
+        ? api.PATCH("/api/projects/{project_id}", { ...ofProject(target.id), body })
         : api.POST("/api/projects", { body: whole }),
     ));
     if (edits.bases) {
       const { base, value: selected } = edits.bases as Record<"base" | "value", string[]>;
       const ids = mergeSelection(await basesOf({ id }), base, selected);
-      await api.PUT(BASES, { ...ofProject({ id }), body: { ids } });
+      await api.PUT(BASES, { ...ofProject(id), body: { ids } });
     }
     await loadProjects();
     if (project) return;
@@ -106,7 +105,7 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
 
 function DeleteProject({ project }: { project: Project }) {
   async function run() {
-    await api.DELETE("/api/projects/{project_id}", ofProject(project));
+    await api.DELETE("/api/projects/{project_id}", ofProject(project.id));
     await loadConversations();
     leaveDeletedProject();
     purgeUnsaved(project.id);

@@ -11,10 +11,8 @@ import type { CSSProperties, ReactNode } from "react";
 import type { StoredFile } from "../api/types";
 import { formatBytes, pluralize } from "../ui/format";
 import "./files.css";
-import { contentUrl, isBeingRead } from "./stored";
+import { contentUrl, IMAGE_TYPE, isBeingRead } from "./stored";
 import { uploadError, type Upload } from "./uploads";
-
-const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
 function iconOf({ name, file }: Upload): LucideIcon {
   if (file?.kind === "image") return Image;

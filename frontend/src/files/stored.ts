@@ -1,12 +1,12 @@
 /** Files that the server holds. */
 import { useEffect, useState } from "react";
 import { api, data, hasCode } from "../api/client";
+import { ofFile } from "../api/params";
 import type { Message, StoredFile } from "../api/types";
 import { appUrl } from "../api/url";
 
 export const POLL_MS = 700;
-
-export const ofFile = (id: string) => ({ params: { path: { file_id: id } } });
+export const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 
 export function isBeingRead({ status }: StoredFile): boolean {
   return status === "queued" || status === "reading";

@@ -1,8 +1,9 @@
 import { Trash2 } from "lucide-react";
 import { api, data } from "../api/client";
 import { MAX_LENGTH } from "../api/limits";
+import { ofBase } from "../api/params";
 import type { KnowledgeBase } from "../api/types";
-import { loadBases, ofBase, useBases } from "../chat/knowledgeBases";
+import { loadBases, useBases } from "../chat/knowledgeBases";
 import { navigate } from "../routing/router";
 import { Confirm } from "../ui/Confirm";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";

@@ -1,12 +1,13 @@
 import { FileUp, Plus, RefreshCw, Trash2 } from "lucide-react";
 import { useCallback, useEffect, useEffectEvent, useState } from "react";
 import { api, data } from "../api/client";
+import { ofFile } from "../api/params";
 import type { KnowledgeBase, StoredFile } from "../api/types";
 import { loadBases } from "../chat/knowledgeBases";
 import { DropZone } from "../files/DropZone";
 import { FileCard } from "../files/FileCard";
 import { pickFiles } from "../files/input";
-import { isBeingRead, ofFile } from "../files/stored";
+import { isBeingRead } from "../files/stored";
 import { UploadCard } from "../files/UploadCard";
 import { uploaded } from "../files/uploads";
 import { Confirm } from "../ui/Confirm";

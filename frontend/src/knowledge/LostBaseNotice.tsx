@@ -1,13 +1,12 @@
 import { Library } from "lucide-react";
 import { useCallback } from "react";
 import { api, data } from "../api/client";
+import { ofChat } from "../api/params";
 import { loadBases, selectBases, selectedBaseIds } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
 import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import "./knowledge.css";
-
-const ofThread = (id: string) => ({ params: { path: { conversation_id: id } } });
 
 /** Those of an unsaved chat's choice that can still be read. Its chips follow the same list. */
 async function stillReadable(threadId: string): Promise<string[]> {
@@ -20,7 +19,7 @@ async function hasLost(id: string, isSaved: boolean): Promise<boolean> {
   const fewer = count > 0 && (await stillReadable(id)).length < count;
   if (!isSaved) return fewer;
   const path = "/api/conversations/{conversation_id}/knowledge-bases";
-  return (await data(api.GET(path, ofThread(id)))).lost;
+  return (await data(api.GET(path, ofChat(id)))).lost;
 }
 
 /** Above the composer, until the person dismisses it or access returns. */
@@ -37,7 +36,7 @@ function Notice({ thread }: { thread: Thread }) {
 
   async function forget() {
     const path = "/api/conversations/{conversation_id}/knowledge-bases/lost";
-    await (isSaved ? api.DELETE(path, ofThread(id)) : selectBases(thread, await stillReadable(id)));
+    await (isSaved ? api.DELETE(path, ofChat(id)) : selectBases(thread, await stillReadable(id)));
     reload();
   }
 

@@ -1,5 +1,6 @@
 import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
+import { ofChat } from "../api/params";
 import type { Summary } from "../api/types";
 import { contentUrl } from "../files/stored";
 import { copyText } from "../ui/clipboard";
@@ -12,8 +13,6 @@ import { toast } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { SharedMessages } from "./SharedMessages";
 import { fetchShares, ShareList, shareUrl } from "./ShareList";
-
-const ofChat = (id: string) => ({ params: { path: { conversation_id: id } } });
 
 const fetchPreview = (id: string) =>
   data(api.GET("/api/conversations/{conversation_id}/shares/preview", ofChat(id)));

@@ -1,4 +1,5 @@
 import { api } from "../api/client";
+import { ofMessage } from "../api/params";
 import type { Message } from "../api/types";
 import { Dialog } from "../ui/Dialog";
 import { messageFormName } from "../ui/edits";
@@ -8,7 +9,7 @@ import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
 
 export default function ReportDialog({ message }: { message: Message }) {
   async function report(value: (name: string) => string) {
-    const request = { params: { path: { message_id: message.id } }, body: { note: value("note") } };
+    const request = { ...ofMessage(message.id), body: { note: value("note") } };
     await api.POST("/api/messages/{message_id}/report", request);
     toast("Reported. Thank you.");
   }

@@ -1,11 +1,9 @@
 import { Download } from "lucide-react";
 import type { MadeFile } from "../api/types";
-import { appUrl } from "../api/url";
-
-const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
+import { contentUrl, IMAGE_TYPE } from "../files/stored";
 
 function sourceOf({ file_id, media_type, base64 }: MadeFile): string {
-  if (file_id) return appUrl(`api/files/${encodeURIComponent(file_id)}/content`);
+  if (file_id) return contentUrl(file_id);
   return `data:${IMAGE_TYPE.test(media_type) ? media_type : "application/octet-stream"};base64,${base64}`;
 }
 
