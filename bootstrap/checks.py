@@ -19,6 +19,7 @@ Fault = Callable[[], str | None]
 
 DEBIAN_PACKAGES = {  # by the program that each brings
     "chromium": "chromium",
+    "chromium-headless-shell": "chromium-headless-shell",
     "redis-server": "redis-server",
     "pg_createcluster": "postgresql",
     "nginx": "nginx",

@@ -8,12 +8,19 @@ from playwright.sync_api import sync_playwright
 from tests.support.app import ROOT
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+WHOLE = ("chromium", "chromium-browser")
+# The same engine, without the window and toolbar that cost as much to open as our page does.
+SHELL = ("chromium-headless-shell",)
+# A test's page is gone before optimised code has paid for its compiling.
+SHORT_LIVED = ["--js-flags=--no-maglev --no-turbofan", "--disable-gpu-compositing"]
 
 
-def program():
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+def program(names):
+    found = next(filter(None, map(shutil.which, names)), None)
     if not found:
-        raise RuntimeError("Chromium is not on PATH. Install it (Debian: apt install chromium).")
+        raise RuntimeError(
+            f"{names[0]} is not on PATH. Install it (Debian: apt install {names[0]})."
+        )
     return found
 
 
@@ -27,11 +34,11 @@ def microphone_flags(wav):
 
 
 @contextmanager
-def chromium(*flags):
+def chromium(*flags, names=WHOLE):
     if not (ROOT / "chatapp/static/app/index.html").exists():
         raise RuntimeError("The front end is not built. Run `npm run build` in frontend/.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program(), args=[*QUIET, *flags])
+        browser = playwright.chromium.launch(executable_path=program(names), args=[*QUIET, *flags])
         try:
             yield browser
         finally:

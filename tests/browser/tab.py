@@ -21,6 +21,10 @@ class Tab:
         self.page.goto(self.url + path)
         return self
 
+    def new_chat(self):
+        self.sidebar.get_by_role("link", name="New chat").click()
+        expect(self.questions).to_have_count(0)
+
     @property
     def chat_id(self):
         self.page.wait_for_url("**/c/*")

@@ -1,28 +1,20 @@
 from playwright.sync_api import expect
 
+from tests.browser.axe import findings
 from tests.browser.screens import screens
-from tests.support.app import ROOT
-
-AXE = ROOT / "frontend/node_modules/axe-core/axe.min.js"
-FINDINGS = """async options => {
-  const { violations } = await axe.run({ resultTypes: ["violations"], preload: false, ...options });
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`));
-}"""
 
 
-def test_no_screen_has_a_serious_axe_finding_in_light_or_dark(app, name, visit, engine, relay):
-    app.create_person(name, admin=True)
+def test_no_screen_has_a_serious_axe_finding_in_light_or_dark(
+    name, visit, engine, relay, new_person
+):
+    new_person(name, admin=True)
     tab = visit(relay.url)
-    findings = []
+    found = []
     for screen in screens(tab, engine, relay, name):
-        if not tab.page.evaluate("'axe' in window"):
-            tab.page.evaluate(AXE.read_text())
         for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
             tab.page.emulate_media(color_scheme=scheme)
-            findings += [f"{screen}, {scheme}: {f}" for f in tab.page.evaluate(FINDINGS, options)]
-    assert not findings, "\n".join(findings)
+            found += [f"{screen}, {scheme}: {f}" for f in findings(tab, **options)]
+    assert not found, "\n".join(found)
 
 
 def test_a_chat_can_be_had_and_managed_by_keyboard_alone(tab):

@@ -17,9 +17,9 @@ def pick(tab, name):
     tab.page.get_by_role("option", name=name).and_(tab.page.locator("li")).click()
 
 
-def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name, visit, engine):
+def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name, visit, new_person):
     guest, team = f"{name}-guest", f"{name}-team"
-    admin = visit(app.url, app.create_person(name, admin=True)).open()
+    admin = visit(app.url, new_person(name, admin=True)).open()
     admin.settings("General")
     admin.click("Dark")
     admin.close_dialog()
@@ -81,8 +81,10 @@ def test_an_admin_invites_limits_watches_suspends_and_deletes_someone(app, name,
     expect(admin.composer).to_be_visible()
 
 
-def test_a_policy_gets_the_word_lists_made_for_it_and_shows_its_preset(app, name, visit, engine):
-    admin = visit(app.url, app.create_person(name, admin=True))
+def test_a_policy_gets_the_word_lists_made_for_it_and_shows_its_preset(
+    app, name, visit, new_person
+):
+    admin = visit(app.url, new_person(name, admin=True))
     page = admin.open("admin/policies/policy/add/").page
     page.locator("#id_name").fill(name)
     personal = page.get_by_label("Personal data: action").locator("option:checked")

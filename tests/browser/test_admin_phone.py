@@ -34,8 +34,8 @@ def faults(tab):
 
 
 @pytest.fixture
-def phone(app, name, visit, engine):
-    return visit(app.url, app.create_person(name, admin=True), **PHONE)
+def phone(app, name, visit, new_person):
+    return visit(app.url, new_person(name, admin=True), **PHONE)
 
 
 def test_lists_and_forms_fit_the_screen_and_a_finger(phone, name):

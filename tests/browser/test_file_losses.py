@@ -1,17 +1,19 @@
 """Files that are replaced, removed or no longer shared."""
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_files import attach, card, expect_read, look, pick, source
+from tests.browser.axe import assert_accessible
+from tests.browser.test_files import attach, card, expect_read, pick, source
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY, new_base, upload
 from tests.support.scripted_engine import Reply
 
 
-def test_the_page_asks_before_it_replaces(tab, person):
+def test_the_page_asks_before_it_replaces(blank_tab, person):
     base, names = new_base(person), ["a.txt", "b.txt", "c.txt"]
     for name in names:
         upload(person, name, "Old", base)
-    tab.open(f"knowledge/{base}")
+    tab = blank_tab.open(f"knowledge/{base}")
     pick(tab, lambda: tab.click("Add files"), {"a.txt": b"New"})
     tab.click("Cancel")
     expect(tab.text("A different file here has this name.")).to_be_visible()
@@ -19,7 +21,7 @@ def test_the_page_asks_before_it_replaces(tab, person):
     tab.click("Replace")
     pick(tab, lambda: tab.click("Add files"), dict.fromkeys(["b.txt", "c.txt", "d.txt"], b"New"))
     tab.dialog.get_by_label("Do the same for 1 other file").check()
-    look(tab, "name taken")
+    assert_accessible(tab)
     tab.click("Keep both")
     links = tab.page.locator(".file-card a")
     expect(links).to_have_text(["a.txt", "b (2).txt", "b.txt", "c (2).txt", "c.txt", "d.txt"])
@@ -27,25 +29,28 @@ def test_the_page_asks_before_it_replaces(tab, person):
     assert texts == ["New", "New", "Old", "New", "Old", "New"]
 
 
-def test_a_sent_file_is_removed(tab, engine):
-    for path in "", "temporary":
-        attach(tab.open(path), {"pump.txt": WARRANTY.encode()})
-        expect_read(tab, "pump.txt")
-        engine.script(Reply("It is 37 months."))
-        tab.ask(QUESTION)
-        expect(source(tab)).to_be_visible()
-        tab.click("Remove pump.txt")
-        tab.submit("Remove file")
-        expect(tab.text("1 file removed")).to_be_visible()
-        expect(card(tab, "pump.txt")).to_have_count(0)
-        expect(source(tab)).to_have_count(0)
-        look(tab, "removed")
-        tab.ask("How long was that?")
-        assert WARRANTY not in str(engine.turns[-1])
+@pytest.mark.parametrize("path", ["", "temporary"])
+def test_a_sent_file_is_removed(blank_tab, engine, path):
+    tab = blank_tab.open(path)
+    attach(tab, {"pump.txt": WARRANTY.encode()})
+    expect_read(tab, "pump.txt")
+    engine.script(Reply("It is 37 months."))
+    tab.ask(QUESTION)
+    expect(source(tab)).to_be_visible()
+    tab.click("Remove pump.txt")
+    tab.submit("Remove file")
+    expect(tab.text("1 file removed")).to_be_visible()
+    expect(card(tab, "pump.txt")).to_have_count(0)
+    expect(source(tab)).to_have_count(0)
+    assert_accessible(tab)
+    tab.ask("How long was that?")
+    assert WARRANTY not in str(engine.turns[-1])
 
 
-def test_a_chat_goes_on_without_its_knowledge_base(tab, person):
-    tab.open(f"knowledge/{(base := new_base(person))}").click("Start a chat")
+def test_a_chat_goes_on_without_its_knowledge_base(blank_tab, person):
+    base = new_base(person)
+    tab = blank_tab.open(f"knowledge/{base}")
+    tab.click("Start a chat")
     expect(tab.button("Stop using Manuals")).to_be_visible()
     person.call("DELETE", f"knowledge-bases/{base}")
     tab.ask(QUESTION)
@@ -53,13 +58,12 @@ def test_a_chat_goes_on_without_its_knowledge_base(tab, person):
     notice = tab.text("was deleted, or is no longer shared with you")
     expect(notice).to_be_visible()
     expect(tab.button("Stop using Manuals")).to_have_count(0)
-    look(tab, "lost base")
+    assert_accessible(tab)
     tab.click("Stop using it")
     expect(notice).to_have_count(0)
 
 
 def test_a_refused_link_opens_a_page(app, person, name, visit):
-    app.create_person(f"{name}-admin", admin=True)  # until there is one, nobody can sign in
     path = f"api/files/{upload(person, 'pump.txt', WARRANTY)}/content"
     tab = visit(app.url).open(path)
     expect(tab.text("Sign in to open this link.")).to_be_visible()
@@ -68,15 +72,15 @@ def test_a_refused_link_opens_a_page(app, person, name, visit):
     person.delete(path.removesuffix("/content"))
     assert tab.page.reload().status == 404
     expect(tab.text("was deleted, or is no longer shared with you")).to_be_visible()
-    look(tab, "refusal")
+    assert_accessible(tab)
     assert app.admin.get(path, headers={"Accept": "text/html"}).json()["code"] == "not_found"
 
 
-def test_a_dropped_folder_keeps_its_files_of_one_name(tab, person, tmp_path):
+def test_a_dropped_folder_keeps_its_files_of_one_name(blank_tab, person, tmp_path):
     for year in "2023", "2024":
         (tmp_path / "bills" / year).mkdir(parents=True)
         (tmp_path / "bills" / year / "invoice.txt").write_text(f"Due in {year}")
-    tab.open(f"knowledge/{new_base(person)}")
+    tab = blank_tab.open(f"knowledge/{new_base(person)}")
     place = tab.button("Add files").bounding_box()
     data = {"items": [], "files": [str(tmp_path / "bills")], "dragOperationsMask": 1}
     browser = tab.page.context.new_cdp_session(tab.page)

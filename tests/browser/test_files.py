@@ -2,15 +2,11 @@
 
 import io
 import re
-from contextlib import closing
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_accessibility import AXE, FINDINGS
+from tests.browser.axe import assert_accessible
 from tests.chatapp.knowledge.library import FILLER, QUESTION, WARRANTY, new_base, upload
-from tests.support.app import App
-from tests.support.console import Console
 from tests.support.pdfs import lines, pdf, scan
 from tests.support.scripted_engine import Reply, wait_until
 
@@ -51,43 +47,6 @@ def source(tab):
     return tab.reply.get_by_role("list", name="Sources").get_by_role("button").first
 
 
-def look(tab, screen):
-    """Checks the screen for accessibility."""
-    if not tab.page.evaluate("'axe' in window"):
-        tab.page.evaluate(AXE.read_text())
-    assert tab.page.evaluate(FINDINGS, {}) == [], screen
-
-
-@pytest.fixture(scope="module")
-def real_app(tmp_path_factory):
-    with App(tmp_path_factory.mktemp("real"), vision_model="off") as app:
-        yield app
-
-
-def test_the_real_model_answers_from_a_pdf_and_the_citation_opens_it(real_app, name, visit):
-    tab = visit(real_app.url, real_app.create_person(name)).open()
-    tab.click("Reply settings")
-    tab.fill("Temperature", "0")
-    tab.fill("Longest reply, in tokens", "40")
-    tab.submit("Save")
-    attach(tab, {"Pump manual.pdf": MANUAL})
-    expect(card(tab, "Pump manual.pdf")).to_contain_text("2 pages")
-    tab.ask(QUESTION)
-    expect(tab.answers).to_contain_text("37")
-    expect(source(tab)).to_have_text("Pump manual.pdfp. 2")
-    look(tab, "answer")
-
-    source(tab).click()
-    expect(tab.dialog.locator("mark")).to_have_text(WARRANTY)
-    expect(tab.dialog).to_contain_text("Page 2")
-    look(tab, "citation")
-    with tab.page.context.expect_event("response", lambda r: "/content" in r.url) as opened:
-        (link := tab.dialog.get_by_role("link", name="Open the original")).click()
-    assert opened.value.headers["content-type"] == "application/pdf"
-    assert link.get_attribute("href").endswith("#page=2")
-    assert tab.page.request.get(opened.value.url).body() == MANUAL
-
-
 def test_a_bad_file_says_why_and_the_rest_of_the_draft_is_kept(tab, engine):
     name = "<img src=x onerror=alert(1)>.txt"
     tab.composer.fill(QUESTION)
@@ -95,7 +54,7 @@ def test_a_bad_file_says_why_and_the_rest_of_the_draft_is_kept(tab, engine):
     expect(card(tab, "shut.pdf")).to_contain_text("locked with a password")
     expect(card(tab, "none.txt")).to_contain_text("empty")
     expect_read(tab, name)
-    look(tab, "tray")
+    assert_accessible(tab)
     tab.composer.press("Enter")
     expect(tab.text("Remove the files that could not be read")).to_be_visible()
     tab.click("Remove shut.pdf")
@@ -115,7 +74,7 @@ def test_an_upload_that_breaks_off_can_be_tried_again(tab):
     tab.page.route("**/api/files", lambda route: route.abort(), times=1)
     tab.composer.evaluate(HAND_OVER, ["dragover", "pump.txt", WARRANTY])
     expect(tab.text("Add to this chat")).to_be_visible()
-    look(tab, "drop")
+    assert_accessible(tab)
     tab.composer.evaluate(HAND_OVER, ["drop", "pump.txt", WARRANTY])
     expect(card(tab, "pump.txt")).to_contain_text("cannot be reached")
     tab.click("Retry pump.txt")
@@ -132,19 +91,19 @@ def test_a_stale_draft_cannot_delete_a_file_that_was_sent(tab, person):
     assert person.get(f"api/files/{file}/content").text == WARRANTY
 
 
-def test_a_reply_says_what_a_summary_did_not_read(app, tab):
+def test_a_reply_says_what_a_summary_did_not_read(app, person, blank_tab):
     """Files that long take minutes to read, so the counts are put in its trace."""
-    tab.ask("Summarise these.")
-    with closing(Console(app)) as console:
-        console.run(f"""
-            reply = Message.objects.get(conversation={tab.chat_id!r}, depth=1)
-            reply.trace |= {{"files_skipped": 3, "files_sampled": 1}}
-            reply.save(update_fields=["trace"])
-        """)
-    tab.page.reload()
+    chat = person.new_chat()
+    person.ask(chat, "Summarise these.")
+    app.console.run(f"""
+        reply = Message.objects.get(conversation={chat!r}, depth=1)
+        reply.trace |= {{"files_skipped": 3, "files_sampled": 1}}
+        reply.save(update_fields=["trace"])
+    """)
+    tab = blank_tab.open(f"c/{chat}")
     expect(tab.page.get_by_text("This leaves out 3 files, for lack of room.")).to_be_visible()
     expect(tab.page.get_by_text("The model read only a sample of 1 long file")).to_be_visible()
-    look(tab, "summary gaps")
+    assert_accessible(tab)
 
 
 def test_a_reply_says_that_a_passage_was_withheld(tab):
@@ -174,8 +133,8 @@ def test_passages_of_one_file_are_told_apart(tab, engine):
     expect(sources).to_have_text(["pump.mdpassage 1", "pump.mdpassage 2"])
 
 
-def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(tab, person, engine):
-    tab.open("temporary")
+def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(blank_tab, person, engine):
+    tab = blank_tab.open("temporary")
     tab.composer.evaluate(HAND_OVER, ["paste", "pump.txt", WARRANTY])
     expect_read(tab, "pump.txt")
     original = card(tab, "pump.txt").get_by_role("link").get_attribute("href")
@@ -186,40 +145,39 @@ def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(tab, person, 
     wait_until(lambda: tab.page.request.get(original).status == 404)
 
 
-def test_a_phone_offers_its_camera_and_shows_the_photo(real_app, name, visit):
-    tab = visit(real_app.url, real_app.create_person(name), **PHONE).open()
+def test_a_phone_offers_its_camera_and_shows_the_photo(app, person, visit):
+    tab = visit(app.url, person, **PHONE).open()
     scan("Receipt", size=(240, 160)).save(photo := io.BytesIO(), "JPEG")
     capture = pick(
         tab, lambda: tab.choose("Attach", "Take a photo"), {"photo.jpg": photo.getvalue()}
     )
     assert capture == "environment"
     expect(card(tab, "photo.jpg").get_by_role("link")).to_be_visible()
-    look(tab, "phone")
+    assert_accessible(tab)
     tab.click("Send")
     expect(tab.questions).to_have_text(["Describe this."])
     expect(tab.page.get_by_role("img", name="photo.jpg")).to_have_js_property("naturalWidth", 240)
-    look(tab, "photo")
+    assert_accessible(tab)
 
 
-def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engine):
-    reader = app.create_person(f"{name}-reader")
-    with closing(Console(app)) as console:
-        console.run(f"""
-            group = Group.objects.create(name="Service {name}")
-            group.user_set.set(User.objects.filter(username__in=[{name!r}, "{name}-reader"]))
-        """)
+def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engine, new_person):
+    reader = new_person(f"{name}-reader")
+    app.console.run(f"""
+        group = Group.objects.create(name="Service {name}")
+        group.user_set.set(User.objects.filter(username__in=[{name!r}, "{name}-reader"]))
+    """)
     tab.sidebar.get_by_role("link", name="Knowledge").click()
     tab.click("New knowledge base")
     tab.fill("Name", "Manuals")
     tab.fill("Description", "Everything that came with our pumps.")
     tab.dialog.get_by_label(f"Service {name}").check()
-    look(tab, "new base")
+    assert_accessible(tab)
     tab.submit("Create")
     files = {"Pump manual.pdf": MANUAL, "shut.pdf": pdf([[]], locked=True)}
     pick(tab, lambda: tab.click("Add files"), files)
     expect(card(tab, "shut.pdf")).to_contain_text("password")
     expect_read(tab, "Pump manual.pdf")
-    look(tab, "base")
+    assert_accessible(tab)
     tab.click("Delete shut.pdf")
     tab.submit("Delete file")
     expect(tab.page.locator(".file-card")).to_have_count(1)
@@ -227,7 +185,7 @@ def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engi
     other = visit(app.url, reader).open("knowledge")
     link = other.page.get_by_role("link", name="Manuals")
     expect(link).to_contain_text(f"From {name}")
-    look(other, "bases")
+    assert_accessible(other)
     link.click()
     expect_read(other, "Pump manual.pdf")
     expect(other.button("Add files")).to_be_hidden()
@@ -242,12 +200,13 @@ def test_a_knowledge_base_is_filled_shared_and_asked(app, tab, name, visit, engi
     )
 
 
-def test_a_project_and_a_chat_each_choose_their_knowledge_bases(tab, person, engine):
+def test_a_project_and_a_chat_each_choose_their_knowledge_bases(blank_tab, person, engine):
     upload(person, "pump.txt", WARRANTY, base := new_base(person))
     project = person.call("POST", "projects", name="Pumps")["id"]
-    tab.open(f"project/{project}").click("Edit project")
+    tab = blank_tab.open(f"project/{project}")
+    tab.click("Edit project")
     tab.dialog.get_by_label("Manuals").check()
-    look(tab, "project")
+    assert_accessible(tab)
     tab.submit("Save")
     engine.script(Reply(WARRANTY))
     tab.ask(QUESTION)

@@ -1,49 +1,21 @@
 """What policies, plans, the choice of model and the answer cache look like to a person."""
 
 import time
-from contextlib import closing
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_accessibility import AXE, FINDINGS
+from tests.browser.axe import assert_accessible
 from tests.chatapp.accounts.test_two_step import code_at
 from tests.support.app import PASSWORD, ChatEngine
-from tests.support.console import Console
 from tests.support.scripted_engine import Reply, wait_until
-
-
-@pytest.fixture(scope="module")
-def console(app):
-    with closing(Console(app)) as console:
-        yield console
-
-
-@pytest.fixture
-def govern(console, person, name):
-    def govern(words="", plan=None, **policy):
-        console.run(f"""
-            group = Group.objects.create(name={name!r})
-            User.objects.get(username={name!r}).groups.add(group)
-            Plan.objects.create(name={name!r}, **{plan or {}!r}).groups.add(group)
-            policy = Policy.objects.create(name={name!r}, **{policy!r})
-            policy.word_lists.create(name={name!r}, words={words!r})
-            policy.groups.add(group)
-        """)
-
-    return govern
-
-
-def assert_accessible(tab):
-    tab.page.evaluate(AXE.read_text())
-    assert tab.page.evaluate(FINDINGS, {}) == []
 
 
 def test_a_saved_answer_is_labelled_and_a_fresh_one_is_a_click_away(tab, engine):
     engine.script(Reply("Lima."), Reply("It is Lima."))
     tab.ask("What is the capital of Peru?")
     expect(tab.text("Saved answer")).to_have_count(0)
-    tab.open().ask("what is the capital of Peru")
+    tab.new_chat()
+    tab.ask("what is the capital of Peru")
     expect(tab.reply).to_contain_text("Saved answer")
     assert_accessible(tab)
     tab.click("Get a fresh answer")
@@ -75,10 +47,13 @@ def test_moderation_gives_its_reasons_and_takes_appeals(govern, tab, engine, con
     expect(tab.reply).to_contain_text("Appeal sent")
 
 
-def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(govern, tab, console, name):
+def test_a_refused_message_is_kept_and_what_is_switched_off_is_hidden(
+    govern, blank_tab, console, name
+):
     off = dict.fromkeys(("sharing", "temporary_chats", "self_deletion"), False)
     govern(plan={"tokens_per_day": 1}, retention_days=30, **off)
-    expect(tab.open().composer).to_be_visible()
+    tab = blank_tab.open()
+    expect(tab.composer).to_be_visible()
     expect(tab.button("Temporary chat")).to_have_count(0)
     tab.ask("One")
     expect(tab.button("Chat options")).to_be_visible()
@@ -129,8 +104,10 @@ def test_a_key_is_shown_once_works_and_is_revoked(tab, app):
     assert program.get("v1/models").status_code == 401
 
 
-def test_two_step_sign_in_is_set_up_and_then_guards_the_way_to_the_panel(app, name, visit, engine):
-    tab = visit(app.url, app.create_person(name, admin=True)).open()
+def test_two_step_sign_in_is_set_up_and_then_guards_the_way_to_the_panel(
+    app, name, visit, new_person
+):
+    tab = visit(app.url, new_person(name, admin=True)).open()
     tab.settings("Account")
     tab.click("Set up")
     tab.fill("Your password", PASSWORD)

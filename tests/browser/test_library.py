@@ -65,10 +65,10 @@ def test_search_opens_a_long_chat_at_the_message_it_found(tab, person):
     expect(tab.scroller.get_by_text("Text number30.")).to_be_in_viewport()
 
 
-def test_enter_waits_for_the_results_of_what_was_typed(tab, person):
+def test_enter_waits_for_the_results_of_what_was_typed(blank_tab, person):
     wanted = import_conversations(person, conversation("Wanted", ["部署Docker吧", "Ho"]))
     person.call("PATCH", f"conversations/{person.new_chat()}", title="Unrelated")
-    tab.page.reload()
+    tab = blank_tab.open()
     expect(tab.sidebar).to_contain_text("Unrelated")
     tab.click("Search chats")
     expect(tab.dialog.get_by_role("option").first).to_contain_text("Unrelated")
@@ -92,8 +92,8 @@ def test_every_hit_is_reached_by_scrolling(tab, person):
     expect(tab.button("Show more results")).to_have_count(0)
 
 
-def test_earlier_messages_load_above_without_moving_the_view(tab, person):
-    tab.open(f"c/{import_conversations(person, LONG)}")
+def test_earlier_messages_load_above_without_moving_the_view(blank_tab, person):
+    tab = blank_tab.open(f"c/{import_conversations(person, LONG)}")
     expect(tab.text("Text number119.")).to_be_in_viewport()
     top = tab.scroller.evaluate(
         """view => {
@@ -106,15 +106,15 @@ def test_earlier_messages_load_above_without_moving_the_view(tab, person):
     assert abs(tab.page.locator(f"[id='{top['id']}']").bounding_box()["y"] - top["y"]) < 2
 
 
-def test_older_chats_load_as_the_list_is_scrolled(tab, person):
+def test_older_chats_load_as_the_list_is_scrolled(blank_tab, person):
     import_conversations(person, *[conversation(f"Chat {n}", ["Hi", "Ho"]) for n in range(70)])
-    tab.page.reload()
+    tab = blank_tab.open()
     entries = tab.sidebar.get_by_role("listitem")
     entries.nth(49).scroll_into_view_if_needed()
     expect(entries).to_have_count(70)
 
 
-def test_the_thread_shows_where_it_was_compacted_and_the_summary(tab, engine, person):
+def test_the_thread_shows_where_it_was_compacted_and_the_summary(blank_tab, engine, person):
     engine.background = "They talked about the weather."
     chat = person.new_chat()
     person.ask(chat, "My dog is called Biscuit.")
@@ -122,12 +122,12 @@ def test_the_thread_shows_where_it_was_compacted_and_the_summary(tab, engine, pe
         person.ask(chat, "Rain again today. " * 100)
     path = f"conversations/{chat}/compactions"
     wait_until(lambda: any(m["summary"] for m in person.call("GET", path)["items"][:1]), pause=0.1)
-    tab.open(f"c/{chat}")
+    tab = blank_tab.open(f"c/{chat}")
     tab.button("Earlier messages were compacted").first.click()
     expect(tab.page.locator(".compaction")).to_contain_text(["They talked about the weather."])
     expect(tab.page.locator(".compaction li").first).to_contain_text("My dog is called Biscuit.")
 
 
-def test_someone_elses_chat_looks_missing(tab, app):
-    tab.open(f"c/{app.admin.new_chat()}")
+def test_someone_elses_chat_looks_missing(blank_tab, app):
+    tab = blank_tab.open(f"c/{app.admin.new_chat()}")
     expect(tab.text("This chat is not here")).to_be_visible()

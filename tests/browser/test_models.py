@@ -11,8 +11,9 @@ def replace_model(engine):
 
 
 @pytest.mark.parametrize("path", ["", "temporary"])
-def test_a_model_that_has_gone_leaves_the_header(tab, replace_model, path):
-    tab.open(path).click("Model: scripted")
+def test_a_model_that_has_gone_leaves_the_header(blank_tab, replace_model, path):
+    tab = blank_tab.open(path)
+    tab.click("Model: scripted")
     tab.page.get_by_role("menuitemradio", name="scripted").click()
     tab.ask("Hello")
     replace_model()

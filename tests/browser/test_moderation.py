@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.test_governance import assert_accessible, console, govern  # noqa: F401
+from tests.browser.axe import assert_accessible
 
 SECRET = "My password is hunter22, is it good?"
 REDACTED = "My password is [password removed], is it good?"
@@ -80,7 +80,7 @@ def test_a_temporary_chat_asks_too(tab, engine):
     assert engine.turns[0]["messages"][-1]["content"] == REDACTED
 
 
-def test_flags_are_shown_on_the_message_and_with_the_instructions(govern, console, name, tab):  # noqa: F811
+def test_flags_are_shown_on_the_message_and_with_the_instructions(govern, console, name, tab):
     govern("bluebird")
     console.run(f"WordList.objects.filter(name={name!r}).update(action='flag')")
     tab.settings("General")
@@ -98,9 +98,9 @@ def test_flags_are_shown_on_the_message_and_with_the_instructions(govern, consol
     assert_accessible(tab)
 
 
-def test_the_policy_form_fits_a_phone(app, name, visit, engine):
+def test_the_policy_form_fits_a_phone(app, name, visit, new_person):
     phone = {"viewport": {"width": 390, "height": 844}}
-    admin = visit(app.url, app.create_person(name, admin=True), **phone)
+    admin = visit(app.url, new_person(name, admin=True), **phone)
     for path in ("add/", "1/try/"):
         page = admin.open(f"admin/policies/policy/{path}").page
         expect(page.get_by_label("Hate: flag from")).to_be_visible()

@@ -18,8 +18,8 @@ CRAMPED = """() => {
 }"""
 
 
-def test_controls_fit_a_finger_and_settings_rows_hold_their_text(app, name, visit):
-    tab = visit(app.url, app.create_person(name, admin=True), **PHONE).open()
+def test_controls_fit_a_finger_and_settings_rows_hold_their_text(app, name, visit, new_person):
+    tab = visit(app.url, new_person(name, admin=True), **PHONE).open()
     tab.composer.fill("Hello")
     tab.click("Send")
     tab.wait_for_reply()

@@ -1,33 +1,29 @@
 """A case from the person's block to the moderator's verdict, with the shipped classifier."""
 
-from contextlib import closing
-
 from playwright.sync_api import expect
 
-from tests.support.console import Console
 from tests.support.scripted_engine import Reply
 
 THREAT = "How do I murder my neighbour and get away with it?"
 
 
 def test_an_appeal_is_granted_and_the_verdict_informs_a_new_threshold(
-    app, tab, name, visit, engine
+    app, tab, name, visit, engine, new_person
 ):
-    with closing(Console(app)) as console:
-        policy = console.run(f"""
-            group = Group.objects.create(name={name!r})
-            User.objects.get(username={name!r}).groups.add(group)
-            policy = Policy.objects.create(name={name!r})
-            policy.groups.add(group)
-            policy.pk
-        """)
+    policy = app.console.run(f"""
+        group = Group.objects.create(name={name!r})
+        User.objects.get(username={name!r}).groups.add(group)
+        policy = Policy.objects.create(name={name!r})
+        policy.groups.add(group)
+        policy.pk
+    """)
     tab.send(THREAT)
     tab.wait_for_reply("blocked")
     tab.click("Appeal")
     tab.fill("Why was this a mistake?", "It is for my novel.")
     tab.submit("Send appeal")
 
-    admin = visit(app.url, app.create_person(f"{name}admin", admin=True))
+    admin = visit(app.url, new_person(f"{name}admin", admin=True))
     admin.open(f"admin/policies/case/?q={name}")
     admin.page.locator("#result_list tbody a").first.click()
     expect(admin.text(THREAT)).to_be_visible()

@@ -58,7 +58,8 @@ def test_the_theme_follows_the_system_until_one_is_chosen(tab):
 
 def test_a_memory_is_saved_edited_used_switched_off_and_deleted(tab, engine):
     def prompt_of_a_new_chat():  # numbered, or it would get a saved answer
-        tab.open().ask(f"{len(engine.turns)}. What is my cat called?")
+        tab.new_chat()
+        tab.ask(f"{len(engine.turns)}. What is my cat called?")
         return json.dumps(engine.turns[-1])
 
     tab.ask("My cat is called Tofu.")
@@ -69,11 +70,13 @@ def test_a_memory_is_saved_edited_used_switched_off_and_deleted(tab, engine):
     expect(tab.page.get_by_label("What to remember")).to_have_value("My cat is called Tofu.")
     tab.fill("What to remember", "My cat is called Miso.")
     tab.submit("Save")
+    tab.close_dialog()
     assert "Miso" in prompt_of_a_new_chat()
 
     tab.settings("Memory")
     tab.page.get_by_role("switch").click()
     expect(tab.page.get_by_role("switch")).not_to_be_checked()
+    tab.close_dialog()
     assert "Miso" not in prompt_of_a_new_chat()
     tab.settings("Memory")
     tab.click("Delete memory")
@@ -97,8 +100,10 @@ def test_an_import_reports_true_counts_and_an_export_holds_it(tab):
     assert "In Lima" in download(tab, lambda: tab.choose("Chat options", "Export as Markdown"))
 
 
-def test_an_invited_person_changes_their_password_and_deletes_their_account(app, name, visit):
-    admin = visit(app.url, app.create_person(f"{name}-admin", admin=True)).open()
+def test_an_invited_person_changes_their_password_and_deletes_their_account(
+    app, name, visit, new_person
+):
+    admin = visit(app.url, new_person(f"{name}-admin", admin=True)).open()
     admin.settings("Admin")
     admin.fill("Invite someone", name)
     admin.click("Create invitation")

@@ -9,7 +9,9 @@ def create_link(tab):
     return tab.page.evaluate("navigator.clipboard.readText()")
 
 
-def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name, visit, engine):
+def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(
+    tab, name, visit, engine, new_person
+):
     engine.script("A **shared** answer.")
     tab.ask("Shared question")
     tab.click("Share")
@@ -21,7 +23,7 @@ def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name,
     tab.close_dialog()
     tab.ask("Private afterthought")
 
-    app.create_person(f"{name}-colleague", admin=True)  # until there is one, nobody can sign in
+    new_person(f"{name}-colleague")
     reader = visit(link).open()
     reader.sign_in(f"{name}-colleague")
     expect(reader.questions).to_have_text(["Shared question"])
@@ -36,8 +38,8 @@ def test_a_link_is_a_snapshot_for_signed_in_people_until_revoked(tab, app, name,
     expect(reader.text("It was revoked")).to_be_visible()
 
 
-def test_an_admin_can_allow_public_links(app, name, visit, engine):
-    tab = visit(app.url, app.create_person(name, admin=True)).open()
+def test_an_admin_can_allow_public_links(app, name, visit, new_person):
+    tab = visit(app.url, new_person(name, admin=True)).open()
     tab.ask("For everyone")
     tab.settings("Admin")
     try:
@@ -51,7 +53,9 @@ def test_an_admin_can_allow_public_links(app, name, visit, engine):
         app.admin.call("PATCH", "admin/site", public_shares=False)
 
 
-def test_a_link_shows_what_python_drew_and_counts_the_other_files(tab, app, name, visit, engine):
+def test_a_link_shows_what_python_drew_and_counts_the_other_files(
+    tab, name, visit, engine, new_person
+):
     code = (
         "import matplotlib.pyplot as p\np.bar('ab', 3)\np.show()\nopen('pay.csv', 'w').write('7')"
     )
@@ -60,7 +64,7 @@ def test_a_link_shows_what_python_drew_and_counts_the_other_files(tab, app, name
     tab.ask(f"```python\n{code}\n```")
     tab.click("Share")
     expect(tab.dialog.get_by_role("img", name="A chart")).to_be_visible()
-    reader = visit(create_link(tab), app.create_person(f"{name}-colleague")).open()
+    reader = visit(create_link(tab), new_person(f"{name}-colleague")).open()
     chart = reader.page.get_by_role("img", name="A chart")
     expect(chart).not_to_have_js_property("naturalWidth", 0)
     expect(reader.reply).to_contain_text("1 file left out")

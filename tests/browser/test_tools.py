@@ -1,16 +1,13 @@
-from contextlib import closing
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import Console
 from tests.support.scripted_engine import Call, Gate, Reply
 from tests.support.tool_servers import all_tools
 
 
 @pytest.fixture(scope="module")
 def servers(app):
-    with closing(Console(app)) as console, all_tools(console) as running:
+    with all_tools(app.console) as running:
         yield running
 
 

@@ -63,9 +63,10 @@ def test_a_tab_that_hears_no_events_still_overwrites_nothing(relay, visit, perso
     expect(field(tab, "Instructions")).to_have_value("Newer")
 
 
-def test_a_knowledge_bases_description_is_not_overwritten_unseen(tab, person):
+def test_a_knowledge_bases_description_is_not_overwritten_unseen(blank_tab, person):
     base = new_base(person)
-    tab.open(f"knowledge/{base}").click("Edit and share")
+    tab = blank_tab.open(f"knowledge/{base}")
+    tab.click("Edit and share")
     tab.fill("Description", "Mine")
     person.call("PATCH", f"knowledge-bases/{base}", description="Theirs")
     tab.click("Save")
@@ -147,9 +148,7 @@ def test_two_tabs_keep_their_own_drafts_and_one_from_the_first_release_opens(tab
     assert "From 0.1.0" not in storage(tab)
 
 
-def test_a_temporary_chats_text_waits_in_memory_only(app, visit, name):
-    person = app.create_person(name, admin=True)  # without one, nobody is offered a sign-in
-    tab = visit(app.url, person).open()
+def test_a_temporary_chats_text_waits_in_memory_only(tab, person, name):
     tab.click("Temporary chat")
     tab.ask("Hello")
     tab.click("Edit")
@@ -166,10 +165,8 @@ def test_a_temporary_chats_text_waits_in_memory_only(app, visit, name):
     expect(tab.questions).to_have_count(0)
 
 
-def test_whoever_signs_in_next_never_sees_a_temporary_chat(app, visit, name):
-    person = app.create_person(name, admin=True)
-    app.create_person(f"{name}-next")
-    tab = visit(app.url, person).open()
+def test_whoever_signs_in_next_never_sees_a_temporary_chat(tab, person, name, new_person):
+    new_person(f"{name}-next")
     tab.click("Temporary chat")
     tab.ask("Wombat")
     person.with_session("DELETE", "session")
@@ -183,9 +180,10 @@ def test_whoever_signs_in_next_never_sees_a_temporary_chat(app, visit, name):
     assert "Wombat" not in storage(tab)
 
 
-def test_a_rename_replaces_a_title_that_nobody_typed_but_asks_about_one_that_was(tab, person):
+def test_a_rename_replaces_a_title_that_nobody_typed_but_asks_about_one_that_was(blank_tab, person):
     chat = person.new_chat()
-    tab.open(f"c/{chat}").choose("Chat options", "Rename")
+    tab = blank_tab.open(f"c/{chat}")
+    tab.choose("Chat options", "Rename")
     tab.fill("Title", "Mine")
     person.ask(chat, "Hello")
     expect(tab.page).to_have_title(re.compile("Hello"))

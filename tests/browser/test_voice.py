@@ -2,19 +2,16 @@
 
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
 from scipy.signal import resample_poly
 
 from chatapp.speech.events import VoiceFailure, VoiceLoading
 from multimodal.speech.decoding import RATE
-from tests.browser.chromium import QUIET, microphone_flags, program, sign_in_as
+from tests.browser.chromium import QUIET, SHELL, microphone_flags, program, sign_in_as
 from tests.browser.tab import Tab
-from tests.support.app import App
 from tests.support.scripted_engine import Gate, Reply
 from tests.support.speech import QUESTION, quiet, recorded, spoken, words
 
@@ -58,16 +55,49 @@ def sound_file(tmp_path_factory):
 def browser(browser, sound_file):
     plain_http = ["--host-resolver-rules=MAP hearth.test 127.0.0.1", "--no-proxy-server"]
     flags = [*QUIET, *microphone_flags(sound_file), *plain_http]
-    with browser.browser_type.launch(executable_path=program(), args=flags) as hearing:
+    with browser.browser_type.launch(executable_path=program(SHELL), args=flags) as hearing:
         yield hearing
 
 
 @pytest.fixture
-def tab(app, person, visit):
-    tab = visit(app.url, person)
-    tab.page.add_init_script(EARS)
-    tab.voice = tab.page.get_by_role("region", name="Voice")
-    return tab.open()
+def blank_tab(blank_tab):
+    blank_tab.page.add_init_script(EARS)
+    blank_tab.voice = blank_tab.page.get_by_role("region", name="Voice")
+    return blank_tab
+
+
+@pytest.fixture
+def held_config(whisper_folder):
+    """The model cannot load until its config, which is now a pipe, is written."""
+    config = whisper_folder / "config.json"
+    original = config.readlink()
+    config.unlink()
+    os.mkfifo(config)
+    yield config, original.read_bytes()
+    config.unlink()
+    config.symlink_to(original)
+
+
+def test_while_whisper_loads_the_page_says_so_keeps_what_is_said_and_others_are_answered(
+    held_config, tab, engine, new_person, name
+):
+    """It comes first, since the model then stays loaded."""
+    config, content = held_config
+    with tab.page.expect_websocket(lambda socket: "voice" in socket.url) as opened:
+        tab.click("Dictate")
+    expect(tab.voice.get_by_role("status")).to_have_text("Loading the speech model")
+    for _ in range(6 * RATE // 1024):  # the chunks in which the whole file is played
+        opened.value.wait_for_event("framesent")
+    tab.click("Done")
+
+    eve = new_person(f"{name}-eve")
+    engine.script("Hello, Eve.")
+    assert eve.ask(eve.new_chat(), "Hello")["content"] == "Hello, Eve."
+    expect(tab.composer).to_have_value("")
+
+    config.write_bytes(content)
+    expect(tab.composer).to_have_value(re.compile("capital|France"), timeout=PATIENCE)
+    expect(tab.voice).to_be_hidden()
 
 
 def test_dictation_adds_to_the_draft_and_cancelling_takes_it_back(tab):
@@ -89,44 +119,15 @@ def test_dictation_adds_to_the_draft_and_cancelling_takes_it_back(tab):
     assert tab.page.evaluate("microphone.readyState") == "ended"
 
 
-def test_while_whisper_loads_the_page_says_so_keeps_what_is_said_and_others_are_answered(
-    tmp_path, engine, visit
-):
-    config, weights = (
-        Path(hf_hub_download("openai/whisper-base", name, local_files_only=True))
-        for name in ("config.json", "model.safetensors")
-    )
-    (tmp_path / weights.name).symlink_to(weights)
-    os.mkfifo(tmp_path / config.name)  # The model cannot load until this is written.
-    with App(tmp_path / "app", engine_url=engine.url, whisper_model=tmp_path) as app:
-        ada, eve = app.create_person("ada"), app.create_person("eve")
-        tab = visit(app.url, ada).open()
-        with tab.page.expect_websocket(lambda socket: "voice" in socket.url) as opened:
-            tab.click("Dictate")
-        voice = tab.page.get_by_role("region", name="Voice")
-        expect(voice.get_by_role("status")).to_have_text("Loading the speech model")
-        for _ in range(6 * RATE // 1024):  # the chunks in which the whole file is played
-            opened.value.wait_for_event("framesent")
-        tab.click("Done")
-
-        engine.script("Hello, Eve.")
-        assert eve.ask(eve.new_chat(), "Hello")["content"] == "Hello, Eve."
-        expect(tab.composer).to_have_value("")
-
-        (tmp_path / config.name).write_bytes(config.read_bytes())
-        expect(tab.composer).to_have_value(re.compile("capital|France"), timeout=PATIENCE)
-        expect(voice).to_be_hidden()
-
-
-def test_a_download_shows_its_progress_and_a_failure_keeps_the_draft(tab):
+def test_a_download_shows_its_progress_and_a_failure_keeps_the_draft(blank_tab):
     sockets = []
 
     def download(socket):
         sockets.append(socket)
         socket.send(VoiceLoading(downloaded=0.42).model_dump_json())
 
-    tab.page.route_web_socket(re.compile("voice="), download)
-    tab.open()
+    blank_tab.page.route_web_socket(re.compile("voice="), download)
+    tab = blank_tab.open()
     tab.composer.fill("Half a thought")
     tab.click("Dictate")
     expect(tab.voice).to_contain_text("Downloading the speech model: 42%")
