@@ -13,12 +13,12 @@ from inference.completion import Listener
 from inference.options import EngineOptions
 from inference.request import (
     IDLE_PRIORITY,
+    ContextLengthError,
     Event,
     Output,
     Progress,
     QueueFullError,
     Request,
-    TooLongError,
 )
 from inference.stats import EngineStats
 from inference.vision.worker import ImageJob
@@ -74,7 +74,7 @@ class Engine:
             if request.images and self._parts.images is None:
                 raise ValueError("This model reads only text.")
             if (length := len(request.prompt) + request.max_tokens) > limit:
-                raise TooLongError(
+                raise ContextLengthError(
                     f"The prompt and max_tokens come to {length} tokens. The context length is "
                     f"{self.context_length}, and the KV pool holds {self.kv_tokens}."
                 )

@@ -24,7 +24,7 @@ class QueueFullError(Exception):
         self.retry_after = retry_after
 
 
-class TooLongError(Exception):
+class ContextLengthError(Exception):
     """The request could never fit the KV pool."""
 
 

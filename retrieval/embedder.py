@@ -78,7 +78,7 @@ class Embedder:
             return self._background.submit(lambda: self._encode(texts))
         return self._awaited.submit(lambda: self._encode_and_remember(texts))
 
-    def again(self, text: str) -> Future[Vectors]:
+    def submit_cached(self, text: str) -> Future[Vectors]:
         """Like `submit([text])`, but free for a text that was just embedded.
 
         Only for a message that moderation has read, or the speed would tell what others asked.
@@ -90,13 +90,13 @@ class Embedder:
 
         return self._awaited.submit(work)
 
-    def cut(self, text: str) -> Future[list[TextSlice]]:
+    def split(self, text: str) -> Future[list[TextSlice]]:
         """A text in passages that the model reads whole: of a longer one it drops the end."""
-        return self._background.submit(lambda: self._cut(text))
+        return self._background.submit(lambda: self._split(text))
 
-    def window(self) -> InputLimit:
+    def input_limit(self) -> InputLimit:
         """Waits for the model."""
-        return self._background.submit(lambda: self._window).result()
+        return self._background.submit(lambda: self._input_limit).result()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """For background work: waits for the model, and holds up no question."""
@@ -133,9 +133,9 @@ class Embedder:
             vectors = model(features)["sentence_embedding"]
             return np.asarray(torch.nn.functional.normalize(vectors.float()), np.float32)
 
-    def _cut(self, text: str) -> list[TextSlice]:
+    def _split(self, text: str) -> list[TextSlice]:
         model = self._loaded()
-        encoded = self._uncut.encode(text, add_special_tokens=False)
+        encoded = self._untruncated.encode(text, add_special_tokens=False)
         starts = [start for start, _ in encoded.offsets]
         firsts = range(0, max(len(starts), 1), size := model.max_seq_length - _FRAME)
         edges = [0, *(starts[first] for first in firsts[1:]), len(text)]
@@ -145,13 +145,13 @@ class Embedder:
         ]
 
     @cached_property
-    def _window(self) -> InputLimit:
-        tokenizer = self._uncut
+    def _input_limit(self) -> InputLimit:
+        tokenizer = self._untruncated
         limit = self._loaded().max_seq_length - tokenizer.num_special_tokens_to_add(False)
         return InputLimit(limit, lambda text: len(tokenizer.encode(text, add_special_tokens=False)))
 
     @cached_property
-    def _uncut(self) -> "Tokenizer":
+    def _untruncated(self) -> "Tokenizer":
         """A copy, since the model's own is set to cut and pad anew for each batch."""
         model = self._loaded()
         with self._lock:

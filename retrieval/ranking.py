@@ -13,7 +13,7 @@ _SCORED_BY_WORDS = 1000  # so that the other search's candidates have their BM25
 
 
 @dataclass(frozen=True)
-class ScoredPassage:
+class RankedPassage:
     id: int  # the passage's
     score: float  # from 0 to 1, against the best
     cosine: float
@@ -21,7 +21,7 @@ class ScoredPassage:
 
 def fused(
     index: Index, words: Weights, embedding: Future[Vectors], files: Sequence[str]
-) -> list[ScoredPassage]:
+) -> list[RankedPassage]:
     """The mean of the cosine and BM25, each divided by its highest. The best come first.
 
     The search by words runs while the question is still being embedded.
@@ -35,7 +35,7 @@ def fused(
     top_cosine = max([*cosines.values(), 1e-6])
     top_words = max([*by_words.values(), 1e-6])
     scored = [
-        ScoredPassage(
+        RankedPassage(
             key, (max(cosine, 0) / top_cosine + by_words.get(key, 0) / top_words) / 2, cosine
         )
         for key, cosine in cosines.items()

@@ -22,9 +22,9 @@ from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
 
-HABITS = Workload(history=256, prompt=64, reply=64, pause=2.0)  # short, to count many messages
+WORKLOAD = Workload(history=256, prompt=64, reply=64, pause=2.0)  # short, to count many messages
 TOLERANCE = 0.3
-_ROOMY, _CRAMPED = 64 * HABITS.tokens, 4 * HABITS.tokens
+_ROOMY, _CRAMPED = 64 * WORKLOAD.tokens, 4 * WORKLOAD.tokens
 _FIGURES = {
     "messages_per_second": "Messages a second",
     "first_token": "First token, s",
@@ -68,7 +68,7 @@ def _compare(bench: Bench, config: ModelConfig, options: argparse.Namespace) -> 
         return Estimate(
             config,
             device,
-            HABITS,
+            WORKLOAD,
             Targets(speed=options.speed),
             quantization=options.quantization,
             kv_tokens=kv_tokens,
@@ -85,7 +85,7 @@ def _compare(bench: Bench, config: ModelConfig, options: argparse.Namespace) -> 
     for kv_tokens, crowds in runs:
         with bench.start("--kv-tokens", str(kv_tokens), "--spill-mb", "0") as server:
             warm_up(server.client, bench.prompts())
-            crowd = Crowd(server.client, bench.prompts(), HABITS)
+            crowd = Crowd(server.client, bench.prompts(), WORKLOAD)
             for people in crowds:
                 estimate = predict(kv_tokens)
                 cells = _level(estimate, crowd, people, options.seconds)

@@ -19,12 +19,12 @@ _DECK = 16
 class Crowd:
     """Each person has a history of their own, which the engine has read once beforehand."""
 
-    def __init__(self, client: Client, prompts: Prompts, habits: Workload) -> None:
-        self._client, self._prompts, self._habits = client, prompts, habits
+    def __init__(self, client: Client, prompts: Prompts, workload: Workload) -> None:
+        self._client, self._prompts, self._workload = client, prompts, workload
         self._histories: list[str] = []
         template = client.chat(chat(prompts.prose(8), prompts.prose(8)), 1).prompt_tokens - 16
-        self._history_tokens = habits.history - template // 2
-        self._prompt_tokens = habits.prompt - (template - template // 2)
+        self._history_tokens = workload.history - template // 2
+        self._prompt_tokens = workload.prompt - (template - template // 2)
         self.tokens_computed = 0
 
     def measure(self, people: int, seconds: float) -> dict[str, float]:
@@ -32,8 +32,8 @@ class Crowd:
         while len(self._histories) < people:
             self._histories.append(history := self._prompts.prose(self._history_tokens))
             self.tokens_computed += self._client.chat(chat(history, "Hello."), 1).tokens_read
-        pauses, lock, stop = _pauses(self._habits.pause), threading.Lock(), threading.Event()
-        opens = time.perf_counter() + 2 * self._habits.pause
+        pauses, lock, stop = _pauses(self._workload.pause), threading.Lock(), threading.Event()
+        opens = time.perf_counter() + 2 * self._workload.pause
         closes, replies, late = opens + seconds, list[Reply](), set[str]()
 
         def converse(history: str) -> None:
@@ -48,7 +48,7 @@ class Crowd:
                         stop.set()
                     if stop.wait(pause):
                         return
-                    reply = self._client.chat(messages, self._habits.reply, stop, **SAMPLING)
+                    reply = self._client.chat(messages, self._workload.reply, stop, **SAMPLING)
                     replies.append(reply)
             finally:
                 stop.set()

@@ -37,7 +37,7 @@ def indexed(data: Path) -> KnowledgeBase:
     with gzip.open(data / "corpus.jsonl.gz", "rt") as lines:
         rows = [row for row in map(json.loads, lines) if row["_id"] not in done]
     for row in tqdm(rows, "Embedding", disable=None):
-        title, window = row["title"], embedder.window()
+        title, window = row["title"], embedder.input_limit()
         blocks = [
             Block(Kind.HEADING, title, heading=title),
             Block(Kind.PARAGRAPH, row["text"], heading=title),

@@ -73,7 +73,7 @@ async def _read(content: str) -> Question:
         embedder.default.submit([])  # loads it for later turns
     elif question.looks_back or not all(map(wording.is_general, asking)):
         try:
-            pending = asyncio.wrap_future(embedder.default.again(text))
+            pending = asyncio.wrap_future(embedder.default.submit_cached(text))
             vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
             return replace(question, vector=vectors[0])
         except (TimeoutError, EmbedderUnavailableError) as error:

@@ -115,7 +115,7 @@ def _chunks(file: File) -> Iterator[Chunk]:
             _yield_to_replies(file)
             reported = time.monotonic()
 
-    window = embedder.window()
+    window = embedder.input_limit()
     try:
         with files.on_disk(file) as path, closing(kinds.blocks(file, path, progress)) as blocks:
             yield from chunk(blocks, count=window.count, limit=window.limit)

@@ -36,14 +36,14 @@ def candidates(
     if not file_ids:
         return []
     embedder, text = embedding.embedder, question.text
-    vector = embedder.again(text) if is_message else embedder.submit([text])
+    vector = embedder.submit_cached(text) if is_message else embedder.submit([text])
     indexing.include(file_ids)
     with indexing.current() as index:
         matches = ranking.fused(index, question.words, vector, file_ids)
     return _hits(matches[:limit], file_ids)
 
 
-def _hits(matches: Sequence[ranking.ScoredPassage], file_ids: Sequence[str]) -> list[Hit]:
+def _hits(matches: Sequence[ranking.RankedPassage], file_ids: Sequence[str]) -> list[Hit]:
     ready = Passage.objects.filter(file__status=File.Status.READY).select_related("file")
     rows = ready.defer("vector").in_bulk([match.id for match in matches])
     allowed = set(file_ids)  # after a restore, the index's ids may be of other passages

@@ -64,7 +64,7 @@ class Estimate:
         self,
         config: ModelConfig,
         device: Device,
-        habits: Workload,
+        workload: Workload,
         targets: Targets,
         *,
         quantization: Quantization | None,
@@ -72,14 +72,14 @@ class Estimate:
         max_running: int,
     ) -> None:
         """Raises ModelError if one conversation does not fit."""
-        self.device, self.habits, self.targets = device, habits, targets
+        self.device, self.workload, self.targets = device, workload, targets
         memory = FreeMemory.assumed(device.memory, quantization, on_gpu=device.on_card)
-        memory.require(config, (kv_tokens if device.on_card else None) or habits.tokens)
+        memory.require(config, (kv_tokens if device.on_card else None) or workload.tokens)
         kv_tokens = kv_tokens or memory.kv_tokens(config, None, None)
         for most, holder in ((config.context_length, "model's context"), (kv_tokens, "KV cache")):
-            if habits.tokens > most:
+            if workload.tokens > most:
                 raise ModelError(
-                    f"--history, --prompt and --reply come to {habits.tokens:,} tokens, and the "
+                    f"--history, --prompt and --reply come to {workload.tokens:,} tokens, and the "
                     f"{holder} holds {most:,}."
                 )
         weights, per_token = memory.weight_bytes(config), config.kv_per_token * memory.kv_bits // 8
@@ -92,7 +92,7 @@ class Estimate:
             )
         self.memory = MemoryUse(round(weights), per_token, kv_tokens, round(total))
         self._replica = SimulatedReplica(Costs(config, memory, device), kv_tokens, max_running)
-        self._serve = cache(partial(serve, self._replica, habits))
+        self._serve = cache(partial(serve, self._replica, workload))
 
     def fleet(self, people: int, devices: int | None = None) -> Fleet:
         """As many devices as the targets need, unless their number is given."""
@@ -103,7 +103,7 @@ class Estimate:
         if each and self.device.price is not None:
             hourly = devices * self.device.price
             replies = 3600 * each.messages_per_second * people / each.people
-            cost = Cost(hourly * _HOURS_A_MONTH, 1e6 * hourly / (replies * self.habits.reply))
+            cost = Cost(hourly * _HOURS_A_MONTH, 1e6 * hourly / (replies * self.workload.reply))
         return Fleet(people, devices, each, self.targets.met_by(each), cost)
 
     def people_at_peak(self, weekly_users: int, messages_each: float, peak: float) -> int:
@@ -111,7 +111,7 @@ class Estimate:
         full = self._serve(self.limit.people or 1)
         assert full
         rate = weekly_users * messages_each / _WEEK * peak
-        return math.ceil(rate * (self.habits.pause + full.whole_reply))
+        return math.ceil(rate * (self.workload.pause + full.whole_reply))
 
     @cached_property
     def limit(self) -> Limit:
@@ -132,5 +132,5 @@ class Estimate:
             return "the speed of writing"
         if missed and missed.queued < _OFTEN:
             return "the speed of reading prompts"
-        is_cramped = replica.kv_tokens // self.habits.tokens < replica.max_running
+        is_cramped = replica.kv_tokens // self.workload.tokens < replica.max_running
         return "room in the KV cache" if is_cramped else "--max-running"

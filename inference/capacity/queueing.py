@@ -67,19 +67,19 @@ class _Message:
     ended: float = 0.0
 
 
-def serve(replica: SimulatedReplica, habits: Workload, people: int) -> Service | None:
+def serve(replica: SimulatedReplica, workload: Workload, people: int) -> Service | None:
     """None if the engine's queue overflows. The same arguments give the same answer."""
-    return _Simulation(replica, habits, people).run()
+    return _Simulation(replica, workload, people).run()
 
 
 class _Simulation:
     """Pauses are exponential, so only the number of people who pause matters, and not who."""
 
-    def __init__(self, replica: SimulatedReplica, habits: Workload, people: int) -> None:
-        self._costs, self._habits, self._people = replica.costs, habits, people
-        self._conversations = replica.kv_tokens // habits.tokens
+    def __init__(self, replica: SimulatedReplica, workload: Workload, people: int) -> None:
+        self._costs, self._workload, self._people = replica.costs, workload, people
+        self._conversations = replica.kv_tokens // workload.tokens
         self._slots = min(replica.max_running, self._conversations)
-        self._context = habits.tokens - habits.reply / 2
+        self._context = workload.tokens - workload.reply / 2
         self._chance = random.Random(0)
         self._waiting, self._reading, self._writing = (deque[_Message]() for _ in range(3))
         self._done: list[_Message] = []
@@ -112,7 +112,7 @@ class _Simulation:
 
     def _pause(self) -> float:
         pausing = self._people - self._running - len(self._waiting)
-        return self._chance.expovariate(pausing / self._habits.pause) if pausing else math.inf
+        return self._chance.expovariate(pausing / self._workload.pause) if pausing else math.inf
 
     def _receive(self) -> None:
         while self._next_message <= self._now and len(self._waiting) <= EngineOptions.max_queued:
@@ -125,13 +125,13 @@ class _Simulation:
             message = self._waiting.popleft()
             kept = (self._conversations - self._running) / (self._people - self._running)
             message.cached = self._chance.random() < kept
-            message.read = self._habits.history * message.cached
+            message.read = self._workload.history * message.cached
             self._reading.append(message)
             self._now += MESSAGE_SECONDS
 
     def _read(self) -> None:
         """One step, in which prompts share a budget of time and each stream gets a token."""
-        streams, length = len(self._writing), self._habits.history + self._habits.prompt
+        streams, length = len(self._writing), self._workload.history + self._workload.prompt
         seconds = _BUDGET.beside_streams if streams else _BUDGET.alone
         rows, positions = 0, 0.0
         for message in self._reading:
@@ -151,7 +151,7 @@ class _Simulation:
         while self._reading and self._reading[0].read == length:
             self._writing.append(message := self._reading.popleft())
             message.first_token = self._now
-            message.last_step = self._steps + self._habits.reply - 1
+            message.last_step = self._steps + self._workload.reply - 1
 
     def _write(self) -> None:
         """Steps without prompts are all alike, until a reply ends or a message comes."""
@@ -167,11 +167,11 @@ class _Simulation:
         whole = statistics.fmean(first) + writing
         return Service(
             people=self._people,
-            messages_per_second=self._people / (self._habits.pause + whole),
+            messages_per_second=self._people / (self._workload.pause + whole),
             first_token=statistics.fmean(first),
             first_token_p95=statistics.quantiles(first, n=20)[-1],
             whole_reply=whole,
-            tokens_per_second=(self._habits.reply - 1) / writing,
+            tokens_per_second=(self._workload.reply - 1) / writing,
             busy=1 - self._idle / self._now,
             queued=statistics.fmean(message.queued for message in messages),
             cached=statistics.fmean(message.cached for message in messages),

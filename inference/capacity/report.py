@@ -8,14 +8,13 @@ from inference.capacity.estimate import Estimate, Fleet
 
 def as_json(model: str, estimate: Estimate, fleet: Fleet) -> str:
     device = asdict(estimate.device) | {"rates": estimate.device.rates._asdict()}
-    parts = {
-        name: asdict(getattr(estimate, name)) for name in ("habits", "targets", "memory", "limit")
-    }
+    parts = {"habits": asdict(estimate.workload)}
+    parts |= {name: asdict(getattr(estimate, name)) for name in ("targets", "memory", "limit")}
     return json.dumps({"model": model, "device": device, **parts, "fleet": asdict(fleet)}, indent=2)
 
 
 def as_text(model: str, estimate: Estimate, fleet: Fleet) -> str:
-    device, memory, habits = estimate.device, estimate.memory, estimate.habits
+    device, memory, workload = estimate.device, estimate.memory, estimate.workload
     targets, limit = estimate.targets, estimate.limit
     served = f"{_people(limit.people)} at once" if limit.people else "nobody within the targets"
     lines = {
@@ -25,8 +24,8 @@ def as_text(model: str, estimate: Estimate, fleet: Fleet) -> str:
         "Memory": f"{_gb(memory.total_bytes)} of {_gb(device.memory)}: weights "
         f"{_gb(memory.weight_bytes)}, KV {_gb(memory.kv_tokens * memory.kv_bytes_per_token)} "
         f"for {memory.kv_tokens:,} tokens",
-        "A message": f"{habits.prompt:,} tokens after {habits.history:,}, a reply of "
-        f"{habits.reply:,}, then a pause of {habits.pause:g} s",
+        "A message": f"{workload.prompt:,} tokens after {workload.history:,}, a reply of "
+        f"{workload.reply:,}, then a pause of {workload.pause:g} s",
         "Targets": f"the first token within {targets.first_token:g} s for 95%, then "
         f"{targets.speed:g} tokens a second",
         "One device": f"serves {served}, limited by {limit.cause}",

@@ -22,7 +22,7 @@ class Evictable(Protocol):
     def unload(self) -> None: ...
 
 
-class MemoryBudget:
+class HostBudget:
     def __init__(self, memory_bytes: int, idle_seconds: float) -> None:
         self.memory_bytes = memory_bytes
         self.idle_seconds = idle_seconds

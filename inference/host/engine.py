@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from inference.host import processes
-from inference.host.budget import MemoryBudget
+from inference.host.budget import HostBudget
 from inference.host.footprint import encoder_memory, memory_needed
 from inference.models.config import ModelConfig
 from inference.options import ModelError
@@ -30,7 +30,7 @@ _SERVING = re.compile(r"The engine serves .* at (http://\S+)")
 class HostedEngine:
     """Belongs to the server's event loop."""
 
-    def __init__(self, model: HostedModel, budget: MemoryBudget, flags: Sequence[str]) -> None:
+    def __init__(self, model: HostedModel, budget: HostBudget, flags: Sequence[str]) -> None:
         self.model = model
         self.status = HostedStatus()
         self.url, self.key = "", secrets.token_urlsafe(32)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from huggingface_hub import errors
 
-from inference.host.budget import MemoryBudget
+from inference.host.budget import HostBudget
 from inference.host.footprint import memory_needed
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
@@ -22,7 +22,7 @@ def main(source: str, budget: str, context: str, quantization: str | None = None
     def check_fit(folder: Path) -> None:
         config = ModelConfig.read(folder)
         size = memory_needed(config, quantization, min(config.context_length, int(context)))
-        MemoryBudget(int(budget), idle_seconds=0).check(size)
+        HostBudget(int(budget), idle_seconds=0).check(size)
 
     try:
         folder = model_folder(source, lambda share: _say(downloaded=share), check_fit)

@@ -6,7 +6,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference import hardware
-from inference.host.budget import MemoryBudget
+from inference.host.budget import HostBudget
 from inference.host.engine import HostedEngine
 from inference.host.relay import Relay
 from inference.http.access import require
@@ -25,7 +25,7 @@ class Host:
         self._flags = ["--spill-mb=512", *([f"--threads={threads}"] if threads else [])]
         self._quantization = bits
         self._default_memory = hardware.usable_memory() // 2
-        self._budget = MemoryBudget(self._default_memory, HostPlan(models=[]).idle_seconds)
+        self._budget = HostBudget(self._default_memory, HostPlan(models=[]).idle_seconds)
         self._engines: dict[str, HostedEngine] = {}
         self._http = httpx.AsyncClient(
             timeout=None,  # noqa: S113 (the client that we answer has its own)

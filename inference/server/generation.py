@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from inference.http.errors import ApiError
 from inference.protocol import PROGRESS_COMMENT
-from inference.request import Event, Output, Progress, QueueFullError, Request, TooLongError
+from inference.request import ContextLengthError, Event, Output, Progress, QueueFullError, Request
 from inference.server.choices import Choice, Delta
 from inference.server.formats import Json, ResponseWriter, to_json
 from inference.server.reply_grammars import unenforceable
@@ -65,7 +65,7 @@ class Generation(Response):
         except QueueFullError as error:
             wait = {"retry-after": str(error.retry_after)}
             raise ApiError(429, str(error), code="queue_full", headers=wait) from error
-        except TooLongError as error:
+        except ContextLengthError as error:
             raise ApiError(400, str(error), code="context_length_exceeded") from error
 
         watcher = asyncio.create_task(self._watch(receive))

@@ -12,7 +12,7 @@ _COLUMNS = 128  # a multiple of what the kernels pad to, and of the usual groups
 
 
 @dataclass(frozen=True)
-class Share:
+class ShardSpec:
     layers: range
     heads: range
     kv_heads: range
@@ -31,13 +31,13 @@ class Split:
     def ranks(self) -> int:
         return self.tensor * self.stages
 
-    def share(self, config: ModelConfig, rank: int) -> Share:
+    def share(self, config: ModelConfig, rank: int) -> ShardSpec:
         """Raises ModelError if the model's shape forbids this split."""
         self._check(config)
         stage, index = divmod(rank, self.tensor)
         kv_heads = _part(config.kv_heads, index, self.tensor)
         group = config.quantization_config.group_size if config.quantization_config else 0
-        return Share(
+        return ShardSpec(
             layers=_part(config.num_hidden_layers, stage, self.stages),
             heads=_part(config.num_attention_heads, index, self.tensor),
             kv_heads=kv_heads or range(kv_heads.start, kv_heads.start + 1),  # or a copy of one

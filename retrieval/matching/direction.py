@@ -4,13 +4,13 @@ from collections import Counter
 from itertools import combinations
 
 from retrieval.matching import vocabulary as words
-from retrieval.matching.features import Features, Word
+from retrieval.matching.features import QuestionFeatures, QuestionWord
 
 Pairs = list[tuple[int, int]]
 """The places of the words that two questions share, in the first one's order."""
 
 
-def is_turned(a: Features, b: Features) -> bool:
+def is_turned(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     pairs = _aligned(a, b)
     content = [(i, j) for i, j in pairs if a.words[i].is_content]
     return (
@@ -20,7 +20,7 @@ def is_turned(a: Features, b: Features) -> bool:
     )
 
 
-def _aligned(a: Features, b: Features) -> Pairs:
+def _aligned(a: QuestionFeatures, b: QuestionFeatures) -> Pairs:
     """A word that is not there equally often has no certain partner, and is left out."""
     in_a, in_b = (Counter(word.key for word in one.words) for one in (a, b))
     free = {j: word for j, word in enumerate(b.words) if word.key not in words.JOINERS}
@@ -38,7 +38,7 @@ def _aligned(a: Features, b: Features) -> Pairs:
     return pairs
 
 
-def _stands_for(word: Word, other: Word, taken: Counter[str]) -> bool:
+def _stands_for(word: QuestionWord, other: QuestionWord, taken: Counter[str]) -> bool:
     return not taken[other.key] and not word.senses.isdisjoint(other.senses)
 
 
@@ -50,7 +50,7 @@ def _roles_clash(one: str, other: str) -> bool:
     return "by" in roles or "" not in roles
 
 
-def _swapped_around_a_word(a: Features, pairs: Pairs) -> bool:
+def _swapped_around_a_word(a: QuestionFeatures, pairs: Pairs) -> bool:
     """Moving a phrase keeps the order in it and in the rest. A swap reverses three words."""
     content = [(i, j) for i, j in pairs if a.words[i].is_content]
     return any(
@@ -60,7 +60,9 @@ def _swapped_around_a_word(a: Features, pairs: Pairs) -> bool:
     )
 
 
-def _traded(a: Features, b: Features, first: tuple[int, int], second: tuple[int, int]) -> bool:
+def _traded(
+    a: QuestionFeatures, b: QuestionFeatures, first: tuple[int, int], second: tuple[int, int]
+) -> bool:
     (i, j), (k, m) = first, second
     if k - i == 1 and j - m == 1:  # milk chocolate, chocolate milk
         return True

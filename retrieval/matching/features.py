@@ -25,7 +25,7 @@ _BRACKETED_SUM = re.compile(r"\([^()]*\d[^()]*[-+*/][^()]*\)")
 
 
 @dataclass(frozen=True)
-class Word:
+class QuestionWord:
     key: str  # a content word's stem; otherwise the word in its standard form
     is_content: bool
     role: str = ""  # the preposition before it
@@ -38,9 +38,9 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Features:
-    words: tuple[Word, ...]
-    content: tuple[Word, ...]
+class QuestionFeatures:
+    words: tuple[QuestionWord, ...]
+    content: tuple[QuestionWord, ...]
     stems: frozenset[str]
     senses: frozenset[str]
     figures: tuple[str, ...]  # numbers and symbols, in order
@@ -56,7 +56,7 @@ class Features:
 
 
 @lru_cache(maxsize=4096)
-def features_of(question: str) -> Features:
+def features_of(question: str) -> QuestionFeatures:
     text = unicodedata.normalize("NFC", question).replace("’", "'").strip()
     text = text.lower() if text.isupper() and text.count(" ") > 1 else text
     quotations = {quoted.strip("`\"'“”") for quoted in _QUOTED.findall(text)}
@@ -69,7 +69,7 @@ def features_of(question: str) -> Features:
     asks = {words.ASKING[word] for word in small & words.ASKING.keys()}
     if spelt and spelt[0] in words.AUXILIARIES and not asks:
         asks.add(words.AUXILIARIES[spelt[0]])
-    return Features(
+    return QuestionFeatures(
         words=found,
         content=content,
         stems=frozenset(word.key for word in content),
@@ -112,7 +112,7 @@ def _tokens(text: str) -> Iterator[tuple[str, str]]:
         yield kind, token
 
 
-def _words(tokens: list[tuple[str, str]]) -> Iterator[Word]:
+def _words(tokens: list[tuple[str, str]]) -> Iterator[QuestionWord]:
     role, negated, opens = "", False, True
     for kind, token in tokens:
         if kind == "stop":
@@ -125,11 +125,11 @@ def _words(tokens: list[tuple[str, str]]) -> Iterator[Word]:
         if small is not None:
             role = small if small in words.PREPOSITIONS else role
             negated = small == "not"
-            yield Word(small, is_content=False)
+            yield QuestionWord(small, is_content=False)
         else:
             key = stem(lower) if kind == "word" and not is_acronym else lower
             is_name = kind == "word" and (is_acronym or (token[0].isupper() and not opens))
-            yield Word(key, True, role, lower if is_name else "", negated)
+            yield QuestionWord(key, True, role, lower if is_name else "", negated)
             if kind == "word" and key not in words.VAGUE:
                 role, negated = "", False
         opens = False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from retrieval.matching import vocabulary as words
 from retrieval.matching.direction import is_turned
-from retrieval.matching.features import Features, Word, features_of
+from retrieval.matching.features import QuestionFeatures, QuestionWord, features_of
 from retrieval.matching.form import form_difference
 
 # Below so many content words, every word counts. Above, a third may be vague ones with no partner.
@@ -22,14 +22,14 @@ def difference(one: str, other: str) -> str | None:
     return "small words" if _small_words(a, b) else "order" if _has_moved(a, b) else None
 
 
-def _has_moved(a: Features, b: Features) -> bool:
+def _has_moved(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     """Whether a word has changed places with one that was exchanged for its synonym."""
     shared = a.stems & b.stems
     in_a, in_b = ([word.key in shared for word in one.content] for one in (a, b))
     return len(in_a) == len(in_b) and in_a != in_b
 
 
-def _names(a: Features, b: Features) -> bool:
+def _names(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     """A name has no synonyms."""
     return a.literals != b.literals or any(
         word.name and word.name not in other.spellings
@@ -38,7 +38,7 @@ def _names(a: Features, b: Features) -> bool:
     )
 
 
-def _negation(a: Features, b: Features) -> bool:
+def _negation(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     if a.negations != b.negations:
         return True
     in_a, in_b = (
@@ -48,11 +48,11 @@ def _negation(a: Features, b: Features) -> bool:
     return bool(in_a and in_b) and in_a.isdisjoint(in_b)
 
 
-def _time(a: Features, b: Features) -> bool:
+def _time(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     return a.times != b.times or len({a.tense, b.tense} - {None}) > 1
 
 
-def _qualifiers(a: Features, b: Features) -> bool:
+def _qualifiers(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     return (
         a.decisive != b.decisive
         or _opposed(a, b, frozenset(["and"]), frozenset(["or"]))
@@ -60,12 +60,14 @@ def _qualifiers(a: Features, b: Features) -> bool:
     )
 
 
-def _opposed(a: Features, b: Features, these: frozenset[str], those: frozenset[str]) -> bool:
+def _opposed(
+    a: QuestionFeatures, b: QuestionFeatures, these: frozenset[str], those: frozenset[str]
+) -> bool:
     has = {(bool(one.small & these), bool(one.small & those)) for one in (a, b)}
     return has == {(True, False), (False, True)}
 
 
-def _small_words(a: Features, b: Features) -> bool:
+def _small_words(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     """A rewording may add or drop the grammar around a word, but "for me" is not "for them"."""
     in_a, in_b = (
         Counter(words.SAME_PART.get(w.key, w.key) for w in one.words if not w.is_content)
@@ -75,14 +77,14 @@ def _small_words(a: Features, b: Features) -> bool:
     return bool(added and dropped) or not added | dropped <= words.DISPENSABLE
 
 
-def _wording(a: Features, b: Features) -> bool:
+def _wording(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     if a.quotations != b.quotations:
         return True
     # Without content, as in "who is it", the small words are the question.
     return not (a.content and b.content) or bool((a.stems | b.stems) & words.ABOUT_WORDING)
 
 
-def _content(a: Features, b: Features) -> bool:
+def _content(a: QuestionFeatures, b: QuestionFeatures) -> bool:
     length = min(len(a.content), len(b.content))
     if length < _SHORT and (a.stems | b.stems) & words.DEFINING:
         return a.stems - words.DEFINING != b.stems - words.DEFINING or not (
@@ -98,12 +100,12 @@ def _content(a: Features, b: Features) -> bool:
     return len(in_a | in_b) > allowed or not in_a | in_b <= words.VAGUE
 
 
-def _has_partner(word: Word, other: Features, loosely: bool) -> bool:
+def _has_partner(word: QuestionWord, other: QuestionFeatures, loosely: bool) -> bool:
     shared = word.senses & other.senses
     return any(loosely or not sense.startswith(words.LOOSE) for sense in shared)
 
 
-_CHECKS: dict[str, Callable[[Features, Features], bool]] = {
+_CHECKS: dict[str, Callable[[QuestionFeatures, QuestionFeatures], bool]] = {
     "numbers": lambda a, b: a.figures != b.figures,
     "kind of question": lambda a, b: a.asks != b.asks,
     "names": _names,

@@ -86,21 +86,21 @@ def test_a_mixture_reads_more_experts_as_the_batch_grows():
 
 def test_with_one_slot_the_wait_is_that_of_queueing_theory():
     """Pollaczek and Khinchine: at a load of 0.5, a fixed service waits half its length."""
-    habits, length = Workload(history=0, prompt=1, reply=100, pause=20_000), 1 + MESSAGE_SECONDS
-    service = serve(SimulatedReplica(steady(0.01), 10**6, max_running=1), habits, people=10_000)
+    workload, length = Workload(history=0, prompt=1, reply=100, pause=20_000), 1 + MESSAGE_SECONDS
+    service = serve(SimulatedReplica(steady(0.01), 10**6, max_running=1), workload, people=10_000)
     assert service.whole_reply - length == pytest.approx(0.5, rel=0.15)
     assert (service.busy, service.queued) == pytest.approx((0.5, 0.5), abs=0.04)
     assert service.tokens_per_second == pytest.approx(100)
 
 
 def test_a_small_cache_bounds_the_batch_and_forgets_histories():
-    habits = Workload(history=80, prompt=10, reply=10, pause=100)
+    workload = Workload(history=80, prompt=10, reply=10, pause=100)
     replica = SimulatedReplica(steady(0.1), kv_tokens=400, max_running=64)
-    assert serve(replica, habits, 4).cached == 1
-    assert serve(replica, habits, 16).cached == pytest.approx(0.25, abs=0.03)
-    assert serve(replica, habits, 550).messages_per_second == pytest.approx(4, 0.05)
-    assert serve(replica, habits, 10**9) is None
-    assert serve(replace(replica, kv_tokens=10**6), habits, 550).queued == 0
+    assert serve(replica, workload, 4).cached == 1
+    assert serve(replica, workload, 16).cached == pytest.approx(0.25, abs=0.03)
+    assert serve(replica, workload, 550).messages_per_second == pytest.approx(4, 0.05)
+    assert serve(replica, workload, 10**9) is None
+    assert serve(replace(replica, kv_tokens=10**6), workload, 550).queued == 0
 
 
 def test_the_limit_is_where_the_targets_stop_being_met(estimate):

@@ -26,8 +26,8 @@ def test_texts_of_like_meaning_lie_close(embedder):
 def test_a_message_that_was_just_embedded_is_not_embedded_again(embedder, monkeypatch):
     first = embedder.submit(["Where is my dog?"]).result()
     monkeypatch.setattr(embedder, "_encode", lambda texts: "encoded")
-    assert np.array_equal(embedder.again("Where is my dog?").result(), first)
-    assert embedder.again("Where is my cat?").result() == "encoded"
+    assert np.array_equal(embedder.submit_cached("Where is my dog?").result(), first)
+    assert embedder.submit_cached("Where is my cat?").result() == "encoded"
 
 
 def test_a_cached_model_loads_without_the_network_and_only_when_used(embedder):
@@ -84,7 +84,7 @@ def test_a_question_does_not_wait_for_background_work(embedder, monkeypatch):
 
 def test_texts_read_side_by_side_get_the_vectors_they_get_alone(embedder):
     texts = [f"Sentence {number}, " + "and on " * number for number in range(40)]
-    together = [(embedder.submit([text]), embedder.cut(text)) for text in texts]
+    together = [(embedder.submit([text]), embedder.split(text)) for text in texts]
     vectors = np.concatenate([vector.result() for vector, _ in together])
     assert np.allclose(vectors, embedder.embed(texts), atol=1e-6)
     assert [cut.result()[0].text for _, cut in together] == texts

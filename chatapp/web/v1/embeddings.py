@@ -75,7 +75,7 @@ async def _cut(texts: list[str]) -> list[list[TextSlice]]:
     for index, text in enumerate(texts):
         tokens = len(text) // _CHARACTERS_A_TOKEN
         if tokens <= MAX_TOKENS:
-            inputs.append(await asyncio.wrap_future(embedder.default.cut(text)))
+            inputs.append(await asyncio.wrap_future(embedder.default.split(text)))
             tokens = sum(passage.tokens for passage in inputs[-1])
         if tokens > MAX_TOKENS:
             raise TooLongError(f"input[{index}] exceeds the context length of {MAX_TOKENS} tokens.")

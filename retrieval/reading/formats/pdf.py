@@ -12,8 +12,8 @@ import pypdfium2.raw as raw
 
 from retrieval.reading.layout import (
     RIGHT_TO_LEFT,
-    Rule,
-    Run,
+    RuledLine,
+    TextRun,
     Typography,
     join_words,
     lay_out,
@@ -73,7 +73,7 @@ def _load(document: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
     return page
 
 
-def _text(page: pdfium.PdfPage, source: Source) -> list[list[Run]]:
+def _text(page: pdfium.PdfPage, source: Source) -> list[list[TextRun]]:
     """The runs of each direction of writing, the page's main one first."""
     directions = sorted(map(join_words, _words(page).values()), key=_length, reverse=True)
     text = "".join(run.text for runs in directions for run in runs)
@@ -87,7 +87,7 @@ def _text(page: pdfium.PdfPage, source: Source) -> list[list[Run]]:
     return directions
 
 
-def _length(runs: list[Run]) -> int:
+def _length(runs: list[TextRun]) -> int:
     return sum(len(run.text) for run in runs)
 
 
@@ -107,7 +107,7 @@ def _area(left: float, bottom: float, right: float, top: float) -> float:
     return (right - left) * (top - bottom)
 
 
-def _words(page: pdfium.PdfPage) -> dict[int, list[Run]]:
+def _words(page: pdfium.PdfPage) -> dict[int, list[TextRun]]:
     """By quarter turns, each in coordinates in which its words read left to right and down."""
     text_page = page.get_textpage()
     handle = text_page.raw
@@ -132,7 +132,7 @@ def _words(page: pdfium.PdfPage) -> dict[int, list[Run]]:
         if across[0] < across[2] and 2 * len(RIGHT_TO_LEFT.findall(spelled)) > len(spelled):
             spelled = spelled[::-1]
         words[turns].append(
-            Run(
+            TextRun(
                 spelled.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
                 *(min(across), min(down), max(across), max(down)),
                 size=size or max(down) - min(down) or 1,
@@ -144,13 +144,13 @@ def _words(page: pdfium.PdfPage) -> dict[int, list[Run]]:
     return words
 
 
-def _rules(page: pdfium.PdfPage) -> list[Rule]:
+def _rules(page: pdfium.PdfPage) -> list[RuledLine]:
     """Drawn lines and the edges of boxes, which may part a table's rows."""
     rules = []
     for path in islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=1), _MOST_OBJECTS):
         left, bottom, right, top = path.get_bounds()
         if right - left > 10:
-            rules += [Rule(left, right, -top), Rule(left, right, -bottom)]
+            rules += [RuledLine(left, right, -top), RuledLine(left, right, -bottom)]
     return rules
 
 
@@ -160,7 +160,7 @@ class _Margins:
     def __init__(self) -> None:
         self._recent: deque[tuple[str, int]] = deque(maxlen=8)
 
-    def without_repeats(self, runs: list[Run], number: int) -> list[Run]:
+    def without_repeats(self, runs: list[TextRun], number: int) -> list[TextRun]:
         lines = lines_of(runs)
         if len(lines) < 3:
             return runs

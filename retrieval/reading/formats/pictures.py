@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from retrieval.reading.formats.package import Package
-from retrieval.reading.layout import Run, Typography, lay_out
+from retrieval.reading.layout import TextRun, Typography, lay_out
 from retrieval.reading.limits import UnreadableError
 from retrieval.reading.parts import Page, Part, Source
 
@@ -44,7 +44,7 @@ def read_embedded(package: Package, part: str) -> Iterator[Part]:
             yield from lay_out(recognise(image, package.source), [], Typography(headings=False))
 
 
-def recognise(image: Image.Image, source: Source) -> list[Run]:
+def recognise(image: Image.Image, source: Source) -> list[TextRun]:
     assert source.ocr
     if image.width * image.height > source.limits.pixels:
         raise UnreadableError(
@@ -63,6 +63,6 @@ def recognise(image: Image.Image, source: Source) -> list[Run]:
         height = bottom - top if bottom - top > 1.4 * usual else usual
         middle, size, margin = (top + bottom) / 2, 0.75 * height, 0.15 * usual
         runs.append(
-            Run(text, left + margin, middle - size / 2, right - margin, middle + size / 2, size)
+            TextRun(text, left + margin, middle - size / 2, right - margin, middle + size / 2, size)
         )
     return runs

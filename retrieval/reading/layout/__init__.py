@@ -3,15 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from retrieval.reading.layout.columns import regions
-from retrieval.reading.layout.geometry import RIGHT_TO_LEFT, Line, Rule, Run, join_words, lines_of
+from retrieval.reading.layout.geometry import (
+    RIGHT_TO_LEFT,
+    RuledLine,
+    TextLine,
+    TextRun,
+    join_words,
+    lines_of,
+)
 from retrieval.reading.layout.grids import table_at
 from retrieval.reading.layout.prose import Typography, continues, join_lines, paragraphs
 from retrieval.reading.parts import END_OF_TABLE, Paragraph, Part
 
-__all__ = ["RIGHT_TO_LEFT", "Rule", "Run", "Typography", "join_words", "lay_out", "lines_of"]
+__all__ = [
+    "RIGHT_TO_LEFT",
+    "RuledLine",
+    "TextRun",
+    "Typography",
+    "join_words",
+    "lay_out",
+    "lines_of",
+]
 
 
-def lay_out(runs: Sequence[Run], rules: Sequence[Rule], typography: Typography) -> list[Part]:
+def lay_out(
+    runs: Sequence[TextRun], rules: Sequence[RuledLine], typography: Typography
+) -> list[Part]:
     typography.note(runs)
     parts: list[Part] = []
     for region in regions(runs, rules):
@@ -25,7 +42,9 @@ def lay_out(runs: Sequence[Run], rules: Sequence[Rule], typography: Typography) 
     return parts
 
 
-def _parts(lines: list[Line], rules: Sequence[Rule], typography: Typography) -> Iterator[Part]:
+def _parts(
+    lines: list[TextLine], rules: Sequence[RuledLine], typography: Typography
+) -> Iterator[Part]:
     start = at = 0
     while at < len(lines):
         length, rows = table_at(lines, at, rules)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from retrieval.reading.layout.geometry import Line, Rule, Run, lines_of
+from retrieval.reading.layout.geometry import RuledLine, TextLine, TextRun, lines_of
 
 _CANDIDATES = 8
 _LINE_OF_PROSE = 8  # the least width, in the type's size
 
 
-def regions(runs: Sequence[Run], rules: Sequence[Rule]) -> Iterator[Sequence[Run]]:
+def regions(runs: Sequence[TextRun], rules: Sequence[RuledLine]) -> Iterator[Sequence[TextRun]]:
     lines = lines_of(runs)
     found = [
         (gutter, _trimmed(band))
@@ -30,7 +30,7 @@ def regions(runs: Sequence[Run], rules: Sequence[Rule]) -> Iterator[Sequence[Run
         yield from regions(region, rules)
 
 
-def _gutters(runs: Sequence[Run]) -> list[float]:
+def _gutters(runs: Sequence[TextRun]) -> list[float]:
     """Just left of where many runs begin."""
     starts: dict[int, float] = {}
     counts: Counter[int] = Counter()
@@ -42,7 +42,7 @@ def _gutters(runs: Sequence[Run]) -> list[float]:
     return [starts[place] for place, count in counts.most_common(_CANDIDATES) if count > 1]
 
 
-def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
+def _bands(lines: list[TextLine], gutter: float) -> Iterator[list[TextLine]]:
     """The stretches of lines that leave the gutter free."""
     for crosses, band in groupby(
         lines, lambda line: any(run.left < gutter < run.right for run in line.runs)
@@ -51,7 +51,7 @@ def _bands(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
             yield list(band)
 
 
-def _trimmed(band: list[Line]) -> list[Line]:
+def _trimmed(band: list[TextLine]) -> list[TextLine]:
     """Without what the file has before or after both columns, such as the next heading."""
     orders = [[run.order or 0 for run in line.runs] for line in band]
     latest_above = list(accumulate(map(max, orders), max))
@@ -61,7 +61,7 @@ def _trimmed(band: list[Line]) -> list[Line]:
     return band[start:end] if 2 * (end - start) > len(band) else band
 
 
-def _are_columns(band: list[Line], gutter: float, rules: Sequence[Rule]) -> bool:
+def _are_columns(band: list[TextLine], gutter: float, rules: Sequence[RuledLine]) -> bool:
     """As opposed to the columns of a table, whose rows must stay together."""
     left, right = sides = _sides(band, gutter)
     if min(len(left), len(right)) < 2:
@@ -85,15 +85,15 @@ def _are_columns(band: list[Line], gutter: float, rules: Sequence[Rule]) -> bool
     return long >= 0.6 and len(band) >= 3 and len(heights) < 2
 
 
-def _is_long(run: Run) -> bool:
+def _is_long(run: TextRun) -> bool:
     has_words = run.text.count(" ") >= 2 or not run.text.isascii()
     return has_words and run.right - run.left >= _LINE_OF_PROSE * run.size
 
 
-def _sides(band: list[Line], gutter: float) -> tuple[list[Run], list[Run]]:
+def _sides(band: list[TextLine], gutter: float) -> tuple[list[TextRun], list[TextRun]]:
     runs = _runs(band)
     return [run for run in runs if run.left < gutter], [run for run in runs if run.left >= gutter]
 
 
-def _runs(lines: list[Line]) -> list[Run]:
+def _runs(lines: list[TextLine]) -> list[TextRun]:
     return [run for line in lines for run in line.runs]

@@ -13,7 +13,7 @@ _STRETCHED_SPACE = 3
 
 
 @dataclass(eq=False, slots=True)
-class Run:
+class TextRun:
     """Words that follow each other on a line."""
 
     text: str
@@ -30,24 +30,24 @@ class Run:
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
-    def is_level_with(self, other: "Run") -> bool:
+    def is_level_with(self, other: "TextRun") -> bool:
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
         return shared >= 0.5 * min(self.bottom - self.top, other.bottom - other.top)
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class RuledLine:
     left: float
     right: float
     height: float
 
 
 @dataclass(frozen=True)
-class Line:
-    runs: list[Run]  # from left to right
+class TextLine:
+    runs: list[TextRun]  # from left to right
 
     @cached_property
-    def main(self) -> Run:
+    def main(self) -> TextRun:
         return max(self.runs, key=lambda run: len(run.text))
 
     @property
@@ -79,9 +79,9 @@ class Line:
         return all(run.bold for run in self.runs)
 
 
-def join_words(words: Iterable[Run]) -> list[Run]:
+def join_words(words: Iterable[TextRun]) -> list[TextRun]:
     """They come in the file's order, so neighbouring columns stay apart however close they are."""
-    lines: list[list[Run]] = []
+    lines: list[list[TextRun]] = []
     for word in words:
         if lines and lines[-1][-1].is_level_with(word):
             lines[-1].append(word)
@@ -90,7 +90,7 @@ def join_words(words: Iterable[Run]) -> list[Run]:
     return [run for line in lines for run in _join_line(line)]
 
 
-def _join_line(words: list[Run]) -> list[Run]:
+def _join_line(words: list[TextRun]) -> list[TextRun]:
     widest = _STRETCHED_SPACE if _is_justified(words) else _WIDEST_SPACE
     runs = words[:1]
     for word in words[1:]:
@@ -117,22 +117,22 @@ def _join_line(words: list[Run]) -> list[Run]:
     return runs
 
 
-def _gap(one: Run, other: Run) -> float:
+def _gap(one: TextRun, other: TextRun) -> float:
     return max(other.left - one.right, one.left - other.right)
 
 
-def _is_justified(words: list[Run]) -> bool:
+def _is_justified(words: list[TextRun]) -> bool:
     """Words of a sentence with spaces that are all alike, however wide."""
     gaps = [_gap(*pair) for pair in pairwise(words)]
     is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * words[0].size
     return is_even and 2 * sum(word.text[0].islower() for word in words) > len(words)
 
 
-def lines_of(runs: Iterable[Run]) -> list[Line]:
-    groups: list[list[Run]] = []
+def lines_of(runs: Iterable[TextRun]) -> list[TextLine]:
+    groups: list[list[TextRun]] = []
     for run in sorted(runs, key=lambda run: run.middle):
         if groups and groups[-1][0].is_level_with(run):
             groups[-1].append(run)
         else:
             groups.append([run])
-    return [Line(sorted(group, key=lambda run: run.left)) for group in groups]
+    return [TextLine(sorted(group, key=lambda run: run.left)) for group in groups]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from retrieval.reading.layout.geometry import Line, Rule, Run
+from retrieval.reading.layout.geometry import RuledLine, TextLine, TextRun
 from retrieval.reading.layout.prose import join_lines
 from retrieval.reading.parts import Row
 
@@ -12,7 +12,9 @@ _Column = tuple[float, float]
 _WIDEST_GAP = 2.2  # between rows, in the type's size
 
 
-def table_at(lines: list[Line], start: int, rules: Sequence[Rule]) -> tuple[int, list[Row]]:
+def table_at(
+    lines: list[TextLine], start: int, rules: Sequence[RuledLine]
+) -> tuple[int, list[Row]]:
     """How many lines to pass, and their rows if they are a table."""
     lines = _candidates(lines, start, rules)
     split = [line for line in lines if len(line.runs) > 1]
@@ -30,7 +32,7 @@ def table_at(lines: list[Line], start: int, rules: Sequence[Rule]) -> tuple[int,
     ]
 
 
-def _candidates(lines: list[Line], start: int, rules: Sequence[Rule]) -> list[Line]:
+def _candidates(lines: list[TextLine], start: int, rules: Sequence[RuledLine]) -> list[TextLine]:
     """Lines of several runs, and the lines of one that wrapped cells leave among them."""
     taken = [lines[start]]
     if len(taken[0].runs) < 2:
@@ -55,7 +57,7 @@ def _candidates(lines: list[Line], start: int, rules: Sequence[Rule]) -> list[Li
     return taken[:end]
 
 
-def _columns(lines: list[Line]) -> list[_Column]:
+def _columns(lines: list[TextLine]) -> list[_Column]:
     """From the fullest rows. One stray wide space adds no column."""
     counts = Counter(len(line.runs) for line in lines)
     width = max([len(lines[0].runs), *(count for count, times in counts.items() if times > 1)])
@@ -69,16 +71,16 @@ def _columns(lines: list[Line]) -> list[_Column]:
     return columns
 
 
-def _overlap(run: Run, column: _Column) -> float:
+def _overlap(run: TextRun, column: _Column) -> float:
     """Below zero, it is the distance between them."""
     return min(run.right, column[1]) - max(run.left, column[0])
 
 
-def _place(run: Run, columns: list[_Column]) -> int:
+def _place(run: TextRun, columns: list[_Column]) -> int:
     return max(range(len(columns)), key=lambda index: _overlap(run, columns[index]))
 
 
-def _has_rule(run: Run, top: float, bottom: float, rules: Sequence[Rule]) -> bool:
+def _has_rule(run: TextRun, top: float, bottom: float, rules: Sequence[RuledLine]) -> bool:
     """One that is wider than the run, which an underlined link's is not."""
     return any(
         top < rule.height < bottom and rule.left < run.left + 1 and rule.right > run.right + 2
@@ -86,15 +88,15 @@ def _has_rule(run: Run, top: float, bottom: float, rules: Sequence[Rule]) -> boo
     )
 
 
-def _is_ruled(above: Line, below: Line, rules: Sequence[Rule]) -> bool:
+def _is_ruled(above: TextLine, below: TextLine, rules: Sequence[RuledLine]) -> bool:
     return any(_has_rule(run, above.main.middle, below.main.middle, rules) for run in below.runs)
 
 
-def _is_underlined(line: Line, rules: Sequence[Rule]) -> bool:
+def _is_underlined(line: TextLine, rules: Sequence[RuledLine]) -> bool:
     return _has_rule(line.main, line.main.middle, line.bottom + 3 * line.size, rules)
 
 
-def _rows(lines: list[Line], ruled: list[bool], width: int) -> list[list[Line]]:
+def _rows(lines: list[TextLine], ruled: list[bool], width: int) -> list[list[TextLine]]:
     """A row's lines lie between two rules, or else closer to each other than rows do."""
     gaps = [(below.top - above.bottom) / below.size for above, below in pairwise(lines)]
     by_rules = sum(ruled) >= 2
@@ -113,13 +115,13 @@ def _rows(lines: list[Line], ruled: list[bool], width: int) -> list[list[Line]]:
     ]
 
 
-def _are_rows(lines: list[Line], width: int) -> bool:
+def _are_rows(lines: list[TextLine], width: int) -> bool:
     full = [line for line in lines if len(line.runs) >= width]
     figures = [line for line in full if any(not any(map(str.isalpha, r.text)) for r in line.runs)]
     return len(figures) > 1 or len(full) > 3
 
 
-def _cells(lines: list[Line], columns: list[_Column]) -> list[str]:
+def _cells(lines: list[TextLine], columns: list[_Column]) -> list[str]:
     cells: list[list[str]] = [[] for _ in columns]
     for line in lines:
         for run in line.runs:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from retrieval.reading.layout.geometry import MARKER, Line, Run
+from retrieval.reading.layout.geometry import MARKER, TextLine, TextRun
 from retrieval.reading.parts import Heading, Paragraph
 
 _UNSPACED = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
@@ -20,11 +20,11 @@ class Typography:
         # A scan's pixels and a page's points are counted apart.
         self._sizes: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
 
-    def note(self, runs: Iterable[Run]) -> None:
+    def note(self, runs: Iterable[TextRun]) -> None:
         for run in runs:
             self._sizes[run.order is None][round(run.size)] += len(run.text)
 
-    def level(self, lines: Sequence[Line], text: str) -> float | None:
+    def level(self, lines: Sequence[TextLine], text: str) -> float | None:
         """Of a paragraph that is a heading: the larger its type, the lower."""
         if not self._headings or len(lines) > 3 or len(text) > _LONGEST_HEADING:
             return None
@@ -37,7 +37,7 @@ class Typography:
         return None
 
 
-def paragraphs(lines: Sequence[Line], typography: Typography) -> Iterator[Heading | Paragraph]:
+def paragraphs(lines: Sequence[TextLine], typography: Typography) -> Iterator[Heading | Paragraph]:
     if not lines:
         return
     margin = max(line.right for line in lines)
@@ -59,7 +59,7 @@ def paragraphs(lines: Sequence[Line], typography: Typography) -> Iterator[Headin
         yield Paragraph(text) if level is None else Heading(text, level)
 
 
-def _begins_paragraph(above: Line, line: Line, pitch: float, margin: float) -> bool:
+def _begins_paragraph(above: TextLine, line: TextLine, pitch: float, margin: float) -> bool:
     indented = 0.8 < (line.left - above.left) / line.size < 4 and above.right < margin - line.size
     return (
         line.top - above.top > (pitch + 0.35) * line.size
@@ -69,7 +69,7 @@ def _begins_paragraph(above: Line, line: Line, pitch: float, margin: float) -> b
     )
 
 
-def _was_broken(above: Line, line: Line, margin: float) -> bool:
+def _was_broken(above: TextLine, line: TextLine, margin: float) -> bool:
     """On purpose: the next word would have fitted, or begins an item of a list."""
     word = line.text.partition(" ")[0]
     width = (line.right - line.left) * len(word) / len(line.text)

@@ -55,7 +55,9 @@ def as_a_web_process(bob, monkeypatch):
 def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web_process):
     before_the_turn = []
     reply = as_a_web_process(QUESTION, lambda: before_the_turn.extend(embedded_texts))
-    embedder.default.again(QUESTION).result()  # as recall and the search of files ask for it
+    embedder.default.submit_cached(
+        QUESTION
+    ).result()  # as recall and the search of files ask for it
     assert reply["status"] == "complete"
     assert (before_the_turn.count(QUESTION), embedded_texts.count(QUESTION)) == (1, 1)
 

@@ -5,7 +5,7 @@ import pytest
 
 from inference.engine import Engine
 from inference.options import EngineOptions
-from inference.request import IDLE_PRIORITY, Output, QueueFullError, Request, TooLongError
+from inference.request import IDLE_PRIORITY, ContextLengthError, Output, QueueFullError, Request
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def held(engine):
 
 
 def test_what_fits_the_context_but_not_the_pool_is_refused_and_the_next_is_served(engine):
-    with pytest.raises(TooLongError, match="KV pool holds 256"):
+    with pytest.raises(ContextLengthError, match="KV pool holds 256"):
         start(engine, Request([1] * 250, 7))
     assert start(engine, Request([1] * 250, 6))().finish_reason == "length"
 
