@@ -19,6 +19,8 @@ _MEANT |= dict.fromkeys(_UNICODE, "utf-8")
 # names or units is then a near tie, which the commonest should win. "°" is also a Thai letter.
 _PRIOR = {"cp1252": 1.2, "cp874": 0.5}
 _NOT_ASCII = re.compile(rb"[\0\x80-\xff]|\x1b\$")  # the last begins Japanese in ISO-2022
+_HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_VALID_PER_STRAY = 6  # bytes
 _LINE_BYTES = 256
 _SAMPLE_LINES = 256
 
@@ -56,5 +58,9 @@ def _sample(file: IO[bytes]) -> bytes:
     telling = (line for line in lines if _NOT_ASCII.search(line))
     sample = b"".join(islice(telling, _SAMPLE_LINES))
     file.seek(0)
+    # chardet rules UTF-8 out for one stray byte, and the whole file would then be garbled.
+    valid = sample.decode(errors="ignore").encode()
+    if len(_HIGH_BYTE.findall(valid)) >= _VALID_PER_STRAY * (len(sample) - len(valid)):
+        sample = valid
     # Padding, and DOS's end mark, make a short file pass for binary.
     return re.sub(rb"\x1a\0*\Z|\0{4,}\Z", b"", sample)

@@ -18,7 +18,10 @@ _DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": 
 _DEEPEST = 500
 _LONE_SURROGATE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]\w\w))")
 _MANY_DIGITS = re.compile(r"([0-9](?<![0-9].)[0-9]{4000})([0-9])")
-_IN_ESCAPES = "\\u0123456789abcdefABCDEF"
+_UNFINISHED = "\\u0123456789abcdefABCDEF" + "NInity-, \t\r\n"  # what a piece must not end with
+_CONTROL = re.compile(r"[\x01-\x1f]")
+_NOT_A_NUMBER = re.compile(r"NaN|-?Infinity")
+_IGNORED = re.compile(r"\ufeff|,(?=\s*[\]}])")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class _Stream:
         self.events = self._parse(text)
         self._any_size = any_size
         self._is_own = False  # Hearth wrote it
+        self._in_string = False  # where the last piece ended
         self._depth = 0
         self._held = 0  # about the characters of the values that are being built
         self._unfinished = 0  # characters since the last event
@@ -114,23 +118,39 @@ class _Stream:
         yield from self._take(parsed)
 
     def _pieces(self, text: Iterable[str]) -> Iterator[bytes]:
-        """None is empty, or ends within an escape or a run of digits."""
+        """None is empty, or ends within an escape, a run of digits or NaN, or after a comma."""
         rest = opening = ""
         for chunk in text:
-            # Padding with NULs, DOS's end mark and the mark of a joined file all count as space.
-            rest += chunk.replace("\0", " ").replace("\x1a", " ").replace("\n\ufeff", "\n")
+            # Padding with NULs and DOS's end mark count as space.
+            rest += chunk.replace("\0", " ").replace("\x1a", " ")
             opening = opening or _check_opening(rest.lstrip()[:1])
             self._unfinished += len(chunk)
             self._check_size(self._unfinished - len(chunk))
             # YAJL reads an unfinished string again with each piece, so pieces grow with it.
-            if 2 * len(rest) >= self._unfinished and chunk.rstrip(_IN_ESCAPES):
-                piece = rest.rstrip(_IN_ESCAPES)
+            if 2 * len(rest) >= self._unfinished and chunk.rstrip(_UNFINISHED):
+                piece = rest.rstrip(_UNFINISHED)
                 rest = rest[len(piece) :]
-                yield _safe_for_yajl(piece)
+                yield _safe_for_yajl(self._strict(piece))
         if not opening:
             raise UnreadableError("The file is empty.")
         if rest:
-            yield _safe_for_yajl(rest)
+            yield _safe_for_yajl(self._strict(rest))
+
+    def _strict(self, piece: str) -> str:
+        """Real exports hold NaN, raw control characters, a comma too many, or the byte order mark
+        of a joined file. The piece has no NUL, which therefore marks places here."""
+        parts = piece.replace("\\\\", "\0a").replace('\\"', "\0b").split('"')
+        inside, outside = slice(not self._in_string, None, 2), slice(self._in_string, None, 2)
+        self._in_string ^= len(parts) % 2 == 0
+        if strings := parts[inside]:
+            parts[inside] = _CONTROL.sub(
+                lambda found: f"\\u{ord(found[0]):04x}", "\0c".join(strings)
+            ).split("\0c")
+        if others := parts[outside]:
+            parts[outside] = _IGNORED.sub(" ", _NOT_A_NUMBER.sub("null", "\0c".join(others))).split(
+                "\0c"
+            )
+        return '"'.join(parts).replace("\0b", '\\"').replace("\0a", "\\\\")
 
     def _take(self, parsed: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         for event in parsed:

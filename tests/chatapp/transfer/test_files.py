@@ -157,6 +157,23 @@ def test_large_numbers_are_kept_and_half_a_surrogate_pair_takes_nothing_with_it(
     assert read == (storable(value) if isinstance(value, str) else value)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            '[{"at": NaN, "to": -Infinity, "NaN": "NaN,]"}]',
+            [{"at": None, "to": None, "NaN": "NaN,]"}],
+        ),
+        ('["a\tb\nc\\"\t\\\\",\n\t"d"]', ['a\tb\nc"\t\\', "d"]),
+        ('[{"a": 1},\n]', [{"a": 1}]),
+        ('["a\ufeff"]\ufeff["b"]', ["a\ufeff", "b"]),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 3, 10_000])
+def test_the_liberties_that_real_exports_take_are_read(text, expected, size):
+    assert list(read_items(text[at : at + size] for at in range(0, len(text), size))) == expected
+
+
 def test_an_endless_string_is_not_read_past_the_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CONVERSATION_CHARACTERS", 1000)
     chunks = iter(['["', *["words " * 10] * 100])

@@ -60,8 +60,10 @@ def test_legacy_encodings_read_like_utf8(text_of, text, encoding):
     assert text_of(text.encode(encoding)) == text_of(text)
 
 
-def test_a_line_from_windows_does_not_spoil_a_long_utf8_file():
-    text = "Größe für Bären.\n" * 300
+@pytest.mark.parametrize("lines", [1, 40, 300])
+@pytest.mark.parametrize("line", ["Größe für Bären.", "Привет, мир."])
+def test_a_line_from_windows_does_not_spoil_a_utf8_file(line, lines):
+    text = f"{line}\n" * lines
     assert decode(text.encode() + b"caf\xe9 au lait") == f"{text}caf\ufffd au lait"
 
 
