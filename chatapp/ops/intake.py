@@ -29,8 +29,8 @@ from chatapp.web.v1.failures import Failure
 
 logger = logging.getLogger(__name__)
 
-# Browsers read no answer until they have sent everything, so a refused body is read and dropped.
 _POLLED = re.compile(r"/api/(messages|conversations)/[^/]+")
+# Browsers read no answer until they have sent everything, so a refused body is read and dropped.
 _LINGER_SECONDS = 30
 _REFUSALS = {  # the code under /api, and under /v1
     401: ("unauthenticated", "invalid_api_key"),

@@ -50,8 +50,9 @@ def rule_on_message(
     is_clean = verdict.action == Action.ALLOW and not cases.needs_review(verdict)
     if is_clean and message.status == Status.COMPLETE:
         with commits.unsynced():  # after a power cut it is checked again
-            Unchecked.objects.filter(message=message).delete()
-        return Ruling()
+            was_unchecked, _ = Unchecked.objects.filter(message=message).delete()
+        if was_unchecked:  # or it may have been deleted
+            return Ruling()
     ruling, ruled = _rule_on_copy(user, policy, message, verdict, attempt)
     for name in _RULED_FIELDS:
         setattr(message, name, getattr(ruled, name))

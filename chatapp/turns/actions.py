@@ -77,7 +77,8 @@ def send(
                 raise ConflictError(_ID_TAKEN)
             return Exchange(earlier, reply)
 
-        parent = access.required(near.get(follows), Message) if follows else None
+        own = {key: row for key, row in near.items() if row.conversation_id == conversation.id}
+        parent = access.required(own.get(follows), Message) if follows else None
         attached, bases = attaching.check(user, file_ids, base_ids)
         message = new_message(
             conversation, parent, message_id, role=Role.USER, content=scanned.text
@@ -91,7 +92,7 @@ def send(
         if attached:
             files.attach(message, attached)
         conversation.knowledge_bases.add(*bases)
-        versions = [each.id for each in near.values() if each.parent_id == follows]
+        versions = [each.id for each in own.values() if each.parent_id == follows]
         return Exchange(message, reply, [*versions, message.id], list(dict.fromkeys(attached)))
 
     return store()
@@ -211,10 +212,10 @@ def _locked_reply(user: User, reply_id: UUID) -> tuple[Locked, Message]:
 def _around(
     conversation: Conversation, parent_id: UUID | None, chosen_id: UUID | None
 ) -> dict[UUID | None, Message]:
-    """A new message's parent and siblings, oldest first, and whoever's message has its id."""
-    family = Q(id=parent_id) | Q(parent=parent_id) if parent_id else Q(depth=0)
-    wanted = Q(family, conversation=conversation) | (Q(id=chosen_id) if chosen_id else Q())
-    rows = Message.objects.filter(wanted).select_related("turn__after")
+    """A new message's parent and siblings, oldest first, by ids that may be anyone's."""
+    siblings = Q(parent=parent_id) if parent_id else Q(conversation=conversation, depth=0)
+    named = Q(id__in=[key for key in (parent_id, chosen_id) if key])
+    rows = Message.objects.filter(siblings | named).select_related("turn__after")
     return {row.id: row for row in rows.order_by("created_at", "id")}
 
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from chatapp.accounts.models import User
 from chatapp.conversations import access
-from chatapp.conversations.models import LIVE, Conversation, Status, Turn
+from chatapp.conversations.models import LIVE, Conversation, Message, Status, Turn
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge.models import Attachment, KnowledgeBase
 from chatapp.policies import cooldowns
@@ -64,10 +64,10 @@ def lock(user: User, conversation_id: UUID) -> Locked:
     return Locked(found, **{name: getattr(found, name) for name in facts})
 
 
-_REPLIES_AHEAD = Subquery(
-    Turn.objects.filter(due_at__isnull=False, reply__status=Status.QUEUED)
-    .exclude(after__status__in=LIVE)
-    .values("reply__status")
+_DUE = Turn.objects.filter(due_at__isnull=False).exclude(after__status__in=LIVE)
+_REPLIES_AHEAD = Subquery(  # With a join instead, SQLite would scan every message.
+    Message.objects.filter(id__in=_DUE.values("reply"), status=Status.QUEUED)
+    .values("status")
     .annotate(number=Count("pk"))
     .values("number")
 )

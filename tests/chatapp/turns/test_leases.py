@@ -14,7 +14,7 @@ from chatapp.conversations.values import ReplySettings, Waiting
 from chatapp.history.models import Notes
 from chatapp.llm import engine
 from chatapp.plans.models import Slot
-from chatapp.turns import actions, attempts, leases, pipeline, readiness, runner
+from chatapp.turns import actions, attempts, leases, pipeline, queueing, readiness, runner
 from chatapp.turns import metering as plans
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from tests.support.engines import free_port
@@ -168,7 +168,7 @@ def test_a_reply_frees_its_slot_as_its_end_is_stored():
 
 
 def test_in_a_rush_a_reply_has_a_position_as_soon_as_it_is_stored(monkeypatch):
-    monkeypatch.setattr(actions, "_RUSH", 2)
+    monkeypatch.setattr(queueing, "_RUSH", 2)
     replies = [new_reply() for _ in range(4)]
     assert [reply.waiting and reply.waiting["position"] for reply in replies] == [None, None, 3, 4]
     claims = leases.claim_due(())
