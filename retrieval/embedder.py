@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 Vectors = NDArray[np.float32]
 """[texts, dimensions], each row of length one."""
 
+_Model = TypeVar("_Model")
 _BATCH = 8
 _THREADS = 4  # for what people wait for, such as the passages that moderation reads side by side
 _RETRY_SECONDS = 300
@@ -168,8 +169,9 @@ class Embedder:
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
-            model = _load(self.model_name).eval()
-            _fuse(model)
+            from retrieval.fused import fuse
+
+            fuse(model := _load(self.model_name).eval())
             self._model = model
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
@@ -179,28 +181,25 @@ class Embedder:
         return self._model
 
 
-def _fuse(model: "SentenceTransformer") -> None:
-    from retrieval.fused import fuse
-
-    fuse(model)
-
-
 def _load(name: str) -> "SentenceTransformer":
     import torch
-    from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import SentenceTransformer
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
     # The engine's threads have the cores; a second thread here would only contend with them.
     torch.set_num_threads(1)
-    # Given a hub name, the libraries contact the hub even when told to use local files only.
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "modules.json")
+    return from_cache_or_hub(partial(SentenceTransformer, device="cpu"), name, "modules.json")
+
+
+def from_cache_or_hub(load: Callable[..., _Model], name: str, file: str) -> _Model:
+    """Given a hub name, the libraries contact the hub even when told to use local files only."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, file)
     if isinstance(cached, str):
         try:
-            return SentenceTransformer(
-                str(Path(cached).parent), device="cpu", local_files_only=True
-            )
+            return load(str(Path(cached).parent), local_files_only=True)
         except (OSError, ValueError, TypeError) as error:
             logger.info("The cached copy of %s is not whole: %s", name, error)
-    return SentenceTransformer(name, device="cpu")
+    return load(name)

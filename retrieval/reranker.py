@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
+
+from retrieval.embedder import from_cache_or_hub
 
 DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -41,7 +42,10 @@ class Reranker:
             is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
             if self._model is None and is_due:
                 try:
-                    self._model = _fused(_load(self.model_name).eval())
+                    from retrieval.fused import fuse
+
+                    fuse(model := _load(self.model_name).eval())
+                    self._model = model
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
                     self._failed_at = time.monotonic()
@@ -70,23 +74,9 @@ class Reranker:
             return float(self._model(pair)["scores"].item())
 
 
-def _fused(model: Any) -> Any:
-    from retrieval.fused import fuse
-
-    fuse(model)
-    return model
-
-
 def _load(name: str) -> Any:
     import torch
-    from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import CrossEncoder
 
     options = {"device": "cpu", "max_length": _TOKENS, "activation_fn": torch.nn.Identity()}
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "model.safetensors")
-    if isinstance(cached, str):
-        try:
-            return CrossEncoder(str(Path(cached).parent), local_files_only=True, **options)
-        except (OSError, ValueError, TypeError) as error:
-            logger.info("The cached copy of %s is not whole: %s", name, error)
-    return CrossEncoder(name, **options)
+    return from_cache_or_hub(partial(CrossEncoder, **options), name, "model.safetensors")

@@ -1,9 +1,11 @@
 import secrets
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from django.contrib.auth.models import AbstractUser, Group, UserManager
 from django.db import models
 from django.utils import timezone
+
+from chatapp.base.singleton import Singleton
 
 MODERATOR_PERMISSIONS = {"policies.view_case", "policies.change_case"}
 
@@ -222,8 +224,8 @@ class MailServer(models.Model):
         return f"{self.host}:{self.port}"
 
 
-class Site(models.Model):
-    """The installation's settings that can change without a restart. At most one row."""
+class Site(Singleton):
+    """The installation's settings that can change without a restart."""
 
     public_shares = models.BooleanField(default=False)
     origin = models.CharField(max_length=300, blank=True)  # where `hearth up` last listened
@@ -234,14 +236,6 @@ class Site(models.Model):
 
     def __str__(self) -> str:
         return "site settings"
-
-    @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls(pk=1)
-
-    @classmethod
-    def change(cls, **values: object) -> None:
-        cls.objects.update_or_create(pk=1, defaults=values)
 
 
 class AuditEvent(models.Model):

@@ -1,11 +1,11 @@
 from datetime import timedelta
-from typing import Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.singleton import Singleton
 from chatapp.conversations.models import Message
 from chatapp.knowledge.models import KnowledgeBase
 from retrieval.matching import MAX_LENGTH
@@ -13,9 +13,7 @@ from retrieval.matching import MAX_LENGTH
 FEWEST_ASKERS = 3
 
 
-class CacheSettings(models.Model):
-    """One row."""
-
+class CacheSettings(Singleton):
     lifetime_hours = models.PositiveIntegerField(
         "lifetime in hours",
         default=24,
@@ -36,10 +34,6 @@ class CacheSettings(models.Model):
 
     def __str__(self) -> str:
         return "Answer cache"
-
-    @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls(pk=1)
 
     @property
     def lifetime(self) -> timedelta:

@@ -26,7 +26,7 @@ from chatapp.llm.cards import ModelCard
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
 from inference.client import BadRequestError, EngineError, Finished, TextDelta
-from inference.protocol import NO_THINKING, ChatRequest, Message
+from inference.protocol import ChatRequest, Message
 
 logger = logging.getLogger(__name__)
 
@@ -163,12 +163,10 @@ def _request(
     system = "\n\n".join(filter(None, (audience.policy.system_prompt, source)))
     messages = [Message(role="system", content=system)] if system else []
     asked = "\n\n".join(filter(None, (sources.present(rows), published.question)))
-    return ChatRequest(
-        model=audience.model.id,
-        messages=[*messages, Message(role="user", content=asked)],
+    return engine.greedy_request(
+        audience.model,
+        [*messages, Message(role="user", content=asked)],
         max_tokens=min(_MAX_TOKENS, audience.model.context_length // 4),
-        chat_template_kwargs=NO_THINKING,
-        temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_salt=_SALT,
         cache_spill=not rows,

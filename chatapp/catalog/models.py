@@ -4,6 +4,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from chatapp.base.config import MIN_CONTEXT
+from chatapp.base.singleton import Singleton
 from inference.client import SILENCE_SECONDS
 
 BUILT_IN = "default"
@@ -78,8 +79,8 @@ class Entry(models.Model):
         return cls.objects.get_or_create(name=BUILT_IN, kind=cls.Kind.BUILT_IN)[0]
 
 
-class MemoryBudget(models.Model):
-    """What added models may take of the engine's machine. At most one row."""
+class MemoryBudget(Singleton):
+    """What added models may take of the engine's machine."""
 
     memory_gb = models.FloatField(
         "memory, in GB",
@@ -96,7 +97,3 @@ class MemoryBudget(models.Model):
 
     def __str__(self) -> str:
         return "memory budget"
-
-    @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls(pk=1)

@@ -37,13 +37,13 @@ _NEWEST_LEAF = """
 
 def branch(leaf_id: UUID, limit: int | None = None, from_depth: int = 0) -> list[Message]:
     """The last `limit` messages on the way from the root to `leaf_id`, oldest first."""
-    parameters = [_key(leaf_id), limit or _NO_LIMIT, from_depth, from_depth]
+    parameters = [db_id(leaf_id), limit or _NO_LIMIT, from_depth, from_depth]
     return list(Message.objects.raw(_ANCESTORS, parameters))
 
 
 def newest_leaf(message_id: UUID) -> UUID:
     """The end of the most recently written branch through a message."""
-    return next(iter(Message.objects.raw(_NEWEST_LEAF, [_key(message_id)]))).id
+    return next(iter(Message.objects.raw(_NEWEST_LEAF, [db_id(message_id)]))).id
 
 
 def siblings(messages: Sequence[Message]) -> dict[UUID | None, list[UUID]]:
@@ -65,5 +65,5 @@ def exists(message_id: UUID) -> bool:
     return Message.objects.filter(id=message_id).exists()
 
 
-def _key(message_id: UUID) -> object:
+def db_id(message_id: UUID) -> object:
     return Message._meta.get_field("id").get_db_prep_value(message_id, connection)

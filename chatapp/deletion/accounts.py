@@ -32,16 +32,11 @@ def _leave(user: User) -> None:
 @races.retried
 def remove(user: User) -> None:
     """Delete a person with everything of theirs."""
-    _forget_name(user)
+    now = timezone.now().isoformat()
+    enqueue(forget_name, {"sealed_name": seal(user.username), "user_id": user.pk, "until": now})
     if hiding.delete_account(user):
         uploads.on_commit(uploads.delete_all, user_id=user.pk)
     else:  # There may be thousands.
         enqueue(uploads.delete_all, {"user_id": user.pk})
     enqueue(scrub, key="account")
     live.publish(user.pk, live.Hint("session"))
-
-
-def _forget_name(user: User) -> None:
-    """Take the name of someone who is being deleted out of the log."""
-    now = timezone.now().isoformat()
-    enqueue(forget_name, {"sealed_name": seal(user.username), "user_id": user.pk, "until": now})

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -91,7 +92,7 @@ async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window
         standing_memories=standing,
         added_memories=memories.added(candidate, standing, budget),
     )
-    noted = candidate.with_notes(notes)
+    noted = replace(candidate, notes={**candidate.notes, notes.message_id: notes})
     if noted.compaction is None:
         return await _as_it_is(noted, request)
     # Most messages recall nothing, so the prompt is counted meanwhile.

@@ -22,12 +22,10 @@ from chatapp.history.prompt import Prompt, count_prompt
 from chatapp.history.rendering import has_deletables, render
 from chatapp.history.window import Window
 from chatapp.llm.cards import ModelCard
-from chatapp.llm.engine import IDLE_PRIORITY
+from chatapp.llm.engine import IDLE_PRIORITY, greedy_request
 from chatapp.policies import imported
 from chatapp.policies.access import effective_policy
 from inference.client import BadRequestError, EngineClient
-from inference.protocol import NO_THINKING, ChatRequest
-from inference.protocol import Message as ChatMessage
 
 # Behind every reply, but not idle: on a busy engine an idle request would never run.
 _SUMMARY_PRIORITY = IDLE_PRIORITY // 2
@@ -101,12 +99,10 @@ async def _summarise(
     client: EngineClient, model: ModelCard, conversation: Conversation, cut: _Cut
 ) -> None:
     async def write(task: str, max_tokens: int) -> str:
-        request = ChatRequest(
-            model=model.id,
-            messages=[ChatMessage(role="user", content=task)],
+        request = greedy_request(
+            model,
+            task,
             max_tokens=max_tokens,
-            chat_template_kwargs=NO_THINKING,
-            temperature=0,
             repetition_penalty=1.1,
             priority=_SUMMARY_PRIORITY,
             cache_salt=conversation.owner.cache_salt,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from chatapp.base.text import paragraphs
 from chatapp.conversations import steps
 from chatapp.conversations.models import Role, Status
 from chatapp.history import memories
@@ -31,7 +32,7 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
     if compaction := window.compaction:
         summary = compaction.summary_text
         head += [summary and f"{_SUMMARY}\n{summary}", _list(_KEPT, compaction.kept)]
-    system = _paragraphs([instructions or (_ROLE if any(head) else ""), *head])
+    system = paragraphs([instructions or (_ROLE if any(head) else ""), *head])
 
     prompt = [PromptMessage("system", system)] if system else []
     shown = window.new_sources()
@@ -46,14 +47,14 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
             continue
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
-            text = _paragraphs([*beside, text])
+            text = paragraphs([*beside, text])
         images = images_in(shown[message.id])
         if message.role == Role.USER:
-            text = _paragraphs([sources.present(shown[message.id]), text])
+            text = paragraphs([sources.present(shown[message.id]), text])
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()
-            text, images = _paragraphs([before.content, text]), before.images + images
+            text, images = paragraphs([before.content, text]), before.images + images
         is_users = message.role == Role.USER
         prompt.append(
             PromptMessage("user" if is_users else "assistant", text, images=images, steps=made)
@@ -81,7 +82,3 @@ def has_deletables(window: Window, budget: ContextBudget) -> bool:
 
 def _list(heading: str, texts: Sequence[str]) -> str:
     return "\n- ".join([heading, *texts]) if texts else ""
-
-
-def _paragraphs(texts: Iterable[str]) -> str:
-    return "\n\n".join(text for text in texts if text)

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import NotFoundError
-from chatapp.conversations import steps
+from chatapp.conversations import steps, tree
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
@@ -60,9 +59,6 @@ class Window:
         messages = [message for message in self.messages if message.depth > compaction.depth]
         return replace(self, messages=messages, compaction=compaction)
 
-    def with_notes(self, notes: Notes) -> "Window":
-        return replace(self, notes={**self.notes, notes.message_id: notes})
-
     def all_notes(self) -> list[Notes]:
         return [self.notes[message.id] for message in self.messages if message.id in self.notes]
 
@@ -109,7 +105,7 @@ class Window:
 
 def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
     """One query, and one more for each of compactions, sources and memories, if there are any."""
-    key = Message._meta.get_field("id").get_db_prep_value(leaf_id, connection)
+    key = tree.db_id(leaf_id)
     walk = RawSQL(_RECENT_MESSAGES, [key, budget.context * _CHARACTERS_PER_TOKEN])  # noqa: S611
     recent = Message.objects.filter(id__in=walk).select_related("notes").defer("trace", "citations")
     messages = list(

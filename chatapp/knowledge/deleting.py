@@ -7,8 +7,7 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Field, Model, QuerySet
 from django.db.models.deletion import Collector
 
-from chatapp.accounts import placeholders
-from chatapp.accounts.placeholders import new_placeholder
+from chatapp.accounts.placeholders import FEW_ROWS, exceeds, new_placeholder
 from chatapp.knowledge.models import Entry, File, KnowledgeBase, Passage
 
 FILES = 20
@@ -17,9 +16,7 @@ FILES = 20
 def delete_files(files: QuerySet[File], **cleared: Any) -> bool:
     """No knowledge base or chat of their owner's may hold them."""
     passages = Passage.objects.filter(file__in=files)
-    if not placeholders.exceeds(files, FILES) and not placeholders.exceeds(
-        passages, placeholders.FEW_ROWS
-    ):
+    if not exceeds(files, FILES) and not exceeds(passages, FEW_ROWS):
         files.delete()
         return True
     files.update(owner=new_placeholder(), status=File.Status.FAILED, kept_until=None, **cleared)
@@ -28,7 +25,7 @@ def delete_files(files: QuerySet[File], **cleared: Any) -> bool:
 
 def delete_file(file: File) -> None:
     """It leaves whatever holds it. Only its passages may have to wait, under a nameless row."""
-    if not placeholders.exceeds(file.passages.all(), placeholders.FEW_ROWS):
+    if not exceeds(file.passages.all(), FEW_ROWS):
         file.delete()
         return
     remains = File(id=file.pk, owner=new_placeholder(), size=0, status=File.Status.FAILED)

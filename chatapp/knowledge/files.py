@@ -19,6 +19,7 @@ from chatapp.base.errors import ConflictError, InvalidError
 from chatapp.base.text import storable
 from chatapp.conversations.models import Message
 from chatapp.knowledge import access, copies, deleting, kinds, queue
+from chatapp.knowledge.images import uploads as images
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
 from chatapp.plans import storage
 from retrieval.reading import LIMITS, UnreadableError
@@ -52,9 +53,11 @@ def receive(
     with copies.folder() as folder:
         path = folder / "file"
         file.sha256 = _copy(stream, path)
-        kind, media_type = kinds.identify(path)
-        cleaned = kinds.clean(kind, media_type, path)
-        file.kind, file.media_type, file.details = kind, cleaned.media_type, cleaned.details
+        file.kind, file.media_type = kinds.identify(path)
+        if file.kind == File.Kind.IMAGE:
+            image = images.clean(path)  # which rewrites the file, or refuses it
+            file.media_type = image.media_type
+            file.details = {"width": image.width, "height": image.height}
         file.size = path.stat().st_size
         storage.claim(user, file.size)
         with path.open("rb") as content:

@@ -1,9 +1,7 @@
 """Where documents, images and recordings differ. Once they are text, they are all alike."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from chatapp.knowledge import recordings
 from chatapp.knowledge.images import uploads as images
@@ -14,26 +12,12 @@ from retrieval import reading
 from retrieval.reading import Block
 
 
-@dataclass(frozen=True)
-class Cleaned:
-    media_type: str
-    details: dict[str, Any] = field(default_factory=dict)
-
-
 def identify(path: Path) -> tuple[File.Kind, str]:
     """The kind and the media type, from the content."""
     if sound := recording_type(path):
         return File.Kind.RECORDING, sound
     media_type = reading.media_type(path)
     return File.Kind.IMAGE if images.is_image(path, media_type) else File.Kind.DOCUMENT, media_type
-
-
-def clean(kind: File.Kind, media_type: str, path: Path) -> Cleaned:
-    """Runs before an upload is stored. It may rewrite the file, or refuse it."""
-    if kind == File.Kind.IMAGE:
-        image = images.clean(path)
-        return Cleaned(image.media_type, {"width": image.width, "height": image.height})
-    return Cleaned(media_type)
 
 
 def blocks(file: File, path: Path, progress: Callable[[float], None]) -> Generator[Block]:

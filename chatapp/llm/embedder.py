@@ -1,5 +1,11 @@
 """The embedder that moderation, recall and the answer cache share."""
 
-from retrieval.embedder import Embedder
+from collections.abc import Sequence
+
+from retrieval.embedder import Embedder, Vectors
 
 default = Embedder()
+
+
+def embed_now(texts: Sequence[str]) -> Vectors:
+    return default.submit(texts).result()

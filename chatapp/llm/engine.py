@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
-from typing import Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from django.conf import settings
@@ -18,7 +18,7 @@ from inference.client import (
     UnavailableError,
     Waiting,
 )
-from inference.protocol import ChatRequest, Message
+from inference.protocol import NO_THINKING, ChatRequest, Message
 
 R = TypeVar("R")
 
@@ -67,6 +67,13 @@ def run(call: Callable[[EngineClient], Awaitable[R]]) -> R:
                 await connected.aclose()
 
     return asyncio.run(main())
+
+
+def greedy_request(model: ModelCard, prompt: str | list[Message], **options: Any) -> ChatRequest:
+    """For a short task of the app's own, which needs neither sampling nor reasoning."""
+    messages = [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
+    options = {"temperature": 0, "chat_template_kwargs": NO_THINKING, **options}
+    return ChatRequest(model=model.id, messages=messages, **options)
 
 
 async def chat_stream(model: ModelCard, request: ChatRequest) -> AsyncGenerator[ChatEvent]:

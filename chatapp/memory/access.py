@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.base.errors import NotFoundError
+from chatapp.conversations.access import one
 from chatapp.memory.models import Memory, MemorySwitch
 
 
@@ -15,10 +15,7 @@ def memories(user: User) -> QuerySet[Memory]:
 
 
 def memory(user: User, memory_id: UUID) -> Memory:
-    found = memories(user).filter(pk=memory_id).first()
-    if found is None:
-        raise NotFoundError("There is no such memory.")
-    return found
+    return one(memories(user), memory_id)
 
 
 def is_enabled(user: User) -> bool:

@@ -1,16 +1,15 @@
-from typing import Self
-
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.singleton import Singleton
 
 _PERCENT = [MinValueValidator(1), MaxValueValidator(99)]
 
 
-class Watch(models.Model):
-    """What is watched, and who is told. At most one row."""
+class Watch(Singleton):
+    """What is watched, and who is told."""
 
     hours = models.PositiveIntegerField(
         "hours between checks", default=24, validators=[MaxValueValidator(24 * 365)]
@@ -27,10 +26,6 @@ class Watch(models.Model):
 
     def __str__(self) -> str:
         return "monitoring settings"
-
-    @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls(pk=1)
 
 
 class Sample(models.Model):

@@ -19,7 +19,6 @@ from chatapp.monitoring import alerts, questions
 from chatapp.monitoring.models import Check, Watch
 from chatapp.monitoring.questions import Question
 from inference.client import EngineError, Finished, OverloadedError, TextDelta
-from inference.protocol import NO_THINKING, ChatRequest, Message
 
 logger = logging.getLogger(__name__)
 
@@ -117,12 +116,10 @@ async def _examine(model: ModelCard, asked: Sequence[Question]) -> Check:
 
 async def _ask(model: ModelCard, text: str, max_tokens: int) -> tuple[str, float]:
     """The reply, and its tokens a second after the first. 0 if it came in one piece."""
-    request = ChatRequest(
-        model=model.id,
-        messages=[Message(role="user", content=text)],
+    request = engine.greedy_request(
+        model,
+        text,
         max_tokens=min(max_tokens, model.context_length // 2),
-        chat_template_kwargs=NO_THINKING,
-        temperature=0,
         priority=engine.IDLE_PRIORITY,
         cache_spill=False,
     )

@@ -46,7 +46,7 @@ class Child:
         """Start it again if it died, or raise ConfigError if it cannot get going at all."""
         now = time.monotonic()
         if self._restart_at is None and (code := self._process.poll()) is not None:
-            self._close_input()
+            self.close_input()
             self._crashes = 1 if now - self._started_at > _STEADY_SECONDS else self._crashes + 1
             if not has_worked and (code == _GIVE_UP_CODE or self._crashes >= _FIRST_TRIES):
                 raise ConfigError(f"The {self.name} could not start: it {_fate(code)}. See above.")
@@ -55,9 +55,6 @@ class Child:
             self._restart_at = now + delay
         if self._restart_at is not None and now >= self._restart_at:
             self._start()
-
-    def ask_to_exit(self) -> None:
-        self._close_input()
 
     def wait(self) -> None:
         try:
@@ -76,7 +73,7 @@ class Child:
         )
         self._started_at, self._restart_at = time.monotonic(), None
 
-    def _close_input(self) -> None:
+    def close_input(self) -> None:
         assert self._process.stdin is not None
         self._process.stdin.close()
 

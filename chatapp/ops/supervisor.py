@@ -43,7 +43,7 @@ def _run(config: Config, served: Endpoint) -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         for child in children:
-            child.ask_to_exit()
+            child.close_input()
         for child in children:
             child.wait()
 

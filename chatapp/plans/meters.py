@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import LimitError, QuotaError
+from chatapp.base.text import counted
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.plans.models import Meter
 
@@ -88,10 +89,6 @@ class Meters:
             return None
         seconds = math.ceil((ends_at - self.now).total_seconds())
         return Allowance(limit, max(limit - used, 0), seconds)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def in_words(seconds: int) -> str:

@@ -8,9 +8,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from chatapp.base.errors import UnavailableError
+from chatapp.base.text import storable
 from chatapp.policies import classifiers
 from chatapp.policies.models import Policy
 from safety import ClassifierError, Moderator, OutputGuard, OutputMode, Verdict
@@ -33,6 +34,15 @@ _verdicts: OrderedDict[bytes, Verdict] = OrderedDict()
 def scan(policy: Policy, text: str) -> Verdict:
     """Word lists, secrets and personal data. It needs no model, so it neither waits nor fails."""
     return _WITHOUT_MODEL.check_message(text, policy.rules)
+
+
+def redacted_json(policy: Policy, value: Any) -> Any:
+    """With each of its strings as `scan` leaves it."""
+    if isinstance(value, dict):
+        return {storable(key): redacted_json(policy, inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [redacted_json(policy, inner) for inner in value]
+    return scan(policy, storable(value)).text if isinstance(value, str) else value
 
 
 def is_loading(policy: Policy) -> bool:

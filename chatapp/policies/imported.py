@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-
-from pydantic import JsonValue
+from functools import partial
 
 from chatapp.accounts.models import User
 from chatapp.conversations import steps
@@ -23,13 +22,7 @@ def redacted(messages: Sequence[Message]) -> list[Message]:
 
 
 def _redacted(policy: Policy, message: Message) -> Message:
-    def cleaned(value: JsonValue) -> JsonValue:
-        if isinstance(value, dict):
-            return {key: cleaned(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [cleaned(inner) for inner in value]
-        return checks.scan(policy, value).text if isinstance(value, str) else value
-
+    cleaned = partial(checks.redacted_json, policy)
     message = copy(message)
     message.content = checks.scan(policy, message.content).text
     message.tool_calls = steps.stored(

@@ -13,7 +13,6 @@ from dataclasses import asdict, dataclass, replace
 from uuid import UUID
 
 from django.core import signing
-from django.db.models import QuerySet
 
 from chatapp.accounts.models import Site, User
 from chatapp.base import races
@@ -187,7 +186,8 @@ def _title(conversation: Conversation, shared: Sequence[Message]) -> str:
 
 
 def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -> View:
-    standing = _standing(conversation).in_bulk([UUID(each.id) for each in excerpts])
+    passed = Message.objects.filter(conversation=conversation).exclude(status=Status.BLOCKED)
+    standing = passed.only("role", "content").in_bulk([UUID(each.id) for each in excerpts])
     files, messages = _files(conversation), []
     for at, excerpt in enumerate(excerpts):
         message = standing.get(UUID(excerpt.id))
@@ -198,11 +198,6 @@ def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -
         elif at == 0:  # A title usually repeats its words.
             title = _UNTITLED
     return View(title, messages, len(excerpts) - len(messages))
-
-
-def _standing(conversation: Conversation) -> QuerySet[Message]:
-    passed = Message.objects.filter(conversation=conversation).exclude(status=Status.BLOCKED)
-    return passed.only("role", "content")
 
 
 def _files(conversation: Conversation) -> defaultdict[UUID, list[File]]:
@@ -226,6 +221,4 @@ def shared_with(reader: User | None, share_id: str) -> Share:
         found = None
     if reader is None and not (found and found.public and Site.current().public_shares):
         raise UnauthenticatedError("Sign in to open this link.")
-    if found is None:
-        raise NotFoundError("There is no such share.")
-    return found
+    return access.required(found, Share)

@@ -1,19 +1,17 @@
 import re
 from fnmatch import fnmatchcase
-from typing import Self
 
 from django.core.validators import RegexValidator
 from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.singleton import Singleton
 
 _MAX_WIRE_NAME = 64  # what OpenAI's API takes
 
 
-class ToolSettings(models.Model):
-    """One row."""
-
+class ToolSettings(Singleton):
     automatic_models = models.TextField(
         "models that choose tools by themselves",
         blank=True,
@@ -48,10 +46,6 @@ class ToolSettings(models.Model):
 
     def __str__(self) -> str:
         return "Tools"
-
-    @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls(pk=1)
 
     def is_automatic(self, model: str) -> bool:
         patterns = filter(None, map(str.strip, self.automatic_models.splitlines()))

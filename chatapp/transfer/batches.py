@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from django.db import connection, transaction
 
@@ -25,16 +24,11 @@ class Batches:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if error is None:
+    def __exit__(self, kind: type[BaseException] | None, *raised: Any) -> None:
+        if kind is None:
             self.commit()
         else:
-            self._transaction.__exit__(kind, error, traceback)
+            self._transaction.__exit__(kind, *raised)
 
     def step(self) -> None:
         """Call before each group of writes that belong together."""

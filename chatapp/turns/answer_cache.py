@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -18,7 +18,6 @@ from chatapp.memory import access as memory
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
 from retrieval import matching
-from retrieval.embedder import Vectors
 
 # Less than the output guard reads at once, so that the opening is shown while it reads the rest.
 _PIECE = 400
@@ -93,17 +92,13 @@ def _asked_for(model: ModelCard) -> ModelCard:
 
 def _find(candidates: _Candidates) -> Answer | None:
     """A published answer goes before the person's own, as it has the admin's facts."""
-    embed = _embed if embedder.default.ready else None
+    embed = embedder.embed_now if embedder.default.ready else None
     for is_published in (True, False):
         answers = [a for a in candidates.answers if (a.reply_id is None) == is_published]
         index = matching.find(candidates.question, [answer.question for answer in answers], embed)
         if index is not None:
             return answers[index]
     return None
-
-
-def _embed(texts: Sequence[str]) -> Vectors:
-    return embedder.default.submit(texts).result()
 
 
 def _replace(turn: TurnRequest, candidates: _Candidates, refused: Answer | None) -> None:

@@ -15,7 +15,7 @@ from chatapp.llm import engine
 from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Policy
 from inference.client import BadRequestError, EngineClient
-from inference.protocol import NO_THINKING, ChatRequest, Message
+from inference.protocol import Message
 
 _MAX_WORDS = 8
 _EXCERPT = 400  # characters of the first message that the model reads
@@ -75,14 +75,8 @@ async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) ->
     for example, title in _EXAMPLES.items():
         messages += [_question(example), Message(role="assistant", content=title)]
     messages.append(_question(content[: min(_EXCERPT, model.context_length // 8)]))
-    request = ChatRequest(
-        model=model.id,
-        messages=messages,
-        max_tokens=24,
-        chat_template_kwargs=NO_THINKING,
-        temperature=0,
-        priority=engine.IDLE_PRIORITY,
-        cache_salt=salt,
+    request = engine.greedy_request(
+        model, messages, max_tokens=24, priority=engine.IDLE_PRIORITY, cache_salt=salt
     )
     async with asyncio.timeout(_TIMEOUT_SECONDS):
         try:

@@ -16,7 +16,6 @@ from referencing import Registry
 
 from chatapp.base.database import query
 from chatapp.base.errors import UnavailableError
-from chatapp.base.text import storable
 from chatapp.conversations.steps import MAX_NESTING, Step, nesting
 from chatapp.policies import checks
 from chatapp.tools import approvals, results
@@ -41,9 +40,8 @@ async def propose(
 ) -> bool:
     """Add a step, which has failed already if the call cannot be made. False for a repeat."""
     tool = box.tools.get(name)
-    name = (
-        re.sub(r"[^A-Za-z0-9_-]", "", name)[:64] or "tool"
-    )  # an external model may write anything
+    # An external model may write anything.
+    name = re.sub(r"[^A-Za-z0-9_-]", "", name)[:64] or "tool"
     at = len(buffer.progress.raw.lstrip("\n"))
     step = Step(id=uuid4(), name=name, title=tool.title if tool else name, arguments={}, at=at)
     try:
@@ -123,17 +121,9 @@ async def _arguments(written: str, context: ToolContext) -> Arguments:
         raise ToolError(f"The arguments are longer than {MAX_ARGUMENTS:,} characters.")
     policy = context.policy
 
-    async def cleaned(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {storable(key): await cleaned(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [await cleaned(inner) for inner in value]
-        if isinstance(value, str):
-            return (await checks.scanned(policy, storable(value))).text
-        return value
-
     try:
-        arguments = await cleaned(json.loads(written or "{}"))
+        parsed = json.loads(written or "{}")
+        arguments = await asyncio.to_thread(checks.redacted_json, policy, parsed)
         text = json.dumps(arguments, ensure_ascii=False, allow_nan=False)
     except (ValueError, RecursionError):
         arguments = None

@@ -1,15 +1,16 @@
 """A file that is made for one download."""
 
-import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from typing import IO
 
 from django.conf import settings
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-_CHUNK_BYTES = 1 << 18
+from chatapp.web.serving import blocks
+
+_MEMORY_BYTES = 1 << 18
 _CONTENT_TYPES = {
     "json": "application/json",
     "jsonl": "application/jsonl",
@@ -22,18 +23,13 @@ def download(
     stem: str, extension: str, write: Callable[[IO[bytes]], object]
 ) -> StreamingHttpResponse:
     """Written whole first, so that a fault is an error and never a file that is cut short."""
-    file = tempfile.SpooledTemporaryFile(_CHUNK_BYTES, dir=str(settings.CONFIG.data))  # noqa: SIM115
+    file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(settings.CONFIG.data))  # noqa: SIM115
     write(file)
-
-    async def chunks() -> AsyncIterator[bytes]:
-        with file:
-            file.seek(0)
-            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
-                yield chunk
 
     headers = {
         "Content-Length": str(file.tell()),
         "Content-Disposition": content_disposition_header(True, f"{stem}.{extension}"),
         "Content-Type": _CONTENT_TYPES[extension],
     }
-    return StreamingHttpResponse(chunks(), headers=headers)
+    file.seek(0)
+    return StreamingHttpResponse(blocks(file), headers=headers)

@@ -58,9 +58,7 @@ Reading = tuple[str, dict[str, str], float | None]
 def metrics(request: HttpRequest) -> HttpResponse:
     if not _may_read(request):
         message = "Send the metrics token, or an admin's API key, as `Authorization: Bearer KEY`."
-        refusal = failures.response(401, "unauthenticated", message)
-        refusal["WWW-Authenticate"] = "Bearer"
-        return refusal
+        return failures.response(401, "unauthenticated", message)
     registry = CollectorRegistry()
     registry.register(_Readings())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
@@ -69,7 +67,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 def new_token() -> str:
     """It opens /metrics and nothing else, and replaces the last one."""
     token = f"hearth-metrics-{secrets.token_urlsafe(32)}"
-    Watch.objects.update_or_create(pk=1, defaults={"metrics_digest": keys.digest(token)})
+    Watch.change(metrics_digest=keys.digest(token))
     return token
 
 

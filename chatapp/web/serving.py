@@ -23,11 +23,6 @@ def original(file: File, *, download: bool, name: str = "") -> StreamingHttpResp
     except FileNotFoundError:
         raise NotFoundError("This file's content is missing from the storage.") from None
 
-    async def blocks() -> AsyncIterator[bytes]:
-        with content:
-            while block := await asyncio.to_thread(content.read, _BLOCK_BYTES):
-                yield block
-
     is_shown = file.media_type in _SHOWN or file.media_type.startswith("audio/")
     media_type = file.media_type if is_shown else "application/octet-stream"
     name = name or file.name.rpartition("/")[2]
@@ -39,7 +34,13 @@ def original(file: File, *, download: bool, name: str = "") -> StreamingHttpResp
         "Content-Security-Policy": _POLICY + ("" if "pdf" in media_type else "; sandbox"),
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingHttpResponse(blocks(), headers=headers)
+    return StreamingHttpResponse(blocks(content), headers=headers)
+
+
+async def blocks(content: IO[bytes]) -> AsyncIterator[bytes]:
+    with content:
+        while block := await asyncio.to_thread(content.read, _BLOCK_BYTES):
+            yield block
 
 
 def _text_type(content: IO[bytes]) -> str:

@@ -14,7 +14,7 @@ from inference.client.errors import (
 )
 from inference.client.events import ChatEvent, Finished, TextDelta, ToolCallDelta, Waiting
 from inference.client.host import HostClient
-from inference.client.http import SILENCE_SECONDS, EngineClient, Health
+from inference.client.http import SILENCE_SECONDS, EngineClient
 
 __all__ = [
     "SILENCE_SECONDS",
@@ -23,7 +23,6 @@ __all__ = [
     "EngineClient",
     "EngineError",
     "Finished",
-    "Health",
     "HostClient",
     "NotReadyError",
     "OverloadedError",

@@ -55,10 +55,8 @@ class Relay(Response):
         return nullcontext()
 
     async def _pass_on(self, method: str, send: Send) -> None:
-        url, key = (
-            f"{self._engine.url}/{self._path}",
-            {"authorization": f"Bearer {self._engine.key}"},
-        )
+        url = f"{self._engine.url}/{self._path}"
+        key = {"authorization": f"Bearer {self._engine.key}"}
         async with self._http.stream(method, url, content=self._body, headers=key) as answer:
             kept = [header for header in answer.headers.raw if header[0].lower() in PASSED_ON]
             self._has_begun = True

@@ -32,7 +32,6 @@ from inference.protocol.requests import (
 )
 from inference.protocol.responses import (
     PROGRESS_COMMENT,
-    ChatChoice,
     ChatCompletion,
     ModelCard,
     PromptTokensDetails,
@@ -48,7 +47,6 @@ __all__ = [
     "REASONING_CLOSE",
     "REASONING_OPEN",
     "Body",
-    "ChatChoice",
     "ChatCompletion",
     "ChatRequest",
     "CompletionRequest",

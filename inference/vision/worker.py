@@ -38,13 +38,9 @@ class _Turn:
 class ImageWorker:
     """The most urgent jobs take turns, a tile each, so a small image never waits for a large."""
 
-    def __init__(
-        self,
-        encode: Callable[[Tile], Embeddings],
-        cache_bytes: int = CACHE_BYTES,
-    ) -> None:
+    def __init__(self, encode: Callable[[Tile], Embeddings]) -> None:
         self.encoded_tiles = 0
-        self._encode, self._room = encode, cache_bytes
+        self._encode = encode
         self._cache: OrderedDict[tuple[str, bytes, int], Embeddings] = OrderedDict()
         self._turns: list[_Turn] = []
         self._changed = threading.Condition()  # guards the cache and the turns
@@ -102,7 +98,7 @@ class ImageWorker:
         with self._changed:
             self.encoded_tiles += 1
             self._cache[key] = rows
-            while len(self._cache) * rows.nbytes > self._room:  # all tiles are of one size
+            while len(self._cache) * rows.nbytes > CACHE_BYTES:  # all tiles are of one size
                 self._cache.popitem(last=False)
 
     def _serve(self) -> None:

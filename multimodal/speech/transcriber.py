@@ -12,7 +12,7 @@ from typing import Any
 
 from multimodal.speech.decoding import Recording
 from multimodal.speech.errors import SpeechModelError
-from multimodal.speech.model_process import IDLE_SECONDS, ModelProcess, Priority, Process
+from multimodal.speech.model_process import ModelProcess, Priority, Process
 from multimodal.speech.phrases import Phrase, PhraseDetector
 from multimodal.speech.transcripts import Transcript, TranscriptionOptions
 
@@ -23,8 +23,8 @@ _DETECTING = TranscriptionOptions()
 class Transcriber(ModelProcess):
     """`model` is a name on the hub, a folder in the hub's layout, or one of OpenAI's .pt files."""
 
-    def __init__(self, model: str, threads: int, idle_seconds: float = IDLE_SECONDS) -> None:
-        super().__init__(model, idle_seconds)
+    def __init__(self, model: str, threads: int) -> None:
+        super().__init__(model)
         self._threads = threads
 
     def transcribe(

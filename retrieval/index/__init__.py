@@ -1,5 +1,5 @@
 """The search index: Qdrant, as a library or as a server. It holds vectors and ids, and no text."""
 
-from retrieval.index.base import Index, IndexUnavailableError, Point, Scores
+from retrieval.index.base import Index, IndexUnavailableError, Point
 
-__all__ = ["Index", "IndexUnavailableError", "Point", "Scores"]
+__all__ = ["Index", "IndexUnavailableError", "Point"]

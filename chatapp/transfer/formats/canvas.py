@@ -8,17 +8,10 @@ from typing import Any
 
 import re2
 
+from chatapp.base.text import paragraphs
 from chatapp.transfer.formats.citations import escaped
 from chatapp.transfer.formats.foreign import fenced
-from chatapp.transfer.formats.values import (
-    Json,
-    as_list,
-    as_object,
-    as_objects,
-    as_text,
-    paragraphs,
-    parsed,
-)
+from chatapp.transfer.formats.values import Json, as_list, as_object, as_objects, as_text, parsed
 
 TOOL = "canmore."
 

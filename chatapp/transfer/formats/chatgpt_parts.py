@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chatapp.base.text import paragraphs
 from chatapp.conversations.steps import WebSource
 from chatapp.tools.tool import shortened
 from chatapp.transfer.formats import canvas
@@ -23,7 +24,6 @@ from chatapp.transfer.formats.values import (
     as_object,
     as_objects,
     as_text,
-    paragraphs,
     parsed,
     within,
     words_in,

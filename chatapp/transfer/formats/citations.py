@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
+from chatapp.base.text import utf16_length
 from chatapp.conversations.values import Citation
 from chatapp.transfer.formats.foreign import Extras, web_address
 from chatapp.transfer.formats.values import (
@@ -81,7 +82,7 @@ def _by_place(text: str, spans: list[re.Match[str]], citations: list[Json]) -> d
     starts = {at: each for each in citations if isinstance(at := each.get("start_ix"), int)}
     in_units, units, before = [], 0, 0
     for span in spans:
-        units += len(text[before : span.start(2)].encode("utf-16-le")) // 2
+        units += utf16_length(text[before : span.start(2)])
         before = span.start(2)
         in_units.append(units)
     places = [span.start(2) for span in spans]

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from chatapp.base.text import paragraphs
 from chatapp.conversations.values import Citation
 from chatapp.transfer.formats.citations import link
 from chatapp.transfer.formats.foreign import (
@@ -25,7 +26,6 @@ from chatapp.transfer.formats.values import (
     as_object,
     as_objects,
     as_text,
-    paragraphs,
     parsed,
     words_in,
 )

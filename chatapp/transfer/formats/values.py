@@ -3,11 +3,11 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from chatapp.base.text import storable
+from chatapp.base.text import paragraphs, storable
 from chatapp.transfer.records import MessageRecord
 
 Json = dict[str, Any]
@@ -58,10 +58,6 @@ def words_in(value: object) -> str:
     """The texts in something of a kind that we do not know."""
     labels = ("type", "content_type", "id", "status", "role")
     return paragraphs(as_text(inner) for name, inner in within(value) if name not in labels)
-
-
-def paragraphs(texts: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, texts))
 
 
 def as_id(value: object) -> str:

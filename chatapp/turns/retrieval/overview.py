@@ -20,7 +20,6 @@ from chatapp.policies import checks
 from chatapp.turns import readiness
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
-from inference.protocol import NO_THINKING, ChatRequest, Message
 
 KIND = "summary"
 _MOST_PARTS = 16
@@ -82,8 +81,7 @@ def citable(rows: Sequence[Source]) -> list[Source]:
     keys = [key for row in rows if row.kind == KIND for key in row.data["passages"]]
     behind = Passage.objects.filter(pk__in=keys).select_related("file").defer("vector")
     return [row for row in rows if row.kind not in (KIND, sources.IMAGE)] + [
-        Source(kind="passage", file=p.file, title=p.file.name, page=p.page, text=p.text)
-        for p in behind
+        sources.of_passage("passage", passage, passage.text) for passage in behind
     ]
 
 
@@ -132,12 +130,10 @@ async def _note(turn: TurnRequest, model: ModelCard, name: str, text: str) -> st
     if verdict.blocked:
         return ""
     document = sources.quoted(Source(title=name, text=verdict.text))
-    request = ChatRequest(
-        model=model.id,
-        messages=[Message(role="user", content=_TASK.format(document=document))],
+    request = engine.greedy_request(
+        model,
+        _TASK.format(document=document),
         max_tokens=_NOTE_TOKENS,
-        chat_template_kwargs=NO_THINKING,
-        temperature=0,
         repetition_penalty=1.1,
         priority=turn.priority or None,
         cache_salt=turn.user.cache_salt,

@@ -21,7 +21,7 @@ from chatapp.answers.scopes import knowledge_version
 from chatapp.base.jobs.registry import enqueue
 from chatapp.knowledge import access
 from chatapp.knowledge.models import KnowledgeBase
-from chatapp.web.panel.pages import ModelAdmin, ReadOnlyAdmin
+from chatapp.web.panel.pages import FixedRowsAdmin, ModelAdmin, ReadOnlyAdmin
 
 
 def _bases(request: HttpRequest) -> QuerySet[KnowledgeBase]:
@@ -116,14 +116,8 @@ class SuggestionAdmin(ReadOnlyAdmin):
 
 
 @admin.register(CacheSettings)
-class CacheSettingsAdmin(ModelAdmin):
+class CacheSettingsAdmin(FixedRowsAdmin):
     section, icon, position = "Answers", "cached", 30
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
 
     def get_object(self, request: HttpRequest, *_: object, **__: object) -> CacheSettings:
         return CacheSettings.current()

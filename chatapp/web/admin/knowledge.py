@@ -30,10 +30,6 @@ class KnowledgeBaseAdmin(ReadOnlyAdmin):
     def delete_model(self, request: HttpRequest, obj: KnowledgeBase) -> None:
         bases.delete(obj.owner, obj.pk)
 
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[KnowledgeBase]) -> None:
-        for base in queryset:
-            self.delete_model(request, base)
-
     def shared_with(self, base: KnowledgeBase) -> str:
         return ", ".join(map(str, base.groups.all())) or "Nobody"
 

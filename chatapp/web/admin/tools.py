@@ -13,9 +13,9 @@ from chatapp.tools.errors import ToolError
 from chatapp.tools.models import McpServer, McpTool, ToolSettings
 from chatapp.tools.web import searxng
 from chatapp.tools.web.addresses import Exceptions
-from chatapp.web.admin.accounts.sealed import SealedField
 from chatapp.web.panel.forms import PageForm, edit
 from chatapp.web.panel.pages import ModelAdmin, page
+from chatapp.web.panel.secret_fields import SealedField
 
 
 class SettingsForm(PageForm):

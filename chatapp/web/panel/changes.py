@@ -8,6 +8,7 @@ from django.db.models import Model
 from django.utils.text import capfirst
 
 from chatapp.accounts.differences import difference, in_words
+from chatapp.base.text import counted
 from chatapp.web.panel.secret_fields import SecretField
 
 # Text areas that list names. Any other may hold a prompt, or words that are to stay private.
@@ -50,7 +51,7 @@ def shown(field: forms.BoundField) -> str:
     if _is_secret(field):
         return f"{field.label}: {'set' if field.initial else 'none'}"
     if _is_private(field):
-        return f"{field.label}: {_count(_lines(field.initial).total())}"
+        return f"{field.label}: {counted(_lines(field.initial).total(), 'line')}"
     return f"{field.label}: {in_words(stored(field))}"
 
 
@@ -64,7 +65,7 @@ def _change(field: forms.BoundField, value: object) -> str:
     if _is_private(field):
         old, new = _lines(field.initial), _lines(value)
         added, removed = (new - old).total(), (old - new).total()
-        counts = f"{field.label}: {_count(added)} added, {removed} removed"
+        counts = f"{field.label}: {counted(added, 'line')} added, {removed} removed"
         return counts if added or removed else ""
     if isinstance(field.field, forms.MultipleChoiceField):  # A form may clean them into one text.
         value = field.data
@@ -100,7 +101,3 @@ def _name(kind: Any, value: object) -> str:
 
 def _lines(text: object) -> Counter[str]:
     return Counter(filter(None, map(str.strip, str(text or "").splitlines())))
-
-
-def _count(lines: int) -> str:
-    return f"{lines:,} line{'s' * (lines != 1)}"

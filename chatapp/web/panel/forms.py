@@ -17,6 +17,7 @@ from chatapp.web.panel.secret_fields import SecretField
 
 _UNFOLDS: dict[type, Any] = {
     forms.CheckboxInput: widgets.UnfoldBooleanSwitchWidget,
+    forms.EmailInput: widgets.UnfoldAdminEmailInputWidget,
     forms.NumberInput: widgets.UnfoldAdminDecimalFieldWidget,
     forms.Select: widgets.UnfoldAdminSelectWidget,
     forms.Textarea: widgets.UnfoldAdminTextareaWidget,

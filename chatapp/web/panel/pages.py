@@ -180,6 +180,10 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
                     audit.record(request.user, f"{self.opts.model_name}.{action}", name)
         return response
 
+    def delete_queryset(self, request: HttpRequest, queryset: Iterable[Model]) -> None:
+        for obj in queryset:
+            self.delete_model(request, obj)
+
     def get_deleted_objects(self, objs: Iterable[Model], request: HttpRequest) -> tuple[Any, ...]:
         """Django would list all that goes with them, and a conversation's name is chat text."""
         names = [str(obj) for obj in objs]
@@ -193,14 +197,16 @@ class ModelAdmin(unfold.ModelAdmin):  # type: ignore[misc]
         return HttpResponseRedirect(reverse("admin:panel_auditevent_changelist"))
 
 
-class ReadOnlyAdmin(ModelAdmin):
+class FixedRowsAdmin(ModelAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
-    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
         return False
 
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+
+class ReadOnlyAdmin(FixedRowsAdmin):
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
         return False
 
 

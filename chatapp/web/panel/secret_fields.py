@@ -37,6 +37,17 @@ class SecretField(forms.CharField):
         return bool(data)
 
 
+class SealedField(SecretField):
+    """A secret that is stored sealed and never shown again. Left empty, it cleans to ""."""
+
+    def __init__(self, **options: Any) -> None:
+        help_text = "Stored encrypted and not shown again. Leave it empty to keep the saved one."
+        super().__init__(help_text=help_text, **options)
+
+    def clean(self, value: Any) -> str:
+        return seal(super().clean(value))
+
+
 def _opened(kept: str) -> str:
     """The mark inside keeps this from opening what was sealed for another purpose."""
     sealed = kept.removeprefix(_KEPT)

@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from functools import wraps
 from typing import Any
 
@@ -31,11 +31,9 @@ def endpoint(method: str) -> Callable[[Handler], View]:
     def decorate(handler: Handler) -> View:
         @wraps(handler)
         async def view(request: HttpRequest, **path: str) -> HttpResponseBase:
-            response: HttpResponseBase
             if request.method != method:
-                response = Failure(405, f"Use {method} here, not {request.method}.").response()
-                response["Allow"] = method
-                return response
+                return wrong_method(request, [method])
+            response: HttpResponseBase
             call = None
             try:
                 call = Call(await _holder(request))
@@ -56,6 +54,12 @@ async def read(kind: type[Body], request: HttpRequest) -> Body:
     if len(body) <= _PARSED_ON_THE_LOOP:
         return parse_request(kind, body)
     return await asyncio.to_thread(parse_request, kind, body)
+
+
+def wrong_method(request: HttpRequest, allowed: Collection[str]) -> HttpResponseBase:
+    response = Failure(405, f"Use {' or '.join(allowed)} here, not {request.method}.").response()
+    response["Allow"] = ", ".join(allowed)
+    return response
 
 
 @csrf_exempt

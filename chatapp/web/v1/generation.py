@@ -65,7 +65,7 @@ class Generation:
             if not was_refused:
                 self.call.note(**tally.for_record())
             await _close(screens)
-        for chunk in envelope.closing(tally.for_client()):
+        for chunk in envelope.closing(tally.usage.model_dump(exclude_none=True)):
             yield chunk
 
     async def _addressed(self, model: ModelCard) -> Request:

@@ -12,8 +12,7 @@ from pydantic import BaseModel
 from chatapp.web.v1 import files, vector_store_files, vector_stores
 from chatapp.web.v1.calls import Call
 from chatapp.web.v1.chunks import Json
-from chatapp.web.v1.endpoint import View, endpoint, read
-from chatapp.web.v1.failures import Failure
+from chatapp.web.v1.endpoint import View, endpoint, read, wrong_method
 
 Handler = Callable[..., Json | HttpResponseBase]
 """Takes the user, the request, the path's ids and, if it declares one, a parsed `body`."""
@@ -62,9 +61,7 @@ def _by_method(handlers: dict[str, Handler]) -> View:
     async def view(request: HttpRequest, **ids: str) -> HttpResponseBase:
         if chosen := views.get(request.method or ""):
             return await chosen(request, **ids)
-        response = Failure(405, f"Use {' or '.join(views)} here, not {request.method}.").response()
-        response["Allow"] = ", ".join(views)
-        return response
+        return wrong_method(request, views)
 
     return csrf_exempt(view)
 

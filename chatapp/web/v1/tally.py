@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatapp.llm.cards import ModelCard
-from chatapp.web.v1.chunks import Json
 from inference.protocol import PromptTokensDetails, Usage
 
 _CHARACTERS_A_TOKEN = 4
@@ -42,9 +41,6 @@ class ResponseUsage:
         if self.most_cached is not None and usage.cached_tokens > self.most_cached:
             usage.prompt_tokens_details = PromptTokensDetails(cached_tokens=self.most_cached)
         return usage
-
-    def for_client(self) -> Json:
-        return self.usage.model_dump(exclude_none=True)
 
     def for_record(self) -> dict[str, Any]:
         usage = self.usage

@@ -12,7 +12,7 @@ from typing import BinaryIO, Literal, cast
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.http.multipartparser import MultiPartParserError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
@@ -22,6 +22,7 @@ from chatapp.web.v1 import streaming
 from chatapp.web.v1.calls import Call
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import endpoint
+from chatapp.web.v1.paging import parse_fields
 from inference.client import BadRequestError
 from inference.protocol import MalformedError, Name
 from multimodal.speech.decoding import Recording
@@ -78,11 +79,7 @@ def _form(request: HttpRequest) -> tuple[TranscriptionRequest, BinaryIO]:
     fields: Json = {name: value for name, value in form.items() if value} | {"file": ""}
     name = "timestamp_granularities"
     fields[name] = form.getlist(f"{name}[]") + form.getlist(name)
-    try:
-        return TranscriptionRequest.model_validate(fields), cast(BinaryIO, file)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise MalformedError(str(fault["loc"][0]), f"{fault['msg']}.") from error
+    return parse_fields(TranscriptionRequest, fields), cast(BinaryIO, file)
 
 
 def _options(body: TranscriptionRequest) -> TranscriptionOptions:

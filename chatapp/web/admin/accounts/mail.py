@@ -2,15 +2,15 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from unfold import widgets
 
 from chatapp.accounts import audit, links, smtp
 from chatapp.accounts.models import MailServer
 from chatapp.base.errors import RefusalError
-from chatapp.web.admin.accounts.sealed import SealedField
 from chatapp.web.panel import stale
 from chatapp.web.panel.changes import changes_in
+from chatapp.web.panel.forms import PageForm
 from chatapp.web.panel.pages import ask, may_save, page
+from chatapp.web.panel.secret_fields import SealedField
 
 _PURPOSE = (
     "With an SMTP server, Hearth mails invitations, password resets and alerts. Without one, "
@@ -18,32 +18,21 @@ _PURPOSE = (
 )
 
 
-class MailForm(forms.ModelForm):  # type: ignore[type-arg]
+class MailForm(PageForm):
     host = forms.CharField(
-        max_length=253,
-        required=False,
-        widget=widgets.UnfoldAdminTextInputWidget,
-        help_text="Leave it empty to send no mail.",
+        max_length=253, required=False, help_text="Leave it empty to send no mail."
     )
-    port = forms.IntegerField(
-        min_value=1, max_value=65535, widget=widgets.UnfoldAdminIntegerFieldWidget
-    )
+    port = forms.IntegerField(min_value=1, max_value=65535)
     password = SealedField()
     test_address = forms.EmailField(
         label="Send a test to",
         required=False,
-        widget=widgets.UnfoldAdminEmailInputWidget,
         help_text="If you give an address, nothing is saved unless the server takes the test.",
     )
 
     class Meta:
         model = MailServer
         fields = ["host", "port", "security", "username", "password", "sender"]
-        widgets = {
-            "security": widgets.UnfoldAdminSelectWidget,
-            "username": widgets.UnfoldAdminTextInputWidget,
-            "sender": widgets.UnfoldAdminEmailInputWidget,
-        }
 
     def clean_host(self) -> str:
         host: str = self.cleaned_data["host"]

@@ -3,7 +3,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.validators import EmailValidator
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.admin import TabularInline
 
@@ -11,8 +10,8 @@ from chatapp.accounts.models import GroupMapping, Provider
 from chatapp.base.errors import RefusalError
 from chatapp.sso import notices, protocol
 from chatapp.web import sign_on
-from chatapp.web.admin.accounts.sealed import SealedField
 from chatapp.web.panel.pages import ModelAdmin
+from chatapp.web.panel.secret_fields import SealedField
 
 
 class ProviderForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -110,10 +109,6 @@ class ProviderAdmin(ModelAdmin):
     def delete_model(self, request: HttpRequest, obj: Provider) -> None:
         notices.end(obj)
         obj.delete()
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Provider]) -> None:
-        for provider in queryset:
-            self.delete_model(request, provider)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **options: Any

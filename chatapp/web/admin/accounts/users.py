@@ -86,10 +86,6 @@ class UserAdmin(ModelAdmin):
     def delete_model(self, request: HttpRequest, obj: User) -> None:
         accounts.remove(obj)
 
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[User]) -> None:
-        for user in queryset:
-            accounts.remove(user)
-
     # Columns
 
     @admin.display(description="Role")

@@ -65,12 +65,6 @@ class NamesField(forms.MultipleChoiceField):
     def clean(self, value: Any) -> str:
         return "\n".join(super().clean(value))
 
-    def offer(self, everything: str, known: Mapping[str, str], stored: Iterable[str]) -> None:
-        """What is stored stays on offer, so that saving the page never changes its meaning."""
-        choices = {"*": everything, **known}
-        others = {entry: _described(entry, known) for entry in stored if entry not in choices}
-        self.choices = list((choices | others).items())
-
 
 def offer_models(form: "forms.ModelForm[Policy]", models: Models) -> None:
     for field, names, everything in (
@@ -101,9 +95,11 @@ def _offer(
     known: Mapping[str, str],
     stored: list[str],
 ) -> None:
-    field = form.fields[name]
+    """What is stored stays on offer, so that saving the page never changes its meaning."""
+    field, choices = form.fields[name], {"*": everything, **known}
     assert isinstance(field, NamesField)
-    field.offer(everything, known, stored)
+    others = {entry: _described(entry, known) for entry in stored if entry not in choices}
+    field.choices = list((choices | others).items())
     form.initial[name] = stored
 
 

@@ -20,7 +20,7 @@ from chatapp.base.errors import InvalidError
 from chatapp.policies import appeals, cooldowns, evidence, review
 from chatapp.policies.models import Case
 from chatapp.web.admin.policies.trial import score_table
-from chatapp.web.panel.pages import ModelAdmin, render
+from chatapp.web.panel.pages import FixedRowsAdmin, render
 from safety import Action, Category
 
 _OPEN = Q(outcome=Case.Outcome.OPEN)
@@ -31,7 +31,7 @@ _UNDO = {Case.Kind.COOLDOWN.value: "End the cool-down", Case.Kind.REPORT.value: 
 
 
 @admin.register(Case)
-class CaseAdmin(ModelAdmin):
+class CaseAdmin(FixedRowsAdmin):
     section, icon, position, title = "Moderation", "flag", 10, "Review queue"
     list_before_template = "policies/accuracy.html"
     actions = None
@@ -43,12 +43,6 @@ class CaseAdmin(ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Case]:
         first = [ExpressionWrapper(test, BooleanField()).desc() for test in (_APPEALED, _OPEN)]
         return Case.objects.order_by(*first, "-created_at")
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Case | None = None) -> bool:
-        return False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         recent = {"created_at__gte": timezone.now() - _RECENT}
@@ -100,7 +94,7 @@ class CaseAdmin(ModelAdmin):
 
     @display(description="Verdict", label=_COLOURS)
     def state(self, case: Case) -> str:
-        return _state(case)
+        return "Appealed" if case.appeal == "pending" else case.get_outcome_display()
 
     def _facts(self, case: Case, *, has_text: bool) -> list[list[object]]:
         matches = (_match(name, entry if has_text else "") for name, entry in case.matches)
@@ -114,14 +108,10 @@ class CaseAdmin(ModelAdmin):
             "Matched": "; ".join(dict.fromkeys(matches)),
             "Times blocked": times if (times := case.blocks.count()) > 1 else None,
             "Paused until": case.until,
-            "Verdict": _state(case),
+            "Verdict": self.state(case),
             "Decided by": case.reviewer,
         }
         return [[name, value] for name, value in facts.items() if value]
-
-
-def _state(case: Case) -> str:
-    return "Appealed" if case.appeal == "pending" else case.get_outcome_display()
 
 
 def _match(name: str, entry: str) -> str:

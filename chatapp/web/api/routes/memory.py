@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
-from ninja import Router, Status
+from ninja import Router
 from pydantic import BaseModel, StringConstraints
 
 from chatapp.accounts.models import User
@@ -59,9 +59,8 @@ def switch_memory(request: SignedIn, body: MemorySwitch) -> MemoryList:
 
 
 @router.delete("/memories", response={204: None})
-def delete_all_memories(request: SignedIn) -> Status[None]:
+def delete_all_memories(request: SignedIn) -> None:
     actions.delete(request.auth)
-    return Status(204, None)
 
 
 @router.patch("/memories/{memory_id}", response=Memory)
@@ -70,9 +69,8 @@ def edit_memory(request: SignedIn, memory_id: UUID, body: MemoryPatch) -> Memory
 
 
 @router.delete("/memories/{memory_id}", response={204: None})
-def delete_memory(request: SignedIn, memory_id: UUID) -> Status[None]:
+def delete_memory(request: SignedIn, memory_id: UUID) -> None:
     actions.delete(request.auth, access.memory(request.auth, memory_id))
-    return Status(204, None)
 
 
 def _one(memory: models.Memory) -> Memory:

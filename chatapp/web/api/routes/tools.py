@@ -2,7 +2,7 @@ from typing import Annotated
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
-from ninja import Router, Status
+from ninja import Router
 from pydantic import BaseModel, Field
 
 from chatapp.accounts.models import User
@@ -57,9 +57,8 @@ def list_tools(request: SignedIn) -> ToolList:
 
 
 @router.post("/tool-calls/{call_id}/decision", response={204: None})
-def decide_call(request: SignedIn, call_id: UUID, body: Decision) -> Status[None]:
+def decide_call(request: SignedIn, call_id: UUID, body: Decision) -> None:
     approvals.decide(request.auth, call_id, granted=body.approve)
-    return Status(204, None)
 
 
 @router.post("/tools/python/run", response=ProgramResult)

@@ -7,7 +7,6 @@ from django.http import StreamingHttpResponse
 from django.utils import timezone
 from ninja import File, Router, Status, UploadedFile
 
-from chatapp.base.errors import NotFoundError
 from chatapp.conversations import access
 from chatapp.conversations.values import Value
 from chatapp.transfer import archive, exporting, markdown, models
@@ -62,10 +61,7 @@ def list_imports(request: SignedIn) -> ImportList:
 
 @router.get("/imports/{import_id}", response=Import)
 def get_import(request: SignedIn, import_id: UUID) -> Import:
-    report = request.auth.imports.filter(pk=import_id).first()
-    if report is None:
-        raise NotFoundError("There is no such import.")
-    return _shown(report)
+    return _shown(access.one(request.auth.imports.all(), import_id))
 
 
 @router.get("/export")
