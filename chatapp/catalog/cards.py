@@ -49,7 +49,7 @@ async def read() -> Catalog:
             raise
         outage, others = error, []
         first = ModelCard(str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT)
-    first, *others = (replace(card, silence=own.silence) for card in (first, *others))
+    first, *others = (replace(card, read_timeout=own.read_timeout) for card in (first, *others))
     listings = [Listing(first, own), *(Listing(card, Entry()) for card in others)]
     taken = {each.card.id for each in listings}
     listings += [Listing(card_of(entry), entry) for entry in added if entry.name not in taken]
@@ -66,7 +66,11 @@ def card_of(entry: Entry) -> ModelCard:
     context = entry.context_length or engine.UNSTATED_CONTEXT
     context = min(context, config.context or context)
     return ModelCard(
-        entry.name, context, server, reads_images=entry.reads_images, silence=entry.silence
+        entry.name,
+        context,
+        server,
+        reads_images=entry.reads_images,
+        read_timeout=entry.read_timeout,
     )
 
 

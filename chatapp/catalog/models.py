@@ -5,7 +5,7 @@ from django.db import models
 
 from chatapp.base.config import MIN_CONTEXT
 from chatapp.base.singleton import Singleton
-from inference.client import SILENCE_SECONDS
+from inference.client import READ_TIMEOUT_SECONDS
 
 BUILT_IN = "default"
 _CONTEXTS = [MinValueValidator(MIN_CONTEXT), MaxValueValidator(10_000_000)]
@@ -69,9 +69,9 @@ class Entry(models.Model):
         return (self.source or self.name) if self.kind == self.Kind.BUILT_IN else self.name
 
     @property
-    def silence(self) -> float | None:
+    def read_timeout(self) -> float | None:
         """None is the usual. A fallback that is told to wait longer than that is obeyed."""
-        waits_longer = self.fallback_id and (self.patience or 0) > SILENCE_SECONDS
+        waits_longer = self.fallback_id and (self.patience or 0) > READ_TIMEOUT_SECONDS
         return self.timeout or (self.patience if waits_longer else None)
 
     @classmethod

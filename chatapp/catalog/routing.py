@@ -42,22 +42,23 @@ async def resolve(
     if named is None and name not in (None, "default") and not catalog.outage:
         model = replace(model, instead_of=name)
 
-    def stand_in(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
+    def substitute(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
         card = catalog.card(entry_id)
         if card is None or not _allows(policy, card, catalog):
             return None
         if catalog.outage and not card.external:
             return None
-        return replace(card, instead_of=model.id, stand_in=reason)
+        return replace(card, instead_of=model.id, substitution=reason)
 
-    fallback = stand_in(entry.fallback_id, "fallback")
+    fallback = substitute(entry.fallback_id, "fallback")
     if catalog.outage and not model.external:
         if fallback is None:
             raise catalog.outage
         return replace(fallback, outage=catalog.outage)
-    if opening and easy.is_easy(opening) and (smaller := stand_in(entry.easy_id, "easy")):
+    if opening and easy.is_easy(opening) and (smaller := substitute(entry.easy_id, "easy")):
         return replace(smaller, fallback=model)
-    return replace(model, fallback=fallback, patience=entry.patience if fallback else None)
+    timeout = entry.patience if fallback else None
+    return replace(model, fallback=fallback, first_token_timeout=timeout)
 
 
 def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:

@@ -32,7 +32,7 @@ _POSTGRESQL = """
 
 
 @dataclass(frozen=True)
-class Hit:
+class ChatHit:
     conversation: Conversation
     message_id: UUID | None  # None if only the title matched
     before: str
@@ -40,7 +40,7 @@ class Hit:
     after: str
 
 
-def search(user: User, query: str, start: int = 0) -> Page[Hit, int]:
+def search(user: User, query: str, start: int = 0) -> Page[ChatHit, int]:
     """One hit for each conversation: matching titles first, then the most recently active."""
     if terms := words.runs(query):
         matching = _indexed(user, words.wanted(query))
@@ -56,10 +56,10 @@ def search(user: User, query: str, start: int = 0) -> Page[Hit, int]:
     conversations = access.conversations(user).in_bulk(shown)
     messages = access.messages(user).in_bulk([by_message[k] for k in shown if k in by_message])
 
-    def hit(conversation: Conversation) -> Hit:
+    def hit(conversation: Conversation) -> ChatHit:
         if message := messages.get(by_message.get(conversation.id)):
-            return Hit(conversation, message.id, *_snippet(message.content, terms))
-        return Hit(conversation, None, *_snippet(conversation.title, terms))
+            return ChatHit(conversation, message.id, *_snippet(message.content, terms))
+        return ChatHit(conversation, None, *_snippet(conversation.title, terms))
 
     hits = [hit(conversations[key]) for key in shown if key in conversations]
     return Page(hits, end if len(found) > end else None)

@@ -20,7 +20,7 @@ from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.models import Notes
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
-from chatapp.history.rendering import has_deletables, render, stand_ins
+from chatapp.history.rendering import compacted_texts, has_deletables, render
 from chatapp.history.window import Window
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
@@ -79,7 +79,7 @@ async def _as_it_is(chosen: Window, request: PromptRequest) -> tuple[Window, Pro
     messages = await shown_to(request.model, render(chosen, request.instructions, budget))
     count = partial(count_prompt, engine.client_for(request.model), request.model, messages)
     length = await hot.length(request, messages, count)
-    return chosen, Prompt(messages, length, stand_ins(chosen), has_deletables(chosen, budget))
+    return chosen, Prompt(messages, length, compacted_texts(chosen), has_deletables(chosen, budget))
 
 
 async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window, Prompt]:
@@ -98,7 +98,9 @@ async def _with_notes(candidate: Window, request: PromptRequest) -> tuple[Window
     # Most messages recall nothing, so the prompt is counted meanwhile.
     plain, recalled = await asyncio.gather(
         _as_it_is(noted, request),
-        recall.recall(noted.compaction, noted.leaf.content, stand_ins(noted), budget.recalled),
+        recall.recall(
+            noted.compaction, noted.leaf.content, compacted_texts(noted), budget.recalled
+        ),
     )
     notes.recalled = recalled
     return await _as_it_is(noted, request) if recalled else plain

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Question:
+class RecallQuery:
     text: str
     asks: bool
     looks_back: bool
@@ -63,12 +63,12 @@ async def recall(
     return await query(_search, compaction, await _read(content), shown, tokens)
 
 
-async def _read(content: str) -> Question:
+async def _read(content: str) -> RecallQuery:
     """Waits for a vector only if the embedder is loaded, and then not for long."""
     half = _QUESTION_CHARACTERS // 2
     text = content if len(content) <= 2 * half else f"{content[:half]}\n{content[-half:]}"
     asking = [text[a:b] for a, b in sentences(text) if wording.asks(text[a:b])]
-    question = Question(text, bool(asking), wording.looks_back(text))
+    question = RecallQuery(text, bool(asking), wording.looks_back(text))
     if not embedder.default.ready:
         embedder.default.submit([])  # loads it for later turns
     elif question.looks_back or not all(map(wording.is_general, asking)):
@@ -82,7 +82,7 @@ async def _read(content: str) -> Question:
 
 
 def _search(
-    compaction: Compaction, question: Question, shown: Collection[str], tokens: int
+    compaction: Compaction, question: RecallQuery, shown: Collection[str], tokens: int
 ) -> list[str]:
     archive = archive_through(compaction.conversation_id, compaction.through_id)
     least, most = question.needs
@@ -101,7 +101,7 @@ def _search(
 
 
 def _best_matches(
-    archive: Archive, depth: int, question: Question
+    archive: Archive, depth: int, question: RecallQuery
 ) -> list[tuple[float, MessageChunk]]:
     with archive.lock:
         words = archive.word_match(question.text)

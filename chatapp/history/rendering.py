@@ -62,7 +62,7 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
     return prompt
 
 
-def stand_ins(window: Window) -> list[str]:
+def compacted_texts(window: Window) -> list[str]:
     """Every text in the prompt that stands in for older history."""
     compaction = window.compaction
     head = [compaction.summary_text, *compaction.kept] if compaction else []

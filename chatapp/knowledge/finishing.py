@@ -31,6 +31,6 @@ def read_and_index(file_ids: Collection[str] | None = None) -> None:
                 time.sleep(_POLL_SECONDS)
     while indexing.is_behind():
         try:
-            indexing.catch_up(patience=0)
+            indexing.catch_up(timeout=0)
         except indexing.HeldElsewhereError:  # by the web process, which does it instead
             time.sleep(_POLL_SECONDS)

@@ -27,14 +27,14 @@ _CLOCK_SKEW_SECONDS = 60  # a network drive has its own clock
 
 
 @dataclass(frozen=True)
-class Change:
+class SyncResult:
     name: str
     outcome: Literal["added", "updated", "unchanged", "removed", "skipped"]
     file: File | None = None
     cause: str = ""
 
 
-def sync(base: KnowledgeBase, folder: Path, moved_from: Path | None = None) -> Iterator[Change]:
+def sync(base: KnowledgeBase, folder: Path, moved_from: Path | None = None) -> Iterator[SyncResult]:
     folder = folder.absolute()
     paths = {_encoded(path.relative_to(folder)): path for path in _walk(folder)}
     own = _claim(base, folder, paths, moved_from)
@@ -47,7 +47,7 @@ def sync(base: KnowledgeBase, folder: Path, moved_from: Path | None = None) -> I
             yield _bring(base, folder, path, versions[key])
         except (InvalidError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error)
-            yield Change(_name(folder, path), "skipped", cause=cause)
+            yield SyncResult(_name(folder, path), "skipped", cause=cause)
     for entry in own:
         if entry.path not in paths:
             yield _remove(base, entry)
@@ -127,7 +127,7 @@ def _join(base: KnowledgeBase, versions: Sequence[Entry]) -> None:
             bases.retire_versions_before(newest.file)
 
 
-def _bring(base: KnowledgeBase, folder: Path, path: Path, versions: Sequence[Entry]) -> Change:
+def _bring(base: KnowledgeBase, folder: Path, path: Path, versions: Sequence[Entry]) -> SyncResult:
     name, mount = _name(folder, path), _encoded(_mount_point(path))
     place = {"folder": _encoded(folder), "path": _encoded(path.relative_to(folder))}
     with path.open("rb") as stream:
@@ -135,29 +135,29 @@ def _bring(base: KnowledgeBase, folder: Path, path: Path, versions: Sequence[Ent
         if not versions:
             by_hand = base.entries.filter(is_synced=False, file__name=name, file__sha256=digest)
             if twin := by_hand.first():
-                return Change(name, "unchanged", twin.file)
+                return SyncResult(name, "unchanged", twin.file)
             # Not random, so that two syncs at once leave one file.
             lineage = hashlib.sha256(repr(place).encode()).hexdigest()[:32]
         elif (newest := versions[-1]).file.sha256 == digest:
             if newest.mount != mount:
                 base.entries.filter(pk=newest.pk).update(mount=mount)
-            return Change(name, "unchanged", bases.unchanged(newest.file))
+            return SyncResult(name, "unchanged", bases.unchanged(newest.file))
         else:
             lineage = newest.lineage
         file = bases.store(
             base, name, stream, is_synced=True, lineage=lineage, mount=mount, **place
         )
-    return Change(name, "updated" if versions else "added", file)
+    return SyncResult(name, "updated" if versions else "added", file)
 
 
-def _remove(base: KnowledgeBase, entry: Entry) -> Change:
+def _remove(base: KnowledgeBase, entry: Entry) -> SyncResult:
     mount = _decoded(entry.mount)
     if mount and not os.path.ismount(mount):
         cause = f"It is kept, since {storable(mount)} is not mounted."
-        return Change(entry.file.name, "skipped", cause=cause)
+        return SyncResult(entry.file.name, "skipped", cause=cause)
     with suppress(NotFoundError):  # someone has just deleted it
         bases.remove(base, entry.file_id)
-    return Change(entry.file.name, "removed")
+    return SyncResult(entry.file.name, "removed")
 
 
 def _mount_point(path: Path) -> Path:

@@ -46,11 +46,11 @@ class HeldElsewhereError(UnavailableError):
 
 
 @contextmanager
-def current(patience: float = _OWNER_SECONDS) -> Iterator[Index]:
+def current(timeout: float = _OWNER_SECONDS) -> Iterator[Index]:
     global _open  # noqa: PLW0603
     try:
         with _using:
-            index = _opened(patience)
+            index = _opened(timeout)
             if not settings.CONFIG.qdrant_url:
                 yield index  # under the lock, since a rebuild closes it
                 return
@@ -109,8 +109,8 @@ def is_behind() -> bool:
     return unindexed().exists() or Removal.objects.exists()
 
 
-def catch_up(patience: float = _OWNER_SECONDS) -> None:
-    with current(patience):
+def catch_up(timeout: float = _OWNER_SECONDS) -> None:
+    with current(timeout):
         pass  # opening it may show that it was lost
     while removed := list(Removal.objects.values_list("pk", flat=True)[:_FILES_AT_ONCE]):
         with _writing() as index:
@@ -199,14 +199,14 @@ def _state() -> IndexState:
     return IndexState.objects.get_or_create(pk=1, defaults=new)[0]
 
 
-def _opened(patience: float) -> Index:
+def _opened(timeout: float) -> Index:
     global _open  # noqa: PLW0603
     was_open = _open  # which a search that fails may clear at any time
     if was_open and was_open[0] == _state().name:
         return was_open[1]
     if not is_at_hand():
         try:
-            _owning.acquire(timeout=patience)
+            _owning.acquire(timeout=timeout)
         except Timeout:
             raise HeldElsewhereError(
                 "Another process has the embedded index. Several web processes need a Qdrant "

@@ -23,11 +23,11 @@ class ModelCard:
     context_length: int
     server: Server | None = None  # None: the engine itself
     fallback: "ModelCard | None" = None  # answers if this one is down or overloaded
-    patience: float | None = None  # seconds without a first word that count as overload
+    first_token_timeout: float | None = None  # seconds, after which it counts as overloaded
     instead_of: str | None = None  # the model that was asked for, if this one stands in
-    stand_in: Literal["fallback", "easy"] | None = None
+    substitution: Literal["fallback", "easy"] | None = None
     reads_images: bool = False
-    silence: float | None = None  # seconds without news after which its server is given up
+    read_timeout: float | None = None  # seconds without news after which its server is given up
     outage: EngineError | None = field(default=None, compare=False)  # why a fallback was chosen
 
     @property

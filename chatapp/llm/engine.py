@@ -41,11 +41,13 @@ def client() -> EngineClient:
 
 
 def client_for(model: ModelCard) -> EngineClient:
-    if model.server is None and model.silence is None:
+    if model.server is None and model.read_timeout is None:
         return client()
     at = model.server or Server(_engine_url(), settings.CONFIG.engine_key, "")
-    connect = partial(EngineClient, external=at.external, model=at.model, silence=model.silence)
-    return _kept((at, model.silence), lambda: connect(at.url, at.key))
+    connect = partial(
+        EngineClient, external=at.external, model=at.model, read_timeout=model.read_timeout
+    )
+    return _kept((at, model.read_timeout), lambda: connect(at.url, at.key))
 
 
 def host() -> HostClient:
@@ -77,11 +79,12 @@ def greedy_request(model: ModelCard, prompt: str | list[Message], **options: Any
 
 
 async def chat_stream(model: ModelCard, request: ChatRequest) -> AsyncGenerator[ChatEvent]:
-    """A reply from any model. Raises OverloadedError if it outlasts the model's patience."""
+    """A reply from any model. Raises OverloadedError if its first token is too late."""
     if model.external and request.continue_final_message:  # which only our engine can do
         messages = [*request.messages, Message(role="user", content=_GO_ON)]
         request = request.model_copy(update={"messages": messages, "continue_final_message": None})
-    deadline = asyncio.get_running_loop().time() + model.patience if model.patience else None
+    seconds = model.first_token_timeout
+    deadline = asyncio.get_running_loop().time() + seconds if seconds else None
     async with aclosing(client_for(model).chat_stream(request)) as events:
         while deadline is not None:
             try:

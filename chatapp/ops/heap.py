@@ -16,11 +16,11 @@ _WORK_CPU_SECONDS = 10.0  # between trims
 
 def keep() -> None:
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
-        for _ in lulls_after_work():
+        for _ in idle_periods():
             trim(ctypes.c_size_t(0))
 
 
-def lulls_after_work() -> Iterator[None]:
+def idle_periods() -> Iterator[None]:
     last = 0.0
     while True:
         before = time.process_time()

@@ -9,13 +9,13 @@ from chatapp.policies.models import Case
 
 
 @dataclass(frozen=True)
-class Line:
+class ExcerptLine:
     speaker: str
     text: str
     is_at_issue: bool = False
 
 
-def excerpt(case: Case) -> list[Line]:
+def excerpt(case: Case) -> list[ExcerptLine]:
     """Empty for a temporary chat, and once the text has been deleted.
 
     A reply that the person reported or appealed for comes with the message that it answers, as
@@ -24,12 +24,12 @@ def excerpt(case: Case) -> list[Line]:
     if not (text := text_of(case)):
         return []
     if case.kind == Case.Kind.MESSAGE:
-        return [Line(case.user.username, text, is_at_issue=True)]
-    reply = Line("Model", text, is_at_issue=True)
+        return [ExcerptLine(case.user.username, text, is_at_issue=True)]
+    reply = ExcerptLine("Model", text, is_at_issue=True)
     is_invited = case.kind == Case.Kind.REPORT or case.appealed_at is not None
     asked = case.message.parent if case.message and is_invited else None
     if asked and asked.role == Role.USER:
-        return [Line(case.user.username, _content(asked)), reply]
+        return [ExcerptLine(case.user.username, _content(asked)), reply]
     return [reply]
 
 

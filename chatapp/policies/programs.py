@@ -61,7 +61,7 @@ async def check_text(user: User, policy: Policy, text: str) -> str:
     return (await check_request(user, policy, [("developer", text)])).texts[0]
 
 
-class Guard:
+class ApiReplyGuard:
     """A ReplyGuard that files its own case."""
 
     def __init__(self, user: User, policy: Policy, guard: checks.ReplyGuard) -> None:
@@ -89,8 +89,8 @@ class Guard:
         return rest
 
 
-async def guard_reply(user: User, policy: Policy) -> Guard:
-    return Guard(user, policy, await checks.ReplyGuard.open(policy))
+async def guard_reply(user: User, policy: Policy) -> ApiReplyGuard:
+    return ApiReplyGuard(user, policy, await checks.ReplyGuard.open(policy))
 
 
 async def moderate(policy: Policy, texts: Sequence[str]) -> list[Verdict]:

@@ -58,7 +58,7 @@ class SharedMessage:
 
 
 @dataclass(frozen=True)
-class View:
+class ShareView:
     """What a reader gets. No more than this: traces and steps quote memories and files."""
 
     title: str
@@ -66,7 +66,7 @@ class View:
     withdrawn: int  # messages that have gone since
 
 
-def preview(user: User, conversation_id: UUID) -> tuple[View, str]:
+def preview(user: User, conversation_id: UUID) -> tuple[ShareView, str]:
     """What a link made now would show, and a token with which `create` stores exactly that."""
     conversation = access.conversation(user, conversation_id)
     require(effective_policy(user), "sharing")
@@ -97,7 +97,7 @@ def revoke(user: User, share_id: str) -> None:
     scrub_soon()
 
 
-def view(share: Share) -> View:
+def view(share: Share) -> ShareView:
     return _view(share.conversation, share.title, _excerpts(share))
 
 
@@ -185,7 +185,7 @@ def _title(conversation: Conversation, shared: Sequence[Message]) -> str:
     return from_first_words(first.content) or _UNTITLED
 
 
-def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -> View:
+def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -> ShareView:
     passed = Message.objects.filter(conversation=conversation).exclude(status=Status.BLOCKED)
     standing = passed.only("role", "content").in_bulk([UUID(each.id) for each in excerpts])
     files, messages = _files(conversation), []
@@ -197,7 +197,7 @@ def _view(conversation: Conversation, title: str, excerpts: Sequence[Excerpt]) -
             messages.append(SharedMessage(message.id, message.role, text, charts, left_out))
         elif at == 0:  # A title usually repeats its words.
             title = _UNTITLED
-    return View(title, messages, len(excerpts) - len(messages))
+    return ShareView(title, messages, len(excerpts) - len(messages))
 
 
 def _files(conversation: Conversation) -> defaultdict[UUID, list[File]]:

@@ -21,7 +21,7 @@ MAX_CHARACTERS = 200_000
 _AHEAD_SECONDS = 12  # made but not yet heard: what lies further may never be wanted
 
 
-class Reading:
+class ReadAloud:
     def __init__(self, policy: Policy, voice: Synthesizer, tally: SpeechUsage) -> None:
         # What has been heard cannot be withdrawn, so each sentence waits for its verdict.
         self._policy = copy(policy)

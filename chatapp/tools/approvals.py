@@ -11,13 +11,13 @@ from chatapp.base.database import query
 from chatapp.base.errors import NotFoundError
 from chatapp.tools.models import Approval
 
-PATIENCE = timedelta(minutes=10)
+TIMEOUT = timedelta(minutes=10)
 _POLL_SECONDS = 0.3
 
 
 def ask(user: User, step_id: UUID) -> None:
     """After a crash the question is still there, perhaps with its answer."""
-    Approval.objects.filter(asked_at__lt=timezone.now() - 2 * PATIENCE).delete()
+    Approval.objects.filter(asked_at__lt=timezone.now() - 2 * TIMEOUT).delete()
     Approval.objects.bulk_create([Approval(id=step_id, user=user)], ignore_conflicts=True)
 
 
@@ -25,7 +25,7 @@ async def answer(user: User, step_id: UUID) -> bool | None:
     """None if none came in time. An answer serves once."""
     mine = Approval.objects.filter(id=step_id, user=user)
     try:
-        while (row := await query(mine.first)) and timezone.now() < row.asked_at + PATIENCE:
+        while (row := await query(mine.first)) and timezone.now() < row.asked_at + TIMEOUT:
             if row.granted is not None:
                 return row.granted
             await asyncio.sleep(_POLL_SECONDS)

@@ -87,7 +87,7 @@ def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidat
 
 def _asked_for(model: ModelCard) -> ModelCard:
     """Published answers are the main model's, also to questions that a smaller one would take."""
-    return model.fallback if model.stand_in == "easy" and model.fallback else model
+    return model.fallback if model.substitution == "easy" and model.fallback else model
 
 
 def _find(candidates: _Candidates) -> Answer | None:

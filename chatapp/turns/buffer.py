@@ -63,7 +63,7 @@ class ReplyBuffer:
             context_length=model.context_length,
             foreign=model.external,
             instead_of=model.instead_of,
-            stand_in=model.stand_in,
+            stand_in=model.substitution,
         )
 
     def spent(self, stage: str, seconds: float) -> None:

@@ -51,7 +51,7 @@ _HELP = {
     "disk_use_ratio": "The share in use of the data folder's disk.",
 }
 
-Reading = tuple[str, dict[str, str], float | None]
+Measurement = tuple[str, dict[str, str], float | None]
 
 
 @require_safe
@@ -60,7 +60,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         message = "Send the metrics token, or an admin's API key, as `Authorization: Bearer KEY`."
         return failures.response(401, "unauthenticated", message)
     registry = CollectorRegistry()
-    registry.register(_Readings())
+    registry.register(_Collector())
     return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -79,7 +79,7 @@ def _may_read(request: HttpRequest) -> bool:
     return user is not None and user.is_superuser
 
 
-class _Readings(Collector):
+class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         families = {}
         for name, meaning in _HELP.items():
@@ -92,7 +92,7 @@ class _Readings(Collector):
         yield from families.values()
 
 
-def _over(window: str) -> Iterator[Reading]:
+def _over(window: str) -> Iterator[Measurement]:
     since, span = timezone.now() - _WINDOWS[window], {"window": window}
     tallies: dict[str, Totals] = defaultdict(Totals)
     for reply in figures.replies(since):
@@ -123,7 +123,7 @@ def _over(window: str) -> Iterator[Reading]:
         yield "user_tokens", labels | {"kind": "completion"}, person["written"]
 
 
-def _now() -> Iterator[Reading]:
+def _now() -> Iterator[Measurement]:
     for model, stats in engines.read().items():
         labels = {"model": model}
         yield "engine_running", labels, stats.running

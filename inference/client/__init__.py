@@ -14,10 +14,10 @@ from inference.client.errors import (
 )
 from inference.client.events import ChatEvent, Finished, TextDelta, ToolCallDelta, Waiting
 from inference.client.host import HostClient
-from inference.client.http import SILENCE_SECONDS, EngineClient
+from inference.client.http import READ_TIMEOUT_SECONDS, EngineClient
 
 __all__ = [
-    "SILENCE_SECONDS",
+    "READ_TIMEOUT_SECONDS",
     "BadRequestError",
     "ChatEvent",
     "EngineClient",

@@ -46,11 +46,11 @@ from inference.protocol import (
 
 _Body = TypeVar("_Body", bound=BaseModel)
 
-SILENCE_SECONDS = 120.0
+READ_TIMEOUT_SECONDS = 120.0
 _PROBE_SECONDS = 10.0
 _CALL_SECONDS = 60.0  # for what our engine answers without running the model
 _AFTER_THE_END_SECONDS = 5.0
-_WHOLE_REPLY = 3  # times the silence: nothing comes until all of it is written
+_WHOLE_REPLY = 3  # times the read timeout: nothing comes until all of it is written
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class EngineClient:
     """Keeps connections open, so it belongs to the event loop that first uses it.
 
     An `external` server is sent only what OpenAI's specification defines. With `model`, every
-    request names that model, whatever its caller calls it. A stream that has no news for `silence`
-    seconds is given up.
+    request names that model, whatever its caller calls it. A stream that has no news for
+    `read_timeout` seconds is given up.
     """
 
     def __init__(
@@ -78,10 +78,10 @@ class EngineClient:
         *,
         external: bool = False,
         model: str | None = None,
-        silence: float | None = None,
+        read_timeout: float | None = None,
     ) -> None:
         self.external = external
-        self._key, self._silence = key, silence or SILENCE_SECONDS
+        self._key, self._read_timeout = key, read_timeout or READ_TIMEOUT_SECONDS
         self._model = {"model": model} if model else {}
         base = httpx.URL(url.rstrip("/").removesuffix("/v1"))
         connect = partial(
@@ -210,7 +210,7 @@ class EngineClient:
 
     async def _whole(self, request: ChatRequest | CompletionRequest) -> httpx.Response:
         body = self._body(request)
-        with Watchdog(_WHOLE_REPLY * self._silence, self._work_done) as watchdog:
+        with Watchdog(_WHOLE_REPLY * self._read_timeout, self._work_done) as watchdog:
             response = await watchdog.wait(self._send(_path(request), body, is_optional=False))
         if is_error(answer := _parse(_AnyObject, response).model_dump()):
             raise error_in(answer, self._key)
@@ -234,7 +234,7 @@ class EngineClient:
         options = {"include_usage": True} | ({} if self.external else {"include_progress": True})
         body = self._body(request) | {"stream": True, "stream_options": options}
         decoder, told = StreamDecoder(_choices(request), self._key), None
-        with Watchdog(self._silence, self._work_done) as watchdog:
+        with Watchdog(self._read_timeout, self._work_done) as watchdog:
             async with aclosing(self._receive(_path(request), body)) as received:
                 while not decoder.has_ended and (data := await watchdog.wait(anext(received, b""))):
                     for chunk in decoder.feed(data):

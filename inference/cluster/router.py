@@ -8,7 +8,7 @@ from ray.serve.request_router import PendingRequest, ReplicaID, RequestRouter, R
 from inference.cluster.calls import ReplicaCall
 from inference.cluster.policy import PrefixPolicy, RandomPolicy
 
-_PATIENCE_SECONDS = 4  # with a replica that is silent, but that Ray has not yet given up
+_TIMEOUT_SECONDS = 4  # for a replica that is silent, but that Ray has not yet given up
 
 
 class Router(RequestRouter):
@@ -27,7 +27,7 @@ class Router(RequestRouter):
         call: ReplicaCall = pending_request.args[0]
         chosen = replicas[self._policy.choose(call.affinity, await self._loads(candidate_replicas))]
         # Given a second choice at once, Ray would take it after a tenth of a second's silence.
-        is_late = time.time() - pending_request.created_at > _PATIENCE_SECONDS
+        is_late = time.time() - pending_request.created_at > _TIMEOUT_SECONDS
         return [[chosen], candidate_replicas if is_late else []]
 
     def on_request_routed(

@@ -258,7 +258,7 @@ def test_retry_after_is_read_in_any_form(engine, header, seconds):
     ],
 )
 def test_a_server_with_no_news_is_given_up(engine, answer, monkeypatch):
-    monkeypatch.setattr(http, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(http, "READ_TIMEOUT_SECONDS", 0.05)
     engine.default, default = answer, engine.default
     try:
         for ask in (stream, whole):
@@ -275,7 +275,7 @@ def test_an_engine_that_works_for_others_is_waited_for(engine, monkeypatch, work
             gate.open()
         return {"computed_tokens": 0, work: done}
 
-    monkeypatch.setattr(http, "SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(http, "READ_TIMEOUT_SECONDS", 0.05)
     engine.stats, counter = stats, itertools.count()
     engine.script(Reply(gate := Gate(), "Now"))
     assert stream(engine)[0] == TextDelta("Now")

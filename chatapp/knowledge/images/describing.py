@@ -33,20 +33,22 @@ _WHOLE_SENTENCES = re.compile(r".*[.!?](?=\s|$)", re.DOTALL)
 _pool = ThreadPoolExecutor(max_workers=3, thread_name_prefix="images")
 
 
-async def aside(work: Callable[..., R], *arguments: object) -> R:
+async def in_pool(work: Callable[..., R], *arguments: object) -> R:
     return await asyncio.get_running_loop().run_in_executor(_pool, work, *arguments)
 
 
-async def look(data: bytes, salt: str, report: Callable[[str], None] = lambda _: None) -> list[str]:
+async def describe(
+    data: bytes, salt: str, report: Callable[[str], None] = lambda _: None
+) -> list[str]:
     """Paragraphs that stand in for a clean image. `report` is told what the wait is for.
 
     Either half will do if the other fails. With no vision model set up, there may be none.
     """
     report(LOOKING)
     # One tile shows the scene at a fifth of the cost, and the small print is left to OCR.
-    picture = await aside(image_part, data, "low")
+    picture = await in_pool(image_part, data, "low")
     halves = await asyncio.gather(
-        _describe(picture, salt, report), aside(_words, data), return_exceptions=True
+        _caption(picture, salt, report), in_pool(_words, data), return_exceptions=True
     )
     faults = [half for half in halves if isinstance(half, BaseException)]
     for fault in faults:
@@ -59,7 +61,7 @@ async def look(data: bytes, salt: str, report: Callable[[str], None] = lambda _:
     return paragraphs
 
 
-async def _describe(picture: ContentPart, salt: str, report: Callable[[str], None]) -> str:
+async def _caption(picture: ContentPart, salt: str, report: Callable[[str], None]) -> str:
     if (model := await _describer()) is None:
         return ""
     await hosting.ready(model, lambda status: report(_activity(status)))

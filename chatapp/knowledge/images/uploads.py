@@ -40,17 +40,17 @@ def blocks(file: File, path: Path) -> Iterator[Block]:
         return iter(())
     data, salt = path.read_bytes(), file.owner.cache_salt
     try:
-        paragraphs = engine.run(lambda _: _look(file, data, salt))
+        paragraphs = engine.run(lambda _: _describe(file, data, salt))
     except UnavailableError as error:
         raise UnreadableError("unsupported", str(error)) from error
     return (Block(Kind.PARAGRAPH, text) for text in paragraphs)
 
 
-async def _look(file: File, data: bytes, salt: str) -> list[str]:
+async def _describe(file: File, data: bytes, salt: str) -> list[str]:
     """Meanwhile the file's `activity` says what is happening. Deleting the file ends the work."""
     row, news = File.objects.filter(pk=file.pk), [describing.LOOKING]
     details = {name: value for name, value in file.details.items() if name != "activity"}
-    task = asyncio.create_task(describing.look(data, salt, news.append))
+    task = asyncio.create_task(describing.describe(data, salt, news.append))
     try:
         while not task.done():
             if not await query(row.update, details=details | {"activity": news[-1]}):

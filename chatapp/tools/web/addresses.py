@@ -45,7 +45,7 @@ async def resolve(host: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
-class Guard(httpx.AsyncBaseTransport):
+class SsrfGuard(httpx.AsyncBaseTransport):
     """Resolves a name once and connects to an address that it checked, so DNS cannot switch it."""
 
     def __init__(

@@ -10,7 +10,7 @@ from chatapp.conversations.steps import WebSource
 from chatapp.tools.errors import ToolError
 from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from chatapp.tools.web import fetching, searxng
-from chatapp.tools.web.addresses import Exceptions, Guard
+from chatapp.tools.web.addresses import Exceptions, SsrfGuard
 from chatapp.tools.web.excerpts import excerpt
 from retrieval.reading.encodings import decode
 from retrieval.reading.formats.html import declared_encoding
@@ -43,7 +43,7 @@ class PageReader(Tool):
         return next(({"url": url} for url in _addresses(context.question)), None)
 
     async def read(self, url: str, question: str, room: int) -> WebSource:
-        async with await asyncio.to_thread(Guard, self._exceptions) as guard:
+        async with await asyncio.to_thread(SsrfGuard, self._exceptions) as guard:
             page = await fetching.download(guard, url.strip())
         text = await asyncio.to_thread(lambda: excerpt(fetching.blocks_of(page), question, room))
         if not text:

@@ -6,7 +6,7 @@ from typing import Literal
 from django.utils import timezone
 
 from chatapp.transfer.formats import canvas, chatgpt_parts
-from chatapp.transfer.formats.foreign import Call, Extras, ForeignConversation, Reasoning
+from chatapp.transfer.formats.foreign import Extras, ForeignConversation, Reasoning, ToolUse
 from chatapp.transfer.formats.tree import Node, build_tree
 from chatapp.transfer.formats.values import (
     Json,
@@ -138,7 +138,7 @@ def _read_node(node_id: str, parent_id: str, message: Json, written: str, extras
         parts = chatgpt_parts.of_call(message, written)
     else:
         parts = chatgpt_parts.of_assistant(message, extras)
-    is_work = any(isinstance(part, Call | Reasoning) for part in parts)
+    is_work = any(isinstance(part, ToolUse | Reasoning) for part in parts)
     return Node(
         node_id,
         parent_id,

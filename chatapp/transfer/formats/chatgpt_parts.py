@@ -10,11 +10,11 @@ from chatapp.transfer.formats import canvas
 from chatapp.transfer.formats.citations import listed_sources, resolve_citations
 from chatapp.transfer.formats.foreign import (
     Attached,
-    Call,
     Extras,
     Part,
     Reasoning,
     Report,
+    ToolUse,
     fenced,
     web_address,
 )
@@ -67,7 +67,7 @@ def of_assistant(message: Json, extras: Extras) -> list[Part]:
     if kind in ("code", "execution_output"):
         return [text]
     if not text and (words := _unknown(content)):
-        return [Call(kind.replace("_", " "), result=words), *files]
+        return [ToolUse(kind.replace("_", " "), result=words), *files]
 
     def unlinked(link: re.Match[str]) -> str:
         files.append(extras.file(f"sandbox:{link[2]}", link[2].rpartition("/")[2], made=True))
@@ -80,13 +80,13 @@ def of_assistant(message: Json, extras: Extras) -> list[Part]:
 def of_call(message: Json, written: str) -> list[Part]:
     """`written` is what it left in the canvas, if that is its tool."""
     if written:
-        return [Call("canvas"), written]
+        return [ToolUse("canvas"), written]
     content, tool = _content(message), as_text(message.get("recipient"))
     text = as_text(content.get("text")) or _text(content) or _unknown(content)
     if tool.startswith("python"):
-        return [Call("python", {"code": text})]
+        return [ToolUse("python", {"code": text})]
     name = "canvas" if tool.startswith(canvas.TOOL) else tool
-    return [Call(name, parsed(text))] if text else []
+    return [ToolUse(name, parsed(text))] if text else []
 
 
 def of_result(message: Json, extras: Extras) -> list[Part]:
@@ -99,7 +99,7 @@ def of_result(message: Json, extras: Extras) -> list[Part]:
     if not (text or sources or files):
         return []
     tool = as_text(as_object(message.get("author")).get("name"))
-    result = Call(
+    result = ToolUse(
         "python" if kind == "execution_output" else tool,
         result=shortened(text, _WEB_CHARACTERS) if kind in _WEB_RESULTS else text,
         sources=sources,

@@ -62,7 +62,7 @@ class Attached:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolUse:
     name: str
     arguments: object = None
     result: str = ""
@@ -71,7 +71,7 @@ class Call:
     is_result: bool = False  # of the call before it, if there is one
 
 
-Part = str | Reasoning | Report | Attached | Call | Citation
+Part = str | Reasoning | Report | Attached | ToolUse | Citation
 
 
 def assemble(message_id: str, parts: Sequence[Part]) -> dict[str, Any]:
@@ -79,12 +79,12 @@ def assemble(message_id: str, parts: Sequence[Part]) -> dict[str, Any]:
     reasoning = "\n\n".join(part.text for part in parts if isinstance(part, Reasoning) and part)
     texts = [f"<think>\n{reasoning}\n</think>"] if reasoning else []
     length = sum(len(text) for text in texts)
-    calls: list[tuple[int, Call]] = []
+    calls: list[tuple[int, ToolUse]] = []
     for part in parts:
         if isinstance(part, str) and part:
             length += len(part) + 2 * bool(texts)
             texts.append(part)
-        elif isinstance(part, Call):
+        elif isinstance(part, ToolUse):
             if part.is_result and calls:
                 calls[-1] = (calls[-1][0], _answered(calls[-1][1], part))
             else:
@@ -98,7 +98,7 @@ def assemble(message_id: str, parts: Sequence[Part]) -> dict[str, Any]:
         if part.made
     ]
     if made and not calls:  # A reply shows files only as those of a step.
-        calls.append((0, Call("files")))
+        calls.append((0, ToolUse("files")))
     shown = [_step(f"{message_id} {n}", at, call) for n, (at, call) in enumerate(calls)]
     if made:
         shown[-1] = shown[-1].model_copy(update={"files": made})
@@ -132,7 +132,7 @@ def readable(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _answered(call: Call, answer: Call) -> Call:
+def _answered(call: ToolUse, answer: ToolUse) -> ToolUse:
     return replace(
         call,
         result="\n\n".join(filter(None, [call.result, answer.result])),
@@ -141,7 +141,7 @@ def _answered(call: Call, answer: Call) -> Call:
     )
 
 
-def _step(key: str, at: int, call: Call) -> steps.Step:
+def _step(key: str, at: int, call: ToolUse) -> steps.Step:
     arguments = call.arguments
     if not isinstance(arguments, dict) or steps.nesting(arguments) >= steps.MAX_NESTING:
         arguments = {"input": text} if (text := readable(arguments)) else {}

@@ -13,10 +13,10 @@ from chatapp.conversations.values import Citation
 from chatapp.transfer.formats.citations import link
 from chatapp.transfer.formats.foreign import (
     Attached,
-    Call,
     Extras,
     Part,
     Reasoning,
+    ToolUse,
     readable,
     web_address,
 )
@@ -54,7 +54,7 @@ def of_user(message: Json, extras: Extras) -> list[Part]:
 
 def of_result(message: Json) -> list[Part]:
     text = _joined(message.get("content"))
-    return [Call(as_text(message.get("name")), result=text, is_result=True)] if text else []
+    return [ToolUse(as_text(message.get("name")), result=text, is_result=True)] if text else []
 
 
 def of_assistant(message: Json, extras: Extras) -> list[Part]:
@@ -101,10 +101,10 @@ def _split(content: str, extras: Extras) -> Iterator[Part]:
         elif kind == "tool_calls":
             result = fields.get("result") or fields.get("results") or html.unescape(body)
             arguments = parsed(fields.get("arguments") or fields.get("content"))
-            yield Call(fields.get("name", ""), arguments, readable(parsed(result)))
+            yield ToolUse(fields.get("name", ""), arguments, readable(parsed(result)))
             yield from _files(as_list(parsed(fields.get("files"))), extras, made=True)
         else:
-            yield Call(html.unescape(details[2] or "") or kind or "", result=html.unescape(body))
+            yield ToolUse(html.unescape(details[2] or "") or kind or "", result=html.unescape(body))
     yield content[end:].strip() if end else content
 
 
@@ -123,14 +123,14 @@ def _output(message: Json, extras: Extras) -> Iterator[Part]:
         elif kind == "function_call":
             answer = answers.get(as_text(item.get("call_id")), {})
             result = _joined(answer.get("output")) or words_in(answer.get("output"))
-            yield Call(as_text(item.get("name")), parsed(item.get("arguments")), result)
+            yield ToolUse(as_text(item.get("name")), parsed(item.get("arguments")), result)
             yield from _files(_listed(answer), extras, made=True)
         elif kind.endswith("code_interpreter"):
             yield from _code(as_text(item.get("code")), item.get("output"), extras)
         elif text:
             yield text
         elif kind not in ("message", "function_call_output") and (words := words_in(item)):
-            yield Call(kind, result=words)
+            yield ToolUse(kind, result=words)
 
 
 def _code(code: str, output: object, extras: Extras) -> list[Part]:
@@ -138,7 +138,7 @@ def _code(code: str, output: object, extras: Extras) -> list[Part]:
     printed = [readable(value) for name, value in fields.items() if name != "files" and value]
     text, pictures = _without_pictures(paragraphs(printed) if fields else readable(output), extras)
     return [
-        Call("python", {"code": code}, text),
+        ToolUse("python", {"code": code}, text),
         *pictures,
         *_files(_listed(fields), extras, made=True),
     ]

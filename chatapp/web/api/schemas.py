@@ -278,14 +278,14 @@ class Snippet(Value):
     after: str
 
 
-class ScoredPassage(Value):
+class SearchHit(Value):
     conversation: Summary
     message_id: UUID | None
     snippet: Snippet
 
 
 class SearchResults(Value):
-    items: list[ScoredPassage]
+    items: list[SearchHit]
     next: int | None  # the `start` of the next page
 
 

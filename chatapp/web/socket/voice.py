@@ -25,7 +25,7 @@ from chatapp.base.errors import (
 from chatapp.policies.models import Policy
 from chatapp.speech import events, runtime
 from chatapp.speech.listening import Listening
-from chatapp.speech.reading import Reading
+from chatapp.speech.reading import ReadAloud
 from chatapp.speech.tally import SpeechUsage, admit
 from chatapp.web.socket.handshake import Handshake
 from multimodal.speech.model_process import ModelProcess
@@ -119,7 +119,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             case "converse":
                 await self._listen([voice], hands_free=True)
             case "read":
-                reading = Reading(policy, voice, self._tally)
+                reading = ReadAloud(policy, voice, self._tally)
                 await _until_one_ends(self._take_text(reading), self._speak(reading, voice))
             case _:
                 raise InvalidError("A voice socket can dictate, converse or read.")
@@ -140,13 +140,13 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
         await _until_one_ends(take_sound(), transcribe())
 
-    async def _take_text(self, reading: Reading) -> None:
+    async def _take_text(self, reading: ReadAloud) -> None:
         while isinstance(message := await self._next(), events.VoiceText):
             reading.add(message.text)
         reading.finish()
         await self._ignore_the_rest()
 
-    async def _speak(self, reading: Reading, voice: ModelProcess) -> None:
+    async def _speak(self, reading: ReadAloud, voice: ModelProcess) -> None:
         await self._load(voice)
         async with aclosing(reading.sound()) as pieces:
             async for piece in pieces:

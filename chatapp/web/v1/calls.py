@@ -19,7 +19,7 @@ from chatapp.plans.models import Kind, Outcome
 from chatapp.web.v1.revocation import while_valid
 
 
-class Call:
+class ApiCall:
     def __init__(self, user: User) -> None:
         self.id = uuid4()
         self.user = user

@@ -13,7 +13,7 @@ from chatapp.plans.models import Kind, Outcome
 from chatapp.policies import programs
 from chatapp.policies.models import Policy
 from chatapp.web.v1 import prompts, streaming
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Json, whole
 from chatapp.web.v1.endpoint import endpoint, read
 from chatapp.web.v1.generation import Generation, canned
@@ -25,19 +25,19 @@ logger = logging.getLogger(__name__)
 
 
 @endpoint("POST")
-async def chat(call: Call, request: HttpRequest) -> HttpResponseBase:
+async def chat(call: ApiCall, request: HttpRequest) -> HttpResponseBase:
     body = await read(ChatRequest, request)
     policy = await programs.admit(call.user, [tool.function.name for tool in body.tools or ()])
     return await _respond(call, policy, body)
 
 
 @endpoint("POST")
-async def complete(call: Call, request: HttpRequest) -> HttpResponseBase:
+async def complete(call: ApiCall, request: HttpRequest) -> HttpResponseBase:
     body = await read(CompletionRequest, request)
     return await _respond(call, await programs.admit(call.user), body)
 
 
-async def _respond(call: Call, policy: Policy, body: Request) -> HttpResponseBase:
+async def _respond(call: ApiCall, policy: Policy, body: Request) -> HttpResponseBase:
     chunks = _answer(call, policy, body)
     if body.stream:
         return await streaming.respond(chunks)
@@ -45,7 +45,7 @@ async def _respond(call: Call, policy: Policy, body: Request) -> HttpResponseBas
         return JsonResponse(whole([chunk async for chunk in chunks]))
 
 
-async def _answer(call: Call, policy: Policy, body: Request) -> AsyncGenerator[Json]:
+async def _answer(call: ApiCall, policy: Policy, body: Request) -> AsyncGenerator[Json]:
     model = await _choose(call, policy, body.model)
     kind = Kind.CHAT if isinstance(body, ChatRequest) else Kind.COMPLETION
     async with call.metered(kind, model.id, prompts.choices_of(body)) as grant:
@@ -84,7 +84,7 @@ async def _answer(call: Call, policy: Policy, body: Request) -> AsyncGenerator[J
                 return
 
 
-async def _choose(call: Call, policy: Policy, name: str) -> ModelCard:
+async def _choose(call: ApiCall, policy: Policy, name: str) -> ModelCard:
     try:
         model = await routing.resolve(policy, name, strict=True)
     except EngineError as error:

@@ -13,7 +13,7 @@ from chatapp.base.errors import TooLongError, UnavailableError
 from chatapp.llm import embedder
 from chatapp.plans.models import Kind
 from chatapp.policies import programs
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.client import BadRequestError
 from inference.protocol import Items, MalformedError, Name
@@ -36,7 +36,7 @@ class EmbeddingRequest(BaseModel):
 
 
 @endpoint("POST")
-async def create(call: Call, request: HttpRequest) -> HttpResponse:
+async def create(call: ApiCall, request: HttpRequest) -> HttpResponse:
     body, model = await read(EmbeddingRequest, request), embedder.default.model_name
     texts = _texts(body)
     if body.model not in ("default", model, model.rpartition("/")[2]):
@@ -85,7 +85,7 @@ async def _cut(texts: list[str]) -> list[list[TextSlice]]:
 
 
 async def _embed(
-    call: Call, inputs: list[list[TextSlice]], dimensions: int | None
+    call: ApiCall, inputs: list[list[TextSlice]], dimensions: int | None
 ) -> list[Vectors]:
     """An input's vector is the mean of its passages', so the model's short window drops nothing."""
     flat = [passage for passages in inputs for passage in passages]

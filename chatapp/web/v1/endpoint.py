@@ -15,7 +15,7 @@ from chatapp.accounts.models import User
 from chatapp.base.database import query
 from chatapp.base.errors import UnauthenticatedError
 from chatapp.web.api.auth import bearer_key
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.failures import Failure, explain
 from inference.protocol import Body, parse_request
 
@@ -36,7 +36,7 @@ def endpoint(method: str) -> Callable[[Handler], View]:
             response: HttpResponseBase
             call = None
             try:
-                call = Call(await _holder(request))
+                call = ApiCall(await _holder(request))
                 response = await handler(call, request, **path)
             except Exception as error:  # noqa: BLE001 (what it cannot explain, it logs)
                 response = explain(error).response()

@@ -18,7 +18,7 @@ from chatapp.plans.models import Outcome
 from chatapp.policies import programs
 from chatapp.policies.models import Policy
 from chatapp.web.v1 import images, prompts
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Envelope, Json
 from chatapp.web.v1.prompts import Prompted, Request
 from chatapp.web.v1.screening import Screen
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Generation:
-    call: Call
+    call: ApiCall
     policy: Policy
     limits: Limits
     prompted: Prompted
@@ -98,7 +98,7 @@ def canned(text: str, request: Request, model: ModelCard) -> list[Json]:
 async def _stream(model: ModelCard, request: Request) -> AsyncGenerator[Json]:
     async with aclosing(engine.client_for(model).relay_stream(request)) as chunks:
         try:
-            async with asyncio.timeout(model.patience):
+            async with asyncio.timeout(model.first_token_timeout):
                 first = await anext(chunks)
         except TimeoutError:
             raise OverloadedError(f"{model.id} is slow to begin.", 1) from None

@@ -29,7 +29,7 @@ class DescribedImage(ContentPart):
 _seen: OrderedDict[bytes, DescribedImage] = OrderedDict()
 
 
-async def look_at(request: ChatRequest, user: User) -> None:
+async def describe_all(request: ChatRequest, user: User) -> None:
     """Replace each image by its `DescribedImage`."""
     places = [
         (f"messages[{index}].content[{number}].image_url", message, number)
@@ -42,7 +42,7 @@ async def look_at(request: ChatRequest, user: User) -> None:
     for field, message, number in places:
         if message.role != "user":
             raise MalformedError(field, "only a user message may hold an image.")
-        message.parts[number] = await _see(field, message.parts[number].image_url, user)
+        message.parts[number] = await _describe(field, message.parts[number].image_url, user)
 
 
 def words_of(message: Message) -> list[str]:
@@ -73,14 +73,14 @@ def _in_words(message: Message) -> Message:
     return message.model_copy(update={"content": parts})
 
 
-async def _see(field: str, given: ImageUrl | None, user: User) -> DescribedImage:
+async def _describe(field: str, given: ImageUrl | None, user: User) -> DescribedImage:
     if given is None or not given.url:
         raise MalformedError(f"{field}.url", "Field required.")
     key = hashlib.sha256(f"{user.cache_salt} {given.detail} {given.url}".encode()).digest()
     if (seen := _seen.pop(key, None)) is None:
-        data = await describing.aside(_clean, field, given)
-        part = await describing.aside(image_part, data, given.detail)
-        words = "\n".join(await describing.look(data, user.cache_salt))
+        data = await describing.in_pool(_clean, field, given)
+        part = await describing.in_pool(image_part, data, given.detail)
+        words = "\n".join(await describing.describe(data, user.cache_salt))
         seen = DescribedImage(type=part.type, image_url=part.image_url, words=words)
     _seen[key] = seen
     if len(_seen) > _REMEMBERED:

@@ -8,13 +8,13 @@ from chatapp.catalog import routing
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.limits import limits_for
 from chatapp.policies.access import for_user
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import endpoint
 
 
 @endpoint("GET")
-async def list_models(call: Call, _: HttpRequest) -> JsonResponse:
+async def list_models(call: ApiCall, _: HttpRequest) -> JsonResponse:
     policy, limits = await query(for_user, call.user), await query(limits_for, call.user)
     try:
         offered = await routing.offered(policy)
@@ -24,7 +24,7 @@ async def list_models(call: Call, _: HttpRequest) -> JsonResponse:
 
 
 @endpoint("GET")
-async def get_model(call: Call, _: HttpRequest, name: str) -> JsonResponse:
+async def get_model(call: ApiCall, _: HttpRequest, name: str) -> JsonResponse:
     policy, limits = await query(for_user, call.user), await query(limits_for, call.user)
     return JsonResponse(_shown(limits.fit(await routing.resolve(policy, name, strict=True))))
 

@@ -10,7 +10,7 @@ from chatapp.base.database import query
 from chatapp.base.errors import TooLongError
 from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.protocol import Items, MalformedError, Name
 from safety import openai_result
@@ -31,7 +31,7 @@ class ModerationRequest(BaseModel):
 
 
 @endpoint("POST")
-async def create(call: Call, request: HttpRequest) -> JsonResponse:
+async def create(call: ApiCall, request: HttpRequest) -> JsonResponse:
     texts = _texts(await read(ModerationRequest, request))
     policy = await query(access.for_user, call.user)
     async with call.metered(Kind.MODERATION, MODEL):

@@ -51,9 +51,9 @@ def choices_of(request: Request) -> int:
 async def prepare(request: Request, user: User, policy: Policy, model: ModelCard) -> Prompted:
     request, most_cached = request.model_copy(deep=True), None
     if isinstance(request, ChatRequest):
-        await images.look_at(request, user)
+        await images.describe_all(request, user)
         texts = list(_texts_of(request))
-        _refuse_the_hopeless(sum(len(text) for _, text in texts), model)
+        _refuse_oversized(sum(len(text) for _, text in texts), model)
     else:
         if request.echo and policy.system_prompt:
             raise MalformedError("echo", "it cannot be used under a policy with a system prompt.")
@@ -61,7 +61,7 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
         texts = [("user", text) for text, _ in read]
         if _has_ids(request) and not policy.system_prompt:  # which makes it another prompt
             most_cached = sum(cached for _, cached in read)
-        _refuse_the_hopeless(max(len(text) for _, text in texts), model)
+        _refuse_oversized(max(len(text) for _, text in texts), model)
 
     checked = await programs.check_request(user, policy, texts)
     if checked.support is not None:
@@ -189,7 +189,7 @@ async def _length(request: Request, prompt: str | list[int] | None, client: Engi
     return tokens.about(text) + seen * EXTERNAL_IMAGE
 
 
-def _refuse_the_hopeless(characters: int, model: ModelCard) -> None:
+def _refuse_oversized(characters: int, model: ModelCard) -> None:
     """Before moderation spends its time on megabytes."""
     if characters > _CHARACTERS_A_TOKEN * model.context_length:
         raise _too_long(model, "the prompt has far more")

@@ -10,7 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from pydantic import BaseModel
 
 from chatapp.web.v1 import files, vector_store_files, vector_stores
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import View, endpoint, read, wrong_method
 
@@ -70,7 +70,7 @@ def _view(method: str, handler: Handler) -> View:
     kind = body_of(handler)
 
     @endpoint(method)
-    async def view(call: Call, request: HttpRequest, **ids: str) -> HttpResponseBase:
+    async def view(call: ApiCall, request: HttpRequest, **ids: str) -> HttpResponseBase:
         parsed = {"body": await read(kind, request)} if kind else {}
         # On the request's own thread: an upload or a search is too slow for the database's pool.
         answer = await sync_to_async(handler)(call.user, request, **ids, **parsed)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from chatapp.policies.programs import Guard
+from chatapp.policies.programs import ApiReplyGuard
 from chatapp.web.v1.chunks import FILTERED, TEXT_FIELDS, Json, joined_logprobs
 
 
@@ -19,14 +19,14 @@ class Screen:
     """A choice's text and each tool call's arguments are its parts, and each has its own guard."""
 
     def __init__(
-        self, index: int, new_guard: Callable[[], Awaitable[Guard]], *, is_chat: bool
+        self, index: int, new_guard: Callable[[], Awaitable[ApiReplyGuard]], *, is_chat: bool
     ) -> None:
         self.has_ended = False
         self.blocked = False
         self.characters = 0  # that the model wrote
         self._index, self._new_guard, self._is_chat = index, new_guard, is_chat
         self._part: str | int = ""
-        self._guard: Guard | None = None
+        self._guard: ApiReplyGuard | None = None
         self._reason = ""
         self._logprobs = _HeldLogprobs()
         # The role goes alone: the official client counts a first chunk's logprobs twice.

@@ -13,7 +13,7 @@ from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
 from chatapp.speech import runtime
 from chatapp.web.v1 import streaming
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.protocol import MalformedError, Name
@@ -42,14 +42,14 @@ class SpeechRequest(BaseModel):
 
 
 @endpoint("POST")
-async def create(call: Call, request: HttpRequest) -> HttpResponseBase:
+async def create(call: ApiCall, request: HttpRequest) -> HttpResponseBase:
     body = await read(SpeechRequest, request)
     if body.stream_format == "sse":
         return await streaming.respond(_events(call, body))
     return await streaming.stream(_sound(call, body), FORMATS[body.response_format].media_type)
 
 
-async def _sound(call: Call, body: SpeechRequest) -> AsyncGenerator[bytes]:
+async def _sound(call: ApiCall, body: SpeechRequest) -> AsyncGenerator[bytes]:
     policy = await programs.admit(call.user)
     access.require(policy, "voice")
     voice = runtime.speaker(body.voice if isinstance(body.voice, str) else body.voice.id)
@@ -74,7 +74,7 @@ async def _sound(call: Call, body: SpeechRequest) -> AsyncGenerator[bytes]:
     yield rest
 
 
-async def _events(call: Call, body: SpeechRequest) -> AsyncGenerator[Json]:
+async def _events(call: ApiCall, body: SpeechRequest) -> AsyncGenerator[Json]:
     async with aclosing(_sound(call, body)) as pieces:
         async for piece in pieces:
             yield {"type": "speech.audio.delta", "audio": base64.b64encode(piece).decode()}

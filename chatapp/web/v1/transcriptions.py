@@ -19,7 +19,7 @@ from chatapp.policies import access, programs
 from chatapp.policies.models import Policy
 from chatapp.speech import runtime, subtitles
 from chatapp.web.v1 import streaming
-from chatapp.web.v1.calls import Call
+from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.chunks import Json
 from chatapp.web.v1.endpoint import endpoint
 from chatapp.web.v1.paging import parse_fields
@@ -52,7 +52,7 @@ class TranscriptionRequest(BaseModel):
 
 
 @endpoint("POST")
-async def create(call: Call, request: HttpRequest) -> HttpResponseBase:
+async def create(call: ApiCall, request: HttpRequest) -> HttpResponseBase:
     policy = await programs.admit(call.user)
     access.require(policy, "voice")
     body, file = await asyncio.to_thread(_form, request)
@@ -93,7 +93,7 @@ def _options(body: TranscriptionRequest) -> TranscriptionOptions:
 
 
 async def _transcripts(
-    call: Call, policy: Policy, recording: Recording, options: TranscriptionOptions
+    call: ApiCall, policy: Policy, recording: Recording, options: TranscriptionOptions
 ) -> AsyncGenerator[Transcript]:
     model, phrases, tokens = runtime.transcriber(), phrases_of(recording), 0
     async with call.metered(Kind.TRANSCRIPTION, model.name):

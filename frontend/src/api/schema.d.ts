@@ -815,7 +815,7 @@ export interface components {
             tool: string | null;
             top_p: number | null;
         };
-        ScoredPassage: {
+        SearchHit: {
             conversation: components["schemas"]["Summary"];
             message_id: string | null;
             snippet: components["schemas"]["Snippet"];
@@ -825,7 +825,7 @@ export interface components {
             start?: number;
         };
         SearchResults: {
-            items: components["schemas"]["ScoredPassage"][];
+            items: components["schemas"]["SearchHit"][];
             next: number | null;
         };
         Send: {

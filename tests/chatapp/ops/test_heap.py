@@ -19,5 +19,5 @@ class Clock:
 def test_the_heap_is_trimmed_only_in_a_lull_and_after_much_work(monkeypatch):
     clock = Clock(4, 0, 4, 4, 4, 0.01, 0, 2, 0, 9, 0)
     monkeypatch.setattr(heap, "time", clock)
-    lulls = heap.lulls_after_work()
+    lulls = heap.idle_periods()
     assert [clock.sleeps for _ in zip(range(2), lulls, strict=False)] == [6, 11]

@@ -8,7 +8,7 @@ import pytest
 
 from chatapp.tools.errors import ToolError
 from chatapp.tools.web import searxng
-from chatapp.tools.web.addresses import Exceptions, Guard
+from chatapp.tools.web.addresses import Exceptions, SsrfGuard
 from chatapp.tools.web.fetching import MAX_BYTES, download
 from chatapp.tools.web.tools import PageReader
 from tests.support.tool_servers import closed_port, web_site
@@ -21,7 +21,9 @@ class Network:
 
     def __init__(self, names, redirect=None, allowed=()):
         self.names, self.redirect, self.reached = names, redirect, []
-        self.guard = Guard(Exceptions.parse(allowed), self.resolve, httpx.MockTransport(self.serve))
+        self.guard = SsrfGuard(
+            Exceptions.parse(allowed), self.resolve, httpx.MockTransport(self.serve)
+        )
 
     async def resolve(self, host):
         return self.names[host].pop(0).split() if host in self.names else [host]

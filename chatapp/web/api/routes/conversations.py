@@ -98,7 +98,7 @@ def warm_cache(request: SignedIn, conversation_id: UUID) -> None:
 def search_conversations(request: SignedIn, wanted: Query[SearchQuery]) -> schemas.SearchResults:
     page = search.search(request.auth, wanted.q, wanted.start)
     hits = [
-        schemas.ScoredPassage(
+        schemas.SearchHit(
             conversation=present.summary(hit.conversation),
             message_id=hit.message_id,
             snippet=schemas.Snippet(before=hit.before, match=hit.match, after=hit.after),
