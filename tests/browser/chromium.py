@@ -11,8 +11,6 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 WHOLE = ("chromium", "chromium-browser")
 # The same engine, without the window and toolbar that cost as much to open as our page does.
 SHELL = ("chromium-headless-shell",)
-# A test's page is gone before optimised code has paid for its compiling.
-SHORT_LIVED = ["--js-flags=--no-maglev --no-turbofan", "--disable-gpu-compositing"]
 
 
 def program(names):

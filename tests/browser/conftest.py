@@ -4,14 +4,13 @@ The app is served under /chat/, so every test also shows that a path prefix work
 """
 
 import itertools
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 from huggingface_hub import hf_hub_download
 from playwright.sync_api import expect
 
-from tests.browser.chromium import SHELL, SHORT_LIVED, chromium, sign_in_as
+from tests.browser.chromium import SHELL, chromium, microphone_flags, sign_in_as
+from tests.browser.profiles import Profiles
 from tests.browser.relay import Relay
 from tests.browser.tab import Tab
 from tests.support.app import App, ChatEngine
@@ -19,16 +18,27 @@ from tests.support.scripted_engine import DEADLINE
 from tests.support.speech import steady_voice
 
 CONTEXT = 2048
-LAG = Path(__file__).with_name("lag.js")
 _numbers = itertools.count(1)
 
 expect.set_options(timeout=DEADLINE * 1000)
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with chromium(*SHORT_LIVED, names=SHELL) as browser:
+def sound_file(tmp_path_factory):
+    """What the microphone hears. A test that needs it writes it."""
+    return tmp_path_factory.mktemp("microphone") / "sound.wav"
+
+
+@pytest.fixture(scope="package")
+def browser(sound_file):
+    plain_http = ["--host-resolver-rules=MAP hearth.test 127.0.0.1", "--no-proxy-server"]
+    with chromium(*microphone_flags(sound_file), *plain_http, names=SHELL) as browser:
         yield browser
+
+
+@pytest.fixture(scope="package")
+def profiles(browser, pytestconfig):
+    return Profiles(browser, pytestconfig.getoption("lag"))
 
 
 @pytest.fixture(scope="package")
@@ -97,38 +107,17 @@ def person(new_person, name):
 
 
 @pytest.fixture
-def visit(browser, pytestconfig):
-    """Opens a tab in a new profile. Fails the test on a script error or a request to elsewhere."""
-    contexts, faults = [], []
-
-    def on_request(request):
-        address = urlsplit(request.url)
-        # Chromium's own PDF viewer is an extension.
-        if address.hostname != "127.0.0.1" and address.scheme not in {"chrome", "chrome-extension"}:
-            faults.append(f"A request to {request.url}")
-
-    def on_console(message):
-        if "Content Security Policy" in message.text:
-            faults.append(message.text)
+def visit(profiles):
+    """Opens a tab in an empty profile. A script error or a request to elsewhere fails the test."""
 
     def visit(url, person=None, **options):
-        context = browser.new_context(**{"reduced_motion": "reduce"} | options)
-        contexts.append(context)
-        context.set_default_timeout(DEADLINE * 1000)
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.on("weberror", lambda error: faults.append(error.error.stack))
-        context.on("request", on_request)
-        context.on("console", on_console)
-        if lag := pytestconfig.getoption("lag"):
-            context.add_init_script(f"({LAG.read_text()})({lag})")
+        page = profiles.new_page(url, **options)
         if person:
-            sign_in_as(context, person)
-        return Tab(context.new_page(), url)
+            sign_in_as(page.context, person)
+        return Tab(page, url)
 
     yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
+    assert profiles.close_pages() == []
 
 
 @pytest.fixture

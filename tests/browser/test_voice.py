@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 
 from chatapp.speech.events import VoiceFailure, VoiceLoading
 from multimodal.speech.decoding import RATE
-from tests.browser.chromium import QUIET, SHELL, microphone_flags, program, sign_in_as
+from tests.browser.chromium import sign_in_as
 from tests.browser.tab import Tab
 from tests.support.scripted_engine import Gate, Reply
 from tests.support.speech import QUESTION, quiet, recorded, spoken, words
@@ -44,19 +44,9 @@ navigator.mediaDevices.getUserMedia = async (wanted) => {
 """
 
 
-@pytest.fixture(scope="module")
-def sound_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("microphone") / "question.wav"
-    path.write_bytes(recorded(quiet(1), spoken(QUESTION), quiet(1.5), layout="mono"))
-    return path
-
-
-@pytest.fixture(scope="module")
-def browser(browser, sound_file):
-    plain_http = ["--host-resolver-rules=MAP hearth.test 127.0.0.1", "--no-proxy-server"]
-    flags = [*QUIET, *microphone_flags(sound_file), *plain_http]
-    with browser.browser_type.launch(executable_path=program(SHELL), args=flags) as hearing:
-        yield hearing
+@pytest.fixture(scope="module", autouse=True)
+def question(sound_file):
+    sound_file.write_bytes(recorded(quiet(1), spoken(QUESTION), quiet(1.5), layout="mono"))
 
 
 @pytest.fixture
