@@ -55,6 +55,14 @@ def test_a_lost_network_is_named_and_everything_carries_on(relay, visit, person,
     expect(tab.text("Reconnecting")).to_have_count(0)
 
 
+def test_dialogs_open_offline_once_any_has_been_fetched(tab):
+    tab.settings("General")
+    tab.close_dialog()
+    tab.page.context.set_offline(True)
+    tab.click("Search chats")
+    expect(tab.dialog).to_contain_text("You have no chats yet.")
+
+
 def test_a_temporary_reply_goes_on_after_a_lost_network(relay, visit, person, engine):
     first, second = reply_in_three_parts(engine)
     tab = visit(relay.url, person).open("temporary")

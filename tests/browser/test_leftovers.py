@@ -55,7 +55,6 @@ def test_a_stale_tab_sends_nothing_as_whoever_signed_in_since(tab, name, new_per
     tab.new_chat()
     tab.composer.fill("Meant for my own account")
     other = new_person(f"{name}-other")
-    tab.page.context.clear_cookies()
     sign_in_as(tab.page.context, other)
     with tab.page.expect_event("load"):
         tab.composer.press("Enter")
