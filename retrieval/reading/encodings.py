@@ -39,7 +39,9 @@ def encoding_of(file: IO[bytes], declared: str | None = None) -> str:
         empty_input_encoding=named or "utf-8",
         compat_names=False,
     )
-    found = max(candidates, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"] or "", 1))
+    found = max(
+        candidates, key=lambda each: each["confidence"] * _PRIOR.get(each["encoding"] or "", 1)
+    )
     return found["encoding"] or named or "utf-8"
 
 
