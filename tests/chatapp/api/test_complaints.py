@@ -33,6 +33,7 @@ CHAT = f"conversations/{ID}"
         ),
     ],
 )
+@pytest.mark.django_db(transaction=True)  # sending reads on other threads
 def test_a_refusal_is_a_sentence(root, method, path, body, message):  # noqa: F811
     answer = getattr(root, method)(f"/api/{path}", body, content_type="application/json")
     assert (answer.status_code, answer.json()) == (400, {"code": "invalid", "message": message})
@@ -48,6 +49,7 @@ def test_a_refusal_is_a_sentence(root, method, path, body, message):  # noqa: F8
         ("get", "conversations?limit=x", None, "limit"),
     ],
 )
+@pytest.mark.django_db(transaction=True)  # sending reads on other threads
 def test_a_program_is_told_the_exact_fields(root, method, path, body, fields):  # noqa: F811
     answer = getattr(root, method)(f"/api/{path}", body, content_type="application/json")
     assert answer["X-Invalid-Fields"] == fields
