@@ -77,6 +77,7 @@ def inlined(schema, document, within=()):
     return {key: inlined(each, document, within) for key, each in schema.items()}
 
 
+@cache
 def socket_messages(name):
     """The schemas of a socket's messages, by their type."""
     union = inlined({"$ref": name}, api_document())

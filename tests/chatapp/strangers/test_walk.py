@@ -18,7 +18,7 @@ from tests.support.scripted_engine import DEADLINE
 pytestmark = pytest.mark.timeout(900)
 
 OUTSIDERS = ["nobody", "suspended browser", "suspended program", "revoked key"]
-SIGNED_OUT = 4401
+NORMAL, SIGNED_OUT = 1000, 4401
 _SIGN_IN = """
     from django.test import Client
     user, _ = User.objects.get_or_create(username={name!r})
@@ -181,11 +181,12 @@ def test_a_colleague_with_the_link_reads_a_share(town):
         assert SECRET in route.send(town.eve.browser, town.ids).text
 
 
-def until_closed(connection, message):
-    """The types of the events that answer a message, and the code that the socket closes with."""
+def until_closed(connection, *messages):
+    """The types of the events that answer any messages, and the code that the socket closes with."""
     kinds = []
     with suppress(ConnectionClosed):
-        connection.send(message)
+        for message in messages:
+            connection.send(message)
     with suppress(ConnectionClosed):
         while True:
             kinds.append(json.loads(connection.recv(DEADLINE))["type"])
@@ -205,9 +206,12 @@ def test_an_outsiders_socket_is_closed_whatever_it_sends(town, who):
         assert (kinds - {"pong"}, code) == (set(), SIGNED_OUT)
     spoken = [written(schema, {}) for schema in socket_messages("VoiceMessage").values()]
     for purpose in rules.VOICE_SOCKETS:
+        with client.socket(f"?voice={purpose}") as tab:
+            assert until_closed(tab.connection) == ({"error"}, NORMAL)
+        # A client that writes after the server has hung up loses what it had not yet read.
         for message in [*spoken, bytes(3200)]:
             with client.socket(f"?voice={purpose}") as tab:
-                assert until_closed(tab.connection, message)[0] == {"error"}
+                assert until_closed(tab.connection, message)[0] <= {"error"}
 
 
 @pytest.mark.parametrize("how", ["suspended", "revoked"])
