@@ -25,7 +25,7 @@ export function NameTakenDialog({ conflicts }: { conflicts: NameConflict[] }) {
   return (
     <Dialog title="Replace it, or keep both?">
       <div className="form">
-        <p className="name-taken">
+        <p>
           This knowledge base already has a different <strong>{left[0]?.name}</strong>. Replacing
           deletes that one and its citations, once the new one has been read.
         </p>
