@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { api, useSession } from "../api/client";
-import { Field } from "../ui/Field";
+import { UsernameField } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { StandalonePage } from "../ui/StandalonePage";
 
@@ -21,14 +21,7 @@ export function ForgotPassword({ back }: { back: () => void }) {
     >
       {byMail && !sent && (
         <Form action="Send the link" submit={request}>
-          <Field
-            label="Username or mail address"
-            name="name"
-            autoComplete="username"
-            autoCapitalize="none"
-            required
-            autoFocus
-          />
+          <UsernameField label="Username or mail address" name="name" autoFocus />
         </Form>
       )}
       <button className="link" onClick={back}>

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { api, data, useSession } from "../api/client";
 import { appUrl } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { Field } from "../ui/Field";
+import { PasswordField, UsernameField } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { StandalonePage } from "../ui/StandalonePage";
 import { toastOnError } from "../ui/toasts";
@@ -71,21 +71,8 @@ export function SignIn({ lead = "Sign in to your team’s Hearth." }: { lead?: s
         </div>
       )}
       <Form action="Sign in" submit={signIn}>
-        <Field
-          label="Username"
-          name="username"
-          autoComplete="username"
-          autoCapitalize="none"
-          required
-          autoFocus
-        />
-        <Field
-          label="Password"
-          name="password"
-          type="password"
-          autoComplete="current-password"
-          required
-        />
+        <UsernameField label="Username" autoFocus />
+        <PasswordField label="Password" />
       </Form>
       <button className="link" onClick={() => setForgotten(true)}>
         Forgotten your password?

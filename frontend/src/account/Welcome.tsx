@@ -1,7 +1,7 @@
 import { useCallback, useState } from "react";
 import { api, data, useSession } from "../api/client";
 import { Link, navigate } from "../routing/router";
-import { Field } from "../ui/Field";
+import { PasswordField, UsernameField } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { StandalonePage } from "../ui/StandalonePage";
 import { useLoaded } from "../ui/useLoaded";
@@ -44,24 +44,17 @@ export default function Welcome() {
       }
     >
       <Form action={first ? "Create account" : "Save and sign in"} submit={redeem}>
-        <Field
+        <UsernameField
           label="Username"
-          name="username"
-          autoComplete="username"
-          autoCapitalize="none"
           defaultValue={link.username ?? ""}
           readOnly={!first}
           autoFocus={first}
-          required
         />
-        <Field
+        <PasswordField
           label="Password"
-          name="password"
-          type="password"
           autoComplete="new-password"
           hint="A few unrelated words make a good one."
           autoFocus={!first}
-          required
         />
       </Form>
     </StandalonePage>

@@ -14,7 +14,7 @@ export class ApiError extends Error {
   }
 }
 
-export const UNREACHABLE = "Hearth cannot be reached. Check your connection and try again.";
+const UNREACHABLE = "Hearth cannot be reached. Check your connection and try again.";
 
 export function hasCode(error: unknown, ...codes: string[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);

@@ -30,7 +30,7 @@ interface Filter {
   project_id?: string;
 }
 
-export function fetchPage(query: Filter) {
+function fetchPage(query: Filter) {
   return data(api.GET("/api/conversations", { params: { query } }));
 }
 

@@ -5,7 +5,7 @@ import { moveAttachments, reattach } from "../files/attachments";
 import { clearUnsaved, readUnsaved, useUnsaved, writeUnsaved } from "../storage/unsaved";
 import type { Thread } from "./threads";
 
-export interface Draft {
+interface Draft {
   text: string;
   /** Why the server sent it back. */
   refusal?: string;

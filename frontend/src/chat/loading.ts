@@ -23,12 +23,7 @@ export async function loadThread(id: string): Promise<void> {
 }
 
 /** Puts the newest page in its thread, keeping the earlier messages that lead to it. */
-export function showConversation({
-  messages: page,
-  older,
-  settings,
-  ...summary
-}: Conversation): void {
+function showConversation({ messages: page, older, settings, ...summary }: Conversation): void {
   revision++;
   putConversations(summary);
   const before = threadById(summary.id);

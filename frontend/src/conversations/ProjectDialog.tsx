@@ -1,4 +1,3 @@
-import { Trash2 } from "lucide-react";
 import { useCallback, useEffect, useRef } from "react";
 import { api, data } from "../api/client";
 import { MAX_LENGTH } from "../api/limits";
@@ -11,12 +10,12 @@ import { BaseChecklist } from "../knowledge/BaseChecklist";
 import { InstructionsNotice } from "../moderation/Cases";
 import { navigate } from "../routing/router";
 import { purgeUnsaved } from "../storage/unsaved";
-import { Confirm } from "../ui/Confirm";
-import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
+import { Confirm, DeleteButton } from "../ui/Confirm";
+import { closeDialog } from "../ui/Dialog";
 import { edit, mergeSelection, patchOf, useEdits, valueOf, type Edits } from "../ui/edits";
-import { Field } from "../ui/Field";
+import { Field, NameField } from "../ui/Field";
 import { refocusComposer } from "../ui/focus";
-import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 import { useLoaded } from "../ui/useLoaded";
 
 const BASES = "/api/projects/{project_id}/knowledge-bases";
@@ -55,51 +54,34 @@ export default function ProjectDialog({ project: opened }: { project?: Project }
     navigate(`project/${id}`);
     requestAnimationFrame(refocusComposer);
   }
-  const remove = project && (
-    <button
-      type="button"
-      className="button quiet aside"
-      onClick={() => openDialog(<DeleteProject project={project} />)}
-    >
-      <Trash2 /> Delete
-    </button>
-  );
+  const remove = project && <DeleteButton confirm={<DeleteProject project={project} />} />;
   return (
-    <Dialog title={project ? "Edit project" : "New project"} className="wide">
-      <Form
-        action={project ? "Save" : "Create project"}
-        persistAs={form}
-        closes
-        submit={save}
-        extra={remove}
-      >
-        <Field
-          label="Name"
-          name="name"
-          maxLength={MAX_LENGTH.name}
-          defaultValue={project?.name}
-          autoComplete="off"
-          required
-          data-autofocus
+    <FormDialog
+      title={project ? "Edit project" : "New project"}
+      className="wide"
+      action={project ? "Save" : "Create project"}
+      persistAs={form}
+      submit={save}
+      extra={remove}
+    >
+      <NameField label="Name" defaultValue={project?.name} data-autofocus />
+      <Field
+        label="Instructions"
+        name="instructions"
+        rows={6}
+        maxLength={MAX_LENGTH.instructions}
+        defaultValue={project?.instructions}
+        hint="Every chat in the project follows these, as well as your own instructions."
+      />
+      {project && <InstructionsNotice text={project.instructions} projectId={project.id} />}
+      {usedIds && (
+        <BaseChecklist
+          legend="Knowledge bases"
+          chosen={valueOf(edits, "bases", usedIds)}
+          change={(ids) => edit(form, "bases", ids, usedIds)}
         />
-        <Field
-          label="Instructions"
-          name="instructions"
-          rows={6}
-          maxLength={MAX_LENGTH.instructions}
-          defaultValue={project?.instructions}
-          hint="Every chat in the project follows these, as well as your own instructions."
-        />
-        {project && <InstructionsNotice text={project.instructions} projectId={project.id} />}
-        {usedIds && (
-          <BaseChecklist
-            legend="Knowledge bases"
-            chosen={valueOf(edits, "bases", usedIds)}
-            change={(ids) => edit(form, "bases", ids, usedIds)}
-          />
-        )}
-      </Form>
-    </Dialog>
+      )}
+    </FormDialog>
   );
 }
 

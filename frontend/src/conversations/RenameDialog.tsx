@@ -1,12 +1,10 @@
 import { useState } from "react";
-import { MAX_LENGTH } from "../api/limits";
 import type { Summary } from "../api/types";
 import { useConversations } from "../chat/conversations";
 import { changeOrReload } from "../chat/saved";
-import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
-import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { NameField } from "../ui/Field";
+import { FormDialog } from "../ui/FormDialog";
 
 export default function RenameDialog({ conversation }: { conversation: Summary }) {
   const { id } = conversation;
@@ -17,19 +15,19 @@ export default function RenameDialog({ conversation }: { conversation: Summary }
       setTitle(useConversations.getState().conversations[id]?.title ?? title),
     );
   return (
-    <Dialog title="Rename chat">
-      <Form action="Rename" closes persistAs={`${id}:title`} submit={(_, edits) => rename(edits)}>
-        <Field
-          label="Title"
-          name="title"
-          maxLength={MAX_LENGTH.name}
-          defaultValue={title}
-          autoComplete="off"
-          required
-          data-autofocus
-          onFocus={(event) => event.target.select()}
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Rename chat"
+      action="Rename"
+      persistAs={`${id}:title`}
+      submit={(_, edits) => rename(edits)}
+    >
+      <NameField
+        label="Title"
+        name="title"
+        defaultValue={title}
+        data-autofocus
+        onFocus={(event) => event.target.select()}
+      />
+    </FormDialog>
   );
 }

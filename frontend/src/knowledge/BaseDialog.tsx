@@ -1,15 +1,14 @@
-import { Trash2 } from "lucide-react";
 import { api, data } from "../api/client";
 import { MAX_LENGTH } from "../api/limits";
 import { ofBase } from "../api/params";
 import type { KnowledgeBase } from "../api/types";
 import { loadBases, useBases } from "../chat/knowledgeBases";
 import { navigate } from "../routing/router";
-import { Confirm } from "../ui/Confirm";
-import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
+import { Confirm, DeleteButton } from "../ui/Confirm";
+import { closeDialog } from "../ui/Dialog";
 import { edit, mergeSelection, patchOf, useEdits, valueOf, type Edits } from "../ui/edits";
-import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { Field, NameField } from "../ui/Field";
+import { FormDialog } from "../ui/FormDialog";
 import { Checklist } from "./Checklist";
 
 export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
@@ -38,47 +37,36 @@ export function BaseDialog({ base: opened }: { base?: KnowledgeBase }) {
     navigate(`knowledge/${id}`);
   }
 
-  const remove = base && (
-    <button
-      type="button"
-      className="button quiet aside"
-      onClick={() => openDialog(<DeleteBase base={base} />)}
-    >
-      <Trash2 /> Delete
-    </button>
-  );
+  const remove = base && <DeleteButton confirm={<DeleteBase base={base} />} />;
   return (
-    <Dialog title={base ? "Edit knowledge base" : "New knowledge base"} className="wide">
-      <Form action={base ? "Save" : "Create"} persistAs={form} closes submit={save} extra={remove}>
-        <Field
-          label="Name"
-          name="name"
-          maxLength={MAX_LENGTH.name}
-          defaultValue={base?.name}
-          autoComplete="off"
-          required
-          data-autofocus
-        />
-        <Field
-          label="Description"
-          name="description"
-          rows={2}
-          maxLength={MAX_LENGTH.description}
-          defaultValue={base?.description}
-        />
-        <Checklist
-          legend="Share with"
-          options={[...groups, ...left.map((id) => ({ id, name: "A group that you have left" }))]}
-          chosen={groupIds}
-          change={(ids) => edit(form, "groups", ids, sharedWith)}
-          note={
-            groups.length
-              ? "Their members can search it and open its files. Only you can change it."
-              : "You are in no group. An admin can add you to one."
-          }
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={base ? "Edit knowledge base" : "New knowledge base"}
+      className="wide"
+      action={base ? "Save" : "Create"}
+      persistAs={form}
+      submit={save}
+      extra={remove}
+    >
+      <NameField label="Name" defaultValue={base?.name} data-autofocus />
+      <Field
+        label="Description"
+        name="description"
+        rows={2}
+        maxLength={MAX_LENGTH.description}
+        defaultValue={base?.description}
+      />
+      <Checklist
+        legend="Share with"
+        options={[...groups, ...left.map((id) => ({ id, name: "A group that you have left" }))]}
+        chosen={groupIds}
+        change={(ids) => edit(form, "groups", ids, sharedWith)}
+        note={
+          groups.length
+            ? "Their members can search it and open its files. Only you can change it."
+            : "You are in no group. An admin can add you to one."
+        }
+      />
+    </FormDialog>
   );
 }
 

@@ -12,8 +12,8 @@ import { UploadCard } from "../files/UploadCard";
 import { uploaded } from "../files/uploads";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
-import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
+import { LoadError } from "../ui/LoadError";
 import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { addToBase, dropUploads, useUploads } from "./uploads";
@@ -95,17 +95,7 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
           </button>
         )}
       </div>
-      {error && (
-        <ErrorNotice
-          action={
-            <button className="button" onClick={reload}>
-              Try again
-            </button>
-          }
-        >
-          {error}
-        </ErrorNotice>
-      )}
+      <LoadError error={error} reload={reload} />
       <ul className="plain-list base-files" aria-label="Files">
         {uploads.map((upload) =>
           upload.file ? (

@@ -6,8 +6,8 @@ import { openThread } from "../chat/threads";
 import { Link, navigate } from "../routing/router";
 import { ConnectionNotice } from "../ui/ConnectionNotice";
 import { openDialog } from "../ui/Dialog";
-import { ErrorNotice } from "../ui/ErrorNotice";
 import { formatBytes, pluralize } from "../ui/format";
+import { LoadError } from "../ui/LoadError";
 import { PageHeader } from "../ui/PageHeader";
 import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
@@ -22,11 +22,6 @@ export default function KnowledgePage({ id }: { id: string }) {
   const { items } = useBases();
   const base = items?.find((each) => each.id === id);
   useTitle(base?.name ?? "Knowledge");
-  const retry = (
-    <button className="button" onClick={reload}>
-      Try again
-    </button>
-  );
   return (
     <>
       <PageHeader />
@@ -38,7 +33,7 @@ export default function KnowledgePage({ id }: { id: string }) {
               <ChevronLeft /> All knowledge
             </Link>
           )}
-          {error && <ErrorNotice action={retry}>{error}</ErrorNotice>}
+          <LoadError error={error} reload={reload} />
           {!id && items && <Overview bases={items} />}
           {base && <Base base={base} />}
           {id && loaded && !base && (

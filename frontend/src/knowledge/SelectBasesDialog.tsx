@@ -2,8 +2,8 @@ import { useState } from "react";
 import { selectBases, selectedBaseIds } from "../chat/knowledgeBases";
 import type { Thread } from "../chat/threads";
 import { Link } from "../routing/router";
-import { closeDialog, Dialog } from "../ui/Dialog";
-import { Form } from "../ui/Form";
+import { closeDialog } from "../ui/Dialog";
+import { FormDialog } from "../ui/FormDialog";
 import { BaseChecklist } from "./BaseChecklist";
 
 export default function SelectBasesDialog({ thread }: { thread: Thread }) {
@@ -15,10 +15,13 @@ export default function SelectBasesDialog({ thread }: { thread: Thread }) {
     </Link>
   );
   return (
-    <Dialog title="Knowledge bases">
-      <Form action="Save" closes submit={() => selectBases(thread, ids, seen)} extra={manage}>
-        <BaseChecklist legend="Search these in this chat" chosen={ids} change={setIds} />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Knowledge bases"
+      action="Save"
+      submit={() => selectBases(thread, ids, seen)}
+      extra={manage}
+    >
+      <BaseChecklist legend="Search these in this chat" chosen={ids} change={setIds} />
+    </FormDialog>
   );
 }

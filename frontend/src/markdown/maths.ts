@@ -10,7 +10,7 @@ const DOLLARS = /^\$((?:\\.|[^\\$\n`])+)\$/;
 /** What follows a sign that stands for itself, as in "$/kg" and "($)". */
 const CANNOT_BEGIN = /^(?:[/,;，、）]|[^([\]\\]*\))./;
 
-export interface Formula {
+interface Formula {
   raw: string;
   tex: string;
   display: boolean;

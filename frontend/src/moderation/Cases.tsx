@@ -3,6 +3,7 @@ import { EyeOff, Flag } from "lucide-react";
 import { useCallback } from "react";
 import { api, data } from "../api/client";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { Note } from "../ui/Note";
 import { useLoaded } from "../ui/useLoaded";
 import "./moderation.css";
 import { redactionsIn } from "./redaction";
@@ -27,13 +28,10 @@ export function InstructionsNotice({ text, projectId }: { text: string; projectI
         </p>
       )}
       {redactions.length > 0 && (
-        <p className="aside-note" role="status">
-          <EyeOff />
-          <span>
-            They are saved whole, but your policy keeps this from the model:{" "}
-            {redactions.map(({ text }) => `“${text}”`).join(", ")}.
-          </span>
-        </p>
+        <Note icon={EyeOff} role="status">
+          They are saved whole, but your policy keeps this from the model:{" "}
+          {redactions.map(({ text }) => `“${text}”`).join(", ")}.
+        </Note>
       )}
     </>
   );

@@ -1,12 +1,11 @@
 import { endSession } from "../account/session";
 import { api, changingSession, data, useSession } from "../api/client";
-import { Dialog, openDialog } from "../ui/Dialog";
-import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { openDialog } from "../ui/Dialog";
+import { PasswordField } from "../ui/Field";
+import { FormDialog } from "../ui/FormDialog";
 import { Setting } from "../ui/Setting";
 import { toast } from "../ui/toasts";
 import { EmailAddress } from "./EmailAddress";
-import { PasswordField } from "./PasswordField";
 import { TwoStep } from "./TwoStep";
 
 export function Account() {
@@ -48,25 +47,10 @@ function ChangePassword() {
     toast("Password changed.");
   }
   return (
-    <Dialog title="Change password">
-      <Form action="Change password" closes submit={change}>
-        <Field
-          label="Current password"
-          name="current"
-          type="password"
-          autoComplete="current-password"
-          required
-          data-autofocus
-        />
-        <Field
-          label="New password"
-          name="new"
-          type="password"
-          autoComplete="new-password"
-          required
-        />
-      </Form>
-    </Dialog>
+    <FormDialog title="Change password" action="Change password" submit={change}>
+      <PasswordField label="Current password" name="current" data-autofocus />
+      <PasswordField label="New password" name="new" autoComplete="new-password" />
+    </FormDialog>
   );
 }
 
@@ -75,14 +59,12 @@ function DeleteAccount() {
   const remove = (value: (name: string) => string) =>
     endSession(() => api.POST("/api/account/delete", { body: { password: value("password") } }));
   return (
-    <Dialog title="Delete your account?">
-      <Form action="Delete everything" danger closes submit={remove}>
-        <p>
-          Your account and all its data will be deleted. This cannot be undone, so export your chats
-          first if you want to keep them.
-        </p>
-        {hasPassword && <PasswordField />}
-      </Form>
-    </Dialog>
+    <FormDialog title="Delete your account?" action="Delete everything" danger submit={remove}>
+      <p>
+        Your account and all its data will be deleted. This cannot be undone, so export your chats
+        first if you want to keep them.
+      </p>
+      {hasPassword && <PasswordField label="Your password" data-autofocus />}
+    </FormDialog>
   );
 }

@@ -3,7 +3,7 @@ import { api, data, useSession } from "../api/client";
 import { CopyButton } from "../ui/CopyButton";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Setting, Switch } from "../ui/Setting";
+import { Switch } from "../ui/Setting";
 import { toastOnError } from "../ui/toasts";
 
 async function allowPublicShares(public_shares: boolean): Promise<void> {
@@ -22,16 +22,12 @@ export function Admin() {
 
   return (
     <>
-      <Setting
+      <Switch
         label="Allow public links"
         hint="People can share chats that open without signing in."
-      >
-        <Switch
-          label="Allow public links"
-          on={publicShares}
-          change={(on) => toastOnError(allowPublicShares(on))}
-        />
-      </Setting>
+        on={publicShares}
+        change={(on) => toastOnError(allowPublicShares(on))}
+      />
       <Form
         action="Create invitation"
         persistAs="invitation"

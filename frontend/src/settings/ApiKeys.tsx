@@ -1,12 +1,11 @@
 import { useState } from "react";
 import { api, data } from "../api/client";
-import { MAX_LENGTH } from "../api/limits";
 import { useRevision } from "../api/revalidation";
 import { appUrl } from "../api/url";
 import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { Field } from "../ui/Field";
+import { NameField } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { formatDate } from "../ui/format";
 import { useLoaded } from "../ui/useLoaded";
@@ -39,14 +38,10 @@ export function ApiKeys() {
   return (
     <>
       <Form key={made?.id} persistAs="key" action="Create key" submit={create}>
-        <Field
+        <NameField
           label="Name of a new key"
-          name="name"
-          maxLength={MAX_LENGTH.name}
           placeholder="What will use it"
-          autoComplete="off"
           hint={`A program with a key acts as you. OpenAI clients connect to ${appUrl("v1")}.`}
-          required
         />
       </Form>
       {made && keys.items.some(({ id }) => id === made.id) && (

@@ -1,11 +1,10 @@
 import { api, data } from "../api/client";
-import { Dialog, openDialog } from "../ui/Dialog";
+import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { Field, PasswordField } from "../ui/Field";
+import { FormDialog } from "../ui/FormDialog";
 import { Setting } from "../ui/Setting";
 import { useLoaded } from "../ui/useLoaded";
-import { PasswordField } from "./PasswordField";
 
 const load = () => data(api.GET("/api/account/email"));
 
@@ -20,20 +19,18 @@ export function EmailAddress() {
   }
   const change = () =>
     openDialog(
-      <Dialog title="Mail address">
-        <Form action="Save" closes submit={save}>
-          <Field
-            label="Address"
-            name="email"
-            type="email"
-            autoComplete="email"
-            defaultValue={email}
-            hint="Leave it empty to have none."
-            data-autofocus
-          />
-          <PasswordField focused={false} />
-        </Form>
-      </Dialog>,
+      <FormDialog title="Mail address" action="Save" submit={save}>
+        <Field
+          label="Address"
+          name="email"
+          type="email"
+          autoComplete="email"
+          defaultValue={email}
+          hint="Leave it empty to have none."
+          data-autofocus
+        />
+        <PasswordField label="Your password" />
+      </FormDialog>,
     );
 
   return (

@@ -5,7 +5,7 @@ import { Confirm } from "../ui/Confirm";
 import { openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
 import { IconButton } from "../ui/IconButton";
-import { Setting, Switch } from "../ui/Setting";
+import { Switch } from "../ui/Setting";
 import { toastOnError } from "../ui/toasts";
 import MemoryDialog from "./MemoryDialog";
 import { useMemories } from "./useMemories";
@@ -34,12 +34,12 @@ export function Memories() {
 
   return (
     <>
-      <Setting
+      <Switch
         label="Use memory"
         hint="Facts that you save are known in all your chats. Nothing is saved unless you ask."
-      >
-        <Switch label="Use memory" on={memories.enabled} change={enable} />
-      </Setting>
+        on={memories.enabled}
+        change={enable}
+      />
       {memories.items.length === 0 ? (
         <p className="empty">Nothing is saved yet.</p>
       ) : (

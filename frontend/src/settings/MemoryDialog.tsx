@@ -1,10 +1,9 @@
 import { api } from "../api/client";
 import { MAX_LENGTH } from "../api/limits";
 import { confirmRedaction } from "../moderation/redaction";
-import { Dialog } from "../ui/Dialog";
 import { patchOf, type Edits } from "../ui/edits";
 import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toasts";
 import { useMemories } from "./useMemories";
 
@@ -38,19 +37,22 @@ export default function MemoryDialog({
     onSaved();
   }
   return (
-    <Dialog title={id ? "Edit memory" : "Save to memory"}>
-      <Form action={isDeleted ? "Save as new" : "Save"} persistAs={persistAs} closes submit={save}>
-        <Field
-          label="What to remember"
-          name="text"
-          rows={4}
-          maxLength={MAX_LENGTH.memory}
-          defaultValue={current?.text ?? text}
-          hint={isDeleted ? "This memory was deleted elsewhere." : "One short fact works best."}
-          required
-          data-autofocus
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={id ? "Edit memory" : "Save to memory"}
+      action={isDeleted ? "Save as new" : "Save"}
+      persistAs={persistAs}
+      submit={save}
+    >
+      <Field
+        label="What to remember"
+        name="text"
+        rows={4}
+        maxLength={MAX_LENGTH.memory}
+        defaultValue={current?.text ?? text}
+        hint={isDeleted ? "This memory was deleted elsewhere." : "One short fact works best."}
+        required
+        data-autofocus
+      />
+    </FormDialog>
   );
 }

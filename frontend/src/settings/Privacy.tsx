@@ -6,8 +6,6 @@ import { Setting, Switch } from "../ui/Setting";
 import { toastOnError } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 
-const TRAINING = "Share rated replies for training";
-
 const load = () => data(api.GET("/api/account/training"));
 
 export function Privacy() {
@@ -18,12 +16,12 @@ export function Privacy() {
     toastOnError(api.PATCH("/api/account/training", { body: { enabled } }).then(reload));
   return (
     <>
-      <Setting
-        label={TRAINING}
+      <Switch
+        label="Share rated replies for training"
         hint="Your admin can export each reply that you have rated, with the conversation up to it, without your name."
-      >
-        <Switch label={TRAINING} on={training.enabled} change={share} />
-      </Setting>
+        on={training.enabled}
+        change={share}
+      />
       <Setting label="Chats are kept" hint="Your admin decides this.">
         <span>
           {days

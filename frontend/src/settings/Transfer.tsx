@@ -3,10 +3,11 @@ import { useEffect } from "react";
 import type { Import } from "../api/types";
 import { appUrl } from "../api/url";
 import { ErrorNotice } from "../ui/ErrorNotice";
+import { Facts } from "../ui/Facts";
 import { Setting } from "../ui/Setting";
 import { toastOnError } from "../ui/toasts";
 import { isRunning, resumeImport, startImport, useImport } from "./imports";
-import "./transfer.css";
+import "./settings.css";
 
 const STEPS = {
   queued: "Waiting to start",
@@ -82,16 +83,7 @@ function Progress({
 
 function Counts({ counts }: { counts: [string, number][] }) {
   if (counts.length === 0) return null;
-  return (
-    <dl className="facts">
-      {counts.map(([name, count]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{count.toLocaleString()}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  return <Facts facts={counts.map(([name, count]) => [name, count.toLocaleString()])} />;
 }
 
 function Report({ job }: { job: Import }) {

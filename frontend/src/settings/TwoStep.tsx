@@ -3,11 +3,11 @@ import { api, data } from "../api/client";
 import type { TwoStepSetup } from "../api/types";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { Field } from "../ui/Field";
+import { Field, PasswordField } from "../ui/Field";
 import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 import { Setting } from "../ui/Setting";
 import { useLoaded } from "../ui/useLoaded";
-import { PasswordField } from "./PasswordField";
 import { Secret } from "./Secret";
 
 type Value = (name: string) => string;
@@ -59,7 +59,7 @@ function SetUp({ done }: { done: () => void }) {
     <Dialog title="Two-step sign-in">
       {!setup && (
         <Form action="Continue" submit={begin}>
-          <PasswordField />
+          <PasswordField label="Your password" data-autofocus />
         </Form>
       )}
       {setup && !codes && (
@@ -96,7 +96,7 @@ function Renew({ done }: { done: () => void }) {
       ) : (
         <Form action="Make new codes" submit={renew}>
           <p>The codes that you have now will stop working.</p>
-          <PasswordField />
+          <PasswordField label="Your password" data-autofocus />
         </Form>
       )}
     </Dialog>
@@ -107,11 +107,9 @@ function TurnOff({ done }: { done: () => void }) {
   const turnOff = (value: Value) =>
     api.POST("/api/account/totp/disable", withPassword(value)).then(done);
   return (
-    <Dialog title="Turn off two-step sign-in?">
-      <Form action="Turn off" danger closes submit={turnOff}>
-        <PasswordField />
-      </Form>
-    </Dialog>
+    <FormDialog title="Turn off two-step sign-in?" action="Turn off" danger submit={turnOff}>
+      <PasswordField label="Your password" data-autofocus />
+    </FormDialog>
   );
 }
 

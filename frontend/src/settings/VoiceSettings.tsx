@@ -17,9 +17,12 @@ export function VoiceSettings() {
   if (!allowed) return null;
   return (
     <>
-      <Setting label="Read replies aloud" hint="As they are written, in this browser.">
-        <Switch label="Read replies aloud" on={reads} change={changeReads} />
-      </Setting>
+      <Switch
+        label="Read replies aloud"
+        hint="As they are written, in this browser."
+        on={reads}
+        change={changeReads}
+      />
       {voices.length > 1 && (
         <Setting label="Voice">
           <select

@@ -6,9 +6,9 @@ import { contentUrl } from "../files/stored";
 import { copyText } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
 import { ErrorNotice } from "../ui/ErrorNotice";
-import { Field } from "../ui/Field";
+import { NameField } from "../ui/Field";
 import { Form } from "../ui/Form";
-import { Setting, Switch } from "../ui/Setting";
+import { Switch } from "../ui/Setting";
 import { toast } from "../ui/toasts";
 import { useLoaded } from "../ui/useLoaded";
 import { SharedMessages } from "./SharedMessages";
@@ -48,18 +48,14 @@ export default function ShareDialog({ conversation: { id } }: { conversation: Su
         )}
         {preview && (
           <Form action="Create link" submit={create}>
-            <Field
-              label="Title"
-              name="title"
-              defaultValue={preview.title}
-              maxLength={200}
-              autoComplete="off"
-              required
-            />
+            <NameField label="Title" name="title" defaultValue={preview.title} />
             {publicAllowed && (
-              <Setting label="Public link" hint="It opens without signing in.">
-                <Switch label="Public link" on={isPublic} change={setPublic} />
-              </Setting>
+              <Switch
+                label="Public link"
+                hint="It opens without signing in."
+                on={isPublic}
+                change={setPublic}
+              />
             )}
           </Form>
         )}

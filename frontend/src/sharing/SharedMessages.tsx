@@ -3,6 +3,7 @@ import type { components } from "../api/schema";
 import { ReplyText } from "../markdown/ReplyText";
 import { Bubble } from "../ui/Bubble";
 import { pluralize } from "../ui/format";
+import { Note } from "../ui/Note";
 import "./shared.css";
 
 interface Props {
@@ -23,10 +24,9 @@ export function SharedMessages({ messages, chartUrl }: Props) {
       ))}
       {role === "user" ? <Bubble text={content} /> : <ReplyText text={content} />}
       {files_left_out > 0 && (
-        <p className="aside-note">
-          <Paperclip />
-          <span>{pluralize(files_left_out, "file")} left out of this shared chat</span>
-        </p>
+        <Note icon={Paperclip}>
+          {pluralize(files_left_out, "file")} left out of this shared chat
+        </Note>
       )}
     </article>
   ));

@@ -1,4 +1,5 @@
 import { Dialog } from "../ui/Dialog";
+import { Facts } from "../ui/Facts";
 
 const IN_THE_COMPOSER = [
   { label: "Send, or queue during a reply", keys: "Enter" },
@@ -12,20 +13,12 @@ const NAMES: Record<string, string> = {
 };
 
 export default function ShortcutsDialog({ shortcuts }: { shortcuts: typeof IN_THE_COMPOSER }) {
+  const all = [...IN_THE_COMPOSER, ...shortcuts];
+  const keycaps = (keys: string) =>
+    keys.split("+").map((key) => <kbd key={key}>{NAMES[key] ?? key}</kbd>);
   return (
     <Dialog title="Keyboard shortcuts">
-      <dl className="facts" tabIndex={0}>
-        {[...IN_THE_COMPOSER, ...shortcuts].map(({ label, keys }) => (
-          <div key={label}>
-            <dt>{label}</dt>
-            <dd>
-              {keys.split("+").map((key) => (
-                <kbd key={key}>{NAMES[key] ?? key}</kbd>
-              ))}
-            </dd>
-          </div>
-        ))}
-      </dl>
+      <Facts facts={all.map(({ label, keys }) => [label, keycaps(keys)])} tabIndex={0} />
     </Dialog>
   );
 }

@@ -18,22 +18,22 @@ interface Shortcut {
 
 const SHORTCUTS: Shortcut[] = [
   { label: "New chat", keys: "Mod+Shift+O", run: () => navigate("") },
-  {
-    label: "Search chats",
-    keys: "Mod+K",
-    run: () => showDialog(import("../conversations/SearchDialog"), {}),
-  },
+  { label: "Search chats", keys: "Mod+K", run: showSearch },
   { label: "Show or hide the sidebar", keys: "Mod+Shift+S", run: toggleSidebar },
   { label: "Go to the message box", keys: "Shift+Escape", run: focusComposer },
   { label: "Stop the reply", keys: "Escape", run: escape },
   { label: "Copy the last reply", keys: "Mod+Shift+C", run: () => toastOnError(copyLastReply()) },
-  {
-    label: "Settings",
-    keys: "Mod+,",
-    run: () => showDialog(import("../settings/SettingsDialog"), {}),
-  },
+  { label: "Settings", keys: "Mod+,", run: showSettings },
   { label: "Show shortcuts", keys: "Mod+/", run: showShortcuts },
 ];
+
+export function showSearch(): void {
+  showDialog(import("../conversations/SearchDialog"), {});
+}
+
+export function showSettings(): void {
+  showDialog(import("../settings/SettingsDialog"), {});
+}
 
 export function showShortcuts(): void {
   showDialog(import("./ShortcutsDialog"), { shortcuts: SHORTCUTS });

@@ -13,7 +13,7 @@ import { signOut } from "../account/session";
 import { useSession } from "../api/client";
 import { appUrl } from "../api/url";
 import { Link } from "../routing/router";
-import { showShortcuts } from "../shortcuts/shortcuts";
+import { showSearch, showSettings, showShortcuts } from "../shortcuts/shortcuts";
 import { hasUnsentData } from "../storage/unsaved";
 import { showDialog } from "../ui/Dialog";
 import { IconButton } from "../ui/IconButton";
@@ -38,11 +38,7 @@ function askOrSignOut(): void {
 }
 
 const accountItems = (): MenuItem[] => [
-  {
-    label: "Settings",
-    icon: Settings,
-    run: () => showDialog(import("../settings/SettingsDialog"), {}),
-  },
+  { label: "Settings", icon: Settings, run: showSettings },
   ...panelItems(),
   { label: "Keyboard shortcuts", icon: Keyboard, run: showShortcuts },
   { label: "Sign out", icon: LogOut, run: askOrSignOut },
@@ -67,10 +63,7 @@ export const Sidebar = memo(function Sidebar({ open }: { open: boolean }) {
         <Link to="" className="entry">
           <SquarePen /> New chat
         </Link>
-        <button
-          className="entry"
-          onClick={() => showDialog(import("../conversations/SearchDialog"), {})}
-        >
+        <button className="entry" onClick={showSearch}>
           <Search /> Search chats
         </button>
         <Link to="knowledge" className="entry">

@@ -1,9 +1,8 @@
 import { api } from "../api/client";
 import type { Message } from "../api/types";
 import { changeMessage } from "../chat/threads";
-import { Dialog } from "../ui/Dialog";
 import { messageFormName } from "../ui/edits";
-import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
 
 function seenInAppeal({ conversation_id, moderation }: Message): string {
@@ -21,15 +20,13 @@ export default function AppealDialog({ message, caseId }: { message: Message; ca
     }));
   }
   return (
-    <Dialog title="Ask a moderator to look">
-      <Form
-        action="Send appeal"
-        persistAs={messageFormName(message, "appeal")}
-        closes
-        submit={appeal}
-      >
-        <ModeratorNote label="Why was this a mistake?" hint={seenInAppeal(message)} />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Ask a moderator to look"
+      action="Send appeal"
+      persistAs={messageFormName(message, "appeal")}
+      submit={appeal}
+    >
+      <ModeratorNote label="Why was this a mistake?" hint={seenInAppeal(message)} />
+    </FormDialog>
   );
 }

@@ -2,6 +2,7 @@ import { ChevronRight, Layers } from "lucide-react";
 import { useEffect, useState } from "react";
 import { create } from "zustand";
 import { api, data } from "../api/client";
+import { ofChat } from "../api/params";
 import type { Compaction } from "../api/types";
 import { isActive, type Thread } from "../chat/threads";
 
@@ -14,11 +15,9 @@ const useKnown = create<{ threadId: string; items: Compaction[] }>(() => ({
 }));
 
 async function refresh(threadId: string): Promise<void> {
-  const params = { path: { conversation_id: threadId } };
+  const path = "/api/conversations/{conversation_id}/compactions";
   try {
-    const { items } = await data(
-      api.GET("/api/conversations/{conversation_id}/compactions", { params }),
-    );
+    const { items } = await data(api.GET(path, ofChat(threadId)));
     useKnown.setState({ threadId, items });
   } catch (error) {
     console.debug("The compaction markers may be out of date.", error);

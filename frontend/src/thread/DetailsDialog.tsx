@@ -1,5 +1,6 @@
 import type { Message, Trace } from "../api/types";
 import { Dialog } from "../ui/Dialog";
+import { Facts } from "../ui/Facts";
 import "./details.css";
 
 const count = (value: number) => Math.round(value).toLocaleString();
@@ -43,8 +44,8 @@ function Details({ trace, model }: { trace: Trace; model: string }) {
   };
   return (
     <div className="details" tabIndex={0}>
-      <Facts className="figures" facts={figures} />
-      <Facts className="facts" facts={facts} />
+      <Facts className="figures" facts={Object.entries(figures)} />
+      <Facts facts={Object.entries(facts)} />
       {context_length && (
         <section>
           <h3>
@@ -78,18 +79,5 @@ function Details({ trace, model }: { trace: Trace; model: string }) {
         </section>
       )}
     </div>
-  );
-}
-
-function Facts({ className, facts }: { className: string; facts: Record<string, string> }) {
-  return (
-    <dl className={className}>
-      {Object.entries(facts).map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
   );
 }

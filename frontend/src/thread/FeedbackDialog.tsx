@@ -1,9 +1,8 @@
 import type { Feedback, Message } from "../api/types";
 import { rate } from "../chat/saved";
-import { Dialog } from "../ui/Dialog";
 import { messageFormName } from "../ui/edits";
 import { Field } from "../ui/Field";
-import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 
 export default function FeedbackDialog({
   message,
@@ -13,23 +12,21 @@ export default function FeedbackDialog({
   rating: Feedback["rating"];
 }) {
   return (
-    <Dialog title="Thanks for the rating">
-      <Form
-        action="Add comment"
-        cancel="Skip"
-        persistAs={messageFormName(message, "feedback")}
-        closes
-        submit={(value) => rate(message, { rating, comment: value("comment") })}
-      >
-        <Field
-          label={rating === "up" ? "What was good about it?" : "What went wrong?"}
-          name="comment"
-          rows={3}
-          defaultValue={message.feedback?.comment}
-          maxLength={5000}
-          data-autofocus
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Thanks for the rating"
+      action="Add comment"
+      cancel="Skip"
+      persistAs={messageFormName(message, "feedback")}
+      submit={(value) => rate(message, { rating, comment: value("comment") })}
+    >
+      <Field
+        label={rating === "up" ? "What was good about it?" : "What went wrong?"}
+        name="comment"
+        rows={3}
+        defaultValue={message.feedback?.comment}
+        maxLength={5000}
+        data-autofocus
+      />
+    </FormDialog>
   );
 }

@@ -51,7 +51,7 @@ export function Messages({ thread, pending }: { thread: Thread; pending: Pending
       {pending
         .filter((unsent) => !messages.some((message) => message.id === unsent.id))
         .map((message) => (
-          <PendingUserMessage key={message.id} message={message} />
+          <PendingUserMessage key={message.id} {...message} />
         ))}
     </>
   );

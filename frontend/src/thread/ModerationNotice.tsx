@@ -1,5 +1,5 @@
 import { EyeOff, Flag, ShieldAlert } from "lucide-react";
-import type { Message, Moderation } from "../api/types";
+import type { Message } from "../api/types";
 import { showDialog } from "../ui/Dialog";
 
 const APPEALS = {
@@ -12,7 +12,17 @@ const APPEALS = {
 export function ModerationNotice({ message }: { message: Message }) {
   const { moderation, status } = message;
   if (!moderation) return null;
-  const { action, reason, appeal } = moderation;
+  const { action, reason, appeal, case_id: caseId } = moderation;
+  const appealButton = (className: string, words: string) =>
+    caseId &&
+    !appeal && (
+      <button
+        className={className}
+        onClick={() => showDialog(import("./AppealDialog"), { message, caseId })}
+      >
+        {words}
+      </button>
+    );
   if (action === "redacted" || action === "flagged") {
     return (
       <p className="aside-note">
@@ -24,9 +34,7 @@ export function ModerationNotice({ message }: { message: Message }) {
     return (
       <p className="aside-note">
         {appeal && APPEALS[appeal]}
-        <Appeal message={message} moderation={moderation} className="link">
-          This is not about me
-        </Appeal>
+        {appealButton("link", "This is not about me")}
       </p>
     );
   }
@@ -46,29 +54,7 @@ export function ModerationNotice({ message }: { message: Message }) {
           </p>
         )}
       </div>
-      <Appeal message={message} moderation={moderation} className="button">
-        Appeal
-      </Appeal>
+      {appealButton("button", "Appeal")}
     </div>
-  );
-}
-
-interface AppealProps {
-  message: Message;
-  moderation: Moderation;
-  className: string;
-  children: string;
-}
-
-function Appeal({ message, moderation, className, children }: AppealProps) {
-  const { case_id: caseId, appeal } = moderation;
-  if (!caseId || appeal) return null;
-  return (
-    <button
-      className={className}
-      onClick={() => showDialog(import("./AppealDialog"), { message, caseId })}
-    >
-      {children}
-    </button>
   );
 }

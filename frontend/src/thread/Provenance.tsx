@@ -2,6 +2,7 @@ import { ArrowLeftRight, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-r
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
 import { pluralize } from "../ui/format";
+import { Note } from "../ui/Note";
 
 interface Props {
   message: Message;
@@ -12,64 +13,45 @@ interface Props {
 /** Says so when a reply was not just written, here, by the model asked, from all it was given. */
 export function Provenance({ message: { trace, model, content }, busy, regenerate }: Props) {
   if (!trace || !content) return null;
-  const Icon = trace.foreign ? Globe : ArrowLeftRight;
+  const again = (words: string) => (
+    <button className="link" disabled={busy} onClick={regenerate}>
+      {words}
+    </button>
+  );
   return (
     <>
       {trace.from_cache && (
-        <p className="aside-note">
-          <Zap />
-          <span>Saved answer to the same question.</span>
-          <button className="link" disabled={busy} onClick={regenerate}>
-            Get a fresh answer
-          </button>
-        </p>
+        <Note icon={Zap} action={again("Get a fresh answer")}>
+          Saved answer to the same question.
+        </Note>
       )}
       {trace.unsearched && (
-        <p className="aside-note">
-          <SearchX />
-          <span>Search was down, so this reply may miss what your files say.</span>
-          <button className="link" disabled={busy} onClick={regenerate}>
-            Try again
-          </button>
-        </p>
+        <Note icon={SearchX} action={again("Try again")}>
+          Search was down, so this reply may miss what your files say.
+        </Note>
       )}
       {trace.lost_base && (
-        <p className="aside-note">
-          <SearchX />
-          <span>Written without a knowledge base that is no longer available.</span>
-        </p>
+        <Note icon={SearchX}>Written without a knowledge base that is no longer available.</Note>
       )}
       {trace.withheld > 0 && (
-        <p className="aside-note">
-          <EyeOff />
-          <span>
-            Your policy kept {pluralize(trace.withheld, "passage")} of your files from the model.
-          </span>
-        </p>
+        <Note icon={EyeOff}>
+          Your policy kept {pluralize(trace.withheld, "passage")} of your files from the model.
+        </Note>
       )}
       {trace.files_skipped > 0 && (
-        <p className="aside-note">
-          <FileMinus />
-          <span>
-            This leaves out {pluralize(trace.files_skipped, "file")}, for lack of room. Ask about
-            fewer at once.
-          </span>
-        </p>
+        <Note icon={FileMinus}>
+          This leaves out {pluralize(trace.files_skipped, "file")}, for lack of room. Ask about
+          fewer at once.
+        </Note>
       )}
       {trace.files_sampled > 0 && (
-        <p className="aside-note">
-          <FileMinus />
-          <span>
-            The model read only a sample of {pluralize(trace.files_sampled, "long file")}, taken
-            from start to end.
-          </span>
-        </p>
+        <Note icon={FileMinus}>
+          The model read only a sample of {pluralize(trace.files_sampled, "long file")}, taken from
+          start to end.
+        </Note>
       )}
       {(trace.instead_of || trace.foreign) && (
-        <p className="aside-note">
-          <Icon />
-          <span>{answeredBy(model, trace)}</span>
-        </p>
+        <Note icon={trace.foreign ? Globe : ArrowLeftRight}>{answeredBy(model, trace)}</Note>
       )}
     </>
   );

@@ -1,9 +1,8 @@
 import { api } from "../api/client";
 import { ofMessage } from "../api/params";
 import type { Message } from "../api/types";
-import { Dialog } from "../ui/Dialog";
 import { messageFormName } from "../ui/edits";
-import { Form } from "../ui/Form";
+import { FormDialog } from "../ui/FormDialog";
 import { toast } from "../ui/toasts";
 import { ModeratorNote, WITH_QUESTION } from "./ModeratorNote";
 
@@ -14,15 +13,13 @@ export default function ReportDialog({ message }: { message: Message }) {
     toast("Reported. Thank you.");
   }
   return (
-    <Dialog title="Report this reply">
-      <Form
-        action="Send report"
-        persistAs={messageFormName(message, "report")}
-        closes
-        submit={report}
-      >
-        <ModeratorNote label="What is wrong with it?" hint={WITH_QUESTION} />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title="Report this reply"
+      action="Send report"
+      persistAs={messageFormName(message, "report")}
+      submit={report}
+    >
+      <ModeratorNote label="What is wrong with it?" hint={WITH_QUESTION} />
+    </FormDialog>
   );
 }

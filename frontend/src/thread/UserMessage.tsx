@@ -85,11 +85,7 @@ export const UserMessage = memo(function UserMessage({
 });
 
 /** A message on its way to the server. */
-export function PendingUserMessage({
-  message: { content, files = [] },
-}: {
-  message: PendingMessage;
-}) {
+export function PendingUserMessage({ content, files = [] }: PendingMessage) {
   return (
     <article className="message user pending" aria-label="You">
       <MessageFiles files={files} />

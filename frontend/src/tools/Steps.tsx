@@ -4,6 +4,7 @@ import { api } from "../api/client";
 import type { Step } from "../api/types";
 import { isMcpCall, isUnfinished } from "../chat/steps";
 import { Markdown } from "../markdown/Markdown";
+import { Facts } from "../ui/Facts";
 import { announce, toastOnError } from "../ui/toasts";
 import { displayOf } from "./available";
 import { OutputFiles } from "./OutputFiles";
@@ -125,16 +126,10 @@ function Arguments({ step }: { step: Step }) {
     const fence = "`".repeat(longest + 1);
     return <Markdown text={`${fence}python\n${code}\n${fence}`} />;
   }
-  return (
-    <dl className="arguments">
-      {Object.entries(step.arguments).map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  const show = (value: unknown) =>
+    typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  const values = Object.entries(step.arguments);
+  return <Facts className="arguments" facts={values.map(([name, value]) => [name, show(value)])} />;
 }
 
 export function Output({ text }: { text: string }) {

@@ -10,7 +10,7 @@ export async function loadTools(): Promise<void> {
   useTools.setState(await data(api.GET("/api/tools")));
 }
 
-export interface ToolDisplay {
+interface ToolDisplay {
   icon: LucideIcon;
   /** What a step says while it runs, and afterwards. */
   doing: string;

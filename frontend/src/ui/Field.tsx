@@ -1,4 +1,5 @@
 import { useContext, useId, useState, type ChangeEvent, type ComponentProps } from "react";
+import { MAX_LENGTH } from "../api/limits";
 import { Conflict } from "./Conflict";
 import { edit, FormName, useEdits, valueOf } from "./edits";
 
@@ -56,6 +57,26 @@ export function Field({ label, hint, maxLength, ...control }: Props) {
         </p>
       )}
     </div>
+  );
+}
+
+type InputProps = { label: string; hint?: string } & ComponentProps<"input">;
+
+/** The name or title of something. */
+export function NameField(props: InputProps) {
+  return <Field name="name" maxLength={MAX_LENGTH.name} autoComplete="off" required {...props} />;
+}
+
+export function UsernameField(props: InputProps) {
+  return (
+    <Field name="username" autoComplete="username" autoCapitalize="none" required {...props} />
+  );
+}
+
+/** For signing in, and again before a step that a borrowed browser must not take. */
+export function PasswordField(props: InputProps) {
+  return (
+    <Field name="password" type="password" autoComplete="current-password" required {...props} />
   );
 }
 

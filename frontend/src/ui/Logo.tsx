@@ -1,5 +1,5 @@
 import icon from "./logo.svg";
 
-export function Logo({ size = 24 }: { size?: number }) {
+export function Logo({ size }: { size: number }) {
   return <img src={icon} width={size} height={size} alt="" />;
 }

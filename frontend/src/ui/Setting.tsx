@@ -1,16 +1,13 @@
-import type { ReactNode } from "react";
+import type { PropsWithChildren } from "react";
 import "./setting.css";
 
-/** A row with words on the left and a control on the right. */
-export function Setting({
-  label,
-  hint,
-  children,
-}: {
+interface Props {
   label: string;
   hint?: string;
-  children: ReactNode;
-}) {
+}
+
+/** A row with words on the left and a control on the right. */
+export function Setting({ label, hint, children }: PropsWithChildren<Props>) {
   return (
     <div className="setting">
       <div>
@@ -22,23 +19,20 @@ export function Setting({
   );
 }
 
-export function Switch({
-  label,
-  on,
-  change,
-}: {
-  label: string;
-  on: boolean;
-  change: (on: boolean) => void;
-}) {
+type SwitchProps = Props & { on: boolean; change: (on: boolean) => void };
+
+/** A setting that is on or off. */
+export function Switch({ on, change, ...words }: SwitchProps) {
   return (
-    <input
-      type="checkbox"
-      role="switch"
-      className="switch"
-      aria-label={label}
-      checked={on}
-      onChange={(event) => change(event.target.checked)}
-    />
+    <Setting {...words}>
+      <input
+        type="checkbox"
+        role="switch"
+        className="switch"
+        aria-label={words.label}
+        checked={on}
+        onChange={(event) => change(event.target.checked)}
+      />
+    </Setting>
   );
 }
