@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from retrieval.reading import signatures
 from retrieval.reading.limits import UnreadableError, damaged, locked
@@ -57,7 +57,7 @@ def _read_package(source: Source) -> Iterator[Part]:
     from retrieval.reading.formats.package import Package
 
     readers = {"document": word.read, "presentation": slides.read, "workbook": sheets.read}
-    with Package(source) as package:
+    with closing(Package(source)) as package:
         if epub.CONTAINER in package:
             yield from epub.read(package)
         elif (main := package.main_part()) and (reader := readers.get(package.root_name(main))):

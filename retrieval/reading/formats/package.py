@@ -4,7 +4,7 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any, Self
+from typing import IO, Any
 from urllib.parse import unquote
 
 from lxml import etree
@@ -33,10 +33,7 @@ class Package:
             raise locked("file")
         self._members = {member.filename.replace("\\", "/").lower(): member for member in members}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._archive.close()
 
     def __contains__(self, part: str) -> bool:
