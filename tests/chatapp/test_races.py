@@ -24,8 +24,7 @@ from chatapp.plans import usage
 from chatapp.plans.models import Kind, Outcome, Slot
 from chatapp.policies import checks, stored
 from chatapp.policies.access import for_user
-from chatapp.turns import actions, leases
-from chatapp.turns import metering as plans
+from chatapp.turns import actions, leases, metering
 from safety import Action, Verdict
 from tests.support.scripted_engine import DEADLINE, wait_until
 
@@ -129,9 +128,9 @@ def test_what_was_committed_is_not_done_again(ada):
 def test_regenerating_a_reply_as_it_is_settled_is_no_deadlock(ada, reply, meanwhile, monkeypatch):
     monkeypatch.setattr(races, "_TRIES", 1)
     (claim,) = leases.claim_due(())
-    plans._take(ada, reply.id, claim.lease)
+    metering._take(ada, reply.id, claim.lease)
     used = usage.Usage(Kind.TURN, Outcome.COMPLETE)
-    meanwhile(plans, "admit", lambda: usage.settle(ada, used, claim.lease))
+    meanwhile(actions, "queue_reply", lambda: usage.settle(ada, used, claim.lease))
     again = actions.regenerate(ada, reply.id, ReplySettings())
     assert Slot.objects.get().id == again.id
 

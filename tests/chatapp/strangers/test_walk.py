@@ -182,7 +182,7 @@ def test_a_colleague_with_the_link_reads_a_share(town):
 
 
 def until_closed(connection, *messages):
-    """The types of the events that answer any messages, and the code that the socket closes with."""
+    """Sends any messages. Gives the types of the events, and the code that it closes with."""
     kinds = []
     with suppress(ConnectionClosed):
         for message in messages:

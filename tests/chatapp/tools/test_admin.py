@@ -61,7 +61,7 @@ def test_adding_a_server_lists_its_tools_and_keeps_the_admins_switches(root):
         rows |= {"tools-0-id": add.pk, "tools-1-id": count.pk}
         root.submit(f"tools/mcpserver/{add.server_id}/change/", **given, **rows)
     (tool,) = toolbox.allowed(Policy(tools="notes__*")).values()
-    saved_chat = SimpleNamespace(order=SimpleNamespace(is_temporary=False))
+    saved_chat = SimpleNamespace(is_temporary=False)
     assert (tool.name, tool.needs_approval({}, saved_chat)) == ("notes__add_note", False)
     assert tool.has_side_effects
 
