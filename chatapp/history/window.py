@@ -35,6 +35,16 @@ _RECENT_MESSAGES = """
     )
     SELECT id FROM recent
 """
+_MESSAGES = (  # built once, since that takes longer than the query
+    Message.objects.select_related("notes")
+    .defer("trace", "citations")
+    .order_by("depth")
+    .annotate(
+        is_anchor=Exists(Compaction.objects.filter(anchor=OuterRef("pk"))),
+        has_sources=Exists(Source.objects.filter(message=OuterRef("pk"))),
+        has_memories=Exists(Memory.objects.filter(owner=OuterRef("conversation__owner"))),
+    )
+)
 _MESSAGE_FRAME = 5
 
 
@@ -105,25 +115,15 @@ class Window:
 
 def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
     """One query, and one more for each of compactions, sources and memories, if there are any."""
-    key = tree.db_id(leaf_id)
-    walk = RawSQL(_RECENT_MESSAGES, [key, budget.context * _CHARACTERS_PER_TOKEN])  # noqa: S611
-    recent = Message.objects.filter(id__in=walk).select_related("notes").defer("trace", "citations")
-    messages = list(
-        recent.order_by("depth").annotate(
-            is_anchor=Exists(Compaction.objects.filter(anchor=OuterRef("pk"))),
-            has_sources=Exists(Source.objects.filter(message=OuterRef("pk"))),
-            has_memories=Exists(Memory.objects.filter(owner=user)),
-        )
-    )
+    reach = budget.context * _CHARACTERS_PER_TOKEN
+    walk = RawSQL(_RECENT_MESSAGES, [tree.db_id(leaf_id), reach])  # noqa: S611
+    messages = list(_MESSAGES.filter(id__in=walk))
     if not messages:
         raise NotFoundError("This message has been deleted.")
     notes = {message.id: message.notes for message in messages if hasattr(message, "notes")}
     anchors = [message.id for message in messages if message.is_anchor]
-    compactions = (
-        list(Compaction.objects.filter(anchor__in=anchors).select_related("summary"))
-        if anchors
-        else []
-    )
+    anchored = Compaction.objects.select_related("summary")
+    compactions = list(anchored.filter(anchor__in=anchors)) if anchors else []
     if leaf_id in notes:
         # This message has had a prompt. It gets the same again, whatever was compacted since.
         compactions = [row for row in compactions if row.pk == notes[leaf_id].compaction_id]

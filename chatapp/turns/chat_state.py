@@ -1,7 +1,8 @@
 """A conversation as a new turn finds it: read once before its lock, and once under it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from types import EllipsisType
 from typing import Any
 from uuid import UUID
 
@@ -14,8 +15,10 @@ from chatapp.conversations.models import LIVE, Conversation, Message, Status, Tu
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge.models import Attachment, KnowledgeBase
 from chatapp.policies import cooldowns
+from chatapp.policies.access import for_user
 from chatapp.policies.models import Unchecked
-from chatapp.turns.request import TurnRequest, request_for
+from chatapp.turns import early_moderation
+from chatapp.turns.request import Prefetched, TurnRequest, request_for
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,20 @@ class Locked:
     has_files: bool  # attached, or in a knowledge base of its own or its project's
 
 
-def preview(user: User, conversation_id: UUID, asked: ReplySettings) -> Preview:
-    found = access.one(
-        access.conversations(user).select_related("project", "leaf"), conversation_id
-    )
-    return Preview(found, request_for(user, found, asked))
+def preview(
+    user: User,
+    conversation_id: UUID,
+    asked: ReplySettings,
+    content: str = "",
+    parent_id: UUID | EllipsisType | None = ...,
+) -> Preview:
+    """If `content` is to follow its leaf, the classifier starts on that at once."""
+    chats = access.conversations(user).select_related("project", "leaf")
+    found, policy = access.one(chats, conversation_id), for_user(user)
+    is_next = content and parent_id in (..., found.leaf_id)
+    earlier = early_moderation.begin(user, policy, found.leaf_id, content) if is_next else None
+    turn = request_for(user, found, asked, policy)
+    return Preview(found, replace(turn, prefetched=Prefetched(said_before=earlier)))
 
 
 def lock(user: User, conversation_id: UUID) -> Locked:

@@ -2,10 +2,12 @@
 
 import asyncio
 from dataclasses import dataclass
+from uuid import UUID
 
+from chatapp.accounts.models import User
 from chatapp.base import background
 from chatapp.policies import checks, stored
-from chatapp.turns.chat_state import Preview
+from chatapp.policies.models import Policy
 from chatapp.turns.request import TurnRequest
 from safety import Verdict
 
@@ -30,26 +32,21 @@ class _Begun:
 _begun: dict[int, _Begun] = {}  # by person
 
 
-def expect(preview: Preview, content: str) -> ModerationInput | None:
-    """What a turn will have judged, once `content` is stored at the conversation's end."""
+def begin(user: User, policy: Policy, leaf_id: UUID | None, content: str) -> list[str] | None:
+    """Start on `content`, which is to follow `leaf_id`. Returns the messages read with it."""
     if len(content) > _LONGEST:
         return None
-    return ModerationInput(
-        checks.scan(preview.turn.policy, content).text,
-        stored.said_before(preview.conversation.leaf_id),
-    )
+    said = ModerationInput(checks.scan(policy, content).text, stored.said_before(leaf_id))
+    background.call_soon(lambda: _begin(user.pk, policy, said))
+    return said.earlier
 
 
-def begin(turn: TurnRequest, said: ModerationInput) -> None:
-    background.call_soon(lambda: _begin(turn, said))
-
-
-def _begin(turn: TurnRequest, said: ModerationInput) -> None:
-    if (person := turn.user.pk) in _begun:
+def _begin(person: int, policy: Policy, said: ModerationInput) -> None:
+    if person in _begun:
         return
-    task = asyncio.create_task(checks.message(turn.policy, said.text, said.earlier))
+    task = asyncio.create_task(checks.message(policy, said.text, said.earlier))
     task.add_done_callback(lambda _: task.cancelled() or task.exception())  # logged where it arose
-    _begun[person] = begun = _Begun(said, turn.policy.fingerprint, task)
+    _begun[person] = begun = _Begun(said, policy.fingerprint, task)
     asyncio.get_running_loop().call_later(_KEPT_SECONDS, _forget, person, begun)
 
 

@@ -102,13 +102,18 @@ class TurnRequest:
         )
 
 
-def request_for(user: User, conversation: Conversation | None, asked: ReplySettings) -> TurnRequest:
+def request_for(
+    user: User,
+    conversation: Conversation | None,
+    asked: ReplySettings,
+    policy: Policy | None = None,
+) -> TurnRequest:
     """The request that a message sent now would get, less the message."""
     return TurnRequest(
         user,
         settings_for(user, conversation, asked),
         instructions_for(user, conversation),
-        policy=for_user(user),
+        policy=policy or for_user(user),
         limits=limits_for(user),
     )
 
