@@ -24,6 +24,7 @@ _MESSAGE_FRAME = 8
 _TEMPLATE_FRAME = 48  # many templates add a system message of their own
 _ASK_AGAIN_SECONDS = 600
 _NO_SUCH_ROUTE = (404, 405)
+
 logger = logging.getLogger(__name__)
 _refused_at: WeakKeyDictionary[EngineClient, float] = WeakKeyDictionary()
 

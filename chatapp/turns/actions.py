@@ -25,11 +25,7 @@ from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.models import Unchecked
 from chatapp.turns import chat_state, runner
 from chatapp.turns.chat_state import Locked, Preview
-from chatapp.turns.queueing import (
-    new_message,
-    queue_reply,
-    request_at_once,
-)
+from chatapp.turns.queueing import new_message, queue_reply, request_at_once
 from chatapp.turns.request import new_seed, settings_for
 
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
@@ -118,7 +114,6 @@ def regenerate(
 def resume(user: User, reply_id: UUID) -> Message:
     """Continue or retry: have a reply that ended go on from its last word."""
     chat, reply = _locked_reply(user, reply_id)
-    conversation = chat.conversation
     if reply.is_live:
         return reply
     if reply.status == Status.BLOCKED or reply.parent is None:
@@ -130,7 +125,7 @@ def resume(user: User, reply_id: UUID) -> Message:
     admission.admit(user, reply.id, stores="")
     turn = Turn.objects.filter(reply=reply).first()
     if turn is None:  # an imported reply
-        settings = settings_for(user, conversation, ReplySettings()).chosen()
+        settings = settings_for(user, chat.conversation, ReplySettings()).chosen()
         turn = Turn(reply=reply, raw=reply.content, seed=new_seed(), reply_settings=settings)
         reply.tool_calls = steps.stored(steps.closed(steps.read(reply.tool_calls)))
     turn.raw_start, turn.failures = len(turn.raw), 0
@@ -138,7 +133,7 @@ def resume(user: User, reply_id: UUID) -> Message:
     turn.save()
     reply.status, reply.error, reply.finish_reason = Status.QUEUED, "", ""
     reply.save(update_fields=["status", "error", "finish_reason", "tool_calls"])
-    announce(conversation)
+    announce(chat.conversation)
     transaction.on_commit(runner.wake)
     return reply
 

@@ -15,6 +15,7 @@ from chatapp.turns.request import Prefetched, TurnRequest
 from inference.client import BadRequestError, EngineError
 
 logger = logging.getLogger(__name__)
+
 MAX_TRIES = 3
 _PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30  # whatever a server's Retry-After says

@@ -13,12 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference.http import access
-from inference.http.bodies import (
-    MAX_BODY_BYTES,
-    MAX_BODY_BYTES_WITH_IMAGES,
-    parse_body,
-    read_body,
-)
+from inference.http.bodies import MAX_BODY_BYTES, MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
 from inference.http.errors import ApiError
 from inference.protocol import Body, ChatRequest, CompletionRequest, TokenizeRequest
 from inference.server.generation import Generation

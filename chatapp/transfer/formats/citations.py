@@ -7,14 +7,7 @@ from urllib.parse import quote
 from chatapp.base.text import utf16_length
 from chatapp.conversations.values import Citation
 from chatapp.transfer.formats.foreign import Extras, web_address
-from chatapp.transfer.formats.values import (
-    Json,
-    as_list,
-    as_object,
-    as_objects,
-    as_text,
-    parsed,
-)
+from chatapp.transfer.formats.values import Json, as_list, as_object, as_objects, as_text, parsed
 
 _SPAN = re.compile(
     "( ?)("

@@ -1,6 +1,8 @@
 """The panel's pages, and its static files straight from the installed packages."""
 
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 from django.contrib import admin
 from django.contrib.staticfiles import finders
@@ -28,6 +30,9 @@ def display_font(request: HttpRequest) -> HttpResponseBase:
         return page.send(request, font, immutable=False)
     return failures.not_found(request)
 
+
+for module in walk_packages([str(Path(__file__).parent)], f"{__package__}."):
+    import_module(module.name)
 
 urlpatterns = [
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
