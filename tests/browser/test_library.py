@@ -1,5 +1,6 @@
 """Finding and arranging conversations."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.exports import conversation, import_conversations
@@ -92,9 +93,12 @@ def test_every_hit_is_reached_by_scrolling(tab, person):
     expect(tab.button("Show more results")).to_have_count(0)
 
 
-def test_earlier_messages_load_above_without_moving_the_view(blank_tab, person):
+@pytest.mark.parametrize("arrive_first", [False, True], ids=["after the scroll event", "before it"])
+def test_earlier_messages_load_above_without_moving_the_view(blank_tab, person, arrive_first):
     tab = blank_tab.open(f"c/{import_conversations(person, LONG)}")
     expect(tab.text("Text number119.")).to_be_in_viewport()
+    if arrive_first:
+        tab.page.evaluate("addEventListener('scroll', event => event.stopPropagation(), true)")
     top = tab.scroller.evaluate(
         """view => {
           view.scrollTop = 0;

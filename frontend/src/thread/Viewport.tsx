@@ -1,11 +1,13 @@
 import { ArrowDown } from "lucide-react";
 import {
+  Component,
   useImperativeHandle,
   useLayoutEffect,
   useRef,
   useState,
   type ReactNode,
   type Ref,
+  type RefObject,
 } from "react";
 import { IconButton } from "../ui/IconButton";
 
@@ -53,7 +55,7 @@ class ScrollAnchor {
     if (this.following) this.toEnd();
   }
 
-  private measure(): void {
+  measure(): void {
     const { scrollTop, scrollHeight, clientHeight } = this.view;
     const distance = scrollHeight - scrollTop - clientHeight;
     // The content may have grown between the reader reaching its end and this event.
@@ -69,6 +71,18 @@ class ScrollAnchor {
   }
 }
 
+/** A class, since no hook runs just before the DOM changes. Scroll events come a frame late. */
+class KeepPlace extends Component<{ firstId?: string; anchor: RefObject<ScrollAnchor | null> }> {
+  override getSnapshotBeforeUpdate(before: { firstId?: string }) {
+    if (before.firstId !== this.props.firstId) this.props.anchor.current?.measure();
+    return null;
+  }
+  override componentDidUpdate(before: { firstId?: string }) {
+    if (before.firstId !== this.props.firstId) this.props.anchor.current?.prepended();
+  }
+  override render = () => null;
+}
+
 interface Props {
   ref: Ref<ViewportHandle>;
   /** Changes when earlier content is added. */
@@ -82,7 +96,6 @@ export function Viewport({ ref, firstId, children }: Props) {
   const [away, setAway] = useState(false);
   const toEnd = () => anchor.current?.toEnd();
   useImperativeHandle(ref, () => ({ toEnd }), []);
-  useLayoutEffect(() => anchor.current?.prepended(), [firstId]);
   useLayoutEffect(() => {
     anchor.current = view.current && new ScrollAnchor(view.current, setAway);
     return () => anchor.current?.close();
@@ -99,6 +112,8 @@ export function Viewport({ ref, firstId, children }: Props) {
       >
         <div className="column">{children}</div>
       </div>
+      {/* After the messages, whose layout effects fill them in. */}
+      <KeepPlace firstId={firstId} anchor={anchor} />
       {away && (
         <IconButton icon={ArrowDown} label="Scroll to the end" className="to-end" onClick={toEnd} />
       )}
