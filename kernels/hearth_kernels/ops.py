@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 BLOCK_TOKENS = 16
 MAX_ROWS = 512
 """The most tokens in one batch."""
+MAX_HEAD_SIZE = 512
+RELEASED = -1
+"""In place of a block that a window has left behind."""
 
 Quantization = Literal["none", "int8", "int4"]
 Logits = NDArray[np.float32]
@@ -30,8 +33,17 @@ Rows = TypeVar("Rows")
 
 
 @dataclass(frozen=True)
+class Embedding:
+    table: Weight  # [tokens, width]
+    factor: float = 1.0
+    # The rows that a span brings replace their tokens' rows, without the factor. A second table
+    # has no use for them, and looks up this token in their place.
+    stand_in: int | None = None
+
+
+@dataclass(frozen=True)
 class Norm:
-    """An RMS norm."""
+    """An RMS norm. A row that is wider than the weight is normalized in runs of its size."""
 
     weight: Weight
     epsilon: float
@@ -42,63 +54,156 @@ class Linear:
     weight: Weight  # [outputs, inputs]
     bias: Weight | None = None
     sensitive: bool = False  # kept at eight bits or more
+    exact: bool = False  # never quantized: it is small, and a close call changes the whole row
+
+
+@dataclass(frozen=True)
+class Activation:
+    """How a gate `g` acts on a value `v`: `f(g) * v`, where GELU is the tanh form.
+
+    `clamped` is `g * sigmoid(slope * g) * (v + 1)`, once `g` is at most `limit` and `v` within it.
+    """
+
+    kind: Literal["silu", "gelu", "sigmoid", "clamped"] = "silu"
+    slope: float = 1.0
+    limit: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rope:
+    """With n frequencies, dimension i < n of a head turns with i + n, and the rest stay."""
+
+    frequencies: tuple[float, ...]  # radians per position
+    factor: float = 1.0  # of the dimensions that turn
+    axes: tuple[int, ...] = ()  # for each frequency, the column of `Span.places` that it follows
 
 
 @dataclass(frozen=True)
 class Attention:
-    layer: int
-    query_norm: Norm | None = None
+    cache: int  # in `Geometry.caches`, which has its window and the size of its heads
+    layer: int  # within that cache
+    heads: int
+    scale: float  # of the scores
+    rope: Rope | None = None
+    query_norm: Norm | None = None  # these act on each head, before RoPE
     key_norm: Norm | None = None
-    window: int | None = None  # how many positions a token sees, with its own
-    score_factor: float = 1.0  # beyond the usual one over the root of the head size
+    value_norm: Norm | None = None
+    sinks: Weight | None = None  # [heads]: one more score in each softmax, which has no value
+    borrows_kv: bool = False  # the input is only queries: an earlier layer stored the rest
+    sees_ahead: bool = False  # a token in one of `Span.together` sees to that run's end
+    # (rate, period): scores are also multiplied by 1 + rate * ln(1 + position // period).
+    growth: tuple[float, int] | None = None
+
+
+@dataclass(frozen=True)
+class DeltaRule:
+    """Gated DeltaNet, of the sizes in `Geometry.state`.
+
+    Queries, keys and values pass a causal convolution and SiLU. Queries and keys are then divided
+    by `sqrt(sum of squares + 1e-6)`, and queries by `sqrt(key_size)`. Consecutive value heads
+    share a key head. For each token and value head, with its gates `b` and `a`:
+
+        S *= exp(-rate * softplus(a + bias));  S += outer(k, sigmoid(b) * (v - k @ S));  q @ S
+    """
+
+    layer: int  # within the state
+    convolution: Weight  # [channels, taps], the last tap for the token itself
+    rates: Weight  # [value heads]
+    biases: Weight  # [value heads]
 
 
 @dataclass(frozen=True)
 class Experts:
-    """Each token goes through the `active` experts that the router scores highest.
+    """Each token goes through the `active` experts that it scores highest.
 
     Of equal scores the lowest expert's wins. The experts held here are those from `first` on;
     any others add nothing.
     """
 
-    router: Linear
     gate_and_up: tuple[Linear, ...]
     down: tuple[Linear, ...]
     active: int
     normalize: bool  # the softmax is over the chosen experts, not over all
+    activation: Activation = Activation()
+    scales: Weight | None = None  # [all experts]: of each one's share, after the softmax
     first: int = 0
 
 
 @dataclass(frozen=True)
-class Geometry:
+class KvCache:
+    """The layers that keep keys and values of one shape, for equally long."""
+
     layers: int
-    heads: int
     kv_heads: int
-    vocab_size: int
-    frequencies: tuple[float, ...]  # RoPE's radians per position, one for each pair of dimensions
+    head_size: int
+    window: int | None = None  # how many positions a token sees, with its own
 
     @property
-    def head_size(self) -> int:
-        return 2 * len(self.frequencies)
+    def values_per_token(self) -> int:
+        return self.layers * 2 * self.kv_heads * self.head_size
 
 
-class Ops(Protocol[Rows]):
-    def embed(self, table: Weight) -> Rows:
-        """The batch's tokens, looked up, but for the rows that its spans bring with them."""
+@dataclass(frozen=True)
+class StateCache:
+    """The recurrent layers. One block holds all that they know of a sequence, in float32."""
 
-    def linear(
-        self, x: Rows, linear: Linear, *, norm: Norm | None = None, residual: Rows | None = None
-    ) -> Rows:
-        """`residual + linear(norm(x))`."""
+    layers: int
+    key_heads: int
+    value_heads: int
+    key_size: int
+    value_size: int
+    taps: int
 
-    def swiglu(self, x: Rows, gate_and_up: Linear, *, norm: Norm) -> Rows:
-        """`silu(gate) * up`, where those are the two halves of `gate_and_up(norm(x))`."""
+    @property
+    def channels(self) -> int:
+        return 2 * self.key_heads * self.key_size + self.value_heads * self.value_size
+
+    @property
+    def values_per_block(self) -> int:
+        matrices = self.value_heads * self.key_size * self.value_size
+        return self.layers * (matrices + (self.taps - 1) * self.channels)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A pipeline stage has the caches of the whole model, some perhaps with no layers."""
+
+    caches: tuple[KvCache, ...]
+    vocab_size: int
+    state: StateCache | None = None
+
+    @property
+    def pools(self) -> tuple[KvCache | StateCache, ...]:
+        """Each has blocks of its own, numbered from zero."""
+        return (*self.caches, self.state) if self.state else self.caches
+
+
+class RowOps(Protocol[Rows]):
+    """The operations that every back end takes just as a model gives them."""
+
+    def embed(self, embedding: Embedding) -> Rows:
+        """The batch's tokens, looked up."""
+
+    def norm(self, x: Rows, norm: Norm) -> Rows: ...
+
+    def gate(self, gates: Rows, x: Rows, activation: Activation) -> Rows:
+        """`gates` is as wide as `x`, or has one column for all."""
+
+    def add(self, x: Rows, y: Rows) -> Rows: ...
+
+    def scale(self, x: Rows, factor: Weight) -> Rows:
+        """`factor` has one entry."""
+
+    def softcap(self, x: Rows, cap: float) -> Rows:
+        """`cap * tanh(x / cap)`. Spoils `x`."""
+
+    def columns(self, x: Rows, start: int, stop: int) -> Rows: ...
 
     def attention(self, qkv: Rows, attention: Attention) -> Rows:
-        """Apply RoPE, cache every token's key and value, then attend causally. Spoils `qkv`."""
+        """Cache every token's key and value, then attend causally. Spoils `qkv`."""
 
-    def experts(self, x: Rows, experts: Experts, *, norm: Norm, residual: Rows | None) -> Rows:
-        """`residual` plus the weighted sum of `down(swiglu(norm(x)))` over each row's experts."""
+    def delta_rule(self, qkv: Rows, gates: Rows, rule: DeltaRule) -> Rows:
+        """`gates` has every value head's `b`, then their `a`. Spoils `qkv`."""
 
     def select(self, x: Rows) -> Rows:
         """Only the rows whose logits were asked for."""
@@ -108,6 +213,18 @@ class Ops(Protocol[Rows]):
 
     def exchange(self, x: Rows, action: Exchange) -> Rows:
         """`x` as `action` leaves it. Spoils `x`."""
+
+
+class Ops(RowOps[Rows], Protocol[Rows]):
+    """What a model is written in. `fusion.py` turns it into what the fast back ends run."""
+
+    def linear(self, x: Rows, linear: Linear) -> Rows: ...
+
+    def glu(self, x: Rows, activation: Activation) -> Rows:
+        """The first half of each row gates the second."""
+
+    def experts(self, x: Rows, scores: Rows, experts: Experts) -> Rows:
+        """The weighted sum of `down(glu(gate_and_up(x)))` over each row's experts."""
 
 
 class Network(Protocol):
@@ -129,15 +246,34 @@ class Network(Protocol):
         """Ordinary text, for finding out which activations run large."""
 
 
+class StateUse(NamedTuple):
+    """No other span of the batch reads or writes a block that this one saves to."""
+
+    source: int | None  # the block with the state before the span; None at position 0
+    # After so many of its tokens, in rising order, the state goes to a block, perhaps the source.
+    saves: Sequence[tuple[int, int]]
+
+
 class Span(NamedTuple):
-    """Consecutive tokens of one sequence. It may use blocks that the same batch fills."""
+    """Consecutive tokens of one sequence. It may use KV blocks that the same batch fills."""
 
     tokens: Sequence[int]
     position: int  # of the first
-    blocks: Sequence[int]  # of the whole sequence
+    # For each KV cache, the whole sequence's. One that no token here can see may be `RELEASED`.
+    blocks: Sequence[Sequence[int]]
     outputs: int  # how many of the last tokens need logits
     # Rows that stand in for tokens, such as an image's. Each run has its offset in `tokens`.
     embeddings: Sequence[tuple[int, Embeddings]] = ()
+    state: StateUse | None = None
+    places: NDArray[np.int32] | None = None  # [tokens, 3] for `Rope.axes`; None: the positions
+    together: Sequence[tuple[int, int]] = ()  # the start and stop in `tokens` of whole images
+
+
+def opening_span(geometry: Geometry, tokens: Sequence[int], outputs: int = 1) -> Span:
+    """The start of a sequence, in the first blocks of every pool."""
+    blocks = [range(-(-len(tokens) // BLOCK_TOKENS))] * len(geometry.caches)
+    state = StateUse(None, [(len(tokens), 0)]) if geometry.state else None
+    return Span(tokens, 0, blocks, outputs, state=state)
 
 
 def given_rows(spans: Sequence[Span]) -> Iterator[tuple[slice, Embeddings]]:
@@ -198,17 +334,17 @@ class DeviceLostError(BaseException):
 
 
 class Runner(Protocol):
-    """A loaded network and its KV cache."""
+    """A loaded network and its caches. A pool is known by its place in `Geometry.pools`."""
 
     weight_bytes: int
-    block_bytes: int
+    block_bytes: tuple[int, ...]  # for each pool
 
     def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
         """[outputs of all spans, vocabulary]. The next call may overwrite the result."""
 
-    def read_block(self, block: int) -> memoryview: ...
+    def read_block(self, pool: int, block: int) -> memoryview: ...
 
-    def write_block(self, block: int, data: memoryview) -> None: ...
+    def write_block(self, pool: int, block: int, data: memoryview) -> None: ...
 
 
 class Rates(NamedTuple):
@@ -229,7 +365,8 @@ class Backend(Protocol):
     def device_memory(self) -> int | None:
         """Free bytes on an accelerator; None when the host's memory is used."""
 
-    def load(self, network: Network, blocks: int) -> Runner: ...
+    def load(self, network: Network, blocks: Sequence[int]) -> Runner:
+        """With so many blocks in each pool."""
 
     def sample(self, logits: Logits, filters: Filters, key: int) -> int:
         """Draw from one row, as a function of the arguments alone. `key` has 64 bits."""

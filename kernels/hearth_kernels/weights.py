@@ -11,24 +11,28 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
-Coding = Literal["int4", "int8", "fp8"]
+Coding = Literal["int4", "int5", "int6", "int8", "fp4", "fp8"]
+FP4_LEVELS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6)
 _SLICE_WEIGHTS = 1 << 22  # how many are widened at a time
 
 
 @dataclass(frozen=True)
 class Quantized:
-    """A matrix whose entries are `(code - zero) * scale`, with both from the column's group."""
+    """A matrix whose entries are `(code - zero) * scale + offset`, by the column's group."""
 
     coding: Coding
-    codes: "Tensor"  # uint8 [outputs, inputs]: unsigned integers, or the bits of float8 E4M3
+    codes: "Tensor"  # uint8 [outputs, inputs]: unsigned integers, or the bits of E2M1 or E4M3
     scales: "Tensor"  # float32 [outputs, groups]
     zeros: "Tensor"  # uint8 [outputs, groups]
     groups: NDArray[np.int64]  # [inputs]
+    offsets: "Tensor | None" = None  # float32 [outputs, groups]
 
     def floats(self) -> "Tensor":
         import torch
 
         codes = self.codes.view(torch.float8_e4m3fn) if self.coding == "fp8" else self.codes
+        if self.coding == "fp4":
+            codes = torch.tensor(FP4_LEVELS, device=codes.device)[codes.int()]
         matrix = codes.to(torch.float32, memory_format=torch.contiguous_format)
         groups = torch.tensor(self.groups, device=codes.device)
         step = max(1, _SLICE_WEIGHTS // len(groups))
@@ -36,7 +40,19 @@ class Quantized:
             matrix.split(step), self.zeros.split(step), self.scales.split(step), strict=True
         ):
             rows.sub_(zeros.index_select(1, groups)).mul_(scales.index_select(1, groups))
+        if self.offsets is not None:
+            for rows, offsets in zip(matrix.split(step), self.offsets.split(step), strict=True):
+                rows.add_(offsets.index_select(1, groups))
         return matrix
+
+    def __getitem__(self, rows: Sequence[int]) -> "Quantized":
+        return replace(
+            self,
+            codes=self.codes[list(rows)],
+            scales=self.scales[list(rows)],
+            zeros=self.zeros[list(rows)],
+            offsets=None if self.offsets is None else self.offsets[list(rows)],
+        )
 
     def part(self, rows: range, columns: range) -> "Quantized":
         groups = self.groups[columns.start : columns.stop]
@@ -47,6 +63,7 @@ class Quantized:
             self.scales[across, kept],
             self.zeros[across, kept],
             groups - groups.min(),
+            None if self.offsets is None else self.offsets[across, kept],
         )
 
 
@@ -69,6 +86,34 @@ class Weight:
 
     def columns(self, start: int, stop: int) -> "Weight":
         return self._narrow(1, start, stop)
+
+    def picked(self, label: str, rows: Sequence[int]) -> "Weight":
+        """These rows, in this order."""
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor | Quantized":
+            wanted = rows[ranges[0].start : ranges[0].stop]
+            first = min(wanted)
+            stretch = self.source([range(first, max(wanted) + 1), *ranges[1:]], device)
+            return stretch[[row - first for row in wanted]]
+
+        return Weight(f"{self.name}[{label}]", (len(rows), *self.shape[1:]), source)
+
+    def mapped(self, label: str, change: Callable[["Tensor"], "Tensor"]) -> "Weight":
+        """With each entry changed, in float32."""
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor":
+            return change(as_floats(self.source(ranges, device)).float())
+
+        return Weight(f"{label}({self.name})", self.shape, source)
+
+    @staticmethod
+    def constant(value: float, size: int = 1) -> "Weight":
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor":
+            import torch
+
+            return torch.full((len(ranges[0]),), float(value), device=device)
+
+        return Weight(f"{size}*{value!r}", (size,), source)
 
     @staticmethod
     def stacked(parts: Sequence["Weight"]) -> "Weight":
@@ -110,13 +155,17 @@ def _join(pieces: Sequence["Tensor | Quantized"]) -> "Tensor | Quantized":
         return first
     quantized = [piece for piece in pieces if isinstance(piece, Quantized)]
     if len(quantized) == len(pieces) and all(
-        piece.coding == quantized[0].coding and np.array_equal(piece.groups, quantized[0].groups)
+        piece.coding == quantized[0].coding
+        and np.array_equal(piece.groups, quantized[0].groups)
+        and (piece.offsets is None) == (quantized[0].offsets is None)
         for piece in quantized
     ):
+        offsets = [piece.offsets for piece in quantized if piece.offsets is not None]
         return replace(
             quantized[0],
             codes=torch.cat([piece.codes for piece in quantized]),
             scales=torch.cat([piece.scales for piece in quantized]),
             zeros=torch.cat([piece.zeros for piece in quantized]),
+            offsets=torch.cat(offsets) if offsets else None,
         )
     return torch.cat([as_floats(piece) for piece in pieces])
