@@ -16,6 +16,10 @@ class ModelError(Exception):
     """A model cannot be run. The message says why."""
 
 
+class UnwiredError(ModelError):
+    """transformers knows the model, and our kernels do not."""
+
+
 def default_cache_dir() -> Path:
     if chosen := os.environ.get("HEARTH_CACHE"):
         return Path(chosen).expanduser()

@@ -1,47 +1,28 @@
-"""A model's config.json, checked.
+"""A model's config.json, as transformers reads it.
 
-transformers would import PyTorch to read it. Tests hold the two readings to the same logits.
+That imports PyTorch, so the reading is kept, and a later start does without both.
 """
 
-import math
+import hashlib
+import json
+import os
+from contextlib import suppress
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import numpy as np
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, PositiveInt, ValidationError, model_validator
 
-from inference.options import ModelError
+from hearth_kernels.ops import Rope
+from inference.models.autoconfig import ALL_LAYERS, read_with_transformers
+from inference.options import ModelError, default_cache_dir
 
-VISION_MODELS = ("idefics3", "smolvlm")
-_SHARED = ("tie_word_embeddings", "quantization_config")
-
-
-class Rope(BaseModel):
-    rope_type: Literal["default", "linear", "llama3", "yarn"] = Field(
-        "default", validation_alias=AliasChoices("rope_type", "type")
-    )
-    rope_theta: PositiveFloat | None = None
-    factor: PositiveFloat = 1.0
-    original_max_position_embeddings: PositiveInt | None = None
-    low_freq_factor: PositiveFloat = 1.0  # these two are Llama 3's
-    high_freq_factor: PositiveFloat = 4.0
-    beta_slow: PositiveFloat = 1.0  # and the rest YaRN's
-    beta_fast: PositiveFloat = 32.0
-    truncate: bool = True
-    attention_factor: PositiveFloat | None = None
-    mscale: None = None
+_READING_VERSION = 1  # raise it when `read_with_transformers` changes
 
 
 class QuantizationConfig(BaseModel):
-    quant_method: Literal["awq", "gptq", "fp8", "fbgemm_fp8", "compressed-tensors"]
+    quant_method: Literal["awq", "gptq", "fp8", "fbgemm_fp8", "compressed-tensors", "mxfp4"]
     bits: Literal[4, 8] = 8
     group_size: int = -1  # a whole row
     weight_block_size: tuple[PositiveInt, PositiveInt] | None = None
@@ -51,7 +32,14 @@ class QuantizationConfig(BaseModel):
     @property
     def stored_bits(self) -> float:
         """For each weight, with its share of a scale and a zero."""
+        if self.quant_method == "mxfp4":
+            return 4.5
         return self.bits + 32 / (self.group_size if self.group_size > 0 else 128)
+
+    @property
+    def is_kept_on_cpu(self) -> bool:
+        """The C++ kernels multiply by these codes, and round any others again."""
+        return self.quant_method == "mxfp4"
 
     @model_validator(mode="before")
     @classmethod
@@ -62,6 +50,8 @@ class QuantizationConfig(BaseModel):
                     raise ValueError("AWQ weights must have 4 bits")
                 version = str(rest.get("version", "gemm")).lower()
                 return config | {"bits": 4, "awq_version": version, "checkpoint_format": "gptq"}
+            case {"quant_method": "mxfp4"}:
+                return config | {"bits": 4, "group_size": 32}
             case {"quant_method": "compressed-tensors", **rest}:
                 return config | _compressed_weights(rest)
         return config
@@ -80,158 +70,96 @@ def _compressed_weights(config: dict[Any, Any]) -> dict[str, Any]:
 
 
 class ModelConfig(BaseModel):
-    model_type: Literal["llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe"]
-    hidden_act: Literal["silu"] = "silu"
-    quantization_config: QuantizationConfig | None = None
-    vocab_size: PositiveInt
-    hidden_size: PositiveInt
-    intermediate_size: PositiveInt
-    num_hidden_layers: int = Field(gt=0, le=1024)
-    num_attention_heads: PositiveInt
-    num_key_value_heads: PositiveInt | None = None
-    head_dim: PositiveInt | None = None
-    max_position_embeddings: PositiveInt = 2048
-    rms_norm_eps: PositiveFloat = 1e-6
-    tie_word_embeddings: bool = False
-    rope_theta: PositiveFloat = 10000.0
-    rope_parameters: Rope | None = None
-    rope_scaling: Rope | None = None  # the older name
+    """Of any model that transformers knows, whether or not we have its wiring."""
 
-    sliding_window: int | None = Field(None, ge=0)
-    use_sliding_window: bool | None = None
-    max_window_layers: int = 28  # the first layer that slides, despite its name
-    layer_types: list[Literal["full_attention", "sliding_attention"]] | None = None
-
-    num_experts: int = Field(
-        0, ge=0, le=1024, validation_alias=AliasChoices("num_experts", "num_local_experts")
-    )
-    num_experts_per_tok: PositiveInt = 2
-    moe_intermediate_size: PositiveInt | None = None
-    norm_topk_prob: bool = False
-    decoder_sparse_step: PositiveInt = 1
-    mlp_only_layers: list[int] | None = None
+    whole: dict[str, Any]
+    text: dict[str, Any]  # the language model's part, with its defaults filled in
+    ropes: dict[str, Rope]  # by the type of layer, for the kinds whose frequencies are fixed
+    short_ropes: dict[str, Rope]  # LongRoPE's, for text within the length it was first trained on
+    quantization_config: QuantizationConfig | None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         path = folder / "config.json"
         try:
-            return cls.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+            written = json.loads(path.read_bytes())
         except OSError as error:
             raise ModelError(f"Cannot read {path}: {error.strerror}.") from error
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = ".".join(map(str, fault["loc"]))
-            if fault["type"] == "value_error":
-                reason = fault["msg"].removeprefix("Value error, ")
-            elif name and fault["type"] != "missing":
-                reason = f"{name} is {fault['input']!r}. {fault['msg']}"
-            else:
-                reason = f"{name or 'config.json'}: {fault['msg']}"
-            raise ModelError(f"The engine cannot run the model in {folder}: {reason}.") from error
+        except ValueError as error:
+            raise ModelError(f"{path} is not JSON ({error}). Download it again.") from error
+        return cls.of(written, f"the model in {folder}")
 
-    @model_validator(mode="before")
     @classmethod
-    def _language_model(cls, config: Any) -> Any:
-        """A vision-language model keeps its decoder's settings one level down."""
-        if isinstance(config, dict) and config.get("model_type") in VISION_MODELS:
-            text = config.get("text_config")
-            if isinstance(text, dict):
-                shared = {key: config[key] for key in _SHARED if key in config}
-                return {"model_type": "llama", **text, **shared}
+    def of(cls, written: Any, title: str = "the model") -> Self:
+        """From the contents of a config.json."""
+        key = json.dumps([_READING_VERSION, version("transformers"), written])
+        kept = default_cache_dir() / "configs" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+        with suppress(OSError, ValueError):  # it is only a cache
+            return cls.model_validate(json.loads(kept.read_bytes()))
+        try:
+            reading = json.dumps(read_with_transformers(written))
+            config = cls.model_validate(json.loads(reading))
+        except ValueError as error:
+            raise ModelError(f"The engine cannot run {title}: {_cause(error)}.") from error
+        with suppress(OSError):
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            (partial := kept.with_suffix(f".{os.getpid()}")).write_text(reading)
+            partial.replace(kept)
         return config
 
-    @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        if self.num_attention_heads % self.kv_heads:
-            raise ValueError("num_key_value_heads does not divide num_attention_heads")
-        if self.head_size % 2 or not 0 < self.head_size <= 256:
-            raise ValueError("the head size must be even and at most 256")
-        if 0 < self.num_experts < self.num_experts_per_tok:
-            raise ValueError("num_experts_per_tok exceeds the number of experts")
-        if self.layer_types and len(self.layer_types) != self.num_hidden_layers:
-            raise ValueError("layer_types does not have an entry for each layer")
-        return self
+    def __getitem__(self, name: str) -> Any:
+        return self.text[name]
 
     @property
-    def kv_heads(self) -> int:
-        return self.num_key_value_heads or self.num_attention_heads
+    def model_type(self) -> str:
+        return str(self.text["model_type"])
 
     @property
-    def head_size(self) -> int:
-        return self.head_dim or self.hidden_size // self.num_attention_heads
+    def vocab_size(self) -> int:
+        return int(self.text["vocab_size"])
 
     @property
+    def hidden_size(self) -> int:
+        return int(self.text["hidden_size"])
+
+    @cached_property
     def context_length(self) -> int:
         """YaRN is often added to a config without raising its limit."""
-        stretched = self._trained_context * self._rope.factor * (self._rope.rope_type == "yarn")
-        return max(self.max_position_embeddings, int(stretched))
+        limit, rope = self.text.get("max_position_embeddings") or 2048, self.rope_parameters
+        if rope.get("rope_type") == "yarn" and rope.get("factor"):
+            limit = max(limit, rope["original_max_position_embeddings"] * rope["factor"])
+        return int(limit)
 
     @property
-    def kv_per_token(self) -> int:
-        return self.num_hidden_layers * 2 * self.kv_heads * self.head_size
+    def rope_parameters(self) -> dict[str, Any]:
+        return self.text.get("rope_parameters") or {}
 
-    @property
-    def expert_size(self) -> int:
-        return self.moe_intermediate_size or self.intermediate_size
+    def rope(self, layer_type: str) -> Rope | None:
+        return self.ropes.get(layer_type) or self.ropes.get(ALL_LAYERS)
 
-    def has_experts(self, layer: int) -> bool:
-        is_sparse = (layer + 1) % self.decoder_sparse_step == 0
-        return self.num_experts > 0 and is_sparse and layer not in (self.mlp_only_layers or ())
+    def of_layer(self, index: int) -> dict[str, Any]:
+        overrides = self.text.get("per_layer_config") or {}
+        return self.text | next((own for at, own in overrides.items() if int(at) == index), {})
 
-    def window(self, layer: int) -> int | None:
-        slides = self.model_type in ("mistral", "mixtral")
-        if self.model_type.startswith("qwen") and self.use_sliding_window:
-            slides = self.model_type == "qwen3_moe" or (
-                self.layer_types[layer] == "sliding_attention"
-                if self.layer_types
-                else layer >= self.max_window_layers
-            )
-        window = self.sliding_window or self.context_length
-        return window if slides and window < self.context_length else None
+    def within(self, context: int | None) -> Self:
+        """LongRoPE changes its frequencies once a text is long, which would spoil cached keys.
 
-    def layer_weights(self, *, active: bool = False) -> int:
-        """In the matrices of all layers, or only in those that one token goes through."""
-        attention = 2 * (self.num_attention_heads + self.kv_heads) * self.head_size
-        experts = self.num_experts_per_tok if active else self.num_experts
-        sparse = 3 * experts * self.expert_size + self.num_experts
-        return self.hidden_size * sum(
-            attention + (sparse if self.has_experts(layer) else 3 * self.intermediate_size)
-            for layer in range(self.num_hidden_layers)
-        )
+        So the longest text that will be served decides, once.
+        """
+        trained = self.rope_parameters.get("original_max_position_embeddings") or 0
+        if min(context or self.context_length, self.context_length) > trained:
+            return self
+        return self.model_copy(update={"ropes": self.ropes | self.short_ropes})
 
-    @property
-    def score_factor(self) -> float:
-        """YaRN lengthens both queries and keys."""
-        rope = self._rope
-        if rope.rope_type != "yarn":
-            return 1.0
-        return (rope.attention_factor or 1 + 0.1 * math.log(max(rope.factor, 1))) ** 2
 
-    def frequencies(self) -> tuple[float, ...]:
-        """Llama 3 and YaRN stretch only the pairs of dimensions that turn slowly."""
-        rope, pairs = self._rope, np.arange(self.head_size // 2, dtype=np.float32)
-        theta = rope.rope_theta or (self.rope_parameters or rope).rope_theta or self.rope_theta
-        plain = 1 / np.float32(theta) ** (2 * pairs / self.head_size)
-        most_turns = self._trained_context / (2 * math.pi)
-        keep: float | np.ndarray = 1.0 if rope.rope_type == "default" else 0.0
-        if rope.rope_type == "llama3":
-            band = rope.high_freq_factor - rope.low_freq_factor
-            keep = np.clip((plain * most_turns - rope.low_freq_factor) / band, 0, 1)
-        elif rope.rope_type == "yarn":
-            first, last = (
-                len(pairs) * math.log(most_turns / turns, theta)
-                for turns in (rope.beta_fast, rope.beta_slow)
-            )
-            if rope.truncate:
-                first, last = math.floor(first), math.ceil(last)
-            first, last = max(first, 0), min(last, self.head_size - 1)
-            keep = 1 - np.clip((pairs - first) / (last - first or 0.001), 0, 1)
-        return tuple((plain * keep + plain / rope.factor * (1 - keep)).tolist())
-
-    @property
-    def _rope(self) -> Rope:
-        return self.rope_scaling or self.rope_parameters or Rope()
-
-    @property
-    def _trained_context(self) -> int:
-        return self._rope.original_max_position_embeddings or self.max_position_embeddings
+def _cause(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error).rstrip(".")
+    fault = error.errors()[0]
+    if fault["type"] == "value_error":
+        return fault["msg"].removeprefix("Value error, ")
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "literal_error":
+        expected = fault.get("ctx", {}).get("expected")
+        return f"its {name} is {fault['input']!r}, and the engine reads {expected}"
+    return f"{name}: {fault['msg']}"

@@ -1,4 +1,4 @@
-"""The layouts of checkpoints that are already quantized: AWQ, GPTQ, FP8 and compressed-tensors.
+"""The layouts of checkpoints that are already quantized: AWQ, GPTQ, FP8, MXFP4 and others.
 
 Each matrix's layout is told by the names of its tensors, as checkpoints leave some unquantized.
 """
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
+MXFP4_GROUP = 32
 _AWQ_ORDER = [0, 4, 1, 5, 2, 6, 3, 7]  # where in a word each of eight outputs lies
 
 
@@ -122,8 +123,20 @@ class StoredMatrix:
         return (self.outputs if is_single else 1, self.inputs)
 
 
+def from_mxfp4(blocks: "Tensor", exponents: "Tensor") -> Quantized:
+    """[outputs, groups, 16] bytes of two codes each, and each group's power of two, plus 127."""
+    import torch
+
+    scales = torch.exp2(exponents.float() - 127)
+    if not scales.isfinite().all():
+        raise ValueError("some of its scales are not numbers")
+    codes = _unpack(blocks, 4)
+    groups = np.arange(codes.shape[1]) // MXFP4_GROUP
+    return Quantized("fp4", codes, scales, torch.zeros_like(exponents), groups)
+
+
 def _unpack(words: "Tensor", bits: int) -> "Tensor":
-    """Each row's int32 words to their fields, lowest first, one to a byte."""
+    """Each row's words to their fields, lowest first, one to a byte."""
     import torch
 
     data = words.flatten().contiguous().view(torch.uint8).view(len(words), -1)

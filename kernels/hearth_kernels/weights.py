@@ -106,6 +106,14 @@ class Weight:
 
         return Weight(f"{label}({self.name})", self.shape, source)
 
+    def squeezed(self) -> "Weight":
+        """[rows, 1, columns] as a matrix."""
+
+        def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor":
+            return as_floats(self.source([ranges[0], range(1), ranges[1]], device))[:, 0]
+
+        return Weight(self.name, (self.shape[0], self.shape[2]), source)
+
     @staticmethod
     def constant(value: float, size: int = 1) -> "Weight":
         def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor":
@@ -118,6 +126,8 @@ class Weight:
     @staticmethod
     def stacked(parts: Sequence["Weight"]) -> "Weight":
         """One below the other."""
+        if len(parts) == 1:
+            return parts[0]
 
         def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor | Quantized":
             pieces, (start, stop) = [], (ranges[0].start, ranges[0].stop)
