@@ -144,6 +144,10 @@ class LayerInputs:
     projection: Linear
     norm: Norm  # of each layer's columns
 
+    @property
+    def width(self) -> int:
+        return self.projection.weight.shape[0]
+
     def __call__(self, run: Pass[Rows], x: Rows) -> Rows:
         ops, width = run.ops, self.projection.weight.shape[1]
         projected = ops.scale(ops.linear(x, self.projection), Weight.constant(width**-0.5))

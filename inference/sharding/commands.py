@@ -1,11 +1,12 @@
 """What rank 0 tells the others, and what they answer. It travels as JSON, never as a pickle."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, Field, RootModel
 
-from hearth_kernels.ops import Quantization, Span
+from hearth_kernels.ops import Quantization, Span, StateUse
 from inference.cache.table import blocks_for
 from inference.sharding.split import Split
 
@@ -18,6 +19,7 @@ class Prepare(BaseModel):
     split: Split
     quantization: Quantization | None
     kv_tokens: int | None
+    context: int | None
 
 
 class Readiness(BaseModel):
@@ -31,14 +33,14 @@ class Load(BaseModel):
     """The answer is `Loaded`."""
 
     kind: Literal["load"] = "load"
-    blocks: int
+    blocks: list[int]
 
 
 class Loaded(BaseModel):
     host: str
     backend: str
     weight_bytes: int
-    block_bytes: int
+    block_bytes: tuple[int, ...]
 
 
 class Serve(BaseModel):
@@ -47,27 +49,59 @@ class Serve(BaseModel):
     kind: Literal["serve"] = "serve"
 
 
-class Step(BaseModel):
-    kind: Literal["step"] = "step"
-    # For each span of each micro-batch: its length, position, blocks and outputs.
-    batches: list[list[tuple[int, int, list[int], int]]]
+class Outline(NamedTuple):
+    """A span, without what only the embedding needs."""
+
+    length: int
+    position: int
+    blocks: list[list[int]]
+    outputs: int
+    state: tuple[int | None, list[tuple[int, int]]] | None
+    places: list[list[int]] | None
+    together: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, batches: Sequence[Sequence[Span]]) -> "Step":
-        def outline(span: Span) -> tuple[int, int, list[int], int]:
-            blocks = span.blocks[: blocks_for(span.position + len(span.tokens))]
-            return len(span.tokens), span.position, list(blocks), span.outputs
+    def of(cls, span: Span) -> Self:
+        reach = blocks_for(span.position + len(span.tokens))
+        return cls(
+            len(span.tokens),
+            span.position,
+            [list(table[:reach]) for table in span.blocks],
+            span.outputs,
+            (span.state.source, list(span.state.saves)) if span.state else None,
+            None if span.places is None else span.places.tolist(),
+            list(span.together),
+        )
 
-        return cls.model_construct(batches=[list(map(outline, spans)) for spans in batches])
+    def span(self) -> Span:
+        return Span(
+            [0] * self.length,
+            self.position,
+            self.blocks,
+            self.outputs,
+            state=StateUse(*self.state) if self.state else None,
+            places=None if self.places is None else np.array(self.places, np.int32),
+            together=self.together,
+        )
+
+
+class Step(BaseModel):
+    kind: Literal["step"] = "step"
+    batches: list[list[Outline]]
+
+    @classmethod
+    def of(cls, batches: Sequence[Sequence[Span]]) -> Self:
+        return cls.model_construct(batches=[list(map(Outline.of, spans)) for spans in batches])
 
     def spans(self) -> list[list[Span]]:
-        return [[Span([0] * span[0], *span[1:]) for span in spans] for spans in self.batches]
+        return [[outline.span() for outline in outlines] for outlines in self.batches]
 
 
 class ReadBlock(BaseModel):
-    """The answer is the rank's part of a KV block, as bytes."""
+    """The answer is the rank's part of a block, as bytes."""
 
     kind: Literal["read"] = "read"
+    pool: int
     block: int
 
 
@@ -75,6 +109,7 @@ class WriteBlock(BaseModel):
     """The bytes follow."""
 
     kind: Literal["write"] = "write"
+    pool: int
     block: int
 
 

@@ -22,10 +22,10 @@ def follow(placement: Placement, options: Callable[[Path], EngineOptions]) -> No
                     rank.step(command.spans())
                     rank.clock.end_step()
                 case commands.ReadBlock():
-                    outbox.post_bytes(rank.runner.read_block(command.block), 0)
+                    outbox.post_bytes(rank.runner.read_block(command.pool, command.block), 0)
                 case commands.WriteBlock():
-                    data = group.receive_bytes(rank.runner.block_bytes, 0)
-                    rank.runner.write_block(command.block, memoryview(data))
+                    data = group.receive_bytes(rank.runner.block_bytes[command.pool], 0)
+                    rank.runner.write_block(command.pool, command.block, memoryview(data))
                 case commands.Prepare():
                     outbox.post(_prepare(rank, command, options), [0])
                 case commands.Load():
@@ -40,7 +40,12 @@ def _prepare(
 ) -> commands.Readiness:
     def options(folder: Path) -> EngineOptions:
         own = own_options(folder)
-        return replace(own, quantization=command.quantization, kv_tokens=command.kv_tokens)
+        return replace(
+            own,
+            quantization=command.quantization,
+            kv_tokens=command.kv_tokens,
+            context=command.context,
+        )
 
     def vet(folder: Path) -> None:
         rank.fit(options(folder), ModelConfig.read(folder))

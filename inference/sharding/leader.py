@@ -7,7 +7,7 @@ import numpy as np
 from filelock import FileLock
 from torch import Tensor
 
-from hearth_kernels.ops import DeviceLogits, Logits, Network, Runner, Span
+from hearth_kernels.ops import DeviceLogits, Logits, Network, Runner, Span, opening_span
 from inference.cache.table import blocks_for
 from inference.options import EngineOptions, ModelError
 from inference.sharding import commands, group
@@ -28,7 +28,7 @@ class Leader:
 
     kv_tokens: int  # that every rank has room for
     weight_bytes: int
-    block_bytes: int
+    block_bytes: tuple[int, ...]
 
     def __init__(self, placement: Placement) -> None:
         with group.in_step():
@@ -45,6 +45,7 @@ class Leader:
             split=self._split,
             quantization=options.quantization,
             kv_tokens=options.kv_tokens,
+            context=options.context,
         )
         with self._commanding(command):
             answers = {rank: group.receive(commands.Readiness, rank) for rank in self._followers}
@@ -58,21 +59,22 @@ class Leader:
         self._on_gpu, self._cache_dir = ours.on_gpu, options.cache_dir
         self.kv_tokens = min(each.kv_tokens for each in (ours, *answers.values()))
 
-    def load(self, network: Network, blocks: int) -> Runner:
+    def load(self, network: Network, blocks: Sequence[int]) -> Runner:
         self._head = OutputHead(self.own.model, self._read_text)
         # On a GPU its checks need memory that the KV cache takes. On a CPU it is calibrated on
         # what the layers give.
         head = self._load_head() if self._on_gpu else None
-        with self._packing_alone(), self._commanding(commands.Load(blocks=blocks)):
+        with self._packing_alone(), self._commanding(commands.Load(blocks=list(blocks))):
             self._loaded = [self.own.load(blocks)]
             self._loaded += [group.receive(commands.Loaded, rank) for rank in self._followers]
         self._head_runner = head or self._load_head()
         self._loaded[0].weight_bytes += self._head_runner.weight_bytes
         self.weight_bytes = sum(each.weight_bytes for each in self._loaded)
-        self.block_bytes = sum(each.block_bytes for each in self._loaded)
+        by_pool = zip(*(each.block_bytes for each in self._loaded), strict=True)
+        self.block_bytes = tuple(map(sum, by_pool))
         advice = _NCCL_ADVICE if self._on_gpu else ""
         with group.connecting("The first step has not finished", advice):
-            self.run([Span([0], 0, [0], 1)])  # NCCL connects on first use
+            self.run([opening_span(network.geometry, [0])])  # NCCL connects on first use
         with self._commanding(commands.Serve()):
             self.own.monitor.begin_serving()
         return self
@@ -85,22 +87,24 @@ class Leader:
             # With no outputs nobody waits for the later stages, and the next step overlaps this.
             if count := len(self._head.rows):
                 with self.own.clock.computing():
-                    span = Span([0] * count, 0, [0] * blocks_for(count), count)
+                    span = Span([0] * count, 0, [[0] * blocks_for(count)], count)
                     logits = self._head_runner.run([span])
             self.own.clock.end_step()
         return logits
 
-    def read_block(self, block: int) -> memoryview:
-        with self._commanding(commands.ReadBlock(block=block)):
-            theirs = [group.receive_bytes(self._loaded[r].block_bytes, r) for r in self._followers]
-            return memoryview(b"".join([self.own.runner.read_block(block), *theirs]))
+    def read_block(self, pool: int, block: int) -> memoryview:
+        with self._commanding(commands.ReadBlock(pool=pool, block=block)):
+            theirs = [
+                group.receive_bytes(self._loaded[r].block_bytes[pool], r) for r in self._followers
+            ]
+            return memoryview(b"".join([self.own.runner.read_block(pool, block), *theirs]))
 
-    def write_block(self, block: int, data: memoryview) -> None:
-        with self._commanding(commands.WriteBlock(block=block)):
-            start = self._loaded[0].block_bytes
-            self.own.runner.write_block(block, data[:start])
+    def write_block(self, pool: int, block: int, data: memoryview) -> None:
+        with self._commanding(commands.WriteBlock(pool=pool, block=block)):
+            start = self._loaded[0].block_bytes[pool]
+            self.own.runner.write_block(pool, block, data[:start])
             for rank in self._followers:
-                stop = start + self._loaded[rank].block_bytes
+                stop = start + self._loaded[rank].block_bytes[pool]
                 self._outbox.post_bytes(data[start:stop], rank)
                 start = stop
 
@@ -133,10 +137,10 @@ class Leader:
 
     def _load_head(self) -> Runner:
         with self.own.loading():
-            return self.own.backend.load(self._head, 1)
+            return self.own.backend.load(self._head, [1])
 
     def _read_text(self, tokens: Sequence[int]) -> Tensor:
-        batches = [[Span(tokens, 0, range(blocks_for(len(tokens))), len(tokens))]]
+        batches = [[opening_span(self.own.model.geometry, tokens, len(tokens))]]
         with self._commanding(commands.Step.of(batches)):
             return self.own.step(batches)
 

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from hearth_kernels.backends import PLAIN_GPU
-from hearth_kernels.ops import MAX_ROWS, Backend, Runner, Span
+from hearth_kernels.ops import MAX_ROWS, Backend, Runner, Span, opening_blocks, opening_span
 from inference import hardware
 from inference.backend import backend_for
-from inference.cache.table import blocks_for
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from inference.options import CANNOT_START, EngineOptions, ModelError
 from inference.sharding import group
 from inference.sharding.clock import Clock
@@ -31,7 +31,7 @@ class Rank:
     """Waits for the others to join. `prepare`, `load` and `step` then come in that order."""
 
     backend: Backend
-    held: ModelConfig  # a model of the size of its share
+    held: ModelSize  # of its share
     model: Decoder
     runner: Runner
 
@@ -62,27 +62,27 @@ class Rank:
         return free_memory_of_rank(FreeMemory.of(self.backend), self.placement.local_ranks)
 
     def prepare(self, options: EngineOptions) -> Readiness:
-        self.model = Decoder(options.model)
+        self.model = Decoder(options.model, options.context)
         self.fit(options, self.model.config)
         memory = self.free_memory()
         if memory.on_gpu:
             self.clock.device = torch.device("cuda", self.placement.local_rank)
         return Readiness(
-            config=self.model.config.model_dump_json(),
+            config=self.model.config.model_dump_json(include={"whole"}),
             on_gpu=memory.on_gpu,
             kv_tokens=options.kv_tokens
             or memory.kv_tokens(self.held, None, options.gpu_reserve_bytes),
         )
 
-    def load(self, blocks: int) -> Loaded:
+    def load(self, blocks: Sequence[int]) -> Loaded:
         split, rank = self.placement.split, self.placement.rank
         self._communicator = communicator = Communicator(split, rank, self.clock)
-        text_blocks = range(blocks_for(MAX_ROWS))
+        least = opening_blocks(self.held.geometry, MAX_ROWS)
         with self.loading():
             shard = Shard(self.model, split, rank, communicator)
-            self.runner = self.backend.load(shard, max(blocks, len(text_blocks)))
+            self.runner = self.backend.load(shard, list(map(max, blocks, least)))
         if communicator.connect(calibrating=False):
-            self.runner.run([Span(typical_tokens(self.model), 0, text_blocks, 0)])
+            self.runner.run([opening_span(shard.geometry, typical_tokens(self.model), 0)])
         communicator.finish(0, 0)
         return Loaded(
             host=socket.gethostname(),

@@ -276,6 +276,11 @@ def opening_span(geometry: Geometry, tokens: Sequence[int], outputs: int = 1) ->
     return Span(tokens, 0, blocks, outputs, state=state)
 
 
+def opening_blocks(geometry: Geometry, tokens: int) -> list[int]:
+    """How many of each pool's an opening span of that length uses."""
+    return [-(-tokens // BLOCK_TOKENS) if isinstance(p, KvCache) else 1 for p in geometry.pools]
+
+
 def given_rows(spans: Sequence[Span]) -> Iterator[tuple[slice, Embeddings]]:
     """The embeddings that spans bring, each with its rows of the batch."""
     first = 0

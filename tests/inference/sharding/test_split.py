@@ -10,12 +10,14 @@ import pytest
 import torch
 
 from hearth_kernels.backends import choose_backend
-from hearth_kernels.ops import Span
+from hearth_kernels.ops import Span, opening_span
 from hearth_kernels.reference import ReferenceBackend
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
+from inference.models.size import ModelSize
 from inference.options import ModelError
 from inference.sharding.clock import Clock
+from inference.sharding.commands import Step
 from inference.sharding.microbatches import micro_batches
 from inference.sharding.network import OutputHead, Shard
 from inference.sharding.placement import Placement
@@ -36,7 +38,7 @@ LLAMA_70B = {
 
 
 def config(**sizes):
-    return ModelConfig.model_validate({"model_type": "llama", **AWKWARD, **sizes})
+    return ModelConfig.of({"model_type": "llama", **AWKWARD, **sizes})
 
 
 class ThreadCommunicator:
@@ -74,16 +76,20 @@ def sharded_logits(folder, split, backend=None):
     communicator += [ThreadCommunicator(split, rank, communicator) for rank in range(split.ranks)]
     for rank in range(split.ranks):
         own = backend or choose_backend("none", 1, folder)
-        runners.append(own.load(Shard(model, split, rank, communicator[rank]), 4))
+        shard = Shard(model, split, rank, communicator[rank])
+        runners.append(own.load(shard, [4] * len(shard.geometry.pools)))
         communicator[rank].live = True
-    span = Span(TOKENS, 0, [2, 0, 1], len(TOKENS))
+    span = opening_span(model.geometry, TOKENS, len(TOKENS))
+    span = span._replace(blocks=[[2, 0, 1]] * len(span.blocks))
     batches = micro_batches([span], split.stages, on_gpu=False)
+    sent = Step.model_validate_json(Step.of(batches).model_dump_json()).spans()
     with ThreadPoolExecutor(split.ranks) as threads:
-        list(threads.map(lambda runner: [runner.run(spans) for spans in batches], runners))
+        work = [batches] + [sent] * (split.ranks - 1)
+        list(threads.map(lambda runner, own: list(map(runner.run, own)), runners, work))
     head = OutputHead(model, None)
-    runner = own.load(head, 1)
+    runner = own.load(head, [1])
     head.rows = torch.cat(communicator[-1].kept)
-    return np.array(runner.run([Span(TOKENS, 0, [0, 0, 0], len(TOKENS))]))
+    return np.array(runner.run([Span(TOKENS, 0, [[0, 0, 0]], len(TOKENS))]))
 
 
 def assert_same_logits(found, original):
@@ -116,9 +122,12 @@ def test_a_quantized_checkpoint_is_cut_too(tmp_path):
 def test_the_shares_that_memory_is_planned_for_add_up_to_the_model(split):
     whole = config(**LLAMA_70B)
     shares = [split.held(whole, rank) for rank in range(split.ranks)]
-    assert sum(share.layer_weights() for share in shares) == whole.layer_weights()
-    assert sum(share.kv_per_token for share in shares) == whole.kv_per_token
-    assert all(share.intermediate_size % 128 == 0 for share in shares)
+    for part in (
+        lambda size: size.layer_weights,
+        lambda size: size.head_weights,
+        lambda size: size.geometry.caches[0].values_per_token,
+    ):
+        assert sum(map(part, shares)) == part(ModelSize.of(whole))
 
 
 @pytest.mark.parametrize(
@@ -126,8 +135,14 @@ def test_the_shares_that_memory_is_planned_for_add_up_to_the_model(split):
     [
         (Split(4), {}, "6 attention heads. Use --tensor-parallel 2 or 6, or --pipeline-parallel"),
         (Split(3), {}, "2 KV heads"),
-        (Split(6), {"num_experts": 4}, "4 experts. Use --tensor-parallel 2, or"),
+        (
+            Split(6),
+            {"model_type": "mixtral", "num_local_experts": 4},
+            "4 experts. Use --tensor-parallel 2, or",
+        ),
         (Split(1, 3), {}, "needs a layer for each stage, and the model has 2"),
+        (Split(1, 3), FAMILIES["gemma 4 e"], "of which the last 4 share their KV"),
+        (Split(6), FAMILIES["qwen3.5"], "2 recurrent key heads. Use --tensor-parallel 2, or"),
     ],
 )
 def test_a_split_that_the_shape_forbids_names_those_that_would_work(split, sizes, error):
@@ -161,8 +176,18 @@ def test_micro_batches_are_even_and_keep_every_row_in_order():
                 yield token, span.position + at, span.blocks, is_output, given.get(at)
 
     image = np.arange(30, dtype=np.float32)[:, None]
-    spans = [Span([7, 8, 9], 50, [1], 3), Span(list(range(93)), 16, [2], 20, [(5, image)])]
+    spans = [Span([7, 8, 9], 50, [[1]], 3), Span(list(range(93)), 16, [[2]], 20, [(5, image)])]
     batches = micro_batches(spans, 2, on_gpu=False)
     assert [len(list(rows(batch))) for batch in batches] == [12] * 8
     assert [row for batch in batches for row in rows(batch)] == list(rows(spans))
     assert micro_batches(spans, 2, on_gpu=True) == [spans]  # too few rows to be worth it
+
+
+def test_no_micro_batch_ends_inside_an_image_whose_tokens_see_each_other():
+    places = np.arange(96 * 3, dtype=np.int32).reshape(-1, 3)
+    span = Span([0] * 96, 16, [[2]], 1, places=places, together=[(5, 35)])
+    sent = Step.of(micro_batches([span], 2, on_gpu=False)).model_dump_json()
+    pieces = [piece for batch in Step.model_validate_json(sent).spans() for piece in batch]
+    assert [piece.together for piece in pieces] == [[(5, 35)]] + [[]] * 6
+    assert len(pieces[0].tokens) == 35
+    np.testing.assert_array_equal(np.concatenate([piece.places for piece in pieces]), places)
