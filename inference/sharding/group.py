@@ -93,8 +93,9 @@ class Outbox:
                 self.post_bytes(part, rank)
 
     def post_bytes(self, data: memoryview, rank: int) -> None:
-        tensor = torch.frombuffer(bytearray(data), dtype=torch.uint8)
-        self._sending.append((dist.isend(tensor, rank), tensor))
+        if data.nbytes:  # a stage may have no layer of a pool's kind
+            tensor = torch.frombuffer(bytearray(data), dtype=torch.uint8)
+            self._sending.append((dist.isend(tensor, rank), tensor))
 
     def flush(self) -> None:
         for work, _ in self._sending:
@@ -114,5 +115,6 @@ def receive(kind: type[_Message], rank: int) -> _Message:
 
 def receive_bytes(size: int, rank: int) -> bytes:
     tensor = torch.empty(size, dtype=torch.uint8)
-    dist.recv(tensor, rank)
+    if size:
+        dist.recv(tensor, rank)
     return tensor.numpy().tobytes()
