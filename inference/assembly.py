@@ -5,16 +5,16 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hearth_kernels.ops import BLOCK_TOKENS, Backend
+from hearth_kernels.ops import Backend
 from inference import hardware
 from inference.backend import backend_for
 from inference.cache import spill
-from inference.cache.pool import BlockPool
+from inference.cache.pools import Cache
 from inference.loaded import LoadedModel
 from inference.models.checkpoint import Checkpoint
-from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import DRAFT_SHARE, FreeMemory
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.scheduler import PrefillBudget, Scheduler
 from inference.speculation.draft import Drafter
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TOKENS_BEFORE_DRAFT = 8192  # a longer context is worth more than a draft model
-_SPILL_BYTES_PER_SECOND = 1e9  # a cautious figure for saving one block and restoring another
 
 
 class Assembly:
@@ -39,15 +38,14 @@ class Assembly:
         budget: PrefillBudget | None = None,
         ranks: "Leader | None" = None,
     ) -> None:
-        model = Decoder(options.model)
+        model, backend = _open(options, ranks)
         threads = options.threads or hardware.usable_cores()
-        held = ranks.own.held if ranks else model.config
-        backend = ranks.own.backend if ranks else backend_for(options, held)
+        held = ranks.own.held if ranks else model.size
         self.images = _image_worker(options, model, backend, threads)
         memory = ranks.own.free_memory() if ranks else FreeMemory.of(backend)
         draft = _draft_model(options, held, memory)
         kv_tokens = options.kv_tokens or memory.kv_tokens(
-            held, draft.config if draft else None, options.gpu_reserve_bytes
+            held, draft.size if draft else None, options.gpu_reserve_bytes
         )
         if ranks:
             kv_tokens = min(kv_tokens, ranks.kv_tokens)
@@ -57,19 +55,21 @@ class Assembly:
         target = load(model, (ranks or backend).load, kv_tokens)
 
         self.vocab_size = model.config.vocab_size
-        self.kv_tokens = target.blocks * BLOCK_TOKENS
+        self.kv_tokens = target.kv_tokens
         self.context_length = min(model.config.context_length, options.context or 1 << 62)
         if options.kv_tokens is None:  # so that what the engine says it can read, it can
             self.context_length = min(self.context_length, self.kv_tokens)
-        self.spill = _spill_store(options, target, backend)
-        pool = BlockPool(target.blocks, self.spill)
-        budget = budget or PrefillBudget(
-            seconds_per_restored_block=target.runner.block_bytes / _SPILL_BYTES_PER_SECOND
-        )
-        scheduler = Scheduler(pool, options.max_running, target.pace, budget)
+        self.cache = Cache(model.geometry, target.blocks, _spill_stores(options, target, backend))
+        budget = budget or PrefillBudget()
+        scheduler = Scheduler(self.cache, options.max_running, target.pace, budget)
         speculator = Speculator(options.speculation, target, drafter)
-        self.stepper = Stepper(backend, target, pool, scheduler, speculator)
+        self.stepper = Stepper(backend, target, self.cache, scheduler, speculator)
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
+
+
+def _open(options: EngineOptions, ranks: "Leader | None") -> tuple[Decoder, Backend]:
+    model = Decoder(options.model, options.context)
+    return model, ranks.own.backend if ranks else backend_for(options, model.size)
 
 
 def _image_worker(
@@ -88,19 +88,19 @@ def _image_worker(
     )
 
 
-def _draft_model(options: EngineOptions, target: ModelConfig, memory: FreeMemory) -> Decoder | None:
+def _draft_model(options: EngineOptions, target: ModelSize, memory: FreeMemory) -> Decoder | None:
     if options.speculation == "draft" and options.draft_model is None:
         raise ModelError("--speculation draft needs a --draft-model.")
     if options.speculation not in ("draft", "auto") or options.draft_model is None:
         return None
-    draft = Decoder(options.draft_model)
+    draft = Decoder(options.draft_model, options.context)
     if draft.config.vocab_size != target.vocab_size:
         raise ModelError(
             f"The draft model has {draft.config.vocab_size} tokens and the model has "
             f"{target.vocab_size}. They must share a vocabulary."
         )
     tokens = options.kv_tokens or _TOKENS_BEFORE_DRAFT
-    if memory.on_gpu and not memory.holds(target, tokens, draft.config):
+    if memory.on_gpu and not memory.holds(target, tokens, draft.size):
         if options.speculation == "draft":
             raise ModelError(f"The GPU has no room for the draft model and {tokens:,} tokens.")
         logger.warning("The GPU has no room for the draft model. Speculating with n-grams only.")
@@ -108,15 +108,20 @@ def _draft_model(options: EngineOptions, target: ModelConfig, memory: FreeMemory
     return draft
 
 
-def _spill_store(
+def _spill_stores(
     options: EngineOptions, target: LoadedModel, backend: Backend
-) -> spill.SpillStore | None:
+) -> list[spill.SpillStore]:
+    """One for each pool, all larger than theirs by the same factor."""
     if not options.spill_bytes:
-        return None
+        return []
+    runner, on_host = target.runner, backend.device_memory() is None
+    sizes = [count * each for count, each in zip(target.blocks, runner.block_bytes, strict=True)]
     try:
-        on_host = backend.device_memory() is None
-        file = spill.on_disk(options.cache_dir) if on_host else spill.in_memory()
+        files = [spill.on_disk(options.cache_dir) if on_host else spill.in_memory() for _ in sizes]
     except OSError as error:
         logger.warning("Evicted chats will be recomputed, as there is no spill store: %s", error)
-        return None
-    return spill.SpillStore(target.runner, file, options.spill_bytes)
+        return []
+    return [
+        spill.SpillStore(runner, pool, file, options.spill_bytes * sizes[pool] // sum(sizes))
+        for pool, file in enumerate(files)
+    ]

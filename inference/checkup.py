@@ -18,6 +18,7 @@ from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.protocol import Finding
 from inference.sharding.split import Split, free_memory_of_rank
@@ -132,14 +133,15 @@ def _check_model(name: str, options: EngineOptions, gpu: "Gpu | None", split: Sp
         )
         total = gpu.memory - _CUDA_CONTEXT_BYTES if gpu and memory.on_gpu else None
         memory = replace(memory, free=total or hardware.total_memory())
+        size = ModelSize.of(config)
         if split.ranks > 1:
             memory = free_memory_of_rank(memory, split.ranks)
             shares = (split.held(config, rank) for rank in range(split.ranks))
-            config = max(shares, key=memory.weight_bytes)
-        memory.require(config)
-        tokens = memory.kv_tokens(config, None, None)
+            size = max(shares, key=memory.weight_bytes)
+        memory.require(size)
+        tokens = memory.kv_tokens(size, None, None)
         each = f" on each of {split.ranks} ranks" if split.ranks > 1 else ""
-        gigabytes = memory.weight_bytes(config) / 1e9
+        gigabytes = memory.weight_bytes(size) / 1e9
         return f"{gigabytes:.1f} GB of weights and up to {tokens:,} tokens fit{each}"
 
     def stop(folder: Path) -> NoReturn:

@@ -69,13 +69,15 @@ class Completion:
         tokens = self.sequence.tokens
         self.accepted_drafts = 0
         self._prompt_logprobs += map(self._score, logits, self._prompt_to_score(work))
-        if work.end < len(tokens):
-            return
-        if self._request.max_tokens == 0:
+        is_caught_up = work.end == len(tokens)
+        if is_caught_up and self._request.max_tokens == 0:
             self.finish_reason = "length"
-        else:
+        elif is_caught_up:
             self._generate(work, logits[work.outputs - 1 :])
-        self._send()
+        # The last token is left for the next step, which needs its logits.
+        self.sequence.table.settle(min(self.accepted_drafts, max(0, len(tokens) - 1 - work.end)))
+        if is_caught_up:
+            self._send()
 
     def fail(self, message: str, *, grammar_failed: bool = False) -> None:
         self.finish_reason = "error"
@@ -90,14 +92,12 @@ class Completion:
 
     def _generate(self, work: Work, logits: Rows) -> None:
         """Sample at each position in turn, for as long as the draft has what was sampled."""
-        tokens = self.sequence.tokens
         for row, drafted in zip(logits, [*work.draft, None], strict=True):
             token = self._next_token(row)
             jumped = self._fast_forward()
             self.accepted_drafts += token == drafted
             if self.finish_reason or jumped or token != drafted:
                 break
-        self.sequence.table.advance(min(work.end + self.accepted_drafts, len(tokens) - 1))
 
     def _next_token(self, logits: Row) -> int:
         constraint, was_forced = self._request.constraint, bool(self._forced)

@@ -8,6 +8,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
+from hearth_kernels.ops import MAX_ROWS
 from inference.assembly import Assembly
 from inference.completion import Listener
 from inference.options import EngineOptions
@@ -73,6 +74,8 @@ class Engine:
                 raise ValueError("A prompt needs at least one token.")
             if request.images and self._parts.images is None:
                 raise ValueError("This model reads only text.")
+            if any(stop - start > MAX_ROWS for start, stop in request.together):
+                raise ValueError(f"This model's images can have at most {MAX_ROWS} tokens each.")
             if (length := len(request.prompt) + request.max_tokens) > limit:
                 raise ContextLengthError(
                     f"The prompt and max_tokens come to {length} tokens. The context length is "
@@ -105,8 +108,7 @@ class Engine:
             self._parts.images.close()
         self._commands.put(None)
         self._thread.join()
-        if self._parts.spill:
-            self._parts.spill.close()
+        self._parts.cache.close()
 
     def _enter(self, tickets: list[_Ticket]) -> None:
         with self._lock:

@@ -1,15 +1,25 @@
-"""A model that is ready to run: its weights, its KV pool and its pace."""
+"""A model that is ready to run: its weights, its pools and its pace."""
 
 import time
 from collections.abc import Callable, Sequence
 
-from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS, DeviceLogits, Logits, Runner, Span
-from inference.cache.table import blocks_for
+from hearth_kernels.ops import (
+    BLOCK_TOKENS,
+    MAX_ROWS,
+    DeviceLogits,
+    Logits,
+    Runner,
+    Span,
+    opening_span,
+)
+from inference.cache.sizes import blocks_for, pool_blocks
 from inference.models.decoder import Decoder
 from inference.options import ModelError
 from inference.pace import Pace
 
 _ATTENTION_COST = 4  # of a multiply-add in attention, over one with integer weights
+_TYPICAL_POSITION = 4096  # a window stops growing, so it counts as its share of this
+_LARGE_WEIGHTS = 1e9  # one block then takes long enough to measure
 # A smaller step waits for memory, or for a GPU's launches, and says little about a larger one.
 _COMPUTE_BOUND_ROWS, _COMPUTE_BOUND_ROWS_ON_GPU = 16, 256
 
@@ -18,13 +28,14 @@ class LoadedModel:
     def __init__(
         self,
         model: Decoder,
-        load: Callable[[Decoder, int], Runner],
+        load: Callable[[Decoder, Sequence[int]], Runner],
         kv_tokens: int,
         *,
         on_gpu: bool,
     ) -> None:
         self.model, self._on_gpu = model, on_gpu
-        self.blocks = blocks_for(kv_tokens)
+        self.kv_tokens = blocks_for(kv_tokens) * BLOCK_TOKENS
+        self.blocks = pool_blocks(model.geometry, kv_tokens)
         try:
             self.runner = load(model, self.blocks)
         except MemoryError as error:
@@ -37,10 +48,16 @@ class LoadedModel:
                 f"Cannot load the model: {error}. It needs memory for {kv_tokens} KV tokens, and a "
                 "writable folder with room for its packed weights, which HEARTH_CACHE can name."
             ) from error
-        shape = model.geometry
-        attention = shape.layers * shape.heads * 2 * shape.head_size * _ATTENTION_COST
-        self.head_share = model.head_weights / model.layer_weights
-        self.pace = Pace(parity=model.layer_weights / attention, seconds_per_unit=self._warm_up())
+        size, weights = model.size, model.size.active_weights
+        attention = _ATTENTION_COST * sum(
+            work * min((cache.window or _TYPICAL_POSITION) / _TYPICAL_POSITION, 1)
+            for cache, work in zip(model.geometry.caches, size.attention_works, strict=True)
+        )
+        self.head_share = size.head_weights / weights
+        # Of a step that waits for memory, what saving one more state adds.
+        state_bytes = self.runner.block_bytes[-1] if model.geometry.state else 0
+        self.state_share = state_bytes / (self.runner.weight_bytes + state_bytes or 1)
+        self.pace = Pace(parity=weights / max(attention, 1), seconds_per_unit=self._warm_up())
 
     def run(self, spans: Sequence[Span]) -> Logits | DeviceLogits:
         started = time.perf_counter()
@@ -56,9 +73,10 @@ class LoadedModel:
 
     def _warm_up(self) -> float:
         """Bring the weights in, and take a first measure of the seconds per token."""
-        self.runner.run([Span([0], 0, [0], 1)])
-        blocks = range(min(blocks_for(MAX_ROWS) if self._on_gpu else 3, self.blocks))
-        tokens = len(blocks) * BLOCK_TOKENS
+        geometry, is_large = self.model.geometry, self.model.size.active_weights > _LARGE_WEIGHTS
+        self.runner.run([opening_span(geometry, [0])])
+        on_cpu = BLOCK_TOKENS if is_large else 3 * BLOCK_TOKENS
+        tokens = min(MAX_ROWS if self._on_gpu else on_cpu, self.kv_tokens)
         started = time.perf_counter()
-        self.runner.run([Span([0] * tokens, 0, blocks, 1)])
+        self.runner.run([opening_span(geometry, [0] * tokens)])
         return (time.perf_counter() - started) / tokens

@@ -81,10 +81,16 @@ class Request:
     cache_salt: str = ""
     cache_salt_from: int = 0
     cache_spill: bool = True  # whether its evicted blocks may be kept in the spill store
+    # Where a later prompt may part from this one, in tokens: the end of each message.
+    resume_points: Sequence[int] = ()
     prompt_logprobs: bool = False
     constraint: Constraint | None = None
     images: Sequence[Image] = ()
     embeddings: Sequence[tuple[int, Embeddings]] = ()  # of their tiles; the engine fills these in
+    # [prompt, 3], for `Rope.axes`. Later tokens count on from the last, on all three.
+    places: NDArray[np.int32] | None = field(default=None, compare=False)
+    # In rising order, the start and stop of each run whose tokens see one another.
+    together: Sequence[tuple[int, int]] = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Decides what each step computes. Plain data: it knows no model and no clock.
 
-Invariant: the pool has a block available for every known token of every running sequence. So
-blocks can be taken as late as they are written, and taking one never fails.
+Invariant: every pool can meet the claims of all running sequences, which cover their known tokens.
+So blocks can be taken as late as they are written, and taking one never fails.
 """
 
 import bisect
@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hearth_kernels.ops import BLOCK_TOKENS, MAX_ROWS
-from inference.cache.pool import BlockPool
-from inference.cache.table import blocks_for
+from inference.cache.pools import Cache
 from inference.pace import Pace
 from inference.sequence import Sequence, Work
 
@@ -25,20 +24,19 @@ class PrefillBudget:
     alone: float = 0.3  # what a request that arrives now may have to wait
     beside_streams: float = 0.15  # the pause between their tokens
     background: float = 0.03  # at idle priority, or beside more urgent streams
-    seconds_per_restored_block: float = 0.001
+    restored_bytes_per_second: float = 1e9  # cautious, for saving one block and restoring another
     rows: int = MAX_ROWS
 
 
 class Scheduler:
-    def __init__(
-        self, pool: BlockPool, max_running: int, pace: Pace, budget: PrefillBudget
-    ) -> None:
+    def __init__(self, cache: Cache, max_running: int, pace: Pace, budget: PrefillBudget) -> None:
         self.sequences: list[Sequence] = []  # most urgent first
         self.preemptions = 0
-        self._pool, self._pace, self._budget = pool, pace, budget
+        self._cache, self._pace, self._budget = cache, pace, budget
         self._max_running = min(max_running, budget.rows // 2)
         self._shortest_first = False
         self._rows_left = 0
+        self._spare = cache.spare([])
 
     def add(self, sequence: Sequence) -> None:
         bisect.insort(self.sequences, sequence, key=lambda each: each.rank)
@@ -58,36 +56,44 @@ class Scheduler:
                 if sequence.is_streaming:
                     streams.append(sequence)
                 is_decode = sequence.is_streaming and sequence.gap == 1
+                is_decode &= not sequence.table.restoring
                 (decodes if is_decode else prefills).append(sequence)
 
+        if prefills:
+            self._order(prefills)
+            if run := prefills[0].run_around(prefills[0].table.computed + 1):
+                del decodes[MAX_ROWS - (run[1] - run[0]) :]  # or it might never find room
         self._rows_left = self._budget.rows
         step = [self._take(sequence, 1) for sequence in decodes]
-        return step + self._prefill(prefills, streams) if prefills else step
+        if prefills:
+            step += self._prefill(prefills, streams)
+        self._cache.limit_to_drafts(self._spare)
+        return step
 
     def add_draft(self, work: Work, draft: list[int]) -> None:
         """Verify as much of a draft as there is room for. A draft is never worth a preemption."""
-        table = work.sequence.table
-        room = len(table.blocks)
-        if blocks_for(work.end + len(draft)) > room:
-            room += self._spare_blocks()
-        work.draft = draft[: min(room * BLOCK_TOKENS - work.end, self._rows_left)]
-        table.grow(work.end + len(work.draft))
-        self._rows_left -= len(work.draft)
+        if draft and self._rows_left > 0:
+            count = work.sequence.table.draft(min(len(draft), self._rows_left), self._spare)
+            work.draft = draft[:count]
+            self._rows_left -= count
 
     def _admit(self, eligible: list[Sequence]) -> None:
         running = [sequence for sequence in self.sequences if sequence.running]
-        while self._spare_blocks() < 0:
-            self._preempt(running.pop())
+        self._count_spare(running)
+        while min(self._spare) < 0:
+            self._preempt_last(running)
         for sequence in self._within_shares(eligible):
             if sequence.running:
                 continue
             while len(running) >= self._max_running or not self._fits(sequence):
                 if not running or running[-1].request.priority <= sequence.request.priority:
                     return  # and nothing overtakes it, or it might wait for ever
-                self._preempt(running.pop())
+                self._preempt_last(running)
             sequence.running = True
             bisect.insort(running, sequence, key=lambda each: each.rank)
-            self._skip_cached(sequence, restores=0)
+            sequence.table.adopt(sequence.skippable)
+            self._count_cached(sequence)
+            self._count_spare(running)
 
     def _within_shares(self, sequences: list[Sequence]) -> Iterator[Sequence]:
         """One person's batch gets half of the slots. A cache salt tells whose a request is."""
@@ -101,84 +107,100 @@ class Scheduler:
             yield sequence
 
     def _fits(self, sequence: Sequence) -> bool:
-        shared = sequence.table.held_by_others(sequence.skippable)
-        return sequence.table.shortfall() - shared <= self._spare_blocks()
+        return sequence.table.fits(sequence.skippable, self._spare)
 
-    def _spare_blocks(self) -> int:
-        owed = sum(sequence.table.shortfall() for sequence in self.sequences if sequence.running)
-        return self._pool.available - owed
+    def _count_spare(self, running: list[Sequence]) -> None:
+        self._spare = self._cache.spare([sequence.table for sequence in running])
 
-    def _preempt(self, sequence: Sequence) -> None:
+    def _preempt_last(self, running: list[Sequence]) -> None:
         self.preemptions += 1
-        self._stop(sequence)
+        self._stop(running.pop())
+        self._count_spare(running)
 
     def _stop(self, sequence: Sequence) -> None:
         sequence.running = False
         sequence.table.release()
 
-    def _prefill(self, prefills: list[Sequence], streams: list[Sequence]) -> list[Work]:
-        """Spend the step's time on prompts.
+    def _order(self, prefills: list[Sequence]) -> None:
+        """Steps take turns to serve the oldest first and the shortest first.
 
-        Steps take turns to serve the oldest first and the shortest first, so that a question does
-        not wait for a document, nor a document for an endless run of questions. A stream that
-        has forced tokens to read, or was preempted, goes before both.
+        So a question does not wait for a document, nor a document for an endless run of
+        questions. A stream that has forced tokens to read, or was preempted, goes before both.
         """
         self._shortest_first = not self._shortest_first
         if self._shortest_first:
             prefills.sort(key=lambda sequence: sequence.gap)
         prefills.sort(key=lambda sequence: (sequence.request.priority, not sequence.is_streaming))
+
+    def _prefill(self, prefills: list[Sequence], streams: list[Sequence]) -> list[Work]:
+        """Spend the step's time on prompts."""
         budget, step, spent = self._budget, list[Work](), 0.0
         leader = min(each.request.priority for each in (*streams[:1], prefills[0]))
         for sequence in prefills:
             limit = budget.beside_streams if streams else budget.alone
             if sequence.is_idle or sequence.request.priority > leader:
                 limit = budget.background
-            if spent >= limit or not self._rows_left:
+            if spent >= limit or self._rows_left <= 0:
                 break
-            # Looking again at every step is what lets prompts that arrive together share a prefix.
-            restores = max(1, int((limit - spent) / budget.seconds_per_restored_block))
-            restored = self._skip_cached(sequence, restores)
-            spent += restored * budget.seconds_per_restored_block
-            if restored == restores:
+            spent += self._skip_cached(sequence, limit - spent)
+            if sequence.table.restoring:
                 break
+            if not sequence.running or not sequence.table.is_ready:
+                continue
             start = sequence.table.computed
-            tokens = self._chunk(sequence, self._pace.tokens_within(limit - spent, start))
-            spent += self._pace.seconds(start, tokens)
-            step.append(self._take(sequence, tokens))
+            if tokens := self._chunk(sequence, self._pace.tokens_within(limit - spent, start)):
+                step.append(work := self._take(sequence, tokens))
+                spent += self._pace.seconds(start, work.end - start)
             if sequence.gap:
                 break
         return step
 
     def _chunk(self, sequence: Sequence, affordable: int) -> int:
-        """It ends with the sequence or with a block, which others can then share."""
+        """It ends with the sequence or with a block, which others can then share.
+
+        A run of `together` is read whole, whatever that costs, or waits for the next step.
+        """
+        start = sequence.table.computed
         most = min(self._rows_left, _SCORED_ROWS) if sequence.scores_prompt else self._rows_left
         tokens = min(max(affordable, BLOCK_TOKENS), most)
         if tokens >= sequence.gap:
             return sequence.gap
-        past_block = (sequence.table.computed + tokens) % BLOCK_TOKENS
-        return tokens - past_block if tokens > past_block else tokens
+        if tokens > (past_block := (start + tokens) % BLOCK_TOKENS):
+            tokens -= past_block
+        if (run := sequence.run_around(start + tokens)) is None:
+            return tokens
+        if run[0] > start:
+            return run[0] - start
+        taken = self._budget.rows - self._rows_left
+        return run[1] - start if taken + run[1] - start <= MAX_ROWS else 0
 
-    def _skip_cached(self, sequence: Sequence, restores: int) -> int:
-        """Returns how many blocks came from the spill store."""
-        table, restored = sequence.table, 0
-        table.adopt(sequence.skippable)
-        while restored < restores and table.restore_block(sequence.skippable):
-            restored += 1
-            table.adopt(sequence.skippable)
-        reached = min(table.computed, len(sequence.request.prompt))
-        sequence.cached_tokens += max(0, reached - sequence.prompt_read)
-        sequence.prompt_read = max(sequence.prompt_read, reached)
-        return restored
+    def _skip_cached(self, sequence: Sequence, seconds: float) -> float:
+        """Returns how much of that time went to the spill store.
+
+        Looking again at every step is what lets prompts that arrive together share a prefix.
+        """
+        rate = self._budget.restored_bytes_per_second
+        sequence.table.adopt(sequence.skippable)
+        restored = sequence.table.restore(seconds * rate)
+        if restored is None:  # it will be admitted again, with what is still there
+            self._stop(sequence)
+            return seconds
+        self._count_cached(sequence)
+        return restored / rate
+
+    def _count_cached(self, sequence: Sequence) -> None:
+        if not sequence.table.restoring:
+            reached = min(sequence.table.computed, len(sequence.request.prompt))
+            sequence.cached_tokens += max(0, reached - sequence.prompt_read)
+            sequence.prompt_read = max(sequence.prompt_read, reached)
 
     def _take(self, sequence: Sequence, tokens: int) -> Work:
         start = sequence.table.computed
-        end = start + tokens
+        end = sequence.table.extend(start + tokens, self._spare)
         samples = end == len(sequence.tokens) and sequence.request.max_tokens > 0
         outputs = (
             max(0, end - max(start, sequence.prompt_read)) if sequence.scores_prompt else samples
         )
-        sequence.table.grow(end)
-        sequence.table.advance(end)
         sequence.prompt_read = max(sequence.prompt_read, min(end, len(sequence.request.prompt)))
-        self._rows_left -= tokens
+        self._rows_left -= end - start
         return Work(sequence, start, end, int(outputs))

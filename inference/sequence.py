@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hearth_kernels.ops import Span
-from inference.cache.pool import BlockPool
-from inference.cache.table import BlockTable
+from inference.cache.pools import Cache
 from inference.request import IDLE_PRIORITY, Request
 
 
 class Sequence:
     """Two counters: the tokens that are known, and those that are computed."""
 
-    def __init__(self, request: Request, arrival: int, pool: BlockPool) -> None:
+    def __init__(self, request: Request, arrival: int, cache: Cache) -> None:
         self.request = request
         self.rank = (request.priority, arrival)
         self.tokens = list(request.prompt)
-        self.table = BlockTable(pool, self.tokens, request)
+        self.table = cache.table(self.tokens, request)
         self.running = False
         self.prompt_read = 0  # the furthest that it has come, preempted since or not
         self.cached_tokens = 0
@@ -47,6 +49,10 @@ class Sequence:
         """How many tokens may come from a cache: all but those whose logits are needed."""
         return self.prompt_read if self.scores_prompt else len(self.tokens) - 1
 
+    def run_around(self, position: int) -> tuple[int, int] | None:
+        """The run of `together` that a chunk would split by ending there."""
+        return next((run for run in self.request.together if run[0] < position < run[1]), None)
+
 
 @dataclass
 class Work:
@@ -59,11 +65,22 @@ class Work:
     draft: list[int] = field(default_factory=list)
 
     def span(self) -> Span:
-        tokens = self.sequence.tokens[self.start : self.end] + self.draft
+        request, table, start = self.sequence.request, self.sequence.table, self.start
+        tokens = self.sequence.tokens[start : self.end] + self.draft
+        outputs, state = self.outputs + len(self.draft), table.state_use(start)
+        if not (request.embeddings or request.together) and request.places is None:
+            return Span(tokens, start, table.blocks, outputs, (), state)
         embeddings = [
-            (max(first - self.start, 0), rows[max(self.start - first, 0) : self.end - first])
-            for first, rows in self.sequence.request.embeddings
-            if first < self.end and self.start < first + len(rows)
+            (max(first - start, 0), rows[max(start - first, 0) : self.end - first])
+            for first, rows in request.embeddings
+            if first < self.end and start < first + len(rows)
         ]
-        outputs = self.outputs + len(self.draft)
-        return Span(tokens, self.start, self.sequence.table.blocks, outputs, embeddings)
+        together = [(a - start, b - start) for a, b in request.together if start <= a < self.end]
+        places = None if request.places is None else _places(request.places, start, len(tokens))
+        return Span(tokens, start, table.blocks, outputs, embeddings, state, places, together)
+
+
+def _places(of_prompt: NDArray[np.int32], start: int, count: int) -> NDArray[np.int32]:
+    positions = np.arange(start, start + count, dtype=np.int32)
+    within = np.minimum(positions, len(of_prompt) - 1)
+    return (of_prompt[within] + (positions - within)[:, None]).astype(np.int32)

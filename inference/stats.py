@@ -1,6 +1,7 @@
 """What /stats reports."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -14,11 +15,20 @@ class RankStats:
 
 
 @dataclass(frozen=True)
+class PoolStats:
+    kind: Literal["full", "window", "state"]
+    block_bytes: int
+    blocks_total: int
+    blocks_in_use: int
+    restored_blocks: int
+
+
+@dataclass(frozen=True)
 class EngineStats:
     steps: int
     running: int
     queued: int
-    blocks_total: int
+    blocks_total: int  # of all pools
     blocks_in_use: int
     preemptions: int
     computed_tokens: int
@@ -30,5 +40,6 @@ class EngineStats:
     layer_weights: int
     kv_bytes_per_token: int
     backend: str
+    pools: tuple[PoolStats, ...] = ()
     encoded_tiles: int = 0
     ranks: tuple[RankStats, ...] = ()  # of a sharded model

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Draw
-from inference.cache.pool import BlockPool
+from hearth_kernels.ops import BLOCK_TOKENS, Backend, DeviceLogits, Draw, KvCache
+from inference.cache.pools import Cache
 from inference.completion import Completion, Listener
 from inference.loaded import LoadedModel
 from inference.request import GrammarError, Request
@@ -17,7 +17,7 @@ from inference.sampling import DeviceRow, Sampler
 from inference.scheduler import Scheduler
 from inference.sequence import Sequence, Work
 from inference.speculation.speculator import Speculator
-from inference.stats import EngineStats
+from inference.stats import EngineStats, PoolStats
 
 logger = logging.getLogger(__name__)
 
@@ -27,11 +27,11 @@ class Stepper:
         self,
         backend: Backend,
         target: LoadedModel,
-        pool: BlockPool,
+        cache: Cache,
         scheduler: Scheduler,
         speculator: Speculator,
     ) -> None:
-        self._backend, self._target, self._pool = backend, target, pool
+        self._backend, self._target, self._cache = backend, target, cache
         self._scheduler, self._speculator = scheduler, speculator
         self._completions: dict[Sequence, Completion] = {}
         self._arrivals = itertools.count()
@@ -43,7 +43,7 @@ class Stepper:
 
     def add(self, request: Request, index: int, listener: Listener) -> Callable[[], None]:
         """Returns a function that cancels the request, between steps."""
-        sequence = Sequence(request, next(self._arrivals), self._pool)
+        sequence = Sequence(request, next(self._arrivals), self._cache)
         sampler = Sampler(request, self._target.model.geometry.vocab_size, self._backend)
         completion = self._completions[sequence] = Completion(sequence, sampler, index, listener)
         self._scheduler.add(sequence)
@@ -57,7 +57,7 @@ class Stepper:
         except Exception:
             logger.exception("A step failed, and with it the requests that were running.")
             self.fail_all("The engine failed while computing. Its log has the cause.", queued=False)
-            self._pool.forget_contents()
+            self._cache.forget_contents()
             self._speculator.forget_contents()
 
     def fail_all(self, message: str, *, queued: bool = True) -> None:
@@ -67,25 +67,38 @@ class Stepper:
                     completion.fail(message)
 
     def stats(self) -> EngineStats:
-        sequences, spill = list(self._scheduler.sequences), self._pool.spill
+        sequences, pools = list(self._scheduler.sequences), tuple(self._pool_stats())
         running = sum(sequence.running for sequence in sequences)
+        kv_bytes = sum(pool.block_bytes for pool in pools if pool.kind != "state")
         return EngineStats(
             steps=self._steps,
             running=running,
             queued=len(sequences) - running,
-            blocks_total=self._pool.size,
-            blocks_in_use=self._pool.size - self._pool.available,
+            blocks_total=sum(pool.blocks_total for pool in pools),
+            blocks_in_use=sum(pool.blocks_in_use for pool in pools),
             preemptions=self._scheduler.preemptions,
             computed_tokens=self._computed,
             drafted_tokens=self._drafted,
             accepted_tokens=self._accepted,
-            restored_tokens=spill.restored_blocks * BLOCK_TOKENS if spill else 0,
+            restored_tokens=max(pool.restored_blocks for pool in pools) * BLOCK_TOKENS,
             weight_bytes=self._target.runner.weight_bytes,
             draft_weight_bytes=self._speculator.weight_bytes,
-            layer_weights=self._target.model.layer_weights,
-            kv_bytes_per_token=self._target.runner.block_bytes // BLOCK_TOKENS,
+            layer_weights=self._target.model.size.active_weights,
+            kv_bytes_per_token=kv_bytes // BLOCK_TOKENS,
             backend=self._backend.name,
+            pools=pools,
         )
+
+    def _pool_stats(self) -> Iterator[PoolStats]:
+        shapes, sizes = self._target.model.geometry.pools, self._target.runner.block_bytes
+        for shape, block_bytes, pool in zip(shapes, sizes, self._cache.pools, strict=True):
+            yield PoolStats(
+                ("window" if shape.window else "full") if isinstance(shape, KvCache) else "state",
+                block_bytes,
+                pool.size,
+                pool.size - pool.available,
+                pool.spill.restored_blocks if pool.spill else 0,
+            )
 
     def _step(self) -> None:
         started = time.perf_counter()

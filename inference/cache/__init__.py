@@ -1,1 +1,1 @@
-"""The paged KV cache's bookkeeping. The keys and values themselves belong to the back end."""
+"""The bookkeeping of paged KV and recurrent state. The contents belong to the back end."""

@@ -1,89 +1,158 @@
-"""One sequence's blocks in one pool."""
+"""One sequence's blocks in all of a model's pools, which move as one."""
 
-import hashlib
-from array import array
+from collections.abc import Sequence
 
-from hearth_kernels.ops import BLOCK_TOKENS
-from inference.cache.pool import BlockPool
-from inference.request import Request
+from hearth_kernels.ops import BLOCK_TOKENS, StateUse
+from inference.cache.kv import KvBlocks, WindowBlocks
+from inference.cache.prefix import Prefixes
+from inference.cache.sizes import blocks_for
+from inference.cache.state import StateBlocks
 
-
-def blocks_for(tokens: int) -> int:
-    return -(-tokens // BLOCK_TOKENS)
+Spare = list[int]
+"""For each pool, the blocks that nobody claims. Whoever takes some counts them off."""
 
 
 class BlockTable:
-    """`tokens` is the sequence's own list, which only grows. The first `computed` have their KV."""
+    """The first `computed` of the sequence's tokens have their KV and state.
 
-    def __init__(self, pool: BlockPool, tokens: list[int], request: Request) -> None:
-        self.blocks: list[int] = []
+    For each step: `extend`, perhaps `draft`, run the span, then `settle`.
+    """
+
+    def __init__(
+        self, prefixes: Prefixes, caches: Sequence[KvBlocks], state: StateBlocks | None
+    ) -> None:
         self.computed = 0
-        self._pool, self._tokens, self._request = pool, tokens, request
-        self._hashes: list[bytes] = []
-        self._published = 0
+        self.restoring = False  # it has adopted blocks that are still in the spill store
+        self.blocks = [cache.blocks for cache in caches]
+        self.parts = [*caches, state] if state else [*caches]  # one for each pool
+        self._prefixes, self._caches, self._state = prefixes, caches, state
+        self._windows = [cache for cache in caches if isinstance(cache, WindowBlocks)]
+        self._full = [cache for cache in caches if cache not in self._windows]
+        self._drafted = 0
+        self._length = self._published = 0  # in blocks
 
-    def shortfall(self) -> int:
-        """How many more blocks it needs for all its tokens."""
-        return max(0, blocks_for(len(self._tokens)) - len(self.blocks))
+    @property
+    def is_ready(self) -> bool:
+        """Whether the step that is being planned can extend it."""
+        return not self.restoring and (self._state is None or self._state.is_written)
 
-    def held_by_others(self, limit: int) -> int:
-        """How many of its first blocks, within `limit` tokens, other sequences hold already."""
-        count = 0
-        while count < limit // BLOCK_TOKENS and self._pool.is_held(self._hash(count)):
-            count += 1
-        return count
+    def fits(self, limit: int, spare: Spare) -> bool:
+        """Whether a table that holds nothing could claim its blocks, once it has adopted."""
+        claims = [part.claim() for part in self.parts]
+        if all(claim <= left for claim, left in zip(claims, spare, strict=True)):
+            return True
+        held = min((part.held_by_others(limit // BLOCK_TOKENS) for part in self._full), default=0)
+        shared = self.hit(held * BLOCK_TOKENS) // BLOCK_TOKENS
+        return all(
+            claim - shared * (part in self._full) <= left
+            for part, claim, left in zip(self.parts, claims, spare, strict=True)
+        )
+
+    def hit(self, limit: int) -> int:
+        """The furthest token up to `limit` that every pool lets it skip to, or `computed`."""
+        return max(self.computed, self._resumable(self._reach(limit)) * BLOCK_TOKENS)
 
     def adopt(self, limit: int) -> None:
-        """Skip ahead, up to token `limit`, over blocks that someone else has computed."""
-        while (index := self.computed // BLOCK_TOKENS) < limit // BLOCK_TOKENS:
-            block = self._pool.share(self._hash(index))
-            if block is None:
-                return
-            self._pool.release(self.blocks[index:])  # its own start on that block
-            self.blocks[index:] = [block]
-            self.computed, self._published = (index + 1) * BLOCK_TOKENS, index + 1
+        """Skip ahead, up to token `limit`, over what someone else has computed."""
+        start = self.computed // BLOCK_TOKENS
+        if self.restoring or (reach := self._reach(limit)) == start:
+            return
+        stop = self._resumable(reach)
+        if stop < reach and self._full:  # two prompts part here, so a third may
+            self._prefixes.add_resume_point(reach * BLOCK_TOKENS)
+        if stop > start:
+            for part in self.parts:
+                part.adopt(start, stop)
+            self.computed, self._length, self._published = stop * BLOCK_TOKENS, stop, stop
+            self.restoring = any(part.missing for part in self.parts)
 
-    def restore_block(self, limit: int) -> bool:
-        """Skip ahead one block, if the spill store has it."""
-        index, spill = self.computed // BLOCK_TOKENS, self._pool.spill
-        end = (index + 1) * BLOCK_TOKENS
+    def restore(self, most_bytes: float) -> int | None:
+        """Fetch adopted blocks, at least one. Returns their bytes, or None if one is gone."""
+        fetched = 0
+        for part in self.parts:
+            while part.missing:
+                if fetched and fetched >= most_bytes:
+                    return fetched
+                if part.pool.spill is None or not part.restore():
+                    return None
+                fetched += part.pool.spill.block_bytes
+        self.restoring = False
+        return fetched
 
-        def allocate() -> int:
-            self.grow(end)
-            return self.blocks[index]
+    def extend(self, end: int, spare: Spare) -> int:
+        """Count known tokens up to `end` as computed, or fewer. Returns where they stop."""
+        if state := self._state:
+            claimed = state.claim()
+            end = state.extend(self.computed, end, spare[-1])
+            spare[-1] -= state.claim() - claimed
+        if end > self._length * BLOCK_TOKENS:
+            self._grow(blocks_for(end))
+        self.computed = end
+        if end // BLOCK_TOKENS > self._published:
+            self._publish()
+        return end
 
-        if spill is None or end > limit or not spill.restore(self._hash(index), allocate):
-            return False
-        self.advance(end)
-        return True
+    def draft(self, count: int, spare: Spare) -> int:
+        """Make room for up to `count` tokens that may be rejected. Returns for how many."""
+        start, pools = self.computed + self._drafted, range(len(self._caches))
+        for pool in pools:
+            count = min(count, (self._length + spare[pool]) * BLOCK_TOKENS - start)
+        if self._state:
+            count = min(count, spare[-1])
+            spare[-1] -= count
+            self._state.draft(start, start + count)
+        if (more := blocks_for(start + count) - self._length) > 0:
+            self._grow(self._length + more)
+            for pool in pools:
+                spare[pool] -= more
+        self._drafted += count
+        return count
 
-    def grow(self, tokens: int) -> None:
-        while len(self.blocks) < blocks_for(tokens):
-            self.blocks.append(self._pool.allocate())
+    def state_use(self, start: int) -> StateUse | None:
+        return self._state.use(start) if self._state else None
 
-    def advance(self, computed: int) -> None:
-        """These tokens are computed, or will be by the step that is being planned."""
-        self.computed = computed
-        while self._published < computed // BLOCK_TOKENS:
-            block, digest = self.blocks[self._published], self._hash(self._published)
-            self._pool.publish(block, digest, spillable=self._request.cache_spill)
-            self._published += 1
+    def settle(self, accepted: int = 0) -> None:
+        """The step has run, and so many of the drafted tokens are now the sequence's."""
+        self.computed, self._drafted = self.computed + accepted, 0
+        if self.computed // BLOCK_TOKENS > self._published:
+            self._publish()
+        for window in self._windows:
+            window.slide(self._published)
+        if self._state:
+            self._state.settle(self.computed)
 
     def release(self) -> None:
-        self._pool.release(reversed(self.blocks))  # a prefix is of use without its tail
-        self.blocks, self.computed, self._published = [], 0, 0
+        for part in self.parts:
+            part.release()
+        self.computed = self._drafted = self._length = self._published = 0
+        self.restoring = False
 
-    def _hash(self, index: int) -> bytes:
-        """Covers everything up to the block's end, images too, and the salt if it applies."""
-        while len(self._hashes) <= index:
-            end = (len(self._hashes) + 1) * BLOCK_TOKENS
-            before = self._hashes[-1] if self._hashes else bytes(32)
-            for image in self._request.images:  # every image has the same tokens
-                if end - BLOCK_TOKENS <= image.starts[0] < end:
-                    before = hashlib.sha256(b"image" + before + image.digest).digest()
-            digest = hashlib.sha256(before)
-            digest.update(array("I", self._tokens[end - BLOCK_TOKENS : end]))
-            if end > self._request.cache_salt_from:
-                digest.update(self._request.cache_salt.encode(errors="surrogatepass"))
-            self._hashes.append(digest.digest())
-        return self._hashes[index]
+    def _reach(self, limit: int) -> int:
+        """The block index up to which the full pools have everything."""
+        start = self.computed // BLOCK_TOKENS
+        stop = max(start, limit // BLOCK_TOKENS)
+        for part in self._full:
+            stop = part.hit(start, stop)
+        return stop
+
+    def _resumable(self, stop: int) -> int:
+        """The last block index up to `stop` that also has its windows and its state."""
+        start, tried = self.computed // BLOCK_TOKENS, None
+        while stop != tried:
+            tried = stop
+            stop = max(start, self._prefixes.boundary(stop * BLOCK_TOKENS) // BLOCK_TOKENS)
+            for window in self._windows:
+                stop = window.hit(start, stop)
+            if self._state:
+                stop = self._state.hit(start, stop)
+        return stop
+
+    def _grow(self, length: int) -> None:
+        self._length = length
+        for cache in self._caches:
+            cache.grow(length)
+
+    def _publish(self) -> None:
+        start, self._published = self._published, self.computed // BLOCK_TOKENS
+        for part in self.parts:
+            part.publish(start, self._published)

@@ -14,6 +14,7 @@ from inference.capacity.estimate import Estimate, Targets
 from inference.capacity.queueing import Workload
 from inference.hub import config_folder
 from inference.models.config import ModelConfig
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 
 _HERE, _BY_FLAGS = "here", ("cpu", "gpu")
@@ -23,9 +24,9 @@ _MESSAGES_A_WEEK, _PEAK = 26.0, 8.0
 def main(argv: Sequence[str]) -> int:
     flags = _parse(argv)
     try:
-        config = ModelConfig.read(config_folder(flags.model))
+        size = ModelSize.of(ModelConfig.read(config_folder(flags.model)))
         estimate = Estimate(
-            config,
+            size,
             _device(flags),
             Workload(flags.history, flags.prompt, flags.reply, flags.pause),
             Targets(flags.first_token, flags.speed),

@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
-from hearth_kernels.ops import Quantization
+from hearth_kernels.ops import BLOCK_TOKENS, Quantization
+from inference.cache.sizes import blocks_for
 from inference.capacity.costs import Costs
 from inference.capacity.devices import Device
 from inference.capacity.queueing import Service, SimulatedReplica, Workload, serve
-from inference.models.config import ModelConfig
 from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from inference.options import ModelError
 
 _WEEK = 7 * 24 * 3600
@@ -62,7 +63,7 @@ class Fleet:
 class Estimate:
     def __init__(
         self,
-        config: ModelConfig,
+        size: ModelSize,
         device: Device,
         workload: Workload,
         targets: Targets,
@@ -74,24 +75,25 @@ class Estimate:
         """Raises ModelError if one conversation does not fit."""
         self.device, self.workload, self.targets = device, workload, targets
         memory = FreeMemory.assumed(device.memory, quantization, on_gpu=device.on_card)
-        memory.require(config, (kv_tokens if device.on_card else None) or workload.tokens)
-        kv_tokens = kv_tokens or memory.kv_tokens(config, None, None)
-        for most, holder in ((config.context_length, "model's context"), (kv_tokens, "KV cache")):
+        memory.require(size, (kv_tokens if device.on_card else None) or workload.tokens)
+        kv_tokens = kv_tokens or memory.kv_tokens(size, None, None)
+        for most, holder in ((size.context_length, "model's context"), (kv_tokens, "KV cache")):
             if workload.tokens > most:
                 raise ModelError(
                     f"--history, --prompt and --reply come to {workload.tokens:,} tokens, and the "
                     f"{holder} holds {most:,}."
                 )
-        weights, per_token = memory.weight_bytes(config), config.kv_per_token * memory.kv_bits // 8
-        working = memory.working_bytes(config) if device.on_card else _PROCESS_BYTES
-        total = weights + working + kv_tokens * per_token
+        weights, cache_bytes = memory.weight_bytes(size), memory.cache_bytes(size, kv_tokens)
+        per_token = cache_bytes // (blocks_for(kv_tokens) * BLOCK_TOKENS)
+        working = memory.working_bytes(size) if device.on_card else _PROCESS_BYTES
+        total = weights + working + cache_bytes
         if total > device.memory:
             raise ModelError(
                 f"With {kv_tokens:,} KV tokens the engine needs {total / 1e9:.1f} GB, and the "
                 f"device has {device.memory / 1e9:.1f} GB."
             )
         self.memory = MemoryUse(round(weights), per_token, kv_tokens, round(total))
-        self._replica = SimulatedReplica(Costs(config, memory, device), kv_tokens, max_running)
+        self._replica = SimulatedReplica(Costs(size, memory, device), kv_tokens, max_running)
         self._serve = cache(partial(serve, self._replica, workload))
 
     def fleet(self, people: int, devices: int | None = None) -> Fleet:

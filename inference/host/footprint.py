@@ -1,6 +1,8 @@
 """The memory that a model will take on a CPU, from its config alone."""
 
 from inference.models.config import ModelConfig
+from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from inference.vision.config import VisionConfig
 from inference.vision.worker import CACHE_BYTES
 
@@ -11,10 +13,9 @@ _WEIGHT_BITS = {"none": 32.0, "int8": 8.5, "int4": 5.0}  # with scales and what 
 
 def memory_needed(config: ModelConfig, quantization: str | None, kv_tokens: int) -> int:
     """With its KV cache full."""
-    tables = config.vocab_size * (1 if config.tie_word_embeddings else 2)
-    weights = config.layer_weights() + config.hidden_size * tables
-    kv_bytes = kv_tokens * config.kv_per_token * (4 if quantization == "none" else 2)
-    return _PROCESS_BYTES + round(weights * _WEIGHT_BITS[quantization or "int8"] / 8) + kv_bytes
+    size, bits = ModelSize.of(config), _WEIGHT_BITS[quantization or "int8"]
+    memory = FreeMemory(0, on_gpu=False, weight_bits=bits, kv_bits=32 if bits == 32 else 16)
+    return _PROCESS_BYTES + round(memory.weight_bytes(size)) + memory.cache_bytes(size, kv_tokens)
 
 
 def encoder_memory(config: VisionConfig | None) -> int:

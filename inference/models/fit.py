@@ -1,18 +1,21 @@
 """Whether a model fits, and how many tokens fit beside it, from its config alone."""
 
+import bisect
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hearth_kernels.ops import Backend, Quantization
+from hearth_kernels.ops import BLOCK_TOKENS, Backend, KvCache, Quantization
 from inference import hardware
-from inference.models.config import ModelConfig
+from inference.cache.sizes import pool_blocks
+from inference.models.size import ModelSize
 from inference.options import ModelError
 
 FEWEST_TOKENS = 512
 DRAFT_SHARE = 0.5  # of the target's tokens that a draft model has room for, on a GPU
 
 _KV_SHARE_OF_HOST = 0.3
-_HOST_KV_TOKENS = 65536
+_HOST_KV_TOKENS, _MOST_TOKENS = 65536, 1 << 26
+_STATE_BYTES = 4  # for each value
 _RESERVE_SHARE, _MOST_RESERVED = 0.12, 3_000_000_000  # for the vision and speech models
 _TOKENS_BEFORE_RESERVE = 4096  # chat comes first
 _WORKING_BYTES, _WORKING_BYTES_PER_WORD = 256_000_000, 6000  # activations, graphs and sampling
@@ -39,58 +42,74 @@ class FreeMemory:
         bits = _ROUNDED_BITS.get(quantization or ("none" if on_gpu else "int8"), floats)
         return cls(free, on_gpu, bits, floats if bits == floats else 16)
 
-    def weight_bytes(self, config: ModelConfig) -> float:
-        """Embeddings are read from the host as needed. Only a GPU keeps a checkpoint's codes."""
-        bits = self.weight_bits
-        if self.on_gpu and config.quantization_config:
-            bits = config.quantization_config.stored_bits
-        return config.layer_weights() * bits / 8 + self.head_bytes(config)
+    def weight_bytes(self, size: ModelSize) -> float:
+        """Embeddings are read from the host as needed. A CPU keeps only some stored codes."""
+        stored = size.stored_weights if self.on_gpu or size.cpu_keeps_codes else 0
+        bits = stored * (size.stored_bits or 0) + (size.layer_weights - stored) * self.weight_bits
+        return bits / 8 + self.head_bytes(size)
 
-    def head_bytes(self, config: ModelConfig) -> float:
-        return config.vocab_size * config.hidden_size * max(self.weight_bits, 8) / 8
+    def head_bytes(self, size: ModelSize) -> float:
+        return size.head_weights * max(self.weight_bits, 8) / 8
 
-    def working_bytes(self, config: ModelConfig) -> int:
-        """On a GPU."""
-        return _WORKING_BYTES + _WORKING_BYTES_PER_WORD * config.vocab_size
+    def working_bytes(self, size: ModelSize) -> int:
+        """On a GPU. Only the rank that has the output head samples."""
+        return _WORKING_BYTES + _WORKING_BYTES_PER_WORD * size.vocab_size * (size.head_weights > 0)
 
-    def holds(self, config: ModelConfig, tokens: int, draft: ModelConfig | None = None) -> bool:
-        return self._tokens(self.free, config, draft) >= tokens
+    def cache_bytes(self, size: ModelSize, tokens: int) -> int:
+        """Of all the pools of a cache for so many tokens, when they are full."""
+        return sum(
+            blocks * BLOCK_TOKENS * pool.values_per_token * self.kv_bits // 8
+            if isinstance(pool, KvCache)
+            else blocks * pool.values_per_block * _STATE_BYTES
+            for pool, blocks in zip(
+                size.geometry.pools, pool_blocks(size.geometry, tokens), strict=True
+            )
+        )
 
-    def require(self, config: ModelConfig, tokens: int = FEWEST_TOKENS) -> None:
-        if self.holds(config, tokens):
+    def holds(self, size: ModelSize, tokens: int, draft: ModelSize | None = None) -> bool:
+        return self._tokens(self.free, size, draft) >= tokens
+
+    def require(self, size: ModelSize, tokens: int = FEWEST_TOKENS) -> None:
+        if self.holds(size, tokens):
             return
-        weights, place = self.weight_bytes(config), "on the GPU" if self.on_gpu else "in memory"
+        weights, place = self.weight_bytes(size), "on the GPU" if self.on_gpu else "in memory"
         raise ModelError(
             f"The model needs {weights / 1e9:.1f} GB for its weights and more for {tokens:,} "
             f"tokens and to work in, and {self.free / 1e9:.1f} GB are free {place}. "
-            f"{self._what_would_fit(config, tokens)}"
+            f"{self._what_would_fit(size, tokens)}"
         )
 
-    def kv_tokens(self, config: ModelConfig, draft: ModelConfig | None, reserve: int | None) -> int:
+    def kv_tokens(self, size: ModelSize, draft: ModelSize | None, reserve: int | None) -> int:
         """On a GPU, all that the weights and the `reserve` leave; on the host, a share."""
-        most = self._tokens(self.free, config, draft)
+        most = self._tokens(self.free, size, draft)
         if not self.on_gpu:
             return min(most, _HOST_KV_TOKENS)
         if reserve is None:
             reserve = min(int(self.free * _RESERVE_SHARE), _MOST_RESERVED)
-        beside = self._tokens(self.free - reserve, config, draft)
+        beside = self._tokens(self.free - reserve, size, draft)
         return max(beside, min(most, _TOKENS_BEFORE_RESERVE))
 
-    def _tokens(self, free: int, config: ModelConfig, draft: ModelConfig | None) -> int:
-        left = free - self.weight_bytes(config) - (self.weight_bytes(draft) if draft else 0)
-        values = float(config.kv_per_token)
-        if self.on_gpu:
-            left -= self.working_bytes(config)
-            values += DRAFT_SHARE * draft.kv_per_token if draft else 0
-        else:
-            left *= _KV_SHARE_OF_HOST
-        return int(left / (values * self.kv_bits / 8))
+    def _tokens(self, free: int, size: ModelSize, draft: ModelSize | None) -> int:
+        def needed(blocks: int) -> int:
+            tokens = blocks * BLOCK_TOKENS
+            drafts = int(tokens * DRAFT_SHARE) if self.on_gpu else tokens
+            return self.cache_bytes(size, tokens) + (
+                self.cache_bytes(draft, drafts) if draft else 0
+            )
 
-    def _what_would_fit(self, config: ModelConfig, tokens: int) -> str:
-        if (most := self._tokens(self.free, config, None)) >= FEWEST_TOKENS:
+        left = free - self.weight_bytes(size) - (self.weight_bytes(draft) if draft else 0)
+        if self.on_gpu:
+            left -= self.working_bytes(size)
+        elif left > (fixed := needed(0)):
+            left = fixed + (left - fixed) * _KV_SHARE_OF_HOST
+        blocks = bisect.bisect(range(1, _MOST_TOKENS // BLOCK_TOKENS), left, key=needed)
+        return blocks * BLOCK_TOKENS
+
+    def _what_would_fit(self, size: ModelSize, tokens: int) -> str:
+        if (most := self._tokens(self.free, size, None)) >= FEWEST_TOKENS:
             return f"It would fit with --kv-tokens {most}."
         for name, bits in _ROUNDED_BITS.items():
-            if replace(self, weight_bits=bits).holds(config, tokens):
+            if replace(self, weight_bits=bits).holds(size, tokens):
                 ready_made = "an FP8" if name == "int8" else "an AWQ or GPTQ"
                 other = f", or as {ready_made} checkpoint" if self.on_gpu else ""
                 return f"It would fit with --quantization {name} (HEARTH_QUANTIZATION){other}."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.server.model import ServedModel
 from inference.server.prompts import PromptWriter
@@ -78,8 +79,11 @@ class Loader:
     def _check_fit(self, folder: Path) -> None:
         from inference.backend import backend_for
 
-        check = self.ranks.own.fit if self.ranks else backend_for
-        check(self.options(folder), ModelConfig.read(folder))
+        options, config = self.options(folder), ModelConfig.read(folder)
+        if self.ranks:
+            self.ranks.own.fit(options, config)
+        else:
+            backend_for(options, ModelSize.of(config))
 
     def _fetch(self, name: str, vet: Callable[[Path], object] = ModelConfig.read) -> Path:
         self.report(f"Looking for {name}.")

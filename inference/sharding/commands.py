@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field, RootModel
 
 from hearth_kernels.ops import Quantization, Span, StateUse
-from inference.cache.table import blocks_for
+from inference.cache.sizes import blocks_for
 from inference.sharding.split import Split
 
 

@@ -8,7 +8,7 @@ from filelock import FileLock
 from torch import Tensor
 
 from hearth_kernels.ops import DeviceLogits, Logits, Network, Runner, Span, opening_span
-from inference.cache.table import blocks_for
+from inference.cache.sizes import blocks_for
 from inference.options import EngineOptions, ModelError
 from inference.sharding import commands, group
 from inference.sharding.microbatches import micro_batches

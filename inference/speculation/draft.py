@@ -1,4 +1,4 @@
-"""A small model that runs ahead of the large one, with a paged KV cache of its own."""
+"""A small model that runs ahead of the large one, with a cache of its own."""
 
 import math
 import time
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hearth_kernels.ops import MAX_ROWS, DeviceLogits, Logits, Span
-from inference.cache.pool import BlockPool
-from inference.cache.table import BlockTable, blocks_for
+from inference.cache.pools import Cache
+from inference.cache.table import BlockTable
 from inference.completion import Completion
 from inference.loaded import LoadedModel
 from inference.pace import MovingAverage
@@ -16,12 +16,14 @@ from inference.sampling import Sampler
 from inference.sequence import Sequence
 
 _CATCH_UP_SECONDS = 0.05  # per step, so that streams keep flowing
+_FIRST_ROUND = 2  # so many unread tokens need no step of their own
 
 
 @dataclass
 class _DraftState:
     table: BlockTable
-    drafted: list[int] = field(default_factory=list)  # have KV after the table's computed tokens
+    cached: int  # how far the prefix cache reached when it was first considered
+    drafted: list[int] = field(default_factory=list)  # read, after the table's computed tokens
 
 
 @dataclass(frozen=True)
@@ -36,80 +38,125 @@ class Drafter:
     def __init__(self, model: LoadedModel) -> None:
         self.model = model
         self.round_seconds = MovingAverage(8 * model.pace.seconds_per_unit, rate=0.1)
-        self._pool = BlockPool(model.blocks)
+        self._cache = Cache(model.model.geometry, model.blocks)
         self._states: dict[Sequence, _DraftState] = {}
+        self._admitted: dict[Sequence, BlockTable] = {}  # those that hold blocks, oldest first
+        self._spare = self._cache.spare([])
 
     def seconds_behind(self, sequence: Sequence) -> float:
         """How long it would take to read what it has not seen of a sequence."""
-        table = self._state(sequence).table
-        return self.model.pace.seconds(table.computed, len(sequence.tokens) - 1 - table.computed)
+        state = self._state(sequence)
+        read = state.table.computed or state.cached
+        return self.model.pace.seconds(read, len(sequence.tokens) - 1 - read)
 
     def prepare(self, completions: list[Completion], depth: int) -> list[Completion]:
-        """Catch up as far as time allows. Returns those that can now be drafted `depth` ahead."""
-        ready, spans, seconds, rows = [], list[Span](), _CATCH_UP_SECONDS, MAX_ROWS
-        for completion in completions:
-            sequence = completion.sequence
-            table, known = self._state(sequence).table, len(sequence.tokens)
-            fits = blocks_for(known + depth) - len(table.blocks) <= self._pool.available
-            if not fits or known + depth > self.model.model.config.context_length:
-                continue
-            table.grow(known + depth)
-            start = table.computed
-            if known - start > 2:  # one or two go into the first round
-                count = min(known - 1 - start, self.model.pace.tokens_within(seconds, start), rows)
-                if count or not spans:
-                    count = max(count, 1)
-                    spans.append(
-                        Span(sequence.tokens[start : start + count], start, table.blocks, 0)
-                    )
-                    table.advance(start + count)
-                    seconds, rows = seconds - self.model.pace.seconds(start, count), rows - count
-            if known - table.computed <= 2:
-                ready.append(completion)
-        if spans:
-            self.model.run(spans)
-        return ready
+        """Catch up as far as time allows. Returns those that can now be drafted for."""
+        longest = self.model.model.config.context_length - depth
+        wanted = [each for each in completions if len(each.sequence.tokens) <= longest]
+        self._admit([each.sequence for each in wanted])
+        wanted = [each for each in wanted if each.sequence in self._admitted]
+        self._catch_up([each.sequence for each in wanted])
+        self._count_spare()
+        self._cache.limit_to_drafts(self._spare)
+        return [
+            each
+            for each in wanted
+            if len(each.sequence.tokens) - self._admitted[each.sequence].computed <= _FIRST_ROUND
+        ]
 
-    def propose(self, drafts: dict[Completion, list[int]]) -> list[DraftToken]:
-        """One more token for each draft, drawn with the very noise that the target will use."""
+    def propose(self, drafts: dict[Completion, list[int]]) -> dict[Completion, DraftToken]:
+        """One more token for each draft that has room, drawn with the target's very noise."""
         started = time.perf_counter()
-        spans = []
-        for completion, draft in drafts.items():
-            state, tokens = self._states[completion.sequence], completion.sequence.tokens
-            position = state.table.computed + len(state.drafted)
-            spans.append(Span(draft[-1:] or tokens[position:], position, state.table.blocks, 1))
-            state.table.advance(len(tokens))
-            state.drafted = list(draft)
-        places = [(each.sampler, len(each.sequence.tokens) + len(drafts[each])) for each in drafts]
-        proposals = _draw(self.model.run(spans), places)
+        spans = {
+            completion: span
+            for completion, draft in drafts.items()
+            if (span := self._round(completion.sequence, draft))
+        }
+        if not spans:
+            return {}
+        logits = self.model.run(list(spans.values()))
+        served = [completion for completion, span in spans.items() if span.outputs]
+        places = [(each.sampler, len(each.sequence.tokens) + len(drafts[each])) for each in served]
+        proposals = dict(zip(served, _draw(logits, places) if served else [], strict=True))
         self.round_seconds.add(time.perf_counter() - started)
         return proposals
 
+    def settle(self) -> None:
+        """After the target's step: keep what was read of the accepted tokens, and no more."""
+        for sequence, table in self._admitted.items():
+            state, accepted = self._states[sequence], 0
+            for token in state.drafted[: len(sequence.tokens) - 1 - table.computed]:
+                if token != sequence.tokens[table.computed + accepted]:
+                    break
+                accepted += 1
+            state.drafted = []
+            table.settle(accepted)
+
     def forget(self, sequence: Sequence) -> None:
+        self._admitted.pop(sequence, None)
         if state := self._states.pop(sequence, None):
             state.table.release()
 
     def forget_contents(self) -> None:
         for sequence in list(self._states):
             self.forget(sequence)
-        self._pool.forget_contents()
+        self._cache.forget_contents()
 
     def _state(self, sequence: Sequence) -> _DraftState:
-        """Brought up to date with the accepted draft tokens, and with the prefix cache."""
         if sequence not in self._states:
-            self._states[sequence] = _DraftState(
-                BlockTable(self._pool, sequence.tokens, sequence.request)
-            )
-        state, last = self._states[sequence], len(sequence.tokens) - 1
-        computed = min(state.table.computed, last)
-        for token in state.drafted:
-            if computed == last or token != sequence.tokens[computed]:
-                break
-            computed += 1
-        state.drafted = []
-        state.table.advance(computed)
-        state.table.adopt(last)
-        return state
+            table = self._cache.table(sequence.tokens, sequence.request)
+            self._states[sequence] = _DraftState(table, table.hit(len(sequence.tokens) - 1))
+        return self._states[sequence]
+
+    def _admit(self, sequences: list[Sequence]) -> None:
+        """As the scheduler does, but those that do not fit only go without a draft."""
+        self._count_spare()
+        while min(self._spare) < 0:
+            self.forget(next(reversed(self._admitted)))
+            self._count_spare()
+        for sequence in sequences:
+            table, last = self._state(sequence).table, len(sequence.tokens) - 1
+            if sequence not in self._admitted and table.fits(last, self._spare):
+                self._admitted[sequence] = table
+                table.adopt(last)
+                self._count_spare()
+
+    def _count_spare(self) -> None:
+        self._spare = self._cache.spare(list(self._admitted.values()))
+
+    def _catch_up(self, sequences: list[Sequence]) -> None:
+        pace, seconds, rows = self.model.pace, _CATCH_UP_SECONDS, MAX_ROWS
+        spans: dict[BlockTable, Span] = {}
+        for sequence in sequences:
+            table, last = self._admitted[sequence], len(sequence.tokens) - 1
+            table.adopt(last)
+            start = table.computed
+            if len(sequence.tokens) - start <= _FIRST_ROUND or not table.is_ready:
+                continue
+            count = min(last - start, max(pace.tokens_within(seconds, start), not spans), rows)
+            if count:
+                end = table.extend(start + count, self._spare)
+                spans[table] = _span(table, sequence.tokens[start:end], start, 0)
+                seconds, rows = seconds - pace.seconds(start, end - start), rows - (end - start)
+        if spans:
+            self.model.run(list(spans.values()))
+        for table in spans:
+            table.settle()
+
+    def _round(self, sequence: Sequence, draft: list[int]) -> Span | None:
+        state, table = self._states[sequence], self._admitted[sequence]
+        start = table.computed + len(state.drafted)
+        if not draft:
+            end = table.extend(len(sequence.tokens), self._spare)
+            return _span(table, sequence.tokens[start:end], start, end == len(sequence.tokens))
+        if not table.draft(1, self._spare):
+            return None
+        state.drafted = list(draft)
+        return _span(table, draft[-1:], start, 1)
+
+
+def _span(table: BlockTable, tokens: list[int], start: int, outputs: int) -> Span:
+    return Span(tokens, start, table.blocks, int(outputs), state=table.state_use(start))
 
 
 def _draw(logits: Logits | DeviceLogits, places: list[tuple[Sampler, int]]) -> list[DraftToken]:

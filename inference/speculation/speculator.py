@@ -8,6 +8,7 @@ batch, whose rows are dear, drafts little, and a lone stream drafts a lot.
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from inference.cache.sizes import draft_states
 from inference.completion import Completion
 from inference.loaded import LoadedModel
 from inference.options import Speculation
@@ -44,6 +45,9 @@ class Speculator:
     def __init__(self, mode: Speculation, target: LoadedModel, drafter: Drafter | None) -> None:
         self.weight_bytes = drafter.model.runner.weight_bytes if drafter else 0
         self._mode, self._target, self._drafter = mode, target, drafter
+        self._longest = _LONGEST_DRAFT if mode == "auto" else _FIXED_DRAFT
+        if target.model.geometry.state:
+            self._longest = min(self._longest, draft_states(target.blocks[-1]))
         self._lookups: dict[Sequence, NgramLookup] = {}
         self._acceptance = AcceptanceRates()
         self._step_seconds = MovingAverage(8 * target.pace.seconds_per_unit, rate=0.2)
@@ -56,11 +60,8 @@ class Speculator:
         if self._mode == "off":
             return [[] for _ in completions]
         self._throughput = len(completions) * self._tokens_per_row.value / self._step_seconds.value
-        longest = _LONGEST_DRAFT if self._mode == "auto" else _FIXED_DRAFT
         self._drafts = [
-            _Draft(
-                each, min(longest, each.sequence.request.max_tokens - each.sequence.generated - 1)
-            )
+            _Draft(each, min(self._longest, _tokens_left(each.sequence) - 1))
             for each in completions
         ]
         drafts = [draft for draft in self._drafts if draft.room > 0]
@@ -77,6 +78,8 @@ class Speculator:
         """Learn from the step that was last proposed for."""
         if self._mode == "off":
             return
+        if self._drafter:
+            self._drafter.settle()
         produced = 0
         for work, draft in zip(step, self._drafts, strict=True):
             tokens = work.sequence.tokens[work.end :]
@@ -105,7 +108,8 @@ class Speculator:
         pace = self._target.pace
         layers = pace.seconds(len(draft.completion.sequence.tokens), 1)
         head = self._target.head_share * pace.seconds_per_unit
-        return self._throughput * (layers + head + _SAMPLING_SECONDS)
+        state = self._target.state_share * self._step_seconds.value
+        return self._throughput * (layers + head + state + _SAMPLING_SECONDS)
 
     def _look_up(self, draft: _Draft) -> None:
         sequence = draft.completion.sequence
@@ -142,7 +146,9 @@ class Speculator:
             draft.tokens, draft.proposals, draft.probability = [], [], 1.0
         while self._worth_a_round(drafter, going):
             proposals = drafter.propose({draft.completion: draft.tokens for draft in going})
-            for draft, proposal in zip(going, proposals, strict=True):
+            going = [draft for draft in going if draft.completion in proposals]
+            for draft in going:
+                proposal = proposals[draft.completion]
                 key = ("drafter", draft.greedy, int(proposal.confidence * 8))
                 draft.proposals.append((proposal.token, (key, ("drafter", draft.greedy))))
                 draft.probability *= self._acceptance.rate(
@@ -164,6 +170,10 @@ class Speculator:
 
     def _worth_reading(self, drafter: Drafter, draft: _Draft) -> bool:
         sequence = draft.completion.sequence
-        left = sequence.request.max_tokens - sequence.generated
+        left = _tokens_left(sequence)
         seconds = min(left, _EXPECTED_REPLY + sequence.generated) / self._throughput
         return self._mode != "auto" or drafter.seconds_behind(sequence) < _CATCH_UP_SHARE * seconds
+
+
+def _tokens_left(sequence: Sequence) -> int:
+    return sequence.request.max_tokens - sequence.generated

@@ -5,8 +5,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError, model_validator
 
-from inference.models.config import VISION_MODELS
 from inference.options import ModelError
+
+VISION_MODELS = ("idefics3", "smolvlm")
 from inference.text.files import read_settings
 
 

@@ -16,6 +16,7 @@ from inference.capacity.devices import Device
 from inference.capacity.queueing import SimulatedReplica, Workload, serve
 from inference.models.config import ModelConfig
 from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from tests.support.app import MODEL, App
 
 QWEN3_4B = {
@@ -54,7 +55,9 @@ def estimate(run):
 
 def costs(rates, **config):
     device = Device("", "", on_card=False, memory=0, rates=rates)
-    return Costs(ModelConfig(**QWEN3_4B | config), FreeMemory(0, False, 8, 16), device)
+    return Costs(
+        ModelSize.of(ModelConfig.of(QWEN3_4B | config)), FreeMemory(0, False, 8, 16), device
+    )
 
 
 def steady(seconds):

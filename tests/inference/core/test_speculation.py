@@ -40,7 +40,7 @@ def test_unseeded_output_keeps_the_distribution_of_the_model(stepped, tiny, mode
     for _ in range(3):
         longer = {}
         for reply, chance in chances.items():
-            logits = torch.tensor(runner.run([Span([*prompt, *reply], 0, [0], 1)])[0, list(bias)])
+            logits = torch.tensor(runner.run([Span([*prompt, *reply], 0, [[0]], 1)])[0, list(bias)])
             for token, odds in zip(bias, (logits.double() / 2).softmax(0), strict=True):
                 longer[*reply, token] = chance * float(odds)
         chances = longer
