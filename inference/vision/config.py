@@ -6,9 +6,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from inference.options import ModelError
+from inference.text.files import read_settings
 
 VISION_MODELS = ("idefics3", "smolvlm")
-from inference.text.files import read_settings
 
 
 class Tower(BaseModel):
