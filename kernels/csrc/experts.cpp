@@ -4,15 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "batch.h"
+
 namespace hearth {
-namespace {
-
-float* room_for(std::vector<Line>& lines, size_t floats) {
-  lines.resize(std::max(lines.size(), floats * sizeof(float) / sizeof(Line) + 1));
-  return lines.data()->values;
-}
-
-}  // namespace
 
 void Mixer::run(const Experts& op, int rows) {
   if (rows == 0) return;
@@ -46,6 +40,7 @@ void Mixer::choose(const Experts& op, int row) {
     const int held = best - op.first;
     choices[rank] = {held < int(op.down.size()) ? held : -1, std::exp(scores[best] - peak), 0};
     sum += choices[rank].share;
+    if (op.scales) choices[rank].share *= op.scales[best];
   }
   for (int expert = 0; !op.normalize && expert < op.total; ++expert) {
     if (!taken[expert]) sum += std::exp(scores[expert] - peak);

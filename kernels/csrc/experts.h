@@ -22,6 +22,7 @@ struct Experts {
   const float* input;
   const float* residual;  // optional
   float* output;
+  const float* scales = nullptr;  // optional: of each expert's share
 };
 
 // Sorts a batch's rows by expert, so that each expert's weights are read once. A row's sum is

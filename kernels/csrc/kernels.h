@@ -14,7 +14,9 @@ constexpr int kPanel = 32;      // output rows that are stored interleaved
 constexpr int kHalfPanel = 16;  // a gated panel holds 16 gate rows, then their 16 up rows
 constexpr int kBlock = 16;      // tokens in a KV block
 constexpr int kChunk = 128;     // positions under one partial softmax, aligned to position 0
-constexpr int kMaxHeadSize = 256;
+constexpr int kStrip = 32;      // columns of a recurrent state that are advanced together
+constexpr int kMaxHeadSize = 512;
+constexpr int kMaxTaps = 16;
 constexpr int kMaxExperts = 1024;
 
 struct alignas(64) Line {
@@ -53,8 +55,47 @@ constexpr size_t prepared_bytes(Format format) {
   return format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
 }
 
+// How a gate acts on a value. `Activation` in ops.py has the formulas.
+struct Activation {
+  enum class Kind { Silu, Gelu, Sigmoid, Clamped };
+  Kind kind = Kind::Silu;
+  float slope = 1;
+  float limit = 0;
+};
+
+// An RMS norm of each run of `size` values.
+struct Norm {
+  const float* weight = nullptr;  // null for no norm
+  int size = 0;
+  float epsilon = 0;
+};
+
+// Work on one row at a time, which writes `width` values and leaves the padding after them alone.
+struct RowOp {
+  enum class Kind {
+    Copy,
+    Norm,
+    Gate,     // by `other`
+    GateAll,  // by the first column of `other`
+    Add,      // `other`
+    Scale,    // by `number`
+    Softcap,  // at `number`
+  };
+  Kind kind;
+  int width;
+  const float* input;
+  int input_stride;
+  float* output;  // may be the input
+  int output_stride;
+  const float* other = nullptr;
+  int other_stride = 0;
+  float number = 0;
+  Norm norm = {};
+  Activation activation = {};
+};
+
 // output = residual + weights * (column_scale * normalized(input)) * row_scale + bias, or, when
-// gated, silu(gate) * up of that product. Widths are padded with zeros to whole groups.
+// gated, that product's gate acting on its up. Widths are padded with zeros to whole groups.
 struct Linear {
   Format format;
   int groups;
@@ -70,10 +111,19 @@ struct Linear {
   const float* residual;  // optional
   float* output;
   int output_stride;
+  Activation activation = {};
 
   const uint8_t* panel(int index) const {
     return weights + size_t(index) * groups * group_bytes(format);
   }
+};
+
+// What lets each group of a row make up for the rounding of those before it. See quantize.py.
+struct Feedback {
+  int groups;
+  int rank;                 // a multiple of kTextQueries
+  const float* gains;       // [groups][64][rank]
+  const float* directions;  // [groups][rank][64]
 };
 
 // Within a block, each layer and KV head has keys as [head size][16 tokens], so that a vector
@@ -83,33 +133,51 @@ struct KvCache {
   size_t block_bytes;
   int blocks;
   bool half;
-  int heads;
   int kv_heads;
   int head_size;
   int padded_head_size;  // a multiple of 16
+  int window;            // how many positions a token sees, with its own; 0 for all
+
+  // The first position that a token sees. Blocks before it may have been released.
+  __attribute__((always_inline)) int horizon(int position) const {
+    return window && position >= window ? position + 1 - window : 0;
+  }
 };
 
 struct Attention {
   KvCache cache;
   int layer;
-  const float* query_norm;  // optional, with key_norm
-  const float* key_norm;
-  float norm_epsilon;
-  float* qkv;  // the queries are rotated and scaled in place
+  int heads;
+  float* qkv;  // normalized, rotated and scaled in place
   int qkv_stride;
   float* output;
   int output_stride;
-  int window = 0;  // how many positions a token sees, with its own; 0 for all
-  float score_factor = 1;
+  Norm query_norm = {};
+  Norm key_norm = {};
+  Norm value_norm = {};
+  const float* sinks = nullptr;  // optional: a score for each head
+  bool borrows_kv = false;       // `qkv` has only queries
+};
+
+// What attention needs to know of one token before it can store it.
+struct Placement {
+  int block;
+  int slot;
+  int pairs;              // of dimensions that RoPE turns
+  const float* rotation;  // their cosines, then their sines
+  float scale;            // of its scores
 };
 
 // Consecutive tokens of one sequence, for all the query heads that share one KV head.
 struct Tile {
   const int* blocks;
-  int row;  // of the first token, in the batch
+  const int* reaches;  // the last position that each token sees; they never fall
+  int row;             // of the first token, in the batch
   int position;
   int tokens;
   int kv_head;
+  int first_chunk;  // of those that any token sees
+  int chunks;
 };
 
 // A chunk's result for one query is its weighted sum of values, then this, in 16 floats' room.
@@ -118,6 +186,35 @@ struct PartialSoftmax {
   float sum;
 };
 constexpr int kPartialExtra = 16;
+
+// Within a block, each layer has [value heads][key size][value size], and then the inputs of the
+// last tokens as [taps - 1][channels].
+struct StateCache {
+  float* data;
+  size_t block_floats;
+  int blocks;
+  int key_heads;
+  int value_heads;
+  int key_size;
+  int value_size;
+  int taps;
+  int channels;  // queries, keys, then values
+};
+
+// Gated DeltaNet. `DeltaRule` in ops.py has the formulas.
+struct DeltaRule {
+  StateCache cache;
+  int layer;
+  const float* convolution;  // [taps][channels]
+  const float* rates;
+  const float* biases;
+  const float* qkv;
+  int qkv_stride;
+  const float* gates;
+  int gate_stride;
+  float* output;
+  int output_stride;
+};
 
 struct LayerNorm {
   const float* scale;
@@ -144,11 +241,24 @@ struct Kernels {
   // One panel of weights times every prepared token. Meanwhile fetches the panel at `next`.
   void (*multiply)(const Linear&, const void* prepared, int rows, int panel, const uint8_t* next);
 
-  // Applies RoPE to one token (`rotation` is its cosines, then its sines) and caches its KV.
-  void (*store)(const Attention&, int row, int block, int slot, const float* rotation);
+  // Rotates and rounds 32 rows of whole groups to a panel of Int4, and gives each row's scale.
+  // `scratch` has room for 32 * (64 * groups + rank) floats.
+  void (*round_panel)(const Feedback&, const float* rows, float* scratch, uint8_t* panel,
+                      float* row_scale);
+
+  void (*transform)(const RowOp&, int row);
+
+  // Applies norms and RoPE to one token, and caches its KV.
+  void (*store)(const Attention&, int row, const Placement&);
   void (*attend)(const Attention&, const Tile&, int chunk, float* partials);
   // Joins a tile's partials, which lie chunk after chunk, in order of position.
   void (*merge)(const Attention&, const Tile&, const float* partials);
+
+  // One token's queries, keys and values, from a row of inputs for each tap.
+  void (*convolve)(const DeltaRule&, const float* const* inputs, float* convolved);
+  // Takes one value head's state, as [strips][key size][kStrip], through `tokens` rows from `row`.
+  void (*recur)(const DeltaRule&, const float* convolved, int head, int row, int tokens,
+                float* state);
 
   // `scratch` has room for (tokens + kTextUnit) * (size + kTextQueries) floats.
   void (*attend_text)(const TextHead&, float* scratch);

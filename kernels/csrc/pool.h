@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -34,10 +35,20 @@ class Pool {
     });
   }
 
+  // Calls `action(row)` for every row of a batch, several to a task if there are many.
+  template <typename Action>
+  void for_each_row(int rows, const Action& action) {
+    const int step = rows > kRowsPerTask * threads() ? kRowsPerTask : 1;
+    run((rows + step - 1) / step, [&](int task, int) {
+      for (int row = task * step; row < std::min(rows, (task + 1) * step); ++row) action(row);
+    });
+  }
+
   // The first task in a thread's own range.
   int first_task(int tasks, int thread) const { return int(int64_t(tasks) * thread / threads()); }
 
  private:
+  static constexpr int kRowsPerTask = 4;
   using Call = void (*)(const void* closure, int task, int thread);
 
   struct alignas(128) Range {

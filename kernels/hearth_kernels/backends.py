@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,9 +25,17 @@ class NoGpuError(Exception):
 
 
 def choose_backend(
-    quantization: Quantization | None, threads: int, cache_dir: Path, kernels: str | None = None
+    quantization: Quantization | None,
+    threads: int,
+    cache_dir: Path,
+    kernels: str | None = None,
+    *,
+    on_packing: Callable[[float], None] | None = None,
 ) -> Backend:
-    """`kernels` forces an instruction set by its name, or one of the above."""
+    """`kernels` forces an instruction set by its name, or one of the above.
+
+    While `load` packs weights for the CPU, `on_packing` is told the share done, from 0 to 1.
+    """
     if kernels in (None, PLAIN_GPU, INTERPRETER):
         if gpu := _interpreter() if kernels == INTERPRETER else _gpu():
             import torch
@@ -49,7 +58,7 @@ def choose_backend(
             )
         else:
             instructions = None if kernels == CPU else kernels
-            return CpuBackend(quantization or "int8", threads, cache_dir, instructions)
+            return CpuBackend(quantization or "int8", threads, cache_dir, instructions, on_packing)
     from hearth_kernels.reference import ReferenceBackend
 
     return ReferenceBackend(threads)

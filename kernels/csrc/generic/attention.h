@@ -17,65 +17,54 @@ HEARTH_INLINE Element* keys_of(const Attention& op, int block, int kv_head) {
          page * 2 * kBlock * cache.padded_head_size;
 }
 
-// The first position that a token's window shows it.
-HEARTH_INLINE int horizon(const Attention& op, int position) {
-  return op.window ? greater(0, position + 1 - op.window) : 0;
-}
-
-// Normalizes one head if asked to, and turns each pair of its dimensions by the position's angle.
-HEARTH_INLINE void apply_rope(const Attention& op, float* __restrict head, const float* norm,
-                              const float* __restrict rotation, float scale) {
-  const int size = op.cache.head_size, pairs = size / 2;
-  if (norm) {
-    float squares = 0;
-    for (int d = 0; d < size; ++d) squares += head[d] * head[d];
-    const float factor = 1.f / __builtin_sqrtf(squares / size + op.norm_epsilon);
-    for (int d = 0; d < size; ++d) head[d] = head[d] * factor * norm[d];
-  }
+// Normalizes one head if asked to, and turns pairs of its dimensions by the position's angles.
+HEARTH_INLINE void apply_rope(float* __restrict head, int size, const Norm& norm,
+                              const Placement& place, float scale) {
+  if (norm.weight) normalize(norm, head, head, size);
+  const int pairs = place.pairs;
+  const float* __restrict rotation = place.rotation;
   for (int d = 0; d < pairs; ++d) {
     const float a = head[d], b = head[d + pairs], cos = rotation[d], sin = rotation[d + pairs];
     head[d] = (a * cos - b * sin) * scale;
     head[d + pairs] = (b * cos + a * sin) * scale;
   }
+  for (int d = 2 * pairs; d < size; ++d) head[d] *= scale;
 }
 
 template <typename Element>
 HEARTH_INLINE void convert_head(const KvCache& cache, const float* head, Element* to) {
-  int d = 0;
-  for (; d + kLanes <= cache.head_size; d += kLanes) store(to + d, load(head + d));
-  if (d == cache.head_size) return;
-  float rest[kLanes] = {};
-  __builtin_memcpy(rest, head + d, (cache.head_size - d) * sizeof(float));
-  store(to + d, load(rest));
+  for (int d = 0; d < cache.head_size; d += kLanes) {
+    store(to + d, load_within(head, d, cache.head_size));
+  }
 }
 
 template <typename Element>
-void store_token(const Attention& op, int row, int block, int slot, const float* rotation) {
+void store_token(const Attention& op, int row, const Placement& place) {
   const KvCache& cache = op.cache;
   const int size = cache.head_size;
   float* queries = op.qkv + size_t(row) * op.qkv_stride;
-  // Scores are in powers of two.
-  const float scale = kLog2e / __builtin_sqrtf(size) * op.score_factor;
-  for (int h = 0; h < cache.heads; ++h) {
-    apply_rope(op, queries + h * size, op.query_norm, rotation, scale);
+  for (int h = 0; h < op.heads; ++h) {  // scores are in powers of two
+    apply_rope(queries + h * size, size, op.query_norm, place, place.scale * kLog2e);
   }
+  if (op.borrows_kv) return;
   for (int h = 0; h < cache.kv_heads; ++h) {
-    float* key = queries + (cache.heads + h) * size;
-    apply_rope(op, key, op.key_norm, rotation, 1.f);
+    float *key = queries + (op.heads + h) * size, *value = key + cache.kv_heads * size;
+    apply_rope(key, size, op.key_norm, place, 1.f);
+    if (op.value_norm.weight) normalize(op.value_norm, value, value, size);
     Element converted[kMaxHeadSize];
     convert_head(cache, key, converted);
-    Element* keys = keys_of<Element>(op, block, h);
-    for (int d = 0; d < size; ++d) keys[d * kBlock + slot] = converted[d];
-    convert_head(cache, key + cache.kv_heads * size,
-                 keys + (kBlock + slot) * cache.padded_head_size);
+    Element* keys = keys_of<Element>(op, place.block, h);
+    for (int d = 0; d < size; ++d) keys[d * kBlock + place.slot] = converted[d];
+    convert_head(cache, value, keys + (kBlock + place.slot) * cache.padded_head_size);
   }
 }
 
-void store_kv(const Attention& op, int row, int block, int slot, const float* rotation) {
-  (op.cache.half ? store_token<Half> : store_token<float>)(op, row, block, slot, rotation);
+void store_kv(const Attention& op, int row, const Placement& place) {
+  (op.cache.half ? store_token<Half> : store_token<float>)(op, row, place);
 }
 
-// The blocks of a chunk and of the one after it. Past the sequence's end, its last block stands in.
+// The blocks of a chunk and of the one after it. For one that the tile does not see, which may not
+// exist, the nearest that it does see stands in.
 template <typename Element>
 struct ChunkPages {
   const Element* keys[2 * kChunkBlocks];
@@ -83,11 +72,17 @@ struct ChunkPages {
   int padded_head_size;
 };
 
+// The positions of a chunk that a query sees, or that any of several does. There is at least one.
+struct Sight {
+  int begin;
+  int end;
+};
+
 template <int Rows, bool Fetch, typename Element>
-HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* queries, int length,
+HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* queries, Sight all,
                          float (&scores)[Rows][kChunk]) {
-  constexpr int width = kWidth<Rows>;
-  for (int start = 0; start < length; start += width * kLanes) {
+  constexpr int width = kWidth<Rows>, step = width * kLanes;
+  for (int start = all.begin / step * step; start < all.end; start += step) {
     const Element* keys[width];
     HEARTH_UNROLL for (int v = 0; v < width; ++v) {
       const int position = start + v * kLanes;
@@ -116,12 +111,6 @@ HEARTH_INLINE void score(const ChunkPages<Element>& pages, const float* const* q
   }
 }
 
-// The positions of a chunk that one query sees. There is at least one.
-struct Sight {
-  int begin;
-  int end;
-};
-
 // Turns the scores in sight into weights, and the rest of `length` into exact zeros.
 HEARTH_INLINE PartialSoftmax soften(float* scores, Sight sight, int length) {
   for (int i = 0; i < sight.begin; ++i) scores[i] = -kInfinity;
@@ -145,13 +134,13 @@ HEARTH_INLINE PartialSoftmax soften(float* scores, Sight sight, int length) {
 
 template <int Rows, int Width, bool Fetch, typename Element>
 HEARTH_INLINE void mix(const ChunkPages<Element>& pages, const float (&weights)[Rows][kChunk],
-                       int length, int dimension, float* partials) {
+                       Sight all, int dimension, float* partials) {
   const int size = pages.padded_head_size;
   Floats sums[Rows][Width] = {};
-  for (int start = 0; start < length; start += kBlock) {
+  for (int start = all.begin / kBlock * kBlock; start < all.end; start += kBlock) {
     const Element* values = pages.keys[start / kBlock] + kBlock * size + dimension;
     const Element* next_keys = pages.keys[start / kBlock + kChunkBlocks] + dimension;
-    const int slots = lesser(kBlock, length - start);
+    const int slots = lesser(kBlock, all.end - start);
     for (int slot = 0; slot < slots; ++slot) {
       Floats value[Width];
       HEARTH_UNROLL for (int v = 0; v < Width; ++v) {
@@ -175,45 +164,45 @@ HEARTH_INLINE void mix(const ChunkPages<Element>& pages, const float (&weights)[
   }
 }
 
-// No query's sight ends before that of the one before it.
+// No query's sight begins or ends before that of the one before it.
 template <int Rows, bool Fetch, typename Element>
 __attribute__((noinline)) void attend_rows(const ChunkPages<Element>& pages,
                                            const float* const* queries, const Sight* sights,
                                            float* partials) {
-  const int length = sights[Rows - 1].end, size = pages.padded_head_size;
+  const Sight all{sights[0].begin, sights[Rows - 1].end};
+  const int size = pages.padded_head_size;
   alignas(kLine) float scores[Rows][kChunk];
-  score<Rows, Fetch>(pages, queries, length, scores);
+  score<Rows, Fetch>(pages, queries, all, scores);
   for (int r = 0; r < Rows; ++r) {
-    const PartialSoftmax softmax = soften(scores[r], sights[r], length);
+    const PartialSoftmax softmax = soften(scores[r], sights[r], all.end);
     __builtin_memcpy(partials + r * (size + kPartialExtra) + size, &softmax, sizeof softmax);
   }
   constexpr int width = kWidth<Rows>;
   int d = 0;
   for (; d + width * kLanes <= size; d += width * kLanes) {
-    mix<Rows, width, Fetch>(pages, scores, length, d, partials);
+    mix<Rows, width, Fetch>(pages, scores, all, d, partials);
   }
-  for (; d < size; d += kLanes) mix<Rows, 1, Fetch>(pages, scores, length, d, partials);
+  for (; d < size; d += kLanes) mix<Rows, 1, Fetch>(pages, scores, all, d, partials);
 }
 
 template <typename Element>
 void attend_chunk(const Attention& op, const Tile& tile, int chunk, float* partials) {
   const KvCache& cache = op.cache;
   const int start = chunk * kChunk;
-  // The later tokens' windows may have left this chunk behind.
-  const int tokens =
-      op.window ? lesser(tile.tokens, start + kChunk - 1 - tile.position + op.window) : tile.tokens;
-  if (tokens <= 0) return;
+  // The earlier tokens may not reach this chunk, and the later ones may have left it behind.
+  int token = 0, head = 0, stop = tile.tokens;
+  while (tile.reaches[token] < start) ++token;
+  while (cache.horizon(tile.position + stop - 1) >= start + kChunk) --stop;
   ChunkPages<Element> pages;
   pages.head_size = cache.head_size;
   pages.padded_head_size = cache.padded_head_size;
-  const int last_block = (tile.position + tile.tokens - 1) / kBlock;
+  const int first_block = cache.horizon(tile.position) / kBlock;
+  const int last_block = tile.reaches[tile.tokens - 1] / kBlock;
   for (int i = 0; i < 2 * kChunkBlocks; ++i) {
-    const int block = tile.blocks[lesser(chunk * kChunkBlocks + i, last_block)];
-    pages.keys[i] = keys_of<Element>(op, block, tile.kv_head);
+    const int index = lesser(greater(chunk * kChunkBlocks + i, first_block), last_block);
+    pages.keys[i] = keys_of<Element>(op, tile.blocks[index], tile.kv_head);
   }
-  const int sharing = cache.heads / cache.kv_heads, rows = tokens * sharing;
-  const int first = greater(0, start - tile.position) * sharing;
-  int token = first / sharing, head = 0;
+  const int sharing = op.heads / cache.kv_heads, first = token * sharing, rows = stop * sharing;
   for (int row = first; row < rows; row += kQueryRows) {
     const int count = lesser(kQueryRows, rows - row);
     const float* queries[kQueryRows];
@@ -221,8 +210,8 @@ void attend_chunk(const Attention& op, const Tile& tile, int chunk, float* parti
     for (int r = 0; r < count; ++r) {
       queries[r] = op.qkv + size_t(tile.row + token) * op.qkv_stride +
                    (tile.kv_head * sharing + head) * cache.head_size;
-      const int position = tile.position + token;
-      sights[r] = {greater(0, horizon(op, position) - start), lesser(kChunk, position + 1 - start)};
+      sights[r] = {greater(0, cache.horizon(tile.position + token) - start),
+                   lesser(kChunk, tile.reaches[token] + 1 - start)};
       if (++head == sharing) head = 0, ++token;
     }
     float* out = partials + row * (cache.padded_head_size + kPartialExtra);
@@ -242,14 +231,16 @@ void attend(const Attention& op, const Tile& tile, int chunk, float* partials) {
 
 void merge(const Attention& op, const Tile& tile, const float* partials) {
   const KvCache& cache = op.cache;
-  const int sharing = cache.heads / cache.kv_heads, size = cache.padded_head_size;
+  const int sharing = op.heads / cache.kv_heads, size = cache.padded_head_size;
   const size_t chunk_stride = size_t(tile.tokens) * sharing * (size + kPartialExtra);
   for (int token = 0; token < tile.tokens; ++token) {
-    const int first = horizon(op, tile.position + token) / kChunk;
-    const int chunks = (tile.position + token) / kChunk + 1;
+    const int first = cache.horizon(tile.position + token) / kChunk - tile.first_chunk;
+    const int chunks = tile.reaches[token] / kChunk + 1 - tile.first_chunk;
     for (int head = 0; head < sharing; ++head, partials += size + kPartialExtra) {
-      float peak = -kInfinity, total = 0;
+      const float sink = op.sinks ? op.sinks[tile.kv_head * sharing + head] * kLog2e : -kInfinity;
+      float peak = sink;
       for (int c = first; c < chunks; ++c) peak = greater(peak, partials[c * chunk_stride + size]);
+      float total = op.sinks ? exp2(splat(sink - peak))[0] : 0;
       alignas(kLine) float sums[kMaxHeadSize];
       for (int c = first; c < chunks; ++c) {
         const float* partial = partials + c * chunk_stride;

@@ -104,8 +104,8 @@ HEARTH_INLINE void write_output(const Linear& op, int row, int panel, const floa
   const size_t start = size_t(row) * op.output_stride + panel * (op.gated ? kHalfPanel : kPanel);
   if (op.gated) {
     for (int lane = 0; lane < kHalfPanel; lane += kLanes) {
-      const Floats gate = product(lane), up = product(lane + kHalfPanel);
-      store(op.output + start + lane, gate * up / (1.f + exp2(gate * -kLog2e)));
+      const Floats gates = product(lane), up = product(lane + kHalfPanel);
+      store(op.output + start + lane, gate(op.activation, gates, up));
     }
     return;
   }

@@ -52,6 +52,19 @@ HEARTH_INLINE void store(Half* to, Floats vector) {
   store_halves(to, lesser(greater(vector, splat(-65504.f)), splat(65504.f)));
 }
 
+// Loads `values[start...]`, with `filler` in the lanes past `size`.
+HEARTH_INLINE Floats load_within(const float* values, int start, int size, float filler = 0) {
+  if (start + kLanes <= size) return load(values + start);
+  Floats vector = splat(filler);
+  for (int lane = 0; start + lane < size; ++lane) vector[lane] = values[start + lane];
+  return vector;
+}
+
+HEARTH_INLINE void store_within(float* values, int start, int size, Floats vector) {
+  if (start + kLanes <= size) return store(values + start, vector);
+  for (int lane = 0; start + lane < size; ++lane) values[start + lane] = vector[lane];
+}
+
 HEARTH_INLINE Ints lane_numbers() {
   static constexpr int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   Ints vector;

@@ -1,13 +1,5 @@
 // The passes over a whole vocabulary that sampling needs.
 
-// Loads `values[start...]`, with `filler` in the lanes past `size`.
-HEARTH_INLINE Floats load_within(const float* values, int start, int size, float filler) {
-  if (start + kLanes <= size) return load(values + start);
-  Floats vector = splat(filler);
-  for (int lane = 0; start + lane < size; ++lane) vector[lane] = values[start + lane];
-  return vector;
-}
-
 // The first of the largest values.
 int argmax(const float* values, int size) {
   constexpr int stretch = 256;

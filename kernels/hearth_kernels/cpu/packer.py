@@ -4,152 +4,150 @@ Each matrix is packed as the pass reaches it, when its inputs are known, and is 
 the model is never in memory whole, and the file has the weights in the order they are read in.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from hearth_kernels import _native
 from hearth_kernels.cpu.archive import Writer
-from hearth_kernels.cpu.memory import padded
-from hearth_kernels.cpu.quantize import (
-    PANEL,
-    ErrorFeedback,
-    balance,
-    pack_float32,
-    pack_int4,
-    pack_int8,
-    pad_to,
-)
+from hearth_kernels.cpu.matrices import MatrixPacker
+from hearth_kernels.cpu.products import Product
+from hearth_kernels.cpu.recorder import Recording, table_name
+from hearth_kernels.fusion import run_fused
 from hearth_kernels.ops import (
-    BLOCK_TOKENS,
+    Activation,
     Attention,
+    DeltaRule,
     Linear,
     Network,
     Norm,
     Quantization,
-    Span,
+    opening_span,
 )
-from hearth_kernels.reference import CPU, ReferenceOps, empty_cache
-from hearth_kernels.weights import Weight
+from hearth_kernels.reference import CPU, ReferenceOps, empty_pools
+from hearth_kernels.weights import Quantized, Weight
 
-_SLICE_WEIGHTS = 1 << 22  # how many are held as float32 at a time
 _OUTPUT_ROWS = 160  # logits are wide, so the last layer sees only this many tokens
 _EXPERT_ROWS = 64  # an expert that fewer tokens choose is shown others too
-_MASSIVE = 20
-_SINK_TOKENS = 4  # the first tokens have huge activations that say nothing about the others
+_TABLE_SLICE = 1 << 23  # weights
+# Of the weights that are read at once: a share of the model's, since it will need more to run.
+_READ_SHARE, _FEWEST_READ = 1 / 32, 1 << 25
+_TABLE_COST = 0.1  # of copying a weight, over packing one
 
 
 def pack_network(
-    network: Network, quantization: Quantization, threads: int, writer: Writer
+    network: Network,
+    quantization: Quantization,
+    threads: int,
+    writer: Writer,
+    report: Callable[[float], None],
 ) -> None:
+    """`report` is told the share that is done."""
     torch.set_num_threads(threads)
-    tokens = [0] if quantization == "none" else network.typical_tokens()
     with torch.inference_mode():
-        network.forward(_Packer(network, list(tokens), quantization, writer))
+        run_fused(network, _Packer(network, quantization, threads, writer, report))
 
 
 class _Packer(ReferenceOps):
     def __init__(
-        self, network: Network, tokens: list[int], quantization: Quantization, writer: Writer
+        self,
+        network: Network,
+        quantization: Quantization,
+        threads: int,
+        writer: Writer,
+        report: Callable[[float], None],
     ) -> None:
-        blocks = padded(len(tokens), BLOCK_TOKENS) // BLOCK_TOKENS
-        span = Span(tokens, 0, range(blocks), min(len(tokens), _OUTPUT_ROWS))
-        cache = empty_cache(network.geometry, blocks, torch.float32, CPU)
-        cache = cache[:, :1].expand_as(cache)  # a single pass, so the layers can share one
-        super().__init__(network.geometry, [span], cache, lambda weight: weight.read().float())
-        self._tokens, self._quantization, self._writer = tokens, quantization, writer
+        recording, geometry = Recording(network), network.geometry
+        tokens = [0] if quantization == "none" else list(network.typical_tokens())
+        span = opening_span(geometry, tokens, min(len(tokens), _OUTPUT_ROWS))
+        # In a single pass the layers of a pool can share one, but for those whose KV is borrowed.
+        self._own_layers = {key: layer for layer, key in enumerate(sorted(recording.lenders), 1)}
+        geometry = replace(
+            geometry,
+            caches=tuple(
+                replace(each, layers=1 + len(self._own_layers)) for each in geometry.caches
+            ),
+            state=replace(geometry.state, layers=1) if geometry.state else None,
+        )
+        blocks = [*map(len, span.blocks), 1][: len(geometry.pools)]
+        pools = empty_pools(geometry, blocks, torch.float32, CPU)
+        super().__init__(geometry, [span], pools, self._keep)
 
-    def embed(self, table: Weight) -> Tensor:
-        stored = table.read()
-        bits = stored.view(torch.uint16) if stored.dtype == torch.bfloat16 else stored
-        self._writer.add(f"{table.name}:table", [bits.numpy()], mapped=False)
-        return F.embedding(torch.tensor(self._tokens), stored).float()
+        tables = {table_name(embedding.table) for embedding, _ in recording.embeddings}
+        self._costs = {
+            name: size * (_TABLE_COST if name in tables else 1)
+            for name, size in recording.sizes.items()
+        }
+        self._total, self._done = max(sum(self._costs.values()), 1), 0.0
+        self._quantization, self._writer, self._report = quantization, writer, report
+        self._matrices = MatrixPacker(
+            quantization,
+            writer,
+            _native.supported_kernels()[0],
+            _native.Pool(threads),
+            max(int(self._total * _READ_SHARE), _FEWEST_READ),
+        )
 
-    def linear(
-        self, x: Tensor, linear: Linear, *, norm: Norm | None = None, residual: Tensor | None = None
+    def look_up(self, table: Weight, tokens: Tensor) -> Tensor:
+        name, (count, width) = table_name(table), table.shape
+        found, step = torch.empty(len(tokens), width), max(_TABLE_SLICE // width, 1)
+        cost = self._costs.pop(name, 0)
+
+        def slices() -> Iterator[NDArray[Any]]:
+            for start in range(0, count, step):
+                rows = table.rows(start, min(start + step, count)).stored()
+                if isinstance(rows, Quantized):  # which has fewer bits than a half
+                    rows = rows.floats() if self._quantization == "none" else rows.floats().half()
+                is_here = (start <= tokens) & (tokens < start + step)
+                found[is_here] = rows[tokens[is_here] - start].float()
+                self._advance(cost * len(rows) / count)
+                yield (rows.view(torch.uint16) if rows.dtype == torch.bfloat16 else rows).numpy()
+
+        self._writer.add_table(name, slices())
+        return found
+
+    def product(
+        self, x: Tensor, linear: Linear, norm: Norm | None, residual: Tensor | None
     ) -> Tensor:
-        product = self._pack(x, linear, norm, gated=False)
+        product = self._pack(x, Product(linear, norm))
         return product if residual is None else residual + product
 
-    def swiglu(self, x: Tensor, gate_and_up: Linear, *, norm: Norm) -> Tensor:
-        product = self._pack(x, gate_and_up, norm, gated=True)
-        gate, up = torch.unflatten(product, 1, (-1, 2, PANEL // 2)).unbind(2)
-        return (F.silu(gate) * up).flatten(1)[:, : gate_and_up.weight.shape[0] // 2]
+    def gated_product(
+        self, x: Tensor, gate_and_up: Linear, norm: Norm | None, activation: Activation
+    ) -> Tensor:
+        return self._pack(x, Product(gate_and_up, norm, activation))
+
+    def softcap(self, x: Tensor, cap: float) -> Tensor:
+        return x.div_(cap).tanh_().mul_(cap)  # in place, as these are logits
 
     def attention(self, qkv: Tensor, attention: Attention) -> Tensor:
-        for norm in filter(None, (attention.query_norm, attention.key_norm)):
-            self._writer.add(norm.weight.name, [self.fetch(norm.weight).numpy()])
-        return super().attention(qkv, attention)
+        # A layer that borrows KV does not use these, yet the program asks for all that it names.
+        for norm in filter(None, (attention.key_norm, attention.value_norm)):
+            self._keep(norm.weight)
+        layer = self._own_layers.get((attention.cache, attention.layer), 0)
+        return super().attention(qkv, replace(attention, layer=layer))
 
-    def score_experts(self, x: Tensor, router: Linear, norm: Norm) -> Tensor:
-        """Unquantized: it is small, and a close call that tips changes the whole row."""
-        return self._pack(x, router, norm, gated=False, exact=True)
+    def delta_rule(self, qkv: Tensor, gates: Tensor, rule: DeltaRule) -> Tensor:
+        return super().delta_rule(qkv, gates, replace(rule, layer=0))
 
     def rows_for(self, shares: Tensor) -> Tensor:
         count = max(int(shares.count_nonzero()), _EXPERT_ROWS)
-        return shares.argsort(descending=True, stable=True)[:count].sort().values
+        return shares.abs().argsort(descending=True, stable=True)[:count].sort().values
 
-    def _pack(
-        self, x: Tensor, linear: Linear, norm: Norm | None, *, gated: bool, exact: bool = False
-    ) -> Tensor:
-        """Write one matrix and return its product with x, in the packed order of rows."""
-        name, (outputs, inputs) = linear.weight.name, linear.weight.shape
-        x, quantization = self.normalize(x, norm), "none" if exact else self._quantization
-        if quantization == "int4" and (linear.sensitive or _has_massive_rows(x)):
-            quantization = "int8"
-        slices = _in_packed_order(linear.weight.read(), gated).split(
-            padded(_SLICE_WEIGHTS // inputs, PANEL)
-        )
-        factors = torch.ones(inputs)
-        if quantization != "none":
-            energy = torch.stack([rows.float().square().sum(0) for rows in slices]).sum(0)
-            factors = balance(x[_SINK_TOKENS:].square().sum(0), energy)
+    def _pack(self, x: Tensor, product: Product) -> Tensor:
+        cost = self._costs.pop(product.name, 0)
+        return self._matrices.pack(x, product, lambda share: self._advance(cost * share))
 
-        pack = pack_float32 if quantization == "none" else pack_int8
-        if quantization == "int4":
-            pack = partial(
-                pack_int4, feedback=ErrorFeedback(pad_to(x / factors, len(x), padded(inputs)))
-            )
+    def _keep(self, weight: Weight) -> Tensor:
+        """Every weight that the reference fetches is a small one, and is stored as it is."""
+        values = weight.read().float()
+        self._writer.add(weight.name, [values.numpy()])
+        return values
 
-        products, row_scales = [], []
-
-        def panels() -> Iterator[NDArray[Any]]:
-            for stored in slices:
-                rows = stored.float()
-                products.append(x @ rows.T)
-                scaled = pad_to(rows * factors, len(rows), padded(inputs))
-                packed, scales = pack(scaled)
-                row_scales.append(scales.numpy())
-                yield packed.numpy()
-
-        column_scale = (self.fetch(norm.weight) if norm else 1) / factors
-        self._writer.add(f"{name}:columns", [pad_to(column_scale[None], 1, padded(inputs)).numpy()])
-        self._writer.add(f"{name}:{quantization}", panels())
-        self._writer.add(f"{name}:rows", row_scales)
-        product = torch.cat(products, dim=1)
-        if linear.bias:
-            bias = _in_packed_order(self.fetch(linear.bias)[:, None], gated).flatten()
-            self._writer.add(f"{name}:bias", [bias.numpy()])
-            product += bias
-        return product if gated else product[:, :outputs]
-
-
-def _has_massive_rows(x: Tensor) -> bool:
-    """A few matrices build the huge activations that attention rests on. Four bits spoil them."""
-    norms = x.norm(dim=1)
-    return bool(norms.max() > _MASSIVE * norms.median())
-
-
-def _in_packed_order(matrix: Tensor, gated: bool) -> Tensor:
-    """Pad the rows. In a gated matrix, put each 16 gate rows just before their 16 up rows."""
-    parts = [
-        part if len(part) == padded(len(part)) else pad_to(part, padded(len(part)), part.shape[1])
-        for part in matrix.chunk(2 if gated else 1)
-    ]
-    if not gated:
-        return parts[0]
-    return torch.stack([part.unflatten(0, (-1, PANEL // 2)) for part in parts], 1).flatten(0, 2)
+    def _advance(self, cost: float) -> None:
+        self._done += cost
+        self._report(min(self._done / self._total, 1.0))

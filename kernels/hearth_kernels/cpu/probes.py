@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hearth_kernels import _native
 from hearth_kernels.cpu.backend import BITS
 from hearth_kernels.cpu.memory import allocate
-from hearth_kernels.cpu.runner import LAYOUTS
+from hearth_kernels.cpu.products import LAYOUTS
 from hearth_kernels.ops import BLOCK_TOKENS, Quantization, Rates
 
 _BYTES = 1 << 29  # far more than the caches hold
@@ -72,7 +72,7 @@ class _Probe:
                     bias=None,
                     norm_size=_WIDTH * gated,
                     norm_epsilon=1e-6,
-                    gated=gated,
+                    activation=("silu", 1.0, 0.0) if gated else None,
                     selected=False,
                     source=source,
                     residual=None,
@@ -83,15 +83,15 @@ class _Probe:
     def attention(self) -> _native.Program:
         program = self._program()
         qkv, output = self._rows((_HEADS + 2 * _KV_HEADS) * _HEAD_SIZE), self._rows(_WIDTH)
+        still = [0.0] * (_HEAD_SIZE // 2), 1.0, []
         for layer in range(_LAYERS):
-            program.add_attention(layer, None, None, 0.0, qkv, output)
+            program.add_attention(0, layer, _HEADS, _HEAD_SIZE**-0.5, qkv, output, rope=still)
         return program
 
     def _program(self) -> _native.Program:
-        still = [0.0] * (_HEAD_SIZE // 2)
-        return _native.Program(
-            self._kernels, self._pool, self._cache, self._half, _HEADS, _KV_HEADS, still, _ROWS
-        )
+        program = _native.Program(self._kernels, self._pool, _ROWS)
+        program.add_cache(self._cache, self._half, _KV_HEADS, _HEAD_SIZE, 0)
+        return program
 
     def _rows(self, width: int) -> NDArray[np.float32]:
         return self._keep(np.random.default_rng(0).normal(size=(_ROWS, width)))
@@ -109,5 +109,5 @@ def _blocks() -> range:
 
 def _seconds(program: _native.Program, rows: int) -> float:
     started = time.perf_counter()
-    program.run([(_POSITION, rows, 0, _blocks())])
+    program.run([(_POSITION, rows, 0, [_blocks()], None, None, [])])
     return time.perf_counter() - started
