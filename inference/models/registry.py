@@ -17,7 +17,7 @@ from inference.models.families.smollm3 import smollm3
 from inference.models.parts import Stack
 from inference.models.share import Share
 from inference.models.wiring import Wiring
-from inference.options import UnwiredError
+from inference.options import ModelError, UnwiredError
 
 FAMILIES: dict[str, Callable[[Wiring], Stack]] = {
     "gemma3_text": gemma3,
@@ -56,6 +56,9 @@ _RUN_ON_REAL_WEIGHTS = ("granitemoehybrid", "llama", "smollm3")
 
 
 def wire(config: ModelConfig, tensors: Tensors, share: Share) -> tuple[Stack, Wiring]:
+    both_ways = config.text.get("use_bidirectional_attention") in (True, "all")
+    if both_ways or config.text.get("is_causal") is False:
+        raise ModelError("This model reads text in both directions, so it cannot write a reply.")
     outer = config.whole["model_type"]
     if config.model_type not in FAMILIES or outer not in (config.model_type, *_WRAPPERS):
         raise UnwiredError(f"The native kernels have no wiring for models of type {outer}.")

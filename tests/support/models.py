@@ -90,6 +90,12 @@ FAMILIES = {
     },
     "granite 3": {"model_type": "granite", **_GRANITE},
     "granite 3 moe": {"model_type": "granitemoe", "num_local_experts": 4, **_GRANITE},
+    "granite 3 shared": {
+        "model_type": "granitemoeshared",
+        "num_local_experts": 3,
+        "shared_intermediate_size": 50,
+        **_GRANITE,
+    },
     "granite 4": {
         "model_type": "granitemoehybrid",
         "layer_types": ["attention"] * 2,
@@ -112,6 +118,12 @@ FAMILIES = {
             "short_factor": [1.0, 1.1, 1.2],
             "long_factor": [1.5, 4.0, 9.0],
         },
+    },
+    "ministral": {
+        "model_type": "ministral",
+        "head_dim": 16,
+        "sliding_window": 11,
+        "layer_types": [_FULL, _SLIDING],
     },
     "ministral 3": {
         "model_type": "ministral3",
@@ -147,6 +159,10 @@ FAMILIES = {
         "num_experts": 5,
         "top_k_experts": 2,
         "moe_intermediate_size": 40,
+    },
+    "gemma 4 unified": {
+        **{name: value for name, value in _GEMMA4.items() if "per_layer" not in name},
+        "model_type": "gemma4_unified_text",
     },
     "gpt-oss": {
         "model_type": "gpt_oss",

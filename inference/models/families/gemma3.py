@@ -4,12 +4,9 @@ from dataclasses import replace
 
 from inference.models.parts import Layer, Residual, Stack
 from inference.models.wiring import LayerWiring, Wiring
-from inference.options import ModelError
 
 
 def gemma3(model: Wiring) -> Stack:
-    if model["use_bidirectional_attention"]:
-        raise ModelError("This Gemma reads in both directions: it embeds text, and writes none.")
     model.norms_add_one = True
     stack = model.stack(_layer, model.hidden**0.5)
     return replace(stack, softcap=model["final_logit_softcapping"])

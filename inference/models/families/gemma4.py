@@ -7,12 +7,9 @@ from hearth_kernels.weights import Weight
 from inference.models import parts
 from inference.models.parts import Chain, Layer, Part, Residual, Stack
 from inference.models.wiring import LayerWiring, Wiring
-from inference.options import ModelError
 
 
 def gemma4(model: Wiring) -> Stack:
-    if model["use_bidirectional_attention"] == "all":
-        raise ModelError("This Gemma reads in both directions: it embeds text, and writes none.")
     stack = model.stack(_layer, model.hidden**0.5)
     return replace(stack, softcap=model["final_logit_softcapping"], layer_inputs=_inputs(model))
 

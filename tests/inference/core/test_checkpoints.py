@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from hearth_kernels.backends import choose_backend
 from hearth_kernels.weights import Quantized, Weight
-from inference.models import checkpoint
+from inference.models import storage
 from inference.models.decoder import Decoder
 from inference.options import ModelError
 from tests.support.models import FAMILIES, all_logits, load, random_model
@@ -30,7 +30,7 @@ def test_quantized_logits_match_transformers(tmp_path, layout):
 @pytest.mark.parametrize("layout", [None, "awq", "gptq by activation", "fp8 in blocks"])
 def test_a_part_of_a_weight_is_that_part_of_the_whole(tmp_path, layout):
     quantized_model(tmp_path, layout) if layout else random_model(tmp_path)
-    qkv = Decoder(tmp_path).layers[0].qkv.weight
+    qkv = Decoder(tmp_path).stack.layers[0][0].parts[1].qkv.weight
 
     part = Weight.stacked([qkv.rows(60, 110), qkv.rows(3, 8)]).columns(33, 70)
 
@@ -42,10 +42,10 @@ def test_a_part_of_a_weight_is_that_part_of_the_whole(tmp_path, layout):
 def test_a_file_is_not_opened_again_for_each_of_its_tensors(tmp_path, monkeypatch):
     """That would take hours for a quantized mixture of experts, as each opening lists them all."""
     quantized_model(tmp_path, "gptq", **FAMILIES["mixtral"])
-    opening = mock.Mock(wraps=checkpoint.safe_open)
-    monkeypatch.setattr(checkpoint, "safe_open", opening)
+    opening = mock.Mock(wraps=storage.safe_open)
+    monkeypatch.setattr(storage, "safe_open", opening)
     load(tmp_path, tmp_path, kernels="reference")
-    assert opening.call_count == 2  # for the shapes, and for the values
+    assert opening.call_count == 1
 
 
 @pytest.mark.parametrize(
@@ -72,17 +72,20 @@ def test_the_shares_of_experts_that_are_held_apart_add_up(tmp_path, kernels):
 
     def share(start, stop):
         model, seen = Decoder(tmp_path), []
-        layer = model.layers[0]
-        held = {part: getattr(layer.mlp, part)[start:stop] for part in ("gate_and_up", "down")}
-        experts = dataclasses.replace(layer.mlp, first=start, **held)
+        normed, mixture = model.stack.layers[0][1].parts
+        whole = mixture.experts
+        held = {part: getattr(whole, part)[start:stop] for part in ("gate_and_up", "down")}
+        experts = dataclasses.replace(whole, first=start, **held)
 
         def forward(ops):
             x = ops.receive(72, lambda x: x.copy_(torch.from_numpy(rows[: len(x)])))
-            x = ops.experts(x, experts, norm=layer.mlp_norm, residual=None)
+            x = ops.norm(x, normed.norm)
+            x = ops.experts(x, ops.linear(x, mixture.router), experts)
             return ops.select(ops.exchange(x, lambda x: seen.append(x.mul_(2).clone())))
 
         model.forward, model.name = forward, f"{start}-{stop}"
-        found = all_logits(choose_backend("none", 2, tmp_path, kernels).load(model, 4), TOKENS)
+        runner = choose_backend("none", 2, tmp_path, kernels).load(model, [4])
+        found = all_logits(runner, TOKENS, model.geometry)
         np.testing.assert_array_equal(found, seen[-1])
         return found
 

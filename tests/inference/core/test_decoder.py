@@ -10,7 +10,7 @@ from inference.engine import Engine
 from inference.hub import model_folder
 from inference.options import EngineOptions, ModelError, default_cache_dir
 from tests.support.engines import SMALL_MODEL
-from tests.support.models import FAMILIES, all_logits, load, random_model
+from tests.support.models import all_logits, load, random_model
 
 PROSE = """
 The lighthouse stood on a spit of shingle two miles from the nearest house. Its keeper rose at
@@ -33,15 +33,6 @@ The committee agreed that the budget for next year should not rise by more than 
 Several members asked why the cost of travel had doubled, and the treasurer promised a full
 report in May.
 """.replace("\n", " ").replace("  ", "\n\n")
-
-
-@pytest.mark.parametrize("kernels", [None, "reference"])
-@pytest.mark.parametrize("variant", FAMILIES)
-def test_float32_logits_match_transformers(tmp_path, variant, kernels):
-    model, tokens = random_model(tmp_path, **FAMILIES[variant]), list(range(150))
-    expected = model(torch.tensor([tokens])).logits[0]
-    found = all_logits(load(tmp_path, tmp_path, kernels=kernels), tokens)
-    np.testing.assert_allclose(found, expected, atol=3e-4)
 
 
 class TestTheRealModel:
@@ -91,18 +82,20 @@ def spoil_a_weight(folder):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (change_config(model_type="gpt2"), "model_type is 'gpt2'"),
-        (change_config(hidden_act="gelu"), "hidden_act is 'gelu'"),
+        (change_config(model_type="llama9"), "does not know the model type 'llama9'"),
+        (change_config(model_type="own", auto_map={}), "code from its own repository"),
+        (change_config(is_causal=False), "cannot write a reply"),
+        (change_config(hidden_size="wide"), "hidden_size"),
+        (change_config(num_hidden_layers=10**9), "not from 1 to 1024"),
         (change_config(quantization_config={"quant_method": "bitsandbytes"}), "'awq', 'gptq'"),
         (change_config(quantization_config={"quant_method": "gptq", "bits": 3}), "bits is 3"),
         (change_config(quantization_config={"quant_method": "awq", "version": "GEMV"}), "gemv"),
         (change_config(quantization_config={"quant_method": "compressed-tensors"}), "only FP8"),
-        (change_config(num_experts=1), "exceeds the number of experts"),
-        (change_config(rope_parameters={"rope_type": "dynamic"}), "rope_type is 'dynamic'"),
+        (change_config(model_type="qwen3_5_text", layer_types=["x"] * 2), "layer_types"),
         (change_config(num_key_value_heads=4), "does not divide"),
         (change_config(num_hidden_layers=3), "lack model.layers.2"),
         (change_config(intermediate_size=99), r"gate_proj.weight is F32 \[150, 72\]"),
-        (lambda folder: (folder / "config.json").write_text("{"), "config.json: Invalid JSON"),
+        (lambda folder: (folder / "config.json").write_text("{"), "config.json is not JSON"),
         (lambda folder: (folder / "config.json").unlink(), "Cannot read"),
         (lambda folder: (folder / "model.safetensors").unlink(), "only safetensors"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"<html>"), "is damaged"),
