@@ -77,6 +77,7 @@ class ContentPart(BaseModel):
 class Message(BaseModel):
     role: Role
     content: str | Items[ContentPart] | None = None
+    reasoning_content: str | None = None
     name: Name | None = None
     tool_calls: Items[ToolCall] | None = None
     tool_call_id: str | None = None

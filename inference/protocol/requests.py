@@ -26,6 +26,8 @@ EXTENSIONS = frozenset(
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Bias = Annotated[float, Field(ge=-100, le=100)]
 StopString = Annotated[str, Field(max_length=1024)]
+Share = Annotated[float, Field(ge=0, le=1)]
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 _PROMPTS = Field(max_length=128)
 
 
@@ -48,10 +50,20 @@ class ResponseFormat(BaseModel):
     json_schema: JsonSchema | None = None
 
 
-class GenerationRequest(BaseModel):
-    """What chat and plain completions have in common."""
+class SamplingDefaults(BaseModel):
+    """The settings that a model's makers can recommend."""
 
     model_config = ConfigDict(allow_inf_nan=False)
+
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Share | None = None
+    top_k: Annotated[int, Field(ge=-1, lt=2**31)] | None = None
+    min_p: Share | None = None
+    repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
+
+
+class GenerationRequest(SamplingDefaults):
+    """What chat and plain completions have in common."""
 
     model: Name = "default"
     max_tokens: Count | None = None
@@ -61,13 +73,8 @@ class GenerationRequest(BaseModel):
     stream_options: StreamOptions | None = None
     response_format: ResponseFormat | None = None
 
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
-    top_k: Annotated[int, Field(ge=-1, lt=2**31)] | None = None
-    min_p: Annotated[float, Field(ge=0, le=1)] | None = None
     presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     frequency_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
-    repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
     logit_bias: Annotated[dict[int, Bias], Field(fail_fast=True, max_length=4096)] | None = None
     seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
     ignore_eos: bool | None = None
@@ -92,6 +99,7 @@ class Conversation(BaseModel):
     messages: Annotated[Items[Message], Field(min_length=1)]
     tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
+    reasoning_effort: ReasoningEffort | None = None
     chat_template_kwargs: TemplateOptions | None = None
     continue_final_message: bool | None = None
 
@@ -125,5 +133,6 @@ class TokenizeRequest(BaseModel):
     messages: Annotated[Items[Message], Field(min_length=1)] | None = None
     tools: Annotated[Items[Tool], Field(max_length=128)] | None = None
     add_generation_prompt: bool | None = None
+    reasoning_effort: ReasoningEffort | None = None
     chat_template_kwargs: TemplateOptions | None = None
     continue_final_message: bool | None = None

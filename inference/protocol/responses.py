@@ -1,10 +1,14 @@
 """Response bodies, as far as the app reads them. Other fields are kept as they came."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from inference.protocol.messages import Message
+from inference.protocol.requests import SamplingDefaults
+
+Thinking = Literal["never", "optional", "always"]
+"""Whether a model reasons before it answers. "always" means that it was taught no other way."""
 
 PROGRESS_COMMENT = b": progress "
 """Starts a stream's progress line. It is an SSE comment, which other clients pass over."""
@@ -77,6 +81,10 @@ class ModelCard(_Response):
     id: str
     max_model_len: int | None = None  # not every server tells
     reads_images: bool = False
+    thinking: Thinking | None = None
+    thinks_by_default: bool = False
+    native_tools: bool = False
+    default_sampling: SamplingDefaults = SamplingDefaults()
 
 
 class Tokenized(_Response):

@@ -12,6 +12,7 @@ from inference.models.config import ModelConfig
 from inference.options import EngineOptions, ModelError
 from inference.server.model import ServedModel
 from inference.server.prompts import PromptWriter
+from inference.text.files import default_sampling
 from inference.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -57,7 +58,13 @@ class Loader:
         engine = Engine(options, self.ranks)
         capacity = options.max_running + options.max_queued
         return ServedModel(
-            name, tokenizer, prompts, engine, capacity, fast_forward=self.fast_forward
+            name,
+            tokenizer,
+            prompts,
+            engine,
+            capacity,
+            fast_forward=self.fast_forward,
+            sampling=default_sampling(folder),
         )
 
     def with_draft(self, name: str, options: EngineOptions) -> EngineOptions:

@@ -13,6 +13,7 @@ from inference.protocol import (
     CompletionRequest,
     Conversation,
     GenerationRequest,
+    SamplingDefaults,
     StreamOptions,
     Tokenized,
     TokenizeRequest,
@@ -47,6 +48,7 @@ class ServedModel:
         capacity: int = MAX_CHOICES,
         *,
         fast_forward: bool = True,
+        sampling: SamplingDefaults | None = None,
     ) -> None:
         # Clients are told a folder's name, not where it is.
         self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
@@ -56,6 +58,7 @@ class ServedModel:
         self._created = int(time.time())
         self._tokenizer = tokenizer
         self._prompts = prompts
+        self._default_sampling = sampling.model_dump(exclude_none=True) if sampling else {}
         self._grammars = ReplyGrammars(
             tokenizer, engine.vocab_size, prompts.call_syntax, fast_forward=fast_forward
         )
@@ -72,6 +75,7 @@ class ServedModel:
             "owned_by": "hearth",
             "max_model_len": self._room,
             "reads_images": self.reads_images,
+            "default_sampling": self._default_sampling,
         }
 
     def tokenize(self, body: TokenizeRequest) -> Tokenized:
@@ -190,6 +194,8 @@ class ServedModel:
 
     def _sampling(self, body: GenerationRequest, logprobs: int | None) -> Sampling:
         self._check_tokens(list(body.logit_bias or ()), "logit_bias")
+        defaults = self._default_sampling.items()
+        body = body.model_copy(update={k: v for k, v in defaults if getattr(body, k) is None})
         temperature = 1.0 if body.temperature is None else body.temperature
         is_greedy = temperature < _COLDEST or body.top_p == 0
         return Sampling(

@@ -1,10 +1,16 @@
 """The small files in a model's folder."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from inference.options import ModelError
+from inference.protocol import SamplingDefaults
+
+logger = logging.getLogger(__name__)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -48,3 +54,17 @@ def declared_stop_tokens(folder: Path) -> set[int]:
         if declared is not None:
             tokens.update(declared if isinstance(declared, list) else [declared])
     return tokens
+
+
+def default_sampling(folder: Path) -> SamplingDefaults:
+    """What generation_config.json names. transformers' own fallbacks are not the model's."""
+    path = folder / "generation_config.json"
+    settings = read_settings(path)
+    if settings.get("do_sample") is False:
+        settings["temperature"] = 0
+    try:
+        return SamplingDefaults.model_validate(settings)
+    except ValidationError as error:
+        faulty = {str(fault["loc"][0]) for fault in error.errors()}
+    logger.warning("Ignoring %s in %s: not a valid setting.", ", ".join(sorted(faulty)), path)
+    return SamplingDefaults.model_validate({k: settings[k] for k in settings.keys() - faulty})
