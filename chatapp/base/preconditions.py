@@ -12,7 +12,7 @@ _Text = Annotated[str, Field(max_length=20_000)]  # instructions, the longest th
 
 
 class Conditional(BaseModel):
-    expected: Annotated[dict[str, _Text | float | None], Field(max_length=20)] = Field(
+    expected: Annotated[dict[str, _Text | bool | float | None], Field(max_length=20)] = Field(
         {},
         exclude=True,
         description="By field, the value that the change replaces. If it is another by now: 409.",

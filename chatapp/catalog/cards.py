@@ -8,9 +8,11 @@ from django.conf import settings
 from chatapp.accounts.sealing import unseal
 from chatapp.base.database import query
 from chatapp.base.errors import RefusalError
+from chatapp.catalog import quick
 from chatapp.catalog.models import Entry
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard, Server
+from chatapp.policies.models import Policy
 from inference.client import EngineError
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,19 @@ class Catalog:
         found = (each.card for each in self.listings if entry_id and each.entry.pk == entry_id)
         return next(found, None)
 
+    def current_name(self, name: str | None) -> str | None:
+        """A former default's name means the model that replaced it, unless it was added again."""
+        cards = [each.card for each in self.listings]
+        if any(card.id == name for card in cards):
+            return name
+        return next((card.id for card in cards if name in card.traits.replaces), name)
+
+    def allows(self, policy: Policy, card: ModelCard) -> bool:
+        names = [each.card.id for each in self.listings]
+        return policy.allows_model(
+            card.id, external=card.external, among=names, replaces=card.traits.replaces
+        )
+
 
 async def read() -> Catalog:
     """Raises EngineError if the engine is down and no other model could answer."""
@@ -48,7 +63,12 @@ async def read() -> Catalog:
         if not any(entry.kind == Entry.Kind.EXTERNAL for entry in added):
             raise
         outage, others = error, []
-        first = ModelCard(str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT)
+        first = ModelCard(
+            str(own) or "default", own.context_length or engine.UNSTATED_CONTEXT, traits=own.traits
+        )
+    if first.quick_model and first.quick_model != own.quick_model and can_host():
+        await query(quick.add, first.quick_model)
+        return await read()
     first, *others = (replace(card, read_timeout=own.read_timeout) for card in (first, *others))
     listings = [Listing(first, own), *(Listing(card, Entry()) for card in others)]
     taken = {each.card.id for each in listings}
@@ -71,15 +91,19 @@ def card_of(entry: Entry) -> ModelCard:
         server,
         reads_images=entry.reads_images,
         read_timeout=entry.read_timeout,
+        traits=entry.traits,
     )
 
 
 def vision() -> ModelCard | None:
     """The model that describes images, unless it is turned off or the engine cannot add it."""
-    config = settings.CONFIG
-    if config.vision_model.lower() == "off" or config.engine_admin_key is None:
+    if settings.CONFIG.vision_model.lower() == "off" or not can_host():
         return None
     return ModelCard("The vision model", VISION_CONTEXT, _hosted(VISION), reads_images=True)
+
+
+def can_host() -> bool:
+    return settings.CONFIG.engine_admin_key is not None
 
 
 def _hosted(hosted_id: str) -> Server:

@@ -26,17 +26,30 @@ async def ready(
     """Return once a model can be asked, having had it loaded if need be."""
     if model.server is None or not model.server.hosted_id:
         return
-    deadline, waited = time.monotonic() + LOADING_SECONDS, 0.0
+    deadline, waited, last = 0.0, 0.0, None
     while (status := await _load(model.server.hosted_id)).state != "ready":
         if status.state == "failed":
             raise UnavailableError(f"{model.id} cannot be loaded. An admin can see why.")
         waited += _POLL_SECONDS if status.state == "waiting" else 0
         if waited > _MAKING_ROOM_SECONDS and model.fallback:
             raise OverloadedError(f"Other models hold the memory that {model.id} needs.", 5)
-        if time.monotonic() > deadline:
+        if status != last:  # a large model takes longer than that to download and pack
+            deadline, last = time.monotonic() + LOADING_SECONDS, status
+        elif time.monotonic() > deadline:
             raise StalledError(f"{model.id} has not loaded in ten minutes.")
         on_wait(status)
         await asyncio.sleep(_POLL_SECONDS)
+
+
+def progress(status: HostedStatus, model: str) -> str | None:
+    """What to tell a person who waits, if there is more to say than that it loads."""
+    if status.state == "downloading" and status.downloaded:
+        return f"Downloading {model}, {status.downloaded:.0%}"
+    if status.state == "waiting":
+        return f"Waiting for memory to load {model}"
+    if status.state == "loading" and status.packed is not None:
+        return f"Packing {model} for its first use, {status.packed:.0%}"
+    return None
 
 
 async def recall(name: str, context_length: int) -> ModelCard:
@@ -55,6 +68,7 @@ async def declare() -> HostStatus:
     for model_id, model in status.models.items():
         if model.context_length and model_id != VISION:
             served = model.model_dump(include={"context_length", "reads_images"})
+            served["stored_traits"] = model.traits.model_dump()
             row = Entry.objects.filter(pk=model_id).exclude(**served)
             if await query(row.exists):
                 await query(row.update, **served)
@@ -67,9 +81,10 @@ async def note_built_in() -> None:
     """Keep the name of the engine's own model, for the times when the engine cannot say it."""
     card = await engine.model_card(engine.client())
     entry = await query(Entry.built_in)
-    if (entry.source, entry.context_length) != (card.id, card.context_length):
-        entry.source, entry.context_length = card.id, card.context_length
-        await query(entry.save, update_fields=["source", "context_length"])
+    now = (card.id, card.context_length, card.traits.model_dump())
+    if (entry.source, entry.context_length, entry.stored_traits) != now:
+        entry.source, entry.context_length, entry.stored_traits = now
+        await query(entry.save, update_fields=["source", "context_length", "stored_traits"])
 
 
 async def _load(model_id: str) -> HostedStatus:

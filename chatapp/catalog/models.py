@@ -6,6 +6,7 @@ from django.db import models
 from chatapp.base.config import MIN_CONTEXT
 from chatapp.base.singleton import Singleton
 from inference.client import READ_TIMEOUT_SECONDS
+from inference.protocol import Traits
 
 BUILT_IN = "default"
 _CONTEXTS = [MinValueValidator(MIN_CONTEXT), MaxValueValidator(10_000_000)]
@@ -36,6 +37,9 @@ class Entry(models.Model):
     )
     context_length = models.PositiveIntegerField(null=True)  # as served; null until it has loaded
     reads_images = models.BooleanField("reads images", default=False)
+    stored_traits = models.JSONField(default=dict)  # a Traits, as the engine last gave it
+    # On the engine's own row: the quick model that was added once, so that removing it lasts.
+    quick_model = models.CharField(max_length=200, blank=True)
 
     is_offered = models.BooleanField("offered to people", default=True)
     is_default = models.BooleanField("the default model", default=False)
@@ -67,6 +71,10 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return (self.source or self.name) if self.kind == self.Kind.BUILT_IN else self.name
+
+    @property
+    def traits(self) -> Traits:
+        return Traits.model_validate(self.stored_traits)
 
     @property
     def read_timeout(self) -> float | None:

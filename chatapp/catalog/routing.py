@@ -32,7 +32,8 @@ async def resolve(
     """
     catalog = catalog or await cards.read()
     listings = _offered(catalog, policy)
-    named = next((each for each in listings if each.card.id == name), None)
+    meant = catalog.current_name(name)
+    named = next((each for each in listings if each.card.id == meant), None)
     if strict and named is None and name != "default":
         names = ", ".join(each.card.id for each in listings)
         message = f"There is no such model. You can use {names} and 'default'."
@@ -44,7 +45,7 @@ async def resolve(
 
     def substitute(entry_id: int | None, reason: Literal["fallback", "easy"]) -> ModelCard | None:
         card = catalog.card(entry_id)
-        if card is None or not _allows(policy, card, catalog):
+        if card is None or not catalog.allows(policy, card):
             return None
         if catalog.outage and not card.external:
             return None
@@ -65,13 +66,8 @@ def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:
     listings = [
         each
         for each in catalog.listings
-        if each.entry.is_offered and _allows(policy, each.card, catalog)
+        if each.entry.is_offered and catalog.allows(policy, each.card)
     ]
     if not listings:
         raise ForbiddenError("Your policy allows none of the models. Ask your admin.")
     return listings
-
-
-def _allows(policy: Policy, card: ModelCard, catalog: Catalog) -> bool:
-    names = [each.card.id for each in catalog.listings]
-    return policy.allows_model(card.id, external=card.external, among=names)

@@ -28,6 +28,7 @@ class ReplySettings(Value):
     max_tokens: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
     # One that the reply must use; or "auto" to let the model choose, or "none".
     tool: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
+    think: bool | None = None  # whether a model that can do either reasons before it answers
 
     def chosen(self) -> dict[str, Any]:
         return self.model_dump(include=set(ReplySettings.model_fields), exclude_none=True)

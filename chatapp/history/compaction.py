@@ -12,6 +12,7 @@ from chatapp.base.database import query
 from chatapp.base.text import storable
 from chatapp.conversations.models import Conversation, Message, Role
 from chatapp.conversations.tree import branch
+from chatapp.conversations.values import ReplySettings
 from chatapp.history import compactions, summaries, warming, window
 from chatapp.history.archive import archive_through
 from chatapp.history.budget import ContextBudget
@@ -29,7 +30,7 @@ from inference.client import BadRequestError, EngineClient
 
 # Behind every reply, but not idle: on a busy engine an idle request would never run.
 _SUMMARY_PRIORITY = IDLE_PRIORITY // 2
-_WARMING_SECONDS = 60
+_WARMING_SECONDS = 180  # two cores read a compacted prompt in more than a minute
 _ROUNDS = 3
 
 logger = logging.getLogger(__name__)
@@ -57,7 +58,12 @@ async def compact(client: EngineClient, conversation_id: UUID, model: ModelCard)
     budget = ContextBudget(model.context_length)
     for _ in range(_ROUNDS):
         before = await query(_state, conversation_id, budget)
-        if before is None or (cut := await _choose_cut(client, model, before)) is None:
+        if before is None:
+            return
+        chat = before.conversation
+        chosen = ReplySettings.layered(chat.owner.reply_settings, chat.reply_settings)
+        model = model.thinking(chosen.think)
+        if (cut := await _choose_cut(client, model, before)) is None:
             return
         await _summarise(client, model, before.conversation, cut)
         if await _bring_in(client, model, before, cut):

@@ -27,7 +27,8 @@ async def length(
     """The length that was counted lately for this prompt, or else what `count` gives."""
     if not settings.CONFIG.redis_url or "redis" in outages.current():
         return await count()
-    identity = repr((request.user.pk, request.model.id, request.model.server, messages))
+    model = request.model
+    identity = repr((request.user.pk, model.id, model.server, model.reasoning_effort, messages))
     key = f"prompt:{salted_hmac(__name__, identity, algorithm='sha256').hexdigest()}"
     if isinstance(known := await _ask(lambda: shared_redis.client().get(key)), bytes):
         return int(known)

@@ -80,7 +80,11 @@ async def count_prompt(
     """The prompt's length with its template. An engine that is down raises, as a chat would."""
     refused_at = _refused_at.get(client)
     if messages and (refused_at is None or time.monotonic() - refused_at > _ASK_AGAIN_SECONDS):
-        request = TokenizeRequest(model=model.id, messages=on_the_wire(messages))
+        request = TokenizeRequest(
+            model=model.id,
+            messages=on_the_wire(messages),
+            reasoning_effort=model.reasoning_effort,
+        )
         try:
             return (await client.tokenize(request)).count
         except EngineError as error:

@@ -24,6 +24,7 @@ async def warm(
         messages=on_the_wire(prompt.messages),
         tools=list(box.offered) or None,
         add_generation_prompt=False,
+        reasoning_effort=model.reasoning_effort,
         max_tokens=0,
         priority=IDLE_PRIORITY,
         cache_salt=user.cache_salt,

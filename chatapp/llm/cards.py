@@ -1,9 +1,15 @@
 """A model, as the app knows it when it asks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from inference.client import EngineError
+from inference.protocol import ReasoningEffort, Traits
+
+# Tokens a second. Below it, a thought of 600 tokens delays the answer by more than 15 seconds.
+_THINKING_SPEED = 40
+# For a model whose publisher states none. At the protocol's defaults of 1, small models wander.
+_SAMPLING = {"temperature": 0.6, "top_p": 0.9}
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,36 @@ class ModelCard:
     reads_images: bool = False
     read_timeout: float | None = None  # seconds without news after which its server is given up
     outage: EngineError | None = field(default=None, compare=False)  # why a fallback was chosen
+    traits: Traits = field(default_factory=Traits, compare=False)
+    think: bool | None = None  # the person's choice
+    quick_model: str | None = None  # one that the engine suggests beside it
 
     @property
     def external(self) -> bool:
         return self.server is not None and self.server.external
+
+    @property
+    def can_think(self) -> bool:
+        return self.traits.thinking in ("optional", "always")
+
+    @property
+    def thinks_by_default(self) -> bool:
+        """Not on a slow machine, unless the model was taught no other way."""
+        is_fast = (self.traits.tokens_per_second or 0) >= _THINKING_SPEED
+        return self.traits.thinking == "always" or (self.traits.thinks_by_default and is_fast)
+
+    @property
+    def reasoning_effort(self) -> ReasoningEffort | None:
+        """It changes the whole prompt, so counting, warming and asking must all send it."""
+        if not self.can_think:
+            return None
+        wanted = self.thinks_by_default if self.think is None else self.think
+        return "medium" if wanted else "none"
+
+    @property
+    def fallback_sampling(self) -> dict[str, float]:
+        """What to send where the person chose nothing. Empty leaves it to the model's own."""
+        return _SAMPLING if self.traits.default_sampling.temperature is None else {}
+
+    def thinking(self, think: bool | None) -> "ModelCard":
+        return replace(self, think=think, fallback=self.fallback and self.fallback.thinking(think))

@@ -106,7 +106,13 @@ async def model_cards(client: EngineClient) -> list[ModelCard]:
     for model in await client.models():
         context = model.max_model_len or cap or UNSTATED_CONTEXT
         cards.append(
-            ModelCard(model.id, min(context, cap or context), reads_images=model.reads_images)
+            ModelCard(
+                model.id,
+                min(context, cap or context),
+                reads_images=model.reads_images,
+                traits=model.traits,
+                quick_model=model.quick_model,
+            )
         )
     if not cards:
         raise UnavailableError("The engine has no model.")

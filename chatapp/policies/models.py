@@ -194,10 +194,19 @@ class Policy(models.Model):
     def supportive_answer(self) -> str:
         return f"{SUPPORT}\n\n{self.resources}"
 
-    def allows_model(self, name: str, *, external: bool = False, among: Sequence[str] = ()) -> bool:
-        """`among` names all the models that there are."""
+    def allows_model(
+        self,
+        name: str,
+        *,
+        external: bool = False,
+        among: Sequence[str] = (),
+        replaces: Sequence[str] = (),
+    ) -> bool:
+        """`among` names all the models that there are. It stands for those that it `replaces`."""
         entries = lines(self.foreign_models if external else self.local_models)
-        return is_listed(name, spelled_out(entries, among))
+        gone = [former for former in replaces if former not in among]
+        entries = spelled_out(entries, [*among, *gone])
+        return any(is_listed(each, entries) for each in (name, *gone))
 
     def allows_tool(self, name: str) -> bool:
         return is_listed(name, lines(self.tools))

@@ -33,7 +33,8 @@ def allowed(policy: Policy) -> dict[str, Tool]:
 def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
     if choice == NONE:
         return Toolbox({})
-    if choice == AUTO or ToolSettings.current().is_automatic(model.id):
+    names = (model.id, *model.traits.replaces)
+    if choice == AUTO or any(map(ToolSettings.current().is_automatic, names)):
         tools = allowed(policy)
         return Toolbox(tools, _described(tools.values(), model.context_length // 3))
     if choice:

@@ -76,7 +76,10 @@ def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidat
     )
     wants_fresh = turn.prefetched.may_have_other_replies and others.exists()
 
-    shaping = turn.policy, turn.instructions, turn.settings
+    chosen = turn.settings
+    if not model.can_think or chosen.think == model.thinks_by_default:
+        chosen = chosen.model_copy(update={"think": None})  # it changes nothing
+    shaping = turn.policy, turn.instructions, chosen
     scope = scopes.scope(model.id, *shaping, turn.sources)
     since = timezone.now() - lifetime
     shared = scopes.scope(_asked_for(model).id, *shaping)

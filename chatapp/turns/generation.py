@@ -18,11 +18,15 @@ from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context
 from chatapp.turns.request import TurnRequest
 from inference import client
-from inference.protocol import REASONING_CLOSE, REASONING_OPEN, ChatRequest, FunctionCall, Usage
+from inference.protocol import (
+    NO_THINKING,
+    REASONING_CLOSE,
+    REASONING_OPEN,
+    ChatRequest,
+    FunctionCall,
+    Usage,
+)
 
-# At the protocol's defaults of 1, small models wander.
-DEFAULT_TEMPERATURE = 0.6
-DEFAULT_TOP_P = 0.9
 _MAX_BACKOFF_SECONDS = 5
 RATE_LIMIT_PAUSES = (1, 2, 4, 8, 16)  # seconds, or longer if the server asks
 _RATE_LIMIT_SECONDS = 90  # in all
@@ -72,6 +76,7 @@ async def side_request(turn: TurnRequest, model: ModelCard, context: Context) ->
     request = await _request(turn, model, context)
     request.max_tokens = min(model.context_length // 8, _MAX_SIDE_TOKENS)
     request.temperature = 0
+    request.chat_template_kwargs = NO_THINKING  # the chat's effort stays, and so its cached prompt
     request.tool_choice = "none" if request.tools else None
     return request
 
@@ -91,7 +96,7 @@ async def whole(model: ModelCard, request: ChatRequest, buffer: ReplyBuffer) -> 
 
 
 async def _request(turn: TurnRequest, model: ModelCard, context: Context) -> ChatRequest:
-    chosen = turn.settings
+    sampling = model.fallback_sampling | turn.settings.chosen()
     continuing = context.messages[-1].role == "assistant"
     shared = await salt.start(engine.client_for(model), model.id, turn.policy.system_prompt)
     return ChatRequest(
@@ -101,8 +106,9 @@ async def _request(turn: TurnRequest, model: ModelCard, context: Context) -> Cha
         continue_final_message=continuing or None,
         add_generation_prompt=False if continuing else None,
         max_tokens=context.max_tokens,
-        temperature=DEFAULT_TEMPERATURE if chosen.temperature is None else chosen.temperature,
-        top_p=chosen.top_p or DEFAULT_TOP_P,
+        reasoning_effort=model.reasoning_effort,
+        temperature=sampling.get("temperature"),
+        top_p=sampling.get("top_p"),
         seed=turn.seed,
         priority=turn.priority or None,
         cache_salt=turn.user.cache_salt,

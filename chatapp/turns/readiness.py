@@ -31,7 +31,7 @@ async def choose(turn: TurnRequest) -> ModelCard:
     model = await routing.resolve(
         turn.policy, turn.settings.model, opening=turn.opening, catalog=turn.prefetched.catalog
     )
-    return turn.limits.fit(model)
+    return turn.limits.fit(model).thinking(turn.settings.think)
 
 
 async def wait_for_model(turn: TurnRequest, buffer: ReplyBuffer) -> ModelCard:
@@ -65,7 +65,12 @@ def _reason(error: UnavailableError, buffer: ReplyBuffer) -> Waiting:
 async def load(model: ModelCard, buffer: ReplyBuffer) -> None:
     """Make it the reply's model, and wait if it is one that loads on demand."""
     buffer.remember(model)
-    await hosting.ready(model, lambda _: buffer.wait(Waiting(reason="loading")))
+    await hosting.ready(
+        model,
+        lambda status: buffer.wait(
+            Waiting(reason="loading", detail=hosting.progress(status, "the model"))
+        ),
+    )
 
 
 class Failover:

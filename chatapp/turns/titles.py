@@ -8,6 +8,7 @@ from django.db import transaction
 
 from chatapp.base.jobs.registry import enqueue, job
 from chatapp.base.text import storable
+from chatapp.catalog import cards
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Role, Status
 from chatapp.conversations.titles import LENGTH, from_first_words
@@ -69,7 +70,7 @@ def write_title(conversation_id: str) -> None:
 
 async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) -> str:
     model = await engine.model_card(client)
-    if not policy.allows_model(model.id):
+    if not (await cards.read()).allows(policy, model):
         return ""
     messages = [Message(role="system", content=_TASK)]
     for example, title in _EXAMPLES.items():

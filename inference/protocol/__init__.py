@@ -1,7 +1,14 @@
 """The OpenAI-compatible protocol between the app and any engine, with our extensions."""
 
 from inference.protocol.findings import Finding
-from inference.protocol.hosting import HostedModel, HostedStatus, HostPlan, HostStatus
+from inference.protocol.hosting import (
+    HostedModel,
+    HostedStatus,
+    HostPlan,
+    HostStatus,
+    Offer,
+    Offers,
+)
 from inference.protocol.messages import (
     REASONING_CLOSE,
     REASONING_OPEN,
@@ -39,6 +46,7 @@ from inference.protocol.responses import (
     PromptTokensDetails,
     Thinking,
     Tokenized,
+    Traits,
     Usage,
     error_body,
 )
@@ -72,6 +80,8 @@ __all__ = [
     "ModelCard",
     "Name",
     "NamedToolChoice",
+    "Offer",
+    "Offers",
     "PromptTokensDetails",
     "ReasoningEffort",
     "ResponseFormat",
@@ -82,6 +92,7 @@ __all__ = [
     "Tokenized",
     "Tool",
     "ToolCall",
+    "Traits",
     "Usage",
     "check_containers",
     "error_body",

@@ -77,14 +77,27 @@ class ChatCompletion(_Response):
         return self.choices[0].message.text
 
 
-class ModelCard(_Response):
-    id: str
-    max_model_len: int | None = None  # not every server tells
-    reads_images: bool = False
+class Traits(BaseModel):
+    """What our engine tells of a model, and other servers do not."""
+
     thinking: Thinking | None = None
     thinks_by_default: bool = False
     native_tools: bool = False
     default_sampling: SamplingDefaults = SamplingDefaults()
+    tokens_per_second: float | None = None  # expected, for one reply
+    notice: str | None = None  # for an admin: why it is slow, or is not the model that was wanted
+    replaces: list[str] = []  # the defaults before it, whose names now mean this one
+
+
+class ModelCard(_Response, Traits):
+    id: str
+    max_model_len: int | None = None  # not every server tells
+    reads_images: bool = False
+    quick_model: str | None = None  # a small one to offer beside it
+
+    @property
+    def traits(self) -> Traits:
+        return Traits.model_validate(self.model_dump())
 
 
 class Tokenized(_Response):

@@ -18,7 +18,10 @@ CRAMPED = """() => {
 }"""
 
 
-def test_controls_fit_a_finger_and_settings_rows_hold_their_text(app, name, visit, new_person):
+def test_controls_fit_a_finger_and_settings_rows_hold_their_text(
+    app, engine, name, visit, new_person
+):
+    engine.card = {"thinking": "optional"}
     tab = visit(app.url, new_person(name, admin=True), **PHONE).open()
     tab.composer.fill("Hello")
     tab.click("Send")

@@ -163,11 +163,13 @@ class ScriptedEngine:
         self.context = context
         self.model = "scripted"
         self.reads_images = False
+        self.card = {}  # further fields of its model's card
         self.key = key
         self.port = port
         self.not_ready = None  # a reason here makes every route answer 503
         self.stats = None  # a function here answers /stats
         self.requests = []  # the bodies of completion requests
+        self.counted = deque(maxlen=16)  # the latest bodies of /tokenize
         self.disconnects = []  # those whose client left before the end
         self.active = 0
         self._script = deque()
@@ -181,7 +183,7 @@ class ScriptedEngine:
         self._script.extend(replies)
 
     def reset(self):
-        self.reads_images = False
+        self.reads_images, self.card = False, {}
         for record in (self._script, self._given, self.requests, self.disconnects):
             record.clear()
         self.not_ready = self.stats = None
@@ -222,12 +224,13 @@ class ScriptedEngine:
             return _refuse(Refusal(401, "Wrong key."))
         if path == "/v1/models":
             card = {"id": self.model, "object": "model", "created": 0, "owned_by": "hearth"}
-            cards = [card | {"max_model_len": self.context, "reads_images": self.reads_images}]
-            return JSONResponse({"object": "list", "data": cards})
+            card |= {"max_model_len": self.context, "reads_images": self.reads_images}
+            return JSONResponse({"object": "list", "data": [card | self.card]})
         if path == "/stats" and self.stats:
             return JSONResponse(self.stats())
         if path == "/tokenize":
-            tokens = tokens_of(await request.json())
+            self.counted.append(body := await request.json())
+            tokens = tokens_of(body)
             counts = {"count": len(tokens), "max_model_len": self.context}
             return JSONResponse({"tokens": tokens} | counts)
         if path in ("/v1/chat/completions", "/v1/completions"):

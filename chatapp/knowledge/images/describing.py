@@ -15,7 +15,7 @@ from chatapp.knowledge.images.parts import image_part
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from inference.client import EngineError
-from inference.protocol import ChatRequest, ContentPart, HostedStatus, Message
+from inference.protocol import NO_THINKING, ChatRequest, ContentPart, HostedStatus, Message
 from multimodal import ocr
 from retrieval import reading
 
@@ -71,6 +71,7 @@ async def _caption(picture: ContentPart, salt: str, report: Callable[[str], None
         model=model.id,
         messages=[Message(role="user", content=parts)],
         max_tokens=_TOKENS,
+        chat_template_kwargs=NO_THINKING,
         temperature=0,
         repetition_penalty=1.1,
         priority=_PRIORITY,
@@ -90,11 +91,7 @@ async def _describer() -> ModelCard | None:
 
 
 def _activity(status: HostedStatus) -> str:
-    if status.state == "downloading" and status.downloaded:
-        return f"Downloading the vision model, {status.downloaded:.0%}"
-    if status.state == "waiting":
-        return "Waiting for memory to load the vision model"
-    return "Loading the vision model"
+    return hosting.progress(status, "the vision model") or "Loading the vision model"
 
 
 def _words(data: bytes) -> str:

@@ -155,6 +155,11 @@ class Model(Value):
     id: str
     context_length: int
     foreign: bool  # messages to it leave Hearth
+    quick: bool  # the small one that is offered beside the default
+    think: bool | None  # whether it reasons unless told otherwise; null if that cannot be chosen
+    temperature: float  # and what else applies unless the person chooses
+    top_p: float
+    replaces: list[str]  # former names, which stored settings may still hold
 
 
 class ModelList(Value):

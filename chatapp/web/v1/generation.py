@@ -77,6 +77,11 @@ class Generation:
         request = request.model_copy(update={"model": model.id, "cache_salt_from": start or 0})
         if isinstance(request, ChatRequest):
             request.messages = images.for_model(request.messages, model)
+            switches = request.chat_template_kwargs
+            if not request.reasoning_effort and not (
+                switches and switches.enable_thinking is not None
+            ):
+                request.reasoning_effort = model.reasoning_effort
         if self.limits.context_length or settings.CONFIG.context:
             await prompts.confine(request, model, client)
         return request

@@ -422,7 +422,7 @@ export interface components {
         ConversationPatch: {
             archived?: boolean | null;
             expected?: {
-                [key: string]: string | number | null;
+                [key: string]: string | boolean | number | null;
             };
             pinned?: boolean | null;
             project_id?: string | null;
@@ -557,7 +557,7 @@ export interface components {
         KnowledgeBasePatch: {
             description?: string | null;
             expected?: {
-                [key: string]: string | number | null;
+                [key: string]: string | boolean | number | null;
             };
             group_ids?: number[] | null;
             name?: string | null;
@@ -602,7 +602,7 @@ export interface components {
         };
         MemoryPatch: {
             expected?: {
-                [key: string]: string | number | null;
+                [key: string]: string | boolean | number | null;
             };
             text: string;
         };
@@ -641,6 +641,11 @@ export interface components {
             context_length: number;
             foreign: boolean;
             id: string;
+            quick: boolean;
+            replaces: string[];
+            temperature: number;
+            think: boolean | null;
+            top_p: number;
         };
         ModelList: {
             items: components["schemas"]["Model"][];
@@ -685,6 +690,7 @@ export interface components {
             parent_id?: string | null;
             skip_lost_bases?: boolean;
             temperature?: number | null;
+            think?: boolean | null;
             tool?: string | null;
             top_p?: number | null;
             vector_store_ids?: string[];
@@ -698,6 +704,7 @@ export interface components {
             max_tokens?: number | null;
             model?: string | null;
             temperature?: number | null;
+            think?: boolean | null;
             tool?: string | null;
             top_p?: number | null;
         };
@@ -750,17 +757,19 @@ export interface components {
             max_tokens: number | null;
             model: string | null;
             temperature: number | null;
+            think: boolean | null;
             tool: string | null;
             top_p: number | null;
         };
         PreferencesPatch: {
             expected?: {
-                [key: string]: string | number | null;
+                [key: string]: string | boolean | number | null;
             };
             instructions?: string | null;
             max_tokens?: number | null;
             model?: string | null;
             temperature?: number | null;
+            think?: boolean | null;
             tool?: string | null;
             top_p?: number | null;
         };
@@ -783,7 +792,7 @@ export interface components {
         };
         ProjectPatch: {
             expected?: {
-                [key: string]: string | number | null;
+                [key: string]: string | boolean | number | null;
             };
             instructions?: string | null;
             name?: string | null;
@@ -812,6 +821,7 @@ export interface components {
             max_tokens: number | null;
             model: string | null;
             temperature: number | null;
+            think: boolean | null;
             tool: string | null;
             top_p: number | null;
         };
@@ -838,6 +848,7 @@ export interface components {
             parent_id?: string | null;
             skip_lost_bases?: boolean;
             temperature?: number | null;
+            think?: boolean | null;
             tool?: string | null;
             top_p?: number | null;
             type: "send";
@@ -966,6 +977,7 @@ export interface components {
             model?: string | null;
             skip_lost_bases?: boolean;
             temperature?: number | null;
+            think?: boolean | null;
             tool?: string | null;
             top_p?: number | null;
             type: "temporary";

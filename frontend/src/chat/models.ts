@@ -68,7 +68,13 @@ export function shortName(model: string): string {
   return model.split("/").findLast(Boolean) ?? model;
 }
 
+/** The name of a former default means the model that replaced it. */
+export function modelNamed(name: string | null | undefined, models: Model[]): Model | undefined {
+  const successor = models.find(({ replaces }) => name && replaces.includes(name));
+  return models.find(({ id }) => id === name) ?? successor;
+}
+
 /** A choice that has since been removed, or forbidden, gets the default. */
 export function modelOf({ settings }: Thread, { models, preferences }: Models): Model | undefined {
-  return models.find(({ id }) => id === (settings.model ?? preferences?.model)) ?? models[0];
+  return modelNamed(settings.model ?? preferences?.model, models) ?? models[0];
 }

@@ -22,6 +22,7 @@ export const DEFAULT_SETTINGS: ReplySettings = {
   top_p: null,
   max_tokens: null,
   tool: null,
+  think: null,
 };
 const MAX_CACHED_THREADS = 12;
 

@@ -21,6 +21,7 @@ import { finishDictation } from "../voice/listening";
 import { useVoice } from "../voice/state";
 import { ListenButtons } from "../voice/VoiceButtons";
 import { Attachments, AttachMenu } from "./Attachments";
+import { ThinkSwitch } from "./ThinkSwitch";
 import "./composer.css";
 
 const REWARM_MS = 60_000;
@@ -120,6 +121,7 @@ export function Composer({ thread, onSend, onEdit }: Props) {
           className={(temperature ?? top_p ?? max_tokens) === null ? "" : "changed"}
           onClick={() => showDialog(import("../settings/SamplingDialog"), { thread })}
         />
+        <ThinkSwitch thread={thread} />
         <ToolMenu thread={thread} />
         <AutosizeTextarea
           id="composer"

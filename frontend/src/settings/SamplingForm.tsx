@@ -1,7 +1,7 @@
 /** The same reply settings at two levels: one chat's, and the person's defaults. */
 import { ChevronDown } from "lucide-react";
-import type { ReplySettings } from "../api/types";
-import { savePreferences, useModels } from "../chat/models";
+import type { Model, ReplySettings } from "../api/types";
+import { modelNamed, savePreferences, useModels } from "../chat/models";
 import { DEFAULT_SETTINGS } from "../chat/threads";
 import { Conflict } from "../ui/Conflict";
 import { edit, patchOf, useEdits, type Edits } from "../ui/edits";
@@ -47,6 +47,7 @@ export function SamplingForm({ persistAs, saved, inherited, closes, save }: Prop
     ...models.map(({ id }) => id),
     ...[saved, settings].flatMap(({ model }) => model ?? []),
   ]);
+  const model = modelNamed(settings.model ?? inherited?.model, models) ?? models[0];
   const reset = (
     <button type="button" className="button quiet aside" onClick={() => change(DEFAULT_SETTINGS)}>
       Reset
@@ -74,9 +75,7 @@ export function SamplingForm({ persistAs, saved, inherited, closes, save }: Prop
               <option key={name} value={name}>
                 {name}
                 {models.some(({ id, foreign }) => id === name && foreign) && " (external provider)"}
-                {models.length > 0 &&
-                  !models.some(({ id }) => id === name) &&
-                  " (no longer offered)"}
+                {models.length > 0 && fateOf(name, models)}
               </option>
             ))}
           </select>
@@ -90,7 +89,7 @@ export function SamplingForm({ persistAs, saved, inherited, closes, save }: Prop
         min={0}
         max={2}
         value={settings.temperature}
-        fallback={inherited?.temperature ?? 0.6}
+        fallback={inherited?.temperature ?? model?.temperature ?? 1}
         change={(temperature) => change({ temperature })}
       />
       {conflict("temperature")}
@@ -100,7 +99,7 @@ export function SamplingForm({ persistAs, saved, inherited, closes, save }: Prop
         min={0.05}
         max={1}
         value={settings.top_p}
-        fallback={inherited?.top_p ?? 0.9}
+        fallback={inherited?.top_p ?? model?.top_p ?? 1}
         change={(top_p) => change({ top_p })}
       />
       {conflict("top_p")}
@@ -116,8 +115,15 @@ export function SamplingForm({ persistAs, saved, inherited, closes, save }: Prop
       />
       {conflict("max_tokens")}
       {conflict("tool")}
+      {conflict("think")}
     </Form>
   );
+}
+
+function fateOf(name: string, models: Model[]): string {
+  const now = modelNamed(name, models);
+  if (!now) return " (no longer offered)";
+  return now.id === name ? "" : ` (now ${now.id})`;
 }
 
 interface SliderProps {

@@ -93,6 +93,9 @@ function chatActions(summary: Summary): MenuItem[] {
   return conversationActions(summary).toSpliced(-2, 0, ...exporters);
 }
 
+const EXTERNAL = "External provider: messages are sent outside Hearth";
+const QUICK = "Quick: much faster, and more often wrong";
+
 function ModelMenu({ thread }: { thread: Thread }) {
   const { models, preferences } = useModels();
   const model = modelOf(thread, { models, preferences });
@@ -109,9 +112,9 @@ function ModelMenu({ thread }: { thread: Thread }) {
   if (!model) return null;
   const current = model.id;
   const items = () =>
-    models.map(({ id, foreign }) => ({
+    models.map(({ id, foreign, quick }) => ({
       label: id,
-      hint: foreign ? "External provider: messages are sent outside Hearth" : undefined,
+      hint: foreign ? EXTERNAL : quick ? QUICK : undefined,
       checked: id === current,
       run: () =>
         toastOnError(backendOf(thread.kind).configure(thread, { ...thread.settings, model: id })),

@@ -16,7 +16,7 @@ export function Conflict({ field, saved }: { field: string; saved: Scalar }) {
       </strong>
       {saved !== "" && saved !== null && (
         <blockquote dir="auto" tabIndex={0}>
-          {saved}
+          {typeof saved === "boolean" ? (saved ? "On" : "Off") : saved}
         </blockquote>
       )}
       <div className="buttons">

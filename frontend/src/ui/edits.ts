@@ -3,7 +3,7 @@ import { createContext } from "react";
 import type { Message } from "../api/types";
 import { clearUnsaved, readUnsaved, useUnsaved, writeUnsaved } from "../storage/unsaved";
 
-export type Scalar = string | number | null;
+export type Scalar = string | number | boolean | null;
 export type Value = Scalar | string[] | number[];
 
 /** By field. `base` is what was saved when the person began to change it. */

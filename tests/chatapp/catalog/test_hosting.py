@@ -124,9 +124,8 @@ def test_a_model_is_added_loads_on_demand_and_is_watched(host, connected, root, 
     fields = {"name": "second", "context_limit": 512, "is_offered": "on"}
     root.submit("models/add/", source=host.folder, **fields)
     shows(root, "512 tokens of context</li>\n        <li>About")
-    assert {"id": "second", "context_length": 512, "foreign": False} in (
-        bob.call("GET", "models")["items"]
-    )
+    listed = bob.call("GET", "models")["items"][1]
+    assert (listed["id"], listed["context_length"], listed["foreign"]) == ("second", 512, False)
 
     declare(host)  # it forgets everything, as at a restart
     assert "second" not in engines.read()

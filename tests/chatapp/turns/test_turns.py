@@ -56,7 +56,8 @@ def test_instructions_and_settings_layer_from_person_to_message(app, scripted):
         "role": "system",
         "content": "Be kind.\n\nUse French.",
     }
-    offered = [{"id": "scripted", "context_length": 8192, "foreign": False}]
+    plain = {"quick": False, "think": None, "temperature": 0.6, "top_p": 0.9, "replaces": []}
+    offered = [{"id": "scripted", "context_length": 8192, "foreign": False} | plain]
     assert person.call("GET", "models") == {"items": offered}
 
 

@@ -66,7 +66,7 @@ class _AddedForm(RoutingForm):
         source = self.cleaned_data.get("source", "")
         is_path = source.startswith(("/", "~", "."))
         name: str = self.cleaned_data["name"] or (
-            source.rstrip("/").rpartition("/")[2] if is_path else source
+            source.rstrip("/").rpartition("/")[2].removesuffix(".gguf") if is_path else source
         )
         if name in (BUILT_IN, str(Entry.built_in())) or Entry.objects.filter(name=name).exists():
             raise forms.ValidationError(f"There is a model called {name}. Choose another name.")
@@ -87,16 +87,17 @@ class _AddedForm(RoutingForm):
 
 class HostedForm(_AddedForm):
     quantization = forms.ChoiceField(
-        choices=[("", "As the built-in model"), *Entry.Quantization.choices], required=False
+        choices=[("", "Automatic"), *Entry.Quantization.choices], required=False
     )
     secret = secret_field("Hub token", "For a gated or private model. It is never shown again.")
 
     class Meta(RoutingForm.Meta):
         fields = ["source", "name", "secret", "forget_secret", "quantization", "context_limit"]
         fields += _ROUTING
-        labels = {"source": "Hub name or folder"}
+        labels = {"source": "Hub name or path"}
         help_texts = _HELP | {
-            "source": "Such as Qwen/Qwen3-0.6B, or a folder's full path on the engine's machine.",
+            "source": "Such as Qwen/Qwen3.5-2B, OWNER/REPO:Q4_K_M or ollama:NAME, or the full path "
+            "of a folder or a .gguf file on the engine's machine.",
             "context_limit": "In tokens. Empty is the model's own, up to 8,192.",
         }
 

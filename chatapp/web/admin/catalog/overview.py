@@ -1,18 +1,19 @@
 """What the panel says of each model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
 
-from chatapp.catalog import hosting
+from chatapp.catalog import cards, hosting
 from chatapp.catalog.models import Entry
 from chatapp.llm import engine
 from chatapp.monitoring import figures
 from chatapp.monitoring.models import Failure
 from chatapp.policies.models import Policy
 from inference.client import EngineError
-from inference.protocol import HostedStatus, HostStatus
+from inference.protocol import HostedStatus, HostStatus, Offer, Offers
 
 _WORDS = {
     "unloaded": "Loads on demand",
@@ -38,7 +39,15 @@ class Row:
             return ""
         if self.status.state == "downloading" and self.status.downloaded:
             return f"Downloading, {self.status.downloaded:.0%}"
+        if self.status.state == "loading" and self.status.packed is not None:
+            return f"Packing, {self.status.packed:.0%}"
         return _WORDS[self.status.state]
+
+    @property
+    def progress(self) -> float | None:
+        if self.status is None or self.status.state not in ("downloading", "loading"):
+            return None
+        return self.status.downloaded if self.status.state == "downloading" else self.status.packed
 
     @property
     def memory(self) -> str:
@@ -47,23 +56,57 @@ class Row:
 
 
 @dataclass(frozen=True)
+class CatalogRow:
+    offer: Offer
+    is_installed: bool
+    budget: int
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.offer.obstacle or self.offer.memory_bytes <= self.budget:
+            return self.offer.obstacle
+        return f"It needs a memory budget of more than the present {gigabytes(self.budget)}."
+
+    @property
+    def memory(self) -> str:
+        return gigabytes(self.offer.memory_bytes)
+
+    @property
+    def download(self) -> str:
+        size = self.offer.download_bytes
+        return f"{gigabytes(size)} to download" if size else "Downloaded"
+
+    @property
+    def bits(self) -> str:
+        return str(Entry.Quantization(self.offer.quantization).label)
+
+
+@dataclass(frozen=True)
 class Overview:
     rows: list[Row]
     memory: str  # how much of the budget is in use, or why the host cannot say
+    machine: str = ""
+    catalog: Sequence[CatalogRow] = ()
 
 
 def read() -> Overview:
-    own, host, problem = engine.run(lambda _: _ask_engine())
+    own, host, offers, problem = engine.run(lambda _: _ask_engine())
     policies, rows = list(Policy.objects.order_by("name")), []
     Entry.built_in()
-    for entry in Entry.objects.select_related("fallback", "easy").order_by("kind", "name"):
+    entries = list(Entry.objects.select_related("fallback", "easy").order_by("kind", "name"))
+    names = list(map(str, entries))
+    for entry in entries:
         external = entry.kind == Entry.Kind.EXTERNAL
         status = own
         if entry.kind == Entry.Kind.HOSTED:
             unknown = HostedStatus(state="failed", detail=problem)
             status = host.models.get(str(entry.pk), unknown) if host else unknown
         allowing = [
-            each.name for each in policies if each.allows_model(str(entry), external=external)
+            each.name
+            for each in policies
+            if each.allows_model(
+                str(entry), external=external, among=names, replaces=entry.traits.replaces
+            )
         ]
         failed = figures.failures(timezone.now() - timedelta(days=1), str(entry)).order_by("at")
         rows.append(
@@ -72,20 +115,30 @@ def read() -> Overview:
     if host is None:
         return Overview(rows, problem)
     used, budget = gigabytes(host.memory_in_use), gigabytes(host.memory_bytes)
-    return Overview(rows, f"Added models hold {used} of their budget of {budget}.")
+    memory = f"Added models hold {used} of their budget of {budget}."
+    if offers is None:
+        return Overview(rows, f"{memory} The catalog cannot be shown. {problem}")
+    installed = {entry.source for entry in entries if entry.kind != Entry.Kind.EXTERNAL}
+    catalog = [
+        CatalogRow(each, each.name in installed, host.memory_bytes) for each in offers.models
+    ]
+    return Overview(rows, memory, offers.machine, catalog)
 
 
 def gigabytes(size: int) -> str:
     return f"{size / 1e9:.1f} GB"
 
 
-async def _ask_engine() -> tuple[HostedStatus, HostStatus | None, str]:
+async def _ask_engine() -> tuple[HostedStatus, HostStatus | None, Offers | None, str]:
     try:
         await hosting.note_built_in()
+        await cards.read()  # which adds the quick model
         own = HostedStatus(state="ready")
     except EngineError as error:
         own = HostedStatus(state="loading", detail=str(error))
+    host = None
     try:
-        return own, await hosting.declare(), ""
+        host = await hosting.declare()
+        return own, host, await engine.host().offers(), ""
     except EngineError as error:
-        return own, None, str(error)
+        return own, host, None, str(error)

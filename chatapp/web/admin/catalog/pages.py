@@ -27,7 +27,7 @@ _FORMS: dict[str, type[RoutingForm]] = {
 @page("models/", section="Models", title="Models", icon="neurology", position=0)
 def models(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        _load_or_unload(request)
+        (_install if "install" in request.POST else _load_or_unload)(request)
         return redirect("admin:models")
     return render(request, "catalog/models.html", "Models", overview=overview.read())
 
@@ -76,6 +76,28 @@ def _edit(request: HttpRequest, entry: Entry, title: str) -> HttpResponse:
     form = _FORMS[entry.kind](request.POST or None, instance=entry)
     action = "model.change" if entry.pk else "model.add"
     return edit(request, form, title, action, reverse("admin:models"))
+
+
+def _install(request: HttpRequest) -> None:
+    """The page that follows tells the host, which downloads and loads it."""
+    name = request.POST["install"]
+    try:
+        offers = engine.run(lambda _: engine.host().offers())
+    except EngineError as error:
+        messages.error(request, str(error))
+        return
+    if all(offer.name != name for offer in offers.models):
+        messages.error(request, "That model is not in the catalog.")
+        return
+    with transaction.atomic():
+        hosted = {"kind": Entry.Kind.HOSTED, "source": name}
+        entry, is_new = Entry.objects.get_or_create(name=name, defaults=hosted)
+        if is_new:
+            audit.record(request.user, "model.add", entry)
+        elif (entry.kind, entry.source) != (Entry.Kind.HOSTED, name):
+            messages.error(
+                request, f"Another model is called {name}. Add this one under a new name."
+            )
 
 
 def _load_or_unload(request: HttpRequest) -> None:

@@ -26,11 +26,13 @@ class Models:
     local: list[str]
     external: list[str]
     is_complete: bool  # False while the engine cannot say which are its own
+    successors: Mapping[str, str]  # by the name of a former default
 
     @classmethod
     def read(cls) -> Self:
         """It asks the engine, so call it outside a transaction."""
         kinds = {str(entry): entry.kind == Entry.Kind.EXTERNAL for entry in Entry.objects.all()}
+        successors = {}
         try:
             catalog = engine.run(lambda _: cards.read())
         except EngineError as error:
@@ -39,9 +41,15 @@ class Models:
         else:
             is_complete = catalog.outage is None
             kinds |= {each.card.id: each.card.external for each in catalog.listings}
+            successors = {
+                former: each.card.id
+                for each in catalog.listings
+                for former in each.card.traits.replaces
+                if former not in kinds
+            }
         kinds.pop(BUILT_IN, None)  # the engine's row, before it has been named
         local = sorted(name for name, external in kinds.items() if not external)
-        return cls(local, sorted(kinds.keys() - set(local)), is_complete)
+        return cls(local, sorted(kinds.keys() - set(local)), is_complete, successors)
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +59,12 @@ class Models:
         return [
             name
             for name in self.names
-            if policy.allows_model(name, external=name in self.external, among=self.names)
+            if policy.allows_model(
+                name,
+                external=name in self.external,
+                among=self.names,
+                replaces=[old for old, new in self.successors.items() if new == name],
+            )
         ]
 
 
@@ -71,7 +84,9 @@ def offer_models(form: "forms.ModelForm[Policy]", models: Models) -> None:
         ("local_models", models.local, "Every local model, also those added later"),
         ("foreign_models", models.external, "Every external model, also those added later"),
     ):
-        stored = spelled_out(lines(getattr(form.instance, field)), models.names)
+        successors = models.successors if field == "local_models" else {}
+        stored = spelled_out(lines(getattr(form.instance, field)), [*models.names, *successors])
+        stored = list(dict.fromkeys(successors.get(entry, entry) for entry in stored))
         _offer(form, field, everything, {name: name for name in names}, stored)
 
 

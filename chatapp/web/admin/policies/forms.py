@@ -108,7 +108,7 @@ class RulesForm(forms.ModelForm):  # type: ignore[type-arg]
 
 class PolicyForm(RulesForm):
     # Its page reads them before the transaction begins. A deletion needs only what is stored.
-    models = choices.Models([], [], is_complete=False)
+    models = choices.Models([], [], is_complete=False, successors={})
 
     local_models = choices.NamesField("")
     foreign_models = choices.NamesField("Messages to these leave Hearth.", label="External models")

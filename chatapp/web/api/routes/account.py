@@ -10,6 +10,7 @@ from chatapp.accounts.models import User
 from chatapp.base.errors import UnavailableError
 from chatapp.catalog import routing
 from chatapp.deletion import accounts
+from chatapp.llm.cards import ModelCard
 from chatapp.policies.access import effective_policy, require
 from chatapp.policies.models import Policy
 from chatapp.preferences import changes
@@ -65,8 +66,19 @@ async def _models(policy: Policy) -> schemas.ModelList:
         cards = await routing.offered(policy)
     except EngineError as error:
         raise UnavailableError(str(error)) from error
-    models = [
-        schemas.Model(id=card.id, context_length=card.context_length, foreign=card.external)
-        for card in cards
-    ]
-    return schemas.ModelList(items=models)
+    quick = {card.quick_model for card in cards}
+    return schemas.ModelList(items=[_model(card, is_quick=card.id in quick) for card in cards])
+
+
+def _model(card: ModelCard, *, is_quick: bool) -> schemas.Model:
+    sampling = card.traits.default_sampling.model_dump(exclude_none=True) | card.fallback_sampling
+    return schemas.Model(
+        id=card.id,
+        context_length=card.context_length,
+        foreign=card.external,
+        quick=is_quick,
+        think=card.thinks_by_default if card.can_think else None,
+        temperature=sampling["temperature"],
+        top_p=sampling.get("top_p", 1),
+        replaces=card.traits.replaces,
+    )
