@@ -1,7 +1,14 @@
 """The OpenAI-compatible protocol between the app and any engine, with our extensions."""
 
 from inference.protocol.findings import Finding
-from inference.protocol.hosting import HostedModel, HostedStatus, HostPlan, HostStatus
+from inference.protocol.hosting import (
+    HostedModel,
+    HostedStatus,
+    HostPlan,
+    HostStatus,
+    Offer,
+    Offers,
+)
 from inference.protocol.messages import (
     REASONING_CLOSE,
     REASONING_OPEN,
@@ -26,7 +33,9 @@ from inference.protocol.requests import (
     Conversation,
     GenerationRequest,
     JsonSchema,
+    ReasoningEffort,
     ResponseFormat,
+    SamplingDefaults,
     StreamOptions,
     TokenizeRequest,
 )
@@ -35,7 +44,9 @@ from inference.protocol.responses import (
     ChatCompletion,
     ModelCard,
     PromptTokensDetails,
+    Thinking,
     Tokenized,
+    Traits,
     Usage,
     error_body,
 )
@@ -69,13 +80,19 @@ __all__ = [
     "ModelCard",
     "Name",
     "NamedToolChoice",
+    "Offer",
+    "Offers",
     "PromptTokensDetails",
+    "ReasoningEffort",
     "ResponseFormat",
+    "SamplingDefaults",
     "StreamOptions",
+    "Thinking",
     "TokenizeRequest",
     "Tokenized",
     "Tool",
     "ToolCall",
+    "Traits",
     "Usage",
     "check_containers",
     "error_body",
