@@ -14,6 +14,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, PositiveInt, ValidationError, model_validator
 
+from hearth_kernels.isolation import run_isolated
 from hearth_kernels.ops import Rope
 from inference.models.autoconfig import ALL_LAYERS, read_with_transformers
 from inference.options import ModelError, default_cache_dir
@@ -97,9 +98,9 @@ class ModelConfig(BaseModel):
         with suppress(OSError, ValueError):  # it is only a cache
             return cls.model_validate(json.loads(kept.read_bytes()))
         try:
-            reading = json.dumps(read_with_transformers(written))
+            reading = json.dumps(run_isolated(read_with_transformers, written))
             config = cls.model_validate(json.loads(reading))
-        except ValueError as error:
+        except (ValueError, ChildProcessError) as error:
             raise ModelError(f"The engine cannot run {title}: {_cause(error)}.") from error
         with suppress(OSError):
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -152,7 +153,7 @@ class ModelConfig(BaseModel):
         return self.model_copy(update={"ropes": self.ropes | self.short_ropes})
 
 
-def _cause(error: ValueError) -> str:
+def _cause(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error).rstrip(".")
     fault = error.errors()[0]
