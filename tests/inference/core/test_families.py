@@ -150,7 +150,7 @@ def test_the_size_from_a_config_counts_what_transformers_would_hold(family):
     ("config", "lacking"),
     [
         ({"model_type": "gpt2"}, "of type gpt2"),
-        ({"model_type": "paligemma", "text_config": {"model_type": "llama"}}, "of type paligemma"),
+        ({"model_type": "llava", "text_config": {"model_type": "llama"}}, "of type llava"),
         ({"model_type": "llama", "hidden_act": "relu"}, "activation, relu"),
         ({"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2.0}}, "RoPE"),
         ({"model_type": "granitemoehybrid"}, "Mamba layers"),
