@@ -103,7 +103,7 @@ def check_gpu(gpu: "Gpu", cache_dir: Path) -> Iterator[Finding]:
 
     backend = GpuBackend(gpu, "none", cache_dir)
     try:
-        backend.load(SelfTestNetwork(), 1)
+        backend.load(SelfTestNetwork(), [1] * len(SelfTestNetwork.geometry.pools))
     except MemoryError as error:
         yield Finding(subject="GPU", state="warning", detail=f"{error}. Stop Hearth and ask again.")
         return

@@ -17,9 +17,9 @@ def test_the_check_of_a_gpu_tries_every_kernel_and_names_one_that_is_wrong(tmp_p
     for name in triton.__all__:
         monkeypatch.setattr(triton, name, getattr(plain, name))
 
-    def mix_experts(x, chosen, shares, gate_and_up, down, processors):
-        mixed = plain.mix_experts(x, chosen, shares, gate_and_up, down, processors)
-        return mixed + (down.coding == "fp8")
+    def mix_experts(x, chosen, shares, gate_and_up, down, *rest):
+        mixed = plain.mix_experts(x, chosen, shares, gate_and_up, down, *rest)
+        return mixed + (down.coding == "fp4")
 
     monkeypatch.setattr(triton, "mix_experts", mix_experts)
     gpu = Gpu()
@@ -27,8 +27,8 @@ def test_the_check_of_a_gpu_tries_every_kernel_and_names_one_that_is_wrong(tmp_p
 
     summary, fault = check_gpu(gpu, tmp_path)
 
-    assert "12 kernels and graphs agree" in summary.detail
-    assert (fault.subject, fault.state) == ("GPU's mix_experts fp8", "warning")
+    assert "15 kernels and graphs agree" in summary.detail
+    assert (fault.subject, fault.state) == ("GPU's mix_experts fp4", "warning")
 
 
 @pytest.mark.hardware

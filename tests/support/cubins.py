@@ -5,6 +5,8 @@ line of JSON for each kernel and target. Its arguments are capabilities.
 """
 
 import json
+import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -20,9 +22,9 @@ from hearth_kernels.gpu.self_test import SelfTestNetwork
 from tests.support.gpus import FakeGpu, fake_launches
 
 
-def launches_for(dtype):
+def all_launches():
     with fake_launches() as launches, tempfile.TemporaryDirectory() as folder:
-        GpuBackend(FakeGpu(dtype), "none", Path(folder)).load(SelfTestNetwork(), 64)
+        GpuBackend(FakeGpu(), "none", Path(folder)).load(SelfTestNetwork(), [64] * 4)
     for kernel, arguments, options in launches:
         aligned = [MockTensor(a.dtype) if isinstance(a, torch.Tensor) else a for a in arguments]
         yield kernel, aligned, options
@@ -33,7 +35,7 @@ def name_of(kernel, arguments):
 
 
 def demand(launch):
-    """The largest tiles need the most shared memory. Then the most optional arguments."""
+    """The sizes that it is compiled for, and how many optional arguments it has."""
     kernel, arguments, _ = launch
     sizes = [a for a, p in zip(arguments, kernel.params, strict=True) if p.is_constexpr]
     return [a for a in sizes if isinstance(a, int)], sum(a is not None for a in arguments)
@@ -47,27 +49,30 @@ def compile_launch(kernel, arguments, options, target):
     return triton.compile(ASTSource(kernel, *source), target=target, options=vars(parsed))
 
 
+def spilled_bytes(built):
+    """Of each thread: what did not fit its registers."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(built.asm["cubin"])
+        command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name]
+        return int(re.search(r"STACK:(\d+)", subprocess.check_output(command, text=True))[1])
+
+
 def main(*capabilities):
-    """Every configuration in bfloat16, which these GPUs use, and the largest in float16."""
-    for dtype in (torch.float16, torch.bfloat16):
-        chosen = {}
-        for launch in sorted(launches_for(dtype), key=demand):
-            name = name_of(*launch[:2])
-            chosen[name if dtype == torch.float16 else (name, str(demand(launch)))] = launch
-        for capability in map(int, capabilities):
-            for kernel, arguments, options in chosen.values():
-                built = compile_launch(
-                    kernel, arguments, options, GPUTarget("cuda", capability, 32)
-                )
-                facts = {
-                    "kernel": name_of(kernel, arguments),
-                    "capability": capability,
-                    "dtype": str(dtype),
-                    "cubin": built.asm["cubin"][:4] == b"\x7fELF",
-                    "shared": built.metadata.shared,
-                    "tensor_cores": "mma" in built.asm["ptx"],
-                }
-                print(json.dumps(facts), flush=True)
+    """Every configuration, in bfloat16: a GPU that lacks it gets no Triton kernels."""
+    chosen = {(name_of(*launch[:2]), str(demand(launch))): launch for launch in all_launches()}
+    for capability in map(int, capabilities):
+        for (name, sizes), launch in chosen.items():
+            built = compile_launch(*launch, GPUTarget("cuda", capability, 32))
+            facts = {
+                "kernel": name,
+                "sizes": sizes,
+                "capability": capability,
+                "cubin": built.asm["cubin"][:4] == b"\x7fELF",
+                "shared": built.metadata.shared,
+                "spilled": spilled_bytes(built),
+                "tensor_cores": "mma" in built.asm["ptx"],
+            }
+            print(json.dumps(facts), flush=True)
 
 
 if __name__ == "__main__":

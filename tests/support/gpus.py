@@ -36,11 +36,8 @@ class FakeGpu(Gpu):
     The device is not called CUDA, since a CPU build of PyTorch cannot index such fake tensors.
     """
 
-    device, processors = torch.device("meta"), 128
+    device, dtype, processors = torch.device("meta"), torch.bfloat16, 128
     graph_rows, probe_rows = (1, 64), CudaGpu.probe_rows
-
-    def __init__(self, dtype=torch.bfloat16):
-        self.dtype = dtype
 
 
 @contextmanager
@@ -62,6 +59,9 @@ def fake_launches():
     def mix_experts(x, *_):
         return x
 
+    def agree(*_, **__):
+        return True
+
     def passes(kernels, name, attempt, expected):
         attempt()
         kernels.verdicts[name] = None
@@ -71,7 +71,8 @@ def fake_launches():
         FakeTensorMode(allow_non_fake_inputs=True),
         mock.patch.object(KernelInterface, "__getitem__", launcher),
         mock.patch.object(Kernels, "passes", passes),
-        # Which experts were chosen cannot be read from a fake tensor.
+        # A fake tensor cannot say which experts were chosen, or whether scales fit a small form.
+        mock.patch.multiple(torch, equal=agree, allclose=agree),
         mock.patch.object(plain, "mix_experts", mix_experts),
     ):
         yield launches

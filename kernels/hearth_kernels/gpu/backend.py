@@ -1,6 +1,7 @@
 """The GPU as a back end."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -35,7 +36,7 @@ class GpuBackend:
     def device_memory(self) -> int | None:
         return self._gpu.free_memory()
 
-    def load(self, network: Network, blocks: int) -> GpuRunner:
+    def load(self, network: Network, blocks: Sequence[int]) -> GpuRunner:
         logger.info("Loading the weights and checking each kernel. A first start compiles them.")
         try:
             with self._gpu.active():

@@ -8,155 +8,187 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hearth_kernels.gpu import plain
-from hearth_kernels.gpu.batch import Batch
+from hearth_kernels.gpu.batch import Batch, embedding_key
 from hearth_kernels.gpu.device import Gpu
-from hearth_kernels.gpu.kernels import Kernels
-from hearth_kernels.gpu.matrices import Matrix, load_matrices
-from hearth_kernels.ops import Attention, Exchange, Experts, Linear, Norm, Quantization
-from hearth_kernels.reference import CPU
+from hearth_kernels.gpu.kernels import Kernel, Kernels
+from hearth_kernels.gpu.loading import GpuWeights
+from hearth_kernels.gpu.matrices import Matrix
+from hearth_kernels.ops import (
+    Activation,
+    Attention,
+    DeltaRule,
+    Embedding,
+    Exchange,
+    Experts,
+    Geometry,
+    Linear,
+    Norm,
+)
 from hearth_kernels.weights import Weight
-
-
-class GpuWeights:
-    """As the operations of one pass, it loads each weight that they name, and computes nothing."""
-
-    def __init__(self, gpu: Gpu, quantization: Quantization) -> None:
-        self.table: Tensor | None = None
-        self.matrices: dict[str, Matrix] = {}  # an expert's are under the first expert's name
-        self.norms: dict[str, Tensor] = {}
-        self.has_exchanges = False
-        self._gpu, self._quantization = gpu, quantization
-
-    def embed(self, table: Weight) -> None:
-        self.table = table.read()
-
-    def linear(
-        self, x: None, linear: Linear, *, norm: Norm | None = None, residual: None = None
-    ) -> None:
-        self._load([linear], self._quantization)
-        self._load_norms(norm)
-
-    def swiglu(self, x: None, gate_and_up: Linear, *, norm: Norm) -> None:
-        self.linear(x, gate_and_up, norm=norm)
-
-    def attention(self, qkv: None, attention: Attention) -> None:
-        self._load_norms(attention.query_norm, attention.key_norm)
-
-    def experts(self, x: None, experts: Experts, *, norm: Norm, residual: None) -> None:
-        self._load([experts.router], "none")
-        self._load(experts.gate_and_up, self._quantization)
-        self._load(experts.down, self._quantization)
-        self._load_norms(norm)
-
-    def select(self, x: None) -> None:
-        pass
-
-    def receive(self, width: int, action: Exchange) -> None:
-        self.has_exchanges = True
-
-    def exchange(self, x: None, action: Exchange) -> None:
-        self.has_exchanges = True
-
-    def _load(self, linears: Sequence[Linear], quantization: Quantization) -> None:
-        """The matrix is laid out on the GPU, and waits on the host until the scraps are freed.
-
-        PyTorch would otherwise keep it in a larger block that they had used, whose rest is lost to
-        the KV cache. Over a model, that comes to as much as a tenth of the weights.
-        """
-        gpu = self._gpu
-        matrix = load_matrices(linears, quantization, gpu.device, gpu.dtype).to(CPU)
-        gpu.release_memory()
-        self.matrices[linears[0].weight.name] = matrix.to(gpu.device)
-
-    def _load_norms(self, *norms: Norm | None) -> None:
-        for norm in filter(None, norms):
-            self.norms[norm.weight.name] = norm.weight.read().to(self._gpu.device, torch.float32)
 
 
 @dataclass(eq=False)
 class Rows:
     """A sum that is left to the next norm, which reads both terms anyway.
 
-    The residual stream is float32, since in float16 it overflows in models trained in bfloat16.
+    Sums, and norms that no product takes, are float32: in float16 they overflow in models trained
+    in bfloat16, such as Gemma. A term may be part of other rows, so nothing changes one in place.
     """
 
     base: Tensor
     addend: Tensor | None = None
+    normed: tuple[Norm, Tensor] | None = None  # for the next product that wants the same
 
     def settled(self) -> Tensor:
         if self.addend is not None:
-            self.base, self.addend = self.base + self.addend, None
+            self.base, self.addend = self.base.float() + self.addend, None
         return self.base
 
 
 class GpuOps:
     def __init__(
-        self, batch: Batch, cache: Tensor, weights: GpuWeights, kernels: Kernels, gpu: Gpu
+        self,
+        geometry: Geometry,
+        batch: Batch,
+        pools: Sequence[Tensor],
+        weights: GpuWeights,
+        kernels: Kernels,
+        gpu: Gpu,
     ) -> None:
-        self._batch, self._cache, self._weights = batch, cache, weights
+        self._geometry, self._batch, self._pools, self._weights = geometry, batch, pools, weights
         self._kernels, self._gpu = kernels, gpu
 
-    def embed(self, table: Weight) -> Rows:
-        assert self._batch.embeddings is not None
-        return Rows(self._batch.embeddings)
+    def width(self, x: Rows) -> int:
+        return x.base.shape[1]
 
-    def linear(
-        self, x: Rows, linear: Linear, *, norm: Norm | None = None, residual: Rows | None = None
+    def embed(self, embedding: Embedding) -> Rows:
+        return Rows(self._batch.embeddings[embedding_key(embedding)])
+
+    def norm(self, x: Rows, norm: Norm) -> Rows:
+        return Rows(self._normalize(x, norm, torch.float32))
+
+    def product(self, x: Rows, linear: Linear, norm: Norm | None, residual: Rows | None) -> Rows:
+        return _plus(self._multiply(self._operand(x, norm), linear), residual)
+
+    def gated_product(
+        self, x: Rows, gate_and_up: Linear, norm: Norm | None, activation: Activation
     ) -> Rows:
-        return _plus(self._multiply(self._normalize(x, norm), linear), residual)
+        gates, values = self._multiply(self._operand(x, norm), gate_and_up).chunk(2, dim=1)
+        return self.gate(Rows(gates), Rows(values), activation)
 
-    def swiglu(self, x: Rows, gate_and_up: Linear, *, norm: Norm) -> Rows:
-        both = self.linear(x, gate_and_up, norm=norm).base
-        return Rows(self._kernels(plain.swiglu)(both) if len(both) else plain.swiglu(both))
+    def mixture(
+        self, x: Rows, scores: Rows, experts: Experts, norm: Norm | None, residual: Rows | None
+    ) -> Rows:
+        rows = self._operand(x, norm)
+        if not len(rows):
+            return _plus(rows, residual)
+        gate_and_up, down = self._matrix(experts.gate_and_up[0]), self._matrix(experts.down[0])
+        chosen, shares = self._kernels(plain.route)(
+            scores.settled().contiguous(),
+            self._vector(experts.scales) if experts.scales else None,
+            experts.active,
+            experts.normalize,
+            experts.first,
+            len(down),
+        )
+        mixed = self._kernels(plain.mix_experts, down.coding)(
+            rows, chosen, shares, gate_and_up, down, experts.activation, self._gpu.processors
+        )
+        return _plus(mixed, residual)
+
+    def gate(self, gates: Rows, x: Rows, activation: Activation) -> Rows:
+        gate = self._kernel(plain.gate, x)
+        return Rows(gate(gates.settled(), x.settled(), activation, self._gpu.dtype))
+
+    def add(self, x: Rows, y: Rows) -> Rows:
+        return _plus(y.settled(), x)
+
+    def scale(self, x: Rows, factor: Weight) -> Rows:
+        rows = x.settled()
+        return Rows(torch.mul(rows, self._vector(factor), out=rows.new_empty(rows.shape)))
+
+    def softcap(self, x: Rows, cap: float) -> Rows:
+        return Rows(self._kernel(plain.softcap, x)(x.settled().contiguous(), cap))
+
+    def columns(self, x: Rows, start: int, stop: int) -> Rows:
+        return Rows(x.settled()[:, start:stop])
 
     def attention(self, qkv: Rows, attention: Attention) -> Rows:
-        query_norm, key_norm = (
-            self._weights.norms[norm.weight.name] if norm else None
-            for norm in (attention.query_norm, attention.key_norm)
+        batch = self._batch
+        paging = batch.paging[attention.cache, attention.heads]
+        norms = tuple(
+            (self._vector(norm.weight), norm.epsilon) if norm else (None, 0.0)
+            for norm in (attention.query_norm, attention.key_norm, attention.value_norm)
         )
-        epsilon = attention.query_norm.epsilon if attention.query_norm else 0.0
         queries, pages = self._kernels(plain.rotate_and_store)(
-            self._normalize(qkv, None),
-            self._cache[:, attention.layer],
-            self._batch,
-            query_norm,
-            key_norm,
-            epsilon,
+            qkv.settled(),
+            self._pools[attention.cache][:, attention.layer],
+            batch,
+            paging,
+            norms,
+            attention.rope,
+            attention.growth,
+            not attention.borrows_kv,
         )
+        sinks = self._vector(attention.sinks) if attention.sinks else None
+        reach = batch.reach if attention.sees_ahead else batch.positions
         attend = self._kernels(plain.attend)
-        return Rows(attend(queries, pages, self._batch, attention.window, attention.score_factor))
+        return Rows(attend(queries, pages, batch, paging, reach, sinks, attention.scale))
 
-    def experts(self, x: Rows, experts: Experts, *, norm: Norm, residual: Rows | None) -> Rows:
-        normed = self._normalize(x, norm)
-        if not len(normed):
-            return _plus(normed, residual)
-        gate_and_up, down = self._matrix(experts.gate_and_up[0]), self._matrix(experts.down[0])
-        scores = self._multiply(normed, experts.router)
-        chosen, shares = self._kernels(plain.route)(
-            scores, experts.active, experts.normalize, experts.first, len(down)
+    def delta_rule(self, qkv: Rows, gates: Rows, rule: DeltaRule) -> Rows:
+        shape, states = self._geometry.state, self._pools[-1][:, rule.layer]
+        assert shape is not None
+        sizes = (shape.value_heads, shape.key_size, shape.value_size)
+        split = shape.value_heads * shape.key_size * shape.value_size
+        convolved, _ = self._kernels(plain.convolve)(
+            qkv.settled(),
+            states[:, split:].unflatten(1, (shape.taps - 1, shape.channels)),
+            self._batch,
+            self._vector(rule.convolution),
         )
-        mix = self._kernels(plain.mix_experts, down.coding)
-        return _plus(mix(normed, chosen, shares, gate_and_up, down, self._gpu.processors), residual)
+        mixed, _ = self._kernels(plain.recur)(
+            convolved,
+            gates.settled(),
+            states[:, :split].unflatten(1, sizes),
+            self._batch,
+            self._vector(rule.rates),
+            self._vector(rule.biases),
+        )
+        return Rows(mixed)
 
     def select(self, x: Rows) -> Rows:
         return Rows(x.settled().index_select(0, self._batch.selected))
 
     def receive(self, width: int, action: Exchange) -> Rows:
-        rows = torch.zeros(len(self._batch.positions), width, device=self._gpu.device)
-        return self.exchange(Rows(rows), action)
-
-    def exchange(self, x: Rows, action: Exchange) -> Rows:
-        action(rows := x.settled().float())
+        action(rows := torch.zeros(len(self._batch.positions), width, device=self._gpu.device))
         return Rows(rows)
 
-    def _normalize(self, x: Rows, norm: Norm | None) -> Tensor:
-        if norm is None or not len(x.base):
-            return x.settled().to(self._gpu.dtype)
-        weight = self._weights.norms[norm.weight.name]
-        normalize = self._kernels(plain.normalize)
-        x.base, normed = normalize(x.base, x.addend, weight, norm.epsilon, self._gpu.dtype)
+    def exchange(self, x: Rows, action: Exchange) -> Rows:
+        rows = x.settled().to(torch.float32, copy=True, memory_format=torch.contiguous_format)
+        action(rows)
+        return Rows(rows)
+
+    def _kernel(self, kernel: Kernel, x: Rows) -> Kernel:
+        """There is no launch of no programs."""
+        return self._kernels(kernel) if len(x.base) else kernel
+
+    def _operand(self, x: Rows, norm: Norm | None) -> Tensor:
+        if norm is None:
+            return x.settled().to(self._gpu.dtype).contiguous()
+        if x.normed is None or x.normed[0] != norm:
+            x.normed = norm, self._normalize(x, norm, self._gpu.dtype)
+        return x.normed[1]
+
+    def _normalize(self, x: Rows, norm: Norm, dtype: torch.dtype) -> Tensor:
+        addend = None if x.addend is None else x.addend.contiguous()
+        x.base, normed = self._kernel(plain.normalize, x)(
+            x.base.contiguous(), addend, self._vector(norm.weight), norm.epsilon, dtype
+        )
         x.addend = None
         return normed
+
+    def _vector(self, weight: Weight) -> Tensor:
+        return self._weights.vectors[weight.name]
 
     def _matrix(self, linear: Linear) -> Matrix:
         return self._weights.matrices[linear.weight.name]
@@ -166,9 +198,10 @@ class GpuOps:
         if not len(x):
             return x.new_empty(0, matrix.outputs)
         if matrix.coding == "float":  # which cuBLAS does best
-            return F.linear(x, matrix.codes[0], None if matrix.bias is None else matrix.bias[0])
+            bias = None if matrix.bias is None else matrix.bias[0]
+            return F.linear(x.to(matrix.codes.dtype), matrix.codes[0], bias)
         return self._kernels(plain.multiply, matrix.coding)(x, matrix, self._gpu.processors)
 
 
-def _plus(product: Tensor, residual: Rows | None) -> Rows:
-    return Rows(product) if residual is None else Rows(residual.settled(), product)
+def _plus(term: Tensor, residual: Rows | None) -> Rows:
+    return Rows(term) if residual is None else Rows(residual.settled(), term)

@@ -25,7 +25,14 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.01, torch.bfloat16: 0.04}
 # Their PyTorch versions take decisions on the host, which a graph would not take again.
 _NEEDED_BY_GRAPHS = tuple(
-    kernel.__name__ for kernel in (plain.rotate_and_store, plain.attend, plain.mix_experts)
+    kernel.__name__
+    for kernel in (
+        plain.rotate_and_store,
+        plain.attend,
+        plain.convolve,
+        plain.recur,
+        plain.mix_experts,
+    )
 )
 
 
@@ -120,6 +127,8 @@ def _shape_of(argument: object) -> Hashable:
         return argument.shape, argument.dtype
     if isinstance(argument, Matrix):
         return tuple(map(_shape_of, vars(argument).values()))
+    if isinstance(argument, tuple):
+        return tuple(map(_shape_of, argument))
     return None if isinstance(argument, Batch) else argument
 
 

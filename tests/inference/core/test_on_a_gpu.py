@@ -15,11 +15,12 @@ from inference.backend import backend_for
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.request import Request, Sampling
 from tests.support.gpus import interpreted
 from tests.support.interpreter import leaner_interpreter  # noqa: F401
-from tests.support.models import random_model
+from tests.support.models import FAMILIES, random_model
 
 GB = 10**9
 QWEN3 = {"model_type": "qwen3", "vocab_size": 151936, "num_key_value_heads": 8, "head_dim": 128}
@@ -27,9 +28,8 @@ QWEN3 = {"model_type": "qwen3", "vocab_size": 151936, "num_key_value_heads": 8, 
 
 def qwen3(hidden, intermediate, layers, heads, **rest):
     sizes = {"hidden_size": hidden, "intermediate_size": intermediate}
-    return ModelConfig(
-        **QWEN3, **sizes, num_hidden_layers=layers, num_attention_heads=heads, **rest
-    )
+    counts = {"num_hidden_layers": layers, "num_attention_heads": heads}
+    return ModelSize.of(ModelConfig.of(QWEN3 | sizes | counts | rest))
 
 
 def gpu_of(gigabytes):
@@ -96,6 +96,16 @@ def test_sampling_on_the_gpu_gives_the_hosts_replies_with_a_draft(stepped, tiny,
     assert engine.stepper.stats().accepted_tokens > 20
 
 
+@pytest.mark.parametrize("family", ["qwen3.5", "gemma 4 e"])
+def test_windows_and_states_are_kept_on_the_gpu_as_on_the_host(
+    stepped, tmp_path, without_triton, family
+):
+    random_model(tmp_path, **FAMILIES[family])
+    engine = stepped(tmp_path, speculation="ngram")
+    assert_same_replies(engine, stepped(tmp_path, kernels="reference"), max_tokens=24)
+    assert engine.stepper.stats().drafted_tokens > 0
+
+
 def test_a_step_fetches_all_its_tokens_at_once(stepped, without_triton, monkeypatch):
     fetches, draw = [], GpuLogits.draw
     monkeypatch.setattr(GpuLogits, "draw", lambda *call: fetches.append(1) or draw(*call))
@@ -115,11 +125,11 @@ def test_short_prompts_do_not_make_a_gpu_seem_slow(tiny, monkeypatch):
 
     def read(tokens, times):
         for _ in range(times):
-            model.run([Span([0] * tokens, 0, range(32), 1)])
+            model.run([Span([0] * tokens, 0, [range(32)], 1)])
         return model.pace.seconds(0, tokens)
 
     monkeypatch.setattr(loaded, "time", SimpleNamespace(perf_counter=lambda: gpu.now))
-    backend = SimpleNamespace(load=lambda *_: SimpleNamespace(run=run))
+    backend = SimpleNamespace(load=lambda *_: SimpleNamespace(run=run, weight_bytes=1))
     model = loaded.LoadedModel(Decoder(tiny), backend.load, 512, on_gpu=True)
     assert read(20, times=9) < 0.003
 
@@ -144,15 +154,16 @@ def test_32b_fits_a_24_gb_gpu_as_awq_and_is_otherwise_refused_with_what_would():
 def test_the_pool_leaves_room_for_the_draft_and_for_other_models():
     memory, model, draft = gpu_of(24), qwen3(2560, 9728, 36, 32), qwen3(1024, 3072, 28, 16)
     tokens = memory.kv_tokens(model, draft, 2 * GB)
-    pools = tokens * 2 * (model.kv_per_token + draft.kv_per_token / 2)
+    per_token = [each.geometry.caches[0].values_per_token for each in (model, draft)]
+    pools = tokens * 2 * (per_token[0] + per_token[1] / 2)
     left = memory.free - memory.weight_bytes(model) - memory.weight_bytes(draft) - pools
     assert 3 * GB < left < 3.3 * GB  # the reserve, and about one to work in
 
 
 def test_a_further_model_moves_to_the_cpu_when_the_gpu_is_full(tiny, without_triton, monkeypatch):
     monkeypatch.setattr(Gpu, "free_memory", lambda _: 10**8)
-    options, config = EngineOptions(tiny, cache_dir=tiny), ModelConfig.read(tiny)
+    options, size = EngineOptions(tiny, cache_dir=tiny), Decoder(tiny).size
     with pytest.raises(ModelError, match="free on the GPU"):
-        backend_for(options, config)
-    backend = backend_for(dataclasses.replace(options, cpu_if_gpu_is_full=True), config)
+        backend_for(options, size)
+    backend = backend_for(dataclasses.replace(options, cpu_if_gpu_is_full=True), size)
     assert backend.device_memory() is None

@@ -4,30 +4,43 @@ import numpy as np
 import pytest
 import torch
 
-from hearth_kernels.gpu import triton
+from hearth_kernels.gpu import plain, triton
 from hearth_kernels.gpu.device import Gpu
 from hearth_kernels.gpu.forward import GpuOps
-from hearth_kernels.ops import DeviceLostError, Span
+from hearth_kernels.gpu.matrices import load_matrices
+from hearth_kernels.ops import RELEASED, DeviceLostError, Span, StateUse
+from hearth_kernels.reference import CPU, ReferenceBackend, ReferenceOps, ReferenceRunner
 from inference.models.decoder import Decoder
 from tests.support.gpus import interpreted, unchecked
-from tests.support.models import FAMILIES, all_logits, load, random_model
+from tests.support.models import FAMILIES, all_logits, random_model
 from tests.support.quantized import LAYOUTS, quantized_model
 
-TOKENS = list(range(19))  # more than any window, and more than a block
+TOKENS = list(range(23))  # more than any window, and more than a block
+SMALL = {"num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}
+# Between them these have every operation. The interpreter would take a minute over the rest.
+INTERPRETED = ("ministral 3", "gemma 4 e", "gemma 4 moe", "gpt-oss", "qwen3.5 moe")
 
 
-def assert_matches(model, folder):
+def load(backend, folder, blocks=4):
+    model = Decoder(folder, context=len(TOKENS))
+    runner = backend.load(model, [blocks] * len(model.geometry.pools))
+    runner.test_geometry = model.geometry
+    return runner
+
+
+def assert_matches(model, folder, versions=(True, False)):
     expected = model(torch.tensor([TOKENS])).logits[0]
-    for use_triton in (True, False):
+    for use_triton in versions:
         with unchecked():
-            runner = interpreted(folder, use_triton=use_triton).load(Decoder(folder), 2)
+            runner = load(interpreted(folder, use_triton=use_triton), folder)
         np.testing.assert_allclose(all_logits(runner, TOKENS), expected, atol=3e-4)
     return runner
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_logits_match_transformers(tmp_path, family):
-    assert_matches(random_model(tmp_path, **FAMILIES[family]), tmp_path)
+    versions = {False, family in INTERPRETED}
+    assert_matches(random_model(tmp_path, **FAMILIES[family]), tmp_path, versions)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -36,59 +49,116 @@ def test_a_quantized_checkpoint_matches_transformers_and_stays_small(tmp_path, l
     runner = assert_matches(
         quantized_model(tmp_path, layout, num_hidden_layers=1, **family), tmp_path
     )
-    config, bits = Decoder(tmp_path).config, Decoder(tmp_path).config.quantization_config.bits
-    head = 4 * config.vocab_size * config.hidden_size
+    size, bits = Decoder(tmp_path).size, Decoder(tmp_path).config.quantization_config.bits
     # At these widths, padding to whole steps adds a third.
-    assert (runner.weight_bytes - head) * 8 < 2 * bits * config.layer_weights()
+    assert (runner.weight_bytes - 4 * size.head_weights) * 8 < 2 * bits * size.layer_weights
+
+
+@pytest.mark.parametrize("family", ["gemma 4 e", "gpt-oss", "qwen3.5 moe"])
+def test_weights_are_rounded_as_they_load(tmp_path, monkeypatch, family):
+    """How near each matrix stays is the kernels' test. Here the reference gets the same ones."""
+
+    def linear(_, x, linear):
+        return plain.multiply(x, load_matrices([linear], quantization, CPU, torch.float32), 1)
+
+    monkeypatch.setattr(ReferenceOps, "linear", linear)
+    random_model(tmp_path, **FAMILIES[family])
+    sizes = []
+    for quantization in ("none", "int8", "int4"):
+        runner = load(interpreted(tmp_path, quantization, use_triton=False), tmp_path)
+        expected = all_logits(load(ReferenceBackend(1), tmp_path), TOKENS)
+        np.testing.assert_allclose(all_logits(runner, TOKENS), expected, atol=3e-4)
+        sizes.append(runner.weight_bytes)
+    assert sizes[0] / 2 > sizes[1] > 1.3 * sizes[2]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    random_model(folder, num_hidden_layers=1, num_attention_heads=2, num_key_value_heads=1)
+    random_model(folder, **SMALL)
     return folder
 
 
 def assert_agrees_with_the_reference(runner, folder):
     """Large steps come before small ones, so that the buffers hold stale rows."""
-    reference = load(folder, folder, kernels="reference")
-    image = [(0, np.ones((1, 72), np.float32))]
+    geometry = runner.test_geometry
+    reference = ReferenceRunner(Decoder(folder), [4] * len(geometry.pools))
+
+    def span(tokens, position, blocks, outputs, source, *saves, **rest):
+        """A window's first block is released as soon as it can be."""
+        lists = [
+            [RELEASED, *blocks[1:]] if cache.window and position - cache.window >= 15 else blocks
+            for cache in geometry.caches
+        ]
+        state = StateUse(source, saves) if geometry.state else None
+        return Span(tokens, position, lists, outputs, state=state, **rest)
+
+    image = {
+        "embeddings": [(0, np.random.default_rng(0).normal(size=(2, 72)).astype(np.float32))],
+        "places": np.array([[1, 1, 1], [1, 1, 2]], np.int32),
+        "together": [(0, 2)],
+    }
     for spans in [
-        [Span(TOKENS, 0, [3, 0], 0)],
-        [Span([4, 5, 6], 19, [3, 0], 3), Span([7] * 4, 0, [1], 1), Span([8], 0, [2], 1)],
-        [Span([9], 1, [2], 1, image), Span([1, 2], 22, [3, 0], 2)],
-        [Span([3], 4, [1], 1)],
-        [Span([5], 24, [3, 0], 1), Span([6], 2, [2], 1)],
+        [span(TOKENS[:19], 0, [3, 0], 0, None, (19, 0))],
+        [
+            span([4, 5, 6], 19, [3, 0], 3, 0, (2, 3), (3, 0)),  # whose last token is a bad draft
+            span([7] * 4, 0, [1], 1, None, (4, 1)),
+            span([8], 0, [2], 1, None, (1, 2)),
+        ],
+        [span([9, 9], 1, [2], 2, 2, (2, 2), **image), span([1, 2], 21, [3, 0], 2, 3, (2, 0))],
+        [span([3], 4, [1], 1, 1, (1, 1))],
+        [span([5], 23, [3, 0], 1, 0, (1, 0)), span([6], 3, [2], 1, 2, (1, 2))],
     ]:
         np.testing.assert_allclose(runner.run(spans), reference.run(spans), atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("config", "kernels"),
+    [
+        (
+            FAMILIES["qwen3.5"]
+            | {"layer_types": ["linear_attention", "full_attention"], "linear_num_value_heads": 2},
+            {"convolve", "recur"},
+        ),
+        (
+            FAMILIES["gemma 4 e"]
+            | {"layer_types": ["sliding_attention", "full_attention"], "num_kv_shared_layers": 0}
+            | {"sliding_window": 5, "use_bidirectional_attention": "vision"},
+            {"softcap"},
+        ),
+    ],
+    ids=["states", "windows"],
+)
 def test_decoding_replays_padded_graphs_that_leave_other_blocks_alone(
-    folder, tmp_path, monkeypatch
+    tmp_path, monkeypatch, config, kernels
 ):
+    def other_blocks():
+        pools = range(len(runner.block_bytes))
+        return [bytes(runner.read_block(pool, block)) for pool in pools for block in range(4, 40)]
+
     replays = []
     monkeypatch.setattr(Gpu, "capture", lambda _, work: lambda: replays.append(work()))
+    random_model(tmp_path, **config | SMALL | {"num_hidden_layers": 2})
     backend = interpreted(tmp_path)
-    runner = backend.load(Decoder(folder), 40)
+    runner = load(backend, tmp_path, 40)
     passed = {name for name, fault in backend.kernels.verdicts.items() if fault is None}
     assert passed == {
-        *("normalize", "rotate_and_store", "attend", "swiglu", "race"),
+        *("normalize", "rotate_and_store", "attend", "gate", "race", *kernels),
         *("graph of 2 rows", "graph of 8 rows"),
     }
     replays.clear()
-    before = [bytes(runner.read_block(block)) for block in range(4, 40)]
+    before = other_blocks()
 
-    assert_agrees_with_the_reference(runner, folder)
+    assert_agrees_with_the_reference(runner, tmp_path)
 
     assert len(replays) == 4
-    assert [bytes(runner.read_block(block)) for block in range(4, 40)] == before
+    assert other_blocks() == before
 
 
 def test_quantized_experts_pass_the_check_and_replay_in_float16(tmp_path):
-    small = {"num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 1}
-    model = quantized_model(tmp_path, "awq", **FAMILIES["mixtral"], **small)
+    model = quantized_model(tmp_path, "awq", **FAMILIES["mixtral"], **SMALL)
     backend = interpreted(tmp_path, "int8", dtype=torch.float16, graph_rows=(8,))
-    runner = backend.load(Decoder(tmp_path), 4)
+    runner = load(backend, tmp_path)
 
     expected = model(torch.tensor([TOKENS[:5]])).logits[0]
     np.testing.assert_allclose(all_logits(runner, TOKENS[:5]), expected, atol=0.1)
@@ -103,7 +173,7 @@ def fail(*_):
 @pytest.mark.parametrize(
     ("kernel", "spoil", "cause", "keeps_graphs"),
     [
-        ("swiglu", lambda good: lambda x: good(x) * 1.01, "differs from the reference", True),
+        ("gate", lambda good: lambda *a: good(*a) * 1.01, "differs from the reference", True),
         ("attend", lambda good: lambda *a: good(*a) * torch.nan, "differs", False),
         ("rotate_and_store", lambda _: fail, "ptxas said no", False),
     ],
@@ -114,7 +184,7 @@ def test_a_faulty_kernel_is_replaced_loudly(
     monkeypatch.setattr(triton, kernel, spoil(getattr(triton, kernel)))
     backend = interpreted(tmp_path, graph_rows=(2,))
 
-    assert_agrees_with_the_reference(backend.load(Decoder(folder), 4), folder)
+    assert_agrees_with_the_reference(load(backend, folder), folder)
 
     assert f"FALLBACK: the GPU's {kernel} is not used" in caplog.text
     assert cause in caplog.text
@@ -141,7 +211,7 @@ def test_a_graph_with_an_input_baked_in_is_not_used(folder, tmp_path, monkeypatc
 
     monkeypatch.setattr(Gpu, "capture", capture)
     backend = interpreted(tmp_path, graph_rows=(2,))
-    assert_agrees_with_the_reference(backend.load(Decoder(folder), 4), folder)
+    assert_agrees_with_the_reference(load(backend, folder), folder)
     assert backend.name.endswith("without graph of 2 rows")
 
 
@@ -151,33 +221,59 @@ def test_a_kernel_that_crashed_the_gpu_is_left_out_of_the_next_start(folder, tmp
 
     monkeypatch.setattr(triton, "normalize", crash)
     with pytest.raises(DeviceLostError):
-        interpreted(tmp_path).load(Decoder(folder), 4)
+        load(interpreted(tmp_path), folder)
 
     backend = interpreted(tmp_path, graph_rows=(2,))
-    assert_agrees_with_the_reference(backend.load(Decoder(folder), 4), folder)
+    assert_agrees_with_the_reference(load(backend, folder), folder)
     assert "crashed the card before" in backend.kernels.verdicts["normalize"]
 
 
 def test_an_old_gpu_runs_in_float16_without_triton(folder, tmp_path, caplog):
     backend = interpreted(tmp_path, dtype=torch.float16, without_triton="the card is too old")
-    expected = all_logits(load(folder, folder, kernels="reference"), TOKENS)
-    found = all_logits(backend.load(Decoder(folder), 4), TOKENS)
+    expected = all_logits(load(ReferenceBackend(1), folder), TOKENS)
+    found = all_logits(load(backend, folder), TOKENS)
     np.testing.assert_allclose(found, expected, atol=0.03)
     assert "the card is too old" in caplog.text
 
 
+def test_gemmas_large_residuals_do_not_overflow_float16_and_what_does_is_refused(tmp_path):
+    def run(name, factor):
+        model.get_parameter(f"model.layers.0.{name}.weight").mul_(factor)
+        model.save_pretrained(tmp_path)
+        backend = interpreted(tmp_path, dtype=torch.float16, use_triton=False)
+        return all_logits(load(backend, tmp_path), TOKENS)
+
+    model = random_model(tmp_path, **FAMILIES["gemma 3"])
+    found = run("post_feedforward_layernorm", 1e6)
+    np.testing.assert_allclose(found, model(torch.tensor([TOKENS])).logits[0], atol=0.03)
+    with pytest.raises(OverflowError, match="outgrow float16"):
+        run("pre_feedforward_layernorm", 1e6)
+
+
+@pytest.fixture(scope="module")
+def hybrid(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hybrid")
+    random_model(folder, **FAMILIES["qwen3.5"])
+    return load(interpreted(folder, use_triton=False), folder, 64)
+
+
 @pytest.mark.parametrize(
-    ("span", "cause"),
+    ("change", "cause"),
     [
-        (Span([1], 0, [64], 1), "outside the cache"),
-        (Span([1], 0, [-1], 1), "outside the cache"),
-        (Span([1], 16, [0], 1), "past its blocks"),
-        (Span([1], 0, [0], 2), "out of range"),
-        (Span([301], 0, [0], 1), "only 301 rows"),
-        (Span([1] * 513, 0, range(40), 1), "more rows"),
+        ({"blocks": [[64]]}, "outside the cache"),
+        ({"blocks": [[RELEASED]]}, "outside the cache"),
+        ({"position": 16}, "past its blocks"),
+        ({"outputs": 2}, "out of range"),
+        ({"tokens": [301]}, "only 301 rows"),
+        ({"tokens": [1] * 513, "blocks": [range(40)]}, "more rows"),
+        ({"together": [(0, 2)]}, "reach outside it"),
+        ({"state": None}, "needs each span's state"),
+        ({"state": StateUse(64, [])}, "outside the cache"),
+        ({"state": StateUse(0, [(1, -1)])}, "outside the cache"),
+        ({"state": StateUse(0, [(2, 0)])}, "out of range"),
     ],
 )
-def test_a_batch_that_would_reach_outside_the_gpus_memory_is_refused(folder, span, cause):
-    runner = interpreted(folder, use_triton=False).load(Decoder(folder), 64)
+def test_a_batch_that_would_reach_outside_the_gpus_memory_is_refused(hybrid, change, cause):
+    span = Span([1], 0, [[0]], 1, state=StateUse(None, [(1, 0)]))
     with pytest.raises((ValueError, IndexError), match=cause):
-        runner.run([span])
+        hybrid.run([span._replace(**change)])

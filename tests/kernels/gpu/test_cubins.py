@@ -1,4 +1,4 @@
-"""Every kernel compiles for every GPU, within its shared memory."""
+"""Every kernel compiles for every GPU, within its shared memory and registers."""
 
 import json
 import os
@@ -9,8 +9,14 @@ from tests.support.cache import CACHE, cached
 from tests.support.engines import ROOT
 
 SHARED_KB = {80: 163, 86: 99, 89: 99, 90: 227, 120: 99}  # the most that one program may have
-PRODUCTS = {"_attend", "_product float", "_product int8", "_product int4", "_product fp8"}
-OTHERS = "_add_parts _gather _merge _normalize _race _rotate_and_store _route _swiglu".split()
+MOST_SPILLED = 128  # bytes of each thread, beside the 1,020 of its registers
+CODINGS = ["float float32", "fp8 float32", "fp4 exponents", "int4 with zero", "int5 with offset"]
+PRODUCTS = {"_attend", *(f"_product {each}" for each in [*CODINGS, "int6 pairs", "int8 pairs"])}
+OTHERS = [
+    *"_add_parts _convolve _gather _merge _normalize _race _recur".split(),
+    *("_rotate_and_store", "_route", "_softcap"),
+    *(f"_gate {kind}" for kind in ("silu", "gelu", "sigmoid", "clamped")),
+]
 
 
 def compile_all(folder):
@@ -26,13 +32,11 @@ def test_each_kernel_becomes_a_cubin_that_fits():
     with (cached("cubins", sources, compile_all, *SHARED_KB) / "facts").open() as facts:
         built = [json.loads(line) for line in facts]
 
-    assert {(each["kernel"], each["capability"], each["dtype"]) for each in built} == {
-        (kernel, capability, dtype)
-        for kernel in [*PRODUCTS, *OTHERS]
-        for capability in SHARED_KB
-        for dtype in ("torch.float16", "torch.bfloat16")
+    assert {(each["kernel"], each["capability"]) for each in built} == {
+        (kernel, capability) for kernel in [*PRODUCTS, *OTHERS] for capability in SHARED_KB
     }
     for each in built:
         assert each["cubin"], each
         assert each["shared"] <= SHARED_KB[each["capability"]] * 1024, each
+        assert each["spilled"] <= MOST_SPILLED, each
         assert each["tensor_cores"] or each["kernel"] not in PRODUCTS, each

@@ -10,7 +10,7 @@ from hearth_kernels.backends import NoGpuError, find_gpu
 from hearth_kernels.gpu import device
 from hearth_kernels.gpu.backend import GpuBackend
 from hearth_kernels.gpu.self_test import SelfTestNetwork
-from hearth_kernels.ops import Draw, Filters, Span
+from hearth_kernels.ops import Draw, Filters, Span, StateUse
 from tests.support.gpus import FakeGpu, fake_launches
 
 TOKENS = np.array([3, 5])
@@ -21,30 +21,37 @@ DRAWS = [
 ]
 
 
+def span(length, position, outputs, image=()):
+    state = StateUse(0 if position else None, [(length, position % 3)])
+    return Span([1] * length, position, [[0, 1, 2]] * 3, outputs, image, state)
+
+
 @pytest.mark.parametrize(("quantization", "use_triton"), [("none", True), ("int4", False)])
 def test_steps_and_sampling_stay_on_the_gpu(tmp_path, quantization, use_triton):
     image = [(1, np.zeros((2, 512), np.float32))]
     steps = [
-        [Span([1] * 40, 0, [0, 1, 2], 1, image), Span([2], 20, [3, 4], 1)],
-        [Span([1, 2, 3], 40, [0, 1, 2], 3, image)],
+        [span(40, 0, 1, image), span(1, 20, 1)],
+        [span(3, 40, 3, image)],
     ]
+    gpu = FakeGpu()
+    gpu.graph_rows, gpu.probe_rows = (4,), 24
     with fake_launches() as launches:
-        backend = GpuBackend(FakeGpu(), quantization, tmp_path, use_triton=use_triton)
-        runner = backend.load(SelfTestNetwork(), 8)
+        backend = GpuBackend(gpu, quantization, tmp_path, use_triton=use_triton)
+        runner = backend.load(SelfTestNetwork(), [8] * 4)
         for spans in steps:
             assert runner.run(spans).tabulate(DRAWS).device == FakeGpu.device
-        assert len(runner.run([Span([1] * 40, 0, [0, 1, 2], 0)])) == 0
+        assert len(runner.run([span(40, 0, 0)])) == 0
     assert bool(launches) == use_triton
 
 
 def test_a_tensor_on_the_wrong_device_is_caught(tmp_path):
     with fake_launches():
         runner = GpuBackend(FakeGpu(), "none", tmp_path, use_triton=False).load(
-            SelfTestNetwork(), 8
+            SelfTestNetwork(), [8] * 4
         )
-        runner._inputs._frequencies = torch.ones(64)
+        runner._weights.vectors["biases"] = torch.ones(4)
         with pytest.raises(RuntimeError, match="device"):
-            runner.run([Span([1], 0, [0], 1)])
+            runner.run([span(1, 0, 1)])
 
 
 @pytest.mark.parametrize(

@@ -12,118 +12,29 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from hearth_kernels.gpu.batch import Batch, Tiles
+from hearth_kernels.gpu.batch import Batch, Paging, Tiles
 from hearth_kernels.ops import BLOCK_TOKENS
 
 _PAGE = tl.constexpr(BLOCK_TOKENS)
 _MOST_SPLITS = tl.constexpr(32)
 _SHORTEST_PIECE = tl.constexpr(128)  # positions; a shorter one costs more to merge than it saves
 _NO_WINDOW = 1 << 30
-
-
-def rotate_and_store(
-    qkv: Tensor,
-    pages: Tensor,
-    batch: Batch,
-    query_norm: Tensor | None,
-    key_norm: Tensor | None,
-    epsilon: float,
-) -> tuple[Tensor, Tensor]:
-    kv_heads, size = pages.shape[3:]
-    heads = qkv.shape[1] // size - 2 * kv_heads
-    queries = qkv.new_empty(len(qkv), heads, size)
-    _rotate_and_store[(len(qkv),)](
-        qkv,
-        queries,
-        pages,
-        batch.slots,
-        batch.rotations,
-        query_norm,
-        key_norm,
-        epsilon,
-        pages.stride(0),
-        heads,
-        kv_heads,
-        size,
-        *map(triton.next_power_of_2, (heads, kv_heads, size // 2)),
-        num_warps=8,
-    )
-    return queries, pages
-
-
-@triton.jit
-def _rotate_and_store(
-    qkv: tl.tensor,
-    queries: tl.tensor,
-    pages: tl.tensor,
-    slots: tl.tensor,
-    rotations: tl.tensor,
-    query_norm: tl.tensor,
-    key_norm: tl.tensor,
-    epsilon: float,
-    block_stride: int,
-    heads: tl.constexpr,
-    kv_heads: tl.constexpr,
-    size: tl.constexpr,
-    padded_heads: tl.constexpr,
-    padded_kv_heads: tl.constexpr,
-    padded_pairs: tl.constexpr,
-) -> None:
-    row = tl.program_id(0)
-    source = qkv + row * (heads + 2 * kv_heads) * size
-    rotation = rotations + row * size
-    target = queries + row * heads * size
-    _rotate(source, target, rotation, query_norm, epsilon, heads, size, padded_heads, padded_pairs)
-
-    slot = tl.load(slots + row)
-    if slot >= 0:  # or the row is padding
-        width: tl.constexpr = kv_heads * size
-        keys = source + heads * size
-        page = pages + (slot // _PAGE).to(tl.int64) * block_stride + (slot % _PAGE) * width
-        _rotate(
-            keys, page, rotation, key_norm, epsilon, kv_heads, size, padded_kv_heads, padded_pairs
-        )
-        places = tl.arange(0, padded_kv_heads * padded_pairs * 2)
-        values = tl.load(keys + width + places, places < width)
-        tl.store(page + _PAGE * width + places, values, places < width)
-
-
-@triton.jit
-def _rotate(
-    source: tl.tensor,
-    target: tl.tensor,
-    rotation: tl.tensor,
-    norm: tl.tensor,
-    epsilon: float,
-    heads: tl.constexpr,
-    size: tl.constexpr,
-    padded_heads: tl.constexpr,
-    padded_pairs: tl.constexpr,
-) -> None:
-    half: tl.constexpr = size // 2
-    head = tl.arange(0, padded_heads)[:, None]
-    pair = tl.arange(0, padded_pairs)[None, :]
-    places = head * size + pair
-    inside = (head < heads) & (pair < half)
-    a = tl.load(source + places, inside, other=0.0).to(tl.float32)
-    b = tl.load(source + places + half, inside, other=0.0).to(tl.float32)
-    if norm is not None:
-        factor = tl.rsqrt(tl.sum(a * a + b * b, 1) / size + epsilon)[:, None]
-        a *= factor * tl.load(norm + pair, pair < half, other=0.0)
-        b *= factor * tl.load(norm + pair + half, pair < half, other=0.0)
-    cos = tl.load(rotation + pair, pair < half, other=0.0)
-    sin = tl.load(rotation + pair + half, pair < half, other=0.0)
-    tl.store(target + places, a * cos - b * sin, inside)
-    tl.store(target + places + half, b * cos + a * sin, inside)
+_LOG2_E = tl.constexpr(math.log2(math.e))
 
 
 def attend(
-    queries: Tensor, pages: Tensor, batch: Batch, window: int | None, score_factor: float
+    queries: Tensor,
+    pages: Tensor,
+    batch: Batch,
+    paging: Paging,
+    reach: Tensor,
+    sinks: Tensor | None,
+    scale: float,
 ) -> Tensor:
     _, heads, size = queries.shape
     kv_heads, padded_size = pages.shape[3], max(16, triton.next_power_of_2(size))
     output = torch.zeros_like(queries)  # nothing writes the padding's rows
-    for tiles in batch.tiles:
+    for tiles in paging.tiles:
         splits = _splits(tiles, kv_heads, batch.processors)
         pieces = (len(tiles.rows) if splits > 1 else 1, heads, splits)
         partials = queries.new_empty(*pieces, size, dtype=torch.float32)
@@ -134,11 +45,13 @@ def attend(
             batch.blocks,
             tiles.table,
             tiles.rows,
+            reach,
+            sinks,
             output,
             partials,
             masses,
-            score_factor * math.log2(math.e) / math.sqrt(size),
-            window or _NO_WINDOW,
+            scale * _LOG2_E.value,
+            paging.window or _NO_WINDOW,
             pages.stride(0),
             heads,
             kv_heads,
@@ -146,8 +59,8 @@ def attend(
             padded_size,
             tiles.queries,
             64 if padded_size <= 128 else 16,  # keys at a time, to stay within 99 KB
-            num_warps=4,
-            num_stages=3,
+            num_warps=4 if tiles.queries * padded_size <= 8192 else 8,
+            num_stages=3 if padded_size <= 256 else 2,
         )
         if splits > 1:
             grid = (len(tiles.rows), heads)
@@ -169,6 +82,8 @@ def _attend(
     blocks: tl.tensor,
     tiles: tl.tensor,
     rows: tl.tensor,
+    reach: tl.tensor,
+    sinks: tl.tensor,
     output: tl.tensor,
     partials: tl.tensor,
     masses: tl.tensor,
@@ -198,21 +113,26 @@ def _attend(
     index = tl.load(tile) + token
     dimensions = tl.arange(0, padded_size)
     real = dimensions < size
-    places = (tl.load(rows + index, live, other=0) * heads + head)[:, None] * size + dimensions[
-        None, :
-    ]
+    row = tl.load(rows + index, live, other=0)
+    places = (row * heads + head)[:, None] * size + dimensions[None, :]
     inside = live[:, None] & real[None, :]
     query = tl.load(queries + places, inside, other=0.0)
 
+    last = tl.load(reach + row, live, other=0)
+    stop = tl.max(last) + 1
     horizon = tl.maximum(position + 1 - window, 0)
-    piece = tl.cdiv(position + count - horizon, splits * tile_keys) * tile_keys
+    piece = tl.cdiv(stop - horizon, splits * tile_keys) * tile_keys
     piece = tl.maximum(piece, _SHORTEST_PIECE)
     begin = horizon + tl.program_id(2) * piece
-    end = tl.minimum(begin + piece, position + count)
+    end = tl.minimum(begin + piece, stop)
 
     # The peak starts finite, so that a query that sees nothing in this piece gets zeros, not NaN.
     peak = tl.full([tile_queries], -1e30, tl.float32)
     total = tl.zeros([tile_queries], tl.float32)
+    if sinks is not None:  # one more score, which the first piece counts
+        counted = live & (tl.program_id(2) == 0)
+        peak = tl.where(counted, tl.load(sinks + head, counted, other=0.0) * _LOG2_E, peak)
+        total = tl.where(counted, 1.0, total)
     mixed = tl.zeros([tile_queries, padded_size], tl.float32)
     for start in range(begin, end, tile_keys):
         at = start + tl.arange(0, tile_keys)
@@ -228,7 +148,7 @@ def _attend(
             other=0.0,
         )
         age = (position + token)[:, None] - at[None, :]
-        visible = stored[None, :] & (age >= 0) & (age < window)
+        visible = stored[None, :] & (at[None, :] <= last[:, None]) & (age < window)
         scores = tl.where(visible, tl.dot(query, keys) * scale, -float("inf"))
         new_peak = tl.maximum(peak, tl.max(scores, 1))
         weights = tl.exp2(scores - new_peak[:, None])

@@ -7,20 +7,21 @@ from torch import Tensor
 
 from hearth_kernels.gpu.matrices import Matrix
 from hearth_kernels.gpu.triton.products import Assignment, product
-from hearth_kernels.gpu.triton.rows import add_parts, swiglu
+from hearth_kernels.gpu.triton.rows import add_parts, gate
+from hearth_kernels.ops import Activation
 
 _GATHER_BLOCK = 512
 
 
 def route(
-    scores: Tensor, active: int, normalize: bool, first: int, held: int
+    scores: Tensor, scales: Tensor | None, active: int, normalize: bool, first: int, held: int
 ) -> tuple[Tensor, Tensor]:
     chosen = scores.new_empty(len(scores), active, dtype=torch.int32)
     shares = torch.empty_like(chosen, dtype=torch.float32)
     total = scores.shape[1]
     padded = map(triton.next_power_of_2, (total, active))
     _route[(len(scores),)](
-        scores, chosen, shares, first, held, total, active, normalize, *padded, num_warps=1
+        scores, scales, chosen, shares, first, held, total, active, normalize, *padded, num_warps=1
     )
     return chosen, shares
 
@@ -28,6 +29,7 @@ def route(
 @triton.jit(do_not_specialize=["first", "held"])
 def _route(
     scores: tl.tensor,
+    scales: tl.tensor,
     chosen: tl.tensor,
     shares: tl.tensor,
     first: int,
@@ -54,12 +56,20 @@ def _route(
         left = tl.where(experts == best, -float("inf"), left)
     share /= tl.sum(share) if normalize else mass
     here = (choice >= 0) & (choice < held)
+    if scales is not None:
+        share *= tl.load(scales + first + choice, here, other=0.0)
     tl.store(chosen + row * active + ranks, tl.where(here, choice, -1), ranks < active)
     tl.store(shares + row * active + ranks, tl.where(here, share, 0.0), ranks < active)
 
 
 def mix_experts(
-    x: Tensor, chosen: Tensor, shares: Tensor, gate_and_up: Matrix, down: Matrix, processors: int
+    x: Tensor,
+    chosen: Tensor,
+    shares: Tensor,
+    gate_and_up: Matrix,
+    down: Matrix,
+    activation: Activation,
+    processors: int,
 ) -> Tensor:
     rows, active = chosen.shape
     members, counts = chosen.new_empty(len(down), rows), chosen.new_empty(len(down))
@@ -71,7 +81,8 @@ def mix_experts(
             inputs, fan = inputs[:, None].expand(-1, fan, -1).flatten(0, 1).gather(1, orders), 1
         return product(inputs, matrix, processors, Assignment(members, counts, rows * active, fan))
 
-    results = through(down, swiglu(through(gate_and_up, x, active)), 1)
+    gates, values = through(gate_and_up, x, active).chunk(2, dim=1)
+    results = through(down, gate(gates, values, activation, x.dtype), 1)
     return add_parts(results.view(rows, active, -1), shares, x.dtype)
 
 

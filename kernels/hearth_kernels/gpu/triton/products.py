@@ -5,6 +5,7 @@ that warps divide the weights between them and none is widened twice. With few r
 also split between programs, to keep enough loads in flight to fill the memory bus.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from hearth_kernels.gpu.matrices import STEP, Matrix
+from hearth_kernels.gpu.matrices import GROUPS_PER_WORD, STEP, Matrix, code_bits, middle_code
 from hearth_kernels.gpu.triton.rows import MOST_PARTS, add_parts
 
 _STEP = tl.constexpr(STEP)
@@ -49,6 +50,7 @@ def product(
     wanted = per_processor * processors // (panels * busy * triton.cdiv(usual, tile_rows))
     splits = max(1, min(wanted, MOST_PARTS, matrix.inputs // (STEP * _FEWEST_STEPS)))
 
+    fields = GROUPS_PER_WORD.get(matrix.scaling, 1)
     dtype = x.dtype if splits == 1 else torch.float32
     parts = x.new_empty(results, splits, matrix.outputs, dtype=dtype)
     _product[triton.cdiv(most, tile_rows), panels, len(matrix) * splits](
@@ -65,7 +67,13 @@ def product(
         matrix.outputs,
         matrix.inputs,
         matrix.coding,
+        matrix.scaling,
+        16 if matrix.coding == "float" else code_bits(matrix.coding),
+        middle_code(matrix.coding),
         matrix.group,
+        fields,
+        math.gcd(matrix.group, STEP // 2),
+        math.gcd(matrix.group * fields, STEP),
         tile_rows,
         tile_outputs,
         num_warps=4,
@@ -89,7 +97,13 @@ def _product(
     outputs: int,
     inputs: int,
     coding: tl.constexpr,
+    scaling: tl.constexpr,
+    bits: tl.constexpr,
+    middle: tl.constexpr,
     group: tl.constexpr,
+    fields: tl.constexpr,  # groups in a word of scales
+    piece: tl.constexpr,  # inputs in one product, which lie within a group
+    run: tl.constexpr,  # inputs of a step that lie within a word
     tile_rows: tl.constexpr,
     tile_outputs: tl.constexpr,
 ) -> None:
@@ -117,21 +131,16 @@ def _product(
             weights = tl.load(codes + places, inside[:, None] & (at < inputs)[None, :], other=0.0)
             sums = _add_product(sums, weights, sources, live, at, inputs)
         else:
-            width: tl.constexpr = _HALF if coding == "int4" else _STEP
-            panel = codes + ((before * steps + step * outputs + columns) * width)[:, None]
-            low = tl.load(panel + tl.arange(0, _HALF)[None, :], inside[:, None], other=0)
-            if coding == "int4":
-                high = low >> 4
-                low &= 15
-            else:
-                high = tl.load(panel + tl.arange(_HALF, _STEP)[None, :], inside[:, None], other=0)
-            for half in tl.static_range(2):
-                # Written so that both halves are seen to share a group, when they do.
-                first = step * _STEP + (half * _HALF if group % _STEP.value else 0)
-                own = before * tl.cdiv(steps * _STEP, group) + first // group * outputs + columns
-                words = tl.load(scales + own, inside, other=0)[:, None]
-                weights = _widen(high if half else low, words, coding)
-                at = step * _STEP + half * _HALF + tl.arange(0, _HALF)
+            panel = codes + ((before * steps + step * outputs + columns) * (8 * bits))[:, None]
+            own = scales + before * tl.cdiv(steps * _STEP, group * fields) + columns
+            # Written so that pieces are seen to load the same bytes and words, when they do.
+            for start in tl.static_range(0, _STEP, piece):
+                word = (step * _STEP + start // run * run) // (group * fields)
+                words = tl.load(own + word * outputs, inside, other=0)[:, None]
+                field = (step * _STEP + start) // group % fields
+                loaded = _load_codes(panel, inside[:, None], start, piece, bits)
+                weights = _widen(loaded, words, field, coding, scaling, middle)
+                at = step * _STEP + start + tl.arange(0, piece)
                 sums = _add_product(sums, weights, sources, live, at, inputs)
 
     if bias is not None:
@@ -141,18 +150,64 @@ def _product(
 
 
 @triton.jit
-def _widen(codes: tl.tensor, words: tl.tensor, coding: tl.constexpr) -> tl.tensor:
+def _load_codes(
+    panel: tl.tensor,
+    inside: tl.tensor,
+    start: tl.constexpr,
+    piece: tl.constexpr,
+    bits: tl.constexpr,
+) -> tl.tensor:
+    places = tl.arange(0, piece)[None, :]
+    if bits == 8:
+        codes = tl.load(panel + start + places, inside, other=0).to(tl.int32)
+    else:
+        codes = tl.load(panel + start % _HALF.value + places, inside, other=0).to(tl.int32)
+        codes = codes >> (start // _HALF.value * 4) & 15
+        if bits > 4:
+            extra: tl.constexpr = bits - 4
+            tops = tl.load(panel + _HALF + places % (8 * extra), inside, other=0).to(tl.int32)
+            codes |= (tops >> ((start + places) // (8 * extra) * extra) & (2**extra - 1)) << 4
+    return codes
+
+
+@triton.jit
+def _widen(
+    codes: tl.tensor,
+    words: tl.tensor,
+    field: tl.tensor,
+    coding: tl.constexpr,
+    scaling: tl.constexpr,
+    middle: tl.constexpr,
+) -> tl.tensor:
     """By moving bits: converting an integer is slow, and only newer GPUs convert FP8 at all."""
+    if scaling == "float32":
+        scale = words.to(tl.float32, bitcast=True)
+    elif scaling == "with zero":
+        scale = (words & -256).to(tl.float32, bitcast=True)
+    elif scaling == "exponents":
+        scale = ((words >> (8 * field) & 255) << 23).to(tl.float32, bitcast=True)
+    else:
+        scale = _low_half(words >> (16 * field))
+
     if coding == "fp8":  # in a float16's place, with an exponent that is 8 too small
-        bits = codes.to(tl.uint16)
-        bits = ((bits & 0x80) << 8) | ((bits & 0x7F) << 7)
-        scale = words.to(tl.float32, bitcast=True) * 256
-        weights = bits.to(tl.float16, bitcast=True).to(tl.float32) * scale
+        weights = _low_half((codes & 0x80) << 8 | (codes & 0x7F) << 7) * (scale * 256)
+    elif coding == "fp4":  # and here 14
+        weights = _low_half((codes & 8) << 12 | (codes & 7) << 9) * (scale * 16384)
     else:  # in the last places of two to the 23rd
-        code = (codes.to(tl.int32) | 0x4B000000).to(tl.float32, bitcast=True)
-        zero = ((words & 255) | 0x4B000000).to(tl.float32, bitcast=True)
-        weights = (code - zero) * (words & -256).to(tl.float32, bitcast=True)
+        if scaling == "with zero":
+            zero = ((words & 255) | 0x4B000000).to(tl.float32, bitcast=True)
+        else:
+            zero = 8388608.0 + (middle if scaling == "pairs" else 0)
+        weights = ((codes | 0x4B000000).to(tl.float32, bitcast=True) - zero) * scale
+    if scaling == "with offset":
+        weights += _low_half(words >> 16)
     return weights
+
+
+@triton.jit
+def _low_half(words: tl.tensor) -> tl.tensor:
+    """The float16 in their low bits."""
+    return words.to(tl.int16).to(tl.float16, bitcast=True).to(tl.float32)
 
 
 @triton.jit
