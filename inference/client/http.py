@@ -39,6 +39,7 @@ from inference.protocol import (
     CompletionRequest,
     Message,
     ModelCard,
+    ReasoningEffort,
     Tokenized,
     TokenizeRequest,
     Tool,
@@ -144,15 +145,24 @@ class EngineClient:
         The answer depends only on the arguments and the model, so it can be kept.
         """
 
-        async def probe(ending: str, offered: Sequence[Tool]) -> list[int]:
+        async def probe(ending: str, offered: Sequence[Tool], effort: ReasoningEffort) -> list[int]:
             system = Message(role="system", content=operator_text + ending)
-            messages = [system, Message(role="user", content="?")]
-            request = TokenizeRequest(model=model, messages=messages, tools=list(offered) or None)
+            request = TokenizeRequest(
+                model=model,
+                messages=[system, Message(role="user", content="?")],
+                tools=list(offered) or None,
+                reasoning_effort=effort,
+            )
             return (await self.tokenize(request)).tokens
 
-        pairs = zip(await probe("\n\na", ()), await probe(" 1", tools), strict=False)
-        shared = next((index for index, (a, b) in enumerate(pairs) if a != b), 0)
-        return max(shared - 1, 0)  # the operator's last token may merge with the user's first
+        async def shared(effort: ReasoningEffort) -> int:
+            one, other = await probe("\n\na", (), effort), await probe(" 1", tools, effort)
+            pairs = zip(one, other, strict=False)
+            return next((index for index, (a, b) in enumerate(pairs) if a != b), 0)
+
+        # A template may write the effort ahead of the text, and the earliest end is right for all.
+        earliest = min(await shared("none"), await shared("medium"))
+        return max(earliest - 1, 0)  # the operator's last token may merge with the user's first
 
     async def chat(self, request: ChatRequest) -> ChatCompletion:
         """A whole reply. Cancelling the call ends the engine's work on it."""

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from inference.request import Logprob, Output
 from inference.structured.call_parser import CallParser, CallPiece
 from inference.text.detokenizer import Detokenizer
-from inference.text.reasoning import ReasoningSplitter
+from inference.text.reasoning import Splitter
 from inference.text.stops import StopFinder
 from inference.text.tokenizer import Tokenizer
 
@@ -55,9 +55,10 @@ class Choice:
         stop_strings: Sequence[str],
         calls: CallParser | None = None,
         echo: Echo | None = None,
-        reasoning: ReasoningSplitter | None = None,
+        reasoning: Splitter | None = None,
     ) -> None:
         self.completion_tokens = 0
+        self.reasoning_tokens = 0
         self.cached_tokens = 0
         self.is_finished = False
         self._detokenizer = detokenizer
@@ -87,6 +88,7 @@ class Choice:
             if self._reasoning:
                 thought, text = self._reasoning.feed(text)
                 delta.reasoning += thought
+                self.reasoning_tokens = self.completion_tokens if thought else self.reasoning_tokens
             self._add(text, delta)
             if self._stops and self._stops.found:
                 break

@@ -181,9 +181,12 @@ class Generation(Response):
         firsts = [(request, choice) for request, choice in pairs if request.choice == 0]
         prompt = sum(len(request.prompt) for request, _ in firsts)
         completion = sum(choice.completion_tokens for choice in self._plan.choices)
-        return {
+        usage: Json = {
             "prompt_tokens": prompt,
             "completion_tokens": completion,
             "total_tokens": prompt + completion,
             "prompt_tokens_details": {"cached_tokens": sum(c.cached_tokens for _, c in firsts)},
         }
+        if reasoning := sum(choice.reasoning_tokens for choice in self._plan.choices):
+            usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
+        return usage

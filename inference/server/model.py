@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inference.http.errors import ApiError, FieldError
 from inference.protocol import (
-    REASONING_CLOSE,
-    REASONING_OPEN,
     ChatRequest,
     CompletionRequest,
     Conversation,
@@ -25,7 +24,7 @@ from inference.server.generation import GenerationPlan
 from inference.server.prompts import EncodedPrompt, PromptWriter
 from inference.server.reply_grammars import ReplyGrammar, ReplyGrammars
 from inference.text.detokenizer import Detokenizer
-from inference.text.reasoning import ReasoningSplitter
+from inference.text.reasoning import ReplyStart
 from inference.text.tokenizer import TextTooLongError, Tokenizer
 
 if TYPE_CHECKING:
@@ -57,10 +56,10 @@ class ServedModel:
         self._names = {"default", name, self.name}
         self._created = int(time.time())
         self._tokenizer = tokenizer
-        self._prompts = prompts
+        self._prompts, self._format = prompts, prompts.reply_format
         self._default_sampling = sampling.model_dump(exclude_none=True) if sampling else {}
         self._grammars = ReplyGrammars(
-            tokenizer, engine.vocab_size, prompts.call_syntax, fast_forward=fast_forward
+            tokenizer, engine.vocab_size, self._format, fast_forward=fast_forward
         )
         self._max_choices = min(capacity, MAX_CHOICES)  # more would be a 429 for ever
         self._room = min(engine.context_length, engine.kv_tokens)
@@ -75,6 +74,9 @@ class ServedModel:
             "owned_by": "hearth",
             "max_model_len": self._room,
             "reads_images": self.reads_images,
+            "thinking": self._format.thinking,
+            "thinks_by_default": self._format.thinks_by_default,
+            "native_tools": self._format.has_native_calls,
             "default_sampling": self._default_sampling,
         }
 
@@ -95,21 +97,24 @@ class ServedModel:
             raise FieldError("top_logprobs", "it needs logprobs to be true.")
         if body.functions:
             raise FieldError("functions", "it is not supported. Use tools.")
-        prompt = self._encode_chat(body)
         asked = (
             body.max_tokens if body.max_completion_tokens is None else body.max_completion_tokens
         )
+        prompt = self._encode_chat(body, body.cache_salt or "", only_warms=asked == 0)
+        if prompt.notes_dates and len(prompt.tokens) + (asked or 1) > self._room:
+            prompt = self._encode_chat(body)  # the client counted it without them
         limit = self._reply_limit(prompt.tokens, asked, self._room, "messages")
         sampling = self._sampling(body, (body.top_logprobs or 0) if body.logprobs else None)
-        grammar = self._grammars.of_chat(body)
+        grammar = self._grammars.of_chat(body, prompt.start)
         grammar.check_choices(body.n or 1)
 
         requests = self._requests(
             body, prompt.tokens, limit, sampling, grammar, images=prompt.images()
         )
+        requests = [replace(each, resume_points=prompt.resume_points) for each in requests]
         starts_text = not (body.continue_final_message and body.messages[-1].text)
         choices = [
-            self._choice(body, request, grammar, starts_text, begun=prompt.begun)
+            self._choice(body, request, grammar, starts_text, start=prompt.start)
             for request in requests
         ]
         return self._plan(body, requests, choices, grammar, ChatWriter)
@@ -139,9 +144,11 @@ class ServedModel:
             message = f"This engine serves {self.name}, also called 'default', and no other model."
             raise ApiError(404, message, "model", "model_not_found")
 
-    def _encode_chat(self, conversation: Conversation) -> EncodedPrompt:
+    def _encode_chat(
+        self, conversation: Conversation, salt: str | None = None, *, only_warms: bool = False
+    ) -> EncodedPrompt:
         try:
-            return self._prompts.encode(conversation, self._countable)
+            return self._prompts.encode(conversation, self._countable, salt, only_warms=only_warms)
         except TextTooLongError as error:
             raise self._too_long("messages", "the prompt has far more") from error
 
@@ -231,7 +238,7 @@ class ServedModel:
                 prompt=prompt,
                 max_tokens=max_tokens,
                 sampling=sampling,
-                stop_tokens=frozenset() if runs_on else self._tokenizer.stop_tokens,
+                stop_tokens=frozenset() if runs_on else self._format.stop_tokens,
                 choice=choice,
                 priority=body.priority or 0,
                 cache_salt=body.cache_salt or "",
@@ -251,16 +258,13 @@ class ServedModel:
         grammar: ReplyGrammar,
         starts_text: bool,
         echo: Echo | None = None,
-        begun: str | None = None,
+        start: ReplyStart | None = None,
     ) -> Choice:
-        """`begun` is for chats, whose reasoning is set apart."""
-        hidden = self._tokenizer.special - grammar.call_tokens
-        reasoning = None
-        if begun is not None and grammar.has_free_text:
-            reasoning = ReasoningSplitter(begun)
-            hidden -= set(
-                map(self._tokenizer.backend.token_to_id, (REASONING_OPEN, REASONING_CLOSE))
-            )
+        """`start` is for chats, whose reasoning is set apart."""
+        hidden, reasoning = self._tokenizer.special - grammar.call_tokens, None
+        if start is not None:
+            reasoning = self._format.splitter(start, has_tools=grammar.call_syntax is not None)
+            hidden -= self._format.reasoning_tokens
         lead = self._prompts.reply_lead
         detokenizer = Detokenizer(self._tokenizer, hidden, starts_text=starts_text, lead=lead)
         stops = [body.stop] if isinstance(body.stop, str) else body.stop or []

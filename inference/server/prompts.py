@@ -1,7 +1,8 @@
 """From messages and tools to the tokens of a prompt."""
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -11,23 +12,27 @@ from pydantic_core import from_json
 
 from inference.http.errors import FieldError
 from inference.options import ModelError
-from inference.protocol import REASONING_OPEN, Conversation, Message, ToolCall
+from inference.protocol import Conversation, Message, ToolCall
 from inference.request import Image
+from inference.server.chat_format import ChatFormat, Goal, ReplyFormat
 from inference.server.images import Images
-from inference.structured.call_syntax import TAUGHT_SYNTAX, native_syntax
-from inference.structured.tool_prompt import teach_tools
-from inference.text import files
-from inference.text.markers import Markers
+from inference.text import dates, files
+from inference.text.reasoning import ReplyStart, split_reasoning
 from inference.text.template import ChatTemplate, TemplateError, Turn
+from inference.text.thinking import Effort
 from inference.text.tokenizer import Tokenizer
 from inference.vision.config import VisionConfig
 from inference.vision.tiling import PLACEHOLDER
+
+_FLAG = re.compile(r"(?<!\S)/(?:no_)?think(?!\S)")
 
 
 @dataclass(frozen=True)
 class EncodedPrompt:
     tokens: list[int]
-    begun: str  # the part of the reply that it ends with
+    start: ReplyStart
+    resume_points: Sequence[int]
+    notes_dates: bool  # so it is longer than /tokenize would say
     images: Callable[[], Sequence[Image]] = tuple  # decodes them, so it waits until the rest fits
 
 
@@ -36,67 +41,102 @@ class PromptWriter:
         source = files.template_source(folder)
         self._vision = VisionConfig.read(folder)
         self.reads_images = self._vision is not None
-        self._placeholder = tokenizer.backend.token_to_id(PLACEHOLDER) or -1
-        if self.reads_images and self._placeholder not in tokenizer.special:
+        self._placeholder = PLACEHOLDER
+        self._image_token = tokenizer.backend.token_to_id(PLACEHOLDER) or -1
+        if self.reads_images and self._image_token not in tokenizer.special:
             raise ModelError(f"The tokenizer in {folder} has no special token {PLACEHOLDER}.")
         named, image = files.named_tokens(folder), PLACEHOLDER if self._vision else None
-        self._template = ChatTemplate(source, named, image) if source else None
-        self.reply_lead = self._template.reply_lead if self._template else ""
-        self._markers = Markers(tokenizer, source or "")
-        self._native = native_syntax(self._template) if self._template else None
-        self.call_syntax = self._native or TAUGHT_SYNTAX
+        template = ChatTemplate(source, named, image) if source else None
+        self.reply_lead = template.reply_lead if template else ""
+        self._chat = ChatFormat(template, tokenizer) if template else None
+        self.reply_format = self._chat.reply if self._chat else ReplyFormat(tokenizer.stop_tokens)
+        self._dates = dates.ChatDates()
 
-    def encode(self, conversation: Conversation, limit: int | None = None) -> EncodedPrompt:
-        if self._template is None:
+    def encode(
+        self,
+        conversation: Conversation,
+        limit: int | None = None,
+        salt: str | None = None,
+        *,
+        only_warms: bool = False,
+    ) -> EncodedPrompt:
+        """With a `salt`, the chat is remembered, and keeps the date that it began with."""
+        if (chat := self._chat) is None:
             raise FieldError("messages", "this model has no chat template. Use /v1/completions.")
         _check(conversation, self.reads_images)
         images = Images(conversation, self._vision) if self._vision else None
-        turns = [self._turn(message) for message in conversation.messages]
-        tools = [
-            self._markers.disguise(tool.model_dump(exclude_none=True))
-            for tool in conversation.tools or ()
-        ]
+        messages, effort = _effort(conversation, chat)
         # A continued reply follows the very prompt that it began after. Rendered as a message it
         # might be trimmed, or lose its reasoning.
-        begun = turns.pop()["content"] if conversation.continue_final_message else ""
-        prompt_reply = bool(conversation.continue_final_message) or (
-            conversation.add_generation_prompt is not False
-        )
-        if self._native is None:
-            turns, tools = teach_tools(turns, tools), []
-        if not self._template.has_system_role:
-            turns = _without_system_role(turns)
-        options = conversation.chat_template_kwargs
-        switches = options.model_dump(exclude_none=True) if options else {}
+        continued = messages.pop() if conversation.continue_final_message else None
+        prompt_reply = continued is not None or conversation.add_generation_prompt is not False
+        turns = [self._turn(message, chat) for message in messages]
+        tools = [
+            chat.markers.disguise(tool.model_dump(exclude_none=True))
+            for tool in conversation.tools or ()
+        ]
+        dating = dates.Dating(dates.now())
+        if salt is not None and chat.writes_date(turns, effort):
+            dating = self._dates.of(turns, salt, new_reply=prompt_reply and continued is None)
+        goal: Goal = "reply" if prompt_reply else "next turn" if only_warms else "transcript"
         try:
-            rendered = self._template.render(
-                turns, tools or None, prompt_reply=prompt_reply, **switches
-            )
+            rendered = chat.render(dating.annotate(turns), tools, effort, dating.began, goal)
         except TemplateError as error:
-            cause = self._markers.reveal(str(error))
+            cause = chat.markers.reveal(str(error))
             raise FieldError("messages", f"the model's template refuses them: {cause}") from error
-        opened = REASONING_OPEN if rendered.rstrip().endswith(REASONING_OPEN) else ""
-        if opened and begun.startswith(opened):  # some templates write that tag themselves
-            begun = begun.removeprefix(opened).lstrip()
-        rendered += self.reply_lead + begun if begun else ""
-        if images is None:
-            return EncodedPrompt(self._markers.encode(rendered, limit), opened + begun)
-        tokens = self._markers.encode(images.spell_out(rendered), limit)
-        return EncodedPrompt(
-            tokens, opened + begun, partial(images.place, tokens, self._placeholder)
-        )
 
-    def _turn(self, message: Message) -> Turn:
+        start = ReplyStart()
+        if prompt_reply:
+            rendered, start = chat.start_reply(rendered, effort, *_begun(continued))
+        begun = self.reply_lead + start.written if start.written else ""
+        rendered = (images.spell_out(rendered) if images else rendered) + begun
+        tokens = chat.markers.encode(rendered, limit)
+        # The next prompt will have this reply without the block that the template began for it.
+        points = chat.markers.ends(rendered, tokens, chat.reply.stop_tokens)
+        points.append(len(tokens) - len(chat.markers.encode(begun)))
+        prompt = EncodedPrompt(tokens, start, sorted(set(points)), bool(dating.changes))
+        if images is None:
+            return prompt
+        return replace(prompt, images=partial(images.place, tokens, self._image_token))
+
+    def _turn(self, message: Message, chat: ChatFormat) -> Turn:
         role = "system" if message.role == "developer" else message.role
         details: Turn = message.model_dump(include={"name", "tool_call_id"}, exclude_none=True)
         if message.tool_calls:
             details["tool_calls"] = [_call(call) for call in message.tool_calls]
-        disguise = partial(self._markers.disguise, model_wrote_it=role == "assistant")
+        disguise = partial(chat.markers.disguise, model_wrote_it=role == "assistant")
+        turn = {"role": role, **chat.markers.disguise(details)}
+        if role == "assistant":
+            reasoning, answer = split_reasoning(message.text)
+            reasoning = disguise((message.reasoning_content or reasoning or "").strip())
+            return turn | {"content": disguise(answer or ""), "reasoning_content": reasoning}
         content = "" if message.parts else disguise(message.text)
         for is_image, parts in groupby(message.parts, lambda part: part.type == "image_url"):
             texts = [part.text or part.refusal or "" for part in parts]
-            content += PLACEHOLDER * len(texts) if is_image else disguise("\n".join(texts))
-        return {"role": role, "content": content, **self._markers.disguise(details)}
+            content += self._placeholder * len(texts) if is_image else disguise("\n".join(texts))
+        return turn | {"content": content}
+
+
+def _effort(conversation: Conversation, chat: ChatFormat) -> tuple[list[Message], Effort]:
+    """A request that names none may have SmolLM3's flag as a word of its system message."""
+    messages, options = list(conversation.messages), conversation.chat_template_kwargs
+    effort = Effort.of(conversation.reasoning_effort, options.enable_thinking if options else None)
+    first = messages[0]
+    if effort.level or first.role not in ("system", "developer"):
+        return messages, effort
+    if flags := set(_FLAG.findall(first.text)) & chat.markers.sought:
+        messages[0] = first.model_copy(update={"content": _FLAG.sub("", first.text)})
+        effort = Effort.of(None, "/no_think" not in flags)
+    return messages, effort
+
+
+def _begun(continued: Message | None) -> tuple[str | None, str | None]:
+    """The reasoning and the answer so far."""
+    if continued is None:
+        return None, ""
+    if continued.reasoning_content:
+        return continued.reasoning_content, continued.text or None
+    return split_reasoning(continued.text)
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
@@ -107,18 +147,6 @@ def _call(call: ToolCall) -> dict[str, Any]:
         arguments = call.function.arguments
     function = {"name": call.function.name, "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function}
-
-
-def _without_system_role(turns: Sequence[Turn]) -> list[Turn]:
-    """The system's words as the start of the user's."""
-    merged: list[Turn] = []
-    for turn in turns:
-        role = "user" if turn["role"] == "system" else turn["role"]
-        if merged and merged[-1]["role"] == role == "user":
-            merged[-1]["content"] += f"\n\n{turn['content']}"
-        else:
-            merged.append(turn | {"role": role})
-    return merged
 
 
 def _check(conversation: Conversation, reads_images: bool) -> None:

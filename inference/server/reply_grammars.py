@@ -1,15 +1,18 @@
 """Turns `response_format`, `tools` and `tool_choice` into the grammar that a reply follows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from inference.http.errors import FieldError
 from inference.protocol import ChatRequest, NamedToolChoice, ResponseFormat
 from inference.request import GrammarError
+from inference.server.chat_format import ReplyFormat
 from inference.structured.call_parser import CallParser
 from inference.structured.call_syntax import CallSyntax
 from inference.structured.constraint import GrammarCompiler, GrammarConstraint
-from inference.structured.grammars import CallGrammars, arguments_schema, json_grammar
+from inference.structured.grammars import Answers, GrammarWriter, arguments_schema, json_grammar
 from inference.structured.schemas import Schema, faults
+from inference.text.reasoning import ReplyStart
 from inference.text.tokenizer import Tokenizer
 
 _MAX_GRAMMAR_SIZE = 1 << 19  # over all choices. Compiled, a character can take 500 bytes
@@ -22,6 +25,7 @@ class ReplyGrammar:
     constraint: GrammarConstraint | None = None
     has_free_text: bool = True
     call_syntax: CallSyntax | None = None  # if it may hold calls
+    tools: Mapping[str, Schema] | None = None
     call_tokens: frozenset[int] = frozenset()  # special tokens that the parser has to see
 
     def check_choices(self, count: int) -> None:
@@ -31,40 +35,46 @@ class ReplyGrammar:
             raise FieldError("n", f"a schema this large allows at most {most} choices.")
 
     def call_parser(self) -> CallParser | None:
-        syntax = self.call_syntax
-        return CallParser(syntax, after_text=self.has_free_text) if syntax else None
+        if self.call_syntax is None:
+            return None
+        return CallParser(self.call_syntax, self.tools or {}, after_text=self.has_free_text)
 
 
 class ReplyGrammars:
     def __init__(
-        self, tokenizer: Tokenizer, vocab_size: int, syntax: CallSyntax, *, fast_forward: bool
+        self, tokenizer: Tokenizer, vocab_size: int, form: ReplyFormat, *, fast_forward: bool
     ) -> None:
         self._tokenizer = tokenizer
-        self._syntax = syntax
-        self._calls = CallGrammars(syntax, tokenizer)
+        self._syntax = form.calls
+        self._writer = GrammarWriter(form.calls, form.reasoning, tokenizer)
+        marks = self._writer.marker_tokens
         self._compiler = GrammarCompiler(
-            tokenizer, vocab_size, self._calls.marker_tokens, fast_forward=fast_forward
+            tokenizer, vocab_size, marks, form.stop_tokens, fast_forward=fast_forward
         )
 
-    def of_format(self, response_format: ResponseFormat | None, begun: str = "") -> ReplyGrammar:
-        """`begun` is the part of the reply that is already in the prompt."""
+    def of_format(self, response_format: ResponseFormat | None) -> ReplyGrammar:
+        """For a plain completion, which has no reasoning and no marks."""
         schema = _reply_schema(response_format)
         if schema is None:
             return ReplyGrammar()
-        constraint = self._compile(json_grammar(schema), "response_format", begun)
+        constraint = self._compile(json_grammar(schema), "response_format")
         return ReplyGrammar(constraint, has_free_text=False)
 
-    def of_chat(self, request: ChatRequest) -> ReplyGrammar:
-        begun = request.messages[-1].text if request.continue_final_message else ""
+    def of_chat(self, request: ChatRequest, start: ReplyStart) -> ReplyGrammar:
         tools, schema = _offered_tools(request), _reply_schema(request.response_format)
         choice = request.tool_choice or "auto"
         parallel = request.parallel_tool_calls is not False and isinstance(choice, str)
         is_optional = choice in ("auto", "none")
 
-        if is_optional and (not tools or (schema is not None and (begun or choice == "none"))):
-            return self.of_format(request.response_format, begun)
+        if is_optional and schema is not None and (not tools or start.answer or choice == "none"):
+            grammar = self._writer.write(start, Answers(schema=schema))
+            constraint = self._compile(grammar, "response_format", start.answer)
+            return ReplyGrammar(constraint, has_free_text=False)
+        if not tools:
+            return ReplyGrammar()
         if choice == "none":
-            return ReplyGrammar(self._compile(self._calls.forbidden(), "tool_choice"))
+            grammar = self._writer.write(start, Answers(text=True))
+            return ReplyGrammar(self._compile(grammar, "tool_choice"))
         tool_fields = {
             f"tools[{index}].function.parameters": tools[tool.function.name]
             for index, tool in enumerate(request.tools or ())
@@ -72,23 +82,19 @@ class ReplyGrammars:
         }
         for field, parameters in tool_fields.items():
             _check(parameters, field)
-        if not is_optional:
-            grammar = self._calls.required(tools, parallel=parallel)
-        elif schema is None:
-            grammar = self._calls.or_text(tools, parallel=parallel)
-        elif self._syntax.tag:
-            grammar = self._calls.or_json(tools, schema, parallel=parallel)
-        else:
+        if is_optional and schema is not None and not self._syntax.tag:
             problem = "this model's calls look like JSON replies, so 'auto' cannot go with one."
             raise FieldError("tool_choice", problem)
 
+        has_free_text = is_optional and schema is None
+        answers = Answers(has_free_text, schema if is_optional else None, tools, parallel)
         try:
-            constraint = self._compile(grammar, "tools")
+            constraint = self._compile(self._writer.write(start, answers), "tools")
         except FieldError:
             self._blame(request, tool_fields)
             raise
-        has_free_text = is_optional and schema is None
-        return ReplyGrammar(constraint, has_free_text, self._syntax, self._calls.marker_tokens)
+        marks = self._writer.marker_tokens
+        return ReplyGrammar(constraint, has_free_text, self._syntax, tools, marks)
 
     def _blame(self, request: ChatRequest, tool_fields: dict[str, Schema]) -> None:
         """Raise for the first schema that fails alone."""

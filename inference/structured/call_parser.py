@@ -1,9 +1,15 @@
 """Takes tool calls out of a reply as it is written. The grammar has kept them well-formed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol
 
 from inference.structured.call_syntax import CallSyntax
+from inference.structured.gemma_arguments import GemmaReader
+from inference.structured.json_arguments import JsonReader
+from inference.structured.schemas import Schema
+from inference.structured.xml_arguments import XmlReader
 from inference.text.stops import StopFinder
 
 
@@ -14,6 +20,11 @@ class CallPiece:
     arguments: str
 
 
+class _ArgumentsReader(Protocol):
+    def feed(self, text: str) -> tuple[str, str | None]:
+        """More of the arguments as JSON and, once they have ended, the text after them."""
+
+
 class _Place(Enum):
     TEXT = auto()
     BEFORE_NAME = auto()
@@ -22,15 +33,17 @@ class _Place(Enum):
 
 
 class CallParser:
-    def __init__(self, syntax: CallSyntax, *, after_text: bool) -> None:
+    def __init__(
+        self, syntax: CallSyntax, tools: Mapping[str, Schema], *, after_text: bool
+    ) -> None:
         """With `after_text`, calls may follow text; without, a reply is one or the other."""
         self.count = 0
-        self._syntax = syntax
+        self._syntax, self._tools = syntax, tools
         self._tag = StopFinder([syntax.tag]) if after_text and syntax.tag else None
         self._place = _Place.TEXT
         self._unread = ""
         self._is_plain = False
-        self._depth, self._in_string, self._escaped = 0, False, False
+        self._arguments: _ArgumentsReader = JsonReader()
 
     def feed(self, text: str) -> tuple[str, list[CallPiece]]:
         """Sort the next text into content and pieces of calls."""
@@ -67,33 +80,26 @@ class CallParser:
         return ""
 
     def _read_call(self) -> CallPiece | None:
+        syntax = self._syntax
         if self._place is _Place.BEFORE_NAME:
-            lead = self._syntax.separator if self.count else self._syntax.start
+            lead = syntax.separator if self.count else syntax.start
             if lead is not None and self._unread.startswith(lead):
                 self._place, self._unread = _Place.NAME, self._unread.removeprefix(lead)
-        if self._place is _Place.NAME and self._syntax.middle in self._unread:
-            name, _, self._unread = self._unread.partition(self._syntax.middle)
-            self._place = _Place.ARGUMENTS
+        if self._place is _Place.NAME and (at := self._unread.find(syntax.middle or "{")) >= 0:
+            name, self._unread = self._unread[:at], self._unread[at + len(syntax.middle) :]
+            name = name.partition(syntax.id_mark)[0] if syntax.id_mark else name
+            self._place, self._arguments = _Place.ARGUMENTS, self._reader(name)
             self.count += 1
             return CallPiece(self.count - 1, name, "")
         if self._place is _Place.ARGUMENTS and self._unread:
-            length = self._scan_arguments()
-            arguments, self._unread = self._unread[:length], self._unread[length:]
-            return CallPiece(self.count - 1, None, arguments)
+            arguments, rest = self._arguments.feed(self._unread)
+            self._unread = rest or ""
+            if rest is not None:
+                self._place = _Place.BEFORE_NAME
+            return CallPiece(self.count - 1, None, arguments) if arguments else None
         return None
 
-    def _scan_arguments(self) -> int:
-        """How much of the unread text belongs to the arguments' JSON object."""
-        for length, character in enumerate(self._unread, 1):
-            if self._escaped:
-                self._escaped = False
-            elif character == '"':
-                self._in_string = not self._in_string
-            elif self._in_string:
-                self._escaped = character == "\\"
-            elif character in "{}":
-                self._depth += 1 if character == "{" else -1
-                if self._depth == 0:
-                    self._place = _Place.BEFORE_NAME
-                    return length
-        return len(self._unread)
+    def _reader(self, name: str) -> _ArgumentsReader:
+        if self._syntax.notation == "xml":
+            return XmlReader(self._tools.get(name, {}))
+        return GemmaReader() if self._syntax.notation == "gemma" else JsonReader()

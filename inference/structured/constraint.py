@@ -13,6 +13,7 @@ from inference.request import GrammarError
 from inference.text.tokenizer import Tokenizer
 
 _LIMITS = LLParserLimits(verbose_errors=False)  # the verbose ones quote the reply
+_MOST_FORCED = 1 << 18  # tokens in a row. A schema can require itself
 # Errors point into our grammar, which the client has never seen.
 _PLACE_IN_GRAMMAR = re.compile(
     r"^at \d+\(\d+\): |failed to compile JSON schema: |\n\s+\d+ \|(?s:.*)|<non-verbose/>"
@@ -73,6 +74,8 @@ class GrammarConstraint:
         while not self._matcher.is_stopped() and (tokens := self._matcher.compute_ff_tokens()):
             self._matcher.consume_tokens(tokens)
             forced += tokens
+            if len(forced) > _MOST_FORCED:
+                raise GrammarError("it leaves the model no choice for too long, or for ever")
         self._check()
         return [*forced, self._stop_token] if self._matcher.is_stopped() else forced
 
@@ -83,11 +86,17 @@ class GrammarConstraint:
 
 class GrammarCompiler:
     def __init__(
-        self, tokenizer: Tokenizer, vocab_size: int, markers: frozenset[int], *, fast_forward: bool
+        self,
+        tokenizer: Tokenizer,
+        vocab_size: int,
+        markers: frozenset[int],
+        stop_tokens: frozenset[int],
+        *,
+        fast_forward: bool,
     ) -> None:
         """Special tokens and `markers` match only where a grammar names them by number."""
-        self._vocabulary = _Vocabulary(tokenizer, vocab_size, markers)
-        self._stop_tokens = sorted(token for token in tokenizer.stop_tokens if token < vocab_size)
+        self._vocabulary = _Vocabulary(tokenizer, vocab_size, markers, stop_tokens)
+        self._stop_tokens = sorted(token for token in stop_tokens if token < vocab_size)
         self._words = (vocab_size + 31) // 32
         self._fast_forward = fast_forward
 
@@ -110,11 +119,13 @@ class _Vocabulary:
 
     bos_token_id = None
 
-    def __init__(self, tokenizer: Tokenizer, vocab_size: int, markers: frozenset[int]) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, vocab_size: int, markers: frozenset[int], stops: frozenset[int]
+    ) -> None:
         self._tokenizer = tokenizer
         self.tokens = [tokenizer.piece(token) for token in range(vocab_size)]
-        self.eos_token_id = min(tokenizer.stop_tokens, default=0)
-        special = tokenizer.special | tokenizer.stop_tokens | markers
+        self.eos_token_id = min(stops, default=0)
+        special = tokenizer.special | stops | markers
         self.special_token_ids = sorted(token for token in special if token < vocab_size)
 
     def __call__(self, text: bytes) -> list[int]:

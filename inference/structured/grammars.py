@@ -1,25 +1,29 @@
-"""Writes the grammars of JSON replies and tool calls, in llguidance's dialect of Lark."""
+"""Writes the grammar of a whole reply: its reasoning, and then text, JSON or tool calls."""
 
-import json
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-from inference.structured.call_syntax import CallSyntax
+from inference.structured import harmony
+from inference.structured.call_syntax import HARMONY_CALLS, CallSyntax
+from inference.structured.gemma_arguments import QUOTE, gemma_grammar
+from inference.structured.lark import ANY_TEXT, Rules, json_value, literal
 from inference.structured.schemas import Schema
-from inference.text.markers import any_of
+from inference.structured.shapes import OnlyJsonError, Shapes
+from inference.structured.xml_arguments import xml_grammar
+from inference.text.markers import TAG
+from inference.text.reasoning import HARMONY_CHANNELS, ReasoningSyntax, ReplyStart
 from inference.text.tokenizer import Tokenizer
 
 MAX_CALLS = 16
 """In one reply. A small model that may always add a call can go on until the context ends."""
 
-# One way to space JSON leaves a model no white space to get lost in, and makes everything from
-# one value to the next forced. It also replaces a schema's own options, which could loosen it.
-_OPTIONS = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 _COMBINERS = {"$ref", "allOf", "anyOf", "oneOf", "patternProperties", "minProperties"}
-_ANY_TEXT = "/(?s:.*)/"
+_NOTATIONS = {"xml": xml_grammar, "gemma": gemma_grammar}
 
 
 def json_grammar(schema: Schema) -> str:
-    return f"start: {_json(schema)}"
+    return f"start: {json_value(schema)}"
 
 
 def arguments_schema(parameters: Schema | None) -> Schema:
@@ -36,74 +40,108 @@ def arguments_schema(parameters: Schema | None) -> Schema:
     return schema
 
 
-class CallGrammars:
-    """The grammars of replies that may, must or must not hold calls in one syntax."""
+def marks_of(calls: CallSyntax, reasoning: ReasoningSyntax | None) -> set[str]:
+    """The tags that give a model's reply its structure."""
+    written = [calls.write([("", ""), ("", "")]), calls.id_mark]
+    written += [QUOTE] if calls.notation == "gemma" else []
+    written += [reasoning.open, reasoning.close, reasoning.answer_open] if reasoning else []
+    return set(TAG.findall(" ".join(written)))
 
-    def __init__(self, syntax: CallSyntax, tokenizer: Tokenizer) -> None:
-        self._syntax = syntax
-        self._added = {added.content: token for token, added in tokenizer.added.items()}
-        self._markers = any_of(self._added)
-        written = syntax.write([("", ""), ("", "")])
-        self.marker_tokens = frozenset(self._added[m] for m in self._markers.findall(written))
 
-    def required(self, tools: Mapping[str, Schema], *, parallel: bool) -> str:
-        return f"start: {self._text(self._syntax.start)} calls\n{self._calls(tools, parallel)}"
+@dataclass(frozen=True)
+class Answers:
+    """What may follow the reasoning."""
 
-    def or_json(self, tools: Mapping[str, Schema], schema: Schema, *, parallel: bool) -> str:
-        start = f"start: {_json(schema)} | {self._text(self._syntax.start)} calls"
-        return f"{start}\n{self._calls(tools, parallel)}"
+    text: bool = False
+    schema: Schema | None = None
+    tools: Mapping[str, Schema] = field(default_factory=dict)
+    parallel: bool = False
 
-    def or_text(self, tools: Mapping[str, Schema], *, parallel: bool) -> str:
-        tag, start = self._syntax.tag, self._syntax.start
-        if tag is None:
-            rules = [f"start: TEXT? | {self._text(start)} calls", self._text_without_calls()]
-        else:
-            # A tag that has a token of its own can still be spelled out, and means the same.
-            as_token = f" | TEXT? {self._text(tag)}" if tag in self._added else ""
-            rules = [
-                f"start: TEXT? | tagged {self._text(start.removeprefix(tag))} calls",
-                f"tagged: spelled{as_token}",
-                f"spelled[lazy]: {_ANY_TEXT} {json.dumps(tag)}",
-                self._text_without_calls(),
-            ]
-        return "\n".join([*rules, self._calls(tools, parallel)])
 
-    def forbidden(self) -> str:
-        return f"start: TEXT?\n{self._text_without_calls()}"
+class GrammarWriter:
+    def __init__(
+        self, calls: CallSyntax, reasoning: ReasoningSyntax | None, tokenizer: Tokenizer
+    ) -> None:
+        """`reasoning` is None for a model that never thinks."""
+        self._syntax, self._reasoning = calls, reasoning
+        marks = marks_of(calls, reasoning)
+        self._marks = {a.content: t for t, a in tokenizer.added.items() if a.content in marks}
+        self.marker_tokens = frozenset(self._marks.values())
 
-    def _text_without_calls(self) -> str:
-        tag = self._syntax.tag
-        opening = f"{_ANY_TEXT} {json.dumps(tag)}" if tag else json.dumps(self._syntax.start)
-        return f"TEXT: /(?s:.+)/ & ~({opening} {_ANY_TEXT})"
+    def write(self, start: ReplyStart, answers: Answers) -> str:
+        rules = Rules(self._marks)
+        if self._reasoning is HARMONY_CHANNELS:
+            return rules.finish(self._channels(start, answers, rules))
+        ways = [rules.rule(json_value(answers.schema))] if answers.schema is not None else []
+        ways += [f"{self._text(rules)}?"] if answers.text else []
+        if answers.tools:
+            tag, opening = self._syntax.tag, rules.text(self._syntax.start)
+            if answers.text and tag:
+                rest = rules.text(self._syntax.start.removeprefix(tag))
+                opening = f"{rules.text_through(tag)} {rest}"
+            ways.append(f"{opening} {self._calls(answers, rules)}")
+        return rules.finish(f"{self._thought(start, answers, rules)} ({' | '.join(ways)})")
 
-    def _calls(self, tools: Mapping[str, Schema], parallel: bool) -> str:
+    def _thought(self, start: ReplyStart, answers: Answers, rules: Rules) -> str:
+        syntax = self._reasoning
+        if syntax is None or start.place == "after":
+            return ""
+        gap = "" if answers.text else r"/[ \n]{1,2}/?"
+        if start.place == "inside":
+            return f"{rules.text_through(syntax.close)} {gap}"
+        # Where text is free, so is the model to think, unless its marks are only more of that text.
+        has_token = syntax.open.startswith(tuple(self._marks))
+        if has_token if answers.text else start.wants_reasoning:
+            return f"({rules.text(syntax.open)} {rules.text_through(syntax.close)} {gap})?"
+        return ""
+
+    def _text(self, rules: Rules) -> str:
+        """Text that holds no call."""
+        if tag := self._syntax.tag:
+            return rules.text_without(tag)
+        space = r"/\s*/" if self._reasoning else ""  # which is dropped after reasoning
+        return rules.terminal(f"/(?s:.+)/ & ~({space} {literal(self._syntax.start)} {ANY_TEXT})")
+
+    def _calls(self, answers: Answers, rules: Rules) -> str:
         syntax, more = self._syntax, ""
-        if parallel and syntax.separator is not None:
-            more = f"({self._text(syntax.separator)} call){{0,{MAX_CALLS - 1}}}"
-        rules = [
-            f"calls: call {more} {self._text(syntax.end)}",
-            "call: " + " | ".join(f"call_{index}" for index in range(len(tools))),
-        ]
-        for index, (name, schema) in enumerate(tools.items()):
-            rules.append(f"call_{index}: {self._text(name + syntax.middle)} {_json(schema)}")
-        return "\n".join(rules)
+        own_id = f"({rules.text(syntax.id_mark)} /[a-zA-Z0-9]{{9}}/)?" if syntax.id_mark else ""
+        ways = []
+        for name, schema in answers.tools.items():
+            if own_id:
+                head = f"{literal(name)} {own_id} {rules.text(syntax.middle)}"
+            else:
+                head = rules.text(name + syntax.middle)
+            ways.append(f"{head} {self._arguments(schema, rules)}")
+        call = rules.rule(" | ".join(ways))
+        if answers.parallel and syntax.separator is not None:
+            more = f"({rules.text(syntax.separator)} {call}){{0,{MAX_CALLS - 1}}}"
+        return f"{call} {more} {rules.text(syntax.end)}"
 
-    def _text(self, text: str) -> str:
-        """Fixed text, with its markers as the tokens that the model knows them by."""
-        parts, position = [], 0
-        for marker in self._markers.finditer(text):
-            if self._added[marker[0]] in self.marker_tokens:
-                parts += [
-                    _literal(text[position : marker.start()]),
-                    f"<[{self._added[marker[0]]}]>",
-                ]
-                position = marker.end()
-        return " ".join([*parts, _literal(text[position:])])
+    def _arguments(self, schema: Schema, rules: Rules) -> str:
+        if write := _NOTATIONS.get(self._syntax.notation):
+            with suppress(OnlyJsonError):
+                return write(Shapes(schema), rules)
+        return rules.rule(json_value(schema))
 
+    def _channels(self, start: ReplyStart, answers: Answers, rules: Rules) -> str:
+        """Harmony: reasoning, the answer, and a word before a call are each a message."""
+        syntax, message = HARMONY_CHANNELS, rules.text("<|message|>")
+        text, close = f"{self._text(rules)}?", rules.text(syntax.close)
+        call = ""
+        if answers.tools and self._syntax is HARMONY_CALLS:
+            call = harmony.harmony_call(answers.tools, rules)
+        final = text if answers.text else ""
+        if answers.schema is not None:
+            final = rules.rule(json_value(answers.schema))
+        if start.answer:
+            called = f"{text if answers.text else ''} {close} {call}"
+            return " | ".join(filter(None, [final, call and called]))
 
-def _literal(text: str) -> str:
-    return json.dumps(text) if text else ""
-
-
-def _json(schema: Schema) -> str:
-    return f"%json {json.dumps({**schema, 'x-guidance': _OPTIONS})}"
+        kind = "" if answers.text else f"({rules.text(' <|constrain|>json')})?"
+        ways = [f"{rules.text('<|channel|>final')} {kind} {message} {final}"] if final else []
+        if call:
+            preamble = f"({rules.text('<|channel|>commentary')} {message} {text} {close})?"
+            ways.append(f"{preamble if answers.text else ''} {call}")
+        thought = f"/(?s:.+)/? {close}"
+        before = {"before": f"({rules.text(syntax.open)} {thought})?", "inside": thought}
+        return f"{before.get(start.place, '')} ({' | '.join(ways)})"

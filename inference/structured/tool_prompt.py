@@ -1,10 +1,10 @@
-"""Tools in plain messages, for models whose template knows nothing of them."""
+"""Tools in plain messages, for models whose template knows little or nothing of them."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from inference.structured.call_syntax import TAUGHT_SYNTAX
+from inference.structured.call_syntax import TAUGHT_SYNTAX, CallSyntax
 from inference.text.template import Turn
 
 _INSTRUCTIONS = """\
@@ -23,10 +23,7 @@ def teach_tools(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[
     plain: list[Turn] = []
     previous_role = None
     for turn in turns:
-        role, content = turn["role"], turn["content"]
-        if calls := turn.get("tool_calls"):
-            functions = [call["function"] for call in calls]
-            content += TAUGHT_SYNTAX.write([(f["name"], _json(f["arguments"])) for f in functions])
+        role, content = turn["role"], with_calls_as_text(turn, TAUGHT_SYNTAX)["content"]
         if role == "tool":
             content = f"<tool_response>\n{content}\n</tool_response>"
         if role == previous_role == "tool":
@@ -45,6 +42,22 @@ def teach_tools(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[
         plain[0]["content"] += f"\n\n{instructions}"
         return plain
     return [{"role": "system", "content": instructions}, *plain]
+
+
+def with_calls_as_text(turn: Turn, syntax: CallSyntax) -> Turn:
+    if not (calls := turn.get("tool_calls")):
+        return turn
+    functions = [call["function"] for call in calls]
+    written = syntax.write([(f["name"], _json(f["arguments"])) for f in functions])
+    return {"role": turn["role"], "content": turn["content"] + written}
+
+
+def with_tools_in_system(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[Turn]:
+    """Phi-4-mini's template reads them from the system message."""
+    listed = {"tools": _json([tool["function"] for tool in tools])}
+    if turns and turns[0]["role"] == "system":
+        return [turns[0] | listed, *turns[1:]]
+    return [{"role": "system", "content": ""} | listed, *turns]
 
 
 def _json(value: Any) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NoReturn
 
 import jinja2
@@ -16,6 +16,8 @@ from inference.options import ModelError
 Turn = dict[str, Any]
 """A message as templates read it."""
 
+_ANY_DAY = datetime(2030, 1, 1, tzinfo=UTC)  # for probes, which are compared with each other
+
 
 class TemplateError(Exception):
     """The template refuses these messages."""
@@ -27,17 +29,13 @@ class ChatTemplate:
     def __init__(
         self, source: str, named_tokens: Mapping[str, str], image: str | None = None
     ) -> None:
-        self._image = image
+        self.source, self._image = source, image
         # A template comes with a download, so it is not trusted to run outside a sandbox.
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
         )
         environment.filters["tojson"] = _to_json
-        environment.globals.update(
-            named_tokens,
-            raise_exception=_refuse,
-            strftime_now=lambda form: datetime.now().astimezone().strftime(form),
-        )
+        environment.globals.update(named_tokens, raise_exception=_refuse)
         try:
             self._template = environment.from_string(source)
         except jinja2.TemplateError as error:
@@ -52,7 +50,8 @@ class ChatTemplate:
         tools: Sequence[Any] | None = None,
         *,
         prompt_reply: bool,
-        **switches: bool,
+        now: datetime | None = None,
+        **variables: Any,
     ) -> str:
         if image := self._image:
             turns = [turn | {"content": _parts(turn["content"], image)} for turn in turns]
@@ -60,17 +59,21 @@ class ChatTemplate:
             return self._template.render(
                 messages=turns,
                 tools=tools,
+                xml_tools=tools,  # SmolLM3's name for them
                 documents=None,
                 add_generation_prompt=prompt_reply,
-                **switches,
+                strftime_now=(now or _ANY_DAY).strftime,
+                **variables,
             )
         except (jinja2.TemplateError, TypeError, ValueError, LookupError) as error:
             raise TemplateError(str(error)) from error
 
-    def try_render(self, turns: Sequence[Turn], tools: Sequence[Any] | None = None) -> str:
+    def try_render(
+        self, turns: Sequence[Turn], tools: Sequence[Any] | None = None, **options: Any
+    ) -> str:
         """For finding out what a template can do: empty if it refuses."""
         try:
-            return self.render(turns, tools, prompt_reply=False)
+            return self.render(turns, tools, **{"prompt_reply": False} | options)
         except TemplateError:
             return ""
 

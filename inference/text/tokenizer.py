@@ -10,6 +10,7 @@ from inference.text import files
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _SPACE = "▁"  # how SentencePiece spells one
+_OLDER_FILES = ("*.model", "vocab.json", "vocab.txt")  # which transformers converts
 _SLICE = 1 << 15  # characters
 
 
@@ -19,11 +20,7 @@ class TextTooLongError(Exception):
 
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
-        path = folder / "tokenizer.json"
-        try:
-            self.backend = tokenizers.Tokenizer.from_file(str(path))
-        except Exception as error:  # the library raises nothing more specific
-            raise ModelError(f"{path} cannot be read: {error}") from error
+        self.backend = _read(folder)
         self.backend.no_truncation()
         self.backend.no_padding()
         self.added: dict[int, tokenizers.AddedToken] = self.backend.get_added_tokens_decoder()
@@ -79,6 +76,21 @@ class Tokenizer:
             else:
                 pieces[token] = text.translate(alphabet).encode("latin-1", "replace")
         return pieces
+
+
+def _read(folder: Path) -> tokenizers.Tokenizer:
+    path = folder / "tokenizer.json"
+    is_older = not path.exists() and any(any(folder.glob(name)) for name in _OLDER_FILES)
+    try:
+        if not is_older:
+            return tokenizers.Tokenizer.from_file(str(path))
+        from transformers import AutoTokenizer
+
+        converted = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return tokenizers.Tokenizer.from_str(converted.backend_tokenizer.to_str())
+    except Exception as error:  # the libraries raise nothing more specific
+        source = f"The tokenizer in {folder}" if is_older else path
+        raise ModelError(f"{source} cannot be read: {error}") from error
 
 
 def encode_within(

@@ -26,7 +26,7 @@ CUTS = st.lists(st.integers(0, 300))
 
 
 def parsed(syntax, text, cuts, after_text):
-    parser, content, calls = CallParser(syntax, after_text=after_text), "", []
+    parser, content, calls = CallParser(syntax, {}, after_text=after_text), "", []
     for start, end in pairwise([0, *sorted(cuts), None]):
         words, pieces = parser.feed(text[start:end])
         content += words

@@ -37,17 +37,19 @@ ORDER = {
 
 class Grammars:
     def __init__(self, model, fast_forward=True):
-        self.tokenizer, self.syntax = model.tokenizer, model.prompts.call_syntax
+        self.tokenizer, self.syntax = model.tokenizer, model.prompts.reply_format.calls
+        self.prompts = model.prompts
         self.size = len(model.tokenizer.pieces) + 40  # models often have spare rows
         self.compiler = ReplyGrammars(
-            model.tokenizer, self.size, self.syntax, fast_forward=fast_forward
+            model.tokenizer, self.size, model.prompts.reply_format, fast_forward=fast_forward
         )
 
     def grammar(self, schema=None, **fields):
         if schema is not None:
             fields["response_format"] = {"type": "json_schema", "json_schema": {"schema": schema}}
         fields.setdefault("messages", [{"role": "user", "content": ""}])
-        return self.compiler.of_chat(ChatRequest(**fields))
+        request = ChatRequest(**fields)
+        return self.compiler.of_chat(request, self.prompts.encode(request).start)
 
     def walk(self, grammar, choose):
         """The tokens of a reply, and how many of them had to be chosen."""
@@ -225,11 +227,11 @@ def test_a_continued_reply_resumes_its_grammar(small):
 
 
 def test_the_syntax_of_calls_comes_from_the_template(tmp_path):
-    assert small_model().prompts.call_syntax == TAUGHT_SYNTAX
-    assert sentencepiece_model(tmp_path, TAGGED_CALLS).prompts.call_syntax == CallSyntax(
+    assert small_model().prompts.reply_format.calls == TAUGHT_SYNTAX
+    assert sentencepiece_model(tmp_path, TAGGED_CALLS).prompts.reply_format.calls == CallSyntax(
         '<call>{"name": "', '", "arguments": ', '}</call><call>{"name": "', "}</call>"
     )
-    assert sentencepiece_model(tmp_path, BARE_CALLS).prompts.call_syntax == CallSyntax(
+    assert sentencepiece_model(tmp_path, BARE_CALLS).prompts.reply_format.calls == CallSyntax(
         '{"name": "', '", "parameters": ', None, "}"
     )
 
