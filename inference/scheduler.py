@@ -91,7 +91,7 @@ class Scheduler:
                 self._preempt_last(running)
             sequence.running = True
             bisect.insort(running, sequence, key=lambda each: each.rank)
-            sequence.table.adopt(sequence.skippable)
+            sequence.table.adopt(sequence.skippable, self._spare)
             self._count_cached(sequence)
             self._count_spare(running)
 
@@ -180,7 +180,7 @@ class Scheduler:
         Looking again at every step is what lets prompts that arrive together share a prefix.
         """
         rate = self._budget.restored_bytes_per_second
-        sequence.table.adopt(sequence.skippable)
+        sequence.table.adopt(sequence.skippable, self._spare)
         restored = sequence.table.restore(seconds * rate)
         if restored is None:  # it will be admitted again, with what is still there
             self._stop(sequence)

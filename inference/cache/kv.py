@@ -21,12 +21,12 @@ class KvBlocks:
         needed = blocks_for(len(self._prefixes.tokens))
         return max(0, needed - len(self.blocks)) + len(self.missing)
 
-    def held_by_others(self, stop: int) -> int:
-        """How many of its first blocks, up to `stop`, other sequences hold already."""
-        count = 0
-        while count < stop and self.pool.is_held(self._prefixes.digest(count)):
-            count += 1
-        return count
+    def claim_from(self, stop: int) -> int:
+        """How many available blocks it would use in all, if it began by adopting up to `stop`."""
+        shared = 0
+        while shared < stop and self.pool.is_held(self._prefixes.digest(shared)):
+            shared += 1
+        return blocks_for(len(self._prefixes.tokens)) - shared
 
     def hit(self, start: int, stop: int) -> int:
         """The furthest index up to `stop` that this pool lets it skip to from `start`."""
@@ -85,9 +85,17 @@ class WindowBlocks(KvBlocks):
         self._first = 0  # those before it are released
 
     def claim(self) -> int:
-        """The most that it will hold. Sharing does not count: it ends as windows move apart."""
-        needed = blocks_for(len(self._prefixes.tokens)) - self._first
-        return max(len(self.blocks) - self._first, min(needed, self._most))
+        held = len(self.blocks) - self._first - len(self.missing)
+        return max(0, self._needed(self._first) - held)
+
+    def claim_from(self, stop: int) -> int:
+        first = max(0, stop - self._behind)
+        digests = map(self._prefixes.digest, range(first, stop))
+        return self._needed(first) - sum(map(self.pool.is_held, digests))
+
+    def shared(self) -> int:
+        """How many of its blocks it would have to replace without freeing them."""
+        return sum(map(self.pool.is_shared, self.blocks[self._first :]))
 
     def hit(self, start: int, stop: int) -> int:
         index = stop
@@ -123,3 +131,6 @@ class WindowBlocks(KvBlocks):
             self.pool.keep(block)
         super().release()
         self._first = 0
+
+    def _needed(self, first: int) -> int:
+        return min(blocks_for(len(self._prefixes.tokens)) - first, self._most)

@@ -38,6 +38,9 @@ class BlockPool:
         """Whether sharing this content would leave as many blocks available."""
         return digest in self._block_of and self._holders[self._block_of[digest]] > 0
 
+    def is_shared(self, block: int) -> bool:
+        return self._holders[block] > 1
+
     def share(self, digest: bytes) -> int | None:
         """Hold the block with this content, if there is one."""
         block = self._block_of.get(digest)

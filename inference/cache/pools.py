@@ -23,7 +23,6 @@ class Cache:
         ]
         self._windows = [cache.window for cache in geometry.caches]
         self._states = self.pools[-1] if geometry.state else None
-        self._is_full = [window is None for window in self._windows] + [False] * bool(self._states)
         self._unwritten: set[int] = set()
 
     def table(self, tokens: list[int], request: Request) -> BlockTable:
@@ -38,10 +37,10 @@ class Cache:
     def spare(self, tables: Sequence[BlockTable]) -> Spare:
         """What is left when these, which are all that hold blocks, have what they claim.
 
-        A claim on a full pool is for further blocks, and one on any other includes those held.
+        A claim on KV is for further blocks, and one on states includes those that are held.
         """
         return [
-            (pool.available if self._is_full[index] else pool.size)
+            (pool.size if pool is self._states else pool.available)
             - sum([table.parts[index].claim() for table in tables])
             for index, pool in enumerate(self.pools)
         ]

@@ -32,6 +32,9 @@ class StateBlocks:
         """The most that it holds without spare blocks. Sharing is brief, and does not count."""
         return max(len(self.blocks), _HELD_BETWEEN_STEPS)
 
+    def claim_from(self, stop: int) -> int:
+        return _HELD_BETWEEN_STEPS
+
     def hit(self, start: int, stop: int) -> int:
         """The furthest block index up to `stop` that has a snapshot, or else `start`."""
         while stop > start and self._prefixes.digest(stop - 1) not in self.pool:

@@ -38,21 +38,21 @@ class BlockTable:
 
     def fits(self, limit: int, spare: Spare) -> bool:
         """Whether a table that holds nothing could claim its blocks, once it has adopted."""
-        claims = [part.claim() for part in self.parts]
-        if all(claim <= left for claim, left in zip(claims, spare, strict=True)):
+        pools = list(zip(self.parts, spare, strict=True))
+        if all(part.claim() <= left for part, left in pools):
             return True
-        held = min((part.held_by_others(limit // BLOCK_TOKENS) for part in self._full), default=0)
-        shared = self.hit(held * BLOCK_TOKENS) // BLOCK_TOKENS
-        return all(
-            claim - shared * (part in self._full) <= left
-            for part, claim, left in zip(self.parts, claims, spare, strict=True)
-        )
+        # The queue's head asks at every step, and this is far quicker than finding its hit.
+        most = limit // BLOCK_TOKENS
+        if any(part.claim_from(most) > left for part, left in pools if part in self._full):
+            return False
+        stop = self.hit(limit) // BLOCK_TOKENS
+        return all(part.claim_from(stop) <= left for part, left in pools)
 
     def hit(self, limit: int) -> int:
         """The furthest token up to `limit` that every pool lets it skip to, or `computed`."""
         return max(self.computed, self._resumable(self._reach(limit)) * BLOCK_TOKENS)
 
-    def adopt(self, limit: int) -> None:
+    def adopt(self, limit: int, spare: Spare) -> None:
         """Skip ahead, up to token `limit`, over what someone else has computed."""
         start = self.computed // BLOCK_TOKENS
         if self.restoring or (reach := self._reach(limit)) == start:
@@ -60,7 +60,7 @@ class BlockTable:
         stop = self._resumable(reach)
         if stop < reach and self._full:  # two prompts part here, so a third may
             self._prefixes.add_resume_point(reach * BLOCK_TOKENS)
-        if stop > start:
+        if stop > start and self._leave_shared_windows(spare):
             for part in self.parts:
                 part.adopt(start, stop)
             self.computed, self._length, self._published = stop * BLOCK_TOKENS, stop, stop
@@ -146,6 +146,15 @@ class BlockTable:
             if self._state:
                 stop = self._state.hit(start, stop)
         return stop
+
+    def _leave_shared_windows(self, spare: Spare) -> bool:
+        """Skipping does not free the blocks that others still hold, so it takes spare ones."""
+        costs = {self.parts.index(window): window.shared() for window in self._windows}
+        if any(cost > spare[pool] for pool, cost in costs.items()):
+            return False
+        for pool, cost in costs.items():
+            spare[pool] -= cost
+        return True
 
     def _grow(self, length: int) -> None:
         self._length = length

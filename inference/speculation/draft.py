@@ -118,7 +118,7 @@ class Drafter:
             table, last = self._state(sequence).table, len(sequence.tokens) - 1
             if sequence not in self._admitted and table.fits(last, self._spare):
                 self._admitted[sequence] = table
-                table.adopt(last)
+                table.adopt(last, self._spare)
                 self._count_spare()
 
     def _count_spare(self) -> None:
@@ -129,7 +129,7 @@ class Drafter:
         spans: dict[BlockTable, Span] = {}
         for sequence in sequences:
             table, last = self._admitted[sequence], len(sequence.tokens) - 1
-            table.adopt(last)
+            table.adopt(last, self._spare)
             start = table.computed
             if len(sequence.tokens) - start <= _FIRST_ROUND or not table.is_ready:
                 continue

@@ -82,8 +82,8 @@ class CheckingRunner(Memory):
         for span, truth in zip(spans, truths, strict=True):
             for pool, slots in self._slots(span, visible=True):
                 assert (pool[slots] == truth[-len(slots[0]) :]).all()
-            for digest in truth[len(truth) - span.outputs :]:
-                chosen.append(choice(digest) ^ (self.is_draft and digest % 5 == 0))
+            outputs = truth[len(truth) - span.outputs :]
+            chosen += [choice(each) ^ (self.is_draft and each % 5 == 0) for each in outputs]
         logits = np.zeros((len(chosen), VOCABULARY), np.float32)
         logits[range(len(chosen)), chosen] = 9
         return logits

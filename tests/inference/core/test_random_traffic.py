@@ -1,14 +1,11 @@
 """Whatever arrives, and however small the pools, spans read only what is theirs, and all end."""
 
-import os
 import random
 
 import pytest
 
 from inference.request import IDLE_PRIORITY, Image
 from tests.inference.core.simulation import GEOMETRIES, Forcing, Simulation
-
-SEEDS = int(os.environ.get("HEARTH_TEST_SEEDS", 12))
 
 
 def request(chance, longest, earlier):
@@ -72,7 +69,7 @@ def play(kind, seed):
 
 @pytest.mark.parametrize("kind", GEOMETRIES)
 def test_every_span_reads_what_was_written_for_its_own_prefix(kind):
-    played = [play(kind, seed) for seed in range(SEEDS)]
+    played = [play(kind, seed) for seed in range(12)]
 
     assert sum(stats.preemptions for stats in played) > 0
     assert 0 < sum(s.accepted_tokens for s in played) < sum(s.drafted_tokens for s in played)

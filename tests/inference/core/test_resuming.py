@@ -89,6 +89,14 @@ def test_choices_read_their_prompt_once(kind, chunk):
     assert simulation.computed == 200 + 3 * 8
 
 
+def test_choices_share_their_window_and_so_run_together():
+    simulation = Simulation("only windows", tokens=16 * 8)
+    choices = [simulation.add([3] * 49, 10) for _ in range(4)]
+    while not choices[-1].generated:
+        simulation.step()
+    assert set(simulation.step()) == set(choices)
+
+
 @each_kind
 def test_a_preempted_reply_loses_less_than_a_block(kind):
     simulation = Simulation(kind, max_running=1)
