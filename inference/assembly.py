@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,16 +12,16 @@ from inference.backend import backend_for
 from inference.cache import spill
 from inference.cache.pools import Cache
 from inference.loaded import LoadedModel
-from inference.models.checkpoint import Checkpoint
 from inference.models.decoder import Decoder
-from inference.models.fit import DRAFT_SHARE, FreeMemory
+from inference.models.fit import DRAFT_SHARE, FEWEST_TOKENS, FreeMemory
 from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.scheduler import PrefillBudget, Scheduler
 from inference.speculation.draft import Drafter
 from inference.speculation.speculator import Speculator
 from inference.stepper import Stepper
-from inference.vision.config import VisionConfig
+from inference.vision.encoder import LazyEncoder
+from inference.vision.registry import read_vision
 from inference.vision.worker import ImageWorker
 
 if TYPE_CHECKING:
@@ -39,10 +40,11 @@ class Assembly:
         ranks: "Leader | None" = None,
     ) -> None:
         model, backend = _open(options, ranks)
-        threads = options.threads or hardware.usable_cores()
         held = ranks.own.held if ranks else model.size
-        self.images = _image_worker(options, model, backend, threads)
         memory = ranks.own.free_memory() if ranks else FreeMemory.of(backend)
+        self.images: ImageWorker | None = None
+        self.no_images: str | None = None  # why not, if the model was made to read them
+        memory = self._make_room_for_images(options, model, held, memory)
         draft = _draft_model(options, held, memory)
         kv_tokens = options.kv_tokens or memory.kv_tokens(
             held, draft.size if draft else None, options.gpu_reserve_bytes
@@ -66,26 +68,33 @@ class Assembly:
         self.stepper = Stepper(backend, target, self.cache, scheduler, speculator)
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
 
+    def _make_room_for_images(
+        self, options: EngineOptions, model: Decoder, held: ModelSize, memory: FreeMemory
+    ) -> FreeMemory:
+        """What is left beside the image encoder, which is not loaded before it is needed."""
+        if (vision := read_vision(options.model, self._do_without_images)) is None:
+            return memory
+        needed = vision.memory(on_gpu=memory.on_gpu)
+        left = replace(memory, free=memory.free - needed)
+        if not any(vision.stored_under in name for name in model.checkpoint.stored):
+            self._do_without_images("its weights lack the image encoder")
+        elif not left.holds(held, options.kv_tokens or FEWEST_TOKENS):
+            self._do_without_images(f"there is no room for its {needed / 1e9:.1f} GB image encoder")
+        else:
+            device = "cuda" if memory.on_gpu else "cpu"
+            threads = options.threads or hardware.usable_cores()
+            encoder = LazyEncoder(vision, model.checkpoint, model.config, device, threads)
+            self.images = ImageWorker(encoder)
+        return left if self.images else memory
+
+    def _do_without_images(self, cause: str) -> None:
+        self.no_images = cause
+        logger.warning("This model takes no images here, as %s.", cause)
+
 
 def _open(options: EngineOptions, ranks: "Leader | None") -> tuple[Decoder, Backend]:
     model = Decoder(options.model, options.context)
     return model, ranks.own.backend if ranks else backend_for(options, model.size)
-
-
-def _image_worker(
-    options: EngineOptions, model: Decoder, backend: Backend, threads: int
-) -> ImageWorker | None:
-    if (config := VisionConfig.read(options.model)) is None:
-        return None
-    import torch  # which a model that reads only text can do without
-
-    from inference.vision.encoder import VisionEncoder
-
-    torch.set_num_threads(threads)
-    device = "cpu" if backend.device_memory() is None else "cuda"
-    return ImageWorker(
-        VisionEncoder(config, Checkpoint(options.model), model.config.hidden_size, device)
-    )
 
 
 def _draft_model(options: EngineOptions, target: ModelSize, memory: FreeMemory) -> Decoder | None:

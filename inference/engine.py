@@ -54,6 +54,7 @@ class Engine:
         self.context_length = parts.context_length
         self.vocab_size = parts.vocab_size
         self.kv_tokens = parts.kv_tokens
+        self.no_images = parts.no_images
         self._stepper = parts.stepper
         self._capacity = options.max_running + options.max_queued
         self._tickets: set[_Ticket] = set()

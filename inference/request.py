@@ -13,7 +13,7 @@ IDLE_PRIORITY = 100
 """A request at this priority or above runs only while nothing more urgent does."""
 
 FinishReason = Literal["stop", "length", "error"]
-Tile = NDArray[np.uint8]  # [side, side, RGB]
+Tile = NDArray[np.uint8]  # [height, width, RGB]
 
 
 class QueueFullError(Exception):
@@ -64,8 +64,13 @@ class Image:
     """An image's place in a prompt, where its tokens only hold room for its embeddings."""
 
     digest: bytes  # of all that decides its tiles
-    starts: tuple[int, ...]  # the position of each tile's first token
+    starts: tuple[int, ...]  # the position of each run of its tokens
     cut: Callable[[], Sequence[Tile]]  # called only if it has to be encoded
+    runs: int = 1  # of equal length, into which each tile's embeddings are divided
+
+    @property
+    def tiles(self) -> range:
+        return range(len(self.starts) // self.runs)
 
 
 @dataclass(frozen=True)

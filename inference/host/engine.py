@@ -12,11 +12,11 @@ from pathlib import Path
 
 from inference.host import processes
 from inference.host.budget import HostBudget
-from inference.host.footprint import encoder_memory, memory_needed
+from inference.host.footprint import memory_needed
 from inference.models.config import ModelConfig
 from inference.options import ModelError
 from inference.protocol import HostedModel, HostedStatus
-from inference.vision.config import VisionConfig
+from inference.vision.registry import read_vision
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,8 @@ class HostedEngine:
                 config = ModelConfig.read(folder)
                 context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)
                 size = memory_needed(config, self.model.quantization, context)
-                size += encoder_memory(vision := VisionConfig.read(folder))
+                if vision := read_vision(folder):
+                    size += vision.memory(on_gpu=False)
                 self.status.reads_images = vision is not None
                 self.status.state, self.status.memory_bytes = "waiting", size
                 async with self._budget.reserving(self, size):

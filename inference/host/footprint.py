@@ -3,11 +3,8 @@
 from inference.models.config import ModelConfig
 from inference.models.fit import FreeMemory
 from inference.models.size import ModelSize
-from inference.vision.config import VisionConfig
-from inference.vision.worker import CACHE_BYTES
 
 _PROCESS_BYTES = 300_000_000  # the interpreter, the tokenizer and a step's buffers
-_PYTORCH_BYTES = 350_000_000  # with the activations of one tile
 _WEIGHT_BITS = {"none": 32.0, "int8": 8.5, "int4": 5.0}  # with scales and what stays wider
 
 
@@ -16,8 +13,3 @@ def memory_needed(config: ModelConfig, quantization: str | None, kv_tokens: int)
     size, bits = ModelSize.of(config), _WEIGHT_BITS[quantization or "int8"]
     memory = FreeMemory(0, on_gpu=False, weight_bits=bits, kv_bits=32 if bits == 32 else 16)
     return _PROCESS_BYTES + round(memory.weight_bytes(size)) + memory.cache_bytes(size, kv_tokens)
-
-
-def encoder_memory(config: VisionConfig | None) -> int:
-    """What reading images adds, with the cache of their embeddings full."""
-    return _PYTORCH_BYTES + 4 * config.weights + CACHE_BYTES if config else 0

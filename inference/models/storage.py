@@ -51,6 +51,8 @@ class StoredTensor(NamedTuple):
         tensor = tensor.view(len(rows), *self.shape[1:]) if self.shape else tensor[0]
         if ranges[1:]:
             tensor = tensor[:, *(slice(each.start, each.stop) for each in ranges[1:])].contiguous()
+        if self.name.endswith((".input_min", ".input_max", ".output_min", ".output_max")):
+            return tensor  # a clipped layer's limit may be infinite
         if self.dtype in FLOATS and not all(bound.isfinite() for bound in tensor.aminmax()):
             raise ModelError(f"In {self.path}, {self.name} holds values that are not numbers.")
         return tensor

@@ -17,10 +17,11 @@ from inference.protocol import (
     Tokenized,
     TokenizeRequest,
 )
-from inference.request import Image, Request, Sampling
+from inference.request import Request, Sampling
 from inference.server.choices import Choice, Echo
 from inference.server.formats import ChatWriter, CompletionWriter, Json, ResponseWriter
 from inference.server.generation import GenerationPlan
+from inference.server.images import PlacedImages, refuse_images
 from inference.server.prompts import EncodedPrompt, PromptWriter
 from inference.server.reply_grammars import ReplyGrammar, ReplyGrammars
 from inference.text.detokenizer import Detokenizer
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 MAX_CHOICES = 128
 _COMPLETION_TOKENS = 16  # the specification's default for /v1/completions
+_NO_IMAGES = PlacedImages()
 _COLDEST = 1e-5  # dividing logits by less overflows, and means the same as zero
 
 
@@ -52,7 +54,7 @@ class ServedModel:
         # Clients are told a folder's name, not where it is.
         self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
         self.engine = engine
-        self.reads_images = prompts.reads_images
+        self.reads_images = prompts.reads_images and not engine.no_images
         self._names = {"default", name, self.name}
         self._created = int(time.time())
         self._tokenizer = tokenizer
@@ -109,7 +111,7 @@ class ServedModel:
         grammar.check_choices(body.n or 1)
 
         requests = self._requests(
-            body, prompt.tokens, limit, sampling, grammar, images=prompt.images()
+            body, prompt.tokens, limit, sampling, grammar, placed=prompt.images()
         )
         requests = [replace(each, resume_points=prompt.resume_points) for each in requests]
         starts_text = not (body.continue_final_message and body.messages[-1].text)
@@ -147,6 +149,8 @@ class ServedModel:
     def _encode_chat(
         self, conversation: Conversation, salt: str | None = None, *, only_warms: bool = False
     ) -> EncodedPrompt:
+        if self.engine.no_images:
+            refuse_images(conversation, self.engine.no_images)
         try:
             return self._prompts.encode(conversation, self._countable, salt, only_warms=only_warms)
         except TextTooLongError as error:
@@ -226,7 +230,7 @@ class ServedModel:
         sampling: Sampling,
         grammar: ReplyGrammar,
         prompt_logprobs: bool = False,
-        images: Sequence[Image] = (),
+        placed: PlacedImages = _NO_IMAGES,
     ) -> list[Request]:
         if (body.n or 1) > self._max_choices:
             raise FieldError("n", f"this engine takes at most {self._max_choices} choices at once.")
@@ -246,7 +250,9 @@ class ServedModel:
                 cache_spill=body.cache_spill is not False,
                 prompt_logprobs=prompt_logprobs,
                 constraint=grammar.constraint.copy() if grammar.constraint else None,
-                images=images,
+                images=placed.images,
+                places=placed.places,
+                together=placed.together,
             )
             for choice in range(body.n or 1)
         ]

@@ -11,18 +11,15 @@ from typing import Any
 from pydantic_core import from_json
 
 from inference.http.errors import FieldError
-from inference.options import ModelError
 from inference.protocol import Conversation, Message, ToolCall
-from inference.request import Image
 from inference.server.chat_format import ChatFormat, Goal, ReplyFormat
-from inference.server.images import Images
+from inference.server.images import Images, PlacedImages, image_token
 from inference.text import dates, files
 from inference.text.reasoning import ReplyStart, split_reasoning
 from inference.text.template import ChatTemplate, TemplateError, Turn
 from inference.text.thinking import Effort
 from inference.text.tokenizer import Tokenizer
-from inference.vision.config import VisionConfig
-from inference.vision.tiling import PLACEHOLDER
+from inference.vision.registry import read_vision
 
 _FLAG = re.compile(r"(?<!\S)/(?:no_)?think(?!\S)")
 
@@ -33,19 +30,17 @@ class EncodedPrompt:
     start: ReplyStart
     resume_points: Sequence[int]
     notes_dates: bool  # so it is longer than /tokenize would say
-    images: Callable[[], Sequence[Image]] = tuple  # decodes them, so it waits until the rest fits
+    images: Callable[[], PlacedImages] = PlacedImages  # decodes them, so waits until the rest fits
 
 
 class PromptWriter:
     def __init__(self, folder: Path, tokenizer: Tokenizer) -> None:
         source = files.template_source(folder)
-        self._vision = VisionConfig.read(folder)
+        self._vision = read_vision(folder)
         self.reads_images = self._vision is not None
-        self._placeholder = PLACEHOLDER
-        self._image_token = tokenizer.backend.token_to_id(PLACEHOLDER) or -1
-        if self.reads_images and self._image_token not in tokenizer.special:
-            raise ModelError(f"The tokenizer in {folder} has no special token {PLACEHOLDER}.")
-        named, image = files.named_tokens(folder), PLACEHOLDER if self._vision else None
+        self._image_token = image_token(self._vision, tokenizer) if self._vision else -1
+        self._placeholder = self._vision.placeholder if self._vision else ""
+        named, image = files.named_tokens(folder), self._placeholder or None
         template = ChatTemplate(source, named, image) if source else None
         self.reply_lead = template.reply_lead if template else ""
         self._chat = ChatFormat(template, tokenizer) if template else None

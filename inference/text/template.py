@@ -40,6 +40,8 @@ class ChatTemplate:
             self._template = environment.from_string(source)
         except jinja2.TemplateError as error:
             raise ModelError(f"The model's chat template is damaged: {error}") from error
+        self._needs_parts = False  # where it has the choice, it may print a system turn's list
+        self._needs_parts = "PROBE" not in self.try_render([{"role": "user", "content": "PROBE"}])
         probe = [{"role": "system", "content": "PROBE"}, {"role": "user", "content": "?"}]
         self.has_system_role = "PROBE" in self.try_render(probe)
         self.reply_lead = self._reply_lead()
@@ -54,7 +56,12 @@ class ChatTemplate:
         **variables: Any,
     ) -> str:
         if image := self._image:
-            turns = [turn | {"content": _parts(turn["content"], image)} for turn in turns]
+            turns = [
+                turn | {"content": _parts(turn["content"], image)}
+                if self._needs_parts or image in turn["content"]
+                else turn
+                for turn in turns
+            ]
         try:
             return self._template.render(
                 messages=turns,

@@ -31,6 +31,7 @@ LONG_SCHEMA = {"type": "json_schema", "json_schema": {"schema": {"enum": list(ra
 
 class ScriptedCore:
     context_length, kv_tokens, vocab_size = 512, 1024, 49152
+    no_images = None
 
     def say(self, *parts, error=""):
         """Each part is tokenized alone, and the end-of-turn token follows."""

@@ -56,11 +56,11 @@ class Served:
     def __init__(self, tiny, **options):
         options = {"speculation": "off", "kv_tokens": 2048, "threads": 1} | options
         self.engine = Engine(EngineOptions(tiny.folder, cache_dir=tiny.folder, **options))
-        self._model = ServedModel("tiny", tiny.tokenizer, tiny.prompts, self.engine)
+        self.model = ServedModel("tiny", tiny.tokenizer, tiny.prompts, self.engine)
 
     def request(self, *messages, **fields):
         fields = {"max_tokens": 4, "temperature": 0, "logprobs": True, "top_logprobs": 3} | fields
-        return self._model.plan_chat(ChatRequest(messages=list(messages), **fields)).requests[0]
+        return self.model.plan_chat(ChatRequest(messages=list(messages), **fields)).requests[0]
 
     def submit(self, request):
         events = SimpleQueue()
@@ -95,11 +95,11 @@ def tiny_vision(tmp_path_factory):
 
 
 @pytest.fixture
-def served(tiny_vision):
+def served(request):
     started = []
 
-    def start(**options):
-        started.append(Served(tiny_vision, **options))
+    def start(tiny=None, **options):
+        started.append(Served(tiny or request.getfixturevalue("tiny_vision"), **options))
         return started[-1]
 
     yield start

@@ -11,11 +11,12 @@ from PIL import Image
 from inference.http.errors import ApiError
 from inference.hub import model_folder
 from inference.models.checkpoint import Checkpoint
+from inference.models.config import ModelConfig
 from inference.protocol import Conversation
 from inference.text.files import template_source
-from inference.vision.config import VisionConfig
-from inference.vision.encoder import VisionEncoder
+from inference.vision.encoder import LazyEncoder
 from inference.vision.picture import Picture
+from inference.vision.registry import read_vision
 from tests.support.engines import VISION_MODEL, EngineProcess, official_client
 from tests.support.pictures import asking, claiming, disc, photo, saved
 
@@ -27,13 +28,14 @@ def their_inputs(folder, question, images, edge):
     from transformers import Idefics3Processor, PreTrainedTokenizerFast
     from transformers.models.idefics3.image_processing_pil_idefics3 import Idefics3ImageProcessorPil
 
-    config = VisionConfig.read(folder)
+    vision = read_vision(folder)
+    tower = vision.vision_config
     processor = Idefics3Processor(
         Idefics3ImageProcessorPil(
-            size={"longest_edge": edge}, max_image_size={"longest_edge": config.tile_side}
+            size={"longest_edge": edge}, max_image_size={"longest_edge": tower.image_size}
         ),
         PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json")),
-        image_seq_len=config.tile_tokens,
+        image_seq_len=(tower.patches // vision.scale_factor) ** 2,
         chat_template=template_source(folder),
     )
     content = [{"type": "image"}] * len(images) + [{"type": "text", "text": question}]
@@ -66,7 +68,7 @@ def test_tokens_and_tiles_are_those_of_transformers(tiny_vision, size, detail, e
     prompt = tiny_vision.prompts.encode(Conversation(messages=[message]))
 
     assert prompt.tokens == theirs["input_ids"][0].tolist()
-    ours = np.stack(prompt.images()[0].cut()).transpose(0, 3, 1, 2) / 127.5 - 1
+    ours = np.stack(prompt.images().images[0].cut()).transpose(0, 3, 1, 2) / 127.5 - 1
     np.testing.assert_allclose(ours, theirs["pixel_values"][0], atol=1e-6)
 
 
@@ -156,7 +158,7 @@ def test_others_are_served_while_an_image_is_encoded_and_leaving_ends_that(serve
     cancel()
     gate.set()
     model.run(model.request(asking("What?", RED, detail="low")))
-    assert model.encoded == 3, "of the five tiles, only the one that was under way"
+    assert model.encoded == 2, "none of the five tiles"
 
 
 def test_a_failing_image_fails_only_its_request(served):
@@ -223,7 +225,8 @@ def test_the_real_model_agrees_with_transformers_and_answers_over_http():
     with torch.inference_mode():
         theirs = reference(**inputs)
     tile = (inputs["pixel_values"][0, 0].permute(1, 2, 0) * 127.5 + 127.5).round().byte().numpy()
-    ours = VisionEncoder(VisionConfig.read(folder), Checkpoint(folder), 576, "cpu")(tile)
+    parts = read_vision(folder), Checkpoint(folder), ModelConfig.read(folder)
+    ours = LazyEncoder(*parts, "cpu", torch.get_num_threads())(tile, lambda _: None)
     expected = torch.cat(theirs.image_outputs.pooler_output).reshape(ours.shape).numpy()
     assert np.abs(ours - expected).max() < 1e-4 * np.abs(expected).max()
 

@@ -1,0 +1,1 @@
+"""One file for each kind of image encoder. None imports PyTorch before it loads its encoder."""
