@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from chatapp.base.database import query
-from chatapp.history.prompt import PromptImage, PromptMessage
+from chatapp.history.prompt import PromptImage, PromptMessage, count_prompt
 from chatapp.knowledge.images.parts import MAX_IMAGES, image_part
 from chatapp.knowledge.models import File, Source
 from chatapp.knowledge.sources import IMAGE, image_in_words
+from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from inference.protocol import ContentPart
 
@@ -20,6 +21,13 @@ async def shown_to(model: ModelCard, messages: Sequence[PromptMessage]) -> list[
     shown = file_ids[-MAX_IMAGES:] if model.reads_images else []
     parts = await query(_parts, shown) if shown else {}
     return [_resolved(message, parts) for message in messages]
+
+
+async def tokens_as_pixels(file: File, model: ModelCard) -> int:
+    """Of a message with only this image: from 64 to over 1,000, by the model and the shape."""
+    pixels = tuple((await query(_parts, [file.pk])).values())
+    message = PromptMessage("user", ".", pixels=pixels)
+    return await count_prompt(engine.client_for(model), model, [message])
 
 
 def _resolved(message: PromptMessage, parts: dict[str, ContentPart]) -> PromptMessage:

@@ -8,9 +8,6 @@ from multimodal import images
 MAX_IMAGES = 32
 """In one prompt. Older ones are sent as words."""
 
-TOKENS = 350
-"""About what the engine's vision models take for one."""
-
 _LONGEST_SIDE = {"low": 512, "auto": 1024, "high": 2048}
 
 

@@ -6,8 +6,8 @@ from chatapp.base.database import query
 from chatapp.base.errors import BlockedError, InvalidError, TooLongError
 from chatapp.conversations.models import Status
 from chatapp.conversations.values import Moderation
+from chatapp.history.images import tokens_as_pixels
 from chatapp.knowledge import sources
-from chatapp.knowledge.images import parts
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import about
@@ -44,6 +44,8 @@ async def choose(
                 f"{model.id} reads only text, and “{file.name}” has none. Choose a model that "
                 "reads images, or ask your admin to set up a vision model."
             )
+        if model.reads_images and row.data["may_show"]:
+            row.data["tokens"] = await tokens_as_pixels(file, model)
         if sources.size([row, *rows]) <= (room if is_new else room // 3):
             rows.insert(0, row)
         elif is_new:
@@ -69,8 +71,7 @@ def _row(file: File, model: ModelCard) -> Source:
             is_whole = False
             break
         text = longer
-    tokens = parts.TOKENS if model.reads_images else about(text) + _FRAME_TOKENS
-    data = {"tokens": tokens, "is_whole": is_whole, "may_show": True}
+    data = {"tokens": about(text) + _FRAME_TOKENS, "is_whole": is_whole, "may_show": True}
     return Source(kind=sources.IMAGE, file=file, title=file.name, text=text, data=data)
 
 
