@@ -40,8 +40,11 @@ class ChatTemplate:
             self._template = environment.from_string(source)
         except jinja2.TemplateError as error:
             raise ModelError(f"The model's chat template is damaged: {error}") from error
-        self._needs_parts = False  # where it has the choice, it may print a system turn's list
-        self._needs_parts = "PROBE" not in self.try_render([{"role": "user", "content": "PROBE"}])
+        # Some vision models' drop a plain string, and others print a system turn's list of parts.
+        self._needs_parts, asked = False, [{"role": "user", "content": "PROBE"}]
+        if "PROBE" not in self.try_render(asked):
+            self._needs_parts = True
+            self._needs_parts = "PROBE" in self.try_render(asked)
         probe = [{"role": "system", "content": "PROBE"}, {"role": "user", "content": "?"}]
         self.has_system_role = "PROBE" in self.try_render(probe)
         self.reply_lead = self._reply_lead()
@@ -55,13 +58,7 @@ class ChatTemplate:
         now: datetime | None = None,
         **variables: Any,
     ) -> str:
-        if image := self._image:
-            turns = [
-                turn | {"content": _parts(turn["content"], image)}
-                if self._needs_parts or image in turn["content"]
-                else turn
-                for turn in turns
-            ]
+        turns = [self._in_parts(turn) for turn in turns]
         try:
             return self._template.render(
                 messages=turns,
@@ -84,6 +81,18 @@ class ChatTemplate:
         except TemplateError:
             return ""
 
+    def _in_parts(self, turn: Turn) -> Turn:
+        """Only if it has to be."""
+        text, image = turn.get("content") or "", self._image
+        pieces = re.split(f"({re.escape(image)})", text) if image else [text]
+        if len(pieces) == 1 and not self._needs_parts:
+            return turn
+        parts = [
+            {"type": "image"} if piece == image else {"type": "text", "text": piece}
+            for piece in [*filter(None, pieces)] or [""]
+        ]
+        return turn | {"content": parts}
+
     def _reply_lead(self) -> str:
         """The space that it puts before a reply's text, if it leaves the model to write that."""
         asked = [{"role": "user", "content": "?"}]
@@ -93,11 +102,6 @@ class ChatTemplate:
             return ""
         answered = self.try_render([*asked, {"role": "assistant", "content": "PROBE"}])
         return " " if answered.startswith(f"{opening} PROBE") else ""
-
-
-def _parts(content: str, image: str) -> list[dict[str, str]]:
-    pieces = [piece for piece in re.split(f"({re.escape(image)})", content) if piece] or [""]
-    return [{"type": "image"} if p == image else {"type": "text", "text": p} for p in pieces]
 
 
 class _GenerationTag(Extension):

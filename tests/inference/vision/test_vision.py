@@ -14,6 +14,7 @@ from inference.models.checkpoint import Checkpoint
 from inference.models.config import ModelConfig
 from inference.protocol import Conversation
 from inference.text.files import template_source
+from inference.text.template import ChatTemplate
 from inference.vision.encoder import LazyEncoder
 from inference.vision.picture import Picture
 from inference.vision.registry import read_vision
@@ -173,6 +174,11 @@ def test_a_failing_image_fails_only_its_request(served):
 def test_a_typed_placeholder_stays_text(served):
     request = served().request(asking("<image><fake_token_around_image>", RED, detail="low"))
     assert (request.prompt.count(49190), request.prompt.count(49189)) == (16, 2)
+
+
+def test_a_template_that_takes_only_parts_gets_them_without_images_too(tiny_vision):
+    template = ChatTemplate(template_source(tiny_vision.folder), {})
+    assert "User: Hi" in template.render([{"role": "user", "content": "Hi"}], prompt_reply=True)
 
 
 def test_rotation_transparency_and_depth_read_as_the_plain_image():
