@@ -12,8 +12,11 @@ from tests.support.models import random_model
 @pytest.fixture(scope="package")
 def tiny(tmp_path_factory):
     """A model's folder. Its `draft` is the same with noise: often right, and often wrong."""
-    folder = tmp_path_factory.mktemp("tiny")
-    model = random_model(folder)
+    return with_draft(tmp_path_factory.mktemp("tiny"))
+
+
+def with_draft(folder, **config):
+    model = random_model(folder, **config)
     for parameter in model.parameters():
         parameter.add_(0.01 * torch.randn_like(parameter))
     model.save_pretrained(folder / "draft")
