@@ -162,7 +162,8 @@ void Attender::run(const Step& step) {
     const float growth = layer.growth_rate ? layer.growth_rate * std::log1p(float(periods)) : 0;
     const float* rotation = angles_[step.angles].rotations.data() + size_t(row) * 2 * pairs;
     kernels_.store(
-        op, row, {plan.blocks[row], position % kBlock, pairs, rotation, layer.scale * (1 + growth)});
+        op, row,
+        {plan.blocks[row], position % kBlock, pairs, rotation, layer.scale * (1 + growth)});
   });
   const auto attend = [&](const Tile& tile, int chunk, size_t offset) {
     float* partials = partials_[offset + chunk * partial_size(plan, tile)].values;

@@ -1,5 +1,5 @@
-// Runs a decoder and an encoder layer on every instruction set of this processor, and compares each
-// with the portable one. It needs no Python, so it can be cross-compiled and run in an emulator.
+// Runs every kernel on every instruction set of this processor, and compares each with the portable
+// one. It needs no Python, so it can be cross-compiled and run in an emulator.
 #include <cmath>
 #include <cstdio>
 #include <cstring>
@@ -16,38 +16,57 @@ using namespace hearth;
 namespace {
 
 constexpr int kTokens = 150, kHeads = 4, kKvHeads = 2, kHeadSize = 48, kWidth = kHeads * kHeadSize;
-constexpr int kWindow = 140;
+constexpr int kWindow = 100;
 constexpr int kQkvWidth = (kHeads + 2 * kKvHeads) * kHeadSize;
+// No size here is a whole number of vectors.
+constexpr int kKeySize = 10, kValueSize = 37, kTaps = 4, kUsedWidth = kHeads * kValueSize;
+constexpr int kChannels = 2 * kKvHeads * kKeySize + kUsedWidth;
 
 // The same random weights and inputs, whichever kernels and chunks it is run with.
 class Layer {
  public:
   Layer(const Kernels& kernels, Format format)
-      : kernels_(kernels),
-        format_(format),
-        cache_(kBlocks * kBlockBytes),
-        program_(kernels, pool_,
-                 {cache_.data(), kBlockBytes, kBlocks, format != Format::Float32, kHeads, kKvHeads,
-                  kHeadSize, kHeadSize},
-                 std::vector<float>(kHeadSize / 2, 0.1f), kTokens) {
+      : kernels_(kernels), format_(format), cache_(kBlocks * kBlockBytes) {
     tokens_ = floats(kTokens * kWidth, 1);
     input_ = floats(kTokens * kWidth, 0);
-    float* qkv = add_linear(input_, kQkvWidth, false, nullptr);
-    float* mixed = floats(kTokens * kWidth, 0);
-    program_.add(Attention{program_.cache(), 0, floats(kHeadSize, 1), floats(kHeadSize, 1), 1e-5f,
-                           qkv, kQkvWidth, mixed, kWidth, kWindow});
+    program_.attender().add_cache({cache_.data(), kBlockBytes, kBlocks, format != Format::Float32,
+                                   kKvHeads, kHeadSize, kHeadSize, kWindow});
+    float* mixed = add_attention(add_linear(input_, kQkvWidth, false, nullptr));
     output_ = add_linear(add_linear(mixed, kWidth, true, nullptr), kWidth, false, input_);
+    output_ = add_row_operations(add_delta_rule(output_), output_);
   }
 
+  // Blocks that the window has left are released, and the state moves between two blocks.
   std::vector<float> run(int chunk) {
     std::vector<float> result;
+    std::vector<int> blocks{3, 1, 4, 0, 5, 9, 2, 6, 8, 7};
+    std::optional<int> source;
     for (int start = 0; start < kTokens; start += chunk) {
-      const int count = std::min(chunk, kTokens - start);
+      const int count = std::min(chunk, kTokens - start), saved = start % 3 % 2;
       std::memcpy(input_, tokens_ + start * kWidth, count * kWidth * sizeof(float));
-      program_.run({{start, count, count, {3, 1, 4, 0, 5, 9, 2, 6, 8, 7}}});
+      std::fill_n(blocks.begin(), std::max(0, start + 1 - kWindow) / kBlock, -1);
+      program_.run({{start, count, count, {blocks}, StateUse{source, {{count, saved}}}}});
       result.insert(result.end(), output_, output_ + count * kWidth);
+      source = saved;
     }
     return result;
+  }
+
+  // A product with a panel that these kernels have rounded to four bits.
+  std::vector<float> round() {
+    constexpr int groups = kWidth / kGroup, rank = 8;
+    const float *gains = floats(kWidth * rank, 0.05f), *directions = floats(kWidth * rank, 0.05f);
+    float* row_scale = floats(kPanel, 0);
+    std::vector<uint8_t> panel(groups * group_bytes(Format::Int4));
+    kernels_.round_panel({groups, rank, gains, directions}, tokens_,
+                         floats(kPanel * (kWidth + rank), 0), panel.data(), row_scale);
+    Linear op = matrix(kPanel);
+    op.format = Format::Int4, op.weights = panel.data(), op.row_scale = row_scale;
+    op.input = tokens_, op.output = floats(kPanel * kPanel, 0), op.bias = nullptr;
+    float* prepared = floats(kPanel * kWidth, 0);
+    for (int row = 0; row < kPanel; ++row) kernels_.prepare(op, row, prepared);
+    kernels_.multiply(op, prepared, kPanel, 0, op.weights);
+    return {op.output, op.output + kPanel * kPanel};
   }
 
   std::vector<float> encode() {
@@ -90,13 +109,54 @@ class Layer {
     return op.output;
   }
 
+  Norm norm(int size) { return {floats(size, 1), size, 1e-5f}; }
+
+  float* add_attention(float* qkv) {
+    Attention op{program_.attender().caches()[0], 0, kHeads, qkv, kQkvWidth, nullptr, kWidth};
+    op.output = floats(kTokens * kWidth, 0), op.sinks = floats(kHeads, 2);
+    for (Norm* each : {&op.query_norm, &op.key_norm, &op.value_norm}) *each = norm(kHeadSize);
+    program_.add(
+        AttentionLayer{op, 0, 0.15f, {std::vector<float>(19, 0.1f), 1.1f}, false, 0.1f, 32});
+    return op.output;
+  }
+
+  float* add_delta_rule(const float* input) {
+    static constexpr float rates[kHeads] = {0.01f, 0.1f, 1, 100};
+    StateCache state{nullptr, 0, 2, kKvHeads, kHeads, kKeySize, kValueSize, kTaps, kChannels};
+    state.block_floats = layer_floats(state), state.data = floats(2 * state.block_floats, 1);
+    float* output = floats(kTokens * kWidth, 0);
+    program_.add(DeltaRule{state, 0, floats(kTaps * kChannels, 1), rates, floats(kHeads, 1), input,
+                           kWidth, input_, kWidth, output, kWidth});
+    return output;
+  }
+
+  // Each gate's result is added to `total`.
+  float* add_row_operations(const float* input, float* total) {
+    using Kind = RowOp::Kind;
+    using Gate = Activation::Kind;
+    const auto add = [&](Kind kind, const float* from, const float* other, Gate gate = {}) {
+      RowOp op{kind, kUsedWidth, from, kWidth, floats(kTokens * kWidth, 0), kWidth, other, kWidth};
+      op.number = 0.7f, op.norm = norm(kValueSize), op.activation = {gate, 1.7f, 0.8f};
+      program_.add(op, false);
+      return op.output;
+    };
+    for (Kind kind : {Kind::Norm, Kind::Scale, Kind::Softcap, Kind::Copy}) {
+      input = add(kind, input, nullptr);
+    }
+    for (Gate gate : {Gate::Silu, Gate::Gelu, Gate::Sigmoid, Gate::Clamped}) {
+      const Kind kind = gate == Gate::Sigmoid ? Kind::GateAll : Kind::Gate;
+      total = add(Kind::Add, add(kind, input, input_, gate), total);
+    }
+    return total;
+  }
+
   const Kernels& kernels_;
   Format format_;
   std::mt19937 random_{1};
   std::deque<std::vector<float>> arrays_;
   std::vector<uint8_t> cache_;
   Pool pool_{2};
-  Program program_;
+  Program program_{kernels_, pool_, kTokens};
   float *tokens_, *input_, *output_;
 };
 
@@ -134,6 +194,8 @@ int main() {
     for (Format format : {Format::Float32, Format::Int8, Format::Int7, Format::Int4}) {
       good &= agrees(*kernels, find_kernels("portable"), format);
     }
+    good &= relative_error(Layer(*kernels, Format::Int4).round(),
+                           Layer(find_kernels("portable"), Format::Int4).round()) < 5e-3;
     std::printf("%s %s\n", kernels->name, good ? "agrees" : "DIFFERS");
     all_good &= good;
   }

@@ -183,7 +183,8 @@ void add_attention(Program& program, size_t cache_index, size_t layer, int heads
   const KvCache& cache = program.attender().caches()[cache_index];
   const int size = cache.head_size;
   const size_t page_bytes = size_t(2) * kBlock * cache.padded_head_size * (cache.half ? 2 : 4);
-  require(layer < cache.block_bytes / (cache.kv_heads * page_bytes), "The cache has no such layer.");
+  require(layer < cache.block_bytes / (cache.kv_heads * page_bytes),
+          "The cache has no such layer.");
   require(heads > 0 && heads % cache.kv_heads == 0, "The KV heads do not divide the heads.");
   const int64_t all_heads = heads + (borrows_kv ? 0 : 2 * int64_t(cache.kv_heads));
   const Attention op{cache,

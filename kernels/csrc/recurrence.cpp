@@ -52,7 +52,8 @@ void Recurrence::add(const DeltaRule& op) {
   const StateCache& cache = op.cache;
   blocks_ = std::min(blocks_.value_or(cache.blocks), cache.blocks);
   no_history_.resize(std::max(no_history_.size(), history_floats(cache)));
-  for (auto& lines : scratch_) room_for(lines, std::max(strip_floats(cache), history_floats(cache)));
+  for (auto& lines : scratch_)
+    room_for(lines, std::max(strip_floats(cache), history_floats(cache)));
 }
 
 void Recurrence::begin(const std::vector<Span>& spans) {
@@ -92,7 +93,8 @@ void Recurrence::run(const DeltaRule& op) {
     const Run& run = runs_[run_of_row_[row]];
     const float* inputs[kMaxTaps];
     for (int tap = 0; tap < cache.taps; ++tap) {
-      inputs[tap] = input_of(op, history_of(op, run), run.row, row - run.row + tap + 1 - cache.taps);
+      inputs[tap] =
+          input_of(op, history_of(op, run), run.row, row - run.row + tap + 1 - cache.taps);
     }
     kernels_.convolve(op, inputs, convolved + size_t(row) * cache.channels);
   });

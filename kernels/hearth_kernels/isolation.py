@@ -3,6 +3,7 @@
 PyTorch and transformers take hundreds of megabytes and cannot be unloaded. An engine on the C++
 kernels needs them only to read a config and to pack weights.
 """
+# ruff: noqa: S301 (only our own parent and child write to the pipes)
 
 import contextlib
 import os
@@ -21,7 +22,7 @@ T = TypeVar("T")
 def run_isolated(
     function: Callable[..., T], *arguments: Any, report: Callable[[Any], None] | None = None
 ) -> T:
-    """Everything travels pickled, exceptions too. `report` is passed on by that name, and runs here.
+    """All travels pickled, exceptions too. `report` is passed on by that name, and runs here.
 
     A process that has PyTorch already has nothing to gain, and makes the call itself.
     """
@@ -81,12 +82,12 @@ def _serve() -> None:
         threading.Thread(target=end_with_parent, daemon=True).start()
         options = {"report": lambda value: send("report", value)} if reports else {}
         send("return", function(*arguments, **options))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (the parent raises it)
         trace = traceback.format_exc()
         error.add_note(trace)
         try:
             pickle.loads(pickle.dumps(error))
-        except Exception:  # one whose constructor has arguments of its own, for example
+        except (pickle.PickleError, AttributeError, TypeError):  # not every exception can travel
             error = RuntimeError(trace)
         send("raise", error)
 

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from hearth_kernels import _native
 from hearth_kernels.cpu.quantize import _hadamard
 from hearth_kernels.ops import MAX_ROWS, Span
+from tests.kernels.networks import relative_error
 from tests.support.models import FAMILIES, all_logits, load, random_model
 
 TOKENS = random.Random(0).choices(range(301), k=300)  # more than two chunks of attention
@@ -42,10 +43,6 @@ def folder(request, tmp_path_factory):
     return folder
 
 
-def relative_error(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
-
-
 @every_instruction_set
 @every_format
 def test_logits_match_the_reference(folder, kernels, quantization):
@@ -65,8 +62,8 @@ def test_logits_do_not_depend_on_chunks_neighbours_blocks_or_threads(folder, ker
     position = 0
     while position < len(TOKENS):
         chunk = TOKENS[position : position + chance.choice([1, 1, 2, 3, 5, 9, 17, 40])]
-        neighbour = Span(chance.choices(range(301), k=chance.randint(1, 30)), 0, [0, 1], 1)
-        logits = runner.run([neighbour, Span(chunk, position, blocks, len(chunk))])
+        neighbour = Span(chance.choices(range(301), k=chance.randint(1, 30)), 0, [[0, 1]], 1)
+        logits = runner.run([neighbour, Span(chunk, position, [blocks], len(chunk))])
         np.testing.assert_array_equal(logits[1:], alone[position : position + len(chunk)])
         position += len(chunk)
 
@@ -75,7 +72,9 @@ def test_logits_do_not_depend_on_chunks_neighbours_blocks_or_threads(folder, ker
 def test_a_sequence_can_use_blocks_that_the_same_batch_fills(folder, kernels):
     runner = load(folder, folder, kernels=kernels)
     expected = all_logits(runner, TOKENS[:40])[-1]
-    logits = runner.run([Span(TOKENS[32:40], 32, [8, 9, 5], 1), Span(TOKENS[:32], 0, [8, 9], 0)])
+    logits = runner.run(
+        [Span(TOKENS[32:40], 32, [[8, 9, 5]], 1), Span(TOKENS[:32], 0, [[8, 9]], 0)]
+    )
     np.testing.assert_allclose(logits, [expected], atol=1e-4)
 
 
@@ -83,8 +82,8 @@ def test_a_sequence_can_use_blocks_that_the_same_batch_fills(folder, kernels):
 def test_a_block_can_be_copied_out_and_back_in_elsewhere(folder, kernels):
     runner = load(folder, folder, kernels=kernels)
     expected = all_logits(runner, TOKENS[:17])[-1]
-    runner.write_block(7, memoryview(bytes(runner.read_block(0))))
-    logits = runner.run([Span(TOKENS[16:17], 16, [7, 8], 1)])
+    runner.write_block(0, 7, memoryview(bytes(runner.read_block(0, 0))))
+    logits = runner.run([Span(TOKENS[16:17], 16, [[7, 8]], 1)])
     np.testing.assert_allclose(logits, [expected], atol=1e-4)
 
 
@@ -99,13 +98,11 @@ def test_the_largest_integers_do_not_saturate(kernels, layout, weight_sign):
         weights, level = np.tile([*np.ones(32, np.float16).view(np.uint8), *codes], 2), 63
     source, output = np.zeros((2, 64), np.float32), np.zeros((2, 64), np.float32)
     source[:, 0] = [1e4, -1e4]  # the rotation makes all 64 activations as large as can be
-    cache, ones = np.zeros((1, 4096), np.uint8), np.ones(64, np.float32)
-    program = _native.Program(
-        _native.find_kernels(kernels), _native.Pool(1), cache, True, 1, 1, [1.0], 2
-    )
-    program.add_linear(layout, weights, ones, ones, None, 0, 0, False, False, source, None, output)
+    ones = np.ones(64, np.float32)
+    program = _native.Program(_native.find_kernels(kernels), _native.Pool(1), 2)
+    program.add_linear(layout, weights, ones, ones, None, 0, 0, None, False, source, None, output)
 
-    program.run([(0, 2, 0, [0])])
+    program.run([(0, 2, 0, [], None, None, [])])
 
     expected = (torch.from_numpy(source) @ _hadamard()).sum(1, keepdim=True) * level * weight_sign
     np.testing.assert_allclose(output, expected.expand(2, 64), rtol=1e-6)
@@ -133,15 +130,19 @@ def test_outliers_and_dead_weights_leave_the_logits_close(tmp_path, kernels):
 @pytest.mark.parametrize(
     ("span", "cause"),
     [
-        (Span([1], 0, [64], 1), "outside the cache"),
-        (Span([1], 0, [-1], 1), "outside the cache"),
-        (Span([1], 16, [0], 1), "past its blocks"),
-        (Span([1], -1, [0], 1), "out of range"),
-        (Span([1], 0, [0], 2), "out of range"),
-        (Span([301], 0, [0], 1), "only 301 rows"),
-        (Span([1] * (MAX_ROWS + 1), 0, range(40), 1), "more rows"),
+        (Span([1], 0, [[64]], 1), "outside the cache"),
+        (Span([1], 0, [[-1]], 1), "outside the cache"),
+        (Span([1], 16, [[0]], 1), "past its blocks"),
+        (Span([1], -1, [[0]], 1), "out of range"),
+        (Span([1], 0, [[0]], 2), "out of range"),
+        (Span([1], 0, [], 1), "blocks for each cache"),
+        (Span([301], 0, [[0]], 1), "only 301 rows"),
+        (Span([1] * (MAX_ROWS + 1), 0, [range(40)], 1), "more rows"),
+        (Span([1], 0, [[0]], 1, together=[(0, 2)]), "outside its span"),
+        (Span([1, 2], 0, [[0]], 1, places=np.zeros((1, 3), np.int32)), "a place for each"),
     ],
 )
+@pytest.mark.parametrize("folder", list(SHAPES)[:1], indirect=True)
 def test_a_batch_that_would_reach_outside_its_memory_is_refused(folder, span, cause):
     with pytest.raises((ValueError, IndexError), match=cause):
         load(folder, folder).run([span])

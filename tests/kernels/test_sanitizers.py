@@ -12,7 +12,7 @@ from tests.kernels.building import KERNELS, built, output_of, program
 pytestmark = pytest.mark.timeout(1200)
 
 # Those with the reference or statistics are slow, and take the kernels down no other path.
-FILES = ["test_encoder.py", "test_operations.py", "test_sampling.py"]
+FILES = ["test_encoder.py", "test_layer_kinds.py", "test_operations.py", "test_sampling.py"]
 SELECTION = [*FILES, "-k", "not (reference or transformers)"]
 MISLED = """
 import numpy as np

@@ -13,7 +13,7 @@
 // clang-format on
 
 constexpr Kernels kernels_named(const char* name) {
-  return {name,   prepare, multiply,  round_panel,      transform,   store_kv,   attend,
-          merge,  convolve, recur,    attend_text,      layer_norm,  gelu,       argmax,
-          weigh,  sum_above, spin_multipliers, read_memory};
+  return {name,   prepare, multiply, round_panel, transform,        store_kv,
+          attend, merge,   convolve, recur,       attend_text,      layer_norm,
+          gelu,   argmax,  weigh,    sum_above,   spin_multipliers, read_memory};
 }

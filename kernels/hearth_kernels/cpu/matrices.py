@@ -11,7 +11,7 @@ from torch import Tensor
 
 from hearth_kernels import _native
 from hearth_kernels.cpu.archive import Writer
-from hearth_kernels.cpu.memory import GROUP, padded
+from hearth_kernels.cpu.memory import padded
 from hearth_kernels.cpu.products import LAYOUTS, Matrix, Product
 from hearth_kernels.cpu.quantize import (
     PANEL,
@@ -44,7 +44,7 @@ class Slices:
     """
 
     def __init__(self, product: Product, most_weights: int) -> None:
-        """No more than about `most_weights` are read at once. A smaller matrix is read only once."""
+        """About `most_weights` are read at a time. A smaller matrix is read only once."""
         self._weight, self._outputs = product.linear.weight, product.outputs
         self._halves = 2 if product.activation else 1
         across = self._halves * product.inputs
@@ -128,7 +128,7 @@ class MatrixPacker:
         quantization = "none" if product.linear.exact else self._quantization
         if quantization == "int4" and (product.linear.sensitive or _has_massive_rows(x)):
             quantization = "int8"
-        factors, inputs = torch.ones(product.inputs), padded(product.inputs, GROUP)
+        factors, inputs = torch.ones(product.inputs), padded(product.inputs)
         if quantization != "none":
             energy = torch.zeros(product.inputs)
             for stored in slices:

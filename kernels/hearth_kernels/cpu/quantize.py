@@ -52,10 +52,12 @@ class ErrorFeedback:
         self.directions = grouped.transpose(0, 1).contiguous()  # [groups, rank, 64]
         self.gains = torch.empty(len(self.directions), GROUP, rank)
         damping = _DAMPING * energies.sum() / sample.shape[1] + 1e-9
-        remaining = damping * torch.eye(rank)
+        # Of the damping plus the Gram matrices of the groups that remain, by Woodbury's identity.
+        inverse = torch.eye(rank) / damping
         for index, group in reversed(list(enumerate(self.directions))):
-            remaining.addmm_(group, group.T)
-            self.gains[index] = torch.cholesky_solve(group, torch.linalg.cholesky(remaining)).T
+            reach = group.T @ inverse
+            self.gains[index] = torch.linalg.solve(torch.eye(GROUP).addmm_(reach, group), reach)
+            inverse.addmm_(reach.T, self.gains[index], alpha=-1)
 
 
 def pack_float32(rows: Tensor) -> tuple[Tensor, Tensor]:
