@@ -143,11 +143,15 @@ def _capacity(arguments: Sequence[str]) -> NoReturn:
 
 def _doctor(arguments: Sequence[str]) -> NoReturn:
     description = _USAGE["doctor"].capitalize() + ". Exits with 1 if it finds a fault."
-    argparse.ArgumentParser(prog="hearth doctor", description=description).parse_args(arguments)
+    parser = argparse.ArgumentParser(prog="hearth doctor", description=description)
+    parser.add_argument(
+        "--model", help="only compare the engine with transformers, on this model's real weights"
+    )
+    flags = parser.parse_args(arguments)
     from chatapp.ops.doctor import doctor
 
     try:
-        sys.exit(doctor())
+        sys.exit(doctor(flags.model))
     except KeyboardInterrupt:
         sys.exit(130)
 

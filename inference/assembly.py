@@ -4,7 +4,7 @@ import logging
 import math
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hearth_kernels.ops import Backend
 from inference import hardware
@@ -20,6 +20,7 @@ from inference.scheduler import PrefillBudget, Scheduler
 from inference.speculation.draft import Drafter
 from inference.speculation.speculator import Speculator
 from inference.stepper import Stepper
+from inference.transformers_backend.choice import native_or_transformers
 from inference.vision.encoder import LazyEncoder
 from inference.vision.registry import read_vision
 from inference.vision.worker import ImageWorker
@@ -39,12 +40,15 @@ class Assembly:
         budget: PrefillBudget | None = None,
         ranks: "Leader | None" = None,
     ) -> None:
-        model, backend = _open(options, ranks)
+        model, backend, memory, options = _open(options, ranks)
+        self.notice = options.notice
         held = ranks.own.held if ranks else model.size
-        memory = ranks.own.free_memory() if ranks else FreeMemory.of(backend)
         self.images: ImageWorker | None = None
         self.no_images: str | None = None  # why not, if the model was made to read them
-        memory = self._make_room_for_images(options, model, held, memory)
+        if isinstance(model, Decoder):
+            memory = self._make_room_for_images(options, model, held, memory)
+        elif "vision_config" in model.config.whole:
+            self._do_without_images("it runs through transformers")
         draft = _draft_model(options, held, memory)
         kv_tokens = options.kv_tokens or memory.kv_tokens(
             held, draft.size if draft else None, options.gpu_reserve_bytes
@@ -56,9 +60,9 @@ class Assembly:
         drafter = Drafter(load(draft, backend.load, draft_tokens)) if draft else None
         target = load(model, (ranks or backend).load, kv_tokens)
 
-        self.vocab_size = model.config.vocab_size
+        self.vocab_size = model.geometry.vocab_size
         self.kv_tokens = target.kv_tokens
-        self.context_length = min(model.config.context_length, options.context or 1 << 62)
+        self.context_length = min(model.size.context_length, options.context or 1 << 62)
         if options.kv_tokens is None:  # so that what the engine says it can read, it can
             self.context_length = min(self.context_length, self.kv_tokens)
         self.cache = Cache(model.geometry, target.blocks, _spill_stores(options, target, backend))
@@ -92,9 +96,22 @@ class Assembly:
         logger.warning("This model takes no images here, as %s.", cause)
 
 
-def _open(options: EngineOptions, ranks: "Leader | None") -> tuple[Decoder, Backend]:
-    model = Decoder(options.model, options.context)
-    return model, ranks.own.backend if ranks else backend_for(options, model.size)
+class _Opened(NamedTuple):
+    model: Any  # a Decoder, or a model that only its own back end can load
+    backend: Backend
+    memory: FreeMemory  # before the weights take their part
+    options: EngineOptions
+
+
+def _open(options: EngineOptions, ranks: "Leader | None") -> _Opened:
+    wire = partial(Decoder, options.model, options.context)
+    model = native_or_transformers(options, wire, sharded=ranks is not None)
+    if not isinstance(model, Decoder):
+        model.read_weights()
+        return _Opened(model, model, model.memory, model.usable_options())
+    backend = ranks.own.backend if ranks else backend_for(options, model.size)
+    memory = ranks.own.free_memory() if ranks else FreeMemory.of(backend)
+    return _Opened(model, backend, memory, options)
 
 
 def _draft_model(options: EngineOptions, target: ModelSize, memory: FreeMemory) -> Decoder | None:

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Literal, NoReturn
 
 from hearth_kernels.backends import NoGpuError, choose_backend, find_gpu
 from hearth_kernels.ops import DeviceLostError
@@ -20,8 +20,10 @@ from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
 from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
-from inference.protocol import Finding
+from inference.protocol import PROGRESS, Finding
 from inference.sharding.split import Split, free_memory_of_rank
+from inference.transformers_backend.choice import native_or_transformers
+from inference.verification.verdict import check
 
 if TYPE_CHECKING:
     from hearth_kernels.gpu.device import Gpu
@@ -39,11 +41,12 @@ def main() -> None:
     parser.add_argument("--quantization")
     parser.add_argument("--tensor-parallel", type=int, default=1)
     parser.add_argument("--pipeline-parallel", type=int, default=1)
+    parser.add_argument("--compare", action="store_true")
     flags = parser.parse_args()
     logging.disable()  # what would be logged is reported
     options = EngineOptions(Path(), quantization=flags.quantization)
     split = Split(flags.tensor_parallel, flags.pipeline_parallel)
-    for finding in _findings(flags.model, options, split):
+    for finding in (_compare if flags.compare else _findings)(flags.model, options, split):
         print(finding.model_dump_json(), flush=True)
 
 
@@ -62,6 +65,38 @@ def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Find
         else:
             yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
     yield _check_model(model, options, gpu, split)
+
+
+def _compare(model: str, options: EngineOptions, split: Split) -> Iterator[Finding]:
+    """A comparison that cannot be made is a fault too, so that only agreement exits with 0."""
+
+    def report(text: str) -> None:
+        print(PROGRESS + text, flush=True)
+
+    def vet(folder: Path) -> object:
+        chosen = replace(options, model=folder, model_impl="auto")
+        return native_or_transformers(chosen, lambda: ModelSize.of(ModelConfig.read(folder)))
+
+    try:
+        folder = model_folder(model, lambda share: report(f"Downloading: {share:.0%}."), vet)
+        if not isinstance(vet(folder), ModelSize):
+            detail = "It runs through transformers itself, so there is nothing to compare."
+            yield Finding(subject="Model", state="ok", detail=detail)
+            return
+        Decoder(folder)  # which names any damage
+        results = check(replace(options, model=folder), report, sharded=split.ranks > 1)
+    except ModelError as error:
+        yield Finding(subject="Model", state="fault", detail=str(error))
+        return
+    endings = {
+        "agrees": "",
+        "differs": " The engine will run it through transformers. Please report this.",
+        "unchecked": " So this was not compared. If Hearth is running, stop it and ask again.",
+    }
+    for result in results:
+        state: Literal["ok", "fault"] = "ok" if result.outcome == "agrees" else "fault"
+        detail = result.detail + endings[result.outcome]
+        yield Finding(subject=result.subject, state=state, detail=detail)
 
 
 def _check_processor() -> Finding:

@@ -55,6 +55,7 @@ class Engine:
         self.vocab_size = parts.vocab_size
         self.kv_tokens = parts.kv_tokens
         self.no_images = parts.no_images
+        self.notice = parts.notice
         self._stepper = parts.stepper
         self._capacity = options.max_running + options.max_queued
         self._tickets: set[_Ticket] = set()

@@ -8,6 +8,7 @@ from typing import Literal
 from hearth_kernels.ops import Quantization
 
 Speculation = Literal["off", "ngram", "draft", "auto"]
+ModelImpl = Literal["auto", "native", "transformers"]
 
 CANNOT_START = 2  # the exit code, as for a bad flag: starting again will not help
 
@@ -41,5 +42,7 @@ class EngineOptions:
     cache_dir: Path = field(default_factory=default_cache_dir)
     gpu_reserve_bytes: int | None = None  # left free for other models. None: a share of the GPU
     cpu_if_gpu_is_full: bool = False
+    model_impl: ModelImpl = "auto"  # transformers, if we have no wiring or it fails its check
+    notice: str | None = None  # what people should be told about how the model is run
     # An instruction set's name, or another of hearth_kernels.backends. None takes the fastest.
     kernels: str | None = field(default_factory=lambda: os.environ.get("HEARTH_KERNELS") or None)

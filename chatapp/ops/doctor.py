@@ -22,7 +22,7 @@ from chatapp.base import hardware
 from chatapp.base.config import Config, ConfigError
 from chatapp.ops import startup
 from inference.client import EngineClient
-from inference.protocol import Finding
+from inference.protocol import PROGRESS, Finding
 from retrieval.embedder import DEFAULT_MODEL as EMBEDDING_MODEL
 
 _LOW_DISK_BYTES = 10**9
@@ -30,10 +30,10 @@ _TIMEOUT_SECONDS = 5
 _PAGE = Path(__file__).parents[1] / "static" / "app"
 
 
-def doctor() -> int:
+def doctor(model: str | None = None) -> int:
     """Prints findings as they come. Returns the exit code: 1 if there is a fault."""
     counts = Counter[str]()
-    for finding in _findings():
+    for finding in _findings() if model is None else _compare(model):
         counts[finding.state] += 1
         head = f"{finding.state.upper() if finding.state != 'ok' else 'ok':8}{finding.subject}: "
         width = shutil.get_terminal_size((10**6, 0)).columns
@@ -160,7 +160,16 @@ async def _check_engine(url: str, key: str | None) -> Finding:
 
 def _check_machine(config: Config) -> Iterator[Finding]:
     model = config.model or hardware.default_model(hardware.detect()).model
-    command = [sys.executable, "-P", "-m", "inference.checkup", f"--model={model}"]
+    return _ask_engine(config, f"--model={model}")
+
+
+def _compare(model: str) -> Iterator[Finding]:
+    sound, faults = _read_settings()
+    yield from faults or _ask_engine(sound, f"--model={model}", "--compare")
+
+
+def _ask_engine(config: Config, *arguments: str) -> Iterator[Finding]:
+    command = [sys.executable, "-P", "-m", "inference.checkup", *arguments]
     command += [f"--quantization={config.quantization}"] if config.quantization else []
     command.append(f"--tensor-parallel={config.tensor_parallel or 1}")
     command.append(f"--pipeline-parallel={config.pipeline_parallel or 1}")
@@ -171,11 +180,23 @@ def _check_machine(config: Config) -> Iterator[Finding]:
         ) as process:
             for line in process.stdout or ():
                 if line.startswith('{"subject"'):  # compilers print things too
+                    _show_progress("")
                     yield Finding.model_validate_json(line)
+                elif line.startswith(PROGRESS):
+                    _show_progress(line.removeprefix(PROGRESS).strip())
         if process.returncode:
             log.seek(0)
             cause = f"Its check ended with code {process.returncode}: {log.read()[-500:]}"
             yield _fault("Engine", f"{cause} Update the GPU's driver, or reinstall Hearth.")
+
+
+def _show_progress(text: str) -> None:
+    """Over the last, or else on a line of its own."""
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        print(f"\r\x1b[K{text[: width - 1]}", end="", file=sys.stderr, flush=True)
+    elif text:
+        print(text, file=sys.stderr, flush=True)
 
 
 def _ok(subject: str, detail: str) -> Finding:

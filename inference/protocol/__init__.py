@@ -1,6 +1,6 @@
 """The OpenAI-compatible protocol between the app and any engine, with our extensions."""
 
-from inference.protocol.findings import Finding
+from inference.protocol.findings import PROGRESS, Finding
 from inference.protocol.hosting import (
     HostedModel,
     HostedStatus,
@@ -54,6 +54,7 @@ from inference.protocol.responses import (
 __all__ = [
     "EXTENSIONS",
     "NO_THINKING",
+    "PROGRESS",
     "PROGRESS_COMMENT",
     "REASONING_CLOSE",
     "REASONING_OPEN",

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+PROGRESS = "progress: "  # begins a line that says how far a check has come
+
 
 class Finding(BaseModel):
     subject: str

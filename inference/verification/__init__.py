@@ -1,0 +1,1 @@
+"""Compares the engine with transformers on a model's real weights."""
