@@ -92,7 +92,7 @@ class Layout:
             if needed > len(span.blocks[cache]):
                 raise ValueError("A span reaches past its blocks.")
             starts.append(before + len(used) - first)
-            used += span.blocks[cache][first:needed]
+            used.extend(span.blocks[cache][first:needed])
         blocks = self._list(used, pool)
         block, slot = np.divmod(self._positions, BLOCK_TOKENS)
         block += np.repeat(starts, self._lengths) - before
