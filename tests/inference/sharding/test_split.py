@@ -102,8 +102,9 @@ def test_each_family_gives_its_logits_over_two_stages_of_two_ranks(tmp_path, fam
     assert_same_logits(sharded_logits(tmp_path, Split(2, 2)), original)
 
 
-def test_shards_run_on_the_gpu_back_end(tmp_path):
-    original = random_model(tmp_path, **FAMILIES["qwen3 moe"])
+@pytest.mark.parametrize("family", ["gpt-oss", "qwen3.5 moe"])  # whose stages have empty pools
+def test_shards_run_on_the_gpu_back_end(tmp_path, family):
+    original = random_model(tmp_path, **FAMILIES[family])
     backend = interpreted(tmp_path, use_triton=False)
     assert_same_logits(sharded_logits(tmp_path, Split(2, 2), backend), original)
 
