@@ -31,7 +31,6 @@ from benchmarks.engine.workloads import WORKLOADS
 SIMPLE_FIGURES = {
     "pause": latency.pause,
     "reopen": latency.reopen,
-    "footprint": footprint.measure,
     "grammar": grammar.measure,
 }
 
@@ -69,6 +68,8 @@ def measure(options: Namespace) -> Iterator[Result]:
         for name, figure in SIMPLE_FIGURES.items():
             if name in options.only:
                 yield from figure(bench)
+        if "footprint" in options.only:
+            yield from footprint.measure(bench, options.cache)
         if "speculation" in options.only:
             cases = speculation.own_cases(bench, options.streams)
             yield from speculation.measure(bench, cases, options.draft_model)

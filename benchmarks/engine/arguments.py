@@ -65,6 +65,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--flags", type=Path, help="keeps llama-server's best flags, so they are screened once")
 
     add = parser.add_argument_group("particular figures").add_argument
+    add("--cache", type=Path, help="for footprint: a HEARTH_CACHE to use and keep; default: empty")
     add("--draft-model", help="for speculation and mt-bench")
     add("--streams", type=positive, nargs="+", default=[1, 4, 16], help="for them too: 1 4 16")
     add("--mt-bench", type=existing, metavar="JSONL", help="MT-Bench's question.jsonl")
