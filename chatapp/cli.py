@@ -131,12 +131,14 @@ def _up(arguments: Sequence[str]) -> None:
 
 def _capacity(arguments: Sequence[str]) -> NoReturn:
     """The settings come first, as flags that the person's own override."""
-    from chatapp.base import hardware
     from inference.capacity.command import main as estimate
 
     settings = config.load()
-    model = settings.model or hardware.default_model(hardware.detect()).model
-    chosen = {"model": model, "quantization": settings.quantization, "threads": settings.threads}
+    chosen = {
+        "model": settings.model,
+        "quantization": settings.quantization,
+        "threads": settings.threads,
+    }
     flags = [f"--{name}={value}" for name, value in chosen.items() if value]
     sys.exit(estimate([*flags, *arguments]))
 

@@ -17,7 +17,13 @@ def backend_for(options: EngineOptions, size: ModelSize) -> Backend:
     """Raises ModelError if the model does not fit it. No weights are needed."""
     threads = options.threads or hardware.usable_cores()
     try:
-        backend = choose_backend(options.quantization, threads, options.cache_dir, options.kernels)
+        backend = choose_backend(
+            options.quantization,
+            threads,
+            options.cache_dir,
+            options.kernels,
+            on_packing=options.on_packing,
+        )
     except ValueError as error:
         raise ModelError(f"{error} Unset HEARTH_KERNELS to take the fastest.") from error
     memory = FreeMemory.of(backend)

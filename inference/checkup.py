@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn
 from hearth_kernels.backends import NoGpuError, choose_backend, find_gpu
 from hearth_kernels.ops import DeviceLostError
 from inference import hardware
+from inference.catalog import choice
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
@@ -37,20 +38,21 @@ class _NotDownloadedError(ModelError):
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--model", required=True)
+    parser.add_argument("--model")
+    parser.add_argument("--threads", type=int)
     parser.add_argument("--quantization")
     parser.add_argument("--tensor-parallel", type=int, default=1)
     parser.add_argument("--pipeline-parallel", type=int, default=1)
     parser.add_argument("--compare", action="store_true")
     flags = parser.parse_args()
     logging.disable()  # what would be logged is reported
-    options = EngineOptions(Path(), quantization=flags.quantization)
+    options = EngineOptions(Path(), threads=flags.threads, quantization=flags.quantization)
     split = Split(flags.tensor_parallel, flags.pipeline_parallel)
     for finding in (_compare if flags.compare else _findings)(flags.model, options, split):
         print(finding.model_dump_json(), flush=True)
 
 
-def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Finding]:
+def _findings(model: str | None, options: EngineOptions, split: Split) -> Iterator[Finding]:
     yield _check_processor()
     yield _check_cache(options.cache_dir)
     gpu = None
@@ -64,7 +66,22 @@ def _findings(model: str, options: EngineOptions, split: Split) -> Iterator[Find
             yield from check_gpu(gpu, options.cache_dir)
         else:
             yield Finding(subject="GPU", state="ok", detail="None was found, so the CPU is used.")
-    yield _check_model(model, options, gpu, split)
+    if model:
+        yield _check_model(model, choice.named(model, options).applied_to(options), gpu, split)
+    else:
+        yield from _check_default(options, gpu, split)
+
+
+def _check_default(options: EngineOptions, gpu: "Gpu | None", split: Split) -> Iterator[Finding]:
+    """It is no fault that the default cannot be had, as long as another can stand in."""
+    machine, choices = choice.defaults(options)
+    yield Finding(subject="Default model", state="ok", detail=choice.explained(choices[0], machine))
+    for each in choices:
+        finding = _check_model(each.name, each.applied_to(options), gpu, split)
+        if finding.state == "ok" or each is choices[-1]:
+            yield finding
+            return
+        yield finding.model_copy(update={"state": "warning"})
 
 
 def _compare(model: str, options: EngineOptions, split: Split) -> Iterator[Finding]:

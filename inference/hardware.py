@@ -1,7 +1,8 @@
-"""The cores and memory that this process may use, which in a container is not all there are."""
+"""The cores, memory and disk that this process may use, which in a container is not all."""
 
 import math
 import os
+import shutil
 from pathlib import Path
 
 import psutil
@@ -25,6 +26,19 @@ def usable_memory() -> int:
 
 def total_memory() -> int:
     return min([int(psutil.virtual_memory().total), *_limit("memory.max")])
+
+
+def free_disk(folder: Path) -> int:
+    """The folder need not exist yet."""
+    return shutil.disk_usage(_nearest(folder)).free
+
+
+def share_a_disk(one: Path, other: Path) -> bool:
+    return _nearest(one).stat().st_dev == _nearest(other).stat().st_dev
+
+
+def _nearest(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110
 
 
 def _limit(name: str) -> list[int]:

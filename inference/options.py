@@ -1,6 +1,7 @@
 """How an engine is set up."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -44,5 +45,6 @@ class EngineOptions:
     cpu_if_gpu_is_full: bool = False
     model_impl: ModelImpl = "auto"  # transformers, if we have no wiring or it fails its check
     notice: str | None = None  # what people should be told about how the model is run
+    on_packing: Callable[[float], None] | None = None  # is told the share that is done
     # An instruction set's name, or another of hearth_kernels.backends. None takes the fastest.
     kernels: str | None = field(default_factory=lambda: os.environ.get("HEARTH_KERNELS") or None)

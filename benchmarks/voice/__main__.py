@@ -10,7 +10,6 @@ import httpx
 
 from benchmarks.voice import talk
 from benchmarks.voice.errors import word_errors
-from chatapp.base import hardware
 from multimodal.speech.decoding import RATE
 from tests.support.app import App
 from tests.support.speech import decoded
@@ -23,6 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--whisper", help="in place of the default model")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--only", choices=["errors", "times"])
     arguments = parser.parse_args()
     clips = {
@@ -33,7 +33,7 @@ def main() -> None:
     if not clips:
         parser.error(f"{arguments.folder} holds no *.trans.txt file.")
 
-    model = hardware.default_model(hardware.detect()).model
+    model = arguments.model
     with (
         tempfile.TemporaryDirectory(prefix="hearth-voice-") as folder,
         App(folder, model=model, threads=None, whisper_model=arguments.whisper) as app,

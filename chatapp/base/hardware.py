@@ -1,4 +1,4 @@
-"""The default model for this machine, chosen without importing torch."""
+"""This machine's cores, memory and GPU, found without importing torch."""
 
 import importlib.metadata
 import math
@@ -10,12 +10,6 @@ from pathlib import Path
 
 import psutil
 
-SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-MEDIUM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-GPU_SMALL = "Qwen/Qwen3-4B-Instruct-2507"
-GPU_SMALL_FP8 = f"{GPU_SMALL}-FP8"
-
-_GIB = 1 << 30
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -24,23 +18,6 @@ class Hardware:
     cores: int
     memory: int  # bytes
     gpu_memory: int = 0
-
-
-@dataclass(frozen=True)
-class ModelChoice:
-    model: str
-    fallback: str | None = None  # if `model` cannot be had
-
-
-def default_model(hardware: Hardware) -> ModelChoice:
-    # Machines sold with 8 GB, and cards with 12, report somewhat less.
-    for_cpu = MEDIUM if hardware.cores >= 4 and hardware.memory >= 7 * _GIB else SMALL
-    if hardware.gpu_memory >= 11 * _GIB:
-        roomy = hardware.gpu_memory >= 14 * _GIB  # or the draft model would not fit beside it
-        return ModelChoice(GPU_SMALL if roomy else GPU_SMALL_FP8, fallback=for_cpu)
-    if hardware.gpu_memory >= 5 * _GIB:
-        return ModelChoice(MEDIUM, fallback=SMALL)
-    return ModelChoice(for_cpu)
 
 
 def detect(cgroup: Path = _CGROUP) -> Hardware:

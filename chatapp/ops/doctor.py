@@ -18,7 +18,6 @@ from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from chatapp.base import config as settings
-from chatapp.base import hardware
 from chatapp.base.config import Config, ConfigError
 from chatapp.ops import startup
 from inference.client import EngineClient
@@ -159,8 +158,7 @@ async def _check_engine(url: str, key: str | None) -> Finding:
 
 
 def _check_machine(config: Config) -> Iterator[Finding]:
-    model = config.model or hardware.default_model(hardware.detect()).model
-    return _ask_engine(config, f"--model={model}")
+    return _ask_engine(config, *([f"--model={config.model}"] if config.model else []))
 
 
 def _compare(model: str) -> Iterator[Finding]:
@@ -170,6 +168,7 @@ def _compare(model: str) -> Iterator[Finding]:
 
 def _ask_engine(config: Config, *arguments: str) -> Iterator[Finding]:
     command = [sys.executable, "-P", "-m", "inference.checkup", *arguments]
+    command += [f"--threads={config.threads}"] if config.threads else []
     command += [f"--quantization={config.quantization}"] if config.quantization else []
     command.append(f"--tensor-parallel={config.tensor_parallel or 1}")
     command.append(f"--pipeline-parallel={config.pipeline_parallel or 1}")

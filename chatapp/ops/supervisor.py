@@ -8,7 +8,6 @@ import signal
 import ssl
 import time
 
-from chatapp.base import hardware
 from chatapp.base.config import SERVED_PEM, Config
 from chatapp.ops import address, endpoint, instance, startup
 from chatapp.ops.children import Child
@@ -49,14 +48,8 @@ def _run(config: Config, served: Endpoint) -> None:
 
 
 def engine_flags(config: Config) -> list[str]:
-    choice = (
-        hardware.ModelChoice(config.model)
-        if config.model
-        else hardware.default_model(hardware.detect())
-    )
     options = {
-        "model": choice.model,
-        "fallback-model": choice.fallback,
+        "model": config.model,
         "threads": config.threads,
         "quantization": config.quantization,
         "tensor-parallel": config.tensor_parallel,

@@ -5,13 +5,18 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from hearth_kernels.ops import MAX_ROWS, Rates
+from inference import hardware
 from inference.capacity import report
 from inference.capacity.devices import ATTENTION_SHARE, GPUS, Device, this_machine
 from inference.capacity.estimate import Estimate, Targets
 from inference.capacity.queueing import Workload
+from inference.catalog import choice, machine
+from inference.catalog.choice import Choice
+from inference.catalog.entries import entry_named
 from inference.hub import config_folder
 from inference.models.config import ModelConfig
 from inference.models.size import ModelSize
@@ -24,10 +29,13 @@ _MESSAGES_A_WEEK, _PEAK = 26.0, 8.0
 def main(argv: Sequence[str]) -> int:
     flags = _parse(argv)
     try:
+        device = None if flags.device == _HERE else _device(flags)
+        chosen = _choose(flags, device)
+        flags.model, flags.quantization = chosen.name, flags.quantization or chosen.quantization
         size = ModelSize.of(ModelConfig.read(config_folder(flags.model)))
         estimate = Estimate(
             size,
-            _device(flags),
+            device or _device(flags),
             Workload(flags.history, flags.prompt, flags.reply, flags.pause),
             Targets(flags.first_token, flags.speed),
             quantization=flags.quantization,
@@ -85,13 +93,27 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     add.amount("--speed", "tokens a second in each reply", Targets.speed)
 
     flags = parser.parse_args(argv)
-    if not flags.model:
+    if flags.model == "":
         parser.error("--model is empty")
     if flags.people and flags.weekly_users:
         parser.error("give --people or --weekly-users, not both")
     if flags.device in _BY_FLAGS and not (flags.bandwidth and flags.tflops and flags.memory):
         parser.error(f"--device {flags.device} needs --bandwidth, --tflops and --memory")
     return flags
+
+
+def _choose(flags: argparse.Namespace, device: Device | None) -> Choice:
+    """As `hearth up` would on that device. None is this machine."""
+    options = EngineOptions(Path(), threads=flags.threads, quantization=flags.quantization)
+    if device is None:
+        return choice.named(flags.model, options) if flags.model else choice.defaults(options)[1][0]
+    if flags.model:
+        entry, gpu_memory = entry_named(flags.model), device.memory if device.on_card else None
+        return Choice(flags.model, choice.bits_for(entry, gpu_memory) if entry else None)
+    cores = flags.threads or hardware.usable_cores()
+    described = machine.Device(device.memory, device.rates.bandwidth / machine.SHARE_OF_BANDWIDTH)
+    host = machine.Machine(cores, described, described if device.on_card else None)
+    return choice.ranked(host, flags.quantization)[0]
 
 
 def _device(flags: argparse.Namespace) -> Device:

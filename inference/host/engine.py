@@ -10,13 +10,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+import httpx
+
 from inference.host import processes
 from inference.host.budget import HostBudget
-from inference.host.footprint import memory_needed
-from inference.models.config import ModelConfig
 from inference.options import ModelError
-from inference.protocol import HostedModel, HostedStatus
-from inference.vision.registry import read_vision
+from inference.protocol import HostedModel, HostedStatus, ModelCard
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +23,7 @@ DEFAULT_CONTEXT = 8192
 _GRACE_SECONDS = 3  # a turn makes several calls, and must not lose its model between them
 _RETRY_SECONDS = 30
 _POLL_SECONDS = 0.05
+_PACKING = re.compile(r"Packing: (\d+)%\.")
 _SERVING = re.compile(r"The engine serves .* at (http://\S+)")
 
 
@@ -81,16 +81,10 @@ class HostedEngine:
     async def _run(self) -> None:
         try:
             async with self._running:
-                folder = await self._fetch()
-                config = ModelConfig.read(folder)
-                context = min(config.context_length, self.model.context or DEFAULT_CONTEXT)
-                size = memory_needed(config, self.model.quantization, context)
-                if vision := read_vision(folder):
-                    size += vision.memory(on_gpu=False)
-                self.status.reads_images = vision is not None
+                folder, context, size = await self._fetch()
                 self.status.state, self.status.memory_bytes = "waiting", size
                 async with self._budget.reserving(self, size):
-                    self.status.state = "loading"
+                    self.status.state, self.status.packed = "loading", None
                     await self._serve(folder, context)
         except Exception as error:  # noqa: BLE001 (else it would seem to be loading for ever)
             cause = str(error).replace(self.model.token or "\0", "[token]")
@@ -98,7 +92,8 @@ class HostedEngine:
             self.status.state, self.status.detail = "failed", cause
             self._failed_at = time.monotonic()
 
-    async def _fetch(self) -> Path:
+    async def _fetch(self) -> tuple[Path, int, int]:
+        """Its folder, its context, and the memory that it will take."""
         command = ["inference.host.fetch", self.model.source, str(self._budget.memory_bytes)]
         command += [str(self.model.context or DEFAULT_CONTEXT), self.model.quantization or "int8"]
         variables = {"HF_TOKEN": self.model.token} if self.model.token else {}
@@ -107,8 +102,8 @@ class HostedEngine:
                 match json.loads(line):
                     case {"downloaded": share}:
                         self.status.downloaded = share
-                    case {"folder": folder}:
-                        return Path(folder)
+                    case {"folder": folder, "context": context, "memory_bytes": size}:
+                        return Path(folder), context, size
                     case {"error": cause}:
                         raise ModelError(cause)
         raise ModelError("Its download was cut off.")
@@ -121,7 +116,9 @@ class HostedEngine:
         command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
         variables = {"HEARTH_ENGINE_KEY": self.key}
         async with processes.running(command, variables, with_errors=True) as output:
-            self.url = await address_of(output)
+            self.url = await address_of(output, self._note_packing)
+            card = await self._card()
+            self.status.reads_images, self.status.traits = card.reads_images, card.traits
             self.status.state, self.status.context_length = "ready", context
             self.last_used = time.monotonic()
             logger.info("Loaded %s.", self.model.source)
@@ -133,6 +130,16 @@ class HostedEngine:
             reason = "its process ended" if output.at_eof() else "it was idle"
             logger.info("Unloaded %s, as %s.", self.model.source, reason)
             self.status.state = "unloaded"
+
+    def _note_packing(self, line: str) -> None:
+        if packing := _PACKING.fullmatch(line):
+            self.status.packed = int(packing[1]) / 100
+
+    async def _card(self) -> ModelCard:
+        async with httpx.AsyncClient(verify=False, trust_env=False, timeout=60) as http:  # noqa: S501 (plain HTTP)
+            key = {"authorization": f"Bearer {self.key}"}
+            answer = await http.get(f"{self.url}/v1/models/default", headers=key)
+        return ModelCard.model_validate(answer.raise_for_status().json())
 
     def _is_idle_for(self, seconds: float) -> bool:
         return not self._requests and time.monotonic() - self.last_used > seconds

@@ -1,6 +1,7 @@
 """Internal: fetches one model and prints JSON lines: the share downloaded, then a folder or error.
 
-It is a process so that a download can be ended, and so that each has its own HF_TOKEN.
+It is a process so that a download can be ended, so that each has its own HF_TOKEN, and so that
+reading a config holds up no stream.
 """
 
 import json
@@ -8,28 +9,51 @@ import os
 import sys
 import threading
 from pathlib import Path
+from typing import cast
 
 from huggingface_hub import errors
 
+from hearth_kernels.backends import CPU
+from hearth_kernels.ops import Quantization
 from inference.host.budget import HostBudget
-from inference.host.footprint import memory_needed
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
-from inference.options import ModelError
+from inference.models.footprint import memory_on_cpu
+from inference.models.size import ModelSize
+from inference.options import EngineOptions, ModelError
+from inference.vetting import check_download
+from inference.vision.registry import read_vision
 
 
-def main(source: str, budget: str, context: str, quantization: str | None = None) -> None:
+def main(source: str, budget: str, context: str, quantization: str) -> None:
+    def options(folder: Path) -> EngineOptions:
+        bits = cast(Quantization, quantization)
+        return EngineOptions(folder, quantization=bits, context=int(context), kernels=CPU)
+
     def check_fit(folder: Path) -> None:
-        config = ModelConfig.read(folder)
-        size = memory_needed(config, quantization, min(config.context_length, int(context)))
-        HostBudget(int(budget), idle_seconds=0).check(size)
+        HostBudget(int(budget), idle_seconds=0).check(_needs(options(folder))[1])
 
     try:
-        folder = model_folder(source, lambda share: _say(downloaded=share), check_fit)
+        folder = model_folder(
+            source,
+            lambda share: _say(downloaded=share),
+            check_fit,
+            lambda download: check_download(download, options(download.folder)),
+        )
+        tokens, memory = _needs(options(folder))
     except ModelError as error:
         _say(error=_for_an_admin(source, error))
     else:
-        _say(folder=str(folder.absolute()))
+        _say(folder=str(folder.absolute()), context=tokens, memory_bytes=memory)
+
+
+def _needs(options: EngineOptions) -> tuple[int, int]:
+    """Its context, and the memory that it takes on a CPU with its cache full."""
+    size = ModelSize.of(ModelConfig.read(options.model))
+    tokens = min(size.context_length, options.context or size.context_length)
+    vision = read_vision(options.model)
+    encoder = vision.memory(on_gpu=False) if vision else 0
+    return tokens, memory_on_cpu(size, options.quantization, tokens) + encoder
 
 
 def _for_an_admin(source: str, error: ModelError) -> str:

@@ -1,29 +1,38 @@
 """Internal: /host manages models and takes the admin key; /hosted/ID is each one's engine."""
 
+import asyncio
+from functools import cache
+
 import httpx
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from inference import hardware
+from inference.catalog.entries import entry_named
+from inference.catalog.machine import Machine
+from inference.catalog.offers import offers
 from inference.host.budget import HostBudget
 from inference.host.engine import HostedEngine
 from inference.host.relay import Relay
 from inference.http.access import require
 from inference.http.bodies import MAX_BODY_BYTES_WITH_IMAGES, parse_body, read_body
 from inference.http.errors import ApiError
+from inference.options import EngineOptions
 from inference.protocol import HostPlan, HostStatus
 
 _RELAYED = {"health", "stats", "tokenize", "v1/chat/completions", "v1/completions", "v1/models"}
 
 
 class Host:
-    """`threads` and `bits` are the engine's own, which hosted models take after."""
+    """Hosted models take after the threads and the quantization of `options`, if they are set."""
 
-    def __init__(self, key: str, admin_key: str, threads: int | None, bits: str | None) -> None:
+    def __init__(self, key: str, admin_key: str, options: EngineOptions) -> None:
         self._key, self._admin_key = key, admin_key
+        threads = options.threads
         self._flags = ["--spill-mb=512", *([f"--threads={threads}"] if threads else [])]
-        self._quantization = bits
+        self._quantization = options.quantization
+        self._machine = cache(lambda: Machine.here(options))
         self._default_memory = hardware.usable_memory() // 2
         self._budget = HostBudget(self._default_memory, HostPlan(models=[]).idle_seconds)
         self._engines: dict[str, HostedEngine] = {}
@@ -37,6 +46,7 @@ class Host:
     def routes(self) -> list[Route]:
         return [
             Route("/host", self._declare, methods=["POST"]),
+            Route("/host/catalog", self._catalog, methods=["POST"]),
             Route("/host/{id}/load", self._load, methods=["POST"]),
             Route("/host/{id}/unload", self._unload, methods=["POST"]),
             Route("/hosted/{id}/{path:path}", self._relay, methods=["GET", "POST"]),
@@ -47,7 +57,7 @@ class Host:
         plan = parse_body(HostPlan, await read_body(request))
         wanted = {
             model.id: model.model_copy(
-                update={"quantization": model.quantization or self._quantization}
+                update={"quantization": model.quantization or self._bits_for(model.source)}
             )
             for model in plan.models
         }
@@ -65,6 +75,15 @@ class Host:
             memory_in_use=self._budget.in_use,
         )
         return JSONResponse(status.model_dump())
+
+    def _bits_for(self, source: str) -> str | None:
+        entry = entry_named(source)
+        return self._quantization or (entry.cpu_quantization if entry else None)
+
+    async def _catalog(self, request: Request) -> Response:
+        require(request, self._admin_key, "HEARTH_ENGINE_ADMIN_KEY")
+        listed = await asyncio.to_thread(lambda: offers(self._machine(), self._quantization))
+        return JSONResponse(listed.model_dump())
 
     async def _load(self, request: Request) -> Response:
         engine = self._managed(request)

@@ -55,6 +55,7 @@ def parse_flags(
     argv: Sequence[str] | None, *, has_key: bool, parser: argparse.ArgumentParser | None = None
 ) -> argparse.Namespace:
     """A command that runs engines brings its own `parser`."""
+    needs_model = parser is not None  # replicas on different machines would choose differently
     parser = parser or argparse.ArgumentParser(
         prog="hearth engine",
         description="Serve a model over an OpenAI-compatible API.",
@@ -63,7 +64,13 @@ def parse_flags(
     )
     add = parser.add_argument
     add_count = partial(add, type=number(1), metavar="N")
-    add("--model", required=True, help="a name on the Hugging Face hub, or a folder")
+    add(
+        "--model",
+        required=needs_model,
+        help="a name on the Hugging Face hub, a folder, a .gguf file, "
+        "OWNER/REPO:QUANT or ollama:NAME"
+        + ("" if needs_model else " (default: the best for this machine)"),
+    )
     add("--fallback-model", metavar="MODEL", help="served if the first cannot be had")
     add("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
     add("--port", type=number(0, 65535), default=8001, help="default: %(default)s")
@@ -71,7 +78,7 @@ def parse_flags(
     add(
         "--quantization",
         choices=["none", "int8", "int4"],
-        help="default: int8 on a CPU, as stored on a GPU",
+        help="default: the catalog's for its models, else int8 on a CPU and as stored on a GPU",
     )
     add_count(
         "--context",
@@ -111,6 +118,8 @@ def parse_flags(
 
     flags = parser.parse_args(argv)
     flags.split = Split(flags.tensor_parallel, flags.pipeline_parallel)
+    if flags.model == "":
+        parser.error("--model is empty")
     if flags.split.ranks > MAX_RANKS:
         parser.error(f"--tensor-parallel times --pipeline-parallel must be at most {MAX_RANKS}")
     if not has_key and not is_loopback(flags.host):
@@ -158,7 +167,7 @@ def _serve(flags: argparse.Namespace, key: str | None, placement: Placement | No
     if key and keys.admin:
         from inference.host.routes import Host
 
-        application.routes.extend(Host(key, keys.admin, flags.threads, flags.quantization).routes())
+        application.routes.extend(Host(key, keys.admin, _options(flags, Path())).routes())
     loader = Loader(
         options=lambda folder: _options(flags, folder),
         draft_model=flags.draft_model,

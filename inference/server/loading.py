@@ -7,11 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from inference.hub import model_folder
+from inference import vetting
+from inference.catalog import choice
+from inference.catalog.choice import Choice
+from inference.catalog.entries import QUICK
+from inference.catalog.machine import Machine
+from inference.hub import Download, HubUnreachableError, is_cached, model_folder
 from inference.models.config import ModelConfig
+from inference.models.fit import FreeMemory
 from inference.models.size import ModelSize
-from inference.options import EngineOptions, ModelError
+from inference.options import EngineOptions, ModelError, UnwiredError
 from inference.server.model import ServedModel
+from inference.server.packing import packing_progress
 from inference.server.prompts import PromptWriter
 from inference.text.files import default_sampling
 from inference.text.tokenizer import Tokenizer
@@ -36,29 +43,60 @@ class Loader:
     report: Callable[[str], None]  # is told what the wait is for
     ranks: "Leader | None" = None
 
-    def load(self, name: str, fallback: str | None = None) -> ServedModel:
-        try:
-            return self._load(name)
-        except ModelError as error:
-            if fallback is None or fallback == name:
-                raise
-            logger.warning("%s Falling back to %s.", error, fallback)
-        return self._load(fallback)
+    def load(self, name: str | None, fallback: str | None = None) -> ServedModel:
+        """With no name, this machine's default, or else the next best that can be had."""
+        options = self.options(Path())
+        first, *others = [choice.named(name, options)] if name else _defaults(options)
+        if fallback and fallback != first.name:
+            others.insert(0, choice.named(fallback, options))
+        model = self._first_that_loads(first, others)
+        if name is None:
+            model.about["replaces"] = choice.note_served(model.name, options)
+            model.about["quick_model"] = None if model.name == QUICK.name else QUICK.name
+        return model
 
-    def _load(self, name: str) -> ServedModel:
-        folder = self._fetch(name, self._check_fit)
-        options = self.with_draft(name, self.options(folder))
+    def _first_that_loads(self, wanted: Choice, others: list[Choice]) -> ServedModel:
+        """If none does, the wanted one's error is raised."""
+        try:
+            return self._load(wanted)
+        except ModelError as error:
+            refusal = last = error
+        is_offline = False
+        for other in others:
+            is_offline |= isinstance(last, HubUnreachableError)
+            if is_offline and not (is_cached(other.name) or Path(other.name).exists()):
+                continue
+            logger.warning("%s Falling back to %s.", last, other.name)
+            try:
+                model = self._load(other)
+            except ModelError as error:
+                last = error
+                continue
+            notice = f"It stands in for {wanted.name}, which each start tries again. {refusal}"
+            model.about["notice"] = " ".join(filter(None, [notice, model.about["notice"]]))
+            return model
+        if last is not refusal:
+            logger.warning("%s", last)
+        raise refusal
+
+    def _load(self, chosen: Choice) -> ServedModel:
+        name = chosen.name
+        folder = self._fetch(name, lambda folder: chosen.applied_to(self.options(folder)))
+        options = self.with_draft(name, chosen.applied_to(self.options(folder)))
+        speed = _expected_speed(options)
         self.report(f"Loading {name}.")
         tokenizer = Tokenizer(folder)
         prompts = PromptWriter(folder, tokenizer)
 
         from inference.engine import Engine  # slow to import, and /health should not wait
 
-        if self.ranks:
-            self.ranks.prepare(name, options)
-        engine = Engine(options, self.ranks)
+        with packing_progress(name, self.report) as on_packing:
+            options = dataclasses.replace(options, on_packing=on_packing)
+            if self.ranks:
+                self.ranks.prepare(name, options)
+            engine = Engine(options, self.ranks)
         capacity = options.max_running + options.max_queued
-        return ServedModel(
+        model = ServedModel(
             name,
             tokenizer,
             prompts,
@@ -67,6 +105,9 @@ class Loader:
             fast_forward=self.fast_forward,
             sampling=default_sampling(folder),
         )
+        is_native = options.model_impl != "transformers"
+        model.about = {"tokens_per_second": speed if is_native else None, "notice": engine.notice}
+        return model
 
     def with_draft(self, name: str, options: EngineOptions) -> EngineOptions:
         if options.speculation not in ("auto", "draft"):
@@ -83,17 +124,42 @@ class Loader:
             raise ModelError(f"No draft model is known for {name}. Name one with --draft-model.")
         return options
 
-    def _check_fit(self, folder: Path) -> None:
-        from inference.backend import backend_for
+    def _fetch(self, name: str, options: Callable[[Path], EngineOptions] | None = None) -> Path:
+        """With `options`, it must also fit."""
+        title = name
 
-        options, config = self.options(folder), ModelConfig.read(folder)
-        if self.ranks:
-            self.ranks.own.fit(options, config)
-        else:
-            backend_for(options, ModelSize.of(config))
+        def vet(folder: Path) -> None:
+            if options is None:
+                ModelConfig.read(folder)
+            elif self.ranks:
+                self.ranks.own.fit(options(folder), ModelConfig.read(folder))
+            else:
+                vetting.check_fit(options(folder))
 
-    def _fetch(self, name: str, vet: Callable[[Path], object] = ModelConfig.read) -> Path:
+        def vet_download(download: Download) -> None:
+            nonlocal title
+            title = f"{name} ({sum(download.weights.values()) / 1e9:.1f} GB)"
+            vetting.check_download(download, options and options(download.folder))
+
         self.report(f"Looking for {name}.")
         return model_folder(
-            name, lambda share: self.report(f"Downloading {name}: {share:.0%}."), vet
+            name, lambda share: self.report(f"Downloading {title}: {share:.0%}."), vet, vet_download
         )
+
+
+def _defaults(options: EngineOptions) -> list[Choice]:
+    machine, choices = choice.defaults(options)
+    logger.info("%s HEARTH_MODEL chooses another.", choice.explained(choices[0], machine))
+    return choices
+
+
+def _expected_speed(options: EngineOptions) -> float | None:
+    """Ask before the weights are loaded, as a first measurement takes memory."""
+    try:
+        size = ModelSize.of(ModelConfig.read(options.model))
+    except UnwiredError:
+        return None
+    machine = Machine.here(options)
+    gpu = None if options.cpu_if_gpu_is_full else machine.gpu  # which is usually full
+    memory = FreeMemory.assumed(0, options.quantization, on_gpu=gpu is not None)
+    return round((gpu or machine.cpu).speed(size, memory), 1) or None

@@ -54,6 +54,7 @@ class ServedModel:
         # Clients are told a folder's name, not where it is.
         self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
         self.engine = engine
+        self.about: Json = {}  # more for its card, from whoever chose and loaded it
         self.reads_images = prompts.reads_images and not engine.no_images
         self._names = {"default", name, self.name}
         self._created = int(time.time())
@@ -79,6 +80,7 @@ class ServedModel:
             "thinking": self._format.thinking,
             "thinks_by_default": self._format.thinks_by_default,
             "native_tools": self._format.has_native_calls,
+            **self.about,
             "default_sampling": self._default_sampling,
         }
 

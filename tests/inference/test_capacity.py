@@ -81,6 +81,7 @@ def test_a_prompt_costs_its_multiplications_and_its_attention():
 
 def test_a_mixture_reads_more_experts_as_the_batch_grows():
     mixture = {"model_type": "qwen3_moe", "num_experts": 8, "num_experts_per_tok": 2}
+    mixture["moe_intermediate_size"] = 9728
     step, expert = costs(Rates(1e9, PLENTY, PLENTY), **mixture).step, 36 * 3 * 2560 * 9728
     for streams, experts in [(1, 2), (2, 3.5), (64, 8)]:
         read = LAYERS + HEAD + (experts - 1) * expert

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,9 +11,10 @@ import httpx
 import psutil
 import pytest
 
-from chatapp.catalog.models import Entry
+from chatapp.catalog.models import Entry, MemoryBudget
 from chatapp.monitoring import engines, quality
 from chatapp.monitoring.models import Check, Watch
+from inference.catalog.entries import QUICK
 from inference.hub import model_folder
 from tests.support.engines import SMALL_MODEL, EngineProcess
 from tests.support.models import AWKWARD
@@ -33,6 +35,9 @@ ASK = {
 
 class GatedHub(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.headers["Range"]:  # so its made-up weights are not checked ahead
+            self.send_error(416)
+            return
         if self.path.endswith(".safetensors"):
             self.server.may_finish.wait(60)
         self.wfile.write(self.do_HEAD())
@@ -113,7 +118,7 @@ def shows(root, words):
 
 
 def test_the_key_for_chatting_manages_nothing(host):
-    for path in ("/host", "/host/a/load", "/host/a/unload"):
+    for path in ("/host", "/host/catalog", "/host/a/load", "/host/a/unload"):
         answer = host.http.post(path, json={"models": []}, headers=bearer(CHAT_KEY))
         assert answer.status_code == 401
     assert host.http.post("/hosted/a/tokenize", json={}).status_code == 401
@@ -185,3 +190,17 @@ def test_the_budget_is_kept_and_a_model_in_use_is_not_unloaded(host):
 
     wait_until(lambda: states(idle_seconds=0.1)[1] == "unloaded", "c to idle", pause=0.1)
     wait_until(lambda: not children(host), "its process to end")
+
+
+def test_the_catalog_shows_what_fits_and_installs_with_one_button(host, connected, root):
+    MemoryBudget.objects.create(pk=1, memory_gb=2)
+    page = root.read("models/")
+    assert re.findall(r'name="install" value="(.*?)"', page) == [QUICK.name]
+    assert "It needs a memory budget of more than the present 2.0 GB." in page
+    assert "not in the catalog" in root.submit("models/", install="team/other")
+
+    for _ in range(2):
+        page = root.submit("models/", install=QUICK.name)
+    assert 'name="install"' not in page
+    assert Entry.objects.get(kind=Entry.Kind.HOSTED).source == QUICK.name
+    shows(root, f"{QUICK.name} is gated")  # as is everything on this hub
