@@ -24,7 +24,8 @@ class BlockTable:
         self.computed = 0
         self.restoring = False  # it has adopted blocks that are still in the spill store
         self.blocks = [cache.blocks for cache in caches]
-        self.parts = [*caches, state] if state else [*caches]  # one for each pool
+        # One for each pool.
+        self.parts: list[KvBlocks | StateBlocks] = [*caches, state] if state else [*caches]
         self._prefixes, self._caches, self._state = prefixes, caches, state
         self._windows = [cache for cache in caches if isinstance(cache, WindowBlocks)]
         self._full = [cache for cache in caches if cache not in self._windows]

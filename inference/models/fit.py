@@ -49,7 +49,10 @@ class FreeMemory:
         return bits / 8 + self.head_bytes(size)
 
     def head_bytes(self, size: ModelSize) -> float:
-        return size.head_weights * max(self.weight_bits, 8) / 8
+        """Of the formats that a CPU keeps, one that has every layer in codes has the head too."""
+        is_stored = size.cpu_keeps_codes and size.stored_weights == size.layer_weights
+        bits = size.stored_bits if is_stored and size.stored_bits else self.weight_bits
+        return size.head_weights * max(bits, 8) / 8
 
     def working_bytes(self, size: ModelSize) -> int:
         """On a GPU. Only the rank that has the output head samples."""

@@ -3,8 +3,9 @@
 import pytest
 
 from hearth_kernels.ops import MAX_ROWS, RELEASED
-from inference.request import Image
-from tests.inference.core.simulation import Simulation
+from inference.cache.pools import Cache
+from inference.request import Image, Request
+from tests.inference.core.simulation import GEOMETRIES, Simulation
 
 SYSTEM, OPENING = [3] * 200, [4] * 20  # what a template writes before a reply
 each_kind = pytest.mark.parametrize("kind", ["windowed", "only windows", "recurrent", "everything"])
@@ -95,6 +96,21 @@ def test_choices_share_their_window_and_so_run_together():
     while not choices[-1].generated:
         simulation.step()
     assert set(simulation.step()) == set(choices)
+
+
+@pytest.mark.parametrize(("blocks", "reached"), [(36, 32), (38, 96)])
+def test_skipping_past_a_shared_window_needs_spare_blocks(blocks, reached):
+    cache = Cache(GEOMETRIES["only windows"], [blocks])
+    earlier, short, long = (cache.table([3] * n, Request([3] * n, 1)) for n in (97, 33, 1200))
+    earlier.extend(97, cache.spare([earlier]))
+    earlier.settle()
+    earlier.release()
+    for table in (short, long):
+        table.adopt(32, cache.spare([]))
+
+    long.adopt(1199, cache.spare([short, long]))
+
+    assert (long.computed, cache.spare([short, long])) == (reached, [0])
 
 
 @each_kind
