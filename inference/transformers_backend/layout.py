@@ -92,9 +92,7 @@ class Layout:
     state_bytes_per_token: float = 0.0
 
     @classmethod
-    def measured(cls, forward: Forward, resumption: Resumption) -> Self:
-        if resumption == "never":
-            return cls(resumption)
+    def measured(cls, forward: Forward) -> Self:
         sizes = []
         for length in (_PROBE_TOKENS, 2 * _PROBE_TOKENS):
             _, cache = forward.resumed([0] * length, 0, 0, forward.new_cache())
@@ -111,7 +109,7 @@ class Layout:
         )
         state_bytes = 0 if is_stateless else max(sizes[0], 1)
         growth = max(sizes[1] - sizes[0], 0) / _PROBE_TOKENS
-        return cls(resumption, forward.model.dtype, width, tuple(paged), state_bytes, growth)
+        return cls("chunks", forward.model.dtype, width, tuple(paged), state_bytes, growth)
 
 
 def _pageable(cache: Any, length: int, dtype: torch.dtype) -> Iterator[tuple[int, Any]]:

@@ -75,7 +75,8 @@ class TransformersModel:
     def read_weights(self) -> None:
         logger.warning("SLOWER PATH: %s", self.notice)
         torch.set_num_threads(self._options.threads or hardware.usable_cores())
-        model = skeleton(self._options.model, self._dtype)
+        # Grouped products need aligned widths, and gain nothing on a CPU.
+        model = skeleton(self._options.model, self._dtype, None if self.memory.on_gpu else "eager")
         TransformersTensors(self._options.model, model).load(self._device)
         self._forward = Forward(model)
         self._layout, vocab_size = probe(self._forward)

@@ -6,6 +6,7 @@ are given several, and some keep it in their modules, where it would pass from p
 
 import logging
 import random
+from dataclasses import replace
 from itertools import pairwise
 
 import torch
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 _CUTS = (0, 6, 7, 9, 12, 14)  # in short chunks, most tokens depend on what came before the cut
 _FLOAT32_ERROR, _HALF_ERROR = 1e-3, 0.1
+_SLOWER = "This model cannot go on from its cache %s (%s). That makes it slower still."
 
 
 @torch.no_grad()
@@ -41,21 +43,26 @@ def probe(forward: Forward) -> tuple[Layout, int]:
     if _error(other_ending[:7], expected[:7]) > tolerance:
         raise ModelError(f"This model is not causal: its tokens see later ones. {WHAT_WOULD_WORK}")
 
-    for resumption in ("chunks", "tokens"):
-        try:
-            layout = Layout.measured(forward, resumption)
-            found = _in_turns(forward, layout, first, second)
-            if _error(found[_CUTS[1] :], expected[_CUTS[1] :]) <= tolerance:
-                return layout, expected.shape[1]
-            fault = "the logits change"
-        except Exception as error:  # noqa: BLE001 - it is logged, and the next way is tried
-            fault = cause(error)
-        logger.warning(
-            "This model cannot go on from its cache %s (%s). That makes it slower still.",
-            "with several tokens at once" if resumption == "chunks" else "at all",
-            fault,
-        )
-    return Layout("never"), expected.shape[1]
+    def error_with(layout: Layout) -> float:
+        return _error(_in_turns(forward, layout, first, second)[_CUTS[1] :], expected[_CUTS[1] :])
+
+    try:
+        layout = Layout.measured(forward)
+        by_token = replace(layout, resumption="tokens")
+        if not (rounding := error_with(by_token)) <= tolerance:
+            raise ValueError("the logits change")
+    except Exception as error:  # noqa: BLE001 - it is logged, and the model does without
+        logger.warning(_SLOWER, "at all", cause(error))
+        return Layout("never"), expected.shape[1]
+    if layout.state_bytes:  # whose loss could hide within what 16 bits are allowed
+        tolerance = min(3 * rounding + _FLOAT32_ERROR, tolerance)
+    try:
+        if not error_with(layout) <= tolerance:
+            raise ValueError("the logits change")
+    except Exception as error:  # noqa: BLE001
+        logger.warning(_SLOWER, "by several tokens at once", cause(error))
+        layout = by_token
+    return layout, expected.shape[1]
 
 
 def _in_turns(forward: Forward, layout: Layout, first: list[int], second: list[int]) -> Tensor:

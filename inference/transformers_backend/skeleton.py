@@ -1,12 +1,14 @@
 """transformers' own modules for a model, with no weights yet. Only its config.json is read."""
 
 import os
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
+from transformers.integrations import hub_kernels
 
 from inference.models.config import ModelConfig
 from inference.options import ModelError
@@ -21,7 +23,7 @@ WHAT_WOULD_WORK = (
 
 def skeleton(folder: Path, dtype: torch.dtype, experts: str | None = None) -> Model:
     """On the meta device. `experts` names one of transformers' ways to run them."""
-    os.environ["USE_HUB_KERNELS"] = "NO"  # those are remote code too
+    _forbid_hub_kernels()
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     ModelConfig.read(folder)  # which refuses what transformers does not know
@@ -45,6 +47,17 @@ def skeleton(folder: Path, dtype: torch.dtype, experts: str | None = None) -> Mo
 
 def cause(error: BaseException) -> str:
     return " ".join(str(error).split())[:400].rstrip(".") or type(error).__name__
+
+
+def _forbid_hub_kernels() -> None:
+    """They are remote code too. Despite the setting, importing GPT-Neo or Falcon fetches some."""
+
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise ImportError("Hearth runs no kernels from the hub.")
+
+    os.environ["USE_HUB_KERNELS"] = "NO"
+    setattr(import_module("kernels"), "get_kernel", refuse)  # noqa: B010
+    setattr(hub_kernels, "get_kernel_hub", refuse)  # noqa: B010
 
 
 def _auto_class(config: Any) -> Any:

@@ -1,6 +1,7 @@
 """Models that we have no wiring for, against transformers' own generate."""
 
 import json
+from unittest import mock
 
 import pytest
 import torch
@@ -15,6 +16,7 @@ from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 from inference.request import Request, Sampling
 from inference.transformers_backend.choice import native_or_transformers
+from inference.transformers_backend.skeleton import skeleton
 from tests.support.models import random_model
 from tests.support.quantized import quantized_model
 
@@ -133,17 +135,18 @@ def keeps_its_state_in_the_module(forward):
 
 
 @pytest.mark.parametrize(
-    ("fault", "warnings"), [(forgets_its_state_in_chunks, 1), (keeps_its_state_in_the_module, 2)]
+    ("fault", "warning"),
+    [(forgets_its_state_in_chunks, "by several tokens"), (keeps_its_state_in_the_module, "at all")],
 )
 def test_a_cache_that_only_suits_generate_is_found_out(
-    fault, warnings, tmp_path, stepped, monkeypatch, caplog
+    fault, warning, tmp_path, stepped, monkeypatch, caplog
 ):
     model = random_model(tmp_path, **ARCHITECTURES["mamba"])
     monkeypatch.setattr(MambaModel, "forward", fault(MambaModel.forward))
     engine, prompts = stepped(tmp_path, threads=1), [PROMPT[:20], PROMPT[30:53]]
     engine.run(*map(greedy, prompts))
 
-    assert caplog.text.count("cannot go on from its cache") == warnings
+    assert f"cannot go on from its cache {warning}" in caplog.text
     for index, prompt in enumerate(prompts):
         assert_as_generate(engine, index, model, prompt)
 
@@ -211,6 +214,27 @@ def test_what_cannot_run_is_refused_from_its_config_alone(
         native_or_transformers(
             chosen, lambda: ModelSize.of(ModelConfig.read(tmp_path)), sharded="sharded" in options
         )
+
+
+def test_an_architecture_that_fetches_kernels_as_it_is_imported_gets_none(tmp_path, monkeypatch):
+    asked = mock.Mock()
+    monkeypatch.setattr("kernels.get_kernel", asked)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt_neo"}))
+    assert type(skeleton(tmp_path, torch.float32)).__name__ == "GPTNeoForCausalLM"
+    assert not asked.called
+
+
+def test_sixteen_bits_are_used_when_memory_is_short(tmp_path, stepped, monkeypatch, caplog):
+    model = random_model(tmp_path, **ARCHITECTURES["hybrid"])
+    monkeypatch.setattr(hardware, "total_memory", lambda: 1000)
+    engine = stepped(tmp_path, threads=1)
+    engine.run(Request(PROMPT, 1, Sampling(logprobs=0), prompt_logprobs=True))
+
+    assert "bfloat16" in engine.stepper.stats().backend
+    assert "cannot go on" not in caplog.text
+    logprobs = model(torch.tensor([PROMPT]), use_cache=False).logits[0].log_softmax(1)
+    found = [each.logprob for each in engine.collect(0, "prompt_logprobs")]
+    assert found == pytest.approx(logprobs[range(69), PROMPT[1:]].tolist(), abs=0.2)
 
 
 def test_a_config_cannot_ask_for_a_kernel_from_the_hub(tmp_path, stepped):
