@@ -137,7 +137,10 @@ def _texts_of(request: ChatRequest) -> Iterator[tuple[str, str]]:
             yield message.role, call.function.arguments
         # Last of all, the assistant's words are no earlier reply, but the caller's start for one.
         is_prefill = message.role == "assistant" and message is request.messages[-1]
-        yield "system" if is_prefill else message.role, message.text
+        role = "system" if is_prefill else message.role
+        if message.reasoning_content is not None:
+            yield role, message.reasoning_content
+        yield role, message.text
         yield from (("tool", words) for words in images.words_of(message))  # judged as a document
 
 
@@ -153,6 +156,8 @@ def _put_back(request: ChatRequest, texts: Iterator[str]) -> None:
     for message in request.messages:
         for call in message.tool_calls or ():
             call.function.arguments = next(texts)
+        if message.reasoning_content is not None:
+            message.reasoning_content = next(texts)
         if (text := next(texts)) != message.text:
             _rewrite(message, text)
         images.withhold(message, [next(texts) for _ in images.words_of(message)])

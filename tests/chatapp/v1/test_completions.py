@@ -165,19 +165,22 @@ def test_input_is_blocked_or_redacted_wherever_it_stands(enrol, scripted, consol
         {"messages": [{"role": "user", "content": [{"type": "text", "text": "On Bluebird"}]}]},
         {"messages": [{"role": "system", "content": "Say Bluebird"}, *HI], "stream": True},
         {"messages": [*HI, {"role": "assistant", "content": "Well, Bluebird"}]},
+        {"messages": [*HI, {"role": "assistant", "reasoning_content": "Well, Bluebird"}]},
         {"tools": [described]},
     ):
         with pytest.raises(openai.BadRequestError) as refusal:
             ask(client, **request)
         assert refusal.value.code == "content_policy_violation"
     assert scripted.turns == []
-    wait_until(lambda: len(console.events(person)) == 4, "the usage events")
+    wait_until(lambda: len(console.events(person)) == 5, "the usage events")
     assert {event["outcome"] for event in console.events(person)} == {"blocked"}
 
     ask(client, [{"role": "user", "content": f"My key is {SECRET}."}])
     client.completions.create(model="default", prompt=f"My key is {SECRET}.")
+    thought = {"role": "assistant", "content": "Hi", "reasoning_content": f"My key is {SECRET}."}
+    ask(client, [*HI, thought, *HI])
     assert SECRET not in str(scripted.turns)
-    assert str(scripted.turns).count("My key is [") == 2
+    assert str(scripted.turns).count("My key is [") == 3
 
 
 def test_a_blocked_reply_is_cut_off_and_an_unstreamed_one_withdrawn(enrol, scripted):
