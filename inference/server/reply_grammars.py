@@ -82,6 +82,8 @@ class ReplyGrammars:
         }
         for field, parameters in tool_fields.items():
             _check(parameters, field)
+            if self._syntax.notation != "json" and parameters.keys() & {"$defs", "definitions"}:
+                self._compile(json_grammar(parameters), field)  # finds one that requires itself
         if is_optional and schema is not None and not self._syntax.tag:
             problem = "this model's calls look like JSON replies, so 'auto' cannot go with one."
             raise FieldError("tool_choice", problem)

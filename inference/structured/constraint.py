@@ -13,7 +13,7 @@ from inference.request import GrammarError
 from inference.text.tokenizer import Tokenizer
 
 _LIMITS = LLParserLimits(verbose_errors=False)  # the verbose ones quote the reply
-_MOST_FORCED = 1 << 18  # tokens in a row. A schema can require itself
+_MOST_FORCED = 1 << 16  # tokens in a row. A schema can require itself
 # Errors point into our grammar, which the client has never seen.
 _PLACE_IN_GRAMMAR = re.compile(
     r"^at \d+\(\d+\): |failed to compile JSON schema: |\n\s+\d+ \|(?s:.*)|<non-verbose/>"

@@ -31,6 +31,7 @@ _DEFINITIONS = ("$defs", "definitions")
 _DEFINED = re.compile(r"#/(\$defs|definitions)/([^/~%]+)")
 _REFERENCE = re.compile(r'"\$ref": "([^"]*)"')
 _MOST_ALTERNATIVES = 256
+_LONGEST_RAW_MINIMUM = 500  # llguidance runs out of fuel on far longer ones, but not in JSON
 
 
 class OnlyJsonError(Exception):
@@ -148,8 +149,10 @@ def is_raw_string(schema: Schema, end: str) -> bool:
         choices = schema["enum"]
         is_list = isinstance(choices, list) and bool(choices)
         return is_list and all(isinstance(each, str) and end not in each for each in choices)
-    is_plain = keywords(schema) <= {"type", "minLength", "maxLength"}
-    return is_plain and bounds(schema, "minLength", "maxLength") is not None
+    if not keywords(schema) <= {"type", "minLength", "maxLength"}:
+        return False
+    lengths = bounds(schema, "minLength", "maxLength")
+    return lengths is not None and lengths[0] <= _LONGEST_RAW_MINIMUM
 
 
 def raw_string(schema: Schema, end: str, rules: Rules) -> str:

@@ -73,11 +73,16 @@ class ChatTemplate:
             raise TemplateError(str(error)) from error
 
     def try_render(
-        self, turns: Sequence[Turn], tools: Sequence[Any] | None = None, **options: Any
+        self,
+        turns: Sequence[Turn],
+        tools: Sequence[Any] | None = None,
+        *,
+        prompt_reply: bool = False,
+        **options: Any,
     ) -> str:
         """For finding out what a template can do: empty if it refuses."""
         try:
-            return self.render(turns, tools, **{"prompt_reply": False} | options)
+            return self.render(turns, tools, prompt_reply=prompt_reply, **options)
         except TemplateError:
             return ""
 

@@ -21,6 +21,7 @@ from inference.request import Logprob, Output, Progress, Sampling
 from inference.server.model import ServedModel
 from inference.server.routes import Routes
 from inference.structured.call_syntax import TAUGHT_SYNTAX
+from inference.text.files import default_sampling
 from tests.support.engines import official_client
 from tests.support.text_models import CLOCK, WEATHER, small_model
 
@@ -177,6 +178,31 @@ def test_every_field_reaches_the_engine(server):
     assert request.sampling == Sampling(**sampling, logit_bias={9: -100})
     assert {name: getattr(request, name) for name in passed} == passed
     assert (request.max_tokens, request.choice, request.stop_tokens) == (9, 1, frozenset())
+
+
+@pytest.mark.parametrize(
+    ("config", "fields", "expected"),
+    [
+        ({"temperature": 0.6, "top_k": 20, "min_p": 0.1}, {}, Sampling(0.6, 20, min_p=0.1)),
+        ({"top_k": 20, "top_p": 0.9}, {"top_k": 0, "top_p": 1}, Sampling()),
+        ({"temperature": 0.6, "top_p": 0.9}, {"temperature": 0}, Sampling(0, top_p=0.9)),
+        ({"do_sample": False, "temperature": 0.6}, {}, Sampling(0)),
+        ({"do_sample": False}, {"temperature": 0.5}, Sampling(0.5)),
+        ({"repetition_penalty": 1.1, "top_p": 7}, {}, Sampling(repetition_penalty=1.1)),
+    ],
+)
+def test_generation_config_sets_what_a_request_leaves_out(
+    server, tmp_path, monkeypatch, config, fields, expected
+):
+    (tmp_path / "generation_config.json").write_text(json.dumps(config))
+    text, sampling = small_model(), default_sampling(tmp_path)
+    model = ServedModel("a/b", text.tokenizer, text.prompts, server.core, sampling=sampling)
+    monkeypatch.setattr(server.routes, "model", model)
+    for route, body in [("chat/completions", {"messages": HI}), ("completions", {"prompt": "x"})]:
+        assert server.http.post(f"/v1/{route}", json=body | fields).is_success
+        assert server.core.requests[0].sampling == expected
+    card = server.http.get("/v1/models/default").json()
+    assert card["default_sampling"] == sampling.model_dump(exclude_none=True)
 
 
 def test_nulls_mean_the_defaults_and_a_reply_may_fill_the_context(server):
@@ -357,6 +383,9 @@ def test_reasoning_is_a_field_of_its_own_which_stop_strings_do_not_cut(server):
     server.core.say("<think>\nTwo and two.\n</think>\n\nFour. Or five")
     message = reply(server, stop=".").message
     assert (message.reasoning_content, message.content) == ("Two and two.", "Four")
+    usage = server.client.chat.completions.create(model="default", messages=HI).usage
+    thought = small_model().tokenizer.encode("<think>\nTwo and two.")
+    assert usage.completion_tokens_details.reasoning_tokens == len(thought)
 
 
 @pytest.mark.parametrize("begun", ["", "<think>\nTwo", "<think>\nTwo and two."])
