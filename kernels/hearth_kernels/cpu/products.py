@@ -41,9 +41,9 @@ class Product:
         linear = self.linear
         parts = [
             linear.weight.name,
-            linear.bias and f"plus {linear.bias.name}",
-            self.norm and f"after {self.norm.weight.name}",
-            self.activation and "gated",
+            f"plus {linear.bias.name}" if linear.bias else None,
+            f"after {self.norm.weight.name}" if self.norm else None,
+            "gated" if self.activation else None,
             "exact" if linear.exact else "sensitive" if linear.sensitive else None,
         ]
         return " ".join(filter(None, parts))
