@@ -47,7 +47,7 @@ class Assembly:
         self.no_images: str | None = None  # why not, if the model was made to read them
         if isinstance(model, Decoder):
             memory = self._make_room_for_images(options, model, held, memory)
-        elif "vision_config" in model.config.whole:
+        elif model.config.whole.get("vision_config"):
             self._do_without_images("it runs through transformers")
         draft = _draft_model(options, held, memory)
         kv_tokens = options.kv_tokens or memory.kv_tokens(
@@ -93,7 +93,6 @@ class Assembly:
 
     def _do_without_images(self, cause: str) -> None:
         self.no_images = cause
-        logger.warning("This model takes no images here, as %s.", cause)
 
 
 class _Opened(NamedTuple):

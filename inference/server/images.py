@@ -4,17 +4,18 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from inference.http.errors import FieldError
-from inference.options import ModelError
 from inference.protocol import Conversation
 from inference.request import Image
 from inference.text.tokenizer import Tokenizer
 from inference.vision.family import Layout, Vision
 from inference.vision.picture import Picture
+from inference.vision.registry import read_vision
 
 MAX_IMAGES = 64
 
@@ -57,7 +58,7 @@ class Images:
             text += layout.text + following
         return text
 
-    def place(self, tokens: Sequence[int], image_token: int) -> PlacedImages:
+    def place(self, tokens: Sequence[int], image_token: int | None) -> PlacedImages:
         """Also refuses an image that cannot be decoded, while there is still a status to send."""
         if not self._found:
             return PlacedImages()
@@ -79,13 +80,17 @@ class Images:
         )
 
 
-def image_token(vision: Vision, tokenizer: Tokenizer) -> int:
-    """All that spell an image must be special, which is what keeps people from typing them."""
-    special = {added.content: token for token, added in tokenizer.added.items() if added.special}
+def vision_for(folder: Path, tokenizer: Tokenizer) -> tuple[Vision | None, str | None]:
+    """The model's encoder, or the fault in its tokenizer that rules that out.
+
+    The tokens that spell an image must be special, which is what keeps people from typing them.
+    """
+    if (vision := read_vision(folder)) is None:
+        return None, None
     for text in (vision.placeholder, vision.token, *vision.borders):
-        if text not in special:
-            raise ModelError(f"The model's tokenizer has no special token {text} for its images.")
-    return special[vision.token]
+        if tokenizer.backend.token_to_id(text) not in tokenizer.special:
+            return None, f"its tokenizer has no special token {text}"
+    return vision, None
 
 
 def refuse_images(conversation: Conversation, cause: str) -> None:

@@ -106,7 +106,11 @@ class Loader:
             sampling=default_sampling(folder),
         )
         is_native = options.model_impl != "transformers"
-        model.about = {"tokens_per_second": speed if is_native else None, "notice": engine.notice}
+        notice = engine.notice
+        if model.no_images:
+            logger.warning("%s", blind := f"This model takes no images here, as {model.no_images}.")
+            notice = f"{notice} {blind}" if notice else blind
+        model.about = {"tokens_per_second": speed if is_native else None, "notice": notice}
         return model
 
     def with_draft(self, name: str, options: EngineOptions) -> EngineOptions:

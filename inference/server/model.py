@@ -55,7 +55,8 @@ class ServedModel:
         self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
         self.engine = engine
         self.about: Json = {}  # more for its card, from whoever chose and loaded it
-        self.reads_images = prompts.reads_images and not engine.no_images
+        self.no_images = engine.no_images or prompts.no_images  # why, if it was made to see
+        self.reads_images = prompts.reads_images and not self.no_images
         self._names = {"default", name, self.name}
         self._created = int(time.time())
         self._tokenizer = tokenizer
@@ -151,8 +152,8 @@ class ServedModel:
     def _encode_chat(
         self, conversation: Conversation, salt: str | None = None, *, only_warms: bool = False
     ) -> EncodedPrompt:
-        if self.engine.no_images:
-            refuse_images(conversation, self.engine.no_images)
+        if self.no_images:
+            refuse_images(conversation, self.no_images)
         try:
             return self._prompts.encode(conversation, self._countable, salt, only_warms=only_warms)
         except TextTooLongError as error:

@@ -13,13 +13,12 @@ from pydantic_core import from_json
 from inference.http.errors import FieldError
 from inference.protocol import Conversation, Message, ToolCall
 from inference.server.chat_format import ChatFormat, Goal, ReplyFormat
-from inference.server.images import Images, PlacedImages, image_token
+from inference.server.images import Images, PlacedImages, vision_for
 from inference.text import dates, files
 from inference.text.reasoning import ReplyStart, split_reasoning
 from inference.text.template import ChatTemplate, TemplateError, Turn
 from inference.text.thinking import Effort
 from inference.text.tokenizer import Tokenizer
-from inference.vision.registry import read_vision
 
 _FLAG = re.compile(r"(?<!\S)/(?:no_)?think(?!\S)")
 
@@ -36,9 +35,11 @@ class EncodedPrompt:
 class PromptWriter:
     def __init__(self, folder: Path, tokenizer: Tokenizer) -> None:
         source = files.template_source(folder)
-        self._vision = read_vision(folder)
+        self._vision, self.no_images = vision_for(folder, tokenizer)
         self.reads_images = self._vision is not None
-        self._image_token = image_token(self._vision, tokenizer) if self._vision else -1
+        self._image_token = (
+            tokenizer.backend.token_to_id(self._vision.token) if self._vision else None
+        )
         self._placeholder = self._vision.placeholder if self._vision else ""
         named, image = files.named_tokens(folder), self._placeholder or None
         template = ChatTemplate(source, named, image) if source else None

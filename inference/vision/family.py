@@ -23,8 +23,6 @@ MOST_TOKENS: dict[Detail, int] = {"low": 256, "auto": 1024, "high": 2048}
 
 Encoder = Callable[[Tile], Embeddings]
 
-_PYTORCH_BYTES = 300_000_000
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -81,6 +79,7 @@ class Vision(BaseModel, ABC):
     borders: ClassVar[tuple[str, ...]]  # the other control tokens in a layout's text
     stored_under: ClassVar[str]  # a part of its tensors' names, and of none of the text model's
     has_grid_places: ClassVar[bool] = False  # RoPE gives a token its row and column (M-RoPE)
+    library_bytes: ClassVar[int] = 550_000_000  # PyTorch and transformers, once imported
 
     preprocessing: Preprocessing
     dtype: str | None = None
@@ -107,7 +106,7 @@ class Vision(BaseModel, ABC):
     def memory(self, *, on_gpu: bool) -> int:
         """The bytes that it takes while it works. On the host, also with its cache full."""
         weights, activations = self.footprint()
-        beside = 0 if on_gpu else _PYTORCH_BYTES + CACHE_BYTES
+        beside = 0 if on_gpu else self.library_bytes + CACHE_BYTES
         return weights * self.weight_bits // 8 + 4 * activations + beside
 
     def one_tile(

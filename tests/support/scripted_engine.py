@@ -137,6 +137,9 @@ class Reply:
         return list(steps)
 
 
+IMAGE_TOKENS = 3000  # so that the default context holds two
+
+
 def words(text):
     return re.findall(r"\S+\s*|\s+", text)
 
@@ -145,6 +148,8 @@ def tokens_of(body):
     if "messages" in body:
         messages = [Message.model_validate(message) for message in body["messages"]]
         pieces = [piece for m in messages for piece in [f"<{m.role}>", *words(m.text)]]
+        images = sum(part.type == "image_url" for m in messages for part in m.parts)
+        pieces += ["<image>"] * images * IMAGE_TOKENS
     else:
         pieces = words(str(body["prompt"]))
     return [zlib.crc32(piece.encode(errors="replace")) % 49152 for piece in pieces]

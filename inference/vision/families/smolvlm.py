@@ -33,6 +33,7 @@ class SmolVlm(Vision):
     placeholder = token = "<image>"
     borders = ("<fake_token_around_image>",)
     stored_under = "vision_model."
+    library_bytes = 300_000_000  # only PyTorch
 
     vision_config: SiglipTower
     preprocessing: TiledPreprocessing

@@ -67,6 +67,17 @@ def test_words_stand_in_once_and_pixels_follow_the_model(app, ada, eve, chat, sc
     assert pixels_in(scripted.turns[-1]) == []
 
 
+def test_images_are_budgeted_at_what_the_model_counts_for_them(ada, chat, scripted):
+    scripted.reads_images = True
+    files = [attach(ada, saved(Image.new("RGB", (90, 90), hue))) for hue in ("red", "tan", "blue")]
+
+    refused = ada.ask(chat, "Compare them.", file_ids=files)
+    assert "These images do not fit" in refused["error"]
+    other = ada.new_chat()
+    assert ada.ask(other, "Compare them.", file_ids=files[:2])["status"] == "complete"
+    assert len(pixels_in(scripted.turns[-1])) == 2
+
+
 def test_a_temporary_chat_shows_its_image_and_spills_nothing(ada, scripted):
     scripted.reads_images, reply = True, str(uuid4())
     asked = {"messages": [{"role": "user", "content": "Gate?"}], "file_ids": [attach(ada, TICKET)]}

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import safetensors.torch
 import tokenizers
 import torch
 from transformers import AutoConfig, AutoModelForImageTextToText, PreTrainedTokenizerFast
@@ -198,6 +199,12 @@ VISION_FAMILIES = {
 }
 
 
+def retensor(folder, change):
+    tensors = change(safetensors.torch.load_file(folder / "model.safetensors"))
+    safetensors.torch.save_file(tensors, folder / "rewritten")
+    (folder / "rewritten").replace(folder / "model.safetensors")
+
+
 def random_vision_model(folder, family):
     """Saved in 16 bits, as models are published. The model that is returned has the same values."""
     alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
@@ -232,4 +239,10 @@ def random_vision_model(folder, family):
             tensor.add_(0.2 * torch.randn_like(tensor))
         tensor.copy_(tensor.bfloat16())
     copy.deepcopy(model).bfloat16().save_pretrained(folder)
+    if family.model_type == "gemma3":  # which was published before SigLIP lost this prefix
+        tower = "vision_tower."
+        retensor(
+            folder,
+            lambda old: {name.replace(tower, f"{tower}vision_model."): old[name] for name in old},
+        )
     return SimpleNamespace(folder=folder, model=model, family=family, their_tokenizer=tokenizer)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import queue
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,6 @@ from unittest import mock
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from PIL import Image
 from transformers.models.gemma4_unified import modeling_gemma4_unified as unified
@@ -18,14 +18,18 @@ from transformers.models.gemma4_unified import modeling_gemma4_unified as unifie
 from hearth_kernels.ops import MAX_ROWS
 from inference import hardware
 from inference.http.errors import ApiError
+from inference.models.checkpoint import Checkpoint
+from inference.models.config import ModelConfig
+from inference.options import EngineOptions
 from inference.pace import Pace
-from inference.protocol import Conversation, TokenizeRequest
+from inference.protocol import ChatRequest, Conversation, TokenizeRequest
 from inference.request import Progress
+from inference.server.loading import Loader
 from inference.server.prompts import PromptWriter
 from inference.text.tokenizer import Tokenizer
 from inference.vision import encoder, worker
 from inference.vision.registry import read_vision
-from tests.inference.vision.families import VISION_FAMILIES, random_vision_model
+from tests.inference.vision.families import VISION_FAMILIES, random_vision_model, retensor
 from tests.support.pictures import claiming, data_url, saved
 
 PLAIN = {"role": "user", "content": "Hi"}
@@ -91,6 +95,7 @@ def copied(checkpoints, tmp_path):
         tiny = type(original := checkpoints(name))(**vars(original))
         tiny.folder = shutil.copytree(original.folder, tmp_path / "copy")
         change(tiny.folder)
+        tiny.tokenizer = Tokenizer(tiny.folder)
         tiny.prompts = PromptWriter(tiny.folder, tiny.tokenizer)
         return tiny
 
@@ -105,12 +110,7 @@ def editing(name, **fields):
 
 
 def retensoring(change):
-    def rewrite(folder):
-        tensors = change(safetensors.torch.load_file(folder / "model.safetensors"))
-        safetensors.torch.save_file(tensors, folder / "rewritten")
-        (folder / "rewritten").replace(folder / "model.safetensors")
-
-    return rewrite
+    return functools.partial(retensor, change=change)
 
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -287,18 +287,65 @@ def _without_tower(tensors):
     return {name: tensor for name, tensor in tensors.items() if "visual" not in name}
 
 
+def _without_token(folder):
+    for path in folder.glob("tokenizer*.json"):
+        path.write_text(path.read_text().replace("image_pad", "unused"))
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (retensoring(_without_tower), "its weights lack the image encoder"),
-        (lambda folder: (folder / "preprocessor_config.json").unlink(), "preprocessor_config"),
+        (lambda folder: (folder / "preprocessor_config.json").unlink(), "it has no preprocessor"),
+        (_without_token, "its tokenizer has no special token"),
     ],
 )
-def test_without_its_encoder_a_model_serves_text_and_says_so(copied, served, caplog, change, cause):
-    assert_only_text(served(copied("qwen3.5", change)), cause, caplog)
+def test_without_its_encoder_a_model_serves_text_and_says_so(copied, served, change, cause):
+    assert_only_text(served(copied("qwen3.5", change)), cause)
 
 
-def test_the_encoder_is_counted_before_it_is_loaded(checkpoints, served, monkeypatch, caplog):
+def test_a_model_whose_encoder_we_do_not_run_starts_with_a_notice(copied, caplog):
+    tiny = copied("mistral 3", editing("config.json", model_type="llava", architectures=[]))
+    options = functools.partial(EngineOptions, cache_dir=tiny.folder, threads=1, kv_tokens=2048)
+    model = Loader(options, None, False, lambda _: None).load(str(tiny.folder))
+    try:
+        assert "takes no images here" in caplog.text
+        assert "takes no images here" in model.card()["notice"]
+        assert model.card()["reads_images"] is False
+        events = queue.SimpleQueue()
+        model.engine.submit(
+            model.plan_chat(ChatRequest(messages=[PLAIN], max_tokens=1)).requests, events.put
+        )
+        while not getattr(last := events.get(timeout=120), "finish_reason", None):
+            pass
+        assert not last.error
+    finally:
+        model.engine.close()
+
+
+def test_a_quantized_encoder_is_read(checkpoints, copied):
+    name = "model.visual.blocks.0.mlp.linear_fc1.weight"
+    original = checkpoints("qwen3.5").model.get_parameter(name)
+    codes = (original * 64).to(torch.float8_e4m3fn)
+
+    def rows(change):
+        folder = copied("qwen3.5", change).folder
+        config = ModelConfig.read(folder)
+        parts = read_vision(folder), Checkpoint(folder, config.quantization_config), config
+        encode = encoder.LazyEncoder(*parts, "cpu", torch.get_num_threads())
+        result = encode(np.array(noise(32, 32)), lambda _: None)
+        shutil.rmtree(folder)
+        return result
+
+    def quantize(folder):
+        retensor(folder, lambda old: old | {name: codes, f"{name}_scale": torch.tensor(1 / 64)})
+        editing("config.json", quantization_config={"quant_method": "fp8"})(folder)
+
+    widened = retensoring(lambda old: old | {name: codes.float() / 64})
+    np.testing.assert_array_equal(rows(quantize), rows(widened))
+
+
+def test_the_encoder_is_counted_before_it_is_loaded(checkpoints, served, monkeypatch):
     tiny = checkpoints("gemma 3")
     needed = read_vision(tiny.folder).memory(on_gpu=False)
     monkeypatch.setattr(hardware, "usable_memory", lambda: needed + 20_000_000)
@@ -308,11 +355,10 @@ def test_the_encoder_is_counted_before_it_is_loaded(checkpoints, served, monkeyp
 
     assert beside.model.card()["reads_images"]
     assert beside.engine.kv_tokens == alone.engine.kv_tokens < 65536
-    assert_only_text(alone, "no room for its 0.6 GB image encoder", caplog)
+    assert_only_text(alone, "no room for its 0.8 GB image encoder")
 
 
-def assert_only_text(model, cause, caplog):
-    assert cause in caplog.text
+def assert_only_text(model, cause):
     assert model.model.card()["reads_images"] is False
     assert all(model.run(model.request(PLAIN)))
     with pytest.raises(ApiError, match=f"reads only text.*{cause}"):
