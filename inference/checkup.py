@@ -7,7 +7,9 @@ import argparse
 import logging
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NoReturn
 
@@ -20,7 +22,7 @@ from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
 from inference.models.size import ModelSize
-from inference.options import EngineOptions, ModelError
+from inference.options import EngineOptions, ModelError, UnwiredError
 from inference.protocol import PROGRESS, Finding
 from inference.sharding.split import Split, free_memory_of_rank
 from inference.transformers_backend.choice import native_or_transformers
@@ -91,10 +93,11 @@ def _compare(model: str, options: EngineOptions, split: Split) -> Iterator[Findi
         print(PROGRESS + text, flush=True)
 
     def vet(folder: Path) -> object:
-        chosen = replace(options, model=folder, model_impl="auto")
+        chosen = replace(options, model=folder)
         return native_or_transformers(chosen, lambda: ModelSize.of(ModelConfig.read(folder)))
 
     try:
+        options = choice.named(model, options).applied_to(options)  # as it would be served
         folder = model_folder(model, lambda share: report(f"Downloading: {share:.0%}."), vet)
         if not isinstance(vet(folder), ModelSize):
             detail = "It runs through transformers itself, so there is nothing to compare."
@@ -179,13 +182,18 @@ def check_gpu(gpu: "Gpu", cache_dir: Path) -> Iterator[Finding]:
 def _check_model(name: str, options: EngineOptions, gpu: "Gpu | None", split: Split) -> Finding:
     """Against all the memory, as a running engine may hold much of it."""
 
-    def check_fit(config: ModelConfig) -> str:
+    def check_fit(folder: Path) -> str:
+        config = ModelConfig.read(folder)
         memory = FreeMemory.of(
             choose_backend(options.quantization, 1, options.cache_dir, options.kernels)
         )
         total = gpu.memory - _CUDA_CONTEXT_BYTES if gpu and memory.on_gpu else None
         memory = replace(memory, free=total or hardware.total_memory())
-        size = ModelSize.of(config)
+        size = native_or_transformers(
+            replace(options, model=folder), partial(ModelSize.of, config), sharded=split.ranks > 1
+        )
+        if not isinstance(size, ModelSize):
+            return "it fits, and runs through transformers, which is the slower path"
         if split.ranks > 1:
             memory = free_memory_of_rank(memory, split.ranks)
             shares = (split.held(config, rank) for rank in range(split.ranks))
@@ -197,10 +205,12 @@ def _check_model(name: str, options: EngineOptions, gpu: "Gpu | None", split: Sp
         return f"{gigabytes:.1f} GB of weights and up to {tokens:,} tokens fit{each}"
 
     def stop(folder: Path) -> NoReturn:
-        raise _NotDownloadedError(check_fit(ModelConfig.read(folder)))
+        raise _NotDownloadedError(check_fit(folder))
 
     try:
-        fit = check_fit(Decoder(model_folder(name, vet=stop)).config)
+        fit = check_fit(folder := model_folder(name, vet=stop))
+        with suppress(UnwiredError):
+            Decoder(folder)  # which names any damage
     except _NotDownloadedError as fits:
         detail = f"{name} will be downloaded at the first start; {fits}."
         return Finding(subject="Model", state="ok", detail=detail)

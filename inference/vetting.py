@@ -19,6 +19,7 @@ from inference.models.share import Share
 from inference.models.size import ModelSize
 from inference.models.storage import StoredTensor, listed_in
 from inference.options import EngineOptions, ModelError, UnwiredError
+from inference.transformers_backend.choice import native_or_transformers
 
 _LENGTH_BYTES = 8  # a safetensors file begins with its header's length
 _USUAL_HEADER, _LONGEST_HEADER = 1 << 17, 100_000_000
@@ -27,7 +28,8 @@ _REMEDY = "Use another copy of the model, or tell its publisher."
 
 
 def check_fit(options: EngineOptions) -> None:
-    backend_for(options, ModelSize.of(ModelConfig.read(options.model)))
+    config = ModelConfig.read(options.model)
+    native_or_transformers(options, lambda: backend_for(options, ModelSize.of(config)))
 
 
 def check_download(download: Download, options: EngineOptions | None) -> None:
@@ -41,7 +43,7 @@ def check_download(download: Download, options: EngineOptions | None) -> None:
             _check_tensors(download.name, config, (each for file in files for each in file or ()))
     except UnwiredError:  # transformers checks the names as it loads, and packs nothing
         return
-    if options:
+    if options and options.model_impl != "transformers":
         _check_room_to_pack(download, size, options)
 
 

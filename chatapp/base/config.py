@@ -14,7 +14,8 @@ PREFIX = "HEARTH_"
 MIN_CONTEXT = 256
 # Not a setting: with it, `hearth up` has its web process serve HTTPS with that certificate and key.
 SERVED_PEM = "_HEARTH_SERVED_PEM"
-_READ_ELSEWHERE = {"HEARTH_CACHE", "HEARTH_GPU_RESERVE_MB", "HEARTH_KERNELS"}  # by the engine
+# By the engine.
+_READ_ELSEWHERE = {"HEARTH_CACHE", "HEARTH_GPU_RESERVE_MB", "HEARTH_KERNELS", "HEARTH_MODEL_IMPL"}
 _READ_ELSEWHERE |= {"HEARTH_HOSTNAME", "HEARTH_HTTPS_PORT"}  # by docker-compose.yml
 
 

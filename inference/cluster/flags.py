@@ -50,6 +50,7 @@ def parse_layout(argv: Sequence[str]) -> Layout:
         parser.error(f"--gpus must be 0, or one for each rank, which makes {flags.split.ranks}")
     # Defaults that come from this environment, which other nodes do not share.
     settings = {"context": flags.context, "gpu-reserve-mb": flags.gpu_reserve_mb}
+    settings["model-impl"] = None if flags.model_impl == "auto" else flags.model_impl
     engine_flags = own.parse_known_args(argv)[1]
     engine_flags += [f"--{name}={value}" for name, value in settings.items() if value is not None]
     return Layout(

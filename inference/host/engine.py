@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import re
 import secrets
 import time
@@ -115,6 +116,8 @@ class HostedEngine:
         command += ["--cpu-if-gpu-is-full"]
         command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
         variables = {"HEARTH_ENGINE_KEY": self.key}
+        if os.environ.get("HEARTH_MODEL_IMPL") == "transformers":  # which is for the main model
+            variables["HEARTH_MODEL_IMPL"] = "auto"
         async with processes.running(command, variables, with_errors=True) as output:
             self.url = await address_of(output, self._note_packing)
             card = await self._card()

@@ -21,6 +21,7 @@ from inference.models.config import ModelConfig
 from inference.models.footprint import memory_on_cpu
 from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
+from inference.transformers_backend.choice import native_or_transformers
 from inference.vetting import check_download
 from inference.vision.registry import read_vision
 
@@ -49,8 +50,10 @@ def main(source: str, budget: str, context: str, quantization: str) -> None:
 
 def _needs(options: EngineOptions) -> tuple[int, int]:
     """Its context, and the memory that it takes on a CPU with its cache full."""
-    size = ModelSize.of(ModelConfig.read(options.model))
+    size = native_or_transformers(options, lambda: ModelSize.of(ModelConfig.read(options.model)))
     tokens = min(size.context_length, options.context or size.context_length)
+    if not isinstance(size, ModelSize):
+        return tokens, size.expected_memory(tokens)
     vision = read_vision(options.model)
     encoder = vision.memory(on_gpu=False) if vision else 0
     return tokens, memory_on_cpu(size, options.quantization, tokens) + encoder

@@ -13,9 +13,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
-from inference.options import CANNOT_START, EngineOptions, ModelError
+from inference.options import CANNOT_START, EngineOptions, ModelError, ModelImpl
 from inference.sharding.launcher import launch
 from inference.sharding.placement import Placement
 from inference.sharding.split import MAX_RANKS, Split
@@ -84,6 +84,13 @@ def parse_flags(
         "--context",
         default=os.environ.get("HEARTH_CONTEXT") or None,
         help="caps the context in tokens (default: HEARTH_CONTEXT, or the model's own)",
+    )
+    add(
+        "--model-impl",
+        type=_model_impl,
+        metavar="{auto,native,transformers}",
+        default=os.environ.get("HEARTH_MODEL_IMPL") or EngineOptions.model_impl,
+        help="what runs the model (default: HEARTH_MODEL_IMPL, or the native kernels if they can)",
     )
     add_count("--kv-tokens", help="the size of the KV cache (default: from free memory)")
     add(
@@ -203,6 +210,7 @@ def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
         threads=flags.threads,
         quantization=flags.quantization,
         context=flags.context,
+        model_impl=flags.model_impl,
         kv_tokens=flags.kv_tokens,
         speculation=flags.speculation,
         max_running=flags.max_running,
@@ -249,6 +257,13 @@ def number(lowest: int, highest: int = 2**31) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def _model_impl(text: str) -> str:
+    """argparse checks a default from the environment by its type, and not against choices."""
+    if text not in get_args(ModelImpl):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(get_args(ModelImpl))}")
+    return text
 
 
 def is_loopback(host: str) -> bool:

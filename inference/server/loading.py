@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ from inference.server.packing import packing_progress
 from inference.server.prompts import PromptWriter
 from inference.text.files import default_sampling
 from inference.text.tokenizer import Tokenizer
+from inference.transformers_backend.choice import native_or_transformers
+from inference.verification.verdict import verified
 
 if TYPE_CHECKING:
     from inference.sharding.leader import Leader
@@ -84,15 +87,17 @@ class Loader:
         folder = self._fetch(name, lambda folder: chosen.applied_to(self.options(folder)))
         options = self.with_draft(name, chosen.applied_to(self.options(folder)))
         speed = _expected_speed(options)
-        self.report(f"Loading {name}.")
         tokenizer = Tokenizer(folder)
         prompts = PromptWriter(folder, tokenizer)
+        options = verified(options, self.report, sharded=self.ranks is not None)
+        self.report(f"Loading {name}.")
 
         from inference.engine import Engine  # slow to import, and /health should not wait
 
         with packing_progress(name, self.report) as on_packing:
             options = dataclasses.replace(options, on_packing=on_packing)
             if self.ranks:
+                self._check_fit(options)  # which refuses one that transformers would have to run
                 self.ranks.prepare(name, options)
             engine = Engine(options, self.ranks)
         capacity = options.max_running + options.max_queued
@@ -128,6 +133,13 @@ class Loader:
             raise ModelError(f"No draft model is known for {name}. Name one with --draft-model.")
         return options
 
+    def _check_fit(self, options: EngineOptions) -> None:
+        if self.ranks:
+            fit = partial(self.ranks.own.fit, options, ModelConfig.read(options.model))
+            native_or_transformers(options, fit, sharded=True)
+        else:
+            vetting.check_fit(options)
+
     def _fetch(self, name: str, options: Callable[[Path], EngineOptions] | None = None) -> Path:
         """With `options`, it must also fit."""
         title = name
@@ -135,10 +147,8 @@ class Loader:
         def vet(folder: Path) -> None:
             if options is None:
                 ModelConfig.read(folder)
-            elif self.ranks:
-                self.ranks.own.fit(options(folder), ModelConfig.read(folder))
             else:
-                vetting.check_fit(options(folder))
+                self._check_fit(options(folder))
 
         def vet_download(download: Download) -> None:
             nonlocal title

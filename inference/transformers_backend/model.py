@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 _FLOAT32_SHARE = 1 / 3  # of the host's memory. Most CPUs are slow at bfloat16.
 _WORKING_BYTES, _WORKING_SHARE = 300_000_000, 0.1  # activations, and a cache being put together
+_PROCESS_BYTES = 400_000_000  # with PyTorch and transformers imported
 _LENGTH_NAMES = ("max_position_embeddings", "max_seq_len", "seq_length", "context_length")
 _USUAL_CONTEXT = 2048  # of a model that states none
 _GROWING_STATE_CONTEXT = 8192  # each block of such a state must have room for a whole context
@@ -66,6 +67,15 @@ class TransformersModel:
             table_weights=0,
             attention_works=tuple(4 * cache.values_per_token for cache in self.geometry.caches),
         )
+
+    def expected_memory(self, tokens: int) -> int:
+        """Before the weights are read, so as if every layer kept keys and values."""
+        text = self.config.text
+        heads = text.get("num_attention_heads") or 1
+        head_size = text.get("head_dim") or self.size.hidden_size // heads
+        keys = text.get("num_hidden_layers", 0) * (text.get("num_key_value_heads") or heads)
+        values = self._weights + 2 * tokens * int(keys * head_size)
+        return _PROCESS_BYTES + self._working_bytes(self._dtype) + values * self._dtype.itemsize
 
     def require_room(self) -> None:
         needed = self._weights * self._dtype.itemsize

@@ -4,6 +4,7 @@ import gc
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -105,7 +106,8 @@ class Comparison:
 
     def _check_kernels(self, trace: Trace) -> Result:
         try:
-            backend = backend_for(self._options, self._decoder.size)
+            options = replace(self._options, on_packing=self._packed)
+            backend = backend_for(options, self._decoder.size)
         except ModelError as error:
             return Result(subject="Kernels", outcome="unchecked", detail=str(error))
         count, tolerance = len(trace.tokens), _tolerance(backend)
@@ -170,6 +172,9 @@ class Comparison:
                 amount = f"by {error:.2%}" if error < 1e6 else "entirely"
                 return f"{place} differs from transformers {amount}, past {tolerance:.1%}"
         return None
+
+    def _packed(self, share: float) -> None:
+        self._report(f"packing the weights, {share:.0%}")
 
     def _progress(self, side: str, boundary: int) -> None:
         self._report(f"{side}, layer {boundary} of {self._layers}")

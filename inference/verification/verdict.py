@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -30,6 +31,7 @@ from inference.protocol import PROGRESS
 logger = logging.getLogger(__name__)
 
 RESULT = "result: "  # begins a line of the process's output
+_LOG_SECONDS = 10
 _PASSED_ON = ("threads", "quantization", "context", "kernels", "cpu_if_gpu_is_full")
 _CHECKED_PACKAGES = ("gguf", "models", "transformers_backend", "verification")
 
@@ -69,7 +71,7 @@ def verified(
                     "This family has not run on real weights before, so it is compared with "
                     "transformers. That can take minutes, and later starts skip it."
                 )
-                results = check(options, report, sharded=sharded)
+                results = check(options, _also_logging(report), sharded=sharded)
                 for result in results:
                     logger.info("%s: %s", result.subject, result.detail)
     except OSError as error:
@@ -116,6 +118,19 @@ def check(
     if results and all(result.outcome != "unchecked" for result in results):
         _keep(options, results, sharded=sharded)
     return results or [Result(subject="Check", outcome="unchecked", detail="It gave no result.")]
+
+
+def _also_logging(report: Callable[[str], None]) -> Callable[[str], None]:
+    logged = time.monotonic()
+
+    def tell(text: str) -> None:
+        nonlocal logged
+        report(text)
+        if time.monotonic() - logged > _LOG_SECONDS:
+            logger.info("%s", text)
+            logged = time.monotonic()
+
+    return tell
 
 
 def _keep(options: EngineOptions, results: list[Result], *, sharded: bool) -> None:

@@ -122,7 +122,7 @@ def test_the_hubs_refusals_are_explained(hub, name, cause):
 
 @pytest.mark.parametrize(
     ("config", "cause"),
-    [(HUGE | {"model_type": "mamba"}, "'qwen3_moe'"), (HUGE, "in int4 would fit")],
+    [(HUGE | {"model_type": "olmo2"}, "Through transformers"), (HUGE, "in int4 would fit")],
 )
 def test_a_model_that_cannot_run_is_refused_before_its_weights_come(
     hub, monkeypatch, config, cause

@@ -11,11 +11,11 @@ import pytest
 from hearth_kernels.cpu import archive
 from hearth_kernels.ops import Norm
 from hearth_kernels.reference import ReferenceOps
-from inference.engine import Engine
 from inference.hub import model_folder
 from inference.models import checkpoint, registry
 from inference.models.parts import Normed
 from inference.options import EngineOptions
+from inference.server.loading import Loader
 from inference.verification import on_disk, verdict
 from inference.verification.comparison import Comparison
 from inference.verification.verdict import verified
@@ -209,6 +209,7 @@ def test_the_doctor_exits_with_1_and_the_engine_then_takes_transformers(tmp_path
     (tmp_path / "sitecustomize.py").write_text(_MISWIRED)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("HEARTH_CACHE", str(folder))
+    monkeypatch.setenv("HEARTH_THREADS", "1")
     command = [sys.executable, "-m", "chatapp", "doctor", "--model", folder]
     doctor = subprocess.run(command, capture_output=True, text=True, check=False)
     assert doctor.returncode == 1
@@ -216,10 +217,10 @@ def test_the_doctor_exits_with_1_and_the_engine_then_takes_transformers(tmp_path
     assert "transformers, layer 2 of 2" in doctor.stderr
 
     monkeypatch.setattr(verdict, "check", None)  # the verdict was kept
-    engine = Engine(verified(options_for(folder), print))
-    engine.close()
-    assert "transformers" in engine.stats().backend
-    assert "slower path. In float32, the output head differs" in engine.notice
+    served = Loader(options_for, None, False, print).load(str(folder))
+    served.engine.close()
+    assert "transformers" in served.engine.stats().backend
+    assert "slower path. In float32, the output head differs" in served.about["notice"]
 
 
 def fake_comparison(monkeypatch, script):
