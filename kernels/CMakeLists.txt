@@ -19,8 +19,9 @@ endif()
 
 find_package(Threads REQUIRED)
 add_library(hearth_core STATIC
-  csrc/attender.cpp csrc/dispatch.cpp csrc/encoder.cpp csrc/experts.cpp csrc/machine.cpp
-  csrc/pool.cpp csrc/program.cpp csrc/recurrence.cpp csrc/sample.cpp csrc/isa/portable.cpp)
+  csrc/attender.cpp csrc/blocks.cpp csrc/dispatch.cpp csrc/encoder.cpp csrc/experts.cpp
+  csrc/machine.cpp csrc/pool.cpp csrc/program.cpp csrc/recurrence.cpp csrc/sample.cpp
+  csrc/isa/portable.cpp)
 target_include_directories(hearth_core PUBLIC csrc)
 target_link_libraries(hearth_core PUBLIC Threads::Threads)
 # A compiler that fused a multiply and an add in one tile shape and not in another would make a

@@ -132,7 +132,7 @@ def from_mxfp4(blocks: "Tensor", exponents: "Tensor") -> Quantized:
         raise ValueError("some of its scales are not numbers")
     codes = _unpack(blocks, 4)
     groups = np.arange(codes.shape[1]) // MXFP4_GROUP
-    return Quantized("fp4", codes, scales, torch.zeros_like(exponents), groups)
+    return Quantized("fp4", codes, scales, torch.zeros_like(exponents), groups, kept=True)
 
 
 def _unpack(words: "Tensor", bits: int) -> "Tensor":

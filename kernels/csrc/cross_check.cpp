@@ -185,12 +185,55 @@ bool agrees(const Kernels& kernels, const Kernels& portable, Format format) {
   return good;
 }
 
+// One panel of random codes in this form, times a few tokens, so many at a time.
+std::vector<float> multiply_blocks(const Kernels& kernels, const BlockPanel& form, int chunk) {
+  constexpr int kInputs = kUnitGroups * kGroup, kRows = 15;
+  std::mt19937 random(1);
+  std::vector<uint8_t> weights(panel_bytes(form, kUnitGroups));
+  const size_t codes = kGroup / kSlab * slab_bytes(form.coding);
+  const size_t group =
+      codes + kGroup / form.block * (1 + form.has_offsets) * scale_bytes(form.scaling);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const size_t from_end = weights.size() - 1 - i;
+    const bool is_code = from_end < kUnitGroups * group && from_end % group < codes;
+    weights[i] = is_code ? random() : 0x3c + random() % 4;  // as any kind of scale, a fair one
+  }
+  std::vector<float> input(kRows * kInputs), ones(kInputs, 1), output(kRows * kPanel);
+  for (float& value : input) value = int(random() % 2001) - 1000;
+  BlockPanel list[2] = {form, form};
+  list[1].start = weights.size();
+  Linear op{};
+  op.format = Format::Blocks, op.groups = kUnitGroups, op.panels = 1, op.output_stride = kPanel;
+  op.weights = weights.data(), op.block_panels = list, op.column_scale = op.row_scale = ones.data();
+  std::vector<InputBlock> prepared(kRows * kInputs / kInputBlock);
+  for (int start = 0; start < kRows; start += chunk) {
+    op.input = &input[start * kInputs], op.output = &output[start * kPanel];
+    for (int row = 0; row < chunk; ++row) kernels.prepare(op, row, prepared.data());
+    kernels.multiply(op, prepared.data(), chunk, 0, op.weights);
+  }
+  return output;
+}
+
+bool blocks_agree(const Kernels& kernels, const Kernels& portable) {
+  bool good = true;
+  for (int n = 0; n < kCodings * 16; ++n) {
+    BlockPanel form{
+        0, Coding(n / 16), Scaling(n % 4), uint8_t(kSlab << n / 4 % 2), uint8_t(n / 8 % 2), 8, {}};
+    for (int i = 0; i < 16; ++i)
+      form.levels[i] = form.coding == Coding::Table8 ? i * 17 - 128 : i * 4 + 3;
+    const std::vector<float> whole = multiply_blocks(kernels, form, 15);
+    good &= relative_error(whole, multiply_blocks(portable, form, 15)) < 5e-3;
+    for (int chunk : {1, 5}) good &= multiply_blocks(kernels, form, chunk) == whole;
+  }
+  return good;
+}
+
 }  // namespace
 
 int main() {
   bool all_good = true;
   for (const Kernels* kernels : supported_kernels()) {
-    bool good = true;
+    bool good = blocks_agree(*kernels, find_kernels("portable"));
     for (Format format : {Format::Float32, Format::Int8, Format::Int7, Format::Int4}) {
       good &= agrees(*kernels, find_kernels("portable"), format);
     }

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "blocks.h"
+
 namespace hearth {
 
 constexpr int kGroup = 64;      // inputs that are rotated together and share a scale
@@ -34,7 +36,8 @@ alignas(16) constexpr int8_t kCodebook[16] = {-63, -48, -38, -29, -22, -15, -9, 
 //   Int7     as Int8, with no weight beyond 63, which AVX2 multiplies faster
 //   Int4     half [32 rows] scales, then uint8 [16][16 rows][4 inputs], with row r in the low
 //            four bits and row r + 16 in the high ones
-enum class Format { Float32, Int8, Int4, Int7 };
+//   Blocks   as blocks.h describes, and of no one size
+enum class Format { Float32, Int8, Int4, Int7, Blocks };
 
 constexpr size_t group_bytes(Format format) {
   constexpr size_t weights = kPanel * kGroup;
@@ -52,6 +55,7 @@ struct QuantizedGroup {
 
 // Of one group of one token's input, once it is ready for weights of this format.
 constexpr size_t prepared_bytes(Format format) {
+  if (format == Format::Blocks) return kGroup / kInputBlock * sizeof(InputBlock);
   return format == Format::Float32 ? kGroup * sizeof(float) : sizeof(QuantizedGroup);
 }
 
@@ -112,8 +116,10 @@ struct Linear {
   float* output;
   int output_stride;
   Activation activation = {};
+  const BlockPanel* block_panels = nullptr;  // for Format::Blocks
 
   const uint8_t* panel(int index) const {
+    if (block_panels) return weights + block_panels[index].start;
     return weights + size_t(index) * groups * group_bytes(format);
   }
 };

@@ -83,7 +83,8 @@ Linear describe(Format format, const Bytes& weights, const Vector& column_scale,
                 const Vector& row_scale, const std::optional<Vector>& bias, int norm_size,
                 float norm_epsilon, bool gated, int inputs, int outputs) {
   const int groups = inputs / kGroup, panels = outputs / (gated ? kHalfPanel : kPanel);
-  require(weights.size() == size_t(panels) * groups * group_bytes(format),
+  const bool in_blocks = format == Format::Blocks;
+  require(in_blocks || weights.size() == size_t(panels) * groups * group_bytes(format),
           "The weights do not match the buffers.");
   return {format,
           groups,
@@ -98,7 +99,9 @@ Linear describe(Format format, const Bytes& weights, const Vector& column_scale,
           nullptr,
           nullptr,
           nullptr,
-          outputs};
+          outputs,
+          {},
+          in_blocks ? find_block_panels(weights.data(), weights.size(), panels, groups) : nullptr};
 }
 
 const float* residual_of(const Program& program, const std::optional<Rows>& residual, int width) {
@@ -337,6 +340,7 @@ NB_MODULE(_native, m) {
   nb::enum_<Format>(m, "Format")
       .value("FLOAT32", Format::Float32)
       .value("INT8", Format::Int8)
+      .value("BLOCKS", Format::Blocks)
       .value("INT7", Format::Int7)
       .value("INT4", Format::Int4);
 

@@ -32,6 +32,7 @@ class Format(enum.Enum):
     INT8 = 1
     INT4 = 2
     INT7 = 3
+    BLOCKS = 4
 
 class RowOp(enum.Enum):
     COPY = 0

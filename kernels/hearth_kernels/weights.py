@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Coding = Literal["int4", "int5", "int6", "int8", "fp4", "fp8"]
 FP4_LEVELS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6)
+_INTEGERS: tuple[Coding, ...] = ("int4", "int5", "int6", "int8")
 _SLICE_WEIGHTS = 1 << 22  # how many are widened at a time
 
 
@@ -26,6 +28,17 @@ class Quantized:
     zeros: "Tensor"  # uint8 [outputs, groups]
     groups: NDArray[np.int64]  # [inputs]
     offsets: "Tensor | None" = None  # float32 [outputs, groups]
+    # float16 [outputs, groups, 2]: where scales and offsets are small whole multiples, of what.
+    units: "Tensor | None" = None
+    kept: bool = False  # the CPU multiplies by these codes, and does not round them again
+
+    @property
+    def block(self) -> int | None:
+        """How many columns a group has, if the groups are equal runs of 16 or 32."""
+        columns = np.arange(len(self.groups))
+        return next(
+            (size for size in (32, 16) if np.array_equal(self.groups, columns // size)), None
+        )
 
     def floats(self) -> "Tensor":
         import torch
@@ -46,24 +59,29 @@ class Quantized:
         return matrix
 
     def __getitem__(self, rows: Sequence[int]) -> "Quantized":
-        return replace(
-            self,
-            codes=self.codes[list(rows)],
-            scales=self.scales[list(rows)],
-            zeros=self.zeros[list(rows)],
-            offsets=None if self.offsets is None else self.offsets[list(rows)],
-        )
+        picked = np.asarray(rows)
+        return replace(self.with_factors(lambda each: each[picked]), codes=self.codes[picked])
 
     def part(self, rows: range, columns: range) -> "Quantized":
         groups = self.groups[columns.start : columns.stop]
         across, kept = slice(rows.start, rows.stop), slice(groups.min(), groups.max() + 1)
-        return Quantized(
-            self.coding,
-            self.codes[across, columns.start : columns.stop],
-            self.scales[across, kept],
-            self.zeros[across, kept],
-            groups - groups.min(),
-            None if self.offsets is None else self.offsets[across, kept],
+        return replace(
+            self.with_factors(lambda each: each[across, kept]),
+            codes=self.codes[across, columns.start : columns.stop],
+            groups=groups - groups.min(),
+        )
+
+    def to(self, device: "torch.device | str") -> "Quantized":
+        return replace(self.with_factors(lambda each: each.to(device)), codes=self.codes.to(device))
+
+    def with_factors(self, change: Callable[["Tensor"], "Tensor"]) -> "Quantized":
+        """With each of the tensors that have an entry for each group changed."""
+        return replace(
+            self,
+            scales=change(self.scales),
+            zeros=change(self.zeros),
+            offsets=None if self.offsets is None else change(self.offsets),
+            units=None if self.units is None else change(self.units),
         )
 
 
@@ -73,6 +91,7 @@ class Weight:
     shape: tuple[int, ...]
     # From a range for each dimension and a device, to that part in the form it is stored in.
     source: Callable[[Sequence[range], "torch.device | str"], "Tensor | Quantized"]
+    seams: tuple[int, ...] = ()  # the rows at which another stored tensor begins
 
     def stored(self, device: "torch.device | str" = "cpu") -> "Tensor | Quantized":
         return self.source([range(size) for size in self.shape], device)
@@ -135,10 +154,12 @@ class Weight:
                 if rows := range(max(start, 0), min(stop, part.shape[0])):
                     pieces.append(part.source([rows, *ranges[1:]], device))
                 start, stop = start - part.shape[0], stop - part.shape[0]
-            return _join(pieces)
+            return join(pieces)
 
         shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
-        return Weight("+".join(part.name for part in parts), shape, source)
+        starts = accumulate((part.shape[0] for part in parts), initial=0)
+        seams = [at + s for at, part in zip(starts, parts, strict=False) for s in (0, *part.seams)]
+        return Weight("+".join(part.name for part in parts), shape, source, tuple(seams[1:]))
 
     def _narrow(self, axis: int, start: int, stop: int) -> "Weight":
         if not 0 <= start < stop <= self.shape[axis]:
@@ -149,33 +170,51 @@ class Weight:
             return self.source([*ranges[:axis], moved, *ranges[axis + 1 :]], device)
 
         shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
-        return Weight(f"{self.name}[{':,' * axis}{start}:{stop}]", shape, source)
+        seams = self.seams if axis else tuple(s - start for s in self.seams if start < s < stop)
+        return Weight(f"{self.name}[{':,' * axis}{start}:{stop}]", shape, source, seams)
 
 
 def as_floats(stored: "Tensor | Quantized") -> "Tensor":
     return stored.floats() if isinstance(stored, Quantized) else stored
 
 
-def _join(pieces: Sequence["Tensor | Quantized"]) -> "Tensor | Quantized":
-    """Pieces stay quantized if they were all quantized alike."""
+def join(pieces: Sequence["Tensor | Quantized"]) -> "Tensor | Quantized":
+    """One below the other. They stay quantized if one form holds them all exactly."""
     import torch
 
-    first, *others = pieces
-    if not others:
-        return first
+    if len(pieces) == 1:
+        return pieces[0]
     quantized = [piece for piece in pieces if isinstance(piece, Quantized)]
-    if len(quantized) == len(pieces) and all(
-        piece.coding == quantized[0].coding
-        and np.array_equal(piece.groups, quantized[0].groups)
-        and (piece.offsets is None) == (quantized[0].offsets is None)
-        for piece in quantized
-    ):
-        offsets = [piece.offsets for piece in quantized if piece.offsets is not None]
-        return replace(
-            quantized[0],
-            codes=torch.cat([piece.codes for piece in quantized]),
-            scales=torch.cat([piece.scales for piece in quantized]),
-            zeros=torch.cat([piece.zeros for piece in quantized]),
-            offsets=torch.cat(offsets) if offsets else None,
-        )
-    return torch.cat([as_floats(piece) for piece in pieces])
+    alike = _in_one_form(quantized) if len(quantized) == len(pieces) else []
+    if not alike:
+        return torch.cat([as_floats(piece) for piece in pieces])
+    units = [piece.units for piece in alike if piece.units is not None]
+    offsets = [torch.zeros_like(p.scales) if p.offsets is None else p.offsets for p in alike]
+    return Quantized(
+        alike[0].coding,
+        torch.cat([piece.codes for piece in alike]),
+        torch.cat([piece.scales for piece in alike]),
+        torch.cat([piece.zeros for piece in alike]),
+        alike[0].groups,
+        torch.cat(offsets) if any(piece.offsets is not None for piece in alike) else None,
+        torch.cat(units) if len(units) == len(alike) else None,
+        all(piece.kept for piece in alike),
+    )
+
+
+def _in_one_form(pieces: Sequence[Quantized]) -> list[Quantized]:
+    """With the widest of their codings and the smallest of their blocks, or else empty."""
+    codings = {piece.coding for piece in pieces}
+    if len(codings) > 1 and not codings <= set(_INTEGERS):
+        return []
+    alike = [replace(piece, coding=max(codings)) for piece in pieces]  # their names are in order
+    if all(np.array_equal(piece.groups, alike[0].groups) for piece in alike):
+        return alike
+    if not all(piece.block for piece in alike):
+        return []
+    groups = np.arange(len(alike[0].groups)) // 16
+
+    def halved(piece: Quantized) -> Quantized:
+        return replace(piece.with_factors(lambda each: each[:, piece.groups[::16]]), groups=groups)
+
+    return list(map(halved, alike))

@@ -4,6 +4,7 @@
 #include "generic/rows.h"
 #include "generic/quantize.h"
 #include "generic/multiply.h"
+#include "generic/block_products.h"
 #include "generic/attention.h"
 #include "generic/delta_rule.h"
 #include "generic/encoding.h"

@@ -67,9 +67,9 @@ HEARTH_INLINE void multiply_group(const uint8_t* weights, const QuantizedGroup* 
   for (int step = 0; step < kGroupSteps; ++step) {
     Weights first, second;
     if constexpr (F != Format::Int4) {
-      constexpr auto load_bytes = F == Format::Int8 ? load_int8 : load_int7;
-      first = load_bytes(weights + (step * kPanel + lane) * 4);
-      second = load_bytes(weights + (step * kPanel + lane + kHalfPanel) * 4);
+      constexpr auto load_row = F == Format::Int8 ? load_int8 : load_int7;
+      first = load_row(weights + (step * kPanel + lane) * 4);
+      second = load_row(weights + (step * kPanel + lane + kHalfPanel) * 4);
       prefetch.template at_step<kLanes == 16 ? 2 : 1>();
     } else {
       load_int4(weights + kPanel * sizeof(Half) + (step * kHalfPanel + lane) * 4, first, second);
@@ -163,6 +163,9 @@ void multiply_panel(const Linear& op, const void* prepared, int rows, int panel,
   }
 }
 
+void multiply_blocks(const Linear& op, const void* prepared, int rows, int panel,
+                     const uint8_t* next);
+
 void multiply(const Linear& op, const void* prepared, int rows, int panel, const uint8_t* next) {
   switch (op.format) {
     case Format::Float32:
@@ -173,5 +176,7 @@ void multiply(const Linear& op, const void* prepared, int rows, int panel, const
       return multiply_panel<Format::Int7>(op, prepared, rows, panel, next);
     case Format::Int4:
       return multiply_panel<Format::Int4>(op, prepared, rows, panel, next);
+    case Format::Blocks:
+      return multiply_blocks(op, prepared, rows, panel, next);
   }
 }

@@ -43,6 +43,29 @@ HEARTH_INLINE void quantize(const Floats (&group)[kGroupVectors], float factor, 
   out.offset = -weight_bias * sum_of(total);
 }
 
+// For weights that were not rotated. An outlier then spoils only the values that share its scale.
+HEARTH_INLINE void quantize_block(const Linear& op, const float* input, int first, float factor,
+                                  InputBlock& out) {
+  constexpr int kVectors = kInputBlock / kLanes;
+  Floats values[kVectors], peaks = splat(1e-30f);
+  HEARTH_UNROLL for (int i = 0; i < kVectors; ++i) {
+    values[i] = load(input + first + i * kLanes) * load(op.column_scale + first + i * kLanes);
+    peaks = greater(greater(values[i], -values[i]), peaks);
+  }
+  const float peak = max_of(peaks);
+  Ints totals[2] = {};
+  HEARTH_UNROLL for (int i = 0; i < kVectors; ++i) {
+    const Floats rounded = multiply_add(values[i], splat(127.f / peak), splat(kRounder));
+    const Ints integers = (Ints)((Words)rounded << 24) >> 24;
+    store_bytes(out.values + i * kLanes, integers);
+    totals[i * kLanes / kSlab] += integers;
+  }
+  out.scale = peak * (factor / 127.f);
+  out.sums[0] = sum_of(totals[0]);
+  out.sums[1] = sum_of(totals[1]);
+  out.sums[2] = out.sums[0] + out.sums[1];
+}
+
 void prepare(const Linear& op, int row, void* prepared) {
   const int width = op.groups * kGroup;
   const float* input = op.input + size_t(row) * width;
@@ -52,6 +75,11 @@ void prepare(const Linear& op, int row, void* prepared) {
     for (int i = 0; i < width; i += kLanes) {
       store(out + i, load(input + i) * factor * load(op.column_scale + i));
     }
+    return;
+  }
+  if (op.format == Format::Blocks) {
+    InputBlock* out = static_cast<InputBlock*>(prepared) + size_t(row) * (width / kInputBlock);
+    for (int i = 0; i < width; i += kInputBlock) quantize_block(op, input, i, factor, *out++);
     return;
   }
   QuantizedGroup* out = static_cast<QuantizedGroup*>(prepared) + size_t(row) * op.groups;

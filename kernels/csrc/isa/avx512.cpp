@@ -40,6 +40,17 @@ inline Weights load_int7(const uint8_t* from) {
   return _mm512_sub_epi8(load_int8(from), _mm512_set1_epi8(kInt8Bias - kInt4Bias));
 }
 
+inline Weights as_weights(Ints bytes) { return (Weights)bytes; }
+
+inline Ints look_up(const uint8_t* table, Ints codes) {
+  const __m128i entries = _mm_load_si128(reinterpret_cast<const __m128i*>(table));
+  return (Ints)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(entries), (__m512i)codes);
+}
+
+inline Ints load_bytes(const uint8_t* from) {
+  return (Ints)_mm512_cvtepi8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+}
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   const __m128i levels = _mm_load_si128(reinterpret_cast<const __m128i*>(kCodebook));
   const __m512i table = _mm512_broadcast_i32x4(_mm_add_epi8(levels, _mm_set1_epi8(kInt4Bias)));

@@ -38,6 +38,18 @@ inline Weights load_int8(const uint8_t* from) {
 
 inline Weights load_int7(const uint8_t* from) { return load_int8(from); }
 
+inline Weights as_weights(Ints bytes) { return (Weights)bytes; }
+
+inline Ints look_up(const uint8_t* table, Ints codes) {
+  return (Ints)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)codes);
+}
+
+inline Ints load_bytes(const uint8_t* from) {
+  int32_t four;
+  __builtin_memcpy(&four, from, sizeof four);
+  return (Ints)vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four)))));
+}
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   const int8x16_t table = vld1q_s8(kCodebook);
   const uint8x16_t codes = vld1q_u8(from);

@@ -54,6 +54,18 @@ inline Weights load_int8(const uint8_t* from) {
 
 inline Weights load_int7(const uint8_t* from) { return load_int8(from); }
 
+inline Weights as_weights(Ints bytes) { return widen((UnsignedShorts)bytes); }
+
+__attribute__((noinline)) Ints look_up(const uint8_t* table, Ints codes) {
+  Bytes bytes = (Bytes)codes;
+  for (int i = 0; i < 16; ++i) bytes[i] = table[bytes[i]];
+  return (Ints)bytes;
+}
+
+inline Ints load_bytes(const uint8_t* from) {
+  return Ints{int8_t(from[0]), int8_t(from[1]), int8_t(from[2]), int8_t(from[3])};
+}
+
 inline void load_int4(const uint8_t* from, Weights& low, Weights& high) {
   Bytes first, second;
   for (int i = 0; i < 16; ++i) {

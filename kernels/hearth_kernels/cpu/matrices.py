@@ -1,7 +1,8 @@
 """Packs one product's matrix a slice at a time, and multiplies a sample by it on the way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from torch import Tensor
 
 from hearth_kernels import _native
 from hearth_kernels.cpu.archive import Writer
-from hearth_kernels.cpu.memory import padded
+from hearth_kernels.cpu.blocks import is_kept, join_blocks, pack_blocks
+from hearth_kernels.cpu.memory import GROUP, padded
 from hearth_kernels.cpu.products import LAYOUTS, Matrix, Product
 from hearth_kernels.cpu.quantize import (
     PANEL,
@@ -35,6 +37,7 @@ class Packing(NamedTuple):
     layout: _native.Format
     factors: Tensor  # by which each column is multiplied, and each input divided
     pack: Callable[[Tensor | Quantized], tuple[Tensor, Tensor]]  # rows, to panels and row scales
+    join: Callable[[Iterable[NDArray[np.uint8]]], Iterable[NDArray[np.uint8]]] = iter  # slices
 
 
 class Slices:
@@ -49,12 +52,21 @@ class Slices:
         self._halves = 2 if product.activation else 1
         across = self._halves * product.inputs
         self._step = padded(max(_SLICE_WEIGHTS // across, 1))
-        self._stretch = padded(max(most_weights // across, 1), self._step)
-        self._whole = self._weight.stored() if self._stretch >= self._outputs else None
+        stretch = padded(max(most_weights // across, 1), self._step)
+        # Stacked tensors are read apart, so that each keeps its own type.
+        seams = [seam % self._outputs for seam in self._weight.seams]
+        around = {cut for seam in seams for cut in (seam // GROUP * GROUP, padded(seam))}
+        cuts = {*range(0, self._outputs, stretch), *around}
+        self._cuts = [*sorted(cut for cut in cuts if cut < self._outputs), self._outputs]
+        self._whole = self._weight.stored() if len(self._cuts) == 2 else None
+
+    def sample(self) -> Tensor | Quantized:
+        """Some rows as they are stored."""
+        return self._weight.rows(0, 1).stored() if self._whole is None else self._whole
 
     def __iter__(self) -> Iterator[Tensor | Quantized]:
-        for start in range(0, self._outputs, self._stretch):
-            count = min(self._stretch, self._outputs - start)
+        for start, stop in pairwise(self._cuts):
+            count = stop - start
             stored = self._read(start, count) if self._whole is None else self._whole
             for first in range(0, count, self._step):
                 yield stored[self._order(first, min(first + self._step, count), count).tolist()]
@@ -118,7 +130,7 @@ class MatrixPacker:
 
         self._writer.add(f"{name}:layout", [np.array([packing.layout.value], np.int32)])
         self._writer.add(f"{name}:columns", [column_scale])
-        self._writer.add(f"{name}:panels", panels())
+        self._writer.add(f"{name}:panels", packing.join(panels()))
         self._writer.add(f"{name}:rows", [row_scale])
         if bias is not None:
             self._writer.add(f"{name}:bias", [bias])
@@ -126,6 +138,9 @@ class MatrixPacker:
 
     def _choose(self, x: Tensor, product: Product, slices: Slices) -> Packing:
         quantization = "none" if product.linear.exact else self._quantization
+        if quantization != "none" and is_kept(slices.sample()):
+            ones = torch.ones(product.inputs)
+            return Packing(_native.Format.BLOCKS, ones, pack_blocks, join_blocks)
         if quantization == "int4" and (product.linear.sensitive or _has_massive_rows(x)):
             quantization = "int8"
         factors, inputs = torch.ones(product.inputs), padded(product.inputs)
