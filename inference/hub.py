@@ -15,6 +15,9 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from tqdm import tqdm
 
 from inference import hardware
+from inference.gguf import remote
+from inference.gguf.folder import local_folder, remote_folder
+from inference.gguf.names import ON_HUB, is_gguf_folder, is_gguf_name
 from inference.options import ModelError
 
 logger = logging.getLogger(__name__)
@@ -80,9 +83,13 @@ def model_folder(
     `vet` gets the folder before any weights are downloaded into it, and `vet_download` then gets
     their list. Either may raise ModelError.
     """
+    if is_gguf_name(name):
+        return local_folder(name) or _download_gguf(name, on_progress, vet, vet_download)
     folder = Path(name).expanduser()
     if folder.is_dir():
-        if missing := _missing_file(folder):
+        if not is_gguf_folder(folder) and (missing := _missing_file(folder)):
+            if ggufs := sorted(folder.glob("*.gguf")):
+                raise ModelError(f"{folder} holds GGUF files. Name one, such as {ggufs[0]}.")
             raise ModelError(f"{folder} is not a model's folder: it has no {missing}.")
         return folder
     with _asking_hub(name):
@@ -91,6 +98,8 @@ def model_folder(
 
 def is_cached(name: str) -> bool:
     """Whether all of a hub model is here."""
+    if match := ON_HUB.fullmatch(name):
+        return bool(remote.cached_files(match["repo"], match["quant"]))
     with suppress(ModelError), _asking_hub(name):
         return _cached_folder(name) is not None
     return False
@@ -98,6 +107,8 @@ def is_cached(name: str) -> bool:
 
 def config_folder(name: str) -> Path:
     """Likewise, but only config.json is downloaded, and only that need be there."""
+    if is_gguf_name(name):
+        return local_folder(name) or _plan_gguf(name).folder
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     with _asking_hub(name):
@@ -159,8 +170,8 @@ def _shards(index: Path) -> list[str]:
     return shards
 
 
-def _list_files(name: str) -> dict[str, int]:
-    """Only the top level: its folders hold other copies of the weights."""
+def _list_files(name: str, *, recursive: bool = False) -> dict[str, int]:
+    """Usually only the top level: its folders hold other copies of the weights."""
     try:  # the listing has no timeout, and a download would try again for half a minute
         url = hub.hf_hub_url(name, "config.json")
         hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
@@ -173,15 +184,15 @@ def _list_files(name: str) -> dict[str, int]:
             f"{name} is not in the cache and cannot be downloaded, as the hub cannot be reached: "
             f"{_first_line(error)}."
         ) from error
-    listing = hub.HfApi().list_repo_tree(name)
+    listing = hub.HfApi().list_repo_tree(name, recursive=recursive)
     return {entry.path: entry.size for entry in listing if isinstance(entry, hub.RepoFile)}
 
 
 def _check_listing(name: str, files: Collection[str]) -> None:
     if _WEIGHTS not in files and _INDEX not in files:
         advice = "Look for a copy of it in that format, or in GGUF."
-        if any(file.lower().endswith(".gguf") for file in files):
-            advice = f"To use its GGUF files, add a quantization, as in {name}:Q4_K_M."
+        if types := remote.advice(name, files):
+            advice = f"Its GGUF files would work. {types}"
         elif "adapter_config.json" in files:
             advice = "It is an adapter, which must first be merged into its base model."
         raise ModelError(
@@ -223,6 +234,32 @@ def _download(
     small = {file: sizes[file] for file in (*tokenizer, *_OPTIONAL) if file in sizes}
     # Weights go last: once they are there, so are the optional files.
     return fetch_files(name, small | download.weights, on_progress)
+
+
+def _plan_gguf(name: str) -> Download:
+    """Its folder is derived from the files' headers."""
+    match = ON_HUB.fullmatch(name)
+    assert match
+    with _asking_hub(repo := match["repo"]):
+        sizes = remote.chosen_files(repo, match["quant"], _list_files(repo, recursive=True))
+        return Download(repo, remote_folder(name, repo, sizes), sizes)
+
+
+def _download_gguf(
+    name: str,
+    on_progress: Callable[[float], None],
+    vet: Callable[[Path], object],
+    vet_download: Callable[[Download], object],
+) -> Path:
+    download = _plan_gguf(name)
+    vet(download.folder)
+    require_disk(name, download.bytes_left)
+    vet_download(download)
+    with _asking_hub(download.name):
+        fetch_files(download.name, download.weights, on_progress)
+    if not (folder := local_folder(name)):
+        raise ModelError(f"{name} was downloaded, but is not in the hub's cache.")
+    return folder
 
 
 def require_disk(name: str, needed: int) -> None:

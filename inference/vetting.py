@@ -1,7 +1,7 @@
 """Refuses a model before its weights are fetched, from its config and its files' headers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,8 @@ from typing import Any
 from hearth_kernels.backends import choose_backend
 from inference import hardware
 from inference.backend import backend_for
+from inference.gguf.layout import GgufTensor, published_tensors
+from inference.gguf.names import is_gguf_folder
 from inference.hub import Download
 from inference.models.checkpoint import Safetensors
 from inference.models.config import ModelConfig
@@ -34,8 +36,12 @@ def check_fit(options: EngineOptions) -> None:
 
 def check_download(download: Download, options: EngineOptions | None) -> None:
     """With `options`, the disk must also have room for the packed weights."""
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        files = list(pool.map(partial(_tensors_in, download), download.weights))
+    files: Sequence[Sequence[StoredTensor | GgufTensor] | None]
+    if is_gguf_folder(download.folder):
+        files = [published_tensors(download.folder)]
+    else:
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            files = list(pool.map(partial(_tensors_in, download), download.weights))
     config = ModelConfig.read(download.folder)
     try:
         size = ModelSize.of(config)
@@ -47,7 +53,9 @@ def check_download(download: Download, options: EngineOptions | None) -> None:
         _check_room_to_pack(download, size, options)
 
 
-def _check_tensors(name: str, config: ModelConfig, tensors: Iterator[StoredTensor]) -> None:
+def _check_tensors(
+    name: str, config: ModelConfig, tensors: Iterator[StoredTensor | GgufTensor]
+) -> None:
     try:
         wire(config, Safetensors(tensors, config.quantization_config, name), Share())
     except UnwiredError:

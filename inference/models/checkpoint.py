@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from hearth_kernels.weights import Quantized, Weight
+from inference.gguf.layout import GgufTensor, published_tensors
+from inference.gguf.names import INDEX, is_gguf_folder
 from inference.models.config import QuantizationConfig
 from inference.models.quantized import MXFP4_GROUP, StoredMatrix, from_mxfp4
 from inference.models.storage import FLOATS, StoredTensor, tensors_in, weight_files
@@ -63,7 +65,10 @@ class Safetensors:
     """`place` is where they are, for errors. Nothing is read until a weight's values are."""
 
     def __init__(
-        self, tensors: Iterable[StoredTensor], quantization: QuantizationConfig | None, place: str
+        self,
+        tensors: Iterable[StoredTensor | GgufTensor],
+        quantization: QuantizationConfig | None,
+        place: str,
     ) -> None:
         self._quantization, self._place = quantization, place
         self.stored = {_WITHIN_VISION_MODEL.sub("", each.name): each for each in tensors}
@@ -74,9 +79,7 @@ class Safetensors:
     def weight(self, parts: Mapping[str, tuple[int, ...]]) -> Weight:
         for name, shape in parts.items():
             self._expect(name, shape, FLOATS)
-        return Weight.stacked(
-            [Weight(name, shape, partial(self._read, name)) for name, shape in parts.items()]
-        )
+        return Weight.stacked([self._whole(name) for name in parts])
 
     def matrix(self, prefix: str, outputs: int, inputs: int) -> Weight:
         def shape_of(part: str) -> tuple[int, ...] | None:
@@ -108,12 +111,19 @@ class Safetensors:
             return self._mxfp4(name, index, shape)
         order = -1 if transposed else 1
         self._expect(name, (shape[0], *shape[1:][::order]), FLOATS)
+        if isinstance(found := self.stored[name], GgufTensor) and found.expert:
+            return found.expert(index)
 
         def source(ranges: Sequence[range], device: "torch.device | str") -> "Tensor":
             part = self._read(name, [range(index, index + 1), *ranges[::order]], device)[0]
             return part.T.contiguous() if transposed else part
 
         return Weight(f"{name}.{index}", shape[1:], source)
+
+    def _whole(self, name: str) -> Weight:
+        if isinstance(found := self.stored[name], GgufTensor) and found.weight:
+            return found.weight
+        return Weight(name, found.shape, partial(self._read, name))
 
     def _mxfp4(self, name: str, index: int, shape: tuple[int, ...]) -> Weight:
         groups = (*shape[:2], shape[2] // MXFP4_GROUP)
@@ -153,8 +163,13 @@ class Checkpoint(Safetensors):
 
     def __init__(self, folder: Path, quantization: QuantizationConfig | None = None) -> None:
         self.folder = folder.resolve()
-        files = weight_files(self.folder)
-        tensors = [tensor for path in files for tensor in tensors_in(path)]
+        tensors: Sequence[StoredTensor | GgufTensor]
+        if is_gguf_folder(self.folder):
+            files = [self.folder / INDEX, *sorted(self.folder.glob("*.gguf"))]
+            tensors = published_tensors(self.folder)
+        else:
+            files = weight_files(self.folder)
+            tensors = [tensor for path in files for tensor in tensors_in(path)]
         super().__init__(tensors, quantization, str(self.folder))
         stats = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         self.fingerprint = _digest(f"{stats}{(folder / 'config.json').read_bytes()!r}")

@@ -23,24 +23,28 @@ _READING_VERSION = 1  # raise it when `read_with_transformers` changes
 
 
 class QuantizationConfig(BaseModel):
-    quant_method: Literal["awq", "gptq", "fp8", "fbgemm_fp8", "compressed-tensors", "mxfp4"]
+    quant_method: Literal["awq", "gptq", "fp8", "fbgemm_fp8", "compressed-tensors", "mxfp4", "gguf"]
     bits: Literal[4, 8] = 8
     group_size: int = -1  # a whole row
     weight_block_size: tuple[PositiveInt, PositiveInt] | None = None
     awq_version: Literal["gemm"] = "gemm"
     checkpoint_format: Literal["gptq", "gptq_v2"] = "gptq"
+    mean_bits: float = 8  # GGUF's, whose matrices differ in type
+    kept_share: float = 0  # of its weights, those that are not rounded on loading
 
     @property
     def stored_bits(self) -> float:
         """For each weight, with its share of a scale and a zero."""
         if self.quant_method == "mxfp4":
-            return 4.5
+            return 4.25
+        if self.quant_method == "gguf":
+            return self.mean_bits
         return self.bits + 32 / (self.group_size if self.group_size > 0 else 128)
 
     @property
     def is_kept_on_cpu(self) -> bool:
         """The C++ kernels multiply by these codes, and round any others again."""
-        return self.quant_method == "mxfp4"
+        return self.quant_method in ("mxfp4", "gguf")
 
     @model_validator(mode="before")
     @classmethod

@@ -39,4 +39,6 @@ class Decoder:
         if not path.exists():
             return random.Random(0).choices(vocabulary, k=256)
         ids = Tokenizer.from_file(str(path)).encode(_TYPICAL_TEXT.read_text("utf-8")).ids
-        return [token % len(vocabulary) for token in ids[: min(1024, self.config.context_length)]]
+        quantized = self.config.quantization_config
+        count = 32 if quantized and quantized.kept_share > 0.95 else 1024  # little to calibrate
+        return [token % len(vocabulary) for token in ids[: min(count, self.config.context_length)]]

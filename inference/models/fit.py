@@ -44,7 +44,8 @@ class FreeMemory:
 
     def weight_bytes(self, size: ModelSize) -> float:
         """Embeddings are read from the host as needed. A CPU keeps only some stored codes."""
-        stored = size.stored_weights if self.on_gpu or size.cpu_keeps_codes else 0
+        cpu_keeps = size.cpu_keeps_codes and self.weight_bits < 32
+        stored = size.stored_weights if self.on_gpu or cpu_keeps else 0
         bits = stored * (size.stored_bits or 0) + (size.layer_weights - stored) * self.weight_bits
         return bits / 8 + self.head_bytes(size)
 

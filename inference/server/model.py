@@ -52,7 +52,8 @@ class ServedModel:
         sampling: SamplingDefaults | None = None,
     ) -> None:
         # Clients are told a folder's name, not where it is.
-        self.name = Path(name).resolve().name if Path(name).expanduser().is_dir() else name
+        path = Path(name).expanduser()
+        self.name = path.resolve().name if path.is_dir() else path.name if path.is_file() else name
         self.engine = engine
         self.about: Json = {}  # more for its card, from whoever chose and loaded it
         self.no_images = engine.no_images or prompts.no_images  # why, if it was made to see

@@ -1,0 +1,1 @@
+"""Models in GGUF files, made to look like the checkpoints that they were converted from."""
