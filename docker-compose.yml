@@ -105,7 +105,7 @@ services:
     healthcheck:
       <<: *checks
       test: curl --fail --silent http://127.0.0.1:8000/health
-      start_period: 1h  # a chat works only once the engine has its model
+      start_period: 6h  # a chat works only once the engine has its model
 
   worker:
     <<: *app
@@ -133,7 +133,7 @@ services:
     healthcheck:
       <<: *checks
       test: curl --fail --silent http://127.0.0.1:8001/health
-      start_period: 1h  # the first start downloads the model
+      start_period: 6h  # the first start downloads and packs a model of up to 72 GB
 
   postgres:
     <<: [*confined, *after-setup]

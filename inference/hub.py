@@ -135,6 +135,11 @@ def _asking_hub(name: str) -> Iterator[None]:
             f"There is no folder {name} and no model of that name on the hub. "
             "If it is private, set HF_TOKEN."
         ) from error
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        raise ModelError(
+            f"{name} is not in the cache and cannot be downloaded: the hub answers with status {status}."
+        ) from error
     except Exception as error:  # the hub, its HTTP client and its downloader each have their own
         cause = _first_line(error)
         raise ModelError(

@@ -205,8 +205,8 @@ class Policy(models.Model):
         """`among` names all the models that there are. It stands for those that it `replaces`."""
         entries = lines(self.foreign_models if external else self.local_models)
         gone = [former for former in replaces if former not in among]
-        entries = spelled_out(entries, [*among, *gone])
-        return any(is_listed(each, entries) for each in (name, *gone))
+        meant = spelled_out(entries, [*among, *gone])
+        return any(is_listed(each, meant) for each in (name, *gone))
 
     def allows_tool(self, name: str) -> bool:
         return is_listed(name, lines(self.tools))

@@ -32,7 +32,8 @@ def main(argv: Sequence[str]) -> int:
         device = None if flags.device == _HERE else _device(flags)
         chosen = _choose(flags, device)
         flags.model, flags.quantization = chosen.name, flags.quantization or chosen.quantization
-        size = ModelSize.of(ModelConfig.read(config_folder(flags.model)))
+        entry = entry_named(flags.model)
+        size = entry.size if entry else ModelSize.of(ModelConfig.read(config_folder(flags.model)))
         estimate = Estimate(
             size,
             device or _device(flags),
@@ -107,12 +108,12 @@ def _choose(flags: argparse.Namespace, device: Device | None) -> Choice:
     options = EngineOptions(Path(), threads=flags.threads, quantization=flags.quantization)
     if device is None:
         return choice.named(flags.model, options) if flags.model else choice.defaults(options)[1][0]
-    if flags.model:
-        entry, gpu_memory = entry_named(flags.model), device.memory if device.on_card else None
-        return Choice(flags.model, choice.bits_for(entry, gpu_memory) if entry else None)
     cores = flags.threads or hardware.usable_cores()
     described = machine.Device(device.memory, device.rates.bandwidth / machine.SHARE_OF_BANDWIDTH)
     host = machine.Machine(cores, described, described if device.on_card else None)
+    if flags.model:
+        entry = entry_named(flags.model)
+        return Choice(flags.model, choice.bits_for(entry, host.gpu) if entry else None)
     return choice.ranked(host, flags.quantization)[0]
 
 

@@ -31,7 +31,6 @@ _ACTIVE_WEIGHTS_PER_CORE, _WEIGHTS_PER_CORE = 1.5e9, 5e9
 # A chat that has left the cache is read again whole, which takes two cores minutes at 8,192.
 _TOKENS_PER_CORE, _LONGEST_CPU_CONTEXT = 4096, 32768
 _GPU_QUANTIZATIONS: tuple[Quantization, ...] = ("none", "int8", "int4")
-_REMEASUREMENTS = 3  # on a busy machine, if a higher figure would change the default
 _SERVED = "defaults.json"
 
 
@@ -57,11 +56,10 @@ class Choice:
 def defaults(options: EngineOptions) -> tuple[Machine, list[Choice]]:
     """The default, and then what stands in for it."""
     machine = Machine.here(options)
-    for _ in range(_REMEASUREMENTS):
-        faster = replace(machine, cpu=replace(machine.cpu, bandwidth=2 * machine.cpu.bandwidth))
-        best, if_faster = (ranked(each, options.quantization)[0] for each in (machine, faster))
-        if machine.was_busy and best.name != if_faster.name:
-            machine = Machine.here(options, measure_again=True)
+    faster = replace(machine, cpu=replace(machine.cpu, bandwidth=2 * machine.cpu.bandwidth))
+    best, if_faster = (ranked(each, options.quantization)[0] for each in (machine, faster))
+    if machine.was_busy and best.name != if_faster.name:
+        machine = Machine.here(options, measure_again=True)
     return machine, _with_former(ranked(machine, options.quantization), machine)
 
 
@@ -69,14 +67,13 @@ def named(name: str, options: EngineOptions) -> Choice:
     """A model of the catalog gets the bits that it would have as the default."""
     if (entry := entry_named(name)) is None:
         return Choice(name)
-    gpu = Machine.here(options).gpu
-    return Choice(name, bits_for(entry, gpu.memory if gpu else None))
+    return Choice(name, bits_for(entry, Machine.here(options).gpu))
 
 
-def bits_for(entry: Entry, gpu_memory: int | None) -> Quantization | None:
-    if gpu_memory is None:
+def bits_for(entry: Entry, gpu: Device | None) -> Quantization | None:
+    if gpu is None:
         return entry.cpu_quantization
-    fitting = on_gpu(entry, Device(gpu_memory, 0), None)
+    fitting = on_gpu(entry, gpu, None)
     return fitting.quantization if fitting else "int4"
 
 
@@ -106,12 +103,15 @@ def on_cpu(entry: Entry, machine: Machine, quantization: Quantization | None) ->
 
 
 def on_gpu(entry: Entry, gpu: Device, quantization: Quantization | None) -> Choice | None:
-    """With as many bits as leave room for chats."""
+    """With as many bits as leave room for chats, and if possible keep it fast."""
+    free = gpu.memory - _CUDA_CONTEXT_BYTES - int(entry.encoder_bytes)
+    fitting = []
     for bits in [quantization] if quantization else _GPU_QUANTIZATIONS:
-        memory = FreeMemory.assumed(gpu.memory - _CUDA_CONTEXT_BYTES, bits, on_gpu=True)
+        memory = FreeMemory.assumed(free, bits, on_gpu=True)
         if memory.kv_tokens(entry.size, None, None) >= _GPU_TOKENS:
-            return Choice(entry.name, bits, tokens_per_second=gpu.speed(entry.size, memory))
-    return None
+            speed = gpu.speed(entry.size, memory)
+            fitting.append(Choice(entry.name, bits, tokens_per_second=speed))
+    return next(filter(_is_fast, fitting), fitting[-1] if fitting else None)
 
 
 def memory_needed(entry: Entry, quantization: Quantization | None) -> int:

@@ -12,24 +12,27 @@ class Entry:
     summary: str
     download_bytes: float
     size: ModelSize
-    encoder_bytes: float = 0  # what reading images adds on a CPU
+    encoder_bytes: float = 0  # what reading images adds
     cpu_quantization: Quantization = "int4"
     license: str = "Apache-2.0"
 
 
-def _size(geometry: Geometry, width: int, weights: float, active: float = 0) -> ModelSize:
-    """What memory and the speed of writing depend on. The rest is left empty."""
+def _dense(geometry: Geometry, width: int, heads: int, context: int, weights: float) -> ModelSize:
     return ModelSize(
         geometry,
-        context_length=0,
+        context_length=context,
         hidden_size=width,
         layer_weights=int(weights),
-        active_weights=int(active or weights),
+        active_weights=int(weights),
         expert_weights=0,
         head_weights=geometry.vocab_size * width,
         table_weights=geometry.vocab_size * width,
-        attention_works=(),
+        attention_works=tuple(2 * heads * each.head_size * each.layers for each in geometry.caches),
     )
+
+
+def _mixture(size: ModelSize, *, experts: float, active: float) -> ModelSize:
+    return replace(size, expert_weights=int(experts), active_weights=int(active))
 
 
 def _qwen(layers: int, kv_heads: int, value_heads: int) -> Geometry:
@@ -45,13 +48,13 @@ SMALL = Entry(
     "HuggingFaceTB/SmolLM3-3B",
     "For a small machine. It can think, and knows six European languages.",
     6.2e9,
-    _size(Geometry((KvCache(36, 4, 128),), 128256), 2048, 2.81e9),
+    _dense(Geometry((KvCache(36, 4, 128),), 128256), 2048, 16, 65536, 2.81e9),
 )
 QUICK = Entry(
     "ibm-granite/granite-4.0-350m",
     "Quick on any machine, and often wrong. For short, simple tasks.",
     0.7e9,
-    _size(Geometry((KvCache(28, 4, 64),), 100352), 1024, 0.25e9),
+    _dense(Geometry((KvCache(28, 4, 64),), 100352), 1024, 16, 32768, 0.25e9),
     cpu_quantization="int8",
 )
 CATALOG = (
@@ -59,35 +62,37 @@ CATALOG = (
         "Qwen/Qwen3.8-27B",
         "The strongest here, for a GPU. It can think, and reads images.",
         55.6e9,
-        _size(_qwen(64, 4, 48), 5120, 24.35e9),
+        _dense(_qwen(64, 4, 48), 5120, 24, 262144, 24.35e9),
         encoder_bytes=1.8e9,
     ),
     Entry(
         "Qwen/Qwen3.6-35B-A3B",
         "A large mixture of experts, as fast as a small model. It can think, and reads images.",
         71.9e9,
-        _size(_qwen(40, 2, 32), 2048, 33.64e9, active=2.44e9),
+        _mixture(
+            _dense(_qwen(40, 2, 32), 2048, 16, 262144, 33.64e9), experts=32.21e9, active=2.44e9
+        ),
         encoder_bytes=1.8e9,
     ),
     Entry(
         "google/gemma-4-26B-A4B-it",
         "A mixture of experts that knows many languages. It can think, and reads images.",
         51.6e9,
-        _size(_GEMMA_26B, 2816, 24.51e9, active=3.1e9),
+        _mixture(_dense(_GEMMA_26B, 2816, 16, 262144, 24.51e9), experts=22.84e9, active=3.1e9),
         encoder_bytes=2e9,
     ),
     Entry(
         "Qwen/Qwen3.5-9B",
         "For a GPU of 12 GB, or a fast workstation. It can think, and reads images.",
         19.3e9,
-        _size(_qwen(32, 4, 32), 4096, 6.92e9),
+        _dense(_qwen(32, 4, 32), 4096, 16, 262144, 6.92e9),
         encoder_bytes=1.8e9,
     ),
     Entry(
         "Qwen/Qwen3.5-4B",
         "For a good laptop or a small GPU. It can think, and reads images.",
         9.3e9,
-        _size(_qwen(32, 4, 32), 2560, 3.57e9),
+        _dense(_qwen(32, 4, 32), 2560, 16, 262144, 3.57e9),
         encoder_bytes=1.5e9,
     ),
     Entry(
@@ -95,7 +100,7 @@ CATALOG = (
         "A mixture of experts that is made to think before every answer.",
         13.8e9,
         replace(
-            _size(_GPT_OSS, 2880, 19.75e9, active=3.03e9),
+            _mixture(_dense(_GPT_OSS, 2880, 64, 131072, 19.75e9), experts=19.11e9, active=3.03e9),
             stored_weights=int(19.11e9),
             stored_bits=4.5,
             cpu_keeps_codes=True,
@@ -106,7 +111,11 @@ CATALOG = (
         "google/gemma-4-E4B-it",
         "For a good laptop. It knows many languages, can think, and reads images.",
         16e9,
-        replace(_size(_GEMMA_E4B, 2560, 3.97e9), table_weights=int(3.49e9)),
+        replace(
+            _dense(_GEMMA_E4B, 2560, 8, 131072, 3.97e9),
+            table_weights=int(3.49e9),
+            attention_works=(143360, 57344),  # its last layers attend too, to earlier ones' keys
+        ),
         encoder_bytes=1.1e9,
     ),
     SMALL,

@@ -16,6 +16,7 @@ from inference.options import EngineOptions
 _RECORD = "bandwidth.json"
 SHARE_OF_BANDWIDTH = 0.6  # that writing reaches: 0.5 to 0.8 in the benchmarks
 _BUSY_LOAD = 0.75  # for each core
+_TWO_CORES_OVER_ONE = 1.4  # in bandwidth, cautiously
 _GPU_PROBE_WIDTH = 8192
 
 
@@ -52,6 +53,8 @@ class Machine:
         if measure_again or key not in known:
             known[load] = os.getloadavg()[0] / (os.cpu_count() or 1)
             known[key] = max(_cpu_bandwidth(cores), known.get(key, 0))
+            if cores > 1 and known[load] > _BUSY_LOAD:  # it may never have had two cores at once
+                known[key] = max(known[key], _TWO_CORES_OVER_ONE * _cpu_bandwidth(1))
             if known[key]:
                 records.add(path, known)
         gpu = _gpu(path) if options.kernels in (None, PLAIN_GPU) else None

@@ -7,6 +7,8 @@ from inference.catalog.entries import CATALOG, Entry
 from inference.catalog.machine import Machine
 from inference.protocol import Offer, Offers
 
+_BITS = {"none": 32, "int8": 8, "int4": 4}
+
 
 def offers(machine: Machine, quantization: Quantization | None) -> Offers:
     models = [_offer(entry, machine, quantization) for entry in CATALOG]
@@ -22,7 +24,7 @@ def _offer(entry: Entry, machine: Machine, quantization: Quantization | None) ->
         name=entry.name,
         summary=entry.summary,
         license=entry.license,
-        quantization=quantization or entry.cpu_quantization,
+        bits=int(entry.size.stored_bits or _BITS[quantization or entry.cpu_quantization]),
         download_bytes=0 if hub.is_cached(entry.name) else int(entry.download_bytes),
         memory_bytes=needed,
         tokens_per_second=choice.on_cpu(entry, machine, quantization).tokens_per_second or 0,

@@ -51,7 +51,7 @@ class Offer(BaseModel):
     name: str
     summary: str
     license: str
-    quantization: Literal["none", "int8", "int4"]
+    bits: int  # of most of its weights
     download_bytes: int  # 0 once its files are here
     memory_bytes: int
     tokens_per_second: float

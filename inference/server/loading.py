@@ -63,7 +63,7 @@ class Loader:
         try:
             return self._load(wanted)
         except ModelError as error:
-            refusal = last = error
+            refusal = last = _bare(error)
         is_offline = False
         for other in others:
             is_offline |= isinstance(last, HubUnreachableError)
@@ -73,7 +73,7 @@ class Loader:
             try:
                 model = self._load(other)
             except ModelError as error:
-                last = error
+                last = _bare(error)
                 continue
             notice = f"It stands in for {wanted.name}, which each start tries again. {refusal}"
             model.about["notice"] = " ".join(filter(None, [notice, model.about["notice"]]))
@@ -159,6 +159,11 @@ class Loader:
         return model_folder(
             name, lambda share: self.report(f"Downloading {title}: {share:.0%}."), vet, vet_download
         )
+
+
+def _bare(error: ModelError) -> ModelError:
+    """Its traceback would keep a half-loaded model in memory while the next one loads."""
+    return type(error)(str(error))
 
 
 def _defaults(options: EngineOptions) -> list[Choice]:

@@ -174,3 +174,10 @@ def test_a_cards_probes_count_what_they_time(monkeypatch):
     monkeypatch.setattr(probes, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     expected = (64 * 64 * 4, 2 * 512 * 64 * 64, 4 * 512 * 16 * 32 * 128)
     assert probes.sustained_rates(Gpu(), width=64) == expected
+
+
+def test_a_device_is_estimated_with_the_default_that_it_would_get(capsys):
+    assert command.main(["--device=h100", "--json", "--people=1"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["model"] == "Qwen/Qwen3.8-27B"
+    assert 45e9 < found["memory"]["weight_bytes"] < 55e9

@@ -34,10 +34,12 @@ def computer(cores, memory, bandwidth, card=None):
         (computer(8, 16, 50), "Qwen/Qwen3.5-4B", "int4"),
         (computer(8, 16, 100), "Qwen/Qwen3.5-9B", "int4"),
         (computer(16, 64, 60), "Qwen/Qwen3.6-35B-A3B", "int4"),
-        (computer(8, 32, 40, card=(8, 200)), "Qwen/Qwen3.5-4B", "int4"),
+        (computer(8, 32, 40, card=(8, 200)), "google/gemma-4-E4B-it", "int4"),
         (computer(8, 32, 40, card=(12, 300)), "Qwen/Qwen3.5-9B", "int4"),
         (computer(8, 32, 40, card=(16, 300)), "Qwen/Qwen3.5-9B", "int8"),
-        (computer(8, 32, 40, card=(24, 800)), "Qwen/Qwen3.8-27B", "int4"),
+        (computer(8, 32, 40, card=(24, 800)), "google/gemma-4-26B-A4B-it", "int4"),
+        (computer(8, 32, 40, card=(32, 1500)), "Qwen/Qwen3.8-27B", "int4"),
+        (computer(8, 32, 40, card=(120, 250)), "Qwen/Qwen3.8-27B", "int4"),
         (computer(8, 32, 40, card=(80, 2500)), "Qwen/Qwen3.8-27B", "none"),
     ],
 )
@@ -80,7 +82,12 @@ def test_bandwidth_is_measured_once(measuring, tmp_path):
 
 
 def test_a_busy_machine_is_measured_again_where_that_matters(measuring):
-    assert measuring(5, 20, 15, 40) == measuring(5) == SMALL.name
+    assert measuring(5, 15, 15, 16, 14) == QUICK.name
+    assert measuring(0, 40) == measuring(5) == SMALL.name
+
+
+def test_a_machine_so_busy_that_two_cores_read_no_more_than_one_gets_its_due(measuring):
+    assert measuring(5, 22, 22) == SMALL.name
 
 
 def test_a_burst_measures_a_real_bandwidth():
@@ -158,5 +165,12 @@ def test_the_catalogs_sizes_are_those_that_the_engine_counts(name):
 
     written, counted = entry_named(name).size, ModelSize.of(ModelConfig.of(SHAPES[name]))
     assert written.geometry == counted.geometry
-    for field in ("layer_weights", "active_weights", "table_weights", "stored_weights"):
+    for field in (
+        "layer_weights",
+        "active_weights",
+        "expert_weights",
+        "table_weights",
+        "stored_weights",
+        "attention_works",
+    ):
         assert getattr(written, field) == pytest.approx(getattr(counted, field), rel=0.005)

@@ -79,3 +79,12 @@ def test_an_engine_elsewhere_is_asked_instead_of_this_machine(doctor, tmp_path):
     assert "ok      Engine: It is ready" in result.stdout
     assert "FAULT   Database" in result.stdout
     assert "Processor" not in result.stdout
+
+
+def test_without_a_model_it_names_the_default_and_why_that_cannot_be_had(doctor, tmp_path):
+    result = doctor(
+        HEARTH_MODEL="", HEARTH_THREADS="1", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path)
+    )
+    assert "the default is ibm-granite/granite-4.0-350m in int8" in result.stdout
+    assert "the hub cannot be reached" in result.stdout
+    assert result.returncode == 1

@@ -76,10 +76,6 @@ class CatalogRow:
         size = self.offer.download_bytes
         return f"{gigabytes(size)} to download" if size else "Downloaded"
 
-    @property
-    def bits(self) -> str:
-        return str(Entry.Quantization(self.offer.quantization).label)
-
 
 @dataclass(frozen=True)
 class Overview:
