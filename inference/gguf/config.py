@@ -29,6 +29,16 @@ HELD_BITS = {
     "IQ4_XS": 4.3125,
     "MXFP4": 4.25,
 }
+# And on a GPU, where any other type takes up to 16.
+GPU_BITS = HELD_BITS | {
+    "Q2_K": 6.0,
+    "Q3_K": 5.0,
+    "Q4_K": 5.0,
+    "Q5_K": 6.0,
+    "Q6_K": 7.0,
+    "IQ4_NL": 8.5,
+    "IQ4_XS": 8.5,
+}
 
 
 def config_of(header: Header, read_vector: ReadVector) -> Config:
@@ -320,6 +330,8 @@ def _quantization(header: Header) -> Config:
         return {}
     bits = sum(count * HELD_BITS.get(encoding, 8) for encoding, count in weights.items())
     shares = {"mean_bits": bits / weights.total(), "kept_share": kept / weights.total()}
+    on_gpu = sum(count * GPU_BITS.get(encoding, 16) for encoding, count in weights.items())
+    shares["gpu_bits"] = on_gpu / weights.total()
     return {"quantization_config": {"quant_method": "gguf", **shares}}
 
 

@@ -21,7 +21,7 @@ from inference.options import ModelError, default_cache_dir
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 1  # raise it when a folder would come out differently
+_VERSION = 2  # raise it when a folder would come out differently
 
 
 def local_folder(name: str) -> Path | None:

@@ -30,6 +30,7 @@ class QuantizationConfig(BaseModel):
     awq_version: Literal["gemm"] = "gemm"
     checkpoint_format: Literal["gptq", "gptq_v2"] = "gptq"
     mean_bits: float = 8  # GGUF's, whose matrices differ in type
+    gpu_bits: float | None = None  # the same on a GPU, which lays them out in its own way
     kept_share: float = 0  # of its weights, those that are not rounded on loading
 
     @property

@@ -46,7 +46,8 @@ class FreeMemory:
         """Embeddings are read from the host as needed. A CPU keeps only some stored codes."""
         cpu_keeps = size.cpu_keeps_codes and self.weight_bits < 32
         stored = size.stored_weights if self.on_gpu or cpu_keeps else 0
-        bits = stored * (size.stored_bits or 0) + (size.layer_weights - stored) * self.weight_bits
+        each = (size.gpu_bits if self.on_gpu else None) or size.stored_bits or 0
+        bits = stored * each + (size.layer_weights - stored) * self.weight_bits
         return bits / 8 + self.head_bytes(size)
 
     def head_bytes(self, size: ModelSize) -> float:

@@ -27,6 +27,7 @@ class ModelSize:
     stored_weights: int = 0  # the part of `layer_weights` that comes quantized
     stored_bits: float | None = None  # for each of those
     cpu_keeps_codes: bool = False
+    gpu_bits: float | None = None  # in place of `stored_bits`, if a GPU takes more
 
     @classmethod
     def of(cls, config: ModelConfig, share: Share | None = None) -> Self:
@@ -55,6 +56,7 @@ class ModelSize:
             stored_weights=stored,
             stored_bits=quantized.stored_bits if quantized else None,
             cpu_keeps_codes=bool(quantized and quantized.is_kept_on_cpu),
+            gpu_bits=quantized.gpu_bits if quantized else None,
         )
 
     @property

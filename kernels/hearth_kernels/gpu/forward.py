@@ -82,7 +82,7 @@ class GpuOps:
         rows = self._operand(x, norm)
         if not len(rows):
             return _plus(rows, residual)
-        gate_and_up, down = self._matrix(experts.gate_and_up[0]), self._matrix(experts.down[0])
+        [gate_and_up], [down] = map(self._matrices, (experts.gate_and_up[0], experts.down[0]))
         chosen, shares = self._kernels(plain.route)(
             scores.settled().contiguous(),
             self._vector(experts.scales) if experts.scales else None,
@@ -190,11 +190,14 @@ class GpuOps:
     def _vector(self, weight: Weight) -> Tensor:
         return self._weights.vectors[weight.name]
 
-    def _matrix(self, linear: Linear) -> Matrix:
+    def _matrices(self, linear: Linear) -> list[Matrix]:
         return self._weights.matrices[linear.weight.name]
 
     def _multiply(self, x: Tensor, linear: Linear) -> Tensor:
-        matrix = self._matrix(linear)
+        parts = [self._multiply_by(x, matrix) for matrix in self._matrices(linear)]
+        return torch.cat(parts, dim=1) if len(parts) > 1 else parts[0]
+
+    def _multiply_by(self, x: Tensor, matrix: Matrix) -> Tensor:
         if not len(x):
             return x.new_empty(0, matrix.outputs)
         if matrix.coding == "float":  # which cuBLAS does best

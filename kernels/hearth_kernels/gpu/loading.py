@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hearth_kernels.gpu.device import Gpu
-from hearth_kernels.gpu.matrices import Matrix, load_matrices
+from hearth_kernels.gpu.matrices import Matrix, load_matrices, stored_alike
 from hearth_kernels.ops import (
     Activation,
     Attention,
@@ -27,7 +27,8 @@ class GpuWeights:
     """As the operations of one pass, it loads each weight that they name. Rows are their width."""
 
     def __init__(self, geometry: Geometry, gpu: Gpu, quantization: Quantization) -> None:
-        self.matrices: dict[str, Matrix] = {}  # an expert's are under the first expert's name
+        # One below the other. Experts' are one, under the first expert's name.
+        self.matrices: dict[str, list[Matrix]] = {}
         self.vectors: dict[str, Tensor] = {}  # in float32; a convolution's is [taps, channels]
         self.embeddings: set[Embedding] = set()
         self.attentions: list[Attention] = []
@@ -47,7 +48,10 @@ class GpuWeights:
 
     def product(self, x: int, linear: Linear, norm: Norm | None, residual: int | None) -> int:
         self.norm(x, norm)
-        self._load_matrices([linear], torch.float32 if linear.exact else self._gpu.dtype)
+        dtype = torch.float32 if linear.exact else self._gpu.dtype
+        self._keep(
+            linear, [self._lay_out([run], dtype) for run in stored_alike(linear, self._gpu.device)]
+        )
         return linear.weight.shape[0]
 
     def gated_product(
@@ -58,8 +62,8 @@ class GpuWeights:
     def mixture(
         self, x: int, scores: int, experts: Experts, norm: Norm | None, residual: int | None
     ) -> int:
-        self._load_matrices(experts.gate_and_up, self._gpu.dtype)
-        self._load_matrices(experts.down, self._gpu.dtype)
+        for linears in (experts.gate_and_up, experts.down):
+            self._keep(linears[0], [self._lay_out(linears, self._gpu.dtype)])
         self._load_vectors(experts.scales)
         return self.norm(x, norm)
 
@@ -104,16 +108,17 @@ class GpuWeights:
         self.has_exchanges = True
         return x
 
-    def _load_matrices(self, linears: Sequence[Linear], dtype: torch.dtype) -> None:
-        """The matrix is laid out on the GPU, and waits on the host until the scraps are freed.
+    def _lay_out(self, linears: Sequence[Linear], dtype: torch.dtype) -> Matrix:
+        return load_matrices(linears, self._quantization, self._gpu.device, dtype).to(CPU)
+
+    def _keep(self, linear: Linear, matrices: Sequence[Matrix]) -> None:
+        """A matrix is laid out on the GPU, and waits on the host until the scraps are freed.
 
         PyTorch would otherwise keep it in a larger block that they had used, whose rest is lost to
         the KV cache. Over a model, that comes to as much as a tenth of the weights.
         """
-        gpu = self._gpu
-        matrix = load_matrices(linears, self._quantization, gpu.device, dtype).to(CPU)
-        gpu.release_memory()
-        self.matrices[linears[0].weight.name] = matrix.to(gpu.device)
+        self._gpu.release_memory()
+        self.matrices[linear.weight.name] = [each.to(self._gpu.device) for each in matrices]
 
     def _load_vectors(self, *weights: Weight | None) -> None:
         for weight in filter(None, weights):

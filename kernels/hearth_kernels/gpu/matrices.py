@@ -1,5 +1,6 @@
 """Matrices as they lie on the GPU. What a checkpoint has quantized keeps its codes and scales."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hearth_kernels.ops import Linear, Quantization
-from hearth_kernels.weights import Coding, Quantized, as_floats
+from hearth_kernels.weights import Coding, Quantized, Weight, as_floats, join
 
 logger = logging.getLogger(__name__)
 
@@ -107,6 +108,27 @@ def code_bits(coding: str) -> int:
 
 def middle_code(coding: str) -> int:
     return 1 << code_bits(coding) - 1 if coding.startswith("int") else 0
+
+
+def stored_alike(linear: Linear, device: torch.device) -> list[Linear]:
+    """Its runs of rows that are stored in one form. Together they would all take the widest."""
+    weight, bias = linear.weight, linear.bias
+    if not weight.seams:
+        return [linear]
+
+    def form(piece: Tensor | Quantized) -> object:
+        return isinstance(piece, Quantized) and (piece.coding, piece.block, piece.offsets is None)
+
+    def run(stored: Tensor | Quantized, start: int) -> Linear:
+        rows = len(stored.codes if isinstance(stored, Quantized) else stored)
+        part = Weight(weight.name, (rows, weight.shape[1]), lambda *_: stored)
+        return replace(linear, weight=part, bias=bias.rows(start, start + rows) if bias else None)
+
+    bounds = itertools.pairwise([0, *weight.seams, weight.shape[0]])
+    runs = list[Linear]()
+    for _, pieces in itertools.groupby((weight.rows(*at).stored(device) for at in bounds), form):
+        runs.append(run(join(list(pieces)), sum(each.weight.shape[0] for each in runs)))
+    return runs
 
 
 def load_matrices(

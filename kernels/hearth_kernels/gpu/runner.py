@@ -41,7 +41,7 @@ class GpuRunner(BlockCopies):
         self._weights = weights = GpuWeights(geometry, gpu, quantization)
         self._graphs: dict[int, Callable[[], None]] = {}
         run_fused(network, weights)
-        self.weight_bytes = sum(matrix.nbytes for matrix in weights.matrices.values())
+        self.weight_bytes = sum(each.nbytes for runs in weights.matrices.values() for each in runs)
         self._inputs = Inputs(geometry, weights.embeddings, weights.attentions, gpu)
 
         pages = (_PROBE_POSITION + gpu.probe_rows) // BLOCK_TOKENS + 1

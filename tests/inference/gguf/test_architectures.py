@@ -3,11 +3,14 @@
 import gguf
 import numpy as np
 import pytest
+import torch
 
 from inference.hub import model_folder
 from inference.models.checkpoint import Checkpoint
 from inference.models.decoder import Decoder
+from inference.models.fit import FreeMemory
 from tests.support.gguf_files import MODELS, TOKENS, converted, expected_logits, rewritten
+from tests.support.gpus import interpreted
 from tests.support.models import all_logits, load
 
 
@@ -86,6 +89,9 @@ def test_a_quantized_file_runs_as_its_values_do_in_float32(name, types, tmp_path
     wide = rewritten(converted(name), tmp_path / "wide.gguf", tensors=lambda name, _: values[name])
     expected = logits_of(wide, tmp_path)
     assert error(logits_of(path, tmp_path), expected) < 1e-4
+    model = Decoder(model_folder(str(path)))
+    gpu = interpreted(tmp_path, use_triton=False).load(model, [4] * len(model.geometry.pools))
+    assert error(all_logits(gpu, TOKENS, model.geometry), expected) < 0.005  # scales are float16
     found = logits_of(path, tmp_path, "int8")
     # Activations are rounded to eight bits, and now and then that tips a choice of experts.
     assert np.median([error(*rows) for rows in zip(found, expected, strict=True)]) < 0.06
@@ -101,6 +107,26 @@ def test_q4_k_m_takes_about_its_own_size_whatever_quantization_is_asked_for(tmp_
     size = Decoder(folder).size
     planned = (size.stored_weights * size.stored_bits + size.head_weights * 6.5625) / 8
     assert planned == pytest.approx(runners[0].weight_bytes, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    "types",
+    [
+        rounding("Q4_K", attn_v="Q6_K", ffn_down="Q6_K"),
+        rounding("Q3_K", attn_q="Q2_K", attn_k="IQ2_XXS", ffn_up="IQ4_XS", ffn_down="Q5_K"),
+    ],
+    ids=["Q4_K_M", "rare types"],
+)
+def test_a_gpu_holds_the_layers_in_the_memory_that_was_planned(tmp_path, types):
+    def with_head(name, values):
+        return "Q8_0" if name == "output.weight" else types(name, values)
+
+    path = rewritten(converted("llama in blocks"), tmp_path / "q.gguf", tensors=with_head)
+    model = Decoder(model_folder(str(path)))
+    runner = interpreted(tmp_path, use_triton=False, dtype=torch.float16).load(model, [4])
+    memory = FreeMemory.assumed(0, None, on_gpu=True)
+    planned = memory.weight_bytes(model.size) - memory.head_bytes(model.size)
+    assert runner.weight_bytes - model.size.head_weights * 8.5 / 8 == pytest.approx(planned)
 
 
 def test_stacks_of_experts_can_be_read_as_they_were_published():
