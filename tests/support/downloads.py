@@ -5,13 +5,15 @@ from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber
 from retrieval.embedder import Embedder
 from retrieval.reranker import Reranker
-from tests.support import llama_cpp
+from tests.support import llama_cpp, real_formats
 from tests.support.engines import SMALL_MODEL, VISION_MODEL
 
 if __name__ == "__main__":
     model_folder(SMALL_MODEL)
     model_folder(VISION_MODEL)
     llama_cpp.source()
+    for name in real_formats.FAMILIES:
+        real_formats.folder_of(name)
     Embedder().embed(["Loading it is what downloads it."])
     assert Reranker().load()
     Transcriber("openai/whisper-base", threads=1).load().result()
