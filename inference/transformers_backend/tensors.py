@@ -4,7 +4,7 @@ It also dequantizes MXFP4 and FP8 itself. For AWQ, GPTQ and compressed-tensors i
 packages, and it reads a GGUF only whole, so those weights come through our own readers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from transformers.modeling_utils import LoadStateDictConfig
 from transformers.quantizers import AutoHfQuantizer
 
 from hearth_kernels.weights import Weight
-from inference.models.checkpoint import Safetensors
+from inference.models.checkpoint import Checkpoint, Safetensors
 from inference.models.config import ModelConfig, QuantizationConfig
 from inference.models.storage import StoredTensor, tensors_in, weight_files
 from inference.options import ModelError
@@ -49,17 +49,13 @@ class TransformersTensors:
         self.quantizer: Any = None
         self.read_by_us: str | None = None  # the format, if transformers does not unpack it
         quantization = ModelConfig.read(folder).quantization_config
-        stored = {each.name: each for path in weight_files(folder) for each in tensors_in(path)}
-        files = {path: safe_open(path, "pt", backend="pread") for path in weight_files(folder)}
-        self.sources = {
-            name: Source(each.shape, each.dtype, partial(_read, files[each.path], each))
-            for name, each in stored.items()
-        }
-        if quantization and (own := _own_dequantization(quantization, stored)):
-            self.quantizer = AutoHfQuantizer.from_config(own, pre_quantized=True)
-        elif quantization:
-            self.read_by_us = quantization.quant_method
-            self._dequantize(quantization, stored)
+        self.sources: dict[str, Source] = {}
+        if quantization and quantization.quant_method == "gguf":
+            self.read_by_us = "GGUF"
+            for each in Checkpoint(folder, quantization).stored.values():
+                self.sources[each.name] = Source(each.shape, "F32", partial(_rows, each.read))
+        else:
+            self._open_safetensors(quantization)
         self.conversions = get_model_conversion_mapping(model, hf_quantizer=self.quantizer)
 
     def load(self, device: torch.device) -> None:
@@ -88,6 +84,20 @@ class TransformersTensors:
         if report.missing_keys:
             raise ModelError(f"The weights in {self._folder} lack {min(report.missing_keys)}.")
 
+    def _open_safetensors(self, quantization: QuantizationConfig | None) -> None:
+        folder = self._folder
+        stored = {each.name: each for path in weight_files(folder) for each in tensors_in(path)}
+        files = {path: safe_open(path, "pt", backend="pread") for path in weight_files(folder)}
+        self.sources = {
+            name: Source(each.shape, each.dtype, partial(_read, files[each.path], each))
+            for name, each in stored.items()
+        }
+        if quantization and (own := _own_dequantization(quantization, stored)):
+            self.quantizer = AutoHfQuantizer.from_config(own, pre_quantized=True)
+        elif quantization:
+            self.read_by_us = quantization.quant_method
+            self._dequantize(quantization, stored)
+
     def _dequantize(self, config: QuantizationConfig, stored: dict[str, StoredTensor]) -> None:
         matrices: dict[str, dict[str, StoredTensor]] = {}
         for name, tensor in stored.items():
@@ -111,6 +121,10 @@ def _read(file: Any, tensor: StoredTensor, rows: range | None) -> Tensor:
     with safe_open(tensor.path, "pt") as mapped:  # whose pages are given back as it closes
         part: Tensor = mapped.get_slice(tensor.name)[rows.start : rows.stop].clone()
     return part
+
+
+def _rows(read: Callable[[Sequence[range]], Tensor], rows: range | None) -> Tensor:
+    return read(() if rows is None else [rows])
 
 
 def _floats(weight: Weight) -> Source:
