@@ -81,15 +81,17 @@ class TransformersRunner(BlockCopies):
             rows, cache = self._forward.resumed(span.tokens[start:stop], begin, outputs, cache)
             self._drain(cache, slots[begin:end])
             for block in (block for count, block in saves if count == stop):
-                self._states[block] = copy.deepcopy(cache)
+                is_last = (stop, block) == saves[-1] and stop == len(span.tokens)
+                self._states[block] = cache if is_last else copy.deepcopy(cache)
             logits.append(rows)
             start = stop
         return torch.cat(logits)
 
     def _cache_before(self, span: Span) -> Any:
-        if span.state and span.state.source is not None:
-            return copy.deepcopy(self._states[span.state.source])
-        return self._forward.new_cache()
+        if span.state is None or (source := span.state.source) is None:
+            return self._forward.new_cache()
+        is_replaced = any(block == source for _, block in span.state.saves)
+        return self._states.pop(source) if is_replaced else copy.deepcopy(self._states[source])
 
     def _slots(self, span: Span) -> Tensor:
         """The pool's row for each position, up to the span's end."""

@@ -24,8 +24,8 @@ WHAT_WOULD_WORK = (
 def skeleton(folder: Path, dtype: torch.dtype, experts: str | None = None) -> Model:
     """On the meta device. `experts` names one of transformers' ways to run them."""
     _forbid_hub_kernels()
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     ModelConfig.read(folder)  # which refuses what transformers does not know
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     auto = _auto_class(config)

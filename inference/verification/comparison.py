@@ -74,8 +74,9 @@ class Comparison:
         operations = 2 * size.active_weights * length
         if self._window > _LONGEST_WINDOW or operations > _OPERATIONS_PER_THREAD * self._threads:
             length = 0
-        length = min(max(length, _USUAL_TOKENS), size.context_length, self._options.context or 1e9)
-        return list(itertools.islice(itertools.cycle(self._decoder.typical_tokens()), int(length)))
+        length = min(max(length, _USUAL_TOKENS), size.context_length)
+        length = min(length, self._options.context or length)
+        return list(itertools.islice(itertools.cycle(self._decoder.typical_tokens()), length))
 
     def _check_wiring(self, trace: Trace) -> Result:
         geometry, count = self._decoder.geometry, len(trace.tokens)
@@ -117,6 +118,7 @@ class Comparison:
         whole = self._logits(backend.load(self._decoder, blocks), trace.tokens, None)
         divergence = _divergences(whole, trace.logits)
         gc.collect()
+        torch.cuda.empty_cache()
         tapped = Tapped(self._decoder, trace, lambda _: None)
         logits = self._logits(backend.load(tapped, blocks), trace.tokens, tapped)
 

@@ -46,7 +46,7 @@ class OnDisk(Tensor):
     read: Reader
 
     @staticmethod
-    def __new__(cls: type[Self], shape: Sequence[int], read: Reader) -> Self:  # type: ignore[misc]
+    def __new__(cls: type[Self], shape: Sequence[int], read: Reader) -> Self:
         tensor: Self = Tensor._make_wrapper_subclass(cls, shape, dtype=torch.float32)
         tensor.read = lambda rows: read(rows).float()
         return tensor
@@ -69,7 +69,9 @@ class OnDisk(Tensor):
             return func(*args, **(kwargs or {}))
 
     @classmethod
-    def __torch_dispatch__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         args, kwargs = tree_map_only(OnDisk, lambda each: each.read(None), (args, kwargs or {}))
         return func(*args, **kwargs)
 

@@ -24,6 +24,7 @@ PROMPTS = [[*range(100, 170), *[first] * 9] for first in (5, 6, 7)]
 class Tiny:
     def __init__(self, folder, **config):
         self.folder, self.env = folder, {"HEARTH_CACHE": str(folder / "cache")}
+        self.env["HEARTH_MODEL_IMPL"] = "native"  # `error` is the comparison with transformers
         self.original = random_model(folder, vocab_size=49152, **config)
         for name in ("tokenizer.json", "tokenizer_config.json"):
             shutil.copy(model_folder(SMALL_MODEL) / name, folder)
