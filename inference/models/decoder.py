@@ -35,10 +35,13 @@ class Decoder:
         return self.stack.forward(ops)
 
     def typical_tokens(self) -> Sequence[int]:
+        quantized = self.config.quantization_config
+        is_kept = quantized and quantized.kept_share > 0.95  # so there is little to calibrate
+        return self.ordinary_text()[: 32 if is_kept else 1024]
+
+    def ordinary_text(self) -> Sequence[int]:
         path, vocabulary = self.checkpoint.folder / "tokenizer.json", range(self.config.vocab_size)
         if not path.exists():
             return random.Random(0).choices(vocabulary, k=256)
         ids = Tokenizer.from_file(str(path)).encode(_TYPICAL_TEXT.read_text("utf-8")).ids
-        quantized = self.config.quantization_config
-        count = 32 if quantized and quantized.kept_share > 0.95 else 1024  # little to calibrate
-        return [token % len(vocabulary) for token in ids[: min(count, self.config.context_length)]]
+        return [token % len(vocabulary) for token in ids[: self.config.context_length]]

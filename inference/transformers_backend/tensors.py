@@ -19,7 +19,9 @@ from transformers.modeling_utils import LoadStateDictConfig
 from transformers.quantizers import AutoHfQuantizer
 
 from hearth_kernels.weights import Weight
-from inference.models.checkpoint import Checkpoint, Safetensors
+from inference.gguf.layout import published_tensors
+from inference.gguf.names import is_gguf_folder
+from inference.models.checkpoint import Safetensors
 from inference.models.config import ModelConfig, QuantizationConfig
 from inference.models.storage import StoredTensor, tensors_in, weight_files
 from inference.options import ModelError
@@ -50,9 +52,9 @@ class TransformersTensors:
         self.read_by_us: str | None = None  # the format, if transformers does not unpack it
         quantization = ModelConfig.read(folder).quantization_config
         self.sources: dict[str, Source] = {}
-        if quantization and quantization.quant_method == "gguf":
+        if is_gguf_folder(folder):
             self.read_by_us = "GGUF"
-            for each in Checkpoint(folder, quantization).stored.values():
+            for each in published_tensors(folder):
                 self.sources[each.name] = Source(each.shape, "F32", partial(_rows, each.read))
         else:
             self._open_safetensors(quantization)

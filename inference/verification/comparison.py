@@ -76,7 +76,7 @@ class Comparison:
             length = 0
         length = min(max(length, _USUAL_TOKENS), size.context_length)
         length = min(length, self._options.context or length)
-        return list(itertools.islice(itertools.cycle(self._decoder.typical_tokens()), length))
+        return list(itertools.islice(itertools.cycle(self._decoder.ordinary_text()), length))
 
     def _check_wiring(self, trace: Trace) -> Result:
         geometry, count = self._decoder.geometry, len(trace.tokens)

@@ -21,6 +21,7 @@ from inference.verification.comparison import Comparison
 from inference.verification.verdict import verified
 from tests.inference.core.test_families import as_mxfp4, rewrite
 from tests.support.engines import SMALL_MODEL
+from tests.support.gguf_files import converted
 from tests.support.models import FAMILIES, random_model
 from tests.support.quantized import quantized_model
 
@@ -86,6 +87,13 @@ def test_quantized_weights_pass_and_it_says_who_unpacked_them(tmp_path, layout, 
         )
     (result,) = compare(tmp_path)
     assert (result.outcome, "Hearth's reader" in result.detail) == ("agrees", is_ours), result
+
+
+@pytest.mark.parametrize("family", ["fused qwen3.5 in blocks", "gpt-oss"])
+def test_a_gguf_passes_and_it_says_who_read_it(tmp_path, monkeypatch, family):
+    monkeypatch.setenv("HEARTH_CACHE", str(tmp_path))
+    (result,) = compare(model_folder(str(converted(family))))
+    assert (result.outcome, "GGUF weights from Hearth's" in result.detail) == ("agrees", True)
 
 
 def test_a_wrong_reading_of_mxfp4_is_caught(tmp_path, monkeypatch):
