@@ -53,10 +53,10 @@ class CpuBackend:
             settings = self._quantization, self._threads, partial, fingerprint
             run_isolated(pack_weights, network, *settings, report=progress.advance)
             progress.finish()
-            _native.release_free_memory()
 
         path = self._cache_dir / "weights" / f"{network.name}.{self._quantization}"
         weights = archive.open_or_build(path, fingerprint, pack)
+        _native.release_free_memory()  # what packing or parsing a tokenizer has left
         half = self.kv_bits == 16
         return CpuRunner(recording, weights, blocks, self._kernels, self._pool, half=half)
 
