@@ -75,8 +75,10 @@ def without_triton(monkeypatch, tmp_path):
     """The same back end on its PyTorch kernels, which is far quicker here."""
     monkeypatch.setattr(
         "inference.backend.choose_backend",
-        lambda *options: (
-            choose_backend(*options) if options[3] else interpreted(tmp_path, use_triton=False)
+        lambda *options, **rest: (
+            choose_backend(*options, **rest)
+            if options[3]
+            else interpreted(tmp_path, use_triton=False)
         ),
     )
 
