@@ -138,7 +138,8 @@ def _asking_hub(name: str) -> Iterator[None]:
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
         raise ModelError(
-            f"{name} is not in the cache and cannot be downloaded: the hub answers with status {status}."
+            f"{name} is not in the cache and cannot be downloaded: "
+            f"the hub answers with status {status}."
         ) from error
     except Exception as error:  # the hub, its HTTP client and its downloader each have their own
         cause = _first_line(error)

@@ -16,8 +16,8 @@ from benchmarks.load.installation import (
     running,
 )
 from benchmarks.load.options import Options
+from chatapp.llm.cards import FALLBACK_SAMPLING
 from chatapp.policies.models import Policy
-from chatapp.turns.generation import DEFAULT_TEMPERATURE, DEFAULT_TOP_P
 from inference.client import EngineClient, Finished, TextDelta
 from inference.protocol import ChatRequest, Message
 
@@ -103,8 +103,8 @@ async def _directly(
             messages=messages,
             max_tokens=length,
             ignore_eos=True,
-            temperature=DEFAULT_TEMPERATURE,
-            top_p=DEFAULT_TOP_P,
+            temperature=FALLBACK_SAMPLING["temperature"],
+            top_p=FALLBACK_SAMPLING["top_p"],
             cache_salt=salt,
             cache_salt_from=salt_from,
         )

@@ -9,7 +9,7 @@ from inference.protocol import ReasoningEffort, Traits
 # Tokens a second. Below it, a thought of 600 tokens delays the answer by more than 15 seconds.
 _THINKING_SPEED = 40
 # For a model whose publisher states none. At the protocol's defaults of 1, small models wander.
-_SAMPLING = {"temperature": 0.6, "top_p": 0.9}
+FALLBACK_SAMPLING = {"temperature": 0.6, "top_p": 0.9}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class ModelCard:
     @property
     def fallback_sampling(self) -> dict[str, float]:
         """What to send where the person chose nothing. Empty leaves it to the model's own."""
-        return _SAMPLING if self.traits.default_sampling.temperature is None else {}
+        return FALLBACK_SAMPLING if self.traits.default_sampling.temperature is None else {}
 
     def thinking(self, think: bool | None) -> "ModelCard":
         return replace(self, think=think, fallback=self.fallback and self.fallback.thinking(think))

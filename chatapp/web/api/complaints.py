@@ -47,6 +47,7 @@ _SUBJECTS = {
     "settings": "the group of settings",
     "skip_lost_bases": "the choice to go on without a lost knowledge base",
     "start": "the place to continue from",
+    "think": "the choice to think",
     "token": "the link",
     "top_p": "the top-p value",
     "vector_store_ids": "the list of knowledge bases",

@@ -152,7 +152,7 @@ def test_a_gated_model_needs_its_token_which_is_never_shown(host, connected, roo
     shows(root, "team/gated is gated")
     path = f"models/{Entry.objects.get(name='team/gated').pk}/"
     root.submit(path, source="team/gated", secret=TOKEN)
-    shows(root, "Downloading, 25%")
+    shows(root, "Downloading, 14%")  # the tokenizer, and none of the weights
     host.hub.may_finish.set()
     shows(root, "tokenizer.json cannot be read")
     assert TOKEN not in root.read(path) + host.log() + str(list(Entry.objects.values()))
