@@ -17,7 +17,7 @@ from hearth_kernels.backends import NoGpuError, choose_backend, find_gpu
 from hearth_kernels.ops import DeviceLostError
 from inference import hardware
 from inference.catalog import choice
-from inference.hub import model_folder
+from inference.hub import config_folder, model_folder
 from inference.models.config import ModelConfig
 from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
@@ -92,17 +92,16 @@ def _compare(model: str, options: EngineOptions, split: Split) -> Iterator[Findi
     def report(text: str) -> None:
         print(PROGRESS + text, flush=True)
 
-    def vet(folder: Path) -> object:
-        chosen = replace(options, model=folder)
-        return native_or_transformers(chosen, lambda: ModelSize.of(ModelConfig.read(folder)))
-
     try:
         options = choice.named(model, options).applied_to(options)  # as it would be served
-        folder = model_folder(model, lambda share: report(f"Downloading: {share:.0%}."), vet)
-        if not isinstance(vet(folder), ModelSize):
+        folder = config_folder(model)
+        measure = partial(ModelSize.of, ModelConfig.read(folder))
+        size = native_or_transformers(replace(options, model=folder), measure)
+        if not isinstance(size, ModelSize):
             detail = "It runs through transformers itself, so there is nothing to compare."
             yield Finding(subject="Model", state="ok", detail=detail)
             return
+        folder = model_folder(model, lambda share: report(f"Downloading: {share:.0%}."))
         Decoder(folder)  # which names any damage
         results = check(replace(options, model=folder), report, sharded=split.ranks > 1)
     except ModelError as error:
