@@ -40,7 +40,7 @@ def test_the_settings_of_a_store_are_read_together(doctor):
 
 
 def test_every_fault_is_named_with_its_remedy(doctor, tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mamba"}))
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "bert"}))
     for name in ("tokenizer.json", "model.safetensors"):
         (tmp_path / name).touch()
     with socket.socket() as deaf:
@@ -63,7 +63,7 @@ def test_every_fault_is_named_with_its_remedy(doctor, tmp_path):
         "correct HEARTH_REDIS_URL",
         "correct HEARTH_QDRANT_URL",
         "Correct HEARTH_EMBEDDER",
-        "model_type is 'mamba'",
+        "bert is not a causal language model",
         "Found 6 faults and 1 warning.",
     ):
         assert words in " ".join(result.stdout.split())
