@@ -113,6 +113,12 @@ class ChatRequest(GenerationRequest, Conversation):
     # Read only to be refused: tools replaced it.
     functions: Annotated[list[Any], Field(max_length=128)] | None = None
 
+    @property
+    def wants_only_data(self) -> bool:
+        """JSON or a required call. Such a reply has reasoning only if the request asks for it."""
+        is_json = self.response_format is not None and self.response_format.type != "text"
+        return is_json or self.tool_choice not in (None, "auto", "none")
+
 
 class CompletionRequest(GenerationRequest):
     prompt: (

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from inference.http.errors import FieldError
-from inference.protocol import Conversation, Message, ToolCall
+from inference.protocol import ChatRequest, Conversation, Message, ToolCall
 from inference.server.chat_format import ChatFormat, Goal, ReplyFormat
 from inference.server.images import Images, PlacedImages, vision_for
 from inference.text import dates, files
@@ -118,11 +118,14 @@ def _effort(conversation: Conversation, chat: ChatFormat) -> tuple[list[Message]
     messages, options = list(conversation.messages), conversation.chat_template_kwargs
     effort = Effort.of(conversation.reasoning_effort, options.enable_thinking if options else None)
     first = messages[0]
-    if effort.level or first.role not in ("system", "developer"):
+    if effort.level:
         return messages, effort
-    if flags := set(_FLAG.findall(first.text)) & chat.markers.sought:
+    is_system = first.role in ("system", "developer")
+    if is_system and (flags := set(_FLAG.findall(first.text)) & chat.markers.sought):
         messages[0] = first.model_copy(update={"content": _FLAG.sub("", first.text)})
         effort = Effort.of(None, "/no_think" not in flags)
+    elif isinstance(conversation, ChatRequest) and conversation.wants_only_data:
+        effort = Effort(skips=True)
     return messages, effort
 
 

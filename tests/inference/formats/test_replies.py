@@ -95,6 +95,19 @@ def test_without_effort_a_schema_leaves_no_room_for_reasoning(name):
     assert said(name, text, response_format=NUMBER, reasoning_effort="none") is None
 
 
+@pytest.mark.parametrize("name", THOUGHTS)
+def test_json_or_a_required_call_has_reasoning_only_if_the_request_asks(name):
+    for fields, text in [
+        ({"response_format": NUMBER}, answer(name, "42")),
+        ({"tools": TOOLS, "tool_choice": "required"}, CALLS[name]),
+    ]:
+        assert said(name, THOUGHTS[name] + text, **fields) is None
+        assert said(name, text, **fields).reasoning == ""
+    model = real_format(name)
+    free, forced = (model.prompt("Hi", tools=TOOLS, tool_choice=c) for c in ("auto", "required"))
+    assert model.spell(forced).startswith(model.spell(free))
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_may_follow_a_few_words(name):
     words = "One moment."
