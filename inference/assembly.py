@@ -71,6 +71,13 @@ class Assembly:
         speculator = Speculator(options.speculation, target, drafter)
         self.stepper = Stepper(backend, target, self.cache, scheduler, speculator)
         logger.info("Running on the %s, with room for %d tokens.", backend.name, self.kv_tokens)
+        keeps_codes = isinstance(model, Decoder) and model.size.cpu_keeps_codes
+        if keeps_codes and not memory.on_gpu and memory.weight_bits < 32:
+            logger.info(
+                "Weights that came quantized stay as they are, at %.1f bits on average. "
+                "--quantization applies only to the others.",
+                model.size.stored_bits,
+            )
 
     def _make_room_for_images(
         self, options: EngineOptions, model: Decoder, held: ModelSize, memory: FreeMemory

@@ -92,7 +92,14 @@ def _q2_k(data: Bytes) -> _Blocks:
 def _q3_k(data: Bytes) -> _Blocks:
     codes = _fields(data[:, 32:96], 2, 32) | _fields(data[:, :32], 1, 32) * 4
     scales = _fields(data[:, 96:104], 4, 8) | _fields(data[:, 104:108], 2, 4) * 16
-    return _Blocks("int4", codes + 4, 8, scales.view(np.int8) - 32, None, _halves(data[:, 108:]))
+    return _Blocks(
+        "int4",
+        (codes + 4).astype(np.uint8),
+        8,
+        scales.view(np.int8) - 32,
+        None,
+        _halves(data[:, 108:]),
+    )
 
 
 def _q4_k(data: Bytes) -> _Blocks:

@@ -80,7 +80,7 @@ def lay_out(index: Index, config: dict[str, Any], folder: Path) -> list[GgufTens
                 layers[int(match[1])][OLLAMA_NAMES.get(match[2], match[2])] = stored
         for number, layer in enumerate(layers):
             tensors += _Layer(index, config, number, layer).tensors()
-    except (ValueError, IndexError) as error:
+    except (ValueError, IndexError, TypeError, ZeroDivisionError) as error:
         raise ModelError(f"{index.name} is damaged: {error}. Download it again.") from error
     return tensors
 

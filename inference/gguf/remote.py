@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import huggingface_hub as hub
-from huggingface_hub import constants, utils
+from huggingface_hub import constants
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from inference.gguf.names import parts_of, without_part
 from inference.options import ModelError
@@ -65,7 +66,7 @@ def fetch_part(repo: str, file: str, size: int) -> "Part":
 
 
 def _first_bytes(repo: str, file: str, count: int) -> bytes:
-    headers = utils.build_hf_headers() | {"Range": f"bytes=0-{count - 1}"}
+    headers = build_hf_headers() | {"Range": f"bytes=0-{count - 1}"}
     url, data = hub.hf_hub_url(repo, file), bytearray()
     if count == 0:
         return b""
@@ -76,7 +77,7 @@ def _first_bytes(repo: str, file: str, count: int) -> bytes:
         follow_redirects=True,
         timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
     ) as response:
-        utils.hf_raise_for_status(response)
+        hf_raise_for_status(response)
         for chunk in response.iter_bytes():
             data += chunk
             if len(data) >= count:  # a mirror may ignore the range

@@ -13,6 +13,8 @@ from inference.catalog import choice
 from inference.catalog.choice import Choice
 from inference.catalog.entries import QUICK
 from inference.catalog.machine import Machine
+from inference.gguf.index import Index
+from inference.gguf.names import is_gguf_folder
 from inference.hub import Download, HubUnreachableError, is_cached, model_folder
 from inference.models.config import ModelConfig
 from inference.models.fit import FreeMemory
@@ -115,6 +117,8 @@ class Loader:
         if model.no_images:
             logger.warning("%s", blind := f"This model takes no images here, as {model.no_images}.")
             notice = f"{notice} {blind}" if notice else blind
+        if is_gguf_folder(folder):
+            notice = " ".join(filter(None, [notice, *Index.read(folder).notices])) or None
         model.about = {"tokens_per_second": speed if is_native else None, "notice": notice}
         return model
 

@@ -12,6 +12,7 @@ from hearth_kernels.cpu.blocks import join_blocks, pack_blocks
 from hearth_kernels.weights import Quantized, join
 from inference.gguf.config import HELD_BITS
 from inference.gguf.encodings import decode
+from inference.models.quantized import from_mxfp4
 from tests.support.gguf_files import in_blocks
 
 ROWS, WIDTH = 64, 512
@@ -110,3 +111,13 @@ def test_a_list_of_panels_that_does_not_describe_the_weights_is_refused(place):
     packed[place] ^= 8
     with pytest.raises(ValueError, match="do not match"):
         product(packed, whole_numbers(1), ROWS)
+
+
+def test_mxfp4_from_safetensors_is_kept_at_four_and_a_quarter_bits():
+    blocks = torch.randint(0, 256, (ROWS, WIDTH // 32, 16), dtype=torch.uint8)
+    exponents = torch.randint(118, 126, blocks.shape[:2], dtype=torch.uint8)
+    exponents[:, 3] = 0  # as a block of zeros has
+    stored, x = from_mxfp4(blocks, exponents), whole_numbers(2)
+    packed = pack_blocks(stored)[0].numpy()
+    assert (len(packed) - 3 * 32) * 8 / (ROWS * WIDTH) == 4.25
+    assert_exact(product(packed, x, ROWS), x @ stored.floats().numpy().T)
