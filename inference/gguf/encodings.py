@@ -94,7 +94,7 @@ def _q3_k(data: Bytes) -> _Blocks:
     scales = _fields(data[:, 96:104], 4, 8) | _fields(data[:, 104:108], 2, 4) * 16
     return _Blocks(
         "int4",
-        (codes + 4).astype(np.uint8),
+        codes + 4,
         8,
         scales.view(np.int8) - 32,
         None,
@@ -133,7 +133,7 @@ _READERS: dict[str, Callable[[Bytes], _Blocks]] = {
     "Q5_1": lambda b: _Blocks(
         "int5", _five_bits(b[:, 4:]), 0, _halves(b[:, :2]), _halves(b[:, 2:4])
     ),
-    "Q8_0": lambda b: _Blocks("int8", b[:, 2:] ^ 128, 128, _halves(b[:, :2])),
+    "Q8_0": lambda b: _Blocks("int8", b[:, 2:] ^ np.uint8(128), 128, _halves(b[:, :2])),
     "Q2_K": _q2_k,
     "Q3_K": _q3_k,
     "Q4_K": _q4_k,
