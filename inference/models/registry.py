@@ -52,7 +52,7 @@ _WRAPPERS = (
     "qwen3_5_moe",
     "smolvlm",
 )
-_RUN_ON_REAL_WEIGHTS = ("granitemoehybrid", "llama", "smollm3")
+_RUN_ON_REAL_WEIGHTS = ("granite", "granitemoe", "granitemoehybrid", "llama", "smollm3")
 
 
 def wire(config: ModelConfig, tensors: Tensors, share: Share) -> tuple[Stack, Wiring]:
