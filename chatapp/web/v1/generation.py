@@ -24,7 +24,7 @@ from chatapp.web.v1.prompts import Prompted, Request
 from chatapp.web.v1.screening import Screen
 from chatapp.web.v1.tally import ResponseUsage
 from inference.client import OverloadedError
-from inference.protocol import ChatRequest, Usage
+from inference.protocol import NO_THINKING, ChatRequest, Usage
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +82,8 @@ class Generation:
                 switches and switches.enable_thinking is not None
             ):
                 request.reasoning_effort = model.reasoning_effort
+                if model.can_think and request.wants_only_data:
+                    request.chat_template_kwargs = NO_THINKING
         if self.limits.context_length or settings.CONFIG.context:
             await prompts.confine(request, model, client)
         return request
