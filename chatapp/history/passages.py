@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history import wording
 from chatapp.llm.text import without_reasoning
@@ -29,10 +30,26 @@ class MessageChunk:
 
 
 def spoken(message: Message) -> str:
-    """What later prompts may see of a message: no reasoning, and nothing that was blocked."""
+    """What summaries and recall see of a message: no reasoning, and nothing that was blocked."""
     if message.status == Status.BLOCKED:
         return ""
     return message.content if message.role == Role.USER else without_reasoning(message.content)
+
+
+def with_steps(message: Message) -> tuple[str, list[steps.Step]]:
+    """A message as a prompt repeats it, and its calls.
+
+    The reasoning that led to a call stays, or the engine would read every result again.
+    """
+    text = spoken(message)
+    has_calls = message.role != Role.USER and message.status != Status.BLOCKED
+    if not (has_calls and (made := steps.read(message.tool_calls))):
+        return text, []
+    working, rest = message.content[: made[-1].at], message.content[made[-1].at :]
+    answer = without_reasoning(rest)
+    if without_reasoning(working) + answer == text:  # unless a redaction has moved the text
+        return working + answer, made
+    return text, steps.shifted(made, len(message.content) - len(text))
 
 
 def passages(message: Message) -> list[MessageChunk]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from chatapp.base.text import paragraphs
 from chatapp.conversations import steps
-from chatapp.conversations.models import Role, Status
+from chatapp.conversations.models import Role
 from chatapp.history import memories
 from chatapp.history.budget import ContextBudget
 from chatapp.history.images import images_in
-from chatapp.history.passages import spoken
+from chatapp.history.passages import spoken, with_steps
 from chatapp.history.prompt import PromptMessage
 from chatapp.history.window import Window
 from chatapp.knowledge import sources
@@ -37,12 +37,9 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
     prompt = [PromptMessage("system", system)] if system else []
     shown = window.new_sources()
     for message in window.messages:
-        text = spoken(message)
-        has_calls = message.role != Role.USER and message.status != Status.BLOCKED
-        calls = steps.read(message.tool_calls) if has_calls else []
-        made = steps.shifted(calls, len(message.content) - len(text))
-        if made and not text:  # Left out, its calls would seem still to be owed.
-            text = _CUT_SHORT
+        text, made = with_steps(message)
+        if made and not spoken(message):  # Left out, its calls would seem still to be owed.
+            text += _CUT_SHORT
         if not text:
             continue
         if notes := window.notes.get(message.id):

@@ -10,6 +10,7 @@ from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_p
 from chatapp.history.rendering import render
 from chatapp.history.window import Window
 from chatapp.llm import engine, tokens
+from chatapp.llm.text import without_reasoning
 
 
 async def slide(request: PromptRequest, room: int) -> Prompt | None:
@@ -36,5 +37,6 @@ def _starts(messages: Sequence[PromptMessage], context: int) -> list[int]:
         if message.role == "user" and since_mark >= context // 3:
             marks.append(at)
             since_mark = 0
-        since_mark += tokens.about(message.content) + 5
+        text = message.content if message.role == "user" else without_reasoning(message.content)
+        since_mark += tokens.about(text) + 5
     return sorted({*marks[-6:], max(len(messages) - 1, 0)})

@@ -14,6 +14,7 @@ from chatapp.conversations import steps, tree
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
+from chatapp.history.passages import with_steps
 from chatapp.knowledge import access
 from chatapp.knowledge.models import Source
 from chatapp.knowledge.sources import size
@@ -87,7 +88,7 @@ class Window:
         recalled = {notes.message_id: "\n".join(notes.recalled) for notes in self.all_notes()}
         beside = self.new_sources()
         return [
-            about(message.content + recalled.get(message.id, ""))
+            about(with_steps(message)[0] + recalled.get(message.id, ""))
             + size(beside[message.id])
             + about(steps.size_text(steps.read(message.tool_calls)))
             + _MESSAGE_FRAME

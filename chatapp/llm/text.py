@@ -1,16 +1,28 @@
 """Reading what a model wrote."""
 
 import re
+from collections.abc import Callable
 
 from retrieval.terms import sentences
 
 _SENTENCE_ENDS = tuple('.!?。！？"”')
 
-_REASONING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
+_CODE_OR_REASONING = re.compile(
+    r"^ {0,3}(?P<fence>`{3,}(?=[^`\n]*$)|~{3,}).*?(?:^ {0,3}(?P=fence)|\Z)"
+    r"|(?:\A\s*|^[ \t]*)<think>(?P<reasoning>.*?)(?:</think>\s*|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def replace_reasoning(reply: str, replacement: Callable[[str], str]) -> str:
+    """A reply may reason again after each tool's result. Tags in a code block are only text."""
+    return _CODE_OR_REASONING.sub(
+        lambda match: match[0] if match["fence"] else replacement(match["reasoning"]), reply
+    )
 
 
 def without_reasoning(reply: str) -> str:
-    return _REASONING.sub("", reply)
+    return replace_reasoning(reply, lambda _: "")
 
 
 def tidy(written: str) -> str:

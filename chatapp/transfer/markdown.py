@@ -8,10 +8,10 @@ from urllib.parse import quote
 from chatapp.conversations.models import Conversation, Role
 from chatapp.conversations.tree import branch
 from chatapp.knowledge.models import Attachment
+from chatapp.llm.text import replace_reasoning
 
 _UNTITLED = "Untitled"
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&]")
-_REASONING = re.compile(r"\A\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 _FENCE = re.compile(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 
 
@@ -28,7 +28,7 @@ def as_markdown(conversation: Conversation, paths: Mapping[str, str] | None = No
         if message.role == Role.USER:
             sections += ["## You", _closed(message.content)]
         elif message.content or attached[message.id]:
-            sections += ["## Assistant", _closed(_REASONING.sub(_quoted, message.content))]
+            sections += ["## Assistant", _closed(replace_reasoning(message.content, _quoted))]
         sections += attached[message.id]
     return "\n\n".join(filter(None, sections)) + "\n"
 
@@ -43,8 +43,8 @@ def _plain(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _quoted(reasoning: re.Match[str]) -> str:
-    lines = ["**Reasoning**", "", *reasoning[1].strip().splitlines()]
+def _quoted(reasoning: str) -> str:
+    lines = ["**Reasoning**", "", *reasoning.strip().splitlines()]
     return "\n".join(f"> {line}".rstrip() for line in lines) + "\n\n"
 
 

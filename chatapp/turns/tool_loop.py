@@ -11,6 +11,7 @@ from contextlib import aclosing
 from chatapp.conversations import steps
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
+from chatapp.llm.text import without_reasoning
 from chatapp.policies import imported
 from chatapp.tools import results, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
@@ -124,7 +125,8 @@ class ToolLoop:
         sums = [step for step in progress.steps if step.name == Calculator.function.name]
         if self._turn.settings.tool != Calculator.function.name:
             return ""
-        if not sums or sums[-1].status != "complete" or is_stated(sums[-1], progress.raw):
+        answer = without_reasoning(progress.raw)
+        if not sums or sums[-1].status != "complete" or is_stated(sums[-1], answer):
             return ""
         return f"\n\nThe calculator's result: {in_words(sums[-1])}"
 

@@ -14,7 +14,7 @@ from chatapp.tools.models import ToolSettings
 from chatapp.turns import readiness
 from chatapp.turns.request import request_for
 from tests.support.panel import run_jobs
-from tests.support.scripted_engine import End, Reply
+from tests.support.scripted_engine import Call, End, Reply
 
 THINKER = {"thinking": "optional", "thinks_by_default": True, "tokens_per_second": 10}
 OLD = "team/old-default"
@@ -92,6 +92,35 @@ def test_a_programs_own_choice_of_thinking_is_passed_on(bob, model):
     assert efforts(model) == ["high", None]
     refusal = through_api(bob, reasoning_effort="lots")
     assert (refusal.status_code, refusal.json()["error"]["param"]) == (400, "reasoning_effort")
+
+
+def test_a_program_that_wants_json_gets_reasoning_only_if_it_asks(bob, model):
+    model.card, as_json = THINKER | {"tokens_per_second": 90}, {"type": "json_object"}
+    through_api(bob, response_format=as_json)
+    through_api(bob, response_format=as_json, reasoning_effort="low")
+    switches = [request.get("chat_template_kwargs") for request in model.turns]
+    assert (efforts(model), switches) == (["medium", "low"], [{"enable_thinking": False}, None])
+
+
+def test_a_reply_that_reasoned_around_a_call_leaves_its_prompt_as_it_was(bob, model):
+    model.card = THINKER
+    model.script(
+        Reply("<think>\nA sum.\n</think>\n\n", Call("calculator", {"expression": "6 * 7"})),
+        "<think>\nIt says 42.\n</think>\n\nThey have 42.",
+    )
+    bob.ask("How many legs have seven beetles?", think=True, tool="auto")
+    bob.ask("Thanks.", think=True, tool="auto")
+    _, with_result, later = (request["messages"] for request in model.turns)
+    assert "A sum." in with_result[-2]["content"]
+    assert later[:-2] == with_result
+    assert later[-2]["content"] == "They have 42."
+
+
+def test_a_sum_that_only_the_reasoning_states_is_still_shown(bob, model):
+    model.card = THINKER
+    model.script('{"expression": "6 * 7"}', "<think>It says 42.</think>They have 24.")
+    reply = bob.ask("How many legs have seven beetles?", think=True, tool="calculator")
+    assert reply["content"].endswith("The calculator's result: 6 × 7 = 42")
 
 
 def test_sampling_is_left_to_a_model_that_states_its_own(bob, model):

@@ -7,6 +7,7 @@ from chatapp.base.jobs.models import Job
 from chatapp.history import archive, window
 from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
+from chatapp.history.passages import spoken
 from chatapp.history.prompt import PromptMessage, estimate
 from inference.client import BadRequestError, EngineClient
 from tests.chatapp.history.chats import MODEL, REPLY, Chat, extends, run_jobs, text_of
@@ -31,6 +32,18 @@ def test_a_short_conversation_goes_in_as_it_is(chat):
         ("user", "Three\n\nFour"),
     ]
     assert (prompt.tokens, prompt.recalled) == (10, [])
+
+
+def test_no_block_of_reasoning_is_summarised_or_recalled_but_code_is(chat):
+    code = "```xml\n<think>\nx\n</think>\n```"
+    reply = chat.add("assistant", f"<think>A</think>\n\nWait.\n\n<think>B</think>\n\n{code}")
+    assert spoken(reply) == f"Wait.\n\n{code}"
+
+
+def test_long_reasoning_does_not_cost_a_temporary_chat_its_history(chat):
+    thought = f"<think>{REPLY * 6}</think>Yes."
+    said = [PromptMessage("user", "Why?"), PromptMessage("assistant", thought)] * 10
+    assert len(chat.prompt(unsaved=said[:-1]).messages) == 19
 
 
 def test_when_no_job_runs_the_window_slides_in_large_steps_and_keeps_statements(chat):
