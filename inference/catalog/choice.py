@@ -129,7 +129,12 @@ def note_served(name: str, options: EngineOptions) -> list[str]:
     path = options.cache_dir / _SERVED
     if name not in (served := records.read(path)):
         records.add(path, {name: time.time()})
-    return sorted({*FORMER_DEFAULTS, *FORMER_GPU_DEFAULTS, *served} - {name})
+    return sorted({*_former_defaults(Machine.here(options)), *served} - {name})
+
+
+def _former_defaults(machine: Machine) -> list[str]:
+    """Only those that it could have had, or a policy for "Qwen/*" would allow any default."""
+    return [*(FORMER_GPU_DEFAULTS if machine.gpu else ()), *FORMER_DEFAULTS]
 
 
 def _suits_cpu(entry: Entry, machine: Machine, quantization: Quantization | None) -> bool:
@@ -147,8 +152,7 @@ def _is_fast(choice: Choice) -> bool:
 def _with_former(choices: list[Choice], machine: Machine) -> list[Choice]:
     """What an earlier release downloaded stands in before anything that is no better."""
     first, *rest = choices
-    former = [*(FORMER_GPU_DEFAULTS if machine.gpu else ()), *FORMER_DEFAULTS]
-    here = [Choice(name) for name in former if hub.is_cached(name)]
+    here = [Choice(name) for name in _former_defaults(machine) if hub.is_cached(name)]
     order = [entry.name for entry in CATALOG if entry not in (SMALL, QUICK)]
     order += [*FORMER_GPU_DEFAULTS, SMALL.name, *FORMER_DEFAULTS, QUICK.name]
     return [first, *sorted([*rest, *here], key=lambda choice: order.index(choice.name))]
