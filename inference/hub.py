@@ -49,10 +49,15 @@ class Download:
     name: str
     folder: Path  # which has config.json
     weights: dict[str, int]  # the files, with their sizes
+    text_files: Collection[str] = ()  # the tokenizer, the template and their settings
 
     @property
     def bytes_left(self) -> int:
         return sum(size for file, size in self.weights.items() if not (self.folder / file).exists())
+
+    def fetch_text_files(self) -> None:
+        for file in self.text_files:
+            hub.hf_hub_download(self.name, file, tqdm_class=_reporting_to(lambda _: None))
 
     def first_bytes(self, file: str, count: int) -> bytes | None:
         """None if the hub does not give them. A mirror that ignores the range is hung up on."""
@@ -230,14 +235,13 @@ def _download(
             f"{name} is damaged on the hub: its index names {absent[0]}, which it lacks. "
             "Use another copy of the model."
         )
-    download = Download(name, folder, {file: sizes[file] for file in weights})
-    require_disk(name, download.bytes_left)
-    vet_download(download)
-
     tokenizer = (
         _TOKENIZERS[:1] if _TOKENIZERS[0] in sizes else (*_TOKENIZERS, *_WITH_OTHER_TOKENIZERS)
     )
     small = {file: sizes[file] for file in (*tokenizer, *_OPTIONAL) if file in sizes}
+    download = Download(name, folder, {file: sizes[file] for file in weights}, small)
+    require_disk(name, download.bytes_left)
+    vet_download(download)
     # Weights go last: once they are there, so are the optional files.
     return fetch_files(name, small | download.weights, on_progress)
 

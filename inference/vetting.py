@@ -1,4 +1,4 @@
-"""Refuses a model before its weights are fetched, from its config and its files' headers."""
+"""Refuses a model before its weights are fetched, from its small files and the others' headers."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,9 @@ from inference.models.share import Share
 from inference.models.size import ModelSize
 from inference.models.storage import StoredTensor, listed_in
 from inference.options import EngineOptions, ModelError, UnwiredError
+from inference.text.files import named_tokens, template_source
+from inference.text.template import ChatTemplate
+from inference.text.tokenizer import Tokenizer
 from inference.transformers_backend.choice import native_or_transformers
 
 _LENGTH_BYTES = 8  # a safetensors file begins with its header's length
@@ -36,6 +39,15 @@ def check_fit(options: EngineOptions) -> None:
 
 def check_download(download: Download, options: EngineOptions | None) -> None:
     """With `options`, the disk must also have room for the packed weights."""
+    _check_weights(download, options)
+    if download.text_files:
+        download.fetch_text_files()
+        Tokenizer(download.folder)
+        if source := template_source(download.folder):
+            ChatTemplate(source, named_tokens(download.folder))
+
+
+def _check_weights(download: Download, options: EngineOptions | None) -> None:
     files: Sequence[Sequence[StoredTensor | GgufTensor] | None]
     if is_gguf_folder(download.folder):
         files = [published_tensors(download.folder)]

@@ -39,7 +39,10 @@ def named_tokens(folder: Path) -> dict[str, str]:
 
 def template_source(folder: Path) -> str | None:
     if (path := folder / "chat_template.jinja").exists():
-        return path.read_text(encoding="utf-8-sig")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{path} cannot be read: {error}") from error
     settings = read_settings(folder / "chat_template.json")  # where a vision model has it
     source = (settings or read_settings(folder / "tokenizer_config.json")).get("chat_template")
     if isinstance(source, list):

@@ -112,6 +112,23 @@ def test_a_damaged_model_is_refused_before_its_weights_come(hub, load, damage, c
     assert set(hub.downloaded) <= {"config.json", INDEX}
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("tokenizer.json", b'{"model"', "tokenizer.json"),
+        ("chat_template.jinja", b"{% if", "template is damaged"),
+        ("chat_template.jinja", b"\xff\xfe", "chat_template.jinja cannot be read"),
+    ],
+)
+def test_a_damaged_tokenizer_or_template_is_refused_before_the_weights_come(
+    hub, load, file, content, cause
+):
+    hub.files[file] = content
+    with pytest.raises(ModelError, match=cause):
+        load("team/model")
+    assert WEIGHTS not in hub.downloaded
+
+
 def test_a_mirror_that_ignores_ranges_is_checked_too_and_one_that_refuses_them_is_used(hub, load):
     cut_short(hub)
     hub.range_status = 200
@@ -143,7 +160,7 @@ def test_the_default_is_announced_fetched_once_and_packed_with_progress(
     card = load()
 
     assert (card["id"], card["quick_model"], card.get("notice")) == (SMALL.name, QUICK.name, None)
-    assert OLD in card["replaces"]
+    assert card["replaces"] == sorted(FORMER_DEFAULTS)  # and none that needed a GPU
     assert [file for file in hub.downloaded if file.endswith(".safetensors")] == [shard]
     assert [path.suffix for path in tmp_path.glob("weights/*.int?")] == [".int4"]
     said = caplog.text
