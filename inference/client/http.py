@@ -200,7 +200,10 @@ class EngineClient:
                 message = "This server cannot continue a message."
                 raise BadRequestError(message, "continue_final_message")
             left_out |= EXTENSIONS
-        return request.model_dump(exclude_none=True, exclude=left_out)
+        body = request.model_dump(exclude_none=True, exclude=left_out)
+        for message in body.get("messages", ()) if self.external else ():
+            message.pop("reasoning_content", None)
+        return body
 
     def _request(self, path: str, body: dict[str, Any] | None) -> httpx.Request:
         if body is None:

@@ -169,6 +169,13 @@ def test_an_external_server_gets_no_extensions(engine):
     ]
 
 
+@pytest.mark.parametrize(("external", "sent"), [(True, None), (False, "Hm.")])
+def test_past_reasoning_goes_only_to_our_own_engine(engine, external, sent):
+    past = Message(role="assistant", content="Hi", reasoning_content="Hm.")
+    call(engine, lambda c: c.chat(ChatRequest(messages=[HELLO, past, HELLO])), external=external)
+    assert engine.requests[0]["messages"][1].get("reasoning_content") == sent
+
+
 def test_whole_replies_models_and_health(engine):
     engine.script("All at once", "Plain")
     assert call(engine, lambda c: c.chat(ChatRequest(messages=[HELLO]))).text == "All at once"
