@@ -1,5 +1,6 @@
 """Finds a model's family by its `model_type`."""
 
+import re
 from collections.abc import Callable
 
 from inference.models.checkpoint import Tensors
@@ -53,6 +54,7 @@ _WRAPPERS = (
     "smolvlm",
 )
 _RUN_ON_REAL_WEIGHTS = ("granite", "granitemoe", "granitemoehybrid", "llama", "smollm3")
+_OTHER_HEAD = re.compile(r"For(SequenceClassification|TokenClassification|QuestionAnswering)$")
 
 
 def wire(config: ModelConfig, tensors: Tensors, share: Share) -> tuple[Stack, Wiring]:
@@ -62,8 +64,16 @@ def wire(config: ModelConfig, tensors: Tensors, share: Share) -> tuple[Stack, Wi
     outer = config.whole["model_type"]
     if config.model_type not in FAMILIES or outer not in (config.model_type, *_WRAPPERS):
         raise UnwiredError(f"The native kernels have no wiring for models of type {outer}.")
+    for name in config.whole.get("architectures") or ():
+        if _OTHER_HEAD.search(name):  # with a tied table it would run, and write nonsense
+            raise UnwiredError(f"The native kernels have no wiring for {name}.")
     wiring = Wiring(config, tensors, share)
-    return FAMILIES[config.model_type](wiring), wiring
+    try:
+        return FAMILIES[config.model_type](wiring), wiring
+    except (TypeError, IndexError) as error:  # transformers leaves some settings unchecked
+        raise ModelError(
+            f"config.json has a setting that makes no sense for a model of type {outer}: {error}."
+        ) from error
 
 
 def is_proven(config: ModelConfig) -> bool:

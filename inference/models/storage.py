@@ -62,9 +62,9 @@ def weight_files(folder: Path) -> list[Path]:
     index = folder / "model.safetensors.index.json"
     try:
         shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
+        files = [folder / name for name in sorted(set(shards) or {"model.safetensors"})]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{index} is damaged. Download it again.") from error
-    files = [folder / name for name in sorted(set(shards) or {"model.safetensors"})]
     for path in files:
         if not path.is_file():
             raise ModelError(f"{path} is missing. The engine reads only safetensors weights.")

@@ -1,5 +1,6 @@
 """What a family builds a model with: its tensors by name, cut to one rank's share."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -27,6 +28,7 @@ from inference.options import ModelError, UnwiredError
 _ACTIVATIONS = {"silu": Activation("silu"), "gelu_pytorch_tanh": Activation("gelu")}
 _COLUMNS = 128  # a multiple of what the kernels pad to, and of the usual groups of scales
 _MOST_EXPERTS = 1024
+QKV = (".q_proj", ".k_proj", ".v_proj")
 
 
 class Scope:
@@ -45,6 +47,12 @@ class Scope:
             raise ModelError(f"In config.json, {name} is {value!r}, not from 1 to {most:,}.")
         return value
 
+    def positive(self, name: str) -> float:
+        value = self.settings.get(name)
+        if not isinstance(value, int | float) or not 0 < value < math.inf:
+            raise ModelError(f"In config.json, {name} is {value!r}, not a positive number.")
+        return value
+
     def tensor(self, name: str, *shape: int) -> Weight:
         return self.model.tensors.weight({f"{self.prefix}.{name}": shape})
 
@@ -52,14 +60,15 @@ class Scope:
         weight = self.tensor(f"{name}.weight", size or self.hidden)
         if self.model.norms_add_one:
             weight = weight.mapped("1+", lambda values: values + 1)
-        return Norm(weight, self["rms_norm_eps"])
+        return Norm(weight, self.positive("rms_norm_eps"))
 
     def normed(self, name: str) -> Normed:
         return Normed(self.norm(name))
 
     def linear(self, name: str, outputs: int, inputs: int | None = None) -> Linear:
         tensors, name = self.model.tensors, f"{self.prefix}.{name}"
-        bias = tensors.weight({f"{name}.bias": (outputs,)}) if f"{name}.bias" in tensors else None
+        is_due = name.endswith(self.model.biased) or f"{name}.bias" in tensors
+        bias = tensors.weight({f"{name}.bias": (outputs,)}) if is_due else None
         return Linear(tensors.matrix(name, outputs, inputs or self.hidden), bias)
 
 
@@ -69,6 +78,8 @@ class Wiring(Scope):
     def __init__(self, config: ModelConfig, tensors: Tensors, share: Share) -> None:
         super().__init__(self, "model", config.text)
         self.config, self.tensors, self.share = config, tensors, share
+        # The linear layers whose bias must be there. Any other's is used if it is.
+        self.biased: tuple[str, ...] = QKV if config.text.get("attention_bias") else ()
         self.state: StateCache | None = None
         self.caches: list[KvCache] = []
         self.lenders: dict[str, tuple[int, int, int]] = {}  # the last of each type that keeps KV
@@ -80,6 +91,8 @@ class Wiring(Scope):
 
     def stack(self, layer: Callable[["LayerWiring"], Layer], embedding_factor: float = 1) -> Stack:
         shape = (self.count("vocab_size"), self.hidden)
+        if self.config.context_length < 1:
+            raise ModelError("In config.json, max_position_embeddings is not positive.")
         layers = [layer(LayerWiring(self, i)) for i in range(self.count("num_hidden_layers"))]
         is_tied = self.config.whole.get("tie_word_embeddings") or self["tie_word_embeddings"]
         # Mistral Small's config leaves the default, which is to tie, and it has a head anyway.
@@ -110,9 +123,14 @@ class LayerWiring(Scope):
 
     @property
     def rope(self) -> Rope:
-        if rope := self.model.config.rope(self.type):
-            return rope
-        raise UnwiredError("The native kernels lack this model's kind of RoPE.")
+        if not (rope := self.model.config.rope(self.type)):
+            raise UnwiredError("The native kernels lack this model's kind of RoPE.")
+        are_numbers = all(map(math.isfinite, (*rope.frequencies, rope.factor)))
+        if not are_numbers or 2 * len(rope.frequencies) > self.head_size:
+            raise ModelError(
+                "In config.json, RoPE's settings give frequencies that are not usable."
+            )
+        return rope
 
     @property
     def activation(self) -> Activation:

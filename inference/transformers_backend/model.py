@@ -38,6 +38,7 @@ class TransformersModel:
 
     def __init__(self, options: EngineOptions, reason: str) -> None:
         self.notice = f"This model runs through transformers, which is the slower path. {reason}"
+        self._reason = reason
         self._options, self.config = options, ModelConfig.read(options.model)
         parts = skeleton(options.model, torch.float32)
         self._weights: int = sum(each.numel() for each in parts.parameters())
@@ -149,10 +150,11 @@ class TransformersModel:
         )
         billions = max(free - 2 * _WORKING_BYTES, 0) / (1 + _WORKING_SHARE) / 2e9
         raise ModelError(
+            f"{self._reason} "
             f"Through transformers, which does not quantize, the model needs {needed / 1e9:.1f} GB "
             f"{purpose} and {working / 1e9:.1f} GB to work in, and {free / 1e9:.1f} GB are free "
             f"{place}. A model of up to about {billions:.2g} billion weights would fit this way, "
-            "or a larger one of a family that the native kernels run."
+            "or a larger one that the native kernels run."
         )
 
 

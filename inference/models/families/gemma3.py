@@ -13,7 +13,7 @@ def gemma3(model: Wiring) -> Stack:
 
 
 def _layer(at: LayerWiring) -> Layer:
-    scale = at["query_pre_attn_scalar"] ** -0.5
+    scale = at.positive("query_pre_attn_scalar") ** -0.5
     return (
         Residual(
             at.normed("input_layernorm"),

@@ -10,7 +10,8 @@ from inference.options import UnwiredError
 
 
 def granite(model: Wiring) -> Stack:
-    stack, divisor = model.stack(_layer, model["embedding_multiplier"]), model["logits_scaling"]
+    stack = model.stack(_layer, model.positive("embedding_multiplier"))
+    divisor = model.positive("logits_scaling")
     weight = stack.final_norm.weight.mapped(f"1/{divisor}", lambda values: values / divisor)
     return replace(stack, final_norm=replace(stack.final_norm, weight=weight))
 
@@ -19,8 +20,8 @@ def _layer(at: LayerWiring) -> Layer:
     if at.type != "full_attention":
         raise UnwiredError("The native kernels lack this Granite's Mamba layers.")
     rope = at.rope if at.settings.get("position_embedding_type", "rope") == "rope" else None
-    attention = at.attention(scale=at["attention_multiplier"], rope=rope)
-    damped = Scaled(Weight.constant(at["residual_multiplier"]))
+    attention = at.attention(scale=at.positive("attention_multiplier"), rope=rope)
+    damped = Scaled(Weight.constant(at.positive("residual_multiplier")))
     return pre_norm_layer(at, Chain(attention, damped), Chain(_feed_forward(at), damped))
 
 

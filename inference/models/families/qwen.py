@@ -2,10 +2,11 @@
 
 from inference.models.families.llama import pre_norm_layer
 from inference.models.parts import Layer, Mixture, Stack
-from inference.models.wiring import LayerWiring, Wiring
+from inference.models.wiring import QKV, LayerWiring, Wiring
 
 
 def qwen2(model: Wiring) -> Stack:
+    model.biased = QKV
     return model.stack(lambda at: pre_norm_layer(at, at.attention(at.window), at.mlp()))
 
 

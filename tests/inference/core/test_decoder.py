@@ -95,6 +95,31 @@ def spoil_a_weight(folder):
         (change_config(num_key_value_heads=4), "does not divide"),
         (change_config(num_hidden_layers=3), "lack model.layers.2"),
         (change_config(intermediate_size=99), r"gate_proj.weight is F32 \[150, 72\]"),
+        (change_config(attention_bias=True), "lack model.layers.0.self_attn.q_proj.bias"),
+        (change_config(model_type="qwen2"), "lack .*q_proj.bias"),
+        (change_config(rms_norm_eps=-1.0), "rms_norm_eps is -1.0"),
+        (change_config(max_position_embeddings=-1), "max_position_embeddings"),
+        (change_config(rope_parameters={"rope_type": "default", "rope_theta": 0}), "RoPE's"),
+        (change_config(partial_rotary_factor=2.0), "frequencies that are not usable"),
+        (change_config(model_type="granite", logits_scaling=0.0), "logits_scaling is 0.0"),
+        (
+            change_config(
+                model_type="smollm3", no_rope_layers=[1], layer_types=["full_attention"] * 2
+            ),
+            "makes no sense",
+        ),
+        (
+            change_config(
+                architectures=["LlamaForSequenceClassification"], tie_word_embeddings=True
+            ),
+            "LlamaForSequenceClassification is not a causal language model",
+        ),
+        (
+            lambda folder: (folder / "model.safetensors.index.json").write_text(
+                '{"weight_map": {"a": 1}}'
+            ),
+            "index.json is damaged",
+        ),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json is not JSON"),
         (lambda folder: (folder / "config.json").unlink(), "Cannot read"),
         (lambda folder: (folder / "model.safetensors").unlink(), "only safetensors"),

@@ -216,6 +216,14 @@ def test_what_cannot_run_is_refused_from_its_config_alone(
         )
 
 
+def test_a_model_that_failed_its_check_and_is_too_large_says_both(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "usable_memory", lambda: 8 * 10**9)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "mistral"}))
+    failed = EngineOptions(tmp_path, kernels="cpu", model_impl="transformers", notice="It differs.")
+    with pytest.raises(ModelError, match=r"^It differs\. Through transformers.* needs 14\.5 GB"):
+        Assembly(failed)
+
+
 def test_an_architecture_that_fetches_kernels_as_it_is_imported_gets_none(tmp_path, monkeypatch):
     asked = mock.Mock()
     monkeypatch.setattr("kernels.get_kernel", asked)
