@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 ALL_LAYERS = "all"
 _FIXED_ROPES = ("linear", "llama3", "longrope", "proportional", "yarn")
 _LONG = 1 << 40  # a length past any that a model was first trained on
-_MOST_LAYERS = 1024
+_MOST_LAYERS, _MOST_TURNING = 1024, 1 << 16
 
 
 def read_with_transformers(written: Any) -> dict[str, Any]:
@@ -71,18 +71,19 @@ def _ropes(config: "PreTrainedConfig", length: int | None) -> dict[str, dict[str
             continue
         own = config.per_layer_config[layer_type] if layer_type else config
         kind = rope.get("rope_type") if isinstance(rope, dict) else None
+        if kind not in (*_FIXED_ROPES, "default") or not hasattr(own, "num_attention_heads"):
+            continue
+        head = getattr(own, "head_dim", None) or own.hidden_size // own.num_attention_heads
+        if (turning := int(head * rope.get("partial_rotary_factor", 1.0))) > _MOST_TURNING:
+            raise ValueError(f"RoPE would turn {turning:,} dimensions of each head")
         if kind in _FIXED_ROPES:
             frequencies, factor = ROPE_INIT_FUNCTIONS[kind](
                 own, seq_len=length, layer_type=layer_type
             )
-        elif kind == "default" and hasattr(own, "num_attention_heads"):
-            head = getattr(own, "head_dim", None) or own.hidden_size // own.num_attention_heads
-            turning = int(head * rope.get("partial_rotary_factor", 1.0))
+        else:
             frequencies, factor = (
                 1 / rope["rope_theta"] ** (torch.arange(0, turning, 2) / turning),
                 1,
             )
-        else:
-            continue
         ropes[name] = {"frequencies": frequencies.tolist(), "factor": factor}
     return ropes

@@ -89,6 +89,11 @@ class Wiring(Scope):
     def geometry(self) -> Geometry:
         return Geometry(tuple(self.caches), self.config.vocab_size, self.state)
 
+    @property
+    def softcap(self) -> float | None:
+        name = "final_logit_softcapping"
+        return self.positive(name) if self[name] else None
+
     def stack(self, layer: Callable[["LayerWiring"], Layer], embedding_factor: float = 1) -> Stack:
         shape = (self.count("vocab_size"), self.hidden)
         if self.config.context_length < 1:

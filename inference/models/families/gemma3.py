@@ -9,7 +9,7 @@ from inference.models.wiring import LayerWiring, Wiring
 def gemma3(model: Wiring) -> Stack:
     model.norms_add_one = True
     stack = model.stack(_layer, model.hidden**0.5)
-    return replace(stack, softcap=model["final_logit_softcapping"])
+    return replace(stack, softcap=model.softcap)
 
 
 def _layer(at: LayerWiring) -> Layer:

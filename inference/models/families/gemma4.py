@@ -11,7 +11,7 @@ from inference.models.wiring import LayerWiring, Wiring
 
 def gemma4(model: Wiring) -> Stack:
     stack = model.stack(_layer, model.hidden**0.5)
-    return replace(stack, softcap=model["final_logit_softcapping"], layer_inputs=_inputs(model))
+    return replace(stack, softcap=model.softcap, layer_inputs=_inputs(model))
 
 
 def _inputs(model: Wiring) -> parts.LayerInputs | None:

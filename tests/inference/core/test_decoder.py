@@ -97,6 +97,7 @@ def spoil_a_weight(folder):
         (change_config(intermediate_size=99), r"gate_proj.weight is F32 \[150, 72\]"),
         (change_config(attention_bias=True), "lack model.layers.0.self_attn.q_proj.bias"),
         (change_config(model_type="qwen2"), "lack .*q_proj.bias"),
+        (change_config(head_dim=1 << 20), "RoPE would turn 1,048,576"),
         (change_config(rms_norm_eps=-1.0), "rms_norm_eps is -1.0"),
         (change_config(max_position_embeddings=-1), "max_position_embeddings"),
         (change_config(rope_parameters={"rope_type": "default", "rope_theta": 0}), "RoPE's"),
