@@ -97,6 +97,8 @@ class _Layer:
         if self._is_recurrent:
             values = self._config["linear_num_value_heads"]
             width = values * self._config["linear_value_head_dim"]
+            if not (out := self._left.get("ssm_out.weight")) or out.shape[-1] != width:
+                raise ValueError("a layer has no ssm_out.weight of the width that it states")
             self._split("ssm_beta_alpha", "ssm_beta", "ssm_alpha", values)
             self._split("attn_qkv_gate", "attn_qkv", "attn_gate", width)
         elif self._index.architecture != "phi3":

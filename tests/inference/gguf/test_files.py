@@ -83,6 +83,12 @@ def test_a_model_that_would_not_run_rightly_is_refused(tmp_path, settings, cause
         Decoder(model_folder(qwen3(tmp_path / "bad.gguf", settings)))
 
 
+def test_a_recurrent_layers_stated_width_is_checked_before_it_is_laid_out(tmp_path):
+    path = rewritten(converted("qwen3.5"), tmp_path / "a.gguf", {"qwen35.ssm.inner_size": 1 << 24})
+    with pytest.raises(ModelError, match=r"no ssm_out\.weight of the width"):
+        model_folder(str(path))
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
