@@ -147,7 +147,7 @@ class LayerWiring(Scope):
     def projection(self, name: str, heads: int) -> Linear:
         return self.linear(f"self_attn.{name}", heads * self.head_size)
 
-    def head_norms(self) -> dict[str, Norm]:
+    def head_norms(self) -> dict[str, Any]:
         names = {"query_norm": "self_attn.q_norm", "key_norm": "self_attn.k_norm"}
         return {field: self.norm(name, self.head_size) for field, name in names.items()}
 
@@ -241,7 +241,7 @@ class LayerWiring(Scope):
             raise ModelError(f"config.json has each token choose {active} of {total} experts.")
         ours = self.share.some(total, "experts")
         gate_and_up, down = zip(*map(matrices, ours), strict=True)
-        fields = {"normalize": True, "activation": self.activation} | fields
+        fields = {"normalize": True, "activation": self.activation, **fields}
         experts = Experts(gate_and_up, down, active, first=ours.start, **fields)
         return Mixture(replace(router, exact=True), experts)
 

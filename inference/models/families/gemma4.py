@@ -1,6 +1,7 @@
 """Gemma 4. The E sizes share KV between layers and embed each token for each; one has experts."""
 
 from dataclasses import replace
+from typing import Any
 
 from hearth_kernels.ops import Embedding, Norm
 from hearth_kernels.weights import Weight
@@ -50,7 +51,7 @@ def _layer(at: LayerWiring) -> Layer:
 
 def _attention(at: LayerWiring, *, borrows: bool) -> Part:
     projections, slides = [at.projection("q_proj", at.heads)], at.type == "sliding_attention"
-    norms = {"query_norm": at.norm("self_attn.q_norm", at.head_size)}
+    norms: dict[str, Any] = {"query_norm": at.norm("self_attn.q_norm", at.head_size)}
     if not borrows:
         values = "k_proj" if at["attention_k_eq_v"] and not slides else "v_proj"
         projections += [at.projection(name, at.kv_heads) for name in ("k_proj", values)]
