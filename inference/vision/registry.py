@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from inference.models.config import ModelConfig
-from inference.options import ModelError
 from inference.text.files import read_settings
 from inference.vision.families.gemma3 import Gemma3
 from inference.vision.families.gemma4 import Gemma4, Gemma4Unified
@@ -46,4 +45,5 @@ def read_vision(folder: Path, explain: Callable[[str], object] = lambda _: None)
     except ValidationError as error:
         fault = error.errors()[0]
         reason = f"{'.'.join(map(str, fault['loc'])) or 'vision_config'}: {fault['msg']}"
-        raise ModelError(f"The engine cannot run the model in {folder}: {reason}.") from error
+        explain(f"the engine cannot run its image encoder ({reason})")
+        return None

@@ -365,6 +365,14 @@ def assert_only_text(model, cause):
         model.request(user(noise(9, 9), "?"))
 
 
+def test_a_model_whose_encoder_is_unsupported_serves_text_and_says_why(copied, served):
+    def change(folder):
+        vision = json.loads((folder / "config.json").read_text())["vision_config"]
+        editing("config.json", vision_config=vision | {"hidden_act": "relu"})(folder)
+
+    assert_only_text(served(copied("gemma 3", change)), "vision_config.hidden_act")
+
+
 def test_a_damaged_encoder_fails_its_images_with_the_cause(copied, served):
     name = "model.visual.blocks.1.norm1.weight"
     model = served(copied("qwen3.5", retensoring(lambda all_: all_ | {name: torch.ones(3)})))
