@@ -12,6 +12,8 @@ Speculation = Literal["off", "ngram", "draft", "auto"]
 ModelImpl = Literal["auto", "native", "transformers"]
 
 CANNOT_START = 2  # the exit code, as for a bad flag: starting again will not help
+# Ends the last line of a hosted engine that must start again, with that much reserved.
+UNDER_RESERVED = "It needs {} bytes, which is more than was reserved."
 
 
 class ModelError(Exception):
@@ -43,6 +45,7 @@ class EngineOptions:
     cache_dir: Path = field(default_factory=default_cache_dir)
     gpu_reserve_bytes: int | None = None  # left free for other models. None: a share of the GPU
     cpu_if_gpu_is_full: bool = False
+    reserved_bytes: int | None = None  # of the host's memory, by the engine that hosts this one
     model_impl: ModelImpl = "auto"  # transformers, if we have no wiring or it fails its check
     notice: str | None = None  # what people should be told about how the model is run
     on_packing: Callable[[float], None] | None = None  # is told the share that is done

@@ -15,7 +15,7 @@ import httpx
 
 from inference.host import processes
 from inference.host.budget import HostBudget
-from inference.options import ModelError
+from inference.options import UNDER_RESERVED, ModelError
 from inference.protocol import HostedModel, HostedStatus, ModelCard
 
 logger = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ _GRACE_SECONDS = 3  # a turn makes several calls, and must not lose its model be
 _RETRY_SECONDS = 30
 _POLL_SECONDS = 0.05
 _PACKING = re.compile(r"Packing: (\d+)%\.")
+_UNDER_RESERVED = re.compile(UNDER_RESERVED.format(r"(\d+)") + "$")
 _SERVING = re.compile(r"The engine serves .* at (http://\S+)")
 
 
@@ -82,11 +83,7 @@ class HostedEngine:
     async def _run(self) -> None:
         try:
             async with self._running:
-                folder, context, size = await self._fetch()
-                self.status.state, self.status.memory_bytes = "waiting", size
-                async with self._budget.reserving(self, size):
-                    self.status.state, self.status.packed = "loading", None
-                    await self._serve(folder, context)
+                await self._serve_within_budget(*await self._fetch())
         except Exception as error:  # noqa: BLE001 (else it would seem to be loading for ever)
             cause = str(error).replace(self.model.token or "\0", "[token]")
             logger.warning("%s cannot be loaded. %s", self.model.source, cause)
@@ -109,11 +106,25 @@ class HostedEngine:
                         raise ModelError(cause)
         raise ModelError("Its download was cut off.")
 
-    async def _serve(self, folder: Path, context: int) -> None:
+    async def _serve_within_budget(self, folder: Path, context: int, size: int) -> None:
+        """Only its first load shows whether it must run through transformers, which takes more."""
+        while True:
+            self.status.state, self.status.memory_bytes = "waiting", size
+            try:
+                async with self._budget.reserving(self, size):
+                    self.status.state, self.status.packed = "loading", None
+                    return await self._serve(folder, context, size)
+            except ModelError as error:
+                if not (needs := _UNDER_RESERVED.search(str(error))):
+                    raise
+                logger.warning("%s: %s", self.model.source, error)
+                size = int(needs[1])
+
+    async def _serve(self, folder: Path, context: int, size: int) -> None:
         """Returns when the model has been idle for long, or its process has died."""
         command = ["inference.server", f"--model={folder}", "--port=0", "--exit-with-stdin"]
         command += [f"--context={context}", f"--kv-tokens={context}", *self._flags]
-        command += ["--cpu-if-gpu-is-full"]
+        command += ["--cpu-if-gpu-is-full", f"--reserved-bytes={size}"]
         command += [f"--quantization={self.model.quantization}"] if self.model.quantization else []
         variables = {"HEARTH_ENGINE_KEY": self.key}
         if os.environ.get("HEARTH_MODEL_IMPL") == "transformers":  # which is for the main model

@@ -121,6 +121,7 @@ def parse_flags(
     # Internal: for the supervisor, the host, and the benchmark's comparison with masking alone.
     add("--exit-with-stdin", action="store_true", help=argparse.SUPPRESS)
     add("--cpu-if-gpu-is-full", action="store_true", help=argparse.SUPPRESS)
+    add("--reserved-bytes", type=int, help=argparse.SUPPRESS)
     add("--no-fast-forward", action="store_true", help=argparse.SUPPRESS)
 
     flags = parser.parse_args(argv)
@@ -218,6 +219,7 @@ def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
         spill_bytes=flags.spill_mb << 20,
         gpu_reserve_bytes=flags.gpu_reserve_mb and flags.gpu_reserve_mb << 20,
         cpu_if_gpu_is_full=flags.cpu_if_gpu_is_full,
+        reserved_bytes=flags.reserved_bytes,
     )
 
 

@@ -13,7 +13,7 @@ from inference import hardware
 from inference.models.config import ModelConfig
 from inference.models.fit import FEWEST_TOKENS, FreeMemory
 from inference.models.size import ModelSize
-from inference.options import EngineOptions, ModelError
+from inference.options import UNDER_RESERVED, EngineOptions, ModelError
 from inference.transformers_backend.layout import Forward
 from inference.transformers_backend.probe import probe
 from inference.transformers_backend.runner import TransformersRunner, geometry_of
@@ -82,6 +82,10 @@ class TransformersModel:
         needed = self._weights * self._dtype.itemsize
         if needed > self.memory.free:
             self._refuse(needed, "for its weights")
+        if self._options.reserved_bytes and not self.memory.on_gpu:
+            tokens = min(self.context_length, self._options.context or self.context_length)
+            if (needed := self.expected_memory(tokens)) > self._options.reserved_bytes:
+                raise ModelError(f"{self.notice} {UNDER_RESERVED.format(needed)}")
 
     def read_weights(self) -> None:
         logger.warning("SLOWER PATH: %s", self.notice)
