@@ -110,7 +110,7 @@ class _Opened(NamedTuple):
 
 
 def _open(options: EngineOptions, ranks: "Leader | None") -> _Opened:
-    wire = partial(Decoder, options.model, options.context)
+    wire = partial(Decoder, options.model)
     model = native_or_transformers(options, wire, sharded=ranks is not None)
     if not isinstance(model, Decoder):
         model.read_weights()
@@ -125,7 +125,7 @@ def _draft_model(options: EngineOptions, target: ModelSize, memory: FreeMemory) 
         raise ModelError("--speculation draft needs a --draft-model.")
     if options.speculation not in ("draft", "auto") or options.draft_model is None:
         return None
-    draft = Decoder(options.draft_model, options.context)
+    draft = Decoder(options.draft_model)
     if draft.config.vocab_size != target.vocab_size:
         raise ModelError(
             f"The draft model has {draft.config.vocab_size} tokens and the model has "

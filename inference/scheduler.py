@@ -47,6 +47,8 @@ class Scheduler:
 
     def schedule(self) -> list[Work]:
         """Plan a step. Its tokens count as computed from here on, so it must be run."""
+        for sequence in self.sequences:
+            sequence.table.restart_if_outgrown()
         urgent = [sequence for sequence in self.sequences if not sequence.is_idle]
         eligible = urgent or self.sequences
         self._admit(eligible)

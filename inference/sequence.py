@@ -69,7 +69,7 @@ class Work:
         tokens = self.sequence.tokens[start : self.end] + self.draft
         outputs, state = self.outputs + len(self.draft), table.state_use(start)
         if not (request.embeddings or request.together) and request.places is None:
-            return Span(tokens, start, table.blocks, outputs, (), state)
+            return Span(tokens, start, table.blocks, outputs, (), state, is_long=table.is_long)
         embeddings = [
             (max(first - start, 0), rows[max(start - first, 0) : self.end - first])
             for first, rows in request.embeddings
@@ -77,7 +77,9 @@ class Work:
         ]
         together = [(a - start, b - start) for a, b in request.together if start <= a < self.end]
         places = None if request.places is None else _places(request.places, start, len(tokens))
-        return Span(tokens, start, table.blocks, outputs, embeddings, state, places, together)
+        return Span(
+            tokens, start, table.blocks, outputs, embeddings, state, places, together, table.is_long
+        )
 
 
 def _places(of_prompt: NDArray[np.int32], start: int, count: int) -> NDArray[np.int32]:

@@ -21,12 +21,13 @@ class Cache:
             BlockPool(count, spills[index] if spills else None)
             for index, count in enumerate(blocks)
         ]
+        self._geometry = geometry
         self._windows = [cache.window for cache in geometry.caches]
         self._states = self.pools[-1] if geometry.state else None
         self._unwritten: set[int] = set()
 
     def table(self, tokens: list[int], request: Request) -> BlockTable:
-        prefixes = Prefixes(tokens, request)
+        prefixes = Prefixes(tokens, request, self._geometry)
         caches = [
             KvBlocks(pool, prefixes) if window is None else WindowBlocks(pool, prefixes, window)
             for pool, window in zip(self.pools, self._windows, strict=False)

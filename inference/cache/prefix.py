@@ -5,7 +5,7 @@ import hashlib
 import itertools
 from array import array
 
-from hearth_kernels.ops import BLOCK_TOKENS
+from hearth_kernels.ops import BLOCK_TOKENS, Geometry
 from inference.request import Request
 
 _LATEST_POINTS = 4
@@ -16,17 +16,32 @@ _DOCUMENT_TOKENS, _QUESTION_TOKENS = 512, 128
 class Prefixes:
     """`tokens` is the sequence's own list, which only grows."""
 
-    def __init__(self, tokens: list[int], request: Request) -> None:
+    def __init__(self, tokens: list[int], request: Request, geometry: Geometry) -> None:
         self.tokens, self.spillable = tokens, request.cache_spill
-        self._request = request
+        self.is_long = geometry.is_long(len(tokens))
+        self._request, self._geometry = request, geometry
         self._hashes: list[bytes] = []
         self.resume_points = self._resume_points()  # block boundaries, in rising order
+
+    @property
+    def is_outgrown(self) -> bool:
+        """Whether the sequence has become long, so that none of its KV is of use to it."""
+        return not self.is_long and self._geometry.is_long(len(self.tokens))
+
+    def become_long(self) -> None:
+        self.is_long = True
+        self._hashes.clear()
+
+    def draft_room(self, start: int, count: int) -> int:
+        """How many of `count` tokens can follow the first `start` without making it long."""
+        limit = self._geometry.short_tokens
+        return count if limit is None or self.is_long else min(count, limit - start)
 
     def digest(self, index: int) -> bytes:
         """Covers everything up to the block's end, images too, and the salt if it applies."""
         while len(self._hashes) <= index:
             end = (len(self._hashes) + 1) * BLOCK_TOKENS
-            before = self._hashes[-1] if self._hashes else bytes(32)
+            before = self._hashes[-1] if self._hashes else bytes([self.is_long]) * 32
             for image in self._request.images:  # its tokens only hold room for it
                 if end - BLOCK_TOKENS <= image.starts[0] < end:
                     before = hashlib.sha256(b"image" + before + image.digest).digest()

@@ -37,6 +37,16 @@ class BlockTable:
         """Whether the step that is being planned can extend it."""
         return not self.restoring and (self._state is None or self._state.is_written)
 
+    @property
+    def is_long(self) -> bool:
+        return self._prefixes.is_long
+
+    def restart_if_outgrown(self) -> None:
+        """Between steps. Once a sequence is long, LongRoPE gives every token of it other KV."""
+        if self._prefixes.is_outgrown:
+            self.release()
+            self._prefixes.become_long()
+
     def fits(self, limit: int, spare: Spare) -> bool:
         """Whether a table that holds nothing could claim its blocks, once it has adopted."""
         pools = list(zip(self.parts, spare, strict=True))
@@ -96,6 +106,7 @@ class BlockTable:
     def draft(self, count: int, spare: Spare) -> int:
         """Make room for up to `count` tokens that may be rejected. Returns for how many."""
         start, pools = self.computed + self._drafted, range(len(self._caches))
+        count = self._prefixes.draft_room(start, count)
         for pool in pools:
             count = min(count, (self._length + spare[pool]) * BLOCK_TOKENS - start)
         if self._state:

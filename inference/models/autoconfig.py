@@ -40,8 +40,7 @@ def read_with_transformers(written: Any) -> dict[str, Any]:
         return {
             "whole": _as_data(whole),
             "text": _as_data(text),
-            "ropes": _ropes(text, _LONG),
-            "short_ropes": _ropes(text, None),
+            "ropes": _ropes(text),
             "quantization_config": written.get("quantization_config")
             or getattr(text, "quantization_config", None),
         }
@@ -58,7 +57,7 @@ def _as_data(config: "PreTrainedConfig") -> dict[str, Any]:
     }
 
 
-def _ropes(config: "PreTrainedConfig", length: int | None) -> dict[str, dict[str, Any]]:
+def _ropes(config: "PreTrainedConfig") -> dict[str, dict[str, Any]]:
     import torch
     from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
@@ -77,13 +76,15 @@ def _ropes(config: "PreTrainedConfig", length: int | None) -> dict[str, dict[str
         if (turning := int(head * rope.get("partial_rotary_factor", 1.0))) > _MOST_TURNING:
             raise ValueError(f"RoPE would turn {turning:,} dimensions of each head")
         if kind in _FIXED_ROPES:
-            frequencies, factor = ROPE_INIT_FUNCTIONS[kind](
-                own, seq_len=length, layer_type=layer_type
-            )
+            frequencies, factor = ROPE_INIT_FUNCTIONS[kind](own, layer_type=layer_type)
         else:
             frequencies, factor = (
                 1 / rope["rope_theta"] ** (torch.arange(0, turning, 2) / turning),
                 1,
             )
         ropes[name] = {"frequencies": frequencies.tolist(), "factor": factor}
+        if kind == "longrope":
+            long, _ = ROPE_INIT_FUNCTIONS[kind](own, seq_len=_LONG, layer_type=layer_type)
+            if not long.equal(frequencies):
+                ropes[name]["long_frequencies"] = long.tolist()
     return ropes

@@ -5,6 +5,7 @@ That imports PyTorch, so the reading is kept, and a later start does without bot
 
 import hashlib
 import json
+import math
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -19,7 +20,7 @@ from hearth_kernels.ops import Rope
 from inference.models.autoconfig import ALL_LAYERS, read_with_transformers
 from inference.options import ModelError, default_cache_dir
 
-_READING_VERSION = 1  # raise it when `read_with_transformers` changes
+_READING_VERSION = 2  # raise it when `read_with_transformers` changes
 
 
 class QuantizationConfig(BaseModel):
@@ -81,7 +82,6 @@ class ModelConfig(BaseModel):
     whole: dict[str, Any]
     text: dict[str, Any]  # the language model's part, with its defaults filled in
     ropes: dict[str, Rope]  # by the type of layer, for the kinds whose frequencies are fixed
-    short_ropes: dict[str, Rope]  # LongRoPE's, for text within the length it was first trained on
     quantization_config: QuantizationConfig | None
 
     @classmethod
@@ -134,6 +134,8 @@ class ModelConfig(BaseModel):
         limit, rope = self.text.get("max_position_embeddings") or 2048, self.rope_parameters
         if rope.get("rope_type") == "yarn" and rope.get("factor"):
             limit = max(limit, rope["original_max_position_embeddings"] * rope["factor"])
+        if not math.isfinite(limit):
+            raise ModelError(f"In config.json, RoPE's settings give a context of {limit} tokens.")
         return int(limit)
 
     @property
@@ -146,16 +148,6 @@ class ModelConfig(BaseModel):
     def of_layer(self, index: int) -> dict[str, Any]:
         overrides = self.text.get("per_layer_config") or {}
         return self.text | next((own for at, own in overrides.items() if int(at) == index), {})
-
-    def within(self, context: int | None) -> Self:
-        """LongRoPE changes its frequencies once a text is long, which would spoil cached keys.
-
-        So the longest text that will be served decides, once.
-        """
-        trained = self.rope_parameters.get("original_max_position_embeddings") or 0
-        if min(context or self.context_length, self.context_length) > trained:
-            return self
-        return self.model_copy(update={"ropes": self.ropes | self.short_ropes})
 
 
 def _cause(error: Exception) -> str:

@@ -17,19 +17,16 @@ _TYPICAL_TEXT = Path(__file__).with_name("typical_text.txt")
 
 
 class Decoder:
-    """`context` is the longest text that it will be given, if that is less than it can read."""
-
-    def __init__(self, folder: Path, context: int | None = None) -> None:
-        self._context = context
-        self.config = config = ModelConfig.read(folder).within(context)
+    def __init__(self, folder: Path) -> None:
+        self.config = config = ModelConfig.read(folder)
         self.checkpoint = checkpoint = Checkpoint(folder, config.quantization_config)
         self.name, self.fingerprint = checkpoint.name, checkpoint.fingerprint
         self.stack, wiring = wire(config, checkpoint, Share())
         self.geometry = wiring.geometry
         self.size = ModelSize.counted(self.stack, self.geometry, config, wiring.share)
 
-    def __reduce__(self) -> tuple[type["Decoder"], tuple[Path, int | None]]:
-        return type(self), (self.checkpoint.folder, self._context)
+    def __reduce__(self) -> tuple[type["Decoder"], tuple[Path]]:
+        return type(self), (self.checkpoint.folder,)
 
     def forward(self, ops: Ops[Rows]) -> Rows:
         return self.stack.forward(ops)

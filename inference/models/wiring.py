@@ -82,12 +82,13 @@ class Wiring(Scope):
         self.biased: tuple[str, ...] = QKV if config.text.get("attention_bias") else ()
         self.state: StateCache | None = None
         self.caches: list[KvCache] = []
+        self.short_tokens: int | None = None
         self.lenders: dict[str, tuple[int, int, int]] = {}  # the last of each type that keeps KV
         self.first_lender: int | None = None  # no pipeline stage can begin after this layer
 
     @property
     def geometry(self) -> Geometry:
-        return Geometry(tuple(self.caches), self.config.vocab_size, self.state)
+        return Geometry(tuple(self.caches), self.config.vocab_size, self.state, self.short_tokens)
 
     @property
     def softcap(self) -> float | None:
@@ -130,12 +131,24 @@ class LayerWiring(Scope):
     def rope(self) -> Rope:
         if not (rope := self.model.config.rope(self.type)):
             raise UnwiredError("The native kernels lack this model's kind of RoPE.")
-        are_numbers = all(map(math.isfinite, (*rope.frequencies, rope.factor)))
+        are_numbers = all(
+            map(math.isfinite, (*rope.frequencies, *rope.long_frequencies, rope.factor))
+        )
         if not are_numbers or 2 * len(rope.frequencies) > self.head_size:
             raise ModelError(
                 "In config.json, RoPE's settings give frequencies that are not usable."
             )
+        if rope.long_frequencies:
+            short = self.rope_settings.count("original_max_position_embeddings")
+            if self.model.short_tokens not in (None, short):
+                raise UnwiredError("The native kernels lack LongRoPE that differs between layers.")
+            self.model.short_tokens = short
         return rope
+
+    @property
+    def rope_settings(self) -> Scope:
+        parameters = self.model.config.rope_parameters
+        return Scope(self.model, self.prefix, self.settings | parameters.get(self.type, parameters))
 
     @property
     def activation(self) -> Activation:

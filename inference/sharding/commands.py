@@ -19,7 +19,6 @@ class Prepare(BaseModel):
     split: Split
     quantization: Quantization | None
     kv_tokens: int | None
-    context: int | None
 
 
 class Readiness(BaseModel):
@@ -59,6 +58,7 @@ class Outline(NamedTuple):
     state: tuple[int | None, list[tuple[int, int]]] | None
     places: list[list[int]] | None
     together: list[tuple[int, int]]
+    is_long: bool
 
     @classmethod
     def of(cls, span: Span) -> Self:
@@ -71,6 +71,7 @@ class Outline(NamedTuple):
             (span.state.source, list(span.state.saves)) if span.state else None,
             None if span.places is None else span.places.tolist(),
             list(span.together),
+            span.is_long,
         )
 
     def span(self) -> Span:
@@ -82,6 +83,7 @@ class Outline(NamedTuple):
             state=StateUse(*self.state) if self.state else None,
             places=None if self.places is None else np.array(self.places, np.int32),
             together=self.together,
+            is_long=self.is_long,
         )
 
 

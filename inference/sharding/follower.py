@@ -44,7 +44,6 @@ def _prepare(
             own,
             quantization=command.quantization,
             kv_tokens=command.kv_tokens,
-            context=command.context,
         )
 
     def vet(folder: Path) -> None:

@@ -45,7 +45,6 @@ class Leader:
             split=self._split,
             quantization=options.quantization,
             kv_tokens=options.kv_tokens,
-            context=options.context,
         )
         with self._commanding(command):
             answers = {rank: group.receive(commands.Readiness, rank) for rank in self._followers}

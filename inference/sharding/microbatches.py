@@ -53,6 +53,7 @@ def _piece(span: Span, start: int, stop: int) -> Span:
         _state_of_piece(span.state, start, stop, len(span.tokens)) if span.state else None,
         None if span.places is None else span.places[start:stop],
         [(first - start, last - start) for first, last in span.together if start <= first < stop],
+        span.is_long,
     )
 
 

@@ -62,7 +62,7 @@ class Rank:
         return free_memory_of_rank(FreeMemory.of(self.backend), self.placement.local_ranks)
 
     def prepare(self, options: EngineOptions) -> Readiness:
-        self.model = Decoder(options.model, options.context)
+        self.model = Decoder(options.model)
         self.fit(options, self.model.config)
         memory = self.free_memory()
         if memory.on_gpu:

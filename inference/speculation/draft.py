@@ -110,6 +110,8 @@ class Drafter:
 
     def _admit(self, sequences: list[Sequence]) -> None:
         """As the scheduler does, but those that do not fit only go without a draft."""
+        for state in self._states.values():
+            state.table.restart_if_outgrown()
         self._count_spare()
         while min(self._spare) < 0:
             self.forget(next(reversed(self._admitted)))
@@ -156,7 +158,14 @@ class Drafter:
 
 
 def _span(table: BlockTable, tokens: list[int], start: int, outputs: int) -> Span:
-    return Span(tokens, start, table.blocks, int(outputs), state=table.state_use(start))
+    return Span(
+        tokens,
+        start,
+        table.blocks,
+        int(outputs),
+        state=table.state_use(start),
+        is_long=table.is_long,
+    )
 
 
 def _draw(logits: Logits | DeviceLogits, places: list[tuple[Sampler, int]]) -> list[DraftToken]:

@@ -4,6 +4,7 @@ import gc
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -50,7 +51,7 @@ class Comparison:
 
     def __init__(self, options: EngineOptions, report: Callable[[str], None]) -> None:
         self._options, self._report = options, report
-        self._decoder = Decoder(options.model, options.context)
+        self._decoder = Decoder(options.model)
         self._layers = len(self._decoder.stack.layers)
         self._threads = options.threads or hardware.usable_cores()
         context = self._decoder.config.context_length
@@ -60,14 +61,25 @@ class Comparison:
     def results(self, *, kernels: bool = True) -> Iterator[Result]:
         torch.set_num_threads(self._threads)
         self._options.cache_dir.mkdir(parents=True, exist_ok=True)
+        text, short = self._text(), self._decoder.geometry.short_tokens
+        if short:
+            with self._traced(text[:short], is_long=False) as trace:
+                wiring = self._check_wiring(trace)
+            if wiring.outcome != "agrees":
+                yield wiring
+                return
+        with self._traced(text, is_long=bool(short)) as trace:
+            yield (wiring := self._check_wiring(trace))
+            if kernels and wiring.outcome == "agrees":
+                yield self._check_kernels(trace)
+
+    @contextmanager
+    def _traced(self, tokens: Sequence[int], *, is_long: bool) -> Iterator[Trace]:
         with tempfile.TemporaryFile(dir=self._options.cache_dir) as file:
             with torch.no_grad():
                 progress = partial(self._progress, "transformers")
-                trace = Trace(self._decoder, self._text(), file, progress)
-                wiring = self._check_wiring(trace)
-            yield wiring
-            if kernels and wiring.outcome == "agrees":
-                yield self._check_kernels(trace)
+                trace = Trace(self._decoder, tokens, file, progress, is_long=is_long)
+            yield trace
 
     def _text(self) -> list[int]:
         length, size = self._window + _PAST_WINDOW, self._decoder.size
@@ -78,6 +90,7 @@ class Comparison:
         length = min(length, self._options.context or length)
         return list(itertools.islice(itertools.cycle(self._decoder.ordinary_text()), length))
 
+    @torch.no_grad()
     def _check_wiring(self, trace: Trace) -> Result:
         geometry, count = self._decoder.geometry, len(trace.tokens)
         if trace.boundaries != self._layers + 1:
@@ -86,6 +99,7 @@ class Comparison:
         tapped = Tapped(self._decoder, trace, partial(self._progress, "the wiring in float32"))
         tapped.tokens = range(count)
         span = opening_span(geometry, trace.tokens, len(trace.logits))
+        span = span._replace(is_long=trace.is_long)
         pools = empty_pools(geometry, self._blocks(count), torch.float32, CPU)
         logits = tapped.forward(_ReadingOps(geometry, [span], pools, lambda w: w.read().float()))
         has_experts = self._decoder.size.expert_weights > 0
@@ -101,6 +115,8 @@ class Comparison:
             detail += f" The text does not reach the window of {self._window:,}."
         elif self._window:
             detail += f" The text passes the window of {self._window:,}."
+        if trace.is_long:
+            detail += " That is with LongRoPE's long frequencies, and its short ones agree too."
         if trace.read_by_us:
             detail += f" Both sides got the {trace.read_by_us} weights from Hearth's reader."
         return Result(subject="Wiring", outcome="agrees", detail=detail)
@@ -115,12 +131,12 @@ class Comparison:
         blocks = self._blocks(count)
         self._report("loading the weights")
         # This is the network that will serve, so it is the one that gets packed.
-        whole = self._logits(backend.load(self._decoder, blocks), trace.tokens, None)
+        whole = self._logits(backend.load(self._decoder, blocks), trace, None)
         divergence = _divergences(whole, trace.logits)
         gc.collect()
         torch.cuda.empty_cache()
         tapped = Tapped(self._decoder, trace, lambda _: None)
-        logits = self._logits(backend.load(tapped, blocks), trace.tokens, tapped)
+        logits = self._logits(backend.load(tapped, blocks), trace, tapped)
 
         # Other kernels serve single tokens, and few tokens are past the window.
         late = self._window if 0 < self._window < count else 0
@@ -145,9 +161,9 @@ class Comparison:
         )
         return Result(subject="Kernels", outcome="agrees", detail=detail)
 
-    def _logits(self, runner: Runner, tokens: Sequence[int], tapped: Tapped | None) -> Tensor:
+    def _logits(self, runner: Runner, trace: Trace, tapped: Tapped | None) -> Tensor:
         """Those of the last tokens, from a prompt in chunks and then single steps."""
-        count, logits = len(tokens), []
+        tokens, count, logits = trace.tokens, len(trace.tokens), []
         singles = range(max(count - _SINGLE_STEPS, 0), count + 1)
         opening = opening_span(self._decoder.geometry, tokens)
         for start, stop in itertools.pairwise([*range(0, singles[0], _CHUNK_TOKENS), *singles]):
@@ -156,7 +172,8 @@ class Comparison:
             outputs = max(0, stop - max(start, count - SCORED_TOKENS))
             use = StateUse(0 if start else None, [(stop - start, 0)]) if opening.state else None
             blocks = [each[: blocks_for(stop)] for each in opening.blocks]
-            found = runner.run([Span(tokens[start:stop], start, blocks, outputs, state=use)])
+            span = Span(tokens[start:stop], start, blocks, outputs, state=use)
+            found = runner.run([span._replace(is_long=trace.is_long)])
             logits += [torch.tensor(np.asarray(found))] if outputs else []
             part = "each layer" if tapped else "the whole model"
             self._report(f"the kernels on {part}, token {stop} of {count}")

@@ -24,13 +24,17 @@ class Trace:
         tokens: Sequence[int],
         file: BinaryIO,
         on_layer: Callable[[int], None],
+        *,
+        is_long: bool = False,
     ) -> None:
         self.tokens, self._file, self._width = tokens, file, decoder.config.hidden_size
-        self.boundaries = 0
+        self.boundaries, self.is_long = 0, is_long
         model = skeleton(decoder.checkpoint.folder, torch.float32, experts="eager")
-        rope = getattr(model.config.get_text_config(decoder=True), "rope_parameters", None) or {}
-        if "long_factor" in rope and decoder.config.ropes != decoder.config.short_ropes:
-            rope["short_factor"] = rope["long_factor"]  # which the engine takes from the start
+        if is_long and not decoder.geometry.is_long(len(tokens)):  # which spares a long text
+            ropes = model.config.get_text_config(decoder=True).rope_parameters
+            for rope in (ropes, *ropes.values()):
+                if isinstance(rope, dict) and "long_factor" in rope:
+                    rope["short_factor"] = rope["long_factor"]
         tensors = TransformersTensors(decoder.checkpoint.folder, model)
         self.read_by_us = tensors.read_by_us
         attach(model, tensors)

@@ -54,7 +54,7 @@ def verified(
     if options.model_impl != "auto":
         return options
     try:
-        decoder = Decoder(options.model, options.context)
+        decoder = Decoder(options.model)
     except UnwiredError:
         return options
     path, proven = _path(options, decoder), is_proven(decoder.config)
@@ -134,7 +134,7 @@ def _also_logging(report: Callable[[str], None]) -> Callable[[str], None]:
 
 
 def _keep(options: EngineOptions, results: list[Result], *, sharded: bool) -> None:
-    decoder = Decoder(options.model, options.context)
+    decoder = Decoder(options.model)
     path, key = _path(options, decoder), _key(options, decoder, sharded=sharded)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

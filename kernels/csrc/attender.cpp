@@ -32,7 +32,7 @@ Attender::Step Attender::add(const AttentionLayer& layer) {
   const Rope& rope = layer.rope;
   const int angles = index_in(angles_, Angles{rope}, [&](const Angles& other) {
     return other.rope.frequencies == rope.frequencies && other.rope.factor == rope.factor &&
-           other.rope.axes == rope.axes;
+           other.rope.axes == rope.axes && other.rope.long_frequencies == rope.long_frequencies;
   });
   const Plan fresh{layer.cache, layer.op.heads, layer.sees_ahead};
   const int plan = index_in(plans_, fresh, [&](const Plan& other) {
@@ -80,11 +80,13 @@ void Attender::turn(Angles& angles, const std::vector<Span>& spans) {
   float* rotation = angles.rotations.data();
   for (const Span& span : spans) {
     const bool has_places = !rope.axes.empty() && !span.places.empty();
+    const bool is_long = span.is_long && !rope.long_frequencies.empty();
+    const std::vector<float>& frequencies = is_long ? rope.long_frequencies : rope.frequencies;
     for (int token = 0; token < span.tokens; ++token, rotation += 2 * pairs) {
       for (size_t i = 0; i < pairs; ++i) {
         const int place =
             has_places ? span.places[token * kAxes + rope.axes[i]] : span.position + token;
-        const float angle = place * rope.frequencies[i];
+        const float angle = place * frequencies[i];
         rotation[i] = rope.factor * std::cos(angle);
         rotation[i + pairs] = rope.factor * std::sin(angle);
       }

@@ -11,7 +11,8 @@ namespace hearth {
 struct Rope {
   std::vector<float> frequencies = {};  // none for a layer without RoPE
   float factor = 1;
-  std::vector<int> axes = {};  // for each frequency, or none to follow the positions
+  std::vector<int> axes = {};                // for each frequency, or none to follow the positions
+  std::vector<float> long_frequencies = {};  // for long spans, or none if they are the same
 };
 
 struct AttentionLayer {

@@ -27,6 +27,7 @@ struct Span {
   std::optional<StateUse> state = {};
   std::vector<int> places = {};  // [tokens][kAxes], or empty for the positions
   std::vector<std::pair<int, int>> together = {};
+  bool is_long = false;
 };
 
 inline void require(bool condition, const char* message) {

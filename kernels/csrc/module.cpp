@@ -176,7 +176,7 @@ void add_pause(Program& program, std::function<void(int)> action, bool selected)
   program.add(Pause{std::move(action), selected});
 }
 
-using GivenRope = std::tuple<std::vector<float>, float, std::vector<int>>;
+using GivenRope = std::tuple<std::vector<float>, float, std::vector<int>, std::vector<float>>;
 
 void add_attention(Program& program, size_t cache_index, size_t layer, int heads, float scale,
                    Rows qkv, Rows output, std::optional<GivenRope> rope, GivenNorm query_norm,
@@ -204,11 +204,13 @@ void add_attention(Program& program, size_t cache_index, size_t layer, int heads
                      borrows_kv};
   AttentionLayer described{op, int(cache_index), scale, {}, sees_ahead};
   if (rope) {
-    const auto& [frequencies, factor, axes] = *rope;
+    const auto& [frequencies, factor, axes, long_frequencies] = *rope;
     require(2 * frequencies.size() <= size_t(size), "RoPE turns more dimensions than a head has.");
     require(axes.empty() || axes.size() == frequencies.size(), "Each frequency needs one axis.");
     for (int axis : axes) require(axis >= 0 && axis < kAxes, "There is no such axis.");
-    described.rope = {frequencies, factor, axes};
+    require(long_frequencies.empty() || long_frequencies.size() == frequencies.size(),
+            "Each frequency needs one for long spans.");
+    described.rope = {frequencies, factor, axes, long_frequencies};
   }
   if (growth) std::tie(described.growth_rate, described.growth_period) = *growth;
   require(described.growth_period > 0, "The period of growth is out of range.");
@@ -245,15 +247,16 @@ using Pairs = std::vector<std::pair<int, int>>;
 using GivenState = std::optional<std::pair<std::optional<int>, Pairs>>;
 using Places = nb::ndarray<const int32_t, nb::shape<-1, kAxes>, nb::c_contig, nb::device::cpu>;
 using GivenSpan = std::tuple<int, int, int, std::vector<std::vector<int>>, GivenState,
-                             std::optional<Places>, Pairs>;
+                             std::optional<Places>, Pairs, bool>;
 
 void run(Program& program, std::vector<GivenSpan> batch) {
   std::vector<Span> spans;
-  for (auto& [position, tokens, outputs, blocks, state, places, together] : batch) {
+  for (auto& [position, tokens, outputs, blocks, state, places, together, is_long] : batch) {
     Span& span = spans.emplace_back(Span{position, tokens, outputs, std::move(blocks)});
     if (state) span.state = StateUse{state->first, std::move(state->second)};
     if (places) span.places.assign(places->data(), places->data() + places->size());
     span.together = std::move(together);
+    span.is_long = is_long;
   }
   nb::gil_scoped_release unlocked;
   program.run(spans);

@@ -22,6 +22,7 @@ _Span = tuple[
     tuple[int | None, _Pairs] | None,
     NDArray[np.int32] | None,
     _Pairs,
+    bool,
 ]
 
 CODEBOOK: list[int]
@@ -105,7 +106,7 @@ class Program:
         scale: float,
         qkv: _Floats,
         output: _Floats,
-        rope: tuple[Sequence[float], float, Sequence[int]] | None = None,
+        rope: tuple[Sequence[float], float, Sequence[int], Sequence[float]] | None = None,
         query_norm: _RmsNorm | None = None,
         key_norm: _RmsNorm | None = None,
         value_norm: _RmsNorm | None = None,

@@ -76,6 +76,7 @@ class Rope:
     frequencies: tuple[float, ...]  # radians per position
     factor: float = 1.0  # of the dimensions that turn
     axes: tuple[int, ...] = ()  # for each frequency, the column of `Span.places` that it follows
+    long_frequencies: tuple[float, ...] = ()  # LongRoPE's, taken instead where `Span.is_long`
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,10 @@ class Geometry:
     caches: tuple[KvCache, ...]
     vocab_size: int
     state: StateCache | None = None
+    short_tokens: int | None = None  # LongRoPE turns all of a longer sequence in another way
+
+    def is_long(self, tokens: int) -> bool:
+        return self.short_tokens is not None and tokens > self.short_tokens
 
     @property
     def pools(self) -> tuple[KvCache | StateCache, ...]:
@@ -267,13 +272,14 @@ class Span(NamedTuple):
     state: StateUse | None = None
     places: NDArray[np.int32] | None = None  # [tokens, 3] for `Rope.axes`; None: the positions
     together: Sequence[tuple[int, int]] = ()  # the start and stop in `tokens` of whole images
+    is_long: bool = False  # for LongRoPE. The KV in its blocks was computed with the same value
 
 
 def opening_span(geometry: Geometry, tokens: Sequence[int], outputs: int = 1) -> Span:
     """The start of a sequence, in the first blocks of every pool."""
     blocks = [range(-(-len(tokens) // BLOCK_TOKENS))] * len(geometry.caches)
     state = StateUse(None, [(len(tokens), 0)]) if geometry.state else None
-    return Span(tokens, 0, blocks, outputs, state=state)
+    return Span(tokens, 0, blocks, outputs, state=state, is_long=geometry.is_long(len(tokens)))
 
 
 def opening_blocks(geometry: Geometry, tokens: int) -> list[int]:

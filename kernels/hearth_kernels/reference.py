@@ -244,6 +244,10 @@ class ReferenceOps:
             if turning.axes and span.places is not None:
                 rows.copy_(torch.from_numpy(span.places))
         frequencies = torch.tensor(turning.frequencies, device=x.device)
+        if turning.long_frequencies:
+            is_long = self._indices([span.is_long for span in self.spans for _ in span.tokens])
+            long = frequencies.new_tensor(turning.long_frequencies)
+            frequencies = torch.stack([frequencies, long])[is_long]
         return rope(x, places[:, list(turning.axes or [0])] * frequencies, turning.factor)
 
     def _visible(self, span: Span, shape: KvCache, attention: Attention) -> tuple[Tensor, Tensor]:

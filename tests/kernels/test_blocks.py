@@ -41,7 +41,7 @@ def product(packed, x, outputs, kernels=None):
     program = _native.Program(kernels or _native.supported_kernels()[0], POOL, len(x))
     layout = _native.Format.BLOCKS
     program.add_linear(layout, packed, *ones, None, 0, 0.0, None, False, source, None, output)
-    program.run([(0, len(x), 0, [], None, None, [])])
+    program.run([(0, len(x), 0, [], None, None, [], False)])
     return output
 
 

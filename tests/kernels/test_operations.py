@@ -102,7 +102,7 @@ def test_the_largest_integers_do_not_saturate(kernels, layout, weight_sign):
     program = _native.Program(_native.find_kernels(kernels), _native.Pool(1), 2)
     program.add_linear(layout, weights, ones, ones, None, 0, 0, None, False, source, None, output)
 
-    program.run([(0, 2, 0, [], None, None, [])])
+    program.run([(0, 2, 0, [], None, None, [], False)])
 
     expected = (torch.from_numpy(source) @ _hadamard()).sum(1, keepdim=True) * level * weight_sign
     np.testing.assert_allclose(output, expected.expand(2, 64), rtol=1e-6)

@@ -31,7 +31,7 @@ def _layer(at: LayerWiring) -> Layer:
         at.linear("mlp.router", total),
         expert,
         at.count("num_experts_per_tok"),
-        activation=Activation("clamped", at["swiglu_alpha"], at["swiglu_limit"]),
+        activation=Activation("clamped", at.positive("swiglu_alpha"), at.positive("swiglu_limit")),
     )
     attention = at.attention(at.window, sinks=at.tensor("self_attn.sinks", at.heads))
     return pre_norm_layer(at, attention, experts)

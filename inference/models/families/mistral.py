@@ -16,12 +16,14 @@ def mistral(model: Wiring) -> Stack:
 
 def ministral3(model: Wiring) -> Stack:
     """Its attention sharpens as a text outgrows the length that it was first trained on."""
-    rope = model.config.rope_parameters
-    rate = rope.get("llama_4_scaling_beta")
-    growth = (rate, rope["original_max_position_embeddings"]) if rate else None
-    return model.stack(
-        lambda at: pre_norm_layer(at, at.attention(at["sliding_window"], growth=growth), at.mlp())
-    )
+
+    def layer(at: LayerWiring) -> Layer:
+        rope, rate, growth = at.rope_settings, "llama_4_scaling_beta", None
+        if rope.settings.get(rate) not in (None, 0):
+            growth = rope.positive(rate), rope.count("original_max_position_embeddings")
+        return pre_norm_layer(at, at.attention(at["sliding_window"], growth=growth), at.mlp())
+
+    return model.stack(layer)
 
 
 def mixtral(model: Wiring) -> Stack:

@@ -45,6 +45,8 @@ def _attention(at: LayerWiring) -> SelfAttention:
 def _rope(at: LayerWiring) -> Rope:
     """The frequencies take turns to follow time, height and width."""
     sections = at["rope_parameters"].get("mrope_section", (11, 11, 10))
+    if not all(isinstance(each, int) for each in sections):
+        raise ModelError(f"In config.json, mrope_section is {sections!r}, not whole numbers.")
     pairs = range(len(at.rope.frequencies))
     return replace(at.rope, axes=tuple(i % 3 if i < 3 * sections[i % 3] else 0 for i in pairs))
 

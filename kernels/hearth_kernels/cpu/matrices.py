@@ -169,7 +169,7 @@ class MatrixPacker:
         if len(source):
             program = _native.Program(self._kernels, self._pool, len(source))
             product.add_to(program, matrix, False, source, None, output)
-            program.run([(0, len(source), 0, [], None, None, [])])
+            program.run([(0, len(source), 0, [], None, None, [], False)])
         return output
 
 

@@ -83,7 +83,7 @@ class _Probe:
     def attention(self) -> _native.Program:
         program = self._program()
         qkv, output = self._rows((_HEADS + 2 * _KV_HEADS) * _HEAD_SIZE), self._rows(_WIDTH)
-        still = [0.0] * (_HEAD_SIZE // 2), 1.0, ()
+        still = [0.0] * (_HEAD_SIZE // 2), 1.0, (), ()
         for layer in range(_LAYERS):
             program.add_attention(0, layer, _HEADS, _HEAD_SIZE**-0.5, qkv, output, rope=still)
         return program
@@ -109,5 +109,5 @@ def _blocks() -> range:
 
 def _seconds(program: _native.Program, rows: int) -> float:
     started = time.perf_counter()
-    program.run([(_POSITION, rows, 0, [_blocks()], None, None, [])])
+    program.run([(_POSITION, rows, 0, [_blocks()], None, None, [], False)])
     return time.perf_counter() - started

@@ -4,7 +4,7 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -160,7 +160,7 @@ class Recording:
                 attention.heads,
                 attention.scale,
                 *buffers,
-                rope=(rope.frequencies, rope.factor, rope.axes) if rope else None,
+                rope=astuple(rope) if rope else None,
                 query_norm=query_norm(weights),
                 key_norm=key_norm(weights),
                 value_norm=value_norm(weights),

@@ -61,7 +61,16 @@ class CpuRunner:
         self._look_up(spans)
         self._program.run(
             [
-                (s.position, len(s.tokens), s.outputs, s.blocks, s.state, s.places, s.together)
+                (
+                    s.position,
+                    len(s.tokens),
+                    s.outputs,
+                    s.blocks,
+                    s.state,
+                    s.places,
+                    s.together,
+                    s.is_long,
+                )
                 for s in spans
             ]
         )

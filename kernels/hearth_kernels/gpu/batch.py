@@ -54,15 +54,18 @@ class Batch:
     places: Tensor  # [rows, 3]
     reach: Tensor  # the last position that each row sees, in layers that see ahead
     selected: Tensor
+    is_long: Tensor | None  # 0 or 1 for each row, if the model has LongRoPE
     blocks: Tensor  # one list after another
     paging: dict[tuple[int, int], Paging]  # by cache and query heads
     recurrence: Recurrence | None
-    frequencies: dict[Rope, tuple[Tensor, Tensor]]  # with the axis of each
+    frequencies: dict[Rope, tuple[Tensor, Tensor, Tensor]]  # the usual, the long, and their axes
     processors: int
     _derived: dict[object, Tensor] = field(default_factory=dict, init=False)
 
     def angles(self, rope: Rope) -> Tensor:
-        frequencies, axes = self.frequencies[rope]
+        frequencies, long, axes = self.frequencies[rope]
+        if rope.long_frequencies and self.is_long is not None:
+            frequencies = torch.where(self.is_long[:, None] > 0, long, frequencies)
         places = self.places.index_select(1, axes) if rope.axes else self.positions[:, None]
         return places * frequencies
 
@@ -124,10 +127,12 @@ class Inputs:
         self._frequencies = {
             rope: (
                 torch.tensor(rope.frequencies, device=gpu.device),
+                torch.tensor(rope.long_frequencies, device=gpu.device),
                 torch.tensor(rope.axes, dtype=torch.long, device=gpu.device),
             )
             for rope in {attention.rope for attention in attentions if attention.rope}
         }
+        self._has_long = any(rope.long_frequencies for rope in self._frequencies)
         self._integers = torch.zeros(_INTEGERS, dtype=torch.int32, device=gpu.device)
 
     def can_pad(self, spans: Sequence[Span]) -> bool:
@@ -142,6 +147,7 @@ class Inputs:
         """With `padded` rows, every tensor's place and shape depend on that number alone."""
         layout, caches = Layout(spans, padded), self._geometry.caches
         by_row = [layout.positions(), layout.places(), layout.reach(), layout.selected()]
+        is_long = layout.is_long() if self._has_long else None
         pagings = {
             (cache, heads): layout.paging(cache, caches[cache], heads, pools[cache])
             for cache, heads in self._users
@@ -170,6 +176,7 @@ class Inputs:
             places,
             reach,
             selected,
+            is_long.of(integers) if is_long else None,
             integers[layout.blocks_start :],
             paging,
             Recurrence(*(part.of(integers) for part in recurrence)) if recurrence else None,

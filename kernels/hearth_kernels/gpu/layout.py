@@ -77,6 +77,9 @@ class Layout:
                 reach[first + start : first + stop] = span.position + stop - 1
         return self._add(reach)
 
+    def is_long(self) -> Part:
+        return self._add(np.repeat([int(span.is_long) for span in self._spans], self._lengths))
+
     def selected(self) -> Part:
         ends = zip(self._spans, itertools.accumulate(self._lengths), strict=True)
         return self._add([row for span, end in ends for row in range(end - span.outputs, end)])

@@ -110,7 +110,7 @@ class GpuRunner(BlockCopies):
                 shared, own = blocks[-1]
                 first = StateUse(shared if repeatable else own, [(length, own)])
                 span = span._replace(state=StateUse(shared, ()) if spans else first)
-            spans.append(span._replace(together=[(length // 2, length)]))
+            spans.append(span._replace(together=[(length // 2, length)], is_long=not spans))
             position += length
         return spans
 

@@ -30,16 +30,17 @@ GEOMETRIES = {
     "only windows": Geometry((KvCache(1, 1, 1, window=33),), VOCABULARY),
     "recurrent": Geometry((_FULL,), VOCABULARY, _STATE),
     "everything": Geometry((_FULL, KvCache(1, 1, 1, window=7), _FULL), VOCABULARY, _STATE),
+    "longrope": Geometry((_FULL, KvCache(1, 1, 1, window=7)), VOCABULARY, _STATE, short_tokens=70),
 }
 _NOISE = np.random.default_rng(0).integers(1 << 62, size=20_000)
 
 
-def digests(request, tokens):
+def digests(request, tokens, is_long=False):
     terms = (np.array(tokens) + 1) * _NOISE[: len(tokens)]
     for image in request.images:
         terms[image.starts[0] :] += image.digest[0]
     terms[request.cache_salt_from :] += 1000 * sum(request.cache_salt.encode())
-    return np.cumsum(terms)
+    return np.cumsum(terms) + (is_long << 40)
 
 
 def choice(digest):
@@ -99,7 +100,8 @@ class CheckingRunner(Memory):
         drafted = self._drafted[id(span.blocks)] if start > len(tokens) else []
         before = [*tokens, *drafted][:start]
         self._drafted[id(span.blocks)] = [*before, *span.tokens][len(tokens) :]
-        return digests(request, [*before, *span.tokens])
+        assert span.is_long == self.geometry.is_long(max(len(tokens), end))
+        return digests(request, [*before, *span.tokens], span.is_long)
 
     def _slots(self, span, *, visible):
         for pool, shape, blocks in zip(self.pools, self.geometry.caches, span.blocks, strict=False):
@@ -206,21 +208,21 @@ class Simulation:
             self._heard.append((sequence, event))
 
     def _check(self, sequence, output):
-        request, tokens = sequence.request, sequence.tokens
+        request, tokens, is_long = sequence.request, sequence.tokens, self.runner.geometry.is_long
         if output.finish_reason == "error":
             assert self.runner.fails, output.error
             return
         if output.prompt_logprobs:
-            expected = map(choice, digests(request, request.prompt))
+            expected = map(choice, digests(request, request.prompt, is_long(len(request.prompt))))
             for scored, token, best in zip(output.prompt_logprobs, tokens[1:], expected):  # noqa: B905
                 assert (scored.token, scored.logprob > -1) == (token, token == best)
             assert len(output.prompt_logprobs) == len(request.prompt) - 1
         if output.finish_reason:
             assert sequence.generated == request.max_tokens
             assert output.cached_tokens < len(request.prompt)
-            truth = digests(request, tokens)
+            truths = [digests(request, tokens, each) for each in (False, True)]
             for position in range(len(request.prompt), len(tokens)):
-                assert tokens[position] in (FORCED, choice(truth[position - 1]))
+                assert tokens[position] in (FORCED, choice(truths[is_long(position)][position - 1]))
             self.finished.append(sequence)
 
 

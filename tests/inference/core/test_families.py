@@ -1,6 +1,7 @@
 """Each family against transformers, as it saves them and as their makers publish them."""
 
 import json
+import math
 import subprocess
 import sys
 
@@ -11,7 +12,6 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
-from hearth_kernels.backends import choose_backend
 from hearth_kernels.ops import KvCache
 from inference.models import registry
 from inference.models.config import ModelConfig
@@ -124,12 +124,21 @@ def test_an_mxfp4_scale_that_is_no_number_is_refused(tmp_path):
         load(tmp_path, tmp_path)
 
 
-def test_longrope_keeps_its_short_frequencies_for_a_short_context(tmp_path):
-    model = random_model(tmp_path, **FAMILIES["phi 4 mini"])
-    decoder = Decoder(tmp_path, context=32)
-    runner = choose_backend("none", 1, tmp_path).load(decoder, [2])
-    found = all_logits(runner, TOKENS[:32], decoder.geometry)
-    np.testing.assert_allclose(found, expected_logits(model, TOKENS[:32]), atol=3e-4)
+@pytest.mark.parametrize(
+    ("family", "name", "value", "cause"),
+    [
+        ("ministral 3", "llama_4_scaling_beta", "much", "llama_4_scaling_beta is 'much'"),
+        ("ministral 3", "llama_4_scaling_beta", math.nan, "llama_4_scaling_beta is nan"),
+        ("ministral 3", "factor", math.inf, "a context of inf tokens"),
+        ("gpt-oss", "swiglu_limit", math.nan, "swiglu_limit is nan"),
+        ("qwen3.5", "mrope_section", [math.nan, 1, 1], r"mrope_section is \[nan"),
+    ],
+)
+def test_a_setting_that_is_no_usable_number_is_refused(family, name, value, cause):
+    written = json.loads(AutoConfig.for_model(**AWKWARD | FAMILIES[family]).to_json_string())
+    (written if name in written else written["rope_parameters"])[name] = value
+    with pytest.raises(ModelError, match=cause):
+        ModelSize.of(ModelConfig.of(written))
 
 
 @pytest.mark.parametrize("family", ["qwen3.5 moe", "gemma 4 e", "gemma 4 moe", "gpt-oss", "phi 3"])

@@ -1,5 +1,6 @@
 """The comparison with transformers: it passes what is right, and names what is not."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -11,11 +12,16 @@ import pytest
 from hearth_kernels.cpu import archive
 from hearth_kernels.ops import Norm
 from hearth_kernels.reference import ReferenceOps
+from inference.assembly import Assembly
+from inference.host.budget import HostBudget
+from inference.host.engine import HostedEngine
 from inference.hub import model_folder
 from inference.models import checkpoint, registry
 from inference.models.parts import Normed
-from inference.options import EngineOptions
+from inference.options import EngineOptions, ModelError
+from inference.protocol import HostedModel
 from inference.server.loading import Loader
+from inference.transformers_backend.model import TransformersModel
 from inference.verification import on_disk, verdict
 from inference.verification.comparison import Comparison
 from inference.verification.verdict import verified
@@ -147,6 +153,18 @@ def test_a_miswired_family_is_caught_where_it_goes_wrong(tmp_path, monkeypatch, 
     assert (result.outcome, place in result.detail) == ("differs", True), result
 
 
+@pytest.mark.parametrize("short", [32, 400])  # the text is longer, or would have to be
+@pytest.mark.parametrize("wrong", [None, "frequencies", "long_frequencies"])
+def test_both_of_longropes_frequencies_are_checked(tmp_path, monkeypatch, short, wrong):
+    random_model(tmp_path, **FAMILIES["phi 4 mini"] | {"original_max_position_embeddings": short})
+    if wrong:
+        right = registry.FAMILIES["phi3"]
+        miswire = with_attention(lambda a: replace(a, rope=replace(a.rope, **{wrong: (1.0,) * 3})))
+        monkeypatch.setitem(registry.FAMILIES, "phi3", lambda wiring: miswire(right(wiring)))
+    results = compare(tmp_path, kernels_too=True, quantization="none")
+    assert outcomes(results) == (["differs"] if wrong else ["agrees", "agrees"]), results
+
+
 def test_a_long_window_that_is_one_too_wide_is_caught(tmp_path, monkeypatch):
     random_model(tmp_path, "mistral", sliding_window=512)
     assert "passes the window of 512" in compare(tmp_path)[0].detail
@@ -229,6 +247,29 @@ def test_the_doctor_exits_with_1_and_the_engine_then_takes_transformers(tmp_path
     served.engine.close()
     assert "transformers" in served.engine.stats().backend
     assert "slower path. In float32, the output head differs" in served.about["notice"]
+
+
+def test_a_hosted_model_that_fails_its_check_reserves_what_transformers_takes(tmp_path):
+    """Its engine starts in this process, with the options that a failed check gives."""
+    random_model(tmp_path, **FAMILIES["qwen3"])
+    options = options_for(tmp_path, context=256, kernels="cpu", model_impl="transformers")
+    needed = TransformersModel(options, "").expected_memory(256)
+
+    def start(memory):
+        budget, held = HostBudget(memory, idle_seconds=60), []
+        hosted = HostedEngine(HostedModel(id="a", source=str(tmp_path)), budget, [])
+
+        async def serve(folder, context, size):
+            Assembly(replace(options, reserved_bytes=size))
+            held.append(budget.in_use)
+
+        hosted._serve = serve
+        asyncio.run(hosted._serve_within_budget(tmp_path, 256, needed // 2))
+        return held
+
+    assert start(needed) == [needed]
+    with pytest.raises(ModelError, match="Raise the budget"):
+        start(needed - 1)
 
 
 def fake_comparison(monkeypatch, script):

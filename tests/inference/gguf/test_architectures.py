@@ -11,7 +11,7 @@ from inference.models.decoder import Decoder
 from inference.models.fit import FreeMemory
 from tests.support.gguf_files import MODELS, TOKENS, converted, expected_logits, rewritten
 from tests.support.gpus import interpreted
-from tests.support.models import all_logits, load
+from tests.support.models import all_logits, load, random_model
 
 
 def logits_of(path, tmp_path, quantization="none", kernels="cpu"):
@@ -26,6 +26,13 @@ def error(found, expected):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_converted_model_has_the_logits_of_the_original(name, tmp_path):
     assert error(logits_of(converted(name), tmp_path), expected_logits(name)) < 1e-4
+
+
+def test_phi_3_keeps_its_short_frequencies_too(tmp_path):
+    """TOKENS are more than its original length, so the test above has the long ones."""
+    expected = random_model(tmp_path, **MODELS["phi 4 mini"])(torch.tensor([TOKENS[:32]])).logits
+    runner = load(model_folder(str(converted("phi 4 mini"))), tmp_path, blocks=4, threads=1)
+    assert error(all_logits(runner, TOKENS[:32]), expected[0].numpy()) < 1e-4
 
 
 def test_a_split_model_is_read_from_any_of_its_files(tmp_path):

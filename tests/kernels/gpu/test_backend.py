@@ -22,7 +22,7 @@ INTERPRETED = ("ministral 3", "gemma 4 e", "gemma 4 moe", "gpt-oss", "qwen3.5 mo
 
 
 def load(backend, folder, blocks=4):
-    model = Decoder(folder, context=len(TOKENS))
+    model = Decoder(folder)
     runner = backend.load(model, [blocks] * len(model.geometry.pools))
     runner.test_geometry = model.geometry
     return runner
@@ -41,6 +41,22 @@ def assert_matches(model, folder, versions=(True, False)):
 def test_logits_match_transformers(tmp_path, family):
     versions = {False, family in INTERPRETED}
     assert_matches(random_model(tmp_path, **FAMILIES[family]), tmp_path, versions)
+
+
+@pytest.mark.parametrize("use_triton", [True, False])
+def test_longropes_short_and_long_spans_share_a_batch(tmp_path, use_triton):
+    random_model(tmp_path, **FAMILIES["phi 4 mini"] | {"num_hidden_layers": 1})
+    with unchecked():
+        runner = load(interpreted(tmp_path, use_triton=use_triton), tmp_path)
+    reference = ReferenceRunner(Decoder(tmp_path), [4])
+    for tokens, position in ((TOKENS, 0), ([5], len(TOKENS))):
+        spans = [
+            Span(tokens, position, [[0, 1]], 1),
+            Span(tokens, position, [[2, 3]], 1, is_long=True),
+        ]
+        expected = reference.run(spans)
+        assert not np.allclose(*expected, atol=1e-3)
+        np.testing.assert_allclose(runner.run(spans), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
