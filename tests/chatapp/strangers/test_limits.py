@@ -24,6 +24,7 @@ BOUNDED_ELSEWHERE = {
         f"{CHAT}: messages.content",
         f"{CHAT}: messages.content.refusal",
         f"{CHAT}: messages.content.text",
+        f"{CHAT}: messages.reasoning_content",
         f"{CHAT}: messages.tool_calls.function.arguments",
         f"{CHAT}: tools.function.description",
         f"{CHAT}: tools.function.parameters",
@@ -126,6 +127,7 @@ OFFERED = {"name": "f", "description": HUGE[: 1 << 20], "parameters": {"title": 
     [
         ("chat/completions", {"messages": [SAID | {"content": HUGE}]}, "8192 tokens"),
         ("chat/completions", {"messages": [SAID | {"content": [{"text": HUGE}]}]}, "8192 tokens"),
+        ("chat/completions", {"messages": [SAID | {"reasoning_content": HUGE}]}, "8192 tokens"),
         ("chat/completions", {"messages": [SAID | {"tool_calls": [CALLED]}]}, "8192 tokens"),
         ("chat/completions", {"messages": [SAID], "tools": [{"function": OFFERED}]}, "8192 tokens"),
         ("chat/completions", {"messages": [SAID], "model": HUGE}, "500 characters"),
