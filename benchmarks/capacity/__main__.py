@@ -20,6 +20,7 @@ from inference.capacity.estimate import Estimate, Targets
 from inference.capacity.queueing import Workload
 from inference.hub import model_folder
 from inference.models.config import ModelConfig
+from inference.models.size import ModelSize
 from inference.options import EngineOptions, ModelError
 
 WORKLOAD = Workload(history=256, prompt=64, reply=64, pause=2.0)  # short, to count many messages
@@ -54,19 +55,19 @@ def main(argv: Sequence[str] | None = None) -> None:
             for name, seconds in overheads.measure(bench, folder).items():
                 print(f"{name} = {seconds:.2e}")
             return
-        for line in _compare(bench, ModelConfig.read(folder), options):
+        for line in _compare(bench, ModelSize.of(ModelConfig.read(folder)), options):
             print(line, flush=True)
     except (BenchmarkError, ModelError) as error:
         sys.exit(str(error))
 
 
-def _compare(bench: Bench, config: ModelConfig, options: argparse.Namespace) -> Iterator[str]:
+def _compare(bench: Bench, size: ModelSize, options: argparse.Namespace) -> Iterator[str]:
     def predict(kv_tokens: int) -> Estimate:
         """From the config and fresh probes alone, as the command does."""
         device = this_machine(options.quantization, options.threads)
         progress(f"Probed: {device.rates}")
         return Estimate(
-            config,
+            size,
             device,
             WORKLOAD,
             Targets(speed=options.speed),

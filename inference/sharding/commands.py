@@ -92,7 +92,7 @@ class Step(BaseModel):
     batches: list[list[Outline]]
 
     @classmethod
-    def of(cls, batches: Sequence[Sequence[Span]]) -> Self:
+    def of(cls, batches: Sequence[Sequence[Span]]) -> "Step":
         return cls.model_construct(batches=[list(map(Outline.of, spans)) for spans in batches])
 
     def spans(self) -> list[list[Span]]:

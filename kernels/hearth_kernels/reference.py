@@ -284,7 +284,7 @@ class ReferenceOps:
             for block in (block for count, block in use.saves if count == token + 1):
                 history.copy_(inputs[token + 1 : token + shape.taps])
                 pool[block] = state
-        return mixed.flatten(1) * shape.key_size**-0.5
+        return mixed.flatten(1).mul_(shape.key_size**-0.5)
 
     def _indices(self, values: Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.pools[0].device)
