@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import psutil
 import pytest
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from chatapp.catalog.models import Entry, MemoryBudget
 from chatapp.monitoring import engines, quality
@@ -23,7 +25,7 @@ from tests.support.scripted_engine import wait_until
 CHAT_KEY, ADMIN_KEY, TOKEN = "for-chatting", "for-managing", "hf_7c1e5d"
 FILES = {
     "config.json": json.dumps({"model_type": "llama", **AWKWARD}).encode().ljust(500),
-    "tokenizer.json": b" " * 500,
+    "tokenizer.json": Tokenizer(WordLevel({"a": 0}, "a")).to_str().encode().ljust(500),
     "model.safetensors": b"w" * 3000,
 }
 ASK = {
@@ -154,7 +156,7 @@ def test_a_gated_model_needs_its_token_which_is_never_shown(host, connected, roo
     root.submit(path, source="team/gated", secret=TOKEN)
     shows(root, "Downloading, 14%")  # the tokenizer, and none of the weights
     host.hub.may_finish.set()
-    shows(root, "tokenizer.json cannot be read")
+    shows(root, "model.safetensors is damaged")
     assert TOKEN not in root.read(path) + host.log() + str(list(Entry.objects.values()))
 
 
