@@ -103,6 +103,8 @@ class ThinkingSwitch:
             block, is_open = syntax.opening + reasoning, True
         elif not block and effort.skips and self.thinks(effort) and self._knows_syntax:
             block, is_open = syntax.opening, True
+        elif not block and not answer and self._must_be_led(effort):
+            block, is_open = syntax.opening, True
         if is_open and (answer or effort.skips or (reasoning is not None and answer is not None)):
             block, is_open = block + syntax.closing, False
         if is_open:
@@ -113,6 +115,11 @@ class ThinkingSwitch:
         if block or self.mode == "never":
             return prompt, ReplyStart(written=block)
         return prompt, ReplyStart("before", self.thinks(effort))
+
+    def _must_be_led(self, effort: Effort) -> bool:
+        """Left to itself, a model imitates its earlier replies, which it sees without reasoning."""
+        is_asked = effort.asks_to_think and self.thinks(effort)
+        return is_asked and self._knows_syntax and self.syntax is not HARMONY_CHANNELS
 
     def _is_closed(self, prompt: str) -> bool:
         """Harmony ends every message as it ends reasoning."""

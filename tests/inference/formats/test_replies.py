@@ -48,6 +48,10 @@ THOUGHTS = {
     "ministral": "[THINK]Is 1 < 2?[/THINK]",
     "granite 3": "<think>Is 1 < 2?</think>",
 }
+# A prompt that asks for reasoning has opened the block, except in Harmony.
+LED = {
+    name: text if name == "gpt-oss" else text[text.index("Is") :] for name, text in THOUGHTS.items()
+}
 
 
 def answer(name, text):
@@ -65,7 +69,7 @@ def said(name, text, *messages, **fields):
     ("name", "effort"), [(name, "none") for name in CALLS] + [(name, "high") for name in THOUGHTS]
 )
 def test_each_choice_of_tools_and_format_holds_with_and_without_reasoning(name, effort):
-    thought, reasoning = (THOUGHTS[name], "Is 1 < 2?") if effort == "high" else ("", "")
+    thought, reasoning = (LED[name], "Is 1 < 2?") if effort == "high" else ("", "")
     calls = [OSLO] if name == "gpt-oss" else [OSLO, GET]
     replies = {
         "text": (answer(name, "It is <t> cold."), Reply(reasoning, "It is <t> cold.")),
@@ -87,6 +91,14 @@ def test_each_choice_of_tools_and_format_holds_with_and_without_reasoning(name, 
             assert reply == (expected if kind in allowed else None), (fields, kind)
     text, expected = replies["text"]
     assert said(name, thought + text, reasoning_effort=effort) == expected
+
+
+@pytest.mark.parametrize("name", sorted(THOUGHTS.keys() - {"gpt-oss"}))
+def test_a_reply_that_is_asked_to_think_begins_inside_its_reasoning(name):
+    model, chat = real_format(name), ["Hi", {"role": "assistant", "content": "Hello."}, "Why?"]
+    opening = THOUGHTS[name].removesuffix(LED[name]) or "<think>\n"
+    assert model.spell(model.prompt(*chat, reasoning_effort="low")).endswith(opening)
+    assert said(name, "Hm", *chat, reasoning_effort="low") == Reply(reasoning="Hm")
 
 
 @pytest.mark.parametrize("name", THOUGHTS)
@@ -147,13 +159,13 @@ def test_harmony_is_read_by_its_tokens_in_either_order_of_a_header():
 
 
 def test_granite_3s_answer_comes_without_its_tags():
-    text = THOUGHTS["granite 3"] + "<response>Yes.</response>"
+    text = LED["granite 3"] + "<response>Yes.</response>"
     assert said("granite 3", text, reasoning_effort="high") == Reply("Is 1 < 2?", "Yes.")
 
 
 @pytest.mark.parametrize("name", THOUGHTS)
 def test_a_reply_is_continued_from_the_tags_that_clients_store(name):
-    model, thought = real_format(name), THOUGHTS[name]
+    model, thought = real_format(name), LED[name]
     start = model.spell(model.prompt("Hi", reasoning_effort="high"))
     fields = {"continue_final_message": True, "reasoning_effort": "high", "response_format": NUMBER}
 
