@@ -16,6 +16,7 @@ def doctor(tmp_path):
         environment = os.environ | {
             "HEARTH_DATA": str(tmp_path / "data"),
             "HEARTH_MODEL": SMALL_MODEL,
+            "COLUMNS": "10000",  # or pytest's own would wrap the report
         }
         command = [sys.executable, ROOT / "manage.py", "doctor"]
         return subprocess.run(
