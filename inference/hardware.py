@@ -20,6 +20,12 @@ def usable_cores() -> int:
     return min(counts)
 
 
+def are_idle(cores: int) -> bool:
+    """Watches for a moment: a load average misses processes that have only just started."""
+    idle = (1 - psutil.cpu_percent(0.2) / 100) * (os.cpu_count() or 1)
+    return idle >= 0.85 * cores
+
+
 def usable_memory() -> int:
     return min([int(psutil.virtual_memory().available), *_limit("memory.max")])
 

@@ -31,6 +31,7 @@ _ACTIVE_WEIGHTS_PER_CORE, _WEIGHTS_PER_CORE = 1.5e9, 5e9
 # A chat that has left the cache is read again whole, which takes two cores minutes at 8,192.
 _TOKENS_PER_CORE, _LONGEST_CPU_CONTEXT = 4096, 32768
 _GPU_QUANTIZATIONS: tuple[Quantization, ...] = ("none", "int8", "int4")
+_FIRST_LOOKS = 75  # 15 s, as the rest of Hearth starts beside the engine
 _SERVED = "defaults.json"
 
 
@@ -55,7 +56,7 @@ class Choice:
 
 def defaults(options: EngineOptions) -> tuple[Machine, list[Choice]]:
     """The default, and then what stands in for it."""
-    machine = Machine.here(options)
+    machine = Machine.here(options, looks=_FIRST_LOOKS)
     faster = replace(machine, cpu=replace(machine.cpu, bandwidth=2 * machine.cpu.bandwidth))
     best, if_faster = (ranked(each, options.quantization)[0] for each in (machine, faster))
     if machine.was_busy and best.name != if_faster.name:

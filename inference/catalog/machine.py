@@ -15,7 +15,6 @@ from inference.options import EngineOptions
 
 _RECORD = "bandwidth.json"
 SHARE_OF_BANDWIDTH = 0.6  # that writing reaches: 0.5 to 0.8 in the benchmarks
-_BUSY_LOAD = 0.75  # for each core
 _TWO_CORES_OVER_ONE = 1.4  # in bandwidth, cautiously
 _GPU_PROBE_WIDTH = 8192
 
@@ -43,22 +42,23 @@ class Machine:
     was_busy: bool = False  # when it was measured, so its bandwidth may be more
 
     @classmethod
-    def here(cls, options: EngineOptions, *, measure_again: bool = False) -> Self:
-        """Measuring again keeps the higher figure."""
+    def here(cls, options: EngineOptions, *, looks: int = 1, measure_again: bool = False) -> Self:
+        """A measurement looks that often for idle cores. Measuring again keeps the higher one."""
         path = options.cache_dir / _RECORD
         cores = min(options.threads or hardware.usable_cores(), hardware.usable_cores())
         memory = hardware.total_memory()
         key = f"{platform.machine()}, {cores} of {os.cpu_count()} cores, {memory / 1e9:.0f} GB"
-        known, load = records.read(path), f"{key}: load"
+        known, busy = records.read(path), f"{key}: busy"
         if measure_again or key not in known:
-            known[load] = os.getloadavg()[0] / (os.cpu_count() or 1)
+            began_idle = any(hardware.are_idle(cores) for _ in range(looks))
             known[key] = max(_cpu_bandwidth(cores), known.get(key, 0))
-            if cores > 1 and known[load] > _BUSY_LOAD:  # it may never have had two cores at once
+            known[busy] = float(not (began_idle and hardware.are_idle(cores)))
+            if cores > 1 and known[busy]:  # it may never have had two cores at once
                 known[key] = max(known[key], _TWO_CORES_OVER_ONE * _cpu_bandwidth(1))
             if known[key]:
                 records.add(path, known)
         gpu = _gpu(path) if options.kernels in (None, PLAIN_GPU) else None
-        return cls(cores, Device(memory, known[key]), gpu, was_busy=known.get(load, 0) > _BUSY_LOAD)
+        return cls(cores, Device(memory, known[key]), gpu, was_busy=bool(known.get(busy)))
 
     def __str__(self) -> str:
         cpu = f"{self.cores} core{'s' * (self.cores > 1)} and {self.cpu}"

@@ -20,12 +20,13 @@ def burst_bandwidth(threads: int) -> float:
     """The same, quickly and on a busy machine too.
 
     A burst is shorter than a time slice and follows a pause, so some have every core to themselves.
+    They go on for seconds, since a virtual machine's neighbors come and go at that pace.
     """
     data = allocate(min(max(threads, 2), 8) << 27)
     data.fill(1)
     kernels, pool = _native.supported_kernels()[0], _native.Pool(threads)
     rates = []
-    for _ in range(2 * _TRIALS):
+    for _ in range(10 * _TRIALS):
         time.sleep(0.01)
         rates += [kernels.read_rate(pool, burst) for burst in data.reshape(8, -1)]
     return max(rates)

@@ -1,5 +1,6 @@
 """Which model a machine gets. No weights are fetched."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -58,14 +59,17 @@ def test_the_chosen_quantization_counts():
     assert choice.ranked(computer(2, 8, 30), "int8")[0].name == QUICK.name
 
 
+ALWAYS = 10**6
+
+
 @pytest.fixture
 def measuring(monkeypatch, tmp_path):
-    """Gives the default on two cores, from a load and the results of the measurements to come."""
+    """Gives the default on two cores, if it is busy for so many looks, from the measurements."""
 
-    def default(load, *results):
-        pending = list(results)
+    def default(busy_looks, *results):
+        pending, looks = list(results), itertools.count()
         monkeypatch.setattr(limits, "burst_bandwidth", lambda _: pending.pop(0) * GB)
-        monkeypatch.setattr(machine.os, "getloadavg", lambda: (load * machine.os.cpu_count(),))
+        monkeypatch.setattr(machine.hardware, "are_idle", lambda _: next(looks) >= busy_looks)
         name = choice.defaults(EngineOptions(Path(), cache_dir=tmp_path))[1][0].name
         assert not pending
         return name
@@ -76,18 +80,22 @@ def measuring(monkeypatch, tmp_path):
 
 
 def test_bandwidth_is_measured_once(measuring, tmp_path):
-    assert measuring(0, 20) == measuring(0) == measuring(5) == QUICK.name
+    assert measuring(0, 20) == measuring(0) == measuring(ALWAYS) == QUICK.name
     (tmp_path / "bandwidth.json").write_text("[damaged")
     assert measuring(0, 40) == SMALL.name
 
 
+def test_the_first_measurement_waits_for_the_rest_of_hearth_to_start(measuring):
+    assert measuring(30, 20) == measuring(ALWAYS) == QUICK.name  # so it is not taken again
+
+
 def test_a_busy_machine_is_measured_again_where_that_matters(measuring):
-    assert measuring(5, 15, 15, 16, 14) == QUICK.name
-    assert measuring(0, 40) == measuring(5) == SMALL.name
+    assert measuring(ALWAYS, 15, 15, 16, 14) == QUICK.name
+    assert measuring(0, 40) == measuring(ALWAYS) == SMALL.name
 
 
 def test_a_machine_so_busy_that_two_cores_read_no_more_than_one_gets_its_due(measuring):
-    assert measuring(5, 22, 22) == SMALL.name
+    assert measuring(ALWAYS, 22, 22) == SMALL.name
 
 
 def test_a_burst_measures_a_real_bandwidth():
