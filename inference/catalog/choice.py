@@ -31,7 +31,7 @@ _ACTIVE_WEIGHTS_PER_CORE, _WEIGHTS_PER_CORE = 1.5e9, 5e9
 # A chat that has left the cache is read again whole, which takes two cores minutes at 8,192.
 _TOKENS_PER_CORE, _LONGEST_CPU_CONTEXT = 4096, 32768
 _GPU_QUANTIZATIONS: tuple[Quantization, ...] = ("none", "int8", "int4")
-_FIRST_LOOKS = 75  # 15 s, as the rest of Hearth starts beside the engine
+_LOOKS = 200  # 40 s: the rest of Hearth starts beside the engine, and takes a core for 20
 _SERVED = "defaults.json"
 
 
@@ -56,11 +56,11 @@ class Choice:
 
 def defaults(options: EngineOptions) -> tuple[Machine, list[Choice]]:
     """The default, and then what stands in for it."""
-    machine = Machine.here(options, looks=_FIRST_LOOKS)
+    machine = Machine.here(options)
     faster = replace(machine, cpu=replace(machine.cpu, bandwidth=2 * machine.cpu.bandwidth))
     best, if_faster = (ranked(each, options.quantization)[0] for each in (machine, faster))
     if machine.was_busy and best.name != if_faster.name:
-        machine = Machine.here(options, measure_again=True)
+        machine = Machine.here(options, looks=_LOOKS if machine.is_new else 1, measure_again=True)
     return machine, _with_former(ranked(machine, options.quantization), machine)
 
 

@@ -40,6 +40,7 @@ class Machine:
     cpu: Device
     gpu: Device | None = None
     was_busy: bool = False  # when it was measured, so its bandwidth may be more
+    is_new: bool = False  # it had never been measured before
 
     @classmethod
     def here(cls, options: EngineOptions, *, looks: int = 1, measure_again: bool = False) -> Self:
@@ -49,7 +50,8 @@ class Machine:
         memory = hardware.total_memory()
         key = f"{platform.machine()}, {cores} of {os.cpu_count()} cores, {memory / 1e9:.0f} GB"
         known, busy = records.read(path), f"{key}: busy"
-        if measure_again or key not in known:
+        is_new = key not in known
+        if measure_again or is_new:
             began_idle = any(hardware.are_idle(cores) for _ in range(looks))
             known[key] = max(_cpu_bandwidth(cores), known.get(key, 0))
             known[busy] = float(not (began_idle and hardware.are_idle(cores)))
@@ -58,7 +60,7 @@ class Machine:
             if known[key]:
                 records.add(path, known)
         gpu = _gpu(path) if options.kernels in (None, PLAIN_GPU) else None
-        return cls(cores, Device(memory, known[key]), gpu, was_busy=bool(known.get(busy)))
+        return cls(cores, Device(memory, known[key]), gpu, bool(known.get(busy)), is_new)
 
     def __str__(self) -> str:
         cpu = f"{self.cores} core{'s' * (self.cores > 1)} and {self.cpu}"

@@ -85,12 +85,13 @@ def test_bandwidth_is_measured_once(measuring, tmp_path):
     assert measuring(0, 40) == SMALL.name
 
 
-def test_the_first_measurement_waits_for_the_rest_of_hearth_to_start(measuring):
-    assert measuring(30, 20) == measuring(ALWAYS) == QUICK.name  # so it is not taken again
+def test_a_close_choice_waits_for_the_rest_of_hearth_to_start(measuring):
+    assert measuring(100, 12, 10, 20) == measuring(ALWAYS) == QUICK.name  # which is then final
 
 
 def test_a_busy_machine_is_measured_again_where_that_matters(measuring):
     assert measuring(ALWAYS, 15, 15, 16, 14) == QUICK.name
+    assert measuring(2, 17, 14) == QUICK.name  # a later start does not wait
     assert measuring(0, 40) == measuring(ALWAYS) == SMALL.name
 
 
