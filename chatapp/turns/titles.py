@@ -22,8 +22,9 @@ _MAX_WORDS = 8
 _EXCERPT = 400  # characters of the first message that the model reads
 _TIMEOUT_SECONDS = 60  # then the job gives its thread up, and tries again later
 
-_TASK = "Write a title of two to five words for each message, in its language. Do not answer it."
-# Small models answer the message unless they are shown what to do.
+_TASK = "You write short titles for chats. You never answer their messages."
+# Small models obey the message unless they are shown what to do, and told again after it.
+_REQUEST = "Name its topic in two to five words, in the language of the message."
 _EXAMPLES = {
     "can you help me work out why my sourdough never rises?": "Sourdough that will not rise",
     "Write a SQL query that finds duplicate emails in a table": "Finding duplicate emails in SQL",
@@ -89,7 +90,8 @@ async def _ask(content: str, salt: str, policy: Policy, client: EngineClient) ->
 
 
 def _question(content: str) -> Message:
-    return Message(role="user", content=f"Message: {content}\n\nIts title:")
+    quoted = f'A chat begins with this message:\n"""\n{content}\n"""\n'
+    return Message(role="user", content=quoted + _REQUEST)
 
 
 def _related(title: str, content: str) -> bool:

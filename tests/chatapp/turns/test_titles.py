@@ -24,7 +24,7 @@ def test_a_job_titles_the_chat_without_delaying_a_reply(ada, scripted, chat):
         assert title(ada, chat) == "How often do ferns need water?"
         gate.open()
         tab.next("conversation", lambda event: event["conversation"]["title"] == "Watering ferns")
-    asked = next(body for body in scripted.requests if "Its title" in str(body["messages"]))
+    asked = next(body for body in scripted.requests if "Name its topic" in str(body["messages"]))
     assert asked["chat_template_kwargs"] == {"enable_thinking": False}
 
 
