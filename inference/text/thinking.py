@@ -101,9 +101,7 @@ class ThinkingSwitch:
 
         if reasoning is not None:
             block, is_open = syntax.opening + reasoning, True
-        elif not block and effort.skips and self.thinks(effort) and self._knows_syntax:
-            block, is_open = syntax.opening, True
-        elif not block and not answer and self._must_be_led(effort):
+        elif not block and self._opens_block(effort, has_answer=bool(answer)):
             block, is_open = syntax.opening, True
         if is_open and (answer or effort.skips or (reasoning is not None and answer is not None)):
             block, is_open = block + syntax.closing, False
@@ -116,10 +114,10 @@ class ThinkingSwitch:
             return prompt, ReplyStart(written=block)
         return prompt, ReplyStart("before", self.thinks(effort))
 
-    def _must_be_led(self, effort: Effort) -> bool:
-        """Left to itself, a model imitates its earlier replies, which it sees without reasoning."""
-        is_asked = effort.asks_to_think and self.thinks(effort)
-        return is_asked and self._knows_syntax and self.syntax is not HARMONY_CHANNELS
+    def _opens_block(self, effort: Effort, *, has_answer: bool) -> bool:
+        """To leave it empty, or since a model imitates its earlier replies, which show none."""
+        is_led = effort.asks_to_think and not has_answer and self.syntax is not HARMONY_CHANNELS
+        return (effort.skips or is_led) and self.thinks(effort) and self._knows_syntax
 
     def _is_closed(self, prompt: str) -> bool:
         """Harmony ends every message as it ends reasoning."""
