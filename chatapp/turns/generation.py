@@ -16,6 +16,7 @@ from chatapp.llm.cards import ModelCard
 from chatapp.plans.meters import in_words
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context
+from chatapp.turns.repetition import LoopGuard
 from chatapp.turns.request import TurnRequest
 from inference import client
 from inference.protocol import (
@@ -41,7 +42,7 @@ async def generate(
     if request.tools and not may_call:
         request.tool_choice = "none"
     calls: dict[int, FunctionCall] = {}
-    earlier, pieces = buffer.progress.raw, []
+    earlier, pieces, loops = buffer.progress.raw, [], LoopGuard()
     asked = time.monotonic()
     began: float | None = None
     async with aclosing(_admitted(model, request, buffer)) as events:
@@ -56,9 +57,11 @@ async def generate(
                         note_first_token(turn, buffer)
                     pieces.append(text)
                     yield storable(text)
+                    loops.feed(text)
                 case client.ToolCallDelta(index, _, name, arguments):
                     call = calls.setdefault(index, FunctionCall(name=name or "", arguments=""))
                     call.arguments += arguments
+                    loops.feed(arguments)
                 case client.Finished():
                     written = "".join(pieces)
                     has_acted = calls or buffer.progress.steps  # a tool's result may say it all
