@@ -68,7 +68,8 @@ def test_token_ids_count_as_cached_only_once_they_have_been_sent_before(client):
 def test_several_choices_a_schema_and_a_tool(client):
     several = ask(client, "Tell me a story.", n=3, temperature=1.5, seed=1).choices
     assert len({choice.message.content for choice in several}) == 3
-    schema = {"name": "place", "schema": WEATHER["function"]["parameters"]}
+    closed = WEATHER["function"]["parameters"] | {"additionalProperties": False}
+    schema = {"name": "place", "schema": closed}
     shaped = ask(
         client, response_format={"type": "json_schema", "json_schema": schema}, max_tokens=99
     )
