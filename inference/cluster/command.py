@@ -2,7 +2,7 @@
 
 import logging
 import re
-import signal
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
@@ -52,7 +52,7 @@ def _serve_here(layout: Layout) -> None:
         logger.info("Ray runs at %s, with its logs in %s", address, logs)
         _deploy(replace(layout, threads=threads), gateways=1)
         while True:
-            signal.pause()
+            time.sleep(1)  # signal.pause() would sleep for good on a signal that came just before
 
 
 def _listen(layout: Layout) -> None:

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -202,7 +203,7 @@ def _serve(flags: argparse.Namespace, key: str | None, placement: Placement | No
         routes.model = model
         logger.info("The engine serves %s at %s", model.name, address)
         while True:
-            signal.pause()
+            time.sleep(1)  # signal.pause() would sleep for good on a signal that came just before
 
 
 def _options(flags: argparse.Namespace, folder: Path) -> EngineOptions:
