@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.answers import pairs
+from benchmarks.answer_cache import pairs
 from retrieval.embedder import Embedder
 from retrieval.matching import MAX_LENGTH, difference, find
 

@@ -1,4 +1,4 @@
-"""python -m benchmarks.answers PARAPHRASES [--mistakes] [--speed]"""
+"""python -m benchmarks.answer_cache PARAPHRASES [--mistakes] [--speed]"""
 
 import argparse
 import statistics
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.answers import pairs
-from benchmarks.answers.pairs import Pair
+from benchmarks.answer_cache import pairs
+from benchmarks.answer_cache.pairs import Pair
 from benchmarks.history.app import App, running
 from retrieval import matching
 from retrieval.embedder import Embedder, Vectors
@@ -22,7 +22,7 @@ _TIMED = 10
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.answers")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.answer_cache")
     parser.add_argument("paraphrases", type=Path, help="GPTCache's mock_data.json")
     parser.add_argument("--mistakes", action="store_true", help="list those on the tuning halves")
     parser.add_argument("--speed", action="store_true", help="also time hits in a whole Hearth")
