@@ -9,6 +9,7 @@ from chatapp.turns import answer_cache, context, generation, input_moderation, o
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval import stage as retrieval
+from chatapp.turns.rewriting import stage as rewriting
 from chatapp.turns.tool_loop import ToolLoop
 
 
@@ -19,6 +20,8 @@ async def take_turn(asked: TurnRequest, buffer: ReplyBuffer) -> None:
         return
     models = readiness.Failover(screened, await readiness.wait_for_model(screened, buffer), buffer)
     turn = await models.run(lambda model: retrieval.gather(screened, model, buffer))
+    if turn.to_rewrite:
+        return await models.run(lambda model: rewriting.rewrite(turn, model, buffer))
     cached = await answer_cache.look_up(turn, models.model, buffer)
     await models.run(
         lambda model: output.release(turn, cached or _generate(turn, model, buffer), buffer)

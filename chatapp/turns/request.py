@@ -14,7 +14,7 @@ from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
 from chatapp.history.instructions import instructions_for, system_text
 from chatapp.history.prompt import PromptMessage, PromptRequest
-from chatapp.knowledge.models import Source
+from chatapp.knowledge.models import File, Source
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.admission import Grant
 from chatapp.plans.limits import Limits, limits_for
@@ -60,6 +60,7 @@ class TurnRequest:
     file_ids: Sequence[str] = ()  # a temporary chat's files
     base_ids: Sequence[str] = ()  # and its knowledge bases
     sources: Sequence[Source] = ()  # what goes with the message, once it is gathered
+    to_rewrite: Sequence[File] = ()  # if any, the reply is these files, rewritten as asked
     grant: Grant | None = None  # its slot, if that was taken as the message was stored
     prefetched: Prefetched = Prefetched()
 

@@ -1,0 +1,1 @@
+"""Whole files translated, proofread or otherwise rewritten, with the result as a file."""
