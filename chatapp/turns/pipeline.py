@@ -21,7 +21,8 @@ async def take_turn(asked: TurnRequest, buffer: ReplyBuffer) -> None:
     models = readiness.Failover(screened, await readiness.wait_for_model(screened, buffer), buffer)
     turn = await models.run(lambda model: retrieval.gather(screened, model, buffer))
     if turn.to_rewrite:
-        return await models.run(lambda model: rewriting.rewrite(turn, model, buffer))
+        await models.run(lambda model: rewriting.rewrite(turn, model, buffer))
+        return
     cached = await answer_cache.look_up(turn, models.model, buffer)
     await models.run(
         lambda model: output.release(turn, cached or _generate(turn, model, buffer), buffer)
