@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "chatapp.deletion",
     "chatapp.history",
     "chatapp.base.jobs",
+    "chatapp.judge",
     "chatapp.knowledge",
     "chatapp.memory",
     "chatapp.monitoring",

@@ -107,6 +107,7 @@ class Config:
     data: Path = field(default_factory=_default_data, metadata={"parse": _folder})
     model: str | None = _setting(str)
     vision_model: str = _setting(str, "HuggingFaceTB/SmolVLM-256M-Instruct")
+    judge: str | None = _setting(str)
     context: int | None = _setting(_whole_number(MIN_CONTEXT))
     threads: int | None = _setting(_whole_number(1))
     quantization: str | None = _setting(_one_of("none", "int8", "int4"))

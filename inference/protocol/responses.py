@@ -54,9 +54,23 @@ def _is_count(value: Any) -> bool:
     return isinstance(value, int | float) and 0 <= value <= _MOST_TOKENS and value == int(value)
 
 
+class Alternative(_Response):
+    token: str
+    logprob: float
+
+
+class TokenLogprobs(_Response):
+    top_logprobs: list[Alternative] = []
+
+
+class Logprobs(_Response):
+    content: list[TokenLogprobs] | None = None
+
+
 class ChatChoice(_Response):
     index: int = 0
     message: Message
+    logprobs: Logprobs | None = None
     finish_reason: str | None = None
 
 

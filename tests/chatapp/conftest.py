@@ -50,6 +50,12 @@ def services(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def with_judge(tmp_path_factory):
+    with installation(tmp_path_factory.mktemp("with_judge"), judge=None) as running:
+        yield running
+
+
 @pytest.fixture
 def stack(request):
     running = request.getfixturevalue(getattr(request, "param", "embedded"))

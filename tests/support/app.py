@@ -41,28 +41,42 @@ class ChatEngine(ScriptedEngine):
     """Titles, summaries and warming never use up the replies that a test has scripted.
 
     They get `background`: a text, a Reply, or a function from the request's body to either.
+    The judge's questions get `verdict`: a function from the quoted material to a bool or a reply.
     """
 
     background = ""
+    verdict = None
 
     @property
     def turns(self):
-        return [body for body in self.requests if not _is_idle(body)]
+        return [body for body in self.requests if not _is_idle(body) and not _is_judged(body)]
 
     @property
     def idle_work(self):
-        return [body for body in self.requests if _is_idle(body)]
+        return [body for body in self.requests if _is_idle(body) and not _is_judged(body)]
+
+    @property
+    def judged(self):
+        return [body for body in self.requests if _is_judged(body)]
 
     def reset(self):
         super().reset()
-        self.background = ""
+        self.background, self.verdict = "", None
 
     def _choose(self, body):
-        if not _is_idle(body):
+        if _is_judged(body):
+            reply = self.verdict(body["messages"][-1]["content"]) if self.verdict else "Perhaps"
+            reply = ("Yes" if reply else "No") if isinstance(reply, bool) else reply
+        elif _is_idle(body):
+            reply = self.background(body) if callable(self.background) else self.background
+        else:
             return super()._choose(body)
-        reply = self.background(body) if callable(self.background) else self.background
         reply = Reply(reply) if isinstance(reply, str) else reply
-        return reply, list(reply.steps)
+        return reply, list(getattr(reply, "steps", ()))
+
+
+def _is_judged(body):
+    return body.get("max_tokens") == 1 and body.get("top_logprobs") == 20
 
 
 def _is_idle(body):
@@ -97,7 +111,8 @@ class App:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.host, self.port, self.flags = host, port, flags
         self.scheme = "http"
-        settings = {"data": self.folder / "data", "model": MODEL, "threads": 1} | settings
+        usual = {"data": self.folder / "data", "model": MODEL, "threads": 1, "judge": "off"}
+        settings = usual | settings
         self.data = Path(settings["data"])
         self.base_path = settings.get("base_path", "")
         variables = {f"HEARTH_{k.upper()}": str(v) for k, v in settings.items() if v is not None}

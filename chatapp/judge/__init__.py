@@ -1,0 +1,1 @@
+"""Small closed questions, answered by a model that has shown it can."""
