@@ -10,7 +10,7 @@ from chatapp.conversations import access as chats
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Message, Role
 from chatapp.knowledge import access, files, notices, purging
-from chatapp.knowledge.models import Attachment, File, KnowledgeBase, Source
+from chatapp.knowledge.models import Attachment, File, FinishedPart, KnowledgeBase, Source
 from chatapp.knowledge.tool_results import forget_file
 
 
@@ -42,5 +42,6 @@ def remove(user: User, message_id: UUID, file_id: str) -> None:
     forget_file(messages, sent.pk)
     for model in (Source, Attachment):
         model.objects.filter(file=sent, message__conversation=conversation).delete()
+    FinishedPart.objects.filter(file=sent, reply__conversation=conversation).delete()
     purging.delete_unheld([sent.pk])
     scrub_soon()

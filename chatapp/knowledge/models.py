@@ -187,3 +187,18 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} for message {self.message_id}"
+
+
+class FinishedPart(models.Model):
+    """What a model made of one part of a file. It is kept until its reply no longer needs it."""
+
+    reply = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
+    file = models.ForeignKey(File, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64)  # of what was asked
+    result = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("reply", "file", "digest", name="finished_once")]
+
+    def __str__(self) -> str:
+        return f"part of {self.file_id} for reply {self.reply_id}"

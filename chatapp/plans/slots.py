@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=10)
 _RETRY_SECONDS = 2  # nobody knows when a reply will end
-_LAST_PRIORITY = 9  # ahead of all background work
+LAST_PRIORITY = 9  # ahead of all background work
 
 
 def take(meters: Meters, slot_id: UUID, lease: UUID | None, replies: int = 1) -> int:
@@ -61,7 +61,7 @@ def priority(under_way: int) -> int:
     The engine serves lower numbers first and preempts higher ones for them. The steps are coarse
     so that a batch's requests mostly share one, and do not preempt each other.
     """
-    return min((under_way - 1).bit_length(), _LAST_PRIORITY)
+    return min((under_way - 1).bit_length(), LAST_PRIORITY)
 
 
 @asynccontextmanager

@@ -45,7 +45,7 @@ async def generate(
     earlier, pieces, loops = buffer.progress.raw, [], LoopGuard()
     asked = time.monotonic()
     began: float | None = None
-    async with aclosing(_admitted(model, request, buffer)) as events:
+    async with aclosing(admitted(model, request, buffer)) as events:
         async for event in events:
             match event:
                 case client.Waiting():
@@ -88,7 +88,7 @@ async def whole(model: ModelCard, request: ChatRequest, buffer: ReplyBuffer) -> 
     """The answer to a side request. None of it is shown."""
     text = ""
     with buffer.timing("tools"):
-        async with aclosing(_admitted(model, request, buffer)) as events:
+        async with aclosing(admitted(model, request, buffer)) as events:
             async for event in events:
                 if isinstance(event, client.Waiting):
                     buffer.wait(_reason(event))
@@ -120,7 +120,7 @@ async def _request(turn: TurnRequest, model: ModelCard, context: Context) -> Cha
     )
 
 
-async def _admitted(
+async def admitted(
     model: ModelCard, request: ChatRequest, buffer: ReplyBuffer
 ) -> AsyncGenerator[client.ChatEvent]:
     """The engine's events. With no fallback, a full queue or a rate limit is a reason to wait."""
