@@ -1,6 +1,5 @@
 """Sentence embeddings, from a model that loads on first use on threads of its own."""
 
-import copy
 import logging
 import os
 import threading
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
     from tokenizers import Tokenizer
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Vectors = NDArray[np.float32]
@@ -36,6 +36,9 @@ _REMEMBERED = 256
 _FRAME = 8  # tokens: the special ones, and more for a word that was cut in two
 
 logger = logging.getLogger(__name__)
+
+loading = threading.Lock()
+"""transformers imports lazily and sets torch's default type as it loads: one model at a time."""
 
 
 class EmbedderUnavailableError(Exception):
@@ -153,12 +156,16 @@ class Embedder:
 
     @cached_property
     def _untruncated(self) -> "Tokenizer":
-        """A copy, since the model's own is set to cut and pad anew for each batch."""
+        """The model's own is set to cut and pad anew for each batch. They share the vocabulary."""
+        from tokenizers import Tokenizer
+
         model = self._loaded()
         with self._lock:
-            tokenizer: Tokenizer = copy.deepcopy(model.tokenizer.backend_tokenizer)
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
+            own = model.tokenizer.backend_tokenizer
+            tokenizer = Tokenizer(own.model)
+            for step in ("normalizer", "pre_tokenizer", "post_processor"):
+                setattr(tokenizer, step, getattr(own, step))
+            tokenizer.add_tokens(list(own.get_added_tokens_decoder().values()))
         return tokenizer
 
     def _loaded(self) -> "SentenceTransformer":
@@ -169,9 +176,10 @@ class Embedder:
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
-            from retrieval.fused import fuse
+            with loading:
+                from retrieval.fused import fuse
 
-            fuse(model := _load(self.model_name).eval())
+                fuse(model := _load(self.model_name).eval())
             self._model = model
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"

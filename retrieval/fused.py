@@ -7,7 +7,7 @@ then wait to win it back.
 from typing import Any
 
 from torch import Tensor, nn
-from transformers import BertModel
+from transformers import BertModel, XLMRobertaModel
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions
 
 try:
@@ -21,9 +21,12 @@ else:
 
 def fuse(model: nn.Module) -> None:
     """For inference on a CPU. A model of another kind is left as it is."""
+    # XLM-RoBERTa has BERT's layers. It differs in its positions, which are added before them.
+    berts = [module for module in model.modules() if type(module) in (BertModel, XLMRobertaModel)]
+    for bert in berts:
+        _widen(bert)
     if not _HAS_FAST_KERNELS:
         return
-    berts = [module for module in model.modules() if type(module) is BertModel]
     for bert in [bert for bert in berts if not isinstance(bert.encoder, _Encoder)]:
         config: Any = bert.config
         is_plain = config.hidden_act == "gelu" and not config.is_decoder
@@ -31,6 +34,17 @@ def fuse(model: nn.Module) -> None:
         if is_plain and encoder.fits(*shape) and config._attn_implementation == "sdpa":
             bert.encoder = _Encoder(bert)
     _native.release_free_memory()  # that of the float32 layers
+
+
+def _widen(bert: Any) -> None:
+    """To float32, but for the table of tokens.
+
+    That stays mapped from its file, so only the rows in use take memory, which processes share.
+    """
+    table = bert.get_input_embeddings().weight
+    for parameter in bert.parameters():
+        if parameter is not table:
+            parameter.data = parameter.data.float()
 
 
 class _Encoder(nn.Module):

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from retrieval.embedder import from_cache_or_hub
+from retrieval.embedder import from_cache_or_hub, loading
 
 DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -42,9 +42,10 @@ class Reranker:
             is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
             if self._model is None and is_due:
                 try:
-                    from retrieval.fused import fuse
+                    with loading:
+                        from retrieval.fused import fuse
 
-                    fuse(model := _load(self.model_name).eval())
+                        fuse(model := _load(self.model_name).eval())
                     self._model = model
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)

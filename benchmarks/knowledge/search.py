@@ -18,8 +18,7 @@ from benchmarks.knowledge import corpus
 from chatapp.accounts import people
 from chatapp.knowledge import access, embedding, indexing, search
 from chatapp.knowledge.models import KnowledgeBase, Passage
-from chatapp.knowledge.search import Hit
-from retrieval.questions import standalone
+from chatapp.knowledge.search import Hit, standalone
 
 _PER_FILE = 50  # passages; a report of some twenty pages
 _TIMED = 200

@@ -6,19 +6,31 @@ from dataclasses import dataclass, replace
 
 from chatapp.knowledge import embedding, indexing
 from chatapp.knowledge.models import File, Passage
-from retrieval import bm25, questions, ranking
-from retrieval.questions import Question
+from retrieval import bm25, ranking
 
 RERANKED = 6
+_LONGEST = 600  # characters; of a longer query, its start and end are searched
 _RERANKING_SECONDS = 1.0
 _RERANKER_WEIGHT = 0.05  # for each unit of its log-odds, beside a fused score of at most one
 
 # A passage is relevant if any of these speaks for it.
 _LEAST_FIT = -4.0
-_LEAST_COSINE = 0.35  # where the reranker has not read it
-_SURE_COSINE = 0.55
+_LEAST_COSINE = 0.62  # where the reranker has not read it
+_SURE_COSINE = 0.7
 _LEAST_WORDS = 0.7  # the share of the question's that it holds
 _BEHIND_THE_BEST = 5.0  # in log-odds; a passage that fits so much worse only distracts
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    words: bm25.Weights
+
+
+def standalone(text: str) -> Question:
+    half = _LONGEST // 2
+    text = text if len(text) <= _LONGEST else f"{text[:half]}\n{text[-half:]}"
+    return Question(text, bm25.of_question(text))
 
 
 @dataclass(frozen=True)
@@ -69,26 +81,33 @@ def reranked(question: Question, hits: list[Hit], seconds: float = _RERANKING_SE
 
 def ranked(text: str, file_ids: Sequence[str], limit: int, *, rerank: bool = True) -> list[Hit]:
     """The best passages for a query, however poor."""
-    question = questions.standalone(text)
+    question = standalone(text)
     hits = candidates(question, file_ids, max(limit, RERANKED))
     return (reranked(question, hits) if rerank else hits)[:limit]
 
 
-def relevant(question: Question, file_ids: Sequence[str]) -> list[Hit]:
-    """Those worth a model's time, the best first. There may be none."""
-    if not question.words:
-        return []
-    return _worthwhile(question, candidates(question, file_ids, RERANKED, is_message=True))
+def relevant(queries: Sequence[str], file_ids: Sequence[str]) -> list[Hit]:
+    """Those worth a model's time, the best first. There may be none.
+
+    The queries are wordings of one need, the best first.
+    """
+    found: dict[int, Hit] = {}
+    for question in map(standalone, dict.fromkeys(queries)):
+        if question.words:
+            hits = candidates(question, file_ids, RERANKED, is_message=True)
+            for hit in _worthwhile(question, hits):
+                found.setdefault(hit.passage.pk, hit)
+    return list(found.values())[:RERANKED]
 
 
 def relevant_to_each(texts: Collection[str], file_ids: Sequence[str]) -> dict[str, list[Hit]]:
     """For a job, whose process may not be the one that has the embedded index."""
-    asked = {text: each for text in texts if (each := questions.standalone(text)).words}
+    asked = {text: each for text in texts if (each := standalone(text)).words}
     if not (asked and file_ids):
         return {}
     embedding.load_reranker()
     if indexing.is_at_hand():
-        return {text: relevant(question, file_ids) for text, question in asked.items()}
+        return {text: relevant([text], file_ids) for text in asked}
     found = {}
     with indexing.scratch(file_ids) as index:
         for text, question in asked.items():

@@ -19,7 +19,7 @@ def test_texts_of_like_meaning_lie_close(embedder):
     dog, puppy, tax = vectors = embedder.embed(["my dog", "our puppy", "the tax return"] * 7)[-3:]
 
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
-    assert dog @ puppy > dog @ tax + 0.3
+    assert dog @ puppy > dog @ tax + 0.15
     assert embedder.embed([]).shape == (0, 384)
 
 
@@ -108,8 +108,8 @@ def test_a_model_that_cannot_be_had_names_the_cause_and_is_tried_again_later(mon
 
 
 def test_fused_layers_give_nearly_the_original_vectors_whatever_the_batch(embedder):
-    texts = ["Hi", "Where is my dog?", "A much longer sentence, so that the rest are padded. " * 9]
-    original = module._load(module.DEFAULT_MODEL).encode(texts, normalize_embeddings=True)
+    texts = ["Hi", "我的狗在哪里？", "A much longer sentence, so that the rest are padded. " * 9]
+    original = module._load(module.DEFAULT_MODEL).float().encode(texts, normalize_embeddings=True)
     vectors = embedder.submit(texts).result()
     assert all(0.997 < cosine < 0.99999 for cosine in np.sum(vectors * original, axis=1))
     assert np.allclose(embedder.submit(texts[1:2]).result(), vectors[1], atol=1e-6)

@@ -3,7 +3,7 @@
 from inference.hub import model_folder
 from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber
-from retrieval.embedder import Embedder
+from retrieval.embedder import DEFAULT_MODEL, ENGLISH_MODEL, Embedder
 from retrieval.reranker import Reranker
 from tests.support import llama_cpp, real_formats
 from tests.support.engines import SMALL_MODEL, VISION_MODEL
@@ -14,7 +14,8 @@ if __name__ == "__main__":
     llama_cpp.source()
     for name in real_formats.FAMILIES:
         real_formats.folder_of(name)
-    Embedder().embed(["Loading it is what downloads it."])
+    for name in (DEFAULT_MODEL, ENGLISH_MODEL):
+        Embedder(name).embed(["Loading it is what downloads it."])
     assert Reranker().load()
     Transcriber("openai/whisper-base", threads=1).load().result()
     Synthesizer("en_US-ljspeech-medium").load().result()

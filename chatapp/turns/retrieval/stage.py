@@ -219,7 +219,7 @@ def _search(
         file_ids -= {file.pk for file in whole}
         if file_ids and "search" in outages.current():  # rather than wait for a timeout each time
             return None
-        return search.relevant(questions.in_context(said), list(file_ids))
+        return search.relevant([questions.in_context(said).text], list(file_ids))
     except SearchDownError as error:
         outages.report("search", error)
         return None

@@ -37,7 +37,7 @@ class EmbeddingRequest(BaseModel):
 
 @endpoint("POST")
 async def create(call: ApiCall, request: HttpRequest) -> HttpResponse:
-    body, model = await read(EmbeddingRequest, request), embedder.default.model_name
+    body, model = await read(EmbeddingRequest, request), embedder.english.model_name
     texts = _texts(body)
     if body.model not in ("default", model, model.rpartition("/")[2]):
         message = f"The embedding model is {model}, also called 'default'."
@@ -75,7 +75,7 @@ async def _cut(texts: list[str]) -> list[list[TextSlice]]:
     for index, text in enumerate(texts):
         tokens = len(text) // _CHARACTERS_A_TOKEN
         if tokens <= MAX_TOKENS:
-            inputs.append(await asyncio.wrap_future(embedder.default.split(text)))
+            inputs.append(await asyncio.wrap_future(embedder.english.split(text)))
             tokens = sum(passage.tokens for passage in inputs[-1])
         if tokens > MAX_TOKENS:
             raise TooLongError(f"input[{index}] exceeds the context length of {MAX_TOKENS} tokens.")
@@ -92,7 +92,7 @@ async def _embed(
     weighted, tokens = list[Vectors](), 0
     for start in range(0, len(flat), _BATCH):
         batch = flat[start : start + _BATCH]
-        submitted = embedder.default.submit([passage.text for passage in batch], background=True)
+        submitted = embedder.english.submit([passage.text for passage in batch], background=True)
         vectors = await asyncio.wrap_future(submitted)
         if dimensions not in (None, vectors.shape[1]):
             raise MalformedError("dimensions", f"this model's vectors have {vectors.shape[1]}.")

@@ -23,9 +23,9 @@ QUESTION = "Where did I say that my sister lives?"
 @pytest.fixture
 def embedded_texts(bob, monkeypatch):
     bob.ask("Good morning")  # loads the model
-    texts, encode = [], embedder.default._encode
+    texts, encode = [], embedder.english._encode
     monkeypatch.setattr(
-        embedder.default, "_encode", lambda batch: texts.extend(batch) or encode(batch)
+        embedder.english, "_encode", lambda batch: texts.extend(batch) or encode(batch)
     )
     return texts
 
@@ -55,7 +55,7 @@ def as_a_web_process(bob, monkeypatch):
 def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web_process):
     before_the_turn = []
     reply = as_a_web_process(QUESTION, lambda: before_the_turn.extend(embedded_texts))
-    embedder.default.submit_cached(
+    embedder.english.submit_cached(
         QUESTION
     ).result()  # as recall and the search of files ask for it
     assert reply["status"] == "complete"
