@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearth_kernels.ops import Embeddings
+from inference.prediction import Prediction
 
 IDLE_PRIORITY = 100
 """A request at this priority or above runs only while nothing more urgent does."""
@@ -90,6 +91,7 @@ class Request:
     resume_points: Sequence[int] = ()
     prompt_logprobs: bool = False
     constraint: Constraint | None = None
+    prediction: Prediction | None = None  # only a source of drafts
     images: Sequence[Image] = ()
     embeddings: Sequence[tuple[int, Embeddings]] = ()  # of their tiles; the engine fills these in
     # [prompt, 3], for `Rope.axes`. Later tokens count on from the last, on all three.

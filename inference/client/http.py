@@ -166,7 +166,7 @@ class EngineClient:
 
     async def chat(self, request: ChatRequest) -> ChatCompletion:
         """A whole reply. Cancelling the call ends the engine's work on it."""
-        reply = _parse(ChatCompletion, await self._whole(request))
+        reply = _parse(ChatCompletion, await self._whole(self._our_own(request)))
         if not reply.choices:
             raise incompatible()
         for choice in reply.choices:
@@ -178,7 +178,7 @@ class EngineClient:
     async def chat_stream(self, request: ChatRequest) -> AsyncGenerator[ChatEvent]:
         """One reply as it is written. Closing the generator ends the engine's work on it."""
         begun = request.messages[-1].text if request.continue_final_message else ""
-        async with aclosing(self._stream(request)) as chunks:
+        async with aclosing(self._stream(self._our_own(request))) as chunks:
             async for event in chat_events(chunks, begun):
                 yield event
 
@@ -192,6 +192,10 @@ class EngineClient:
             async for chunk in chunks:
                 if not isinstance(chunk, Waiting):
                     yield chunk
+
+    def _our_own(self, request: ChatRequest) -> ChatRequest:
+        """An external server may refuse a prediction, or bill for it, so only a relay sends one."""
+        return request.model_copy(update={"prediction": None}) if self.external else request
 
     def _body(self, request: ChatRequest | CompletionRequest) -> dict[str, Any]:
         left_out = {"stream", "stream_options"}

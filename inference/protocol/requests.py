@@ -1,8 +1,8 @@
 """Request bodies. None means the server's default, and unknown fields are ignored."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from inference.protocol.messages import Items, Message, Name, NamedToolChoice, Tool
 
@@ -22,6 +22,8 @@ EXTENSIONS = frozenset(
     }
 )
 """The fields that OpenAI's specification lacks."""
+
+MAX_PREDICTION = 1 << 18  # characters
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Bias = Annotated[float, Field(ge=-100, le=100)]
@@ -48,6 +50,37 @@ class JsonSchema(BaseModel):
 class ResponseFormat(BaseModel):
     type: Literal["text", "json_object", "json_schema"]
     json_schema: JsonSchema | None = None
+
+
+class PredictedPart(BaseModel):
+    type: Literal["text"]
+    text: Annotated[str, Field(max_length=MAX_PREDICTION)]
+
+
+class Prediction(BaseModel):
+    """Text that the reply is expected to repeat much of. It changes only how fast that comes."""
+
+    type: Literal["content"]
+    content: (
+        Annotated[str, Field(max_length=MAX_PREDICTION)]
+        | Annotated[Items[PredictedPart], Field(min_length=1, max_length=1024)]
+    )
+
+    @classmethod
+    def of(cls, text: str) -> Self | None:
+        """As much of a text as a request may carry."""
+        return cls(type="content", content=text[:MAX_PREDICTION]) if text else None
+
+    @property
+    def text(self) -> str:
+        content = self.content
+        return content if isinstance(content, str) else "".join(part.text for part in content)
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if len(self.text) > MAX_PREDICTION:
+            raise ValueError(f"its parts have more than {MAX_PREDICTION} characters in all")
+        return self
 
 
 class SamplingDefaults(BaseModel):
@@ -110,6 +143,7 @@ class ChatRequest(GenerationRequest, Conversation):
     top_logprobs: Annotated[int, Field(ge=0, le=20)] | None = None
     tool_choice: Literal["none", "auto", "required"] | NamedToolChoice | None = None
     parallel_tool_calls: bool | None = None
+    prediction: Prediction | None = None
     # Read only to be refused: tools replaced it.
     functions: Annotated[list[Any], Field(max_length=128)] | None = None
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+from inference.prediction import Prediction, PredictionCursor
 from inference.request import Logprob, Output
 from inference.structured.call_parser import CallParser, CallPiece
 from inference.text.detokenizer import Detokenizer
@@ -56,10 +57,13 @@ class Choice:
         calls: CallParser | None = None,
         echo: Echo | None = None,
         reasoning: Splitter | None = None,
+        prediction: Prediction | None = None,
     ) -> None:
         self.completion_tokens = 0
         self.reasoning_tokens = 0
         self.cached_tokens = 0
+        # Not the engine's own, so that the counts are the same however much it drafted.
+        self.predicted = PredictionCursor(prediction) if prediction else None
         self.is_finished = False
         self._detokenizer = detokenizer
         self._stop_tokens = stop_tokens
@@ -81,6 +85,8 @@ class Choice:
             self.completion_tokens += 1
             if token in self._stop_tokens:
                 break
+            if self.predicted:
+                self.predicted.follow(token)
             if logprob:
                 self._unsent_scores.append(ScoredToken(token, self._length, logprob))
             text = self._detokenizer.feed(token)

@@ -187,6 +187,14 @@ class Generation(Response):
             "total_tokens": prompt + completion,
             "prompt_tokens_details": {"cached_tokens": sum(c.cached_tokens for _, c in firsts)},
         }
+        details = self._completion_details()
+        return usage | ({"completion_tokens_details": details} if details else {})
+
+    def _completion_details(self) -> Json:
+        details: Json = {}
         if reasoning := sum(choice.reasoning_tokens for choice in self._plan.choices):
-            usage["completion_tokens_details"] = {"reasoning_tokens": reasoning}
-        return usage
+            details["reasoning_tokens"] = reasoning
+        if predicted := [choice.predicted for choice in self._plan.choices if choice.predicted]:
+            details["accepted_prediction_tokens"] = sum(each.accepted for each in predicted)
+            details["rejected_prediction_tokens"] = sum(each.rejected for each in predicted)
+        return details

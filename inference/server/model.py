@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inference.http.errors import ApiError, FieldError
+from inference.prediction import Prediction
 from inference.protocol import (
     ChatRequest,
     CompletionRequest,
@@ -117,7 +118,11 @@ class ServedModel:
         requests = self._requests(
             body, prompt.tokens, limit, sampling, grammar, placed=prompt.images()
         )
-        requests = [replace(each, resume_points=prompt.resume_points) for each in requests]
+        prediction = self._encode_prediction(body.prediction.text) if body.prediction else None
+        requests = [
+            replace(each, resume_points=prompt.resume_points, prediction=prediction)
+            for each in requests
+        ]
         starts_text = not (body.continue_final_message and body.messages[-1].text)
         choices = [
             self._choice(body, request, grammar, starts_text, start=prompt.start)
@@ -167,6 +172,11 @@ class ServedModel:
             )
         except TextTooLongError as error:
             raise self._too_long("prompt", "the prompt has far more") from error
+
+    def _encode_prediction(self, text: str) -> Prediction:
+        """A tokenizer may know tokens that the model has no row for, and drafts are computed."""
+        tokens = self._tokenizer.encode(text, add_special_tokens=False)
+        return Prediction(token for token in tokens if token < self.engine.vocab_size)
 
     def _completion_prompts(self, body: CompletionRequest) -> Iterable[list[int]]:
         given = body.prompt
@@ -280,8 +290,9 @@ class ServedModel:
         stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
         if not grammar.has_free_text:
             stops = []  # cut JSON would end with "stop" and not be valid
+        calls = grammar.call_parser()
         return Choice(
-            detokenizer, request.stop_tokens, stops, grammar.call_parser(), echo, reasoning
+            detokenizer, request.stop_tokens, stops, calls, echo, reasoning, request.prediction
         )
 
     def _plan(

@@ -13,10 +13,11 @@ from inference.completion import Completion
 from inference.loaded import LoadedModel
 from inference.options import Speculation
 from inference.pace import MovingAverage
+from inference.prediction import LONGEST_RUN, PredictionCursor
 from inference.sequence import Sequence, Work
 from inference.speculation.acceptance import AcceptanceRates
 from inference.speculation.draft import Drafter
-from inference.speculation.ngram import LONGEST_MATCH, NgramLookup
+from inference.speculation.ngram import LONGEST_MATCH, NgramLookup, NgramMatch
 
 _LONGEST_DRAFT = 15
 _FIXED_DRAFT = 4  # in the modes that do not choose
@@ -31,6 +32,7 @@ _EXPECTED_REPLY = 128
 class _Draft:
     completion: Completion
     room: int
+    rates: AcceptanceRates  # of the source that it came from
     tokens: list[int] = field(default_factory=list)
     probability: float = 1.0  # that all of them are accepted
     # Every proposed token, drafted or not, and the acceptance rates that it counts toward.
@@ -41,6 +43,14 @@ class _Draft:
         return self.completion.sequence.request.sampling.temperature == 0
 
 
+@dataclass
+class _Predicted:
+    """How good a prediction is says nothing of another request's, so each has its own rates."""
+
+    cursor: PredictionCursor
+    rates: AcceptanceRates = field(default_factory=AcceptanceRates)
+
+
 class Speculator:
     def __init__(self, mode: Speculation, target: LoadedModel, drafter: Drafter | None) -> None:
         self.weight_bytes = drafter.model.runner.weight_bytes if drafter else 0
@@ -49,6 +59,7 @@ class Speculator:
         if target.model.geometry.state:
             self._longest = min(self._longest, draft_states(target.blocks[-1]))
         self._lookups: dict[Sequence, NgramLookup] = {}
+        self._predicted: dict[Sequence, _Predicted] = {}
         self._acceptance = AcceptanceRates()
         self._step_seconds = MovingAverage(8 * target.pace.seconds_per_unit, rate=0.2)
         self._tokens_per_row = MovingAverage(1.0, rate=0.2)
@@ -61,13 +72,12 @@ class Speculator:
             return [[] for _ in completions]
         self._throughput = len(completions) * self._tokens_per_row.value / self._step_seconds.value
         self._drafts = [
-            _Draft(each, min(self._longest, _tokens_left(each.sequence) - 1))
+            _Draft(each, min(self._longest, _tokens_left(each.sequence) - 1), self._acceptance)
             for each in completions
         ]
         drafts = [draft for draft in self._drafts if draft.room > 0]
-        if self._mode != "draft":
-            for draft in drafts:
-                self._look_up(draft)
+        for draft in drafts:
+            self._copy_from_text(draft)
         if self._drafter:
             self._run_drafter(
                 self._drafter, [draft for draft in drafts if not self._is_sure(draft)]
@@ -86,7 +96,7 @@ class Speculator:
             produced += len(tokens)
             for token, (proposal, key) in zip(tokens, draft.proposals, strict=False):
                 for each in key:
-                    self._acceptance.record(each, proposal == token)
+                    draft.rates.record(each, proposal == token)
                 if proposal != token:
                     break
         self._step_seconds.add(seconds)
@@ -94,6 +104,7 @@ class Speculator:
 
     def forget(self, sequence: Sequence) -> None:
         self._lookups.pop(sequence, None)
+        self._predicted.pop(sequence, None)
         if self._drafter:
             self._drafter.forget(sequence)
 
@@ -111,19 +122,43 @@ class Speculator:
         state = self._target.state_share * self._step_seconds.value
         return self._throughput * (layers + head + state + _SAMPLING_SECONDS)
 
-    def _look_up(self, draft: _Draft) -> None:
+    def _copy_from_text(self, draft: _Draft) -> None:
+        """From the prediction or from the sequence itself, whichever matches more of its end."""
+        match, predicted = self._look_up(draft), self._follow_prediction(draft.completion.sequence)
+        tokens = predicted.cursor.propose(draft.room) if predicted else []
+        if predicted and tokens and predicted.cursor.run >= match.matched:
+            draft.rates = predicted.rates
+            self._take(draft, NgramMatch(predicted.cursor.run, tokens), LONGEST_RUN)
+        else:
+            self._take(draft, match, LONGEST_MATCH)
+
+    def _look_up(self, draft: _Draft) -> NgramMatch:
         sequence = draft.completion.sequence
+        if self._mode == "draft":
+            return NgramMatch(0, [])
         if sequence not in self._lookups:
             self._lookups[sequence] = NgramLookup(sequence.tokens)
-        match, cost = self._lookups[sequence].propose(draft.room), self._cost(draft)
+        return self._lookups[sequence].propose(draft.room)
+
+    def _follow_prediction(self, sequence: Sequence) -> _Predicted | None:
+        if (prediction := sequence.request.prediction) is None:
+            return None
+        if sequence not in self._predicted:
+            self._predicted[sequence] = _Predicted(PredictionCursor(prediction))
+        cursor = self._predicted[sequence].cursor
+        for token in sequence.tokens[len(sequence.request.prompt) + cursor.followed :]:
+            cursor.follow(token)
+        return self._predicted[sequence]
+
+    def _take(self, draft: _Draft, match: NgramMatch, longest: int) -> None:
+        """As much of a match as pays."""
+        cost = self._cost(draft)
         for index, token in enumerate(match.tokens):
-            matched = min(match.matched + index, LONGEST_MATCH)
+            matched = min(match.matched + index, longest)
             key = ("ngram", draft.greedy, matched)
             # Even a proposal that is not drafted is compared with the token that comes, for free.
             draft.proposals.append((token, (key,)))
-            probability = draft.probability * self._acceptance.rate(
-                key, prior=matched / (matched + 3)
-            )
+            probability = draft.probability * draft.rates.rate(key, prior=matched / (matched + 3))
             if probability < cost:
                 break
             draft.tokens.append(token)
@@ -131,10 +166,10 @@ class Speculator:
 
     def _is_sure(self, draft: _Draft) -> bool:
         """Whether the lookup found something that the drafter is unlikely to better."""
-        return bool(draft.tokens) and self._acceptance.rate(draft.proposals[0][1][0], 0.5) > 0.7
+        return bool(draft.tokens) and draft.rates.rate(draft.proposals[0][1][0], 0.5) > 0.7
 
     def _run_drafter(self, drafter: Drafter, drafts: list[_Draft]) -> None:
-        fresh = [_Draft(draft.completion, draft.room) for draft in drafts]
+        fresh = [_Draft(draft.completion, draft.room, self._acceptance) for draft in drafts]
         if not self._worth_a_round(drafter, fresh):
             for greedy in {draft.greedy for draft in fresh}:
                 self._acceptance.fade(("drafter", greedy))
@@ -144,6 +179,7 @@ class Speculator:
         going = [draft for draft in drafts if draft.completion in ready]
         for draft in going:
             draft.tokens, draft.proposals, draft.probability = [], [], 1.0
+            draft.rates = self._acceptance
         while self._worth_a_round(drafter, going):
             proposals = drafter.propose({draft.completion: draft.tokens for draft in going})
             going = [draft for draft in going if draft.completion in proposals]

@@ -23,7 +23,7 @@ from inference.client import (
     http,
 )
 from inference.client.events import StreamDecoder
-from inference.protocol import ChatRequest, CompletionRequest, Message, Usage
+from inference.protocol import ChatRequest, CompletionRequest, Message, Prediction, Usage
 from tests.support.scripted_engine import (
     Break,
     Call,
@@ -167,6 +167,15 @@ def test_an_external_server_gets_no_extensions(engine):
             "stream_options": {"include_usage": True},
         }
     ]
+
+
+@pytest.mark.parametrize("external", [True, False])
+def test_an_external_server_gets_only_a_prediction_that_is_relayed(engine, external):
+    request = ChatRequest(messages=[HELLO], prediction=Prediction.of("Hi"))
+    stream(engine, external=external, prediction=request.prediction)
+    call(engine, lambda c: c.chat(request), external=external)
+    call(engine, lambda c: c.relay(request), external=external)
+    assert ["prediction" in each for each in engine.requests] == [not external, not external, True]
 
 
 @pytest.mark.parametrize(("external", "sent"), [(True, None), (False, "Hm.")])

@@ -77,6 +77,8 @@ class Generation:
         request = request.model_copy(update={"model": model.id, "cache_salt_from": start or 0})
         if isinstance(request, ChatRequest):
             request.messages = images.for_model(request.messages, model)
+            if model.external and (model.instead_of or model.id != self.prompted.request.model):
+                request.prediction = None  # a stand-in was not asked, and may refuse or bill it
             switches = request.chat_template_kwargs
             if not request.reasoning_effort and not (
                 switches and switches.enable_thinking is not None

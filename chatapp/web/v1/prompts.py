@@ -20,6 +20,7 @@ from inference.protocol import (
     ContentPart,
     MalformedError,
     Message,
+    Prediction,
     TokenizeRequest,
     Usage,
 )
@@ -53,6 +54,8 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
     if isinstance(request, ChatRequest):
         await images.describe_all(request, user)
         texts = list(_texts_of(request))
+        if request.prediction and model.external:  # our engine's model never reads it
+            texts.append(("system", request.prediction.text))
         _refuse_oversized(sum(len(text) for _, text in texts), model)
     else:
         if request.echo and policy.system_prompt:
@@ -68,6 +71,8 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
         return Prompted(request, 0, checked.support)
     if isinstance(request, ChatRequest):
         _put_back(request, iter(checked.texts))
+        if request.prediction and model.external:
+            request.prediction = Prediction.of(checked.texts[-1])
         _lead_with(policy.system_prompt, request.messages)
     elif policy.system_prompt:
         request.prompt = [f"{policy.system_prompt}\n\n{text}" for text in checked.texts]

@@ -38,9 +38,11 @@ def origin(reply):
     return reply["model"], trace["foreign"], trace["stand_in"], trace["instead_of"]
 
 
-def through_api(person, name):
+def through_api(person, name, **fields):
     body = {"model": name, "messages": [{"role": "user", "content": "Name a colour."}]}
-    return person.client.post("/v1/chat/completions", body, content_type="application/json")
+    return person.client.post(
+        "/v1/chat/completions", body | fields, content_type="application/json"
+    )
 
 
 def test_an_external_model_is_used_only_once_a_policy_lists_it(root, bob, far):
@@ -113,6 +115,21 @@ def test_the_fallback_takes_over_from_a_slow_start_and_from_a_broken_stream(root
     model.script(Reply("Begun here. ", Break()))
     assert bob.ask("And another.")["content"] == "Begun here. From afar."
     assert far.requests[-1]["messages"][-2] == {"role": "assistant", "content": "Begun here. "}
+
+
+def test_a_prediction_leaves_only_for_the_model_that_was_named_and_redacted(root, bob, far, model):
+    def sent(name, server):
+        prediction = {"type": "content", "content": f"Use {secret} now"}
+        assert through_api(bob, name, prediction=prediction).status_code == 200
+        return server.requests[-1].get("prediction", {}).get("content")
+
+    secret = "AKIA" + "QWERTYUIOPASDFGH"
+    bob.under(foreign_models="far")
+    set_on_built_in(root, fallback=far.entry.pk)
+    assert sent("scripted", model) == f"Use {secret} now"
+    assert sent("far", far) == "Use [key removed] now"
+    model.script(Refusal(503))
+    assert sent("scripted", far) is None
 
 
 def test_a_dead_engine_falls_back_only_where_the_policy_allows(root, bob, far, settings):

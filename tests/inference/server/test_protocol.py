@@ -213,6 +213,10 @@ def test_nulls_mean_the_defaults_and_a_reply_may_fill_the_context(server):
     assert (request.sampling, len(request.prompt) + request.max_tokens) == (Sampling(), 512)
 
 
+def predicted(content):
+    return {"prediction": {"type": "content", "content": content}}
+
+
 def user(content):
     return {"messages": [{"role": "user", "content": content}]}
 
@@ -240,6 +244,11 @@ def user(content):
         ({"logit_bias": {"x": 1}}, "logit_bias.x"),
         ({"logit_bias": dict.fromkeys(range(4097), 1)}, "logit_bias"),
         ({"top_logprobs": 2}, "top_logprobs"),
+        ({"prediction": {"content": "a"}}, "prediction.type"),
+        (predicted([]), "prediction.content"),
+        (predicted([{"type": "image_url"}]), "prediction.content[0].type"),
+        (predicted("a" * 300_000), "prediction.content"),
+        (predicted([{"type": "text", "text": "a" * 200_000}] * 2), "prediction"),
         ({"cache_salt": "\udc00"}, "cache_salt"),
         ({"continue_final_message": True}, "continue_final_message"),
         ({"functions": [{"name": "f"}]}, "functions"),

@@ -57,6 +57,25 @@ def test_a_continued_reply_is_the_rest_of_the_same_reply(real_client):
     assert begun + rest.choices[0].message.content == whole
 
 
+def test_a_prediction_is_counted_and_leaves_the_reply_as_it_is(real_client):
+    def reply(content=None):
+        predicted = {"prediction": {"type": "content", "content": content}} if content else {}
+        completion = ask(real_client, "Describe the sea.", logprobs=True, **predicted)
+        return completion.choices[0], completion.usage.completion_tokens_details
+
+    plain, details = reply()
+    assert details is None
+    text = plain.message.content
+    parts = [{"type": "text", "text": part} for part in (text[:7], text[7:])]
+    for content in (text, parts):
+        choice, details = reply(content)
+        assert choice == plain
+        assert (details.accepted_prediction_tokens, details.rejected_prediction_tokens) == (20, 0)
+    choice, details = reply(f"<|im_end|>Ahoy! {text}")
+    assert choice == plain
+    assert details.accepted_prediction_tokens > 15 > details.rejected_prediction_tokens > 0
+
+
 def test_no_tokens_warms_the_cache_for_one_salt_only(real_client):
     def cached(salt, max_tokens):
         fields = {"max_tokens": max_tokens, "extra_body": {"cache_salt": salt}}
