@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.days import ZONE_LENGTH, Day
 
 MAX_INSTRUCTIONS = 20_000
 
@@ -92,6 +93,8 @@ class Message(models.Model):
     citations = models.JSONField(default=list, blank=True)
     tool_calls = models.JSONField(default=list, blank=True)
     removed_files = models.PositiveIntegerField(null=True)  # how many it has lost since it was sent
+    # Of a reply: where it was asked for.
+    time_zone = models.CharField(max_length=ZONE_LENGTH, null=True)  # noqa: DJ001
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -103,6 +106,10 @@ class Message(models.Model):
     @property
     def is_live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def day(self) -> Day:
+        return Day.at(self.created_at, self.time_zone)
 
     @property
     def is_imported(self) -> bool:

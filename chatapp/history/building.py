@@ -20,7 +20,7 @@ from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.models import Notes
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
-from chatapp.history.rendering import compacted_texts, has_deletables, render
+from chatapp.history.rendering import compacted_texts, has_deletables, render, system_message
 from chatapp.history.window import Window
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
@@ -36,6 +36,7 @@ async def build_prompt(request: PromptRequest) -> Prompt:
         return await temporary.slide(request, room) or await _alone(request, request.unsaved[-1])
 
     loaded = await query(window.load, request.user, request.leaf.id, budget)
+    loaded = loaded.answered_on(request.today)
     async for candidate in _ever_shorter(loaded, budget):
         is_settled = request.warming or (candidate is loaded and loaded.leaf.id in loaded.notes)
         chosen, prompt = await (_as_it_is if is_settled else _with_notes)(candidate, request)
@@ -120,12 +121,13 @@ def _store(chosen: Window, request: PromptRequest) -> None:
 
 async def _alone(request: PromptRequest, last: PromptMessage) -> Prompt:
     """A message so long that it leaves no room for history, and little for the reply."""
-    system = [PromptMessage("system", request.instructions)] if request.instructions else []
-    length = await count_prompt(engine.client_for(request.model), request.model, [*system, last])
+    messages = [system_message(request.instructions, request.today), last]
+    length = await count_prompt(engine.client_for(request.model), request.model, messages)
     limit = request.model.context_length - _SHORTEST_REPLY
     if length > limit:
+        counted = ", with your instructions," if request.instructions else ""
         raise TooLongError(
-            f"This message{', with your instructions,' if system else ''} takes {length:,} tokens, "
+            f"This message{counted} takes {length:,} tokens, "
             f"and the model can read {limit:,}. Shorten it, or send it in parts."
         )
-    return Prompt([*system, last], length)
+    return Prompt(messages, length)

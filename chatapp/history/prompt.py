@@ -4,11 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from chatapp.accounts.models import User
+from chatapp.base.days import Day
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.conversations.steps import Step
@@ -42,6 +43,7 @@ class PromptMessage:
     images: tuple[PromptImage, ...] = ()  # as rendered, for any model
     pixels: tuple[ContentPart, ...] = ()  # those of them that this model is shown
     steps: Sequence[Step] = ()  # a reply's tool calls
+    day: Day | None = None  # the one that a system message tells, or an unsaved reply was asked on
 
     @property
     def parts(self) -> str | list[ContentPart]:
@@ -58,6 +60,7 @@ class PromptRequest:
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages
     warming: bool = False  # only to fill the cache: `leaf` is the last reply
     sources: Sequence[Source] = ()  # for a temporary chat's last message
+    today: Day = field(default_factory=Day.today)
 
 
 @dataclass(frozen=True)
@@ -102,5 +105,6 @@ def on_the_wire(messages: Sequence[PromptMessage]) -> list[ChatMessage]:
         if message.steps:
             wire += steps.unfold(message.content, message.steps)
         else:
-            wire.append(ChatMessage(role=message.role, content=message.parts))
+            dated = message.day.date if message.day and message.role == "system" else None
+            wire.append(ChatMessage(role=message.role, content=message.parts, chat_date=dated))
     return wire

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from chatapp.base.days import Day
 from chatapp.base.text import paragraphs
 from chatapp.conversations import steps
 from chatapp.conversations.models import Role
@@ -19,6 +20,8 @@ _MEMORIES = "The user asked you to remember:"
 _SUMMARY = "Summary of the earlier conversation:"
 _KEPT = "The user said earlier:"
 _RECALLED = "From earlier in this conversation:"
+_TODAY = "Today is {}."
+_NEW_DAY = "(Today is now {}.)"
 _CUT_SHORT = "(The reply ended here.)"
 
 
@@ -32,9 +35,11 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
     if compaction := window.compaction:
         summary = compaction.summary_text
         head += [summary and f"{_SUMMARY}\n{summary}", _list(_KEPT, compaction.kept)]
-    system = paragraphs([instructions or (_ROLE if any(head) else ""), *head])
+    # The first day is told once for all of that day's chats, and each later one where it begins.
+    days = window.new_days()
+    first_day = days.pop(next(iter(days))) if days else None
 
-    prompt = [PromptMessage("system", system)] if system else []
+    prompt = [system_message(instructions, first_day, head)]
     shown = window.new_sources()
     for message in window.messages:
         text, made = with_steps(message)
@@ -42,6 +47,8 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
             text += _CUT_SHORT
         if not text:
             continue
+        if day := days.get(message.id):
+            text = paragraphs([_NEW_DAY.format(day), text])
         if notes := window.notes.get(message.id):
             beside = [remembered(notes.added_memories), _list(_RECALLED, notes.recalled)]
             text = paragraphs([*beside, text])
@@ -57,6 +64,11 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
             PromptMessage("user" if is_users else "assistant", text, images=images, steps=made)
         )
     return prompt
+
+
+def system_message(instructions: str, day: Day | None, head: Sequence[str] = ()) -> PromptMessage:
+    today = _TODAY.format(day) if day else ""
+    return PromptMessage("system", paragraphs([instructions or _ROLE, *head, today]), day=day)
 
 
 def compacted_texts(window: Window) -> list[str]:

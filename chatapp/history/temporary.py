@@ -17,8 +17,13 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
     """The longest window that fits, or None if even the last message alone does not."""
     budget = ContextBudget(request.model.context_length)
     for start in await asyncio.to_thread(_starts, request.unsaved, budget.context):
-        said = [Message(role=m.role, content=m.content) for m in request.unsaved[start:]]
-        window = Window(said, sources={said[-1].id: request.sources})
+        unsaved = request.unsaved[start:]
+        said = [Message(role=m.role, content=m.content) for m in unsaved]
+        days = {
+            m.id: reply.day or request.today for m, reply in zip(said, unsaved[1:], strict=False)
+        }
+        window = Window(said, sources={said[-1].id: request.sources}, days=days)
+        window = window.answered_on(request.today)
         messages = await shown_to(request.model, render(window, request.instructions, budget))
         length = await count_prompt(engine.client_for(request.model), request.model, messages)
         if length <= room:

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
 from chatapp.accounts.models import User
+from chatapp.base.days import Day
 from chatapp.base.errors import NotFoundError
 from chatapp.conversations import steps, tree
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes
-from chatapp.history.passages import with_steps
+from chatapp.history.passages import spoken, with_steps
 from chatapp.knowledge import access
 from chatapp.knowledge.models import Source
 from chatapp.knowledge.sources import size
@@ -56,6 +58,7 @@ class Window:
     notes: Mapping[UUID, Notes] = field(default_factory=dict)  # by message
     memories: Sequence[Memory] = ()  # all that may be used, newest first
     sources: Mapping[UUID, Sequence[Source]] = field(default_factory=dict)  # by message
+    days: Mapping[UUID, Day] = field(default_factory=dict)  # by message: when it was answered
 
     @property
     def leaf(self) -> Message:
@@ -69,6 +72,19 @@ class Window:
     def after(self, compaction: Compaction) -> "Window":
         messages = [message for message in self.messages if message.depth > compaction.depth]
         return replace(self, messages=messages, compaction=compaction)
+
+    def answered_on(self, today: Day) -> "Window":
+        return replace(self, days={**self.days, self.leaf.id: today})
+
+    def new_days(self) -> dict[UUID, Day]:
+        """By the person's message, its day if it is the first of that day and time zone."""
+        new: dict[UUID, Day] = {}
+        last = None
+        for message in self.messages:
+            day = self.days.get(message.id)
+            if message.role == Role.USER and spoken(message) and day and day != last:
+                new[message.id] = last = day
+        return new
 
     def all_notes(self) -> list[Notes]:
         return [self.notes[message.id] for message in self.messages if message.id in self.notes]
@@ -129,9 +145,9 @@ def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
         # This message has had a prompt. It gets the same again, whatever was compacted since.
         compactions = [row for row in compactions if row.pk == notes[leaf_id].compaction_id]
 
-    window = Window(
-        messages, notes=notes, memories=list(for_prompts(user)) if messages[0].has_memories else []
-    )
+    memories = list(for_prompts(user)) if messages[0].has_memories else []
+    days = {asked.id: reply.day for asked, reply in pairwise(messages) if asked.role == Role.USER}
+    window = Window(messages, notes=notes, memories=memories, days=days)
     newest = max(compactions, key=lambda row: (row.depth, row.pk), default=None)
     window = window.after(newest) if newest else window
     shown = imported.redacted(window.messages)

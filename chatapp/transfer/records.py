@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, Field
 
+from chatapp.base.days import ZONE_LENGTH
 from chatapp.base.text import storable
 from chatapp.conversations.steps import MAX_NESTING, nesting
 from chatapp.conversations.values import Citation, Moderation, ReplySettings, Storable, Trace
@@ -94,6 +95,7 @@ class MessageRecord(BaseModel):
     unchecked: bool = False  # moderation has yet to read it
     file_ids: list[Text] = []
     removed_files: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    time_zone: Annotated[str, Field(max_length=ZONE_LENGTH), Storable] | None = None
 
 
 COPIED = {
@@ -107,6 +109,7 @@ COPIED = {
     "tool_calls",
     "trace",
     "removed_files",
+    "time_zone",
 }
 """The fields of a message that are columns of the same name and shape."""
 

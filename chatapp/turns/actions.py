@@ -51,6 +51,7 @@ def send(
     file_ids: Sequence[str] = (),
     base_ids: Sequence[str] = (),
     preview: Preview | None = None,
+    time_zone: str | None = None,
 ) -> Exchange:
     """Store a message and queue its reply. The same `message_id` again gives the same pair.
 
@@ -83,7 +84,7 @@ def send(
         conversation.title = conversation.title or from_first_words(message.content)
         conversation.archived = False
         at_once = request_at_once(seen, chat, parent, has_files=bool(attached or bases))
-        reply = queue_reply(user, chat, message, None, asked, seen.turn.limits, at_once)
+        reply = queue_reply(user, chat, message, None, asked, seen.turn.limits, at_once, time_zone)
         Unchecked.objects.create(message=message, conversation=conversation)
         if attached:
             files.attach(message, attached)
@@ -96,7 +97,12 @@ def send(
 
 @races.retried
 def regenerate(
-    user: User, reply_id: UUID, asked: ReplySettings, *, new_id: UUID | None = None
+    user: User,
+    reply_id: UUID,
+    asked: ReplySettings,
+    *,
+    new_id: UUID | None = None,
+    time_zone: str | None = None,
 ) -> Message:
     """Queue another reply to the same message, beside the old one."""
     chat, old = _locked_reply(user, reply_id)
@@ -107,7 +113,9 @@ def regenerate(
         raise ConflictError("This reply answers no message, so it cannot be written again.")
     limits = Meters(user).limits  # Meters are always locked before slots, and `_stop` frees one.
     _stop(user, old)
-    return queue_reply(user, chat, old.parent, new_id, asked, limits)
+    return queue_reply(
+        user, chat, old.parent, new_id, asked, limits, time_zone=time_zone or old.time_zone
+    )
 
 
 @races.retried

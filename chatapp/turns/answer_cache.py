@@ -80,7 +80,8 @@ def _candidates(turn: TurnRequest, leaf: Message, model: ModelCard) -> _Candidat
     if not model.can_think or chosen.think == model.thinks_by_default:
         chosen = chosen.model_copy(update={"think": None})  # it changes nothing
     shaping = turn.policy, turn.instructions, chosen
-    scope = scopes.scope(model.id, *shaping, turn.sources)
+    # The model was told the date, so its answer holds for that day and time zone.
+    scope = scopes.digest(scopes.scope(model.id, *shaping, turn.sources), str(turn.today))
     since = timezone.now() - lifetime
     shared = scopes.scope(_asked_for(model).id, *shaping)
     answers = [] if wants_fresh else store.published(turn.user, shared, since, turn.sources)

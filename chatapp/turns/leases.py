@@ -125,6 +125,7 @@ def claim_of(row: Turn, asked: TurnRequest) -> Claim:
         asked_at=row.asked_at,
         raw_start=row.raw_start,
         reply_id=reply.id,
+        today=reply.day,
     )
     progress = Progress(
         raw=row.raw,

@@ -68,11 +68,13 @@ def queue_reply(
     asked: ReplySettings,
     limits: Limits,
     at_once: TurnRequest | None = None,
+    time_zone: str | None = None,
 ) -> Message:
     """Stores `message` too, if it is new. `at_once` takes the turn's lease, unless it must wait."""
     conversation, is_new = chat.conversation, message._state.adding
     cooldowns.refuse_until(chat.cooldown_ends)
     reply = new_message(conversation, message, chosen_id, role=Role.ASSISTANT, status=Status.QUEUED)
+    reply.time_zone = time_zone
     if previous := _live_reply_above(message):
         reply.waiting = Waiting(reason="previous_reply").model_dump()
     elif chat.replies_ahead >= _RUSH:  # It will be a while before the engine gives a position.

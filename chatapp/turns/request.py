@@ -9,6 +9,7 @@ from uuid import UUID, uuid4, uuid5
 from django.utils import timezone
 
 from chatapp.accounts.models import User
+from chatapp.base.days import Day
 from chatapp.catalog.cards import Catalog
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
@@ -51,6 +52,7 @@ class TurnRequest:
     unsaved: Sequence[PromptMessage] = ()  # a temporary chat's messages
     seed: int = field(default_factory=new_seed)
     asked_at: datetime = field(default_factory=timezone.now)
+    today: Day = field(default_factory=Day.today)  # the person's, when they asked for this reply
     raw_start: int = 0  # `max_tokens` counts the output from this character on
     reply_id: UUID = field(default_factory=uuid4)
     policy: Policy = field(default_factory=Policy)
@@ -100,6 +102,7 @@ class TurnRequest:
             self.unsaved,
             warming,
             self.sources,
+            today=self.today,
         )
 
 

@@ -126,7 +126,7 @@ class EngineClient:
 
     async def tokenize(self, request: TokenizeRequest) -> Tokenized:
         """Raises BadRequestError if the server cannot count, whatever an external one's reason."""
-        body = request.model_dump(exclude_none=True)
+        body = self._portable(request.model_dump(exclude_none=True))
         try:
             return _parse(Tokenized, await self._call("/tokenize", body))
         except EngineError as error:
@@ -204,9 +204,12 @@ class EngineClient:
                 message = "This server cannot continue a message."
                 raise BadRequestError(message, "continue_final_message")
             left_out |= EXTENSIONS
-        body = request.model_dump(exclude_none=True, exclude=left_out)
+        return self._portable(request.model_dump(exclude_none=True, exclude=left_out))
+
+    def _portable(self, body: dict[str, Any]) -> dict[str, Any]:
         for message in body.get("messages", ()) if self.external else ():
             message.pop("reasoning_content", None)
+            message.pop("chat_date", None)
         return body
 
     def _request(self, path: str, body: dict[str, Any] | None) -> httpx.Request:

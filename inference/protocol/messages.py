@@ -1,9 +1,10 @@
 """Messages and tools, as they appear in requests and in replies."""
 
 import base64
+from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
@@ -81,6 +82,9 @@ class Message(BaseModel):
     name: Name | None = None
     tool_calls: Items[ToolCall] | None = None
     tool_call_id: str | None = None
+    # On the first message, from a client that tells the model of later days itself: the date for
+    # a template that writes one.
+    chat_date: Annotated[date, PlainSerializer(date.isoformat)] | None = None
 
     @property
     def parts(self) -> list[ContentPart]:

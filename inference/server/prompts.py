@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, time
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -72,7 +73,9 @@ class PromptWriter:
             for tool in conversation.tools or ()
         ]
         dating = dates.Dating(dates.now())
-        if salt is not None and chat.writes_date(turns, effort):
+        if given := conversation.messages[0].chat_date:
+            dating = dates.Dating(datetime.combine(given, time()))
+        elif salt is not None and chat.writes_date(turns, effort):
             dating = self._dates.of(turns, salt, new_reply=prompt_reply and continued is None)
         goal: Goal = "reply" if prompt_reply else "next turn" if only_warms else "transcript"
         try:

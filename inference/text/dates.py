@@ -3,6 +3,7 @@
 A template that writes today's date would give every open chat a new prefix. So a chat keeps the
 date that it began with, and the first message of each later day carries that day's. Only hashes
 are remembered, and only in memory: the prefix cache does not outlive the process either.
+A client that knows its person's date gives `chat_date` instead, and none of this applies.
 """
 
 import hashlib

@@ -7,6 +7,9 @@
         gate.wait_reached()       # "Hello " has been sent
         gate.open()
 
+The date that the app tells the model is taken out of each request, unless `keeps_date` is set, so
+that a test's prompts are the same on any day.
+
 A token is a word with the white space after it. Outside a test:
 `python -m tests.support.scripted_engine --port 8001 --delay 0.02 --text "Some words"`.
 """
@@ -144,6 +147,20 @@ def words(text):
     return re.findall(r"\S+\s*|\s+", text)
 
 
+def undated(text):
+    return re.sub(r"\n\nToday is [^\n]+ \(time zone: \S+\)\.$", "", text)
+
+
+def without_date(body):
+    """Also without the system message, if that was only there to tell the date."""
+    first, *rest = body.get("messages") or [{}]
+    if not isinstance(told := first.get("content"), str) or undated(told) == told:
+        return body
+    system = {"role": first["role"], "content": undated(told)}
+    is_needed = system["content"] != "You are a helpful assistant."
+    return body | {"messages": [system, *rest] if is_needed else rest}
+
+
 def tokens_of(body):
     if "messages" in body:
         messages = [Message.model_validate(message) for message in body["messages"]]
@@ -168,6 +185,7 @@ class ScriptedEngine:
         self.context = context
         self.model = "scripted"
         self.reads_images = False
+        self.keeps_date = False
         self.card = {}  # further fields of its model's card
         self.key = key
         self.port = port
@@ -188,7 +206,7 @@ class ScriptedEngine:
         self._script.extend(replies)
 
     def reset(self):
-        self.reads_images, self.card = False, {}
+        self.reads_images, self.keeps_date, self.card = False, False, {}
         for record in (self._script, self._given, self.requests, self.disconnects):
             record.clear()
         self.not_ready = self.stats = None
@@ -234,13 +252,17 @@ class ScriptedEngine:
         if path == "/stats" and self.stats:
             return JSONResponse(self.stats())
         if path == "/tokenize":
-            self.counted.append(body := await request.json())
+            self.counted.append(body := await self._body(request))
             tokens = tokens_of(body)
             counts = {"count": len(tokens), "max_model_len": self.context}
             return JSONResponse({"tokens": tokens} | counts)
         if path in ("/v1/chat/completions", "/v1/completions"):
-            return await self._complete(request, await request.json())
+            return await self._complete(request, await self._body(request))
         return _refuse(Refusal(404, f"There is no {path}."))
+
+    async def _body(self, request):
+        body = await request.json()
+        return body if self.keeps_date else without_date(body)
 
     def _choose(self, body):
         """The reply to a request, and its steps that are still to come."""

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
+from chatapp.base.days import TimeZone
 from chatapp.base.preconditions import Conditional
 from chatapp.conversations import steps
 from chatapp.conversations.models import MAX_INSTRUCTIONS, TITLE_LENGTH
@@ -212,6 +213,7 @@ class Message(Value):
 
 class NewReply(ReplySettings):
     id: UUID | None = Field(None, description="Chosen by the client, it makes a repeat harmless.")
+    time_zone: TimeZone | None = Field(None, description="As in Europe/Paris. By default, UTC.")
 
 
 class NewMessage(NewReply):

@@ -31,6 +31,7 @@ async def send(user: User, conversation_id: UUID, new: schemas.NewMessage) -> sc
             file_ids=new.file_ids,
             base_ids=base_ids,
             preview=replace(preview, turn=turn),
+            time_zone=new.time_zone,
         )
         return present.sent(exchange)
 

@@ -3,8 +3,9 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
+from chatapp.base.days import TimeZone
 from chatapp.base.outages import Outage
 from chatapp.conversations.steps import Step
 from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
@@ -48,6 +49,9 @@ class Send(NewMessage):
 class TemporaryMessage(BaseModel):
     role: Role
     content: Annotated[str, Field(max_length=MAX_CONTENT), Storable]
+    # Of a reply: when and where it was asked for. By default, now and here.
+    created_at: AwareDatetime | None = None
+    time_zone: TimeZone | None = None
 
 
 class Temporary(ReplySettings):
@@ -57,6 +61,7 @@ class Temporary(ReplySettings):
     file_ids: Annotated[list[Id], Field(max_length=100)] = []  # all of the chat's
     vector_store_ids: BaseIds = []
     skip_lost_bases: bool = False
+    time_zone: TimeZone | None = None
 
 
 ClientMessage = Annotated[

@@ -8,6 +8,7 @@ from django.utils import timezone
 from chatapp.accounts.models import User
 from chatapp.base import background
 from chatapp.base.database import query
+from chatapp.base.days import Day
 from chatapp.base.errors import InvalidError
 from chatapp.base.text import utf16_length
 from chatapp.conversations.models import Status
@@ -32,8 +33,14 @@ from chatapp.web.socket.events import (
 
 class TemporaryReply:
     def __init__(self, user: User, request: Temporary) -> None:
-        messages = [PromptMessage(message.role, message.content) for message in request.messages]
+        now, said = timezone.now(), request.messages
+        days = [Day.at(m.created_at or now, m.time_zone or request.time_zone) for m in said]
+        messages = [
+            PromptMessage(m.role, m.content, day=d) for m, d in zip(said, days, strict=True)
+        ]
         begun = messages.pop().content if messages[-1].role == "assistant" else ""
+        self._asked_at = (said[-1].created_at if begun else None) or now
+        self._today = days[-1] if begun else Day.at(now, request.time_zone)
         if not messages or messages[-1].role != "user":
             raise InvalidError("A reply must follow a message of yours.")
         self._user, self._request, self._messages = user, request, messages
@@ -67,7 +74,7 @@ class TemporaryReply:
         file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
         needed = [] if self._request.skip_lost_bases else base_ids
         await query(attaching.check, self._user, file_ids, needed)
-        turn = replace(turn, file_ids=file_ids, base_ids=base_ids)
+        turn = replace(turn, file_ids=file_ids, base_ids=base_ids, today=self._today)
         await query(admission.admit, self._user, turn.reply_id)
         return replace(turn, unsaved=self._messages, raw_start=len(self._buffer.progress.raw))
 
@@ -91,6 +98,6 @@ class TemporaryReply:
                 "moderation": progress.moderation,
                 "sibling_ids": [self._request.id],
                 "feedback": None,
-                "created_at": timezone.now(),
+                "created_at": self._asked_at,
             }
         )

@@ -691,6 +691,7 @@ export interface components {
             skip_lost_bases?: boolean;
             temperature?: number | null;
             think?: boolean | null;
+            time_zone?: string | null;
             tool?: string | null;
             top_p?: number | null;
             vector_store_ids?: string[];
@@ -705,6 +706,7 @@ export interface components {
             model?: string | null;
             temperature?: number | null;
             think?: boolean | null;
+            time_zone?: string | null;
             tool?: string | null;
             top_p?: number | null;
         };
@@ -849,6 +851,7 @@ export interface components {
             skip_lost_bases?: boolean;
             temperature?: number | null;
             think?: boolean | null;
+            time_zone?: string | null;
             tool?: string | null;
             top_p?: number | null;
             type: "send";
@@ -978,6 +981,7 @@ export interface components {
             skip_lost_bases?: boolean;
             temperature?: number | null;
             think?: boolean | null;
+            time_zone?: string | null;
             tool?: string | null;
             top_p?: number | null;
             type: "temporary";
@@ -985,7 +989,9 @@ export interface components {
         };
         TemporaryMessage: {
             content: string;
+            created_at?: string | null;
             role: "user" | "assistant";
+            time_zone?: string | null;
         };
         ToolCard: {
             name: string;

@@ -22,6 +22,7 @@ import { selectedBaseIds } from "./knowledgeBases";
 import { appendMessages, loadThread } from "./loading";
 import { clearNewChatOptions, saveNewChatOptions } from "./newChatOptions";
 import { openThread, threadById, type Thread } from "./threads";
+import { timeZone } from "./timeZone";
 
 export interface PendingMessage {
   id: string;
@@ -130,7 +131,7 @@ async function deliver({
   const file_ids = files.map((file) => file.id);
   const body = { id, parent_id: parentId, content, file_ids, vector_store_ids: baseIds };
   const params = { path: { conversation_id: threadId } };
-  const request = { params, body: { ...body, skip_lost_bases: true } };
+  const request = { params, body: { ...body, skip_lost_bases: true, time_zone: timeZone() } };
   const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
   const thread = threadById(threadId);
   // What was typed while the first message travelled belongs to the chat that it made.

@@ -10,6 +10,7 @@ import { changeConversation } from "./conversations";
 import { appendMessages, loadThread, removeExchange, switchBranch } from "./loading";
 import { enqueue, reparent } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";
+import { timeZone } from "./timeZone";
 
 /** By reply, the id of a new version that was asked for and not confirmed. Asking again reuses it. */
 const regenerations = new Map<string, string>();
@@ -24,14 +25,17 @@ export const saved: Backend = {
   async edit(thread, { parent_id, files }, content, id) {
     await confirmRedaction(content);
     const file_ids = files.filter(({ status }) => status !== "failed").map((file) => file.id);
-    const request = { ...ofChat(thread.id), body: { id, parent_id, content, file_ids } };
+    const request = {
+      ...ofChat(thread.id),
+      body: { id, parent_id, content, file_ids, time_zone: timeZone() },
+    };
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
     await appendMessages(thread.id, sent.messages);
   },
   async regenerate(thread, reply) {
     const id = regenerations.get(reply.id) ?? newId();
     regenerations.set(reply.id, id);
-    const request = { ...ofMessage(reply.id), body: { id } };
+    const request = { ...ofMessage(reply.id), body: { id, time_zone: timeZone() } };
     const made = await data(api.POST("/api/messages/{message_id}/regenerate", request));
     await appendMessages(thread.id, [made]);
     regenerations.delete(reply.id);

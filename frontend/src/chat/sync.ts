@@ -22,6 +22,7 @@ import {
   useThreads,
   type Thread,
 } from "./threads";
+import { timeZone } from "./timeZone";
 
 const POLL_MS = 500;
 const FLUSH_MS = 30;
@@ -29,6 +30,9 @@ const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection bloc
 const MAY_HAVE_ACTED =
   "The connection broke, and a tool may already have acted. Check, then retry.";
 const TOO_LARGE = "A temporary chat can hold 8 MB of text. Send less, or start a new chat.";
+
+/** By temporary reply, where it was asked for. Later prompts repeat that, and so stay cached. */
+const zones = new Map<string, string>();
 
 export class LiveSync {
   private readonly socket = new Socket((event) => this.receive(event));
@@ -77,7 +81,12 @@ export class LiveSync {
         .filter(
           (message, at, all) => message.content && !isRefusal(message) && !isRefusal(all[at + 1]),
         );
-      const messages = shown.map(({ role, content }) => ({ role, content }));
+      if (!content) zones.set(id, timeZone());
+      const messages = shown.map(({ id, role, content, created_at }) =>
+        role === "user"
+          ? { role, content }
+          : { role, content, created_at, time_zone: zones.get(id) },
+      );
       const knowledge = {
         file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
         vector_store_ids: selectedBaseIds(thread.id),
@@ -87,6 +96,7 @@ export class LiveSync {
         type: "temporary",
         id,
         messages,
+        time_zone: zones.get(id),
         ...knowledge,
         ...thread.settings,
       };

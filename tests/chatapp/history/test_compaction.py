@@ -12,7 +12,7 @@ from chatapp.history import jobs, summaries
 from chatapp.history.budget import ContextBudget
 from chatapp.history.models import Compaction, Notes, Summary
 from tests.chatapp.history.chats import MODEL, Chat, extends, run_jobs, text_of
-from tests.support.scripted_engine import Gate, Refusal, Reply
+from tests.support.scripted_engine import Gate, Refusal, Reply, undated
 
 
 def until_a_job_is_due(chat):
@@ -34,7 +34,9 @@ def test_the_job_compacts_before_the_context_fills_and_warms_the_new_prompt(chat
     assert "User: The boiler code is 4471." in summarising["messages"][0]["content"]
     assert 0 < summarising["priority"] < warming["priority"]
     assert (warming["max_tokens"], warming["cache_salt"]) == (0, chat.user.cache_salt)
-    expected = [{"role": each.role, "content": each.content} for each in after.messages[:-1]]
+    expected = [
+        {"role": each.role, "content": undated(each.content)} for each in after.messages[:-1]
+    ]
     assert warming["messages"] == expected
     assert after.recalled == ["A boiler came up.", "The boiler code is 4471."]
     assert all(text in text_of(after) for text in after.recalled)

@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import pytest
 
+from chatapp.base.days import Day
 from chatapp.base.errors import TooLongError
 from chatapp.base.jobs.models import Job
 from chatapp.history import archive, window
@@ -26,7 +27,7 @@ def test_a_short_conversation_goes_in_as_it_is(chat):
     prompt = chat.say("Four")
 
     assert [(message.role, message.content) for message in prompt.messages] == [
-        ("system", "Be brief."),
+        ("system", f"Be brief.\n\nToday is {Day.today()}."),
         ("user", "One"),
         ("assistant", "Two"),
         ("user", "Three\n\nFour"),
@@ -43,7 +44,7 @@ def test_no_block_of_reasoning_is_summarised_or_recalled_but_code_is(chat):
 def test_long_reasoning_does_not_cost_a_temporary_chat_its_history(chat):
     thought = f"<think>{REPLY * 6}</think>Yes."
     said = [PromptMessage("user", "Why?"), PromptMessage("assistant", thought)] * 10
-    assert len(chat.prompt(unsaved=said[:-1]).messages) == 19
+    assert len(chat.prompt(unsaved=said[:-1]).messages[1:]) == 19
 
 
 def test_when_no_job_runs_the_window_slides_in_large_steps_and_keeps_statements(chat):
@@ -75,7 +76,7 @@ def test_the_warming_prompt_is_the_start_of_the_next_one(chat):
 
 def test_a_message_that_fills_the_context_goes_alone_and_the_chat_goes_on(chat):
     chat.say("My dog is called Biscuit.")
-    assert [m.content for m in chat.say("word " * 900).messages] == ["word " * 900]
+    assert [m.content for m in chat.say("word " * 900).messages[1:]] == ["word " * 900]
     assert "Biscuit" in text_of(chat.say("Where were we?"))
 
 
@@ -93,7 +94,7 @@ def test_a_temporary_chat_slides_in_large_steps_and_stores_nothing(chat):
 
     assert 1 <= sum(not extends(later, earlier) for earlier, later in pairwise(prompts)) <= 8
     assert max(prompt.tokens for prompt in prompts) <= ROOM
-    assert prompts[-1].messages[0].role == "user"
+    assert prompts[-1].messages[1].role == "user"
     assert not any(model.objects.exists() for model in (Notes, Compaction, Job))
 
 

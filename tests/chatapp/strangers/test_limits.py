@@ -67,7 +67,9 @@ def unbounded(schema, path=()):
             yield from unbounded(inner, path)
     is_map = schema.get("type") == "object" and "properties" not in schema
     is_file = schema.get("format") == "binary" or "contentMediaType" in schema
-    has_form = schema.get("format") == "uuid" or _COUNTED.fullmatch(schema.get("pattern", ""))
+    has_form = schema.get("format") in ("uuid", "date", "date-time") or _COUNTED.fullmatch(
+        schema.get("pattern", "")
+    )
     if (is_map or schema.get("type") in ("string", "array")) and not (
         _CLOSED & schema.keys() or is_file or has_form
     ):

@@ -247,6 +247,18 @@ def test_a_chat_is_told_the_new_date_and_other_chats_begin_with_it(name, old, ne
         assert (new in fresh, old in fresh, note in fresh) == (True, False, False)
 
 
+@pytest.mark.parametrize(("name", "told"), [("smollm3", "15 June 2030"), ("gpt-oss", "2030-06-15")])
+def test_a_client_that_gives_the_chats_date_gets_no_other(name, told, clock):
+    model, first = real_format(name), [say("system", "Be brief.", chat_date="2030-06-15"), "Late?"]
+    model.prompt(*first, cache_salt="a")
+    clock.append(EVE + timedelta(minutes=2))
+    second = [*first, say("assistant", "Yes."), "And now?"]
+    prompt = model.prompt(*second, cache_salt="a")
+    assert told in model.spell(prompt)
+    assert "2031" not in model.spell(prompt)
+    assert list(prompt) == model.encode(*second)
+
+
 @every_family
 def test_warming_reads_the_start_of_the_next_prompt(name):
     model, system = real_format(name), say("system", f"Be brief.{LONG}")

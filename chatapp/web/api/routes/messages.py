@@ -44,7 +44,8 @@ def regenerate_reply(
     new = payload or schemas.NewReply()
     if new.model not in (None, "default"):
         async_to_sync(preflight.check)(request_for(request.auth, None, new), new.model)
-    return present.message(actions.regenerate(request.auth, message_id, new, new_id=new.id))
+    made = actions.regenerate(request.auth, message_id, new, new_id=new.id, time_zone=new.time_zone)
+    return present.message(made)
 
 
 @router.post("/messages/{message_id}/continue", response=schemas.Message)
