@@ -1,4 +1,4 @@
-"""Measures search and answers from files. The figures are in docs/results.md."""
+"""Measures search. The figures are in docs/results.md."""
 
 import argparse
 import os
@@ -18,36 +18,24 @@ def main() -> None:
         command.add_argument("--keep", type=Path, help="a data folder, for a later run to reuse")
     ranking.add_argument("--rerank", action="store_true", help="with the cross-encoder as well")
     latency.add_argument("--chunks", type=int, nargs="+", default=[10_000, 100_000])
-    answers = commands.add_parser("answers", help="grade a model's answers and their citations")
-    prompts = commands.add_parser("prompts", help="compare wordings and numbers of passages")
-    for command in (answers, prompts):
-        command.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-        command.add_argument("--every", type=int, default=1, help="ask only every nth question")
-    answers.add_argument("--questions", choices=["tuning", "held_out"], default="held_out")
-    prompts.add_argument("--passages", type=int, nargs="+", default=[1, 3])
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="hearth-knowledge-") as scratch:
-        os.environ["HEARTH_DATA"] = str(vars(options).get("keep") or scratch)
+        os.environ["HEARTH_DATA"] = str(options.keep or scratch)
         start_django()
         _run(options)
 
 
 def _run(options: argparse.Namespace) -> None:
-    from benchmarks.knowledge import answers, corpus, search
+    from benchmarks.knowledge import corpus, search
     from chatapp.ops import schema
 
-    if options.command == "answers":
-        answers.grade(options.model, options.questions, options.every)
-    elif options.command == "prompts":
-        answers.tune(options.model, options.every, options.passages)
+    schema.migrate()
+    base = corpus.indexed(options.data)
+    if options.command == "ranking":
+        search.report_ranking(base, options.data, rerank=options.rerank)
     else:
-        schema.migrate()
-        base = corpus.indexed(options.data)
-        if options.command == "ranking":
-            search.report_ranking(base, options.data, rerank=options.rerank)
-        else:
-            search.report_latency(base, options.data, options.chunks)
+        search.report_latency(base, options.data, options.chunks)
 
 
 if __name__ == "__main__":
