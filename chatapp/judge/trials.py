@@ -35,6 +35,21 @@ def stored(model: ModelCard, question: Question) -> Trial | None:
     return rows.filter(version=question.version).first()
 
 
+def standing(model: ModelCard) -> list[str]:
+    """A line for each question, for admins."""
+    lines = []
+    for question in questions.every():
+        if (trial := stored(model, question)) is None:
+            result = "not checked yet"
+        elif trial.error:
+            result = f"not trusted, as the check failed. {trial.error}"
+        else:
+            score = f"{trial.right} of {len(question.examples)} examples right"
+            result = f"{'trusted' if trial.passed else 'not trusted'}, with {score}"
+        lines.append(f"{question.purpose or question.name}: {result}")
+    return lines
+
+
 def run_missing(model: ModelCard) -> None:
     """It waits for an idle engine. One that is down or full leaves the rest for next time."""
     for question in questions.every():

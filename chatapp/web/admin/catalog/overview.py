@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from chatapp.catalog import cards, hosting
+from chatapp.catalog import cards, hosting, judges
 from chatapp.catalog.models import Entry
+from chatapp.judge import trials
 from chatapp.llm import engine
 from chatapp.monitoring import figures
 from chatapp.monitoring.models import Failure
@@ -32,6 +33,7 @@ class Row:
     policies: list[str]  # that allow it
     failures: int  # in the last day
     last_failure: Failure | None
+    judging: Sequence[str]  # how it did on each question, if it is someone's judge
 
     @property
     def state(self) -> str:
@@ -90,7 +92,7 @@ def read() -> Overview:
     policies, rows = list(Policy.objects.order_by("name")), []
     Entry.built_in()
     entries = list(Entry.objects.select_related("fallback", "easy").order_by("kind", "name"))
-    names = list(map(str, entries))
+    names, judging = list(map(str, entries)), _judging()
     for entry in entries:
         external = entry.kind == Entry.Kind.EXTERNAL
         status = own
@@ -105,9 +107,8 @@ def read() -> Overview:
             )
         ]
         failed = figures.failures(timezone.now() - timedelta(days=1), str(entry)).order_by("at")
-        rows.append(
-            Row(entry, None if external else status, allowing, failed.count(), failed.last())
-        )
+        failures, judged = (failed.count(), failed.last()), judging.get(str(entry), ())
+        rows.append(Row(entry, None if external else status, allowing, *failures, judged))
     if host is None:
         return Overview(rows, problem)
     used, budget = gigabytes(host.memory_in_use), gigabytes(host.memory_bytes)
@@ -123,6 +124,14 @@ def read() -> Overview:
 
 def gigabytes(size: int) -> str:
     return f"{size / 1e9:.1f} GB"
+
+
+def _judging() -> dict[str, list[str]]:
+    try:
+        catalog = engine.run(lambda _: cards.read())
+    except EngineError:
+        return {}
+    return {model.id: trials.standing(model) for model in judges.in_use(catalog)}
 
 
 async def _ask_engine() -> tuple[HostedStatus, HostStatus | None, Offers | None, str]:

@@ -1,0 +1,1 @@
+from tests.chatapp.catalog.conftest import bob, model, root, server  # noqa: F401
