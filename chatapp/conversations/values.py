@@ -69,7 +69,9 @@ class Trace(Value):
     recalled: list[str] = []
     withheld: int = 0  # passages of files that the policy kept from the model
     files_skipped: int = 0  # by a summary, for lack of room
-    files_sampled: int = 0  # so long that a summary read only some of their passages
+    files_sampled: int = 0  # in older replies: a summary read only some of their passages
+    notes_merged: bool = False  # the notes on long files had to be shortened to fit
+    parts_missed: list[str] = []  # what those notes lack, and why
     unsearched: bool = False  # the index was down, so no passage of the files was looked up
     lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 

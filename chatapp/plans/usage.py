@@ -31,14 +31,14 @@ class Usage:
 
 
 @races.retried
-def settle(user: User, usage: Usage, lease: UUID | None = None) -> None:
-    """Also frees the slot that is held under `lease`."""
+def settle(user: User, usage: Usage, lease: UUID | None = None, counted: int = 0) -> None:
+    """Also frees the slot that is held under `lease`. `count_tokens` has had `counted` tokens."""
     if User.objects.filter(pk=user.pk).exists():  # or its slots and meters went with it
         meters = Meters(with_key(user, user.key_id))
         if lease is not None:
             Slot.objects.filter(user=user, lease=lease).delete()
         if not usage.from_cache:
-            meters.count_tokens(usage.prompt_tokens + usage.completion_tokens)
+            meters.count_tokens(usage.prompt_tokens + usage.completion_tokens - counted)
     who = {"user_id": user.pk, "key_id": user.key_id}
     event = {"id": str(uuid4()), "at": timezone.now().isoformat(), **who, **asdict(usage)}
     enqueue(jobs.record_usage, event)  # with no owner, so that it outlives them
@@ -49,6 +49,13 @@ def count_tokens(user: User, tokens: int) -> None:
     """For what a model reads on the way to a reply, such as the parts of a large file."""
     if User.objects.filter(pk=user.pk).exists():
         Meters(with_key(user, user.key_id)).count_tokens(tokens)
+
+
+@races.retried
+def check_tokens(user: User) -> None:
+    """Raises QuotaError once the day's are used up."""
+    if User.objects.filter(pk=user.pk).exists():
+        Meters(with_key(user, user.key_id)).check_tokens()
 
 
 def with_key(user: User, key_id: int | None) -> User:

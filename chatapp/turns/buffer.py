@@ -45,6 +45,8 @@ class ReplyBuffer:
         self.progress = progress
         self.citable: list[Source] = []  # what the reply may cite
         self.has_asked = False  # whether its model has read the prompt, which is then cached
+        self.finished_parts: dict[str, Any] = {}  # of long files; see `piecework`
+        self.read_in_parts = self.written_in_parts = 0  # tokens, which the meter has already
         self._changed = asyncio.Event()
         self._waiting_for_reader: list[asyncio.Event] = []
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from uuid import UUID, uuid4
 
 from chatapp.accounts.models import User
@@ -30,17 +31,23 @@ async def metered(
     ran out meanwhile. The output before `raw_start` was accounted for when the reply last ended.
     """
     lease, before = held.lease if held else uuid4(), buffer.progress
-    caller = user if held else await with_retry(_caller, user, reply_id)
+    caller = user if held else await with_retry(caller_of, user, reply_id)
     try:
         grant = held or await _wait_for_slot(caller, reply_id, lease, buffer)
         async with slots.renewing(reply_id, lease):
             yield grant
     finally:
         used = _usage(before, buffer.progress, raw_start)
-        await asyncio.shield(with_retry(usage.settle, caller, used, lease))
+        read, written = buffer.read_in_parts, buffer.written_in_parts
+        used = replace(
+            used,
+            prompt_tokens=used.prompt_tokens + read,
+            completion_tokens=used.completion_tokens + written,
+        )
+        await asyncio.shield(with_retry(usage.settle, caller, used, lease, read + written))
 
 
-def _caller(user: User, reply_id: UUID) -> User:
+def caller_of(user: User, reply_id: UUID) -> User:
     """A stored turn may be written by a process that never saw the request, or its key."""
     keys = Slot.objects.filter(id=reply_id, user=user).values_list("key", flat=True)
     return usage.with_key(user, keys.first() or user.key_id)

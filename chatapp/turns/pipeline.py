@@ -7,6 +7,7 @@ from chatapp.base.database import query
 from chatapp.llm.cards import ModelCard
 from chatapp.turns import answer_cache, context, generation, input_moderation, output, readiness
 from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.piecework.finished import Finished
 from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval import stage as retrieval
 from chatapp.turns.rewriting import stage as rewriting
@@ -23,6 +24,7 @@ async def take_turn(asked: TurnRequest, buffer: ReplyBuffer) -> None:
     if turn.to_rewrite:
         await models.run(lambda model: rewriting.rewrite(turn, model, buffer))
         return
+    await Finished(turn, buffer).forget()  # the notes that were made of them are stored
     cached = await answer_cache.look_up(turn, models.model, buffer)
     await models.run(
         lambda model: output.release(turn, cached or _generate(turn, model, buffer), buffer)

@@ -7,15 +7,15 @@ from retrieval.reading.blocks import split_cells
 from retrieval.reading.parts import LONGEST_PART, Code, Heading, Paragraph, Part, Row
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})\s*$")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
-_UNDER_HEADER = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
+UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})\s*$")
+FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+UNDER_HEADER = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
 _EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
 
 
 def is_markdown(head: str) -> bool:
     lines = head.splitlines()
-    return any(mark.match(line) for line in lines for mark in (_HEADING, _FENCE, _UNDER_HEADER))
+    return any(mark.match(line) for line in lines for mark in (_HEADING, FENCE, UNDER_HEADER))
 
 
 def read(lines: Iterable[str]) -> Iterator[Part]:
@@ -26,18 +26,18 @@ def read(lines: Iterable[str]) -> Iterator[Part]:
     for line in lines:
         in_table = in_table and "|" in line
         if in_table:
-            yield Row(_cells(line))
+            yield Row(cells_of(line))
             continue
-        if held and "|" in held[-1] and _UNDER_HEADER.match(line):
+        if held and "|" in held[-1] and UNDER_HEADER.match(line):
             yield Paragraph("".join(held[:-1]))
-            yield Row(_cells(held[-1]), is_header=True)
+            yield Row(cells_of(held[-1]), is_header=True)
             in_table = True
-        elif (underline := _UNDERLINE.match(line)) and len(held) == 1 and ": " not in held[0]:
+        elif (underline := UNDERLINE.match(line)) and len(held) == 1 and ": " not in held[0]:
             yield Heading(held[0], 1 if "=" in underline[1] else 2)
         elif heading := _HEADING.match(line):
             yield Paragraph("".join(held))
             yield Heading(re.sub(r" #+$", "", heading[2].rstrip()), len(heading[1]))
-        elif fence := _FENCE.match(line):
+        elif fence := FENCE.match(line):
             yield Paragraph("".join(held))
             yield from _fenced(lines, fence[1])
         elif underline or not line.strip():
@@ -51,7 +51,7 @@ def read(lines: Iterable[str]) -> Iterator[Part]:
     yield Paragraph("".join(held))
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     return split_cells(re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
 
 

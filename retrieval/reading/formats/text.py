@@ -10,6 +10,8 @@ from retrieval.reading.formats import delimited, html, json_values, mail, markdo
 from retrieval.reading.limits import UnreadableError
 from retrieval.reading.parts import LONGEST_PART, Code, Paragraph, Part, Source
 
+TABLE_SUFFIXES = ("csv", "tsv", "tab", "psv")
+
 _HEAD = 1 << 16
 _LONGEST_LINE = 1 << 20
 _CODE_SUFFIXES = set(
@@ -42,12 +44,12 @@ def read(source: Source) -> Iterator[Part]:
         text = open_text(file, html.declared_encoding(start[:4096]))
         head = text.read(_HEAD)
         text.seek(0)
-        reader = _reader(head, PurePath(source.name).name.rpartition(".")[2].lower())
+        reader = reader_for(head, PurePath(source.name).name.rpartition(".")[2].lower())
         size = source.path.stat().st_size
         yield from reader(_lines(text, lambda: source.report(file.tell() / size)))
 
 
-def _reader(head: str, suffix: str) -> Callable[[Iterable[str]], Iterator[Part]]:
+def reader_for(head: str, suffix: str) -> Callable[[Iterable[str]], Iterator[Part]]:
     """The content decides. The name settles only what the content leaves open."""
     if head.startswith("{\\rtf"):
         raise UnreadableError("unsupported", "This is an RTF file. Save it as .docx or PDF.")
@@ -61,7 +63,7 @@ def _reader(head: str, suffix: str) -> Callable[[Iterable[str]], Iterator[Part]]
         return html.parts
     if json_values.is_json(head):
         return json_values.read
-    if dialect := delimited.sniff(head, expected=suffix in ("csv", "tsv", "tab", "psv")):
+    if dialect := delimited.sniff(head, expected=suffix in TABLE_SUFFIXES):
         return lambda lines: delimited.read(lines, dialect)
     if head.startswith(("#!", "<?")) or len(_LINE_OF_CODE.findall(head)) > head.count("\n") / 4 + 1:
         return code
