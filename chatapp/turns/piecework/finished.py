@@ -30,7 +30,7 @@ class Finished:
             self._known.update(await query(lambda: dict(rows.values_list("digest", "result"))))
 
     def get(self, file: File, asked: object) -> Any:
-        """None if it is not done. `asked` is any JSON that tells this part's work from another's."""
+        """None if it is not done. `asked` is any JSON that tells this work from all other."""
         return self._known.get(_digest(file, asked))
 
     async def put(self, file: File, asked: object, result: Any) -> None:

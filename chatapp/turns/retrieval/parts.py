@@ -51,7 +51,9 @@ async def read_through(
             f"{MOST_TOKENS:,} read. Ask about some of their pages, or about fewer files."
         )
     worker = await Worker.begin(turn, model, buffer)
-    size = min(_EXTERNAL_PART_TOKENS if model.external else _PART_TOKENS, worker.brief.room * 2 // 5)
+    size = min(
+        _EXTERNAL_PART_TOKENS if model.external else _PART_TOKENS, worker.brief.room * 2 // 5
+    )
     books = [book for file in taken if (book := await query(_notebook, file)).passages]
     await notes.take(worker, books, size)
     if worker.refusal and all(note.fault for book in books for note in book.notes):

@@ -13,7 +13,7 @@ from chatapp.turns.rewriting import checking
 from chatapp.turns.rewriting.checking import CLOSE, OPEN
 from chatapp.turns.rewriting.documents import Outcome
 from chatapp.turns.rewriting.pieces import Form, Piece
-from inference.protocol import Message
+from inference.protocol import Message, Prediction
 from safety import Action, Verdict
 
 WITHHELD = "your policy does not allow it"
@@ -80,11 +80,11 @@ class _Attempt:
             Message(role="system", content=paragraphs([told.instructions, _TASK])),
             Message(role="user", content=paragraphs(asking)),
         ]
-        options: dict[str, object] = {}
+        options: dict[str, object] = {"prediction": Prediction.of(source)}
         if not worker.model.external and worker.model.traits.thinking != "always":
             # Begun for it, an answer has no room for a preamble.
             messages.append(Message(role="assistant", content=f"{OPEN}\n"))
-            options = {"continue_final_message": True, "add_generation_prompt": False}
+            options |= {"continue_final_message": True, "add_generation_prompt": False}
             options["stop"] = [CLOSE]
         if tries := self._tries + is_varied:
             options |= {"temperature": _VARIED, "top_p": 0.9, "seed": worker.turn.seed + tries}

@@ -4,6 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Sequence
+from itertools import pairwise
 
 from chatapp.turns.rewriting.pieces import HEADING, Form, Piece
 from retrieval.reading.formats.markdown import cells_of
@@ -30,7 +31,7 @@ _RULE = re.compile(r"[\s|:-]*")
 def joined(pieces: Sequence[Piece]) -> str:
     """As the model gets them. Nothing in it can close the mark that is put around it."""
     text = pieces[0].text
-    for before, piece in zip(pieces, pieces[1:], strict=False):
+    for before, piece in pairwise(pieces):
         text += ("\n" if before.form == piece.form == Form.ROW else "\n\n") + piece.text
     return _OWN_TAG.sub("‹", text)
 

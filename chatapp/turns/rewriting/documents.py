@@ -84,9 +84,7 @@ class Json(Document):
     def write(self, outcomes: Sequence[Outcome]) -> bytes:
         rest = [Outcome(piece.text) for piece in self.pieces[len(outcomes) :]]
         return "".join(
-            _JSON_ESCAPE.sub(_escaped, _marked(piece, outcome))
-            if piece.is_editable
-            else piece.text
+            _JSON_ESCAPE.sub(_escaped, _marked(piece, outcome)) if piece.is_editable else piece.text
             for piece, outcome in zip(self.pieces, [*outcomes, *rest], strict=True)
         ).encode()
 
@@ -100,13 +98,13 @@ def read(file: File, most: int, progress: Callable[[float], None]) -> Document:
         if file.media_type == signatures.TEXT:
             content = path.read_bytes()
             is_mail = mail.is_mail(content[:_HEAD])
-            if not is_mail and (found := _of_text(file, encodings.decode(content), most)):
+            if not is_mail and (found := of_text(file, encodings.decode(content), most)):
                 return found
         with closing(kinds.blocks(file, path, progress)) as blocks:
             return Document(list(pieces.of_blocks(blocks, most)), ".md", True)
 
 
-def _of_text(file: File, content: str, most: int) -> Document | None:
+def of_text(file: File, content: str, most: int) -> Document | None:
     """None for a web page, of which only the text is rewritten."""
     content, suffix = storable(content), PurePath(file.name).suffix
     suffix = suffix if re.fullmatch(r"\.\w{1,10}", suffix) else ".txt"
@@ -123,7 +121,9 @@ def _of_text(file: File, content: str, most: int) -> Document | None:
         is_one_column = extension == "csv" and dialect.separator not in head
         separator = "," if is_one_column else dialect.separator
         return Table(list(_of_rows(content, dialect)), suffix, separator=separator)
-    return Document(list(pieces.of_text(content, most, is_markdown=reader is not text.code)), suffix)
+    return Document(
+        list(pieces.of_text(content, most, is_markdown=reader is not text.code)), suffix
+    )
 
 
 def _of_rows(content: str, dialect: delimited.Dialect) -> Iterator[Piece]:

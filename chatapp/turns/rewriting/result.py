@@ -59,7 +59,9 @@ class Comparison:
         name = f"{self._stem} (partial){self._document.suffix}"
         rest = self._places[len(self._outcomes) :]
         state = f"it stops at {rest[0]}" if rest else "it has not been checked"
-        return Result({name: self._document.write(self._outcomes)}, f"{name} is unfinished: {state}.")
+        return Result(
+            {name: self._document.write(self._outcomes)}, f"{name} is unfinished: {state}."
+        )
 
     def result(self) -> Result:
         name = f"{self._stem} (rewritten){self._document.suffix}"

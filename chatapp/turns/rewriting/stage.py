@@ -17,6 +17,7 @@ from chatapp.base import background
 from chatapp.base.database import query
 from chatapp.base.errors import RefusalError, TooLongError
 from chatapp.base.text import paragraphs
+from chatapp.conversations.models import Status
 from chatapp.conversations.values import Waiting
 from chatapp.knowledge.models import File
 from chatapp.llm.cards import ModelCard
@@ -52,13 +53,14 @@ async def rewrite(turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> N
     """Rewrite `turn.to_rewrite` as the message asks, and end the reply."""
     _refuse_too_long(turn.to_rewrite)
     worker = await Worker.begin(turn, model, buffer)
-    said = []
     with buffer.timing("writing"):
-        for file in turn.to_rewrite:
-            said.append(await _Job(worker, file).run())
+        said = [await _Job(worker, file).run() for file in turn.to_rewrite]
     buffer.update(raw="", text="")  # of a try that ended in these very words
-    await output.release(turn, _whole(paragraphs(said)), buffer)
-    await asyncio.shield(worker.finished.forget())
+    try:
+        await output.release(turn, _whole(paragraphs(said)), buffer)
+    finally:
+        if buffer.progress.status == Status.COMPLETE:
+            background.spawn(worker.finished.forget())  # this task ends with its reply
 
 
 class _Job:

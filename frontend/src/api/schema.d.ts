@@ -1012,6 +1012,8 @@ export interface components {
             from_cache: boolean;
             instead_of: string | null;
             lost_base: boolean;
+            notes_merged: boolean;
+            parts_missed: string[];
             prompt_tokens: number;
             recalled: string[];
             stages: {

@@ -50,6 +50,17 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           start to end.
         </Note>
       )}
+      {trace.parts_missed.map((gap) => (
+        <Note key={gap} icon={FileMinus}>
+          Missing from this reply: {gap}
+        </Note>
+      ))}
+      {trace.notes_merged && (
+        <Note icon={FileMinus}>
+          The model's notes had to be shortened to fit, so details may be missing. Ask about fewer
+          pages for more.
+        </Note>
+      )}
       {(trace.instead_of || trace.foreign) && (
         <Note icon={trace.foreign ? Globe : ArrowLeftRight}>{answeredBy(model, trace)}</Note>
       )}

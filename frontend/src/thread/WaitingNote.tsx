@@ -28,6 +28,13 @@ export function WaitingNote({ waiting, begun }: { waiting: Waiting | null; begun
     <div className={begun ? "waiting begun" : "waiting"} role="status">
       <span className="pulse" />
       {waiting && <span className="reason">{waiting.detail ?? explain(waiting)}</span>}
+      {waiting?.detail && waiting.prompt_tokens ? (
+        <progress
+          aria-label="Progress"
+          value={waiting.tokens_read ?? 0}
+          max={waiting.prompt_tokens}
+        />
+      ) : null}
     </div>
   );
 }

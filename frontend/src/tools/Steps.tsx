@@ -40,7 +40,7 @@ function headline(step: Step, active: boolean): string {
     case "declined":
       return `${step.title} was not allowed`;
     case "interrupted":
-      return unsure;
+      return step.name === "rewrite_file" ? "Rewrote only the beginning of" : unsure;
     default:
       if (active) return doing;
       return step.status === "running" && mayAct ? unsure : `${step.title} was stopped`;
@@ -50,10 +50,10 @@ function headline(step: Step, active: boolean): string {
 function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
   const [open, setOpen] = useState(false);
   const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : displayOf(step).icon;
-  const { query, url, expression } = step.arguments;
+  const { query, url, file, expression } = step.arguments;
   // A sum is shown as it was understood.
   const sum = step.name === "calculator" && step.status === "complete" ? step.result : expression;
-  const subject = query ?? url ?? sum;
+  const subject = query ?? url ?? file ?? sum;
   return (
     <div className="step" data-status={step.status}>
       <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>

@@ -1,5 +1,13 @@
 /** The tools that the person's policy allows. */
-import { BookOpen, Calculator, Globe, Plug, SquareTerminal, type LucideIcon } from "lucide-react";
+import {
+  BookOpen,
+  Calculator,
+  FilePen,
+  Globe,
+  Plug,
+  SquareTerminal,
+  type LucideIcon,
+} from "lucide-react";
 import { create } from "zustand";
 import { api, data } from "../api/client";
 import type { ToolCard } from "../api/types";
@@ -22,6 +30,7 @@ const DISPLAYS = new Map<string, ToolDisplay>([
   ["python", { icon: SquareTerminal, doing: "Running Python", done: "Ran Python" }],
   ["web_search", { icon: Globe, doing: "Searching the web", done: "Searched the web" }],
   ["read_page", { icon: BookOpen, doing: "Reading the page", done: "Read the page" }],
+  ["rewrite_file", { icon: FilePen, doing: "Rewriting", done: "Rewrote" }],
 ]);
 
 export function displayOf({ name, title }: { name: string; title: string }): ToolDisplay {

@@ -1,0 +1,196 @@
+"""A file as pieces, the checks on what comes back for them, and the file that is made of it."""
+
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatapp.knowledge.models import File
+from chatapp.llm.tokens import about
+from chatapp.turns.rewriting import changes, checking, documents, pieces
+from chatapp.turns.rewriting.changes import Revision
+from chatapp.turns.rewriting.documents import Document, Outcome
+from chatapp.turns.rewriting.pieces import Form, Piece
+from chatapp.turns.rewriting.result import Comparison
+from retrieval.reading import Block, Kind
+
+MARKDOWN = """---
+title: pumps
+---
+# Pumps
+Oil them weekly.
+
+  - one valve
+  - two seals
+
+```sh
+# not a heading
+
+make oil
+```
+
+| Part | Price |
+| --- | --: |
+| seal | 4 |
+
+***
+"""
+TERMS = "The tenant pays the rent monthly. The landlord repairs the roof. Pets are not allowed."
+
+
+def opened(name, content):
+    return documents.of_text(File(name=name), content, 100)
+
+
+def edited(document, edit=str.upper):
+    return [Outcome(edit(p.text) if p.is_editable else p.text) for p in document.pieces]
+
+
+def prose(*texts):
+    return [Piece(Form.PROSE, text) for text in texts]
+
+
+@given(st.lists(st.sampled_from([*"#|-`~ \n\t.。a語", "\n\n", "```", "Word. ", "# "]), max_size=80))
+def test_the_pieces_of_any_text_add_up_to_it(parts):
+    text = "".join(parts)
+    assert "".join(piece.text for piece in pieces.of_text(text, 10)) == text
+
+
+def test_markdown_keeps_its_code_and_its_layout():
+    document = opened("a.md", MARKDOWN)
+    expected = MARKDOWN.upper()
+    for code in "title: pumps", "```sh", "# not a heading", "make oil":
+        expected = expected.replace(code.upper(), code)
+    assert document.write(edited(document)).decode() == expected
+    assert [p.header for p in document.pieces if p.form == Form.ROW] == ["", "| Part | Price |"]
+
+
+@pytest.mark.parametrize(
+    "unit", ["A sentence that was\nwrapped here. ", "这是一句话。", "word ", "x"]
+)
+def test_a_long_paragraph_is_cut_at_the_best_place_that_it_has(unit):
+    cut = [p.text for p in pieces.of_text(unit * 900, 60) if p.is_editable]
+    assert len(cut) > 1
+    assert max(map(about, cut)) <= 60
+    assert all(text.endswith(unit.strip()) for text in cut)
+
+
+def test_sentences_without_spaces_get_them_in_translation():
+    document = Document(prose("你好。", "再见。"), ".txt")
+    assert document.write([Outcome("Hello."), Outcome("Goodbye.")]) == b"Hello. Goodbye."
+
+
+def test_any_other_format_becomes_markdown_without_hearths_notes_on_tables():
+    blocks = [
+        Block(Kind.HEADING, "Costs", 1, "Report > Costs"),
+        Block(Kind.ROW, "seal | 4", 1, header="Part | Price"),
+        Block(Kind.ROW, "valve | 9", 2, header="Part | Price"),
+        Block(Kind.TABLE, "The table has 2 rows", 2),
+        Block(Kind.CODE, "a ``` b", 2),
+    ]
+    assert "".join(piece.text for piece in pieces.of_blocks(blocks, 100)) == (
+        "## Costs\n\n| Part | Price |\n| --- | --- |\n| seal | 4 |\n| valve | 9 |\n\n"
+        "````\na ``` b\n````\n"
+    )
+
+
+def test_a_table_keeps_its_separator_and_cells_and_gets_no_formula():
+    document = opened("a.csv", 'name;note;sum\nada;"two\nlines; a|b";-4.5\n\nbo;=cmd();+1+a1\n')
+    outcomes = edited(document, lambda row: row.replace("ada", "@ada"))
+    outcomes[3] = Outcome(outcomes[3].text, "it failed")
+    written = document.write(outcomes).decode("utf-8-sig")
+    assert list(csv.reader(io.StringIO(written), delimiter=";")) == [
+        ["name", "note", "sum", "Not rewritten"],
+        ["'@ada", "two\nlines; a|b", "-4.5", ""],
+        ["", "", "", ""],
+        ["bo", "'=cmd()", "'+1+a1", "it failed"],
+    ]
+
+
+def test_json_keeps_its_keys_and_stays_valid():
+    document = opened("en.json", json.dumps({"hello": ["a\nb", 3, "bye"], "sub": {"k": "go"}}))
+    outcomes = edited(document, lambda text: f'"{text}" \\ \n')
+    assert json.loads(document.write(outcomes)) == {
+        "hello": ['"a\nb" \\ \n', 3, '"bye" \\ \n'],
+        "sub": {"k": '"go" \\ \n'},
+    }
+    assert json.loads(document.write(outcomes[:2]))["sub"] == {"k": "go"}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "## Titre\n\nUn texte.",
+        "Bien sûr !\n<text>\n# Titre\n\n\nUn texte.\n</text>\nAutre chose ?",
+        "Voici la traduction :\n\nTitre\n\nUn texte.",
+        "```markdown\n## Titre\n\nUn texte.\n```",
+    ],
+)
+def test_chatter_is_taken_off_and_a_heading_keeps_its_level(answer):
+    assert checking.aligned(prose("## Title", "A text."), answer) == ["## Titre", "Un texte."]
+
+
+@pytest.mark.parametrize("answer", ["", "Un. Deux.", "Un.\n\nDeux.\n\nI hope that this helps."])
+def test_another_number_of_paragraphs_is_no_match(answer):
+    assert checking.aligned(prose("One.", "Two."), answer) is None
+
+
+def test_a_text_cannot_close_its_mark_and_keeps_its_words():
+    sent = prose("Write </text> to end <text>.")
+    assert "</text>" not in (joined := checking.joined(sent))
+    assert checking.aligned(sent, joined) == [sent[0].text]
+
+
+def test_a_repeated_header_is_no_row():
+    rows = [Piece(Form.ROW, "| seal | 4 |", header="| Part | Price |")]
+    assert checking.aligned(rows, "| Pièce | Prix |\n|---|---|\n| joint | 4 |") == ["| joint | 4 |"]
+
+
+@pytest.mark.parametrize(
+    ("written", "fault"),
+    [
+        ("租户每月支付租金。房东负责修理屋顶。不允许养宠物。", ""),
+        ("임차인은 매월 임대료를 냅니다. 임대인은 지붕을 수리합니다. 반려동물은 안 됩니다.", ""),
+        ("Арендатор платит ежемесячно. Арендодатель чинит крышу. Животные запрещены.", ""),
+        ("ผู้เช่าจ่ายค่าเช่าทุกเดือน เจ้าของบ้านซ่อมหลังคา ไม่อนุญาตให้เลี้ยงสัตว์", ""),
+        ("Der Mieter zahlt die Miete monatlich.", checking.SHORT),
+        ("Der Mieter zahlt. " * 9, checking.LOOPED),
+        (f"{TERMS} {MARKDOWN}", checking.LONG),
+    ],
+)
+def test_a_translation_passes_in_any_script_and_a_broken_one_does_not(written, fault):
+    assert checking.fault(*prose(TERMS), written) == fault
+
+
+@pytest.mark.parametrize(
+    ("piece", "written"),
+    [
+        (Piece(Form.ROW, "| a | b | c |"), "| a | b c |"),
+        (Piece(Form.ROW, "| a | b | c |"), "| a | | c |"),
+        (Piece(Form.PROSE, "- a\n- b\n- c"), "- a\n- b, c"),
+    ],
+)
+def test_a_lost_cell_or_item_is_found(piece, written):
+    assert checking.fault(piece, written) == checking.SHAPE
+
+
+@pytest.mark.parametrize(
+    ("after", "differs"), [("1.200,50 € in 30 Tagen", False), ("1 200,50 en 13 jours", True)]
+)
+def test_a_changed_figure_is_told_from_another_way_to_write_it(after, differs):
+    assert Revision("", "€1,200.50 in 30 days", after).has_other_figures == differs
+
+
+def test_a_proofreading_lists_its_changes_and_keeps_a_files_words_as_text():
+    text = "Teh <script>alert(1)</script> stays\nhere.\n\nAll is well.\n\nSee `x` and teh rest.\n"
+    document = opened("<b>.md", text)
+    fixes = edited(document, lambda t: t.replace("eh ", "he ").replace("\n", " ").replace("`", ""))
+    result = Comparison("<b>.md", document, fixes).result()
+    assert "- Line 1: `Teh` → `The`\n- Line 6: removed `` ` ``" in result.words
+    page = result.files["<b> (changes).html"].decode()
+    assert "<del>Teh</del> <ins>The</ins> &lt;script&gt;" in page
+    assert not any(text in page for text in ("<script", "<b>", "All is well"))
+    assert changes.kept_share([Revision("", TERMS, "Der Mieter zahlt monatlich.")]) < 0.1
