@@ -39,13 +39,25 @@ class Revision:
     @cached_property
     def spans(self) -> list[tuple[str, str]]:
         """Both texts in step. Where a pair differs, that is a change."""
+        return [
+            ("".join(new if is_same else old), "".join(new))
+            for is_same, old, new in self._matched()
+        ]
+
+    @property
+    def exact_spans(self) -> list[tuple[str, str]]:
+        """As `spans`, with white space as it was, so that their first halves add up to `before`."""
+        pairs: list[tuple[str, str]] = []
+        for is_same, old, new in self._matched():
+            pairs += zip(old, new, strict=True) if is_same else [("".join(old), "".join(new))]
+        return pairs
+
+    def _matched(self) -> list[tuple[bool, list[str], list[str]]]:
         old, new = _WORD.findall(self.before), _WORD.findall(self.after)
         # Lines may be wrapped anew, which is no change.
-        matcher = SequenceMatcher(None, *([w.strip() for w in ws] for ws in (old, new)), False)
-        return [
-            ("".join(new[c:d] if how == "equal" else old[a:b]), "".join(new[c:d]))
-            for how, a, b, c, d in matcher.get_opcodes()
-        ]
+        bare = [[word.strip() for word in words] for words in (old, new)]
+        codes = SequenceMatcher(None, bare[0], bare[1], autojunk=False).get_opcodes()
+        return [(how == "equal", old[a:b], new[c:d]) for how, a, b, c, d in codes]
 
     @property
     def changes(self) -> list[tuple[str, str]]:

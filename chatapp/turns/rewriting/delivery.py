@@ -8,6 +8,7 @@ from django.db import transaction
 
 from chatapp.base import races
 from chatapp.base.database import query
+from chatapp.base.errors import TooLongError
 from chatapp.conversations import steps
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Message, Status
@@ -25,8 +26,10 @@ STEP = "rewrite_file"
 async def put(
     turn: TurnRequest, buffer: ReplyBuffer, file: File, result: Result, *, is_whole: bool
 ) -> None:
-    """In the place of an earlier, partial result. Raises StorageFullError."""
+    """In the place of an earlier, partial result. Raises RefusalError if there is no room."""
     made = results.whole(result.files) if turn.is_temporary else await query(_store, turn, result)
+    if len(made) < len(result.files):
+        raise TooLongError("The result is too large for a temporary chat. Use an ordinary one.")
     buffer.put(_step(turn, file, result, made, is_whole=is_whole))
     if not turn.is_temporary:
         await buffer.passed_on()

@@ -3,25 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from chatapp.base.text import storable
-from chatapp.knowledge import files, kinds
 from chatapp.knowledge.models import File
 from chatapp.turns.rewriting import pieces
 from chatapp.turns.rewriting.pieces import Form, Piece
-from retrieval.reading import encodings, signatures
 from retrieval.reading.blocks import join_cells
-from retrieval.reading.formats import delimited, html, json_values, mail, markdown, text
+from retrieval.reading.formats import delimited, html, json_values, markdown, text
 from retrieval.reading.parts import Row
 
 _HEAD = 1 << 16
 _LINE_BREAK = "<br>"  # within a cell
 _MARK_COLUMN = "Not rewritten"
-_REST = "[The rest of the file has not been rewritten.]"
+REST = "[The rest of the file has not been rewritten.]"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-]?[$€£¥]?[\d.,\s]*([eE][+-]?\d+)?[%$€£¥]?\s*")
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?')
@@ -46,14 +43,9 @@ class Document:
 
     def write(self, outcomes: Sequence[Outcome]) -> bytes:
         """With fewer outcomes than pieces, its beginning."""
-        parts = [""]
-        for piece, outcome in zip(self.pieces, outcomes, strict=False):
-            words = _marked(piece, outcome)
-            # Chinese sentences have no space between them, and their translations need one.
-            is_seam = piece.is_editable and parts[-1].endswith((".", "!", "?"))
-            parts.append(f" {words}" if is_seam else words)
-        written, is_whole = "".join(parts), len(outcomes) == len(self.pieces)
-        return (written if is_whole else f"{written.rstrip()}\n\n{_REST}\n").encode()
+        written = joined(zip(self.pieces, outcomes, strict=False))
+        is_whole = len(outcomes) == len(self.pieces)
+        return (written if is_whole else f"{written.rstrip()}\n\n{REST}\n").encode()
 
 
 @dataclass(frozen=True)
@@ -87,21 +79,6 @@ class Json(Document):
             _JSON_ESCAPE.sub(_escaped, _marked(piece, outcome)) if piece.is_editable else piece.text
             for piece, outcome in zip(self.pieces, [*outcomes, *rest], strict=True)
         ).encode()
-
-
-def read(file: File, most: int, progress: Callable[[float], None]) -> Document:
-    """No paragraph has much more than `most` tokens. It may take as long as the first reading."""
-    if file.kind != File.Kind.DOCUMENT:
-        words = "\n\n".join(passage.fresh_text for passage in file.passages.defer("vector"))
-        return Document(list(pieces.of_text(words + "\n", most, is_markdown=False)), ".txt", True)
-    with files.on_disk(file) as path:
-        if file.media_type == signatures.TEXT:
-            content = path.read_bytes()
-            is_mail = mail.is_mail(content[:_HEAD])
-            if not is_mail and (found := of_text(file, encodings.decode(content), most)):
-                return found
-        with closing(kinds.blocks(file, path, progress)) as blocks:
-            return Document(list(pieces.of_blocks(blocks, most)), ".md", True)
 
 
 def of_text(file: File, content: str, most: int) -> Document | None:
@@ -150,6 +127,15 @@ def _of_json(content: str, most: int) -> Iterator[Piece]:
 def _escaped(found: re.Match[str]) -> str:
     sign = found[0]
     return found[1] or (f"\\{sign}" if sign in '\\"' else f"\\u{ord(sign):04x}")
+
+
+def joined(pairs: Iterable[tuple[Piece, Outcome]]) -> str:
+    parts = [""]
+    for piece, outcome in pairs:
+        # Chinese sentences have no space between them, and their translations need one.
+        is_seam = piece.is_editable and parts[-1].endswith((".", "!", "?"))
+        parts.append(" " * is_seam + _marked(piece, outcome))
+    return "".join(parts)
 
 
 def _marked(piece: Piece, outcome: Outcome) -> str:

@@ -29,7 +29,7 @@ from chatapp.turns.piecework.gauge import Stretch
 from chatapp.turns.piecework.packing import packed
 from chatapp.turns.piecework.worker import AT_ONCE, Part, Report, Worker
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.rewriting import asking, delivery, documents
+from chatapp.turns.rewriting import asking, delivery, opening
 from chatapp.turns.rewriting.documents import Document, Outcome
 from chatapp.turns.rewriting.pieces import Form
 from chatapp.turns.rewriting.result import Comparison, Result
@@ -109,7 +109,7 @@ class _Job:
         worker.buffer.wait(Waiting(reason="files"))
         await worker.refuse_if_gone(self._file)
         try:
-            self._document = await _aside(documents.read, self._file, size, progress)
+            self._document = await _aside(opening.read, self._file, size, progress)
         except UnreadableError as error:
             raise RefusalError(f"“{self._file.name}” could not be read. {error}") from None
         finally:

@@ -4,13 +4,14 @@ import csv
 import io
 import json
 
+import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from chatapp.knowledge.models import File
 from chatapp.llm.tokens import about
-from chatapp.turns.rewriting import changes, checking, documents, pieces
+from chatapp.turns.rewriting import changes, checking, documents, pieces, word
 from chatapp.turns.rewriting.changes import Revision
 from chatapp.turns.rewriting.documents import Document, Outcome
 from chatapp.turns.rewriting.pieces import Form, Piece
@@ -108,6 +109,30 @@ def test_a_table_keeps_its_separator_and_cells_and_gets_no_formula():
         ["", "", "", ""],
         ["bo", "'=cmd()", "'+1+a1", "it failed"],
     ]
+
+
+def test_a_word_document_keeps_its_styles_tables_and_the_formatting_of_its_words():
+    original = docx.Document()
+    original.add_heading("Teh terms", 2)
+    paragraph = original.add_paragraph("Pay te")
+    paragraph.add_run("h rent ")
+    paragraph.add_run("on time").bold = True
+    paragraph.add_run(".\tAlways <now>.")
+    original.add_table(1, 2).cell(0, 1).text = "teh cell"
+    original.sections[0].footer.paragraphs[0].text = "teh end"
+    original.save(content := io.BytesIO())
+
+    document = word.read(content.getvalue(), 100)
+    outcomes = edited(document, lambda text: text.replace("eh ", "he ").replace("<", "\x0b<"))
+    made = docx.Document(io.BytesIO(document.write(outcomes)))
+    heading, body = made.paragraphs
+    assert (heading.text, heading.style.name) == ("The terms", "Heading 2")
+    assert body.text == "Pay the rent on time.\tAlways  <now>."
+    assert [run.text for run in body.runs if run.bold] == ["on time"]
+    assert made.tables[0].cell(0, 1).text == "the cell"
+    assert made.sections[0].footer.paragraphs[0].text == "the end"
+    begun = docx.Document(io.BytesIO(document.write(outcomes[:2])))
+    assert begun.paragraphs[1].text.startswith(f"{documents.REST} Pay teh rent")
 
 
 def test_json_keeps_its_keys_and_stays_valid():
