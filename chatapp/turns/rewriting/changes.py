@@ -66,7 +66,9 @@ class Revision:
     @property
     def has_other_figures(self) -> bool:
         """Whether a number is gone, however thousands and decimals are marked."""
-        return not _figures(self.before) <= _figures(self.after)
+        before, after = _figures(self.before), _figures(self.after)
+        # A single digit may have been spelt out, unless another number has come instead.
+        return any(len(number) > 1 or after - before for number in before - after)
 
 
 def kept_share(revisions: Iterable[Revision]) -> float:

@@ -206,7 +206,7 @@ def test_a_lost_cell_or_item_is_found(piece, written):
     ("after", "differs"), [("1.200,50 € in 30 Tagen", False), ("1 200,50 en 13 jours", True)]
 )
 def test_a_changed_figure_is_told_from_another_way_to_write_it(after, differs):
-    assert Revision("", "€1,200.50 in 30 days", after).has_other_figures == differs
+    assert Revision("", "€1,200.50 in 30 days, on the 3rd", after).has_other_figures == differs
 
 
 def test_a_proofreading_lists_its_changes_and_keeps_a_files_words_as_text():
