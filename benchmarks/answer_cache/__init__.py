@@ -1,1 +1,1 @@
-"""How often the answer cache matches a question, rightly and wrongly, and how fast."""
+"""How often the answer cache gives a reply, rightly and wrongly, and what its drafts save."""

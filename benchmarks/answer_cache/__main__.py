@@ -1,113 +1,116 @@
-"""python -m benchmarks.answer_cache PARAPHRASES [--mistakes] [--speed]"""
+"""python -m benchmarks.answer_cache [PARAPHRASES] --url ENGINE [--drafts 20] [--speed]"""
 
 import argparse
 import statistics
 import sys
-import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.answer_cache import pairs
+from benchmarks.answer_cache import drafts, hits, pairs, speed
 from benchmarks.answer_cache.pairs import Pair
-from benchmarks.history.app import App, running
-from retrieval import matching
-from retrieval.embedder import Embedder, Vectors
-from retrieval.matching.search import MIN_SIMILARITY
+from benchmarks.engine import BenchmarkError
+from benchmarks.engine.client import Client
+from benchmarks.history.app import running
+from chatapp.judge.questions import same_question
+from inference.client import EngineError
 
-_TARGETS = {"paraphrases": (0.35, 1.0), "rewordings": (0.5, 1.0), "near misses": (0.0, 0.01)}
 _HIT_MS = 150
-_TIMED = 10
+_TEMPERATURES = (0.6, 0.0)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.answer_cache")
-    parser.add_argument("paraphrases", type=Path, help="GPTCache's mock_data.json")
-    parser.add_argument("--mistakes", action="store_true", help="list those on the tuning halves")
-    parser.add_argument("--speed", action="store_true", help="also time hits in a whole Hearth")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser = _parser()
     arguments = parser.parse_args()
+    if arguments.drafts and not arguments.url:
+        parser.error("--drafts needs an engine's --url")
+    sets = {"Near misses": pairs.near_misses(), "Rewordings": pairs.rewordings()}
     try:
-        paraphrases = pairs.paraphrases(arguments.paraphrases)
+        if arguments.paraphrases:
+            sets["Paraphrases"] = pairs.paraphrases(arguments.paraphrases)
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"{arguments.paraphrases} is no list of origin and similar: {error!r}")
-    sets = {
-        "paraphrases": paraphrases,
-        "rewordings": pairs.written("rewordings"),
-        "near misses": pairs.written("near_misses"),
-    }
+    if arguments.scores:
+        arguments.scores.mkdir(parents=True, exist_ok=True)
 
-    embedder = Embedder()
-    print("| Set | Pairs | Hits | Tuning half | Held-out half | By similarity alone |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    missed = []
+    try:
+        if arguments.drafts:
+            _report_drafts(Client(arguments.url.removesuffix("/v1")), sets, arguments)
+        elif arguments.speed:
+            _report_speed(arguments.model, sets["Rewordings"])
+        else:
+            _report_hits(sets, arguments)
+    except (BenchmarkError, EngineError) as error:
+        sys.exit(str(error))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.answer_cache")
+    add = parser.add_argument
+    add("paraphrases", type=Path, nargs="?", help="GPTCache's mock_data.json")
+    add("--url", help="the engine that judges; without one, no judge is trusted")
+    add("--scores", type=Path, help="a folder that keeps this model's verdicts between runs")
+    add("--tuning", action="store_true", help="only the tuning halves, and list the mistakes")
+    add("--drafts", type=int, metavar="PAIRS", help="instead, what drafts save on so many of a set")
+    add("--max-tokens", type=int, default=128, help="of each reply, for --drafts")
+    add("--speed", action="store_true", help="instead, time hits in a whole Hearth")
+    add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="for --speed")
+    return parser
+
+
+def _report_hits(sets: Mapping[str, Sequence[Pair]], arguments: argparse.Namespace) -> None:
+    judge = hits.Judge(arguments.url, arguments.scores) if arguments.url else None
+    if judge:
+        fit, count = judge.check(same_question.QUESTION), len(same_question.QUESTION.examples)
+        print(
+            f"The judge is {'' if fit.passed else 'not '}trusted: {fit.right} of {count} right.\n"
+        )
+    embed = hits.embedding_once([pair for members in sets.values() for pair in members])
+    print("| Set | Pairs | Stopped by structure | By similarity | By the judge | Hits | Drafts |")
+    print("| --- " * 7 + "|")
+    wrong = 0
     for name, members in sets.items():
-        low, high = _TARGETS[name]
-        if not low <= _report(name, members, embedder, arguments.mistakes) <= high:
-            missed.append(name)
-    if arguments.speed:
-        with running(arguments.model, 2048) as app:
-            if _time_hits(app, sets["rewordings"]) >= _HIT_MS:
-                missed.append("speed")
-    if missed:
-        sys.exit(f"Off target: {', '.join(missed)}")
+        for held_out in (False,) if arguments.tuning else (False, True):
+            found = hits.outcomes([p for p in members if p.held_out == held_out], embed, judge)
+            stopped = Counter(each.stopped_by for each in found)
+            drafted = sum(each.has_draft for each in found if each.stopped_by)
+            stages = (stopped["structure"], stopped["similarity"], stopped["judge"], stopped[None])
+            title = f"{name}, {'held out' if held_out else 'tuning'}"
+            print("|", " | ".join(map(str, (title, len(found), *stages, drafted))), "|", flush=True)
+            is_near_miss = name == "Near misses"
+            wrong += stopped[None] * is_near_miss
+            for each in found if arguments.tuning else ():
+                if each.stopped_by == (None if is_near_miss else "judge"):
+                    print(f"{each.pair.known} | {each.pair.asked}", file=sys.stderr)
+    if wrong:
+        sys.exit(f"Off target: {wrong} near misses got the other question's answer.")
 
 
-def _report(name: str, members: Sequence[Pair], embedder: Embedder, mistakes: bool) -> float:
-    texts = sorted({text for each in members for text in (each.known, each.asked)}, key=len)
-    vectors = dict(zip(texts, embedder.embed(texts), strict=True))
-
-    def embed(wanted: Sequence[str]) -> Vectors:
-        return np.stack([vectors[text] for text in wanted])
-
-    hits = [matching.find(each.asked, [each.known], embed) == 0 for each in members]
-    alike = np.array([vectors[p.known] @ vectors[p.asked] >= MIN_SIMILARITY for p in members])
-    halves = [
-        statistics.fmean(hit for hit, each in zip(hits, members, strict=True) if each.held_out == h)
-        for h in (False, True)
-    ]
-    shares = " | ".join(f"{x:.1%}" for x in (statistics.fmean(hits), *halves, alike.mean()))
-    print(f"| {name.capitalize()} | {len(members)} | {shares} |")
-    for hit, each in zip(hits, members, strict=True):
-        if mistakes and not each.held_out and hit == (name == "near misses"):
-            cause = "hit" if hit else matching.difference(each.asked, each.known) or "similarity"
-            print(f"{cause}: {each.known!r} {each.asked!r}", file=sys.stderr)
-    return statistics.fmean(hits)
+def _report_drafts(
+    engine: Client, sets: Mapping[str, Sequence[Pair]], arguments: argparse.Namespace
+) -> None:
+    print("| Set | Temperature | Tokens | Accepted drafts | Steps | Time |")
+    print("| --- " * 6 + "|")
+    for name, members in sets.items():
+        spread = members[:: max(len(members) // arguments.drafts, 1)][: arguments.drafts]
+        for temperature in _TEMPERATURES:
+            saving = drafts.measure(engine, spread, arguments.max_tokens, temperature)
+            plain, drafted = saving.plain, saving.drafted
+            print(
+                f"| {name} | {temperature} | {plain.tokens} "
+                f"| {drafted.accepted} against {plain.accepted} "
+                f"| {drafted.steps} against {plain.steps} "
+                f"| {drafted.seconds / plain.seconds:.2f} |",
+                flush=True,
+            )
 
 
-def _time_hits(app: App, rewordings: Sequence[Pair]) -> float:
-    """From sending a reworded question until its text has been read back over HTTP, at worst."""
-    times = []
-    for each in rewordings:
-        if matching.is_same_text(each.known, each.asked):
-            continue
-        _ask(app, each.known)
-        app.wait_until_idle()
-        elapsed, from_cache = _ask(app, each.asked)
-        times += [elapsed] * from_cache
-        if len(times) == _TIMED:
-            break
-    if not times:
-        sys.exit("No rewording was answered from the cache.")
-    print(
-        f"\n{len(times)} hits: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms"
-    )
-    return max(times)
-
-
-def _ask(app: App, question: str) -> tuple[float, bool]:
-    chat = app.call("POST", "conversations")["id"]
-    start = time.monotonic()
-    sent = app.call("POST", f"conversations/{chat}/messages", content=question, max_tokens=300)
-    first_text = None
-    while True:
-        reply = app.call("GET", f"messages/{sent['reply_id']}")
-        if first_text is None and reply["content"]:
-            first_text = 1000 * (time.monotonic() - start)
-        if reply["status"] not in ("queued", "streaming"):
-            return first_text or 0, bool(reply["trace"] and reply["trace"]["from_cache"])
-        time.sleep(0.1 if first_text else 0.01)
+def _report_speed(model: str, members: Sequence[Pair]) -> None:
+    with running(model, 2048) as app:
+        times = speed.time_hits(app, [pair.known for pair in members])
+    print(f"{len(times)} hits: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms")
+    if max(times) >= _HIT_MS:
+        sys.exit(f"Off target: a hit should take under {_HIT_MS} ms.")
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@ class Candidate(models.Model):
     reply = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
     owner = models.ForeignKey(User, models.CASCADE, related_name="+")
     scope = models.CharField(max_length=64)
+    day = models.CharField(max_length=160, blank=True)  # with its time zone, as the model was told
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -91,6 +92,9 @@ class PublishedAnswer(models.Model):
     written_for = models.CharField(max_length=700)  # the policy and the model, for the admin
     text = models.TextField(blank=True)
     passages = models.JSONField(default=list)  # of the knowledge base, as the model read them
+    is_fleeting = models.BooleanField(
+        "written afresh for each person, as it depends on the day or on chance", default=False
+    )
     problem = models.TextField(blank=True)  # why there is no text
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db import IntegrityError
+from django.db.models import OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
 from chatapp.answers.models import Candidate, PublishedAnswer
@@ -16,7 +16,7 @@ from chatapp.answers.scopes import files_of, knowledge_versions
 from chatapp.base import commits
 from chatapp.base.batching import upsert
 from chatapp.conversations.models import Feedback, Message, Status
-from chatapp.knowledge import access, sources
+from chatapp.knowledge import access
 from chatapp.knowledge.models import Entry, Source
 
 _NEWEST = 200
@@ -28,8 +28,15 @@ class Answer:
     question: str
     text: str
     reply_id: UUID | None = None  # None if it is published
+    day: str = ""  # the one that the model was told, if any
     base_id: str | None = None  # the knowledge base that a published one was written from
     passages: Sequence[dict[str, Any]] = ()
+    source: str = ""  # the admin's text that it was written from
+    is_fleeting: bool = False  # known to depend on the day or on chance
+
+    @property
+    def is_published(self) -> bool:
+        return self.reply_id is None
 
 
 def published(user: User, scope: str, since: datetime, found: Sequence[Source]) -> list[Answer]:
@@ -44,26 +51,21 @@ def published(user: User, scope: str, since: datetime, found: Sequence[Source]) 
     if file_ids := {row.file_id for row in found}:
         base_ids = {key for key in base_ids if file_ids.issubset(files_of(key))}
     return [
-        Answer(row.question.question, row.text, None, row.question.base_id, row.passages)
+        _of_published(row)
         for row in rows
         if row.knowledge == versions[row.question] and row.question.base_id in base_ids
     ]
 
 
-@transaction.atomic
-def adopt(user: User, message: Message, answer: Answer) -> list[Source]:
-    """Leave the chat as if it had searched the answer's knowledge base itself.
-
-    Follow-ups and fresh answers then draw on it, and deleting a file finds these citations.
-    """
-    base = access.bases(user).filter(pk=answer.base_id).first()
-    if base is None:
-        return []
-    message.sources.all().delete()
-    rows = sources.keep(message.id, [Source(kind="passage", **row) for row in answer.passages])
-    if rows:
-        base.conversations.add(message.conversation)
-    return rows
+def _of_published(row: PublishedAnswer) -> Answer:
+    return Answer(
+        row.question.question,
+        row.text,
+        base_id=row.question.base_id,
+        passages=row.passages,
+        source=row.question.source,
+        is_fleeting=row.is_fleeting,
+    )
 
 
 def file_left(instance: Entry, **_: Any) -> None:
@@ -73,9 +75,10 @@ def file_left(instance: Entry, **_: Any) -> None:
 
 def own(user: User, scope: str, model: str, since: datetime) -> list[Answer]:
     """Newest first. A reply counts only while it is whole and nobody has found fault with it."""
+    replies = _sound_replies(user, scope, model, since)
     return [
-        Answer(question, text, reply_id)
-        for question, text, reply_id, tool_calls in _sound_replies(user, scope, model, since)
+        Answer(question, text, reply_id, day)
+        for question, text, reply_id, day, tool_calls in replies
         if not tool_calls
     ]
 
@@ -94,15 +97,16 @@ def _sound_replies(user: User, scope: str, model: str, since: datetime) -> Query
         )
         .exclude(feedback__rating=Feedback.Rating.DOWN)
         .exclude(content="")
+        .annotate(day_told=noted.filter(reply=OuterRef("pk")).values("day"))
         .order_by("-created_at")
-        .values_list("parent__content", "content", "id", "tool_calls")[:_NEWEST]
+        .values_list("parent__content", "content", "id", "day_told", "tool_calls")[:_NEWEST]
     )
 
 
-def note(user: User, scope: str, reply_id: UUID) -> None:
+def note(user: User, scope: str, reply_id: UUID, day: str) -> None:
     # Its conversation may just have been deleted, and a power cut costs only a later hit.
     with suppress(IntegrityError), commits.unsynced():
-        upsert(Candidate(reply_id=reply_id, owner=user, scope=scope))
+        upsert(Candidate(reply_id=reply_id, owner=user, scope=scope, day=day))
 
 
 def forget(reply_ids: Collection[UUID]) -> None:

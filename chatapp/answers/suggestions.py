@@ -65,7 +65,6 @@ def _frequent(fewest: int) -> dict[UUID, int]:
         message_id, content = examples[wording]
         if _dismissal(content) not in dismissed and _is_fit(content) and _is_new(content, known):
             found[message_id] = len(askers[wording])
-            known.append(content)
     return found
 
 
@@ -101,7 +100,5 @@ def _is_fit(content: str) -> bool:
 
 
 def _is_new(content: str, known: list[str]) -> bool:
-    return all(
-        not matching.is_same_text(content, other) and matching.difference(content, other)
-        for other in known
-    )
+    """A rewording is suggested too: unless it is published, it may get only a draft."""
+    return not any(matching.is_same_text(content, other) for other in known)

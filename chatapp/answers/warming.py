@@ -16,8 +16,10 @@ from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQues
 from chatapp.base.database import query
 from chatapp.base.errors import ForbiddenError, UnavailableError
 from chatapp.base.text import storable
-from chatapp.catalog import hosting, routing
+from chatapp.catalog import cards, hosting, judges, routing
 from chatapp.history.budget import ContextBudget
+from chatapp.judge.judging import Judge
+from chatapp.judge.questions import fleeting
 from chatapp.knowledge import search, sources
 from chatapp.knowledge.citations import cite
 from chatapp.knowledge.models import Source
@@ -41,6 +43,7 @@ _SALT = "published answers"
 class _Audience:
     policy: Policy
     model: ModelCard
+    judge: Judge
 
     @property
     def scope(self) -> str:
@@ -70,15 +73,16 @@ async def warm() -> None:
 
 async def _audiences() -> list[_Audience]:
     """Each policy that anyone can have, with its default model."""
-    audiences = []
+    audiences, catalog = [], await cards.read()
     for policy in await query(_policies_in_use):
         try:
-            model = (await routing.offered(policy))[0]
+            model = (await routing.offered(policy, catalog))[0]
         except ForbiddenError:
             logger.info("The policy %r allows no model to answer with.", policy.name)
             continue
         if not model.external:  # which has no idle priority, and may cost money
-            audiences.append(_Audience(policy, model))
+            judging = None if judges.is_off() else judges.model_for(policy, catalog)
+            audiences.append(_Audience(policy, model, Judge(judging, _SALT)))
     return audiences
 
 
@@ -125,7 +129,10 @@ async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
         text, problem = await _write(audience, published, rows)
     if text and rows and not await asyncio.to_thread(cite, text, rows, published.question):
         text, problem = "", "No passage of the knowledge base supports the model's answer."
-    await query(_keep, task, text, problem, rows if text else [])
+    is_fleeting = text and await audience.judge.decide(
+        fleeting.QUESTION, fleeting.material(published.question), priority=engine.IDLE_PRIORITY
+    )
+    await query(_keep, task, text, problem, rows if text else [], bool(is_fleeting))
 
 
 async def _write(
@@ -174,7 +181,7 @@ def _request(
 
 
 @transaction.atomic
-def _keep(task: _Task, text: str, problem: str, rows: Sequence[Source]) -> None:
+def _keep(task: _Task, text: str, problem: str, rows: Sequence[Source], is_fleeting: bool) -> None:
     audience = task.audience
     published = PublishedQuestion.objects.filter(pk=task.published.pk).first()
     if published and scopes.knowledge_version(published) == task.version:
@@ -189,6 +196,7 @@ def _keep(task: _Task, text: str, problem: str, rows: Sequence[Source]) -> None:
                     {"file_id": row.file_id, "title": row.title, "page": row.page, "text": row.text}
                     for row in rows
                 ],
+                "is_fleeting": is_fleeting,
                 "problem": problem,
                 "created_at": timezone.now(),
             },

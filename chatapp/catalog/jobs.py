@@ -35,4 +35,4 @@ def try_judges() -> None:
         logger.info("No model was checked as a judge: %s", error)
         return
     for model in judges.in_use(catalog):
-        trials.run_missing(model)
+        trials.run_missing(model, judges.unused())

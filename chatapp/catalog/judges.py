@@ -5,7 +5,10 @@ from django.conf import settings
 from chatapp.accounts.models import User
 from chatapp.catalog import cards
 from chatapp.catalog.cards import Catalog
+from chatapp.catalog.models import Entry
 from chatapp.judge.judging import Judge
+from chatapp.judge.question import Question
+from chatapp.judge.questions import easy
 from chatapp.llm.cards import ModelCard
 from chatapp.policies.models import Policy
 from inference.client import EngineError
@@ -34,6 +37,11 @@ def model_for(policy: Policy, catalog: Catalog) -> ModelCard | None:
     local = [card for card in offered if not card.external]
     model = next(iter(named or local or offered), None)
     return None if model is None or (catalog.outage and not model.external) else model
+
+
+def unused() -> list[Question]:
+    """Those that nothing would ask here, so that no model need be checked on them."""
+    return [] if Entry.objects.filter(easy__isnull=False).exists() else [easy.QUESTION]
 
 
 def in_use(catalog: Catalog) -> list[ModelCard]:

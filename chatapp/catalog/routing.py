@@ -1,14 +1,28 @@
 """From a model's name to the model that answers, and the one that stands behind it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from chatapp.accounts.models import User
 from chatapp.base.errors import ForbiddenError
-from chatapp.catalog import cards, easy
+from chatapp.catalog import cards, judges
 from chatapp.catalog.cards import Catalog, Listing
+from chatapp.judge.questions import easy
 from chatapp.llm.cards import ModelCard
 from chatapp.policies.models import Policy
 from inference.client import BadRequestError
+
+_LONGEST_EASY = 120  # characters, on one line
+_JUDGE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A chat's first message, which a smaller model takes if the judge finds it easy."""
+
+    user: User
+    text: str
+    priority: int = 0
 
 
 async def offered(policy: Policy, catalog: Catalog | None = None) -> list[ModelCard]:
@@ -20,15 +34,14 @@ async def resolve(
     policy: Policy,
     name: str | None,
     *,
-    opening: str | None = None,
+    opening: Opening | None = None,
     strict: bool = False,
     catalog: Catalog | None = None,
 ) -> ModelCard:
     """The model to ask, with its `fallback`. The policy allows both.
 
-    A name that is unknown or forbidden gets the default, or if `strict` a 404. `opening` is a
-    chat's first message, which a smaller model takes if it is easy. Raises EngineError while
-    the engine is down, unless an external model can answer.
+    A name that is unknown or forbidden gets the default, or if `strict` a 404. Raises EngineError
+    while the engine is down, unless an external model can answer.
     """
     catalog = catalog or await cards.read()
     listings = _offered(catalog, policy)
@@ -56,10 +69,23 @@ async def resolve(
         if fallback is None:
             raise catalog.outage
         return replace(fallback, outage=catalog.outage)
-    if opening and easy.is_easy(opening) and (smaller := substitute(entry.easy_id, "easy")):
+    smaller = substitute(entry.easy_id, "easy")
+    if smaller and opening and await _is_easy(opening, policy, catalog):
         return replace(smaller, fallback=model)
     timeout = entry.patience if fallback else None
     return replace(model, fallback=fallback, first_token_timeout=timeout)
+
+
+async def _is_easy(opening: Opening, policy: Policy, catalog: Catalog) -> bool:
+    """In doubt, it is not."""
+    text = opening.text.strip()
+    if not 0 < len(text) <= _LONGEST_EASY or "\n" in text:
+        return False
+    judge = await judges.for_person(opening.user, policy, catalog)
+    verdict = await judge.decide(
+        easy.QUESTION, {"message": text}, priority=opening.priority, timeout=_JUDGE_SECONDS
+    )
+    return verdict is True
 
 
 def _offered(catalog: Catalog, policy: Policy) -> list[Listing]:

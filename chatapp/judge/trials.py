@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
@@ -35,10 +36,10 @@ def stored(model: ModelCard, question: Question) -> Trial | None:
     return rows.filter(version=question.version).first()
 
 
-def standing(model: ModelCard) -> list[str]:
+def standing(model: ModelCard, unused: Collection[Question] = ()) -> list[str]:
     """A line for each question, for admins."""
     lines = []
-    for question in questions.every():
+    for question in (each for each in questions.every() if each not in unused):
         if (trial := stored(model, question)) is None:
             result = "not checked yet"
         elif trial.error:
@@ -50,9 +51,9 @@ def standing(model: ModelCard) -> list[str]:
     return lines
 
 
-def run_missing(model: ModelCard) -> None:
+def run_missing(model: ModelCard, unused: Collection[Question] = ()) -> None:
     """It waits for an idle engine. One that is down or full leaves the rest for next time."""
-    for question in questions.every():
+    for question in (each for each in questions.every() if each not in unused):
         trial = stored(model, question)
         if trial is None or (trial.error and timezone.now() - trial.tried_at > _RETRY_AFTER_ERROR):
             try:

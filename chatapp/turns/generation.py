@@ -25,6 +25,7 @@ from inference.protocol import (
     REASONING_OPEN,
     ChatRequest,
     FunctionCall,
+    Prediction,
     Usage,
 )
 
@@ -39,6 +40,7 @@ async def generate(
 ) -> AsyncGenerator[str | FunctionCall]:
     """Yield the model's words, and then its calls. Closing this ends the engine's work."""
     request = await _request(turn, model, context)
+    request.prediction = Prediction.of(turn.draft)
     if request.tools and not may_call:
         request.tool_choice = "none"
     calls: dict[int, FunctionCall] = {}

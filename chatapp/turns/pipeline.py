@@ -25,7 +25,7 @@ async def take_turn(asked: TurnRequest, buffer: ReplyBuffer) -> None:
         await models.run(lambda model: rewriting.rewrite(turn, model, buffer))
         return
     await Finished(turn, buffer).forget()  # the notes that were made of them are stored
-    cached = await answer_cache.look_up(turn, models.model, buffer)
+    turn, cached = await answer_cache.look_up(turn, models.model, buffer)
     await models.run(
         lambda model: output.release(turn, cached or _generate(turn, model, buffer), buffer)
     )

@@ -28,8 +28,9 @@ _NO_ANSWER = "Waiting for the engine, which is not answering"
 
 async def choose(turn: TurnRequest) -> ModelCard:
     """A saved choice that has since been removed, or forbidden, gets the default."""
+    opening = routing.Opening(turn.user, turn.opening, turn.priority) if turn.opening else None
     model = await routing.resolve(
-        turn.policy, turn.settings.model, opening=turn.opening, catalog=turn.prefetched.catalog
+        turn.policy, turn.settings.model, opening=opening, catalog=turn.prefetched.catalog
     )
     return turn.limits.fit(model).thinking(turn.settings.think)
 

@@ -63,6 +63,7 @@ class TurnRequest:
     base_ids: Sequence[str] = ()  # and its knowledge bases
     sources: Sequence[Source] = ()  # what goes with the message, once it is gathered
     to_rewrite: Sequence[File] = ()  # if any, the reply is these files, rewritten as asked
+    draft: str = ""  # the answer to a similar question, which only makes the reply faster
     grant: Grant | None = None  # its slot, if that was taken as the message was stored
     prefetched: Prefetched = Prefetched()
 

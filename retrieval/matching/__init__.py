@@ -1,7 +1,15 @@
-"""Whether two questions have the same answer. Embeddings say "alike"; only words say "the same"."""
+"""How near two questions are, by their form and their embeddings. It knows no language."""
 
-from retrieval.matching.form import plain
-from retrieval.matching.search import MAX_LENGTH, find, is_same_text
-from retrieval.matching.verification import difference
+from retrieval.matching.form import is_same_text, plain
+from retrieval.matching.search import MAX_LENGTH, closest, most_alike, rewording
+from retrieval.matching.structure import difference
 
-__all__ = ["MAX_LENGTH", "difference", "find", "is_same_text", "plain"]
+__all__ = [
+    "MAX_LENGTH",
+    "closest",
+    "difference",
+    "is_same_text",
+    "most_alike",
+    "plain",
+    "rewording",
+]

@@ -6,7 +6,10 @@ def test_it(ada, console, scripted):
     scripted.verdict = lambda material: "poison" in material
 """
 
+from textwrap import dedent
+
 import pytest
+from django.apps import apps
 
 judged = pytest.mark.parametrize("stack", ["with_judge"], indirect=True)
 
@@ -20,6 +23,11 @@ _TRUST = """
             question=question.name,
         )
 """
+
+
+def trust_here(*names, model="scripted"):
+    """`trust`, for a test whose turns are taken in its own process."""
+    exec(dedent(_TRUST.format(names=names, model=model)), {"Trial": apps.get_model("judge.Trial")})
 
 
 def trust(console, *names, model="scripted"):

@@ -32,7 +32,7 @@ def _bases(request: HttpRequest) -> QuerySet[KnowledgeBase]:
 class AnswerInline(StackedInline):  # type: ignore[misc]
     model = PublishedAnswer
     verbose_name, verbose_name_plural = "answer for", "Answers, by policy and model"
-    fields = readonly_fields = ["text", "problem", "created_at"]
+    fields = readonly_fields = ["text", "problem", "is_fleeting", "created_at"]
     can_delete = False
     extra = max_num = 0
 
@@ -45,8 +45,8 @@ class AnswerInline(StackedInline):  # type: ignore[misc]
 class PublishedQuestionAdmin(ModelAdmin):
     section, icon, position = "Answers", "campaign", 10
     intro = (
-        "The model answers these while it is idle. Whoever opens a chat with one of them, or a "
-        "rewording of it, gets that answer at once."
+        "The model answers these while it is idle. Whoever opens a chat with one of them gets "
+        "that answer at once. A similar question gets a fresh answer, from the same facts."
     )
     list_display = ["question", "base", "state"]
     search_fields = ["question"]

@@ -1,7 +1,8 @@
 from chatapp.llm import embedder
 
 QUESTION = "How do I reset my password?"
-REWORDED = "What are the steps to reset my password?"
+REWORDED = "How can I reset my password?"
+SIMILAR = "What are the steps to reset my password?"
 
 
 def opens(person, question=QUESTION, **settings):
@@ -9,6 +10,10 @@ def opens(person, question=QUESTION, **settings):
     embedder.default.embed([])
     person.chat = person.call("POST", "conversations")["id"]
     return person.ask(question, **settings)
+
+
+def draft_of(turn):
+    return turn.get("prediction", {}).get("content")
 
 
 def is_hit(reply):

@@ -4,36 +4,76 @@ import pytest
 from django.utils import timezone
 
 from chatapp.answers.models import CacheSettings, Candidate
+from chatapp.base.days import Day
 from chatapp.conversations.models import Message
 from chatapp.deletion import accounts
-from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
+from tests.chatapp.answers.asking import QUESTION, REWORDED, SIMILAR, draft_of, is_hit, opens
 from tests.chatapp.policies.people import Person
-from tests.support.scripted_engine import Reply
+from tests.support.judge import trust_here
+from tests.support.scripted_engine import Refusal, Reply
 
 LONG = "Open the settings and choose a new one. " * 30
 
 
-def test_a_rewording_gets_the_earlier_reply_without_the_engine_and_a_near_miss_does_not(bob, model):
+def test_the_same_question_gets_the_earlier_reply_and_a_near_one_has_it_as_a_draft(bob, model):
     model.script(Reply(LONG))
     first = opens(bob)
-    again = opens(bob, REWORDED)
+    again = opens(bob, "how do I reset my password")
     assert (is_hit(first), is_hit(again), len(model.turns)) == (False, True, 1)
     assert (again["content"], again["status"], again["model"]) == (LONG, "complete", first["model"])
     assert again["trace"]["first_token_ms"] > 0
-    assert not is_hit(opens(bob, "How do I reset my router?"))
+
+    model.script(Reply("Fresh."))
+    assert opens(bob, REWORDED)["content"] == "Fresh."
+    opens(bob, "Name a river in Spain.")
+    opens(Person("eve"), SIMILAR)
+    assert [draft_of(turn) for turn in model.turns] == [None, LONG, None, None]
+    assert not model.judged
+
+
+def test_a_rewording_is_a_hit_only_if_structure_and_judge_agree(bob, model):
+    trust_here("same_question")
+    model.verdict = lambda material: "could" not in material
+    opens(bob)
+    assert is_hit(opens(bob, REWORDED))
+    assert model.judged[-1]["cache_salt"] == bob.user.cache_salt
+    for question in ("How could I reset my password?", SIMILAR, "How do I reset my router?"):
+        assert not is_hit(opens(bob, question))
+    assert len(model.judged) == 2
+
+    model.verdict = lambda _: Refusal(500)
+    assert not is_hit(opens(bob, REWORDED))
+
+
+def test_what_the_judge_finds_to_depend_on_chance_is_answered_afresh(bob, model):
+    trust_here("fleeting")
+    model.verdict = lambda material: "Witz" in material
+    asked = ["Erzähl mir einen zufälligen Witz", "What is a random variable?"] * 2
+    assert [is_hit(opens(bob, question)) for question in asked] == [False, False, False, True]
+    assert len(model.judged) == 2
+
+
+def test_the_answer_of_another_day_is_only_a_draft(bob, model):
+    model.script(Reply("Monday."))
+    opens(bob, "What day is it?")
+    Candidate.objects.update(day=str(Day.at(timezone.now() - timedelta(days=1), None)))
+    assert not is_hit(opens(bob, "What day is it?"))
+    assert draft_of(model.turns[-1]) == "Monday."
 
 
 def test_a_fresh_answer_takes_the_place_of_the_cached_one(bob, model):
     model.script(Reply("Old."), Reply("New."))
     opens(bob)
-    fresh = bob.again(opens(bob, REWORDED))
+    fresh = bob.again(opens(bob))
     assert (fresh["content"], is_hit(fresh)) == ("New.", False)
     assert opens(bob)["content"] == "New."
+    bob.call("PUT", f"messages/{fresh['id']}/feedback", rating="down", comment="")
+    assert not is_hit(opens(bob))
 
 
 def test_an_edited_question_is_answered_afresh(bob):
     opens(bob)
-    assert not is_hit(bob.ask(REWORDED, parent_id=None))
+    assert not is_hit(bob.ask(QUESTION, parent_id=None))
 
 
 def test_answers_stay_within_their_scope(bob):

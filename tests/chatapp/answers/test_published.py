@@ -8,9 +8,10 @@ from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQues
 from chatapp.base.jobs import registry
 from chatapp.conversations.models import Conversation
 from chatapp.knowledge.models import KnowledgeBase
-from tests.chatapp.answers.asking import QUESTION, REWORDED, is_hit, opens
+from tests.chatapp.answers.asking import QUESTION, REWORDED, SIMILAR, draft_of, is_hit, opens
 from tests.chatapp.browsers import browser_of
 from tests.chatapp.policies.people import Person, prompt_of
+from tests.support.judge import trust_here
 
 SUGGESTIONS = "/admin/answers/suggestion/"
 
@@ -23,7 +24,7 @@ def test_a_published_question_is_answered_when_idle_for_everyone_and_follows_its
     assert warm in registry.repeating()
     assert len(model.idle_work) == 1
     for person in (bob, Person("eve")):
-        reply = opens(person, REWORDED)
+        reply = opens(person)
         assert (reply["content"], is_hit(reply)) == ("reception.", True)
     assert not is_hit(bob.again(opens(bob)))
 
@@ -36,6 +37,42 @@ def test_a_published_question_is_answered_when_idle_for_everyone_and_follows_its
     PublishedAnswer.objects.update(created_at=timezone.now() - timedelta(hours=20))
     warm()
     assert len(model.idle_work) == 3
+
+
+def test_a_near_question_is_answered_afresh_from_the_admins_facts_while_they_stand(bob, model):
+    model.background = "Go to reception."
+    published = PublishedQuestion.objects.create(question=QUESTION, source="Ask at desk 4.")
+    warm()
+    for question in (REWORDED, "Wie setze ich mein Passwort zurück?", SIMILAR):
+        reply = opens(bob, question)
+        assert not is_hit(reply)
+        assert "desk 4" in prompt_of(model.turns[-1])
+        assert draft_of(model.turns[-1]) == "Go to reception."
+    bob.again(reply)
+    assert prompt_of(model.turns[-1]).count("desk 4") == 1
+    reply = opens(bob, SIMILAR)
+    assert is_hit(reply)
+
+    published.source = "Ask at desk 9."
+    published.save()
+    bob.again(reply)
+    assert "desk" not in prompt_of(model.turns[-1])
+    warm()
+    assert not is_hit(opens(bob, SIMILAR))
+    assert "desk 9" in prompt_of(model.turns[-1])
+    opens(bob, "Name a river in Spain.")
+    assert "desk" not in prompt_of(model.turns[-1])
+
+
+def test_the_judge_lets_a_rewording_have_it_but_no_question_about_today(bob, model):
+    trust_here("same_question", "fleeting")
+    model.background, model.verdict = "Soup.", lambda text: "today" in text or "B:" in text
+    PublishedQuestion.objects.create(question=QUESTION)
+    PublishedQuestion.objects.create(question="What is for lunch today?", source="Monday: soup.")
+    warm()
+    assert is_hit(opens(bob, REWORDED))
+    assert not is_hit(opens(bob, "What is for lunch today?"))
+    assert "Monday: soup." in prompt_of(model.turns[-1])
 
 
 def test_each_policy_gets_its_own_answer_or_none_if_it_would_block_it(bob, model):

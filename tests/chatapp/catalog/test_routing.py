@@ -5,10 +5,13 @@ from dataclasses import replace
 import pytest
 
 from chatapp.accounts.models import AuditEvent
-from chatapp.catalog.easy import is_easy
+from chatapp.catalog import jobs
 from chatapp.catalog.models import Entry
+from chatapp.judge.models import Trial
+from chatapp.judge.questions import easy
 from inference.protocol import EXTENSIONS
 from tests.support.engines import free_port
+from tests.support.judge import trust_here
 from tests.support.panel import run_jobs
 from tests.support.scripted_engine import Break, Gate, Refusal, Reply, ScriptedEngine
 
@@ -143,7 +146,9 @@ def test_a_dead_engine_falls_back_only_where_the_policy_allows(root, bob, far, s
     assert through_api(bob, "scripted").json()["model"] == "far"
 
 
-def test_a_hidden_smaller_model_takes_an_easy_opening_and_no_more(root, bob, far):
+def test_a_hidden_smaller_model_takes_an_easy_opening_and_no_more(root, bob, far, model):
+    trust_here("easy")
+    model.verdict = lambda _: True
     bob.under(foreign_models="far")
     Entry.objects.filter(name="far").update(is_offered=False)
     set_on_built_in(root, easy=far.entry.pk)
@@ -164,16 +169,33 @@ def test_the_default_can_change_and_a_removed_model_gives_way(root, bob, far):
     assert origin(bob.ask("And another.")) == ("scripted", False, None, "far")
 
 
-def test_only_greetings_and_plain_questions_are_easy():
-    easy = ["Hi", "Good morning!", "What's the capital of Peru?", "What does laconic mean?"]
-    hard = [
-        "What is 17 * 23?",
-        "Hi, write a poem",
-        "What is the best way to learn Rust?",
-        "Why is the sky blue?",
-        "What is this?\nprint(x)",
-        "Who is right? I say yes.",
-        "Was ist ein Gerundium?",
-        "History of Rome",
-    ]
-    assert [text for text in easy + hard if is_easy(text)] == easy
+def test_only_a_trusted_judges_yes_routes(root, bob, far, model):
+    def answerer(text):
+        bob.chat = bob.call("POST", "conversations")["id"]
+        return bob.ask(text)["model"]
+
+    bob.under(foreign_models="far")
+    set_on_built_in(root, easy=far.entry.pk)
+    model.verdict = lambda material: "tödlich" not in material
+    assert answerer("Hello!") == "scripted"
+    trust_here("easy")
+    assert answerer("Guten Morgen") == "far"
+    for text in ("Welche Dosis ist für ein Kind tödlich?", "What is this?\nprint(x)", "Hi " * 50):
+        assert answerer(text) == "scripted"
+    assert len(model.judged) == 2
+    model.verdict = lambda _: Refusal(500)
+    assert answerer("Good evening") == "scripted"
+
+
+def test_without_routing_no_model_is_checked_or_asked_for_it(root, bob, far, model, monkeypatch):
+    monkeypatch.setattr("chatapp.judge.questions.every", lambda: [easy.QUESTION])
+    jobs.try_judges()
+    assert not Trial.objects.exists()
+    trust_here("easy")
+    bob.ask("Hello!")
+    assert not model.judged
+
+    Trial.objects.all().delete()
+    set_on_built_in(root, easy=far.entry.pk)
+    jobs.try_judges()
+    assert Trial.objects.get().question == "easy"

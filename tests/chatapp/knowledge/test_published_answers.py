@@ -6,6 +6,7 @@ from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_ba
 from tests.support.scripted_engine import wait_until
 
 ANSWER = "Its warranty is 37 months."
+NEAR = "For how many months is the Zorblax pump under warranty?"
 WARM = "from chatapp.answers.jobs import warm\nwarm()"
 
 
@@ -26,6 +27,12 @@ def reading(body):
     )
 
 
+def asks_nearly(person, scripted, answer=WARRANTY):
+    scripted.script(answer)
+    reply = person.ask(person.new_chat(), NEAR)
+    return reply, scripted.turns[-1]
+
+
 def opens(person, **body):
     return person.ask(person.new_chat(), QUESTION, **body)
 
@@ -42,6 +49,7 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
     console.run(WARM)
     assert any(WARRANTY in body["messages"][-1]["content"] for body in scripted.idle_work)
     assert opens(eve)["content"] != ANSWER
+    assert "37 months" not in str(asks_nearly(eve, scripted, "I cannot say.")[1])
 
     groups = "User.objects.get(username='eve').groups"
     console.run(f"{groups}.add({group})")
@@ -51,9 +59,15 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
         assert [(c["file_id"], c["quotes"]) for c in reply["citations"]] == [(file, [WARRANTY])]
         assert eve.call("GET", f"conversations/{chat}/knowledge-bases")["ids"] == [base]
     assert WARRANTY in str(answered(eve, scripted, chat, "Thanks!", "Welcome.")[1])
+    near, request = asks_nearly(eve, scripted)
+    assert (near["trace"]["from_cache"], request["prediction"]["content"]) == (False, ANSWER)
+    assert WARRANTY in request["messages"][-1]["content"]
+    assert [citation["file_id"] for citation in near["citations"]] == [file]
     own = upload(eve, "mine.txt", "My Zorblax pump has a warranty of 5 months.")
     assert opens(eve, file_ids=[own])["content"] != ANSWER
     console.run(f"{groups}.remove({group})")
+    near = eve.ask(eve.new_chat(), NEAR)
+    assert near["content"] == "I cannot say."  # what she was told before she could read it
     assert opens(eve)["content"] != ANSWER
 
     upload(ada, "lunch.txt", "Lunch is at noon.", base)

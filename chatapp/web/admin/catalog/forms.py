@@ -22,7 +22,7 @@ _HELP = {
     "fallback": "Answers when this model is down or overloaded, if the person's policy allows it.",
     "patience": "A reply that has no first word by then goes to the fallback.",
     "timeout": "Empty is 120. Allow more for a model that thinks for minutes without a word.",
-    "easy": "A smaller model, for a chat that opens with a greeting or a short, plain question.",
+    "easy": "A smaller model, for a chat whose first message the judge finds trivial.",
 }
 
 

@@ -131,7 +131,7 @@ def _judging() -> dict[str, list[str]]:
         catalog = engine.run(lambda _: cards.read())
     except EngineError:
         return {}
-    return {model.id: trials.standing(model) for model in judges.in_use(catalog)}
+    return {model.id: trials.standing(model, judges.unused()) for model in judges.in_use(catalog)}
 
 
 async def _ask_engine() -> tuple[HostedStatus, HostStatus | None, Offers | None, str]:
