@@ -117,6 +117,8 @@ class ChatFormat:
             return tool_prompt.teach_tools(turns, tools), ()
         if not traits.shows_calls:
             turns = [tool_prompt.with_calls_as_text(turn, calls) for turn in turns]
+        if not traits.marks_results:
+            turns = [tool_prompt.with_result_marked(turn) for turn in turns]
         if traits.needs_short_ids:
             turns = [history.with_short_ids(turn) for turn in turns]
         if calls.notation != "json":

@@ -23,9 +23,8 @@ def teach_tools(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[
     plain: list[Turn] = []
     previous_role = None
     for turn in turns:
-        role, content = turn["role"], with_calls_as_text(turn, TAUGHT_SYNTAX)["content"]
-        if role == "tool":
-            content = f"<tool_response>\n{content}\n</tool_response>"
+        written = with_result_marked(with_calls_as_text(turn, TAUGHT_SYNTAX))
+        role, content = turn["role"], written["content"]
         if role == previous_role == "tool":
             plain[-1]["content"] += f"\n{content}"
         else:
@@ -50,6 +49,13 @@ def with_calls_as_text(turn: Turn, syntax: CallSyntax) -> Turn:
     functions = [call["function"] for call in calls]
     written = syntax.write([(f["name"], _json(f["arguments"])) for f in functions])
     return {"role": turn["role"], "content": turn["content"] + written}
+
+
+def with_result_marked(turn: Turn) -> Turn:
+    """Unmarked, as SmolLM3's template leaves it, a result reads as the user's own words."""
+    if turn["role"] != "tool":
+        return turn
+    return turn | {"content": f"<tool_response>\n{turn['content']}\n</tool_response>"}
 
 
 def with_tools_in_system(turns: Sequence[Turn], tools: Sequence[dict[str, Any]]) -> list[Turn]:

@@ -58,6 +58,7 @@ class Traits:
         step = render(*_step())
         self.shows_calls = PROBE_NAME in step
         self.shows_results = "RESULT" in step
+        self.marks_results = step != render(*_step()[:-1], _say("user", "RESULT"))
         self.needs_short_ids = bool(step) and not render(*_step(call_id="a_much_longer_id"))
         self.shows_text_before_calls = "PROBE" in render(*_step("PROBE")).partition(PROBE_NAME)[0]
 

@@ -296,3 +296,11 @@ async def test_the_salt_never_starts_after_the_operators_words(name, clock, monk
         for position, tools in ((start, None), (start, TOOLS), (with_tools, [WEATHER])):
             shared = model.encode(*chat, tools=tools, reasoning_effort=effort)[:position]
             assert "kind\n" not in model.spell(shared)
+
+
+@every_family
+def test_a_result_never_reads_as_the_users_words(name):
+    model, (called, result) = real_format(name), step("Oslo")
+    text = model.text("Weather?", called, result, tools=TOOLS)
+    assert text != model.text("Weather?", called, say("user", result["content"]), tools=TOOLS)
+    assert text.split("Rain in Oslo")[1].count("</tool_response>") <= 1
