@@ -16,6 +16,8 @@ StepStatus = Literal[
     "pending", "awaiting_approval", "running", "complete", "failed", "declined", "interrupted"
 ]
 MAX_NESTING = 50  # of arguments; a step that is a few hundred deep cannot be written as JSON
+CORRECTION = "calculator.correction"
+"""The name of a step that shows a slip in the model's arithmetic. No call can have it."""
 _OPEN = ("pending", "awaiting_approval", "running")
 _STOPPED = "The call was stopped before it gave a result."
 _IN_DOUBT = f"{_STOPPED} Whether it took effect is not known."
@@ -90,6 +92,10 @@ def closed(steps: Iterable[Step]) -> list[Step]:
     return [step.model_copy(update=ended) if step.is_open else step for step in steps]
 
 
+def calls(steps: Iterable[Step]) -> list[Step]:
+    return [step for step in steps if step.name != CORRECTION]
+
+
 def quote_files(steps: Iterable[Step]) -> bool:
     return any(step.read_file_ids for step in steps)
 
@@ -102,17 +108,17 @@ def size_text(steps: Iterable[Step]) -> str:
 def unfold(text: str, steps: Iterable[Step]) -> Sequence[Message]:
     """A reply as the messages that it was written in: words, a call, its result, more words."""
     messages, start = [], 0
-    for step in steps:
+    for step in calls(steps):
         end, call_id = max(step.at, start), step.id.hex[:9]  # the one form that all servers take
         call = FunctionCall(
             name=step.name, arguments=json.dumps(step.arguments, ensure_ascii=False)
         )
-        calls = [ToolCall(id=call_id, function=call)]
+        made = [ToolCall(id=call_id, function=call)]
         is_unmade = step.status in ("pending", "awaiting_approval")
         stopped = _STOPPED if step.read_only else _IN_DOUBT
         result = _FRAMING.sub("‹", step.result) or (_NOT_MADE if is_unmade else stopped)
         messages += [
-            Message(role="assistant", content=text[start:end].strip(), tool_calls=calls),
+            Message(role="assistant", content=text[start:end].strip(), tool_calls=made),
             Message(role="tool", content=result, tool_call_id=call_id),
         ]
         start = end

@@ -17,6 +17,12 @@ def followed_by(messages: Sequence[Message], request: str) -> list[Message]:
     return [*messages[:-1], Message(role="user", content=f"{last.text}\n\n{request}")]
 
 
+def up_to_the_question(messages: Sequence[Message]) -> list[Message]:
+    """Without what there is of the reply."""
+    last = max(at for at, message in enumerate(messages) if message.role == "user")
+    return list(messages[: last + 1])
+
+
 def for_arguments(function: Function) -> str:
     described = json.dumps(function.model_dump(exclude_none=True), ensure_ascii=False)
     return f"Use this function for my request:\n{described}\nWrite only its arguments, as JSON."

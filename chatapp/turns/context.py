@@ -35,7 +35,7 @@ class Context:
 async def assemble(
     turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, tools: Sequence[Tool] = ()
 ) -> Context:
-    raw, made = buffer.progress.raw, buffer.progress.steps
+    raw, made = buffer.progress.raw, steps.calls(buffer.progress.steps)
     request = turn.prompt_request(model)
     with buffer.if_slow(f"Preparing the conversation for {model.id}"):
         prompt = await history.build_prompt(request)

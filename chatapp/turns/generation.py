@@ -16,7 +16,7 @@ from chatapp.llm.cards import ModelCard
 from chatapp.plans.meters import in_words
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context
-from chatapp.turns.repetition import LoopGuard
+from chatapp.turns.repetition import LoopError, LoopGuard
 from chatapp.turns.request import TurnRequest
 from inference import client
 from inference.protocol import (
@@ -44,7 +44,8 @@ async def generate(
     if request.tools and not may_call:
         request.tool_choice = "none"
     calls: dict[int, FunctionCall] = {}
-    earlier, pieces, loops = buffer.progress.raw, [], LoopGuard()
+    earlier, pieces = buffer.progress.raw, []
+    loops = LoopGuard(turn.question, earlier[: turn.raw_start])
     asked = time.monotonic()
     began: float | None = None
     async with aclosing(admitted(model, request, buffer)) as events:
@@ -63,7 +64,10 @@ async def generate(
                 case client.ToolCallDelta(index, _, name, arguments):
                     call = calls.setdefault(index, FunctionCall(name=name or "", arguments=""))
                     call.arguments += arguments
-                    loops.feed(arguments)
+                    try:
+                        loops.feed(arguments)
+                    except LoopError:  # an unfinished call fails, and the model is told
+                        break
                 case client.Finished():
                     written = "".join(pieces)
                     has_acted = calls or buffer.progress.steps  # a tool's result may say it all

@@ -42,10 +42,10 @@ async def _generate(
         return
     while await tools.next_round():
         with buffer.timing("history"):
-            prompt = await context.assemble(turn, model, buffer, tools.offered)
+            prompt = tools.fitted(await context.assemble(turn, model, buffer, tools.offered))
         pieces = generation.generate(turn, model, prompt, buffer, tools.may_call)
         async with aclosing(tools.words_of(pieces)) as words:
             async for piece in words:
                 yield piece
-    if correction := tools.unstated_sum():
+    if correction := await tools.ending():
         yield correction

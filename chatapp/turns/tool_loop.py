@@ -13,43 +13,23 @@ from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.text import without_reasoning
 from chatapp.policies import imported
-from chatapp.tools import results, toolbox
-from chatapp.tools.calculator.tool import Calculator, in_words, is_stated
+from chatapp.tools import asking, results, toolbox
+from chatapp.tools.calculator.tool import Calculator, in_words, is_miscopied, is_stated
 from chatapp.tools.tool import Tool, ToolContext
-from chatapp.turns import generation, tool_calls
+from chatapp.turns import generation, tool_answers, tool_calls
 from chatapp.turns.buffer import ReplyBuffer
-from chatapp.turns.context import assemble
+from chatapp.turns.context import Context, assemble
 from chatapp.turns.request import TurnRequest
+from chatapp.turns.sums import SumCheck
 from inference.client import BadRequestError
-from inference.protocol import FunctionCall
+from inference.protocol import REASONING_CLOSE, FunctionCall
 
 logger = logging.getLogger(__name__)
 
 MAX_STEPS = 6
 _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
-_TAGS = ("<tool_call", "<tool_response")
-NO_ANSWER = "The model gave no answer in words. Open a step above to see what the tool said."
-
-
-async def _unless_a_call(
-    pieces: AsyncGenerator[str | FunctionCall], last: steps.Step
-) -> AsyncGenerator[str | FunctionCall]:
-    """A small model that has to answer may copy its last call or its result instead."""
-    held = ""
-    async with aclosing(pieces):
-        async for piece in pieces:
-            held += piece if isinstance(piece, str) else ""
-            if not any(tag.startswith(held.lstrip()) for tag in _TAGS):
-                break
-        if held.lstrip().startswith(_TAGS):
-            is_sum = last.name == Calculator.function.name  # whose errors say what is ambiguous
-            yield in_words(last) if is_sum else NO_ANSWER
-            return
-        if held:
-            yield held
-        async for piece in pieces:
-            yield piece
+_LONGEST_SUM = 64  # tokens
 
 
 class ToolLoop:
@@ -61,6 +41,10 @@ class ToolLoop:
         self.offered = self._box.offered  # those that the model is told of
         self.may_call = True
         self._is_answered = False
+        self._insisted_at: int | None = None  # how much had been written before the last round
+        self._prompt: Context | None = None
+        checks_sums = Calculator.function.name in self._box.tools
+        self._sums = SumCheck(buffer, can_continue=not model.external) if checks_sums else None
 
     async def begin(self) -> str | None:
         """Use the tool that the person chose. Returns the whole reply, if it needs no model."""
@@ -77,15 +61,28 @@ class ToolLoop:
         if self._is_answered:
             return False
         await self._settle()
-        self.may_call &= bool(self.offered) and len(self._buffer.progress.steps) < MAX_STEPS
+        if len(self._calls) >= MAX_STEPS and not self._has_words():
+            self._insist()
+        self.may_call &= bool(self.offered) and len(self._calls) < MAX_STEPS
         return True
+
+    def fitted(self, prompt: Context) -> Context:
+        """The round's prompt."""
+        if self._insisted_at is not None:
+            begun = self._buffer.progress.raw[self._insisted_at :]
+            prompt = tool_answers.as_documents(prompt, self._calls, self._question, begun)
+        self._prompt = prompt
+        return prompt
 
     async def words_of(self, pieces: AsyncGenerator[str | FunctionCall]) -> AsyncGenerator[str]:
         """Pass on a round's words, and keep its calls for the next."""
         made: list[FunctionCall] = []
-        progress = self._buffer.progress
-        if progress.steps and not (self.may_call or progress.raw):
-            pieces = _unless_a_call(pieces, progress.steps[-1])
+        is_last = self._insisted_at is not None
+        copies = tool_answers.Copies(self._buffer)
+        if self._calls:
+            pieces = copies.left_out(pieces, self._calls, is_last)
+        if self._sums and self._prompt:
+            pieces = self._sums.mended(pieces, self._prompt)
         try:
             async with aclosing(pieces):
                 async for piece in pieces:
@@ -94,19 +91,77 @@ class ToolLoop:
                     else:
                         made.append(piece)
         except BadRequestError as error:
-            if not self.offered:
+            if not (self.offered or (self._calls and not is_last)):
                 raise
             logger.warning("%s answers without tools, which it refused: %s", self._model.id, error)
             self.offered = []
+            self._insist()
             return
-        progress = self._buffer.progress
-        self._is_answered = not (made and self.may_call) or progress.has_ended
+        if self._sums and self._sums.has_cut:  # it goes on from the right result
+            return
+        self._is_answered = self._is_over(bool(made), copies.has_cut)
         if not self._is_answered:
-            if progress.raw.strip() and not progress.raw.endswith("\n\n"):
-                yield "\n\n"
-            # A model that only repeats itself has to answer now.
-            room = MAX_STEPS - len(progress.steps)
-            self.may_call = any([await self._propose(call) for call in made[:room]])
+            if gap := self._new_paragraph():
+                yield gap
+            if words := await self._go_on(made):
+                yield words
+
+    def _is_over(self, has_called: bool, has_copied: bool) -> bool:
+        progress = self._buffer.progress
+        if progress.has_ended or not (self._calls or (has_called and self.may_call)):
+            return True
+        is_done = progress.finish_reason == "length" or not self._calls or self._has_words()
+        return is_done and not (has_called or has_copied)
+
+    async def _go_on(self, made: list[FunctionCall]) -> str:
+        """After a round that gave no answer. If it was the last, this returns one."""
+        if self._insisted_at is not None:
+            self._is_answered = True
+            said = without_reasoning(self._buffer.progress.raw[self._insisted_at :])
+            return "" if said.strip() else tool_answers.last_resort(self._calls)
+        room = MAX_STEPS - len(self._calls) if self.may_call else 0
+        if not any([await self._propose(call) for call in made[:room]]):  # or only repeats itself
+            self._insist()
+        return ""
+
+    async def ending(self) -> str:
+        """What the calculator has to add to the reply."""
+        if self._buffer.progress.has_ended:
+            return ""
+        if correction := self._unstated_sum():
+            return correction
+        return await self._sums.ending(self._question, self._as_a_sum) if self._sums else ""
+
+    @property
+    def _calls(self) -> list[steps.Step]:
+        return steps.calls(self._buffer.progress.steps)
+
+    def _has_words(self) -> bool:
+        """Since the last call."""
+        since = self._buffer.progress.raw.lstrip("\n")[self._calls[-1].at :]
+        return bool(without_reasoning(since).strip())
+
+    def _insist(self) -> None:
+        """One more round, in which the model can only answer."""
+        self.may_call = False
+        if self._calls and self._insisted_at is None:
+            self._insisted_at = len(self._buffer.progress.raw)
+
+    def _new_paragraph(self) -> str:
+        raw = self._buffer.progress.raw
+        if tool_answers.is_reasoning(raw):
+            return f"{REASONING_CLOSE}\n\n"
+        return "\n\n" if raw.strip() and not raw.endswith("\n\n") else ""
+
+    async def _as_a_sum(self) -> str:
+        """The calculator's arguments for the message. The prompt is cached up to its end."""
+        prompt = await assemble(self._turn, self._model, self._buffer, self.offered)
+        request = await generation.side_request(self._turn, self._model, prompt)
+        request.messages = asking.up_to_the_question(request.messages)
+        request.continue_final_message = request.add_generation_prompt = None
+        request.max_tokens = _LONGEST_SUM
+        await Calculator().ask(request, self._context())
+        return await generation.whole(self._model, request, self._buffer)
 
     async def _calculate(self) -> str | None:
         """The whole reply to plain arithmetic. A small model could miscopy the right result."""
@@ -119,16 +174,16 @@ class ToolLoop:
         await self._settle(_LONGEST_RESULT)
         return in_words(self._buffer.progress.steps[-1])
 
-    def unstated_sum(self) -> str:
-        """Whoever picked the calculator gets its result, even if the model miscopied it."""
-        progress = self._buffer.progress
-        sums = [step for step in progress.steps if step.name == Calculator.function.name]
-        if self._turn.settings.tool != Calculator.function.name:
+    def _unstated_sum(self) -> str:
+        """A result that the model asked for and then miscopied, or left out, is given after all."""
+        last = next(reversed(self._calls), None)
+        if last is None or (last.name, last.status) != (Calculator.function.name, "complete"):
             return ""
-        answer = without_reasoning(progress.raw)
-        if not sums or sums[-1].status != "complete" or is_stated(sums[-1], answer):
+        answer = without_reasoning(self._buffer.progress.raw)
+        is_picked = self._turn.settings.tool == last.name
+        if is_stated(last, answer) or not (is_picked or is_miscopied(last, answer)):
             return ""
-        return f"\n\nThe calculator's result: {in_words(sums[-1])}"
+        return f"\n\nThe calculator's result: {in_words(last)}"
 
     async def _use_chosen_tool(self) -> None:
         name = self._turn.settings.tool
@@ -138,12 +193,14 @@ class ToolLoop:
             await self._propose(FunctionCall(name=name, arguments="{}"))
             return
         await self._settle()
-        while len(made := self._buffer.progress.steps) < tool.tries:
+        while len(made := self._calls) < tool.tries:
             if made and made[-1].status != "failed":
                 return
             if not await self._propose(FunctionCall(name=name, arguments=await self._fill(tool))):
-                return
+                break
             await self._settle()
+        if self._calls[-1].status == "failed":  # after which a model would only try again
+            self._insist()
 
     async def _fill(self, tool: Tool) -> str:
         """The arguments of a tool that the person chose, as JSON."""
@@ -177,7 +234,7 @@ class ToolLoop:
 
     def _context(self, room: int | None = None) -> ToolContext:
         """A result may take half of what is left of a third of the context."""
-        made = self._buffer.progress.steps
+        made = self._calls
         left = self._model.context_length // 3 - tokens.about(steps.size_text(made))
         room = room or min(max(3 * left // 2, _SHORTEST_RESULT), _LONGEST_RESULT)
         turn = self._turn

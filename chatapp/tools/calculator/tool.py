@@ -1,8 +1,11 @@
-import re
+from fractions import Fraction
 
 from chatapp.conversations.steps import Step
+from chatapp.tools.calculator import figures
+from chatapp.tools.calculator.equations import NEAR
 from chatapp.tools.calculator.expressions import evaluate
 from chatapp.tools.calculator.questions import plain_arithmetic
+from chatapp.tools.errors import ToolError
 from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 
 
@@ -34,8 +37,19 @@ def in_words(step: Step) -> str:
 
 def is_stated(step: Step, reply: str) -> bool:
     """Whether a model's words give the value that the step found."""
-    return set(_figures(step.result)[-1:]) <= set(_figures(reply))
+    return figures.states(reply, _value(step))
 
 
-def _figures(text: str) -> list[str]:
-    return re.findall(r"\d+(?:\.\d+)?", text.replace(",", ""))
+def is_miscopied(step: Step, reply: str) -> bool:
+    """Whether they give one that is nearly it, and that was not among the step's own numbers."""
+    value, given = _value(step), figures.values_in(step.result)
+    written = (each for n in figures.NUMERAL.findall(reply) for each in figures.readings(n))
+    return any(each.value not in given and each.distance_to(value) <= NEAR for each in written)
+
+
+def _value(step: Step) -> Fraction:
+    """An imported step may hold anything."""
+    try:
+        return evaluate(str(step.arguments.get("expression")).strip()).number.value
+    except ToolError:
+        return Fraction(0)

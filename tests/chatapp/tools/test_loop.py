@@ -4,28 +4,11 @@ import json
 from itertools import pairwise
 from uuid import uuid4
 
-import pytest
-
 from chatapp.conversations import steps
-from chatapp.turns.tool_loop import NO_ANSWER
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Break, Call, Gate, Refusal, Reply, wait_until
-from tests.support.tool_servers import all_tools
 
 ADD_NOTE = Reply(Call("notes__add_note", {"text": "Buy oil"}))
-
-
-@pytest.fixture(scope="module")
-def servers(embedded):
-    with all_tools(embedded.console) as running:
-        yield running
-
-
-@pytest.fixture
-def notes(servers):
-    servers.notes.notes.clear()
-    servers.notes.stalls = False
-    return servers.notes
 
 
 def calculate(expression):
@@ -90,6 +73,7 @@ def test_the_loop_is_bounded(ada, chat, scripted):
     scripted.script(*(calculate(f"{n} + 1") for n in range(7)))
     reply = ada.ask(chat, "Count on.", tool="auto")
     assert (reply["status"], len(reply["tool_calls"])) == ("complete", 6)
+    assert reply["content"] == "5 + 1 = 6"
     assert [turn.get("tool_choice") for turn in scripted.turns] == [None] * 6 + ["none"]
 
 
@@ -112,30 +96,6 @@ def test_a_chosen_tool_gets_constrained_arguments_after_the_cached_prompt(ada, c
     assert asking["response_format"]["json_schema"]["schema"]["required"] == ["expression"]
     assert asking["messages"][-1]["content"].startswith("Three dozen eggs?")
     assert "tools" not in asking
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [
-        ('<tool_call>[{"name": "calculator"}]</tool_call>', "3 × 12 = 36"),
-        ("<tool_response>\n3 * 12 = 36\n</tool_response>", "3 × 12 = 36"),
-        ("<36> eggs", "<36> eggs"),
-    ],
-)
-def test_a_call_copied_as_text_is_not_shown_as_the_answer(ada, chat, scripted, written, shown):
-    scripted.script('{"expression": "3 * 12"}', written)
-    reply = ada.ask(chat, "Three dozen eggs?", tool="calculator")
-    assert (reply["status"], reply["content"]) == ("complete", shown)
-
-
-def test_a_copied_call_of_an_ambiguous_sum_is_answered_with_what_is_ambiguous(ada, chat, scripted):
-    scripted.script(*['{"expression": "6/2(1+2)"}'] * 2, "<tool_call>{}</tool_call>")
-    assert "is ambiguous" in ada.ask(chat, "Six over two threes?", tool="calculator")["content"]
-
-
-def test_a_copied_result_that_is_no_sum_is_called_no_answer(ada, chat, scripted, notes):
-    scripted.script("{}", "<tool_response>\nThere are 0 notes.\n</tool_response>")
-    assert ada.ask(chat, "How many notes?", tool="notes__count_notes")["content"] == NO_ANSWER
 
 
 def test_the_admin_names_the_models_that_choose(ada, chat, scripted, console, servers):

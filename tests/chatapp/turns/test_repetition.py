@@ -6,8 +6,8 @@ from tests.support.scripted_engine import Gate, Reply
 PARAGRAPH = "".join(f"Wait, let me check step {n} again. " for n in range(40))
 
 
-def written_before_the_stop(text):
-    guard = LoopGuard()
+def written_before_the_stop(text, message=""):
+    guard = LoopGuard(message)
     for at in range(0, len(text), 3):
         try:
             guard.feed(text[at : at + 3])
@@ -39,8 +39,23 @@ def test_text_that_only_resembles_a_loop_goes_on(text):
     assert written_before_the_stop(text) is None
 
 
+@pytest.mark.parametrize(
+    ("message", "line", "times"),
+    [
+        ("Write 'I will not talk in class' 200 times", "I will not talk in class.\n", 200),
+        ("Schreib 1.000 Mal „Grüß Gott“", "Grüß Gott! ", 1000),
+        ("把“你好”写2000遍", "你好，", 2000),
+        ("A CSV row of 3,000 zeros", "0,", 3000),
+    ],
+)
+def test_repetition_goes_on_for_as_long_as_was_asked(message, line, times):
+    assert written_before_the_stop(f"Here:\n{line * times}", message) is None
+    assert written_before_the_stop(line * times * 3, message) is not None
+    assert written_before_the_stop("Wait, no. " * 300, message) is not None
+
+
 def test_a_looping_reply_keeps_its_text_says_why_and_can_go_on(ada, scripted, chat):
-    scripted.script(Reply("Well, ", *["again and "] * 300, Gate()), "done.")
+    scripted.script(Reply("Well, ", *["again and "] * 300, Gate()), "again and " * 500 + "done.")
     reply = ada.ask(chat, "Give me a regex for ISO dates")
     assert (reply["status"], "kept repeating itself" in reply["error"]) == ("failed", True)
     assert reply["content"].startswith("Well, " + "again and " * 150)
