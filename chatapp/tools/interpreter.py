@@ -9,17 +9,16 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import PurePath
 from weakref import WeakValueDictionary
 
 from django.conf import settings
 
 from chatapp.accounts.models import User
 from chatapp.base.database import query
-from chatapp.base.text import storable
-from chatapp.knowledge import access, files
+from chatapp.base.text import counted, storable
+from chatapp.knowledge import files
 from chatapp.knowledge.models import File
-from chatapp.tools import asking
+from chatapp.tools import asking, program_files
 from chatapp.tools.sandbox import folder, running, selftest
 from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from inference.protocol import ChatRequest, Message
@@ -27,8 +26,7 @@ from inference.protocol import ChatRequest, Message
 logger = logging.getLogger(__name__)
 
 MAX_CODE = 100_000  # characters
-_MAX_FILES = 50
-_MAX_BYTES = 500 * running.MB  # of those files
+_MOST_NAMES = 20  # that a model is told
 _FENCE = re.compile(r"^```(?:python3?|py)?[ \t]*\r?\n(.*?)(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 _pool = ThreadPoolExecutor(max_workers=2, thread_name_prefix="python")
@@ -38,17 +36,36 @@ _one_each: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()  # by 
 class Interpreter(Tool):
     function = function_of_one(
         "python",
-        "Run Python with numpy, pandas and matplotlib, and no network. The chat's files are in "
-        "its folder. What it prints comes back, and the user sees its plots and new files.",
+        "Run Python with numpy, pandas and matplotlib, offline. The chat's files are in its "
+        "folder. The user sees its plots and new files.",
         "code",
-        "A whole program. Nothing is kept between runs but files.",
+        "A whole program that prints its result",
     )
     title = "Python"
     summary = "Analyse files, draw charts"
+    examples = (
+        "Draw a chart of these figures.",
+        "Plot the curve of this function.",
+        "Run this code and show me its output.",
+        "Use Python to work it out.",
+        "What is the SHA-256 hash of this text?",
+        "Encode this string in Base64.",
+        "How many days lie between 2021-02-11 and 2024-08-30?",
+        "On which day of the week was 9 May 1987?",
+        "Work out the median and the standard deviation of this column of the spreadsheet.",
+        "Sort the rows and save them as a CSV file that I can download.",
+        "Is 982451653 a prime number?",
+        "Simulate it ten thousand times with random numbers.",
+    )
     tries = 3
 
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
-        return await run(context.user, arguments["code"], await query(_files_of, context))
+        given = await query(program_files.of_turn, context, arguments["code"])
+        if not context.is_temporary:
+            await query(
+                program_files.note_reading, context.reply_id, program_files.by_name(given).values()
+            )
+        return await run(context.user, arguments["code"], given)
 
     def arguments_in(self, context: ToolContext) -> Arguments | None:
         """Only code that comes with no more than a word like "Run this:"."""
@@ -60,7 +77,7 @@ class Interpreter(Tool):
 
     async def ask(self, request: ChatRequest, context: ToolContext) -> None:
         """Small models write far worse code inside a JSON string than in a block."""
-        names = ", ".join(map(repr, _by_name(await query(_files_of, context))))
+        names = _listed(program_files.by_name(await query(program_files.of_turn, context)))
         task = "Correct the program." if context.earlier else "Do this with a short Python program."
         words = [task, "It must print its result. It may use numpy, pandas and matplotlib."]
         words += [f"These files are in its folder: {names}."] if names else []
@@ -81,20 +98,29 @@ def tested() -> Future[str]:
 
 async def run(user: User, code: str, given: Sequence[File]) -> ToolOutput:
     """A person's runs take turns, so that nobody fills the pool. Cancelling ends the process."""
-    named, cancelled = _by_name(given), threading.Event()
+    named, cancelled = program_files.by_name(given), threading.Event()
     async with _one_each.setdefault(user.pk, asyncio.Lock()):
         try:
             result = await asyncio.wrap_future(_pool.submit(_run, code, named, cancelled))
         finally:
             cancelled.set()
     made = f"Files made, which the user sees: {', '.join(result.files)}" if result.files else ""
-    text = "\n".join(filter(None, [result.output.rstrip(), result.fault, made]))
+    is_lost = result.fault and "FileNotFoundError" in result.output + result.fault
+    there = f"The files in its folder: {_listed(named) or 'none'}." if is_lost else ""
+    unseen = len(given) - len(named)
+    limit = f"{counted(unseen, 'more file')} did not fit in its folder." if unseen else ""
+    text = "\n".join(filter(None, [result.output.rstrip(), result.fault, made, there, limit]))
     return ToolOutput(
         storable(text) or "It ran, and printed nothing.",
         failed=bool(result.fault),
         files=result.files,
         read_file_ids=[file.id for file in named.values()],
     )
+
+
+def _listed(named: dict[str, File]) -> str:
+    more = [f"and {len(named) - _MOST_NAMES} more"] if len(named) > _MOST_NAMES else []
+    return ", ".join([*map(repr, list(named)[:_MOST_NAMES]), *more])
 
 
 def _test() -> str:
@@ -110,28 +136,3 @@ def _run(code: str, named: dict[str, File], cancelled: threading.Event) -> runni
     with ExitStack() as stack:
         paths = {name: stack.enter_context(files.on_disk(file)) for name, file in named.items()}
         return running.run(code, paths, cancelled=cancelled)
-
-
-def _files_of(context: ToolContext) -> list[File]:
-    ids = [made.file_id for step in context.earlier for made in step.files if made.file_id]
-    given = access.of_chat(context.user, context.leaf) if context.leaf else []
-    ids += [] if context.leaf else context.file_ids
-    return [*given, *access.files(context.user).filter(id__in=ids).order_by("created_at")]
-
-
-def _by_name(given: Sequence[File]) -> dict[str, File]:
-    """The newest first, as many as fit. An older file of the same name gets a number."""
-    named: dict[str, File] = {}
-    room = _MAX_BYTES
-    for file in reversed(given):
-        if len(named) < _MAX_FILES and file.size <= room:
-            path = PurePath(file.name.replace("/", "_").lstrip(".") or "file")
-            stem, suffix = (
-                part.encode()[:100].decode(errors="ignore") for part in (path.stem, path.suffix)
-            )
-            names = (
-                f"{stem}{f' ({n})' if n > 1 else ''}{suffix}" for n in range(1, _MAX_FILES + 1)
-            )
-            named[next(name for name in names if name not in named)] = file
-            room -= file.size
-    return named

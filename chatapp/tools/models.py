@@ -7,17 +7,26 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base.singleton import Singleton
+from chatapp.conversations.models import Message
+from chatapp.knowledge.models import File
 
 _MAX_WIRE_NAME = 64  # what OpenAI's API takes
 
 
 class ToolSettings(Singleton):
+    follows_measure = models.BooleanField(
+        "let models that choose tools well do so",
+        default=True,
+        help_text="They need 70% right calls and at most 20% needless ones. A model that has not "
+        "been measured takes a short check after its first reply.",
+    )
+    checks = models.JSONField(default=dict, editable=False)  # here, as every reply reads this row
     automatic_models = models.TextField(
-        "models that choose tools by themselves",
+        "models that always choose tools",
         blank=True,
         max_length=10_000,
-        help_text="One name a line; * stands for anything. With other models, people choose a "
-        "tool beside the message box. Small models choose badly.",
+        help_text="One name a line; * stands for anything. With a model that does not choose, "
+        "people pick a tool beside the message box.",
     )
     python = models.BooleanField(
         "run Python", default=True, help_text="In a sandbox, as a tool and behind the Run button."
@@ -113,3 +122,16 @@ class Approval(models.Model):
 
     def __str__(self) -> str:
         return f"approval {self.id}"
+
+
+class SheetReading(models.Model):
+    """A reply's code could read this file, so deleting the file deletes that code's results."""
+
+    reply = models.ForeignKey(Message, models.CASCADE, related_name="+", db_index=False)
+    file = models.ForeignKey(File, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("reply", "file", name="sheet_read_once")]
+
+    def __str__(self) -> str:
+        return f"{self.file_id} read by message {self.reply_id}"

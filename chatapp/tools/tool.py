@@ -30,6 +30,8 @@ class ToolContext:
     question: str  # its text, as moderation left it
     room: int  # characters for the result
     earlier: Sequence[Step] = ()  # of this reply
+    base_ids: Sequence[str] = ()  # a temporary chat's knowledge bases
+    found_ids: Sequence[str] = ()  # the files of which the model is shown something
 
     @property
     def is_temporary(self) -> bool:
@@ -49,6 +51,7 @@ class Tool(ABC):
     function: Function
     title: str
     summary: str  # for the person who chooses it
+    examples: Sequence[str] = ()  # of messages that need it
     has_side_effects = False  # a call that may have begun is never made again
     tries = 1  # when the person chose it: how often the model may write a call that fails
 
@@ -61,6 +64,10 @@ class Tool(ABC):
         """The arguments follow the function's schema. Raises ToolError."""
 
     def needs_approval(self, arguments: Arguments, context: ToolContext) -> bool:
+        return False
+
+    def is_called_for(self, context: ToolContext) -> bool:
+        """Whether the message may need it, whatever its words mean."""
         return False
 
     def arguments_in(self, context: ToolContext) -> Arguments | None:

@@ -7,7 +7,7 @@ from chatapp.base.errors import InvalidError
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import about
 from chatapp.policies.models import Policy
-from chatapp.tools import interpreter
+from chatapp.tools import choosing, interpreter
 from chatapp.tools.calculator.tool import Calculator
 from chatapp.tools.models import McpTool, ToolSettings
 from chatapp.tools.servers import RemoteTool
@@ -24,23 +24,34 @@ _MAX_OFFERED = 128  # what the protocol takes
 class Toolbox:
     tools: Mapping[str, Tool]
     offered: Sequence[protocol.Tool] = ()  # those that the model is told of, and may call unasked
+    on_demand: bool = False  # the model is asked to choose one, for a message that may need it
+    wants_check: bool = False  # nobody knows yet how well the model chooses
 
 
-def allowed(policy: Policy) -> dict[str, Tool]:
-    return {tool.name: tool for tool in _working(policy) if policy.allows_tool(tool.name)}
+def allowed(policy: Policy, chosen: ToolSettings | None = None) -> dict[str, Tool]:
+    working = _working(policy, chosen or ToolSettings.current())
+    return {tool.name: tool for tool in working if policy.allows_tool(tool.name)}
 
 
 def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
     if choice == NONE:
         return Toolbox({})
-    names = (model.id, *model.traits.replaces)
-    if choice == AUTO or any(map(ToolSettings.current().is_automatic, names)):
-        tools = allowed(policy)
-        return Toolbox(tools, _described(tools.values(), model.context_length // 3))
-    if choice:
-        return Toolbox(allowed(policy))
-    calculator = Calculator()  # for plain arithmetic
-    return Toolbox({calculator.name: calculator} if policy.allows_tool(calculator.name) else {})
+    chosen, room = ToolSettings.current(), model.context_length // 3
+    calculator = Calculator()
+    if choice == AUTO or any(map(chosen.is_automatic, (model.id, *model.traits.replaces))):
+        tools = allowed(policy, chosen)
+        return Toolbox(tools, _described(tools.values(), room))
+    if not choice and choosing.has_passed(model, chosen):
+        tools = allowed(policy, chosen)
+        if model.external:
+            return Toolbox(tools, _described(tools.values(), room))
+        # Listing them would slow every first token, and a small model that has been told of tools
+        # declines what they do not cover.
+        return Toolbox(tools, on_demand=True)
+    tools = allowed(policy, chosen) if choice else {}
+    if policy.allows_tool(calculator.name):
+        tools[calculator.name] = calculator
+    return Toolbox(tools, wants_check=choosing.is_due(model, chosen))
 
 
 def check_choice(policy: Policy, choice: str | None) -> None:
@@ -49,8 +60,7 @@ def check_choice(policy: Policy, choice: str | None) -> None:
         raise InvalidError(f"The tool {choice!r} is not available to you. Choose one of {names}.")
 
 
-def _working(policy: Policy) -> Iterator[Tool]:
-    chosen = ToolSettings.current()
+def _working(policy: Policy, chosen: ToolSettings) -> Iterator[Tool]:
     yield Calculator()
     if chosen.python and not interpreter.tested().result():
         yield interpreter.Interpreter()

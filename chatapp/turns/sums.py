@@ -48,20 +48,17 @@ class SumCheck:
         self._prompt, self.has_cut = prompt, False
         held = ""
         async with aclosing(pieces):
-            try:
-                async for piece in pieces:
-                    is_text = isinstance(piece, str)
-                    ready, held = self._read(held + (piece if is_text else ""), not is_text)
-                    if ready:
-                        yield ready
-                    if self.has_cut:
-                        return
-                    if not is_text:
-                        yield piece
-            except Exception:
-                if held:
-                    yield held
-                raise
+            async for piece in pieces:
+                if isinstance(piece, str):
+                    ready, held = self._read(held + piece, is_last=False)
+                else:
+                    ready, held = self._read(held, is_last=True)
+                if ready:
+                    yield ready
+                if self.has_cut:
+                    return
+                if isinstance(piece, FunctionCall):
+                    yield piece
         if ready := self._read(held, is_last=True)[0]:
             yield ready
 
@@ -98,6 +95,7 @@ class SumCheck:
             rest = after[slip.start + len(slip.written) :]
             kept = re.split(r"\d", rest)[0]  # what follows may build on the slip
             self.has_cut = not is_last or kept != rest
+            kept = kept.rstrip(" ") if self.has_cut else kept  # a token begins with its space
             return text[: sign.end() + slip.start] + slip.right + kept, ""
         begun = re.search(r"\\(?:a(?:p(?:p(?:ro?)?)?)?)?\Z", text)  # of \approx
         return (text[: begun.start()], begun[0]) if begun and not is_last else (text, "")

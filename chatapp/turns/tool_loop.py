@@ -8,12 +8,15 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
+from chatapp.base.database import query
+from chatapp.base.jobs.registry import enqueue
 from chatapp.conversations import steps
+from chatapp.judge.trials import key_of
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.text import without_reasoning
 from chatapp.policies import imported
-from chatapp.tools import asking, results, toolbox
+from chatapp.tools import asking, choosing, results, shortlist, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_miscopied, is_stated
 from chatapp.tools.tool import Tool, ToolContext
 from chatapp.turns import generation, tool_answers, tool_calls
@@ -29,7 +32,7 @@ logger = logging.getLogger(__name__)
 MAX_STEPS = 6
 _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
-_LONGEST_SUM = 64  # tokens
+_SHORT_ANSWER = 64  # tokens, for a sum or a tool's name
 
 
 class ToolLoop:
@@ -47,7 +50,7 @@ class ToolLoop:
         self._sums = SumCheck(buffer, can_continue=not model.external) if checks_sums else None
 
     async def begin(self) -> str | None:
-        """Use the tool that the person chose. Returns the whole reply, if it needs no model."""
+        """Use the tool that was chosen. Returns the whole reply, if it needs no model."""
         if self._buffer.progress.raw:
             return None
         if answer := await self._calculate():
@@ -128,6 +131,10 @@ class ToolLoop:
         """What the calculator has to add to the reply."""
         if self._buffer.progress.has_ended:
             return ""
+        if self._box.wants_check:
+            await query(
+                enqueue, choosing.CHECK, {"model_id": self._model.id}, key=key_of(self._model)
+            )
         if correction := self._unstated_sum():
             return correction
         return await self._sums.ending(self._question, self._as_a_sum) if self._sums else ""
@@ -159,7 +166,7 @@ class ToolLoop:
         request = await generation.side_request(self._turn, self._model, prompt)
         request.messages = asking.up_to_the_question(request.messages)
         request.continue_final_message = request.add_generation_prompt = None
-        request.max_tokens = _LONGEST_SUM
+        request.max_tokens = _SHORT_ANSWER
         await Calculator().ask(request, self._context())
         return await generation.whole(self._model, request, self._buffer)
 
@@ -186,7 +193,7 @@ class ToolLoop:
         return f"\n\nThe calculator's result: {in_words(last)}"
 
     async def _use_chosen_tool(self) -> None:
-        name = self._turn.settings.tool
+        name = self._turn.settings.tool or await self._choice()
         if name is None or name in (toolbox.AUTO, toolbox.NONE):
             return
         if (tool := self._box.tools.get(name)) is None:  # it has been withdrawn: a step says so
@@ -201,6 +208,27 @@ class ToolLoop:
             await self._settle()
         if self._calls[-1].status == "failed":  # after which a model would only try again
             self._insist()
+
+    async def _choice(self) -> str | None:
+        """The tool that the model wants for this message, if it chooses on demand."""
+        if not self._box.on_demand:
+            return None
+        if self._calls:  # it chose before an interruption
+            return self._calls[0].name
+        likely = await shortlist.for_message(self._box.tools.values(), self._context())
+        if not likely:
+            return None
+        prompt = await assemble(self._turn, self._model, self._buffer)
+        request = await generation.side_request(self._turn, self._model, prompt)
+        question, request.response_format = asking.for_a_choice([tool.function for tool in likely])
+        request.messages = asking.followed_by(request.messages, question)
+        request.max_tokens = _SHORT_ANSWER
+        try:
+            name = json.loads(await generation.whole(self._model, request, self._buffer))["tool"]
+        except (BadRequestError, ValueError, LookupError, TypeError) as error:
+            logger.warning("%s chose no tool: %s", self._model.id, type(error).__name__)
+            return None
+        return next((tool.name for tool in likely if tool.name == name), None)
 
     async def _fill(self, tool: Tool) -> str:
         """The arguments of a tool that the person chose, as JSON."""
@@ -249,4 +277,6 @@ class ToolLoop:
             question=self._question,
             room=room,
             earlier=made,
+            base_ids=turn.base_ids,
+            found_ids=[row.file_id for row in turn.sources if row.file_id],
         )

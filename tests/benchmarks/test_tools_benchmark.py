@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.tools.cases import is_right
+from chatapp.tools.measure import is_right
 
 ACCEPTED = {"city": ["New York", "NYC"], "days": [3], "unit": ["km", ""], "at": [[1.0, 2.0], ""]}
 

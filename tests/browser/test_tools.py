@@ -23,9 +23,10 @@ def test_a_chosen_tool_stays_with_the_chat_and_shows_its_step(servers, tab, engi
     tab.ask("When was the Skerry lit?")
     tab.page.reload()
     tab.page.get_by_role("button", name="Searched the web").click()
-    expect(tab.reply.locator(".found").first).to_have_attribute(
-        "href", f"{servers.site.url}/skerry"
-    )
+    page, snippet = (tab.reply.locator(".found").nth(at) for at in (0, 1))
+    expect(page.get_by_role("link")).to_have_attribute("href", f"{servers.site.url}/skerry")
+    expect(page).to_contain_text("stands 41 metres tall")
+    expect(snippet).to_contain_text("Boats leave on Fridays.")
 
     tab.click("Stop using Web search")
     expect(tab.button("Tools")).to_be_visible()

@@ -11,7 +11,7 @@ from chatapp.tools.errors import ToolError
 from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from chatapp.tools.web import fetching, searxng
 from chatapp.tools.web.addresses import Exceptions, SsrfGuard
-from chatapp.tools.web.excerpts import excerpt
+from chatapp.tools.web.excerpts import excerpt, pieces_of
 from retrieval.reading.encodings import decode
 from retrieval.reading.formats.html import declared_encoding
 
@@ -39,13 +39,21 @@ class PageReader(Tool):
         found = [source.url for step in context.earlier for source in step.sources]
         return arguments["url"] not in [*_addresses(context.question), *found]
 
+    def is_called_for(self, context: ToolContext) -> bool:
+        return bool(_addresses(context.question))
+
     def arguments_in(self, context: ToolContext) -> Arguments | None:
         return next(({"url": url} for url in _addresses(context.question)), None)
 
-    async def read(self, url: str, question: str, room: int) -> WebSource:
-        async with await asyncio.to_thread(SsrfGuard, self._exceptions) as guard:
-            page = await fetching.download(guard, url.strip())
-        text = await asyncio.to_thread(lambda: excerpt(fetching.blocks_of(page), question, room))
+    async def read(
+        self, url: str, question: str, room: int, seconds: float | None = None
+    ) -> WebSource:
+        """`seconds` bounds fetching and parsing it."""
+        async with asyncio.timeout(seconds):
+            async with await asyncio.to_thread(SsrfGuard, self._exceptions) as guard:
+                page = await fetching.download(guard, url.strip())
+            pieces = await asyncio.to_thread(lambda: pieces_of(fetching.blocks_of(page)))
+        text = await asyncio.to_thread(excerpt, pieces, question, room)
         if not text:
             raise ToolError("The page has no text. It may need JavaScript.")
         return WebSource(title=_title(page), url=page.url, text=storable(text))
@@ -57,6 +65,17 @@ class Search(Tool):
     )
     title = "Web search"
     summary = "Answer with sources"
+    examples = (
+        "Search the web for this.",
+        "Look it up online and give me sources.",
+        "What is the latest news?",
+        "What will the weather be tomorrow?",
+        "Who won yesterday's match?",
+        "What is the current price or exchange rate?",
+        "Who is the prime minister now?",
+        "Which is the newest version, and when was it released?",
+        "What are the opening hours of the museum this week?",
+    )
 
     def __init__(self, server: str, reader: PageReader | None) -> None:
         self._server, self._reader = server, reader
@@ -73,18 +92,15 @@ class Search(Tool):
 
     def arguments_in(self, context: ToolContext) -> Arguments | None:
         """A later message may lean on what came before, so the model words that one."""
-        return (
-            {"query": context.question}
-            if context.is_first and len(context.question) <= MAX_QUERY
-            else None
-        )
+        is_a_query = context.is_first and context.chosen_tool == self.name
+        fits = len(context.question) <= MAX_QUERY
+        return {"query": context.question} if is_a_query and fits else None
 
     async def _filled(self, hit: WebSource, words: str, room: int) -> WebSource:
         text = hit.text or hit.title
         if self._reader:
             with suppress(ToolError, TimeoutError):  # the snippet will do
-                async with asyncio.timeout(_TIMEOUT_SECONDS):
-                    text = (await self._reader.read(hit.url, words, room)).text
+                text = (await self._reader.read(hit.url, words, room, _TIMEOUT_SECONDS)).text
         return hit.model_copy(update={"text": text[:room]})
 
 

@@ -6,9 +6,10 @@ from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 from unfold.admin import TabularInline
 
-from chatapp.tools import interpreter, servers
+from chatapp.tools import choosing, interpreter, servers
 from chatapp.tools.errors import ToolError
 from chatapp.tools.models import McpServer, McpTool, ToolSettings
 from chatapp.tools.web import searxng
@@ -21,7 +22,8 @@ from chatapp.web.panel.secret_fields import SealedField
 class SettingsForm(PageForm):
     class Meta:
         model = ToolSettings
-        fields = ["python", "searxng_url", "reads_pages", "private_addresses", "automatic_models"]
+        fields = ["python", "searxng_url", "reads_pages", "private_addresses"]
+        fields += ["follows_measure", "automatic_models"]
         widgets = {
             name: forms.Textarea({"rows": 3}) for name in ("private_addresses", "automatic_models")
         }
@@ -33,6 +35,13 @@ class SettingsForm(PageForm):
             f" It is off whatever you choose. {fault}" if fault else " Its walls passed their test."
         )
         self.fields["python"].help_text = f"{self.fields['python'].help_text}{state}"
+        scores = (
+            (score.model, "passed" if score.passed else "did not pass", score.detail)
+            for score in choosing.scores(self.instance)
+        )
+        measure = self.fields["follows_measure"]
+        listed = format_html_join("", "<br>{} {}: {}.", scores)
+        measure.help_text = format_html("{}{}", measure.help_text, listed)
 
     def clean_searxng_url(self) -> str:
         url: str = self.cleaned_data["searxng_url"]

@@ -1,4 +1,4 @@
-import { ChevronRight, CircleAlert } from "lucide-react";
+import { Calculator, ChevronRight, CircleAlert } from "lucide-react";
 import { useEffect, useState } from "react";
 import { api } from "../api/client";
 import type { Step } from "../api/types";
@@ -52,7 +52,8 @@ function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
   const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : displayOf(step).icon;
   const { query, url, file, expression } = step.arguments;
   // A sum is shown as it was understood.
-  const sum = step.name === "calculator" && step.status === "complete" ? step.result : expression;
+  const isSum = displayOf(step).icon === Calculator && step.status === "complete";
+  const sum = isSum ? step.result : expression;
   const subject = query ?? url ?? file ?? sum;
   return (
     <div className="step" data-status={step.status}>
@@ -66,12 +67,19 @@ function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
       </button>
       {open && (
         <div className="step-details">
-          {step.sources.length === 0 && <Arguments step={step} />}
-          {step.sources.map(({ title, url }) => (
-            <a key={url} className="found" href={url} target="_blank" rel="noreferrer noopener">
-              <span className="clipped">{title}</span>
-              <small className="clipped">{url}</small>
-            </a>
+          <Arguments step={step} />
+          {step.sources.map(({ title, url, text }) => (
+            <div key={url} className="found">
+              <a href={url} target="_blank" rel="noreferrer noopener">
+                <span className="clipped">{title}</span>
+                <small className="clipped">{url}</small>
+              </a>
+              {text && (
+                <blockquote role="region" aria-label={`From ${title}`} tabIndex={0} dir="auto">
+                  {text}
+                </blockquote>
+              )}
+            </div>
           ))}
           {step.result && step.sources.length === 0 && <Output text={step.result} />}
         </div>

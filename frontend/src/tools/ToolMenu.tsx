@@ -1,4 +1,4 @@
-import { Sparkles, Wrench, X } from "lucide-react";
+import { Ban, Sparkles, Wrench, X } from "lucide-react";
 import { backendOf } from "../chat/backends";
 import type { Thread } from "../chat/threads";
 import { refocusComposer } from "../ui/focus";
@@ -8,14 +8,15 @@ import { displayOf, loadTools, useTools } from "./available";
 import "./tools.css";
 
 const AUTOMATIC = { name: "auto", title: "Automatic", summary: "The model chooses, or uses none" };
+const NONE = { name: "none", title: "No tools", summary: "Not even to check sums" };
 
 /** Chooses the tool that this chat's replies use, until it is taken off again. */
 export function ToolMenu({ thread }: { thread: Thread }) {
   const tools = useTools(({ items }) => items);
   const name = thread.settings.tool;
-  const choices = [...tools, AUTOMATIC].map((tool) => ({
+  const choices = [...tools, AUTOMATIC, NONE].map((tool) => ({
     ...tool,
-    icon: tool === AUTOMATIC ? Sparkles : displayOf(tool).icon,
+    icon: tool === AUTOMATIC ? Sparkles : tool === NONE ? Ban : displayOf(tool).icon,
   }));
 
   function choose(tool: string | null) {
@@ -26,7 +27,7 @@ export function ToolMenu({ thread }: { thread: Thread }) {
   if (!name && tools.length === 0) return null;
   const chosen = choices.find((tool) => tool.name === name);
   const Icon = chosen?.icon ?? Wrench;
-  const title = chosen?.title ?? (name === "none" ? "No tools" : name);
+  const title = chosen?.title ?? name;
   return (
     <div className={name ? "tool-choice chosen" : "tool-choice"}>
       <Menu
@@ -47,7 +48,7 @@ export function ToolMenu({ thread }: { thread: Thread }) {
         {name && <span className="clipped">{title}</span>}
       </Menu>
       {name && (
-        <button type="button" aria-label={`Stop using ${title}`} onClick={() => choose(null)}>
+        <button type="button" aria-label={name === NONE.name ? "Allow tools" : `Stop using ${title}`} onClick={() => choose(null)}>
           <X />
         </button>
       )}

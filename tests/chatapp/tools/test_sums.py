@@ -95,7 +95,7 @@ def test_no_text_breaks_the_check(text):
 
 def test_the_model_goes_on_from_the_right_result(ada, chat, scripted):
     slip = Reply("Rabatt: 2.380 × 0,175 ", "= 41", "5,50 Euro. Es bleiben", Gate())
-    scripted.script(slip, " 1.963,50 Euro.", "not JSON", "Gern.")
+    scripted.script(slip, " bleiben 1.963,50 Euro.", "not JSON", "Gern.")
     reply = ada.ask(chat, "Was bleibt von 2.380 Euro nach 17,5 % Rabatt?")
     assert reply["content"] == "Rabatt: 2.380 × 0,175 = 416,50 Euro. Es bleiben 1.963,50 Euro."
     (step,) = reply["tool_calls"]

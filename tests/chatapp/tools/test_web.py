@@ -118,6 +118,17 @@ async def test_of_a_long_page_the_part_that_matches_is_kept(site):
     assert len(page.text) <= 900
 
 
+@pytest.mark.parametrize(
+    "question", ["Wann schließt das Lokal?", "¿A qué hora cierra el restaurante?", "餐厅几点关门？"]
+)
+async def test_the_part_that_answers_is_found_in_another_language(site, question):
+    topics = ["Gulls nest on the cliffs", "The ferry leaves the quay", "Seals lie on the rocks"]
+    parts = [f"{topic} in spring, and many people come to watch. " * 5 for topic in topics * 3]
+    parts.insert(7, "The restaurant closes at four in the afternoon. " * 5)
+    site.pages["/long"] = (200, {}, "".join(f"<p>{part}</p>" for part in parts).encode())
+    assert "closes at four" in (await read(site, "/long", question, 500)).text
+
+
 async def test_a_document_is_read_like_an_upload(site):
     site.pages["/a.txt"] = (200, {"Content-Type": "text/plain"}, b"Just words.")
     assert (await read(site, "/a.txt")).text == "Just words."

@@ -11,11 +11,10 @@ from chatapp.base.errors import ForbiddenError
 from chatapp.conversations import access
 from chatapp.conversations.steps import MadeFile
 from chatapp.conversations.values import Storable, Value
-from chatapp.knowledge import access as knowledge
 from chatapp.plans.meters import Meters
 from chatapp.policies import cooldowns
 from chatapp.policies.access import for_user
-from chatapp.tools import approvals, interpreter, results, toolbox
+from chatapp.tools import approvals, interpreter, program_files, results, toolbox
 from chatapp.tools.errors import ToolError
 from chatapp.tools.models import ToolSettings
 from chatapp.web.api.auth import SignedIn
@@ -68,9 +67,8 @@ def run_program(request: SignedIn, body: Program) -> ProgramResult:
     if interpreter.Interpreter.function.name not in toolbox.allowed(policy):
         fault = ToolSettings.current().python and interpreter.tested().result()
         raise ForbiddenError(f"Python is off. {fault or 'Your admin can turn it on.'}")
-    given = (
-        knowledge.of_chat(user, access.message(user, body.message_id)) if body.message_id else []
-    )
+    message = access.message(user, body.message_id) if body.message_id else None
+    given = program_files.of_message(user, message, body.code) if message else []
     _admit(user)
     outcome = async_to_sync(interpreter.run)(user, body.code, given)
     try:

@@ -1,0 +1,92 @@
+"""The tools that a message may need, found without a model, so that most messages wait for none.
+
+A tool is listed if the message is more like one of its examples than like any ordinary request.
+The examples are model-written. The embedder is multilingual, so they serve every language.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from chatapp.llm import embedder
+from chatapp.tools.tool import Tool, ToolContext
+from retrieval.embedder import EmbedderUnavailableError, Vectors
+
+logger = logging.getLogger(__name__)
+
+_MOST = 4
+_KEPT = 2000  # vectors
+_ORDINARY = (
+    "Hello, how are you?",
+    "Thanks, that helps.",
+    "Tell me more about that.",
+    "What is the capital of Kenya?",
+    "Who painted The Night Watch?",
+    "When did the Roman Empire fall?",
+    "Explain how vaccines work.",
+    "What does this word mean?",
+    "How do you say this in French?",
+    "What is the difference between a virus and a bacterium?",
+    "Recommend a good novel.",
+    "Give me advice on a difficult colleague.",
+    "How much sleep do I need?",
+    "Give me a recipe for lentil soup.",
+    "Plan a weekend in Rome.",
+    "Write a polite email to a customer.",
+    "Write a short story about a fox.",
+    "Pretend that you are a pirate.",
+    "Make this paragraph shorter and correct its grammar.",
+    "Summarise this document.",
+    "Compare these two contracts.",
+    "Extract the names from this text as JSON.",
+    "How many days of leave does our policy give?",
+    "What is in this picture?",
+    "Write a Python function that reverses a list.",
+    "Why does my code throw an error?",
+    "How does a hash table work?",
+    "What is 48 times 365?",
+    "What is 12% of 850?",
+    "Solve the equation 3x + 5 = 20.",
+    "What is the probability of throwing two sixes?",
+    "Mia has 24 apples and gives a third to her brother. How many does she have left?",
+    "A worker earns $18 an hour for 6 hours a day. How much does he earn in 5 days?",
+    "A train covers 120 km in 2 hours. How long does it take for 300 km?",
+    "Ben is twice as old as Ann was 4 years ago. How old is he?",
+    "What is today's date?",
+)
+
+_vectors: dict[str, Vectors] = {}
+
+
+async def for_message(tools: Iterable[Tool], context: ToolContext) -> list[Tool]:
+    """The likeliest first."""
+    tools = list(tools)
+    if named := [tool for tool in tools if tool.is_called_for(context)]:
+        return named
+    try:
+        return await by_meaning(tools, context.question)
+    except EmbedderUnavailableError as error:
+        logger.info("No tool was considered: %s", error)
+        return []
+
+
+async def by_meaning(tools: Sequence[Tool], message: str) -> list[Tool]:
+    if not (tools := [tool for tool in tools if tool.examples]) or not message.strip():
+        return []
+    asked = (await asyncio.wrap_future(embedder.default.submit_cached(message)))[0]
+    ordinary = (await _embedded(_ORDINARY) @ asked).max()
+    scores = {tool: (await _embedded(tool.examples) @ asked).max() for tool in tools}
+    likely = (tool for tool in tools if scores[tool] > ordinary)
+    return sorted(likely, key=scores.__getitem__, reverse=True)[:_MOST]
+
+
+async def _embedded(texts: Sequence[str]) -> Vectors:
+    known = {text: _vectors[text] for text in texts if text in _vectors}
+    if new := [text for text in texts if text not in known]:
+        known.update(zip(new, await asyncio.wrap_future(embedder.default.submit(new)), strict=True))
+        if len(_vectors) > _KEPT:
+            _vectors.clear()
+        _vectors.update(known)
+    return np.stack([known[text] for text in texts])

@@ -1,0 +1,115 @@
+"""Which models choose tools unasked."""
+
+import pytest
+
+from chatapp.llm.cards import ModelCard, Server
+from chatapp.policies.models import Policy
+from chatapp.tools import choosing, measure, shortlist, toolbox
+from chatapp.tools.interpreter import Interpreter
+from chatapp.tools.models import ToolSettings
+from chatapp.tools.web.tools import Search
+from tests.support.judge import judged
+from tests.support.scripted_engine import Call, Refusal, Reply, wait_until
+
+CHART = "Zeichne ein Balkendiagramm dieser Umsätze."
+CASES = {case.question: case for case in choosing.cases()}
+
+
+def chooser(needless=0, missed=0):
+    """A model that errs in so many of the check's first cases."""
+    unneeded = [case for case in CASES.values() if not case.accepted][:needless]
+    needed = [case for case in CASES.values() if case.accepted][missed:]
+
+    def reply(body):
+        case = CASES.get(body["messages"][-1]["content"])
+        if case not in unneeded + needed:
+            return "I see."
+        arguments = {name: values[0] for name, values in (case.accepted or {}).items()}
+        return Reply(Call(case.function.name, arguments))
+
+    return reply
+
+
+@pytest.fixture
+def checked(ada, scripted, console):
+    """Has the model give its first reply, and returns its score."""
+
+    def check(model):
+        console.run("ToolSettings.objects.all().delete()[0]")
+        scripted.background = model
+        ada.ask(ada.new_chat(), "Hello")
+        assert "tools" not in scripted.turns[-1]
+        (score,) = wait_until(lambda: console.run("ToolSettings.current().checks")).values()
+        return score
+
+    yield check
+    console.run("ToolSettings.objects.all().delete()[0]")
+
+
+@judged
+def test_a_model_that_passes_chooses_where_a_tool_may_help(ada, scripted, console, checked):
+    assert checked(chooser(needless=2, missed=3))["passed"]
+    ada.ask(ada.new_chat(), "Why is the sky blue?")
+    assert sum("tools" in body for body in scripted.idle_work) == len(CASES)
+    assert [list(turn.keys() & {"tools", "response_format"}) for turn in scripted.turns] == [[], []]
+
+    scripted.script('{"tool": "python"}', "print('drawn')", "Fertig.", '{"tool": "none"}', "Nein.")
+    used, unused = (ada.ask(ada.new_chat(), CHART) for _ in range(2))
+    assert (used["tool_calls"][0]["result"], used["content"]) == ("drawn", "Fertig.")
+    assert (unused["tool_calls"], unused["content"]) == ([], "Nein.")
+
+    console.run("ToolSettings.change(follows_measure=False)")
+    scripted.script("Nur Worte.")
+    assert ada.ask(ada.new_chat(), CHART)["content"] == "Nur Worte."
+
+
+@judged
+@pytest.mark.parametrize(
+    ("model", "asked", "detail"),
+    [
+        (chooser(needless=3), 5, "3 needless"),
+        (chooser(missed=4), 8, "4 wrong or missing"),
+        (lambda _: Refusal(400, "No tools here."), 1, "No tools here."),
+    ],
+)
+def test_the_check_ends_once_a_model_cannot_pass(ada, scripted, checked, model, asked, detail):
+    assert detail in checked(model)["detail"]
+    assert sum("tools" in body for body in scripted.idle_work) == asked
+    scripted.script("Nur Worte.")
+    assert ada.ask(ada.new_chat(), CHART)["content"] == "Nur Worte."
+
+
+def test_a_measured_model_follows_its_figures_and_needs_no_check(db, monkeypatch):
+    monkeypatch.setattr(choosing.judges, "is_off", lambda: False)
+    for name, score in choosing.MEASURED.items():
+        box = toolbox.for_reply(Policy(), ModelCard(name, 8192), None)
+        assert (box.on_demand, box.wants_check) == (score.passed, False)
+    assert choosing.is_due(ModelCard("unknown", 8192), ToolSettings())
+    assert [
+        measure.passes(*shares) for shares in ((21 / 30, 6 / 30), (20 / 30, 0), (1, 7 / 30))
+    ] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_an_external_model_that_has_passed_is_told_of_the_tools(db, monkeypatch):
+    monkeypatch.setitem(choosing.MEASURED, "big", choosing.Score("big", True, ""))
+    model = ModelCard("big", 8192, Server("http://127.0.0.1", None, "big", external=True))
+    box = toolbox.for_reply(Policy(), model, None)
+    assert [tool.function.name for tool in box.offered] == ["calculator", "python"]
+
+
+@pytest.mark.parametrize(
+    ("message", "listed"),
+    [
+        ("Dibuja un gráfico de barras con las ventas.", "python"),
+        ("明天上海的天气怎么样？", "web_search"),
+        ("Schreib ein Gedicht über den Herbst.", None),
+        ("Sam buys 3 packs of 12 pens and loses 5. How many are left?", None),
+    ],
+)
+async def test_the_shortlist_goes_by_meaning_in_any_language(message, listed):
+    found = await shortlist.by_meaning([Interpreter(), Search("", None)], message)
+    assert next((tool.name for tool in found), None) == listed

@@ -1,0 +1,62 @@
+"""Python and the sheets of a chat's knowledge bases."""
+
+import json
+from uuid import uuid4
+
+import pytest
+
+from tests.support.scripted_engine import wait_until
+
+LIST = "import os; print(sorted(os.listdir()))"
+
+
+@pytest.fixture
+def library(ada, eve, console):
+    """Ada's, shared with Eve: its id, and its sheet's."""
+    team = console.run(f"""
+        from django.contrib.auth.models import Group
+        team = Group.objects.create(name={uuid4().hex!r})
+        team.user_set.set(User.objects.filter(username__in=["ada", "eve"]))
+        team.pk
+    """)
+    base = ada.call("POST", "knowledge-bases", name="Sales")["id"]
+    console.run(f"KnowledgeBase.objects.get(pk={base!r}).groups.add({team})")
+    given = {"notes.txt": b"Sales rose.", "sales.csv": b"town,sold\nOslo,3\nBern,4\n"}
+    for name, content in given.items():
+        sent = ada.post("api/files", files={"file": (name, content)}).json()["id"]
+        ada.post(f"v1/vector_stores/{base}/files", json={"file_id": sent}).raise_for_status()
+        wait_until(lambda sent=sent: ada.call("GET", f"files/{sent}")["status"] == "ready")
+    return base, sent
+
+
+def test_python_reads_a_shared_sheet_until_it_is_deleted(ada, eve, scripted, library):
+    base, sheet = library
+    scripted.script("open('sale.csv')", "print(open('sales.csv').read())", "Seven.")
+    reply = eve.ask(eve.new_chat(), "Total sold?", tool="python", vector_store_ids=[base])
+    lost, found = reply["tool_calls"]
+    assert "in its folder: 'sales.csv'." in scripted.turns[0]["messages"][-2]["content"]
+    assert lost["result"].endswith("The files in its folder: 'sales.csv'.")
+    assert "Bern,4" in found["result"]
+
+    ada.call("DELETE", f"files/{sheet}")
+    assert "Bern,4" not in json.dumps(eve.message(reply["id"])["tool_calls"])
+
+
+def test_python_has_a_sheet_only_while_the_person_may_read_it(eve, console, library):
+    base, _ = library
+
+    def seen(reply):
+        return eve.call("POST", "tools/python/run", code=LIST, message_id=reply["id"])["output"]
+
+    reply = eve.ask(eve.new_chat(), "Hello", vector_store_ids=[base])
+    assert (seen(reply), seen(eve.ask(eve.new_chat(), "Hello"))) == ("['sales.csv']", "[]")
+    console.run(f"KnowledgeBase.objects.get(pk={base!r}).groups.clear()")
+    assert seen(reply) == "[]"
+
+
+def test_a_temporary_chat_has_the_sheets_too(eve, scripted, library):
+    reply, messages = str(uuid4()), [{"role": "user", "content": f"```python\n{LIST}\n```"}]
+    with eve.socket() as tab:
+        asked = {"tool": "python", "vector_store_ids": [library[0]], "messages": messages}
+        tab.send("temporary", id=reply, **asked)
+        assert tab.ended(reply)["tool_calls"][0]["result"] == "['sales.csv']"
