@@ -11,7 +11,7 @@ LONG = conversation("Long", [f"Text number{index}." for index in range(120)])
 
 def test_a_chat_is_titled_renamed_pinned_archived_and_restored(tab, engine):
     engine.background = "Packing for Lisbon"
-    tab.ask("What should I pack?")
+    tab.ask("What should I pack for Lisbon?")
     tab.choose("Options for Packing for Lisbon", "Rename")
     tab.fill("Title", "Trip")
     tab.submit("Rename")
