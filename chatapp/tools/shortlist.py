@@ -17,6 +17,7 @@ from retrieval.embedder import EmbedderUnavailableError, Vectors
 logger = logging.getLogger(__name__)
 
 _MOST = 4
+_MARGIN = 0.02  # of cosine; a message that is like nothing here needs no tool
 _KEPT = 2000  # vectors
 _ORDINARY = (
     "Hello, how are you?",
@@ -26,6 +27,7 @@ _ORDINARY = (
     "Who painted The Night Watch?",
     "When did the Roman Empire fall?",
     "Explain how vaccines work.",
+    "Why do leaves change colour?",
     "What does this word mean?",
     "How do you say this in French?",
     "What is the difference between a virus and a bacterium?",
@@ -44,9 +46,13 @@ _ORDINARY = (
     "How many days of leave does our policy give?",
     "What is in this picture?",
     "Write a Python function that reverses a list.",
+    "Write a program in Java that finds the largest number in an array.",
+    "Build a web page with a form.",
     "Why does my code throw an error?",
     "How does a hash table work?",
     "What is 48 times 365?",
+    "How much is 73904 multiplied by 2816?",
+    "Find the area of this triangle.",
     "What is 12% of 850?",
     "Solve the equation 3x + 5 = 20.",
     "What is the probability of throwing two sixes?",
@@ -78,7 +84,7 @@ async def by_meaning(tools: Sequence[Tool], message: str) -> list[Tool]:
     asked = (await asyncio.wrap_future(embedder.default.submit_cached(message)))[0]
     ordinary = (await _embedded(_ORDINARY) @ asked).max()
     scores = {tool: (await _embedded(tool.examples) @ asked).max() for tool in tools}
-    likely = (tool for tool in tools if scores[tool] > ordinary)
+    likely = (tool for tool in tools if scores[tool] > ordinary + _MARGIN)
     return sorted(likely, key=scores.__getitem__, reverse=True)[:_MOST]
 
 
