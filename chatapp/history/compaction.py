@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from chatapp.base.database import query
 from chatapp.base.text import storable
+from chatapp.catalog import judges
 from chatapp.conversations.models import Conversation, Message, Role
 from chatapp.conversations.tree import branch
 from chatapp.conversations.values import ReplySettings
-from chatapp.history import compactions, summaries, warming, window
+from chatapp.history import compactions, embeddings, summaries, verdicts, warming, window
 from chatapp.history.archive import archive_through
 from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
@@ -21,17 +22,20 @@ from chatapp.history.instructions import instructions_for, system_text
 from chatapp.history.models import Compaction, Summary
 from chatapp.history.prompt import Prompt, count_prompt
 from chatapp.history.rendering import has_deletables, render
+from chatapp.history.statements import Verdicts
 from chatapp.history.window import Window
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.engine import IDLE_PRIORITY, greedy_request
 from chatapp.policies import imported
 from chatapp.policies.access import effective_policy
 from inference.client import BadRequestError, EngineClient
+from retrieval.embedder import EmbedderUnavailableError
 
 # Behind every reply, but not idle: on a busy engine an idle request would never run.
 _SUMMARY_PRIORITY = IDLE_PRIORITY // 2
 _WARMING_SECONDS = 180  # two cores read a compacted prompt in more than a minute
 _ROUNDS = 3
+_EMBEDDING_ROUNDS = 8
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +70,7 @@ async def compact(client: EngineClient, conversation_id: UUID, model: ModelCard)
         if (cut := await _choose_cut(client, model, before)) is None:
             return
         await _summarise(client, model, before.conversation, cut)
-        if await _bring_in(client, model, before, cut):
+        if await _bring_in(client, model, before, cut, await _weigh(before, cut, budget)):
             return
 
 
@@ -109,7 +113,7 @@ async def _summarise(
             model,
             task,
             max_tokens=max_tokens,
-            repetition_penalty=1.1,
+            frequency_penalty=0.3,  # A repetition penalty would also shun the chat's own words.
             priority=_SUMMARY_PRIORITY,
             cache_salt=conversation.owner.cache_salt,
             cache_spill=False,  # it is never asked again
@@ -144,7 +148,29 @@ def _save_summary(through: Message, parts: list[summaries.Part]) -> None:
         Summary.objects.get_or_create(through=through, defaults=fields | {"parts": parts})
 
 
-async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut: _Cut) -> bool:
+async def _weigh(state: _State, cut: _Cut, budget: ContextBudget) -> Verdicts:
+    """Learns which of the person's statements matter: from their vectors, then from the judge."""
+    owner = state.conversation.owner
+    await asyncio.to_thread(_embed_statements, state.conversation.id)
+    said = await query(compactions.candidates, state.window, cut.through_id, cut.depth)
+    judge = await judges.for_person(owner, await query(effective_policy, owner))
+    return await verdicts.gather(judge, said, compactions.known_verdicts(state.window), budget.kept)
+
+
+def _embed_statements(conversation_id: UUID) -> None:
+    try:
+        for _ in range(_EMBEDDING_ROUNDS):
+            if not embeddings.embed_some(conversation_id, [Role.USER]):
+                break
+    except EmbedderUnavailableError as error:
+        logger.info("Statements are kept by their form alone. %s", error)
+    finally:
+        connection.close()
+
+
+async def _bring_in(
+    client: EngineClient, model: ModelCard, before: _State, cut: _Cut, judged: Verdicts
+) -> bool:
     """False if the window has moved since the cut was chosen."""
     budget = ContextBudget(model.context_length)
     state = await query(_state, before.conversation.id, budget)
@@ -153,7 +179,9 @@ async def _bring_in(client: EngineClient, model: ModelCard, before: _State, cut:
     if state.is_replying and not cut.advances:
         return True  # The next compaction brings the summary in, at no cost to the cache.
 
-    compaction = await query(compactions.draft, state.window, cut.through_id, cut.depth, budget)
+    compaction = await query(
+        compactions.draft, state.window, cut.through_id, cut.depth, budget, judged
+    )
     compacted = state.window.after(compaction)
     messages = await shown_to(model, render(compacted, state.instructions, budget))
     prompt = Prompt(messages, tokens=0, has_deletables=has_deletables(compacted, budget))

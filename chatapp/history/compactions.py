@@ -13,20 +13,37 @@ from chatapp.history.window import Window
 _SUMMARIES_TRIED = 100
 
 
-def draft(window: Window, through_id: UUID, depth: int, budget: ContextBudget) -> Compaction:
+def draft(
+    window: Window,
+    through_id: UUID,
+    depth: int,
+    budget: ContextBudget,
+    verdicts: statements.Verdicts | None = None,
+) -> Compaction:
     """An unsaved compaction of everything up to a message, for the turns after this window."""
     conversation_id = window.leaf.conversation_id
     archive = archive_through(conversation_id, through_id)
-    with archive.lock:
-        said = [passage for passage in archive.passages if passage.depth <= depth]
+    verdicts = verdicts or known_verdicts(window)
     return Compaction(
         conversation_id=conversation_id,
         anchor_id=window.leaf.id,
         through_id=through_id,
         depth=depth,
         summary=latest_summary(archive, depth),
-        kept=statements.keep(said, budget.kept),
+        kept=statements.keep(candidates(window, through_id, depth), verdicts, budget.kept),
+        verdicts=verdicts,
     )
+
+
+def candidates(window: Window, through_id: UUID, depth: int) -> list[statements.Statement]:
+    archive = archive_through(window.leaf.conversation_id, through_id)
+    return statements.candidates(
+        archive, depth, window.compaction.kept if window.compaction else ()
+    )
+
+
+def known_verdicts(window: Window) -> statements.Verdicts:
+    return dict(window.compaction.verdicts) if window.compaction else {}
 
 
 def latest_summary(archive: Archive, depth: int) -> Summary | None:

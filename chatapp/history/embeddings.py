@@ -1,6 +1,7 @@
 """Making and reading the stored vectors of messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 from uuid import UUID
 
 import numpy as np
@@ -13,9 +14,22 @@ from chatapp.llm import embedder
 from chatapp.policies import imported
 from retrieval.embedder import Vectors
 
-# Later passages of a long message are found by their words alone.
-_PASSAGES = {Role.USER.value: 32, Role.ASSISTANT.value: 4}
+T = TypeVar("T")
+
+_FIRST, _LAST, _OF_A_REPLY = 24, 8, 4  # passages
 _MESSAGES_AT_ONCE = 64
+
+
+def chosen(own: Sequence[T], *, from_user: bool) -> list[T]:
+    """The passages of a message that get a vector. The rest are found by their words alone."""
+    return [*own[:_FIRST], *own[_FIRST:][-_LAST:]] if from_user else list(own[:_OF_A_REPLY])
+
+
+def outdated_conversation() -> UUID | None:
+    """The most recent with vectors of another model or cutting, which are never read."""
+    rows = Embedding.objects.exclude(method=_method()).exclude(message__status__in=LIVE)
+    newest = rows.order_by("-message__conversation__updated_at")
+    return newest.values_list("message__conversation", flat=True).first()
 
 
 def stored(conversation_id: UUID, depths: tuple[int, int]) -> Iterator[tuple[UUID, Vectors]]:
@@ -27,16 +41,18 @@ def stored(conversation_id: UUID, depths: tuple[int, int]) -> Iterator[tuple[UUI
         yield row.message_id, vectors.reshape(row.count, -1) if row.count else vectors[:0, None]
 
 
-def embed_some(conversation_id: UUID) -> bool:
+def embed_some(conversation_id: UUID, roles: Sequence[str] = Role.values) -> bool:
     """Embeds messages that have no vectors, the person's first. Says whether more remain."""
     embedder.default.embed([])  # Loading takes a while, in which more messages may come.
-    settled = Message.objects.filter(conversation=conversation_id).exclude(status__in=LIVE)
+    settled = Message.objects.filter(conversation=conversation_id, role__in=roles)
+    settled = settled.exclude(status__in=LIVE)
     waiting = settled.exclude(embedding__method=_method()).order_by("-role", "-depth")
     messages = imported.redacted(list(waiting[:_MESSAGES_AT_ONCE]))
     texts = {
-        message.id: [passage.text for passage in passages.passages(message)][
-            : _PASSAGES[message.role]
-        ]
+        message.id: chosen(
+            [passage.text for passage in passages.passages(message)],
+            from_user=message.role == Role.USER,
+        )
         for message in messages
     }
     if not texts:

@@ -47,6 +47,19 @@ def embed(conversation_id: str) -> None:
         logger.info("Old turns are recalled by their words alone. %s", error)
 
 
+@job("history.embed_anew", every=timedelta(days=1))
+def embed_anew() -> None:
+    """After an upgrade. Meanwhile the old turns are recalled by their words."""
+    if (conversation_id := embeddings.outdated_conversation()) is None:
+        return
+    try:
+        embeddings.embed_some(conversation_id)
+    except EmbedderUnavailableError as error:
+        logger.info("Old turns are recalled by their words alone. %s", error)
+    else:
+        enqueue(embed_anew, key="more", delay=_EMBEDDING_PAUSE)
+
+
 @job("history.compact")
 def compact(conversation_id: str, model: str, context_length: int) -> None:
     async def work(_: object) -> None:

@@ -37,6 +37,7 @@ class Compaction(models.Model):
     # When the job was late, this is missing or ends before `through`.
     summary = models.ForeignKey(Summary, models.CASCADE, null=True, related_name="+")
     kept = models.JSONField(default=list)  # the person's statements, word for word
+    verdicts = models.JSONField(default=dict)  # the judge's, so that it is asked only once
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -61,7 +62,7 @@ class Notes(models.Model):
 
 
 class Embedding(models.Model):
-    """The vectors of a message's first passages. It can be lost and made again."""
+    """The vectors of a message's passages. It can be lost and made again."""
 
     message = models.OneToOneField(Message, models.CASCADE, primary_key=True)
     method = models.CharField(max_length=200)  # the model, and how passages were cut

@@ -1,20 +1,20 @@
 """A message as the pieces that can be kept or recalled on their own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
-from chatapp.history import wording
 from chatapp.llm.text import without_reasoning
 from retrieval.terms import sentences
 
-VERSION = 1
+VERSION = 2
 """Stored vectors follow the order of passages, so raise this when the cutting changes."""
 
 _LONGEST = 400  # characters; well inside the embedder's window
 _MESSAGE_CHARACTERS = 40_000
+_STATEMENT_BYTES = 200  # which hold about as much in any script
 # Beyond this a message is mostly pasted material, whose names and figures are not the person's.
 _TYPED_CHARACTERS = 1500
 _CODE = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
@@ -25,8 +25,8 @@ class MessageChunk:
     depth: int  # of its message
     from_user: bool
     text: str
-    is_statement: bool = False
-    importance: float = 0
+    is_code: bool = False
+    is_pasted: bool = False
 
 
 def spoken(message: Message) -> str:
@@ -55,31 +55,37 @@ def with_steps(message: Message) -> tuple[str, list[steps.Step]]:
 def passages(message: Message) -> list[MessageChunk]:
     text = spoken(message)[:_MESSAGE_CHARACTERS]
     if message.role != Role.USER:
-        spans = _group(text, by_sentence=False)
+        spans = _group(text, lambda _before, _sentence: True)
         return [MessageChunk(message.depth, False, text[start:end]) for start, end in spans]
 
     code = [block.span() for block in _CODE.finditer(text)]
-    pasted = len(text) > _TYPED_CHARACTERS
-    found = []
-    for start, end in _group(text, by_sentence=True):
-        piece = text[start:end]
-        is_statement = wording.states(piece) and not any(a <= start < b for a, b in code)
-        counts = is_statement and (not pasted or wording.is_personal(piece))
-        importance = wording.importance(piece) if counts else 0
-        found.append(MessageChunk(message.depth, True, piece, is_statement, importance))
-    return found
+    is_long = len(text) > _TYPED_CHARACTERS
+    spans = _group(text, lambda before, sentence: not is_long and _belongs_with(before, sentence))
+    return [
+        MessageChunk(
+            message.depth,
+            True,
+            text[start:end],
+            is_code=any(a <= start < b for a, b in code),
+            is_pasted=is_long and 0 < at < len(spans) - 1,  # The person speaks before or after it.
+        )
+        for at, (start, end) in enumerate(spans)
+    ]
 
 
-def _group(text: str, *, by_sentence: bool) -> list[tuple[int, int]]:
-    """Joins sentences up to the longest passage; `by_sentence`, only those that need it."""
+def asks(sentence: str) -> bool:
+    return sentence.rstrip("\"'”»)!！ ").endswith(("?", "？", "؟"))
+
+
+def _group(text: str, joins: Callable[[str, str], bool]) -> list[tuple[int, int]]:
+    """Joins sentences, each with the space before it, up to the longest passage."""
     spans: list[tuple[int, int]] = []
     for start, end in sentences(text):
-        if spans and end - spans[-1][0] <= _LONGEST:
-            before, sentence = text[slice(*spans[-1])], text[start:end]
-            if not by_sentence or _belongs_with(sentence, before):
-                spans[-1] = (spans[-1][0], end)
-                continue
-        spans += _split(text, start, end)
+        first, last = spans[-1] if spans else (start, start)
+        if spans and end - first <= _LONGEST and joins(text[first:last], text[last:end]):
+            spans[-1] = (first, end)
+        else:
+            spans += _split(text, start, end)
     return spans
 
 
@@ -92,6 +98,9 @@ def _split(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield start, end
 
 
-def _belongs_with(sentence: str, before: str) -> bool:
-    is_fragment = sentence.count(" ") < 2 and sentence.isascii() and not wording.asks(sentence)
-    return before.endswith(":") or is_fragment or wording.continues(sentence)
+def _belongs_with(before: str, sentence: str) -> bool:
+    """A short run on one line stays together, since "He is called Rex" needs "I have a dog"."""
+    if before.endswith((":", "：")):
+        return "```" not in sentence
+    is_short = len((before + sentence).encode()) <= _STATEMENT_BYTES
+    return is_short and "\n" not in sentence and not asks(before) and not asks(sentence)

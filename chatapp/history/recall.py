@@ -1,53 +1,55 @@
 """Bringing back compacted turns when a message needs them.
 
 Whatever is recalled must be read before the first token, so an ordinary message should recall
-nothing. The person's statements come back on a fair match; their old questions and the old
-replies only when the message looks back.
+nothing. The person's statements come back when they ask about their own affairs; their old
+questions and the old replies only when they ask about the chat itself.
 """
 
 import asyncio
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from chatapp.base.database import query
-from chatapp.history import wording
+from chatapp.history import kinds
 from chatapp.history.archive import Archive, archive_through
 from chatapp.history.budget import fill
+from chatapp.history.kinds import Kind
 from chatapp.history.models import Compaction
-from chatapp.history.passages import MessageChunk
+from chatapp.history.passages import MessageChunk, asks
 from chatapp.llm import embedder
 from retrieval.embedder import EmbedderUnavailableError, Vectors
 from retrieval.terms import sentences, terms
 
 _QUESTION_CHARACTERS = 600
 _EMBEDDING_SECONDS = 1.0
-_CANDIDATES = 64
-_NEAR_THE_BEST = 0.55
-_STATEMENT_BONUS = 0.04  # for each point of importance, up to four
+_CANDIDATES = 16
+_LIKELY = 0.3
+_REVISERS = 2
+# Scores are on the scale of the embedder's cosines, where unrelated texts have about 0.55.
+_UNRELATED = 0.55
+_WORDS_ALONE = 0.4
+_WORDS_BESIDE = 0.1
+_PER_WORTH = 0.01
+_NEAR_THE_BEST = 0.08
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class RecallQuery:
-    text: str
-    asks: bool
-    looks_back: bool
-    vector: Vectors | None = None  # [dimensions]
+class Need:
+    least: float  # the lowest score worth recalling
+    most: int  # passages
+    any_of_the_persons: bool = False  # and not only their likely facts
+    replies: bool = False
 
-    @property
-    def needs(self) -> tuple[float, int]:
-        """The least score worth recalling, and how many passages at most."""
-        if self.looks_back or (self.asks and wording.seeks_own_fact(self.text)):
-            return 0.15, 6
-        if self.asks:
-            if wording.is_personal(self.text):
-                return 0.27, 4
-            return (0.7 if wording.is_general(self.text) else 0.38), 2
-        return 0.9, 1
+
+_LOOKING_BACK = Need(0.58, 4, any_of_the_persons=True, replies=True)
+_OWN_AFFAIRS = Need(0.58, 4, any_of_the_persons=True)
+_UNREAD_QUESTION = Need(0.66, 3)  # There is no embedder.
+_ORDINARY = Need(0.82, 1)
 
 
 def prepare(compaction: Compaction) -> None:
@@ -60,60 +62,98 @@ async def recall(
     compaction: Compaction, content: str, shown: Collection[str], tokens: int
 ) -> list[str]:
     """The compacted passages that a message needs and `shown` lacks, in the order said."""
-    return await query(_search, compaction, await _read(content), shown, tokens)
-
-
-async def _read(content: str) -> RecallQuery:
-    """Waits for a vector only if the embedder is loaded, and then not for long."""
     half = _QUESTION_CHARACTERS // 2
     text = content if len(content) <= 2 * half else f"{content[:half]}\n{content[-half:]}"
-    asking = [text[a:b] for a, b in sentences(text) if wording.asks(text[a:b])]
-    question = RecallQuery(text, bool(asking), wording.looks_back(text))
+    vector = await _vector(text)
+
+    def look() -> list[str]:
+        archive = archive_through(compaction.conversation_id, compaction.through_id)
+        return search(archive, compaction.depth, text, vector, shown, tokens)
+
+    return await query(look)
+
+
+async def _vector(text: str) -> Vectors | None:
+    """Waits only if the embedder is loaded, and then not for long."""
     if not embedder.default.ready:
         embedder.default.submit([])  # loads it for later turns
-    elif question.looks_back or not all(map(wording.is_general, asking)):
-        try:
-            pending = asyncio.wrap_future(embedder.default.submit_cached(text))
-            vectors = await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
-            return replace(question, vector=vectors[0])
-        except (TimeoutError, EmbedderUnavailableError) as error:
-            logger.info("Recalling by words alone: %r", error)
-    return question
+        return None
+    try:
+        pending = asyncio.wrap_future(embedder.default.submit_cached(text))
+        return await asyncio.wait_for(pending, _EMBEDDING_SECONDS)
+    except (TimeoutError, EmbedderUnavailableError) as error:
+        logger.info("Recalling by words alone: %r", error)
+        return None
 
 
-def _search(
-    compaction: Compaction, question: RecallQuery, shown: Collection[str], tokens: int
+def search(
+    archive: Archive,
+    depth: int,
+    text: str,
+    vector: Vectors | None,  # [1, dimensions]
+    shown: Collection[str],
+    tokens: int,
 ) -> list[str]:
-    archive = archive_through(compaction.conversation_id, compaction.through_id)
-    least, most = question.needs
-    asked = set(terms(question.text))
-    matches = [
-        (score, passage)
-        for score, passage in _best_matches(archive, compaction.depth, question)
-        if score >= least and not asked.issuperset(terms(passage.text))
-    ]
-    # A strong match that is already in the prompt makes the weaker ones needless.
-    best = [passage for score, passage in matches if score >= matches[0][0] * _NEAR_THE_BEST]
-    distinct = {passage.text: passage for passage in best}.values()
-    fresh = [passage for passage in distinct if passage.text not in shown][:most]
-    chosen = sorted(fill(tokens, fresh, _attributed), key=lambda passage: passage.depth)
-    return [text for passage in chosen if (text := _attributed(passage)) not in shown]
+    def quoted(row: int) -> str:
+        return _attributed(archive.passages[row])
 
+    def is_shown(row: int) -> bool:
+        return archive.passages[row].text in shown or quoted(row) in shown
 
-def _best_matches(
-    archive: Archive, depth: int, question: RecallQuery
-) -> list[tuple[float, MessageChunk]]:
+    need = _need(text, vector)
+    chosen: set[int] = set()
     with archive.lock:
-        words = archive.word_match(question.text)
-        scores = words * (1.3 if question.asks or question.looks_back else 1.0)
-        if question.vector is not None:
-            cosine = archive.similarity(question.vector)
-            scores = np.where(cosine == 0, scores, cosine + 0.5 * words)
-        scores[~archive.eligible(depth, statements_only=not question.looks_back)] = 0
-        rows = np.argsort(-scores, kind="stable")[:_CANDIDATES]
-        found = [(float(scores[row]), archive.passages[row]) for row in rows if scores[row] > 0]
-    weighed = [(s + _STATEMENT_BONUS * min(max(p.importance, 0), 4), p) for s, p in found]
-    return sorted(weighed, key=lambda match: (-match[0], -match[1].depth))
+        for row in _matches(archive, depth, text, vector, need):
+            # What may correct a statement follows it, even if the prompt has that further up.
+            said = archive.statements(depth)
+            revisers = said[archive.revises(said, row)][-_REVISERS:].tolist()
+            group = [r for r in revisers if not is_shown(r)] if is_shown(row) else [row, *revisers]
+            wanted = chosen.union(group)
+            if len(chosen) < need.most and len(fill(tokens, wanted, quoted)) == len(wanted):
+                chosen = wanted
+        last_times = {quoted(row): row for row in sorted(chosen)}
+    return sorted(last_times, key=last_times.__getitem__)
+
+
+def _need(text: str, vector: Vectors | None) -> Need:
+    is_question = any(asks(text[start:end]) for start, end in sentences(text))
+    if vector is None:
+        return _UNREAD_QUESTION if is_question else _ORDINARY
+    (chances,) = kinds.chances([text], vector)
+    if chances[Kind.PAST] > _LIKELY:
+        return _LOOKING_BACK
+    # A question such as "Am I allergic to seafood?" lies close to the fact that it asks for.
+    is_personal = is_question and chances[Kind.OTHER] < _LIKELY
+    seeks = chances[Kind.OWN] + chances[Kind.PAST] > _LIKELY
+    return _OWN_AFFAIRS if seeks or is_personal else _ORDINARY
+
+
+def _matches(
+    archive: Archive, depth: int, text: str, vector: Vectors | None, need: Need
+) -> list[int]:
+    """The best first."""
+    words = archive.word_match(text)
+    scores = np.where(words > 0, _UNRELATED + _WORDS_ALONE * words, 0)
+    if vector is not None:
+        archive.load_vectors()
+        by_meaning = archive.similarity(vector[0]) + _WORDS_BESIDE * words
+        scores = np.where(archive.is_embedded, by_meaning, scores)
+    if not need.replies:
+        scores += _PER_WORTH * archive.worth.clip(-2, 2)
+    eligible = archive.eligible(
+        depth, any_of_the_persons=need.any_of_the_persons, replies=need.replies
+    )
+    scores[~eligible] = 0
+
+    asked = set(terms(text))
+    newest_first = len(scores) - 1 - np.argsort(-scores[::-1], kind="stable")[:_CANDIDATES]
+    rows = [
+        int(row)
+        for row in newest_first
+        if scores[row] >= need.least and not asked.issuperset(terms(archive.passages[row].text))
+    ]
+    # A strong match, even one that is already in the prompt, makes the weaker ones needless.
+    return [row for row in rows if scores[row] >= scores[rows[0]] - _NEAR_THE_BEST]
 
 
 def _attributed(passage: MessageChunk) -> str:

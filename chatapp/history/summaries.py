@@ -16,11 +16,12 @@ _MOST_CHUNKS = 4
 _SUMMARISE = (
     "Here is part of a conversation.\n\n{text}\n\n"
     "Summarise that conversation in {length}. Name the topics, and keep the facts and decisions "
-    "that the user stated."
+    "that the user stated. Write in the language that the user writes in."
 )
 _MERGE = (
     "Here are two summaries of consecutive parts of a conversation.\n\n{text}\n\n"
-    "Combine them into one summary of {length}. Keep the user's facts and decisions."
+    "Combine them into one summary of {length}, in their language. Keep the user's facts and "
+    "decisions, and where they differ, the later."
 )
 
 Writer = Callable[[str, int], Awaitable[str]]

@@ -55,7 +55,7 @@ def test_when_no_job_runs_the_window_slides_in_large_steps_and_keeps_statements(
     assert 2 <= breaks == Compaction.objects.count() <= 5
     assert ROOM * 0.9 < max(prompt.tokens for prompt in prompts) <= ROOM
     assert all("My dog is called Biscuit." in text_of(prompt) for prompt in prompts)
-    assert prompts[-1].recalled == ["My dog is called Biscuit."]
+    assert prompts[-1].recalled == ["Nice day. My dog is called Biscuit."]
     assert [mark["summary"] for mark in chat.marks()] == [""] * breaks
 
 
