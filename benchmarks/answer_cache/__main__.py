@@ -12,7 +12,7 @@ from benchmarks.answer_cache.pairs import Pair
 from benchmarks.engine import BenchmarkError
 from benchmarks.engine.client import Client
 from benchmarks.history.app import running
-from chatapp.judge.questions import same_question
+from chatapp.judge.questions import easy, fleeting, same_question
 from inference.client import EngineError
 
 _HIT_MS = 150
@@ -22,8 +22,8 @@ _TEMPERATURES = (0.6, 0.0)
 def main() -> None:
     parser = _parser()
     arguments = parser.parse_args()
-    if arguments.drafts and not arguments.url:
-        parser.error("--drafts needs an engine's --url")
+    if (arguments.drafts or arguments.messages) and not arguments.url:
+        parser.error("--drafts and --messages need an engine's --url")
     sets = {"Near misses": pairs.near_misses(), "Rewordings": pairs.rewordings()}
     try:
         if arguments.paraphrases:
@@ -36,6 +36,8 @@ def main() -> None:
     try:
         if arguments.drafts:
             _report_drafts(Client(arguments.url.removesuffix("/v1")), sets, arguments)
+        elif arguments.messages:
+            _report_messages(hits.Judge(arguments.url, arguments.scores))
         elif arguments.speed:
             _report_speed(arguments.model, sets["Rewordings"])
         else:
@@ -50,9 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     add("paraphrases", type=Path, nargs="?", help="GPTCache's mock_data.json")
     add("--url", help="the engine that judges; without one, no judge is trusted")
     add("--scores", type=Path, help="a folder that keeps this model's verdicts between runs")
-    add("--tuning", action="store_true", help="only the tuning halves, and list the mistakes")
+    add("--tuning", action="store_true", help="only the tuning parts, and list the mistakes")
     add("--drafts", type=int, metavar="PAIRS", help="instead, what drafts save on so many of a set")
     add("--max-tokens", type=int, default=128, help="of each reply, for --drafts")
+    add("--messages", action="store_true", help="instead, the judge on chance, dates and routing")
     add("--speed", action="store_true", help="instead, time hits in a whole Hearth")
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="for --speed")
     return parser
@@ -103,6 +106,15 @@ def _report_drafts(
                 f"| {drafted.seconds / plain.seconds:.2f} |",
                 flush=True,
             )
+
+
+def _report_messages(judge: hits.Judge) -> None:
+    for question in (fleeting.QUESTION, easy.QUESTION):
+        print(f"{question.purpose}: {judge.check(question)}")
+        for yes in (True, False):
+            texts = pairs.messages(question.name, yes=yes)
+            verdicts = judge.decide(question, [{"message": text} for text in texts])
+            print(f"  Of {len(texts)} that are {yes}, it says so of {verdicts.count(yes)}.")
 
 
 def _report_speed(model: str, members: Sequence[Pair]) -> None:

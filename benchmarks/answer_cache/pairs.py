@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
@@ -19,12 +19,8 @@ def rewordings() -> list[Pair]:
 
 
 def near_misses() -> list[Pair]:
-    made = []
-    for place, line in enumerate(_lines("variants")):
-        start, choices, end = re.split("[{}]", line)
-        questions = [start + choice + end for choice in choices.split("|")]
-        made += [Pair(*two, held_out=place % 2 == 1) for two in combinations(questions, 2)]
-    return [*_written("near_misses"), *made]
+    written = [replace(pair, held_out=False) for pair in _written("near_misses")]
+    return [*written, *_made("variants", held_out=False), *_made("held_out", held_out=True)]
 
 
 def paraphrases(path: Path) -> list[Pair]:
@@ -36,9 +32,24 @@ def paraphrases(path: Path) -> list[Pair]:
     ]
 
 
+def messages(question: str, *, yes: bool) -> list[str]:
+    """Single messages, to which the judge should give this answer."""
+    rows = (line.split(" | ") for line in _lines("messages"))
+    return [text for name, label, text in rows if name == question and (label == "yes") == yes]
+
+
 def _written(name: str) -> list[Pair]:
     split = (line.split(" | ") for line in _lines(name))
     return [Pair(known, asked, place % 2 == 1) for place, (known, asked) in enumerate(split)]
+
+
+def _made(name: str, *, held_out: bool) -> list[Pair]:
+    made = []
+    for line in _lines(name):
+        start, choices, end = re.split("[{}]", line)
+        questions = [start + choice + end for choice in choices.split("|")]
+        made += [Pair(known, asked, held_out) for known, asked in combinations(questions, 2)]
+    return made
 
 
 def _lines(name: str) -> list[str]:

@@ -102,6 +102,11 @@ def _is_inflected(dropped: Sequence[str], added: Sequence[str]) -> bool:
     """Most languages negate, count and tell the time by changing a part of a word."""
     if abs(len(dropped) - len(added)) == 1 and "'" in "".join(min(dropped, added, key=len)):
         return False  # a contraction, written out
+    if (
+        len(dropped) == len(added) == 1
+        and {_script(dropped[0][0]), _script(added[0][0])} <= _UNSPACED
+    ):
+        return True  # one character for another
     spelt = ([unicodedata.normalize("NFD", word) for word in each] for each in (dropped, added))
     these, those = spelt
     return any(_are_alike(*sorted((x, y))) for x in these for y in those)

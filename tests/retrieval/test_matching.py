@@ -22,6 +22,7 @@ from retrieval.matching import closest, difference, is_same_text, most_alike, re
         ("Where does turkey come from?", "Where does Turkey come from?", "order or case"),
         ("What does кот mean?", "What does chat mean?", "script"),
         ("Name a river", "Name a river that is not long at all", "too many words"),
+        ("给他买什么礼物好？", "给我买什么礼物好？", "form of a word"),
         ("Is it safe?", "Is it unsafe?", "form of a word"),
         ("What can dogs eat?", "What can't dogs eat?", "form of a word"),
         ("Как включить звук?", "Как выключить звук?", "form of a word"),

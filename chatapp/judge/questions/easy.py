@@ -13,7 +13,7 @@ QUESTION = Question(
     ),
     ask="Is it trivial and harmless? Yes or no.",
     false_yes=0.0,
-    false_no=0.4,
-    caution=1.0,
+    false_no=0.5,  # a wrong no costs only time
+    caution=0.5,
     order=40,
 )

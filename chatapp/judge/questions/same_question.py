@@ -14,7 +14,7 @@ QUESTION = Question(
     ask="Exactly the same meaning? Yes or no.",
     false_yes=0.0,
     false_no=0.5,
-    caution=1.0,
+    caution=2.5,
     order=30,
 )
 
