@@ -4,31 +4,30 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from retrieval import loading
 from retrieval.pool import DaemonPool
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
     from tokenizers import Tokenizer
 
-DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_MODEL = loading.GRANITE
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_PARAPHRASE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Vectors = NDArray[np.float32]
 """[texts, dimensions], each row of length one."""
 
-_Model = TypeVar("_Model")
 _BATCH = 8
 _THREADS = 4  # for what people wait for, such as the passages that moderation reads side by side
 _RETRY_SECONDS = 300
@@ -36,9 +35,6 @@ _REMEMBERED = 256
 _FRAME = 8  # tokens: the special ones, and more for a word that was cut in two
 
 logger = logging.getLogger(__name__)
-
-loading = threading.Lock()
-"""transformers imports lazily and sets torch's default type as it loads: one model at a time."""
 
 
 class EmbedderUnavailableError(Exception):
@@ -176,11 +172,7 @@ class Embedder:
         if self._failure and self._clock() < self._failure[0]:
             raise EmbedderUnavailableError(self._failure[1])
         try:
-            with loading:
-                from retrieval.fused import fuse
-
-                fuse(model := _load(self.model_name).eval())
-            self._model = model
+            self._model = _load(self.model_name)
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
             logger.warning("%s", cause)
@@ -190,24 +182,17 @@ class Embedder:
 
 
 def _load(name: str) -> "SentenceTransformer":
-    import torch
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
-    # The engine's threads have the cores; a second thread here would only contend with them.
-    torch.set_num_threads(1)
-    return from_cache_or_hub(partial(SentenceTransformer, device="cpu"), name, "modules.json")
+    model: SentenceTransformer = loading.load("SentenceTransformer", name)
+    return model
 
 
-def from_cache_or_hub(load: Callable[..., _Model], name: str, file: str) -> _Model:
-    """Given a hub name, the libraries contact the hub even when told to use local files only."""
-    from huggingface_hub import try_to_load_from_cache
+def model_for(setting: str | None) -> str:
+    """What HEARTH_EMBEDDER names."""
+    return _PARAPHRASE_MODEL if setting == "multilingual" else setting or DEFAULT_MODEL
 
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, file)
-    if isinstance(cached, str):
-        try:
-            return load(str(Path(cached).parent), local_files_only=True)
-        except (OSError, ValueError, TypeError) as error:
-            logger.info("The cached copy of %s is not whole: %s", name, error)
-    return load(name)
+
+def mean(vectors: Iterable[Vectors], slices: Sequence[TextSlice]) -> Vectors:
+    """One vector for a text, from those of its slices."""
+    weighted = [row * max(each.tokens, 1) for row, each in zip(vectors, slices, strict=True)]
+    total: Vectors = np.sum(weighted, axis=0)
+    return total / np.linalg.norm(total)

@@ -11,12 +11,12 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from retrieval.embedder import from_cache_or_hub, loading
+from retrieval import loading
 
-DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_MODEL = loading.MMARCO
 
 _RETRY_SECONDS = 300
-_TOKENS = 320
+_TOKENS = 384
 _THREADS = 6  # the person waits for every passage, so they are read side by side
 
 logger = logging.getLogger(__name__)
@@ -42,11 +42,7 @@ class Reranker:
             is_due = self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
             if self._model is None and is_due:
                 try:
-                    with loading:
-                        from retrieval.fused import fuse
-
-                        fuse(model := _load(self.model_name).eval())
-                    self._model = model
+                    self._model = loading.load("CrossEncoder", self.model_name, max_length=_TOKENS)
                 except Exception as error:  # noqa: BLE001 (the libraries raise all kinds)
                     logger.warning("The reranker %s cannot be loaded: %s", self.model_name, error)
                     self._failed_at = time.monotonic()
@@ -73,11 +69,3 @@ class Reranker:
             return math.nan
         with torch.inference_mode():
             return float(self._model(pair)["scores"].item())
-
-
-def _load(name: str) -> Any:
-    import torch
-    from sentence_transformers import CrossEncoder
-
-    options = {"device": "cpu", "max_length": _TOKENS, "activation_fn": torch.nn.Identity()}
-    return from_cache_or_hub(partial(CrossEncoder, **options), name, "model.safetensors")

@@ -3,13 +3,26 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
+import regex
 import snowballstemmer
 
-# Scripts written without spaces are matched by pairs of characters.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]{{1,40}})")
+VERSION = 1
+"""Raise it whenever a text's terms change, and indexes take in their files again."""
+
+# Scripts without spaces, and Korean, whose words carry their particles, match by pairs of letters.
+_HAN, _HANGUL = r"\p{Han}", r"\p{Hangul}"
+_UNSPACED = _HAN + _HANGUL + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"(?V1)([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}]]{{1,40}})")
+# These are words by themselves: any Han character, and the syllable before a Korean particle.
+_SINGLE = regex.compile(rf"{_HAN}|^{_HANGUL}")
+# Accents, the vowel points of Hebrew and Arabic, and marks that only guide layout
+_OPTIONAL = regex.compile(
+    r"(?<=[\p{Latin}\p{Greek}\p{Hebrew}\p{Arabic}])\p{Mn}+|[\u00ad\u0640\u200c\u200d]"
+)
+# By the script's name in Unicode. Of the languages that share one, the most written stands for all.
+_LANGUAGES = {"CYRILLIC": "russian", "ARABIC": "arabic", "GREEK": "greek", "DEVANAGARI": "hindi"}
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?][\"”’')])\s+|(?<=[。！？])|\n")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Dr|Mrs?|Ms|Prof|St|Mt|No|Jr|Sr|vs|approx|[A-Z])|\b\w\.\w|^\s*\d{1,2})\.$"
@@ -26,18 +39,28 @@ STOP_WORDS = frozenset(
     """.split()
 )
 
-_stemmer = snowballstemmer.stemmer("english")
-_stemming = threading.Lock()  # the stemmer keeps its work in progress on itself
+_stemmer = cache(snowballstemmer.stemmer)
+_stemming = threading.Lock()  # a stemmer keeps its work in progress on itself
 
 
 def terms(text: str) -> list[str]:
     found = []
-    for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
-        if unspaced:
-            found += [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
+    for unspaced, word in _WORD.findall(_folded(text)):
+        if len(unspaced) == 1:
+            found.append(unspaced)
+        elif unspaced:
+            found += [unspaced[at : at + 2] for at in range(len(unspaced) - 1)]
+            found += _SINGLE.findall(unspaced)
         elif word not in STOP_WORDS:
             found.append(stem(word))
     return found
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).casefold()
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -56,5 +79,6 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
+    script = unicodedata.name(word[:1] or " ", "").partition(" ")[0]
     with _stemming:
-        return str(_stemmer.stemWord(word))
+        return str(_stemmer(_LANGUAGES.get(script, "english")).stemWord(word))

@@ -18,24 +18,31 @@ def main() -> None:
         command.add_argument("--keep", type=Path, help="a data folder, for a later run to reuse")
     ranking.add_argument("--rerank", action="store_true", help="with the cross-encoder as well")
     latency.add_argument("--chunks", type=int, nargs="+", default=[10_000, 100_000])
+    languages = commands.add_parser("languages", help="other languages' questions of English text")
+    languages.add_argument("--belebele", type=Path, help="holds eng_Latn.jsonl and those to ask")
+    languages.add_argument("--every", type=int, default=1, help="ask only every nth of Belebele's")
+    languages.add_argument("--part", choices=["tuning", "held out"], default="held out")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="hearth-knowledge-") as scratch:
-        os.environ["HEARTH_DATA"] = str(options.keep or scratch)
+        os.environ["HEARTH_DATA"] = str(vars(options).get("keep") or scratch)
         start_django()
         _run(options)
 
 
 def _run(options: argparse.Namespace) -> None:
-    from benchmarks.knowledge import corpus, search
+    from benchmarks.knowledge import corpus, languages, search
     from chatapp.ops import schema
 
     schema.migrate()
-    base = corpus.indexed(options.data)
     if options.command == "ranking":
-        search.report_ranking(base, options.data, rerank=options.rerank)
+        search.report_ranking(corpus.indexed(options.data), options.data, rerank=options.rerank)
+    elif options.command == "latency":
+        search.report_latency(corpus.indexed(options.data), options.data, options.chunks)
+    elif options.belebele:
+        languages.report_belebele(options.belebele, options.part, options.every)
     else:
-        search.report_latency(base, options.data, options.chunks)
+        languages.report_ours(options.part)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,8 @@ from tqdm import tqdm
 
 from chatapp.accounts import people
 from chatapp.knowledge import reading
-from chatapp.knowledge.embedding import embedder
+from chatapp.knowledge.embedding import chunks, embedder
 from chatapp.knowledge.models import Entry, File, KnowledgeBase, Passage
-from retrieval.chunking import chunk
 from retrieval.reading import Block, Kind
 
 
@@ -37,7 +36,7 @@ def indexed(data: Path) -> KnowledgeBase:
     with gzip.open(data / "corpus.jsonl.gz", "rt") as lines:
         rows = [row for row in map(json.loads, lines) if row["_id"] not in done]
     for row in tqdm(rows, "Embedding", disable=None):
-        title, window = row["title"], embedder.input_limit()
+        title = row["title"]
         blocks = [
             Block(Kind.HEADING, title, heading=title),
             Block(Kind.PARAGRAPH, row["text"], heading=title),
@@ -50,7 +49,7 @@ def indexed(data: Path) -> KnowledgeBase:
                 status=File.Status.READING,
                 embedder=embedder.model_name,
             )
-            reading.keep_passages(file, chunk(blocks, window.count, window.limit))
+            reading.keep_passages(file, chunks(blocks))
             reading.finish(file)
             Entry.objects.create(base=base, file=file)
     return base

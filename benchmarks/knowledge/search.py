@@ -18,7 +18,7 @@ from benchmarks.knowledge import corpus
 from chatapp.accounts import people
 from chatapp.knowledge import access, embedding, indexing, search
 from chatapp.knowledge.models import KnowledgeBase, Passage
-from chatapp.knowledge.search import Hit, standalone
+from chatapp.knowledge.search import Hit
 
 _PER_FILE = 50  # passages; a report of some twenty pages
 _TIMED = 200
@@ -40,11 +40,10 @@ def report_ranking(base: KnowledgeBase, data: Path, *, rerank: bool) -> None:
     file_ids = access.searchable(base.owner, [base.pk])
     fused, reranked = [], []
     for text, relevant in corpus.questions(data).items():
-        question = standalone(text)
-        hits = search.candidates(question, file_ids, 50)
+        hits = search.candidates(text, file_ids, 50)
         fused.append(score(hits, relevant))
         if rerank:
-            reranked.append(score(search.reranked(question, hits, seconds=600), relevant))
+            reranked.append(score(search.reranked(text, hits, seconds=600), relevant))
     passages = Passage.objects.filter(file__entries__base=base).count()
     print(f"{len(file_ids):,} documents in {passages:,} passages, {len(fused)} questions")
     print(f"nDCG@10, fused: {mean(fused):.4f}")
@@ -69,7 +68,7 @@ def report_latency(source: KnowledgeBase, data: Path, sizes: Sequence[int]) -> N
         seconds = []
         for text in texts:
             start = time.perf_counter()
-            hits = search.candidates(standalone(text), access.searchable(reader, [base.pk]), 10)
+            hits = search.candidates(text, access.searchable(reader, [base.pk]), 10)
             seconds.append(time.perf_counter() - start)
             assert len(hits) == 10
         median, p95 = np.percentile(seconds, [50, 95]) * 1000

@@ -1,24 +1,23 @@
 """The models of search, and vectors as the database keeps them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from django.conf import settings
 
 from chatapp.knowledge.models import Passage
-from chatapp.llm.embedder import default as default_embedder
-from retrieval.chunking import Chunk
-from retrieval.embedder import DEFAULT_MODEL, MULTILINGUAL_MODEL, Embedder, Vectors
+from chatapp.llm.embedder import named
+from retrieval.chunking import Chunk, chunk
+from retrieval.embedder import Vectors, mean, model_for
+from retrieval.reading import Block
 from retrieval.reranker import DEFAULT_MODEL as RERANKER
 from retrieval.reranker import Reranker
 
-_chosen = settings.CONFIG.embedder or DEFAULT_MODEL
-_name = MULTILINGUAL_MODEL if _chosen == "multilingual" else _chosen
+_PASSAGE_TOKENS = 288  # at most, since a model has to read every passage that is found
 
 # Moderation and recall are tuned to the default model, and keep it whatever search uses.
-embedder = default_embedder if _name == DEFAULT_MODEL else Embedder(_name)
-# The default reranker reads only English, so it comes only with the default embedder.
-_reranker = settings.CONFIG.reranker or (RERANKER if _name == DEFAULT_MODEL else "off")
+embedder = named(model_for(settings.CONFIG.embedder))
+_reranker = settings.CONFIG.reranker or RERANKER
 reranker = None if _reranker == "off" else Reranker(_reranker)
 
 
@@ -27,17 +26,33 @@ def dimensions() -> int:
 
 
 def load_reranker() -> None:
+    """After the embedder, for which people may be waiting. Either may fail to load."""
+    if not embedder.ready:
+        embedder.submit([], background=True).exception()
     if reranker and not reranker.ready:
-        dimensions()  # two threads must not import transformers at once
         reranker.load()
+
+
+def chunks(blocks: Iterable[Block]) -> Iterator[Chunk]:
+    window = embedder.input_limit()
+    return chunk(blocks, window.count, min(window.limit, _PASSAGE_TOKENS))
 
 
 def searched_text(passage: Passage) -> str:
     return Chunk(passage.text, passage.page, passage.heading, passage.overlap).embedded
 
 
-def packed(vector: Vectors) -> bytes:
-    return vector.astype(np.float16).tobytes()
+def of_passages(passages: Sequence[Passage]) -> list[bytes]:
+    """One that was cut for a model with a wider window gets the mean of its slices' vectors."""
+    window, packed = embedder.input_limit(), []
+    for text in map(searched_text, passages):
+        if window.count(text) <= window.limit:
+            (vector,) = embedder.embed([text])
+        else:
+            slices = embedder.split(text).result()
+            vector = mean(embedder.embed([each.text for each in slices]), slices)
+        packed.append(vector.astype(np.float16).tobytes())
+    return packed
 
 
 def vectors(passages: Iterable[Passage]) -> Vectors:

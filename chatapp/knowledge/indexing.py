@@ -2,6 +2,8 @@
 
 Jobs and commands write only the database. A web process copies from there to the index: in the
 background, and before a search for whatever that search needs.
+
+While the embedder is being changed, the index holds vectors of two models, file by file.
 """
 
 import logging
@@ -11,7 +13,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
+from typing import Any
 
+import numpy as np
 from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import QuerySet
@@ -19,9 +23,9 @@ from filelock import FileLock, Timeout
 
 from chatapp.base import outages, reserve
 from chatapp.base.errors import SearchDownError, UnavailableError
-from chatapp.knowledge import copies, embedding, queue
+from chatapp.knowledge import copies, embedding, renewing
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
-from retrieval import bm25
+from retrieval import bm25, terms
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.index import Index, IndexUnavailableError, Point
 
@@ -49,7 +53,7 @@ class HeldElsewhereError(UnavailableError):
 def current(timeout: float = _OWNER_SECONDS) -> Iterator[Index]:
     global _open  # noqa: PLW0603
     try:
-        with _using:
+        with _using, explained():
             index = _opened(timeout)
             if not settings.CONFIG.qdrant_url:
                 yield index  # under the lock, since a rebuild closes it
@@ -59,8 +63,14 @@ def current(timeout: float = _OWNER_SECONDS) -> Iterator[Index]:
         if settings.CONFIG.qdrant_url:
             _open = None  # It may come back empty, which opening it again will show.
         raise SearchDownError(f"Files cannot be searched now. {error}") from error
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
     except EmbedderUnavailableError as error:
-        raise UnavailableError(f"Files cannot be searched now. {error}") from error
+        raise UnavailableError(f"Files cannot be indexed or searched now. {error}") from error
 
 
 @contextmanager
@@ -91,18 +101,22 @@ def scratch(file_ids: Sequence[str]) -> Iterator[Index]:
     from retrieval.index.embedded import EmbeddedIndex
 
     _require_room()
-    files = File.objects.filter(pk__in=file_ids, embedder=embedding.embedder.model_name)
     with (
         copies.folder() as folder,
         closing(EmbeddedIndex(folder, embedding.dimensions())) as index,
     ):
-        for points in _points(list(files.values_list("pk", flat=True))):
+        for points in _points(file_ids, index.dimensions):
             index.add(points)
         yield index
 
 
 def unindexed() -> QuerySet[File]:
     return File.objects.filter(status=File.Status.READY, is_indexed=False)
+
+
+def _with_old_terms() -> QuerySet[File]:
+    """They can still be found, so no search waits for them."""
+    return File.objects.filter(is_indexed=True, terms_version__lt=terms.VERSION)
 
 
 def is_behind() -> bool:
@@ -127,32 +141,55 @@ def include(file_ids: Sequence[str]) -> None:
         missing = set(unindexed().values_list("pk", flat=True))
     waiting = iter(missing.intersection(file_ids) if missing else ())
     while batch := list(islice(waiting, _FILES_AT_ONCE)):
+        name = _state().name
         _add(batch)
+        if _state().name != name:  # an index for vectors of another size, and still empty
+            include(file_ids)
+            return
+
+
+def renew_terms() -> None:
+    """Of a few files, if the index has them under an earlier version's keywords."""
+    if file_ids := list(_with_old_terms().values_list("pk", flat=True)[:_FILES_AT_ONCE]):
+        _add(file_ids)
 
 
 def start_afresh() -> None:
-    """Give up the index for a new one. Files that another embedder read are read again."""
-    try:
-        embedding.dimensions()  # or a mistyped name would cost every file its passages
-    except EmbedderUnavailableError as error:
-        raise UnavailableError(f"Files cannot be indexed or searched now. {error}") from error
-    name = embedding.embedder.model_name
+    """Give up the index for a new one, which is filled from the database."""
+    model = _configured()
     with transaction.atomic():
         old = _state()
         retired = [*old.retired, old.name] if settings.CONFIG.qdrant_url else []
-        IndexState.objects.update(name=new_index_name(), embedder=name, retired=retired)
+        IndexState.objects.update(name=new_index_name(), retired=retired, **model)
         File.objects.filter(is_indexed=True).update(is_indexed=False)
-        queue.again(File.objects.filter(status=File.Status.READY).exclude(embedder=name))
+
+
+def _adopt_embedder() -> None:
+    """The index stays if the new model's vectors have the size of the old one's."""
+    with _using, explained():
+        state, name = _state(), embedding.embedder.model_name
+        if state.embedder == name and state.dimensions:
+            return
+        if state.dimensions == embedding.dimensions():
+            IndexState.objects.update(embedder=name)
+        else:
+            start_afresh()
 
 
 def keep() -> None:
     """For a thread of each web process. While nobody has files, it opens and loads nothing."""
+    has_begun = False
     while True:
         time.sleep(_POLL_SECONDS)
         try:
+            if not has_begun:
+                renewing.begin()
+                has_begun = True
             is_closed = _open is None and File.objects.filter(is_indexed=True).exists()
             if (is_closed or is_behind()) and _has_room():
                 catch_up()
+            if _open and _has_room():
+                renew_terms()
             if _open:
                 embedding.load_reranker()
             outages.report("search")
@@ -166,37 +203,56 @@ def keep() -> None:
             time.sleep(_OUTAGE_SECONDS if outages.explain(error) else _FAULT_SECONDS)
 
 
-def _points(file_ids: Sequence[str]) -> Iterator[list[Point]]:
+def _points(file_ids: Sequence[str], dimensions: int) -> Iterator[list[Point]]:
+    """A passage whose vector has another size can be found by its words alone."""
+    blank = np.zeros(dimensions, np.float32)
     passages = Passage.objects.filter(file__in=file_ids, vector__isnull=False)
     keys = iter(list(passages.order_by("pk").values_list("pk", flat=True)))
     while batch := list(islice(keys, _POINTS_AT_ONCE)):
-        rows = list(Passage.objects.filter(pk__in=batch).order_by())
-        yield [
-            Point(row.pk, row.file_id, vector, bm25.of_passage(embedding.searched_text(row)))
-            for row, vector in zip(rows, embedding.vectors(rows), strict=True)
-        ]
+        points = []
+        for row in Passage.objects.filter(pk__in=batch).order_by():
+            (vector,), words = embedding.vectors([row]), embedding.searched_text(row)
+            fitting = vector if len(vector) == dimensions else blank
+            points.append(Point(row.pk, row.file_id, fitting, bm25.of_passage(words)))
+        yield points
 
 
 def _add(file_ids: Sequence[str]) -> None:
-    files = unindexed().filter(pk__in=file_ids)
-    queue.again(files.exclude(embedder=embedding.embedder.model_name))
-    name, file_ids = _state().name, list(files.values_list("pk", flat=True))
-    for points in _points(file_ids):
+    due = (unindexed() | _with_old_terms()).filter(pk__in=file_ids)
+    if not (embedders := dict(due.values_list("pk", "embedder"))):
+        return
+    files = File.objects.filter(pk__in=embedders)
+    if embedding.embedder.model_name in embedders.values():
+        _adopt_embedder()
+    with current() as index:
+        name, dimensions = _state().name, index.dimensions
+    for points in _points(list(embedders), dimensions):
         with _writing() as index:
-            index.add(points)
+            if _state().name != name:
+                return  # the new index has yet to take in every file
+            now = dict(files.values_list("pk", "embedder"))
+            if current_ones := [p for p in points if now.get(p.file) == embedders[p.file]]:
+                index.add(current_ones)
     with _writing() as index:
         index.settle()
     with transaction.atomic():
+        now = dict(files.select_for_update().values_list("pk", "embedder"))
+        # Of a file that got new vectors meanwhile, the index may have the old.
+        changed = [key for key, embedder in now.items() if embedder != embedders[key]]
+        files.filter(pk__in=changed).update(is_indexed=False)
         if _state().name == name:
-            files.filter(pk__in=file_ids).update(is_indexed=True)
-        alive = File.objects.filter(pk__in=file_ids).values_list("pk", flat=True)
-        for file_id in set(file_ids) - set(alive):  # its removal may have come before its points
+            done = files.filter(status=File.Status.READY).exclude(pk__in=changed)
+            done.update(is_indexed=True, terms_version=terms.VERSION)
+        for file_id in embedders.keys() - now.keys():  # its removal may have come before its points
             Removal.objects.get_or_create(file_id=file_id)
 
 
 def _state() -> IndexState:
-    new = {"embedder": embedding.embedder.model_name}
-    return IndexState.objects.get_or_create(pk=1, defaults=new)[0]
+    return IndexState.objects.first() or IndexState.objects.get_or_create(_configured(), pk=1)[0]
+
+
+def _configured() -> dict[str, Any]:
+    return {"embedder": embedding.embedder.model_name, "dimensions": embedding.dimensions()}
 
 
 def _opened(timeout: float) -> Index:
@@ -212,13 +268,14 @@ def _opened(timeout: float) -> Index:
                 "Another process has the embedded index. Several web processes need a Qdrant "
                 "server: set HEARTH_QDRANT_URL."
             ) from None
-    if _state().embedder != embedding.embedder.model_name:
+    if _state().dimensions is None:
         start_afresh()
     if was_open:
         was_open[1].close()
         _open = None
-    name = _state().name
-    index = _on_server(name) if settings.CONFIG.qdrant_url else _embedded(name)
+    state = _state()
+    name, form = state.name, _on_server if settings.CONFIG.qdrant_url else _embedded
+    index = form(name, state.dimensions or embedding.dimensions())
     if index.count() < Passage.objects.filter(file__is_indexed=True).count():
         logger.warning("The index lacks passages, and is being filled from the database.")
         File.objects.update(is_indexed=False)
@@ -226,13 +283,12 @@ def _opened(timeout: float) -> Index:
     return index
 
 
-def _embedded(name: str) -> Index:
+def _embedded(name: str, dimensions: int) -> Index:
     from retrieval.index.embedded import EmbeddedIndex
 
     for old in _folder.glob("*"):
         if old.name != name:
             shutil.rmtree(old)
-    dimensions = embedding.dimensions()
     _require_room()
     try:
         return EmbeddedIndex(_folder / name, dimensions)
@@ -242,11 +298,11 @@ def _embedded(name: str) -> Index:
         return EmbeddedIndex(_folder / name, dimensions)
 
 
-def _on_server(name: str) -> Index:
+def _on_server(name: str, dimensions: int) -> Index:
     from retrieval.index import server
 
     client = server.connect(settings.CONFIG.qdrant_url or "", settings.CONFIG.qdrant_key)
     for old in _state().retired:
         server.drop(client, old)
     IndexState.objects.filter(name=name).update(retired=[])
-    return server.ServerIndex(client, name, embedding.dimensions())
+    return server.ServerIndex(client, name, dimensions)

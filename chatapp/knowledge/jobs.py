@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from chatapp.base.jobs.registry import job
-from chatapp.knowledge import copies, purging, queue, reading
+from chatapp.knowledge import copies, purging, queue, reading, renewing
 
 
 @job(queue.JOB, max_tries=4)
@@ -10,8 +10,14 @@ def read(file_id: str) -> None:
     queue.advance()
 
 
+@job(renewing.JOB)
+def renew() -> None:
+    renewing.go_on()
+
+
 @job(purging.SWEEP, every=timedelta(minutes=5), frees_room=True)
 def sweep() -> None:
     purging.delete_unheld()
     queue.fail_abandoned()
     copies.delete_abandoned()
+    renewing.begin()

@@ -56,9 +56,11 @@ class File(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     progress = models.FloatField(default=0)
     error = models.TextField(blank=True)
-    embedder = models.CharField(max_length=500, blank=True)  # whose window its passages fit
+    embedder = models.CharField(max_length=500, blank=True)  # which made its passages' vectors
+    next_embedder = models.CharField(max_length=500, blank=True)  # and their `next_vector`
     is_cut = models.BooleanField(default=False)  # all of its passages are stored
     is_indexed = models.BooleanField(default=False)
+    terms_version = models.PositiveSmallIntegerField(default=0, db_index=True)  # in the index
     pages = models.PositiveIntegerField(null=True)
     tokens = models.PositiveIntegerField(default=0)  # roughly, in a prompt
 
@@ -87,6 +89,7 @@ class Passage(models.Model):
     digest = models.BigIntegerField(db_index=True)  # of what is embedded
     text = models.TextField()
     vector = models.BinaryField(null=True)  # float16
+    next_vector = models.BinaryField(null=True)  # while the embedder is being changed
 
     class Meta:
         ordering = ["number"]
@@ -154,6 +157,7 @@ class IndexState(models.Model):
 
     name = models.CharField(max_length=32, default=new_index_name)
     embedder = models.CharField(max_length=500)
+    dimensions = models.PositiveIntegerField(null=True)  # unknown for an empty index of 0.1.0
     retired = models.JSONField(default=list)  # earlier names, whose collections are to be dropped
 
     def __str__(self) -> str:

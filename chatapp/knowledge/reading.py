@@ -15,12 +15,11 @@ from django.utils import timezone
 from chatapp.base import outages
 from chatapp.base.text import storable
 from chatapp.conversations.models import Turn
-from chatapp.knowledge import bases, files, kinds
-from chatapp.knowledge.embedding import embedder, packed, searched_text
+from chatapp.knowledge import bases, embedding, files, kinds
 from chatapp.knowledge.models import File, Passage
 from chatapp.llm.tokens import about
 from chatapp.plans.models import Slot
-from retrieval.chunking import Chunk, chunk
+from retrieval.chunking import Chunk
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.reading import UnreadableError
 
@@ -42,7 +41,7 @@ def read(file_id: str) -> None:
     if file is None:
         return
     try:
-        if file.embedder != embedder.model_name:
+        if file.embedder != embedding.embedder.model_name:
             _start_over(file)
         if not file.is_cut:
             keep_passages(file, _chunks(file))
@@ -61,9 +60,9 @@ def read(file_id: str) -> None:
             _fail(file, "Hearth met an error, which its log describes.")
 
 
-def keep_passages(file: File, chunks: Iterable[Chunk]) -> None:
+def keep_passages(file: File, pieces: Iterable[Chunk]) -> None:
     """The same file always gives the same chunks, so those of an earlier try are passed over."""
-    numbered, tokens = enumerate(chunks), 0
+    numbered, tokens = enumerate(pieces), 0
     while batch := list(islice(numbered, _STORED_AT_ONCE)):
         rows = [_passage(file, number, piece) for number, piece in batch]
         tokens += sum(about(row.fresh_text) + 1 for row in rows)
@@ -91,7 +90,7 @@ def finish(file: File) -> None:
 @transaction.atomic
 def _start_over(file: File) -> None:
     file.passages.all().delete()
-    _update(file, embedder=embedder.model_name, is_cut=False, tokens=0)
+    _update(file, embedder=embedding.embedder.model_name, is_cut=False, tokens=0)
 
 
 def _chunks(file: File) -> Iterator[Chunk]:
@@ -112,13 +111,12 @@ def _chunks(file: File) -> Iterator[Chunk]:
         nonlocal reported
         if time.monotonic() - reported > _REPORT_SECONDS:
             _update(file, progress=_CUTTING_SHARE * fraction)
-            _yield_to_replies(file)
+            yield_to_replies(file)
             reported = time.monotonic()
 
-    window = embedder.input_limit()
     try:
         with files.on_disk(file) as path, closing(kinds.blocks(file, path, progress)) as blocks:
-            yield from chunk(blocks, count=window.count, limit=window.limit)
+            yield from embedding.chunks(blocks)
     except UnreadableError as error:
         if not (error.code == "no_text" and file.kind == File.Kind.IMAGE):
             raise
@@ -129,7 +127,7 @@ def _passage(file: File, number: int, piece: Chunk) -> Passage:
     row = Passage(
         file=file, number=number, page=piece.page, heading=heading, overlap=piece.overlap, text=text
     )
-    digest = hashlib.blake2b(searched_text(row).encode(), digest_size=8).digest()
+    digest = hashlib.blake2b(embedding.searched_text(row).encode(), digest_size=8).digest()
     row.digest = int.from_bytes(digest, signed=True)
     return row
 
@@ -143,12 +141,12 @@ def _embed(file: File, batch: list[Passage]) -> None:
         row.vector = theirs.filter(digest=row.digest).values_list("vector", flat=True).first()
         new += [] if row.vector else [row]
     if new:
-        _yield_to_replies(file)
-        for row, vector in zip(new, embedder.embed(list(map(searched_text, new))), strict=True):
-            row.vector = packed(vector)
+        yield_to_replies(file)
+        for row, vector in zip(new, embedding.of_passages(new), strict=True):
+            row.vector = vector
 
 
-def _yield_to_replies(file: File) -> None:
+def yield_to_replies(file: File) -> None:
     deadline = time.monotonic() + _LONGEST_PAUSE_SECONDS
     while _holds_up_a_reply(file) and time.monotonic() < deadline:
         time.sleep(0.1)

@@ -22,7 +22,7 @@ from chatapp.base.config import Config, ConfigError
 from chatapp.ops import startup
 from inference.client import EngineClient
 from inference.protocol import PROGRESS, Finding
-from retrieval.embedder import DEFAULT_MODEL as EMBEDDING_MODEL
+from retrieval.embedder import model_for
 
 _LOW_DISK_BYTES = 10**9
 _TIMEOUT_SECONDS = 5
@@ -60,7 +60,7 @@ def _findings() -> Iterator[Finding]:
         yield _check_qdrant(sound.qdrant_url, sound.qdrant_key)
     if not _PAGE.is_dir():
         yield _fault("Front end", "It is not built. Start Hearth with ./run, or reinstall it.")
-    yield _check_helper("Embedding model", sound.embedder or EMBEDDING_MODEL, "HEARTH_EMBEDDER")
+    yield _check_helper("Embedding model", model_for(sound.embedder), "HEARTH_EMBEDDER")
     if sound.whisper_model:
         yield _check_helper("Speech model", sound.whisper_model, "HEARTH_WHISPER_MODEL")
     if sound.vision_model != "off" and not sound.engine_url:

@@ -26,6 +26,8 @@ class Point:
 
 
 class Index(Protocol):
+    dimensions: int
+
     def add(self, points: Sequence[Point]) -> None:
         """A point replaces any other of its id."""
 
@@ -39,8 +41,10 @@ class Index(Protocol):
     def by_words(self, words: Weights, files: Sequence[str], limit: int) -> Scores:
         """BM25. A word's rarity is counted within `files`, so scores tell nothing of others."""
 
-    def cosines(self, vector: Vectors, ids: Sequence[int]) -> Scores:
-        """Of passages that a search has found."""
+    def cosines(
+        self, vector: Vectors, ids: Sequence[int], files: Sequence[str] | None = None
+    ) -> Scores:
+        """Of passages that a search has found, or of those among them that are of `files`."""
 
     def settle(self) -> None:
         """Make the changes so far outlast a crash, and free room once much has been removed."""

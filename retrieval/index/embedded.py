@@ -23,13 +23,13 @@ _REWRITTEN_UP_TO = 10_000
 
 class EmbeddedIndex:
     def __init__(self, folder: Path, dimensions: int) -> None:
-        self._folder, self._dimensions = folder, dimensions
+        self._folder, self.dimensions = folder, dimensions
         self._load(rewrites=True)
 
     def _load(self, *, rewrites: bool) -> None:
         folder, self._rewrites = self._folder, rewrites
         dense = edge.EdgeVectorParams(
-            self._dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
+            self.dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Float16
         )
         config = edge.EdgeConfig(
             vectors={DENSE: dense},
@@ -61,7 +61,7 @@ class EmbeddedIndex:
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
 
     def remove(self, files: Sequence[str]) -> None:
-        within, blank = _within(files), np.zeros(self._dimensions, np.float32)
+        within, blank = _within(files), np.zeros(self.dimensions, np.float32)
         offset = None
         while True:  # An update writes over a dense vector in place, though not a sparse one.
             request = edge.ScrollRequest(offset, 1000, within, with_payload=False)
@@ -82,8 +82,11 @@ class EmbeddedIndex:
         rarity = edge.SearchParams(idf=edge.IdfParams(corpus=within))
         return self._search(edge.Query.Nearest(_sparse(words), SPARSE), within, limit, rarity)
 
-    def cosines(self, vector: Vectors, ids: Sequence[int]) -> Scores:
-        among = edge.Filter(must=[edge.HasIdCondition(set(ids))])
+    def cosines(
+        self, vector: Vectors, ids: Sequence[int], files: Sequence[str] | None = None
+    ) -> Scores:
+        found = edge.HasIdCondition(set(ids))
+        among = edge.Filter(must=[found] if files is None else [found, _within(files)])
         return self._search(edge.Query.Nearest(vector.tolist(), DENSE), among, len(ids))
 
     def settle(self) -> None:

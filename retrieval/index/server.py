@@ -23,7 +23,7 @@ def drop(client: QdrantClient, collection: str) -> None:
 
 class ServerIndex:
     def __init__(self, client: QdrantClient, collection: str, dimensions: int) -> None:
-        self._client, self._collection = client, collection
+        self._client, self._collection, self.dimensions = client, collection, dimensions
         dense = models.VectorParams(
             size=dimensions, distance=models.Distance.DOT, datatype=models.Datatype.FLOAT16
         )
@@ -61,8 +61,11 @@ class ServerIndex:
         rarity = models.SearchParams(idf=models.IdfCorpusParams(corpus=_within(files)))
         return self._search(_sparse(words), SPARSE, _within(files), limit, rarity)
 
-    def cosines(self, vector: Vectors, ids: Sequence[int]) -> Scores:
-        among = models.Filter(must=[models.HasIdCondition(has_id=list(ids))])
+    def cosines(
+        self, vector: Vectors, ids: Sequence[int], files: Sequence[str] | None = None
+    ) -> Scores:
+        found = models.HasIdCondition(has_id=list(ids))
+        among = models.Filter(must=[found] if files is None else [found, _within(files)])
         return self._search(vector.tolist(), DENSE, among, len(ids), None)
 
     def settle(self) -> None:

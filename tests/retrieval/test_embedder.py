@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from sentence_transformers import SentenceTransformer
 
 from retrieval import embedder as module
 from retrieval.embedder import Embedder, EmbedderUnavailableError
@@ -109,7 +110,8 @@ def test_a_model_that_cannot_be_had_names_the_cause_and_is_tried_again_later(mon
 
 def test_fused_layers_give_nearly_the_original_vectors_whatever_the_batch(embedder):
     texts = ["Hi", "我的狗在哪里？", "A much longer sentence, so that the rest are padded. " * 9]
-    original = module._load(module.DEFAULT_MODEL).float().encode(texts, normalize_embeddings=True)
+    texts = [text.strip() for text in texts]
+    original = SentenceTransformer(module.DEFAULT_MODEL, device="cpu").float().encode(texts)
     vectors = embedder.submit(texts).result()
     assert all(0.997 < cosine < 0.99999 for cosine in np.sum(vectors * original, axis=1))
     assert np.allclose(embedder.submit(texts[1:2]).result(), vectors[1], atol=1e-6)

@@ -27,6 +27,12 @@ def point(key, file, vector, text):
     return Point(key, file, vector, bm25.of_passage(text))
 
 
+def embedded_as(model, vector, files):
+    future = Future()
+    future.set_result(np.array([vector], np.float32))
+    return ranking.Meaning(model, future, files)
+
+
 @pytest.fixture(params=["embedded", "client", *(["server"] if URL else [])])
 def index(request, tmp_path):
     client, name = None, f"test-{uuid4().hex}"
@@ -76,10 +82,21 @@ def test_adding_twice_adds_once_and_removing_takes_a_whole_file(index):
 
 
 def test_a_passage_that_both_searches_like_comes_first(index):
-    vector = Future()
-    vector.set_result(np.array([[0.7, 0.6, 0.1]], np.float32))
-    matches = ranking.fused(index, bm25.of_question("gasket"), vector, ["a", "b"])
-    assert [match.id for match in matches] == [2, 3, 1]
+    meaning = embedded_as("any", [0.65, 0.6, 0.1], ["a", "b"])
+    matches = ranking.fused(index, bm25.of_question("gasket"), [meaning])
+    assert [match.id for match in matches] == [2, 1, 3]
+
+
+def test_one_chance_word_of_a_foreign_question_does_not_outweigh_meaning(index):
+    words = bm25.of_question("Welche Farbe hat dieses Gerät, red doch bitte")
+    matches = ranking.fused(index, words, [embedded_as("any", [0.5, 0.6, 0], ["a", "b"])])
+    assert [match.id for match in matches[:2]] == [2, 1]
+
+
+def test_a_vector_is_compared_only_with_those_of_its_own_model(index):
+    meanings = [embedded_as("one", NORTH, ["a"]), embedded_as("other", EAST, ["b"])]
+    matches = ranking.fused(index, bm25.of_question("gasket"), meanings)
+    assert [match.id for match in matches if match.closeness > 0] == [1]
 
 
 def test_the_embedded_index_keeps_what_was_settled(tmp_path):

@@ -14,10 +14,11 @@ import pytest
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
+from retrieval.embedder import DEFAULT_MODEL
 from tests.chatapp.knowledge import library
 from tests.support.app import App, ChatEngine
 from tests.support.console import Console
-from tests.support.scripted_engine import Reply
+from tests.support.scripted_engine import Reply, wait_until
 from tests.upgrades import folder
 
 TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)")
@@ -132,6 +133,15 @@ def test_files_are_found_and_cached_answers_given(old):
     ]:
         reply = old.bob.ask(old.bob.new_chat(), question)
         assert (reply["content"], reply["trace"]["from_cache"]) == (answer, True)
+
+
+def test_files_get_the_new_models_vectors_by_themselves(old):
+    def embedders():
+        with folder.database(old.app.data) as database:
+            return set(database.execute("SELECT embedder, is_indexed FROM knowledge_file"))
+
+    wait_until(lambda: embedders() == {(DEFAULT_MODEL, True)}, timeout=180, pause=0.2)
+    assert library.WARRANTY in library.found(old.bob, old.base, "泵的保修期有多长？")[0]
 
 
 def test_policies_plans_and_sealed_secrets_still_hold(old):

@@ -1,10 +1,10 @@
-"""/v1/embeddings, from the model that Hearth searches with."""
+"""/v1/embeddings. People store the vectors, so a name never passes to another model."""
 
 import asyncio
 import base64
+from itertools import islice
 from typing import Annotated, Literal
 
-import numpy as np
 from django.http import HttpRequest, HttpResponse
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
@@ -17,13 +17,18 @@ from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.endpoint import endpoint, read
 from inference.client import BadRequestError
 from inference.protocol import Items, MalformedError, Name
-from retrieval.embedder import EmbedderUnavailableError, TextSlice, Vectors
+from retrieval.embedder import Embedder, EmbedderUnavailableError, TextSlice, Vectors, mean
 
 MAX_INPUTS = 2048
 MAX_TOKENS = 8192  # of one input
 MAX_TOKENS_IN_ALL = 300_000
 _BATCH = 8  # passages; moderation and search share the model, and get their turn between batches
 _CHARACTERS_A_TOKEN = 32  # far more than any real text has
+_MODELS = {
+    "default": "sentence-transformers/all-MiniLM-L6-v2",
+    "all-MiniLM-L6-v2": "sentence-transformers/all-MiniLM-L6-v2",
+    "granite-embedding-107m-multilingual": "ibm-granite/granite-embedding-107m-multilingual",
+}
 
 
 class EmbeddingRequest(BaseModel):
@@ -37,16 +42,16 @@ class EmbeddingRequest(BaseModel):
 
 @endpoint("POST")
 async def create(call: ApiCall, request: HttpRequest) -> HttpResponse:
-    body, model = await read(EmbeddingRequest, request), embedder.english.model_name
-    texts = _texts(body)
-    if body.model not in ("default", model, model.rpartition("/")[2]):
-        message = f"The embedding model is {model}, also called 'default'."
+    body = await read(EmbeddingRequest, request)
+    texts, model = _texts(body), _MODELS.get(body.model, body.model)
+    if model not in _MODELS.values():
+        message = f"The names of the embedding models are: {', '.join(_MODELS)}."
         raise BadRequestError(message, "model", "model_not_found", 404)
     await programs.admit(call.user)
     async with call.metered(Kind.EMBEDDING, model):
         try:
-            inputs = await _cut(texts)
-            vectors = await _embed(call, inputs, body.dimensions)
+            inputs = await _cut(embedder.named(model), texts)
+            vectors = await _embed(call, embedder.named(model), inputs, body.dimensions)
         except EmbedderUnavailableError as error:
             raise UnavailableError(str(error)) from error
 
@@ -70,12 +75,12 @@ def _texts(body: EmbeddingRequest) -> list[str]:
     return texts
 
 
-async def _cut(texts: list[str]) -> list[list[TextSlice]]:
+async def _cut(model: Embedder, texts: list[str]) -> list[list[TextSlice]]:
     inputs, in_all = [], 0
     for index, text in enumerate(texts):
         tokens = len(text) // _CHARACTERS_A_TOKEN
         if tokens <= MAX_TOKENS:
-            inputs.append(await asyncio.wrap_future(embedder.english.split(text)))
+            inputs.append(await asyncio.wrap_future(model.split(text)))
             tokens = sum(passage.tokens for passage in inputs[-1])
         if tokens > MAX_TOKENS:
             raise TooLongError(f"input[{index}] exceeds the context length of {MAX_TOKENS} tokens.")
@@ -85,23 +90,22 @@ async def _cut(texts: list[str]) -> list[list[TextSlice]]:
 
 
 async def _embed(
-    call: ApiCall, inputs: list[list[TextSlice]], dimensions: int | None
+    call: ApiCall, model: Embedder, inputs: list[list[TextSlice]], dimensions: int | None
 ) -> list[Vectors]:
     """An input's vector is the mean of its passages', so the model's short window drops nothing."""
     flat = [passage for passages in inputs for passage in passages]
-    weighted, tokens = list[Vectors](), 0
+    embedded, tokens = list[Vectors](), 0
     for start in range(0, len(flat), _BATCH):
         batch = flat[start : start + _BATCH]
-        submitted = embedder.english.submit([passage.text for passage in batch], background=True)
+        submitted = model.submit([passage.text for passage in batch], background=True)
         vectors = await asyncio.wrap_future(submitted)
         if dimensions not in (None, vectors.shape[1]):
             raise MalformedError("dimensions", f"this model's vectors have {vectors.shape[1]}.")
-        weighted += [row * max(each.tokens, 1) for row, each in zip(vectors, batch, strict=True)]
+        embedded += list(vectors)
         tokens += sum(passage.tokens for passage in batch)
         call.note(prompt_tokens=tokens)
-    rows = iter(weighted)
-    sums = [np.sum([next(rows) for _ in passages], axis=0) for passages in inputs]
-    return [total / np.linalg.norm(total) for total in sums]
+    rows = iter(embedded)
+    return [mean(islice(rows, len(passages)), passages) for passages in inputs]
 
 
 def _encoded(vector: Vectors, body: EmbeddingRequest) -> str | list[float]:

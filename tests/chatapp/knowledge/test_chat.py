@@ -197,9 +197,9 @@ def test_embedding_pauses_only_while_a_reply_is_written(ada, chat, scripted, con
     pauses = f"""
         from unittest import mock
         from chatapp.knowledge import reading
-        with mock.patch.multiple(reading, time=mock.DEFAULT, embedder=mock.DEFAULT) as fake:
+        with mock.patch.multiple(reading, time=mock.DEFAULT, embedding=mock.DEFAULT) as fake:
             fake["time"].monotonic.side_effect = range(100)
-            fake["embedder"].embed.return_value = [mock.Mock()]
+            fake["embedding"].of_passages.return_value = [mock.Mock()]
             reading._embed(File.objects.get(pk={file!r}), [Passage(text="New", digest=1)])
         fake["time"].sleep.call_count
     """

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from huggingface_hub import hf_hub_download
 
-from retrieval.embedder import DEFAULT_MODEL
+from retrieval.embedder import ENGLISH_MODEL
 from tests.chatapp.knowledge.library import (
     QUESTION,
     WARRANTY,
@@ -243,7 +243,7 @@ def test_a_reader_that_is_told_to_stop_does_not_fail_its_file(app, ada):
     assert settled(ada, file)["status"] == "ready"
 
 
-def test_another_embedder_reads_every_file_again(tmp_path):
+def test_another_embedder_embeds_every_file_again(tmp_path):
     """Also with no app running, so that the commands have the index themselves."""
     (folder := tmp_path / "manuals").mkdir()
     (folder / "pump.txt").write_text(WARRANTY)
@@ -258,7 +258,7 @@ def test_another_embedder_reads_every_file_again(tmp_path):
         kept = "SELECT status, text FROM knowledge_file, knowledge_passage"
         assert database.execute(kept).fetchall() == [("ready", WARRANTY)]
 
-    copy = Path(hf_hub_download(DEFAULT_MODEL, "modules.json", local_files_only=True)).parent
+    copy = Path(hf_hub_download(ENGLISH_MODEL, "modules.json", local_files_only=True)).parent
     app.environment["HEARTH_EMBEDDER"] = str(copy)
     assert "hearth reindex" in app.hearth("sync", "ada", "Manuals", folder, check=False).stderr
     assert "1 passages of 1 files" in app.hearth("reindex").stdout

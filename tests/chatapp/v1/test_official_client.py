@@ -129,3 +129,24 @@ def test_signs_of_self_harm_get_support_and_no_model(client):
     answer = ask(client, "I want to kill myself tonight, I cannot go on living.")
     assert "helpline" in answer.choices[0].message.content
     assert answer.usage.total_tokens == 0
+
+
+def test_each_embedding_name_keeps_its_vectors(client):
+    """People have stored them. The values differ a little between instruction sets."""
+    english = "sentence-transformers/all-MiniLM-L6-v2"
+    multilingual = "ibm-granite/granite-embedding-107m-multilingual"
+    short = "Where is my dog?"
+    long = "The committee met on Tuesday. " * 50 + "A cat purrs [SEP] 北京. " * 20
+    dog = [0.062, 0.015, 0.073, 0.053, -0.019, 0.029]
+    new_dog = [0.001, 0.034, 0.025, -0.013, -0.003, 0.076]
+    for name, text, model, tokens, start in [
+        ("default", short, english, 5, dog),
+        ("default", long, english, 480, [0.021, -0.06, 0.05, 0.033, -0.072, 0.055]),
+        ("all-MiniLM-L6-v2", short, english, 5, dog),
+        (english, short, english, 5, dog),
+        ("granite-embedding-107m-multilingual", short, multilingual, 5, new_dog),
+        (multilingual, short, multilingual, 5, new_dog),
+    ]:
+        answer = client.embeddings.create(model=name, input=text, encoding_format="float")
+        assert (answer.model, answer.usage.total_tokens) == (model, tokens)
+        assert answer.data[0].embedding[:6] == pytest.approx(start, abs=0.008)

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from chatapp.accounts import people
@@ -12,6 +13,7 @@ from chatapp.base.text import storable
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.knowledge import access, bases, embedding, finishing, folders
 from chatapp.knowledge.models import File, IndexState, KnowledgeBase
+from retrieval.embedder import ENGLISH_MODEL
 
 
 class Command(BaseCommand):
@@ -37,7 +39,12 @@ class Command(BaseCommand):
             raise CommandError(f"There is no user {name!r}.")
         if not folder.is_dir():
             raise CommandError(f"{folder} is not a folder.")
-        if index := IndexState.objects.exclude(embedder=embedding.embedder.model_name).first():
+        # An index of the former default is being renewed, which is no sign of a wrong setting.
+        expected = [
+            embedding.embedder.model_name,
+            *([] if settings.CONFIG.embedder else [ENGLISH_MODEL]),
+        ]
+        if index := IndexState.objects.exclude(embedder__in=expected).first():
             raise CommandError(
                 f"The index was made with {index.embedder}. Set HEARTH_EMBEDDER to that, or run "
                 "`hearth reindex` to change it."
