@@ -20,8 +20,7 @@ from chatapp.catalog import cards, hosting, judges, routing
 from chatapp.history.budget import ContextBudget
 from chatapp.judge.judging import Judge
 from chatapp.judge.questions import fleeting
-from chatapp.knowledge import search, sources
-from chatapp.knowledge.citations import cite
+from chatapp.knowledge import citations, entailing, search, sources
 from chatapp.knowledge.models import Source
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
@@ -121,18 +120,30 @@ def _search(base_id: str, tasks: Sequence[_Task]) -> dict[str, list[search.Hit]]
 
 async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
     audience, published = task.audience, task.published
+    if hits and await query(entailing.is_downloading):
+        return  # It is still due at the next run.
     chosen = sources.best_passages(hits, ContextBudget(audience.model.context_length).sources)
     rows = await sources.screened(audience.policy, chosen)
     if published.base_id and not rows:
         text, problem = "", "The knowledge base has no relevant passage that the policy allows."
     else:
         text, problem = await _write(audience, published, rows)
-    if text and rows and not await asyncio.to_thread(cite, text, rows, published.question):
-        text, problem = "", "No passage of the knowledge base supports the model's answer."
+    if text and rows and (problem := await _unsupported(task, text, rows)):
+        text = ""
     is_fleeting = text and await audience.judge.decide(
         fleeting.QUESTION, fleeting.material(published.question), priority=engine.IDLE_PRIORITY
     )
     await query(_keep, task, text, problem, rows if text else [], bool(is_fleeting))
+
+
+async def _unsupported(task: _Task, text: str, rows: Sequence[Source]) -> str:
+    """Why the answer cannot be cited, if so."""
+    cited = await citations.final(text, rows, task.published.question, task.audience.judge)
+    if cited.citations:
+        return ""
+    if cited.read:
+        return "No judge could tell whether the knowledge base supports the model's answer."
+    return "No passage of the knowledge base supports the model's answer."
 
 
 async def _write(

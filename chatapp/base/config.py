@@ -128,6 +128,7 @@ class Config:
     backup_folder: Path | None = field(default=None, metadata={"parse": _folder})
     embedder: str | None = _setting(str)
     reranker: str | None = _setting(str)
+    citation_model: str | None = _setting(str)
     engine_url: str | None = _setting(_url("http", "https"))
     engine_key: str | None = _setting(str)
     engine_admin_key: str | None = _setting(str)

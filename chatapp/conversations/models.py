@@ -91,6 +91,8 @@ class Message(models.Model):
     trace = models.JSONField(null=True, blank=True)  # a Trace
     moderation = models.JSONField(null=True, blank=True)  # a Moderation
     citations = models.JSONField(default=list, blank=True)
+    citations_pending = models.BooleanField(null=True)  # a job is still to attach them
+    passages_read = models.JSONField(null=True, blank=True)  # Citations that no judge ruled on
     tool_calls = models.JSONField(default=list, blank=True)
     removed_files = models.PositiveIntegerField(null=True)  # how many it has lost since it was sent
     # Of a reply: where it was asked for.

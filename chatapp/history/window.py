@@ -40,7 +40,7 @@ _RECENT_MESSAGES = """
 """
 _MESSAGES = (  # built once, since that takes longer than the query
     Message.objects.select_related("notes")
-    .defer("trace", "citations")
+    .defer("trace", "citations", "passages_read")
     .order_by("depth")
     .annotate(
         is_anchor=Exists(Compaction.objects.filter(anchor=OuterRef("pk"))),

@@ -38,7 +38,7 @@ def remove(user: User, message_id: UUID, file_id: str) -> None:
     purging.note_removal(holders := messages.filter(attachments__file=sent))
     for holder in holders.filter(role=Role.USER):  # for the turns that follow
         notices.keep(holder, notices.for_model(holder, lost_base=False))
-    purging.drop_citations(messages.exclude(citations=[]), sent.pk)
+    purging.drop_citations(messages.filter(role=Role.ASSISTANT), sent.pk)
     forget_file(messages, sent.pk)
     for model in (Source, Attachment):
         model.objects.filter(file=sent, message__conversation=conversation).delete()

@@ -21,7 +21,7 @@ def file_deleted(instance: File, **_: Any) -> None:
     """Its passages, and the sources stored with turns, go by cascade."""
     asked = Source.objects.filter(file=instance).values("message")
     drop_citations(Message.objects.filter(parent__in=asked), instance.pk)
-    drop_citations(Message.objects.filter(pk__in=asked), instance.pk)  # imported replies
+    drop_citations(Message.objects.filter(pk__in=asked), instance.pk)  # by its "cited" rows
     note_removal(Message.objects.filter(attachments__file=instance))
     Removal.objects.get_or_create(file_id=instance.pk)
     scrub_soon()
@@ -30,10 +30,11 @@ def file_deleted(instance: File, **_: Any) -> None:
 
 
 def drop_citations(replies: QuerySet[Message], file_id: str) -> None:
-    for reply in replies.only("citations"):
-        kept = [citation for citation in reply.citations if citation["file_id"] != file_id]
-        if kept != reply.citations:
-            Message.objects.filter(pk=reply.pk).update(citations=kept)
+    for column in ("citations", "passages_read"):
+        for reply_id, listed in replies.values_list("pk", column):
+            kept = [each for each in listed or () if each["file_id"] != file_id]
+            if listed and kept != listed:
+                Message.objects.filter(pk=reply_id).update(**{column: kept})
 
 
 def note_removal(messages: QuerySet[Message]) -> None:

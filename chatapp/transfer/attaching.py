@@ -7,6 +7,7 @@ from uuid import UUID
 
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message
+from chatapp.conversations.values import Citation
 from chatapp.history.models import Embedding
 from chatapp.knowledge import files
 from chatapp.knowledge.models import Attachment, File, Source
@@ -28,7 +29,7 @@ def files_of(record: ConversationRecord) -> Iterator[FileRecord]:
         return
     for message in record.messages:
         names = dict.fromkeys(message.file_ids, "file")
-        names |= {each.file_id: each.filename for each in message.citations if each.file_id}
+        names |= {each.file_id: each.filename for each in message.passages if each.file_id}
         for step in steps.read(message.tool_calls):
             names |= {made.file_id: made.name for made in step.files if made.file_id}
         yield from (FileRecord(id=key, name=name) for key, name in names.items())
@@ -40,7 +41,8 @@ def resolve(row: Message, message: MessageRecord, found: Files) -> None:
     row.content = "\n\n".join(filter(None, [message.content, *missing])) or _wordless(
         message, found
     )
-    row.citations = _citations(message, found)
+    row.citations = _citations(message.citations, found)
+    row.passages_read = message.passages_read and _citations(message.passages_read, found)
     row.tool_calls = [_call(call, found) for call in message.tool_calls]
 
 
@@ -49,7 +51,7 @@ def attach(batch: Sequence[tuple[Message, MessageRecord]], found: Files) -> None
         if attached := _present(_attached(message), found):
             files.attach(row, attached)
         # Deleting a file erases its citations, which it finds by such rows.
-        cited = _present([each.file_id for each in message.citations], found)
+        cited = _present([each.file_id for each in message.passages], found)
         for file in cited:
             Source.objects.get_or_create(message=row, kind="cited", file=file)
 
@@ -71,7 +73,7 @@ def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) ->
             gained = [file for file in present if (row.id, file.pk) not in attached]
             if reread and _reads_better(row, message):
                 resolve(row, message, found)
-            elif gained or _cited(_citations(message, found)) - _cited(row.citations):
+            elif gained or _cited(_citations(message.citations, found)) - _cited(row.citations):
                 _unmark(row, message, gained, found)
             else:
                 continue
@@ -101,7 +103,7 @@ def _unmark(row: Message, message: MessageRecord, gained: Sequence[File], found:
             before, _, after = row.content.rpartition(mark)
             sides = [before.removesuffix("\n\n"), after.removeprefix("\n\n")]
             row.content = "\n\n".join(filter(None, sides)) or _wordless(message, found)
-    if _cited(citations := _citations(message, found)) - _cited(row.citations):
+    if _cited(citations := _citations(message.citations, found)) - _cited(row.citations):
         row.citations = citations
     # A reply that went on here has more steps than the export knows.
     calls = [_call(call, found) for call in message.tool_calls]
@@ -132,9 +134,9 @@ def _mark(name: str) -> str:
     return f"[File not imported: {name}]" if name else "[Image not imported]"
 
 
-def _citations(message: MessageRecord, found: Files) -> list[dict[str, Any]]:
+def _citations(given: Sequence[Citation], found: Files) -> list[dict[str, Any]]:
     stored = []
-    for citation in message.citations:
+    for citation in given:
         values = citation.model_dump()
         if citation.file_id and (file := found[citation.file_id].file):
             values["file_id"] = file.pk

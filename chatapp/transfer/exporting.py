@@ -73,8 +73,8 @@ def export_conversation(
 ) -> Iterator[bytes]:
     """With its project and the files that it holds or cites, and nothing else of the person's."""
     user, project = conversation.owner, conversation.project
-    citations = conversation.messages.values_list("citations", flat=True)
-    cited = {citation["file_id"] for each in citations for citation in each}
+    citations = conversation.messages.values_list("citations", "passages_read")
+    cited = {one["file_id"] for listed, read in citations for one in [*listed, *(read or ())]}
     attached = Attachment.objects.filter(message__conversation=conversation).values("file")
     files = live_files(user).filter(Q(pk__in=attached) | Q(pk__in=cited))
     used = Q(conversations=conversation) | Q(projects__conversations=conversation)

@@ -88,6 +88,7 @@ class MessageRecord(BaseModel):
     finish_reason: Literal["", "stop", "length"] = ""
     error: Text = ""
     citations: Annotated[list[Citation], Nested] = []
+    passages_read: Annotated[list[Citation] | None, Nested] = None
     tool_calls: Annotated[list[dict[str, Any]], Nested, AfterValidator(_shallow)] = []
     trace: Annotated[Trace | None, Nested] = None
     feedback: FeedbackRecord | None = None
@@ -95,6 +96,11 @@ class MessageRecord(BaseModel):
     unchecked: bool = False  # moderation has yet to read it
     file_ids: list[Text] = []
     removed_files: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+
+    @property
+    def passages(self) -> list[Citation]:
+        return [*self.citations, *(self.passages_read or ())]
+
     time_zone: Annotated[str, Field(max_length=ZONE_LENGTH), Storable] | None = None
 
 
@@ -106,6 +112,7 @@ COPIED = {
     "finish_reason",
     "error",
     "citations",
+    "passages_read",
     "tool_calls",
     "trace",
     "removed_files",

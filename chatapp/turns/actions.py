@@ -18,6 +18,7 @@ from chatapp.conversations.models import LIVE, Conversation, Message, Role, Stat
 from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import ReplySettings
 from chatapp.knowledge import attaching, files
+from chatapp.knowledge.citations import Cited
 from chatapp.knowledge.models import File
 from chatapp.plans import admission, slots
 from chatapp.plans.meters import Meters
@@ -140,7 +141,9 @@ def resume(user: User, reply_id: UUID) -> Message:
     turn.asked_at = turn.due_at = timezone.now()
     turn.save()
     reply.status, reply.error, reply.finish_reason = Status.QUEUED, "", ""
-    reply.save(update_fields=["status", "error", "finish_reason", "tool_calls"])
+    for name, value in (uncited := Cited().columns()).items():  # it is cited anew, as a whole
+        setattr(reply, name, value)
+    reply.save(update_fields=["status", "error", "finish_reason", "tool_calls", *uncited])
     announce(chat.conversation)
     transaction.on_commit(runner.wake)
     return reply

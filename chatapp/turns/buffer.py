@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatapp.conversations.models import LIVE, Status
 from chatapp.conversations.steps import Step
-from chatapp.conversations.values import Citation, Moderation, Trace, Waiting
+from chatapp.conversations.values import Moderation, Trace, Waiting
 from chatapp.knowledge.models import Source
 from chatapp.llm.cards import ModelCard
 
@@ -30,7 +30,6 @@ class Progress:
     finish_reason: str = ""
     error: str = ""
     moderation: Moderation | None = None
-    citations: Sequence[Citation] = ()
     steps: tuple[Step, ...] = ()  # its tool calls
 
     @property
@@ -43,7 +42,7 @@ class ReplyBuffer:
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
-        self.citable: list[Source] = []  # what the reply may cite
+        self.citable: list[Source] = []  # what a temporary chat's reply may cite
         self.has_asked = False  # whether its model has read the prompt, which is then cached
         self.finished_parts: dict[str, Any] = {}  # of long files; see `piecework`
         self.read_in_parts = self.written_in_parts = 0  # tokens, which the meter has already

@@ -1,5 +1,6 @@
 """Where the job registry finds this app's jobs."""
 
+from chatapp.turns.citing import attach
 from chatapp.turns.titles import write_title
 
-__all__ = ["write_title"]
+__all__ = ["attach", "write_title"]

@@ -17,10 +17,9 @@ from chatapp.conversations.models import LIVE, Message, Status, Turn
 from chatapp.conversations.values import ReplySettings, Trace, Waiting
 from chatapp.history import building as history
 from chatapp.history.instructions import instructions_for
-from chatapp.knowledge import citations
 from chatapp.plans import slots
 from chatapp.policies.access import for_user
-from chatapp.turns import titles
+from chatapp.turns import citing, titles
 from chatapp.turns.buffer import Progress
 from chatapp.turns.request import TurnRequest
 
@@ -89,6 +88,7 @@ def _save(changes: Sequence[Change]) -> list[bool]:
         for change in ended:
             slots.release(change.claim.reply_id)  # whoever sees the end may ask again at once
             _follow_up(change.claim, change.progress)
+            citing.ask_for(change.claim.turn, change.progress)
     return [change.claim.lease in leases for change in changes]
 
 
@@ -98,6 +98,7 @@ def settle_stopped(claim: Claim, progress: Progress) -> None:
     stopped = Message.objects.filter(id=claim.reply_id, status=Status.STOPPED)
     if stopped.update(trace=progress.trace.model_dump()):
         _follow_up(claim, progress)
+        citing.ask_for(claim.turn, replace(progress, status=Status.STOPPED))
 
 
 def _request_of(reply: Message) -> TurnRequest:
@@ -168,7 +169,6 @@ def _reply_columns(change: Change) -> dict[str, Any]:
     if progress.has_ended:
         columns |= {"finish_reason": progress.finish_reason, "error": progress.error}
         columns["moderation"] = progress.moderation.stored() if progress.moderation else None
-        columns["citations"] = citations.stored(progress.citations)
     return columns
 
 

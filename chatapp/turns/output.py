@@ -1,6 +1,5 @@
 """Stage: decide what of the model's output the person sees, and end the reply."""
 
-import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -11,7 +10,6 @@ from chatapp.base.errors import UnavailableError
 from chatapp.conversations.changes import scrub_soon
 from chatapp.conversations.models import Status, Turn
 from chatapp.conversations.values import Moderation
-from chatapp.knowledge.citations import cite
 from chatapp.policies import cases, checks, stored
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Case
@@ -45,18 +43,8 @@ async def release(turn: TurnRequest, pieces: AsyncGenerator[str], buffer: ReplyB
     else:
         text = _opened(passed, buffer.progress.text)
         finish_reason = buffer.progress.finish_reason or "stop"
-        cited = (
-            await asyncio.to_thread(cite, text, buffer.citable, turn.question)
-            if buffer.citable
-            else []
-        )
         buffer.end(
-            Status.COMPLETE,
-            finish_reason=finish_reason,
-            raw=raw,
-            text=text,
-            moderation=notice,
-            citations=cited,
+            Status.COMPLETE, finish_reason=finish_reason, raw=raw, text=text, moderation=notice
         )
 
 

@@ -16,7 +16,7 @@ from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.text import without_reasoning
 from chatapp.policies import imported
-from chatapp.tools import asking, choosing, results, shortlist, toolbox
+from chatapp.tools import asking, choosing, shortlist, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_miscopied, is_stated
 from chatapp.tools.tool import Tool, ToolContext
 from chatapp.turns import generation, tool_answers, tool_calls
@@ -257,8 +257,6 @@ class ToolLoop:
         for step in buffer.progress.steps:
             if step.is_open:
                 await tool_calls.carry_out(step, self._box, self._context(room), buffer)
-        found = [results.as_source(one) for step in buffer.progress.steps for one in step.sources]
-        buffer.citable = [row for row in buffer.citable if row.kind != "web"] + found
 
     def _context(self, room: int | None = None) -> ToolContext:
         """A result may take half of what is left of a third of the context."""

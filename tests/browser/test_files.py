@@ -133,6 +133,16 @@ def test_passages_of_one_file_are_told_apart(tab, engine):
     expect(sources).to_have_text(["pump.mdpassage 1", "pump.mdpassage 2"])
 
 
+def test_a_passage_that_no_judge_confirmed_is_set_apart(tab, engine):
+    attach(tab, {"pump.txt": WARRANTY.encode()})
+    expect_read(tab, "pump.txt")
+    engine.script(Reply("It is guaranteed for 37 months."))
+    tab.ask(QUESTION)
+    expect(tab.reply.get_by_role("list", name="Passages read")).to_have_text("pump.txt")
+    expect(tab.reply.get_by_role("list", name="Sources")).to_have_count(0)
+    expect(tab.reply).not_to_contain_text("Checking sources")
+
+
 def test_a_temporary_chat_cites_its_file_and_deletes_it_on_leaving(blank_tab, person, engine):
     tab = blank_tab.open("temporary")
     tab.composer.evaluate(HAND_OVER, ["paste", "pump.txt", WARRANTY])

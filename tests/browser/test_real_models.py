@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from retrieval.support.entailment import DEFAULT_MODEL as CITATION_MODEL
 from tests.browser.axe import assert_accessible
 from tests.browser.test_files import MANUAL, attach, card, source
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY
@@ -28,7 +29,7 @@ def paste(tab, data):
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    with App(tmp_path_factory.mktemp("real")) as app:
+    with App(tmp_path_factory.mktemp("real"), citation_model=CITATION_MODEL) as app:
         yield app
 
 
@@ -71,7 +72,7 @@ def test_the_real_model_answers_from_a_pdf_and_the_citation_opens_it(app, name, 
     expect(card(tab, "Pump manual.pdf")).to_contain_text("2 pages")
     tab.ask(QUESTION)
     expect(tab.answers).to_contain_text("37")
-    expect(source(tab)).to_have_text("Pump manual.pdfp. 2")
+    expect(source(tab)).to_have_text("Pump manual.pdfp. 2", timeout=LOADING)
     assert_accessible(tab)
 
     source(tab).click()

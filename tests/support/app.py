@@ -112,6 +112,7 @@ class App:
         self.host, self.port, self.flags = host, port, flags
         self.scheme = "http"
         usual = {"data": self.folder / "data", "model": MODEL, "threads": 1, "judge": "off"}
+        usual["citation_model"] = "off"
         settings = usual | settings
         self.data = Path(settings["data"])
         self.base_path = settings.get("base_path", "")
@@ -298,7 +299,9 @@ class Api(httpx.Client):
 
     def finished(self, message_id, timeout=DEADLINE):
         live = ("queued", "streaming")
-        return self.message_when(message_id, lambda m: m["status"] not in live, timeout)
+        return self.message_when(
+            message_id, lambda m: m["status"] not in live and not m["citations_pending"], timeout
+        )
 
     def thread(self, chat):
         return [m["content"] for m in self.call("GET", f"conversations/{chat}")["messages"]]

@@ -5,6 +5,7 @@ from multimodal.speech.synthesizer import Synthesizer
 from multimodal.speech.transcriber import Transcriber
 from retrieval.embedder import DEFAULT_MODEL, ENGLISH_MODEL, Embedder
 from retrieval.reranker import Reranker
+from retrieval.support.entailment import Entailment
 from tests.support import llama_cpp, real_formats
 from tests.support.engines import SMALL_MODEL, VISION_MODEL
 
@@ -17,5 +18,6 @@ if __name__ == "__main__":
     for name in (DEFAULT_MODEL, ENGLISH_MODEL):
         Embedder(name).embed(["Loading it is what downloads it."])
     assert Reranker().load()
+    Entailment().fetch(seconds=None)
     Transcriber("openai/whisper-base", threads=1).load().result()
     Synthesizer("en_US-ljspeech-medium").load().result()

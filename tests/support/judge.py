@@ -22,6 +22,7 @@ _TRUST = """
             model_key=trials.key_of(ModelCard({model!r}, 0)),
             question=question.name,
         )
+    None
 """
 
 

@@ -199,6 +199,8 @@ class Message(Value):
     files: list[StoredFile]
     removed_files: Annotated[int, BeforeValidator(lambda count: count or 0)] = 0
     citations: list[Citation]
+    citations_pending: Annotated[bool, BeforeValidator(bool)] = False
+    passages_read: Annotated[list[Citation], BeforeValidator(lambda listed: listed or [])] = []
     tool_calls: Annotated[list[Step], BeforeValidator(steps.read)]
     trace: Trace | None
     model: str

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from chatapp.base.days import TimeZone
 from chatapp.base.outages import Outage
 from chatapp.conversations.steps import Step
-from chatapp.conversations.values import ReplySettings, Storable, Value, Waiting
+from chatapp.conversations.values import Citation, ReplySettings, Storable, Value, Waiting
 from chatapp.web.api.schemas import (
     MAX_CONTENT,
     BaseIds,
@@ -99,6 +99,16 @@ class MessageEvent(Value):
     message: Message
 
 
+class CitationsEvent(Value):
+    """Follows the end of a temporary reply. A stored one's come with its conversation's event."""
+
+    type: Literal["citations"] = "citations"
+    message_id: UUID
+    citations: list[Citation]
+    citations_pending: bool
+    passages_read: list[Citation]
+
+
 class SentEvent(Sent):
     type: Literal["sent"] = "sent"
 
@@ -137,6 +147,7 @@ ServerEvent = Annotated[
     | WaitingEvent
     | StepsEvent
     | MessageEvent
+    | CitationsEvent
     | SentEvent
     | ErrorEvent
     | PongEvent

@@ -1,6 +1,7 @@
 """A temporary chat's reply. The tab holds the chat, and nothing here touches a disk."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import replace
 
 from django.utils import timezone
@@ -17,11 +18,12 @@ from chatapp.knowledge import attaching
 from chatapp.plans import admission
 from chatapp.policies import cooldowns
 from chatapp.policies.access import require
-from chatapp.turns import attempts, preflight
+from chatapp.turns import attempts, citing, preflight
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from chatapp.turns.request import TurnRequest, request_for
 from chatapp.web.api import schemas
 from chatapp.web.socket.events import (
+    CitationsEvent,
     DeltaEvent,
     MessageEvent,
     ServerEvent,
@@ -51,7 +53,8 @@ class TemporaryReply:
 
     async def events(self) -> AsyncGenerator[ServerEvent]:
         reply_id, told = self._request.id, self._buffer.progress
-        writing = background.spawn(attempts.write_reply(await self._admit(), self._buffer))
+        turn = await self._admit()
+        writing = background.spawn(attempts.write_reply(turn, self._buffer))
         try:
             async for progress in self._buffer.snapshots():
                 if text := progress.text[len(told.text) :]:
@@ -65,6 +68,10 @@ class TemporaryReply:
                 told = progress
         finally:
             writing.cancel()
+        if citing.is_due(told, self._buffer.citable):
+            async with aclosing(citing.of_temporary(turn, told, self._buffer.citable)) as found:
+                async for cited in found:
+                    yield CitationsEvent(message_id=reply_id, **cited.columns())
 
     async def _admit(self) -> TurnRequest:
         turn = await query(request_for, self._user, None, self._request)
@@ -88,7 +95,8 @@ class TemporaryReply:
                 "content": progress.text,
                 "status": progress.status.value,
                 "files": [],
-                "citations": progress.citations,
+                "citations": [],
+                "citations_pending": citing.is_due(progress, self._buffer.citable),
                 "tool_calls": progress.steps,
                 "trace": progress.trace,
                 "model": progress.model.id if progress.model else "",

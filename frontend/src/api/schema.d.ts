@@ -380,6 +380,13 @@ export interface components {
             text: string;
             url: string | null;
         };
+        CitationsEvent: {
+            citations: components["schemas"]["Citation"][];
+            citations_pending: boolean;
+            message_id: string;
+            passages_read: components["schemas"]["Citation"][];
+            type: "citations";
+        };
         ClientMessage: components["schemas"]["Watch"] | components["schemas"]["Unwatch"] | components["schemas"]["Stop"] | components["schemas"]["Ping"] | components["schemas"]["Send"] | components["schemas"]["Temporary"];
         Code: {
             code: string;
@@ -614,6 +621,7 @@ export interface components {
         };
         Message: {
             citations: components["schemas"]["Citation"][];
+            citations_pending: boolean;
             content: string;
             conversation_id: string | null;
             created_at: string;
@@ -625,6 +633,7 @@ export interface components {
             model: string;
             moderation: components["schemas"]["Moderation"] | null;
             parent_id: string | null;
+            passages_read: components["schemas"]["Citation"][];
             removed_files: number;
             role: "user" | "assistant";
             sibling_ids: string[];
@@ -868,7 +877,7 @@ export interface components {
             reply_id: string;
             type: "sent";
         };
-        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["StepsEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"] | components["schemas"]["SettingsEvent"];
+        ServerEvent: components["schemas"]["DeltaEvent"] | components["schemas"]["WaitingEvent"] | components["schemas"]["StepsEvent"] | components["schemas"]["MessageEvent"] | components["schemas"]["CitationsEvent"] | components["schemas"]["SentEvent"] | components["schemas"]["ErrorEvent"] | components["schemas"]["PongEvent"] | components["schemas"]["ConversationEvent"] | components["schemas"]["ConversationDeletedEvent"] | components["schemas"]["SettingsEvent"];
         Session: {
             csrf_token: string;
             features: components["schemas"]["Features"];

@@ -12,7 +12,7 @@ import { loadThread } from "./loading";
 import { loadPreferences } from "./models";
 import { poll } from "./saved";
 import { isMcpCall } from "./steps";
-import { returnRefused } from "./temporary";
+import { abandonCitations, returnRefused, setCitations } from "./temporary";
 import {
   changeMessage,
   isActive,
@@ -25,6 +25,7 @@ import {
 import { timeZone } from "./timeZone";
 
 const POLL_MS = 500;
+const CITATIONS_POLL_MS = 3000;
 const FLUSH_MS = 30;
 const NEEDS_SOCKET = "Temporary chats need a websocket, and this connection blocks them.";
 const MAY_HAVE_ACTED =
@@ -43,6 +44,7 @@ export class LiveSync {
   private polling = false;
   private missedEvents = false;
   private readonly poller = setInterval(() => void this.pollReplies(), POLL_MS);
+  private readonly citationsPoller = setInterval(pollCitations, CITATIONS_POLL_MS);
   private readonly subscriptions = [
     useThreads.subscribe(() => this.syncStreams()),
     useConnection.subscribe((connection) => this.connectionChanged(connection)),
@@ -52,6 +54,7 @@ export class LiveSync {
   close(): void {
     for (const unsubscribe of this.subscriptions) unsubscribe();
     clearInterval(this.poller);
+    clearInterval(this.citationsPoller);
     this.socket.close();
   }
 
@@ -112,6 +115,7 @@ export class LiveSync {
 
   private connectionChanged(connection: Connection): void {
     this.failIfToolsRan();
+    abandonCitations();
     this.streams.clear();
     this.events = [];
     this.syncStreams();
@@ -186,6 +190,10 @@ export class LiveSync {
         return changeMessage(event.message.id, ({ conversation_id, parent_id, sibling_ids }) =>
           conversation_id ? event.message : { ...event.message, parent_id, sibling_ids },
         );
+      case "citations": {
+        const { citations, citations_pending, passages_read } = event;
+        return setCitations(event.message_id, { citations, citations_pending, passages_read });
+      }
       case "error":
         return this.failed(event.message_id, event.code, event.message);
       case "conversation":
@@ -206,6 +214,13 @@ export class LiveSync {
     if (code === "too_long" && returnRefused(messageId, error)) return;
     changeMessage(messageId, () => ({ status: "failed", error, waiting: null }));
   }
+}
+
+/** An event announces them, unless it is lost or sockets are blocked. */
+function pollCitations(): void {
+  const thread = openThread();
+  const reply = thread?.kind === "saved" && thread.messages.find((m) => m.citations_pending);
+  if (reply) void Promise.allSettled([poll(reply)]);
 }
 
 /** It may have been deleted while no event could say so. */

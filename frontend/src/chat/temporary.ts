@@ -35,6 +35,24 @@ addEventListener("pagehide", ({ persisted }) => {
   if (thread && !persisted) discardTemporary(thread);
 });
 
+const UNCITED = { citations: [], citations_pending: false, passages_read: [] };
+
+/** Its citations come after a reply has ended, when another version may be on screen. */
+export function setCitations(id: string, cited: Partial<Message>): void {
+  const ifAwaited = (reply: Message) => (reply.citations_pending ? cited : {});
+  changeMessage(id, ifAwaited);
+  for (const tree of trees.values()) {
+    const reply = tree.get(id);
+    if (reply) tree.set(id, { ...reply, ...ifAwaited(reply) });
+  }
+}
+
+/** They were to come on a socket that has closed. */
+export function abandonCitations(): void {
+  for (const tree of trees.values())
+    for (const id of tree.keys()) setCitations(id, { citations_pending: false });
+}
+
 function newMessage(role: Message["role"], parent_id: string | null, content = ""): Message {
   return {
     id: newId(),
@@ -45,7 +63,7 @@ function newMessage(role: Message["role"], parent_id: string | null, content = "
     status: role === "user" ? "complete" : "queued",
     files: [],
     removed_files: 0,
-    citations: [],
+    ...UNCITED,
     tool_calls: [],
     trace: null,
     model: "",
@@ -116,7 +134,7 @@ async function append(thread: Thread, content: string, files: StoredFile[]): Pro
 }
 
 function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
-  changeMessage(id, () => ({ status, error: "", finish_reason: null, waiting: null }));
+  changeMessage(id, () => ({ status, error: "", finish_reason: null, waiting: null, ...UNCITED }));
   return Promise.resolve();
 }
 

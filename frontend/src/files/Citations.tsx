@@ -1,5 +1,5 @@
 import { FileText, Globe } from "lucide-react";
-import type { Citation } from "../api/types";
+import type { Citation, Message } from "../api/types";
 import { showDialog } from "../ui/Dialog";
 import "./files.css";
 
@@ -11,20 +11,42 @@ function PassageNumber({ of, among }: { of: Citation; among: Citation[] }) {
 }
 
 /** Where a reply came from. Each source opens its passage. */
-export function Citations({ citations }: { citations: Citation[] }) {
-  if (citations.length === 0) return null;
+export function Citations({ message }: { message: Message }) {
+  const { citations, passages_read, citations_pending } = message;
+  const among = [...citations, ...passages_read];
   return (
-    <ul className="plain-list citations" aria-label="Sources">
-      {citations.map((citation, index) => (
+    <>
+      {citations.length > 0 && <Passages label="Sources" passages={citations} among={among} />}
+      {passages_read.length > 0 && (
+        <div className="passages-read">
+          <span className="aside">Read, but not confirmed as a source:</span>
+          <Passages label="Passages read" passages={passages_read} among={among} />
+        </div>
+      )}
+      {citations_pending && <p className="aside citations-pending">Checking sources…</p>}
+    </>
+  );
+}
+
+interface Props {
+  label: string;
+  passages: Citation[];
+  among: Citation[];
+}
+
+function Passages({ label, passages, among }: Props) {
+  return (
+    <ul className="plain-list citations" aria-label={label}>
+      {passages.map((citation, index) => (
         <li key={index}>
           <button
             title={citation.quotes[0]}
             onClick={() => showDialog(import("./CitationDialog"), { citation })}
           >
-            {citation.file_id ? <FileText /> : <Globe />}
+            {citation.url ? <Globe /> : <FileText />}
             <span className="clipped">{citation.filename}</span>
             {citation.page !== null && <span className="page">p. {citation.page}</span>}
-            <PassageNumber of={citation} among={citations} />
+            <PassageNumber of={citation} among={among} />
           </button>
         </li>
       ))}

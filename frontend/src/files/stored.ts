@@ -41,8 +41,9 @@ export function usePolledFile(given: StoredFile): StoredFile {
 export function withoutFile(message: Message, fileId: string): Message {
   const files = message.files.filter(({ id }) => id !== fileId);
   const citations = message.citations.filter(({ file_id }) => file_id !== fileId);
+  const passages_read = message.passages_read.filter(({ file_id }) => file_id !== fileId);
   const removed_files = message.removed_files + message.files.length - files.length;
-  return { ...message, files, citations, removed_files };
+  return { ...message, files, citations, passages_read, removed_files };
 }
 
 /** Deletes an upload, unless a message holds it. It works while the page closes, too. */

@@ -73,7 +73,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
         <ErrorNotice>{error || "This reply was withheld."}</ErrorNotice>
       )}
       {!active && <ModerationNotice message={message} />}
-      <Citations citations={message.citations} />
+      <Citations message={message} />
       <Provenance message={message} busy={busy} regenerate={regenerate} />
       {!active && (
         <div className={last ? "actions shown" : "actions"}>

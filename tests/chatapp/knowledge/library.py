@@ -10,6 +10,7 @@ FILLER = [
     "The choir rehearses in the atrium, and welcomes singers of any level.",
 ]
 WARRANTY = "The Zorblax pump has a warranty of 37 months."
+ANSWER = WARRANTY.replace("Zorblax", "**Zorblax**")  # word for word, so it needs no judge
 QUESTION = "How long is the warranty of the Zorblax pump?"
 
 

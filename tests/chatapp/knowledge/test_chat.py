@@ -7,6 +7,7 @@ from uuid import uuid4
 import pytest
 
 from tests.chatapp.knowledge.library import (
+    ANSWER,
     QUESTION,
     WARRANTY,
     answered,
@@ -17,8 +18,6 @@ from tests.chatapp.knowledge.library import (
 )
 from tests.chatapp.stacks import on_both
 from tests.support.scripted_engine import Gate, Reply, wait_until
-
-ANSWER = "Its warranty is 37 months."
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +30,7 @@ def manuals(embedded):
 
 @on_both
 def test_a_small_file_is_read_whole_cited_and_purged(ada, chat, scripted, app, console):
-    text = f"{WARRANTY}\n\nIts casing is quillwort green."
+    text = f"{WARRANTY}\n\nIts casing is quillwort green. Its impeller is brass."
     file = send(ada, "pump.txt", text).json()["id"]  # the turn waits for it to be read
     reply, first = answered(ada, scripted, chat, QUESTION, ANSWER, file_ids=[file])
     assert f'<document name="pump.txt">\n{text}\n</document>' in first[-1]["content"]
@@ -42,15 +41,17 @@ def test_a_small_file_is_read_whole_cited_and_purged(ada, chat, scripted, app, c
     assert citation["quotes"] == [WARRANTY]
     assert [each["id"] for each in ada.message(reply["parent_id"])["files"]] == [file]
 
-    later, second = answered(ada, scripted, chat, "And its colour?", "It is quillwort green.")
+    later, second = answered(
+        ada, scripted, chat, "And its colour?", "Its casing is quillwort green."
+    )
     assert second[: len(first)] == first
     assert second[-1]["content"] == "And its colour?"
     assert later["citations"][0]["quotes"] == ["Its casing is quillwort green."]
 
     ada.call("DELETE", f"files/{file}")
     assert ada.message(reply["id"])["citations"] == []
-    assert "casing" not in str(answered(ada, scripted, chat, "Again?", "No.")[1])
-    assert console.run("Source.objects.filter(text__contains='casing').count()") == 0
+    assert "impeller" not in str(answered(ada, scripted, chat, "Again?", "No.")[1])
+    assert console.run("Source.objects.filter(text__contains='impeller').count()") == 0
     assert not list(app.data.rglob(file))
 
 
@@ -84,9 +85,10 @@ def test_a_follow_up_searches_with_its_context_and_the_prompt_only_grows(ada, sc
     ada.call("PUT", f"projects/{project}/knowledge-bases", ids=[manuals])
     chat = ada.new_chat(project_id=project)
     _, first = answered(ada, scripted, chat, "What was the revenue in 2022?", "4 million euros.")
-    reply, second = answered(ada, scripted, chat, "and in 2023?", "9 million euros.")
+    said = "Revenue in 2023 was 9 million euros."
+    reply, second = answered(ada, scripted, chat, "and in 2023?", said)
     assert second[: len(first)] == first
-    assert reply["citations"][0]["quotes"] == ["Revenue in 2023 was 9 million euros."]
+    assert reply["citations"][0]["quotes"] == [said]
 
 
 @pytest.mark.parametrize("message", ["Who painted the Mona Lisa?", "Thanks!"])
@@ -107,7 +109,7 @@ def test_a_large_table_is_counted_by_its_note(ada, chat, scripted):
     file = upload(ada, "orders.csv", "name,amount,office\n" + rows)
     reply, prompt = answered(ada, scripted, chat, "How many rows?", "400 rows.", file_ids=[file])
     assert "400 rows" in prompt[-1]["content"]
-    assert "400 rows" in reply["citations"][0]["text"]
+    assert "400 rows" in reply["passages_read"][0]["text"]
 
 
 @pytest.mark.parametrize("message", ["Summarise this.", "What do you think?"])
@@ -171,7 +173,7 @@ def test_an_injection_in_a_document_is_kept_from_the_model(ada, chat, scripted):
 
 def test_a_file_deleted_during_a_reply_is_not_cited(ada, chat, scripted):
     file, gate = upload(ada, "pump.txt", WARRANTY), Gate()
-    scripted.script(Reply("Its warranty ", gate, "is 37 months."))
+    scripted.script(Reply(WARRANTY[:12], gate, WARRANTY[12:]))
     reply = ada.say(chat, QUESTION, file_ids=[file])
     gate.wait_reached()
     ada.call("DELETE", f"files/{file}")
@@ -245,7 +247,8 @@ def test_a_temporary_chat_cites_and_stores_nothing(ada, scripted, console, manua
         tab.send(
             "temporary", id=(key := str(uuid4())), messages=messages, vector_store_ids=[manuals]
         )
-        assert tab.ended(key)["citations"][0]["quotes"] == [WARRANTY]
+        assert tab.ended(key)["citations_pending"]
+        assert tab.next("citations")["citations"][0]["quotes"] == [WARRANTY]
     assert console.run("Source.objects.count()") == stored
 
 

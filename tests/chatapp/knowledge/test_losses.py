@@ -9,7 +9,7 @@ from chatapp.accounts import people
 from chatapp.knowledge import attaching, files
 from chatapp.knowledge.models import Source
 from chatapp.turns.retrieval import stage
-from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
+from tests.chatapp.knowledge.library import ANSWER, QUESTION, WARRANTY, answered, new_base, upload
 from tests.chatapp.stacks import on_both
 
 LOST = "no longer available"
@@ -72,8 +72,8 @@ def test_a_new_or_temporary_chat_goes_on_without_the_base_that_its_tab_chose(ada
 def test_a_removed_file_leaves_its_whole_chat(ada, scripted, chat, in_a_base):
     file = upload(ada, "pump.txt", WARRANTY, new_base(ada) if in_a_base else None)
     opening = {"file_ids": [file], "parent_id": None}
-    first, _ = answered(ada, scripted, chat, QUESTION, "It is 37 months.", **opening)
-    edited, _ = answered(ada, scripted, chat, QUESTION, "It is 37 months.", **opening)
+    first, _ = answered(ada, scripted, chat, QUESTION, ANSWER, **opening)
+    edited, _ = answered(ada, scripted, chat, QUESTION, ANSWER, **opening)
     assert edited["citations"]
     ada.call("DELETE", f"messages/{first['parent_id']}/files/{file}")
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
+from tests.chatapp.knowledge.library import ANSWER, QUESTION, WARRANTY, answered, new_base, upload
 from tests.support.scripted_engine import wait_until
 
-ANSWER = "Its warranty is 37 months."
 NEAR = "For how many months is the Zorblax pump under warranty?"
 WARM = "from chatapp.answers.jobs import warm\nwarm()"
 
@@ -22,9 +21,7 @@ def cache(console):
 
 def reading(body):
     prompt = body["messages"][-1]["content"]
-    return next(
-        (f"Its warranty is {n} months." for n in (48, 37) if f"{n} months" in prompt), "No."
-    )
+    return next((ANSWER.replace("37", str(n)) for n in (48, 37) if f"{n} months" in prompt), "No.")
 
 
 def asks_nearly(person, scripted, answer=WARRANTY):
@@ -81,7 +78,7 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
     assert opens(ada)["content"] != ANSWER
     upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base, if_exists="replace")
     console.run(WARM)
-    assert opens(ada)["content"] == "Its warranty is 48 months."
+    assert opens(ada)["content"] == ANSWER.replace("37", "48")
 
 
 @pytest.mark.usefixtures("cache")

@@ -157,7 +157,9 @@ def test_python_sees_the_chats_files_and_what_it_makes_is_kept(ada, eve, chat, s
 
 def test_a_search_is_cited_even_if_the_reply_was_interrupted(ada, chat, scripted, servers):
     servers.site.asked.clear()
-    scripted.script(Reply("The Skerry lighthouse ", Break(), "was first lit in 1874."))
+    scripted.script(
+        Reply("The Skerry lighthouse ", Break(), "was first lit in 1874 and stands 41 metres tall.")
+    )
     reply = ada.ask(chat, "When was the Skerry lighthouse lit?", tool="web_search")
     assert [citation["url"] for citation in reply["citations"]] == [f"{servers.site.url}/skerry"]
     assert "Boats leave on Fridays." in reply["tool_calls"][0]["result"]  # its page is gone

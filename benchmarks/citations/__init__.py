@@ -1,0 +1,1 @@
+"""Measures citations on labelled replies."""

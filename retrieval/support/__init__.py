@@ -1,0 +1,1 @@
+"""Which passages bear out a reply."""

@@ -1,0 +1,80 @@
+"""Whether one window bears one claim out, by the entailment model and a check of its figures."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from enum import Enum
+
+from retrieval.support.entailment import Reading
+from retrieval.support.figures import figures, follows, replaced
+from retrieval.support.windows import Passage
+from retrieval.terms import terms
+
+Read = Callable[[str, str], Reading]
+
+# In log-odds, fitted on the tuning part of benchmarks/citations.
+_CERTAIN = 4.5
+_SURE = 2.0
+_MARGIN = 3.0  # over contradiction, which is enough if the claim's words or figures are there
+_POSSIBLE = -3.0
+_OPPOSED = 0.5
+_RIVAL_LEAD = 0.3
+
+_RIVALS = 2
+_FEW_WORDS = 0.6
+_NOTHING = "The weather was mild."
+
+
+class Verdict(Enum):
+    SUPPORTS = "supports"
+    LIKELY = "likely"  # it will do, unless a better judge says no
+    DOUBTFUL = "doubtful"
+    REFUSED = "refused"  # it says otherwise, or nothing
+
+    @property
+    def is_yes(self) -> bool:
+        return self in (Verdict.SUPPORTS, Verdict.LIKELY)
+
+
+def verdict(read: Read, source: Passage, window: str, claim: str, question: str = "") -> Verdict:
+    frame = _frame(source)
+    premise, asked = frame + window, f"{question} {claim}".strip()
+    reading = read(premise, asked)
+    held, claimed = set(figures(window)), set(figures(claim))
+    missing = claimed - held - set(figures(frame))
+    if reading.follows < _POSSIBLE or reading.contradicts > _OPPOSED:
+        is_worked_out = claimed & held and any(follows(f, held | claimed - {f}) for f in missing)
+        return Verdict.DOUBTFUL if is_worked_out else Verdict.REFUSED
+
+    shared = _share(claim, window)
+    has_its_figures = bool(claimed & held) and not missing
+    is_likely = reading.follows > max(0, reading.contradicts + _MARGIN)
+    if reading.follows < _SURE and not (is_likely and (shared == 1 or has_its_figures)):
+        return Verdict.DOUBTFUL
+    is_unlike = shared < _FEW_WORDS and not has_its_figures
+    if is_unlike and read(frame + _NOTHING, claim).follows > _SURE:  # "The document says so."
+        return Verdict.REFUSED
+
+    def with_figure(old: Decimal, new: Decimal) -> float:
+        return read(premise, replaced(asked, old, new)).follows
+
+    # A figure that is not there may be written in words. Then the next one must not do as well.
+    if any(with_figure(figure, figure + 1) > 0 for figure in sorted(missing)[:_RIVALS]):
+        return Verdict.DOUBTFUL
+    # One that is there may belong to something else, and its neighbour then fits better.
+    swaps = [(own, rival) for own in sorted(claimed & held) for rival in sorted(held - claimed)]
+    swaps.sort(key=lambda swap: abs(swap[0] - swap[1]) / sum(swap))
+    if any(with_figure(*swap) > reading.follows + _RIVAL_LEAD for swap in swaps[:_RIVALS]):
+        return Verdict.REFUSED
+    return Verdict.SUPPORTS if reading.follows > _CERTAIN else Verdict.LIKELY
+
+
+def _share(text: str, window: str) -> float:
+    """Of its words, that the window has."""
+    words = set(terms(text))
+    return len(words & set(terms(window))) / len(words) if words else 1
+
+
+def _frame(source: Passage) -> str:
+    """Without it, "According to the handbook, ..." follows from nothing, in any language."""
+    page = f", page {source.page}" if source.page else ""
+    return f"According to the provided document ({source.title[-60:]}{page}), the text states: "
