@@ -61,7 +61,7 @@ class Assembly:
         target = load(model, (ranks or backend).load, kv_tokens)
 
         self.vocab_size = model.geometry.vocab_size
-        self.kv_tokens = target.kv_tokens
+        self.kv_tokens, self.pace = target.kv_tokens, target.pace
         self.context_length = min(model.size.context_length, options.context or 1 << 62)
         if options.kv_tokens is None:  # so that what the engine says it can read, it can
             self.context_length = min(self.context_length, self.kv_tokens)

@@ -54,6 +54,7 @@ class Engine:
         self.context_length = parts.context_length
         self.vocab_size = parts.vocab_size
         self.kv_tokens = parts.kv_tokens
+        self.pace = parts.pace
         self.no_images = parts.no_images
         self.notice = parts.notice
         self._stepper = parts.stepper

@@ -40,7 +40,7 @@ def lend(
     the model would invent. What the chat's own search `found` is not replaced.
     """
     take_back(message)
-    has_searched = any(row.file_id for row in found)
+    has_searched = any(row.file_id for row in sources.texts(found))
     rows = adopt(user, message, answer) if answer.base_id and not has_searched else []
     if answer.source:
         fits = about(answer.source) <= min(model.context_length // 4, _MOST_TOKENS)

@@ -16,7 +16,7 @@ from chatapp.answers.scopes import files_of, knowledge_versions
 from chatapp.base import commits
 from chatapp.base.batching import upsert
 from chatapp.conversations.models import Feedback, Message, Status
-from chatapp.knowledge import access
+from chatapp.knowledge import access, sources
 from chatapp.knowledge.models import Entry, Source
 
 _NEWEST = 200
@@ -41,6 +41,7 @@ class Answer:
 
 def published(user: User, scope: str, since: datetime, found: Sequence[Source]) -> list[Answer]:
     """Where the chat's own files gave `found`, only answers from a knowledge base that has it."""
+    found = [row for row in found if row.kind not in (sources.ACCOUNT, sources.PLAN)]
     if any(row.kind != "passage" for row in found):
         return []
     readable = Q(question__base=None) | Q(question__base__in=access.bases(user))

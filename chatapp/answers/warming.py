@@ -17,7 +17,7 @@ from chatapp.base.database import query
 from chatapp.base.errors import ForbiddenError, UnavailableError
 from chatapp.base.text import storable
 from chatapp.catalog import cards, hosting, judges, routing
-from chatapp.history.budget import ContextBudget
+from chatapp.history.budget import read_at_once
 from chatapp.judge.judging import Judge
 from chatapp.judge.questions import fleeting
 from chatapp.knowledge import citations, entailing, search, sources
@@ -122,7 +122,7 @@ async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
     audience, published = task.audience, task.published
     if hits and await query(entailing.is_downloading):
         return  # It is still due at the next run.
-    chosen = sources.best_passages(hits, ContextBudget(audience.model.context_length).sources)
+    chosen = sources.best_passages(hits, read_at_once(audience.model))
     rows = await sources.screened(audience.policy, chosen)
     if published.base_id and not rows:
         text, problem = "", "The knowledge base has no relevant passage that the policy allows."

@@ -54,6 +54,18 @@ class Waiting(Value):
     prompt_tokens: int | None = None
 
 
+class Coverage(Value):
+    """How much of a file the model was given for a reply."""
+
+    file_id: str
+    unit: Literal["pages", "percent"]  # the percentage is of its text
+    read: int
+    total: int
+    partly: int = 0  # of the pages read, those of which it got only some passages
+    in_parts: bool = False  # it took notes part by part, and answered from those
+    has_more: bool = False  # "read it all" would read more
+
+
 class Trace(Value):
     prompt_tokens: int = 0
     cached_tokens: int = 0
@@ -73,6 +85,8 @@ class Trace(Value):
     notes_merged: bool = False  # the notes on long files had to be shortened to fit
     parts_missed: list[str] = []  # what those notes lack, and why
     unsearched: bool = False  # the index was down, so no passage of the files was looked up
+    found_nothing: bool = False  # a search of the files gave no passage
+    coverage: list[Coverage] = []  # of each attached file, and each other that was drawn on
     lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 
 

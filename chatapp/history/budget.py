@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import about
 
 T = TypeVar("T")
+
+_ALWAYS_READ = 4000  # tokens
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,20 @@ class ContextBudget:
     @property
     def sources(self) -> int:
         """Files and passages with one message."""
-        return min(self.context // 3, 3000)
+        return self.context // 2
 
     @property
     def memories(self) -> int:
         return min(self.context // 8, 2000)
+
+
+def read_at_once(model: ModelCard) -> int:
+    """How much of files a message may bring unasked: a minute's reading, on a slow machine."""
+    share = ContextBudget(model.context_length).sources
+    minute = model.traits.prompt_tokens_per_minute
+    if model.external or minute is None:
+        return share
+    return min(share, max(minute, _ALWAYS_READ))
 
 
 def fill(tokens: int, best_first: Iterable[T], text: Callable[[T], str]) -> list[T]:

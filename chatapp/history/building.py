@@ -22,6 +22,7 @@ from chatapp.history.models import Notes
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
 from chatapp.history.rendering import compacted_texts, has_deletables, render, system_message
 from chatapp.history.window import Window
+from chatapp.knowledge.sources import documents
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 
@@ -129,5 +130,10 @@ async def _alone(request: PromptRequest, last: PromptMessage) -> Prompt:
         raise TooLongError(
             f"This message{counted} takes {length:,} tokens, "
             f"and the model can read {limit:,}. Shorten it, or send it in parts."
+        )
+    if documents(request.sources):
+        raise TooLongError(
+            f"This message and what was chosen of its files do not fit {request.model.id}. "
+            "Shorten the message, or regenerate the reply with a model that reads more."
         )
     return Prompt(messages, length)

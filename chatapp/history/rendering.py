@@ -54,7 +54,7 @@ def render(window: Window, instructions: str, budget: ContextBudget) -> list[Pro
             text = paragraphs([*beside, text])
         images = images_in(shown[message.id])
         if message.role == Role.USER:
-            text = paragraphs([sources.present(shown[message.id]), text])
+            text = sources.with_words(shown[message.id], text)
         # Many templates insist that roles alternate.
         if prompt and prompt[-1].role == message.role:
             before = prompt.pop()

@@ -2,13 +2,16 @@
 
 import asyncio
 from collections.abc import Sequence
+from uuid import UUID
 
-from chatapp.conversations.models import Message
+from chatapp.conversations.models import Message, Role
 from chatapp.history.budget import ContextBudget
 from chatapp.history.images import shown_to
 from chatapp.history.prompt import Prompt, PromptMessage, PromptRequest, count_prompt
 from chatapp.history.rendering import render
 from chatapp.history.window import Window
+from chatapp.knowledge.models import Source
+from chatapp.knowledge.sources import WHOLE
 from chatapp.llm import engine, tokens
 from chatapp.llm.text import without_reasoning
 
@@ -22,13 +25,19 @@ async def slide(request: PromptRequest, room: int) -> Prompt | None:
         days = {
             m.id: reply.day or request.today for m, reply in zip(said, unsaved[1:], strict=False)
         }
-        window = Window(said, sources={said[-1].id: request.sources}, days=days)
+        window = Window(said, sources=_placed(request.sources, said), days=days)
         window = window.answered_on(request.today)
         messages = await shown_to(request.model, render(window, request.instructions, budget))
         length = await count_prompt(engine.client_for(request.model), request.model, messages)
         if length <= room:
             return Prompt(messages, length)
     return None
+
+
+def _placed(rows: Sequence[Source], said: Sequence[Message]) -> dict[UUID, Sequence[Source]]:
+    """Whole files go with the first message, where the engine has read them before."""
+    first = next((message for message in said if message.role == Role.USER), said[-1])
+    return {first.id: [row for row in rows if row.kind == WHOLE], said[-1].id: rows}
 
 
 def _starts(messages: Sequence[PromptMessage], context: int) -> list[int]:

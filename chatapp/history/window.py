@@ -1,6 +1,5 @@
 """The end of a branch that goes into the prompt as it was written, and what precedes it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -19,7 +18,7 @@ from chatapp.history.models import Compaction, Notes
 from chatapp.history.passages import spoken, with_steps
 from chatapp.knowledge import access
 from chatapp.knowledge.models import Source
-from chatapp.knowledge.sources import size
+from chatapp.knowledge.sources import ACCOUNT, by_message, size
 from chatapp.llm.tokens import about
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
@@ -89,20 +88,24 @@ class Window:
     def all_notes(self) -> list[Notes]:
         return [self.notes[message.id] for message in self.messages if message.id in self.notes]
 
-    def new_sources(self) -> dict[UUID, list[Source]]:
-        """Each message's sources, less what an earlier message here already shows."""
-        shown: set[tuple[str | None, str]] = set()
+    def new_sources(self, *, from_end: bool = False) -> dict[UUID, list[Source]]:
+        """Each message's sources, less the texts that an earlier message here already shows.
+
+        `from_end` gives a text to the last message that has it, with which it leaves the prompt.
+        """
+        shown: set[tuple[str | None, str, int | None, str]] = set()
         new = {}
-        for message in self.messages:
+        for message in reversed(self.messages) if from_end else self.messages:
             rows = self.sources.get(message.id, ()) if message.status != Status.BLOCKED else ()
-            new[message.id] = [row for row in rows if (row.file_id, row.text) not in shown]
-            shown |= {(row.file_id, row.text) for row in rows if row.file_id}
+            keyed = [((row.file_id, row.kind, row.page, row.text), row) for row in rows]
+            new[message.id] = [row for key, row in keyed if key not in shown]
+            shown |= {key for key, row in keyed if row.file_id and row.kind != ACCOUNT}
         return new
 
     def sizes(self) -> list[int]:
         """Roughly how many tokens each message takes."""
         recalled = {notes.message_id: "\n".join(notes.recalled) for notes in self.all_notes()}
-        beside = self.new_sources()
+        beside = self.new_sources(from_end=True)
         return [
             about(with_steps(message)[0] + recalled.get(message.id, ""))
             + size(beside[message.id])
@@ -162,7 +165,5 @@ def load(user: User, leaf_id: UUID, budget: ContextBudget) -> Window:
 def _sources(user: User, message_ids: Sequence[UUID]) -> dict[UUID, list[Source]]:
     """Those of a file that the person may no longer read are left out."""
     readable = Q(file=None) | Q(file__in=access.files(user))
-    found = defaultdict(list)
-    for row in Source.objects.filter(readable, message__in=message_ids).order_by("pk"):
-        found[row.message_id].append(row)
-    return dict(found)
+    rows = Source.objects.filter(readable, message__in=message_ids).order_by("pk")
+    return by_message(list(rows))

@@ -16,8 +16,9 @@ from chatapp.conversations import access, steps, tree
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn
 from chatapp.conversations.titles import from_first_words
-from chatapp.conversations.values import ReplySettings
+from chatapp.conversations.values import ReplySettings, Trace
 from chatapp.knowledge import attaching, files
+from chatapp.knowledge.access import files as readable_files
 from chatapp.knowledge.citations import Cited
 from chatapp.knowledge.models import File
 from chatapp.plans import admission, slots
@@ -28,6 +29,7 @@ from chatapp.turns import chat_state, runner
 from chatapp.turns.chat_state import Locked, Preview
 from chatapp.turns.queueing import new_message, queue_reply, request_at_once
 from chatapp.turns.request import new_seed, settings_for
+from chatapp.turns.retrieval import keeping
 
 _ID_TAKEN = "id: this id is in use. Make a new one for each message."
 
@@ -104,19 +106,34 @@ def regenerate(
     *,
     new_id: UUID | None = None,
     time_zone: str | None = None,
+    read_all: bool = False,
 ) -> Message:
-    """Queue another reply to the same message, beside the old one."""
+    """Queue another reply to the same message, beside the old one.
+
+    With `read_all`, it reads all of the files of which the old one read a part.
+    """
     chat, old = _locked_reply(user, reply_id)
     named = Message.objects.filter(id=new_id).first() if new_id else None
     if earlier := _stored_before(chat.conversation, named, Role.ASSISTANT):
         return earlier
     if old.parent is None:
         raise ConflictError("This reply answers no message, so it cannot be written again.")
+    unread = _partly_read(user, old) if read_all else []
     limits = Meters(user).limits  # Meters are always locked before slots, and `_stop` frees one.
     _stop(user, old)
-    return queue_reply(
-        user, chat, old.parent, new_id, asked, limits, time_zone=time_zone or old.time_zone
-    )
+    zone = time_zone or old.time_zone
+    reply = queue_reply(user, chat, old.parent, new_id, asked, limits, time_zone=zone)
+    if unread:
+        keeping.wish(old.parent, reply, unread)
+    return reply
+
+
+def _partly_read(user: User, reply: Message) -> list[File]:
+    covered = Trace.model_validate(reply.trace or {}).coverage
+    wanted = [each.file_id for each in covered if each.has_more]
+    if found := list(readable_files(user).filter(pk__in=wanted)):
+        return found
+    raise ConflictError("This reply left no file partly read, or that file is gone.")
 
 
 @races.retried

@@ -58,6 +58,7 @@ async def look_up(
                 return turn, _given(turn, answer, buffer)
             near = await asyncio.to_thread(finding.on_its_subject, turn.question, found.published)
         if near and (rows := await query(facts.lend, turn.user, leaf, near, turn.sources, model)):
+            buffer.note(found_nothing=False)
             buffer.citable += [row for row in rows if row.file_id]
             turn = replace(turn, sources=[*turn.sources, *rows])
             scope = _scope(turn, model, model.id, turn.sources)

@@ -61,6 +61,7 @@ class TurnRequest:
     is_regenerated: bool = False
     file_ids: Sequence[str] = ()  # a temporary chat's files
     base_ids: Sequence[str] = ()  # and its knowledge bases
+    read_all_ids: Sequence[str] = ()  # and the files of which this reply is to read all
     sources: Sequence[Source] = ()  # what goes with the message, once it is gathered
     to_rewrite: Sequence[File] = ()  # if any, the reply is these files, rewritten as asked
     draft: str = ""  # the answer to a similar question, which only makes the reply faster

@@ -99,6 +99,7 @@ class Traits(BaseModel):
     native_tools: bool = False
     default_sampling: SamplingDefaults = SamplingDefaults()
     tokens_per_second: float | None = None  # expected, for one reply
+    prompt_tokens_per_minute: int | None = None  # measured: the longest prompt read in a minute
     notice: str | None = None  # for an admin: why it is slow, or is not the model that was wanted
     replaces: list[str] = []  # the defaults before it, whose names now mean this one
 

@@ -83,6 +83,7 @@ class ServedModel:
             "thinking": self._format.thinking,
             "thinks_by_default": self._format.thinks_by_default,
             "native_tools": self._format.has_native_calls,
+            "prompt_tokens_per_minute": self.engine.pace.best_minute(),
             **self.about,
             "default_sampling": self._default_sampling,
         }

@@ -21,6 +21,9 @@ _LONGEST_CELL = 40  # characters, of a number or of a total's label
 _EXACT = Context(prec=3 * _LONGEST_CELL)
 _AMOUNT = re.compile(r"([-+−]?)([$€£¥₹]?) ?([-−]?)([0-9.,' ]*[0-9]) ?([$€£¥₹]?)")
 YEAR = re.compile(r"(19|20)\d\d")
+_DATE = re.compile(
+    r"((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?(?:[ T][\d:.]+)?|\d\d?[-/.]\d\d?[-/.]((?:19|20)\d\d)"
+)
 _SUMMARY = re.compile(
     r"\b((sub)?tota(ls?|le|al)|sum|\w*summe|(ins)?gesamt\w*|overall|average|avg|mean|median"
     r"|итого|всего)\b|[合小总総][计計]",
@@ -125,15 +128,20 @@ class _Column:
 
 
 class _Grouping:
-    """A column of a few labels, such as regions, and the sums of each label's rows."""
+    """A column of a few labels, such as regions or its dates' years, and each one's sums."""
 
     def __init__(self, name: str, at: int) -> None:
         self._name, self._at = name, at
+        self._is_dated = False
         self._sums: dict[str, dict[_Reading, Decimal]] = {}
 
     def add(self, cells: Sequence[str], filled: Sequence[_Column]) -> bool:
         """Whether it still is one. An empty cell may be merged with the label above it."""
         label = cells[self._at] if self._at < len(cells) else ""
+        date = _DATE.fullmatch(label)
+        if self._sums and bool(date) != self._is_dated:
+            return False
+        self._is_dated, label = bool(date), (date[1] or date[2]) if date else label
         if label not in self._sums:
             if not self._admits(label):
                 return False
@@ -154,7 +162,8 @@ class _Grouping:
             for label, sums in self._sums.items()
             if reading in sums
         ]
-        return f"{SUM_OF}{column.name} by {self._name}: {'; '.join(parts)}."
+        name = f"the year of {self._name}" if self._is_dated else self._name
+        return f"{SUM_OF}{column.name} by {name}: {'; '.join(parts)}."
 
     def _admits(self, label: str) -> bool:
         return (

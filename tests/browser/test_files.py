@@ -6,7 +6,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.chatapp.knowledge.library import FILLER, QUESTION, WARRANTY, new_base, upload
+from tests.chatapp.knowledge.library import FILLER, QUESTION, WARRANTY, handbook, new_base, upload
 from tests.support.pdfs import lines, pdf, scan
 from tests.support.scripted_engine import Reply, wait_until
 
@@ -104,6 +104,21 @@ def test_a_reply_says_what_a_summary_did_not_read(app, person, blank_tab):
     expect(tab.page.get_by_text("This leaves out 3 files, for lack of room.")).to_be_visible()
     expect(tab.page.get_by_text("The model read only a sample of 1 long file")).to_be_visible()
     assert_accessible(tab)
+
+
+def test_a_reply_says_how_much_was_read_and_offers_the_rest(tab):
+    with tab.page.expect_response("**/drafts/warm") as warming:
+        attach(tab, {"handbook.md": handbook(WARRANTY, "Last.").encode()})
+    assert warming.value.status == 204
+    expect_read(tab, "handbook.md")
+    tab.ask(QUESTION)
+    expect(tab.page.get_by_text(re.compile(r"Read about \d% of handbook.md\."))).to_be_visible()
+    assert_accessible(tab)
+    tab.page.screenshot(path="/tmp/ev/s1.png")
+    tab.click("Read it all")
+    expect(tab.page.get_by_text("Read all of handbook.md, part by part.")).to_be_visible()
+    expect(tab.page.get_by_role("button", name="Read it all")).to_have_count(0)
+    tab.page.screenshot(path="/tmp/ev/s2.png")
 
 
 def test_a_reply_says_that_a_passage_was_withheld(tab):

@@ -42,14 +42,21 @@ class ChatEngine(ScriptedEngine):
 
     They get `background`: a text, a Reply, or a function from the request's body to either.
     The judge's questions get `verdict`: a function from the quoted material to a bool or a reply.
+    A request for what to read of the files gets `plan`: a dict, a reply, or a function as above.
     """
 
     background = ""
     verdict = None
+    plan = ""
 
     @property
     def turns(self):
-        return [body for body in self.requests if not _is_idle(body) and not _is_judged(body)]
+        others = (_is_idle, _is_judged, _is_planning)
+        return [body for body in self.requests if not any(is_it(body) for is_it in others)]
+
+    @property
+    def plannings(self):
+        return [body for body in self.requests if _is_planning(body)]
 
     @property
     def idle_work(self):
@@ -61,12 +68,15 @@ class ChatEngine(ScriptedEngine):
 
     def reset(self):
         super().reset()
-        self.background, self.verdict = "", None
+        self.background, self.verdict, self.plan = "", None, ""
 
     def _choose(self, body):
         if _is_judged(body):
             reply = self.verdict(body["messages"][-1]["content"]) if self.verdict else "Perhaps"
             reply = ("Yes" if reply else "No") if isinstance(reply, bool) else reply
+        elif _is_planning(body):
+            reply = self.plan(body) if callable(self.plan) else self.plan
+            reply = json.dumps(reply) if isinstance(reply, dict) else reply
         elif _is_idle(body):
             reply = self.background(body) if callable(self.background) else self.background
         else:
@@ -77,6 +87,11 @@ class ChatEngine(ScriptedEngine):
 
 def _is_judged(body):
     return body.get("max_tokens") == 1 and body.get("top_logprobs") == 20
+
+
+def _is_planning(body):
+    opening = str(body.get("messages", [{}])[0].get("content"))
+    return opening.startswith("You choose what to read") and not _is_idle(body)
 
 
 def _is_idle(body):

@@ -15,6 +15,7 @@ from huggingface_hub import snapshot_download
 
 from inference.gguf.header import Header, read_part
 from inference.gguf.vocabulary import Vocabulary
+from inference.pace import Pace
 from inference.protocol import ChatRequest
 from inference.request import Output
 from inference.server.model import ServedModel
@@ -112,6 +113,7 @@ class RealFormat(TextModel):
         super().__init__(folder)
         size, room = len(self.tokenizer.pieces), 1 << 15
         core = SimpleNamespace(vocab_size=size, context_length=room, kv_tokens=room, no_images=None)
+        core.pace = Pace(parity=10_000, seconds_per_unit=0.01)
         self.served = ServedModel("m", self.tokenizer, self.prompts, core, fast_forward=False)
         self.stop_tokens = self.prompts.reply_format.stop_tokens
 

@@ -24,7 +24,8 @@ _PUBLIC_API = re.compile(
     | (GET|DELETE)\ /api/conversations/{}
     | \w+\ /api/(conversations|projects)/{}/(messages|warm|compactions|export|knowledge-bases)
     | GET\ /api/messages/{}
-    | POST\ /api/messages/{}/stop
+    | POST\ /api/messages/{}/(stop|read-all)
+    | POST\ /api/drafts/warm
     """,
     re.VERBOSE,
 )

@@ -233,6 +233,15 @@ class NewMessage(NewReply):
         return [] if ids is None else ids
 
 
+class Draft(ReplySettings):
+    file_ids: Annotated[list[Id], Field(min_length=1, max_length=20)]
+    conversation_id: UUID | None = Field(None, description="Omitted for a new chat.")
+    project_id: UUID | None = Field(None, description="Of a new chat.")
+    vector_store_ids: BaseIds = Field([], description="Of a new chat.")
+    temporary: bool = False
+    time_zone: TimeZone | None = None
+
+
 class Sent(Value):
     message_id: UUID
     reply_id: UUID

@@ -62,6 +62,7 @@ class Temporary(ReplySettings):
     vector_store_ids: BaseIds = []
     skip_lost_bases: bool = False
     time_zone: TimeZone | None = None
+    read_all_ids: Annotated[list[Id], Field(max_length=200)] = []  # of these, or the bases', files
 
 
 ClientMessage = Annotated[

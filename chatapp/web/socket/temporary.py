@@ -79,9 +79,11 @@ class TemporaryReply:
         await query(cooldowns.refuse_during, self._user)
         await preflight.check(turn, self._request.model, self._messages[-1].content)
         file_ids, base_ids = self._request.file_ids, self._request.vector_store_ids
+        read_all_ids = self._request.read_all_ids
         needed = [] if self._request.skip_lost_bases else base_ids
-        await query(attaching.check, self._user, file_ids, needed)
+        await query(attaching.check, self._user, [*file_ids, *read_all_ids], needed)
         turn = replace(turn, file_ids=file_ids, base_ids=base_ids, today=self._today)
+        turn = replace(turn, read_all_ids=read_all_ids)
         await query(admission.admit, self._user, turn.reply_id)
         return replace(turn, unsaved=self._messages, raw_start=len(self._buffer.progress.raw))
 

@@ -133,6 +133,11 @@ export interface paths {
         };
         post: operations["warm_cache"];
     };
+    "/api/drafts/warm": {
+        parameters: {
+        };
+        post: operations["warm_draft"];
+    };
     "/api/export": {
         parameters: {
         };
@@ -249,6 +254,11 @@ export interface paths {
         parameters: {
         };
         delete: operations["remove_sent_file"];
+    };
+    "/api/messages/{message_id}/read-all": {
+        parameters: {
+        };
+        post: operations["read_all_and_reply"];
     };
     "/api/messages/{message_id}/regenerate": {
         parameters: {
@@ -436,6 +446,15 @@ export interface components {
             settings?: components["schemas"]["ReplySettings"] | null;
             title?: string | null;
         };
+        Coverage: {
+            file_id: string;
+            has_more: boolean;
+            in_parts: boolean;
+            partly: number;
+            read: number;
+            total: number;
+            unit: "pages" | "percent";
+        };
         Credentials: {
             password: string;
             username: string;
@@ -462,6 +481,19 @@ export interface components {
         };
         DisclosureList: {
             items: components["schemas"]["Disclosure"][];
+        };
+        Draft: {
+            conversation_id?: string | null;
+            file_ids: string[];
+            max_tokens?: number | null;
+            model?: string | null;
+            project_id?: string | null;
+            temperature?: number | null;
+            temporary?: boolean;
+            think?: boolean | null;
+            tool?: string | null;
+            top_p?: number | null;
+            vector_store_ids?: string[];
         };
         Email: {
             email: string;
@@ -987,6 +1019,7 @@ export interface components {
             max_tokens?: number | null;
             messages: components["schemas"]["TemporaryMessage"][];
             model?: string | null;
+            read_all_ids?: string[];
             skip_lost_bases?: boolean;
             temperature?: number | null;
             think?: boolean | null;
@@ -1014,10 +1047,12 @@ export interface components {
             cached_tokens: number;
             completion_tokens: number;
             context_length: number | null;
+            coverage: components["schemas"]["Coverage"][];
             files_sampled: number;
             files_skipped: number;
             first_token_ms: number | null;
             foreign: boolean;
+            found_nothing: boolean;
             from_cache: boolean;
             instead_of: string | null;
             lost_base: boolean;
@@ -1699,6 +1734,22 @@ export interface operations {
             };
         };
     };
+    warm_draft: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Draft"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+        };
+    };
     export_account: {
         parameters: {
             query?: {
@@ -2280,6 +2331,28 @@ export interface operations {
             204: {
                 headers: {
                     [name: string]: unknown;
+                };
+            };
+        };
+    };
+    read_all_and_reply: {
+        parameters: {
+            path: {
+                message_id: string;
+            };
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewReply"] | null;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
                 };
             };
         };

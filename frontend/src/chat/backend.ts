@@ -9,6 +9,8 @@ export interface Backend {
   /** Starts a branch beside `message`. The same `id` twice makes one branch. */
   edit(thread: Thread, message: Message, content: string, id: string): Promise<void>;
   regenerate(thread: Thread, reply: Message): Promise<void>;
+  /** Another reply, for which the model reads all of the files that this one read in part. */
+  readAll(thread: Thread, reply: Message): Promise<void>;
   /** Lets a reply that was stopped, cut short or failed grow again. */
   resume(thread: Thread, reply: Message): Promise<void>;
   stop(thread: Thread, reply: Message): Promise<void>;

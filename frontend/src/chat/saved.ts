@@ -7,6 +7,7 @@ import { confirmRedaction } from "../moderation/redaction";
 import { toastOnError } from "../ui/toasts";
 import type { Backend } from "./backend";
 import { changeConversation } from "./conversations";
+import { selectedBaseIds } from "./knowledgeBases";
 import { appendMessages, loadThread, removeExchange, switchBranch } from "./loading";
 import { enqueue, reparent } from "./outbox";
 import { changeMessage, changeThread, isActive, reconcile, type Thread } from "./threads";
@@ -18,6 +19,16 @@ const regenerations = new Map<string, string>();
 async function update(call: Promise<{ data?: Message }>): Promise<void> {
   const message = await data(call);
   changeMessage(message.id, (shown) => reconcile(message, shown));
+}
+
+async function another(thread: Thread, reply: Message, how: "regenerate" | "read-all") {
+  const asked = `${how}:${reply.id}`;
+  const id = regenerations.get(asked) ?? newId();
+  regenerations.set(asked, id);
+  const request = { ...ofMessage(reply.id), body: { id, time_zone: timeZone() } };
+  const made = await data(api.POST(`/api/messages/{message_id}/${how}`, request));
+  await appendMessages(thread.id, [made]);
+  regenerations.delete(asked);
 }
 
 export const saved: Backend = {
@@ -32,14 +43,8 @@ export const saved: Backend = {
     const sent = await data(api.POST("/api/conversations/{conversation_id}/messages", request));
     await appendMessages(thread.id, sent.messages);
   },
-  async regenerate(thread, reply) {
-    const id = regenerations.get(reply.id) ?? newId();
-    regenerations.set(reply.id, id);
-    const request = { ...ofMessage(reply.id), body: { id, time_zone: timeZone() } };
-    const made = await data(api.POST("/api/messages/{message_id}/regenerate", request));
-    await appendMessages(thread.id, [made]);
-    regenerations.delete(reply.id);
-  },
+  regenerate: (thread, reply) => another(thread, reply, "regenerate"),
+  readAll: (thread, reply) => another(thread, reply, "read-all"),
   resume: (_, reply) =>
     update(api.POST("/api/messages/{message_id}/continue", ofMessage(reply.id))),
   stop: (_, reply) => update(api.POST("/api/messages/{message_id}/stop", ofMessage(reply.id))),
@@ -83,10 +88,20 @@ export function rate(reply: Message, feedback: Feedback | null): Promise<void> {
   return update(feedback ? api.PUT(path, { ...target, body: feedback }) : api.DELETE(path, target));
 }
 
-/** Has the engine read the conversation now, so that the next reply starts sooner. */
-export function warm(thread: Thread): void {
-  if (thread.kind !== "saved" || thread.messages.some(isActive)) return;
-  api
-    .POST("/api/conversations/{conversation_id}/warm", ofChat(thread.id))
-    .catch((error: unknown) => console.debug("The next reply will start cold.", error));
+/** Has the engine read the conversation and a draft's files, so that the reply starts sooner. */
+export function warm(thread: Thread, file_ids: string[] = []): void {
+  const { id, kind, messages, projectId, settings } = thread;
+  const temporary = kind === "temporary";
+  // What a temporary chat has said is only here.
+  if (messages.some(isActive) || (temporary && messages.length > 0)) return;
+  const cold = (error: unknown) => console.debug("The next reply will start cold.", error);
+  if (file_ids.length > 0) {
+    const chat =
+      kind === "saved"
+        ? { conversation_id: id }
+        : { ...settings, project_id: projectId, vector_store_ids: selectedBaseIds(id), temporary };
+    api.POST("/api/drafts/warm", { body: { ...chat, file_ids, time_zone: timeZone() } }).catch(cold);
+  } else if (kind === "saved") {
+    api.POST("/api/conversations/{conversation_id}/warm", ofChat(id)).catch(cold);
+  }
 }

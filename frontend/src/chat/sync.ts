@@ -12,7 +12,7 @@ import { loadThread } from "./loading";
 import { loadPreferences } from "./models";
 import { poll } from "./saved";
 import { isMcpCall } from "./steps";
-import { abandonCitations, returnRefused, setCitations } from "./temporary";
+import { abandonCitations, filesToReadAll, returnRefused, setCitations } from "./temporary";
 import {
   changeMessage,
   isActive,
@@ -94,6 +94,7 @@ export class LiveSync {
         file_ids: shown.flatMap(({ files }) => files.map((file) => file.id)),
         vector_store_ids: selectedBaseIds(thread.id),
         skip_lost_bases: true,
+        read_all_ids: filesToReadAll.get(id) ?? [],
       };
       const request: ClientMessage = {
         type: "temporary",

@@ -20,6 +20,9 @@ import {
 /** By thread, in the order written. The thread's own copies of its branch are the newer ones. */
 const trees = new Map<string, Map<string, Message>>();
 
+/** By reply, the files of which it is to read all. */
+export const filesToReadAll = new Map<string, string[]>();
+
 /** Its files are all that the server keeps of it. */
 export function discardTemporary(thread: Thread): void {
   if (thread.kind !== "temporary") return;
@@ -133,6 +136,15 @@ async function append(thread: Thread, content: string, files: StoredFile[]): Pro
   else files.forEach(deleteIfUnsent);
 }
 
+function another(thread: Thread, { parent_id }: Message, readAll: string[]): Promise<void> {
+  return updateTree(thread, (tree) => {
+    const reply = newMessage("assistant", parent_id);
+    tree.set(reply.id, reply);
+    if (readAll.length > 0) filesToReadAll.set(reply.id, readAll);
+    return reply.id;
+  });
+}
+
 function setStatus({ id }: Message, status: Message["status"]): Promise<void> {
   changeMessage(id, () => ({ status, error: "", finish_reason: null, waiting: null, ...UNCITED }));
   return Promise.resolve();
@@ -147,12 +159,15 @@ export const temporary: Backend = {
     await confirmTemporary(content);
     await ask(thread, message.parent_id, content, message.files);
   },
-  regenerate: (thread, { parent_id }) =>
-    updateTree(thread, (tree) => {
-      const reply = newMessage("assistant", parent_id);
-      tree.set(reply.id, reply);
-      return reply.id;
-    }),
+  regenerate: (thread, reply) => another(thread, reply, []),
+  readAll(thread, reply) {
+    const unread = reply.trace?.coverage.filter((file) => file.has_more) ?? [];
+    return another(
+      thread,
+      reply,
+      unread.map((file) => file.file_id),
+    );
+  },
   resume: (_, reply) => setStatus(reply, "queued"),
   stop: (_, reply) => setStatus(reply, "stopped"),
   withdraw: (thread, message) =>

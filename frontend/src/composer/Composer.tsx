@@ -1,11 +1,11 @@
 import { ArrowUp, ListEnd, SlidersHorizontal, Square } from "lucide-react";
-import { useRef, type ClipboardEvent } from "react";
+import { useEffect, useRef, type ClipboardEvent } from "react";
 import { backendOf } from "../chat/backends";
 import { clearDraft, draftKey, draftText, setDraft, useDraft } from "../chat/drafts";
 import { modelOf, useModels } from "../chat/models";
 import { useSavedNewChatOptions } from "../chat/newChatOptions";
 import { warm } from "../chat/saved";
-import { isActive, type Thread } from "../chat/threads";
+import { isActive, threadById, type Thread } from "../chat/threads";
 import { addAttachments, clearAttachments, filesOf, useAttachments } from "../files/attachments";
 import { pastedFiles, textFile } from "../files/input";
 import { uploadError } from "../files/uploads";
@@ -49,10 +49,19 @@ export function Composer({ thread, onSend, onEdit }: Props) {
   const blank = !text.trim() && uploads.length === 0;
   useSavedNewChatOptions(thread);
 
+  // The engine reads the files while the person types. Another model, or thinking, reads anew.
+  const fileIds = files.flatMap(({ id, status }) => (status === "failed" ? [] : id)).join(" ");
+  const { model, think, tool } = thread.settings;
+  const idle = !running;
+  useEffect(() => {
+    const now = threadById(thread.id);
+    if (now && fileIds && idle) warm(now, fileIds.split(" "));
+  }, [thread.id, fileIds, idle, model, think, tool]);
+
   function type(typed: string) {
     if (!text || Date.now() - warmedAt.current > REWARM_MS) {
       warmedAt.current = Date.now();
-      warm(thread);
+      warm(thread, fileIds.split(" ").filter(Boolean));
     }
     setDraft(key, { text: typed });
   }

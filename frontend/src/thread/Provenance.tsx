@@ -3,18 +3,21 @@ import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
 import { pluralize } from "../ui/format";
 import { Note } from "../ui/Note";
+import { Coverage } from "./Coverage";
 
 interface Props {
   message: Message;
   busy: boolean;
   regenerate: () => void;
+  readAll: () => void;
 }
 
 /** Says so when a reply was not just written, here, by the model asked, from all it was given. */
-export function Provenance({ message: { trace, model, content }, busy, regenerate }: Props) {
+export function Provenance({ message, busy, regenerate, readAll }: Props) {
+  const { trace, model, content, citations } = message;
   if (!trace || !content) return null;
-  const again = (words: string) => (
-    <button className="link" disabled={busy} onClick={regenerate}>
+  const again = (words: string, ask = regenerate) => (
+    <button className="link" disabled={busy} onClick={ask}>
       {words}
     </button>
   );
@@ -30,6 +33,12 @@ export function Provenance({ message: { trace, model, content }, busy, regenerat
           Search was down, so this reply may miss what your files say.
         </Note>
       )}
+      {trace.found_nothing && !trace.from_cache && <Note icon={SearchX}>A search found nothing in your files.</Note>}
+      <Coverage
+        coverage={trace.coverage}
+        citations={[...citations, ...message.passages_read]}
+        readAll={again("Read it all", readAll)}
+      />
       {trace.lost_base && (
         <Note icon={SearchX}>Written without a knowledge base that is no longer available.</Note>
       )}

@@ -35,7 +35,7 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
   const fromModel = stored && content !== "" && moderation?.action !== "support";
   const active = isActive(message);
   const article = useAnnouncement(active);
-  const ask = (how: "resume" | "regenerate") =>
+  const ask = (how: "resume" | "regenerate" | "readAll") =>
     withOpenThread((backend, thread) =>
       singleFlight(id, () => backend[how](thread, message).then(refocusComposer)),
     );
@@ -74,7 +74,12 @@ export const Reply = memo(function Reply({ message, stored, busy, last }: Props)
       )}
       {!active && <ModerationNotice message={message} />}
       <Citations message={message} />
-      <Provenance message={message} busy={busy} regenerate={regenerate} />
+      <Provenance
+        message={message}
+        busy={busy}
+        regenerate={regenerate}
+        readAll={() => ask("readAll")}
+      />
       {!active && (
         <div className={last ? "actions shown" : "actions"}>
           <BranchSwitcher message={message} />

@@ -18,7 +18,7 @@ def handbook(*facts, sections=60):
     """Too large for a prompt. The facts are spread over it, from its first section to its last."""
     places = {round(n * (sections - 1) / max(len(facts) - 1, 1)): f for n, f in enumerate(facts)}
     return "\n\n".join(
-        f"# Part {n}\n\n{places.get(n) or ' '.join(FILLER[(n + k) % 5] for k in range(4))}"
+        f"# Part {n}\n\n{places.get(n) or ' '.join(FILLER[(n + k) % 5] for k in range(6))}"
         for n in range(sections)
     )
 

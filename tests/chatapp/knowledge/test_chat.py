@@ -55,21 +55,6 @@ def test_a_small_file_is_read_whole_cited_and_purged(ada, chat, scripted, app, c
     assert not list(app.data.rglob(file))
 
 
-@on_both
-def test_a_large_spreadsheet_gives_its_totals_without_stray_rows(ada, chat, scripted):
-    rows = [f"INV-{at},{('North', 'South')[at % 2]},{at}.50" for at in range(600)]
-    file = upload(ada, "sales.csv", "\n".join(["Invoice,Region,Revenue", *rows]))
-
-    def shown(question, **body):
-        return answered(ada, scripted, chat, question, "Here.", **body)[1][-1]["content"]
-
-    whole = shown("Give me the totals.", file_ids=[file])
-    assert ("of Revenue is 180000.00" in whole, "INV-" in whole) == (True, False)
-    north = shown("What is the total revenue for the North region?")
-    assert ("for North it is 89850.00" in north, "INV-" in north) == (True, False)
-    assert "INV-417 | South" in shown("What is the total of invoice INV-417?")
-
-
 @pytest.mark.parametrize(
     "answer",
     ["Its warranty is 12 months.", "I do not know the warranty of the Zorblax pump.", "Hello!"],
@@ -85,16 +70,11 @@ def test_a_follow_up_searches_with_its_context_and_the_prompt_only_grows(ada, sc
     ada.call("PUT", f"projects/{project}/knowledge-bases", ids=[manuals])
     chat = ada.new_chat(project_id=project)
     _, first = answered(ada, scripted, chat, "What was the revenue in 2022?", "4 million euros.")
+    scripted.plan = {"read": "search", "what": "What was the revenue in 2023?"}
     said = "Revenue in 2023 was 9 million euros."
     reply, second = answered(ada, scripted, chat, "and in 2023?", said)
     assert second[: len(first)] == first
     assert reply["citations"][0]["quotes"] == [said]
-
-
-@pytest.mark.parametrize("message", ["Who painted the Mona Lisa?", "Thanks!"])
-def test_nothing_is_added_when_nothing_is_relevant(ada, chat, scripted, manuals, message):
-    _, prompt = answered(ada, scripted, chat, message, "Well.", vector_store_ids=[manuals])
-    assert prompt[-1]["content"] == message
 
 
 def test_of_two_files_of_one_name_the_citation_opens_the_right_one(ada, chat, scripted):
@@ -107,47 +87,18 @@ def test_of_two_files_of_one_name_the_citation_opens_the_right_one(ada, chat, sc
 def test_a_large_table_is_counted_by_its_note(ada, chat, scripted):
     rows = "".join(f"Customer {n},{n * 7919},Springfield branch {n}\n" for n in range(1, 401))
     file = upload(ada, "orders.csv", "name,amount,office\n" + rows)
+    scripted.plan = {"read": "totals"}
     reply, prompt = answered(ada, scripted, chat, "How many rows?", "400 rows.", file_ids=[file])
     assert "400 rows" in prompt[-1]["content"]
     assert "400 rows" in reply["passages_read"][0]["text"]
 
 
-@pytest.mark.parametrize("message", ["Summarise this.", "What do you think?"])
-def test_a_summary_reads_all_of_a_large_file(ada, chat, scripted, message):
-    facts = [f"The {name} project was cancelled." for name in ("Aardvark", "Manatee", "Zebu")]
-    file = upload(ada, "year.md", handbook(*facts))
-    reply = ada.ask(chat, message, file_ids=[file])
-    *parts, last = (body["messages"][-1]["content"] for body in scripted.turns)
-    assert reply["status"] == "complete"
-    assert (reply["trace"]["files_skipped"], reply["trace"]["files_sampled"]) == (0, 0)
-    assert all(f"Part {n}\n" in "".join(parts) for n in range(60))
-    assert all(fact in "".join(parts) for fact in facts)
-    assert last.count("Hello from the scripted engine.") == len(parts) > 1
-
-
-def test_a_part_too_long_for_one_reading_is_still_read_whole(ada, chat, scripted):
-    """So many files that each gets a single note."""
-    files = [upload(ada, "year.md", handbook("First.", "Last.")) for _ in range(9)]
-    assert ada.ask(chat, "Summarise these.", file_ids=files)["status"] == "complete"
-    *read, last = (body["messages"][-1]["content"] for body in scripted.turns)
-    assert all("".join(read).count(f"Part {n}\n") == 9 for n in range(60))
-    assert last.count("Hello from the scripted engine.") == 9
-
-
-def test_a_summary_says_what_it_skipped_and_sampled_also_when_regenerated(ada, chat, scripted):
-    long = upload(ada, "decade.md", handbook("First.", "Last.", sections=300))
-    files = [long, *(upload(ada, f"{n}.md", handbook("First.", "Last.")) for n in range(16))]
-    reply = ada.ask(chat, "Summarise these.", file_ids=files)
-    covered = scripted.turns[-1]["messages"][-1]["content"].count("<document ")
-    assert 0 < covered < len(files)
-    again = ada.finished(ada.call("POST", f"messages/{reply['id']}/regenerate")["id"])
-    for trace in (reply["trace"], again["trace"]):
-        assert (trace["files_skipped"], trace["files_sampled"]) == (len(files) - covered, 1)
-
-
 def test_a_knowledge_bases_file_is_summarised_by_its_name(ada, chat, scripted, manuals):
+    scripted.plan = {"read": "all"}
     ada.ask(chat, "Give me an overview of handbook.md", vector_store_ids=[manuals])
-    assert "Part 59" in scripted.turns[-2]["messages"][-1]["content"]
+    read = str(scripted.turns[:-1])
+    assert all(f"Part {n}\\n" in read for n in range(60))
+    assert "you have notes on all of it" in scripted.turns[-1]["messages"][-1]["content"]
 
 
 def test_a_document_cannot_close_its_mark_or_bring_what_the_policy_forbids(console, scripted):

@@ -8,7 +8,7 @@ import pytest
 from chatapp.accounts import people
 from chatapp.knowledge import attaching, files
 from chatapp.knowledge.models import Source
-from chatapp.turns.retrieval import stage
+from chatapp.turns.retrieval import keeping
 from tests.chatapp.knowledge.library import ANSWER, QUESTION, WARRANTY, answered, new_base, upload
 from tests.chatapp.stacks import on_both
 
@@ -53,7 +53,7 @@ def test_a_projects_deleted_base_is_missed_until_it_is_dismissed(ada, scripted):
     assert ada.call("GET", choice) == {"ids": [kept], "lost": False}
     reply, second = answered(ada, scripted, chat, "And now?", "?")
     assert not reply["trace"]["lost_base"]
-    assert (second[: len(first)], second[-1]["content"]) == (first, "And now?")
+    assert (second[: len(first)], LOST in second[-1]["content"]) == (first, False)
 
 
 def test_a_new_or_temporary_chat_goes_on_without_the_base_that_its_tab_chose(ada, scripted, chat):
@@ -95,7 +95,7 @@ def test_a_file_that_is_removed_while_its_passages_are_chosen_leaves_none():
     message = ada.conversations.create().messages.create(role="user", content=QUESTION)
     files.attach(message, [file := files.store(ada, "a.txt", io.BytesIO(b"a"), keep=None)])
     attaching.remove(ada, message.id, file.pk)
-    assert stage._keep(ada, message, [file], [Source(kind="file", file=file, text="a")]) == []
+    assert keeping.keep(ada, message, [file], [Source(kind="file", file=file, text="a")]) == []
 
 
 def test_a_message_shows_that_its_file_was_deleted(ada, scripted, chat):

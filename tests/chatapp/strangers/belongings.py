@@ -72,7 +72,7 @@ def belongings(console, name, program, word):
     return console.run(unreached) | {
         **dict.fromkeys(["message_id", "parent_id", "before"], reply),
         **dict.fromkeys(["base_id", "store_id", "vector_store_ids", "ids"], base),
-        **dict.fromkeys(["file_id", "file_ids"], file),
+        **dict.fromkeys(["file_id", "file_ids", "read_all_ids"], file),
         "batch_id": batch.json()["id"],
         "call_id": call,
         "conversation_id": chat,

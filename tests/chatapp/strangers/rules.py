@@ -51,6 +51,7 @@ PEOPLE = """
     GET,PATCH,DELETE api/conversations/<conversation_id>
     POST api/conversations/<conversation_id>/branch
     POST api/conversations/<conversation_id>/warm
+    POST api/drafts/warm
     POST api/conversations/<conversation_id>/messages
     POST api/conversations/<conversation_id>/shares
     GET api/conversations/<conversation_id>/shares/preview
@@ -61,6 +62,7 @@ PEOPLE = """
     GET,DELETE api/messages/<message_id>
     POST api/messages/<message_id>/stop
     POST api/messages/<message_id>/regenerate
+    POST api/messages/<message_id>/read-all
     POST api/messages/<message_id>/continue
     POST api/messages/<message_id>/report
     PUT,DELETE api/messages/<message_id>/feedback

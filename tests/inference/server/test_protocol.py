@@ -15,6 +15,7 @@ from openai.lib.streaming.chat import ChatCompletionStreamState
 from inference.client import EngineClient, TextDelta
 from inference.http.bodies import MAX_BODY_BYTES
 from inference.http.listener import bind, serving
+from inference.pace import Pace
 from inference.protocol import ChatRequest, CompletionRequest, Tool
 from inference.protocol.parsing import MAX_CONTAINERS
 from inference.request import Logprob, Output, Progress, Sampling
@@ -33,6 +34,7 @@ LONG_SCHEMA = {"type": "json_schema", "json_schema": {"schema": {"enum": list(ra
 class ScriptedCore:
     context_length, kv_tokens, vocab_size = 512, 1024, 49152
     no_images = None
+    pace = Pace(parity=10_000, seconds_per_unit=0.01)
 
     def say(self, *parts, error=""):
         """Each part is tokenized alone, and the end-of-turn token follows."""
@@ -203,6 +205,19 @@ def test_generation_config_sets_what_a_request_leaves_out(
         assert server.core.requests[0].sampling == expected
     card = server.http.get("/v1/models/default").json()
     assert card["default_sampling"] == sampling.model_dump(exclude_none=True)
+
+
+def test_the_card_tells_the_best_minute_of_reading(server, monkeypatch):
+    monkeypatch.setattr(server.core, "pace", pace := Pace(parity=10_000, seconds_per_unit=0.01))
+
+    def told():
+        return server.http.get("/v1/models/default").json()["prompt_tokens_per_minute"]
+
+    assert told() == 4832  # not 6,000, as each token attends to those before it
+    pace.correct(expected=1, measured=3)
+    assert told() == 4832
+    pace.correct(expected=1, measured=0.001)
+    assert told() > 10_000
 
 
 def test_nulls_mean_the_defaults_and_a_reply_may_fill_the_context(server):

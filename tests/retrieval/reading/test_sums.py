@@ -125,6 +125,15 @@ def test_a_column_of_a_few_labels_gives_each_its_sum(groups_of, last):
     ]
 
 
+@pytest.mark.parametrize("form", ["{}-03-09", "9.3.{}", "03/09/{}", "{}-03-09 12:30:00"])
+def test_a_column_of_dates_gives_each_year_its_sum(groups_of, form):
+    dates = [form.format(year) for year in (2023, 2024)] * 10
+    assert groups_of(dates) == [
+        "Paid by the year of Region: for 2023 it is 95,00 €; for 2024 it is 105,00 €."
+    ]
+    assert groups_of([*dates, "unknown"]) == []
+
+
 @pytest.mark.parametrize(
     "labels",
     [

@@ -5,6 +5,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from chatapp.conversations import access, changes, pages, search
+from chatapp.conversations.models import Conversation
 from chatapp.conversations.values import ReplySettings, Storable
 from chatapp.deletion import conversations as deletion
 from chatapp.turns import warming
@@ -92,6 +93,26 @@ def switch_branch(
 @router.post("/conversations/{conversation_id}/warm", response={204: None})
 def warm_cache(request: SignedIn, conversation_id: UUID) -> None:
     warming.warm(request.auth, conversation_id)
+
+
+@router.post("/drafts/warm", response={204: None})
+def warm_draft(request: SignedIn, payload: schemas.Draft) -> None:
+    """Has the engine read the files of a message while its words are still being typed."""
+    user = request.auth
+    project = access.project(user, payload.project_id) if payload.project_id else None
+    conversation = Conversation(owner=user, project=project)
+    if payload.conversation_id:
+        conversation = access.conversation(user, payload.conversation_id)
+    files, bases = payload.file_ids, payload.vector_store_ids
+    warming.warm_draft(
+        user,
+        conversation,
+        payload,
+        files,
+        bases,
+        is_temporary=payload.temporary,
+        time_zone=payload.time_zone,
+    )
 
 
 @router.get("/search", response=schemas.SearchResults)

@@ -41,11 +41,27 @@ def stop_reply(request: SignedIn, message_id: UUID) -> schemas.Message:
 def regenerate_reply(
     request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
 ) -> schemas.Message:
-    new = payload or schemas.NewReply()
+    return _another(request, message_id, payload, read_all=False)
+
+
+@router.post("/messages/{message_id}/read-all", response=schemas.Message)
+def read_all_and_reply(
+    request: SignedIn, message_id: UUID, payload: schemas.NewReply | None = None
+) -> schemas.Message:
+    """Another reply, for which the model reads all of the files that this one read in part."""
+    return _another(request, message_id, payload, read_all=True)
+
+
+def _another(
+    request: SignedIn, message_id: UUID, payload: schemas.NewReply | None, *, read_all: bool
+) -> schemas.Message:
+    user, new = request.auth, payload or schemas.NewReply()
     if new.model not in (None, "default"):
-        async_to_sync(preflight.check)(request_for(request.auth, None, new), new.model)
-    made = actions.regenerate(request.auth, message_id, new, new_id=new.id, time_zone=new.time_zone)
-    return present.message(made)
+        async_to_sync(preflight.check)(request_for(user, None, new), new.model)
+    reply = actions.regenerate(
+        user, message_id, new, new_id=new.id, time_zone=new.time_zone, read_all=read_all
+    )
+    return present.message(reply)
 
 
 @router.post("/messages/{message_id}/continue", response=schemas.Message)

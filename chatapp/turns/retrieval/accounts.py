@@ -1,0 +1,113 @@
+"""A choice as the rows that are stored with a message: texts, and an account of what they lack."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from chatapp.base.database import query
+from chatapp.base.text import paragraphs
+from chatapp.knowledge import coverage, notices, sources
+from chatapp.knowledge.models import File, Source
+from chatapp.turns.request import TurnRequest
+from chatapp.turns.retrieval.choosing import Choice
+from chatapp.turns.retrieval.evidence import Evidence
+
+_NAMED = 8  # a knowledge base with more files is only counted
+
+Carried = Mapping[str | None, Sequence[Source]]
+
+
+async def whole_texts(
+    turn: TurnRequest, files: Sequence[File], carried: Carried
+) -> tuple[list[Source], int]:
+    """In the order given, and how many passages the policy withheld."""
+    rows, withheld = [], 0
+    for file in files:
+        if file.pk in carried:
+            *texts, account = carried[file.pk]
+            withheld += account.data["withheld"]
+        else:
+            chosen = await query(sources.whole, file)
+            texts = await sources.screened(turn.policy, chosen, turn.user.pk)
+            withheld += len(chosen) - len(texts)
+        rows += texts
+    return rows, withheld
+
+
+def as_attached(files: Sequence[File], evidence: Evidence) -> list[File]:
+    return [
+        *(f for f in evidence.files if f in files),
+        *(f for f in files if f not in evidence.files),
+    ]
+
+
+async def rows_of(
+    turn: TurnRequest,
+    choice: Choice,
+    evidence: Evidence,
+    shelved: Sequence[File],
+    carried: Carried,
+    context: int,
+) -> list[Source]:
+    whole, withheld = await whole_texts(turn, as_attached(choice.whole, evidence), carried)
+    others = await sources.screened(turn.policy, choice.rows, turn.user.pk)
+    texts = [*whole, *others]
+    told = await query(_accounts, turn, choice, evidence, shelved, carried, texts)
+    unnamed = len({file.pk for file in shelved} - {row.file_id for row in told})
+    trace = {
+        "withheld": withheld + len(choice.rows) - len(others),
+        "unsearched": choice.search == "down",
+        "found_nothing": choice.search == "nothing",
+    }
+    is_bare = choice.search == "nothing" and not texts
+    text = notices.of_search(None if is_bare else choice.search, unnamed)
+    text = paragraphs([text, notices.of_unanswered(choice.language)]) if is_bare else text
+    data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
+    return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
+
+
+def trace_of(rows: Sequence[Source]) -> dict[str, Any]:
+    noted = next((row.data["trace"] for row in rows if row.kind == sources.PLAN), {})
+    return {**noted, "coverage": coverage.of(rows)}
+
+
+def to_rewrite(rows: Sequence[Source]) -> list[File]:
+    return [row.file for row in rows if row.file_id and row.data.get("rewrite") and row.file]
+
+
+def _accounts(
+    turn: TurnRequest,
+    choice: Choice,
+    evidence: Evidence,
+    shelved: Sequence[File],
+    carried: Carried,
+    texts: Sequence[Source],
+) -> list[Source]:
+    if choice.to_rewrite:
+        return [coverage.told(file, notices.REWRITTEN, rewrite=True) for file in choice.to_rewrite]
+    drawn_on = [*choice.whole, *(row.file for row in choice.rows if row.file)]
+    told = []
+    for file in (files := dict.fromkeys([*evidence.files, *drawn_on])):
+        own = [row for row in texts if row.file_id == file.pk]
+        if file.status != File.Status.READY or not file.tokens:
+            told.append(coverage.told(file, notices.UNREADABLE))
+        elif file not in choice.whole:
+            told.append(coverage.account(file, own, is_exhausted=file in choice.read_through))
+        elif file.pk in carried:
+            before = carried[file.pk][-1]
+            told.append(coverage.told(file, before.text, **before.data))
+        else:
+            told.append(_of_whole(turn, file, own))
+    if len(shelved) <= _NAMED:
+        told += [coverage.told(file, notices.NOT_SHOWN) for file in shelved if file not in files]
+    return told
+
+
+def _of_whole(turn: TurnRequest, file: File, texts: Sequence[Source]) -> Source:
+    """With what later messages need to show it again."""
+    account = coverage.account(file, texts, is_exhausted=True)
+    account.data |= {
+        sources.HOLDER: turn.leaf and str(turn.leaf.id),
+        "policy": turn.policy.fingerprint,
+        "withheld": file.passages.count() - len(texts),
+    }
+    return account

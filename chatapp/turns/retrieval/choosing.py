@@ -1,0 +1,174 @@
+"""What of the files goes with a message: all that fits, and of the rest what the model asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from chatapp.base.database import query
+from chatapp.knowledge import outlines, sheets, sources
+from chatapp.knowledge.models import File, Source
+from chatapp.knowledge.search import Hit
+from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.request import TurnRequest
+from chatapp.turns.retrieval import excerpts, fitting, parts, planning, searching
+from chatapp.turns.retrieval.evidence import Evidence
+from chatapp.turns.retrieval.fitting import Fit
+from chatapp.turns.retrieval.planning import Plan
+from inference.protocol import Message
+
+_LISTED = 20  # of the knowledge bases' files, for the model to choose from
+_OWN_SEARCHES = 4  # for files that a search of all passed over
+_NOTES_BESIDE_ROWS = 600  # tokens
+
+
+@dataclass(frozen=True)
+class Choice:
+    whole: Sequence[File] = ()
+    rows: Sequence[Source] = ()  # of other files
+    read_through: Sequence[File] = ()
+    to_rewrite: Sequence[File] = ()
+    # "needless": it found nothing, and the model says that the message needs no file.
+    search: Literal["found", "nothing", "needless", "down"] | None = None
+    language: str = ""  # of the message, if the model has named it
+
+
+@dataclass
+class Chooser:
+    turn: TurnRequest
+    buffer: ReplyBuffer
+    evidence: Evidence
+    fit: Fit
+    shelved: Sequence[File]
+    said: Sequence[Message]
+    _whole: list[File] = field(init=False)  # unless the plan needs their room
+
+    def __post_init__(self) -> None:
+        self._whole = self.fit.whole()
+
+    async def choose(self) -> Choice:
+        large = [file for file in self.fit.sizes if file not in self._whole]
+        shown = self._tokens(self._whole)
+        is_plain = not large and self.fit.holds_rewritten(shown, shown)
+        if is_plain and not self.evidence.base_ids:
+            return Choice(self._whole)
+        first = None
+        if is_plain and len(self._asked) == 1 and not self._named(self.shelved):
+            first = await self._search(self._asked)
+            if first.search != "nothing":
+                return first
+        plan = await self._plan(large)
+        if plan is None:  # The message before may hold the subject of this one.
+            return first or await self._search([self._asked[-1], " ".join(self._asked[-2:])])
+        if plan.action == "nothing":
+            return Choice(self._whole, search="needless" if first else None)
+        files = self._meant(plan)
+        if plan.action != "search" and files and (choice := await self._follow(plan, files)):
+            return choice
+        found = await self._search([plan.what, self._asked[-1]], files)
+        return replace(found, language=plan.language)
+
+    async def read_all(self, files: Sequence[File]) -> Choice:
+        """Whole where the context allows, since notes would take no less time."""
+        sizes = await fitting.sizes(self.fit.model, files)
+        whole = self.fit.whole(0, sizes)
+        if any(file not in whole for file in files):
+            whole = self.fit.whole(self.fit.room // 2, sizes)
+        rest = [file for file in files if file not in whole]
+        room = self.fit.room - self._tokens(whole, sizes)
+        totals = await query(excerpts.totals, rest, self._asked[-1], room // 4)
+        room -= sources.size(totals)
+        model = self.fit.model
+        notes = await parts.read_through(self.turn, model, self.buffer, rest, room) if rest else []
+        return Choice(whole, [*notes, *totals], read_through=rest)
+
+    async def _plan(self, large: Sequence[File]) -> Plan | None:
+        named = self._named(self.shelved)
+        listed = list(dict.fromkeys([*named, *self.shelved[::-1]]))[:_LISTED]
+        files = [*(file for file in self.evidence.files if file in self.fit.sizes), *listed]
+        outlined = [*large, *(listed if len(listed) == 1 else named[:_LISTED])]
+        # A message that brings a file is about it.
+        is_new = self.evidence.are_new and not (self.turn.is_temporary and self._asked[1:])
+        question = planning.Question(files, outlined, self.said, needs_files=is_new and bool(large))
+        return await planning.ask(
+            self.turn, self.fit.model, self.buffer, question, self.fit.at_once
+        )
+
+    async def _follow(self, plan: Plan, files: Sequence[File]) -> Choice | None:
+        """None if that leaves nothing new to read, so that a search is the better use."""
+        unseen = [file for file in files if file not in self._whole]
+        if plan.action == "rewrite":
+            sizes = await fitting.sizes(self.fit.model, files)
+            whole = self.fit.whole(0, sizes)
+            tokens, beside = sum(sizes.values()), self._tokens(whole, sizes)
+            is_quick = not unseen or tokens <= self.fit.at_once
+            if is_quick and {*files} <= {*whole} and self.fit.holds_rewritten(tokens, beside):
+                return Choice(whole)
+            return Choice(to_rewrite=files)
+        if not unseen:
+            return None
+        if plan.action in ("summary", "all"):
+            return await self.read_all(files)
+        if plan.action == "totals":
+            return await self._with_sheets([], [*filter(sheets.is_sheet, unseen)], plan.what)
+        find = outlines.on_pages if plan.action == "pages" else outlines.under
+        wanted = {file: await query(find, file, plan.what) for file in unseen}
+        rows = await query(excerpts.shared_out, wanted, self.fit.room * 3 // 4)
+        return Choice(self.fit.whole(sources.size(rows) * 4 // 3), rows) if rows else None
+
+    async def _search(self, queries: Sequence[str], meant: Sequence[File] = ()) -> Choice:
+        large = [file for file in self.fit.sizes if file not in self._whole]
+        if not (large or self.evidence.base_ids):
+            return Choice(self._whole)
+        hits = await searching.find(queries, [*large, *self.shelved])
+        if hits is None:
+            return Choice(self._whole, search="down")
+        owed = [file for file in large if file in meant or file in self.evidence.new]
+        passed_over = [f for f in owed if all(hit.passage.file_id != f.pk for hit in hits)]
+        for file in passed_over[:_OWN_SEARCHES] if hits else ():
+            hits += (await searching.find(queries, [file]) or [])[:1]
+        likely = [hits[0].passage.file] if hits else [f for f in meant if f not in self._whole]
+        tables = [file for file in [*likely, *owed] if sheets.is_sheet(file)]
+        choice = await self._with_sheets(hits, tables, queries[0], owed) or Choice(self._whole)
+        return replace(choice, search="found" if hits or tables else "nothing")
+
+    async def _with_sheets(
+        self, hits: Sequence[Hit], tables: Sequence[File], asked: str, owed: Sequence[File] = ()
+    ) -> Choice | None:
+        """A few rows of a table mislead, so it comes whole if it fits, or else with its totals."""
+        sizes = await fitting.sizes(self.fit.model, tables)
+        fit = replace(self.fit, sizes={**self.fit.sizes, **sizes})
+        whole = fit.whole()
+        room = min(fit.room - self._tokens(whole, sizes), fit.at_once)
+        hits = [hit for hit in hits if hit.passage.file not in whole]
+        large = [file for file in sizes if file not in whole]
+        most = min(room // 2, _NOTES_BESIDE_ROWS) if hits else room // 2
+        rows = await query(excerpts.totals, large, f"{asked} {self._asked[-1]}", most)
+        rows += excerpts.found(hits, owed, room - sources.size(rows), beside=rows)
+        # So that the model knows at least what a new file is.
+        bare = [f for f in owed if f in self.evidence.new and all(r.file != f for r in rows)]
+        rows = [*await query(excerpts.openings, bare, room - sources.size(rows)), *rows]
+        return Choice(whole, rows) if rows or whole != self._whole else None
+
+    @property
+    def _asked(self) -> list[str]:
+        return [each.text for each in self.said if each.role == "user"] or [self.turn.question]
+
+    def _named(self, files: Sequence[File]) -> list[File]:
+        message = self._asked[-1].casefold()
+        return [file for file in files if file.name.rpartition("/")[2].casefold() in message]
+
+    def _meant(self, plan: Plan) -> list[File]:
+        """Those that the model or the person names; else the last attached, or the only one."""
+        known = [*self.fit.sizes, *self.shelved]
+        chosen, named = list(plan.files), self._named(known)
+        if len(chosen) > 1:  # "All files" rarely means a whole knowledge base.
+            attached = [file for file in chosen if file in self.fit.sizes]
+            chosen = attached if attached or named else chosen
+        newest = [file for file in self.evidence.newest if file in self.fit.sizes]
+        return (
+            list(dict.fromkeys([*chosen, *named])) or newest or (known if len(known) == 1 else [])
+        )
+
+    def _tokens(self, files: Sequence[File], others: dict[File, int] | None = None) -> int:
+        sizes = {**self.fit.sizes, **(others or {})}
+        return sum(sizes[file] for file in files)
