@@ -10,6 +10,7 @@ from chatapp.knowledge.models import File, Passage
 from chatapp.llm.tokens import about
 
 _BETWEEN = " > "  # the headings above a passage
+_REST = "… and "
 _MOST_HEADINGS = 2000
 _MOST_RANGES = 20
 _LEAST_LIKENESS = 0.8
@@ -28,6 +29,11 @@ def of(file: File, room: int) -> str:
             return "\n".join(lines if len(lines) > 1 else _first(wider, room))
         lines = wider
     return "\n".join(lines)
+
+
+def is_rest(line: str) -> bool:
+    """Whether this line of an outline stands for headings that did not fit."""
+    return line.startswith(_REST)
 
 
 def on_pages(file: File, numbers: str) -> QuerySet[Passage]:
@@ -78,5 +84,5 @@ def _paths(file: File) -> list[tuple[str, ...]]:
 def _first(lines: Sequence[str], room: int) -> list[str]:
     for count, line in enumerate(lines):
         if (room := room - about(line) - 1) < 0:
-            return [*lines[:count], f"… and {len(lines) - count} more"]
+            return [*lines[:count], f"{_REST}{len(lines) - count} more"]
     return list(lines)

@@ -111,7 +111,7 @@ def with_held(rows: Sequence[Source]) -> list[Source]:
 def by_message(rows: Sequence[Source]) -> dict[UUID, list[Source]]:
     """As `with_held`, for the rows of many messages."""
     held = held_for(row for row in rows if row.data.get(HOLDER) not in (None, str(row.message_id)))
-    found = defaultdict(list)
+    found: dict[UUID, list[Source]] = defaultdict(list)
     for row in rows:
         found[row.message_id] += held.get(row.pk, [])
     for row in rows:

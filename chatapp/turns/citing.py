@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -92,7 +93,8 @@ def attach(reply_id: str) -> None:
 
 def _attach(reply: Message) -> None:
     user, question = reply.conversation.owner, reply.parent.content if reply.parent else ""
-    shown = parts.citable(list(_shown(reply).order_by("-message__depth", "pk")))
+    stored = sources.by_message(list(_shown(reply).order_by("-message__depth", "pk")))
+    shown = parts.citable(sources.texts(dict.fromkeys(chain(*stored.values()))))
     rows = _distinct([*filter(_is_of_a_file, shown), *_of_steps(steps.read(reply.tool_calls))])
     policy, is_early = effective_policy(user), entailing.is_downloading()
     is_cut = _is_cut(reply.status, reply.finish_reason)

@@ -97,12 +97,19 @@ def test_a_reply_says_what_a_summary_did_not_read(app, person, blank_tab):
     person.ask(chat, "Summarise these.")
     app.console.run(f"""
         reply = Message.objects.get(conversation={chat!r}, depth=1)
-        reply.trace |= {{"files_skipped": 3, "files_sampled": 1}}
+        reply.trace |= {{"files_skipped": 3, "files_sampled": 1, "found_nothing": True}}
+        reply.trace["coverage"] = [
+            dict(file_id="a", unit="pages", read=12, total=117, has_more=True),
+            dict(file_id="b", unit="pages", read=2, total=9, partly=1),
+        ]
         reply.save(update_fields=["trace"])
     """)
     tab = blank_tab.open(f"c/{chat}")
     expect(tab.page.get_by_text("This leaves out 3 files, for lack of room.")).to_be_visible()
     expect(tab.page.get_by_text("The model read only a sample of 1 long file")).to_be_visible()
+    expect(
+        tab.page.get_by_text("Read 12 of 117 pages of a file and passages from 2")
+    ).to_be_visible()
     assert_accessible(tab)
 
 
@@ -114,11 +121,9 @@ def test_a_reply_says_how_much_was_read_and_offers_the_rest(tab):
     tab.ask(QUESTION)
     expect(tab.page.get_by_text(re.compile(r"Read about \d% of handbook.md\."))).to_be_visible()
     assert_accessible(tab)
-    tab.page.screenshot(path="/tmp/ev/s1.png")
     tab.click("Read it all")
     expect(tab.page.get_by_text("Read all of handbook.md, part by part.")).to_be_visible()
     expect(tab.page.get_by_role("button", name="Read it all")).to_have_count(0)
-    tab.page.screenshot(path="/tmp/ev/s2.png")
 
 
 def test_a_reply_says_that_a_passage_was_withheld(tab):

@@ -165,6 +165,8 @@ class Chooser:
             attached = [file for file in chosen if file in self.fit.sizes]
             chosen = attached if attached or named else chosen
         newest = [file for file in self.evidence.newest if file in self.fit.sizes]
+        if plan.action == "all" and self.evidence.are_new and not named:
+            chosen += newest  # A small model that is to compare two files names only the first.
         return (
             list(dict.fromkeys([*chosen, *named])) or newest or (known if len(known) == 1 else [])
         )

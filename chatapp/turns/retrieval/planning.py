@@ -31,6 +31,8 @@ Action = Literal["search", "pages", "sections", "summary", "all", "rewrite", "to
 
 _ANSWER_TOKENS = 200
 _ALL_FILES = "all files"
+_RANGE = "[0-9]{1,5}(-[0-9]{1,5})?"
+_MOST_SECTIONS = 6
 _LONGEST_MESSAGE, _LONGEST_EARLIER = 600, 200  # characters
 _EARLIER_MESSAGES = 4
 _LONGEST_OUTLINES = 1500  # tokens
@@ -41,8 +43,8 @@ You choose what to read of a user's files for their last message. Do not answer 
 "read" is one of:
 search: the message asks for one fact. "what" is the whole question, clear without the chat.
 pages: it gives page numbers. "what" has them.
-sections: it names a chapter or section. "what" has its heading.
-summary: to summarise whole files.
+sections: it names a chapter or section. "what" has the headings.
+summary: to summarise whole files, or tell their main points.
 all: it is broad: an opinion, problems, a comparison, everything of a kind.
 rewrite: to translate, proofread or reword a whole file.
 totals: sums, counts or rankings of a spreadsheet.
@@ -52,9 +54,11 @@ Of several files, "file" is the one that the message is about, or "all files".
 Who signs the lease? {"read": "search", "what": "Who signs the lease?", "language": "English"}
 Og når? {"read": "search", "what": "When is the lease signed?", "language": "Norwegian"}
 Explain p. 4 to 6 {"read": "pages", "what": "4-6"}
-Résume la partie 3 {"read": "sections", "what": "3. Costs"}
+Cosa dice pagina 9? {"read": "pages", "what": "9"}
+Résume la partie 3 {"read": "sections", "what": ["3. Costs"]}
 Resume el informe {"read": "summary", "file": "report.pdf"}
 Any weak points? {"read": "all"}
+How do they differ? {"read": "all", "file": "all files"}
 Ins Polnische, bitte {"read": "rewrite"}
 Great, thank you {"read": "nothing"}"""
 _FOLLOW_UP = "If you search, fill in what the last message leaves out from the earlier ones."
@@ -85,7 +89,7 @@ class _Answer(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     read: Action
-    what: str | None = None
+    what: str | list[str] | None = None
     file: str = ""
     language: str = ""
 
@@ -97,9 +101,15 @@ async def ask(
     await readiness.load(model, buffer)
     buffer.wait(Waiting(reason="reading", detail="Choosing what to read"))
     named = _named(question.files)
-    listing = await _listing(turn, named, question.outlined, min(room // 10, _LONGEST_OUTLINES))
-    request = request_for(turn, model, paragraphs([listing, _chat(question.said)]))
-    request.response_format = _format(list(named), question.actions)
+    outlined = await _outlines(turn, question.outlined, min(room // 10, _LONGEST_OUTLINES))
+    request = request_for(
+        turn, model, paragraphs([_listing(named, outlined), _chat(question.said)])
+    )
+    headings = [line.strip() for outline in outlined.values() for line in outline.splitlines()]
+    # The model must copy a heading, unless it may need one that is not listed.
+    is_listed = len(outlined) == len(named) and not any(map(outlines.is_rest, headings))
+    headings = list(dict.fromkeys(headings)) if is_listed else []
+    request.response_format = _format(list(named), question.actions, headings)
     answer = await _answer(model, request)
     buffer.update(waiting=None)
     read = "".join(message.text for message in request.messages)
@@ -127,7 +137,8 @@ def parsed(answer: str, named: dict[str, File]) -> Plan | None:
         return None
     files = [file for name, file in named.items() if found.file in (name, _ALL_FILES)]
     language = found.language if _LANGUAGE.fullmatch(found.language) else ""
-    return Plan(found.read, storable(found.what or "").strip(), files, language)
+    what = ", ".join(found.what) if isinstance(found.what, list) else found.what or ""
+    return Plan(found.read, storable(what).strip(), files, language)
 
 
 async def _answer(model: ModelCard, request: ChatRequest) -> str:
@@ -148,17 +159,22 @@ def _named(files: Sequence[File]) -> dict[str, File]:
     return named
 
 
-async def _listing(
-    turn: TurnRequest, named: dict[str, File], outlined: Sequence[File], room: int
-) -> str:
+async def _outlines(turn: TurnRequest, files: Sequence[File], room: int) -> dict[File, str]:
+    found = {}
+    for file in files:
+        outline = await query(outlines.of, file, room // len(files))
+        verdict = await checks.scanned(turn.policy, outline)
+        if outline and not verdict.blocked:
+            found[file] = verdict.text
+    return found
+
+
+def _listing(named: dict[str, File], outlined: dict[File, str]) -> str:
     lines = ["Files:"]
     for name, file in named.items():
         lines.append(f"- {name}" + (f", {file.pages} pages" if file.pages else ""))
         if file in outlined:
-            outline = await query(outlines.of, file, room // len(outlined))
-            verdict = await checks.scanned(turn.policy, outline)
-            if outline and not verdict.blocked:
-                lines.append(sources.quoted(Source(title="its headings", text=verdict.text)))
+            lines.append(sources.quoted(Source(title="its headings", text=outlined[file])))
     return "\n".join(lines)
 
 
@@ -175,15 +191,23 @@ def _ends(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 
 
-def _format(names: Sequence[str], actions: Sequence[str]) -> ResponseFormat:
+def _format(
+    names: Sequence[str], actions: Sequence[str], headings: Sequence[str]
+) -> ResponseFormat:
     """Each action has only the fields that it needs, since writing is slow."""
     # A search covers all files. It is told the one that is meant only to find a spreadsheet.
     nameless = {"nothing"} if "totals" in actions else {"nothing", "search"}
+    heading = {"enum": headings} if headings else {"type": "string"}
+    whats = {
+        "search": {"type": "string"},
+        "pages": {"type": "string", "pattern": f"^{_RANGE}(, {_RANGE}){{0,9}}$"},
+        "sections": {"type": "array", "items": heading, "minItems": 1, "maxItems": _MOST_SECTIONS},
+    }
     shapes = []
     for action in actions:
         fields: dict[str, Any] = {"read": {"const": action}}
-        if action in ("search", "pages", "sections"):
-            fields["what"] = {"type": "string"}
+        if action in whats:
+            fields["what"] = whats[action]
         if action == "search":
             fields["language"] = {"type": "string"}
         if len(names) > 1 and action not in nameless:

@@ -491,6 +491,7 @@ export interface components {
             temperature?: number | null;
             temporary?: boolean;
             think?: boolean | null;
+            time_zone?: string | null;
             tool?: string | null;
             top_p?: number | null;
             vector_store_ids?: string[];

@@ -100,7 +100,9 @@ export function warm(thread: Thread, file_ids: string[] = []): void {
       kind === "saved"
         ? { conversation_id: id }
         : { ...settings, project_id: projectId, vector_store_ids: selectedBaseIds(id), temporary };
-    api.POST("/api/drafts/warm", { body: { ...chat, file_ids, time_zone: timeZone() } }).catch(cold);
+    api
+      .POST("/api/drafts/warm", { body: { ...chat, file_ids, time_zone: timeZone() } })
+      .catch(cold);
   } else if (kind === "saved") {
     api.POST("/api/conversations/{conversation_id}/warm", ofChat(id)).catch(cold);
   }

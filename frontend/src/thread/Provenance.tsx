@@ -33,7 +33,9 @@ export function Provenance({ message, busy, regenerate, readAll }: Props) {
           Search was down, so this reply may miss what your files say.
         </Note>
       )}
-      {trace.found_nothing && !trace.from_cache && <Note icon={SearchX}>A search found nothing in your files.</Note>}
+      {trace.found_nothing && !trace.from_cache && (
+        <Note icon={SearchX}>A search found nothing in your files.</Note>
+      )}
       <Coverage
         coverage={trace.coverage}
         citations={[...citations, ...message.passages_read]}

@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 from pptx import Presentation
 
+from chatapp.turns.citing import _MESSAGES_BACK
 from tests.chatapp.knowledge.library import (
     FILLER,
     QUESTION,
@@ -157,6 +158,14 @@ def test_a_file_is_still_whole_once_its_message_has_left_the_prompt(ada, chat, s
     assert all(text_of(prompt).count(clause) == 1 for clause in clauses(*TERMS["contract_v1.md"]))
 
 
+def test_a_file_is_cited_long_after_the_message_that_holds_its_text(ada, chat, scripted):
+    answered(ada, scripted, chat, "Here.", "I see.", file_ids=[upload(ada, "pump.txt", WARRANTY)])
+    for _ in range(_MESSAGES_BACK // 2):
+        ada.ask(chat, "Go on.")
+    reply, _ = answered(ada, scripted, chat, QUESTION, WARRANTY)
+    assert [each["quotes"] for each in reply["citations"]] == [[WARRANTY]]
+
+
 def test_a_file_that_made_way_for_a_newer_one_comes_back_when_asked_for(ada, chat, scripted, shelf):
     contract, essay = shelf["contract_v1.md"], shelf["essay.md"]
     answered(ada, scripted, chat, "Two contracts.", "I see.", file_ids=[shelf[n] for n in TERMS])
@@ -212,7 +221,7 @@ def test_reading_starts_when_a_file_is_attached(ada, chat, scripted, kind):
         ("Pages 3 to 4, and 9?", {"read": "pages", "what": "3-4, 9"}, [3, 4, 9], "pages 3-4, 9"),
         (
             "Summarise chapter 2",
-            {"read": "sections", "what": "Chapter 2"},
+            {"read": "sections", "what": ["Chapter 2"]},
             range(11, 21),
             "pages 11-20",
         ),
@@ -306,6 +315,13 @@ def test_every_attached_file_gets_its_share(ada, chat, scripted, shelf):
     assert all(f'<document name="{name}"' in prompt[-1]["content"] for name in names)
     assert '"contract_v1.md": shown whole.' in prompt[-1]["content"]
     assert [each["has_more"] for each in coverage(reply).values()] == [True, True, False]
+
+
+def test_files_that_are_sent_together_are_read_together(ada, chat, slow, shelf):
+    slow.plan = {"read": "all", "file": "handbook.md"}
+    files = [shelf["handbook.md"], shelf["deck.pptx"]]
+    reply, _ = answered(ada, slow, chat, "Compare these.", "So.", file_ids=files)
+    assert [each["read"] for each in coverage(reply).values()] == [100, 117]
 
 
 def test_a_deleted_files_name_leaves_the_prompt(ada, chat, scripted):
