@@ -15,7 +15,7 @@ LONGEST = 100
 """In characters. In a longer text, one word is lost on the embedder and on the judge."""
 
 _MOST_CHANGED = 4
-_STEM = 4  # letters
+_STEM = _SHORT = 4  # letters
 _ALIKE = 0.6  # of two words' letters
 _UNSPACED = frozenset({"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR"})
 _COMMAS = (",", "，", "、", "،")
@@ -44,7 +44,7 @@ def difference(one: str, other: str) -> str | None:
         return "script"
     if max(len(dropped), len(added)) > _MOST_CHANGED or len(a) - len(dropped) < 2:
         return "too many words"
-    return "form of a word" if _is_inflected(dropped, added) else None
+    return _grammar(dropped, added) if dropped and added else None
 
 
 def _tokens(question: str) -> list[str]:
@@ -98,18 +98,18 @@ def _scripts(tokens: Sequence[str]) -> set[str]:
     return {_script(sign) for token in tokens for sign in token if sign.isalpha()}
 
 
-def _is_inflected(dropped: Sequence[str], added: Sequence[str]) -> bool:
-    """Most languages negate, count and tell the time by changing a part of a word."""
+def _grammar(dropped: Sequence[str], added: Sequence[str]) -> str | None:
+    """Languages mark person, time, direction and negation with short words and parts of words.
+    Both the embedder and a small judge overlook an exchange of those.
+    """
     if abs(len(dropped) - len(added)) == 1 and "'" in "".join(min(dropped, added, key=len)):
-        return False  # a contraction, written out
-    if (
-        len(dropped) == len(added) == 1
-        and {_script(dropped[0][0]), _script(added[0][0])} <= _UNSPACED
-    ):
-        return True  # one character for another
-    spelt = ([unicodedata.normalize("NFD", word) for word in each] for each in (dropped, added))
-    these, those = spelt
-    return any(_are_alike(*sorted((x, y))) for x in these for y in those)
+        return None  # a contraction, written out
+    if _scripts([*dropped, *added]) <= _UNSPACED:
+        return "small words" if len(dropped) == len(added) == 1 else None
+    these, those = ([unicodedata.normalize("NFD", w) for w in each] for each in (dropped, added))
+    if any(_are_alike(*sorted((x, y))) for x in these for y in those):
+        return "form of a word"
+    return "small words" if max(map(len, [*these, *those])) <= _SHORT else None
 
 
 def _are_alike(one: str, other: str) -> bool:

@@ -22,13 +22,18 @@ from retrieval.matching import closest, difference, is_same_text, most_alike, re
         ("Where does turkey come from?", "Where does Turkey come from?", "order or case"),
         ("What does кот mean?", "What does chat mean?", "script"),
         ("Name a river", "Name a river that is not long at all", "too many words"),
-        ("给他买什么礼物好？", "给我买什么礼物好？", "form of a word"),
+        ("给他买什么礼物好？", "给我买什么礼物好？", "small words"),
+        ("¿Qué me recomiendas?", "¿Qué te recomiendas?", "small words"),
+        ("Suggest a gift for him", "Suggest a gift for her", "small words"),
+        ("Write a note to him", "Write a note from him", "small words"),
+        ("What can cats eat?", "What do cats eat?", "small words"),
+        ("Was the train on time?", "Was the train in time?", "small words"),
         ("Is it safe?", "Is it unsafe?", "form of a word"),
         ("What can dogs eat?", "What can't dogs eat?", "form of a word"),
         ("Как включить звук?", "Как выключить звук?", "form of a word"),
         ("서울에서 부산까지 얼마나 걸려요?", "부산에서 서울까지 얼마나 걸려요?", "form of a word"),
         ("Why is it so? " * 8 + "Be brief", "Why is it so? " * 8 + "Be short", "length"),
-        ("How do I buy a car?", "How can I buy a car?", None),
+        ("How do I buy a car?", "How do I purchase a car?", None),
         ("What's a quark?", "What is a quark?", None),
         ("What is a quark?", "Hello, what is a quark?", None),
         ("¿Dónde está Quito?", "¿Dónde queda Quito?", None),
@@ -122,8 +127,8 @@ def test_none_of_a_thousand_near_misses_is_the_same_text():
 
 def test_the_embedder_tells_a_rewording_from_a_neighbour_and_both_from_another_subject():
     embed = Embedder().embed
-    known = ["How do I bake bread?", "How do I reset my router?", "How do I reset my password?"]
-    assert rewording("How can I reset my password?", known, embed) == 2
+    known = ["How do I bake bread?", "How do I restart my router?", "How do I reset my password?"]
+    assert rewording("How do I reboot my router?", known, embed) == 1
     assert rewording("How do I reset my watch?", known, embed) is None
     asked = embed(["Wie setze ich mein Passwort zurück?", "How do I feed a goat?"])
     assert [closest(vector, embed(known)) for vector in asked] == [2, None]

@@ -2,6 +2,7 @@ from chatapp.llm import embedder
 
 QUESTION = "How do I reset my password?"
 REWORDED = "How can I reset my password?"
+SYNONYMS = ("How do I restart my router?", "How do I reboot my router?")
 SIMILAR = "What are the steps to reset my password?"
 
 

@@ -7,7 +7,15 @@ from chatapp.answers.models import CacheSettings, Candidate
 from chatapp.base.days import Day
 from chatapp.conversations.models import Message
 from chatapp.deletion import accounts
-from tests.chatapp.answers.asking import QUESTION, REWORDED, SIMILAR, draft_of, is_hit, opens
+from tests.chatapp.answers.asking import (
+    QUESTION,
+    REWORDED,
+    SIMILAR,
+    SYNONYMS,
+    draft_of,
+    is_hit,
+    opens,
+)
 from tests.chatapp.policies.people import Person
 from tests.support.judge import trust_here
 from tests.support.scripted_engine import Refusal, Reply
@@ -33,16 +41,19 @@ def test_the_same_question_gets_the_earlier_reply_and_a_near_one_has_it_as_a_dra
 
 def test_a_rewording_is_a_hit_only_if_structure_and_judge_agree(bob, model):
     trust_here("same_question")
-    model.verdict = lambda material: "could" not in material
-    opens(bob)
-    assert is_hit(opens(bob, REWORDED))
+    model.verdict = lambda _: True
+    opens(bob, SYNONYMS[0])
+    assert is_hit(opens(bob, SYNONYMS[1]))
     assert model.judged[-1]["cache_salt"] == bob.user.cache_salt
-    for question in ("How could I reset my password?", SIMILAR, "How do I reset my router?"):
+    for question in ("How do I restart his router?", "How do I restart my career?"):
         assert not is_hit(opens(bob, question))
-    assert len(model.judged) == 2
+    assert len(model.judged) == 1
 
-    model.verdict = lambda _: Refusal(500)
-    assert not is_hit(opens(bob, REWORDED))
+    for verdict in (False, Refusal(500)):
+        model.verdict = lambda _, verdict=verdict: verdict
+        assert not is_hit(opens(bob, SYNONYMS[1]))
+        bob.call("DELETE", f"conversations/{bob.chat}")
+    assert len(model.judged) == 3
 
 
 def test_what_the_judge_finds_to_depend_on_chance_is_answered_afresh(bob, model):

@@ -8,7 +8,15 @@ from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQues
 from chatapp.base.jobs import registry
 from chatapp.conversations.models import Conversation
 from chatapp.knowledge.models import KnowledgeBase
-from tests.chatapp.answers.asking import QUESTION, REWORDED, SIMILAR, draft_of, is_hit, opens
+from tests.chatapp.answers.asking import (
+    QUESTION,
+    REWORDED,
+    SIMILAR,
+    SYNONYMS,
+    draft_of,
+    is_hit,
+    opens,
+)
 from tests.chatapp.browsers import browser_of
 from tests.chatapp.policies.people import Person, prompt_of
 from tests.support.judge import trust_here
@@ -67,10 +75,10 @@ def test_a_near_question_is_answered_afresh_from_the_admins_facts_while_they_sta
 def test_the_judge_lets_a_rewording_have_it_but_no_question_about_today(bob, model):
     trust_here("same_question", "fleeting")
     model.background, model.verdict = "Soup.", lambda text: "today" in text or "B:" in text
-    PublishedQuestion.objects.create(question=QUESTION)
+    PublishedQuestion.objects.create(question=SYNONYMS[0])
     PublishedQuestion.objects.create(question="What is for lunch today?", source="Monday: soup.")
     warm()
-    assert is_hit(opens(bob, REWORDED))
+    assert is_hit(opens(bob, SYNONYMS[1]))
     assert not is_hit(opens(bob, "What is for lunch today?"))
     assert "Monday: soup." in prompt_of(model.turns[-1])
 
