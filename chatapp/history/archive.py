@@ -95,7 +95,9 @@ class Archive:
                 shared[self._postings[term]] += 1
             alike |= ~compared & (2 * shared[rows] >= max(len(words), 1))
         is_next = self._corrects[rows] & (self._depths[rows] <= self._depths[row] + 2)
-        return (rows > row) & (alike | is_next)
+        alike |= is_next
+        alike &= rows > row
+        return alike
 
     def word_match(self, question: str) -> NDArray[np.float32]:
         """For each passage, its share of the question's words, rare ones weighing more."""

@@ -118,6 +118,7 @@ def chat(user):
     chat.leaf = add(
         **reply,
         content="Five years.",
+        time_zone="Asia/Tokyo",
         finish_reason="length",
         trace=Trace(prompt_tokens=7).model_dump(),
         citations=[Citation(file_id=manual.pk, filename="manual", page=2, text="t").model_dump()],
