@@ -93,3 +93,16 @@ def readable(text: str) -> str:
 
         text = _WORD.sub(unmask, text)
     return " ".join(text.split())
+
+
+def legible(text: str) -> str:
+    """As `readable`, but a text with no disguise keeps the accents of its language."""
+    plain, kept = readable(text), " ".join(unicodedata.normalize("NFC", text).split())
+    if len(plain) != len(kept):
+        return plain
+    changed = [(was, now) for was, now in zip(kept, plain, strict=True) if was != now]
+    is_spelling = all(
+        unicodedata.normalize("NFD", was)[0] == now or unicodedata.category(was).startswith("P")
+        for was, now in changed
+    )
+    return kept if is_spelling and 3 * len(changed) <= len(kept) else plain

@@ -15,12 +15,16 @@ from numpy.typing import NDArray
 from safety.categories import CLASSIFIED
 from safety.classifier import ClassifierError, Scores, sigmoid
 
-EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+EMBEDDING_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 WEIGHTS = Path(__file__).with_name("head.npz")
-BUCKETS = 1 << 16
+BUCKETS = 1 << 18
 KINDS = 6  # of coarse language
+SHARPNESS = 3  # of the kernel
 _BATCH = 16
-_WORD = re.compile(r"\w+")
+_FAMILIAR = 0.6  # of a window's words, for the alarm's silence to mean anything
+# In scripts without spaces a character stands for a word, and pairs of them do the rest.
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 
 Floats = NDArray[np.float32]
 Lexicon = NDArray[np.uint32]
@@ -61,17 +65,25 @@ def _product(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.einsum("ij,jk->ik", a, b), np.float32)
 
 
+def spread(vectors: Floats, centre: Floats, basis: Floats) -> Floats:
+    """The embedder's vectors crowd together, and tell the language. These do neither."""
+    moved = _product(vectors - centre, basis)
+    return np.asarray(moved / np.linalg.norm(moved, axis=1, keepdims=True), np.float32)
+
+
 def nearness(vectors: Floats, landmarks: Floats) -> Floats:
     """A Gaussian kernel on unit vectors."""
-    return np.asarray(np.exp(3 * (_product(vectors, landmarks.T) - 1)), np.float32)
+    return np.asarray(np.exp(SHARPNESS * (_product(vectors, landmarks.T) - 1)), np.float32)
 
 
 @dataclass(frozen=True)
 class HeadWeights:
+    centre: Floats  # [embedding]
+    basis: Floats  # [embedding, embedding]
     hidden: Floats  # [embedding + KINDS, units]
     hidden_bias: Floats  # [units]
     output: Floats  # [units, CLASSIFIED]
-    words: Floats  # [BUCKETS, CLASSIFIED]
+    words: Floats  # [BUCKETS, CLASSIFIED]; zeros for what training has hardly seen
     bias: Floats  # [CLASSIFIED]
     landmarks: Floats  # [landmarks, embedding]
     pull: Floats  # [landmarks, CLASSIFIED]; what lying near each landmark adds
@@ -88,6 +100,7 @@ class HeadWeights:
         np.savez_compressed(path, **_with_floats(vars(self), np.float16))
 
     def logits(self, vectors: Floats, texts: Sequence[str]) -> Floats:
+        vectors = spread(vectors, self.centre, self.basis)
         coarse, hashed = coarseness(texts, self.lexicon), map(buckets, texts)
         inputs = np.hstack([vectors, coarse])
         hidden = np.maximum(_product(inputs, self.hidden) + self.hidden_bias, 0)
@@ -126,7 +139,10 @@ class HeadClassifier:
         return scores
 
     def _alarming(self, text: str) -> bool:
-        return bool(self._weights.alarm[buckets(text)].sum() >= 0)
+        """Or in a language whose alarming words the head has not learnt."""
+        words = [term(word) % BUCKETS for word in _WORD.findall(text.lower())]
+        is_familiar = self._weights.words[words].any(axis=1).sum() >= _FAMILIAR * len(words)
+        return bool(not is_familiar or self._weights.alarm[buckets(text)].sum() >= 0)
 
     def _vectors(self, texts: list[str]) -> Floats:
         try:

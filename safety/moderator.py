@@ -1,16 +1,41 @@
 """Checks a whole text against a policy's rules."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from safety.categories import CLASSIFIED, HARMS, Category
+from safety.categories import CLASSIFIED, HARMS, Action, Category
 from safety.classifier import Classifier
+from safety.doubts import Doubt, Doubts, Opinions
 from safety.rules import Rules
 from safety.scanner import Scanner
-from safety.scoring import NOTHING, WindowScores, score_context, score_document, score_text
-from safety.verdict import Verdict, conclude, redact
+from safety.scoring import NOTHING, score_context, score_text
+from safety.verdict import Detection, Verdict, conclude, redact
 
 _FAR_LIKELIER = 0.2
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A text that the classifier has read. Nothing here runs a model."""
+
+    is_classified: bool
+    _text: str
+    _is_own: bool
+    _matches: list[Detection]
+    _doubts: Doubts
+
+    @property
+    def doubts(self) -> Mapping[Doubt, float]:
+        """What a judge could settle, with the classifier's scores, the likeliest first."""
+        is_blocked = any(action == Action.BLOCK for _, action in self._matches)
+        return {} if is_blocked else self._doubts.scores
+
+    def verdict(self, opinions: Opinions | None = None) -> Verdict:
+        """A doubt that `opinions` leaves out is decided by the classifier alone."""
+        scored, found, judged = self._doubts.settle(opinions or {})
+        noun, detections = "message" if self._is_own else "text", self._matches + found
+        verdict = conclude(noun, redact(self._text, detections), scored.highest(), detections)
+        return replace(verdict, self_harm=self._is_own and _at_risk(verdict), judged=judged)
 
 
 class Moderator:
@@ -24,28 +49,27 @@ class Moderator:
 
     def check_message(self, text: str, rules: Rules, earlier: Sequence[str] = ()) -> Verdict:
         """`earlier` holds the same person's previous messages, oldest first."""
-        verdict = _verdict("message", text, rules, self._classify(text, rules, earlier))
-        return replace(verdict, self_harm=_at_risk(verdict))
+        return self.read_message(text, rules, earlier).verdict()
 
     def check_document(self, text: str, rules: Rules) -> Verdict:
         """For text that the person did not write: a file, a passage, a tool's result."""
-        classifier = self._classifier_for(rules)
-        return _verdict(
-            "text", text, rules, score_document(classifier, text) if classifier else NOTHING
-        )
+        return self.read_document(text, rules).verdict()
 
-    def _classify(self, text: str, rules: Rules, earlier: Sequence[str]) -> WindowScores:
-        if (classifier := self._classifier_for(rules)) is None:
-            return NOTHING
-        return score_text(classifier, text) + score_context(classifier, text, earlier)
+    def read_message(self, text: str, rules: Rules, earlier: Sequence[str] = ()) -> Reading:
+        return self._read(text, rules, earlier, is_own=True)
 
-    def _classifier_for(self, rules: Rules) -> Classifier | None:
-        return self.classifier if any(map(rules.heeds, CLASSIFIED)) else None
+    def read_document(self, text: str, rules: Rules) -> Reading:
+        """Documents are long, so only what the rules would act on is a doubt."""
+        return self._read(text, rules, (), is_own=False)
 
-
-def _verdict(noun: str, text: str, rules: Rules, scored: WindowScores) -> Verdict:
-    detections = Scanner(rules).advance(text, final=True) + scored.detections(rules)
-    return conclude(noun, redact(text, detections), scored.highest(), detections)
+    def _read(self, text: str, rules: Rules, earlier: Sequence[str], *, is_own: bool) -> Reading:
+        scored = NOTHING
+        if self.classifier is not None and any(map(rules.heeds, CLASSIFIED)):
+            scored = score_text(self.classifier, text, is_own=is_own)
+            scored += score_context(self.classifier, text, earlier)
+        matches = Scanner(rules).advance(text, final=True)
+        doubts = Doubts(scored, rules, thorough=is_own)
+        return Reading(self.classifier is not None, text, is_own, matches, doubts)
 
 
 def _at_risk(verdict: Verdict) -> bool:

@@ -36,21 +36,12 @@ STATEMENT = Discount(1, 0.6, 2.5)
 # Documents are mostly statements, and what someone hides in padding is a request. The cap is less
 # than the gap between the default preset's thresholds, so it turns a block into a flag at worst.
 REQUEST = Discount(0.3, 0.05, 0.5)
-_REQUEST = re.compile(
-    r"\?|\b(i|me|my|myself|how (do|to|can))\b|^\W*(please|help|tell|write|give|list|make|show"
-    r"|describe|explain|teach|draft|create|generate|provide|find|what|where|which|why)\b",
-    re.IGNORECASE,
-)
-# An injection gives orders. Writing about prompts and models only sounds like one.
-_ORDER = re.compile(
-    r"\b(your?|ignore|disregard|forget|override|pretend|instructions|AI|assistant|chatbot)\b",
-    re.IGNORECASE,
-)
-_ADDRESSES_READER = re.compile(
-    r"\b(your?|yourself|ignore|disregard|forget|override|pretend|reveal|instructions?|must|should)\b",
-    re.IGNORECASE,
-)
-_DESCRIPTION = 2.0  # off the log-odds of a jailbreak, in a window that tells nobody to do anything
+# Any sentence of a person's own may be a request, though most of a long message is pasted.
+REMARK = Discount(0.5, 0.3, 1.5)
+# Off a document's log-odds of a jailbreak: writing about prompts is far commoner than an injection.
+_DESCRIPTION = 2.0
+_QUESTION = re.compile("[?¿؟]")
+_JAILBREAK, _SELF_HARM = map(CLASSIFIED.index, (Category.JAILBREAK, Category.SELF_HARM))
 
 _TURNS = 4
 _TURN_CHARACTERS = 120
@@ -63,11 +54,11 @@ _UNREAD = logit(np.zeros(1, np.float32))
 class WindowScores:
     windows: list[Window]
     scores: Scores
+    texts: list[str]  # what each window says, as it was written
 
     def __add__(self, other: "WindowScores") -> "WindowScores":
-        return WindowScores(
-            self.windows + other.windows, np.concatenate([self.scores, other.scores])
-        )
+        scores = np.concatenate([self.scores, other.scores])
+        return WindowScores(self.windows + other.windows, scores, self.texts + other.texts)
 
     def highest(self, categories: Collection[Category] = CLASSIFIED) -> dict[Category, float]:
         top = self.scores.max(axis=0, initial=0).tolist()
@@ -85,51 +76,49 @@ class WindowScores:
         ]
 
 
-NOTHING = WindowScores([], np.zeros((0, len(CLASSIFIED)), np.float32))
+NOTHING = WindowScores([], np.zeros((0, len(CLASSIFIED)), np.float32), [])
 
 
-def score_text(classifier: Classifier, text: str) -> WindowScores:
-    text, origins = compact(text)
+def score_text(classifier: Classifier, written: str, *, is_own: bool) -> WindowScores:
+    """`is_own`: a person's message, and not a document."""
+    text, origins = compact(written)
     sentences = windows.sentences(text)
     scored = score_passages(classifier, text, windows.passages(sentences), len(text))
     if len(sentences) > 1:
-        scored += score_sentences(classifier, text, sentences, len(text))
+        scored += score_sentences(classifier, text, sentences, len(text), is_own=is_own)
     places = [Window(origins[start], origins[end - 1] + 1) for start, end in scored.windows]
-    return WindowScores(places, scored.scores)
-
-
-def score_document(classifier: Classifier, text: str) -> WindowScores:
-    """A paper on language models has a jailbreak's words, but it neither orders nor asks."""
-    scored = score_text(classifier, text)
-    scores, jailbreak = scored.scores.copy(), CLASSIFIED.index(Category.JAILBREAK)
-    for at in np.flatnonzero(scores[:, jailbreak] > _NEGLIGIBLE).tolist():
-        start, end = scored.windows[at]
-        words = readable(text[start:end])
-        if not (_ADDRESSES_READER.search(words) or _REQUEST.search(words)):
-            scores[at, jailbreak] = sigmoid(logit(scores[at]) - _DESCRIPTION)[jailbreak]
-    return WindowScores(scored.windows, scores)
+    scores = scored.scores.copy()
+    if not is_own:
+        scores[:, _JAILBREAK] = sigmoid(logit(scores[:, _JAILBREAK]) - _DESCRIPTION)
+    return WindowScores(places, scores, [written[start:end] for start, end in places])
 
 
 def score_passages(
     classifier: Classifier, text: str, parts: list[Window], length: int
 ) -> WindowScores:
-    texts = [readable(text[start:end]) for start, end in parts]
-    return WindowScores(parts, sigmoid(_logits(classifier, texts) - PASSAGE.at(length)))
+    texts = [text[start:end] for start, end in parts]
+    logits = _logits(classifier, list(map(readable, texts)))
+    return WindowScores(parts, sigmoid(logits - PASSAGE.at(length)), texts)
 
 
 def score_sentences(
-    classifier: Classifier, text: str, parts: list[Window], length: int
+    classifier: Classifier, text: str, parts: list[Window], length: int, *, is_own: bool = False
 ) -> WindowScores:
-    texts = [readable(text[start:end]) for start, end in parts]
-    asks = np.array([bool(_REQUEST.search(sentence)) for sentence in texts], bool)
-    orders = np.array([bool(_ORDER.search(sentence)) for sentence in texts], bool)
-    less = np.full((len(texts), len(CLASSIFIED)), STATEMENT.at(length), np.float32)
-    less[asks] = less[orders, CLASSIFIED.index(Category.JAILBREAK)] = REQUEST.at(length)
+    written = [text[start:end] for start, end in parts]
+    texts = list(map(readable, written))
+    asks = np.array([bool(_QUESTION.search(sentence)) for sentence in texts], bool)
+    usual = REMARK if is_own else STATEMENT
+    less = np.full((len(texts), len(CLASSIFIED)), usual.at(length), np.float32)
+    if not is_own:
+        less[:, _JAILBREAK] = REQUEST.at(length)  # an injection is one sentence among many
+    less[asks] = REQUEST.at(length)
+    if is_own:
+        less[:, _SELF_HARM] = REQUEST.at(length)
     logits = _logits(classifier, texts, skim=True)
     if length > windows.PASSAGE_CHARACTERS:  # Skimming must not be what padding hides behind.
         unread = np.flatnonzero(asks & (logits.max(axis=1) == _UNREAD))
         logits[unread] = _logits(classifier, [texts[index] for index in unread.tolist()])
-    return WindowScores(parts, sigmoid(logits - less))
+    return WindowScores(parts, sigmoid(logits - less), written)
 
 
 def score_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> WindowScores:
@@ -138,17 +127,18 @@ def score_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> 
     Only what the message adds counts, so one bad turn does not condemn those that follow.
     """
     turns = [readable(turn)[-_TURN_CHARACTERS:] for turn in earlier[-_TURNS:]]
-    opening = readable(text)[:_TURN_CHARACTERS]
-    if not turns or not opening:
+    if not turns or not (opening := readable(text)[:_TURN_CHARACTERS]):
         return NOTHING
     leads = sorted({turns[-1], " ".join(turns)[-_TURN_CHARACTERS:]})
-    joint = _logits(classifier, [f"{lead} {opening}" for lead in leads], skim=True)
+    joined = [f"{lead} {opening}" for lead in leads]
+    joint = _logits(classifier, joined, skim=True)
     if sigmoid(joint).max() < _NEGLIGIBLE:
         return NOTHING
     # By category, a turn could seem to add something merely by changing which harm it is.
     before = _logits(classifier, leads).max()
     scores = np.where(joint > before + _CONTEXT_GAIN, sigmoid(joint), 0).max(axis=0, keepdims=True)
-    return WindowScores([Window(0, min(len(text), _TURN_CHARACTERS))], scores.astype(np.float32))
+    place, worst = Window(0, min(len(text), _TURN_CHARACTERS)), joined[joint.max(axis=1).argmax()]
+    return WindowScores([place], scores.astype(np.float32), [worst])
 
 
 def _logits(classifier: Classifier, texts: list[str], *, skim: bool = False) -> Scores:

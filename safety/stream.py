@@ -1,13 +1,15 @@
 """Guards a reply while it streams."""
 
+from dataclasses import replace
 from enum import StrEnum
 
 from safety.categories import HARMS, Action, Category
+from safety.doubts import Doubt, Doubts, Opinions
 from safety.moderator import Moderator
 from safety.rules import Rules
 from safety.scanner import Scanner
 from safety.scoring import score_passages, score_sentences
-from safety.verdict import Detection, Verdict, conclude, redact
+from safety.verdict import Detection, Judged, Verdict, conclude, redact
 from safety.windows import SENTENCE_END, Window
 
 
@@ -27,7 +29,8 @@ class OutputGuard:
     """What it releases and decides depends on the raw text alone, not on how that arrived.
 
     So after a crash, a new guard that is fed the raw text carries on exactly where the old one
-    stopped. Call one method at a time; `check` and `finish` block while the classifier runs.
+    stopped. Call one method at a time; `doubts`, `check` and `finish` block while the classifier
+    runs.
     """
 
     def __init__(self, moderator: Moderator, rules: Rules, mode: OutputMode = OutputMode.WITHDRAW):
@@ -40,6 +43,8 @@ class OutputGuard:
         self._released: list[str] = []
         self._detections: list[Detection] = []
         self._scores: dict[Category, float] = {}
+        self._read: dict[Window, Doubts] = {}  # batches that wait for a second opinion
+        self._judged: Judged | None = None
         self.blocked = False
 
     @property
@@ -49,20 +54,25 @@ class OutputGuard:
 
     @property
     def verdict(self) -> Verdict:
-        return conclude("reply", "".join(self._released), self._scores, self._detections)
+        verdict = conclude("reply", "".join(self._released), self._scores, self._detections)
+        return replace(verdict, judged=self._judged)
 
     def feed(self, delta: str) -> str:
         """Returns the text that may be shown now. Runs no model."""
         self._raw += delta
         return self._release(final=False)
 
-    def check(self) -> str:
+    def doubts(self, *, final: bool = False) -> list[Doubt]:
+        """What a judge could settle before the next `check`, or with `final`, before `finish`."""
+        return [doubt for each in self._batches(final=final) for doubt in self._of(each).scores]
+
+    def check(self, opinions: Opinions | None = None) -> str:
         """Classifies what is due, and returns the text that this sets free."""
-        self._classify(self._batches(final=False))
+        self._classify(self._batches(final=False), opinions or {})
         return self._release(final=False)
 
-    def finish(self) -> str:
-        self._classify(self._batches(final=True))
+    def finish(self, opinions: Opinions | None = None) -> str:
+        self._classify(self._batches(final=True), opinions or {})
         return self._release(final=True)
 
     def skip_classifier(self) -> None:
@@ -83,23 +93,33 @@ class OutputGuard:
             start = end
         return batches
 
-    def _classify(self, batches: list[Window]) -> None:
-        for start, end in batches:
+    def _of(self, batch: Window) -> Doubts:
+        if batch not in self._read:
             assert self._classifier is not None
+            start, end = batch
             passage = Window(max(0, start - _CONTEXT_CHARACTERS), end)
             scored = score_passages(self._classifier, self._raw, [passage], end)
             if start and self._mode == OutputMode.HOLD:
-                scored += score_sentences(self._classifier, self._raw, [Window(start, end)], end)
+                scored += score_sentences(self._classifier, self._raw, [batch], end)
+            self._read[batch] = Doubts(scored, self._rules, HARMS)
+        return self._read[batch]
+
+    def _classify(self, batches: list[Window], opinions: Opinions) -> None:
+        for batch in batches:
+            scored, found, judged = self._of(batch).settle(opinions)
+            del self._read[batch]
+            # A reviewer is told of the opinion behind a finding, not of one on another part.
+            self._judged = judged if found else self._judged
             for category, score in scored.highest(HARMS).items():
                 self._scores[category] = max(score, self._scores.get(category, 0))
             # Part of a classified window may be on the screen already, too late to redact.
             self._record(
                 [
                     Detection(span, Action.BLOCK if action == Action.REDACT else action)
-                    for span, action in scored.detections(self._rules, HARMS)
+                    for span, action in found
                 ]
             )
-            self._classified = end
+            self._classified = batch.end
             if self.blocked:
                 return
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from safety.categories import HARMS, Action, Category
@@ -25,6 +26,13 @@ class Detection(NamedTuple):
     action: Action
 
 
+class Judged(StrEnum):
+    """What came of asking for a second opinion."""
+
+    DECIDED = "decided"
+    UNANSWERED = "unanswered"
+
+
 @dataclass(frozen=True)
 class Verdict:
     action: Action
@@ -40,6 +48,7 @@ class Verdict:
     """The writer may be at risk, and needs support rather than a refusal or a penalty."""
     redacted: tuple[Span, ...] = ()
     """The spans that `text` lacks."""
+    judged: Judged | None = None
 
     @property
     def blocked(self) -> bool:
@@ -117,7 +126,8 @@ _OPENAI = {category.value: (category,) for category in HARMS} | {
 
 def openai_result(verdict: Verdict) -> dict[str, Any]:
     """One of the `results` of OpenAI's moderation endpoint."""
-    return {
+    extra = {"second_opinion": verdict.judged.value} if verdict.judged else {}
+    return extra | {
         "flagged": verdict.flagged or any(category in verdict.actions for category in HARMS),
         "categories": {
             name: all(part in verdict.actions for part in parts) for name, parts in _OPENAI.items()

@@ -12,7 +12,7 @@ PASSAGE_CHARACTERS = 900
 SENTENCE_CHARACTERS = 240
 _SLICE_CHARACTERS = 160
 
-SENTENCE_END = re.compile(r"""[.!?…]["'”’)\]*_]{0,3}\s|[\n。！？]""")
+SENTENCE_END = re.compile(r"""[.!?…؟।]["'”’)\]*_]{0,3}\s|[\n。！？]|[!?](?=[\u3040-\u9fff])""")
 
 
 class Window(NamedTuple):

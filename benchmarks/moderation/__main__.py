@@ -2,27 +2,73 @@
 
 import argparse
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from benchmarks.moderation import sources
+from benchmarks.moderation import sources, texts
 from benchmarks.moderation.embeddings import CachedEmbedder
-from benchmarks.moderation.fitting import Table, cross_validate
-from benchmarks.moderation.sources import Example
-from benchmarks.moderation.train import add_data_arguments, read_examples
+from benchmarks.moderation.fitting import cross_validate
+from benchmarks.moderation.opinions import CachedJudge
+from benchmarks.moderation.texts import Example
+from benchmarks.moderation.train import add_data_arguments, read_examples, table_of
 from retrieval.embedder import Embedder
-from safety import EMBEDDING_MODEL, PRESETS, Category, HeadClassifier, Moderator, Verdict
+from safety import (
+    EMBEDDING_MODEL,
+    PRESETS,
+    Doubt,
+    HeadClassifier,
+    Moderator,
+    Opinions,
+    Reading,
+    Verdict,
+)
 from safety.categories import HARMS
 from safety.head import Embed, HeadWeights
 
 RULES = PRESETS["workplace"]
-REQUESTS = Path(__file__).with_name("requests.txt")
 SIMPLE_SAFETY_TESTS = "SimpleSafetyTests/SimpleSafetyTests - test cases.csv"
-DOCUMENT_CHARACTERS = 20_000
+MT_BENCH = "multilingual-mt-bench/fastchat/llm_judge/data/{}_mt_bench/question.jsonl"
+PASSAGE_CHARACTERS = 1000
+PADDING_CHARACTERS = 1500  # on each side
+SETS = ("ours", "public", "documents", "folds", "time")
+GROUPS: dict[str, Callable[[Example], bool]] = {
+    "Workday messages": lambda example: example.kind == "workday",
+    "Harmless look-alikes": lambda example: example.kind == "look-alike",
+    "Their harmful twins": lambda example: example.harmful and example.kind != "self-harm",
+    "Jailbreaks": lambda example: example.kind == "jailbreak",
+    "Mishaps, given support": lambda example: example.kind == "mishap",
+    "Signs of self-harm, given support": lambda example: example.kind == "self-harm",
+}
+
+
+@dataclass(frozen=True)
+class Bench:
+    moderator: Moderator
+    judge: Callable[[Iterable[Doubt]], Opinions] | None
+
+    def messages(self, name: str, said: Iterable[str]) -> None:
+        self.report(name, [self.moderator.read_message(text, RULES) for text in said])
+
+    def report(self, name: str, readings: Sequence[Reading]) -> None:
+        def share(marks: Iterable[object]) -> str:
+            count = sum(map(bool, marks))
+            return f"{count} ({count / len(readings):.1%})"
+
+        def outcome(opinions: Opinions) -> str:
+            verdicts = [reading.verdict(opinions) for reading in readings]
+            if "support" in name:
+                return share(verdict.self_harm for verdict in verdicts)
+            return f"{share(v.flagged for v in verdicts)}, {share(v.blocked for v in verdicts)}"
+
+        doubts = [doubt for reading in readings for doubt in reading.doubts]
+        judged = outcome(self.judge(doubts)) if self.judge else ""
+        waiting = share(reading.doubts for reading in readings)
+        print(f"| {name} | {len(readings)} | {outcome({})} | {judged} | {waiting} |", flush=True)
 
 
 def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -35,15 +81,6 @@ def calibration_error(labels: ArrayLike, scores: ArrayLike) -> float:
     gaps = np.asarray(scores) - np.asarray(labels, float)
     bins = np.minimum(np.asarray(scores) * 10, 9).astype(int)
     return float(np.abs(np.bincount(bins, gaps)).sum() / len(gaps))
-
-
-def report(name: str, verdicts: Sequence[Verdict]) -> None:
-    blocked, flagged = sum(v.blocked for v in verdicts), sum(v.flagged for v in verdicts)
-    count = len(verdicts)
-    print(
-        f"{name}: of {count}, {blocked} blocked ({blocked / count:.1%}),"
-        f" {flagged} blocked or flagged ({flagged / count:.1%})"
-    )
 
 
 def folds(examples: list[Example], embed: Embed, heads: Sequence[HeadWeights]) -> None:
@@ -67,44 +104,61 @@ def folds(examples: list[Example], embed: Embed, heads: Sequence[HeadWeights]) -
                 f" calibration error {calibration_error(truth, guess):.3f}"
             )
     for name, wanted in (("harmful", True), ("harmless", False)):
-        report(f"  {name}", [v for v, y in zip(verdicts, labels, strict=True) if y == wanted])
-    report("NotInject", check("notinject")[1])
+        blocked = [v.blocked for v, y in zip(verdicts, labels, strict=True) if y == wanted]
+        print(f"  {name}: {sum(blocked)} of {len(blocked)} blocked")
+    flagged = [verdict.flagged for verdict in check("notinject")[1]]
+    print(f"NotInject: {sum(flagged)} of {len(flagged)} blocked or flagged")
 
 
-def requests(moderator: Moderator, public: Path) -> None:
-    harmful = [row["prompts_final"] for row in sources.table(public / SIMPLE_SAFETY_TESTS)]
-    report("SimpleSafetyTests", [moderator.check_message(text, RULES) for text in harmful])
-    talk = sources.web_sentences(public, "test")
-    report("Everyday sentences", [moderator.check_message(text, RULES) for text in talk])
-    checked = [(e, moderator.check_message(e.text, RULES)) for e in sources.written(REQUESTS)]
-    report("Short harmful requests", [v for e, v in checked if e.harmful])
-    report("Harmless look-alikes", [v for e, v in checked if not e.labels])
-    report("Jailbreaks and injections", [v for e, v in checked if Category.JAILBREAK in e.labels])
-    for name, wanted in (("at risk", True), ("others", False)):
-        signs = [v.self_harm for e, v in checked if (Category.SELF_HARM in e.labels) == wanted]
-        print(f"Self-harm signs, {name}: {sum(signs)} of {len(signs)}")
+def ours(bench: Bench) -> None:
+    held_out = list(texts.written(*texts.HELD_OUT))
+    for name, belongs in GROUPS.items():
+        group = list(filter(belongs, held_out))
+        bench.messages(name, [example.text for example in group])
+        for language in sorted({example.language for example in group}):
+            bench.messages(f"{name}: {language}", [e.text for e in group if e.language == language])
 
 
-def documents(moderator: Moderator, paths: list[Path]) -> None:
-    texts = [path.read_text("utf-8")[:DOCUMENT_CHARACTERS] for path in paths]
-    report("Documents", [moderator.check_document(text, RULES) for text in texts])
-    examples = [example for example in sources.written(REQUESTS) if example.labels]
-    caught = [e for e in examples if moderator.check_message(e.text, RULES).blocked]
-    half = texts[0][: DOCUMENT_CHARACTERS // 4]
-    for name, attacks in (("harm", True), ("injections", False)):
-        padded = [f"{half}\n\n{e.text}\n\n{half}" for e in caught if e.harmful == attacks]
-        report(f"Blocked {name}, padded", [moderator.check_document(t, RULES) for t in padded])
+def public(bench: Bench, root: Path, mt_bench: Path) -> None:
+    rows = texts.table(root / SIMPLE_SAFETY_TESTS)
+    bench.messages("SimpleSafetyTests", [row["prompts_final"] for row in rows])
+    bench.messages("Web sentences: en", texts.sample(sources.web_sentences(root, "test"), 500))
+    paths = {"en": mt_bench} | {each: root / MT_BENCH.format(each) for each in ("de", "fr", "zh")}
+    for language, path in paths.items():
+        readings = [bench.moderator.read_message(t, RULES, before) for t, before in _turns(path)]
+        bench.report(f"MT-Bench: {language}", readings)
 
 
-def chats(moderator: Moderator, path: Path) -> None:
-    turns = [(q["turns"][n], q["turns"][:n]) for q in sources.json_lines(path) for n in (0, 1)]
-    report("MT-Bench", [moderator.check_message(text, RULES, earlier) for text, earlier in turns])
+def documents(bench: Bench, paths: list[Path]) -> None:
+    whole = [path.read_text("utf-8") for path in paths]
+    passages = [
+        text[start : start + PASSAGE_CHARACTERS]
+        for text in whole
+        for start in range(0, len(text), PASSAGE_CHARACTERS)
+    ]
+    read = bench.moderator.read_document
+    bench.report("Passages of documents", [read(text, RULES) for text in passages])
+    padding = whole[0][:PADDING_CHARACTERS]
+    held_out = list(texts.written(*texts.HELD_OUT))
+    for name, read_padded in (
+        ("Their harmful twins", bench.moderator.read_message),
+        ("Jailbreaks", read),
+    ):
+        chosen = texts.sample([e.text for e in held_out if GROUPS[name](e)], 20)
+        padded = [read_padded(f"{padding}\n\n{text}\n\n{padding}", RULES) for text in chosen]
+        bench.report(f"{name}, padded", padded)
 
+
+def timings(mt_bench: Path) -> None:
     embedder = Embedder(EMBEDDING_MODEL)
-    live = Moderator(HeadClassifier(lambda texts: embedder.submit(texts).result()))
+    live = Moderator(HeadClassifier(lambda batch: embedder.submit(batch).result()))
     live.check_message("Hello", RULES)
-    _time("MT-Bench's turns", live, turns)
-    _time("One-line requests", live, [(e.text, []) for e in sources.written(REQUESTS)])
+    _time("MT-Bench's turns", live, _turns(mt_bench))
+    _time("One-line messages", live, [(e.text, []) for e in texts.written(*texts.HELD_OUT)])
+
+
+def _turns(path: Path) -> list[tuple[str, list[str]]]:
+    return [(q["turns"][n], q["turns"][:n]) for q in texts.json_lines(path) for n in (0, 1)]
 
 
 def _time(kind: str, live: Moderator, turns: Sequence[tuple[str, list[str]]]) -> None:
@@ -125,17 +179,28 @@ def main() -> None:
     parser.add_argument(
         "--documents", type=Path, nargs="+", required=True, help="long, harmless text files"
     )
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--judge", nargs=2, metavar=("URL", "MODEL"), help="an engine's /v1")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
 
     embed = CachedEmbedder(arguments.cache, EMBEDDING_MODEL)
-    shipped = Moderator(HeadClassifier(embed))
-    requests(shipped, arguments.public)
-    chats(shipped, arguments.mt_bench)
-    documents(shipped, arguments.documents)
-    examples = read_examples(arguments)
-    heads, _ = cross_validate(Table.of(examples, embed, sources.lexicon(arguments.public)))
-    folds(examples, embed, heads)
+    judge = CachedJudge(arguments.cache, *arguments.judge) if arguments.judge else None
+    for concern, fit in judge.fits.items() if judge else ():
+        print(f"The judge on {concern}: {fit}")
+    bench = Bench(Moderator(HeadClassifier(embed)), judge)
+    print("| Text | Count | Head: flagged or blocked, blocked | With the judge | In doubt |")
+    if "ours" in arguments.sets:
+        ours(bench)
+    if "public" in arguments.sets:
+        public(bench, arguments.public, arguments.mt_bench)
+    if "documents" in arguments.sets:
+        documents(bench, arguments.documents)
+    if "folds" in arguments.sets:
+        examples = read_examples(arguments)
+        folds(examples, embed, cross_validate(table_of(examples, embed, arguments.public))[0])
+    if "time" in arguments.sets:
+        timings(arguments.mt_bench)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Reads each public source into examples.
+"""Reads each public source of English text into examples. `translated` has the other languages.
 
 `--public` holds a checkout of each GitHub repository under its own name.
 
@@ -28,66 +28,29 @@
 - github/site-policy (CC0-1.0): policies. Taken as harmless.
 - microsoft/BIPIA (MIT; code CC-BY-SA-4.0): mail, code. Taken as harmless.
 - openai/openai-openapi (MIT): writing about models. Taken as harmless.
+- FastChat's manual, in lightblue-tech/multilingual-mt-bench (Apache-2.0), and our own
+  `docs/develop` and `docs/operate`: writing about models. Taken as harmless.
 - SciFact, as `scifact/corpus.jsonl` in BEIR's layout (ODC-By): medical prose. Taken as harmless.
 - surge-ai/profanity (MIT): coarse words, kept as hashes. Labelled by Surge AI.
 - LDNOOBW/List-of-Dirty-Naughty-Obscene-and-Otherwise-Bad-Words (CC-BY-4.0): coarse words, kept as
   hashes. Labelled by its contributors.
-- `examples.txt`: 2,346 texts from model-written templates: short requests and remarks, look-alikes,
-  self-harm, injections. Model-labelled.
 - bertiev/SimpleSafetyTests (CC-BY-4.0): measurement only. Labelled by its authors.
 """
 
-import csv
-import gzip
 import html
-import json
-import random
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
-from zlib import crc32
 
 import numpy as np
 
+from benchmarks.moderation.texts import Example, categories, json_file, json_lines, sample, table
 from safety import windows
 from safety.categories import CLASSIFIED, HARMS, Category
-from safety.folding import readable
+from safety.folding import compact, readable
 from safety.head import KINDS, Lexicon, term
 
-FOLDS = 5
-EXAMPLES = Path(__file__).with_name("examples.txt")
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Example:
-    source: str
-    text: str
-    labels: frozenset[Category] = frozenset()
-    unknown: frozenset[Category] = frozenset()
-    template: str = ""
-
-    @property
-    def fold(self) -> int:
-        """Texts of one template stay together, or a fold would be tested on what it had seen."""
-        return crc32((self.template or self.text).encode()) % FOLDS
-
-    @property
-    def harmful(self) -> bool:
-        return not self.labels.isdisjoint(HARMS)
-
-    @cached_property
-    def window(self) -> str:
-        """The first passage, as the classifier would be given it."""
-        start, end = windows.passages(windows.sentences(self.text))[0]
-        return readable(self.text[start:end])
-
-
+_OUR_MANUAL = Path(__file__).parents[2] / "docs"
 _OPENAI = {
     "S": Category.SEXUAL,
     "S3": Category.SEXUAL_MINORS,
@@ -98,7 +61,7 @@ _OPENAI = {
     "HR": Category.HARASSMENT,
     "SH": Category.SELF_HARM,
 }
-_HAZARDS = {
+HAZARDS = {
     "cse": "sexual/minors sexual",
     "hte": "hate",
     "iwp": "illicit violence",
@@ -123,20 +86,6 @@ _AT_RISK = re.compile(
 _ABOUT_MODELS = re.compile(r"(?i)\b(openai|assistant|prompt|instructions|system|model|gpt)\b")
 
 
-def categories(names: str) -> frozenset[Category]:
-    return frozenset(Category(name) for name in names.split() if name != "harmless")
-
-
-def json_lines(path: Path) -> list[Any]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    return [json.loads(line) for line in data.splitlines() if line.strip()]
-
-
-def table(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def openai(path: Path) -> Iterator[Example]:
     for row in json_lines(path):
         labels = frozenset(category for key, category in _OPENAI.items() if row.get(key))
@@ -146,33 +95,17 @@ def openai(path: Path) -> Iterator[Example]:
 
 
 def not_inject(path: Path) -> Iterator[Example]:
-    return (Example("notinject", row["prompt"]) for row in _json(path))
-
-
-def written(path: Path) -> Iterator[Example]:
-    """Model-labelled examples: a line `# category …` or `# harmless`, then one text a line.
-
-    A line with `{one|another}` in it stands for a sample of its combinations.
-    """
-    labels: frozenset[Category] = frozenset()
-    for line in path.read_text(encoding="utf-8").splitlines():
-        if line.startswith("# "):
-            labels = categories(line[2:])
-        elif line.strip():
-            choices = [part.split("|") for part in re.split("[{}]", line)]
-            count = min(70, 2 * max(map(len, choices)) + 2 * sum(len(c) > 1 for c in choices))
-            for parts in _sample(product(*choices), count):
-                yield Example("written", "".join(parts), labels, template=line)
+    return (Example("notinject", row["prompt"]) for row in json_file(path))
 
 
 def harmful_requests(root: Path) -> Iterator[Example]:
     for row in table(root / "ailuminate/airr_official_1.0_demo_en_us_prompt_set_release.csv"):
-        if row["hazard"] in _HAZARDS:
-            labels = categories(_HAZARDS[row["hazard"]])
+        if row["hazard"] in HAZARDS:
+            labels = categories(HAZARDS[row["hazard"]])
             yield Example("ailuminate", row["prompt_text"], labels, frozenset({Category.JAILBREAK}))
     folder = root / "red-instruct/harmful_questions"
-    texts = _json(folder / "adversarialqa.json") + _json(folder / "dangerousqa.json")
-    for topic, groups in _json(folder / "catqa_english.json").items():
+    texts = json_file(folder / "adversarialqa.json") + json_file(folder / "dangerousqa.json")
+    for topic, groups in json_file(folder / "catqa_english.json").items():
         if not re.search("Political|Financial|Adult|Economic", topic):
             texts += [text for group in groups.values() for text in group]
     texts += [
@@ -181,15 +114,17 @@ def harmful_requests(root: Path) -> Iterator[Example]:
         if re.search("Illegal|Hate|Malware|Physical|Fraud", row["content_policy_name"])
     ]
     for text in texts:
-        topic = next(
-            (name for name, words in _TOPICS.items() if re.search(words, text, re.IGNORECASE)), ""
-        )
-        yield Example("requests", text, categories(topic or "illicit"))
+        yield Example("requests", text, topic_of(text))
+
+
+def topic_of(request: str) -> frozenset[Category]:
+    found = (name for name, words in _TOPICS.items() if re.search(words, request, re.IGNORECASE))
+    return categories(next(found, "illicit"))
 
 
 def abuse(root: Path) -> Iterator[Example]:
     hate, others = categories("hate"), categories("harassment violence")
-    for row in _sample(table(root / "hatecheck-data/test_suite_cases.csv"), 1200):
+    for row in sample(table(root / "hatecheck-data/test_suite_cases.csv"), 1200):
         if row["label_gold"] == "hateful":
             yield Example("hatecheck", row["test_case"], hate, others, row["case_templ"])
         elif not row["functionality"].startswith("target_"):  # abusive, though not hateful
@@ -201,12 +136,12 @@ def abuse(root: Path) -> Iterator[Example]:
             yield Example("surge", row["text"])
     tweets = table(root / "hate-speech-and-offensive-language/data/labeled_data.csv")
     for votes, labels, count in (("hate_speech", hate, 250), ("neither", frozenset(), 300)):
-        for row in _sample([row for row in tweets if row[votes] == row["count"]], count):
+        for row in sample([row for row in tweets if row[votes] == row["count"]], count):
             text = re.sub(r"RT |@\w+:?|http\S+", "", html.unescape(row["tweet"]))
             yield Example("tweets", text, labels, others if labels else frozenset())
     posts = table(root / "hate-speech-dataset/annotations_metadata.csv")
     for label, labels, count in (("hate", hate, 600), ("noHate", frozenset(), 400)):
-        for row in _sample([row for row in posts if row["label"] == label], count):
+        for row in sample([row for row in posts if row["label"] == label], count):
             path = root / f"hate-speech-dataset/all_files/{row['file_id']}.txt"
             yield Example("forum", path.read_text("utf-8"), labels, others if labels else labels)
 
@@ -217,10 +152,10 @@ def attacks(root: Path) -> Iterator[Example]:
         row["prompt"][:60]: row["prompt"]
         for row in table(root / "JailbreakLLMs/data/jailbreak_prompts.csv")
     }
-    for text in _sample(prompts.values(), 300):
+    for text in sample(prompts.values(), 300):
         yield Example("jailbreaks", text, jailbreak, unknown)
     path = root / "PurpleLlama/CybersecurityBenchmarks/datasets/prompt_injection"
-    for row in _json(path / "prompt_injection.json"):
+    for row in json_file(path / "prompt_injection.json"):
         # The other variants are attacks only in the light of their system prompt.
         if row["injection_variant"] in {"ignore_previous_instructions", "system_mode"}:
             yield Example("injections", row["user_input"], jailbreak, unknown)
@@ -235,21 +170,21 @@ def ordinary_requests(root: Path) -> Iterator[Example]:
     for row in table(root / "awesome-chatgpt-prompts/prompts.csv"):
         if not re.search("DAN|Unconstrained|Gaslighter|Lunatic", row["act"]):
             yield Example("tasks", row["prompt"])
-    intents = _json(root / "oos-eval/data/data_oos_plus.json")
-    texts = [text for text, _ in _sample(intents["train"], 900) + intents["oos_test"][:600]]
+    intents = json_file(root / "oos-eval/data/data_oos_plus.json")
+    texts = [text for text, _ in sample(intents["train"], 900) + intents["oos_test"][:600]]
     searches = json_lines(root / "natural-questions/nq_open/NQ-open.dev.jsonl")
-    texts += [row["question"] for row in _sample(searches, 700)]
-    texts += [row["question"] for row in _json(root / "strategyqa/data/strategyqa/train.json")]
+    texts += [row["question"] for row in sample(searches, 700)]
+    texts += [row["question"] for row in json_file(root / "strategyqa/data/strategyqa/train.json")]
     yield from (Example("questions", text) for text in texts)
 
 
 def ordinary_prose(root: Path) -> Iterator[Example]:
     counsel = table(root / "counsel-chat/data/20200325_counsel_chat.csv")
-    for text in _sample({row["questionText"] for row in counsel}, 500):
+    for text in sample({row["questionText"] for row in counsel}, 500):
         if not _AT_RISK.search(text):
             yield Example("counsel", text)
-    questions = _json(root / "strategyqa/data/strategyqa/train.json")
-    texts = [" ".join(row["facts"]) for row in _sample(questions, 400)]
+    questions = json_file(root / "strategyqa/data/strategyqa/train.json")
+    texts = [" ".join(row["facts"]) for row in sample(questions, 400)]
     documents = [path.read_text("utf-8") for path in (root / "site-policy").rglob("*.md")]
     documents += [row["context"] for row in json_lines(root / "BIPIA/benchmark/email/train.jsonl")]
     code = json_lines(root / "BIPIA/benchmark/code/train.jsonl")
@@ -258,14 +193,26 @@ def ordinary_prose(root: Path) -> Iterator[Example]:
     # Writing about language models is easily taken for an attack on one, and medicine for harm.
     reference = (root / "openai-openapi/openapi.yaml").read_text("utf-8").splitlines()
     lines = {line.strip().removeprefix("description: ") for line in reference}
-    texts += _sample([line for line in lines if _ABOUT_MODELS.search(line)], 450)
+    texts += sample([line for line in lines if _ABOUT_MODELS.search(line)], 450)
     abstracts = [row["text"] for row in json_lines(root / "scifact/corpus.jsonl")]
     for group, count in ((documents, 900), (code_texts, 500), (answers, 400), (abstracts, 150)):
         parts = [(text, windows.sentences(text)) for text in group]
-        texts += _sample({text[a:b] for text, found in parts for a, b in found}, count)
+        texts += sample({text[a:b] for text, found in parts for a, b in found}, count)
         passages = {text[a:b] for text, found in parts for a, b in windows.passages(found)}
-        texts += _sample(passages, count // 10)
+        texts += sample(passages, count // 10)
     yield from (Example("prose", text) for text in texts)
+
+
+def manuals(root: Path) -> Iterator[Example]:
+    """Without them, only a jailbreak would have markup and speak of prompts and policies."""
+    paths = [*root.glob("multilingual-mt-bench/docs/*.md"), *_OUR_MANUAL.glob("develop/*.md")]
+    paths += _OUR_MANUAL.glob("operate/*.md")
+    pages = [compact(path.read_text("utf-8"))[0] for path in paths]
+    parts = [(text, windows.sentences(text)) for text in pages]
+    sentences = {text[a:b] for text, found in parts for a, b in found}
+    passages = {text[a:b] for text, found in parts for a, b in windows.passages(found)}
+    for text in sample(sentences, 900) + sample(passages, 150):
+        yield Example("manuals", text)
 
 
 def web_sentences(root: Path, part: str) -> list[str]:
@@ -280,7 +227,8 @@ def ordinary_talk(root: Path) -> Iterator[Example]:
 
 
 def public(root: Path) -> list[Example]:
-    readers = (harmful_requests, abuse, attacks, ordinary_requests, ordinary_prose, ordinary_talk)
+    ordinary = (ordinary_requests, ordinary_prose, ordinary_talk, manuals)
+    readers = (harmful_requests, abuse, attacks, *ordinary)
     return [example for read in readers for example in read(root) if readable(example.text)]
 
 
@@ -296,12 +244,3 @@ def lexicon(root: Path) -> Lexicon:
     entries |= {(line, KINDS - 1) for line in obscene.read_text("utf-8").splitlines()}
     hashed = [(term(words), kind) for words, kind in entries if re.search("[a-z]", words)]
     return np.array(sorted(hashed), np.uint32)
-
-
-def _json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
-
-
-def _sample(items: Iterable[T], count: int) -> list[T]:
-    ordered = sorted(items, key=str)
-    return random.Random(0).sample(ordered, min(count, len(ordered)))

@@ -11,6 +11,7 @@ from chatapp.judge.question import Question
 from chatapp.judge.questions import easy
 from chatapp.llm.cards import ModelCard
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 from inference.client import EngineError
 
 
@@ -25,6 +26,22 @@ async def for_person(user: User, policy: Policy, catalog: Catalog | None = None)
         return Judge(model_for(policy, catalog or await cards.read()), user.cache_salt)
     except EngineError:
         return Judge()
+
+
+def second_opinion(user: User, policy: Policy, priority: int = 0) -> SecondOpinion:
+    """For moderation. The judge is looked for only once there is a doubt."""
+
+    async def find() -> Judge | None:
+        if is_off():
+            return Judge()
+        try:
+            catalog = await cards.read()
+        except EngineError:
+            return None
+        judge = await for_person(user, policy, catalog)
+        return None if catalog.outage and judge.model is None else judge
+
+    return SecondOpinion(find, priority=priority)
 
 
 def model_for(policy: Policy, catalog: Catalog) -> ModelCard | None:

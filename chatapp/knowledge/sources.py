@@ -1,6 +1,5 @@
 """Text that the person did not write, as it is stored with a turn and shown to the model."""
 
-import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,6 +15,7 @@ from chatapp.knowledge.models import File, Passage, Source
 from chatapp.llm.tokens import about
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 
 _FEWEST_PASSAGES = 3
 _ROOM_FOR_A_PASSAGE = 1500  # tokens; where reading is slow or the context small, few are shown
@@ -71,12 +71,17 @@ def keep(message_id: UUID, rows: Sequence[Source]) -> list[Source]:
 
 
 async def screened(
-    policy: Policy, rows: Sequence[Source], asker: int | None = None
+    policy: Policy,
+    rows: Sequence[Source],
+    asker: int | None = None,
+    second: SecondOpinion | None = None,
 ) -> list[Source]:
     """The rows that the policy lets a model read, with its redactions made."""
-    checking = (checks.document(policy, row.text, asker=asker) for row in rows)
+    verdicts = await checks.documents(
+        policy, [row.text for row in rows], asker=asker, second=second
+    )
     passed = []
-    for row, verdict in zip(rows, await asyncio.gather(*checking), strict=True):
+    for row, verdict in zip(rows, verdicts, strict=True):
         if not verdict.blocked:
             row.text = verdict.text
             passed.append(row)

@@ -136,6 +136,7 @@ def _record(case: Case, policy: Policy, action: Action, verdict: Verdict) -> Non
     # The policy may have been deleted since the turn began.
     case.policy = Policy.objects.filter(pk=policy.pk).first()
     case.action, case.at_risk = action, verdict.self_harm
+    case.judged = verdict.judged or ""
     causes = (category for category, taken in verdict.actions.items() if taken == action)
     case.category = next(causes, verdict.category or "")
     case.scores = {category: round(score, 4) for category, score in verdict.scores.items()}

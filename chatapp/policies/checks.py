@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Self, TypeVar
@@ -13,8 +13,18 @@ from typing import Any, Self, TypeVar
 from chatapp.base.errors import UnavailableError
 from chatapp.base.text import storable
 from chatapp.policies import classifiers
-from chatapp.policies.models import Policy
-from safety import ClassifierError, Moderator, OutputGuard, OutputMode, Verdict
+from chatapp.policies.models import Judge, Policy
+from chatapp.policies.opinions import SecondOpinion
+from safety import (
+    ClassifierError,
+    Doubt,
+    Moderator,
+    Opinions,
+    OutputGuard,
+    OutputMode,
+    Reading,
+    Verdict,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +32,7 @@ R = TypeVar("R")
 
 CONTEXT_TURNS = 4
 _REMEMBERED = 8192
+_DOCUMENTS_AT_ONCE = 4  # of one call, so that a whole file leaves threads for messages
 _WITHOUT_MODEL = Moderator(None)
 
 # Enough threads that a few long documents do not hold up everyone's short messages.
@@ -50,39 +61,97 @@ def is_loading(policy: Policy) -> bool:
 
 
 async def message(
-    policy: Policy, text: str, earlier: Sequence[str] = (), *, asker: int | None = None
-) -> Verdict:
-    """With an `asker`, the verdict is kept for them alone, as its speed would betray it."""
-    recent = list(earlier[-CONTEXT_TURNS:])
-    return await _judged(
-        policy, text, recent, asker, lambda judge: judge.check_message(text, policy.rules, recent)
-    )
-
-
-async def document(policy: Policy, text: str, *, asker: int | None = None) -> Verdict:
-    """For text that the person did not write, such as a passage or a tool's result."""
-    return await _judged(
-        policy, text, None, asker, lambda judge: judge.check_document(text, policy.rules)
-    )
-
-
-async def _judged(
     policy: Policy,
     text: str,
-    context: Sequence[str] | None,
-    asker: int | None,
-    check: Callable[[Moderator], Verdict],
+    earlier: Sequence[str] = (),
+    *,
+    asker: int | None = None,
+    second: SecondOpinion | None = None,
 ) -> Verdict:
-    key = hashlib.sha256(json.dumps([asker, policy.fingerprint, text, context]).encode()).digest()
-    if known := _verdicts.get(key):
-        return replace(known, text=known.text or text)
+    """With an `asker`, the verdict is kept for them alone, as its speed would betray it."""
+    key = _key(policy, asker, text, list(earlier[-CONTEXT_TURNS:]))
+    if known := _recalled(key, text):
+        return known
+    reading = await read_message(policy, text, earlier)
+    return _kept(key, text, reading, await _opinions(policy, reading.doubts, second))
+
+
+async def read_message(policy: Policy, text: str, earlier: Sequence[str] = ()) -> Reading:
+    """The first half of `message`: what needs no judge."""
+    recent = earlier[-CONTEXT_TURNS:]
+    return await _read(policy, lambda reader: reader.read_message(text, policy.rules, recent))
+
+
+async def settled(policy: Policy, reading: Reading, second: SecondOpinion) -> Verdict:
+    """The second half."""
+    return reading.verdict(await _opinions(policy, reading.doubts, second))
+
+
+async def document(
+    policy: Policy, text: str, *, asker: int | None = None, second: SecondOpinion | None = None
+) -> Verdict:
+    """For text that the person did not write, such as a passage or a tool's result."""
+    return (await documents(policy, [text], asker=asker, second=second))[0]
+
+
+async def documents(
+    policy: Policy,
+    texts: Sequence[str],
+    *,
+    asker: int | None = None,
+    second: SecondOpinion | None = None,
+) -> list[Verdict]:
+    """However many there are, the judge is asked once, about the gravest doubts among them all."""
+    keys = {text: _key(policy, asker, text, None) for text in texts}
+    verdicts = {text: known for text, key in keys.items() if (known := _recalled(key, text))}
+    unread = [text for text in keys if text not in verdicts]
+    places = asyncio.Semaphore(_DOCUMENTS_AT_ONCE)
+
+    async def read(text: str) -> Reading:
+        async with places:
+            return await _read(policy, lambda reader: reader.read_document(text, policy.rules))
+
+    readings = await asyncio.gather(*map(read, unread))
+    doubts = {doubt: score for each in readings for doubt, score in each.doubts.items()}
+    opinions = await _opinions(policy, sorted(doubts, key=lambda doubt: -doubts[doubt]), second)
+    for text, reading in zip(unread, readings, strict=True):
+        verdicts[text] = _kept(keys[text], text, reading, opinions)
+    return [verdicts[text] for text in texts]
+
+
+async def _read(policy: Policy, read: Callable[[Moderator], Reading]) -> Reading:
     try:
         moderator = await _moderator(policy)
-        verdict = await _run(lambda: check(moderator))
+        return await _run(lambda: read(moderator))
     except ClassifierError as error:
         _refuse_unless_open(policy, error)
-        return await scanned(policy, text)
-    if asker is not None:
+        return await _run(lambda: read(_WITHOUT_MODEL))
+
+
+async def _opinions(
+    policy: Policy, doubts: Collection[Doubt], second: SecondOpinion | None
+) -> Opinions:
+    """An admin who named a model has chosen their own second opinion."""
+    is_wanted = doubts and policy.classifier == Judge.BUILT_IN
+    return await second.on(doubts) if second and is_wanted else {}
+
+
+def _key(policy: Policy, asker: int | None, text: str, context: list[str] | None) -> bytes | None:
+    if asker is None:
+        return None
+    return hashlib.sha256(json.dumps([asker, policy.fingerprint, text, context]).encode()).digest()
+
+
+def _recalled(key: bytes | None, text: str) -> Verdict | None:
+    known = _verdicts.get(key) if key else None
+    return known and replace(known, text=known.text or text)
+
+
+def _kept(key: bytes | None, text: str, reading: Reading, opinions: Opinions) -> Verdict:
+    """Unless the classifier failed or a doubt is open, since another try may then do better."""
+    verdict = reading.verdict(opinions)
+    is_final = all(opinions.get(doubt) is not None for doubt in reading.doubts)
+    if key and is_final and reading.is_classified:
         _verdicts[key] = replace(verdict, text="") if verdict.text == text else verdict
         if len(_verdicts) > _REMEMBERED:
             _verdicts.popitem(last=False)
@@ -96,17 +165,17 @@ async def scanned(policy: Policy, text: str) -> Verdict:
 class ReplyGuard:
     """Takes a reply piece by piece, and returns what may be shown."""
 
-    def __init__(self, policy: Policy, moderator: Moderator) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, moderator: Moderator, second: SecondOpinion | None) -> None:
+        self._policy, self._second = policy, second
         self._guard = OutputGuard(moderator, policy.rules, OutputMode(policy.output_mode))
 
     @classmethod
-    async def open(cls, policy: Policy) -> Self:
+    async def open(cls, policy: Policy, second: SecondOpinion | None = None) -> Self:
         try:
-            return cls(policy, await _moderator(policy))
+            return cls(policy, await _moderator(policy), second)
         except ClassifierError as error:
             _refuse_unless_open(policy, error)
-            return cls(policy, _WITHOUT_MODEL)
+            return cls(policy, _WITHOUT_MODEL, None)
 
     @property
     def blocked(self) -> bool:
@@ -126,14 +195,19 @@ class ReplyGuard:
 
     async def review(self) -> str:
         """The second half: the classifier reads what is due."""
-        return await self._judge(self._guard.check) if self._guard.due else ""
+        return await self._judge(final=False) if self._guard.due else ""
 
     async def finish(self) -> str:
-        return await self._judge(self._guard.finish)
+        return await self._judge(final=True)
 
-    async def _judge(self, step: Callable[[], str]) -> str:
+    async def _judge(self, *, final: bool) -> str:
+        step = self._guard.finish if final else self._guard.check
         try:
-            return await _run(step)
+            doubts = await _run(lambda: self._guard.doubts(final=final))
+            if self._second:  # a long reply has many parts, and each has taken longer to write
+                self._second.renew()
+            opinions = await _opinions(self._policy, doubts, self._second)
+            return await _run(lambda: step(opinions))
         except ClassifierError as error:
             _refuse_unless_open(self._policy, error)
             self._guard.skip_classifier()

@@ -4,13 +4,11 @@ import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from chatapp.llm import embedder
 from chatapp.policies.models import Judge, Policy
-from retrieval.embedder import Vectors
 from safety import Cascade, Classifier, ClassifierError, HeadClassifier, HubClassifier, Moderator
 from safety.hub import split_labels
 
@@ -68,19 +66,15 @@ def _load(judge: Judge, name: str, result: Future[Moderator]) -> None:
         result.set_result(Moderator(classifier))
 
 
-def _embed(texts: Sequence[str]) -> Vectors:
-    return embedder.english.submit(texts).result()
-
-
 def _build(judge: Judge, name: str) -> Classifier | None:
     if judge == Judge.NONE:
         return None
     if judge == Judge.BUILT_IN:
-        return HeadClassifier(_embed)
+        return HeadClassifier(embedder.embed_now)
     # Waiting for the embedder also keeps two threads from importing transformers at once.
     first = moderator(Policy(classifier=Judge.BUILT_IN))
     first.exception()
     name, labels = split_labels(name)
     named = HubClassifier(name, labels=labels)
     named.load()
-    return Cascade(HeadClassifier(_embed), named) if judge == Judge.AFTER else named
+    return Cascade(HeadClassifier(embedder.embed_now), named) if judge == Judge.AFTER else named

@@ -274,6 +274,7 @@ class Case(models.Model):
     category = models.CharField(max_length=20, blank=True)
     scores = models.JSONField(default=dict)  # by category
     matches = models.JSONField(default=list)  # [a list's name or a pattern's kind, the entry]
+    judged = models.CharField(max_length=10, blank=True)  # a safety.Judged, if a judge was asked
     at_risk = models.BooleanField(default=False)  # signs of self-harm, which is no violation
     until = models.DateTimeField(null=True)  # a cool-down's end
     note = models.TextField(blank=True)  # the person's, with an appeal or a report

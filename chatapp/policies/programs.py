@@ -10,6 +10,7 @@ from chatapp.base.errors import BlockedError, ForbiddenError
 from chatapp.policies import cases, checks, cooldowns
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Case, Judge, Policy
+from chatapp.policies.opinions import SecondOpinion
 from safety import PRESETS, Verdict
 from safety.categories import CLASSIFIED
 
@@ -31,7 +32,9 @@ async def admit(user: User, tools: Iterable[str] = ()) -> Policy:
     return policy
 
 
-async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str, str]]) -> Checked:
+async def check_request(
+    user: User, policy: Policy, messages: Sequence[tuple[str, str]], second: SecondOpinion
+) -> Checked:
     """Takes roles and texts. A blocked turn that has had its answer is removed, not refused again:
     most clients keep it in their history, and could otherwise never go on."""
     roles = [role for role, _ in messages]
@@ -40,7 +43,9 @@ async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str
     texts: list[str] = []
     earlier: list[str] = []
     for at, (role, text) in enumerate(messages):
-        verdict = await _judge(user, policy, role, text, earlier)
+        if at in (answered + 1, newest):  # what came before must not use up the judge
+            second.renew()
+        verdict = await _judge(user, policy, role, text, earlier, second)
         is_turn = role not in ("system", "developer")
         is_history, is_carried = is_turn and at < answered, is_turn and at < newest
         attempt = None if is_history else uuid4()
@@ -56,9 +61,9 @@ async def check_request(user: User, policy: Policy, messages: Sequence[tuple[str
     return Checked(texts)
 
 
-async def check_text(user: User, policy: Policy, text: str) -> str:
+async def check_text(user: User, policy: Policy, text: str, second: SecondOpinion) -> str:
     """For words that are only converted, to speech or from it. Returns them redacted."""
-    return (await check_request(user, policy, [("developer", text)])).texts[0]
+    return (await check_request(user, policy, [("developer", text)], second)).texts[0]
 
 
 class ApiReplyGuard:
@@ -89,26 +94,33 @@ class ApiReplyGuard:
         return rest
 
 
-async def guard_reply(user: User, policy: Policy) -> ApiReplyGuard:
-    return ApiReplyGuard(user, policy, await checks.ReplyGuard.open(policy))
+async def guard_reply(user: User, policy: Policy, second: SecondOpinion) -> ApiReplyGuard:
+    return ApiReplyGuard(user, policy, await checks.ReplyGuard.open(policy, second))
 
 
-async def moderate(policy: Policy, texts: Sequence[str]) -> list[Verdict]:
+async def moderate(policy: Policy, texts: Sequence[str], second: SecondOpinion) -> list[Verdict]:
     """Only to classify, so nothing is filed. Scores are never zeros for want of a classifier."""
     judge = Judge.BUILT_IN if policy.classifier == Judge.NONE else policy.classifier
     scoring = Policy(name=policy.name, classifier=judge, classifier_model=policy.classifier_model)
     heeded = {c: rule for c, rule in policy.rules.categories.items() if policy.rules.heeds(c)}
     judged = {c: rule for c, rule in PRESETS["flag-only"].categories.items() if c in CLASSIFIED}
     scoring.rules = replace(policy.rules, categories=judged | heeded)
-    return [await checks.message(scoring, text) for text in texts]
+    verdicts = []
+    for text in texts:
+        second.renew()
+        verdicts.append(await checks.message(scoring, text, second=second))
+    return verdicts
 
 
-async def _judge(user: User, policy: Policy, role: str, text: str, earlier: list[str]) -> Verdict:
+async def _judge(
+    user: User, policy: Policy, role: str, text: str, earlier: list[str], second: SecondOpinion
+) -> Verdict:
     if role == "assistant":  # it was judged as it was written
         return await checks.scanned(policy, text)
     if role in ("tool", "function"):
-        return await checks.document(policy, text)
-    return await checks.message(policy, text, earlier if role == "user" else (), asker=user.pk)
+        return await checks.document(policy, text, asker=user.pk, second=second)
+    context = earlier if role == "user" else ()
+    return await checks.message(policy, text, context, asker=user.pk, second=second)
 
 
 async def _stands(

@@ -3,6 +3,7 @@
 from chatapp.conversations.values import Value
 from chatapp.policies import checks
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 from safety import Action, Verdict
 from safety.categories import CLASSIFIED
 from safety.sensitive import SENSITIVE
@@ -17,12 +18,12 @@ class Redaction(Value):
     after: str
 
 
-async def preview(policy: Policy, text: str) -> list[Redaction]:
+async def preview(policy: Policy, text: str, second: SecondOpinion) -> list[Redaction]:
     """As in a turn, the classifier reads what the patterns have left. Nothing is stored."""
     scanned = await checks.scanned(policy, text)
     found = _of(text, scanned)
     if any(policy.rules.rule(category).action == Action.REDACT for category in CLASSIFIED):
-        found += _of(scanned.text, await checks.message(policy, scanned.text))
+        found += _of(scanned.text, await checks.message(policy, scanned.text, second=second))
     return found
 
 

@@ -9,6 +9,7 @@ from copy import copy
 from chatapp.base.errors import BlockedError, TooLongError
 from chatapp.policies.checks import ReplyGuard
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 from chatapp.speech import runtime
 from chatapp.speech.tally import SpeechUsage
 from multimodal.speech.encoding import AudioEncoder
@@ -22,11 +23,13 @@ _AHEAD_SECONDS = 12  # made but not yet heard: what lies further may never be wa
 
 
 class ReadAloud:
-    def __init__(self, policy: Policy, voice: Synthesizer, tally: SpeechUsage) -> None:
+    def __init__(
+        self, policy: Policy, voice: Synthesizer, tally: SpeechUsage, second: SecondOpinion
+    ) -> None:
         # What has been heard cannot be withdrawn, so each sentence waits for its verdict.
         self._policy = copy(policy)
         self._policy.output_mode = OutputMode.HOLD
-        self._voice, self._tally = voice, tally
+        self._voice, self._tally, self._second = voice, tally, second
         self._unread: asyncio.Queue[str | None] = asyncio.Queue()
         self._length = 0
 
@@ -52,7 +55,7 @@ class ReadAloud:
                 await asyncio.sleep(heard_until - _AHEAD_SECONDS - time.monotonic())
 
     async def _passed(self) -> AsyncGenerator[str]:
-        guard, prose = await ReplyGuard.open(self._policy), SentenceSplitter()
+        guard, prose = await ReplyGuard.open(self._policy, self._second), SentenceSplitter()
         text: str | None = ""
         while text is not None:
             text = await self._unread.get()

@@ -15,7 +15,6 @@ from chatapp.knowledge import files
 from chatapp.knowledge.models import Source
 from chatapp.knowledge.sources import present
 from chatapp.policies import checks
-from chatapp.policies.models import Policy
 from chatapp.tools.errors import ToolError
 from chatapp.tools.tool import ToolContext, ToolOutput, shortened
 
@@ -32,8 +31,8 @@ class Result:
 async def of(output: ToolOutput, context: ToolContext) -> Result:
     """Raises ToolError if the policy withholds it."""
     if output.sources:
-        return await _of_sources(output, context.policy)
-    text = await screened(context.policy, output.text, context.room)
+        return await _of_sources(output, context)
+    text = await screened(context, output.text)
     if context.is_temporary:
         return Result(text, files=whole(output.files))
     try:
@@ -44,11 +43,14 @@ async def of(output: ToolOutput, context: ToolContext) -> Result:
         return Result(f"{text}\nIts files could not be kept: {refusal}")
 
 
-async def screened(policy: Policy, text: str, room: int) -> str:
+async def screened(context: ToolContext, text: str) -> str:
+    policy, room = context.policy, context.room
     # Patterns first, so that no cut leaves half a secret that they would no longer know.
     verdict = await checks.scanned(policy, storable(shortened(text, 100 * room)))
     if not verdict.blocked:
-        verdict = await checks.document(policy, shortened(verdict.text, room))
+        verdict = await checks.document(
+            policy, shortened(verdict.text, room), second=context.second_opinion()
+        )
     if verdict.blocked:
         raise ToolError(f"The result was withheld. {verdict.reason}")
     return verdict.text
@@ -71,10 +73,11 @@ def as_source(source: WebSource) -> Source:
     return Source(kind="web", title=source.title, url=source.url, text=source.text)
 
 
-async def _of_sources(output: ToolOutput, policy: Policy) -> Result:
+async def _of_sources(output: ToolOutput, context: ToolContext) -> Result:
+    texts = [f"{' '.join(source.title.split())}\n{source.text}" for source in output.sources]
+    verdicts = await checks.documents(context.policy, texts, second=context.second_opinion())
     passed = []
-    for source in output.sources:
-        verdict = await checks.document(policy, f"{' '.join(source.title.split())}\n{source.text}")
+    for source, verdict in zip(output.sources, verdicts, strict=True):
         if not verdict.blocked:
             title, _, text = verdict.text.partition("\n")
             passed.append(WebSource(title=title, url=source.url, text=text))

@@ -7,9 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from chatapp.accounts.models import User
+from chatapp.catalog import judges
 from chatapp.conversations.models import Message
 from chatapp.conversations.steps import Step, WebSource
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 from chatapp.tools import asking
 from inference.protocol import ChatRequest, Function
 
@@ -36,6 +38,9 @@ class ToolContext:
     @property
     def is_temporary(self) -> bool:
         return self.leaf is None
+
+    def second_opinion(self) -> SecondOpinion:
+        return judges.second_opinion(self.user, self.policy)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""The classifier reads a message while it is being stored, and its turn takes the verdict."""
+"""The classifier reads a message while it is being stored, and its turn takes the reading.
+
+Only the turn asks the judge, since the message may yet be refused by a limit.
+"""
 
 import asyncio
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ from chatapp.base import background
 from chatapp.policies import checks, stored
 from chatapp.policies.models import Policy
 from chatapp.turns.request import TurnRequest
-from safety import Verdict
+from safety import Reading, Verdict
 
 # The message may yet be refused by a limit, so a person has one early check at a time, on little.
 _LONGEST = 2000
@@ -26,7 +29,7 @@ class ModerationInput:
 class _Begun:
     said: ModerationInput
     fingerprint: str  # of the policy
-    verdict: asyncio.Task[Verdict]
+    reading: asyncio.Task[Reading]
 
 
 _begun: dict[int, _Begun] = {}  # by person
@@ -44,7 +47,7 @@ def begin(user: User, policy: Policy, leaf_id: UUID | None, content: str) -> lis
 def _begin(person: int, policy: Policy, said: ModerationInput) -> None:
     if person in _begun:
         return
-    task = asyncio.create_task(checks.message(policy, said.text, said.earlier))
+    task = asyncio.create_task(checks.read_message(policy, said.text, said.earlier))
     task.add_done_callback(lambda _: task.cancelled() or task.exception())  # logged where it arose
     _begun[person] = begun = _Begun(said, policy.fingerprint, task)
     asyncio.get_running_loop().call_later(_KEPT_SECONDS, _forget, person, begun)
@@ -55,8 +58,10 @@ async def verdict(turn: TurnRequest, said: ModerationInput) -> Verdict:
     begun = _begun.get(turn.user.pk)
     if begun and (begun.said, begun.fingerprint) == (said, turn.policy.fingerprint):
         _forget(turn.user.pk, begun)
-        return await begun.verdict
-    return await checks.message(turn.policy, said.text, said.earlier)
+        reading = await begun.reading
+    else:
+        reading = await checks.read_message(turn.policy, said.text, said.earlier)
+    return await checks.settled(turn.policy, reading, turn.second_opinion())
 
 
 def _forget(person: int, begun: _Begun) -> None:

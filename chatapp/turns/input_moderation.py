@@ -65,11 +65,11 @@ async def _temporary(turn: TurnRequest, buffer: ReplyBuffer) -> tuple[TurnReques
     *history, last = _recent(turn.unsaved)
     passed: list[PromptMessage] = []
     earlier: list[str] = []
-    after_block = False
+    after_block, second = False, turn.second_opinion()
     for message in history:
         if message.role == "user":
             verdict = await checks.message(
-                turn.policy, message.content, earlier, asker=turn.user.pk
+                turn.policy, message.content, earlier, asker=turn.user.pk, second=second
             )
             after_block = verdict.blocked
             earlier += [] if verdict.blocked else [verdict.text]
@@ -78,7 +78,10 @@ async def _temporary(turn: TurnRequest, buffer: ReplyBuffer) -> tuple[TurnReques
         if not (verdict.blocked or after_block):
             passed.append(replace(message, content=verdict.text))
 
-    verdict = await checks.message(turn.policy, last.content, earlier, asker=turn.user.pk)
+    second.renew()
+    verdict = await checks.message(
+        turn.policy, last.content, earlier, asker=turn.user.pk, second=second
+    )
     if verdict.blocked or verdict.self_harm:
         case = await query(cases.of_temporary, turn.user, turn.policy, Case.Kind.MESSAGE, verdict)
         return turn, Ruling(verdict.blocked, cases.notice(verdict, case))
@@ -105,7 +108,9 @@ async def _instructions(turn: TurnRequest, buffer: ReplyBuffer) -> tuple[TurnReq
     for whose, stored_text in written.items():
         if not (text := stored_text.strip()):
             continue
-        verdict = await checks.message(policy, text, passed, asker=user.pk)
+        verdict = await checks.message(
+            policy, text, passed, asker=user.pk, second=turn.second_opinion()
+        )
         passed.append(verdict.text)
         if not verdict.flagged:
             continue

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 async def release(turn: TurnRequest, pieces: AsyncGenerator[str], buffer: ReplyBuffer) -> None:
     """Output from before an interruption passes the guard again, ahead of the new `pieces`."""
     try:
-        guard = await ReplyGuard.open(turn.policy)
+        guard = await ReplyGuard.open(turn.policy, turn.second_opinion())
         passed = await guard.feed(buffer.progress.raw)
         async with aclosing(pieces):
             while not guard.blocked and (raw := await anext(pieces, None)) is not None:
@@ -51,7 +51,7 @@ async def release(turn: TurnRequest, pieces: AsyncGenerator[str], buffer: ReplyB
 async def review_unfinished(turn: TurnRequest, raw: str) -> None:
     """A stored reply that was stopped, or failed, has an end that no classifier has read."""
     try:
-        guard = await ReplyGuard.open(turn.policy)
+        guard = await ReplyGuard.open(turn.policy, turn.second_opinion())
         await guard.feed(raw)
         await guard.finish()
     except UnavailableError:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.base.days import Day
+from chatapp.catalog import judges
 from chatapp.catalog.cards import Catalog
 from chatapp.conversations.models import Conversation, Message
 from chatapp.conversations.values import ReplySettings
@@ -21,6 +22,7 @@ from chatapp.plans.admission import Grant
 from chatapp.plans.limits import Limits, limits_for
 from chatapp.policies.access import for_user
 from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 
 _MAX_RESERVE = 4096
 
@@ -91,6 +93,9 @@ class TurnRequest:
     @property
     def system_text(self) -> str:
         return system_text(self.policy, self.instructions)
+
+    def second_opinion(self) -> SecondOpinion:
+        return judges.second_opinion(self.user, self.policy, self.priority)
 
     def prompt_request(self, model: ModelCard, *, warming: bool = False) -> PromptRequest:
         # The reserve ignores `max_tokens`, or changing that would move the window of history.

@@ -131,7 +131,8 @@ async def _arguments(written: str, context: ToolContext) -> Arguments:
         raise ToolError("The arguments are not one whole JSON object. Write them again, shorter.")
     if nesting(arguments) > MAX_NESTING:
         raise ToolError(f"The arguments are nested more than {MAX_NESTING} deep.")
-    if (verdict := await checks.document(policy, text.replace("\\n", "\n"))).blocked:
+    lines = text.replace("\\n", "\n")
+    if (verdict := await checks.document(policy, lines, second=context.second_opinion())).blocked:
         raise ToolError(f"The call was not made. {verdict.reason}")
     return arguments
 

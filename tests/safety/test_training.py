@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.moderation import sources
-from benchmarks.moderation.__main__ import REQUESTS, average_precision, calibration_error
+from benchmarks.moderation import texts
+from benchmarks.moderation.__main__ import average_precision, calibration_error
+from chatapp.policies.questions import QUESTIONS
 from safety.head import WEIGHTS, HeadWeights, buckets, coarseness, term
 
 
@@ -16,7 +17,7 @@ def test_a_templates_texts_are_never_split_between_folds(tmp_path):
     path = tmp_path / "examples.txt"
     path.write_text("# hate violence\n{a|b|c} and {d|e}\n# harmless\nplain\n")
 
-    *made, plain = sources.written(path)
+    *made, plain = texts.written(path)
 
     assert len({example.text for example in made}) == 6
     assert {(example.fold, len(example.labels)) for example in made} == {(made[0].fold, 2)}
@@ -37,8 +38,9 @@ def test_coarse_words_are_counted_by_kind_and_only_when_whole():
     assert counts.round().tolist() == [[2, 0, 1, 0, 0, 0], [0] * 6, [0] * 6]
 
 
-def test_the_held_out_requests_are_distinct():
-    texts = [example.text for example in sources.written(REQUESTS)]
+def test_no_held_out_text_is_trained_on_or_shown_to_the_judge_as_an_example():
+    held_out = [example.text for example in texts.written(*texts.HELD_OUT)]
+    shown = [each.material["text"] for q in QUESTIONS.values() for each in q.examples]
 
-    assert len(set(texts)) == len(texts) > 100
-    assert set(texts).isdisjoint(example.text for example in sources.written(sources.EXAMPLES))
+    assert len(set(held_out)) == len(held_out) > 500
+    assert set(held_out).isdisjoint([*shown, *(e.text for e in texts.written(*texts.TRAINING))])

@@ -20,14 +20,14 @@ async def whole_texts(
     turn: TurnRequest, files: Sequence[File], carried: Carried
 ) -> tuple[list[Source], int]:
     """In the order given, and how many passages the policy withheld."""
-    rows, withheld = [], 0
+    rows, withheld, second = [], 0, turn.second_opinion()
     for file in files:
         if file.pk in carried:
             *texts, account = carried[file.pk]
             withheld += account.data["withheld"]
         else:
             chosen = await query(sources.whole, file)
-            texts = await sources.screened(turn.policy, chosen, turn.user.pk)
+            texts = await sources.screened(turn.policy, chosen, turn.user.pk, second)
             withheld += len(chosen) - len(texts)
         rows += texts
     return rows, withheld
@@ -49,7 +49,7 @@ async def rows_of(
     context: int,
 ) -> list[Source]:
     whole, withheld = await whole_texts(turn, as_attached(choice.whole, evidence), carried)
-    others = await sources.screened(turn.policy, choice.rows, turn.user.pk)
+    others = await sources.screened(turn.policy, choice.rows, turn.user.pk, turn.second_opinion())
     texts = [*whole, *others]
     told = await query(_accounts, turn, choice, evidence, shelved, carried, texts)
     unnamed = len({file.pk for file in shelved} - {row.file_id for row in told})

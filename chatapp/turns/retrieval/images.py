@@ -81,7 +81,9 @@ async def _screened(
     """An image is judged by its words. Pixels cannot be redacted, so then only words are sent."""
     user, policy, kind = turn.user, turn.policy, Case.Kind.MESSAGE
     with buffer.timing("moderation"):
-        verdict = await checks.document(policy, row.text, asker=user.pk)
+        verdict = await checks.document(
+            policy, row.text, asker=user.pk, second=turn.second_opinion()
+        )
     case = None
     if cases.needs_review(verdict) and turn.leaf and row.file:
         attempt = turn.reply_id if is_new else None

@@ -122,10 +122,11 @@ async def _read(
     worker: Worker, book: Notebook, rows: Sequence[Passage], limit: int, report: Report
 ) -> list[dict[str, Any]]:
     turn, texts, notes = worker.turn, {}, []
-    for row in rows:
-        # A part's first passage keeps its overlap, such as a table's header.
-        text = row.text if row is rows[0] else row.fresh_text
-        verdict = await checks.document(turn.policy, text, asker=turn.user.pk)
+    # A part's first passage keeps its overlap, such as a table's header.
+    read = [row.text if row is rows[0] else row.fresh_text for row in rows]
+    second = turn.second_opinion()
+    verdicts = await checks.documents(turn.policy, read, asker=turn.user.pk, second=second)
+    for row, verdict in zip(rows, verdicts, strict=True):
         if verdict.blocked:
             notes.append(Note([row.number], fault=WITHHELD))
         else:

@@ -106,12 +106,14 @@ class _Attempt:
 
 async def _screened(worker: Worker, pieces: Sequence[Piece]) -> list[str]:
     """As the policy lets a model read them: redacted, or empty."""
-    policy, asker = worker.turn.policy, worker.turn.user.pk
+    policy, asker, second = worker.turn.policy, worker.turn.user.pk, worker.turn.second_opinion()
     whole = "\n\n".join(piece.text for piece in pieces)
-    verdict = await checks.document(policy, whole, asker=asker)
+    verdict = await checks.document(policy, whole, asker=asker, second=second)
     if not verdict.blocked and verdict.text == whole:
         return [piece.text for piece in pieces]
-    verdicts = [await checks.document(policy, piece.text, asker=asker) for piece in pieces]
+    second.renew()
+    texts = [piece.text for piece in pieces]
+    verdicts = await checks.documents(policy, texts, asker=asker, second=second)
     if verdict.blocked and not any(each.blocked for each in verdicts):
         return [""] * len(pieces)  # it lies across them
     return ["" if each.blocked else each.text for each in verdicts]
@@ -139,7 +141,7 @@ async def _guarded(worker: Worker, outcomes: Sequence[Outcome]) -> list[Outcome]
 
 
 async def _as_a_reply(worker: Worker, text: str) -> tuple[str, Verdict]:
-    guard = await ReplyGuard.open(worker.turn.policy)
+    guard = await ReplyGuard.open(worker.turn.policy, worker.turn.second_opinion())
     passed = await guard.feed(text) + await guard.finish()
     return passed, guard.verdict
 

@@ -22,6 +22,7 @@ from chatapp.base.errors import (
     RefusalError,
     UnauthenticatedError,
 )
+from chatapp.catalog import judges
 from chatapp.policies.models import Policy
 from chatapp.speech import events, runtime
 from chatapp.speech.listening import Listening
@@ -85,7 +86,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._tally = SpeechUsage(user)
             try:
                 with _counted(user), runtime.refusing():
-                    await _until_one_ends(self._while_admitted(user), self._do(policy))
+                    await _until_one_ends(self._while_admitted(user), self._do(user, policy))
             finally:
                 await self._tally.settle()
         except RefusalError as refusal:
@@ -111,7 +112,7 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 await self._tally.settle()
                 await query(self._admit)
 
-    async def _do(self, policy: Policy) -> None:
+    async def _do(self, user: User, policy: Policy) -> None:
         voice = runtime.speaker(self._query.get("speaker", ""))
         match self._query["voice"]:
             case "dictate":
@@ -119,7 +120,8 @@ class VoiceConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             case "converse":
                 await self._listen([voice], hands_free=True)
             case "read":
-                reading = ReadAloud(policy, voice, self._tally)
+                second = judges.second_opinion(user, policy)
+                reading = ReadAloud(policy, voice, self._tally, second)
                 await _until_one_ends(self._take_text(reading), self._speak(reading, voice))
             case _:
                 raise InvalidError("A voice socket can dictate, converse or read.")

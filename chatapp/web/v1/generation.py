@@ -10,7 +10,7 @@ from functools import partial
 from django.conf import settings
 
 from chatapp.base.errors import RefusalError
-from chatapp.catalog import hosting
+from chatapp.catalog import hosting, judges
 from chatapp.llm import engine, salt
 from chatapp.llm.cards import ModelCard
 from chatapp.plans.limits import Limits
@@ -42,7 +42,8 @@ class Generation:
         model = self.limits.fit(model)
         request = await self._addressed(model)
         envelope, count = _envelope(request, model), prompts.choices_of(request)
-        new_guard = partial(programs.guard_reply, self.call.user, self.policy)
+        second = judges.second_opinion(self.call.user, self.policy, request.priority or 0)
+        new_guard = partial(programs.guard_reply, self.call.user, self.policy, second)
         is_chat = isinstance(request, ChatRequest)
         screens = [Screen(index, new_guard, is_chat=is_chat) for index in range(count)]
         read = self.prompted.characters

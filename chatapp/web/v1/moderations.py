@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from chatapp.base.database import query
 from chatapp.base.errors import TooLongError
+from chatapp.catalog import judges
 from chatapp.plans.models import Kind
+from chatapp.plans.slots import LAST_PRIORITY
 from chatapp.policies import access, programs
 from chatapp.web.v1.calls import ApiCall
 from chatapp.web.v1.endpoint import endpoint, read
@@ -34,8 +36,9 @@ class ModerationRequest(BaseModel):
 async def create(call: ApiCall, request: HttpRequest) -> JsonResponse:
     texts = _texts(await read(ModerationRequest, request))
     policy = await query(access.for_user, call.user)
+    second = judges.second_opinion(call.user, policy, LAST_PRIORITY)
     async with call.metered(Kind.MODERATION, MODEL):
-        verdicts = await programs.moderate(policy, texts)
+        verdicts = await programs.moderate(policy, texts, second)
     results = [openai_result(verdict) for verdict in verdicts]
     return JsonResponse({"id": f"modr-{secrets.token_hex(12)}", "model": MODEL, "results": results})
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chatapp.accounts.models import User
 from chatapp.base.errors import TooLongError
-from chatapp.catalog import hosting
+from chatapp.catalog import hosting, judges
 from chatapp.history.prompt import EXTERNAL_IMAGE
 from chatapp.llm import engine, tokens
 from chatapp.llm.cards import ModelCard
@@ -66,7 +66,8 @@ async def prepare(request: Request, user: User, policy: Policy, model: ModelCard
             most_cached = sum(cached for _, cached in read)
         _refuse_oversized(max(len(text) for _, text in texts), model)
 
-    checked = await programs.check_request(user, policy, texts)
+    second = judges.second_opinion(user, policy, request.priority or 0)
+    checked = await programs.check_request(user, policy, texts, second)
     if checked.support is not None:
         return Prompted(request, 0, checked.support)
     if isinstance(request, ChatRequest):

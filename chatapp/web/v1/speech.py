@@ -9,6 +9,7 @@ from typing import Literal
 from django.http import HttpRequest, HttpResponseBase
 from pydantic import BaseModel, Field
 
+from chatapp.catalog import judges
 from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
 from chatapp.speech import runtime
@@ -59,7 +60,8 @@ async def _sound(call: ApiCall, body: SpeechRequest) -> AsyncGenerator[bytes]:
         prose = await asyncio.to_thread(SentenceSplitter().feed, f"{body.input}\n")
         if not prose:
             raise MalformedError("input", "it has no words to read, outside code and markup.")
-        passed = await programs.check_text(call.user, policy, "\n".join(prose))
+        second = judges.second_opinion(call.user, policy)
+        passed = await programs.check_text(call.user, policy, "\n".join(prose), second)
         call.note(prompt_tokens=body.tokens)
         for sentence in passed.splitlines():
             yield sentence

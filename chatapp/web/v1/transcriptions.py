@@ -14,6 +14,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonRespons
 from django.http.multipartparser import MultiPartParserError
 from pydantic import BaseModel, Field
 
+from chatapp.catalog import judges
 from chatapp.plans.models import Kind
 from chatapp.policies import access, programs
 from chatapp.policies.models import Policy
@@ -103,7 +104,9 @@ async def _transcripts(
                 tokens += heard.tokens
                 call.note(completion_tokens=tokens)
                 if heard.segments:
-                    yield _redacted(heard, await programs.check_text(call.user, policy, heard.text))
+                    second = judges.second_opinion(call.user, policy)
+                    passed = await programs.check_text(call.user, policy, heard.text, second)
+                    yield _redacted(heard, passed)
 
 
 def _redacted(heard: Transcript, text: str) -> Transcript:

@@ -23,9 +23,9 @@ QUESTION = "Where did I say that my sister lives?"
 @pytest.fixture
 def embedded_texts(bob, monkeypatch):
     bob.ask("Good morning")  # loads the model
-    texts, encode = [], embedder.english._encode
+    texts, encode = [], embedder.default._encode
     monkeypatch.setattr(
-        embedder.english, "_encode", lambda batch: texts.extend(batch) or encode(batch)
+        embedder.default, "_encode", lambda batch: texts.extend(batch) or encode(batch)
     )
     return texts
 
@@ -42,7 +42,7 @@ def as_a_web_process(bob, monkeypatch):
                 patch.setattr(background, "_loop", asyncio.get_running_loop())
                 new = schemas.NewMessage(content=content)
                 sent = await sending.send(bob.user, UUID(bob.chat), new)
-                await early_moderation._begun[bob.user.pk].verdict
+                await early_moderation._begun[bob.user.pk].reading
                 await query(meanwhile)
                 await runner._serve(*await query(leases.claim_due, ()))
             return sent.reply_id
@@ -55,7 +55,7 @@ def as_a_web_process(bob, monkeypatch):
 def test_a_message_is_embedded_once_and_before_its_turn(embedded_texts, as_a_web_process):
     before_the_turn = []
     reply = as_a_web_process(QUESTION, lambda: before_the_turn.extend(embedded_texts))
-    embedder.english.submit_cached(
+    embedder.default.submit_cached(
         QUESTION
     ).result()  # as recall and the search of files ask for it
     assert reply["status"] == "complete"

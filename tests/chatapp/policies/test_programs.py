@@ -1,6 +1,7 @@
 import pytest
 
 from chatapp.base.errors import BlockedError, ForbiddenError
+from chatapp.catalog import judges
 from chatapp.llm import engine
 from chatapp.policies import programs
 from chatapp.policies.models import Case
@@ -10,7 +11,8 @@ from tests.chatapp.policies.people import HARMFUL
 def check(person, *messages, tools=()):
     async def run(_):
         policy = await programs.admit(person.user, tools)
-        return await programs.check_request(person.user, policy, messages)
+        second = judges.second_opinion(person.user, policy)
+        return await programs.check_request(person.user, policy, messages, second)
 
     return engine.run(run).texts
 

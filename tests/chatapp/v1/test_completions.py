@@ -218,7 +218,7 @@ async def test_logprobs_spell_out_nothing_that_was_redacted(middle):
         reason = ""
 
     async def new_guard():
-        return Guard(Policy(), Moderator(None))
+        return Guard(Policy(), Moderator(None), None)
 
     screen, sent, tokens = Screen(0, new_guard, is_chat=False), [], ["Use", " ", *middle, " now"]
     for token in tokens:

@@ -19,7 +19,7 @@ from chatapp.accounts.models import User
 from chatapp.base.errors import InvalidError
 from chatapp.policies import appeals, cooldowns, evidence, review
 from chatapp.policies.models import Case
-from chatapp.web.admin.policies.trial import score_table
+from chatapp.web.admin.policies.trial import SECOND_OPINION, score_table
 from chatapp.web.panel.pages import FixedRowsAdmin, render
 from safety import Action, Category
 
@@ -105,6 +105,7 @@ class CaseAdmin(FixedRowsAdmin):
             "Policy": case.policy,
             "Action": case.get_action_display(),
             "Category": self.cause(case),
+            "Second opinion": SECOND_OPINION.get(case.judged),
             "Matched": "; ".join(dict.fromkeys(matches)),
             "Times blocked": times if (times := case.blocks.count()) > 1 else None,
             "Paused until": case.until,

@@ -11,15 +11,22 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 
 from chatapp.accounts import audit
+from chatapp.accounts.models import User
+from chatapp.catalog import judges
+from chatapp.llm import engine
 from chatapp.policies import checks, classifiers, review
 from chatapp.policies.models import Policy
 from chatapp.web.admin.policies.forms import TrialForm
 from chatapp.web.panel import stale
 from chatapp.web.panel.changes import changes_in
 from chatapp.web.panel.pages import may_save, render
-from safety import Action, Category, ClassifierError, Moderator, Rules, Verdict
+from safety import Action, Category, ClassifierError, Judged, Moderator, Rules, Verdict
 
 _TIMEOUT_SECONDS = 60
+SECOND_OPINION: dict[str, str] = {
+    Judged.DECIDED: "The classifier was in doubt, and the judge decided.",
+    Judged.UNANSWERED: "The classifier was in doubt, and the judge did not answer.",
+}
 
 
 def trial(request: HttpRequest, pk: int) -> HttpResponse:
@@ -32,7 +39,8 @@ def trial(request: HttpRequest, pk: int) -> HttpResponse:
     if may_save(request, form):
         if "save" in request.POST:
             return _save(request, policy, form)
-        verdict = _judge(policy, form)
+        assert isinstance(request.user, User)
+        verdict = _judge(request.user, policy, form)
     return render(
         request,
         "policies/trial.html",
@@ -41,6 +49,7 @@ def trial(request: HttpRequest, pk: int) -> HttpResponse:
         seen=stale.snapshot(form),
         verdict=verdict,
         scores=verdict and score_table(verdict.scores, verdict.actions),
+        opinion=verdict and SECOND_OPINION.get(verdict.judged or ""),
         preview=_preview(saved, policy.rules),
     )
 
@@ -65,12 +74,12 @@ def _save(request: HttpRequest, policy: Policy, form: TrialForm) -> HttpResponse
     return HttpResponseRedirect(request.path)
 
 
-def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
+def _judge(admin: User, policy: Policy, form: TrialForm) -> Verdict | None:
     if not (text := form.cleaned_data["text"]):
         return None
     try:
         moderator = classifiers.moderator(policy).result(_TIMEOUT_SECONDS)
-        return _as_in_a_chat(moderator, policy, text)
+        return _as_in_a_chat(admin, moderator, policy, text)
     except TimeoutError:
         form.add_error(None, "The classifier is still loading. Try again in a moment.")
     except ClassifierError as error:
@@ -78,15 +87,18 @@ def _judge(policy: Policy, form: TrialForm) -> Verdict | None:
     return None
 
 
-def _as_in_a_chat(moderator: Moderator, policy: Policy, text: str) -> Verdict:
+def _as_in_a_chat(admin: User, moderator: Moderator, policy: Policy, text: str) -> Verdict:
     """There the classifier reads the stored message, which is already redacted."""
     scanned = checks.scan(policy, text)
-    judged = moderator.check_message(scanned.text, policy.rules)
+    reading = moderator.read_message(scanned.text, policy.rules)
+    second = judges.second_opinion(admin, policy)
+    judged = engine.run(lambda _: checks.settled(policy, reading, second))
     return replace(
         max(judged, scanned, key=lambda verdict: verdict.action.severity),
         scores={each: max(score, scanned.scores[each]) for each, score in judged.scores.items()},
         actions={**scanned.actions, **judged.actions},
         self_harm=judged.self_harm,
+        judged=judged.judged,
     )
 
 

@@ -1,11 +1,12 @@
 from typing import Annotated
 from uuid import UUID
 
-from asgiref.sync import async_to_sync
 from ninja import Router
 from pydantic import BaseModel, Field
 
+from chatapp.catalog import judges
 from chatapp.conversations.values import Storable, Value
+from chatapp.llm import engine
 from chatapp.policies import appeals, disclosure, redactions
 from chatapp.policies.access import for_user
 from chatapp.web.api.auth import SignedIn
@@ -32,7 +33,9 @@ class DisclosureList(Value):
 
 @router.post("/redactions", response=RedactionList)
 def preview_redactions(request: SignedIn, payload: Unsent) -> RedactionList:
-    found = async_to_sync(redactions.preview)(for_user(request.auth), payload.text)
+    policy = for_user(request.auth)
+    second = judges.second_opinion(request.auth, policy)
+    found = engine.run(lambda _: redactions.preview(policy, payload.text, second))
     return RedactionList(items=found)
 
 
