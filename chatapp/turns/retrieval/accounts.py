@@ -66,7 +66,8 @@ async def rows_of(
 
 
 def trace_of(rows: Sequence[Source]) -> dict[str, Any]:
-    noted = next((row.data["trace"] for row in rows if row.kind == sources.PLAN), {})
+    plans = (row.data["trace"] for row in rows if row.kind == sources.PLAN)
+    noted: dict[str, Any] = next(plans, {})
     return {**noted, "coverage": coverage.of(rows)}
 
 
