@@ -40,8 +40,13 @@ async def rewrite(
     shown = [replace(piece, text=text) for piece, text in zip(pieces, allowed, strict=True) if text]
     tries = int(again or worker.turn.is_regenerated)
     written = await _Attempt(worker, report, tries).of(shown) if shown else []
-    passed = iter(await _guarded(worker, written))
-    return [next(passed) if text else Outcome("", WITHHELD) for text in allowed]
+    passed = zip(written, await _guarded(worker, written), strict=True)
+    outcomes = []
+    for piece, text in zip(pieces, allowed, strict=True):
+        raw, outcome = next(passed) if text else [Outcome("", WITHHELD)] * 2
+        is_redacted = outcome.text and (text != piece.text or outcome.text != raw.text)
+        outcomes.append(replace(outcome, redacted=text) if is_redacted else outcome)
+    return outcomes
 
 
 class _Attempt:

@@ -31,6 +31,7 @@ class Outcome:
 
     text: str
     fault: str = ""  # why it is not rewritten; `text` is then the original, or empty
+    redacted: str = ""  # if the policy took words out of either: the original, as the model saw it
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,9 @@ def of_text(file: File, content: str, most: int) -> Document | None:
     reader = text.reader_for(head, extension)
     if reader is html.parts:
         return None
-    if reader is json_values.read:
-        return Json(list(_of_json(content, most)), suffix)
     is_sheet = extension in text.TABLE_SUFFIXES  # which a spreadsheet opens, whatever it holds
+    if reader is json_values.read and not is_sheet:
+        return Json(list(_of_json(content, most)), suffix)
     if is_sheet or reader not in (text.code, text.prose, markdown.read):
         dialect = delimited.sniff(head, expected=True)
         assert dialect is not None

@@ -35,7 +35,7 @@ class Comparison:
         self._stem = PurePath(name).stem[-_STEM_CHARACTERS:]
         self._places = _places(document)
         self.revisions = {
-            at: Revision(self._places[at], piece.text, outcome.text)
+            at: Revision(self._places[at], outcome.redacted or piece.text, outcome.text)
             for at, (piece, outcome) in enumerate(zip(document.pieces, outcomes, strict=False))
             if piece.is_editable and not outcome.fault
         }
@@ -95,6 +95,8 @@ class Comparison:
                 by_fault.setdefault(opening, []).append(self._places[at])
         for opening, places in by_fault.items():
             yield f"{opening}: {_some(places)}."
+        if places := [self._places[at] for at, one in enumerate(self._outcomes) if one.redacted]:
+            yield f"**Your policy removed words**: {_some(places)}."
         if same := self.passed_over():
             yield f"**Came back unchanged**: {_some(self._places[at] for at in same)}."
         if places := [each.place for each in self.revisions.values() if each.has_other_figures]:

@@ -126,8 +126,8 @@ class _Job:
                 outcomes[at] = Outcome(piece.text)
             elif piece.form == Form.CODE:
                 verdict = checks.scan(self._worker.turn.policy, piece.text)
-                is_out = verdict.blocked
-                outcomes[at] = Outcome("", asking.WITHHELD) if is_out else Outcome(verdict.text)
+                kept = Outcome(verdict.text, redacted=verdict.text if verdict.redacted else "")
+                outcomes[at] = Outcome("", asking.WITHHELD) if verdict.blocked else kept
         return outcomes
 
     def _runs(self, size: int) -> list[list[int]]:

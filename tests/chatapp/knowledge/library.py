@@ -23,6 +23,11 @@ def handbook(*facts, sections=60):
     )
 
 
+def with_small_context(console, **options):
+    """A person for whom a few pages are a long file."""
+    return console.member(context_length=2048, **{"policy": {"classifier": "none"}} | options)
+
+
 def send(person, name, content, base=None, **query):
     path = f"api/knowledge-bases/{base}/files" if base else "api/files"
     data = content.encode() if isinstance(content, str) else content
