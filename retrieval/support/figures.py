@@ -11,7 +11,7 @@ _THOUSANDS = re.compile(r"[ ']|(?<!^0)[.,](?=\d{3}(?!\d))")
 
 def figures(text: str) -> list[Decimal]:
     """In order. 1,250.00 and 1.250 are both 1250, and 4.3.2022 is three figures."""
-    found = []
+    found: list[Decimal] = []
     for figure in _FIGURE.findall(unicodedata.normalize("NFKC", text)):
         plain = _THOUSANDS.sub("", figure).replace(",", ".")
         found += map(Decimal, plain.split(".") if plain.count(".") > 1 else [plain])

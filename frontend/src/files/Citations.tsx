@@ -19,11 +19,11 @@ export function Citations({ message }: { message: Message }) {
       {citations.length > 0 && <Passages label="Sources" passages={citations} among={among} />}
       {passages_read.length > 0 && (
         <div className="passages-read">
-          <span className="aside">Read, but not confirmed as a source:</span>
+          <span>Read, but not confirmed as a source:</span>
           <Passages label="Passages read" passages={passages_read} among={among} />
         </div>
       )}
-      {citations_pending && <p className="aside citations-pending">Checking sources…</p>}
+      {citations_pending && <p className="citations-pending">Checking sources…</p>}
     </>
   );
 }
