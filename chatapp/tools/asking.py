@@ -28,22 +28,6 @@ def for_arguments(function: Function) -> str:
     return f"Use this function for my request:\n{described}\nWrite only its arguments, as JSON."
 
 
-def for_a_choice(functions: Sequence[Function]) -> tuple[str, ResponseFormat]:
-    """The answer is {"tool": a name or "none"}."""
-    lines = [
-        f"- {each.name}: {json.dumps(each.description, ensure_ascii=False)}" for each in functions
-    ]
-    request = [
-        "Before you answer, choose the tool that my request needs:",
-        *lines,
-        "- none: You can answer well without a tool.",
-        'Write only {"tool": its name}.',
-    ]
-    names = {"tool": {"type": "string", "enum": [*(each.name for each in functions), "none"]}}
-    choice = Function(name="choose", parameters={"properties": names, "required": ["tool"]})
-    return "\n".join(request), format_of(choice)
-
-
 def format_of(function: Function) -> ResponseFormat:
     schema = {"type": "object", **(function.parameters or {})}
     if "properties" in schema:

@@ -9,6 +9,7 @@ import json
 import time
 from dataclasses import asdict, dataclass
 from functools import cache
+from operator import truediv
 from pathlib import Path
 
 from django.db import transaction
@@ -37,17 +38,22 @@ class Score:
     retry_at: float | None = None
 
 
-def _measured(model: str, right: int, needless: int, cases: int = 30) -> Score:
-    detail = f"{right} right and {needless} needless calls, of {cases} each, in the benchmark"
-    return Score(model, measure.passes(right / cases, needless / cases), detail)
+def _measured(model: str, right: tuple[int, int], needless: tuple[int, int]) -> Score:
+    """Each is a count, and the number of cases."""
+    detail = "{} of {} calls right, and {} of {} needless, in the benchmark".format(
+        *right, *needless
+    )
+    return Score(model, measure.passes(truediv(*right), truediv(*needless)), detail)
 
 
 # From `python -m benchmarks.tools`, as docs/results.md gives them.
 MEASURED = {
     score.model: score
     for score in (
-        _measured("HuggingFaceTB/SmolLM2-360M-Instruct", right=11, needless=9),
-        _measured("HuggingFaceTB/SmolLM2-1.7B-Instruct", right=27, needless=28),
+        _measured("HuggingFaceTB/SmolLM2-360M-Instruct", (11, 30), (9, 30)),
+        _measured("HuggingFaceTB/SmolLM2-1.7B-Instruct", (27, 30), (28, 30)),
+        _measured("ibm-granite/granite-4.0-350m", (27, 30), (12, 30)),
+        _measured("HuggingFaceTB/SmolLM3-3B", (21, 21), (5, 30)),
     )
 }
 

@@ -43,6 +43,9 @@ class Interpreter(Tool):
     )
     title = "Python"
     summary = "Analyse files, draw charts"
+    purpose = (
+        "Computes hashes, date differences and statistics, draws charts, makes files, runs code"
+    )
     examples = (
         "Draw a chart of these figures.",
         "Plot the curve of this function.",

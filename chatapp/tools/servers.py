@@ -29,6 +29,7 @@ class RemoteTool(Tool):
             name=row.wire_name, description=row.description, parameters=row.parameters
         )
         self.title = row.title
+        self.purpose = row.description or row.title
         self.examples = (f"{row.title} ({row.server.name}). {row.description}",)
         self.summary = row.server.name
         self.has_side_effects = row.asks or not row.read_only

@@ -56,6 +56,7 @@ class Tool(ABC):
     function: Function
     title: str
     summary: str  # for the person who chooses it
+    purpose = ""  # for the judge
     examples: Sequence[str] = ()  # of messages that need it
     has_side_effects = False  # a call that may have begun is never made again
     tries = 1  # when the person chose it: how often the model may write a call that fails

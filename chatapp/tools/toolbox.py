@@ -24,7 +24,7 @@ _MAX_OFFERED = 128  # what the protocol takes
 class Toolbox:
     tools: Mapping[str, Tool]
     offered: Sequence[protocol.Tool] = ()  # those that the model is told of, and may call unasked
-    on_demand: bool = False  # the model is asked to choose one, for a message that may need it
+    on_demand: bool = False  # one is chosen only for a message that may need it
     wants_check: bool = False  # nobody knows yet how well the model chooses
 
 
@@ -36,15 +36,14 @@ def allowed(policy: Policy, chosen: ToolSettings | None = None) -> dict[str, Too
 def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
     if choice == NONE:
         return Toolbox({})
-    chosen, room = ToolSettings.current(), model.context_length // 3
-    calculator = Calculator()
+    chosen, calculator = ToolSettings.current(), Calculator()
     if choice == AUTO or any(map(chosen.is_automatic, (model.id, *model.traits.replaces))):
         tools = allowed(policy, chosen)
-        return Toolbox(tools, _described(tools.values(), room))
+        return Toolbox(tools, described(tools.values(), model))
     if not choice and choosing.has_passed(model, chosen):
         tools = allowed(policy, chosen)
         if model.external:
-            return Toolbox(tools, _described(tools.values(), room))
+            return Toolbox(tools, described(tools.values(), model))
         # Listing them would slow every first token, and a small model that has been told of tools
         # declines what they do not cover.
         return Toolbox(tools, on_demand=True)
@@ -74,9 +73,9 @@ def _working(policy: Policy, chosen: ToolSettings) -> Iterator[Tool]:
     yield from map(RemoteTool, rows)
 
 
-def _described(tools: Iterable[Tool], room: int) -> list[protocol.Tool]:
-    """Those that fit in `room` tokens, so that a large server cannot crowd out the chat."""
-    fitting = []
+def described(tools: Iterable[Tool], model: ModelCard) -> list[protocol.Tool]:
+    """Those that fit in a third of the context, or a large server would crowd out the chat."""
+    fitting, room = [], model.context_length // 3
     for tool in tools:
         if (size := about(tool.function.model_dump_json(exclude_none=True))) <= room:
             fitting.append(protocol.Tool(function=tool.function))

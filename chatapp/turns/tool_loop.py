@@ -10,7 +10,9 @@ from contextlib import aclosing
 
 from chatapp.base.database import query
 from chatapp.base.jobs.registry import enqueue
+from chatapp.catalog import judges
 from chatapp.conversations import steps
+from chatapp.judge.questions.tool import QUESTION as NEEDS_TOOL
 from chatapp.judge.trials import key_of
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
@@ -18,7 +20,7 @@ from chatapp.llm.text import without_reasoning
 from chatapp.policies import imported
 from chatapp.tools import asking, choosing, shortlist, toolbox
 from chatapp.tools.calculator.tool import Calculator, in_words, is_miscopied, is_stated
-from chatapp.tools.tool import Tool, ToolContext
+from chatapp.tools.tool import Tool, ToolContext, shortened
 from chatapp.turns import generation, tool_answers, tool_calls
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context, assemble
@@ -32,7 +34,8 @@ logger = logging.getLogger(__name__)
 MAX_STEPS = 6
 _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
-_SHORT_ANSWER = 64  # tokens, for a sum or a tool's name
+_LONGEST_SUM = 64  # tokens
+_JUDGED = 600  # characters of a message
 
 
 class ToolLoop:
@@ -166,7 +169,7 @@ class ToolLoop:
         request = await generation.side_request(self._turn, self._model, prompt)
         request.messages = asking.up_to_the_question(request.messages)
         request.continue_final_message = request.add_generation_prompt = None
-        request.max_tokens = _SHORT_ANSWER
+        request.max_tokens = _LONGEST_SUM
         await Calculator().ask(request, self._context())
         return await generation.whole(self._model, request, self._buffer)
 
@@ -210,7 +213,7 @@ class ToolLoop:
             self._insist()
 
     async def _choice(self) -> str | None:
-        """The tool that the model wants for this message, if it chooses on demand."""
+        """The tool that this message needs, if they are chosen on demand."""
         if not self._box.on_demand:
             return None
         if self._calls:  # it chose before an interruption
@@ -218,17 +221,17 @@ class ToolLoop:
         likely = await shortlist.for_message(self._box.tools.values(), self._context())
         if not likely:
             return None
-        prompt = await assemble(self._turn, self._model, self._buffer)
-        request = await generation.side_request(self._turn, self._model, prompt)
-        question, request.response_format = asking.for_a_choice([tool.function for tool in likely])
-        request.messages = asking.followed_by(request.messages, question)
-        request.max_tokens = _SHORT_ANSWER
-        try:
-            name = json.loads(await generation.whole(self._model, request, self._buffer))["tool"]
-        except (BadRequestError, ValueError, LookupError, TypeError) as error:
-            logger.warning("%s chose no tool: %s", self._model.id, type(error).__name__)
-            return None
-        return next((tool.name for tool in likely if tool.name == name), None)
+        turn = self._turn
+        judge = await judges.for_person(turn.user, turn.policy)
+        with self._buffer.timing("tools"), self._buffer.if_slow("Choosing a tool"):
+            for tool in likely:
+                material = {"tool": tool.purpose, "message": shortened(self._question, _JUDGED)}
+                is_needed = await judge.decide(NEEDS_TOOL, material, priority=turn.priority)
+                if is_needed is None:  # The model decides, at the cost of its cached prompt.
+                    self.offered = toolbox.described(likely, self._model)
+                if is_needed is not False:
+                    return tool.name if is_needed else None
+        return None
 
     async def _fill(self, tool: Tool) -> str:
         """The arguments of a tool that the person chose, as JSON."""

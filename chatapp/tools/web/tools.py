@@ -26,6 +26,7 @@ class PageReader(Tool):
     function = function_of_one("read_page", "Read a web page.", "url", "Its whole address")
     title = "Read a page"
     summary = "Give its address in your message"
+    purpose = "Reads the web page at a given address, to say what is on it"
 
     def __init__(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
@@ -65,6 +66,7 @@ class Search(Tool):
     )
     title = "Web search"
     summary = "Answer with sources"
+    purpose = "Searches the web for news and current facts"
     examples = (
         "Search the web for this.",
         "Look it up online and give me sources.",

@@ -8,7 +8,7 @@ from chatapp.tools import choosing, measure, shortlist, toolbox
 from chatapp.tools.interpreter import Interpreter
 from chatapp.tools.models import ToolSettings
 from chatapp.tools.web.tools import Search
-from tests.support.judge import judged
+from tests.support.judge import judged, trust
 from tests.support.scripted_engine import Call, Refusal, Reply, wait_until
 
 CHART = "Zeichne ein Balkendiagramm dieser Umsätze."
@@ -51,16 +51,25 @@ def test_a_model_that_passes_chooses_where_a_tool_may_help(ada, scripted, consol
     assert checked(chooser(needless=2, missed=3))["passed"]
     ada.ask(ada.new_chat(), "Why is the sky blue?")
     assert sum("tools" in body for body in scripted.idle_work) == len(CASES)
-    assert [list(turn.keys() & {"tools", "response_format"}) for turn in scripted.turns] == [[], []]
+    assert ["tools" in turn for turn in scripted.turns] == [False, False]
 
-    scripted.script('{"tool": "python"}', "print('drawn')", "Fertig.", '{"tool": "none"}', "Nein.")
-    used, unused = (ada.ask(ada.new_chat(), CHART) for _ in range(2))
+    trust(console)  # with no question, so the model is told of the tool
+    scripted.script(Reply(Call("python", {"code": "print('told')"})), "Fertig.")
+    assert ada.ask(ada.new_chat(), CHART)["tool_calls"][0]["result"] == "told"
+    assert [tool["function"]["name"] for tool in scripted.turns[-1]["tools"]] == ["python"]
+
+    trust(console, "tool")
+    scripted.verdict = lambda material: "draws charts" in material and "Umsätze" in material
+    scripted.script("print('drawn')", "Fertig.", "Nein.")
+    used, unused = (ada.ask(ada.new_chat(), text) for text in (CHART, "Zeichne ein Diagramm."))
     assert (used["tool_calls"][0]["result"], used["content"]) == ("drawn", "Fertig.")
     assert (unused["tool_calls"], unused["content"]) == ([], "Nein.")
+    assert not any("tools" in turn for turn in scripted.turns[-3:])
 
     console.run("ToolSettings.change(follows_measure=False)")
     scripted.script("Nur Worte.")
     assert ada.ask(ada.new_chat(), CHART)["content"] == "Nur Worte."
+    assert "tools" not in scripted.turns[-1]
 
 
 @judged
@@ -77,6 +86,7 @@ def test_the_check_ends_once_a_model_cannot_pass(ada, scripted, checked, model, 
     assert sum("tools" in body for body in scripted.idle_work) == asked
     scripted.script("Nur Worte.")
     assert ada.ask(ada.new_chat(), CHART)["content"] == "Nur Worte."
+    assert "tools" not in scripted.turns[-1]
 
 
 def test_a_measured_model_follows_its_figures_and_needs_no_check(db, monkeypatch):

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.scripted_engine import wait_until
+from tests.chatapp.knowledge.library import new_base, upload
 
 LIST = "import os; print(sorted(os.listdir()))"
 
@@ -19,14 +19,10 @@ def library(ada, eve, console):
         team.user_set.set(User.objects.filter(username__in=["ada", "eve"]))
         team.pk
     """)
-    base = ada.call("POST", "knowledge-bases", name="Sales")["id"]
+    base = new_base(ada)
     console.run(f"KnowledgeBase.objects.get(pk={base!r}).groups.add({team})")
-    given = {"notes.txt": b"Sales rose.", "sales.csv": b"town,sold\nOslo,3\nBern,4\n"}
-    for name, content in given.items():
-        sent = ada.post("api/files", files={"file": (name, content)}).json()["id"]
-        ada.post(f"v1/vector_stores/{base}/files", json={"file_id": sent}).raise_for_status()
-        wait_until(lambda sent=sent: ada.call("GET", f"files/{sent}")["status"] == "ready")
-    return base, sent
+    upload(ada, "notes.txt", "Sales rose.", base)
+    return base, upload(ada, "sales.csv", "town,sold\nOslo,3\nBern,4\n", base)
 
 
 def test_python_reads_a_shared_sheet_until_it_is_deleted(ada, eve, scripted, library):
