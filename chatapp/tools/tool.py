@@ -1,5 +1,6 @@
 """What every tool is."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from chatapp.tools import asking
 from inference.protocol import ChatRequest, Function
 
 Arguments = dict[str, Any]
+URL = re.compile(r"https?://(?:[^\s<>\"()]|\([^\s<>\"()]*\))+")
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from contextlib import aclosing
 from fractions import Fraction
 from uuid import uuid4
 
+from chatapp.base.errors import RefusalError
 from chatapp.conversations import steps
 from chatapp.llm.text import without_reasoning
-from chatapp.tools.calculator import equations, figures
+from chatapp.tools.calculator import equations, figures, guesses
 from chatapp.tools.calculator.expressions import evaluate
 from chatapp.tools.calculator.terms import Term
 from chatapp.tools.calculator.tool import Calculator
@@ -68,10 +69,17 @@ class SumCheck:
         if not self._notes and (written := self._unchecked(question, reply)):
             try:
                 term = evaluate(json.loads(await ask())["expression"])
-            except (ToolError, EngineError, ValueError, LookupError, TypeError) as error:
+            except (
+                ToolError,
+                EngineError,
+                RefusalError,
+                ValueError,
+                LookupError,
+                TypeError,
+            ) as error:
                 logger.info("A figure was not checked: %s", type(error).__name__)
             else:
-                if _is_slip(written, term, question, reply):
+                if guesses.is_slip(written, term, question, reply):
                     self._note(term, written)
         return "".join(self._notes)
 
@@ -111,7 +119,8 @@ class SumCheck:
             n for n in figures.NUMERAL.findall(reply) if len(figures.digits(n)) >= _FEWEST_DIGITS
         )
         own = [numeral for numeral in long if not self._is_quoted(numeral)]
-        return own[-1] if own and self._checked.isdisjoint(figures.values_in(own[-1])) else ""
+        is_new = bool(own) and self._checked.isdisjoint(figures.values_in(own[-1]))
+        return own[-1] if is_new and guesses.may_be_a_result(own[-1], question) else ""
 
     def _is_quoted(self, numeral: str) -> bool:
         """A figure that the person, a file or a tool gave is not the model's slip."""
@@ -144,14 +153,6 @@ class SumCheck:
             at=len(self._buffer.progress.raw.lstrip("\n")),
         )
         self._buffer.put(step)
-
-
-def _is_slip(written: str, term: Term, question: str, reply: str) -> bool:
-    """The model's sum may be the mistake, so it counts only if its result is near the figure."""
-    value = term.number.value
-    is_new = abs(value) not in figures.values_in(question) and not figures.states(reply, value)
-    near = (each.distance_to(value) <= equations.NEAR for each in figures.readings(written))
-    return is_new and any(near)
 
 
 def _is_in_code(before: str) -> bool:

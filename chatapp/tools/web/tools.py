@@ -8,7 +8,7 @@ import httpx
 from chatapp.base.text import storable
 from chatapp.conversations.steps import WebSource
 from chatapp.tools.errors import ToolError
-from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
+from chatapp.tools.tool import URL, Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from chatapp.tools.web import fetching, searxng
 from chatapp.tools.web.addresses import Exceptions, SsrfGuard
 from chatapp.tools.web.excerpts import excerpt, pieces_of
@@ -18,7 +18,6 @@ from retrieval.reading.formats.html import declared_encoding
 MAX_QUERY = 300  # characters
 _RESULTS = 4
 _TIMEOUT_SECONDS = 6  # for a result's page
-_URL = re.compile(r"https?://(?:[^\s<>\"()]|\([^\s<>\"()]*\))+")
 _TITLE = re.compile(r"<title[^>]{0,200}>([^<]{1,1000})", re.IGNORECASE)
 
 
@@ -32,7 +31,7 @@ class PageReader(Tool):
         self._exceptions = exceptions
 
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
-        question = _URL.sub("", context.question)
+        question = URL.sub("", context.question)
         return ToolOutput("", sources=[await self.read(arguments["url"], question, context.room)])
 
     def needs_approval(self, arguments: Arguments, context: ToolContext) -> bool:
@@ -107,7 +106,7 @@ class Search(Tool):
 
 
 def _addresses(text: str) -> list[str]:
-    return [url.rstrip(".,;:!?'’”]*`") for url in _URL.findall(text)]
+    return [url.rstrip(".,;:!?'’”]*`") for url in URL.findall(text)]
 
 
 def _title(page: fetching.Download) -> str:

@@ -48,7 +48,11 @@ export function ToolMenu({ thread }: { thread: Thread }) {
         {name && <span className="clipped">{title}</span>}
       </Menu>
       {name && (
-        <button type="button" aria-label={name === NONE.name ? "Allow tools" : `Stop using ${title}`} onClick={() => choose(null)}>
+        <button
+          type="button"
+          aria-label={name === NONE.name ? "Allow tools" : `Stop using ${title}`}
+          onClick={() => choose(null)}
+        >
           <X />
         </button>
       )}

@@ -34,6 +34,7 @@ def corrections(text):
         ("Total: 48 × 125 = 4800\n", "6000"),
         ("Change: 120 - 345 = -215.", "225"),
         ("45 / 360 = 13.5%", "12.5"),
+        ("48213 * 3917 = 1,872,851,91", "188,850,321"),
         ("√7569 = 86", "87"),
     ],
 )
@@ -112,6 +113,7 @@ def test_the_model_goes_on_from_the_right_result(ada, chat, scripted):
         ("Is 17 × 23 = 381 right?", "No, 17 × 23 = 381 is wrong.", {}),
         ("A failing test, please", "```\nassert 17 * 23 = 381\n```", {}),
         ("A wrong sum for my class", "17 × 23 = 381", {"tool": "none"}),
+        ("Who wrote the novel 1984?", "Orwell, in 1949.", {}),
         ("Buy 17 at 23 each", "That is 17 × 23 = 391, so 391 in all.", {}),
     ],
 )
@@ -129,6 +131,7 @@ def test_an_equation_that_is_right_quoted_or_code_stays(
         ("是415.5。", "2380 * 17.5%", "\n\nThe calculator corrects 415.5: 2380 × 17.5% = 416.5"),
         ("是416.5。", "2380 * 17.5%", ""),
         ("是416.5。", "2380 + 17.5", ""),
+        ("是416.5。", "2380 / 6", ""),
         ("是416.5。", "百分之", ""),
     ],
 )

@@ -1,0 +1,31 @@
+"""Checking a figure that a model gave with no working, against its own sum for the question.
+
+That sum may be the mistake, since a model writes one for any question with a number in it.
+"""
+
+from chatapp.tools.calculator.equations import NEAR
+from chatapp.tools.calculator.figures import NUMERAL, digits, readings, states, values_in
+from chatapp.tools.calculator.terms import Term
+
+
+def may_be_a_result(written: str, question: str) -> bool:
+    """Not if it is near every number of the question, as one year is near another."""
+    given = map(values_in, NUMERAL.findall(question))
+    return not all(
+        any(figure.distance_to(value) <= NEAR for figure in readings(written) for value in values)
+        for values in given
+    )
+
+
+def is_slip(written: str, term: Term, question: str, reply: str) -> bool:
+    """The sum is of the question's numbers, and its result is nearly the figure, but not quite."""
+    value, given = term.number.value, _significant(question)
+    is_of_question = len(given & _significant(term.reading)) >= min(len(given), 2)
+    is_new = abs(value) not in values_in(question) and not states(reply, value)
+    is_near = any(figure.distance_to(value) <= NEAR for figure in readings(written))
+    return is_of_question and is_new and is_near
+
+
+def _significant(text: str) -> set[str]:
+    """17.5% and 0.175 are alike in these digits."""
+    return {digits(numeral).strip("0") for numeral in NUMERAL.findall(text)}
