@@ -11,12 +11,13 @@ from pathlib import Path
 from statistics import mean
 
 from chatapp.accounts import people
-from chatapp.knowledge import bases, embedding, finishing, reading, search, sources
+from chatapp.knowledge import bases, embedding, finishing, reading, search
 from chatapp.knowledge.models import File, Passage
 from retrieval.reading import Block, Kind
 
 _HERE = Path(__file__).parent
 _PASSAGES = "eng_Latn"
+_GIVEN = 3  # passages, as on a slow machine
 
 Questions = Sequence[tuple[str, object]]
 """Each with the label of the passage that answers it, or None if it is on another subject."""
@@ -70,7 +71,7 @@ def _report(
     for question, right in asked:
         found = search.candidates(question, files, search.RERANKED)
         hits = search.reranked(question, found, seconds=600)
-        given = [label(hit.passage) for hit in search.worthwhile(hits)[: sources.PASSAGES]]
+        given = [label(hit.passage) for hit in search.worthwhile(hits)[:_GIVEN]]
         if right is None:
             silent.append(not given)
         else:
