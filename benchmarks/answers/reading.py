@@ -10,7 +10,8 @@ from pathlib import Path
 from benchmarks.answers import grading
 from benchmarks.answers.cases import Case, Reply, rank
 
-HANDBOOK = Path(__file__).with_name("handbook")
+_QUESTIONS = Path(__file__).with_name("handbook")
+_DOCUMENTS = Path(__file__).parents[1] / "knowledge" / "documents"
 _SHELVED = 120  # paragraphs of each public set; as many again are asked about but left out
 _IN_A_FILE = 10
 _LONGEST_ANSWER = 5  # words; a longer one has too many right wordings
@@ -79,9 +80,9 @@ def handbook() -> Iterator[Case]:
 
     A line has a language, a question and a pattern of its answer, if the documents have one.
     """
-    shelf = {path.name: path.read_text("utf-8") for path in sorted(HANDBOOK.glob("*.md"))}
+    shelf = {path.name: path.read_text("utf-8") for path in sorted(_DOCUMENTS.glob("*.md"))}
     for part in ("tuning", "held-out"):
-        for line in (HANDBOOK / f"{part}.tsv").read_text("utf-8").splitlines():
+        for line in (_QUESTIONS / f"{part}.tsv").read_text("utf-8").splitlines():
             language, question, pattern = line.split("\t")
             has_answer = partial(_matches, pattern) if pattern else None
             name = "handbook" if language == "en" else "handbook, other languages"
