@@ -16,6 +16,8 @@ from chatapp.knowledge import files
 from chatapp.knowledge.models import Source
 from chatapp.knowledge.sources import present, quoted
 from chatapp.policies import checks
+from chatapp.policies.models import Policy
+from chatapp.policies.opinions import SecondOpinion
 from chatapp.tools.errors import ToolError
 from chatapp.tools.tool import URL, ToolContext, ToolOutput, shortened
 
@@ -37,7 +39,7 @@ async def of(output: ToolOutput, context: ToolContext) -> Result:
     """Raises ToolError if the policy withholds it."""
     if output.sources:
         return await _of_sources(output, context)
-    text = await screened(context, output.text)
+    text = await screened(context.policy, context.second_opinion(), output.text, context.room)
     if context.is_temporary:
         return Result(text, files=whole(output.files))
     try:
@@ -48,14 +50,11 @@ async def of(output: ToolOutput, context: ToolContext) -> Result:
         return Result(f"{text}\nIts files could not be kept: {refusal}")
 
 
-async def screened(context: ToolContext, text: str) -> str:
-    policy, room = context.policy, context.room
+async def screened(policy: Policy, second: SecondOpinion, text: str, room: int) -> str:
     # Patterns first, so that no cut leaves half a secret that they would no longer know.
     verdict = await checks.scanned(policy, storable(shortened(text, 100 * room)))
     if not verdict.blocked:
-        verdict = await checks.document(
-            policy, shortened(verdict.text, room), second=context.second_opinion()
-        )
+        verdict = await checks.document(policy, shortened(verdict.text, room), second=second)
     if verdict.blocked:
         raise ToolError(f"The result was withheld. {verdict.reason}")
     return verdict.text

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from chatapp.accounts.models import User
 from chatapp.base import races
 from chatapp.base.errors import ForbiddenError
+from chatapp.catalog import judges
 from chatapp.conversations import access
 from chatapp.conversations.steps import MadeFile
 from chatapp.conversations.values import Storable, Value
@@ -71,8 +72,9 @@ def run_program(request: SignedIn, body: Program) -> ProgramResult:
     given = program_files.of_message(user, message, body.code) if message else []
     _admit(user)
     outcome = async_to_sync(interpreter.run)(user, body.code, given)
+    second = judges.second_opinion(user, policy)
     try:
-        output = async_to_sync(results.screened)(policy, outcome.text, _SHOWN)
+        output = async_to_sync(results.screened)(policy, second, outcome.text, _SHOWN)
     except ToolError as error:
         return ProgramResult(output=str(error), failed=True, files=[])
     return ProgramResult(output=output, failed=outcome.failed, files=results.whole(outcome.files))
