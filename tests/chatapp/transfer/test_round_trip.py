@@ -49,11 +49,11 @@ NOT_EXPORTED = {
     "this installation's own records": """
         Case Block UsageEvent Meter AuditEvent LogEntry Import Suggestion
         Candidate PublishedQuestion""",
-    "work under way": "Turn Slot Job Approval FinishedPart Message.waiting",
+    "work under way": "Turn Slot Job Approval FinishedPart Message.waiting Message.citations_pending",
     "made again": """
         Summary Compaction Notes Source Embedding Passage File.status File.progress File.error
         File.embedder File.is_cut File.is_indexed File.pages File.tokens File.sha256
-        File.next_embedder File.terms_version Conversation.title_is_final""",
+        SheetReading File.next_embedder File.terms_version Conversation.title_is_final""",
     "true only here": """
         Entry.is_synced Entry.folder Entry.path Entry.mount Entry.lineage Entry.batch
         Conversation.base_lost_at Project.base_lost_at""",
@@ -122,6 +122,7 @@ def chat(user):
         finish_reason="length",
         trace=Trace(prompt_tokens=7).model_dump(),
         citations=[Citation(file_id=manual.pk, filename="manual", page=2, text="t").model_dump()],
+        passages_read=[Citation(file_id=manual.pk, filename="manual", text="u").model_dump()],
         tool_calls=steps.stored([step]),
     )
     chat.save()
