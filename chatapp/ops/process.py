@@ -34,7 +34,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     from chatapp.ops.outflow import PacedServer
     from chatapp.ops.watch import OutageMonitor
     from chatapp.policies import classifiers
-    from chatapp.tools import interpreter
+    from chatapp.tools import interpreter, toolbox
     from chatapp.turns import runner
 
     async def work() -> None:
@@ -43,6 +43,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
     async def load_models() -> None:
         loading = await with_retry(classifiers.preload)
         await asyncio.gather(*map(asyncio.wrap_future, loading), return_exceptions=True)
+        await with_retry(toolbox.refresh)
         # The libraries' objects stay for good, and each full collection would stop every stream
         # to walk them.
         gc.freeze()

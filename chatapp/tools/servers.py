@@ -23,6 +23,8 @@ _MAX_IMAGES = 10
 
 
 class RemoteTool(Tool):
+    sends_out = True
+
     def __init__(self, row: McpTool) -> None:
         self._row = row
         self.function = Function(

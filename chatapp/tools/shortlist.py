@@ -7,8 +7,7 @@ The examples are model-written. The embedder is multilingual, so they serve ever
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from concurrent.futures import Future
 
 from chatapp.llm import embedder
 from chatapp.tools.tool import Tool, ToolContext
@@ -18,7 +17,8 @@ logger = logging.getLogger(__name__)
 
 _MOST = 4
 _MARGIN = 0.02  # of cosine; a message that is like nothing here needs no tool
-_KEPT = 2000  # vectors
+_KEPT = 2000  # lists of examples
+_SECONDS = 0.5  # for the vector of a message that moderation has not embedded whole
 _ORDINARY = (
     "Hello, how are you?",
     "Thanks, that helps.",
@@ -63,7 +63,20 @@ _ORDINARY = (
     "What is today's date?",
 )
 
-_vectors: dict[str, Vectors] = {}
+_vectors: dict[tuple[str, ...], Future[Vectors]] = {}
+
+
+def prepare(examples: Iterable[Sequence[str]]) -> list[Future[Vectors]]:
+    """Begin to embed those that are new, after the ordinary requests. It never waits."""
+    if len(_vectors) > _KEPT:
+        _vectors.clear()
+    pending = []
+    for texts in map(tuple, [_ORDINARY, *examples]):
+        known = _vectors.get(texts)
+        if known is None or (known.done() and known.exception()):
+            known = _vectors[texts] = embedder.default.submit(texts, background=True)
+        pending.append(known)
+    return pending
 
 
 async def for_message(tools: Iterable[Tool], context: ToolContext) -> list[Tool]:
@@ -73,26 +86,27 @@ async def for_message(tools: Iterable[Tool], context: ToolContext) -> list[Tool]
         return named
     try:
         return await by_meaning(tools, context.question)
-    except EmbedderUnavailableError as error:
-        logger.info("No tool was considered: %s", error)
+    except (EmbedderUnavailableError, TimeoutError) as error:
+        logger.info("No tool was considered: %r", error)
         return []
 
 
 async def by_meaning(tools: Sequence[Tool], message: str) -> list[Tool]:
+    """Of those whose examples are embedded by now."""
     if not (tools := [tool for tool in tools if tool.examples]) or not message.strip():
         return []
-    asked = (await asyncio.wrap_future(embedder.default.submit_cached(message)))[0]
-    ordinary = (await _embedded(_ORDINARY) @ asked).max()
-    scores = {tool: (await _embedded(tool.examples) @ asked).max() for tool in tools}
-    likely = (tool for tool in tools if scores[tool] > ordinary + _MARGIN)
+    ordinary, *examples = (
+        each.result() if each.done() else None for each in prepare(tool.examples for tool in tools)
+    )
+    if ordinary is None:
+        return []
+    pending = asyncio.wrap_future(embedder.default.submit_cached(message))
+    asked = (await asyncio.wait_for(pending, _SECONDS))[0]
+    scores = {
+        tool: (vectors @ asked).max()
+        for tool, vectors in zip(tools, examples, strict=True)
+        if vectors is not None
+    }
+    least = (ordinary @ asked).max() + _MARGIN
+    likely = (tool for tool, score in scores.items() if score > least)
     return sorted(likely, key=scores.__getitem__, reverse=True)[:_MOST]
-
-
-async def _embedded(texts: Sequence[str]) -> Vectors:
-    known = {text: _vectors[text] for text in texts if text in _vectors}
-    if new := [text for text in texts if text not in known]:
-        known.update(zip(new, await asyncio.wrap_future(embedder.default.submit(new)), strict=True))
-        if len(_vectors) > _KEPT:
-            _vectors.clear()
-        _vectors.update(known)
-    return np.stack([known[text] for text in texts])

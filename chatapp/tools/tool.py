@@ -61,6 +61,7 @@ class Tool(ABC):
     purpose = ""  # for the judge
     examples: Sequence[str] = ()  # of messages that need it
     has_side_effects = False  # a call that may have begun is never made again
+    sends_out = False  # its arguments, which a model writes, go to another server or program
     tries = 1  # when the person chose it: how often the model may write a call that fails
 
     @property

@@ -1,13 +1,14 @@
 """Which tools a person has. This is the one door to them, and it asks their policy."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chatapp.base.errors import InvalidError
+from chatapp.llm import embedder
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.tokens import about
 from chatapp.policies.models import Policy
-from chatapp.tools import choosing, interpreter
+from chatapp.tools import choosing, interpreter, shortlist
 from chatapp.tools.calculator.tool import Calculator
 from chatapp.tools.models import McpTool, ToolSettings
 from chatapp.tools.servers import RemoteTool
@@ -19,6 +20,8 @@ from inference import protocol
 AUTO, NONE = "auto", "none"  # what a reply's `tool` may be besides a name
 _MAX_OFFERED = 128  # what the protocol takes
 
+_remembered: list[RemoteTool] = []  # so that a plain message waits for no query
+
 
 @dataclass(frozen=True)
 class Toolbox:
@@ -26,11 +29,14 @@ class Toolbox:
     offered: Sequence[protocol.Tool] = ()  # those that the model is told of, and may call unasked
     on_demand: bool = False  # one is chosen only for a message that may need it
     wants_check: bool = False  # nobody knows yet how well the model chooses
+    is_unasked: bool = False  # neither the person nor an admin said that this model may choose
+    is_provisional: bool = False  # its tools may be out of date: none runs before `confirmed`
 
 
 def allowed(policy: Policy, chosen: ToolSettings | None = None) -> dict[str, Tool]:
-    working = _working(policy, chosen or ToolSettings.current())
-    return {tool.name: tool for tool in working if policy.allows_tool(tool.name)}
+    chosen = chosen or ToolSettings.current()
+    has_python = chosen.python and not interpreter.tested().result()
+    return _permitted(policy, chosen, has_python, _remote())
 
 
 def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
@@ -41,16 +47,30 @@ def for_reply(policy: Policy, model: ModelCard, choice: str | None) -> Toolbox:
         tools = allowed(policy, chosen)
         return Toolbox(tools, described(tools.values(), model))
     if not choice and choosing.has_passed(model, chosen):
-        tools = allowed(policy, chosen)
+        has_python = chosen.python and not ((test := interpreter.tested()).done() and test.result())
+        tools = _permitted(policy, chosen, has_python, _remembered)
+        box = Toolbox(tools, is_unasked=True, is_provisional=True)
         if model.external:
-            return Toolbox(tools, described(tools.values(), model))
+            return replace(box, offered=described(tools.values(), model))
         # Listing them would slow every first token, and a small model that has been told of tools
         # declines what they do not cover.
-        return Toolbox(tools, on_demand=True)
+        return replace(box, on_demand=True)
     tools = allowed(policy, chosen) if choice else {}
     if policy.allows_tool(calculator.name):
         tools[calculator.name] = calculator
     return Toolbox(tools, wants_check=choosing.is_due(model, chosen))
+
+
+def confirmed(box: Toolbox, policy: Policy) -> Toolbox:
+    return replace(box, tools=allowed(policy), is_provisional=False)
+
+
+def refresh() -> None:
+    """Get ready for the next message: at the start, after a reply, and when a server is saved."""
+    _remembered[:] = _remote()
+    if embedder.default.ready:
+        built_in = [interpreter.Interpreter.examples, Search.examples]
+        shortlist.prepare([*built_in, *(tool.examples for tool in _remembered)])
 
 
 def check_choice(policy: Policy, choice: str | None) -> None:
@@ -59,9 +79,16 @@ def check_choice(policy: Policy, choice: str | None) -> None:
         raise InvalidError(f"The tool {choice!r} is not available to you. Choose one of {names}.")
 
 
-def _working(policy: Policy, chosen: ToolSettings) -> Iterator[Tool]:
+def _permitted(
+    policy: Policy, chosen: ToolSettings, has_python: bool, remote: Sequence[RemoteTool]
+) -> dict[str, Tool]:
+    working = [*_built_in(policy, chosen, has_python), *remote]
+    return {tool.name: tool for tool in working if policy.allows_tool(tool.name)}
+
+
+def _built_in(policy: Policy, chosen: ToolSettings, has_python: bool) -> Iterator[Tool]:
     yield Calculator()
-    if chosen.python and not interpreter.tested().result():
+    if has_python:
         yield interpreter.Interpreter()
     reader = PageReader(Exceptions.parse(chosen.private_addresses.split()))
     reads = chosen.reads_pages and policy.allows_tool(reader.name)
@@ -69,8 +96,11 @@ def _working(policy: Policy, chosen: ToolSettings) -> Iterator[Tool]:
         yield Search(chosen.searxng_url, reader if reads else None)
     if reads:
         yield reader
+
+
+def _remote() -> list[RemoteTool]:
     rows = McpTool.objects.filter(enabled=True, server__enabled=True).select_related("server")
-    yield from map(RemoteTool, rows)
+    return list(map(RemoteTool, rows))
 
 
 def described(tools: Iterable[Tool], model: ModelCard) -> list[protocol.Tool]:

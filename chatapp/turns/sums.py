@@ -1,7 +1,8 @@
 """The calculator checks the arithmetic that a model does in its head, in any language.
 
 A wrong equation is mended before it is shown, and the model goes on from the right result. A figure
-that comes with no working is checked after the reply. Each correction is a step.
+that comes with no working is checked after the reply. Each finding is a step. Where the model may
+mean what it wrote, as in a quiz, that step is all, since a right reply must stay right.
 """
 
 import json
@@ -22,8 +23,9 @@ from chatapp.tools.calculator.tool import Calculator
 from chatapp.tools.errors import ToolError
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.context import Context
+from chatapp.turns.tool_answers import is_reasoning
 from inference.client import EngineError
-from inference.protocol import FunctionCall
+from inference.protocol import FunctionCall, Message
 
 logger = logging.getLogger(__name__)
 
@@ -31,22 +33,26 @@ _MOST_CORRECTIONS = 20
 _SHORT_MESSAGE = 400  # characters; a longer exchange is about more than one figure
 _SHORT_REPLY = 800
 _FEWEST_DIGITS = 3
+_BLOCK = re.compile(r"```|~~~|^(?: {4}| *\t)", re.MULTILINE)  # of code
 
 Pieces = AsyncGenerator[str | FunctionCall]
 
 
 class SumCheck:
-    def __init__(self, buffer: ReplyBuffer, can_continue: bool) -> None:
+    def __init__(self, buffer: ReplyBuffer, question: str, can_continue: bool) -> None:
         """A model that cannot go on from our words is corrected at the end."""
         self._buffer, self._can_continue = buffer, can_continue
+        self._question = question
         self._prompt: Context | None = None
+        self._given: set[Fraction] | None = None  # the prompt's numbers, once they are needed
+        self._worked_out: set[Fraction] = set()  # in this reply, from the chat's numbers
         self._checked: set[Fraction] = set()  # the results of equations
         self._notes: list[str] = []
         self.has_cut = False  # whether the last round was ended at a slip
 
     async def mended(self, pieces: Pieces, prompt: Context) -> Pieces:
         """Only the result of an equation is held back, for a few tokens."""
-        self._prompt, self.has_cut = prompt, False
+        self._prompt, self._given, self.has_cut = prompt, None, False
         held = ""
         async with aclosing(pieces):
             async for piece in pieces:
@@ -63,9 +69,9 @@ class SumCheck:
         if ready := self._read(held, is_last=True)[0]:
             yield ready
 
-    async def ending(self, question: str, ask: Callable[[], Awaitable[str]]) -> str:
+    async def ending(self, ask: Callable[[], Awaitable[str]]) -> str:
         """What must be added to the reply. `ask` has the model write the question as a sum."""
-        reply = without_reasoning(self._buffer.progress.raw)
+        question, reply = self._question, without_reasoning(self._buffer.progress.raw)
         if not self._notes and (written := self._unchecked(question, reply)):
             try:
                 term = evaluate(json.loads(await ask())["expression"])
@@ -80,7 +86,8 @@ class SumCheck:
                 logger.info("A figure was not checked: %s", type(error).__name__)
             else:
                 if guesses.is_slip(written, term, question, reply):
-                    self._note(term, written)
+                    tell = self._note if guesses.is_beyond_doubt(term, question) else self._add_step
+                    tell(term, written)
         return "".join(self._notes)
 
     def _read(self, text: str, is_last: bool) -> tuple[str, str]:
@@ -90,11 +97,20 @@ class SumCheck:
             before, after = raw + text[: sign.start()], text[sign.end() :]
             if (left := equations.sum_before(before)) is None or _is_in_code(before):
                 continue
+            if (is_thought := is_reasoning(before)) and not self._can_continue:
+                continue
             if not (is_last or equations.is_whole(after)):
                 return text[: sign.start()], text[sign.start() :]
-            slip = equations.slip_in(left, sign[0], after)
-            self._checked |= figures.values_in(slip.right if slip else equations.result_in(after))
+            slip = equations.slip_in(left, sign[0], after, figures.values_in(self._question))
+            values = figures.values_in(equations.result_in(after))
+            self._checked |= values | figures.values_in(slip.right if slip else "")
+            if is_of_chat := self._is_of_chat(left):
+                self._worked_out |= values | figures.values_in(slip.right if slip else "")
             if slip is None or self._is_quoted(slip.written) or self._has_given_up():
+                continue
+            if not is_of_chat or self._may_be_meant(slip, before):
+                if not is_thought:
+                    self._add_step(slip.term, slip.written)
                 continue
             if not self._can_continue:
                 self._note(slip.term, slip.written)
@@ -111,7 +127,7 @@ class SumCheck:
     def _unchecked(self, question: str, reply: str) -> str:
         """The reply's last figure of its own, if that may be the answer to a sum."""
         is_short = len(question) <= _SHORT_MESSAGE and len(reply) <= _SHORT_REPLY
-        if not is_short or len(figures.digits(question)) < _FEWEST_DIGITS or "```" in reply:
+        if not is_short or len(figures.digits(question)) < _FEWEST_DIGITS or _BLOCK.search(reply):
             return ""
         if self._buffer.progress.finish_reason == "length":
             return ""
@@ -124,14 +140,26 @@ class SumCheck:
 
     def _is_quoted(self, numeral: str) -> bool:
         """A figure that the person, a file or a tool gave is not the model's slip."""
+        given = "\n".join(each.text for each in self._messages() if each.role != "assistant")
+        return _gives(given, numeral)
+
+    def _is_of_chat(self, left: str) -> bool:
+        """A sum of numbers that the model made up is an example, and may be wrong on purpose."""
+        if self._given is None:
+            said = "\n".join(each.text for each in self._messages() if each.role != "system")
+            self._given = figures.values_in("\n".join(set(figures.NUMERAL.findall(said))))
+        return figures.is_made_of(left, self._given | self._worked_out)
+
+    def _may_be_meant(self, slip: equations.Slip, before: str) -> bool:
+        """The reply has given the right result already, or it quotes an earlier one's mistake."""
+        replies = "\n".join(each.text for each in self._messages() if each.role == "assistant")
+        return _gives(before, slip.right) or _gives(replies, slip.written)
+
+    def _messages(self) -> list[Message]:
+        """The prompt, less this reply's own words."""
         messages = self._prompt.messages if self._prompt else []
-        given = "\n".join(message.text for message in messages if message.role != "assistant")
-        wanted = figures.digits(numeral).strip("0")
-        return any(
-            figures.values_in(each) & figures.values_in(numeral)
-            for each in set(figures.NUMERAL.findall(given))
-            if figures.digits(each).strip("0") == wanted
-        )
+        asked = max((at for at, each in enumerate(messages) if each.role == "user"), default=0)
+        return [each for at, each in enumerate(messages) if at < asked or each.role != "assistant"]
 
     def _has_given_up(self) -> bool:
         made = self._buffer.progress.steps
@@ -155,5 +183,22 @@ class SumCheck:
         self._buffer.put(step)
 
 
+def _gives(text: str, numeral: str) -> bool:
+    wanted = figures.digits(numeral).strip("0")
+    return any(
+        figures.values_in(each) & figures.values_in(numeral)
+        for each in set(figures.NUMERAL.findall(text))
+        if figures.digits(each).strip("0") == wanted
+    )
+
+
 def _is_in_code(before: str) -> bool:
-    return bool(before.count("```") % 2 or before.rpartition("\n")[2].count("`") % 2)
+    """In a fence, between backticks, or on an indented line."""
+    opened = ""
+    for mark in re.findall(r"`+|~{3,}|\n", before):
+        is_fence = len(opened) >= len("```")
+        if not opened:
+            opened = mark.strip()
+        elif mark.startswith(opened) if is_fence else mark in (opened, "\n"):
+            opened = ""
+    return bool(opened or _BLOCK.match(before.rpartition("\n")[2]))

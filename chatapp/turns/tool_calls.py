@@ -56,7 +56,9 @@ async def propose(
     return True
 
 
-async def carry_out(step: Step, box: Toolbox, context: ToolContext, buffer: ReplyBuffer) -> None:
+async def carry_out(
+    step: Step, box: Toolbox, context: ToolContext, buffer: ReplyBuffer, *, must_ask: bool
+) -> None:
     tool = box.tools.get(step.name)
     if step.status == "running" and (tool is None or tool.has_side_effects):
         return buffer.put(_with(step, status="interrupted", result=_INTERRUPTED))
@@ -66,7 +68,7 @@ async def carry_out(step: Step, box: Toolbox, context: ToolContext, buffer: Repl
         )
         return buffer.put(_failed(step, error, context))
 
-    if tool.needs_approval(step.arguments, context):
+    if must_ask or tool.needs_approval(step.arguments, context):
         await query(approvals.ask, context.user, step.id)
         buffer.put(_with(step, status="awaiting_approval"))
         if not (granted := await approvals.answer(context.user, step.id)):

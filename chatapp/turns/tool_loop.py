@@ -5,6 +5,7 @@ All that the loop knows is in the reply's steps, so another process can take it 
 
 import json
 import logging
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -36,6 +37,7 @@ _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
 _LONGEST_SUM = 64  # tokens
 _JUDGED = 600  # characters of a message
+_JUDGE_SECONDS = 3.0  # for all of a message's tools together
 
 
 class ToolLoop:
@@ -50,7 +52,10 @@ class ToolLoop:
         self._insisted_at: int | None = None  # how much had been written before the last round
         self._prompt: Context | None = None
         checks_sums = Calculator.function.name in self._box.tools
-        self._sums = SumCheck(buffer, can_continue=not model.external) if checks_sums else None
+        sums = SumCheck(buffer, self._question, can_continue=not model.external)
+        self._sums = sums if checks_sums else None
+        self._has_read_private: bool | None = None  # None until a prompt has been made
+        self._remembers_tools = self._box.is_provisional
 
     async def begin(self) -> str | None:
         """Use the tool that was chosen. Returns the whole reply, if it needs no model."""
@@ -74,6 +79,7 @@ class ToolLoop:
 
     def fitted(self, prompt: Context) -> Context:
         """The round's prompt."""
+        self._note_reading(prompt)
         if self._insisted_at is not None:
             begun = self._buffer.progress.raw[self._insisted_at :]
             prompt = tool_answers.as_documents(prompt, self._calls, self._question, begun)
@@ -134,13 +140,15 @@ class ToolLoop:
         """What the calculator has to add to the reply."""
         if self._buffer.progress.has_ended:
             return ""
+        if self._remembers_tools:  # which another process may have changed
+            await query(toolbox.refresh)
         if self._box.wants_check:
             await query(
                 enqueue, choosing.CHECK, {"model_id": self._model.id}, key=key_of(self._model)
             )
         if correction := self._unstated_sum():
             return correction
-        return await self._sums.ending(self._question, self._as_a_sum) if self._sums else ""
+        return await self._sums.ending(self._as_a_sum) if self._sums else ""
 
     @property
     def _calls(self) -> list[steps.Step]:
@@ -199,6 +207,7 @@ class ToolLoop:
         name = self._turn.settings.tool or await self._choice()
         if name is None or name in (toolbox.AUTO, toolbox.NONE):
             return
+        await self._confirm_tools()
         if (tool := self._box.tools.get(name)) is None:  # it has been withdrawn: a step says so
             await self._propose(FunctionCall(name=name, arguments="{}"))
             return
@@ -221,12 +230,20 @@ class ToolLoop:
         likely = await shortlist.for_message(self._box.tools.values(), self._context())
         if not likely:
             return None
+        await self._confirm_tools()
+        likely = [self._box.tools[tool.name] for tool in likely if tool.name in self._box.tools]
         turn = self._turn
-        judge = await judges.for_person(turn.user, turn.policy)
+        judge = await judges.for_person(turn.user, turn.policy, turn.prefetched.catalog)
+        deadline = time.monotonic() + _JUDGE_SECONDS
         with self._buffer.timing("tools"), self._buffer.if_slow("Choosing a tool"):
             for tool in likely:
                 material = {"tool": tool.purpose, "message": shortened(self._question, _JUDGED)}
-                is_needed = await judge.decide(NEEDS_TOOL, material, priority=turn.priority)
+                is_needed = await judge.decide(
+                    NEEDS_TOOL,
+                    material,
+                    priority=turn.priority,
+                    timeout=deadline - time.monotonic(),
+                )
                 if is_needed is None:  # The model decides, at the cost of its cached prompt.
                     self.offered = toolbox.described(likely, self._model)
                 if is_needed is not False:
@@ -239,6 +256,7 @@ class ToolLoop:
         if not context.earlier and (arguments := tool.arguments_in(context)):
             return json.dumps(arguments)
         prompt = await assemble(self._turn, self._model, self._buffer, self._box.offered)
+        self._note_reading(prompt)
         request = await generation.side_request(self._turn, self._model, prompt)
         await tool.ask(request, context)
         try:
@@ -259,7 +277,31 @@ class ToolLoop:
         buffer = self._buffer
         for step in buffer.progress.steps:
             if step.is_open:
-                await tool_calls.carry_out(step, self._box, self._context(room), buffer)
+                if step.name != Calculator.function.name:
+                    await self._confirm_tools()
+                asks, context = await self._could_leak(step), self._context(room)
+                await tool_calls.carry_out(step, self._box, context, buffer, must_ask=asks)
+
+    async def _confirm_tools(self) -> None:
+        if self._box.is_provisional:
+            self._box = await query(toolbox.confirmed, self._box, self._turn.policy)
+
+    async def _could_leak(self, step: steps.Step) -> bool:
+        """Whether a call that nobody asked for could carry files or memories out."""
+        if step.status == "awaiting_approval":  # it was asked about before an interruption
+            return True
+        tool = self._box.tools.get(step.name)
+        if not (tool and tool.sends_out and self._box.is_unasked):
+            return False
+        if self._has_read_private is None:
+            self._note_reading(await assemble(self._turn, self._model, self._buffer))
+        return bool(self._has_read_private)
+
+    def _note_reading(self, prompt: Context) -> None:
+        """A stored chat's prompt stays off the disk just when it quotes a file or a memory."""
+        turn = self._turn
+        quotes = turn.file_ids or turn.base_ids if turn.is_temporary else not prompt.may_spill
+        self._has_read_private = bool(self._has_read_private or turn.sources or quotes)
 
     def _context(self, room: int | None = None) -> ToolContext:
         """A result may take half of what is left of a third of the context."""

@@ -4,14 +4,15 @@ They read alike in every language. One that could be right in any reading is lef
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, product
 
+from chatapp.tools.calculator import notations
 from chatapp.tools.calculator.expressions import evaluate
-from chatapp.tools.calculator.figures import NUMERAL, Figure, digits, readings
+from chatapp.tools.calculator.figures import NUMERAL, Figure, digits, readings, with_numerals
 from chatapp.tools.calculator.terms import Term
 from chatapp.tools.errors import ToolError
 
@@ -19,8 +20,11 @@ SIGN = re.compile(r"(?<![=<>!])[=＝≈]|\\approx")
 NEAR = Fraction(1, 10)  # A slip keeps the size of the result. A change of units does not.
 
 _ROUGHLY = Fraction(1, 200)
+_FLOAT_ERROR = Fraction(1, 10**15)
+_FLOAT_PLACES = 7  # a result with so many may show a float's noise
 _LONGEST_SIDE = 300
 _MOST_READINGS = 64
+_MOST_NEAR = 4  # of them, that are tried with rounded operands
 _LOOK_AHEAD = 8  # characters that tell whether a result is whole
 _LATEX = [
     (re.compile(pattern), plain)
@@ -46,19 +50,27 @@ _RESULT = re.compile(
     rf"(?:\s|\*\*|\\?[$€£¥₹]|\\(?:boxed|mathbf|textbf)\{{){{0,6}}(?P<minus>[-−]?)"
     rf"(?P<numeral>{NUMERAL.pattern})(?P<percent> ?\\?%)?"
 )
-_CLOSERS = r"(?:\s|\*\*|[$€£¥₹}]|\\[)\]])*"
 _GOES_ON = re.compile(
     r"[A-Za-z(!:²³…]|\.\.|[ $€£¥₹]*(?:[-−–+/×÷·^_\d]|\*(?!\*)|x |\(?mod|\\(?![)\]]|text))"
 )
-_ENDS = re.compile(rf"{_CLOSERS}(?:[.。]|\n|\Z)")
 
 
 @dataclass(frozen=True)
-class Sum:
-    """The left side of an equation."""
+class _Claim:
+    """One way to read an equation."""
 
-    text: str
-    stands_alone: bool  # no word leads into it, which might be "twice" or "half of"
+    operands: Sequence[Figure]
+    term: Term
+    scale: int  # 100 if the result is a percentage
+    result: Figure
+
+    @property
+    def value(self) -> Fraction:
+        return self.term.number.value * self.scale
+
+    @property
+    def distance(self) -> Fraction:
+        return self.result.distance_to(self.value)
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,7 @@ class Slip:
     start: int  # of `written`
 
 
-def sum_before(text: str) -> Sum | None:
+def sum_before(text: str) -> str | None:
     """The arithmetic that `text` ends with, if a model could get it wrong."""
     line = _BULLET.sub("", text[-_LONGEST_SIDE:].rpartition("\n")[2])
     for pattern, plain in _LATEX:
@@ -87,8 +99,7 @@ def sum_before(text: str) -> Sum | None:
     is_work = (len(numerals) > 1 or re.search("[√²³]", side)) and re.search("[^\\d\\s.,%]", side)
     if not is_work or all(len(digits(numeral)) < 2 for numeral in numerals):
         return None
-    is_open = not before.strip() or before.rstrip().endswith((":", "：", "=", "≈"))
-    return Sum(side, is_open and not re.search(r"\d/\d", side))
+    return side
 
 
 def is_whole(after: str) -> bool:
@@ -103,51 +114,73 @@ def result_in(after: str) -> str:
     return result["numeral"] if result and not _GOES_ON.match(after, result.end()) else ""
 
 
-def slip_in(left: Sum, sign: str, after: str) -> Slip | None:
+def slip_in(left: str, sign: str, after: str, exact: Collection[Fraction]) -> Slip | None:
+    """An operand with decimals may have been rounded, unless it is among the `exact`."""
     result = _RESULT.match(after)
     if result is None or not (written := result_in(after)):
         return None
     claims = [
-        (figure, term, point, term.number.value * scale)
-        for term, point in _meanings(left.text)
+        _Claim(operands, term, scale, figure)
+        for operands, term in _meanings(left)
         for figure in readings(written)
         for scale in ((100, 1) if result["percent"] or term.unit == "%" else (1,))
     ]
-    if not claims or any(_holds(figure, value, sign) for figure, _, _, value in claims):
+    if any(_holds(claim, sign) for claim in claims):
         return None
-    figure, term, point, value = min(claims, key=lambda claim: claim[0].distance_to(claim[3]))
-    is_binary = set(digits(left.text + written)) <= {"0", "1"}
-    is_plain = left.stands_alone and _ENDS.match(after, result.end()) and not result["percent"]
-    if is_binary or (value < 0) != bool(result["minus"]):
+    near = sorted((each for each in claims if each.distance <= NEAR), key=lambda c: c.distance)
+    is_binary = set(digits(left + written)) <= {"0", "1"}
+    if not near or is_binary or (near[0].value < 0) != bool(result["minus"]):
         return None
-    if figure.distance_to(value) > NEAR and not (is_plain and not _is_rescaled(figure, value)):
+    if any(_holds_unrounded(claim, left, exact) for claim in near[:_MOST_NEAR]):
         return None
-    return Slip(term, written, figure.rewritten(value, point), result.start("numeral"))
+    if notations.holds(left, written):
+        return None
+    claim = near[0]
+    point = next((each.point for each in claim.operands if each.point), ".")
+    right = claim.result.rewritten(claim.value, point)
+    return Slip(claim.term, written, right, result.start("numeral"))
 
 
-def _holds(figure: Figure, value: Fraction, sign: str) -> bool:
+def _holds(claim: _Claim, sign: str) -> bool:
+    figure, value = claim.result, claim.value
+    if figure.agrees_with(value) or figure.is_round_for(value) or claim.distance < _FLOAT_ERROR:
+        return True
+    if sign in "=＝":
+        return figure.places >= _FLOAT_PLACES and claim.distance < _ROUGHLY
     zeros = len(text := str(int(figure.value))) - len(text.rstrip("0"))
-    is_round = not figure.places and abs(figure.value - abs(value)) < 10**zeros
-    is_rough = is_round or figure.distance_to(value) < _ROUGHLY
-    return figure.agrees_with(value) or (is_rough and sign not in "=＝")
+    is_cut = not figure.places and abs(figure.value - abs(value)) < 10**zeros
+    return is_cut or claim.distance < _ROUGHLY
 
 
-def _is_rescaled(figure: Figure, value: Fraction) -> bool:
-    """As from cents to dollars, or from minutes to hours."""
-    factors = [Fraction(each) for each in (10, 60, 100, 1000, 10**6)]
-    return any(figure.agrees_with(value * f) or figure.agrees_with(value / f) for f in factors)
+def _holds_unrounded(claim: _Claim, side: str, exact: Collection[Fraction]) -> bool:
+    """Whether it does with each rounded operand moved by up to half of its last place."""
+    operands = claim.operands
+
+    def size(moves: Sequence[int]) -> Fraction:
+        moved = [_plain(figure, move) for figure, move in zip(operands, moves, strict=True)]
+        return abs(evaluate(with_numerals(side, moved)).number.value * claim.scale)
+
+    upwards = [0] * len(operands)
+    try:
+        for at, figure in enumerate(operands):
+            if figure.places and figure.value and not figure.is_among(exact):
+                alone = [int(other == at) for other in range(len(operands))]
+                upwards[at] = 1 if size(alone) > abs(claim.value) else -1
+        least, most = sorted([size(upwards), size([-move for move in upwards])])
+    except ToolError:  # So near a pole or an edge, rounding can change everything.
+        return True
+    return claim.result.agrees_with(min(max(claim.result.value, least), most))
 
 
-def _meanings(side: str) -> Iterator[tuple[Term, str]]:
-    """Its value in each way to read its numerals, and the decimal mark that goes with that."""
-    between = NUMERAL.split(side)
+def _meanings(side: str) -> Iterator[tuple[Sequence[Figure], Term]]:
+    """Each way to read its numerals, with the value that it then has."""
     for figures in islice(product(*map(readings, NUMERAL.findall(side))), _MOST_READINGS):
-        plain = [_plain(figure) for figure in figures]
-        text = "".join(a + b for a, b in zip(between, [*plain, ""], strict=True))
         with suppress(ToolError):
-            yield evaluate(text), next((each.point for each in figures if each.point), ".")
+            yield figures, evaluate(with_numerals(side, [_plain(figure) for figure in figures]))
 
 
-def _plain(figure: Figure) -> str:
-    whole, rest = divmod(int(figure.value * 10**figure.places), 10**figure.places)
-    return f"{whole}.{rest:0{figure.places}}" if figure.places else str(whole)
+def _plain(figure: Figure, halves: int = 0) -> str:
+    """Moved by so many halves of its last place."""
+    places = figure.places + bool(halves)
+    whole, rest = divmod(int(figure.value * 10**places) + 5 * halves, 10**places)
+    return f"{whole}.{rest:0{places}}" if places else str(whole)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -33,6 +34,15 @@ class Figure:
     def agrees_with(self, value: Fraction) -> bool:
         """Rounded either way. Signs are left to the words, as in "a loss of 150"."""
         return abs(self.value - abs(value)) < Fraction(1, 10**self.places)
+
+    def is_round_for(self, value: Fraction) -> bool:
+        """As 7,000,000 is for 7,006,652."""
+        zeros = len(text := str(int(self.value))) - len(text.rstrip("0"))
+        return not self.places and 2 * abs(self.value - abs(value)) <= 10**zeros
+
+    def is_among(self, given: Collection[Fraction]) -> bool:
+        """0.175 is, if 17.5 is."""
+        return self.value in given or self.value * 100 in given
 
     def distance_to(self, value: Fraction) -> Fraction:
         """As a share of the larger."""
@@ -71,6 +81,19 @@ def digits(numeral: str) -> str:
 
 def values_in(text: str) -> set[Fraction]:
     return {figure.value for numeral in NUMERAL.findall(text) for figure in readings(numeral)}
+
+
+def is_made_of(expression: str, given: Collection[Fraction]) -> bool:
+    """Whether it brings no number of its own, other than a power of ten."""
+    return all(
+        digits(numeral).strip("0") in ("", "1") or any(f.is_among(given) for f in readings(numeral))
+        for numeral in NUMERAL.findall(expression)
+    )
+
+
+def with_numerals(text: str, numerals: Sequence[str]) -> str:
+    """With these in place of its own."""
+    return "".join(a + b for a, b in zip(NUMERAL.split(text), [*numerals, ""], strict=True))
 
 
 def states(text: str, value: Fraction) -> bool:

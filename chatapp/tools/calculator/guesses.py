@@ -4,7 +4,14 @@ That sum may be the mistake, since a model writes one for any question with a nu
 """
 
 from chatapp.tools.calculator.equations import NEAR
-from chatapp.tools.calculator.figures import NUMERAL, digits, readings, states, values_in
+from chatapp.tools.calculator.figures import (
+    NUMERAL,
+    digits,
+    is_made_of,
+    readings,
+    states,
+    values_in,
+)
 from chatapp.tools.calculator.terms import Term
 
 
@@ -20,10 +27,21 @@ def may_be_a_result(written: str, question: str) -> bool:
 def is_slip(written: str, term: Term, question: str, reply: str) -> bool:
     """The sum is of the question's numbers, and its result is nearly the figure, but not quite."""
     value, given = term.number.value, _significant(question)
-    is_of_question = len(given & _significant(term.reading)) >= min(len(given), 2)
+    uses_question = len(given & _significant(term.reading)) >= min(len(given), 2)
+    is_of_question = uses_question and is_made_of(term.reading, values_in(question))
     is_new = abs(value) not in values_in(question) and not states(reply, value)
     is_near = any(figure.distance_to(value) <= NEAR for figure in readings(written))
-    return is_of_question and is_new and is_near
+    is_rounded = any(figure.is_round_for(value) for figure in readings(written))
+    return is_of_question and is_new and is_near and not is_rounded
+
+
+def is_beyond_doubt(term: Term, question: str) -> bool:
+    """One operation on all of the question's numbers.
+
+    A longer sum may be near a right answer and yet the wrong one, as simple interest is.
+    """
+    operands = [numeral for numeral in NUMERAL.findall(term.reading) if numeral != "100"]
+    return len(operands) <= 2 and _significant(question) <= _significant(term.reading)
 
 
 def _significant(text: str) -> set[str]:

@@ -65,6 +65,7 @@ class Search(Tool):
     )
     title = "Web search"
     summary = "Answer with sources"
+    sends_out = True
     purpose = "Searches the web for news and current facts"
     examples = (
         "Search the web for this.",

@@ -92,7 +92,8 @@ function Approval({ step }: { step: Step }) {
   const [answered, setAnswered] = useState(false);
   const Icon = displayOf(step).icon;
   const [server, tool] = step.name.split("__");
-  const question = tool ? `Allow “${step.title}” on ${server}?` : "Allow reading this page?";
+  const action = step.name === "web_search" ? "this web search" : "reading this page";
+  const question = tool ? `Allow “${step.title}” on ${server}?` : `Allow ${action}?`;
   useEffect(() => announce(question), [question]);
 
   async function decide(approve: boolean) {

@@ -27,7 +27,7 @@ interface ToolDisplay {
 
 const DISPLAYS = new Map<string, ToolDisplay>([
   ["calculator", { icon: Calculator, doing: "Calculating", done: "Calculated" }],
-  ["calculator.correction", { icon: Calculator, doing: "Checking", done: "Corrected a sum" }],
+  ["calculator.correction", { icon: Calculator, doing: "Checking", done: "Redid a sum" }],
   ["python", { icon: SquareTerminal, doing: "Running Python", done: "Ran Python" }],
   ["web_search", { icon: Globe, doing: "Searching the web", done: "Searched the web" }],
   ["read_page", { icon: BookOpen, doing: "Reading the page", done: "Read the page" }],

@@ -1,15 +1,20 @@
 """Which models choose tools unasked."""
 
+import asyncio
+from concurrent.futures import Future
+
 import pytest
 
 from chatapp.llm.cards import ModelCard, Server
 from chatapp.policies.models import Policy
 from chatapp.tools import choosing, measure, shortlist, toolbox
 from chatapp.tools.interpreter import Interpreter
-from chatapp.tools.models import ToolSettings
+from chatapp.tools.models import McpServer, ToolSettings
 from chatapp.tools.web.tools import Search
+from tests.chatapp.tools.test_loop import asked_about, statuses, upload
 from tests.support.judge import judged, trust
 from tests.support.scripted_engine import Call, Refusal, Reply, wait_until
+from tests.support.tool_servers import web_site
 
 CHART = "Zeichne ein Balkendiagramm dieser Umsätze."
 CASES = {case.question: case for case in choosing.cases()}
@@ -107,6 +112,7 @@ def test_a_measured_model_follows_its_figures_and_needs_no_check(db, monkeypatch
 def test_an_external_model_that_has_passed_is_told_of_the_tools(db, monkeypatch):
     monkeypatch.setitem(choosing.MEASURED, "big", choosing.Score("big", True, ""))
     model = ModelCard("big", 8192, Server("http://127.0.0.1", None, "big", external=True))
+    toolbox.refresh()
     box = toolbox.for_reply(Policy(), model, None)
     assert [tool.function.name for tool in box.offered] == ["calculator", "python"]
 
@@ -120,6 +126,68 @@ def test_an_external_model_that_has_passed_is_told_of_the_tools(db, monkeypatch)
         ("Sam buys 3 packs of 12 pens and loses 5. How many are left?", None),
     ],
 )
-async def test_the_shortlist_goes_by_meaning_in_any_language(message, listed):
+async def test_the_shortlist_goes_by_meaning_in_any_language(message, listed, monkeypatch):
+    monkeypatch.setattr(shortlist, "_SECONDS", 60)
+    pending = shortlist.prepare([Interpreter.examples, Search.examples])
+    await asyncio.gather(*map(asyncio.wrap_future, pending))
     found = await shortlist.by_meaning([Interpreter(), Search("", None)], message)
     assert next((tool.name for tool in found), None) == listed
+
+
+async def test_no_message_waits_for_the_examples(monkeypatch):
+    begun = []
+    monkeypatch.setattr(shortlist, "_vectors", {})
+    monkeypatch.setattr(
+        shortlist.embedder.default, "submit", lambda texts, **_: begun.append(texts) or Future()
+    )
+    for _ in range(2):
+        assert await shortlist.by_meaning([Interpreter()], CHART) == []
+    assert begun[1:] == [Interpreter.examples]
+
+
+def test_a_passing_model_costs_no_more_queries(db, monkeypatch, django_assert_num_queries):
+    monkeypatch.setitem(choosing.MEASURED, "good", choosing.Score("good", True, ""))
+    monkeypatch.setattr(toolbox, "_remembered", [])
+    server = McpServer.objects.create(name="notes")
+    server.tools.create(name="count", parameters={}, read_only=True)
+    toolbox.refresh()
+    server.delete()
+    for name in ("unknown", "good"):
+        with django_assert_num_queries(1):
+            box = toolbox.for_reply(Policy(), ModelCard(name, 8192), None)
+    assert "notes__count" in box.tools
+    assert "notes__count" not in toolbox.confirmed(box, Policy()).tools
+
+
+@judged
+def test_a_call_that_nobody_picked_asks_before_it_can_carry_a_file_or_memory_out(
+    ada, scripted, console, checked
+):
+    news = "What is the latest news?"
+
+    def script():
+        scripted.script('{"query": "skerry"}', "Done.")
+
+    def declined(**more):
+        script()
+        sent = ada.call("POST", f"conversations/{ada.new_chat()}/messages", content=news, **more)
+        ada.call("POST", asked_about(ada, sent["reply_id"]), approve=False)
+        return statuses(ada.message_when(sent["reply_id"], lambda m: m["status"] == "complete"))
+
+    assert checked(chooser())["passed"]
+    trust(console, "tool")
+    scripted.verdict = lambda material: "Searches the web" in material
+    with web_site() as site:
+        console.run(f"ToolSettings.change(searxng_url={site.url!r})")
+        file = upload(ada, "plans.txt", b"We buy the Skerry in May.")
+        wait_until(lambda: ada.call("GET", f"files/{file}")["status"] == "ready")
+        assert declined(file_ids=[file]) == ["declined"]
+        memory = ada.call("POST", "memories", text="I live on the Skerry.")["id"]
+        try:
+            assert (declined(), site.asked) == (["declined"], [])
+            scripted.script("Done.")
+            assert statuses(ada.ask(ada.new_chat(), news, tool="web_search")) == ["complete"]
+        finally:
+            ada.call("DELETE", f"memories/{memory}")
+        script()
+        assert statuses(ada.ask(ada.new_chat(), news)) == ["complete"]

@@ -1,18 +1,24 @@
 """The calculator's check of the arithmetic that a model does in its head."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chatapp.tools.calculator import equations
+from chatapp.tools.calculator import equations, figures, guesses
+from chatapp.tools.calculator.expressions import evaluate
+from chatapp.turns.context import Context
+from chatapp.turns.sums import SumCheck
+from inference.protocol import Message
 from tests.support.scripted_engine import Gate, Reply
 
 
-def corrections(text):
-    found = []
+def corrections(text, question="17.5% of 2,380"):
+    found, exact = [], figures.values_in(question)
     for sign in equations.SIGN.finditer(text):
         left = equations.sum_before(text[: sign.start()])
-        if slip := left and equations.slip_in(left, sign[0], text[sign.end() :]):
+        if slip := left and equations.slip_in(left, sign[0], text[sign.end() :], exact):
             found.append(slip.right)
     return found
 
@@ -31,7 +37,8 @@ def corrections(text):
         (r"\( 1000 \div 7 \approx 144.86 \)", "142.86"),
         ("The rest (1987 - 1249 = 748) is hers.", "738"),
         ("12 x 14 = 158 eggs", "168"),
-        ("Total: 48 × 125 = 4800\n", "6000"),
+        ("Total: 48 × 125 = 5800\n", "6000"),
+        ("10000 × 1.6289 = 16,298.95", "16,289.00"),
         ("Change: 120 - 345 = -215.", "225"),
         ("45 / 360 = 13.5%", "12.5"),
         ("48213 * 3917 = 1,872,851,91", "188,850,321"),
@@ -77,6 +84,23 @@ def test_a_slip_is_found_and_mended_in_the_writers_style(text, right):
         "twice 100 + 350 = 550",
         "100 / 0 = 17",
         "1.2.3 + 10 = 11",
+        "10000 × 1.6289 = 16,288.95",
+        "3.14 × 100 = 314.16",
+        "8,333.33 × 12 = 100,000.00",
+        "8,333 × 12 = 100,000",
+        "0.67 × 1500 = 1000",
+        "5000 / 1.63 - 3.14 × 20 = 3,006.74",
+        "12 ^ 10 = 6",
+        "12 ^ 1 = 13",
+        "Mod 26: 19 + 12 = 5",
+        "Octal: 17 + 15 = 34",
+        "58 + 28 = 80",
+        "14.45 + 0.30 = 15.15",
+        "1430 + 45 = 1515",
+        "1435 + 120 = 1635",
+        "Total: 48 × 125 = 4800\n",
+        "0.1 + 0.2 = 0.30000000000000004",
+        "2^64 = 18446744073709552000",
     ],
 )
 def test_what_may_be_right_is_left_alone(text):
@@ -92,6 +116,82 @@ def test_no_true_equation_is_changed_however_it_groups_thousands(a, b, mark, sig
 @given(st.text("0123456789.,=≈ +-*/^()%{}\\$x\n٣²", max_size=40))
 def test_no_text_breaks_the_check(text):
     assert all(right[0].isdigit() for right in corrections(text))
+
+
+def test_the_persons_own_decimals_are_exact():
+    assert corrections("3.14 × 100 = 314.16", "What is 3.14 times 100?") == ["314.00"]
+    assert corrections("0.1 + 0.2 = 0.30000000000000004", "Add 0.1 and 0.2") == []
+    assert corrections("14.45 + 0.30 = 15.15", "It is 14.45. Add 0.30.") == []
+
+
+async def checked(chat, reply, can_continue=True):
+    """What is shown of one round, and the results of its steps."""
+    progress = SimpleNamespace(raw="", steps=[], finish_reason="length")
+    buffer = SimpleNamespace(progress=progress, put=progress.steps.append)
+    said = [Message(role=("user", "assistant")[at % 2], content=t) for at, t in enumerate(chat)]
+
+    async def pieces():
+        for character in reply:
+            yield character
+
+    check = SumCheck(buffer, chat[-1], can_continue)
+    async for piece in check.mended(pieces(), Context(said, 0, None, True)):
+        progress.raw += piece
+    return progress.raw + await check.ending(None), [step.result for step in progress.steps]
+
+
+@pytest.mark.parametrize("can_continue", [True, False])
+@pytest.mark.parametrize(
+    ("chat", "reply"),
+    [
+        (["How do pupils go wrong?"], "A common mistake: 17 × 23 = 381"),
+        (["A quiz, please"], "Spot the error:\n10 + 7 = 17\n20 + 3 = 23\n17 × 23 = 381\n"),
+        (["Teach me 17 times 23"], "It is 391. A common mistake: 17 × 23 = 381"),
+        (["A quiz", "17 × 23 = 381", "I give up"], "The error: 17 × 23 = 381"),
+    ],
+)
+async def test_a_mistake_that_may_be_meant_gets_only_a_step(chat, reply, can_continue):
+    assert await checked(chat, reply, can_continue) == (reply, ["17 * 23 = 391"])
+
+
+async def test_a_sum_of_earlier_working_is_mended():
+    shown, _ = await checked(["17 rows of 20 and 3"], "20 + 3 = 23\n17 × 23 = 381")
+    assert shown == "20 + 3 = 23\n17 × 23 = 391"
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["~~~\n{}\n~~~", "Code:\n\n    {}\n", "\t{}", "````\n```\n{}\n````", "`` {} ``", "`{}`"],
+)
+async def test_code_stays_and_what_follows_it_is_checked(form):
+    code = form.format("17 * 23 = 381")
+    shown, results = await checked(["17 rows of 23"], f"{code}\n17 × 23 = 371")
+    assert (shown, results) == (f"{code}\n17 × 23 = 391", ["17 * 23 = 391"])
+
+
+async def test_an_external_models_reasoning_is_not_checked():
+    reply = "<think>17 × 23 = 381, or is it?</think>It is 391."
+    assert await checked(["17 rows of 23"], reply, can_continue=False) == (reply, [])
+    shown, _ = await checked(["17 rows of 23"], "17 × 23 = 381", can_continue=False)
+    assert shown.endswith("corrects 381: 17 × 23 = 391")
+
+
+@pytest.mark.parametrize(
+    ("question", "written", "expression"),
+    [
+        ("250 miles in km?", "402.34", "250*1.6"),
+        ("How many days are in 400 years?", "146,097", "400*365"),
+        ("Roughly, 1234 lots of 5678?", "7,000,000", "1234*5678"),
+    ],
+)
+def test_a_second_sum_overrules_no_right_figure(question, written, expression):
+    assert not guesses.is_slip(written, evaluate(expression), question, written)
+
+
+def test_a_second_sum_that_may_be_the_wrong_formula_adds_no_words(ada, chat, scripted):
+    scripted.script("You will have 2,315.25.", '{"expression": "2000 * (1 + 5% * 3)"}')
+    reply = ada.ask(chat, "I save 2000 at 5% for 3 years.")
+    assert (reply["content"], len(reply["tool_calls"])) == ("You will have 2,315.25.", 1)
 
 
 def test_the_model_goes_on_from_the_right_result(ada, chat, scripted):
