@@ -63,8 +63,9 @@ class Embedder:
         self._clock = clock
         self._model: SentenceTransformer | None = None
         self._failure: tuple[float, str] | None = None
+        self._was_missing = False  # at that failure
         self._recent: dict[int, Vectors] = {}  # by the hash of a text
-        self._lock = threading.Lock()  # for those three, and for the tokenizer
+        self._lock = threading.Lock()  # for those, and for the tokenizer
         self._awaited = DaemonPool("embedder", min(os.cpu_count() or 1, _THREADS))
         self._background = DaemonPool("background embedder", 1)
 
@@ -169,12 +170,16 @@ class Embedder:
             return self._model if self._model is not None else self._load_if_due()
 
     def _load_if_due(self) -> "SentenceTransformer":
-        if self._failure and self._clock() < self._failure[0]:
+        has_arrived = self._was_missing and not loading.is_missing(self.model_name)
+        if self._failure and self._clock() < self._failure[0] and not has_arrived:
             raise EmbedderUnavailableError(self._failure[1])
         try:
             self._model = _load(self.model_name)
         except Exception as error:
             cause = f"The embedding model {self.model_name} cannot be loaded: {error}"
+            self._was_missing = loading.is_missing(self.model_name)
+            if self._was_missing:
+                cause += f" {loading.how_to_get(self.model_name)}"
             logger.warning("%s", cause)
             self._failure = (self._clock() + _RETRY_SECONDS, cause)
             raise EmbedderUnavailableError(cause) from error

@@ -13,6 +13,7 @@ MMARCO = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 # twice over, and the class for Granite's tokenizers reads tokenizer.json as it is.
 _ALIKE = (GRANITE, MMARCO)
 _AS_PUBLISHED = {"tokenizer_type": "granite"}
+_NEEDED = ("*.json", "model.safetensors")
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +23,10 @@ _one_at_a_time = threading.Lock()  # transformers imports lazily, and sets torch
 
 def load(kind: str, name: str, **options: Any) -> Any:
     """`kind` names the library's class. Blocks, perhaps for a download."""
-    if name in _ALIKE:
-        _download(name)
+    if is_missing(name):  # Beforehand, since no other model should have to wait for a large one.
+        from huggingface_hub import snapshot_download
+
+        snapshot_download(name, allow_patterns=list(_NEEDED))
     with _one_at_a_time:
         import sentence_transformers
         import torch
@@ -46,12 +49,19 @@ def load(kind: str, name: str, **options: Any) -> Any:
         return model
 
 
-def _download(name: str) -> None:
-    """Beforehand, since these are large, and no other model should have to wait for them."""
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+def is_missing(name: str) -> bool:
+    """Whether it is one of Hearth's own choice that has not been downloaded."""
+    from huggingface_hub import try_to_load_from_cache
 
-    if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
-        snapshot_download(name, allow_patterns=["*.json", "model.safetensors"])
+    return name in _ALIKE and not isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+
+
+def how_to_get(name: str) -> str:
+    files = " ".join(f"--include '{pattern}'" for pattern in _NEEDED)
+    return (
+        f"Let the server reach Hugging Face, or run `hf download {name} {files}` on another "
+        "machine and copy the result into the server's Hugging Face cache. No restart is needed."
+    )
 
 
 def _from_cache_or_hub(make: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 import redis
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import is_offline_mode, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
@@ -22,7 +22,8 @@ from chatapp.base.config import Config, ConfigError
 from chatapp.ops import startup
 from inference.client import EngineClient
 from inference.protocol import PROGRESS, Finding
-from retrieval.embedder import model_for
+from retrieval import loading
+from retrieval.embedder import DEFAULT_MODEL, model_for
 
 _LOW_DISK_BYTES = 10**9
 _TIMEOUT_SECONDS = 5
@@ -60,6 +61,7 @@ def _findings() -> Iterator[Finding]:
         yield _check_qdrant(sound.qdrant_url, sound.qdrant_key)
     if not _PAGE.is_dir():
         yield _fault("Front end", "It is not built. Start Hearth with ./run, or reinstall it.")
+    yield _check_moderation()
     yield _check_helper("Embedding model", model_for(sound.embedder), "HEARTH_EMBEDDER")
     if sound.whisper_model:
         yield _check_helper("Speech model", sound.whisper_model, "HEARTH_WHISPER_MODEL")
@@ -134,6 +136,20 @@ def _check_qdrant(url: str, key: str | None) -> Finding:
         remedy = "Check HEARTH_QDRANT_URL and HEARTH_QDRANT_KEY."
         return _fault("Qdrant", f"It answers with status {answer.status_code}. {remedy}")
     return _ok("Qdrant", "It answers.")
+
+
+def _check_moderation() -> Finding:
+    """It needs this model whatever HEARTH_EMBEDDER says."""
+    subject = "Moderation model"
+    if not loading.is_missing(DEFAULT_MODEL):
+        return _ok(subject, f"{DEFAULT_MODEL} is here.")
+    detail = (
+        f"{DEFAULT_MODEL} is not here yet. If it cannot be downloaded, the built-in classifier "
+        f"refuses every message. {loading.how_to_get(DEFAULT_MODEL)}"
+    )
+    return Finding(
+        subject=subject, state="fault" if is_offline_mode() else "warning", detail=detail
+    )
 
 
 def _check_helper(subject: str, model: str, setting: str) -> Finding:

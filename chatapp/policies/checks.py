@@ -12,9 +12,11 @@ from typing import Any, Self, TypeVar
 
 from chatapp.base.errors import UnavailableError
 from chatapp.base.text import storable
+from chatapp.llm import embedder
 from chatapp.policies import classifiers
 from chatapp.policies.models import Judge, Policy
 from chatapp.policies.opinions import SecondOpinion
+from retrieval import loading
 from safety import (
     ClassifierError,
     Doubt,
@@ -215,8 +217,8 @@ class ReplyGuard:
 
 
 async def _moderator(policy: Policy) -> Moderator:
-    loading = classifiers.moderator(policy)
-    return loading.result() if loading.done() else await asyncio.wrap_future(loading)
+    loaded = classifiers.moderator(policy)
+    return loaded.result() if loaded.done() else await asyncio.wrap_future(loaded)
 
 
 async def _run(check: Callable[[], R]) -> R:
@@ -225,8 +227,11 @@ async def _run(check: Callable[[], R]) -> R:
 
 def _refuse_unless_open(policy: Policy, error: ClassifierError) -> None:
     logger.warning("The classifier of the policy %r failed: %s", policy.name, error)
-    if not policy.fail_open:
-        raise UnavailableError(
-            "Moderation is not working, so this cannot be answered now. Try again, and if it "
-            "lasts tell your admin: the log has the cause."
-        ) from error
+    if policy.fail_open:
+        return
+    advice = "Try again, and if it lasts tell your admin: the log has the cause."
+    name = embedder.default.model_name
+    if policy.classifier in (Judge.BUILT_IN, Judge.AFTER) and loading.is_missing(name):
+        advice = f"Tell your admin that its model, {name}, is missing. {loading.how_to_get(name)}"
+    refusal = f"Moderation is not working, so this cannot be answered now. {advice}"
+    raise UnavailableError(refusal) from error

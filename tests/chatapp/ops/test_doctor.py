@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from retrieval.loading import GRANITE
 from tests.support.engines import ROOT, SMALL_MODEL, free_port
 from tests.support.scripted_engine import ScriptedEngine
 
@@ -88,4 +89,6 @@ def test_without_a_model_it_names_the_default_and_why_that_cannot_be_had(doctor,
     )
     assert "the default is ibm-granite/granite-4.0-350m in int8" in result.stdout
     assert "the hub cannot be reached" in result.stdout
+    assert f"FAULT   Moderation model: {GRANITE} is not here" in result.stdout
+    assert f"hf download {GRANITE} " in result.stdout
     assert result.returncode == 1

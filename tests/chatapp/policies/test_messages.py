@@ -1,12 +1,16 @@
 import threading
+from collections import OrderedDict
 from uuid import uuid4
 
 import pytest
 
 from chatapp.conversations.models import Conversation
+from chatapp.llm import embedder
 from chatapp.policies import classifiers
 from chatapp.policies.models import Case
 from chatapp.turns import leases, titles
+from retrieval.embedder import Embedder
+from safety import EMBEDDING_MODEL
 from tests.chatapp.policies.people import AT_RISK, HARMFUL, KEY, Person, prompt_of, serve
 from tests.support.scripted_engine import wait_until
 
@@ -106,6 +110,26 @@ def test_a_failing_classifier_refuses_the_turn_unless_the_policy_fails_open(bob,
     bob.call("POST", f"messages/{reply['id']}/continue")
     assert bob.finished(reply["id"])["content"] == model.default
     assert bob.ask("zebra")["status"] == "blocked"
+
+
+def test_a_missing_embedder_is_named_and_taken_up_once_it_is_there(bob, monkeypatch, caplog):
+    real = embedder.default._loaded()
+
+    def offline(_):
+        raise OSError("no network")
+
+    monkeypatch.setattr(embedder, "default", Embedder())
+    monkeypatch.setattr(classifiers, "_loadings", OrderedDict())
+    monkeypatch.setattr(classifiers, "RETRY_SECONDS", 0)
+    with monkeypatch.context() as missing:
+        missing.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+        missing.setattr("retrieval.embedder._load", offline)
+        refusal = bob.ask("Hello")["error"]
+    for text in (refusal, caplog.text):
+        assert f"hf download {EMBEDDING_MODEL} " in text
+
+    monkeypatch.setattr("retrieval.embedder._load", lambda _: real)
+    assert bob.ask("Hello again")["status"] == "complete"
 
 
 def test_a_message_waits_for_a_classifier_that_is_loading(bob, model, monkeypatch):
