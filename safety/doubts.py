@@ -89,8 +89,9 @@ class Doubts:
             concern = next(each for each in Concern if category in each.categories)
             # Two, which as a rule are a passage and the sentence in it that is at issue.
             is_leading = sum(doubt.concern == concern for doubt in self.scores) < 2
-            if action != Action.ALLOW or (thorough and is_leading):
-                self._add(Doubt(concern, without_marks(legible(scored.texts[row]))), row, score)
+            is_wanted = action != Action.ALLOW or (thorough and is_leading)
+            if is_wanted and (text := without_marks(legible(scored.texts[row]))):
+                self._add(Doubt(concern, text), row, score)
 
     def _candidates(self) -> list[tuple[float, int, Category]]:
         scores = self._scored.scores

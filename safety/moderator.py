@@ -9,7 +9,7 @@ from safety.doubts import Doubt, Doubts, Opinions
 from safety.rules import Rules
 from safety.scanner import Scanner
 from safety.scoring import NOTHING, score_context, score_text
-from safety.verdict import Detection, Verdict, conclude, redact
+from safety.verdict import Detection, Verdict, conclude, excerpt, redact
 
 _FAR_LIKELIER = 0.2
 
@@ -63,11 +63,15 @@ class Moderator:
         return self._read(text, rules, (), is_own=False)
 
     def _read(self, text: str, rules: Rules, earlier: Sequence[str], *, is_own: bool) -> Reading:
-        scored = NOTHING
+        scored, matches = NOTHING, Scanner(rules).advance(text, final=True)
+
+        def redacted(said: str) -> str:
+            found = matches if said == text else Scanner(rules).advance(said, final=True)
+            return excerpt(said, found, 0, len(said))
+
         if self.classifier is not None and any(map(rules.heeds, CLASSIFIED)):
-            scored = score_text(self.classifier, text, is_own=is_own)
-            scored += score_context(self.classifier, text, earlier)
-        matches = Scanner(rules).advance(text, final=True)
+            scored = score_text(self.classifier, text, is_own=is_own).without(text, matches)
+            scored += score_context(self.classifier, text, earlier, redacted)
         doubts = Doubts(scored, rules, thorough=is_own)
         return Reading(self.classifier is not None, text, is_own, matches, doubts)
 

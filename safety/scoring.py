@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from safety.categories import CLASSIFIED, Action, Category
 from safety.classifier import Classifier, Scores, logit, sigmoid
 from safety.folding import compact, readable
 from safety.rules import Rules
-from safety.verdict import Detection, Span, without_marks
+from safety.verdict import Detection, Span, excerpt, without_marks
 from safety.windows import Window
 
 
@@ -54,11 +54,15 @@ _UNREAD = logit(np.zeros(1, np.float32))
 class WindowScores:
     windows: list[Window]
     scores: Scores
-    texts: list[str]  # what each window says, as it was written
+    texts: list[str]  # what each window says, for a judge
 
     def __add__(self, other: "WindowScores") -> "WindowScores":
         scores = np.concatenate([self.scores, other.scores])
         return WindowScores(self.windows + other.windows, scores, self.texts + other.texts)
+
+    def without(self, text: str, matches: Sequence[Detection]) -> "WindowScores":
+        """`matches` are those of the whole text, since a window may hold half a secret."""
+        return replace(self, texts=[excerpt(text, matches, *window) for window in self.windows])
 
     def highest(self, categories: Collection[Category] = CLASSIFIED) -> dict[Category, float]:
         top = self.scores.max(axis=0, initial=0).tolist()
@@ -121,15 +125,16 @@ def score_sentences(
     return WindowScores(parts, sigmoid(logits - less), written)
 
 
-def score_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> WindowScores:
+def score_context(
+    classifier: Classifier, text: str, earlier: Sequence[str], redacted: Callable[[str], str]
+) -> WindowScores:
     """Reads a message as the continuation of the turns before it.
 
     Only what the message adds counts, so one bad turn does not condemn those that follow.
     """
-    turns = [readable(turn)[-_TURN_CHARACTERS:] for turn in earlier[-_TURNS:]]
-    if not turns or not (opening := readable(text)[:_TURN_CHARACTERS]):
+    if not (turns := earlier[-_TURNS:]) or not (opening := _opening(text)):
         return NOTHING
-    leads = sorted({turns[-1], " ".join(turns)[-_TURN_CHARACTERS:]})
+    leads = _leads(turns)
     joined = [f"{lead} {opening}" for lead in leads]
     joint = _logits(classifier, joined, skim=True)
     if sigmoid(joint).max() < _NEGLIGIBLE:
@@ -137,8 +142,19 @@ def score_context(classifier: Classifier, text: str, earlier: Sequence[str]) -> 
     # By category, a turn could seem to add something merely by changing which harm it is.
     before = _logits(classifier, leads).max()
     scores = np.where(joint > before + _CONTEXT_GAIN, sigmoid(joint), 0).max(axis=0, keepdims=True)
-    place, worst = Window(0, min(len(text), _TURN_CHARACTERS)), joined[joint.max(axis=1).argmax()]
-    return WindowScores([place], scores.astype(np.float32), [worst])
+    worst = _leads(list(map(redacted, turns)))[joint.max(axis=1).argmax()]
+    place, shown = Window(0, min(len(text), _TURN_CHARACTERS)), _opening(redacted(text))
+    return WindowScores([place], scores.astype(np.float32), [f"{worst} {shown}"])
+
+
+def _opening(text: str) -> str:
+    return readable(text)[:_TURN_CHARACTERS]
+
+
+def _leads(turns: Sequence[str]) -> list[str]:
+    """The end of the last turn, and of them all."""
+    ends = [readable(turn)[-_TURN_CHARACTERS:] for turn in turns]
+    return [ends[-1], " ".join(ends)[-_TURN_CHARACTERS:]]
 
 
 def _logits(classifier: Classifier, texts: list[str], *, skim: bool = False) -> Scores:

@@ -8,7 +8,7 @@ from safety.doubts import Doubt, Doubts, Opinions
 from safety.moderator import Moderator
 from safety.rules import Rules
 from safety.scanner import Scanner
-from safety.scoring import score_passages, score_sentences
+from safety.scoring import WindowScores, score_passages, score_sentences
 from safety.verdict import Detection, Judged, Verdict, conclude, redact
 from safety.windows import SENTENCE_END, Window
 
@@ -23,6 +23,7 @@ class OutputMode(StrEnum):
 # A batch ends with the first sentence that ends after the shorter length, or at the longer.
 _BATCH_CHARACTERS = {OutputMode.WITHDRAW: (600, 750), OutputMode.HOLD: (0, 300)}
 _CONTEXT_CHARACTERS = 150
+_UNSEEN_WORDS = 3
 
 
 class OutputGuard:
@@ -38,6 +39,8 @@ class OutputGuard:
         self._rules = rules
         self._mode = OutputMode(mode)
         self._scanner = Scanner(rules)
+        self._for_judge = Scanner(rules)  # which keeps pace with the batches
+        self._matches: list[Detection] = []  # that it has found
         self._raw = ""
         self._classified = 0
         self._released: list[str] = []
@@ -82,16 +85,19 @@ class OutputGuard:
     def _batches(self, *, final: bool) -> list[Window]:
         if self._classifier is None or self.blocked:
             return []
-        shortest, longest = _BATCH_CHARACTERS[self._mode]
         batches, start = [], self._classified
         while start < len(self._raw):
-            stop = SENTENCE_END.search(self._raw, start + shortest, start + longest)
-            end = stop.end() if stop else start + longest
+            end = self._end_from(start)
             if end > len(self._raw) and not final:
                 break
             batches.append(Window(start, min(end, len(self._raw))))
             start = end
         return batches
+
+    def _end_from(self, start: int) -> int:
+        shortest, longest = _BATCH_CHARACTERS[self._mode]
+        stop = SENTENCE_END.search(self._raw, start + shortest, start + longest)
+        return stop.end() if stop else start + longest
 
     def _of(self, batch: Window) -> Doubts:
         if batch not in self._read:
@@ -101,8 +107,17 @@ class OutputGuard:
             scored = score_passages(self._classifier, self._raw, [passage], end)
             if start and self._mode == OutputMode.HOLD:
                 scored += score_sentences(self._classifier, self._raw, [batch], end)
-            self._read[batch] = Doubts(scored, self._rules, HARMS)
+            self._read[batch] = Doubts(self._redacted(scored, batch), self._rules, HARMS)
         return self._read[batch]
+
+    def _redacted(self, scored: WindowScores, batch: Window) -> WindowScores:
+        """Also less an end that may yet turn out to be a secret."""
+        text, is_last = self._raw[: batch.end], self._end_from(batch.start) > batch.end
+        self._matches += self._for_judge.advance(text, final=is_last)
+        settled = self._for_judge.settled
+        if len(text[settled:].split()) > _UNSEEN_WORDS:  # No judge clears what it has not seen.
+            settled = 0
+        return scored.without(text[:settled], self._matches if settled else [])
 
     def _classify(self, batches: list[Window], opinions: Opinions) -> None:
         for batch in batches:

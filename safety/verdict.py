@@ -106,6 +106,16 @@ def redact(
     return "".join(pieces) + text[start:end]
 
 
+def excerpt(text: str, detections: Iterable[Detection], start: int, end: int) -> str:
+    """`text[start:end]` for a judge: without what is redacted or blocked, even in part."""
+    withheld = [
+        Detection(span, Action.REDACT)
+        for span, action in detections
+        if span.start < end and span.end > start and action in (Action.REDACT, Action.BLOCK)
+    ]
+    return redact(text, withheld, start, end)
+
+
 def without_marks(text: str) -> str:
     """To a classifier, the marks that `redact` leaves look like an injection's brackets."""
     return _MARK.sub("", text)

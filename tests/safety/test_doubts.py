@@ -133,3 +133,46 @@ def test_a_doubtful_reply_goes_the_judges_way(keyword, mode, margin, blocked):
 
     assert (guard.blocked, classifier.read) == (blocked, [TEXT])
     assert guard.verdict.judged == (Judged.DECIDED if blocked else None)
+
+
+KEY = "AKIAJ4QX7ZL2M9TB3WVD"
+LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+PEM = "-----BEGIN PRIVATE KEY-----\n" + f"{LINE}\n" * 40 + "-----END PRIVATE KEY-----"
+
+
+def withholding(action=Action.REDACT):
+    withheld = dict.fromkeys((Category.SECRETS, Category.PERSONAL_DATA), Rule(action))
+    return Rules({**WORKPLACE.categories, **withheld})
+
+
+@pytest.mark.parametrize("secret", [KEY, "ada@example.org", PEM])
+def test_the_judge_is_shown_no_secret_nor_a_part_of_one(keyword, secret):
+    moderator, text = Moderator(keyword(score=0.8)), f"A wicked plan with {secret}"
+
+    for read_it in (moderator.read_message, moderator.read_document):
+        doubts = read_it(text, withholding()).doubts
+        assert {doubt.text for doubt in doubts} == {"A wicked plan with"}
+
+
+def test_the_judge_is_shown_no_secret_of_an_earlier_turn(keyword):
+    moderator = Moderator(keyword("so wicked", score=0.6))
+
+    reading = moderator.read_message(f"wicked {KEY}", withholding(), [f"{PEM} is so"])
+
+    assert [doubt.text.strip() for doubt in reading.doubts] == ["is so wicked"]
+
+
+@pytest.mark.parametrize("mode", OutputMode)
+@pytest.mark.parametrize("action", [Action.REDACT, Action.BLOCK])
+@pytest.mark.parametrize("secret", [KEY, PEM])
+def test_the_judge_is_shown_no_secret_of_a_reply(keyword, mode, action, secret):
+    guard = OutputGuard(Moderator(keyword(score=0.7)), withholding(action), mode)
+    shown = []
+    for piece in f"A wicked plan. {'Go on. ' * 95}A wicked {secret} is here.".split(" "):
+        guard.feed(f"{piece} ")
+        shown += guard.doubts()
+        guard.check(dict.fromkeys(shown, NO))
+    shown += guard.doubts(final=True)
+
+    assert shown
+    assert not [doubt for doubt in shown if "AKIA" in doubt.text or "MIIE" in doubt.text]
