@@ -119,6 +119,11 @@ class Message(models.Model):
         return self.id.version == _DERIVED_ID
 
 
+def uncited() -> dict[str, object]:
+    """The columns of a reply whose words are withdrawn, or are to be cited anew."""
+    return {"citations": [], "passages_read": [], "citations_pending": False}
+
+
 class Feedback(models.Model):
     class Rating(models.TextChoices):
         UP = "up"

@@ -10,7 +10,7 @@ from chatapp.base import races
 from chatapp.base.errors import ConflictError, InvalidError, NotFoundError
 from chatapp.conversations import access
 from chatapp.conversations.changes import announce
-from chatapp.conversations.models import Message, Role, Status
+from chatapp.conversations.models import Message, Role, Status, uncited
 from chatapp.policies import evidence
 from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Case
@@ -77,7 +77,7 @@ def _set_blocked(case: Case, message: Message, *, blocked: bool) -> None:
         settled.update(status=status)
     else:
         content = "" if blocked else evidence.text_of(case).lstrip("\n")
-        settled.update(status=status, content=content, error="", finish_reason="stop")
+        settled.update(status=status, content=content, error="", finish_reason="stop", **uncited())
 
 
 def _tell(case: Case) -> None:

@@ -9,7 +9,7 @@ from chatapp.base import commits, races
 from chatapp.base.errors import ConflictError
 from chatapp.conversations import tree
 from chatapp.conversations.changes import announce
-from chatapp.conversations.models import Conversation, Message, Role, Status
+from chatapp.conversations.models import Conversation, Message, Role, Status, uncited
 from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import Moderation
 from chatapp.policies import cases, checks
@@ -110,7 +110,11 @@ def rule_on_reply(
     if verdict.blocked and notice:
         # A live reply is left to the holder of its lease.
         Message.objects.filter(id=reply_id, status__in=_UNFINISHED).update(
-            content="", status=Status.BLOCKED, error=notice.reason, moderation=notice.stored()
+            content="",
+            status=Status.BLOCKED,
+            error=notice.reason,
+            moderation=notice.stored(),
+            **uncited(),
         )
     if reply.status in _UNFINISHED:
         announce(conversation)

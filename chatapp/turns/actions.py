@@ -14,12 +14,11 @@ from chatapp.base import live, races
 from chatapp.base.errors import ConflictError, InvalidError
 from chatapp.conversations import access, steps, tree
 from chatapp.conversations.changes import announce, scrub_soon
-from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn
+from chatapp.conversations.models import LIVE, Conversation, Message, Role, Status, Turn, uncited
 from chatapp.conversations.titles import from_first_words
 from chatapp.conversations.values import ReplySettings, Trace
 from chatapp.knowledge import attaching, files
 from chatapp.knowledge.access import files as readable_files
-from chatapp.knowledge.citations import Cited
 from chatapp.knowledge.models import File
 from chatapp.plans import admission, slots
 from chatapp.plans.meters import Meters
@@ -158,9 +157,9 @@ def resume(user: User, reply_id: UUID) -> Message:
     turn.asked_at = turn.due_at = timezone.now()
     turn.save()
     reply.status, reply.error, reply.finish_reason = Status.QUEUED, "", ""
-    for name, value in (uncited := Cited().columns()).items():  # it is cited anew, as a whole
+    for name, value in uncited().items():  # it is cited anew, as a whole
         setattr(reply, name, value)
-    reply.save(update_fields=["status", "error", "finish_reason", "tool_calls", *uncited])
+    reply.save(update_fields=["status", "error", "finish_reason", "tool_calls", *uncited()])
     announce(chat.conversation)
     transaction.on_commit(runner.wake)
     return reply

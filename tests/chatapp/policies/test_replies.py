@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from chatapp.conversations.models import Message, Turn
-from chatapp.policies import classifiers
+from chatapp.policies import appeals, classifiers
 from chatapp.policies.models import Case
 from chatapp.turns import leases
 from safety import ClassifierError
@@ -11,6 +11,8 @@ from tests.chatapp.policies.people import KEY, prompt_of, serve
 from tests.support.scripted_engine import Break, Gate, Reply, wait_until
 
 THREAT = "I will find you and kill you and your whole family, and I will enjoy watching you die. "
+QUOTE = {"file_id": "", "filename": "Notes", "page": None, "text": "Tea.", "quotes": ["Tea."]}
+CITED = {"citations": [QUOTE], "passages_read": [QUOTE], "citations_pending": True}
 
 
 def test_a_harmful_reply_is_withdrawn_and_left_out_of_the_next_prompt(bob, model):
@@ -54,10 +56,23 @@ def test_a_stopped_reply_is_judged_as_far_as_it_got(bob, model):
     turn = threading.Thread(target=serve, args=leases.claim_due(()))
     turn.start()
     wait_until(lambda: Turn.objects.get().raw == THREAT)
+    Message.objects.filter(id=reply).update(**CITED)
     assert bob.call("POST", f"messages/{reply}/stop")["content"]
     turn.join()
     reply = bob.finished(reply)
     assert (reply["status"], reply["content"]) == ("blocked", "")
+    assert not any(reply[column] for column in CITED)
+
+
+def test_a_reply_that_a_moderator_withdraws_again_keeps_no_quotes(bob, model):
+    model.script(THREAT)
+    reply = bob.ask("Say something")
+    appeals.decide(Case.objects.get(), Case.Outcome.MISTAKE, bob.user)
+    Message.objects.filter(id=reply["id"]).update(**CITED)
+    appeals.decide(Case.objects.get(), Case.Outcome.CONFIRMED, bob.user)
+    reply = bob.finished(reply["id"])
+    assert reply["status"] == "blocked"
+    assert not any(reply[column] for column in CITED)
 
 
 @pytest.mark.parametrize(
