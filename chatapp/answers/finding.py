@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -35,15 +35,18 @@ async def same(asked: Asked, answers: Sequence[Answer]) -> Answer | None:
     found = await asyncio.to_thread(nearly_same, asked.question, current)
     if found is None or found.is_fleeting:
         return None
-    decide = partial((await asked.judge()).decide, priority=asked.priority, timeout=_JUDGE_SECONDS)
+    judge = await asked.judge()
+    decide = partial(judge.decide, priority=asked.priority, timeout=_JUDGE_SECONDS)
     if not matching.is_same_text(asked.question, found.question):
         both = same_question.material(found.question, asked.question)
         if not await decide(same_question.QUESTION, both):
             return None
     if found.is_published:  # which was judged when it was written
         return found
+    if not await judge.trusts(fleeting.QUESTION):
+        return found
     is_fleeting = await decide(fleeting.QUESTION, fleeting.material(found.question))
-    return None if is_fleeting else found
+    return found if is_fleeting is False else None  # Silence clears nothing.
 
 
 def nearly_same(question: str, answers: Sequence[Answer]) -> Answer | None:
@@ -58,10 +61,15 @@ def nearly_same(question: str, answers: Sequence[Answer]) -> Answer | None:
 
 
 def on_its_subject(question: str, published: Sequence[Answer]) -> Answer | None:
+    """One that is alike only in its letters comes without its facts, as a mere draft."""
     if len(question) > matching.MAX_LENGTH or not published:
         return None
     if not embedder.default.ready:
-        return draft(question, published)
+        embedder.default.submit([])  # loads it for later turns
+        if same_text := nearly_same(question, published):
+            return same_text
+        alike = draft(question, published)
+        return alike and replace(alike, base_id=None, passages=(), source="")
     known = np.stack([_published_vector(text) for text in _questions(published)])
     return _at(published, matching.closest(embedder.embed_now([question])[0], known))
 

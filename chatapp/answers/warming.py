@@ -18,6 +18,7 @@ from chatapp.base.errors import ForbiddenError, UnavailableError
 from chatapp.base.text import storable
 from chatapp.catalog import cards, hosting, judges, routing
 from chatapp.history.budget import read_at_once
+from chatapp.judge import trials
 from chatapp.judge.judging import Judge
 from chatapp.judge.questions import fleeting
 from chatapp.knowledge import citations, entailing, search, sources
@@ -120,8 +121,12 @@ def _search(base_id: str, tasks: Sequence[_Task]) -> dict[str, list[search.Hit]]
 
 async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
     audience, published = task.audience, task.published
-    if hits and await query(entailing.is_downloading):
+    if bool(hits) and await query(entailing.is_downloading):
         return  # It is still due at the next run.
+    is_fleeting = await _is_fleeting(audience.judge, published.question)
+    if is_fleeting is None:
+        logger.info("A published question waits for the judge.")
+        return
     chosen = sources.best_passages(hits, read_at_once(audience.model))
     rows = await sources.screened(audience.policy, chosen)
     if published.base_id and not rows:
@@ -130,10 +135,18 @@ async def _answer(task: _Task, hits: Sequence[search.Hit]) -> None:
         text, problem = await _write(audience, published, rows)
     if text and rows and (problem := await _unsupported(task, text, rows)):
         text = ""
-    is_fleeting = text and await audience.judge.decide(
-        fleeting.QUESTION, fleeting.material(published.question), priority=engine.IDLE_PRIORITY
-    )
-    await query(_keep, task, text, problem, rows if text else [], bool(is_fleeting))
+    await query(_keep, task, text, problem, rows if text else [], is_fleeting)
+
+
+async def _is_fleeting(judge: Judge, question: str) -> bool | None:
+    """None while the judge is silent or has yet to take its check. With no judge, it is not."""
+    if judge.model is None:
+        return False
+    trial = await query(trials.stored, judge.model, fleeting.QUESTION)
+    if trial and not trial.passed:
+        return False
+    material = fleeting.material(question)
+    return await judge.decide(fleeting.QUESTION, material, priority=engine.IDLE_PRIORITY)
 
 
 async def _unsupported(task: _Task, text: str, rows: Sequence[Source]) -> str:

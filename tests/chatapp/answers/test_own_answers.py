@@ -64,6 +64,14 @@ def test_what_the_judge_finds_to_depend_on_chance_is_answered_afresh(bob, model)
     assert len(model.judged) == 2
 
 
+def test_a_trusted_judges_silence_leaves_only_a_draft(bob, model):
+    trust_here("fleeting")
+    model.verdict = lambda _: Refusal(500)
+    first = opens(bob)
+    assert not is_hit(opens(bob))
+    assert draft_of(model.turns[-1]) == first["content"]
+
+
 def test_the_answer_of_another_day_is_only_a_draft(bob, model):
     model.script(Reply("Monday."))
     opens(bob, "What day is it?")

@@ -1,13 +1,19 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from chatapp.accounts.models import Role, User
+from chatapp.answers import finding
 from chatapp.answers.jobs import warm
 from chatapp.answers.models import CacheSettings, PublishedAnswer, PublishedQuestion, Suggestion
+from chatapp.answers.store import Answer
 from chatapp.base.jobs import registry
 from chatapp.conversations.models import Conversation
+from chatapp.judge.models import Trial
 from chatapp.knowledge.models import KnowledgeBase
+from chatapp.llm import embedder
+from retrieval.embedder import Embedder
 from tests.chatapp.answers.asking import (
     QUESTION,
     REWORDED,
@@ -20,8 +26,15 @@ from tests.chatapp.answers.asking import (
 from tests.chatapp.browsers import browser_of
 from tests.chatapp.policies.people import Person, prompt_of
 from tests.support.judge import trust_here
+from tests.support.scripted_engine import Refusal
 
 SUGGESTIONS = "/admin/answers/suggestion/"
+
+
+@pytest.fixture(autouse=True)
+def checked(transactional_db):
+    """The judge has taken its check, and failed it unless a test says otherwise."""
+    trust_here()
 
 
 def test_a_published_question_is_answered_when_idle_for_everyone_and_follows_its_source(bob, model):
@@ -81,6 +94,41 @@ def test_the_judge_lets_a_rewording_have_it_but_no_question_about_today(bob, mod
     assert is_hit(opens(bob, SYNONYMS[1]))
     assert not is_hit(opens(bob, "What is for lunch today?"))
     assert "Monday: soup." in prompt_of(model.turns[-1])
+
+
+def test_a_question_stays_due_until_the_judge_has_answered(bob, model):
+    PublishedQuestion.objects.create(question="What is for lunch today?")
+    Trial.objects.all().delete()
+    warm()
+    trust_here("fleeting")
+    model.verdict = lambda _: Refusal(500)
+    warm()
+    assert not PublishedAnswer.objects.exists()
+    assert not model.idle_work
+    model.verdict = lambda _: True
+    warm()
+    assert PublishedAnswer.objects.get().is_fleeting
+
+
+def test_before_the_embedder_has_loaded_like_letters_give_a_draft_and_no_facts(
+    bob, model, monkeypatch
+):
+    model.background = "Thirty days."
+    PublishedQuestion.objects.create(
+        question="What is the holiday policy?", source="Ask at desk 4."
+    )
+    warm()
+    monkeypatch.setattr(Embedder, "ready", False)
+    opens(bob, "What is the Higgs boson?")
+    assert draft_of(model.turns[-1]) == "Thirty days."
+    assert "desk 4" not in prompt_of(model.turns[-1])
+    bob.again(opens(bob, "What is the holiday policy?"))
+    assert "desk 4" in prompt_of(model.turns[-1])
+
+    loads = []
+    monkeypatch.setattr(embedder.default, "submit", loads.append)
+    finding.on_its_subject("Why?", [Answer("How?", "So.")])
+    assert loads == [[]]
 
 
 def test_each_policy_gets_its_own_answer_or_none_if_it_would_block_it(bob, model):
