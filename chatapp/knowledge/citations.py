@@ -82,7 +82,7 @@ async def cite(
         supports += [each for each in doubts if said.get(each, 0) > 0]
         doubts = [each for each in doubts if each not in said]
     cited = {each.window.passage for each in supports}
-    unsettled = [each.window.passage for each in doubts]
+    unsettled = [*found.disputed, *(each.window.passage for each in doubts)]
     if not (was_read or is_judged):
         unsettled += found.nearest
     starts = {each.window.passage: each.window.quoted[0].start for each in reversed(doubts)}
@@ -97,6 +97,12 @@ async def final(
     reply: str, sources: Sequence[Source], question: str, judge: Judge, *, is_cut: bool = False
 ) -> Cited:
     return [each async for each in cite(reply, sources, question, judge, is_cut=is_cut)][-1]
+
+
+def unconfirmed(sources: Sequence[Source], cited: Sequence[Citation]) -> Cited:
+    """When the check broke off: what it had `cited`, and the other passages as read."""
+    rest = [row for row in sources if not any(each.text in row.text for each in cited)]
+    return Cited(list(cited), [_citation(row, [], 0) for row in rest[:_MOST_READ]])
 
 
 def _find(

@@ -9,7 +9,7 @@ from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.conversations.values import Citation
 from chatapp.history.models import Embedding
-from chatapp.knowledge import files
+from chatapp.knowledge import files, sources
 from chatapp.knowledge.models import Attachment, File, Source
 from chatapp.sharing import shares
 from chatapp.transfer.files import Found
@@ -53,7 +53,7 @@ def attach(batch: Sequence[tuple[Message, MessageRecord]], found: Files) -> None
         # Deleting a file erases its citations, which it finds by such rows.
         cited = _present([each.file_id for each in message.passages], found)
         for file in cited:
-            Source.objects.get_or_create(message=row, kind="cited", file=file)
+            Source.objects.get_or_create(message=row, kind=sources.CITED, file=file)
 
 
 def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) -> bool:

@@ -1,5 +1,6 @@
 """A reply's citations, which follow it and never hold it up."""
 
+import threading
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -10,18 +11,20 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.base import outages, races
+from chatapp.base import races
 from chatapp.base.database import query
 from chatapp.base.jobs.registry import enqueue, job
 from chatapp.catalog import judges
 from chatapp.conversations import steps, tree
 from chatapp.conversations.changes import announce
 from chatapp.conversations.models import Conversation, Message, Role, Status
+from chatapp.conversations.values import Citation
 from chatapp.judge.judging import Judge
 from chatapp.knowledge import access, citations, entailing, sources
 from chatapp.knowledge.citations import Cited
 from chatapp.knowledge.models import File, Source
 from chatapp.llm import engine
+from chatapp.policies import checks
 from chatapp.policies.access import effective_policy
 from chatapp.tools import results
 from chatapp.turns.buffer import Progress
@@ -31,6 +34,10 @@ from chatapp.turns.retrieval import parts
 _ENDINGS = (Status.COMPLETE, Status.STOPPED)
 _MESSAGES_BACK = 12  # a follow-up may be answered from what an earlier message brought
 _DOWNLOAD_POLL = timedelta(seconds=10)
+_BUSY_POLL = timedelta(seconds=2)
+
+# They share one small model, so a second would only wait, on a thread that other jobs need.
+_running = threading.Lock()
 
 
 def is_due(progress: Progress, citable: Sequence[Source]) -> bool:
@@ -66,37 +73,48 @@ async def of_temporary(
     await query(entailing.is_downloading)  # for the next reply
     judge = await judges.for_person(turn.user, turn.policy)
     is_cut = _is_cut(progress.status, progress.finish_reason)
-    citing = citations.cite(progress.text, rows, turn.question, judge, is_cut=is_cut)
+    question = (await checks.scanned(turn.policy, turn.question)).text
+    citing = citations.cite(progress.text, rows, question, judge, is_cut=is_cut)
     async with aclosing(citing) as found:
         async for cited in found:
             yield cited.only_of(await query(_readable, turn.user, rows))
 
 
 def _give_up(reply_id: str) -> None:
-    if reply := _pending(reply_id).select_related("conversation").first():
-        _pending(reply_id).update(citations_pending=False)
-        announce(reply.conversation)
+    if (reply := _waiting(reply_id)) is None:
+        return
+    try:
+        cited = [Citation.model_validate(each) for each in reply.citations]
+        _store(reply, citations.unconfirmed(_citable(reply), cited))
+    finally:  # or a program would wait for them for ever
+        if _pending(reply_id).filter(content=reply.content).update(citations_pending=False):
+            announce(reply.conversation)
 
 
-@job("turns.citations", max_tries=3, when_lost=_give_up)
+@job("turns.citations", max_tries=3, when_lost=_give_up, when_failed=_give_up)
 def attach(reply_id: str) -> None:
-    reply = _pending(reply_id).select_related("conversation__owner", "parent").first()
-    if reply is None:
+    if (reply := _waiting(reply_id)) is None:
+        return
+    if not _running.acquire(blocking=False):
+        _enqueue(reply.conversation.owner, reply.id, _BUSY_POLL)
         return
     try:
         _attach(reply)
-    except Exception as error:
-        if not outages.is_waited_out(error):  # or a program would wait for them for ever
-            _give_up(reply_id)
-        raise
+    finally:
+        _running.release()
+
+
+def _citable(reply: Message) -> list[Source]:
+    stored = sources.by_message(list(_shown(reply).order_by("-message__depth", "pk")))
+    shown = parts.citable(sources.texts(dict.fromkeys(chain(*stored.values()))))
+    return _distinct([*filter(_is_of_a_file, shown), *_of_steps(steps.read(reply.tool_calls))])
 
 
 def _attach(reply: Message) -> None:
-    user, question = reply.conversation.owner, reply.parent.content if reply.parent else ""
-    stored = sources.by_message(list(_shown(reply).order_by("-message__depth", "pk")))
-    shown = parts.citable(sources.texts(dict.fromkeys(chain(*stored.values()))))
-    rows = _distinct([*filter(_is_of_a_file, shown), *_of_steps(steps.read(reply.tool_calls))])
+    user, rows = reply.conversation.owner, _citable(reply)
     policy, is_early = effective_policy(user), entailing.is_downloading()
+    # The judge may be shown it, and an imported message is stored without its redactions.
+    question = checks.scan(policy, reply.parent.content).text if reply.parent else ""
     is_cut = _is_cut(reply.status, reply.finish_reason)
 
     async def work(_: object) -> None:
@@ -126,12 +144,14 @@ def _store(reply: Message, cited: Cited) -> None:
     # What an earlier message brought may be cited, but is not listed again as read.
     cited = replace(cited, read=cited.only_of(set(own)).read).only_of(kept)
     if _pending(reply.id).filter(content=reply.content).update(**cited.columns()):
-        # Deleting a file finds its citations by its rows, at the reply or at its message.
-        marked = Source.objects.filter(message__in=[reply.id, reply.parent_id])
-        cited_files = kept & {each.file_id for each in cited.citations}
-        for file_id in cited_files - set(marked.values_list("file", flat=True)):
-            Source.objects.create(message=reply, kind="cited", file_id=file_id)
+        # Deleting a file finds its text by these. The rows of the reply's message may be replaced.
+        for file_id in kept & {each.file_id for each in [*cited.citations, *cited.read]}:
+            Source.objects.get_or_create(message=reply, kind=sources.CITED, file_id=file_id)
         announce(reply.conversation)
+
+
+def _waiting(reply_id: str) -> Message | None:
+    return _pending(reply_id).select_related("conversation__owner", "parent").first()
 
 
 def _pending(reply_id: str | UUID) -> QuerySet[Message]:

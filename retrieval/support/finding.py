@@ -31,6 +31,13 @@ class Findings:
     supports: list[Support] = field(default_factory=list)
     doubts: list[Support] = field(default_factory=list)  # the likeliest first
     nearest: list[int] = field(default_factory=list)  # passages, the nearest to the reply first
+    disputed: list[int] = field(default_factory=list)  # which support one claim and deny another
+
+    def strike(self, passages: set[int]) -> None:
+        """One that contradicts any part of the reply is cited for no part of it."""
+        self.disputed = sorted(passages & {each.window.passage for each in self.supports})
+        self.supports = [each for each in self.supports if each.window.passage not in passages]
+        self.doubts = [each for each in self.doubts if each.window.passage not in passages]
 
 
 def supporting(
@@ -57,6 +64,7 @@ def supporting(
     found.nearest = list(dict.fromkeys(places.all[at][0] for _, at in ranked))
 
     read = read and cache(read)
+    opposed: set[int] = set()
     for rank, order in enumerate(sorted(range(len(stated)), key=lambda at: -nearest[at][0][0])):
         claim = stated[order]
         if copy := places.copy_of(claim, nearest[order]):
@@ -81,7 +89,12 @@ def supporting(
                     verdicts.clear()
                     break
             doubtful = [window for window in verdicts if verdicts[window] is Verdict.DOUBTFUL]
+            against = {w.passage for w in verdicts if verdicts[w] is Verdict.CONTRADICTS}
+            # Unless another place may bear the claim out, and this one is about something else.
+            if not doubtful and windows:
+                opposed |= against & {windows[0].passage}
         found.doubts += [Support(order, queries[order], window) for window in doubtful[:1]]
+    found.strike(opposed)
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum
+from itertools import product
 
 from retrieval.support.entailment import Reading
 from retrieval.support.figures import figures, follows, replaced
@@ -19,6 +20,7 @@ _POSSIBLE = -3.0
 _OPPOSED = 0.5
 _RIVAL_LEAD = 0.3
 
+_DENIED = 3.0  # a contradiction that is 95% sure
 _RIVALS = 2
 _FEW_WORDS = 0.6
 _NOTHING = "The weather was mild."
@@ -29,6 +31,7 @@ class Verdict(Enum):
     LIKELY = "likely"  # it will do, unless a better judge says no
     DOUBTFUL = "doubtful"
     REFUSED = "refused"  # it says otherwise, or nothing
+    CONTRADICTS = "contradicts"  # it says otherwise, and clearly of the same matter
 
     @property
     def is_yes(self) -> bool:
@@ -41,11 +44,23 @@ def verdict(read: Read, source: Passage, window: str, claim: str, question: str 
     reading = read(premise, asked)
     held, claimed = set(figures(window)), set(figures(claim))
     missing = claimed - held - set(figures(frame))
-    if reading.follows < _POSSIBLE or reading.contradicts > _OPPOSED:
-        is_worked_out = claimed & held and any(follows(f, held | claimed - {f}) for f in missing)
-        return Verdict.DOUBTFUL if is_worked_out else Verdict.REFUSED
+    spare, shared = held - claimed, _share(claim, window)
+    is_worked_out = claimed & held and any(follows(f, held | claimed - {f}) for f in missing)
 
-    shared = _share(claim, window)
+    def with_figure(old: Decimal, new: Decimal) -> float:
+        return read(premise, replaced(asked, old, new)).follows
+
+    # The window lacks a figure, and has another with which the claim would hold.
+    to_hold = max(_SURE, reading.follows + _RIVAL_LEAD)
+    if not is_worked_out and any(with_figure(*swap) > to_hold for swap in _swaps(missing, spare)):
+        return Verdict.CONTRADICTS
+    if reading.follows < _POSSIBLE or reading.contradicts > _OPPOSED:
+        if is_worked_out:
+            return Verdict.DOUBTFUL
+        # The model finds a contradiction in a sentence about something else, too.
+        is_denied = reading.contradicts > _DENIED and shared >= _FEW_WORDS
+        return Verdict.CONTRADICTS if is_denied else Verdict.REFUSED
+
     has_its_figures = bool(claimed & held) and not missing
     is_likely = reading.follows > max(0, reading.contradicts + _MARGIN)
     if reading.follows < _SURE and not (is_likely and (shared == 1 or has_its_figures)):
@@ -54,18 +69,22 @@ def verdict(read: Read, source: Passage, window: str, claim: str, question: str 
     if is_unlike and read(frame + _NOTHING, claim).follows > _SURE:  # "The document says so."
         return Verdict.REFUSED
 
-    def with_figure(old: Decimal, new: Decimal) -> float:
-        return read(premise, replaced(asked, old, new)).follows
-
     # A figure that is not there may be written in words. Then the next one must not do as well.
-    if any(with_figure(figure, figure + 1) > 0 for figure in sorted(missing)[:_RIVALS]):
+    if len(missing) > _RIVALS or any(with_figure(f, f + 1) > 0 for f in sorted(missing)):
         return Verdict.DOUBTFUL
     # One that is there may belong to something else, and its neighbour then fits better.
-    swaps = [(own, rival) for own in sorted(claimed & held) for rival in sorted(held - claimed)]
-    swaps.sort(key=lambda swap: abs(swap[0] - swap[1]) / sum(swap))
-    if any(with_figure(*swap) > reading.follows + _RIVAL_LEAD for swap in swaps[:_RIVALS]):
+    swaps = _swaps(claimed & held, spare)
+    if any(with_figure(*swap) > reading.follows + _RIVAL_LEAD for swap in swaps):
         return Verdict.REFUSED
+    if missing:  # which the small model alone is never certain of
+        return Verdict.DOUBTFUL if spare else Verdict.LIKELY
     return Verdict.SUPPORTS if reading.follows > _CERTAIN else Verdict.LIKELY
+
+
+def _swaps(own: set[Decimal], rivals: set[Decimal]) -> list[tuple[Decimal, Decimal]]:
+    """The few pairs that lie nearest."""
+    pairs = product(sorted(own), sorted(rivals))
+    return sorted(pairs, key=lambda pair: abs(pair[0] - pair[1]) / sum(pair))[:_RIVALS]
 
 
 def _share(text: str, window: str) -> float:

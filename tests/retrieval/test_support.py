@@ -66,9 +66,24 @@ def test_only_a_passage_that_bears_the_reply_out_is_cited(judges):
         (allowance, "140 euros.", []),
         ("", "首都的酒店补贴为每晚190欧元。", [6]),
         ("", "首都的酒店补贴为每晚140欧元。", []),
+        ("", "The Oslo office has a sauna. The Oslo office opened in 2020.", []),
+        ("", "The Oslo office has a sauna. Das Büro in Oslo wurde 2020 eröffnet.", []),
+        ("", "The Lisbon office opened in 2019. Marta Reis does not run it.", []),
+        ("", "The Oslo office has a sauna. Revenue rose by 12% in 2023.", [1]),
+        ("", "The Oslo office has a sauna. Norway is cold in winter.", [1]),
+        ("", "Lisbon's office opened in 2019. Oslo's office opened in 2021.", [0, 1]),
     ]
     got = [(q, reply, sorted(quoted(reply, PASSAGES, q, **judges))) for q, reply, _ in cases]
     assert got == cases
+
+
+def test_a_swapped_figure_is_not_even_put_to_the_judge_and_strikes_its_passage():
+    def careless(_, claim):
+        return Reading(8 if "37" in claim else 6 if "12" in claim else -9, -5)
+
+    passage = Passage("The pump is green. The pump has a warranty of 37 months.")
+    found = supporting(passage.text.replace("37", "12"), [passage], read=careless)
+    assert (found.supports, found.doubts, found.disputed) == ([], [], [0])
 
 
 def test_of_a_long_file_only_a_few_places_are_judged(judges):

@@ -70,6 +70,8 @@ def _claim_and_run(job_id: int) -> None:
         else:
             logger.exception("Gave up on %s after %d tries.", job, tries)
             due_at = None
+            if job_type.when_failed:  # If this raises, the lease lapses and the job counts as lost.
+                job_type.when_failed(**job.arguments)
         held.update(lease=None, due_at=due_at, tries=tries, error=repr(error))
     else:
         held.delete()

@@ -23,6 +23,7 @@ class JobType:
     every: timedelta | None = None
     when_lost: Callable[..., None] | None = None
     frees_room: bool = False
+    when_failed: Callable[..., None] | None = None
 
     def __call__(self, *args: Any, **arguments: Any) -> None:
         self.function(*args, **arguments)
@@ -40,17 +41,19 @@ def job(
     *,
     every: timedelta | None = None,
     when_lost: Callable[..., None] | None = None,
+    when_failed: Callable[..., None] | None = None,
     frees_room: bool = False,
 ) -> Callable[[Callable[..., None]], JobType]:
     """Declare a job. It takes JSON keyword arguments and must be safe to run twice.
 
     With `every` it also runs by itself, with no arguments, that long after each run ends.
-    `when_lost` is given its arguments if its process died on the last try.
+    `when_lost` is given its arguments if its process died on the last try, and `when_failed` if
+    that try raised.
     One that `frees_room` may use the reserve of a full disk.
     """
 
     def declare(function: Callable[..., None]) -> JobType:
-        _types[name] = JobType(name, function, max_tries, every, when_lost, frees_room)
+        _types[name] = JobType(name, function, max_tries, every, when_lost, frees_room, when_failed)
         return _types[name]
 
     return declare
