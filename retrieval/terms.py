@@ -13,8 +13,8 @@ VERSION = 1
 
 # Scripts without spaces, and Korean, whose words carry their particles, match by pairs of letters.
 _HAN, _HANGUL = r"\p{Han}", r"\p{Hangul}"
-_UNSPACED = _HAN + _HANGUL + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"(?V1)([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}]]{{1,40}})")
+UNSPACED = _HAN + _HANGUL + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"(?V1)([[{UNSPACED}]&&\w]+)|([\w--[{UNSPACED}]]{{1,40}})")
 # These are words by themselves: any Han character, and the syllable before a Korean particle.
 _SINGLE = regex.compile(rf"{_HAN}|^{_HANGUL}")
 # Accents, the vowel points of Hebrew and Arabic, and marks that only guide layout

@@ -25,7 +25,7 @@ def adopt(user: User, message: Message, answer: Answer) -> list[Source]:
     base = access.bases(user).filter(pk=answer.base_id).first()
     if base is None:
         return []
-    message.sources.exclude(file=None).delete()
+    sources.drop(message, message.sources.exclude(file=None))
     rows = sources.keep(message.id, [Source(kind="passage", **row) for row in answer.passages])
     if rows:
         base.conversations.add(message.conversation)

@@ -7,9 +7,11 @@ from itertools import groupby
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from chatapp.base.text import paragraphs
 from chatapp.conversations import tree
+from chatapp.conversations.models import Message
 from chatapp.knowledge import embedding, search
 from chatapp.knowledge.models import File, Passage, Source
 from chatapp.llm.tokens import about
@@ -73,6 +75,39 @@ def keep(message_id: UUID, rows: Sequence[Source]) -> list[Source]:
     return Source.objects.bulk_create(row for row in rows if row.file_id in alive)
 
 
+@transaction.atomic
+def drop(message: Message, rows: QuerySet[Source]) -> None:
+    """Delete these of a message's rows, once other messages have what they need of them."""
+    if file_ids := set(rows.exclude(file=None).values_list("file", flat=True)):
+        _mark_cited(message, file_ids)
+        _hand_over(message, rows.filter(kind=WHOLE))
+    rows.delete()
+
+
+def _mark_cited(question: Message, file_ids: set[str]) -> None:
+    """Deleting a file finds a reply's citations by its own rows, or else by its question's."""
+    for reply in Message.objects.filter(parent=question).only("citations", "passages_read"):
+        listed = [*(reply.citations or ()), *(reply.passages_read or ())]
+        marked = set(reply.sources.values_list("file", flat=True))
+        if unmarked := file_ids.intersection(each["file_id"] for each in listed) - marked:
+            keep(reply.id, [Source(kind=CITED, file_id=key) for key in unmarked])
+
+
+def _hand_over(holder: Message, held: QuerySet[Source]) -> None:
+    """Each file's text goes to the first of the later messages that show it."""
+    accounts = Source.objects.filter(
+        message__conversation=holder.conversation_id,
+        kind=ACCOUNT,
+        **{f"data__{HOLDER}": str(holder.id)},
+    )
+    heirs: dict[str | None, UUID] = {}
+    for account in accounts.exclude(message=holder).order_by("message__depth", "pk"):
+        account.data[HOLDER] = str(heirs.setdefault(account.file_id, account.message_id))
+        Source.objects.filter(pk=account.pk).update(data=account.data)
+    for file_id, heir in heirs.items():
+        held.filter(file=file_id).update(message=heir)
+
+
 async def screened(
     policy: Policy,
     rows: Sequence[Source],
@@ -111,6 +146,11 @@ def held_for(accounts: Iterable[Source]) -> dict[int, list[Source]]:
     return found
 
 
+def borrows(row: Source) -> bool:
+    """Whether it is the account of a whole file whose text another message holds."""
+    return row.data.get(HOLDER) not in (None, str(row.message_id))
+
+
 def with_held(rows: Sequence[Source]) -> list[Source]:
     """One message's rows, after the whole files that an earlier message holds for it."""
     return next(iter(by_message(rows).values()), [])
@@ -118,7 +158,7 @@ def with_held(rows: Sequence[Source]) -> list[Source]:
 
 def by_message(rows: Sequence[Source]) -> dict[UUID, list[Source]]:
     """As `with_held`, for the rows of many messages."""
-    held = held_for(row for row in rows if row.data.get(HOLDER) not in (None, str(row.message_id)))
+    held = held_for(filter(borrows, rows))
     found: dict[UUID, list[Source]] = defaultdict(list)
     for row in rows:
         found[row.message_id] += held.get(row.pk, [])

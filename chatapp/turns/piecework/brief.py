@@ -1,6 +1,7 @@
 """What the model is told with each part: the request, and enough of the chat to understand it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from chatapp.base.database import query
 from chatapp.base.errors import TooLongError
@@ -19,6 +20,8 @@ _MESSAGE_TOKENS = 120
 _FRAME_TOKENS = 250  # of the task's words and the chat template
 _LEAST_ROOM = 200
 
+Length = Literal["same", "shorter", "longer"]
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -26,6 +29,7 @@ class Brief:
     earlier: str  # the last messages before the request, shortened; empty if there are none
     request: str
     room: int  # the tokens that are left for a part and its answer
+    length: Length  # that a rewriting is to have
 
 
 async def of(turn: TurnRequest, model: ModelCard) -> Brief:
@@ -47,7 +51,8 @@ async def of(turn: TurnRequest, model: ModelCard) -> Brief:
             f"Beside this message and your instructions, the context of {model.context_length:,} "
             "tokens has no room for a part of the file. Shorten the message."
         )
-    return Brief(turn.system_text, earlier, request, room)
+    length: Length = next((r.data["length"] for r in turn.sources if "length" in r.data), "same")
+    return Brief(turn.system_text, earlier, request, room, length)
 
 
 def beginning(text: str, tokens: int) -> str:

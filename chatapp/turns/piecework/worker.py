@@ -19,6 +19,7 @@ from chatapp.turns import generation, metering, readiness
 from chatapp.turns.buffer import Progress, ReplyBuffer
 from chatapp.turns.piecework import brief, finished
 from chatapp.turns.piecework.gauge import Gauge, Stretch
+from chatapp.turns.piecework.patience import Heard, Patience
 from chatapp.turns.repetition import LoopError, LoopGuard
 from chatapp.turns.request import TurnRequest
 from inference import client
@@ -64,7 +65,7 @@ class Worker:
         self.turn, self.model, self.buffer, self.brief = turn, model, buffer, told
         self.finished = finished.Finished(turn, buffer)
         self.refusal: client.BadRequestError | None = None  # the last
-        self._attached = attached
+        self._attached, self._patience = attached, Patience(turn.priority)
 
     @classmethod
     async def begin(cls, turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> Self:
@@ -123,15 +124,33 @@ class Worker:
     ) -> Answer:
         """`expected` is the answer's likely length in characters. Raises QuotaError."""
         await query(usage.check_tokens, self.turn.user)
-        request = self._request(messages, max_tokens, options)
-        text, ending, counted, loops = "", Ending.WHOLE, None, LoopGuard()
-        prompt = tokens.about("".join(message.text for message in messages))
+
+        async def attempt(priority: int, heard: Heard) -> Answer:
+            request = self._request(messages, max_tokens, priority, options)
+            return await self._answer(request, report, heard, expected, runs_on)
+
+        if self.model.external:  # Its silence is not a matter of priority.
+            return await attempt(slots.LAST_PRIORITY, lambda: None)
+        return await self._patience.run(attempt)
+
+    async def _answer(
+        self,
+        request: ChatRequest,
+        report: Report,
+        heard: Heard,
+        expected: int,
+        runs_on: Callable[[str], bool],
+    ) -> Answer:
+        text, ending, loops = "", Ending.WHOLE, LoopGuard()
+        counted: Usage | None = None
+        prompt = tokens.about("".join(message.text for message in request.messages))
         read = 0.0  # the share of the prompt
         # A part's place in a queue is no news: the gauge speaks for all of them.
         unheard = ReplyBuffer(Progress())
         try:
             async with aclosing(generation.admitted(self.model, request, unheard)) as events:
                 async for event in events:
+                    before = read, len(text)
                     match event:
                         case client.Waiting():
                             read = event.prompt_tokens_read / max(event.prompt_tokens, 1)
@@ -142,6 +161,8 @@ class Worker:
                                 raise LoopError
                         case client.Finished(reason, counted):
                             ending = _ENDINGS.get(reason, Ending.WHOLE)
+                    if (read, len(text)) != before:
+                        heard()
                     # A token takes about four times as long to write as to read.
                     written = min(len(text), expected)
                     report((read * prompt + written) / (prompt + expected))
@@ -157,7 +178,7 @@ class Worker:
         return Answer(without_reasoning(storable(text)), ending)
 
     def _request(
-        self, messages: list[Message], max_tokens: int, options: dict[str, Any]
+        self, messages: list[Message], max_tokens: int, priority: int, options: dict[str, Any]
     ) -> ChatRequest:
         if self.model.traits.thinking == "always":
             max_tokens += min(_THOUGHT_TOKENS, self.brief.room // 8)
@@ -165,7 +186,7 @@ class Worker:
             self.model,
             messages,
             max_tokens=max_tokens,
-            priority=slots.LAST_PRIORITY,
+            priority=priority or None,
             cache_salt=self.turn.user.cache_salt,
             cache_spill=False,
             **options,

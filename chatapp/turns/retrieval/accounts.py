@@ -84,7 +84,10 @@ def _accounts(
     texts: Sequence[Source],
 ) -> list[Source]:
     if choice.to_rewrite:
-        return [coverage.told(file, notices.REWRITTEN, rewrite=True) for file in choice.to_rewrite]
+        return [
+            coverage.told(file, notices.REWRITTEN, rewrite=True, length=choice.length)
+            for file in choice.to_rewrite
+        ]
     drawn_on = [*choice.whole, *(row.file for row in choice.rows if row.file)]
     told = []
     for file in (files := dict.fromkeys([*evidence.files, *drawn_on])):

@@ -9,8 +9,9 @@ from chatapp.knowledge import outlines, sheets, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.knowledge.search import Hit
 from chatapp.turns.buffer import ReplyBuffer
+from chatapp.turns.piecework.brief import Length
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.retrieval import excerpts, fitting, parts, planning, searching
+from chatapp.turns.retrieval import excerpts, fitting, naming, parts, planning, searching
 from chatapp.turns.retrieval.evidence import Evidence
 from chatapp.turns.retrieval.fitting import Fit
 from chatapp.turns.retrieval.planning import Plan
@@ -29,7 +30,9 @@ class Choice:
     to_rewrite: Sequence[File] = ()
     # "needless": it found nothing, and the model says that the message needs no file.
     search: Literal["found", "nothing", "needless", "down"] | None = None
+    is_answer: bool = False  # its best hit leaves little doubt that it answers the message
     language: str = ""  # of the message, if the model has named it
+    length: Length = "same"  # of a rewriting, against the original
 
 
 @dataclass
@@ -54,12 +57,14 @@ class Chooser:
         first = None
         if is_plain and len(self._asked) == 1 and not self._named(self.shelved):
             first = await self._search(self._asked)
-            if first.search != "nothing":
+            if first.is_answer or first.search == "down":
                 return first
         plan = await self._plan(large)
         if plan is None:  # The message before may hold the subject of this one.
             return first or await self._search([self._asked[-1], " ".join(self._asked[-2:])])
         if plan.action == "nothing":
+            if first and first.search == "found":
+                return first
             return Choice(self._whole, search="needless" if first else None)
         files = self._meant(plan)
         if plan.action != "search" and files and (choice := await self._follow(plan, files)):
@@ -103,7 +108,7 @@ class Chooser:
             is_quick = not unseen or tokens <= self.fit.at_once
             if is_quick and {*files} <= {*whole} and self.fit.holds_rewritten(tokens, beside):
                 return Choice(whole)
-            return Choice(to_rewrite=files)
+            return Choice(to_rewrite=files, length=plan.length)
         if not unseen:
             return None
         if plan.action in ("summary", "all"):
@@ -129,7 +134,8 @@ class Chooser:
         likely = [hits[0].passage.file] if hits else [f for f in meant if f not in self._whole]
         tables = [file for file in [*likely, *owed] if sheets.is_sheet(file)]
         choice = await self._with_sheets(hits, tables, queries[0], owed) or Choice(self._whole)
-        return replace(choice, search="found" if hits or tables else "nothing")
+        is_answer = bool(hits) and searching.answers(hits[0], self._asked[-1])
+        return replace(choice, search="found" if hits or tables else "nothing", is_answer=is_answer)
 
     async def _with_sheets(
         self, hits: Sequence[Hit], tables: Sequence[File], asked: str, owed: Sequence[File] = ()
@@ -154,8 +160,8 @@ class Chooser:
         return [each.text for each in self.said if each.role == "user"] or [self.turn.question]
 
     def _named(self, files: Sequence[File]) -> list[File]:
-        message = self._asked[-1].casefold()
-        return [file for file in files if file.name.rpartition("/")[2].casefold() in message]
+        named = naming.named(self._asked[-1], [*self.fit.sizes, *self.shelved])
+        return [file for file in named if file in files]
 
     def _meant(self, plan: Plan) -> list[File]:
         """Those that the model or the person names; else the last attached, or the only one."""

@@ -7,7 +7,9 @@ from chatapp.conversations import tree
 from chatapp.conversations.models import Role, Status
 from chatapp.knowledge import access, choices, sources
 from chatapp.knowledge.models import File, Source
+from chatapp.policies import imported
 from chatapp.turns.request import TurnRequest
+from chatapp.turns.rewriting import delivery
 from inference.protocol import Message
 
 _RECENT_MESSAGES = 10
@@ -15,8 +17,8 @@ _RECENT_MESSAGES = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    files: list[File]  # those that the person attached, oldest first
-    newest: list[File]  # those of the last message that had any
+    files: list[File]  # those that the person attached or had rewritten, oldest first
+    newest: list[File]  # those of the person's last message that had any
     base_ids: Sequence[str]
     are_new: bool = False  # that message is this one
     lost_base: bool = False  # another was chosen, which can no longer be read
@@ -33,11 +35,13 @@ def of(turn: TurnRequest) -> Evidence:
         base_ids = choices.readable(user, turn.base_ids)
         lost = len(base_ids) < len(set(turn.base_ids))
         return Evidence(own, own, base_ids, are_new=True, lost_base=lost)
-    rows = [row for row in access.attachments(user, leaf) if row.message.role == Role.USER]
+    attached = access.attachments(user, leaf)
+    usable = [row for row in attached if row.message.role == Role.USER or delivery.is_result(row)]
+    rows = [row for row in usable if row.message.role == Role.USER]
     newest = [row.file for row in rows if row.message_id == rows[-1].message_id]
     base_ids, lost = choices.of_chat(user, leaf.conversation_id)
     return Evidence(
-        list(dict.fromkeys(row.file for row in rows)),
+        list(dict.fromkeys(row.file for row in usable)),
         newest,
         base_ids,
         are_new=bool(rows) and rows[-1].message_id == leaf.id,
@@ -67,7 +71,7 @@ def said(turn: TurnRequest) -> list[Message]:
         return [Message(role=m.role, content=m.content) for m in turn.unsaved[-_RECENT_MESSAGES:]]
     recent = [
         Message(role="user" if each.role == Role.USER else "assistant", content=each.content)
-        for each in tree.branch(turn.leaf.id, _RECENT_MESSAGES)
+        for each in imported.redacted(tree.branch(turn.leaf.id, _RECENT_MESSAGES))
         if each.status != Status.BLOCKED and each.content
     ]
     return recent or [Message(role="user", content=turn.question)]

@@ -11,24 +11,28 @@ from chatapp.knowledge import access, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.cards import ModelCard
 from chatapp.turns.request import TurnRequest
+from chatapp.turns.retrieval.evidence import Evidence
 
 
 def stored(
-    turn: TurnRequest, model: ModelCard, *, is_begun: bool
-) -> tuple[list[Source], list[str]]:
-    """The rows, unless they must be chosen again; and the files that the person wants read."""
+    turn: TurnRequest, model: ModelCard, at_hand: Evidence, *, is_begun: bool
+) -> tuple[list[Source] | None, list[str]]:
+    """The rows, or None if they must be chosen; and the files that the person wants read."""
     if turn.leaf is None:
-        return [], list(turn.read_all_ids)
+        return None, list(turn.read_all_ids)
     readable = Q(file=None) | Q(file__in=access.files(turn.user))
     kept = turn.leaf.sources.filter(readable).exclude(kind=sources.NOTICE).order_by("pk")
     rows = list(kept)
     wishes = [row for row in rows if row.kind == sources.WISH]
     if own := [str(row.file_id) for row in wishes if row.data["reply"] == str(turn.reply_id)]:
-        return [], own
+        return [] if is_begun else None, own
     rows = [row for row in rows if row.kind != sources.WISH]
-    if not is_begun and _is_stale(rows, model):
-        return [], []
-    return sources.with_held(rows), []
+    if not is_begun and (not rows or _is_stale(rows, model, at_hand)):
+        return None, []
+    rows = sources.with_held(rows)
+    whole = {row.file_id for row in rows if row.kind == sources.WHOLE}
+    has_lost_text = any(sources.borrows(row) and row.file_id not in whole for row in rows)
+    return None if has_lost_text else rows, []
 
 
 @transaction.atomic
@@ -46,16 +50,18 @@ def keep(
     if attached:
         removed = {file.pk for file in {*attached} - {*access.of_chat(user, leaf)}}
         rows = [row for row in rows if row.file_id not in removed]
-    leaf.sources.exclude(kind=sources.NOTICE).delete()
+    sources.drop(leaf, leaf.sources.exclude(kind=sources.NOTICE))
     held = [row for row in rows if row.pk]  # an earlier message has them
     return held + sources.keep(leaf.id, [row for row in rows if not row.pk])
 
 
-def _is_stale(rows: Sequence[Source], model: ModelCard) -> bool:
+def _is_stale(rows: Sequence[Source], model: ModelCard, at_hand: Evidence) -> bool:
     """They are for another context, a file has gone, or a search might now find what it did not."""
     plan = next((row.data for row in rows if row.kind == sources.PLAN), None)
-    if plan is None:  # They are only images, or an earlier version chose them.
-        return any(row.data.get("unsearched") for row in rows)
+    if plan is None:  # Only images need none. An earlier version chose any others.
+        has_documents = any(file.kind != File.Kind.IMAGE for file in at_hand.files)
+        is_old = any(row.kind != sources.IMAGE or row.data.get("unsearched") for row in rows)
+        return bool(is_old or has_documents or at_hand.base_ids)
     files = sum(row.kind == sources.ACCOUNT for row in rows)
     has_changed = (plan["context"], plan["files"]) != (model.context_length, files)
     return bool(has_changed or plan["trace"]["unsearched"] or plan["trace"]["found_nothing"])

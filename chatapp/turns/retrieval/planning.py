@@ -21,6 +21,7 @@ from chatapp.plans import usage
 from chatapp.policies import checks
 from chatapp.turns import generation, readiness
 from chatapp.turns.buffer import Progress, ReplyBuffer
+from chatapp.turns.piecework.brief import Length
 from chatapp.turns.request import TurnRequest
 from inference.client import BadRequestError
 from inference.protocol import ChatRequest, JsonSchema, Message, ResponseFormat
@@ -46,7 +47,7 @@ pages: it gives page numbers. "what" has them.
 sections: it names a chapter or section. "what" has the headings.
 summary: to summarise whole files, or tell their main points.
 all: it is broad: an opinion, problems, a comparison, everything of a kind.
-rewrite: to translate, proofread or reword a whole file.
+rewrite: to translate, proofread or reword a whole file. "length" is "same", "shorter" or "longer".
 totals: sums, counts or rankings of a spreadsheet.
 nothing: thanks, small talk, or a change to your last reply.
 Of several files, "file" is the one that the message is about, or "all files".
@@ -59,7 +60,7 @@ Résume la partie 3 {"read": "sections", "what": ["3. Costs"]}
 Resume el informe {"read": "summary", "file": "report.pdf"}
 Any weak points? {"read": "all"}
 How do they differ? {"read": "all", "file": "all files"}
-Ins Polnische, bitte {"read": "rewrite"}
+Ins Polnische, bitte {"read": "rewrite", "length": "same"}
 Great, thank you {"read": "nothing"}"""
 _FOLLOW_UP = "If you search, fill in what the last message leaves out from the earlier ones."
 
@@ -70,6 +71,7 @@ class Plan:
     what: str = ""  # a query, page numbers or headings
     files: Sequence[File] = ()
     language: str = ""  # of the message
+    length: Length = "same"  # of a rewriting
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class _Answer(BaseModel):
     what: str | list[str] | None = None
     file: str = ""
     language: str = ""
+    length: str | None = None
 
 
 async def ask(
@@ -138,7 +141,8 @@ def parsed(answer: str, named: dict[str, File]) -> Plan | None:
     files = [file for name, file in named.items() if found.file in (name, _ALL_FILES)]
     language = found.language if _LANGUAGE.fullmatch(found.language) else ""
     what = ", ".join(found.what) if isinstance(found.what, list) else found.what or ""
-    return Plan(found.read, storable(what).strip(), files, language)
+    length: Length = next((each for each in get_args(Length) if each == found.length), "same")
+    return Plan(found.read, storable(what).strip(), files, language, length)
 
 
 async def _answer(model: ModelCard, request: ChatRequest) -> str:
@@ -210,6 +214,8 @@ def _format(
             fields["what"] = whats[action]
         if action == "search":
             fields["language"] = {"type": "string"}
+        if action == "rewrite":
+            fields["length"] = {"enum": list(get_args(Length))}
         if len(names) > 1 and action not in nameless:
             fields["file"] = {"enum": [*names, _ALL_FILES]}
         closed = {"required": list(fields), "additionalProperties": False}

@@ -14,6 +14,16 @@ from chatapp.knowledge.models import File
 # A search may wait for a model to load, which must not take the database's threads.
 _searching = ThreadPoolExecutor(max_workers=4, thread_name_prefix="search")
 
+# The match, or else the reranker's log-odds, from which a hit is taken for the answer. A task such
+# as "Summarise chapter 2" matches its heading well, so what is not a question needs more.
+_FOR_A_QUESTION, _FOR_OTHERS = (1.0, -3.0), (1.4, 0.0)
+_QUESTION_MARKS = frozenset("?？؟")
+
+
+def answers(hit: search.Hit, message: str) -> bool:
+    match, fit = _FOR_OTHERS if _QUESTION_MARKS.isdisjoint(message) else _FOR_A_QUESTION
+    return hit.match >= match or (hit.fit is not None and hit.fit >= fit)
+
 
 async def find(queries: Sequence[str], files: Sequence[File]) -> list[search.Hit] | None:
     """None if the index is down. The reply then goes on without it, and says so."""

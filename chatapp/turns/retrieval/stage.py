@@ -39,8 +39,8 @@ async def _with_files(
     turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, at_hand: Evidence
 ) -> TurnRequest:
     is_begun = bool(buffer.progress.raw)
-    rows, wished = await query(keeping.stored, turn, model, is_begun=is_begun)
-    if not rows and (turn.is_temporary or not is_begun):
+    rows, wished = await query(keeping.stored, turn, model, at_hand, is_begun=is_begun)
+    if rows is None:
         at_hand = await _once_read(turn, buffer, at_hand)
         rows = await _choose(turn, model, buffer, at_hand, wished)
         if turn.leaf:

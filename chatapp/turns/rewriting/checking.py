@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from itertools import pairwise
 
+from chatapp.turns.piecework.brief import Length
 from chatapp.turns.rewriting.pieces import HEADING, Form, Piece
 from retrieval.reading.formats.markdown import cells_of
 from retrieval.terms import sentences
@@ -17,7 +18,8 @@ LONG = "the model's version was too long"
 LOOPED = "the model kept repeating itself"
 SHAPE = "the model did not keep its structure"
 
-_SHORTEST, _LONGEST = 0.45, 2.2  # times the original's weight
+_SHORTEST = 0.45  # times the original's weight
+_LONGEST = {"same": 2.2, "shorter": 2.2, "longer": 5.0}
 _SHORTEST_WITH_FEWER_SENTENCES = 0.75
 _SLACK = 30  # of weight: a few words may be one in another language
 _LOOP_DENSITY = 0.55
@@ -43,11 +45,11 @@ def weight(text: str) -> int:
     return sum(3 if unicodedata.east_asian_width(sign) == "W" else 1 for sign in text)
 
 
-def runs_on(source: str, written: str) -> bool:
-    return weight(written) > _LONGEST * weight(source) + 10 * _SLACK
+def runs_on(source: str, written: str, length: Length) -> bool:
+    return weight(written) > _LONGEST[length] * weight(source) + 10 * _SLACK
 
 
-def aligned(pieces: Sequence[Piece], answer: str) -> list[str] | None:
+def aligned(pieces: Sequence[Piece], answer: str, length: Length = "same") -> list[str] | None:
     """A text for each piece, without the words around them. None if they cannot be matched."""
     text = answer.split(OPEN, 1)[-1].split(CLOSE, 1)[0].strip()
     text = re.sub("‹(?=/?text>)", "<", text)
@@ -66,27 +68,30 @@ def aligned(pieces: Sequence[Piece], answer: str) -> list[str] | None:
         lines = sum(each.count("\n") + 1 for each in found)
         if len(pieces) == 1 and lines == pieces[0].text.count("\n") + 1:
             found = ["\n".join(found)]  # its lines, with blank ones between them
+        elif len(pieces) == 1 and found and length == "longer":
+            found = ["\n\n".join(found)]
     if len(found) != len(pieces):
         return None
     return [_with_marks(piece, each) for piece, each in zip(pieces, found, strict=True)]
 
 
-def fault(piece: Piece, written: str) -> str:
+def fault(piece: Piece, written: str, length: Length = "same") -> str:
     """Why `written` cannot stand for the piece, or nothing."""
     source = piece.text
     if piece.form == Form.ROW:
         if [*map(bool, cells_of(written))] != [*map(bool, cells_of(source))]:
             return SHAPE
-    elif (items := len(_ITEM.findall(source))) > 1 and len(_ITEM.findall(written)) != items:
+    elif length == "same" and 1 < len(_ITEM.findall(source)) != len(_ITEM.findall(written)):
         return SHAPE
     had, has = weight(source), weight(written)
     if has > 4 * _SLACK and _density(written) < _LOOP_DENSITY * _density(source):
         return LOOPED
-    if has > _LONGEST * had + _SLACK:
+    if has > _LONGEST[length] * had + _SLACK:
         return LONG
     has_fewer = _sentences(written) < _sentences(source)
     least = _SHORTEST_WITH_FEWER_SENTENCES if has_fewer else _SHORTEST
-    return SHORT if has < least * had - _SLACK / 3 or not written.strip("# ") else ""
+    is_short = length != "shorter" and has < least * had - _SLACK / 3
+    return SHORT if is_short or not written.strip("# ") else ""
 
 
 def _is_like(row: str, piece: Piece) -> bool:

@@ -54,6 +54,15 @@ def put_on_stopped(turn: TurnRequest, file: File, result: Result) -> None:
     replace()
 
 
+def is_result(attached: Attachment) -> bool:
+    """Whether it is a whole rewritten file, and not its beginning or the page of its changes."""
+    return any(
+        step.name == STEP and step.status == "complete" and made.file_id == attached.file_id
+        for step in steps.read(attached.message.tool_calls)
+        for made in step.files[:1]
+    )
+
+
 def _step(
     turn: TurnRequest, file: File, result: Result, made: list[MadeFile], *, is_whole: bool
 ) -> Step:

@@ -16,6 +16,7 @@ from retrieval.reading.formats import delimited, html, json_values, markdown, te
 from retrieval.reading.parts import Row
 
 _HEAD = 1 << 16
+_MARKDOWN_SUFFIXES = ("md", "markdown", "mdx")
 _LINE_BREAK = "<br>"  # within a cell
 _MARK_COLUMN = "Not rewritten"
 REST = "[The rest of the file has not been rewritten.]"
@@ -99,9 +100,9 @@ def of_text(file: File, content: str, most: int) -> Document | None:
         is_one_column = extension == "csv" and dialect.separator not in head
         separator = "," if is_one_column else dialect.separator
         return Table(list(_of_rows(content, dialect)), suffix, separator=separator)
-    return Document(
-        list(pieces.of_text(content, most, is_markdown=reader is not text.code)), suffix
-    )
+    fences = markdown.FENCE if extension in _MARKDOWN_SUFFIXES else pieces.PLAIN_FENCE
+    found = pieces.of_text(content, most, is_markdown=reader is not text.code, fences=fences)
+    return Document(list(found), suffix)
 
 
 def _of_rows(content: str, dialect: delimited.Dialect) -> Iterator[Piece]:

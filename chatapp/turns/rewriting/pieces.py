@@ -1,7 +1,7 @@
 """Text as pieces that a model rewrites one for one, and that join again into the same shape."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
@@ -12,6 +12,10 @@ from retrieval.reading.formats.markdown import FENCE, UNDER_HEADER, UNDERLINE
 from retrieval.terms import sentences
 
 HEADING = re.compile(r"#{1,6}[ \t]+")
+PLAIN_FENCE = re.compile(r"\s*(```)(?!.*`)")
+"""Outside Markdown, tildes and longer runs are ornaments, or underline a heading."""
+
+_ORNAMENT = re.compile(r"\s*[`~]{3,}\s*$")
 _FRONT_MATTER = re.compile(r"---\n[\w-]+:.*?\n---\n", re.DOTALL)
 _EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,")
 
@@ -35,26 +39,26 @@ class Piece:
         return self.form in (Form.PROSE, Form.ROW)
 
 
-def of_text(text: str, most: int, *, is_markdown: bool = True) -> Iterator[Piece]:
+def of_text(
+    text: str, most: int, *, is_markdown: bool = True, fences: re.Pattern[str] = FENCE
+) -> Iterator[Piece]:
     """Their texts add up to `text` exactly. No paragraph has much more than `most` tokens."""
     if is_markdown and (front := _FRONT_MATTER.match(text)):
         yield Piece(Form.CODE, front[0])
         text = text[front.end() :]
     held: list[str] = []
-    fence, header = "", ""
-    for line, following in pairwise([*re.findall(r".*\n|.+", text), ""]):
+    header, lines = "", re.findall(r".*\n|.+", text)
+    code = set(_fenced(lines, fences) if is_markdown else ())
+    for at, (line, following) in enumerate(pairwise([*lines, ""])):
         header = header if "|" in line else ""
         own: Iterable[Piece] = ()
-        if fence:
+        if at in code:
             own = [Piece(Form.CODE, line)]
-            fence = "" if line.strip().startswith(fence) and not line.strip("`~ \t\n") else fence
         elif not line.strip() or _EMBEDDED.search(line):
             own = [Piece(Form.LAYOUT, line)]
         elif not is_markdown:
             pass
-        elif opening := FENCE.match(line):
-            own, fence = [Piece(Form.CODE, line)], opening[1]
-        elif UNDER_HEADER.match(line) or UNDERLINE.match(line):
+        elif UNDER_HEADER.match(line) or UNDERLINE.match(line) or _ORNAMENT.match(line):
             own = [Piece(Form.LAYOUT, line)]
         elif header or ("|" in line and UNDER_HEADER.match(following)):
             own = list(_trimmed(Piece(Form.ROW, line, header=header)))
@@ -68,6 +72,26 @@ def of_text(text: str, most: int, *, is_markdown: bool = True) -> Iterator[Piece
         else:
             held.append(line)
     yield from paragraph("".join(held), most)
+
+
+def _fenced(lines: Sequence[str], fences: re.Pattern[str]) -> Iterator[int]:
+    """The numbers of the lines in code blocks. A fence that is never closed opens none."""
+    bare = [line.strip() for line in lines]
+    last = {
+        line: at
+        for at, line in enumerate(bare)
+        if line[:3] in ("```", "~~~") and not line.strip(line[0])
+    }
+    fence = ""
+    for at, line in enumerate(bare):
+        if fence:
+            yield at
+            fence = "" if line in last and line.startswith(fence) else fence
+        elif (opening := fences.match(line)) and any(
+            end > at and closing.startswith(opening[1]) for closing, end in last.items()
+        ):
+            yield at
+            fence = opening[1]
 
 
 def of_blocks(blocks: Iterable[Block], most: int) -> Iterator[Piece]:

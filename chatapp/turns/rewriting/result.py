@@ -86,6 +86,11 @@ class Comparison:
             opening += f" and rewrote it as you asked. The result is {_code(name)}."
         return Result(files, paragraphs([opening, listed, *self._cautions()]))
 
+    def proportion(self) -> str:
+        before = sum(weight(each.before) for each in self.revisions.values())
+        after = sum(weight(each.after) for each in self.revisions.values())
+        return f"The rewritten text has about {after / max(before, 1):.0%} of its former length."
+
     def _cautions(self) -> Iterable[str]:
         by_fault: dict[str, list[str]] = {}
         for at, outcome in enumerate(self._outcomes):

@@ -97,7 +97,9 @@ class _Job:
         result = await _aside(comparison.result)
         await worker.refuse_if_gone(file)
         await delivery.put(worker.turn, worker.buffer, file, result, is_whole=True)
-        return result.words
+        if worker.brief.length == "same":
+            return result.words
+        return paragraphs([result.words, await _aside(comparison.proportion)])  # it was not checked
 
     async def _open(self, size: int) -> None:
         worker, cancelled = self._worker, threading.Event()

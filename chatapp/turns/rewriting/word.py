@@ -4,8 +4,9 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from lxml import etree
@@ -17,11 +18,19 @@ from chatapp.turns.rewriting.pieces import Form, Piece
 
 _BODY = re.compile(r"word/document\d*\.xml")
 _BESIDE = re.compile(r"word/(footnotes|endnotes|header|footer)\d*\.xml")
+_STYLES = "word/styles.xml"
 _MOST_XML = 30_000_000  # bytes, since it is all in memory
 _MOST_BYTES = 100_000_000
 _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_BREAKS = ("tab", "ptab", "br", "cr", "sym", "noBreakHyphen", "oMath")
+_UNSEEN = ("{*}del", "{*}moveFrom", "{*}rt")
+_OFF = ("0", "false", "off")
+_LONGEST_EXPONENT = 3  # characters; a longer superscript has words, which are rewritten
+_DEEPEST_STYLE = 10
 _END = Piece(Form.LAYOUT, "")  # follows the pieces of each stretch
+
+Format = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,9 @@ class Word(Document):
             rest[0] = Outcome(f"{REST} {rest[0].text}")
         pairs = iter(zip(self.pieces, [*outcomes, *rest], strict=True))
         source, written = zipfile.ZipFile(io.BytesIO(self.original)), io.BytesIO()
-        edited = {}
+        edited, styles = {}, _styles(source)
         for name, root in _parts(source):
-            for nodes in _stretches(root):
+            for nodes in _stretches(root, styles):
                 own = []
                 while (pair := next(pairs))[0] is not _END:
                     own.append(pair)
@@ -54,14 +63,15 @@ def read(content: bytes, most: int) -> Word | None:
     archive = zipfile.ZipFile(io.BytesIO(content))
     sizes = {each.filename: each.file_size for each in archive.infolist()}
     if (
-        sum(sizes[name] for name in _names(archive)) > _MOST_XML
+        sum(sizes.get(name, 0) for name in [*_names(archive), _STYLES]) > _MOST_XML
         or sum(sizes.values()) > _MOST_BYTES
     ):
         return None
     found: list[Piece] = []
     try:
+        styles = _styles(archive)
         for _, root in _parts(archive):
-            for nodes in _stretches(root):
+            for nodes in _stretches(root, styles):
                 found += [*pieces.paragraph("".join(n.text for n in nodes), most), _END]
     except (etree.XMLSyntaxError, zipfile.BadZipFile):
         return None
@@ -74,24 +84,62 @@ def _names(archive: zipfile.ZipFile) -> list[str]:
 
 
 def _parts(archive: zipfile.ZipFile) -> Iterator[tuple[str, Any]]:
+    return ((name, _parsed(archive, name)) for name in _names(archive))
+
+
+def _parsed(archive: zipfile.ZipFile, name: str) -> Any:
     parser = etree.XMLParser(resolve_entities=False, no_network=True)
-    return ((name, etree.fromstring(archive.read(name), parser)) for name in _names(archive))
+    return etree.fromstring(archive.read(name), parser)
 
 
-def _stretches(root: Any) -> Iterator[list[Any]]:
-    """The text nodes of each paragraph, parted at tabs and line breaks."""
+def _styles(archive: zipfile.ZipFile) -> dict[str, Format]:
+    """By id, each with what it inherits."""
+    found = _parsed(archive, _STYLES).iterfind("{*}style") if _STYLES in archive.namelist() else ()
+    own = {_value(e, "styleId"): _format(e) | _format(e.find("{*}rPr")) for e in found}
+    styles = {}
+    for key, style in own.items():
+        styles[key] = base = style
+        for _ in range(_DEEPEST_STYLE):
+            base = own.get(base.get("basedOn", ""), {})
+            styles[key] = base | styles[key]
+    return styles
+
+
+def _format(properties: Any) -> Format:
+    found = () if properties is None else properties.iterchildren("{*}*")
+    return {etree.QName(each).localname: _value(each, "val") for each in found}
+
+
+def _value(element: Any, name: str) -> str:
+    return str(element.get(f"{{{etree.QName(element).namespace}}}{name}", ""))
+
+
+def _stretches(root: Any, styles: Mapping[str, Format]) -> Iterator[list[Any]]:
+    """The text nodes of each paragraph, parted at tabs, line breaks, symbols and superscripts.
+
+    What is struck out, deleted or hidden is in none, and so stays as it is.
+    """
     space = etree.QName(root).namespace
-    p, t, *breaks = (f"{{{space}}}{name}" for name in ("p", "t", "tab", "br", "cr"))
+    p, t = f"{{{space}}}p", f"{{{space}}}t"
     for paragraph in root.iter(p):
-        runs: list[list[Any]] = [[]]
-        for node in paragraph.iter(t, *breaks):
-            if next(node.iterancestors(p)) is not paragraph:  # it is in a text box
+        usual = styles.get(_format(paragraph.find("{*}pPr")).get("pStyle", ""), {})
+        runs: list[list[tuple[bool, Any]]] = [[]]
+        for node in paragraph.iter(t, *(f"{{*}}{name}" for name in _BREAKS)):
+            if next(node.iterancestors(p, *_UNSEEN)) is not paragraph:  # or it is in a text box
+                continue
+            own = _format(node.getparent().find("{*}rPr"))
+            look = usual | styles.get(own.get("rStyle", ""), {}) | own
+            if any(look.get(name, "off") not in _OFF for name in ("strike", "dstrike", "vanish")):
                 continue
             if node.tag != t:
                 runs.append([])
             elif node.text:
-                runs[-1].append(node)
-        yield from filter(None, runs)
+                runs[-1].append((look.get("vertAlign") == "superscript", node))
+        for run in runs:
+            for is_raised, alike in groupby(run, lambda pair: pair[0]):
+                nodes = [node for _, node in alike]
+                if not is_raised or sum(len(node.text) for node in nodes) > _LONGEST_EXPONENT:
+                    yield nodes
 
 
 def _replace(nodes: Sequence[Any], text: str) -> None:

@@ -1,12 +1,14 @@
 """What the model is shown of files: all that fits, what it asks for, and a word on the rest."""
 
 import io
-from uuid import uuid4
+from uuid import uuid4, uuid5
 
 import pytest
 from pptx import Presentation
 
+from chatapp.knowledge.models import File
 from chatapp.turns.citing import _MESSAGES_BACK
+from chatapp.turns.retrieval import naming
 from tests.chatapp.knowledge.library import (
     FILLER,
     QUESTION,
@@ -177,6 +179,65 @@ def test_a_file_that_made_way_for_a_newer_one_comes_back_when_asked_for(ada, cha
     assert coverage(reply)[contract]["read"] == 100
 
 
+def regenerated(person, reply):
+    return person.finished(person.call("POST", f"messages/{reply['id']}/regenerate")["id"])
+
+
+@pytest.mark.parametrize("how", ["chosen again", "lost"])
+def test_a_later_message_keeps_the_text_that_it_borrowed(ada, chat, roomy, shelf, console, how):
+    file = shelf["handbook.md"]
+    first, _ = answered(ada, roomy, chat, "Here.", "I see.", file_ids=[file])
+    later = [answered(ada, roomy, chat, "Go on.", "So.")[0] for _ in range(2)]
+    if how == "lost":
+        console.run(f"Source.objects.filter(message={first['parent_id']!r}).delete()[0]")
+    else:
+        roomy.context = 4096
+        assert coverage(regenerated(ada, first))[file]["read"] < 100
+        roomy.context = 131_072
+        held = f"Source.objects.filter(message__conversation={chat!r}, kind='file')"
+        holders = console.run(f"list({{str(row.message_id) for row in {held}}})")
+        assert holders == [later[0]["parent_id"]]
+    for reply in reversed(later):
+        assert coverage(regenerated(ada, reply))[file]["read"] == 100
+        assert all(f"Part {n}\n" in text_of(roomy.turns[-1]["messages"]) for n in range(60))
+
+
+def test_what_an_earlier_version_chose_is_chosen_again(ada, chat, scripted, shelf, console):
+    reply, _ = answered(ada, scripted, chat, "Compare.", "So.", file_ids=[shelf[n] for n in TERMS])
+    rows = f"Source.objects.filter(message={reply['parent_id']!r})"
+    console.run(f"{rows}.exclude(kind='file', title='contract_v2.md').delete()[0]")
+    regenerated(ada, reply)
+    shown = text_of(scripted.turns[-1]["messages"])
+    assert shown.count("EUR 500,000") == shown.count("EUR 50,000") == 1
+
+
+def test_a_deleted_file_leaves_a_reply_whose_sources_were_replaced(ada, chat, scripted, console):
+    file = upload(ada, "pump.txt", WARRANTY, base := new_base(ada))
+    reply, _ = answered(ada, scripted, chat, QUESTION, WARRANTY, vector_store_ids=[base])
+    assert [each["file_id"] for each in reply["citations"]] == [file]
+    # As 0.1.0 stored it
+    console.run(f"Source.objects.filter(message={reply['id']!r}).delete()[0]")
+    console.run(f"Source.objects.filter(message={reply['parent_id']!r}, kind='plan').delete()[0]")
+    ada.call("PUT", f"conversations/{chat}/knowledge-bases", ids=[new_base(ada)])
+    regenerated(ada, reply)
+    assert WARRANTY not in str(scripted.turns[-1])
+    ada.call("DELETE", f"files/{file}")
+    assert ada.message(reply["id"])["citations"] == []
+
+
+def test_an_imported_message_is_redacted_for_the_plan(scripted, console):
+    person = console.member(lists={"redact": "Quillwort"})
+    chat, key = person.new_chat(), str(uuid5(uuid4(), "imported"))
+    console.run(
+        f"Message.objects.create(id={key!r}, conversation_id={chat!r}, role='assistant', depth=0,"
+        " status='complete', content='The code name is Quillwort.').depth"
+    )
+    upload(person, "pump.txt", WARRANTY, base := new_base(person))
+    person.ask(chat, "Who painted Guernica?", parent_id=key, vector_store_ids=[base])
+    asked = text_of(scripted.plannings[0]["messages"])
+    assert ("The code name is" in asked, "Quillwort" in asked) == (True, False)
+
+
 def temporary(person, engine, said, **body):
     messages = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(said)]
     with person.socket() as tab:
@@ -246,7 +307,7 @@ def test_the_model_opens_pages_and_sections(ada, chat, scripted, shelf, message,
     assert "Chapter 11\nChapter 12" in text_of(asked["messages"])
     assert asked["response_format"]["type"] == "json_schema"
 
-    again = ada.finished(ada.call("POST", f"messages/{reply['id']}/regenerate")["id"])
+    again = regenerated(ada, reply)
     assert (scripted.turns[-1]["messages"], coverage(again)) == (prompt, coverage(reply))
     assert len(scripted.plannings) == 1
 
@@ -287,6 +348,38 @@ def test_only_a_follow_up_waits_for_the_model_to_write_its_query(ada, chat, scri
     scripted.plan = {"read": "nothing"}
     reply, third = answered(ada, scripted, chat, "Thanks!", "Gladly.")
     assert ("<document" in third[-1]["content"], reply["trace"]["found_nothing"]) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "plan"),
+    [
+        ("Summarise part 2", {"read": "sections", "what": ["Part 2"]}),
+        ("List every rule about meeting rooms", {"read": "all"}),
+    ],
+)
+def test_a_first_message_with_only_weak_hits_is_planned(ada, chat, roomy, base_of, message, plan):
+    roomy.plan, base = plan, base_of("handbook.md")
+    _, prompt = answered(ada, roomy, chat, message, "So.", vector_store_ids=[base])
+    assert len(roomy.plannings) == 1
+    assert prompt[-1]["content"].count("Part ") == (60 if plan["read"] == "all" else 1)
+
+
+@pytest.mark.parametrize(
+    ("message", "names"),
+    [
+        ("Summarise old_contract.md, very-old-contract.md and contract.md.bak", []),
+        ("Summarise Contract.md.", ["contract.md"]),
+        ("Summarise new contract.md", ["new contract.md"]),
+        ("请总结contract.md的内容", ["contract.md"]),
+        ("请总结旧合同.md", ["a/旧合同.md"]),
+        ("Take notes on (合同.md)", ["合同.md"]),
+        ("Summarise “notes”", ["notes"]),
+    ],
+)
+def test_a_file_is_named_only_by_its_whole_name(message, names):
+    known = ["contract.md", "new contract.md", "合同.md", "a/旧合同.md", "notes"]
+    files = [File(id=name, name=name) for name in known]
+    assert [file.name for file in naming.named(message, files)] == names
 
 
 def test_a_search_that_finds_nothing_is_tried_in_other_words_and_told(ada, scripted, base_of):

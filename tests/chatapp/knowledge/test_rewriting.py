@@ -127,6 +127,25 @@ def test_a_proofreading_shows_what_changed(ada, chat, engine, file):
     assert "- Line 3: `teh` → `the`" in reply["content"]
 
 
+def test_a_file_may_be_made_much_shorter(ada, chat, engine, file):
+    def shorten(text):
+        return re.sub(" of the plant.*", ".", text)
+
+    engine.plan = {"read": "rewrite", "length": "shorter"}
+    translating(engine, shorten)
+    reply = ada.ask(chat, "Make it much shorter.", file_ids=[file])
+    assert results(ada, reply)["terms (rewritten).md"] == shorten(TEXT)
+    assert re.search(r"has about 2\d% of its former length", reply["content"])
+
+
+def test_a_later_message_can_work_on_the_result(ada, chat, engine, file):
+    ada.ask(chat, ASK, file_ids=[file])
+    engine.plan = {"read": "rewrite", "file": "terms (rewritten).md"}
+    translating(engine, lambda text: text.replace("TEH", "THE"))
+    made = results(ada, ada.ask(chat, "Proofread the translation."))
+    assert made["terms (rewritten) (rewritten).md"] == TEXT.upper().replace("TEH", "THE")
+
+
 def test_a_bad_part_is_tried_again_and_what_stays_bad_is_marked(ada, chat, engine, file):
     def only_when_small(fault):
         return lambda source: fault(source) if source.count("\n\n") > 2 else shout(source)

@@ -6,6 +6,8 @@ import json
 
 import docx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
+from docx.oxml import OxmlElement
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,6 +69,22 @@ def test_markdown_keeps_its_code_and_its_layout():
         expected = expected.replace(code.upper(), code)
     assert document.write(edited(document)).decode() == expected
     assert [p.header for p in document.pieces if p.form == Form.ROW] == ["", "| Part | Price |"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        ("a.rst", "One\n~~~~~~\n\nText.\n\nTwo\n~~~~~~\n\nMore.\n", ""),
+        ("a.rst", "One\n``````\n\nText.\n\nTwo\n``````\n\nMore.\n", ""),
+        ("a.txt", "~~~ Chapter 2 ~~~\n\nText.\n\n~~~\n\nMore.\n", ""),
+        ("a.md", "~~~ Chapter 2 ~~~\n\nText.\n\n```\n\nMore.\n", ""),
+        ("a.md", "Text.\r\n~~~\r\nmake\r\n~~~\r\nMore.\r\n", "make"),
+        ("a.txt", "Text.\n```\nmake\n```\nMore.\n", "make"),
+    ],
+)
+def test_only_a_closed_fence_is_code_and_tildes_only_in_markdown(name, text, code):
+    document = opened(name, text)
+    assert document.write(edited(document)).decode() == text.upper().replace(code.upper(), code)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +151,31 @@ def test_a_word_document_keeps_its_styles_tables_and_the_formatting_of_its_words
     assert made.sections[0].footer.paragraphs[0].text == "the end"
     begun = docx.Document(io.BytesIO(document.write(outcomes[:2])))
     assert begun.paragraphs[1].text.startswith(f"{documents.REST} Pay teh rent")
+
+
+def test_words_struck_text_symbols_and_exponents_stay_as_they_are():
+    original = docx.Document()
+    original.styles.add_style("Gone", WD_STYLE_TYPE.CHARACTER).font.strike = True
+    original.styles.add_style("Heir", WD_STYLE_TYPE.CHARACTER).base_style = original.styles["Gone"]
+    pets, notice, dose = map(original.add_paragraph, ["Pets are ", "Notice is ", "Take 50 "])
+    pets.add_run("not ").font.strike = True
+    pets.add_run("allowed.").font.strike = False
+    notice.add_run("30", "Heir")
+    notice.add_run("60 days.")
+    dose.add_run().element.append(OxmlElement("w:sym"))
+    dose.add_run("g in 10")
+    dose.add_run("6").font.superscript = True
+    dose.add_run(" drops.")
+    original.save(content := io.BytesIO())
+
+    document = word.read(content.getvalue(), 100)
+    sent = [piece.text for piece in document.pieces if piece.is_editable]
+    assert sent == ["Pets are allowed.", "Notice is 60 days.", "Take 50", "g in 10", "drops."]
+    made = docx.Document(io.BytesIO(document.write(edited(document))))
+    pets, _, dose = made.paragraphs
+    assert "".join(run.text for run in pets.runs if not run.font.strike) == "PETS ARE ALLOWED."
+    assert [run.text for run in pets.runs if run.font.strike] == ["not "]
+    assert [run.text for run in dose.runs] == ["TAKE 50 ", "", "G IN 10", "6", " DROPS."]
 
 
 def test_json_keeps_its_keys_and_stays_valid():
