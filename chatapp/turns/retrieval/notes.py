@@ -32,6 +32,7 @@ _MERGE = (
     "and pages. Write only the notes."
 )
 _MOST_SPLITS = 2  # of a part whose notes do not end
+_MOST_IN_VAIN = 2  # parts of the least size whose notes did not end, while none has
 _MOST_ROUNDS = 8
 _TOKENS_PER_WORD = 2  # generous, since notes are full of figures
 
@@ -79,9 +80,21 @@ class Notebook:
         return f"{start}-{max(end, start + 1)}% through"
 
 
+@dataclass
+class _Record:
+    """Splitting costs up to seven requests a part, and does not help a model that never stops."""
+
+    has_ended: bool = False
+    in_vain: int = 0
+
+    @property
+    def is_worth_splitting(self) -> bool:
+        return self.has_ended or self.in_vain < _MOST_IN_VAIN
+
+
 async def take(worker: Worker, books: Sequence[Notebook], size: int) -> None:
     """Fill the notebooks, from parts of at most `size` tokens."""
-    parts, owners = [], []
+    parts, owners, record = [], [], _Record()
     for book in books:
         sizes = [about(passage.fresh_text) + 1 for passage in book.passages]
         runs = packed(sizes, size)
@@ -90,7 +103,8 @@ async def take(worker: Worker, books: Sequence[Notebook], size: int) -> None:
             tokens = sum(sizes[run.start : run.stop])
             stretch = Stretch(book.file, rows[0].page, number, len(runs), tokens)
             asked = ["notes", run.start, [row.digest for row in rows]]
-            parts.append(Part(stretch, asked, partial(_read, worker, book, rows, size // 2)))
+            do = partial(_read, worker, book, rows, size // 2, record)
+            parts.append(Part(stretch, asked, do))
             owners.append(book)
     for book, result in zip(owners, await worker.go_through("Reading", parts), strict=True):
         book.notes += [Note(**note) for note in result]
@@ -119,7 +133,12 @@ async def merge(worker: Worker, book: Notebook, room: int, size: int) -> None:
 
 
 async def _read(
-    worker: Worker, book: Notebook, rows: Sequence[Passage], limit: int, report: Report
+    worker: Worker,
+    book: Notebook,
+    rows: Sequence[Passage],
+    limit: int,
+    record: _Record,
+    report: Report,
 ) -> list[dict[str, Any]]:
     turn, texts, notes = worker.turn, {}, []
     # A part's first passage keeps its overlap, such as a table's header.
@@ -137,13 +156,15 @@ async def _read(
         task = _TAKE.format(request=worker.brief.request)
         answer = await _ask(worker, document, task, limit, report)
         text, is_whole = answer.text.strip(), answer.ending == Ending.WHOLE
+        record.has_ended |= is_whole
         if _says_nothing(f"{text}\n"):
             return [Note(numbers)]
         if text and is_whole:
             return [Note(numbers, text)]
-        if len(numbers) > 1 and splits:
+        if len(numbers) > 1 and splits and record.is_worth_splitting:
             half = len(numbers) // 2
             return await note(numbers[:half], splits - 1) + await note(numbers[half:], splits - 1)
+        record.in_vain += 1
         return [Note(numbers, text if answer.ending == Ending.CUT else "", _FAULTS[answer.ending])]
 
     notes += await note(list(texts), _MOST_SPLITS) if texts else []

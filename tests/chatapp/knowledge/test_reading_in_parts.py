@@ -98,6 +98,13 @@ def test_a_merging_that_fails_still_fits_and_says_what_it_cut(ada, chat, engine,
     assert "the notes on it were cut off" in prompt_of(engine.turns[-1])
 
 
+def test_parts_are_not_split_on_and_on_for_a_model_that_never_stops(ada, chat, engine, file):
+    noting(engine, lambda _: Reply("It says", End("length")))
+    reply = ada.ask(chat, ASK, file_ids=[file])
+    assert "the notes on it were cut off" in reply["trace"]["parts_missed"][0]
+    assert len(re.findall(r"^Part 24$", "\n".join(parts_of(engine)), re.MULTILINE)) == 1
+
+
 def test_what_was_not_read_is_told_also_when_regenerated(console, engine):
     def note(prompt):
         if "Aardvark" in prompt:
