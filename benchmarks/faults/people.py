@@ -1,6 +1,7 @@
 """People who chat and upload, carry on as the browser does, and note what they were promised."""
 
 import json
+import os
 import random
 import socket
 import threading
@@ -25,6 +26,8 @@ _TOPICS = ("the sea", "a garden", "the snow", "a train", "the moon", "a kitchen"
 _MAX_TOKENS = 48
 _MESSAGES_IN_A_CHAT = 3
 _PAUSE_SECONDS = 0.3
+_CONTEXT = 8192  # of the drill's model
+_TOKENS_A_DAY = 24  # of a diary, at least
 
 
 @dataclass
@@ -88,7 +91,7 @@ class Person(threading.Thread):
         chat = done[-1].chat if len(done) % _MESSAGES_IN_A_CHAT else str(uuid4())
         content = f"{len(done)}. Write a story about my cat {pet} and {script.choice(_TOPICS)}."
         exchange = Exchange(chat, content, [], stops=script.random() < 0.15)
-        file = self._diary(script.choice([1, 1, 40])) if script.random() < 0.25 else None
+        file = self._diary(script.choice([1, 1, _long_diary()])) if script.random() < 0.25 else None
         done.append(exchange)
         while exchange.status is None and not self.is_leaving:
             client = self._dice.choice(self.clients)
@@ -106,11 +109,10 @@ class Person(threading.Thread):
                 time.sleep(_PAUSE_SECONDS)
 
     def _diary(self, days: int) -> bytes:
-        """One of 40 days is too long for the prompt, and is searched."""
         entry = "Day {}. My cat {} slept by the stove, ate a sardine and watched the {} birds.\n\n"
-        counts = [self._script.randrange(1000) for _ in range(days * 4)]
+        counts = [self._script.randrange(1000) for _ in range(days)]
         lines = [entry.format(day, self.ledger.pet, count) for day, count in enumerate(counts)]
-        return "".join(lines[: 1 if days == 1 else None]).encode()
+        return "".join(lines).encode()
 
     def _prepare(self, client: Any, exchange: Exchange, file: bytes | None) -> None:
         _accepted(client.post("api/conversations", json={"id": exchange.chat}))
@@ -153,6 +155,12 @@ class Person(threading.Thread):
 
     def _say(self, kind: str, **fields: object) -> None:
         self._connection.send(json.dumps({"type": kind} | fields))
+
+
+def _long_diary() -> int:
+    """Days enough to be too long for the prompt, so that it is searched or read in parts."""
+    context = int(os.environ.get("HEARTH_CONTEXT") or _CONTEXT)
+    return context // 2 // _TOKENS_A_DAY + 1
 
 
 def _accepted(response: httpx.Response) -> Any:
