@@ -59,7 +59,8 @@ def test_the_parts_share_no_case_and_every_answer_is_in_the_handbook():
 
 
 def test_the_command_grades_a_running_hearth_and_keeps_its_replies(tmp_path):
-    answer = "A normal week has 37 hours. Error E5 means that the motor has overheated."
+    answer = "The normal week is 37 hours. "  # word for word, so it needs no judge
+    answer += "Error E5 means that the motor has overheated: let it cool for half an hour."
     with ChatEngine(answer) as engine, App(tmp_path, engine_url=engine.url) as app:
         only = ["--only", "knowledge: handbook", "admitting: handbook", "--count", "2"]
         command = [sys.executable, "-m", "benchmarks.answers", "--url", app.origin, *only]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
 from tests.browser.test_files import attach, card, expect_read, pick, source
-from tests.chatapp.knowledge.library import QUESTION, WARRANTY, new_base, upload
+from tests.chatapp.knowledge.library import ANSWER, QUESTION, WARRANTY, new_base, upload
 from tests.support.scripted_engine import Reply
 
 
@@ -34,7 +34,7 @@ def test_a_sent_file_is_removed(blank_tab, engine, path):
     tab = blank_tab.open(path)
     attach(tab, {"pump.txt": WARRANTY.encode()})
     expect_read(tab, "pump.txt")
-    engine.script(Reply("It is 37 months."))
+    engine.script(Reply(ANSWER))
     tab.ask(QUESTION)
     expect(source(tab)).to_be_visible()
     tab.click("Remove pump.txt")

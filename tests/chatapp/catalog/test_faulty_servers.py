@@ -86,10 +86,14 @@ def test_an_empty_reply_fails(bob, model):
     )
 
 
-def test_no_words_are_needed_after_a_tool_at_the_limit_or_on_continue(bob, model):
-    model.script(Reply(Call("calculator", {"expression": "6*7"})), "")
+def test_silence_is_no_failure_after_a_tool_at_the_limit_or_on_continue(bob, model):
+    model.script(Reply(Call("calculator", {"expression": "6*7"})), "", "It is 42.")
     reply = bob.ask("Work something out.", tool="auto")
-    assert (reply["status"], len(reply["tool_calls"]), reply["content"]) == ("complete", 1, "")
+    assert (reply["status"], len(reply["tool_calls"]), reply["content"]) == (
+        "complete",
+        1,
+        "It is 42.",
+    )
 
     model.script(Reply(End("length")))
     reply = bob.ask("Think hard.")

@@ -49,7 +49,8 @@ NOT_EXPORTED = {
     "this installation's own records": """
         Case Block UsageEvent Meter AuditEvent LogEntry Import Suggestion
         Candidate PublishedQuestion""",
-    "work under way": "Turn Slot Job Approval FinishedPart Message.waiting Message.citations_pending",
+    "work under way": """
+        Turn Slot Job Approval FinishedPart Message.waiting Message.citations_pending""",
     "made again": """
         Summary Compaction Notes Source Embedding Passage File.status File.progress File.error
         File.embedder File.is_cut File.is_indexed File.pages File.tokens File.sha256
