@@ -52,7 +52,7 @@ def test_an_upload_is_imported_and_can_be_downloaded_by_its_owner_alone(app, eve
 def test_a_file_moves_to_another_account_with_its_chat_and_is_read_there(console, scripted):
     first, second = console.member(), console.member()
     chat, file = first.new_chat(), library.upload(first, "pump.txt", library.WARRANTY)
-    exchange = (library.QUESTION, "Its warranty is 37 months.")
+    exchange = (library.QUESTION, library.ANSWER)
     library.answered(first, scripted, chat, *exchange, file_ids=[file])
 
     report = upload(second, first.get("api/export").content)
