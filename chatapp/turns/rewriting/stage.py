@@ -71,7 +71,7 @@ class _Job:
         self._document = Document([], "")
         self._outcomes: dict[int, Outcome] = {}  # by piece
         self._hopeless = 0  # parts of which nothing could be used, while that is true of all
-        self._shared_at = 0.0
+        self._shared_at, self._will_share, self._sharing = 0.0, False, asyncio.Lock()
 
     async def run(self) -> str:
         """Returns what the reply says of it."""
@@ -170,10 +170,13 @@ class _Job:
             if self._hopeless >= 2 * AT_ONCE and not self._has_any():
                 await self._give_up()
         # A temporary chat's tab hears nothing after Stop, so it must have the result by then.
-        pause = _SHARE_SECONDS * len(self._outcomes)
-        if self._worker.turn.is_temporary and time.monotonic() - self._shared_at > pause:
-            self._shared_at = time.monotonic()
-            await self._share()
+        if self._worker.turn.is_temporary and not self._will_share:
+            self._will_share = True  # also what is finished meanwhile
+            due = self._shared_at + _SHARE_SECONDS * len(self._outcomes)
+            await asyncio.sleep(due - time.monotonic())
+            async with self._sharing:
+                self._will_share, self._shared_at = False, time.monotonic()
+                await self._share()
 
     def _has_any(self) -> bool:
         pieces = self._document.pieces

@@ -98,11 +98,12 @@ def test_a_merging_that_fails_still_fits_and_says_what_it_cut(ada, chat, engine,
     assert "the notes on it were cut off" in prompt_of(engine.turns[-1])
 
 
-def test_parts_are_not_split_on_and_on_for_a_model_that_never_stops(ada, chat, engine, file):
+def test_parts_are_not_split_on_and_on_for_a_model_that_never_stops(ada, chat, engine):
+    file = upload(ada, "year.md", handbook(*FACTS, sections=60))  # more parts than begin at once
     noting(engine, lambda _: Reply("It says", End("length")))
     reply = ada.ask(chat, ASK, file_ids=[file])
     assert "the notes on it were cut off" in reply["trace"]["parts_missed"][0]
-    assert len(re.findall(r"^Part 24$", "\n".join(parts_of(engine)), re.MULTILINE)) == 1
+    assert len(re.findall(r"^Part 59$", "\n".join(parts_of(engine)), re.MULTILINE)) == 1
 
 
 def test_what_was_not_read_is_told_also_when_regenerated(console, engine):

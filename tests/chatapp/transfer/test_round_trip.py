@@ -123,7 +123,9 @@ def chat(user):
         finish_reason="length",
         trace=Trace(prompt_tokens=7).model_dump(),
         citations=[Citation(file_id=manual.pk, filename="manual", page=2, text="t").model_dump()],
-        passages_read=[Citation(file_id=manual.pk, filename="manual", text="u").model_dump()],
+        passages_read=[
+            Citation(file_id=manual.pk, filename="manual", page=3, text="u").model_dump()
+        ],
         tool_calls=steps.stored([step]),
     )
     chat.save()
