@@ -62,7 +62,7 @@ def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) ->
     With `reread`, that includes text and steps which Hearth could not read at the time.
     Returns whether any changed.
     """
-    wanted = [key for key, m in old.items() if reread or _attached(m) or m.citations]
+    wanted = [key for key, m in old.items() if reread or _attached(m) or m.passages]
     changed = False
     for start in range(0, len(wanted), _ROWS_AT_ONCE):
         keys = wanted[start : start + _ROWS_AT_ONCE]
@@ -73,16 +73,20 @@ def fill_in(old: Mapping[UUID, MessageRecord], found: Files, *, reread: bool) ->
             gained = [file for file in present if (row.id, file.pk) not in attached]
             if reread and _reads_better(row, message):
                 resolve(row, message, found)
-            elif gained or _cited(_citations(message.citations, found)) - _cited(row.citations):
+            elif gained or _cited(_citations(message.passages, found)) - _cited(_passages(row)):
                 _unmark(row, message, gained, found)
             else:
                 continue
-            row.save(update_fields=["content", "citations", "tool_calls"])
+            row.save(update_fields=["content", "citations", "passages_read", "tool_calls"])
             shares.preserve(row, before)
             Embedding.objects.filter(message=row).delete()
             attach([(row, message)], found)
             changed = True
     return changed
+
+
+def _passages(row: Message) -> list[dict[str, Any]]:
+    return [*row.citations, *(row.passages_read or ())]
 
 
 def _reads_better(row: Message, message: MessageRecord) -> bool:
@@ -105,6 +109,9 @@ def _unmark(row: Message, message: MessageRecord, gained: Sequence[File], found:
             row.content = "\n\n".join(filter(None, sides)) or _wordless(message, found)
     if _cited(citations := _citations(message.citations, found)) - _cited(row.citations):
         row.citations = citations
+    read = _citations(message.passages_read or [], found)
+    if _cited(read) - _cited(row.passages_read or []):
+        row.passages_read = read
     # A reply that went on here has more steps than the export knows.
     calls = [_call(call, found) for call in message.tool_calls]
     row.tool_calls = calls + row.tool_calls[len(calls) :]
