@@ -1,5 +1,6 @@
 """Whether one window bears one claim out, by the entailment model and a check of its figures."""
 
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from enum import Enum
@@ -24,6 +25,7 @@ _DENIED = 3.0  # a contradiction that is 95% sure
 _RIVALS = 2
 _FEW_WORDS = 0.6
 _NOTHING = "The weather was mild."
+_CODE = re.compile(r"(?<![A-Za-z0-9])([A-Z]+)-?([0-9]+)(?![A-Za-z0-9])")
 
 
 class Verdict(Enum):
@@ -39,6 +41,8 @@ class Verdict(Enum):
 
 
 def verdict(read: Read, source: Passage, window: str, claim: str, question: str = "") -> Verdict:
+    if _names_another_code(claim, source):
+        return Verdict.REFUSED
     frame = _frame(source)
     premise, asked = frame + window, f"{question} {claim}".strip()
     reading = read(premise, asked)
@@ -79,6 +83,13 @@ def verdict(read: Read, source: Passage, window: str, claim: str, question: str 
     if missing:  # which the small model alone is never certain of
         return Verdict.DOUBTFUL if spare else Verdict.LIKELY
     return Verdict.SUPPORTS if reading.follows > _CERTAIN else Verdict.LIKELY
+
+
+def _names_another_code(claim: str, source: Passage) -> bool:
+    """A passage on errors E3 and E5 bears out nothing about E9, though the model may think so."""
+    held = set(_CODE.findall(f"{source.title.upper()} {source.text}"))
+    series = {letters for letters, _ in held}
+    return any(code[0] in series and code not in held for code in _CODE.findall(claim))
 
 
 def _swaps(own: set[Decimal], rivals: set[Decimal]) -> list[tuple[Decimal, Decimal]]:

@@ -77,6 +77,15 @@ def test_only_a_passage_that_bears_the_reply_out_is_cited(judges):
     assert got == cases
 
 
+def test_a_code_that_the_passage_lacks_is_not_borne_out_by_its_neighbours():
+    faults, credulous = (
+        ["Error E3 is a blockage, and E5 is overheating."],
+        lambda *_: Reading(8, -5),
+    )
+    assert quoted("Error E9 is not mentioned.", faults, read=credulous) == {}
+    assert quoted("Error E5 means overheating.", faults, read=credulous) == {0: faults}
+
+
 def test_a_swapped_figure_is_not_even_put_to_the_judge_and_strikes_its_passage():
     def careless(_, claim):
         return Reading(8 if "37" in claim else 6 if "12" in claim else -9, -5)
