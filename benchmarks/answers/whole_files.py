@@ -49,7 +49,7 @@ def cases(data: Path) -> Iterator[Case]:
 
 def _compare(name: str, language: str, message: str, paragraphs: Sequence[str]) -> Case:
     """One year changes in the first paragraph and one in the last. Both new ones must be named."""
-    old, changed, new_years = "\n\n".join(paragraphs), list(paragraphs), []
+    old, changed, new_years = "\n\n".join(paragraphs), list(paragraphs), list[str]()
     for index in (0, -1):
         year = _YEAR.findall(paragraphs[index])[0]
         later = (str(int(year) + step) for step in range(1, 99))

@@ -38,7 +38,9 @@ def trusted() -> Read | None:
             right, passed = check(model.read)
             result = {"model": _name[:200], "version": QUESTION.version}
             trial, _ = Trial.objects.update_or_create(
-                result | {"right": right, "passed": passed}, **mine
+                result | {"right": right, "passed": passed},
+                model_key=mine["model_key"],
+                question=QUESTION.name,
             )
             if not passed:
                 logger.warning("%s failed its check, so it will attach no citations.", _name)

@@ -102,7 +102,8 @@ def _grammar(dropped: Sequence[str], added: Sequence[str]) -> str | None:
     """Languages mark person, time, direction and negation with short words and parts of words.
     Both the embedder and a small judge overlook an exchange of those.
     """
-    if abs(len(dropped) - len(added)) == 1 and "'" in "".join(min(dropped, added, key=len)):
+    shorter = dropped if len(dropped) < len(added) else added
+    if abs(len(dropped) - len(added)) == 1 and "'" in "".join(shorter):
         return None  # a contraction, written out
     if _scripts([*dropped, *added]) <= _UNSPACED:
         return "small words" if len(dropped) == len(added) == 1 else None

@@ -89,7 +89,9 @@ def _of_blocks(blocks: Sequence[SyntaxTreeNode], outer: str) -> Iterator[Claim]:
 
 
 def _of_table(table: SyntaxTreeNode) -> Iterator[Claim]:
-    header, *rows = [[*map(_plain, row.children)] for part in table.children for row in part]
+    header, *rows = [
+        [*map(_plain, row.children)] for part in table.children for row in part.children
+    ]
     for row in rows:
         yield Claim(row_in_words(header, row))
 

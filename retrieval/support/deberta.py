@@ -78,7 +78,7 @@ class Deberta:
         offsets = torch.arange(length)[:, None] - torch.arange(length)
         growth = (offsets.abs().clamp(min=near) / near).log() / math.log((self.longest - 1) / near)
         far = ((growth * (near - 1)).ceil().long() + near) * offsets.sign()
-        return (torch.where(offsets.abs() <= near, offsets, far) + span).clamp(0, 2 * span - 1)
+        return torch.clamp(torch.where(offsets.abs() <= near, offsets, far) + span, 0, 2 * span - 1)
 
     def _heads(self, states: Tensor, layer: str, part: str) -> Tensor:
         projected = self._linear(states, f"{layer}.attention.self.{part}_proj")
