@@ -37,7 +37,7 @@ _LONGEST_RESULT = 12_000  # characters
 _SHORTEST_RESULT = 300
 _LONGEST_SUM = 64  # tokens
 _JUDGED = 600  # characters of a message
-_JUDGE_SECONDS = 3.0  # for all of a message's tools together
+_JUDGE_SECONDS = 20  # on a slow machine, telling the model of the tools instead takes as long
 
 
 class ToolLoop:
