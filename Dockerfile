@@ -5,8 +5,11 @@ FROM python:3.11.13-slim-bookworm AS python
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 
 
-FROM python AS wheel
+FROM python AS compiler
 RUN apt-get update && apt-get install --yes --no-install-recommends g++ make
+
+
+FROM compiler AS wheel
 COPY --from=node /usr/local/bin/node /usr/local/bin/
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
 RUN ln -s ../lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm
@@ -14,8 +17,9 @@ COPY . /source
 RUN pip wheel --no-deps --wheel-dir /dist /source
 
 
-# Gigabytes, so they have a layer that a change to the source leaves alone.
-FROM python AS dependencies
+# Gigabytes, so they have a layer that a change to the source leaves alone. On Arm, pycld2
+# is built from source.
+FROM compiler AS dependencies
 ARG PIP_EXTRA_INDEX_URL
 COPY pyproject.toml constraints.txt ./
 RUN python -c "import tomllib; \

@@ -10,6 +10,7 @@ from chatapp.knowledge.models import File, Source
 from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval.choosing import Choice
 from chatapp.turns.retrieval.evidence import Evidence
+from retrieval import language
 
 _NAMED = 8  # a knowledge base with more files is only counted
 
@@ -60,7 +61,11 @@ async def rows_of(
     }
     is_bare = choice.search == "nothing" and not texts
     text = notices.of_search(None if is_bare else choice.search, unnamed)
-    text = paragraphs([text, notices.of_unanswered(choice.language)]) if is_bare else text
+    if is_bare:
+        spoken = language.name_of(turn.question) or choice.language
+        text = paragraphs([text, notices.of_unanswered(spoken)])
+    elif choice.search == "found":
+        text = paragraphs([text, notices.of_language(language.name_of(turn.question))])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
 
