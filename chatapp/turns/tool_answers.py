@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -33,9 +33,9 @@ class Copies:
         self._buffer = buffer
         self.has_cut = False
 
-    async def left_out(self, pieces: Pieces, calls: Sequence[Step], is_last: bool) -> Pieces:
-        """In the last round only the opening counts, since an answer may be about such tags."""
-        names = [f'{mark}{{"name": "{call.name}"' for call in calls for mark in ("", "[")]
+    async def left_out(self, pieces: Pieces, tools: Iterable[str], only_opening: bool) -> Pieces:
+        """`only_opening` is for a round that is likely the answer, which may be about such tags."""
+        names = [f'{mark}{{"name": "{name}"' for name in tools for mark in ("", "[")]
         openings, held = (*_TAGS, "<document", *names), ""
         start, self.has_cut = len(self._buffer.progress.raw), False
         async with aclosing(pieces):
@@ -49,7 +49,7 @@ class Copies:
                     before, rest = written + text[: found.start()], text[found.start() :]
                     if not is_reasoning(before):
                         is_open = not without_reasoning(before).strip()
-                        marks = openings if is_open else () if is_last else _TAGS
+                        marks = openings if is_open else () if only_opening else _TAGS
                         self.has_cut = rest.startswith(marks)
                         if self.has_cut or any(mark.startswith(rest) for mark in marks):
                             at = found.start()

@@ -91,8 +91,9 @@ class ToolLoop:
         made: list[FunctionCall] = []
         is_last = self._insisted_at is not None
         copies = tool_answers.Copies(self._buffer)
-        if self._calls:
-            pieces = copies.left_out(pieces, self._calls, is_last)
+        names = {call.name for call in self._calls} | {tool.function.name for tool in self.offered}
+        if names:
+            pieces = copies.left_out(pieces, names, only_opening=is_last or not self._calls)
         if self._sums and self._prompt:
             pieces = self._sums.mended(pieces, self._prompt)
         try:
@@ -110,6 +111,9 @@ class ToolLoop:
             self._insist()
             return
         if self._sums and self._sums.has_cut:  # it goes on from the right result
+            return
+        if copies.has_cut and not (self._calls or made):  # a call in a form that is none
+            self.offered = []
             return
         self._is_answered = self._is_over(bool(made), copies.has_cut)
         if not self._is_answered:

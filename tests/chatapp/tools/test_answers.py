@@ -41,6 +41,14 @@ def test_words_that_only_resemble_a_call_are_an_answer(ada, chat, scripted, note
     assert len(scripted.turns) == 2
 
 
+@pytest.mark.parametrize("miswritten", [CALL, f"[{CALL}]", f"<tool_call>{CALL[:-1]}"])
+def test_a_miswritten_first_call_is_not_the_reply(ada, chat, scripted, notes, miswritten):
+    scripted.script(miswritten, "I cannot tell.")
+    reply = ada.ask(chat, "How many notes?", tool="auto")
+    assert (reply["content"], reply["tool_calls"]) == ("I cannot tell.", [])
+    assert [bool(turn.get("tools")) for turn in scripted.turns] == [True, False]
+
+
 def test_the_last_round_may_speak_of_tags(ada, chat, scripted, notes):
     scripted.script("{}", "", "No note has a <tool_call> tag.")
     assert ada.ask(chat, "Any tags?", tool=COUNT)["content"] == "No note has a <tool_call> tag."
