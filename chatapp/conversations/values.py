@@ -63,6 +63,7 @@ class Coverage(Value):
     total: int
     partly: int = 0  # of the pages read, those of which it got only some passages
     in_parts: bool = False  # it took notes part by part, and answered from those
+    totals: bool = False  # it was given sums over all of a spreadsheet's rows
     has_more: bool = False  # "read it all" would read more
 
 

@@ -6,6 +6,7 @@ from chatapp.conversations.values import Coverage
 from chatapp.knowledge import sheets, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.tokens import about
+from retrieval.reading.sums import SUM_OF
 
 _LISTED_RANGES = 8
 _OF_SUMS = (
@@ -42,6 +43,7 @@ def account(file: File, rows: Sequence[Source], *, is_exhausted: bool) -> Source
         total=total,
         partly=len(in_part),
         in_parts=has_notes,
+        totals=sheets.is_sheet(file) and any(SUM_OF in row.text for row in rows),
         has_more=not (is_whole or is_exhausted),
     )
     text = _in_words(covered, sorted(pages), is_whole)

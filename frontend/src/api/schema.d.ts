@@ -453,6 +453,7 @@ export interface components {
             partly: number;
             read: number;
             total: number;
+            totals: boolean;
             unit: "pages" | "percent";
         };
         Credentials: {

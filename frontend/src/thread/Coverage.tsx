@@ -37,7 +37,8 @@ export function Coverage({ coverage, citations, readAll }: Props) {
   );
 }
 
-function amount({ unit, read, total, partly, in_parts }: Covered, name = "a file"): string {
+function amount({ unit, read, total, partly, in_parts, totals }: Covered, name = "a file"): string {
+  if (totals && !in_parts) return `the totals of ${name}, but not all of its rows`;
   const how = in_parts ? ", part by part" : "";
   if (unit === "pages") {
     const pages = `${read.toLocaleString()} of ${pluralize(total, "page")}`;

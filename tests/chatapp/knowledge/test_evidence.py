@@ -385,9 +385,7 @@ def test_a_file_is_named_only_by_its_whole_name(message, names):
 def test_a_search_that_finds_nothing_is_tried_in_other_words_and_told(ada, scripted, base_of):
     def ask(plan):
         scripted.plan, body = plan, {"vector_store_ids": [base_of("handbook.md")]}
-        reply, prompt = answered(
-            ada, scripted, ada.new_chat(), "Who painted Guernica?", "?", **body
-        )
+        reply, prompt = answered(ada, scripted, ada.new_chat(), "Guernica?", "?", **body)
         return reply["trace"]["found_nothing"], prompt[-1]["content"]
 
     found_nothing, shown = ask({"read": "search", "what": "warranty of the Zorblax pump"})
@@ -398,6 +396,16 @@ def test_a_search_that_finds_nothing_is_tried_in_other_words_and_told(ada, scrip
     assert "tell me in German" in shown
     found_nothing, shown = ask({"read": "nothing"})
     assert (found_nothing, "found nothing" in shown, "from memory" in shown) == (False, True, False)
+
+
+def test_the_model_is_told_a_questions_language_unless_that_is_english(ada, scripted, base_of):
+    def shown(question):
+        scripted.plan = {"read": "search", "what": QUESTION, "language": "Latin"}
+        body = {"vector_store_ids": [base_of("handbook.md")]}
+        return answered(ada, scripted, ada.new_chat(), question, "So.", **body)[1][-1]["content"]
+
+    assert "Answer in German" in shown("Wie lange gilt die Garantie für die Zorblax-Pumpe?")
+    assert "Answer in" not in shown(QUESTION)
 
 
 def test_every_attached_file_gets_its_share(ada, chat, scripted, shelf):
@@ -489,6 +497,12 @@ def test_a_sheet_that_fits_is_shown_whole(ada, chat, roomy, shelf, base_of, ques
     _, prompt = answered(ada, roomy, chat, question, "So.", **body)
     assert prompt[-1]["content"].count("INV-") == 90
     assert "holds for no other period" in prompt[-1]["content"]
+
+
+def test_the_person_is_told_that_totals_were_read(ada, chat, scripted, shelf):
+    scripted.plan, files = {"read": "totals"}, [shelf["sales.csv"], shelf["handbook.md"]]
+    reply, _ = answered(ada, scripted, chat, "Total revenue in 2024?", "So.", file_ids=files)
+    assert [coverage(reply)[file]["totals"] for file in files] == [True, False]
 
 
 def test_a_larger_sheet_gives_its_totals_and_says_what_they_cover(ada, chat, scripted, shelf):
