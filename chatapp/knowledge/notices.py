@@ -19,11 +19,12 @@ _NO_ANSWER = (
     "A search of my files found nothing on the message below. If it is a question, do not answer "
     "from memory: tell me in {language} that the files do not say."
 )
-_LANGUAGE = "(Answer in {language}, unless I ask for another language.)"
 _SEARCH_DOWN = (
     "My files could not be searched just now. If you need them, say so, and do not guess."
 )
 
+# Or after English passages a small model answers one such question in three in English.
+NOT_ENGLISH = "(My question is not in English. Answer in its language.)"
 NOT_SHOWN = "not shown."
 UNREADABLE = "not shown, as no text could be read from it."
 REWRITTEN = "not shown, but rewritten as asked, part by part, into a new file."
@@ -44,11 +45,6 @@ def of_search(outcome: str | None, unnamed: int) -> str:
 def of_unanswered(language: str) -> str:
     """For a question on which the model has been shown nothing at all."""
     return _NO_ANSWER.format(language=language or "its language")
-
-
-def of_language(language: str) -> str:
-    """After English passages a small model answers in English, unless the language is named."""
-    return _LANGUAGE.format(language=language) if language not in ("", "English") else ""
 
 
 def for_model(message: Message | None, *, lost_base: bool) -> list[Source]:

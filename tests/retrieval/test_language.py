@@ -4,20 +4,23 @@ from retrieval import language
 
 
 @pytest.mark.parametrize(
-    ("text", "name"),
+    "text",
     [
-        ("How often do we get a new laptop?", "English"),
-        ("Wie viele Stunden\0 hat die\x85normale Arbeitswoche? \ud800\uffff", "German"),
-        ("<¿Cuánto dura el permiso parental?", "Spanish"),
-        ("Как часто нам меняют ноутбуки?", "Russian"),
-        ("出差时每天的餐费补贴是多少？", "Chinese"),
-        ("出差時每天的餐費補貼是多少？", "Traditional Chinese"),
-        ("노트북은 얼마나 자주 바꾸나요?", "Korean"),
-        ("per diem Porto", ""),
-        ("Nuno Faria email", ""),
-        ("SK-2291", ""),
-        ("", ""),
+        "Wie viele Stunden\0 hat die\x85normale Arbeitswoche? \ud800\uffff",
+        "<¿Cuánto dura el permiso parental?",
+        "Was kostet ein Reisepass?",
+        "Как часто нам меняют ноутбуки?",
+        "出差时每天的餐费补贴是多少？",
+        "노트북은 얼마나 자주 바꾸나요?",
     ],
 )
-def test_a_language_is_named_only_where_it_is_clear(text, name):
-    assert language.name_of(text) == name
+def test_another_language_is_noticed(text):
+    assert language.is_other_than_english(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["How often do we get a new laptop?", "What does 出差 mean?", "per diem Porto", "SK-2291", ""],
+)
+def test_english_and_what_is_unclear_are_not(text):
+    assert not language.is_other_than_english(text)

@@ -62,10 +62,9 @@ async def rows_of(
     is_bare = choice.search == "nothing" and not texts
     text = notices.of_search(None if is_bare else choice.search, unnamed)
     if is_bare:
-        spoken = language.name_of(turn.question) or choice.language
-        text = paragraphs([text, notices.of_unanswered(spoken)])
-    elif choice.search == "found":
-        text = paragraphs([text, notices.of_language(language.name_of(turn.question))])
+        text = paragraphs([text, notices.of_unanswered(choice.language)])
+    elif choice.search == "found" and language.is_other_than_english(turn.question):
+        text = paragraphs([text, notices.NOT_ENGLISH])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
 
