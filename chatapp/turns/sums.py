@@ -86,8 +86,8 @@ class SumCheck:
                 logger.info("A figure was not checked: %s", type(error).__name__)
             else:
                 if guesses.is_slip(written, term, question, reply):
-                    tell = self._note if guesses.is_beyond_doubt(term, question) else self._add_step
-                    tell(term, written)
+                    is_sure = guesses.is_beyond_doubt(written, term, question)
+                    (self._note if is_sure else self._add_step)(term, written)
         return "".join(self._notes)
 
     def _read(self, text: str, is_last: bool) -> tuple[str, str]:

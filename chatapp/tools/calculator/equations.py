@@ -133,7 +133,7 @@ def slip_in(left: str, sign: str, after: str, exact: Collection[Fraction]) -> Sl
         return None
     if any(_holds_unrounded(claim, left, exact) for claim in near[:_MOST_NEAR]):
         return None
-    if notations.holds(left, written):
+    if notations.holds(left, written, exact):
         return None
     claim = near[0]
     point = next((each.point for each in claim.operands if each.point), ".")
@@ -143,10 +143,11 @@ def slip_in(left: str, sign: str, after: str, exact: Collection[Fraction]) -> Sl
 
 def _holds(claim: _Claim, sign: str) -> bool:
     figure, value = claim.result, claim.value
-    if figure.agrees_with(value) or figure.is_round_for(value) or claim.distance < _FLOAT_ERROR:
+    if figure.agrees_with(value) or claim.distance < _FLOAT_ERROR:
         return True
     if sign in "=＝":
-        return figure.places >= _FLOAT_PLACES and claim.distance < _ROUGHLY
+        is_rounded = figure.places >= _FLOAT_PLACES or figure.is_round_for(value)
+        return is_rounded and claim.distance < _ROUGHLY
     zeros = len(text := str(int(figure.value))) - len(text.rstrip("0"))
     is_cut = not figure.places and abs(figure.value - abs(value)) < 10**zeros
     return is_cut or claim.distance < _ROUGHLY

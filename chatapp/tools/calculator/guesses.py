@@ -35,11 +35,15 @@ def is_slip(written: str, term: Term, question: str, reply: str) -> bool:
     return is_of_question and is_new and is_near and not is_rounded
 
 
-def is_beyond_doubt(term: Term, question: str) -> bool:
+def is_beyond_doubt(written: str, term: Term, question: str) -> bool:
     """One operation on all of the question's numbers.
 
-    A longer sum may be near a right answer and yet the wrong one, as simple interest is.
+    A longer sum may be near a right answer and yet the wrong one, as simple interest is. A
+    figure that is one away may count both ends, as of pages or fence posts.
     """
+    count = abs(term.number.value)
+    if count.denominator == 1 and values_in(written) & {count - 1, count + 1}:
+        return False
     operands = [numeral for numeral in NUMERAL.findall(term.reading) if numeral != "100"]
     return len(operands) <= 2 and _significant(question) <= _significant(term.reading)
 

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
@@ -13,20 +13,25 @@ from chatapp.tools.calculator.figures import NUMERAL, digits, readings, values_i
 from chatapp.tools.errors import ToolError
 
 _BASES = range(2, 17)
+_USUAL_BASES = (2, 8, 16)
 _MOST_READINGS = 81
 _CLOCK = re.compile(r"([01]?\d|2[0-4])[.,]?([0-5]\d)")
 
 
-def holds(side: str, written: str) -> bool:
+def holds(side: str, written: str, given: Collection[Fraction]) -> bool:
+    """A slip in a carry is right in some base, so a rare one must be among the `given` numbers."""
+    bases = [base for base in _BASES if base in _USUAL_BASES or base in given]
     numerals = NUMERAL.findall(side)
     is_of_bits = re.fullmatch(r"\d+(?: ?\^ ?\d+)+", side)
     if is_of_bits and reduce(operator.xor, map(int, numerals)) in values_in(written):
         return True
-    return any(_value(side, left) == right for left, right in _readings(numerals, written))
+    return any(_value(side, left) == right for left, right in _readings(numerals, written, bases))
 
 
-def _readings(numerals: Sequence[str], written: str) -> Iterator[tuple[list[Fraction], Fraction]]:
-    for base in _BASES:
+def _readings(
+    numerals: Sequence[str], written: str, bases: Sequence[int]
+) -> Iterator[tuple[list[Fraction], Fraction]]:
+    for base in bases:
         with suppress(ValueError):  # a digit that this base lacks
             yield [_in_base(each, base) for each in numerals], _in_base(written, base)
     if any(map(_CLOCK.fullmatch, numerals)):

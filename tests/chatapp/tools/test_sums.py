@@ -43,6 +43,11 @@ def corrections(text, question="17.5% of 2,380"):
         ("45 / 360 = 13.5%", "12.5"),
         ("48213 * 3917 = 1,872,851,91", "188,850,321"),
         ("√7569 = 86", "87"),
+        ("48 * 22 = 1000", "1056"),
+        ("18*4 = 70", "72"),
+        ("47 + 38 = 84", "85"),
+        ("82 - 37 = 46", "45"),
+        ("365 + 281 = 636", "646"),
     ],
 )
 def test_a_slip_is_found_and_mended_in_the_writers_style(text, right):
@@ -122,6 +127,16 @@ def test_the_persons_own_decimals_are_exact():
     assert corrections("3.14 × 100 = 314.16", "What is 3.14 times 100?") == ["314.00"]
     assert corrections("0.1 + 0.2 = 0.30000000000000004", "Add 0.1 and 0.2") == []
     assert corrections("14.45 + 0.30 = 15.15", "It is 14.45. Add 0.30.") == []
+
+
+def test_a_rare_base_counts_if_the_person_gave_it():
+    assert corrections("47 + 38 = 86", "Add 47 and 38 in base 9") == []
+
+
+def test_a_count_of_both_ends_is_not_corrected(ada, chat, scripted):
+    scripted.script("There are 266 pages.", '{"expression": "385 - 120"}')
+    reply = ada.ask(chat, "How many pages are there from page 120 to page 385, inclusive?")
+    assert (reply["content"], len(reply["tool_calls"])) == ("There are 266 pages.", 1)
 
 
 async def checked(chat, reply, can_continue=True):
