@@ -41,8 +41,11 @@ class Verdict(Enum):
 
 
 def verdict(read: Read, source: Passage, window: str, claim: str, question: str = "") -> Verdict:
-    if _names_another_code(claim, source):
-        return Verdict.REFUSED
+    found = _as_read(read, source, window, claim, question)
+    return Verdict.DOUBTFUL if found.is_yes and _names_another_code(claim, source) else found
+
+
+def _as_read(read: Read, source: Passage, window: str, claim: str, question: str) -> Verdict:
     frame = _frame(source)
     premise, asked = frame + window, f"{question} {claim}".strip()
     reading = read(premise, asked)
@@ -86,7 +89,7 @@ def verdict(read: Read, source: Passage, window: str, claim: str, question: str 
 
 
 def _names_another_code(claim: str, source: Passage) -> bool:
-    """A passage on errors E3 and E5 bears out nothing about E9, though the model may think so."""
+    """The small model may take a passage on errors E3 and E5 for one on E9."""
     held = set(_CODE.findall(f"{source.title.upper()} {source.text}"))
     series = {letters for letters, _ in held}
     return any(code[0] in series and code not in held for code in _CODE.findall(claim))

@@ -7,6 +7,7 @@ from retrieval.support.claims import claims
 from retrieval.support.entailment import Entailment, EntailmentUnavailableError, Reading
 from retrieval.support.figures import figures
 from retrieval.support.finding import supporting
+from retrieval.support.verdicts import Verdict, verdict
 from retrieval.support.windows import Passage
 from tests.support.scripted_engine import wait_until
 
@@ -84,6 +85,18 @@ def test_a_code_that_the_passage_lacks_is_not_borne_out_by_its_neighbours():
     )
     assert quoted("Error E9 is not mentioned.", faults, read=credulous) == {}
     assert quoted("Error E5 means overheating.", faults, read=credulous) == {0: faults}
+
+
+def test_another_code_is_left_to_the_judge_unless_it_is_contradicted():
+    text = "Third-quarter revenue was 70m, up on Q2."
+
+    def found(reading):
+        return verdict(
+            lambda *_: reading, Passage(text, "report", None), text, "Q3 revenue was 70m."
+        )
+
+    assert found(Reading(8, -5)) == Verdict.DOUBTFUL
+    assert found(Reading(-8, 8)) == Verdict.CONTRADICTS
 
 
 def test_a_swapped_figure_is_not_even_put_to_the_judge_and_strikes_its_passage():
