@@ -23,10 +23,11 @@ _MOST_XML = 30_000_000  # bytes, since it is all in memory
 _MOST_BYTES = 100_000_000
 _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_BREAKS = ("tab", "ptab", "br", "cr", "sym", "noBreakHyphen", "oMath")
+_BREAKS = ("tab", "ptab", "br", "cr", "sym", "oMath")
 _UNSEEN = ("{*}del", "{*}moveFrom", "{*}rt")
 _OFF = ("0", "false", "off")
 _LONGEST_EXPONENT = 3  # characters; a longer superscript has words, which are rewritten
+_ORDINAL = re.compile(r"\d[^\W\d]{2,4}")  # such as 1st, whose letters are raised but no exponent
 _DEEPEST_STYLE = 10
 _END = Piece(Form.LAYOUT, "")  # follows the pieces of each stretch
 
@@ -121,6 +122,8 @@ def _stretches(root: Any, styles: Mapping[str, Format]) -> Iterator[list[Any]]:
     """
     space = etree.QName(root).namespace
     p, t = f"{{{space}}}p", f"{{{space}}}t"
+    for hyphen in list(root.iter(f"{{{space}}}noBreakHyphen")):
+        hyphen.tag, hyphen.text = t, "\N{NON-BREAKING HYPHEN}"
     for paragraph in root.iter(p):
         usual = styles.get(_format(paragraph.find("{*}pPr")).get("pStyle", ""), {})
         runs: list[list[tuple[bool, Any]]] = [[]]
@@ -134,7 +137,9 @@ def _stretches(root: Any, styles: Mapping[str, Format]) -> Iterator[list[Any]]:
             if node.tag != t:
                 runs.append([])
             elif node.text:
-                runs[-1].append((look.get("vertAlign") == "superscript", node))
+                before = runs[-1][-1][1].text[-1] if runs[-1] else ""
+                is_ordinal = _ORDINAL.fullmatch(before + node.text)
+                runs[-1].append((look.get("vertAlign") == "superscript" and not is_ordinal, node))
         for run in runs:
             for is_raised, alike in groupby(run, lambda pair: pair[0]):
                 nodes = [node for _, node in alike]
@@ -152,6 +157,7 @@ def _replace(nodes: Sequence[Any], text: str) -> None:
             for at, sign in zip(own, new, strict=True):
                 texts[at] += sign
         else:
+            own = own[:1] if _ORDINAL.match(old) else own  # or its figure would be raised too
             texts[Counter(own or [owners[max(start - 1, 0)]]).most_common(1)[0][0]] += new
         start += len(old)
     for node, new in zip(nodes, texts, strict=True):

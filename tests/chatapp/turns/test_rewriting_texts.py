@@ -178,6 +178,23 @@ def test_words_struck_text_symbols_and_exponents_stay_as_they_are():
     assert [run.text for run in dose.runs] == ["TAKE 50 ", "", "G IN 10", "6", " DROPS."]
 
 
+def test_an_ordinal_or_an_unbreakable_hyphen_does_not_cut_a_sentence():
+    original = docx.Document()
+    rent = original.add_paragraph("It is due on the 1")
+    rent.add_run("st").font.superscript = True
+    rent.add_run(" and non").element.append(OxmlElement("w:noBreakHyphen"))
+    rent.add_run("refundable.")
+    original.save(content := io.BytesIO())
+
+    document = word.read(content.getvalue(), 100)
+    sent = [piece.text for piece in document.pieces if piece.is_editable]
+    assert sent == ["It is due on the 1st and non\u2011refundable."]
+    outcomes = edited(document, lambda text: text.replace("1st", "2nd"))
+    (rent,) = docx.Document(io.BytesIO(document.write(outcomes))).paragraphs
+    assert rent.text == "It is due on the 2nd and non\u2011refundable."
+    assert not any(run.text for run in rent.runs if run.font.superscript)
+
+
 def test_json_keeps_its_keys_and_stays_valid():
     document = opened("en.json", json.dumps({"hello": ["a\nb", 3, "bye"], "sub": {"k": "go"}}))
     outcomes = edited(document, lambda text: f'"{text}" \\ \n')
