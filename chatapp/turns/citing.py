@@ -1,8 +1,8 @@
 """A reply's citations, which follow it and never hold it up."""
 
 import threading
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import ExitStack, aclosing
 from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
@@ -36,8 +36,9 @@ _MESSAGES_BACK = 12  # a follow-up may be answered from what an earlier message 
 _DOWNLOAD_POLL = timedelta(seconds=10)
 _BUSY_POLL = timedelta(seconds=2)
 
-# They share one small model, so a second would only wait, on a thread that other jobs need.
-_running = threading.Lock()
+# One job reads with the small model, and one waits for the judge. Another would only wait too, on
+# a thread that other jobs need.
+_reading, _asking = threading.Lock(), threading.Lock()
 
 
 def is_due(progress: Progress, citable: Sequence[Source]) -> bool:
@@ -61,9 +62,11 @@ def _has_words(progress: Progress) -> bool:
     return progress.status in _ENDINGS and bool(progress.text)
 
 
-def _enqueue(user: User, reply_id: UUID, delay: timedelta = timedelta(0)) -> None:
+def _enqueue(
+    user: User, reply_id: UUID, delay: timedelta = timedelta(0), *, is_in_doubt: bool = False
+) -> None:
     key = str(reply_id)
-    enqueue(attach, {"reply_id": key}, key=key, owner=user, delay=delay)
+    enqueue(attach, {"reply_id": key, "is_in_doubt": is_in_doubt}, key=key, owner=user, delay=delay)
 
 
 async def of_temporary(
@@ -80,7 +83,7 @@ async def of_temporary(
             yield cited.only_of(await query(_readable, turn.user, rows))
 
 
-def _give_up(reply_id: str) -> None:
+def _give_up(reply_id: str, is_in_doubt: bool) -> None:
     if (reply := _waiting(reply_id)) is None:
         return
     try:
@@ -92,16 +95,24 @@ def _give_up(reply_id: str) -> None:
 
 
 @job("turns.citations", max_tries=3, when_lost=_give_up, when_failed=_give_up)
-def attach(reply_id: str) -> None:
+def attach(reply_id: str, is_in_doubt: bool) -> None:
+    """`is_in_doubt`: what is certain has been stored, and the rest awaits its turn at the judge."""
     if (reply := _waiting(reply_id)) is None:
         return
-    if not _running.acquire(blocking=False):
-        _enqueue(reply.conversation.owner, reply.id, _BUSY_POLL)
-        return
-    try:
-        _attach(reply)
-    finally:
-        _running.release()
+    with ExitStack() as held:
+
+        def change_to(lock: threading.Lock) -> bool:
+            held.close()
+            if is_free := lock.acquire(blocking=False):
+                held.callback(lock.release)
+            else:
+                _enqueue(
+                    reply.conversation.owner, reply.id, _BUSY_POLL, is_in_doubt=lock is _asking
+                )
+            return is_free
+
+        if change_to(_asking if is_in_doubt else _reading):
+            _attach(reply, may_ask=lambda: is_in_doubt or change_to(_asking))
 
 
 def _citable(reply: Message) -> list[Source]:
@@ -110,7 +121,7 @@ def _citable(reply: Message) -> list[Source]:
     return _distinct([*filter(_is_of_a_file, shown), *_of_steps(steps.read(reply.tool_calls))])
 
 
-def _attach(reply: Message) -> None:
+def _attach(reply: Message, may_ask: Callable[[], bool]) -> None:
     user, rows = reply.conversation.owner, _citable(reply)
     policy, is_early = effective_policy(user), entailing.is_downloading()
     # The judge may be shown it, and an imported message is stored without its redactions.
@@ -119,8 +130,12 @@ def _attach(reply: Message) -> None:
 
     async def work(_: object) -> None:
         judge = Judge() if is_early else await judges.for_person(user, policy)
-        async for cited in citations.cite(reply.content, rows, question, judge, is_cut=is_cut):
-            await query(_store, reply, replace(cited, is_final=False) if is_early else cited)
+        citing = citations.cite(reply.content, rows, question, judge, is_cut=is_cut)
+        async with aclosing(citing) as found:
+            async for cited in found:
+                await query(_store, reply, replace(cited, is_final=False) if is_early else cited)
+                if not (cited.is_final or await query(may_ask)):
+                    return
 
     if not (is_early and reply.passages_read):
         engine.run(work)

@@ -59,6 +59,25 @@ def test_the_reply_does_not_wait_for_the_judge(ada, chat, scripted, console, pum
 
 
 @judged
+def test_a_wait_for_the_judge_holds_up_no_other_reply(ada, scripted, console, pump):
+    def ask(reply):
+        scripted.script(Reply(reply))
+        reply_id = ada.say(ada.new_chat(), QUESTION, file_ids=[pump])
+        ada.message_when(reply_id, lambda message: message["status"] == "complete")
+        return reply_id
+
+    trust(console, "support")
+    gate = Gate()
+    scripted.verdict = lambda _: Reply(gate, "Yes")
+    doubted = [ask(PARAPHRASE), ask(PARAPHRASE)]
+    gate.wait_reached()
+    assert quotes(ada.finished(ask(WARRANTY))) == [WARRANTY]
+    assert [ada.message(each)["citations_pending"] for each in doubted] == [True, True]
+    gate.open()
+    assert [quotes(ada.finished(each)) for each in doubted] == [[WARRANTY]] * 2
+
+
+@judged
 def test_a_file_removed_while_the_judge_reads_is_not_cited(ada, chat, scripted, console):
     trust(console, "support")
     file, gate = upload(ada, "pump.txt", WARRANTY, new_base(ada)), Gate()

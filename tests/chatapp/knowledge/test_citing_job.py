@@ -62,7 +62,7 @@ def test_a_files_text_goes_with_it_after_its_message_was_searched_anew(reply, sa
 
 
 def test_a_second_job_is_put_back_and_holds_no_thread(reply):
-    with citing._running:
+    with citing._reading:
         assert tried(reply).citations_pending
     assert JOBS.get().tries == 0
     assert tried(reply).citations
