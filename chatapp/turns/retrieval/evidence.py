@@ -1,6 +1,6 @@
 """What a turn may draw on: the chat's files and knowledge bases, and what has been said."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from chatapp.conversations import tree
@@ -22,6 +22,7 @@ class Evidence:
     base_ids: Sequence[str]
     are_new: bool = False  # that message is this one
     lost_base: bool = False  # another was chosen, which can no longer be read
+    rewritten: Collection[File] = ()  # those of `files` that a model wrote
 
     @property
     def new(self) -> list[File]:
@@ -46,6 +47,7 @@ def of(turn: TurnRequest) -> Evidence:
         base_ids,
         are_new=bool(rows) and rows[-1].message_id == leaf.id,
         lost_base=lost,
+        rewritten={row.file for row in usable} - {row.file for row in rows},
     )
 
 

@@ -80,6 +80,7 @@ async def measure(
     carried = {file for file in ready if file.pk in carried_ids}
     new = sorted((file for file in ready if file in evidence.new), key=found.__getitem__)
     order = [*new, *(file for file in found if file in carried), *found]
+    order.sort(key=lambda file: file in evidence.rewritten)  # An original is the better evidence.
     return Fit(model, room, {file: found[file] for file in order}, carried, bool(evidence.base_ids))
 
 

@@ -1,14 +1,17 @@
 """What the model is shown of files: all that fits, what it asks for, and a word on the rest."""
 
 import io
+from types import SimpleNamespace
 from uuid import uuid4, uuid5
 
 import pytest
 from pptx import Presentation
 
 from chatapp.knowledge.models import File
+from chatapp.llm.cards import ModelCard
 from chatapp.turns.citing import _MESSAGES_BACK
-from chatapp.turns.retrieval import naming
+from chatapp.turns.retrieval import fitting, naming
+from chatapp.turns.retrieval.evidence import Evidence
 from tests.chatapp.knowledge.library import (
     FILLER,
     QUESTION,
@@ -385,7 +388,9 @@ def test_a_file_is_named_only_by_its_whole_name(message, names):
 def test_a_search_that_finds_nothing_is_tried_in_other_words_and_told(ada, scripted, base_of):
     def ask(plan):
         scripted.plan, body = plan, {"vector_store_ids": [base_of("handbook.md")]}
-        reply, prompt = answered(ada, scripted, ada.new_chat(), "Guernica?", "?", **body)
+        reply, prompt = answered(
+            ada, scripted, ada.new_chat(), "Who painted Guernica?", "?", **body
+        )
         return reply["trace"]["found_nothing"], prompt[-1]["content"]
 
     found_nothing, shown = ask({"read": "search", "what": "warranty of the Zorblax pump"})
@@ -398,14 +403,14 @@ def test_a_search_that_finds_nothing_is_tried_in_other_words_and_told(ada, scrip
     assert (found_nothing, "found nothing" in shown, "from memory" in shown) == (False, True, False)
 
 
-def test_the_model_is_told_a_questions_language_unless_that_is_english(ada, scripted, base_of):
+def test_the_model_is_told_when_a_question_is_not_in_english(ada, scripted, base_of):
     def shown(question):
-        scripted.plan = {"read": "search", "what": QUESTION, "language": "Latin"}
+        scripted.plan = {"read": "search", "what": QUESTION}
         body = {"vector_store_ids": [base_of("handbook.md")]}
         return answered(ada, scripted, ada.new_chat(), question, "So.", **body)[1][-1]["content"]
 
-    assert "Answer in German" in shown("Wie lange gilt die Garantie für die Zorblax-Pumpe?")
-    assert "Answer in" not in shown(QUESTION)
+    assert "not in English" in shown("Wie lange gilt die Garantie für die Zorblax-Pumpe?")
+    assert "not in English" not in shown(QUESTION)
 
 
 def test_every_attached_file_gets_its_share(ada, chat, scripted, shelf):
@@ -518,3 +523,17 @@ def test_a_larger_sheet_gives_its_totals_and_says_what_they_cover(ada, chat, scr
     row = shown("Whose invoice is INV-417?", {"read": "search", "what": "INV-417"})
     assert "Acme SA | INV-417" in row
     assert "too few for any sum" in row
+
+
+async def test_an_original_has_a_better_claim_to_the_room_than_its_rewriting(monkeypatch):
+    original, made = (File(id=name, status="ready", tokens=3000) for name in ("original", "made"))
+
+    async def size(_, file):
+        return file.tokens
+
+    monkeypatch.setattr(fitting, "_size", size)
+    asked = SimpleNamespace(reply_tokens=500)
+    turn = SimpleNamespace(prompt_request=lambda _: asked, system_text="", question=QUESTION)
+    evidence = Evidence([original, made], [original], [], rewritten={made})
+    fit = await fitting.measure(turn, ModelCard("any", 8192), evidence, ())
+    assert fit.whole() == [original]
