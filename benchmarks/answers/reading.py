@@ -14,6 +14,7 @@ _QUESTIONS = Path(__file__).with_name("handbook")
 _DOCUMENTS = Path(__file__).parents[1] / "knowledge" / "documents"
 _SHELVED = 120  # paragraphs of each public set; as many again are asked about but left out
 _IN_A_FILE = 10
+_EDGE = r"\b(?<!\d[.,](?=\d))(?!(?<=\d)[.,]\d)"  # of a word, and not inside 2.5
 _LONGEST_ANSWER = 5  # words; a longer one has too many right wordings
 
 
@@ -92,7 +93,7 @@ def handbook() -> Iterator[Case]:
 
 def _matches(pattern: str, text: str) -> bool:
     spaced = re.sub(r"[\u4e00-\u9fff](?=\d)|\d(?=[\u4e00-\u9fff])", r"\g<0> ", text)
-    return bool(re.search(pattern, spaced, re.IGNORECASE))
+    return bool(re.search(pattern.replace(r"\b", _EDGE), spaced, re.IGNORECASE))
 
 
 def _is_gradable(passage: Passage) -> bool:

@@ -51,6 +51,11 @@ def test_handing_a_file_back_unchanged_is_wrong():
     assert whole_files._proofread("", "en", "", paragraphs).is_right(Reply(" ".join(paragraphs)))
 
 
+def test_a_figure_inside_another_is_not_the_answer():
+    replies = ["It is 5.", "5, I think", "2,5 года", "5.5 months"]
+    assert [reading._matches(r"\b5\b", each) for each in replies] == [True, True, False, False]
+
+
 def test_the_parts_share_no_case_and_every_answer_is_in_the_handbook():
     tuning, held_out = (chosen(reading.handbook(), part, 99) for part in ("tuning", "held-out"))
     assert len(held_out) > len(tuning) > 0
