@@ -19,6 +19,8 @@ from chatapp.tools.errors import ToolError
 SIGN = re.compile(r"(?<![=<>!])[=＝≈]|\\approx")
 NEAR = Fraction(1, 10)  # A slip keeps the size of the result. A change of units does not.
 
+_NEAR_A_TOTAL = Fraction(1, 3)  # A model that adds a list loses whole terms of it.
+_TOTAL = re.compile(r"[\d.,'’ ]+(?:\+[\d.,'’ ]+){2,}")
 _ROUGHLY = Fraction(1, 200)
 _FLOAT_ERROR = Fraction(1, 10**15)
 _FLOAT_PLACES = 7  # a result with so many may show a float's noise
@@ -127,7 +129,8 @@ def slip_in(left: str, sign: str, after: str, exact: Collection[Fraction]) -> Sl
     ]
     if any(_holds(claim, sign) for claim in claims):
         return None
-    near = sorted((each for each in claims if each.distance <= NEAR), key=lambda c: c.distance)
+    most = _NEAR_A_TOTAL if _TOTAL.fullmatch(left) else NEAR
+    near = sorted((each for each in claims if each.distance <= most), key=lambda c: c.distance)
     is_binary = set(digits(left + written)) <= {"0", "1"}
     if not near or is_binary or (near[0].value < 0) != bool(result["minus"]):
         return None

@@ -13,7 +13,9 @@ NUMERAL = re.compile(
 _LONGEST = 60  # characters
 _MOST_PLACES = 6
 _SPACE = re.compile(r"[ \u00a0\u2009\u202f'’]|\\,")
-_MISGROUPED = re.compile(r"\d{1,3}(?:,\d{3})+,\d+")  # by a model that has lost count
+_MISGROUPED = re.compile(
+    r"\d{1,3}(?:,\d{3})+,\d+|\d{4,}(?:,\d{3})+"
+)  # by a model that has lost count
 _FORMS = {
     point: re.compile(
         rf"(\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}})(?:[{point}](\d+))?"
@@ -69,8 +71,11 @@ def readings(numeral: str) -> list[Figure]:
             group = space[0] if space else re.sub(r"\d", "", whole)[:1]
             shown = "" if text.isdecimal() else point
             found.setdefault(value, Figure(value, len(decimals), shown, group))
-    if not found and len(text) <= _LONGEST and _MISGROUPED.fullmatch(text):
-        return [Figure(Fraction(int(digits(text))), 0, ".", ",")]
+    if len(text) <= _LONGEST and not space and _MISGROUPED.fullmatch(text):
+        whole_number, places = Fraction(int(digits(text))), len(text.rpartition(",")[2])
+        found.setdefault(whole_number, Figure(whole_number, 0, ".", ","))
+        if places < len("000"):  # Or its last comma is a decimal mark.
+            found[whole_number / 10**places] = Figure(whole_number / 10**places, places, ".", ",")
     return list(found.values())
 
 
