@@ -87,6 +87,7 @@ class Trace(Value):
     parts_missed: list[str] = []  # what those notes lack, and why
     unsearched: bool = False  # the index was down, so no passage of the files was looked up
     found_nothing: bool = False  # a search of the files gave no passage
+    from_passages: bool = False  # all that it had of the files is what a search found
     coverage: list[Coverage] = []  # of each attached file, and each other that was drawn on
     lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 

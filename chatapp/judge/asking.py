@@ -8,7 +8,13 @@ from chatapp.llm import salt
 from inference.client import EngineClient
 from inference.protocol import NO_THINKING, ChatRequest
 
-_ALTERNATIVES = 20
+_ONE_TOKEN = {
+    "max_tokens": 1,
+    "temperature": 0,
+    "logprobs": True,
+    "top_logprobs": 20,
+    "chat_template_kwargs": NO_THINKING,
+}
 _CERTAIN = 10.0  # the log-odds of a bare word, from a server that gives no probabilities
 
 
@@ -25,17 +31,17 @@ async def log_odds(
     request = ChatRequest(
         model=model,
         messages=question.messages(material),
-        max_tokens=1,
-        temperature=0,
-        logprobs=True,
-        top_logprobs=_ALTERNATIVES,
-        chat_template_kwargs=NO_THINKING,
         priority=priority or None,
         cache_salt=cache_salt,
         cache_salt_from=await salt.start(client, model, question.instruction),
         cache_spill=False,  # it may be from a temporary chat
     )
-    choice = (await client.chat(request)).choices[0]
+    return await log_odds_after(client, request)
+
+
+async def log_odds_after(client: EngineClient, request: ChatRequest) -> float | None:
+    """For a request whose messages end with the question."""
+    choice = (await client.chat(request.model_copy(update=_ONE_TOKEN))).choices[0]
     if not (choice.logprobs and choice.logprobs.content):
         return {"yes": _CERTAIN, "no": -_CERTAIN}.get(_word(choice.message.text))
     likeliest = choice.logprobs.content[0].top_logprobs

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from chatapp.base.database import query
@@ -9,7 +10,8 @@ from chatapp.judge import asking, trials
 from chatapp.judge.question import Material, Question
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
-from inference.client import EngineError
+from inference.client import EngineClient, EngineError
+from inference.protocol import ChatRequest
 
 logger = logging.getLogger(__name__)
 
@@ -45,19 +47,34 @@ class Judge:
         timeout: float | None = None,
     ) -> float | None:
         """How far towards yes, in log-odds. None if no model is trusted or gave an answer."""
+
+        def ask(client: EngineClient, model: str) -> Awaitable[float | None]:
+            return asking.log_odds(
+                client, model, question, material, cache_salt=self.cache_salt, priority=priority
+            )
+
+        return await self._margin(question, ask, timeout)
+
+    async def margin_after(
+        self, question: Question, request: ChatRequest, *, timeout: float | None = None
+    ) -> float | None:
+        """As `margin`, for a request to this judge's model that ends with the question."""
+        return await self._margin(
+            question, lambda client, _: asking.log_odds_after(client, request), timeout
+        )
+
+    async def _margin(
+        self,
+        question: Question,
+        ask: Callable[[EngineClient, str], Awaitable[float | None]],
+        timeout: float | None,
+    ) -> float | None:
         model, threshold = self.model, await self._threshold(question)
         if model is None or threshold is None:
             return None
         try:
             async with asyncio.timeout(timeout):
-                odds = await asking.log_odds(
-                    engine.client_for(model),
-                    model.id,
-                    question,
-                    material,
-                    cache_salt=self.cache_salt,
-                    priority=priority,
-                )
+                odds = await ask(engine.client_for(model), model.id)
         except (EngineError, TimeoutError) as error:
             # Not the server's words, which may quote the material.
             cause = type(error).__name__

@@ -25,6 +25,9 @@ _SEARCH_DOWN = (
 
 # Or after English passages a small model answers one such question in three in English.
 NOT_ENGLISH = "(My question is not in English. Answer in its language.)"
+UNANSWERED = (
+    "(The documents probably do not state what I ask. If so, tell me that they do not mention it.)"
+)
 NOT_SHOWN = "not shown."
 UNREADABLE = "not shown, as no text could be read from it."
 REWRITTEN = "not shown, but rewritten as asked, part by part, into a new file."

@@ -57,6 +57,7 @@ async def rows_of(
     trace = {
         "withheld": withheld + len(choice.rows) - len(others),
         "unsearched": choice.search == "down",
+        "from_passages": {row.kind for row in texts} == {sources.PASSAGE},
         "found_nothing": choice.search == "nothing",
     }
     is_bare = choice.search == "nothing" and not texts

@@ -20,8 +20,12 @@ _FOR_A_QUESTION, _FOR_OTHERS = (1.0, -3.0), (1.4, 0.0)
 _QUESTION_MARKS = frozenset("?？؟")
 
 
+def is_question(message: str) -> bool:
+    return not _QUESTION_MARKS.isdisjoint(message)
+
+
 def answers(hit: search.Hit, message: str) -> bool:
-    match, fit = _FOR_OTHERS if _QUESTION_MARKS.isdisjoint(message) else _FOR_A_QUESTION
+    match, fit = _FOR_A_QUESTION if is_question(message) else _FOR_OTHERS
     return hit.match >= match or (hit.fit is not None and hit.fit >= fit)
 
 

@@ -1056,6 +1056,7 @@ export interface components {
             foreign: boolean;
             found_nothing: boolean;
             from_cache: boolean;
+            from_passages: boolean;
             instead_of: string | null;
             lost_base: boolean;
             notes_merged: boolean;

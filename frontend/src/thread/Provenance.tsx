@@ -36,6 +36,9 @@ export function Provenance({ message, busy, regenerate, readAll }: Props) {
       {trace.found_nothing && !trace.from_cache && (
         <Note icon={SearchX}>A search found nothing in your files.</Note>
       )}
+      {trace.from_passages && isUnconfirmed(message) && (
+        <Note icon={SearchX}>No passage that was found confirms this reply.</Note>
+      )}
       <Coverage
         coverage={trace.coverage}
         citations={[...citations, ...message.passages_read]}
@@ -77,6 +80,11 @@ export function Provenance({ message, busy, regenerate, readAll }: Props) {
       )}
     </>
   );
+}
+
+function isUnconfirmed({ status, citations, passages_read, citations_pending }: Message): boolean {
+  const listed = citations.length + passages_read.length;
+  return status === "complete" && !citations_pending && listed === 0;
 }
 
 function answeredBy(model: string, { foreign, stand_in, instead_of }: Trace): string {

@@ -6,6 +6,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
+from chatapp.knowledge.notices import UNANSWERED
 from tests.chatapp.conftest import installation
 from tests.chatapp.knowledge.library import QUESTION, WARRANTY, answered, new_base, upload
 from tests.support.judge import judged, trust
@@ -56,6 +57,36 @@ def test_the_reply_does_not_wait_for_the_judge(ada, chat, scripted, console, pum
     scripted.verdict = lambda _: False
     refused, _ = answered(ada, scripted, chat, "Sure?", "It is guaranteed for 12 months.")
     assert (refused["citations"], refused["passages_read"]) == ([], [])
+
+
+@judged
+def test_the_model_is_warned_when_the_passages_do_not_state_the_answer(ada, scripted, console):
+    def shown(question, verdict):
+        scripted.reset()
+        scripted.verdict = lambda _: verdict
+        scripted.script("So.")
+        return ada.ask(ada.new_chat(), question, vector_store_ids=[base]), last_shown()
+
+    def last_shown():
+        return scripted.turns[-1]["messages"][-1]["content"]
+
+    upload(ada, "pump.txt", WARRANTY, base := new_base(ada))
+    trust(console, "answered")
+    reply, prompt = shown(QUESTION, True)
+    assert (UNANSWERED in prompt, reply["trace"]["from_passages"]) == (False, True)
+    (asked,) = scripted.judged
+    assert asked["messages"][-1]["content"].startswith(prompt), "The cached prompt is not used."
+    assert asked["cache_salt"] == scripted.turns[-1]["cache_salt"]
+    assert asked["cache_spill"] is False
+
+    reply, prompt = shown("What does the warranty of the Zorblax pump cost?", False)
+    assert UNANSWERED in prompt
+    scripted.script("Again.")
+    ada.finished(ada.call("POST", f"messages/{reply['id']}/regenerate")["id"])
+    assert (last_shown(), len(scripted.judged)) == (prompt, 1)
+
+    _, prompt = shown("Explain the warranty of the Zorblax pump.", False)
+    assert (WARRANTY in prompt, UNANSWERED in prompt, scripted.judged) == (True, False, [])
 
 
 @judged
