@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chatapp.base.database import query
-from chatapp.base.text import paragraphs
+from chatapp.base.text import is_question, paragraphs
 from chatapp.catalog import judges
 from chatapp.judge.questions.answered import QUESTION
 from chatapp.knowledge import notices, sources
@@ -18,7 +18,6 @@ from chatapp.tools.asking import followed_by
 from chatapp.turns import context, generation, readiness
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.retrieval import searching
 
 _SECONDS = 120  # of which the reply would have waited nearly all
 
@@ -29,7 +28,7 @@ async def warn_if_unanswered(
     """The warning goes into the plan's row, and is stored with it."""
     is_of_passages = {row.kind for row in sources.texts(rows)} == {sources.PASSAGE}
     plan = next((row for row in rows if row.kind == sources.PLAN), None)
-    if not (plan and is_of_passages and searching.is_question(turn.question)) or model.external:
+    if not (plan and is_of_passages and is_question(turn.question)) or model.external:
         return
     judge = await judges.for_person(turn.user, turn.policy, turn.prefetched.catalog)
     if not (judge.model and judge.model.id == model.id and await judge.trusts(QUESTION)):

@@ -8,6 +8,7 @@ from django.db import connection
 
 from chatapp.base import outages
 from chatapp.base.errors import SearchDownError
+from chatapp.base.text import is_question
 from chatapp.knowledge import search
 from chatapp.knowledge.models import File
 
@@ -17,11 +18,6 @@ _searching = ThreadPoolExecutor(max_workers=4, thread_name_prefix="search")
 # The match, or else the reranker's log-odds, from which a hit is taken for the answer. A task such
 # as "Summarise chapter 2" matches its heading well, so what is not a question needs more.
 _FOR_A_QUESTION, _FOR_OTHERS = (1.0, -3.0), (1.4, 0.0)
-_QUESTION_MARKS = frozenset("?？؟")
-
-
-def is_question(message: str) -> bool:
-    return not _QUESTION_MARKS.isdisjoint(message)
 
 
 def answers(hit: search.Hit, message: str) -> bool:
