@@ -48,6 +48,8 @@ class Interpreter(Tool):
     )
     examples = (
         "Draw a chart of these figures.",
+        "Make a pie chart of the votes: red 45, green 120, blue 80.",
+        "Plot visitors per month as a bar graph: May 310, June 420, July 95.",
         "Plot the curve of this function.",
         "Run this code and show me its output.",
         "Use Python to work it out.",

@@ -121,6 +121,7 @@ def test_an_external_model_that_has_passed_is_told_of_the_tools(db, monkeypatch)
     ("message", "listed"),
     [
         ("Dibuja un gráfico de barras con las ventas.", "python"),
+        ("Draw a bar chart of our sales: North 12, South 30, West 21.", "python"),
         ("明天上海的天气怎么样？", "web_search"),
         ("Schreib ein Gedicht über den Herbst.", None),
         ("Sam buys 3 packs of 12 pens and loses 5. How many are left?", None),
