@@ -12,6 +12,9 @@ from chatapp.ops.startup import start_django
 
 _MAX_SOCKET_MESSAGE = 8 << 20  # a temporary chat travels whole
 _SWITCH_SECONDS = 0.0005
+# Autobahn then resets the socket, which can lose its last message. Its own one second is rounded
+# down to the clock's next whole one, and so may be none.
+_CLOSING_SECONDS = 10
 
 
 def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
@@ -50,6 +53,7 @@ def serve(descriptor: int, *, keep_schedule: bool = True) -> None:
 
     def begin() -> None:
         intake.install(server.http_factory)
+        server.ws_factory.closeHandshakeTimeout = _CLOSING_SECONDS
         factory = server.http_factory
         if settings.SERVED_PEM:
             factory = tls.wrap(factory, Path(settings.SERVED_PEM))

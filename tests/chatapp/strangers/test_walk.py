@@ -1,12 +1,15 @@
 """Every route and socket message, as each kind of stranger, with the ids of real things."""
 
 import json
+import socket
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
+from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed
+from websockets.uri import parse_uri
 
 from tests.chatapp.strangers import rules
 from tests.chatapp.strangers.belongings import SECRET, belongings, panel_rows
@@ -212,6 +215,20 @@ def test_an_outsiders_socket_is_closed_whatever_it_sends(town, who):
         for message in [*spoken, bytes(3200)]:
             with client.socket(f"?voice={purpose}") as tab:
                 assert until_closed(tab.connection, message)[0] <= {"error"}
+
+
+def test_a_client_that_is_slow_to_close_is_not_reset(town):
+    url = town.outsiders["nobody"].base_url
+    address = f"ws://{url.host}:{url.port}/ws?voice={next(iter(rules.VOICE_SOCKETS))}"
+    protocol = ClientProtocol(parse_uri(address))
+    protocol.send_request(protocol.connect())
+    with socket.create_connection((url.host, url.port), DEADLINE) as connection:
+        connection.sendall(b"".join(protocol.data_to_send()))
+        while protocol.close_rcvd is None:
+            protocol.receive_data(connection.recv(4096))
+        connection.settimeout(1.5)
+        with pytest.raises(TimeoutError):  # The server is still waiting for the answer.
+            connection.recv(4096)
 
 
 @pytest.mark.parametrize("how", ["suspended", "revoked"])
