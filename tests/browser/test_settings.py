@@ -17,6 +17,19 @@ def download(tab, start):
     return started.value.path().read_text()
 
 
+def test_settings_asked_for_twice_on_a_slow_line_open_once(app, person, visit):
+    tab = visit(app.url, person)
+    tab.page.route("**/dialogs-*.js", lambda _: None)  # holds the request
+    expect(tab.open().composer).to_be_visible()
+    for _ in range(2):
+        tab.page.keyboard.press("Control+,")
+    tab.page.unroute("**/dialogs-*.js")
+    expect(tab.dialog).to_contain_text("Custom instructions")
+    tab.settings("Replies")
+    expect(tab.dialog).to_contain_text("Top-p")
+    assert tab.page.locator("dialog").count() == 1
+
+
 def test_instructions_model_and_sampling_reach_the_engine(tab, engine, person):
     tab.settings("General")
     tab.fill("Custom instructions", "Answer like a sailor.")

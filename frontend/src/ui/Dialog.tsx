@@ -13,15 +13,24 @@ export function openDialog(dialog: ReactNode): void {
   useDialogs.setState(({ stack }) => ({ stack: [...stack, dialog] }));
 }
 
-/** Opens a dialog whose code is not part of the first load: `showDialog(import("./X"), props)`. */
+let isLoading = false;
+
+/**
+ * Opens a dialog whose code is not part of the first load: `showDialog(import("./X"), props)`.
+ * The page takes clicks until that code arrives, and those open no second dialog.
+ */
 export function showDialog<Props extends object>(
   module: Promise<{ default: FunctionComponent<Props> }>,
   props: NoInfer<Props>,
 ): void {
-  module.then(
-    ({ default: Content }) => openDialog(<Content {...props} />),
-    () => toast("That could not be loaded. Check your connection, then reload the page."),
-  );
+  if (isLoading) return void module.catch(() => undefined);
+  isLoading = true;
+  module
+    .finally(() => (isLoading = false))
+    .then(
+      ({ default: Content }) => openDialog(<Content {...props} />),
+      () => toast("That could not be loaded. Check your connection, then reload the page."),
+    );
 }
 
 export function closeDialog(): void {
