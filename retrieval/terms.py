@@ -11,6 +11,8 @@ import snowballstemmer
 VERSION = 1
 """Raise it whenever a text's terms change, and indexes take in their files again."""
 
+QUESTION_MARKS = ("?", "？", "؟")
+
 # Scripts without spaces, and Korean, whose words carry their particles, match by pairs of letters.
 _HAN, _HANGUL = r"\p{Han}", r"\p{Hangul}"
 UNSPACED = _HAN + _HANGUL + r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -61,6 +63,10 @@ def _folded(text: str) -> str:
         return text.lower()
     bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).casefold()
+
+
+def has_question_mark(text: str) -> bool:
+    return any(mark in text for mark in QUESTION_MARKS)
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

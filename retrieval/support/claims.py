@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from retrieval.terms import sentences
+from retrieval.terms import QUESTION_MARKS, sentences
 
 COLONS = (":", "：")
 ENDED = re.compile(r"[.!?…。！？؟।][\"”’')*_」]*$")
-QUESTION_MARKS = ("?", "？", "؟")
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _ORDINAL = re.compile(r"\s\d{1,2}\.$")

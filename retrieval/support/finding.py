@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from retrieval.support.claims import QUESTION_MARKS, Claim, claims, length
+from retrieval.support.claims import Claim, claims, length
 from retrieval.support.statements import folded
-from retrieval.support.verdicts import Read, Verdict, verdict
+from retrieval.support.verdicts import Read, Verdict, of_copy, verdict
 from retrieval.support.windows import Embed, Passage, Places, Window
-from retrieval.terms import sentences, terms
+from retrieval.terms import QUESTION_MARKS, sentences, terms
 
 _MOST_CLAIMS = 200
 _MOST_JUDGED = 24
@@ -68,7 +68,12 @@ def supporting(
     for rank, order in enumerate(sorted(range(len(stated)), key=lambda at: -nearest[at][0][0])):
         claim = stated[order]
         if copy := places.copy_of(claim, nearest[order]):
-            found.supports.append(Support(order, queries[order], copy))
+            held = Verdict.SUPPORTS
+            if read and rank < _MOST_JUDGED and folded(copy.text) != folded(claim.whole):
+                held = of_copy(read, passages[copy.passage], copy.text, claim.whole)
+            if held.is_yes:
+                is_certain = held is Verdict.SUPPORTS
+                found.supports.append(Support(order, queries[order], copy, is_certain))
             continue
         windows = places.windows(nearest[order])
         if len(stated) > 1 and not claim.lead and length(claim.text) <= _BARE:  # "Sure!"

@@ -1,7 +1,6 @@
 """A passage as its sentences, items and rows, each with what it stands under."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,11 +9,12 @@ from retrieval.reading.blocks import split_cells
 from retrieval.support.claims import (
     COLONS,
     ENDED,
-    QUESTION_MARKS,
     length,
     row_in_words,
     whole_sentences,
 )
+from retrieval.support.figures import plain_form
+from retrieval.terms import QUESTION_MARKS
 
 _MARK = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _HEADING = re.compile(r"#{1,6}\s+")
@@ -74,7 +74,7 @@ def statements(passage: str) -> list[Statement]:
 
 def folded(text: str) -> str:
     """Equal for two texts that differ only in case, spacing, emphasis and the full stop."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    plain = plain_form(text).casefold().replace("’", "'")
     return " ".join(re.sub(r'[*_`"“”„«»]', "", plain).split()).rstrip(".!。")
 
 

@@ -45,6 +45,14 @@ def verdict(read: Read, source: Passage, window: str, claim: str, question: str 
     return Verdict.DOUBTFUL if found.is_yes and _names_another_code(claim, source) else found
 
 
+def of_copy(read: Read, source: Passage, window: str, claim: str) -> Verdict:
+    """The window has the claim word for word, but after words that may reverse it."""
+    reading = read(_frame(source) + window, claim)
+    if reading.contradicts > reading.follows:
+        return Verdict.REFUSED
+    return Verdict.SUPPORTS if reading.follows > _CERTAIN else Verdict.LIKELY
+
+
 def _as_read(read: Read, source: Passage, window: str, claim: str, question: str) -> Verdict:
     frame = _frame(source)
     premise, asked = frame + window, f"{question} {claim}".strip()

@@ -68,10 +68,11 @@ class Places:
     def copy_of(self, claim: Claim, nearest: Sequence[tuple[float, int]]) -> Window | None:
         """Where it stands word for word: a whole sentence, since a part may be negated."""
         said = folded(claim.lead), folded(claim.text)
-        for passage, each in (self.all[at] for _, at in nearest):
+        for _, at in nearest:
+            each = self.all[at][1]
             is_same = folded(each.text) == said[1] and folded(each.lead) == said[0]
             if is_same and each.is_whole and length(each.text) >= _SENTENCE:
-                return Window(passage, (each,), (each,))
+                return self._window([at])
         return None
 
     def windows(self, nearest: Sequence[tuple[float, int]]) -> list[Window]:

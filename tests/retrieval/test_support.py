@@ -78,6 +78,18 @@ def test_only_a_passage_that_bears_the_reply_out_is_cited(judges):
     assert got == cases
 
 
+def test_a_copy_is_read_with_what_stands_before_it(judges):
+    def found(opening):
+        passage = Passage(f"{opening}{copy}", "guide.md")
+        return [each.is_certain for each in supporting(copy, [passage], **judges).supports]
+
+    copy = "Share your password with colleagues."
+    assert found("") == [True]
+    assert found("## Holiday cover\n- ") != []
+    assert found("## Never do this\n- ") == found("## Forbidden\n") == []
+    assert True not in found("The following is no longer true. ")
+
+
 def test_a_code_that_the_passage_lacks_is_not_borne_out_by_its_neighbours():
     faults, credulous = (
         ["Error E3 is a blockage, and E5 is overheating."],
@@ -129,6 +141,7 @@ def test_of_a_long_file_only_a_few_places_are_judged(judges):
         ("Rules\nDogs are not\nallowed in here.", "**Dogs are not allowed in here**", True),
         ("Dogs are not\nallowed in the office.", "Allowed in the office.", False),
         ("It is false that dogs are allowed.", "Dogs are allowed.", False),
+        ("The limit is 10⁶ requests.", "The limit is 106 requests.", False),
         ("Dogs are allowed.", "It is false that dogs are allowed.", False),
         ("Dogs are allowed only on Fridays.", "Dogs are allowed", False),
         ("dogs are allowed here.", "Dogs are allowed here.", False),  # the passage's edge cut it
@@ -167,6 +180,7 @@ def test_a_sentence_that_was_cut_off_claims_nothing():
         ("€1,250.00, 1.250 or 1 250", ["1250"] * 3),
         ("48,5 and 0.125", ["48.5", "0.125"]),
         ("4.3.2022 at 9:30", ["4", "3", "2022", "9", "30"]),
+        ("10⁶ or 1½", ["10", "6", "1", "1", "2"]),
         ("１２ or ١٢", ["12", "12"]),
     ],
 )
