@@ -108,6 +108,8 @@ class SumCheck:
                 self._worked_out |= values | figures.values_in(slip.right if slip else "")
             if slip is None or self._is_quoted(slip.written) or self._has_given_up():
                 continue
+            if equations.changes_currency(before, after):
+                continue
             if not is_of_chat or self._may_be_meant(slip, before):
                 if not is_thought:
                     self._add_step(slip.term, slip.written)

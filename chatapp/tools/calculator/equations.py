@@ -28,6 +28,7 @@ _LONGEST_SIDE = 300
 _MOST_READINGS = 64
 _MOST_NEAR = 4  # of them, that are tried with rounded operands
 _LOOK_AHEAD = 8  # characters that tell whether a result is whole
+_LONGEST_UNIT = 24  # characters between a term and the next operator
 _LATEX = [
     (re.compile(pattern), plain)
     for pattern, plain in {
@@ -52,9 +53,12 @@ _RESULT = re.compile(
     rf"(?:\s|\*\*|\\?[$€£¥₹]|\\(?:boxed|mathbf|textbf)\{{){{0,6}}(?P<minus>[-−]?)"
     rf"(?P<numeral>{NUMERAL.pattern})(?P<percent> ?\\?%)?"
 )
+_UNIT = rf"[^\d\n.,;:=。，；]{{0,{_LONGEST_UNIT}}}"
 _GOES_ON = re.compile(
     r"[A-Za-z(!:²³…]|\.\.|[ $€£¥₹]*(?:[-−–+/×÷·^_\d]|\*(?!\*)|x |\(?mod|\\(?![)\]]|text))"
+    rf"|{_UNIT}(?:[+＋×÷]|\\times|\\div| [-−–*/] )[ \\$€£¥₹(]*\d"
 )
+_CURRENCY = re.compile("[$€£¥₹]")
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,17 @@ def sum_before(text: str) -> str | None:
 def is_whole(after: str) -> bool:
     """Whether enough has been written after the sign to judge it."""
     end = result.end() if (result := _RESULT.match(after)) else _LOOK_AHEAD
+    if result and re.fullmatch(_UNIT, after[end:]):  # as in "90 km + 20 km"
+        return False
     return len(after) >= end + _LOOK_AHEAD or "\n" in after[end if result else 0 :]
+
+
+def changes_currency(before: str, after: str) -> bool:
+    """As in "$10 + $20 = £23.70", which hides a rate."""
+    result = _RESULT.match(after)
+    given = set(_CURRENCY.findall(before[-_LONGEST_SIDE:].rpartition("\n")[2]))
+    shown = set(_CURRENCY.findall(after[: result.end() + 2])) if result else set()
+    return bool(given and shown) and len(given | shown) > 1
 
 
 def result_in(after: str) -> str:

@@ -172,6 +172,27 @@ async def test_a_mistake_that_may_be_meant_gets_only_a_step(chat, reply, can_con
     assert await checked(chat, reply, can_continue) == (reply, ["17 * 23 = 391"])
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "50 + 40 + 20 = 90 km + 20 km = 110 km",
+        r"50 + 40 + 20 = 90 \text{ km} + 20",
+        "50 + 40 + 20 = 90元 + 20元",
+        "50＋40＋20 = 90＋20",
+        "50 + 40 + 20 = 90 (the first two days) + 20",
+        "$50 + $40 + $20 = £86.90 at that rate",
+        "$50 + $40 + $20 = 101 € at that rate",
+    ],
+)
+async def test_a_step_on_the_way_or_another_currency_is_no_slip(reply):
+    assert await checked(["50, 40 and 20"], reply) == (reply, [])
+
+
+async def test_a_slip_with_a_unit_is_mended():
+    shown, _ = await checked(["50, 40 and 20"], "50 + 40 + 20 = 90 km in all.")
+    assert shown == "50 + 40 + 20 = 110 km in all."
+
+
 async def test_a_sum_of_earlier_working_is_mended():
     shown, _ = await checked(["17 rows of 20 and 3"], "20 + 3 = 23\n17 × 23 = 381")
     assert shown == "20 + 3 = 23\n17 × 23 = 391"
