@@ -45,6 +45,7 @@ def _options() -> argparse.Namespace:
     add("--model", help="default: the installation's")
     add("--part", choices=["tuning", "held-out"], default="tuning")
     add("--count", type=int, default=20, help="cases for each task, at most")
+    add("--skip", type=int, default=0, help="pass over this many of each task, to get unseen ones")
     add("--only", nargs="+", default=[""], metavar="TASK", help="tasks that begin like this")
     add("--ways", nargs="+", choices=["hearth", "bare"], default=["hearth", "bare"])
     add("--bare-effort", default="none", help="match it to whether chats think by default")
@@ -98,7 +99,7 @@ def main() -> None:
     except FileNotFoundError as error:
         sys.exit(f"{error.filename} is missing. docs/develop/benchmarks.md names its source.")
     wanted = (case for case in every if case.task.startswith(tuple(options.only)))
-    if not (cases := chosen(wanted, options.part, options.count)):
+    if not (cases := chosen(wanted, options.part, options.count, options.skip)):
         sys.exit(f"No such task. There are: {'; '.join(sorted({case.task for case in every}))}")
     try:
         with closing(Hearth(options.url, key, options.model, options.patience)) as hearth:

@@ -45,7 +45,7 @@ def part_of(name: str) -> str:
     return "held-out" if rank(name) % 2 else "tuning"
 
 
-def chosen(cases: Iterable[Case], part: str, count: int) -> list[Case]:
+def chosen(cases: Iterable[Case], part: str, count: int, skip: int = 0) -> list[Case]:
     """The first of each task, its languages in turn, so a larger count extends a smaller."""
     groups: dict[str, dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in sorted(cases, key=lambda each: rank(each.name)):
@@ -54,5 +54,5 @@ def chosen(cases: Iterable[Case], part: str, count: int) -> list[Case]:
     picked: list[Case] = []
     for task in sorted(groups):
         in_turn = zip_longest(*(groups[task][language] for language in sorted(groups[task])))
-        picked += [case for case in chain.from_iterable(in_turn) if case][:count]
+        picked += [case for case in chain.from_iterable(in_turn) if case][skip : skip + count]
     return picked

@@ -58,6 +58,9 @@ def test_a_figure_inside_another_is_not_the_answer():
 
 def test_the_parts_share_no_case_and_every_answer_is_in_the_handbook():
     tuning, held_out = (chosen(reading.handbook(), part, 99) for part in ("tuning", "held-out"))
+    first, later = (chosen(reading.handbook(), "held-out", 2, skip) for skip in (0, 2))
+    four = chosen(reading.handbook(), "held-out", 4)
+    assert sorted(case.name for case in first + later) == sorted(case.name for case in four)
     assert len(held_out) > len(tuning) > 0
     assert not {case.name for case in tuning} & {case.name for case in held_out}
     assert all(case.has_answer(case.found) for case in tuning + held_out if case.has_answer)
