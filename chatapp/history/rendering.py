@@ -20,7 +20,8 @@ _MEMORIES = "The user asked you to remember:"
 _SUMMARY = "Summary of the earlier conversation:"
 _KEPT = "The user said earlier, oldest first (later words override earlier ones):"
 _RECALLED = "From earlier in this conversation, unless corrected since:"
-_TODAY = "Today is {}."
+# Told only "Today is …", a small model says one time in three that it cannot know the date.
+_TODAY = "You know the current date: today is {}."
 _NEW_DAY = "(Today is now {}.)"
 _CUT_SHORT = "(The reply ended here.)"
 

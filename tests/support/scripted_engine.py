@@ -148,7 +148,7 @@ def words(text):
 
 
 def undated(text):
-    return re.sub(r"\n\nToday is [^\n]+ \(time zone: \S+\)\.$", "", text)
+    return re.sub(r"\n\nYou know the current date: today is [^\n]+ \(time zone: \S+\)\.$", "", text)
 
 
 def without_date(body):

@@ -27,7 +27,7 @@ def test_a_short_conversation_goes_in_as_it_is(chat):
     prompt = chat.say("Four")
 
     assert [(message.role, message.content) for message in prompt.messages] == [
-        ("system", f"Be brief.\n\nToday is {Day.today()}."),
+        ("system", f"Be brief.\n\nYou know the current date: today is {Day.today()}."),
         ("user", "One"),
         ("assistant", "Two"),
         ("user", "Three\n\nFour"),

@@ -14,7 +14,9 @@ from inference.protocol import ChatRequest, TokenizeRequest
 
 EVE = datetime(2030, 12, 31, 22, 30, tzinfo=UTC)
 ROLE = "You are a helpful assistant."
-IN_PARIS = "Today is Tuesday, 31 December 2030 (time zone: Europe/Paris)."
+IN_PARIS = (
+    "You know the current date: today is Tuesday, 31 December 2030 (time zone: Europe/Paris)."
+)
 NEXT_DAY = "(Today is now Wednesday, 1 January 2031 (time zone: Europe/Paris).)"
 
 
@@ -50,7 +52,7 @@ def answered(person, reply_id, moment):
 def test_the_date_is_the_persons_and_so_is_the_templates(ask, sent, zone, told):
     ask(EVE, "Hi", zone)
     system, message = sent()
-    assert system["content"] == f"{ROLE}\n\nToday is {told}."
+    assert system["content"] == f"{ROLE}\n\nYou know the current date: today is {told}."
     assert system["chat_date"] == ("2031-01-01" if "2031" in told else "2030-12-31")
     assert message == {"role": "user", "content": "Hi"}
 
