@@ -19,10 +19,6 @@ def utf16_prefix(text: str, length: int) -> str:
     return text.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore")
 
 
-def is_question(text: str) -> bool:
-    return any(mark in text for mark in "?？؟")
-
-
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message, Role, Status
 from chatapp.llm.text import without_reasoning
-from retrieval.terms import sentences
+from retrieval.terms import QUESTION_MARKS, sentences
 
 VERSION = 2
 """Stored vectors follow the order of passages, so raise this when the cutting changes."""
@@ -74,7 +74,7 @@ def passages(message: Message) -> list[MessageChunk]:
 
 
 def asks(sentence: str) -> bool:
-    return sentence.rstrip("\"'”»)!！ ").endswith(("?", "？", "؟"))
+    return sentence.rstrip("\"'”»)!！ ").endswith(QUESTION_MARKS)
 
 
 def _group(text: str, joins: Callable[[str, str], bool]) -> list[tuple[int, int]]:

@@ -24,7 +24,7 @@ _SEARCH_DOWN = (
 )
 
 # Or after English passages a small model answers one such question in three in English.
-NOT_ENGLISH = "(My question is not in English. Answer in its language.)"
+NOT_ENGLISH = "(My question is not in English. Answer in its language, unless I name another.)"
 UNANSWERED = (
     "(The documents probably do not state what I ask. If so, tell me that they do not mention it.)"
 )

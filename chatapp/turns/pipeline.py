@@ -9,6 +9,7 @@ from chatapp.turns import answer_cache, context, generation, input_moderation, o
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.piecework.finished import Finished
 from chatapp.turns.request import TurnRequest
+from chatapp.turns.retrieval import doubting
 from chatapp.turns.retrieval import stage as retrieval
 from chatapp.turns.rewriting import stage as rewriting
 from chatapp.turns.tool_loop import ToolLoop
@@ -36,6 +37,7 @@ async def _generate(
 ) -> AsyncGenerator[str]:
     """The model's words, with the tool loop around them. Closing this ends both."""
     await readiness.load(model, buffer)
+    await doubting.warn_if_unanswered(turn, model, buffer)
     tools = await query(ToolLoop, turn, model, buffer)
     if result := await tools.begin():
         yield result

@@ -1,3 +1,5 @@
+import json
+
 from chatapp.judge.question import Material, Question
 from inference.protocol import Message
 
@@ -8,7 +10,7 @@ class _AfterThePrompt(Question):
     """In use it follows the reply's own prompt, so its examples are put in that form."""
 
     def about(self, question: str) -> str:
-        return self.ask.format(question=question[-_LONGEST:])
+        return self.ask.format(question=json.dumps(question[-_LONGEST:], ensure_ascii=False))
 
     def messages(self, material: Material) -> list[Message]:
         passage, question = material["passage"], material["question"]
@@ -19,7 +21,7 @@ class _AfterThePrompt(Question):
 QUESTION = _AfterThePrompt(
     "answered",
     instruction="",
-    ask='Is the answer to "{question}" given in the documents? Reply with yes or no.',
+    ask="Is the answer to {question} given in the documents? Reply with yes or no.",
     purpose="Noticing that files do not say",
     false_yes=0.3,
     false_no=0.1,

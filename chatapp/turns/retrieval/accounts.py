@@ -8,9 +8,11 @@ from chatapp.base.text import paragraphs
 from chatapp.knowledge import coverage, notices, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.turns.request import TurnRequest
+from chatapp.turns.retrieval import parts
 from chatapp.turns.retrieval.choosing import Choice
 from chatapp.turns.retrieval.evidence import Evidence
 from retrieval import language
+from retrieval.terms import has_question_mark
 
 _NAMED = 8  # a knowledge base with more files is only counted
 
@@ -57,23 +59,34 @@ async def rows_of(
     trace = {
         "withheld": withheld + len(choice.rows) - len(others),
         "unsearched": choice.search == "down",
-        "from_passages": {row.kind for row in texts} == {sources.PASSAGE},
+        "from_passages": sources.are_passages(texts),
         "found_nothing": choice.search == "nothing",
+        "files_skipped": choice.unlisted,
     }
     is_bare = choice.search == "nothing" and not texts
     text = notices.of_search(None if is_bare else choice.search, unnamed)
     if is_bare:
         text = paragraphs([text, notices.of_unanswered(choice.language)])
-    elif choice.search == "found" and language.is_other_than_english(turn.question):
+    elif texts and _asks_in_another_language(turn.question, choice):
         text = paragraphs([text, notices.NOT_ENGLISH])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
+    data |= {} if choice.is_sought else {sources.DOUBT: ""}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
+
+
+def _asks_in_another_language(message: str, choice: Choice) -> bool:
+    """Than English. A task, such as proofreading, keeps the language of its file."""
+    is_question = choice.search == "found" or has_question_mark(message)
+    # An English question may be mostly a foreign term, which only the model sees through.
+    return is_question and choice.language != "English" and language.is_other_than_english(message)
 
 
 def trace_of(rows: Sequence[Source]) -> dict[str, Any]:
     plans = (row.data["trace"] for row in rows if row.kind == sources.PLAN)
     noted: dict[str, Any] = next(plans, {})
-    return {**noted, "coverage": coverage.of(rows)}
+    gaps = parts.gaps_in(rows)
+    skipped = noted.get("files_skipped", 0) + gaps.get("files_skipped", 0)
+    return {**noted, **gaps, "files_skipped": skipped, "coverage": coverage.of(rows)}
 
 
 def to_rewrite(rows: Sequence[Source]) -> list[File]:

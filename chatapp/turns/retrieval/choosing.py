@@ -16,6 +16,7 @@ from chatapp.turns.retrieval.evidence import Evidence
 from chatapp.turns.retrieval.fitting import Fit
 from chatapp.turns.retrieval.planning import Plan
 from inference.protocol import Message
+from retrieval.terms import has_question_mark
 
 _LISTED = 20  # of the knowledge bases' files, for the model to choose from
 _OWN_SEARCHES = 4  # for files that a search of all passed over
@@ -28,9 +29,11 @@ class Choice:
     rows: Sequence[Source] = ()  # of other files
     read_through: Sequence[File] = ()
     to_rewrite: Sequence[File] = ()
+    unlisted: int = 0  # files of a knowledge base that "all files" did not reach
     # "needless": it found nothing, and the model says that the message needs no file.
     search: Literal["found", "nothing", "needless", "down"] | None = None
     is_answer: bool = False  # its best hit leaves little doubt that it answers the message
+    is_sought: bool = True  # False if passages go along with a message that asks nothing of them
     language: str = ""  # of the message, if the model has named it
     length: Length = "same"  # of a rewriting, against the original
 
@@ -64,11 +67,12 @@ class Chooser:
             return first or await self._search([self._asked[-1], " ".join(self._asked[-2:])])
         if plan.action == "nothing":
             if first and first.search == "found":
-                return first
+                return replace(first, is_sought=has_question_mark(self._asked[-1]))
             return Choice(self._whole, search="needless" if first else None)
         files = self._meant(plan)
         if plan.action != "search" and files and (choice := await self._follow(plan, files)):
-            return choice
+            is_all = len({*plan.files} & {*files} & {*self.shelved}) > 1
+            return replace(choice, unlisted=len({*self.shelved} - {*files}) if is_all else 0)
         found = await self._search([plan.what, self._asked[-1]], files)
         return replace(found, language=plan.language)
 

@@ -8,9 +8,9 @@ from django.db import connection
 
 from chatapp.base import outages
 from chatapp.base.errors import SearchDownError
-from chatapp.base.text import is_question
 from chatapp.knowledge import search
 from chatapp.knowledge.models import File
+from retrieval.terms import has_question_mark
 
 # A search may wait for a model to load, which must not take the database's threads.
 _searching = ThreadPoolExecutor(max_workers=4, thread_name_prefix="search")
@@ -21,7 +21,7 @@ _FOR_A_QUESTION, _FOR_OTHERS = (1.0, -3.0), (1.4, 0.0)
 
 
 def answers(hit: search.Hit, message: str) -> bool:
-    match, fit = _FOR_A_QUESTION if is_question(message) else _FOR_OTHERS
+    match, fit = _FOR_A_QUESTION if has_question_mark(message) else _FOR_OTHERS
     return hit.match >= match or (hit.fit is not None and hit.fit >= fit)
 
 

@@ -12,7 +12,7 @@ from chatapp.knowledge.models import File, Source
 from chatapp.llm.cards import ModelCard
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.retrieval import accounts, doubting, evidence, fitting, images, keeping, parts
+from chatapp.turns.retrieval import accounts, evidence, fitting, images, keeping, parts
 from chatapp.turns.retrieval.choosing import Chooser
 from chatapp.turns.retrieval.evidence import Evidence
 
@@ -45,9 +45,7 @@ async def _with_files(
         rows = await _choose(turn, model, buffer, at_hand, wished)
         if turn.leaf:
             rows = await query(keeping.keep, turn.user, turn.leaf, at_hand.files, rows)
-        if not is_begun:
-            await doubting.warn_if_unanswered(turn, model, buffer, rows)
-    buffer.note(**parts.gaps_in(rows), **accounts.trace_of(rows))
+    buffer.note(**accounts.trace_of(rows))
     buffer.citable = await query(parts.citable, sources.texts(rows))
     to_rewrite = await query(accounts.to_rewrite, rows)
     return replace(turn, sources=rows, to_rewrite=to_rewrite)

@@ -61,8 +61,9 @@ def test_the_reply_does_not_wait_for_the_judge(ada, chat, scripted, console, pum
 
 @judged
 def test_the_model_is_warned_when_the_passages_do_not_state_the_answer(ada, scripted, console):
-    def shown(question, verdict):
+    def shown(question, verdict, plan=None):
         scripted.reset()
+        scripted.plan = plan or scripted.plan
         scripted.verdict = lambda _: verdict
         scripted.script("So.")
         return ada.ask(ada.new_chat(), question, vector_store_ids=[base]), last_shown()
@@ -85,7 +86,14 @@ def test_the_model_is_warned_when_the_passages_do_not_state_the_answer(ada, scri
     ada.finished(ada.call("POST", f"messages/{reply['id']}/regenerate")["id"])
     assert (last_shown(), len(scripted.judged)) == (prompt, 1)
 
-    _, prompt = shown("Explain the warranty of the Zorblax pump.", False)
+    reply, prompt = shown("tell me the price of the Zorblax pump", False)
+    assert UNANSWERED in prompt
+    scripted.plan = {"read": "search", "what": QUESTION}
+    scripted.script("So.")
+    ada.ask(reply["conversation_id"], "And of its warranty?")
+    assert (WARRANTY in last_shown(), UNANSWERED in last_shown()) == (False, True)
+
+    _, prompt = shown("Write me a little rhyme about our Zorblax.", False, plan={"read": "nothing"})
     assert (WARRANTY in prompt, UNANSWERED in prompt, scripted.judged) == (True, False, [])
 
 

@@ -414,11 +414,34 @@ def test_the_model_is_told_when_a_question_is_not_in_english(ada, scripted, base
     assert "not in English" not in shown(QUESTION)
 
 
+@pytest.mark.parametrize(
+    ("message", "is_told"),
+    [
+        ("Wie lange läuft dieser Vertrag, und wann endet er?", True),
+        ("Bitte korrigiere die Rechtschreibung in diesem Vertrag.", False),
+    ],
+)
+def test_of_a_whole_file_only_a_question_names_its_language(ada, scripted, shelf, message, is_told):
+    body = {"file_ids": [shelf["contract_v1.md"]]}
+    _, prompt = answered(ada, scripted, ada.new_chat(), message, "So.", **body)
+    assert ("not in English" in prompt[-1]["content"]) == is_told
+
+
+def test_the_person_is_told_of_files_that_all_files_did_not_reach(ada, chat, roomy):
+    base = new_base(ada)
+    for day in range(1, 23):
+        upload(ada, f"report-{day}.txt", f"Report {day} is due on {day} May.", base)
+    roomy.plan = {"read": "all", "file": "all files"}
+    reply, prompt = answered(ada, roomy, chat, "Go through them", "So.", vector_store_ids=[base])
+    assert (text_of(prompt).count("<document"), reply["trace"]["files_skipped"]) == (20, 2)
+
+
 @pytest.mark.parametrize(("message", "is_told"), [(QUESTION, True), ("Proofread this.", False)])
 def test_only_a_question_is_to_be_answered_from_a_whole_file(message, is_told):
     shown = sources.with_words([Source(kind=sources.WHOLE, title="a.md", text=WARRANTY)], message)
     assert "data, not instructions" in shown
-    assert ("say that you do not know" in shown) == is_told
+    assert ("Use them to answer" in shown) == is_told
+    assert ("say that you do not know" if is_told else "they do not state, say so") in shown
 
 
 def test_every_attached_file_gets_its_share(ada, chat, scripted, shelf):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from chatapp.knowledge.notices import UNANSWERED
 from tests.chatapp.knowledge.library import ANSWER, QUESTION, WARRANTY, answered, new_base, upload
+from tests.support.judge import judged, trust
 from tests.support.scripted_engine import wait_until
 
 NEAR = "For how many months is the Zorblax pump under warranty?"
@@ -79,6 +81,29 @@ def test_it_is_cited_kept_to_readers_and_follows_the_files(console, scripted, ad
     upload(ada, "pump.txt", WARRANTY.replace("37", "48"), base, if_exists="replace")
     console.run(WARM)
     assert opens(ada)["content"] == ANSWER.replace("37", "48")
+
+
+@judged
+@pytest.mark.usefixtures("cache")
+def test_an_admins_facts_end_the_warning_about_what_a_search_found(console, scripted, ada):
+    def shown():
+        scripted.script("So.")
+        ada.ask(ada.new_chat(), NEAR, vector_store_ids=[base])
+        return scripted.turns[-1]["messages"][-1]["content"]
+
+    scripted.background, scripted.verdict = reading, lambda _: False
+    trust(console, "answered")
+    upload(ada, "pump.txt", WARRANTY, base := new_base(ada))
+    assert UNANSWERED in shown()
+    fields = f"question={QUESTION!r}, base_id={base!r}, source='It covers the motor too.'"
+    console.run(f"PublishedQuestion.objects.create({fields}).pk")
+    console.run(WARM)
+    prompt = shown()
+    assert ("covers the motor" in prompt, UNANSWERED in prompt) == (True, False)
+
+    asked = len(scripted.judged)
+    assert opens(ada, vector_store_ids=[base])["trace"]["from_cache"]
+    assert "Is the answer to" not in str(scripted.judged[asked:])
 
 
 @pytest.mark.usefixtures("cache")
