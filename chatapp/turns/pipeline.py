@@ -9,7 +9,7 @@ from chatapp.turns import answer_cache, context, generation, input_moderation, o
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.piecework.finished import Finished
 from chatapp.turns.request import TurnRequest
-from chatapp.turns.retrieval import doubting
+from chatapp.turns.retrieval import doubting, marks
 from chatapp.turns.retrieval import stage as retrieval
 from chatapp.turns.rewriting import stage as rewriting
 from chatapp.turns.tool_loop import ToolLoop
@@ -46,7 +46,7 @@ async def _generate(
         with buffer.timing("history"):
             prompt = tools.fitted(await context.assemble(turn, model, buffer, tools.offered))
         pieces = generation.generate(turn, model, prompt, buffer, tools.may_call)
-        async with aclosing(tools.words_of(pieces)) as words:
+        async with aclosing(marks.left_out(tools.words_of(pieces), turn, buffer)) as words:
             async for piece in words:
                 yield piece
     if correction := await tools.ending():

@@ -444,6 +444,23 @@ def test_only_a_question_is_to_be_answered_from_a_whole_file(message, is_told):
     assert ("say that you do not know" if is_told else "they do not state, say so") in shown
 
 
+@pytest.mark.parametrize(
+    ("message", "written", "shown"),
+    [
+        ("In German", '<document name="pumpe.txt">\n37 < 38\n</document>', "37 < 38"),
+        ("Quote it", '<document name="a" page="2">A</document> <document name="b">B', "A B"),
+        ("As XML", 'Here: <document name="a">A</document>', None),
+        ("As XML", "<document><months>37</months></document>", None),
+        ("Put it in <document> tags", '<document name="a">A</document>', None),
+        ("Begin", '<document name="', None),
+    ],
+)
+def test_our_mark_is_left_out_of_a_reply_that_copies_it(ada, scripted, message, written, shown):
+    scripted.script(Reply(*written))
+    reply = ada.ask(ada.new_chat(), message, file_ids=[upload(ada, "pump.txt", WARRANTY)])
+    assert reply["content"].strip() == (shown or written)
+
+
 def test_every_attached_file_gets_its_share(ada, chat, scripted, shelf):
     names = ["handbook.md", "deck.pptx", "contract_v1.md"]
     reply, prompt = answered(
