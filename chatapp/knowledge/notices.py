@@ -23,11 +23,8 @@ _SEARCH_DOWN = (
     "My files could not be searched just now. If you need them, say so, and do not guess."
 )
 
-# Or after English passages a small model answers one such question in three in English.
-NOT_ENGLISH = "(My question is not in English. Answer in its language, unless I name another.)"
-UNANSWERED = (
-    "(The documents probably do not state what I ask. If so, tell me that they do not mention it.)"
-)
+UNANSWERED = "The documents probably do not state what I ask."
+OWN_LANGUAGE = "its language"
 NOT_SHOWN = "not shown."
 UNREADABLE = "not shown, as no text could be read from it."
 REWRITTEN = "not shown, but rewritten as asked, part by part, into a new file."
@@ -45,9 +42,20 @@ def of_search(outcome: str | None, unnamed: int) -> str:
     return text and f"({text})"
 
 
+def of_language(language: str) -> str:
+    """Or after English passages a small model answers one such question in three in English."""
+    return f"(My question is not in English. Answer in {language}, unless I name another language.)"
+
+
+def of_doubt(language: str) -> str:
+    """Unless it names another language, a small model copies its English."""
+    named = f" in {language}" if language not in ("", OWN_LANGUAGE) else ""
+    return f"({UNANSWERED} If so, tell me{named} that they do not mention it.)"
+
+
 def of_unanswered(language: str) -> str:
     """For a question on which the model has been shown nothing at all."""
-    return _NO_ANSWER.format(language=language or "its language")
+    return _NO_ANSWER.format(language=language or OWN_LANGUAGE)
 
 
 def for_model(message: Message | None, *, lost_base: bool) -> list[Source]:

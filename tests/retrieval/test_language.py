@@ -10,6 +10,8 @@ from retrieval import language
         "<¿Cuánto dura el permiso parental?",
         "Was kostet ein Reisepass?",
         "Как часто нам меняют ноутбуки?",
+        "Сколько весит Heron P40?",
+        "耶利米的希伯来文是什么？",
         "出差时每天的餐费补贴是多少？",
         "노트북은 얼마나 자주 바꾸나요?",
     ],
@@ -24,3 +26,18 @@ def test_another_language_is_noticed(text):
 )
 def test_english_and_what_is_unclear_are_not(text):
     assert not language.is_other_than_english(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "agrees"),
+    [
+        ("耶利米的希伯来文是什么？", "Chinese", True),
+        ("這台水泵的保固期有多長？", "chinese", True),
+        ("Wie lange dauert die Probezeit?", "German", True),
+        ("Was kostet ein Reisepass?", "Norwegian", False),
+        ("How often do we get a new laptop?", "German", False),
+        ("", "", False),
+    ],
+)
+def test_a_name_for_the_language_is_confirmed(text, name, agrees):
+    assert language.is_in(text, name) == agrees

@@ -67,18 +67,21 @@ async def rows_of(
     text = notices.of_search(None if is_bare else choice.search, unnamed)
     if is_bare:
         text = paragraphs([text, notices.of_unanswered(choice.language)])
-    elif texts and _asks_in_another_language(turn.question, choice):
-        text = paragraphs([text, notices.NOT_ENGLISH])
+    if foreign := _language_of(turn.question, choice) if texts else "":
+        text = paragraphs([text, notices.of_language(foreign)])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
-    data |= {} if choice.is_sought else {sources.DOUBT: ""}
+    data |= {"language": foreign} if choice.is_sought else {sources.DOUBT: ""}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
 
 
-def _asks_in_another_language(message: str, choice: Choice) -> bool:
-    """Than English. A task, such as proofreading, keeps the language of its file."""
-    is_question = choice.search == "found" or has_question_mark(message)
+def _language_of(message: str, choice: Choice) -> str:
+    """Of a question that is not in English. A task such as proofreading keeps that of its file."""
     # An English question may be mostly a foreign term, which only the model sees through.
-    return is_question and choice.language != "English" and language.is_other_than_english(message)
+    if choice.language == "English" or not (choice.search == "found" or has_question_mark(message)):
+        return ""
+    if choice.language and language.is_in(message, choice.language):
+        return choice.language
+    return notices.OWN_LANGUAGE if language.is_other_than_english(message) else ""
 
 
 def trace_of(rows: Sequence[Source]) -> dict[str, Any]:

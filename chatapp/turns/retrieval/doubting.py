@@ -16,6 +16,9 @@ from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
 
 _SECONDS = 120  # of which the reply would have waited nearly all
+# Log-odds above the judge's threshold. A needless warning seldom costs the answer, while a missing
+# one often lets the model answer from memory. Chosen on the tuning part of benchmarks/answers.
+_CLEAR = 2.0
 
 
 async def warn_if_unanswered(turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer) -> None:
@@ -34,6 +37,7 @@ async def warn_if_unanswered(turn: TurnRequest, model: ModelCard, buffer: ReplyB
     request.messages = followed_by(request.messages, QUESTION.about(asked.text))
     with buffer.if_slow("Reading what was found"):
         margin = await judge.margin_after(QUESTION, request, timeout=_SECONDS)
-    plan.data[sources.DOUBT] = "" if margin is None or margin > 0 else notices.UNANSWERED
+    is_doubtful = margin is not None and margin <= _CLEAR
+    plan.data[sources.DOUBT] = notices.of_doubt(plan.data["language"]) if is_doubtful else ""
     if plan.pk:
         await query(Source.objects.filter(pk=plan.pk).update, data=plan.data)

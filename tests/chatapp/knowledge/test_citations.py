@@ -93,6 +93,10 @@ def test_the_model_is_warned_when_the_passages_do_not_state_the_answer(ada, scri
     ada.ask(reply["conversation_id"], "And of its warranty?")
     assert (WARRANTY in last_shown(), UNANSWERED in last_shown()) == (False, True)
 
+    plan = {"read": "search", "what": QUESTION, "language": "German"}
+    _, prompt = shown("Was kostet es, wenn wir sie reparieren lassen?", False, plan)
+    assert "tell me in German that" in prompt
+
     _, prompt = shown("Write me a little rhyme about our Zorblax.", False, plan={"read": "nothing"})
     assert (WARRANTY in prompt, UNANSWERED in prompt, scripted.judged) == (True, False, [])
 
