@@ -1,19 +1,21 @@
 """Blocks to chunks that follow a document's structure and fit the embedder's window."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+import regex
+
 from retrieval.reading.blocks import Block, Kind, split_cells
+from retrieval.terms import STOP
 
 Count = Callable[[str], int]
 
 # A text is cut at the first of these that makes its pieces fit. Each matches where a piece ends.
-_SENTENCES = re.compile(r"(?<=[.!?…])[\"'”’)\]]* (?=[^a-z])|[。！？]|\n+")
-_LINES = re.compile(r"\n+")
-_WORDS = re.compile(r"(?<!\S)(?:\S++\s+){1,8}")
+_SENTENCES = regex.compile(rf"(?<={STOP})[\"'”’)\]]* (?=[^a-z])|[。！？]|\n+")
+_LINES = regex.compile(r"\n+")
+_WORDS = regex.compile(r"(?<!\S)(?:\S++\s+){1,8}")
 _OVERLAP = 1 / 6  # of a chunk, at most
 # Tokenizers make a single token of a long run that they do not know.
 _CHARACTERS_PER_TOKEN = 10
@@ -133,7 +135,7 @@ class _Chunker:
                 yield _Piece(text, tokens, block, lead)
 
     def _fitted(
-        self, text: str, room: int, cuts: list[re.Pattern[str]]
+        self, text: str, room: int, cuts: list[regex.Pattern[str]]
     ) -> Iterator[tuple[str, int]]:
         if len(text) <= room * _CHARACTERS_PER_TOKEN and (
             (tokens := self._size(text)) <= room or len(text) == 1
@@ -191,7 +193,7 @@ class _Chunker:
         return Chunk(text.rstrip(), block.page, self._title(block)[0], len(repeated))
 
 
-def _cut(text: str, ends: re.Pattern[str]) -> Iterator[str]:
+def _cut(text: str, ends: regex.Pattern[str]) -> Iterator[str]:
     start = 0
     for found in ends.finditer(text):
         yield text[start : found.end()]

@@ -12,6 +12,8 @@ VERSION = 1
 """Raise it whenever a text's terms change, and indexes take in their files again."""
 
 QUESTION_MARKS = ("?", "？", "؟")
+STOP = r"[\p{Sentence_Terminal}…]"
+"""A pattern of `regex` for the marks that end a sentence, in any script."""
 
 # Scripts without spaces, and Korean, whose words carry their particles, match by pairs of letters.
 _HAN, _HANGUL = r"\p{Han}", r"\p{Hangul}"
@@ -25,7 +27,7 @@ _OPTIONAL = regex.compile(
 )
 # By the script's name in Unicode. Of the languages that share one, the most written stands for all.
 _LANGUAGES = {"CYRILLIC": "russian", "ARABIC": "arabic", "GREEK": "greek", "DEVANAGARI": "hindi"}
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?][\"”’')])\s+|(?<=[。！？])|\n")
+_SENTENCE_END = regex.compile(rf"(?<={STOP}[\"”’')]?)\s+|(?<=[。！？])|\n")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Dr|Mrs?|Ms|Prof|St|Mt|No|Jr|Sr|vs|approx|[A-Z])|\b\w\.\w|^\s*\d{1,2})\.$"
 )

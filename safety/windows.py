@@ -4,15 +4,18 @@ A passage gives context. A sentence alone cannot be drowned out by what surround
 fewer characters than the embedder reads tokens, so no part of a text goes unread.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import regex
 
 PASSAGE_CHARACTERS = 900
 SENTENCE_CHARACTERS = 240
 _SLICE_CHARACTERS = 160
 
-SENTENCE_END = re.compile(r"""[.!?…؟।]["'”’)\]*_]{0,3}\s|[\n。！？]|[!?](?=[\u3040-\u9fff])""")
+SENTENCE_END = regex.compile(
+    r"""[\p{Sentence_Terminal}…]["'”’)\]*_]{0,3}\s|[\n。！？]|[!?](?=[\u3040-\u9fff])"""
+)
 
 
 class Window(NamedTuple):

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 
-from retrieval.terms import sentences
+import regex
 
-_SENTENCE_ENDS = tuple('.!?。！？"”')
+from retrieval.terms import STOP, sentences
+
+_ENDS_SENTENCE = regex.compile(rf'{STOP}|["”]')
 
 _CODE_OR_REASONING = re.compile(
     r"^ {0,3}(?P<fence>`{3,}(?=[^`\n]*$)|~{3,}).*?(?:^ {0,3}(?P=fence)|\Z)"
@@ -29,6 +31,6 @@ def tidy(written: str) -> str:
     """One line without reasoning, and without a last sentence that the token limit cut off."""
     text = " ".join(re.sub(r"(?s)<think>.*?(</think>|\Z)", "", written).split())
     spans = sentences(text)
-    if len(spans) > 1 and not text.endswith(_SENTENCE_ENDS):
+    if len(spans) > 1 and not _ENDS_SENTENCE.match(text[-1]):
         return text[: spans[-2][1]]
     return text

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+import regex
 from markdown_it import MarkdownIt
 
 _INLINE = MarkdownIt("commonmark").enable("strikethrough")
@@ -13,7 +14,7 @@ _HEADING = re.compile(r"#{1,6}(?:[ \t]+|$)")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 _ASIDES = {"<think>": "</think>", "$$": "$$", "\\[": "\\]"}  # what opens each, and what closes it
 _DEFINITION = re.compile(r"\[[^\]]+\]:\s")
-_STOP = re.compile(r"""[.!?…]+["'”’)*_]*(?=\s)|[。！？]""")
+_STOP = regex.compile(r"""[\p{Sentence_Terminal}…]+["'”’)*_]*(?=\s)|[。！？]""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|Mt|vs|cf|approx|Fig|[A-HJ-Z])|\b\w\.\w)\.\Z"
 )

@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import regex
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from retrieval.terms import QUESTION_MARKS, sentences
+from retrieval.terms import QUESTION_MARKS, STOP, sentences
 
 COLONS = (":", "：")
-ENDED = re.compile(r"[.!?…。！？؟।][\"”’')*_」]*$")
+ENDED = regex.compile(rf"{STOP}[\"”’')*_」]*$")
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _ORDINAL = re.compile(r"\s\d{1,2}\.$")

@@ -75,7 +75,7 @@ def statements(passage: str) -> list[Statement]:
 def folded(text: str) -> str:
     """Equal for two texts that differ only in case, spacing, emphasis and the full stop."""
     plain = plain_form(text).casefold().replace("’", "'")
-    return " ".join(re.sub(r'[*_`"“”„«»]', "", plain).split()).rstrip(".!。")
+    return " ".join(re.sub(r'[*_`"“”„«»]', "", plain).split()).rstrip(".!。।۔")
 
 
 def _sentences(line: str, skipped: int) -> Iterator[tuple[int, int]]:

@@ -28,6 +28,13 @@ def test_chunks_end_at_sentences_and_overlap():
         assert before.text.endswith(after.text[: after.overlap].rstrip())
 
 
+def test_chunks_end_at_the_full_stop_of_any_script():
+    text = " ".join(f"यह तथ्य {number} है।" for number in range(40))
+    chunks = list(chunk([Block(Kind.PARAGRAPH, text)], lambda text: len(text.split()), 30))
+    assert len(chunks) > 3
+    assert {(each.text[:2], each.text[-1]) for each in chunks} == {("यह", "।")}
+
+
 def test_a_chunk_stays_on_its_page_and_under_its_heading():
     blocks = [
         Block(Kind.HEADING, "A", 1, "A"),

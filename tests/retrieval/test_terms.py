@@ -44,3 +44,16 @@ def test_sentences_end_where_a_reader_would_end_them():
         "好。",
         "再见",
     ]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["मुझे पेनिसिलिन से एलर्जी है।", "कोई अच्छी किताब बताओगे?"],
+        ["مجھے الرجی ہے۔", "کیا کھاؤں؟", "شکریہ"],
+        ["Ես ալերգիա ունեմ։", "Շնորհակալություն"],
+    ],
+)
+def test_each_script_has_its_own_full_stop(said):
+    text = " ".join(said)
+    assert [text[start:end] for start, end in sentences(text)] == said
