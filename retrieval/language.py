@@ -8,15 +8,26 @@ import regex
 
 _READ = 2000  # characters
 _LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"(?!\p{Latin})\p{L}")
+_QUOTED = regex.compile(r'["„“«「『`][^"„“”«»「」『』`]*["“”»」』`]')
+# Words before another script, or a whole question before more text. Not a heading such as "Une
+# petite question :", which CLD2 takes for English.
+_OPENING = regex.compile(r"(?:[\p{Latin}',]+ +){2,}(?:(?=(?!\p{Latin})\p{L})|\p{Latin}+\?\s)")
 
 
-def is_other_than_english(text: str) -> bool:
-    """Where a text is too short or too mixed for CLD2, only its script can tell."""
+def is_other_than_english(message: str) -> bool:
+    """Of its own words, and not of what it quotes or pastes behind an English opening.
+
+    Where those are too short or too mixed for CLD2, only their script can tell.
+    """
+    message = message[:_READ].strip()
+    text = _QUOTED.sub(" ", message)
+    text = text if any(map(str.isalpha, text)) else message
+    if (opening := _OPENING.match(text)) and is_in(opening[0], "English"):
+        return False
     is_reliable, names = _detected(text, guess=False)
     if is_reliable and names:
         return "english" not in names
-    start = text[:_READ]
-    return len(_OTHER_SCRIPT.findall(start)) > len(_LATIN.findall(start))
+    return len(_OTHER_SCRIPT.findall(text)) > len(_LATIN.findall(text))
 
 
 def is_in(text: str, language: str) -> bool:

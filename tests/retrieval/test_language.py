@@ -14,6 +14,11 @@ from retrieval import language
         "耶利米的希伯来文是什么？",
         "出差时每天的餐费补贴是多少？",
         "노트북은 얼마나 자주 바꾸나요?",
+        'Was bedeutet "the notice period is three months to the end of a quarter" in dem Vertrag?',
+        "Home Office: Wie viele Tage sind in der Woche erlaubt?",
+        "Une petite question : combien de jours de congé avons-nous ?",
+        "Was ist das? Ich verstehe den zweiten Absatz des Vertrags nicht.",
+        "«Сколько весит насос?»",
     ],
 )
 def test_another_language_is_noticed(text):
@@ -41,3 +46,16 @@ def test_english_and_what_is_unclear_are_not(text):
 )
 def test_a_name_for_the_language_is_confirmed(text, name, agrees):
     assert language.is_in(text, name) == agrees
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What does „Die Kündigungsfrist beträgt drei Monate zum Quartalsende“ mean?",
+        "What does this mean?\nDie Kündigungsfrist beträgt drei Monate zum Quartalsende.",
+        "What does 本合同自双方签字之日起生效 mean?",
+        '"Срок уведомления составляет три месяца" - is that legal?',
+    ],
+)
+def test_an_english_question_about_foreign_words_is_english(text):
+    assert not language.is_other_than_english(text)

@@ -75,7 +75,7 @@ async def rows_of(
 
 
 def _language_of(message: str, choice: Choice) -> str:
-    """Of a question that is not in English. A task such as proofreading keeps that of its file."""
+    """Of a question that is not in English. A command, such as to proofread, gets none."""
     # An English question may be mostly a foreign term, which only the model sees through.
     if choice.language == "English" or not (choice.search == "found" or has_question_mark(message)):
         return ""
