@@ -23,6 +23,7 @@ from chatapp.policies.access import effective_policy
 from chatapp.policies.models import Policy
 from inference.client import BadRequestError, EngineClient
 from inference.protocol import Message
+from retrieval.terms import stem
 
 _MAX_WORDS = 8
 _EXCERPT = 400  # characters of the first message that the model reads
@@ -37,9 +38,10 @@ _EXAMPLES = {
     "¿Cuánto cuesta renovar el pasaporte?": "Renovar el pasaporte",
     "Write a SQL query that finds duplicate emails in a table": "Finding duplicate emails in SQL",
 }
-_STEM = 4  # letters, where a script has no unit larger than those
+_WRAPPING = " \t\"'“”*`.。"
+_SHORTEST_ROOT = 4  # letters that another word may merely begin with
 _SYLLABLES = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
-_PARTS = re.compile(rf"\d+|[{_SYLLABLES}]|[^\W\d_{_SYLLABLES}]+")
+_PARTS = re.compile(rf"\d+|[{_SYLLABLES}]|[^\W\d_{_SYLLABLES}]+(?:#|\+\+)?")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def from_model(answer: str, opening: Opening) -> str | None:
     """The title in a model's answer, unless it wrote something else."""
     lines = answer.rpartition("</think>")[2].strip().splitlines() or [""]
     title = re.sub(r"^\W*title\W*:", "", lines[0], flags=re.IGNORECASE)
-    title = " ".join(storable(title).strip(" \t\"'“”*#`.。").split())
+    title = " ".join(storable(title).lstrip(f"{_WRAPPING}#").rstrip(_WRAPPING).split())
     if not title or len(title) > LENGTH or len(title.split()) > _MAX_WORDS:
         return None
     return title if not title.endswith(":") and _is_grounded(title, opening) else None
@@ -129,24 +131,32 @@ def _is_grounded(title: str, opening: Opening) -> bool:
 
     A number must be the person's, or it is a guess at the answer.
     """
-    asked = set(_parts(" ".join([opening.message[:_GROUND], *opening.files])))
-    known = asked.union(_parts(opening.reply[:_GROUND]))
-    stems = {word[:_STEM] for word in known}
+    asked = {*map(str.casefold, _parts(" ".join([opening.message[:_GROUND], *opening.files])))}
+    known = asked.union(map(str.casefold, _parts(opening.reply[:_GROUND])))
 
     def is_known(word: str) -> bool:
-        if word.isdecimal():
-            return word in asked
-        return word[:_STEM] in stems or (len(word) == _STEM and word[:-1] in stems)
+        return word in asked if word.isdecimal() else any(_are_kin(word, each) for each in known)
 
-    telling = [word for word in _parts(title) if word in known or not _is_slight(word)]
+    telling = [
+        word.casefold()
+        for at, word in enumerate(_parts(title))
+        if word.casefold() in known or not _is_slight(word, is_first=at == 0)
+    ]
     return bool(telling) and all(map(is_known, telling))
 
 
-def _is_slight(word: str) -> bool:
-    """Such as "of" and "à", in a script with capitals."""
-    return len(word) < _STEM - 1 and word != word.upper()
+def _are_kin(one: str, other: str) -> bool:
+    root, longer = sorted([stem(one), stem(other)], key=len)
+    return root == longer or (len(root) >= _SHORTEST_ROOT and longer.startswith(root))
+
+
+def _is_slight(word: str, *, is_first: bool) -> bool:
+    """Such as "of" and "à", in a script with capitals. "UK", "C#" and the "D" of a vitamin tell."""
+    if is_first and len(word) == 1:
+        word = word.lower()
+    return len(word) < 3 and word.isalpha() and word != word.upper()
 
 
 def _parts(text: str) -> list[str]:
     """Words, numbers, and the single characters of scripts whose words run together."""
-    return _PARTS.findall(unicodedata.normalize("NFKC", text).casefold())
+    return _PARTS.findall(unicodedata.normalize("NFKC", text))

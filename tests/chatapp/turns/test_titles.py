@@ -77,6 +77,14 @@ PHOTO = Opening("What is in this picture?", ["IMG_2041.jpg"], "It shows a red fl
         (Opening("비밀번호를 언제 변경해요?"), "비밀번호 변경", True),
         (Opening("पासपोर्ट का नवीनीकरण कैसे करें?"), "पासपोर्ट नवीनीकरण", True),
         (Opening("Hi"), "Of a", False),
+        (Opening("What are the rules on sick pay?"), "UK sick pay rules", False),
+        (Opening("What are the rules on sick pay in the uk?"), "UK sick pay rules", True),
+        (Opening("How do I sort a list in C?"), "Sort a list in C#", False),
+        (Opening("How do I sort a list in C#?"), "Sort a list in C#", True),
+        (Opening("Which vitamin helps bones?"), "Vitamin D", False),
+        (Opening("Can you compare these two policies?"), "Company policies", False),
+        (Opening("Can you compare these two policies?"), "A policy compared", True),
+        (Opening("My internet is slow, any tips?"), "Interview tips", False),
     ],
 )
 def test_a_title_names_only_what_is_in_the_chat(opening, title, is_used):
