@@ -123,7 +123,8 @@ def _stretches(root: Any, styles: Mapping[str, Format]) -> Iterator[list[Any]]:
     space = etree.QName(root).namespace
     p, t = f"{{{space}}}p", f"{{{space}}}t"
     for hyphen in list(root.iter(f"{{{space}}}noBreakHyphen")):
-        hyphen.tag, hyphen.text = t, "\N{NON-BREAKING HYPHEN}"
+        if next(hyphen.iterancestors(*_UNSEEN), None) is None:
+            hyphen.tag, hyphen.text = t, "\N{NON-BREAKING HYPHEN}"
     for paragraph in root.iter(p):
         usual = styles.get(_format(paragraph.find("{*}pPr")).get("pStyle", ""), {})
         runs: list[list[tuple[bool, Any]]] = [[]]

@@ -195,6 +195,19 @@ def test_an_ordinal_or_an_unbreakable_hyphen_does_not_cut_a_sentence():
     assert not any(run.text for run in rent.runs if run.font.superscript)
 
 
+def test_a_deleted_hyphen_stays_as_it_is():
+    original = docx.Document()
+    rent = original.add_paragraph("It is due.")
+    (run := rent.add_run().element).append(OxmlElement("w:noBreakHyphen"))
+    run.addprevious(deleted := OxmlElement("w:del"))
+    deleted.append(run)
+    original.save(content := io.BytesIO())
+
+    document = word.read(content.getvalue(), 100)
+    written = docx.Document(io.BytesIO(document.write(edited(document, str.upper))))
+    assert len(written.element.xpath("//w:del/w:r/w:noBreakHyphen")) == 1
+
+
 def test_json_keeps_its_keys_and_stays_valid():
     document = opened("en.json", json.dumps({"hello": ["a\nb", 3, "bye"], "sub": {"k": "go"}}))
     outcomes = edited(document, lambda text: f'"{text}" \\ \n')
