@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -94,6 +94,10 @@ class HeadWeights:
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as arrays:
+            if set(arrays) != {field.name for field in fields(cls)}:
+                raise ClassifierError(
+                    f"{path} is not a head for {EMBEDDING_MODEL}. Train it again."
+                )
             return cls(**_with_floats(arrays, np.float32))
 
     def save(self, path: Path) -> None:

@@ -4,6 +4,7 @@ import pytest
 from benchmarks.moderation import texts
 from benchmarks.moderation.__main__ import average_precision, calibration_error
 from chatapp.policies.questions import QUESTIONS
+from safety import ClassifierError
 from safety.head import WEIGHTS, HeadWeights, buckets, coarseness, term
 
 
@@ -44,3 +45,10 @@ def test_no_held_out_text_is_trained_on_or_shown_to_the_judge_as_an_example():
 
     assert len(set(held_out)) == len(held_out) > 500
     assert set(held_out).isdisjoint([*shown, *(e.text for e in texts.written(*texts.TRAINING))])
+
+
+def test_a_head_of_another_shape_says_what_to_do(tmp_path):
+    np.savez(path := tmp_path / "head.npz", hidden=np.zeros((390, 8)))
+
+    with pytest.raises(ClassifierError, match="Train it again"):
+        HeadWeights.load(path)
