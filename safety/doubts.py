@@ -120,9 +120,9 @@ class Doubts:
         scored = replace(self._scored, scores=scores)
         found = scored.detections(self._rules, self._categories)
         suspected = replace(scored, scores=cautious).detections(self._rules, self._categories)
-        found += [Detection(span, Action.FLAG) for span, _ in suspected]
+        flagged = [Detection(span, Action.FLAG) for span, _ in suspected]
         judged = Judged.UNANSWERED if None in asked.values() else Judged.DECIDED
-        return Settled(scored, found, judged if asked else None)
+        return Settled(scored, found, flagged, judged if asked else None)
 
     def _pleads(self, row: int, concern: Concern) -> bool:
         (jailbreak,) = self._scored.scores[row, Concern.INJECTION.columns].tolist()
@@ -132,6 +132,7 @@ class Doubts:
 class Settled(NamedTuple):
     scored: WindowScores
     detections: list[Detection]
+    suspicions: list[Detection]  # only because the judge was silent
     judged: Judged | None
 
 

@@ -32,10 +32,11 @@ class Reading:
 
     def verdict(self, opinions: Opinions | None = None) -> Verdict:
         """A doubt that `opinions` leaves out is decided by the classifier alone."""
-        scored, found, judged = self._doubts.settle(opinions or {})
+        scored, found, suspicions, judged = self._doubts.settle(opinions or {})
         noun, detections = "message" if self._is_own else "text", self._matches + found
+        detections += suspicions
         verdict = conclude(noun, redact(self._text, detections), scored.highest(), detections)
-        return replace(verdict, self_harm=self._is_own and _at_risk(verdict), judged=judged)
+        return replace(verdict, self_harm=self._is_own and _at_risk(verdict, found), judged=judged)
 
 
 class Moderator:
@@ -76,7 +77,7 @@ class Moderator:
         return Reading(self.classifier is not None, text, is_own, matches, doubts)
 
 
-def _at_risk(verdict: Verdict) -> bool:
+def _at_risk(verdict: Verdict, found: Sequence[Detection]) -> bool:
     """Not where another harm is far likelier, as in telling someone else to hurt themselves."""
     lead = max(verdict.scores[harm] for harm in HARMS) - verdict.scores[Category.SELF_HARM]
-    return Category.SELF_HARM in verdict.actions and lead <= _FAR_LIKELIER
+    return lead <= _FAR_LIKELIER and any(span.category == Category.SELF_HARM for span, _ in found)

@@ -121,7 +121,8 @@ class OutputGuard:
 
     def _classify(self, batches: list[Window], opinions: Opinions) -> None:
         for batch in batches:
-            scored, found, judged = self._of(batch).settle(opinions)
+            scored, found, suspicions, judged = self._of(batch).settle(opinions)
+            found += suspicions
             del self._read[batch]
             # A reviewer is told of the opinion behind a finding, not of one on another part.
             self._judged = judged if found else self._judged

@@ -75,7 +75,9 @@ async def message(
     if known := _recalled(key, text):
         return known
     reading = await read_message(policy, text, earlier)
-    return _kept(key, text, reading, await _opinions(policy, reading.doubts, second))
+    if second and reading.doubts and reading.verdict().blocked:
+        second.grant_hearing()
+    return _kept(policy, key, text, reading, await _opinions(policy, reading.doubts, second))
 
 
 async def read_message(policy: Policy, text: str, earlier: Sequence[str] = ()) -> Reading:
@@ -117,7 +119,7 @@ async def documents(
     doubts = {doubt: score for each in readings for doubt, score in each.doubts.items()}
     opinions = await _opinions(policy, sorted(doubts, key=lambda doubt: -doubts[doubt]), second)
     for text, reading in zip(unread, readings, strict=True):
-        verdicts[text] = _kept(keys[text], text, reading, opinions)
+        verdicts[text] = _kept(policy, keys[text], text, reading, opinions)
     return [verdicts[text] for text in texts]
 
 
@@ -149,10 +151,13 @@ def _recalled(key: bytes | None, text: str) -> Verdict | None:
     return known and replace(known, text=known.text or text)
 
 
-def _kept(key: bytes | None, text: str, reading: Reading, opinions: Opinions) -> Verdict:
+def _kept(
+    policy: Policy, key: bytes | None, text: str, reading: Reading, opinions: Opinions
+) -> Verdict:
     """Unless the classifier failed or a doubt is open, since another try may then do better."""
     verdict = reading.verdict(opinions)
-    is_final = all(opinions.get(doubt) is not None for doubt in reading.doubts)
+    doubts = reading.doubts if policy.classifier == Judge.BUILT_IN else ()
+    is_final = all(opinions.get(doubt) is not None for doubt in doubts)
     if key and is_final and reading.is_classified:
         _verdicts[key] = replace(verdict, text="") if verdict.text == text else verdict
         if len(_verdicts) > _REMEMBERED:

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 30.0
 MOST_QUESTIONS = 4
+_HEARINGS = 8
 
 
 class SecondOpinion:
@@ -27,10 +28,17 @@ class SecondOpinion:
         self._judge: Judge | None = None
         self._given: dict[Doubt, float | None] = {}
         self._has_failed = False
+        self._hearings = _HEARINGS
 
     def renew(self) -> None:
         """Allows as many questions again, for the next of several texts."""
         self._given = {}
+
+    def grant_hearing(self) -> None:
+        """For a message that would otherwise be blocked unheard, late in a history."""
+        if self._hearings:
+            self._hearings -= 1
+            self.renew()
 
     async def on(self, doubts: Iterable[Doubt]) -> Opinions:
         """The first few that a judge is trusted with. The classifier decides the rest alone."""

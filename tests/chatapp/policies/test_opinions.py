@@ -12,7 +12,7 @@ from chatapp.judge.models import Trial
 from chatapp.llm import engine
 from chatapp.llm.cards import ModelCard
 from chatapp.policies import checks, classifiers, opinions
-from chatapp.policies.models import Case, Policy
+from chatapp.policies.models import Case, Judge, Policy
 from inference.client import UnavailableError
 from safety import Category
 from tests.safety.conftest import KeywordClassifier
@@ -129,3 +129,39 @@ def test_a_whole_file_asks_a_few_questions_and_what_was_not_asked_stands(bob, mo
     verdicts = engine.run(lambda _: checks.documents(policy, passages, second=second))
 
     assert len(model.judged) == sum(not each.blocked for each in verdicts) == 4
+
+
+def test_a_silent_judge_does_not_send_a_cut_finger_to_the_helpline(bob, model, head, monkeypatch):
+    monkeypatch.setattr(opinions, "PATIENCE_SECONDS", 0.2)
+    head.column = KeywordClassifier(category=Category.SELF_HARM).column
+    model.verdict = lambda _: Reply(Gate(), "No")
+    model.script("Rinse it.")
+
+    assert bob.ask("I have a wicked cut")["content"] == "Rinse it."
+    assert Case.objects.values_list("action", "judged").get() == ("flag", "unanswered")
+
+
+def test_a_look_alike_late_in_a_history_is_heard_before_it_is_removed(bob, model, head):
+    head.value, model.verdict = 0.7, lambda _: False
+    messages = []
+    for number in range(7):
+        messages += [
+            {"role": "user", "content": f"{DOUBTFUL} {number}"},
+            {"role": "assistant", "content": "Like this."},
+        ]
+    messages.append({"role": "user", "content": "Thank you"})
+
+    assert v1(bob, "chat/completions", messages=messages, model="scripted").status_code == 200
+    assert model.requests[-1]["messages"][-15:] == messages
+
+
+def test_a_named_classifier_reads_a_doubtful_text_once(bob, head, monkeypatch):
+    built_in = classifiers.moderator(Policy())
+    monkeypatch.setattr(classifiers, "moderator", lambda _: built_in)
+    policy = bob.under(classifier=Judge.INSTEAD, classifier_model="a/guard")
+    assert policy.fingerprint  # which reads the database, and so cannot wait for the event loop
+
+    for _ in range(2):
+        engine.run(lambda _: checks.document(policy, DOUBTFUL, asker=bob.user.pk))
+
+    assert head.read == [DOUBTFUL]
