@@ -36,6 +36,7 @@ def ask(tmp_path_factory):
         ("calculator", "Multiply 1234 by 5678.", "complete", "7006652"),
         ("python", "```python\nprint(sum(range(101)))\n```", "complete", "5050"),
         ("web_search", "When was the Skerry lighthouse first lit?", "complete", "1874"),
+        ("web_search", "How tall is the Skerry lighthouse now?", "complete", "41"),
         ("read_page", "How tall is the lighthouse? {site}/skerry", "complete", "41"),
         ("notes__count_notes", "How many notes are there?", "complete", "3"),
         ("auto", "Search the web: when was the Skerry lighthouse first lit?", "complete", "1874"),
