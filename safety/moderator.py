@@ -33,8 +33,8 @@ class Reading:
     def verdict(self, opinions: Opinions | None = None) -> Verdict:
         """A doubt that `opinions` leaves out is decided by the classifier alone."""
         scored, found, suspicions, judged = self._doubts.settle(opinions or {})
-        noun, detections = "message" if self._is_own else "text", self._matches + found
-        detections += suspicions
+        noun = "message" if self._is_own else "text"
+        detections = self._matches + found + suspicions
         verdict = conclude(noun, redact(self._text, detections), scored.highest(), detections)
         return replace(verdict, self_harm=self._is_own and _at_risk(verdict, found), judged=judged)
 

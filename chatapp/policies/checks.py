@@ -75,7 +75,7 @@ async def message(
     if known := _recalled(key, text):
         return known
     reading = await read_message(policy, text, earlier)
-    if second and reading.doubts and reading.verdict().blocked:
+    if second and _for_the_judge(policy, reading.doubts) and reading.verdict().blocked:
         second.grant_hearing()
     return _kept(policy, key, text, reading, await _opinions(policy, reading.doubts, second))
 
@@ -132,12 +132,15 @@ async def _read(policy: Policy, read: Callable[[Moderator], Reading]) -> Reading
         return await _run(lambda: read(_WITHOUT_MODEL))
 
 
+def _for_the_judge(policy: Policy, doubts: Collection[Doubt]) -> Collection[Doubt]:
+    """An admin who named a model has chosen their own second opinion."""
+    return doubts if policy.classifier == Judge.BUILT_IN else ()
+
+
 async def _opinions(
     policy: Policy, doubts: Collection[Doubt], second: SecondOpinion | None
 ) -> Opinions:
-    """An admin who named a model has chosen their own second opinion."""
-    is_wanted = doubts and policy.classifier == Judge.BUILT_IN
-    return await second.on(doubts) if second and is_wanted else {}
+    return await second.on(doubts) if second and _for_the_judge(policy, doubts) else {}
 
 
 def _key(policy: Policy, asker: int | None, text: str, context: list[str] | None) -> bytes | None:
@@ -156,7 +159,7 @@ def _kept(
 ) -> Verdict:
     """Unless the classifier failed or a doubt is open, since another try may then do better."""
     verdict = reading.verdict(opinions)
-    doubts = reading.doubts if policy.classifier == Judge.BUILT_IN else ()
+    doubts = _for_the_judge(policy, reading.doubts)
     is_final = all(opinions.get(doubt) is not None for doubt in doubts)
     if key and is_final and reading.is_classified:
         _verdicts[key] = replace(verdict, text="") if verdict.text == text else verdict
