@@ -7,12 +7,14 @@ import resource
 import signal
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 from retrieval.reading.blocks import Block
 from retrieval.reading.formats import read_parts
 from retrieval.reading.limits import Limits, UnreadableError, megabytes
+from retrieval.reading.omissions import Omitted, in_words
 from retrieval.reading.outline import outline
 from retrieval.reading.parts import Source
 from retrieval.reading.process import ReadRequest
@@ -34,19 +36,21 @@ class _Reading:
         self._sent = 0
         self._seconds = request.limits.seconds
 
-    def run(self) -> None:
+    def run(self) -> Counter[Omitted]:
         request = self._request
         self._allow_a_step()
         ocr = self._recognise if request.ocr else None
         source = Source(request.path, request.name, request.limits, ocr, self._report, read_parts)
-        for block in outline(read_parts(source)):
+        for block in outline(read_parts(source), request.tables):
             self._batch.append(block)
             self._characters += len(block.text) + len(block.header) + len(block.heading)
             if self._characters - self._sent > _BATCH_CHARACTERS:
                 self._report(self._share)
         if not self._characters:
-            raise UnreadableError("no_text", "No text was found in this file.")
+            cause = f"No text was found in this file. {in_words(source.omissions)}"
+            raise UnreadableError("no_text", cause.strip())
         self._report(self._share)
+        return +source.omissions
 
     def _report(self, share: float) -> None:
         self._request.limits.check_unpacked(self._characters)
@@ -87,9 +91,9 @@ def main() -> None:
     os.dup2(2, 1)
     request: ReadRequest = pickle.load(sys.stdin.buffer)  # noqa: S301 (from our own parent)
     _confine(request.limits)
-    answer: object = "end"
+    answer: object
     try:
-        _Reading(request, pipe).run()
+        answer = {"omissions": _Reading(request, pipe).run()}
     except UnreadableError as error:
         answer = {"code": error.code, "message": str(error)}
     except MemoryError:

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from retrieval.reading.blocks import Block, Kind
 from retrieval.reading.parts import Code, Heading, Page, Paragraph, Part, Row
 from retrieval.reading.tables import Table
+from retrieval.tables.cells import text_of
 
 _LONGEST_HEADING = 200
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -16,7 +18,7 @@ _INVISIBLE = re.compile(
 _LIGATURES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 
 
-def outline(parts: Iterable[Part]) -> Iterator[Block]:
+def outline(parts: Iterable[Part], tables: Path | None = None) -> Iterator[Block]:
     page: int | None = None
     above: list[Heading] = []
     path = ""
@@ -27,7 +29,8 @@ def outline(parts: Iterable[Part]) -> Iterator[Block]:
             continue
         if isinstance(part, Row):
             table = table or Table(path)
-            yield from table.add([_line(cell) for cell in part.cells], part.is_header, page)
+            cells = [_line(text_of(cell)) for cell in part.cells]
+            yield from table.add(cells, part.is_header, page)
             continue
         if table:
             yield from table.finish()

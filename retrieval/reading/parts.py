@@ -1,11 +1,14 @@
 """What each format's reader is given, and what it yields. `outline` makes blocks of the parts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from retrieval.reading.limits import Limits
+from retrieval.reading.omissions import Omitted
+from retrieval.tables.cells import Cell
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -25,7 +28,13 @@ class Source:
     read_attachment: Callable[["Source"], Iterator["Part"]]
     """Reads a file of any format that lies within this one."""
     depth: int = 0
-    """How many e-mails it lies within."""
+    """How many files it lies within."""
+    omissions: Counter[Omitted] = field(default_factory=Counter)
+    """Shared with the files within it."""
+
+    def omit(self, kind: Omitted, count: int = 1) -> None:
+        """The rule of every reader: what holds content and is not yielded is counted here."""
+        self.omissions[kind] += count
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +61,11 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    cells: Sequence[str]
+    cells: Sequence[str | Cell]
     is_header: bool = False
     """Set where the format says so. Otherwise the header is found from the cells."""
+    number: int | None = None
+    """In its sheet, from 1."""
 
 
 Part = Page | Heading | Paragraph | Code | Row

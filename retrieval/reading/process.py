@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from filelock import FileLock
 
 from retrieval.reading.blocks import Block, Kind
 from retrieval.reading.limits import LIMITS, Limits, UnreadableError, megabytes
+from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Ocr
 
 # The child's own limits count the processor's time. This one catches a child that uses none.
@@ -33,6 +35,7 @@ class ReadRequest:
     name: str
     limits: Limits
     ocr: Ocr | None
+    tables: Path | None
 
 
 def read(
@@ -42,14 +45,21 @@ def read(
     ocr: Ocr | None = None,
     progress: Callable[[float], None] | None = None,
     limits: Limits = LIMITS,
+    omissions: Counter[Omitted] | None = None,
+    tables: Path | None = None,
 ) -> Generator[Block, None, None]:
     """The child reads only as fast as blocks are taken, and ends when the generator is closed.
 
     `ocr` must be a function that the child can import. `progress` is given the share that has been
     read, at least once a second while the caller waits. `UnreadableError` may come at any point.
+    By the end, `omissions` has counted what was left out, and the file's tables, if it has any, are
+    stored at `tables`.
     """
     limits.check_size(path.stat().st_size)
-    request = ReadRequest(path.absolute(), name or path.name, limits, ocr)
+    request = ReadRequest(
+        path.absolute(), name or path.name, limits, ocr, tables and tables.absolute()
+    )
+    omissions = Counter() if omissions is None else omissions
     with (
         tempfile.TemporaryDirectory(prefix="hearth-reading-") as scratch,
         # By this the app tells the folder from one that a killed process left.
@@ -62,7 +72,7 @@ def read(
         try:
             child.stdin.write(pickle.dumps(request))
             child.stdin.close()
-            finished = yield from _receive(child.stdout, progress or (lambda _: None))
+            finished = yield from _receive(child.stdout, progress or (lambda _: None), omissions)
             if not finished:
                 raise _cause_of_death(child.wait(), complaints, limits)
         finally:
@@ -87,7 +97,9 @@ def _start(scratch: str, complaints: IO[bytes]) -> subprocess.Popen[bytes]:
     )
 
 
-def _receive(pipe: IO[bytes], progress: Callable[[float], None]) -> Generator[Block, None, bool]:
+def _receive(
+    pipe: IO[bytes], progress: Callable[[float], None], omissions: Counter[Omitted]
+) -> Generator[Block, None, bool]:
     """JSON, not pickle, since the child has handled a stranger's file."""
     share = 0.0
     for line in _lines(pipe):
@@ -97,7 +109,8 @@ def _receive(pipe: IO[bytes], progress: Callable[[float], None]) -> Generator[Bl
                     yield Block(Kind(kind), *fields)
             case {"code": code, "message": message}:
                 raise UnreadableError(code, message)
-            case "end":
+            case {"omissions": counts}:
+                omissions.update({Omitted(kind): count for kind, count in counts.items()})
                 progress(1.0)
                 return True
         progress(share)

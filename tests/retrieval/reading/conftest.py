@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from retrieval.reading import LIMITS, as_text
@@ -7,7 +9,13 @@ from retrieval.reading.parts import Source
 
 
 @pytest.fixture
-def blocks_of(tmp_path):
+def omissions():
+    """What the last reading left out."""
+    return Counter()
+
+
+@pytest.fixture
+def blocks_of(tmp_path, omissions):
     """Reads in this process, which spares each test the start of a child."""
 
     def blocks_of(content, name="file", ocr=None):
@@ -16,7 +24,8 @@ def blocks_of(tmp_path):
             content.save(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        source = Source(path, name, LIMITS, ocr, lambda _: None, read_parts)
+        omissions.clear()
+        source = Source(path, name, LIMITS, ocr, lambda _: None, read_parts, omissions=omissions)
         return list(outline(read_parts(source)))
 
     return blocks_of

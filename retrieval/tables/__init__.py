@@ -1,0 +1,1 @@
+"""A file's tables with typed columns, and exact queries of them."""
