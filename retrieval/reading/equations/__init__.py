@@ -1,0 +1,1 @@
+"""Equations as LaTeX, from each notation that documents keep them in."""
