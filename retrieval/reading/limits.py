@@ -54,6 +54,11 @@ class Limits:
 
 LIMITS = Limits()
 
+READABLE = (
+    "Hearth reads PDF, Word, PowerPoint, Excel, OpenDocument, RTF, CSV, HTML, EPUB, e-mail, "
+    "Outlook messages, text, code and pictures."
+)
+
 
 def megabytes(size: int) -> str:
     return f"{size / MB:,.4g} MB"
@@ -63,6 +68,10 @@ def damaged(what: str) -> UnreadableError:
     return UnreadableError(
         "damaged", f"This {what} is damaged or cut short. Save or download it again."
     )
+
+
+def unknown_kind() -> UnreadableError:
+    return UnreadableError("unsupported", f"This kind of file cannot be read. {READABLE}")
 
 
 def locked(what: str) -> UnreadableError:

@@ -7,13 +7,13 @@ from retrieval.reading.encodings import decode
 
 PDF = "application/pdf"
 ZIP = "application/zip"
-OLD_OFFICE = "application/x-ole-storage"
+OLE = "application/x-ole-storage"
 TEXT = "text/plain"
 UNKNOWN = "application/octet-stream"
 
 _SIGNATURES = {
     rb"PK(\x03\x04|\x05\x06)": ZIP,
-    rb"\xd0\xcf\x11\xe0": OLD_OFFICE,
+    rb"\xd0\xcf\x11\xe0": OLE,
     rb"\x89PNG": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8[79]a": "image/gif",

@@ -1,16 +1,11 @@
 """One module for each format. Each is imported only when a file needs it."""
 
-import mmap
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from retrieval.reading import signatures
-from retrieval.reading.limits import UnreadableError, damaged, locked
+from retrieval.reading.limits import READABLE, UnreadableError, damaged, unknown_kind
 from retrieval.reading.parts import Part, Source
-
-_READABLE = (
-    "Hearth reads PDF, Word, PowerPoint, Excel, CSV, HTML, EPUB, e-mail, text, code and pictures."
-)
 
 
 def read_parts(source: Source) -> Iterator[Part]:
@@ -28,12 +23,15 @@ def read_parts(source: Source) -> Iterator[Part]:
 
             with _blaming("file"):
                 yield from text.read(source)
-        case signatures.OLD_OFFICE:
-            raise _refuse_old_office(source)
+        case signatures.OLE:
+            from retrieval.reading.formats import ole
+
+            with _blaming("Office file"):
+                yield from ole.read(source)
         case "image/heic":
             raise UnreadableError("unsupported", "This is a HEIC picture. Save it as JPEG or PNG.")
         case signatures.UNKNOWN:
-            raise UnreadableError("unsupported", f"This kind of file cannot be read. {_READABLE}")
+            raise unknown_kind()
         case _:
             from retrieval.reading.formats import pictures
 
@@ -69,20 +67,5 @@ def _read_package(source: Source) -> Iterator[Part]:
             )
         else:
             raise UnreadableError(
-                "unsupported", f"This is an archive. Unpack it and add its files. {_READABLE}"
+                "unsupported", f"This is an archive. Unpack it and add its files. {READABLE}"
             )
-
-
-def _refuse_old_office(source: Source) -> UnreadableError:
-    """Office also keeps a new file in the old container when it has a password."""
-    with (
-        source.path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        if content.find("EncryptedPackage".encode("utf-16-le")) >= 0:
-            return locked("Office file")
-    return UnreadableError(
-        "unsupported",
-        "This is an old Office format (.doc, .xls, .ppt or .msg). "
-        "Save it as .docx, .xlsx, .pptx, .eml or PDF.",
-    )

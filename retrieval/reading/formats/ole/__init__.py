@@ -1,0 +1,20 @@
+"""Office's formats from before 2007, and Outlook's. Each is a set of streams in an OLE file."""
+
+from collections.abc import Iterator
+
+import olefile
+
+from retrieval.reading.formats.ole.storage import Storage
+from retrieval.reading.limits import UnreadableError, locked, unknown_kind
+from retrieval.reading.parts import Part, Source
+
+
+def read(source: Source) -> Iterator[Part]:
+    with olefile.OleFileIO(str(source.path)) as file:
+        root = Storage(file, file.root)
+        if "EncryptedPackage" in root:  # a new file is kept in this container if it has a password
+            raise locked("Office file")
+        if "Workbook" in root or "Book" in root:
+            raise UnreadableError("unsupported", "This is an old Excel file. Save it as .xlsx.")
+        else:
+            raise unknown_kind()
