@@ -6,13 +6,8 @@ from chatapp.conversations.values import Coverage
 from chatapp.knowledge import sheets, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.tokens import about
-from retrieval.reading.sums import SUM_OF
 
 _LISTED_RANGES = 8
-_OF_SUMS = (
-    "Each of its sums is over all rows, or over the group that it names, and holds for no other "
-    "period or selection."
-)
 _OF_ROWS = "The rows that are shown are too few for any sum, count or ranking."
 
 
@@ -43,12 +38,11 @@ def account(file: File, rows: Sequence[Source], *, is_exhausted: bool) -> Source
         total=total,
         partly=len(in_part),
         in_parts=has_notes,
-        totals=sheets.is_sheet(file) and any(SUM_OF in row.text for row in rows),
         has_more=not (is_whole or is_exhausted),
     )
     text = _in_words(covered, sorted(pages), is_whole)
-    if sheets.is_sheet(file) and keys:
-        text = " ".join([text, _OF_SUMS, *([] if is_whole or has_notes else [_OF_ROWS])])
+    if sheets.is_sheet(file) and keys and not (is_whole or has_notes):
+        text = f"{text} {_OF_ROWS}"
     return told(file, text, coverage=covered.model_dump())
 
 
