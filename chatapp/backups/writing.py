@@ -30,6 +30,7 @@ def back_up(path: Path, *, with_uploads: bool = True) -> Manifest:
 def upload_names() -> set[str]:
     """What the database, at whichever migration, expects the storage to hold."""
     files = {name for (name,) in tables.select("knowledge_file", "content") if name}
+    files |= {name for (name,) in tables.select("knowledge_tablestore", "content")}
     waiting = tables.select(
         "transfer_import", "id, owner_id", "status NOT IN ('complete', 'failed')"
     )

@@ -11,6 +11,7 @@ class KnowledgeConfig(AppConfig):
 
         pre_delete.connect(purging.file_deleted, models.File)
         pre_delete.connect(tool_results.file_deleted, models.File)
+        pre_delete.connect(purging.table_store_deleted, models.TableStore)
         pre_delete.connect(choices.base_deleted, models.KnowledgeBase)
         post_delete.connect(purging.file_released, models.Attachment)
         post_delete.connect(purging.file_released, models.Entry)

@@ -1,9 +1,13 @@
 """Working copies of people's files. They lie in the data folder, which is private and roomy."""
 
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.storage import FileSystemStorage
+from django.db.models.fields.files import FieldFile
 
 from chatapp.base import scratch
 
@@ -12,6 +16,19 @@ _PATTERN = "copy-*"
 
 def folder() -> AbstractContextManager[Path]:
     return scratch.folder(settings.CONFIG.data, _PATTERN)
+
+
+@contextmanager
+def on_disk(content: FieldFile) -> Iterator[Path]:
+    """What the storage holds, to read and never to change."""
+    if isinstance(content.storage, FileSystemStorage):
+        yield Path(content.path)
+        return
+    with folder() as place:
+        path = place / "file"
+        with content.open() as kept, path.open("wb") as copy:
+            shutil.copyfileobj(kept, copy)
+        yield path
 
 
 def delete_abandoned() -> None:

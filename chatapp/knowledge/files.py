@@ -1,15 +1,13 @@
 """Storing, attaching and deleting files."""
 
 import hashlib
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from pathlib import Path
 from typing import IO
 
 from django.core.files import File as Stream
-from django.core.files.storage import FileSystemStorage
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -143,14 +141,5 @@ def delete(user: User, file_id: str, *, if_unsent: bool = False) -> None:
         deleting.delete_file(file)
 
 
-@contextmanager
-def on_disk(file: File) -> Iterator[Path]:
-    """The content, to read and never to change."""
-    if isinstance(file.content.storage, FileSystemStorage):
-        yield Path(file.content.path)
-        return
-    with copies.folder() as folder:
-        path = folder / "file"
-        with file.content.open() as kept, path.open("wb") as copy:
-            shutil.copyfileobj(kept, copy)
-        yield path
+def on_disk(file: File) -> AbstractContextManager[Path]:
+    return copies.on_disk(file.content)

@@ -8,6 +8,12 @@ from chatapp.accounts.models import User
 from chatapp.conversations.models import TITLE_LENGTH, Conversation, Message, Project
 
 NAME_LENGTH = 1000  # a synced file's name is its path
+READER_VERSION = 1
+"""Raise it when documents are read differently, and those that are stored are read again."""
+
+
+def reader_version() -> int:
+    return READER_VERSION
 
 
 def new_file_id() -> str:
@@ -55,7 +61,11 @@ class File(models.Model):
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     progress = models.FloatField(default=0)
-    error = models.TextField(blank=True)
+    error = models.TextField(blank=True)  # of a ready file: why it has only an earlier reading
+    # The last that tried. A document with an earlier one is outdated.
+    reader_version = models.PositiveSmallIntegerField(default=reader_version, db_index=True)
+    revision = models.PositiveIntegerField(default=0)  # how often its reading has been replaced
+    omissions = models.JSONField(default=dict, blank=True)  # counts, by `Omitted`
     embedder = models.CharField(max_length=500, blank=True)  # which made its passages' vectors
     next_embedder = models.CharField(max_length=500, blank=True)  # and their `next_vector`
     is_cut = models.BooleanField(default=False)  # all of its passages are stored
@@ -74,14 +84,15 @@ class File(models.Model):
     def is_pending(self) -> bool:
         return self.status in PENDING
 
+    @property
+    def is_outdated(self) -> bool:
+        return self.kind == File.Kind.DOCUMENT and self.reader_version < READER_VERSION
+
 
 PENDING = (File.Status.QUEUED, File.Status.READING)
 
 
-class Passage(models.Model):
-    """A chunk of a file, with its vector, from which the index can be built again."""
-
-    file = models.ForeignKey(File, models.CASCADE, related_name="passages", db_index=False)
+class BasePassage(models.Model):
     number = models.PositiveIntegerField()
     page = models.PositiveIntegerField(null=True)
     heading = models.TextField(blank=True)
@@ -89,6 +100,19 @@ class Passage(models.Model):
     digest = models.BigIntegerField(db_index=True)  # of what is embedded
     text = models.TextField()
     vector = models.BinaryField(null=True)  # float16
+
+    class Meta:
+        abstract = True
+
+    @property
+    def fresh_text(self) -> str:
+        return self.text[self.overlap :].strip("\n")
+
+
+class Passage(BasePassage):
+    """A chunk of a file, with its vector, from which the index can be built again."""
+
+    file = models.ForeignKey(File, models.CASCADE, related_name="passages", db_index=False)
     next_vector = models.BinaryField(null=True)  # while the embedder is being changed
 
     class Meta:
@@ -98,9 +122,63 @@ class Passage(models.Model):
     def __str__(self) -> str:
         return f"passage {self.number} of {self.file_id}"
 
-    @property
-    def fresh_text(self) -> str:
-        return self.text[self.overlap :].strip("\n")
+
+class Table(models.Model):
+    """One of a file's tables, whose rows are in its `TableStore`."""
+
+    file = models.ForeignKey(File, models.CASCADE, related_name="tables", db_index=False)
+    number = models.PositiveIntegerField()
+    rows = models.PositiveBigIntegerField()
+    description = models.JSONField()  # a `retrieval.tables.schema.Table`
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint("file", "number", name="table_stored_once")]
+
+    def __str__(self) -> str:
+        return f"table {self.number} of {self.file_id}"
+
+
+class TableStore(models.Model):
+    """The rows of a file's tables. Like an upload, it is stored first and never changes."""
+
+    file = models.ForeignKey(File, models.CASCADE, related_name="table_stores", db_index=False)
+    content = models.FileField(max_length=200)
+    is_draft = models.BooleanField(default=False)  # it belongs to the file's `Rereading`
+
+    class Meta:
+        constraints = [models.UniqueConstraint("file", "is_draft", name="one_table_store")]
+
+    def __str__(self) -> str:
+        return f"tables of {self.file_id}"
+
+
+class Rereading(models.Model):
+    """A new reading of a ready file. It gathers beside the old one, and then replaces it."""
+
+    file = models.OneToOneField(File, models.CASCADE, related_name="+")
+    reader_version = models.PositiveSmallIntegerField()
+    embedder = models.CharField(max_length=500)
+    is_cut = models.BooleanField(default=False)  # all of its passages and tables are stored
+    tokens = models.PositiveIntegerField(default=0)
+    omissions = models.JSONField(default=dict)
+    tables = models.JSONField(default=list)  # their descriptions
+
+    def __str__(self) -> str:
+        return f"rereading of {self.file_id}"
+
+
+class DraftPassage(BasePassage):
+    rereading = models.ForeignKey(
+        Rereading, models.CASCADE, related_name="passages", db_index=False
+    )
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint("rereading", "number", name="drafted_once")]
+
+    def __str__(self) -> str:
+        return f"passage {self.number} of rereading {self.rereading_id}"
 
 
 class Attachment(models.Model):

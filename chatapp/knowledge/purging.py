@@ -12,7 +12,7 @@ from chatapp.base.jobs import registry
 from chatapp.conversations.changes import announce, scrub_soon
 from chatapp.conversations.models import Conversation, Message
 from chatapp.knowledge import deleting
-from chatapp.knowledge.models import Attachment, Entry, File, Removal, Source
+from chatapp.knowledge.models import Attachment, Entry, File, Removal, Source, TableStore
 
 SWEEP = "knowledge.sweep"
 
@@ -27,6 +27,10 @@ def file_deleted(instance: File, **_: Any) -> None:
     scrub_soon()
     if name := instance.content.name:
         uploads.on_commit(uploads.delete, name=name)
+
+
+def table_store_deleted(instance: TableStore, **_: Any) -> None:
+    uploads.on_commit(uploads.delete, name=instance.content.name)
 
 
 def drop_citations(replies: QuerySet[Message], file_id: str) -> None:
