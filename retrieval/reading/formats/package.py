@@ -4,12 +4,14 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import IO, Any
 from urllib.parse import unquote
 
 from lxml import etree
 
 from retrieval.reading.limits import locked
+from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
 
 Element = Any  # lxml ships no types
@@ -32,8 +34,14 @@ class Package:
         if any(member.flag_bits & 1 for member in members):
             raise locked("file")
         self._members = {member.filename.replace("\\", "/").lower(): member for member in members}
+        # Each drawing of a part asks for its links.
+        self.links = lru_cache(maxsize=16)(self._links)
+        self.unread_pictures: set[str] = set()
+        """Counted at the end, so that a repeated one counts once, and one that OCR reads never."""
 
     def close(self) -> None:
+        if self.unread_pictures:
+            self.source.omit(Omitted.PICTURE, len(self.unread_pictures))
         self._archive.close()
 
     def __contains__(self, part: str) -> bool:
@@ -76,7 +84,7 @@ class Package:
                         while passed.getparent() is not None and passed.getprevious() is not None:
                             del passed.getparent()[0]
 
-    def links(self, part: str) -> dict[str, Link]:
+    def _links(self, part: str) -> dict[str, Link]:
         """Of an Office part, by their ids. Those that lead out of the file are left out."""
         folder, name = posixpath.split(part)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
@@ -90,6 +98,11 @@ class Package:
     def linked(self, part: str, *kinds: str) -> list[str]:
         links = self.links(part).values()
         return [link.part for kind in kinds for link in links if link.kind == kind]
+
+    def target(self, part: str, element: Element | None, name: str = "id") -> str | None:
+        """The part that an attribute such as `r:id`, of an element of `part`, leads to."""
+        link = self.links(part).get(attribute(element, name) or "")
+        return link.part if link else None
 
     def main_part(self) -> str | None:
         return next(iter(self.linked("", "officeDocument")), None)
@@ -109,3 +122,8 @@ def attribute(element: Element | None, name: str) -> str | None:
     """One that has a namespace, whichever that is."""
     attributes = () if element is None else element.items()
     return next((value for key, value in attributes if key.endswith("}" + name)), None)
+
+
+def is_on(element: Element | None, name: str = "val") -> bool:
+    """Of an attribute that has no namespace."""
+    return element is not None and element.get(name) in ("1", "true")

@@ -1,7 +1,7 @@
 """The text in pictures, by OCR."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -35,13 +35,18 @@ def read(source: Source) -> Iterator[Part]:
 
 def read_embedded(package: Package, part: str) -> Iterator[Part]:
     """For a document or a slide that is nothing but pasted scans."""
-    for picture in package.linked(part, "image") if package.source.ocr else ():
+    return read_stored(package, package.linked(part, "image"))
+
+
+def read_stored(package: Package, pictures: Iterable[str]) -> Iterator[Part]:
+    for picture in dict.fromkeys(pictures) if package.source.ocr else ():
         try:
             image = Image.open(package.open(picture), formats=_FORMATS)
         except UnidentifiedImageError:  # a vector drawing
             continue
         if min(image.size) >= _SMALLEST_EMBEDDED:
             yield from lay_out(recognise(image, package.source), [], Typography(headings=False))
+            package.unread_pictures.discard(picture)
 
 
 def recognise(image: Image.Image, source: Source) -> list[TextRun]:

@@ -1,100 +1,202 @@
-"""PowerPoint: each slide is a page, with its tables, charts, diagrams and speaker's notes."""
+"""PowerPoint: each slide is a page, with its speaker's notes and its comments."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import count
 
-from retrieval.reading.formats.package import Element, Link, Package, attribute, name_of
-from retrieval.reading.parts import END_OF_TABLE, Heading, Page, Paragraph, Part, Row
+from retrieval.reading import marks
+from retrieval.reading.formats import drawings
+from retrieval.reading.formats.drawings.shapes import is_hidden
+from retrieval.reading.formats.drawings.text import chosen, text_in
+from retrieval.reading.formats.package import Element, Package, name_of
+from retrieval.reading.omissions import Omitted
+from retrieval.reading.parts import Heading, Page, Paragraph, Part, Row
 
 _TITLES = ("title", "ctrTitle")
-_FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
+_MARGINS = ("dt", "ftr", "hdr")
+_OFF = ("0", "false")
 
 
 def read(package: Package, main: str) -> Iterator[Part]:
-    links = package.links(main)
     listed = package.tree(main).iterfind("{*}sldIdLst/{*}sldId")
-    slides = [links[attribute(slide, "id") or ""].part for slide in listed]
+    slides = [package.target(main, slide) for slide in listed]
     package.source.limits.check_pages(len(slides))
+    deck = _Deck(package, main)
     for number, slide in enumerate(slides, 1):
-        yield Page(number)
-        yield from _slide(package, slide, number)
+        if slide is None:
+            package.source.omit(Omitted.DAMAGED)
+        elif (root := package.tree(slide)).get("show") in _OFF:
+            package.source.omit(Omitted.HIDDEN_SLIDE)
+        else:
+            yield Page(number)
+            yield from deck.slide(slide, root, number)
         package.source.report(number / len(slides))
 
 
-def _slide(package: Package, slide: str, number: int) -> Iterator[Part]:
-    links = package.links(slide)
-    shapes = list(_shapes(package.tree(slide)))
-    title = next((shape for shape in shapes if _role(shape) in _TITLES), None)
-    yield Heading(("" if title is None else _text(title).strip()) or f"Slide {number}", 1)
-    for shape in shapes:
-        if shape is not title:
-            yield from _content(package, shape, links)
-    if not any(_text(shape).strip() for shape in shapes if shape is not title):
-        from retrieval.reading.formats.pictures import read_embedded
+class _Deck:
+    def __init__(self, package: Package, main: str) -> None:
+        self._package = package
+        self._template = lru_cache(maxsize=32)(package.tree)
+        self._placeholders = lru_cache(maxsize=32)(self._find_placeholders)
+        self._authors = {
+            author.get("id"): author.get("name")
+            for part in package.linked(main, "commentAuthors", "authors")
+            for author in package.tree(part)
+        }
+        self._comments = count(1)
+        self._read_templates: set[str] = set()
+        self._repeated: set[str] = set()
 
-        yield from read_embedded(package, slide)
-    for notes in package.linked(slide, "notesSlide"):
-        if text := "\n".join(map(_text, _shapes(package.tree(notes)))).strip():
-            yield Paragraph(f"Notes: {text}")
+    def slide(self, part: str, root: Element, number: int) -> Iterator[Part]:
+        package = self._package
+        layouts = package.linked(part, "slideLayout")[:1]
+        templates = [
+            *layouts,
+            *(m for each in layouts for m in package.linked(each, "slideMaster")),
+        ]
+        shapes = partial(self._shapes, part, styles=partial(self._styles, templates))
+        listed = _shapes_of(root)
+        titles = [shape for shape in listed if _role(shape) in _TITLES][:1]
+        yield Heading(_text(shapes(titles)) or f"Slide {number}", 1)
+        has_text = False
+        for shape in listed:
+            if shape not in titles and _role(shape) not in _MARGINS:
+                for found in shapes([shape]):
+                    has_text = has_text or _is_written(found, shape)
+                    yield found
+        if not has_text and (pictures := _pictures(package, part, root)):
+            from retrieval.reading.formats.pictures import read_stored
+
+            yield from read_stored(package, pictures)
+        yield from self._once(shapes([each for each in listed if _role(each) in _MARGINS]))
+        yield from self._behind(root, templates)
+        yield from self._notes(part)
+        for comments in package.linked(part, "comments"):
+            yield from map(self._comment, package.tree(comments).iterfind("{*}cm"))
+
+    def _shapes(
+        self,
+        part: str,
+        shapes: Sequence[Element],
+        styles: Callable[[Element], Sequence[Element]] = lambda _: (),
+    ) -> Iterator[Part]:
+        for shape in shapes:
+            if not _is_page_number(shape):
+                yield from drawings.read(self._package, part, shape, styles)
+
+    def _once(self, parts: Iterator[Part]) -> Iterator[Part]:
+        """What stands on every slide is given on the first."""
+        for part in parts:
+            if not isinstance(part, Paragraph) or not part.text:
+                yield part
+            elif part.text not in self._repeated:
+                self._repeated.add(part.text)
+                yield part
+
+    def _behind(self, root: Element, templates: Sequence[str]) -> Iterator[Part]:
+        """A layout or master shows its own shapes. Its placeholders hold only prompts."""
+        for template in templates:
+            if root.get("showMasterSp") in _OFF:
+                return
+            root = self._template(template)
+            if template not in self._read_templates:
+                self._read_templates.add(template)
+                # Their pictures are the theme's ornaments.
+                pictures = set(self._package.unread_pictures)
+                shown = [
+                    shape
+                    for shape in _shapes_of(root)
+                    if not (_role(shape) or is_hidden(shape) or name_of(shape) == "pic")
+                ]
+                yield from self._once(self._shapes(template, shown))
+                self._package.unread_pictures = pictures
+
+    def _notes(self, slide: str) -> Iterator[Part]:
+        for part in self._package.linked(slide, "notesSlide"):
+            listed = _shapes_of(self._package.tree(part))
+            opening = "Notes: "
+            for found in self._shapes(part, [s for s in listed if _role(s) not in _MARGINS]):
+                if opening and isinstance(found, Paragraph) and found.text.strip():
+                    found, opening = Paragraph(opening + found.text), ""  # noqa: PLW2901
+                yield found
+            yield from self._once(
+                self._shapes(part, [s for s in listed if _role(s) in _MARGINS[1:]])
+            )
+
+    def _comment(self, comment: Element) -> Paragraph:
+        lines = []
+        for each in (comment, *comment.iterfind("{*}replyLst/{*}reply")):
+            text = each.findtext("{*}text") or text_in(each.find("{*}txBody"), self._package.source)
+            author = self._authors.get(each.get("authorId"))
+            lines.append(f"{author}: {text}" if author else text)
+        return Paragraph(
+            f"{marks.note_mark(f'comment {next(self._comments)}')} " + "\n".join(lines)
+        )
+
+    def _styles(self, templates: Sequence[str], shape: Element) -> list[Element]:
+        """A placeholder takes after the layout's of its index, and the master's of its kind."""
+        if (own := _placeholder(shape)) is None:
+            return []
+        kind = _kind(own)
+        keys = [own.get("idx"), kind]
+        styles = []
+        for template in templates:
+            placeholders = self._placeholders(template)
+            if found := [placeholders[key] for key in keys if key in placeholders]:
+                styles += found[0].findall("{*}txBody/{*}lstStyle")
+            styles += self._template(template).findall(f"{{*}}txStyles/{{*}}{kind}Style")
+            keys = [kind]
+        return styles
+
+    def _find_placeholders(self, template: str) -> dict[str, Element]:
+        return {
+            key: shape
+            for shape in reversed(_shapes_of(self._template(template)))
+            if (placeholder := _placeholder(shape)) is not None
+            for key in (placeholder.get("idx"), _kind(placeholder))
+            if key
+        }
 
 
-def _shapes(element: Element) -> Iterator[Element]:
-    for child in element:
-        if name_of(child) in ("sp", "pic", "graphicFrame"):
-            if _role(child) not in _FURNITURE:
-                yield child
-        elif name_of(child) != "Fallback":
-            yield from _shapes(child)
+def _shapes_of(root: Element) -> list[Element]:
+    trees = (*root.iterfind("{*}cSld/{*}spTree"), *root.iterfind("{*}cSld/{*}controls"))
+    return [shape for tree in trees for shape in chosen(tree)]
+
+
+def _placeholder(shape: Element) -> Element | None:
+    return shape.find("*/{*}nvPr/{*}ph")
 
 
 def _role(shape: Element) -> str | None:
-    placeholder = shape.find("*/{*}nvPr/{*}ph")
-    return None if placeholder is None else placeholder.get("type")
+    placeholder = _placeholder(shape)
+    return None if placeholder is None else placeholder.get("type", "obj")
 
 
-def _content(package: Package, shape: Element, links: dict[str, Link]) -> Iterator[Part]:
-    if (table := shape.find(".//{*}tbl")) is not None:
-        cells: list[str] = []
-        for row in table.iterfind("{*}tr"):
-            cells = [
-                cells[column] if cell.get("vMerge") and column < len(cells) else _text(cell)
-                for column, cell in enumerate(row.iterfind("{*}tc"))
-            ]
-            yield Row(cells)
-    elif chart := links.get(attribute(shape.find(".//{*}chart"), "id") or ""):
-        yield from _chart(package.tree(chart.part))
-    elif diagram := links.get(attribute(shape.find(".//{*}relIds"), "dm") or ""):
-        yield Paragraph(_text(package.tree(diagram.part)))
-    elif name_of(shape) == "pic":
-        yield Paragraph(shape.find("*/{*}cNvPr").get("descr", ""))
-    else:
-        yield Paragraph(_text(shape))
-    yield END_OF_TABLE
+def _kind(placeholder: Element) -> str:
+    role: str = placeholder.get("type", "obj")
+    return "title" if role in _TITLES else role if role in (*_MARGINS, "sldNum") else "body"
 
 
-def _chart(chart: Element) -> Iterator[Part]:
-    """As a table, with a column for each series."""
-    yield Paragraph(_text(chart))
-    series = list(chart.iter("{*}ser"))
-    if not series:
-        return
-    names = [each.findtext("{*}tx//{*}v") or "Value" for each in series]
-    values = [_points(each, "val") or _points(each, "yVal") for each in series]
-    labels = _points(series[0], "cat") or _points(series[0], "xVal")
-    yield Row(["Category", *names], is_header=True)
-    for index in labels or values[0]:
-        yield Row([labels.get(index, ""), *(points.get(index, "") for points in values)])
+def _is_page_number(shape: Element) -> bool:
+    """Unless someone typed more beside the number."""
+    typed = "".join(text.text or "" for text in shape.iterfind(".//{*}r/{*}t"))
+    return _role(shape) in ("sldNum", "sldImg") and not any(map(str.isalpha, typed))
 
 
-def _points(series: Element, axis: str) -> dict[str, str]:
-    points = series.iterfind(f"{{*}}{axis}//{{*}}pt")
-    return {point.get("idx"): point.findtext("{*}v") or "" for point in points}
+def _text(parts: Iterator[Part]) -> str:
+    return " ".join(part.text for part in parts if isinstance(part, Paragraph)).strip()
 
 
-def _text(element: Element) -> str:
-    return "\n".join(
-        "".join(
-            "\n" if name_of(piece) == "br" else piece.text or ""
-            for piece in paragraph.iter("{*}t", "{*}br")
-        )
-        for paragraph in element.iter("{*}p")
-    )
+def _is_written(part: Part, shape: Element) -> bool:
+    """A picture's description is not what the picture says."""
+    is_text = isinstance(part, Paragraph) and bool(part.text.strip()) and name_of(shape) != "pic"
+    return is_text or isinstance(part, Row)
+
+
+def _pictures(package: Package, part: str, root: Element) -> list[str]:
+    return [
+        picture
+        for blip in root.iter("{*}blip")
+        if not any(map(is_hidden, blip.iterancestors()))
+        and (picture := package.target(part, blip, "embed"))
+    ]
