@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from retrieval.reading import signatures
+from retrieval.reading.formats.opendocument import flat
 from retrieval.reading.limits import READABLE, UnreadableError, damaged, unknown_kind
 from retrieval.reading.parts import Part, Source
+
+if TYPE_CHECKING:
+    from retrieval.reading.formats.package import Package
 
 
 def read_parts(source: Source) -> Iterator[Part]:
@@ -18,6 +23,9 @@ def read_parts(source: Source) -> Iterator[Part]:
         case signatures.ZIP:
             with _blaming("file"):
                 yield from _read_package(source)
+        case signatures.TEXT if flat.is_flat(source.path):
+            with _blaming("file"), flat.packed(source) as packed:
+                yield from _read_package(packed)
         case signatures.TEXT:
             from retrieval.reading.formats import text
 
@@ -50,6 +58,17 @@ def _blaming(what: str) -> Iterator[None]:
         raise damaged(what) from error
 
 
+def _read_opendocument(package: "Package") -> Iterator[Part]:
+    from retrieval.reading.formats.opendocument import presentation, writer
+    from retrieval.reading.formats.opendocument.document import opened
+
+    readers = {"text": writer.read, "presentation": presentation.read, "drawing": presentation.read}
+    with opened(package) as document:
+        if document.kind not in readers:
+            raise unknown_kind()
+        yield from readers[document.kind](document)
+
+
 def _read_package(source: Source) -> Iterator[Part]:
     from retrieval.reading.formats import epub, sheets, slides, word
     from retrieval.reading.formats.package import Package
@@ -60,11 +79,8 @@ def _read_package(source: Source) -> Iterator[Part]:
             yield from epub.read(package)
         elif (main := package.main_part()) and (reader := readers.get(package.root_name(main))):
             yield from reader(package, main)
-        elif "content.xml" in package:
-            raise UnreadableError(
-                "unsupported",
-                "This is an OpenDocument file. Save it as .docx, .xlsx, .pptx or PDF.",
-            )
+        elif "content.xml" in package or "encrypted-package" in package:
+            yield from _read_opendocument(package)
         else:
             raise UnreadableError(
                 "unsupported", f"This is an archive. Unpack it and add its files. {READABLE}"

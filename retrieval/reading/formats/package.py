@@ -15,7 +15,7 @@ from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
 
 Element = Any  # lxml ships no types
-_SAFELY = {"resolve_entities": False, "no_network": True, "remove_comments": True}
+SAFELY = {"resolve_entities": False, "no_network": True, "remove_comments": True}
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,21 @@ class Package:
     def size(self, part: str) -> int:
         return self._members[part.lower()].file_size
 
+    def under(self, folder: str) -> list[str]:
+        """The parts in it at any depth, by their paths from there."""
+        start = f"{folder.lower()}/"
+        inner = (name for name in self._members if name.startswith(start))
+        return [name.removeprefix(start) for name in inner if not name.endswith("/")]
+
     def tree(self, part: str) -> Element:
         with self.open(part) as file:
-            return etree.parse(file, etree.XMLParser(**_SAFELY)).getroot()
+            return etree.parse(file, etree.XMLParser(**SAFELY)).getroot()
 
     def root_name(self, part: str) -> str:
         if not part.endswith(".xml"):
             return ""
         with self.open(part) as file:
-            return name_of(next(etree.iterparse(file, ["start"], **_SAFELY))[1])
+            return name_of(next(etree.iterparse(file, ["start"], **SAFELY))[1])
 
     def stream(
         self, part: str, *names: str, span: tuple[float, float] | None = None
@@ -72,7 +78,7 @@ class Package:
         """
         tags = [f"{{*}}{name}" for name in names]
         with self.open(part) as file:
-            for count, (_, element) in enumerate(etree.iterparse(file, tag=tags, **_SAFELY)):
+            for count, (_, element) in enumerate(etree.iterparse(file, tag=tags, **SAFELY)):
                 if span and count % 500 == 0:
                     self.source.report(
                         span[0] + (span[1] - span[0]) * file.tell() / self.size(part)

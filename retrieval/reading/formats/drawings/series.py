@@ -30,8 +30,10 @@ class Series:
 
 
 @dataclass(frozen=True)
-class _Format:
-    from_1904: bool
+class Style:
+    """How a chart writes its numbers."""
+
+    from_1904: bool = False
     label: str = ""
     """Of labels that show each value, if they do not follow the cells."""
     axis: str = ""
@@ -52,7 +54,7 @@ class _Format:
 
 
 def series_of(space: Element, source: Source) -> Iterator[Series]:
-    plain = _Format(is_on(space.find("{*}date1904")))
+    plain = Style(is_on(space.find("{*}date1904")))
     plots = space.findall("{*}chart/{*}plotArea/*")
     axes = {
         _value(axis, "axId"): _own_pattern(axis) for axis in plots if name_of(axis).endswith("Ax")
@@ -76,7 +78,7 @@ def series_of(space: Element, source: Source) -> Iterator[Series]:
 
 
 def _classic(
-    series: Element, labels: Element | None, across: _Format, up: _Format, source: Source
+    series: Element, labels: Element | None, across: Style, up: Style, source: Source
 ) -> Series:
     name = _name(series)
     held = {name_of(child): child for child in series}
@@ -86,14 +88,14 @@ def _classic(
     shows_shares = labels is not None and is_on(labels.find("{*}showPercent"))
     stored = held.get("yVal", held.get("val"))
     values = _points(stored, replace(up, label="") if shows_shares else up)
-    others = {"size": _points(held.get("bubbleSize"), _Format(up.from_1904))}
+    others = {"size": _points(held.get("bubbleSize"), Style(up.from_1904))}
     if shows_shares and name_of(series.getparent()).lower().startswith(("pie", "doughnut", "of")):
-        others["share"] = _shares(stored, _own_pattern(labels))
+        others["share"] = shares(values, _own_pattern(labels))
     others["label"] = _labels(series, source)
     for bars in series.iterfind("{*}errBars"):
         for side in ("plus", "minus"):
             error = f"{_value(bars, 'errDir') or 'y'} error {side}"
-            others[error] = _points(bars.find(f"{{*}}{side}"), _Format(up.from_1904))
+            others[error] = _points(bars.find(f"{{*}}{side}"), Style(up.from_1904))
     categories = held.get("xVal", held.get("cat"))
     levels = [] if categories is None else categories.findall(".//{*}lvl") or [categories]
     return Series(
@@ -104,7 +106,7 @@ def _classic(
     )
 
 
-def _extended(series: Element, data: Element, plain: _Format) -> Series:
+def _extended(series: Element, data: Element, plain: Style) -> Series:
     """Waterfalls, treemaps, histograms and the other charts that came with Office 2016."""
     name = _name(series)
     levels = [level for each in data if each.get("type") == "cat" for level in each.iter("{*}lvl")]
@@ -122,7 +124,7 @@ def _name(series: Element) -> str:
     return " ".join(value.text or "" for value in series.iterfind("{*}tx//{*}v")).strip() or "Value"
 
 
-def _points(holder: Element | None, style: _Format) -> Points:
+def _points(holder: Element | None, style: Style) -> Points:
     points: Points = {}
     if holder is None:
         return points
@@ -136,21 +138,22 @@ def _points(holder: Element | None, style: _Format) -> Points:
     return points
 
 
-def _shares(holder: Element | None, pattern: str) -> Points:
+def shares(values: Points, pattern: str) -> Points:
     """A pie's labels show these, and the file does not store them."""
-    sizes = {}
-    for point in () if holder is None else holder.iter("{*}pt"):
-        cell = _Format(False).cell(point.findtext("{*}v") or "", _GENERAL)
-        if isinstance(cell, Cell) and cell.number:
-            sizes[int(point.get("idx", 0))] = abs(float(cell.number))
+    sizes = {
+        index: abs(float(cell.number))
+        for index, cell in values.items()
+        if isinstance(cell, Cell) and cell.number
+    }
     whole = sum(sizes.values()) or 1
-    pattern = pattern if "%" in pattern else "0%"
-    return {index: number_formats.cell(size / whole, pattern) for index, size in sizes.items()}
+    places = min(pattern.partition("%")[0].partition(".")[2].count("0"), 6) * ("%" in pattern)
+    shown = {index: f"{100 * size / whole + 1e-9:.{places}f}" for index, size in sizes.items()}
+    return {index: Cell(f"{share}%", share, "%") for index, share in shown.items()}
 
 
 def _labels(series: Element, source: Source) -> Points:
     """Those that were typed, or taken from other cells. A field repeats what the row holds."""
-    labels = _points(series.find("{*}extLst//{*}datalabelsRange"), _Format(False))
+    labels = _points(series.find("{*}extLst//{*}datalabelsRange"), Style())
     for label in series.iterfind("{*}dLbls/{*}dLbl"):
         typed = text_in(label.find("{*}tx/{*}rich"), source) or label.findtext("{*}tx//{*}v") or ""
         index = int(_value(label, "idx") or 0)

@@ -9,7 +9,7 @@ from retrieval.reading.formats.package import Element, name_of
 from retrieval.reading.numerals import spell
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
-from retrieval.reading.symbols import from_font
+from retrieval.reading.symbols import UNKNOWN, from_font
 
 _SYMBOL_CODES = re.compile("([\uf020-\uf0ff]+)")
 _ESCAPE = re.compile("_x(00[01][0-9A-F])_")
@@ -53,6 +53,20 @@ def text_in(body: Element | None, source: Source, inherited: Sequence[Element] =
     return "\n".join(lines)
 
 
+def in_font(font: str, stored: str, source: Source) -> str:
+    """Counts the signs that it does not know."""
+    text = _SYMBOL_CODES.sub(lambda found: UNKNOWN * len(found[0]), from_font(font, stored))
+    if unknown := text.count(UNKNOWN) - stored.count(UNKNOWN):
+        source.omit(Omitted.CHARACTER, unknown)
+    return text
+
+
+def telling_bullet(font: str, stored: str) -> str:
+    """A tick, a cross or a box says something of its item, as a dot does not."""
+    sign = from_font(font, stored)
+    return f"{sign} " if sign in _TELLING_BULLETS else ""
+
+
 def _label(
     lineage: Sequence[Element], level: int, counts: dict[int, tuple[tuple[str, int], int]]
 ) -> str:
@@ -64,8 +78,7 @@ def _label(
     if bullet is None:
         return ""
     if name_of(bullet) != "buAutoNum":
-        sign = from_font(_font(lineage, "buFont"), bullet.get("char", ""))
-        return f"{sign} " if sign in _TELLING_BULLETS else ""
+        return telling_bullet(_font(lineage, "buFont"), bullet.get("char", ""))
     scheme, start = rule = bullet.get("type", ""), min(int(bullet.get("startAt", 1)), 32767)
     number = before[1] + 1 if before and before[0] == rule else start
     counts[level] = rule, number
@@ -94,10 +107,7 @@ def _run(run: Element, lineage: Sequence[Element], source: Source) -> marks.Run:
     latin = _font(lineage, "latin")
     fonts = latin, _font(lineage, "sym") or latin
     pieces = _SYMBOL_CODES.split(stored)
-    text = "".join(from_font(fonts[index % 2], piece) for index, piece in enumerate(pieces))
-    text = _SYMBOL_CODES.sub(lambda found: "\ufffd" * len(found[0]), text)
-    if unknown := text.count("\ufffd") - stored.count("\ufffd"):
-        source.omit(Omitted.CHARACTER, unknown)
+    text = "".join(in_font(fonts[index % 2], piece, source) for index, piece in enumerate(pieces))
     baseline = _inherited(lineage, "baseline") or "0"
     shift = float(baseline.rstrip("%")) * (1000 if baseline.endswith("%") else 1)
     script = marks.Script.RAISED if shift > 0 else marks.Script.LOWERED

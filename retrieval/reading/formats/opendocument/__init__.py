@@ -1,0 +1,1 @@
+"""OpenDocument: LibreOffice's texts, presentations and drawings, and what its sheets share."""
