@@ -18,6 +18,8 @@ StepStatus = Literal[
 MAX_NESTING = 50  # of arguments; a step that is a few hundred deep cannot be written as JSON
 CORRECTION = "calculator.correction"
 """The name of a step that shows a slip in the model's arithmetic. No call can have it."""
+QUERY = "table.query"
+"""That of one which shows a query of a table. The model has its result as a document."""
 _OPEN = ("pending", "awaiting_approval", "running")
 _STOPPED = "The call was stopped before it gave a result."
 _IN_DOUBT = f"{_STOPPED} Whether it took effect is not known."
@@ -93,7 +95,7 @@ def closed(steps: Iterable[Step]) -> list[Step]:
 
 
 def calls(steps: Iterable[Step]) -> list[Step]:
-    return [step for step in steps if step.name != CORRECTION]
+    return [step for step in steps if step.name not in (CORRECTION, QUERY)]
 
 
 def quote_files(steps: Iterable[Step]) -> bool:

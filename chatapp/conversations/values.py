@@ -63,7 +63,7 @@ class Coverage(Value):
     total: int
     partly: int = 0  # of the pages read, those of which it got only some passages
     in_parts: bool = False  # it took notes part by part, and answered from those
-    totals: bool = False  # it was given sums over all of a spreadsheet's rows
+    totals: bool = False  # it was given the result of a query over all of a table's rows
     has_more: bool = False  # "read it all" would read more
 
 
@@ -89,6 +89,7 @@ class Trace(Value):
     found_nothing: bool = False  # a search of the files gave no passage
     from_passages: bool = False  # all that it had of the files is what a search found
     coverage: list[Coverage] = []  # of each attached file, and each other that was drawn on
+    table_doubts: list[str] = []  # what could make the result of its query mislead
     lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 
 

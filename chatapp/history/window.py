@@ -18,7 +18,7 @@ from chatapp.history.models import Compaction, Notes
 from chatapp.history.passages import spoken, with_steps
 from chatapp.knowledge import access
 from chatapp.knowledge.models import Source
-from chatapp.knowledge.sources import ACCOUNT, by_message, size
+from chatapp.knowledge.sources import ACCOUNT, QUERY, by_message, size
 from chatapp.llm.tokens import about
 from chatapp.memory.access import for_prompts
 from chatapp.memory.models import Memory
@@ -99,7 +99,7 @@ class Window:
             rows = self.sources.get(message.id, ()) if message.status != Status.BLOCKED else ()
             keyed = [((row.file_id, row.kind, row.page, row.text), row) for row in rows]
             new[message.id] = [row for key, row in keyed if key not in shown]
-            shown |= {key for key, row in keyed if row.file_id and row.kind != ACCOUNT}
+            shown |= {key for key, row in keyed if row.file_id and row.kind not in (ACCOUNT, QUERY)}
         return new
 
     def sizes(self) -> list[int]:

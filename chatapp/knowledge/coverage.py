@@ -6,6 +6,7 @@ from chatapp.conversations.values import Coverage
 from chatapp.knowledge import sheets, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.tokens import about
+from retrieval.reading import omissions
 
 _LISTED_RANGES = 8
 _OF_ROWS = "The rows that are shown are too few for any sum, count or ranking."
@@ -16,6 +17,8 @@ def account(file: File, rows: Sequence[Source], *, is_exhausted: bool) -> Source
 
     `is_exhausted`: all of it was taken, so what `rows` lack was withheld or unreadable.
     """
+    is_queried = any(row.kind == sources.QUERY and "query" in row.data for row in rows)
+    rows = [row for row in rows if row.kind != sources.QUERY]
     keys = {key for row in rows for key in row.data.get("passages", ())}
     has_notes = any(row.kind not in sources.VERBATIM for row in rows)
     passages = list(file.passages.values_list("pk", "page")) if keys else []
@@ -38,11 +41,15 @@ def account(file: File, rows: Sequence[Source], *, is_exhausted: bool) -> Source
         total=total,
         partly=len(in_part),
         in_parts=has_notes,
+        totals=is_queried,
         has_more=not (is_whole or is_exhausted),
     )
     text = _in_words(covered, sorted(pages), is_whole)
     if sheets.is_sheet(file) and keys and not (is_whole or has_notes):
         text = f"{text} {_OF_ROWS}"
+    if is_queried and not keys:
+        text = "you see the result of a query of its table."
+    text = f"{text} {omissions.in_words(file.omissions)}".strip()
     return told(file, text, coverage=covered.model_dump())
 
 

@@ -11,6 +11,7 @@ from chatapp.turns.piecework.finished import Finished
 from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval import doubting, marks
 from chatapp.turns.retrieval import stage as retrieval
+from chatapp.turns.retrieval.tables import results
 from chatapp.turns.rewriting import stage as rewriting
 from chatapp.turns.tool_loop import ToolLoop
 
@@ -49,5 +50,5 @@ async def _generate(
         async with aclosing(marks.left_out(tools.words_of(pieces), turn, buffer)) as words:
             async for piece in words:
                 yield piece
-    if correction := await tools.ending():
+    if correction := await tools.ending() + results.unstated(turn.sources, buffer):
         yield correction

@@ -13,6 +13,7 @@ from django.db import DatabaseError
 
 from chatapp.accounts.models import User
 from chatapp.base import background, races
+from chatapp.base.database import query
 from chatapp.base.days import Day
 from chatapp.base.errors import RefusalError
 from chatapp.conversations import access
@@ -27,7 +28,10 @@ from chatapp.llm import engine
 from chatapp.turns import readiness
 from chatapp.turns.request import TurnRequest, request_for
 from chatapp.turns.retrieval import ahead, planning
+from chatapp.turns.retrieval.tables import candidates
+from chatapp.turns.retrieval.tables.prompt import INSTRUCTION
 from inference.client import EngineError
+from inference.protocol import Message
 
 logger = logging.getLogger(__name__)
 
@@ -93,9 +97,13 @@ async def _read_draft(turn: TurnRequest, file_ids: Sequence[str], *, is_temporar
             return
         client = engine.client_for(model)
         rows, needs_plan = await ahead.shown(turn, model, files)
-        if needs_plan:
-            idle = {"max_tokens": 0, "priority": engine.IDLE_PRIORITY}
-            await client.chat(planning.request_for(turn, model, "…").model_copy(update=idle))
+        has_tables = bool(await query(candidates.of, files))
+        idle = {"max_tokens": 0, "priority": engine.IDLE_PRIORITY}
+        for instruction in [INSTRUCTION] * has_tables + [planning.INSTRUCTION] * needs_plan:
+            asked = planning.request_for(
+                turn, model, instruction, [Message(role="user", content="…")]
+            )
+            await client.chat(asked.model_copy(update=idle))
         # An image comes before the documents, and is first moderated with its message.
         if any(file.kind == File.Kind.IMAGE for file in files):
             rows = []

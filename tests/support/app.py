@@ -43,20 +43,26 @@ class ChatEngine(ScriptedEngine):
     They get `background`: a text, a Reply, or a function from the request's body to either.
     The judge's questions get `verdict`: a function from the quoted material to a bool or a reply.
     A request for what to read of the files gets `plan`: a dict, a reply, or a function as above.
+    A request for a query of a table gets `query`, likewise.
     """
 
     background = ""
     verdict = None
     plan = ""
+    query = ""
 
     @property
     def turns(self):
-        others = (_is_idle, _is_judged, _is_planning)
+        others = (_is_idle, _is_judged, _is_planning, _is_querying)
         return [body for body in self.requests if not any(is_it(body) for is_it in others)]
 
     @property
     def plannings(self):
         return [body for body in self.requests if _is_planning(body)]
+
+    @property
+    def queryings(self):
+        return [body for body in self.requests if _is_querying(body)]
 
     @property
     def idle_work(self):
@@ -68,7 +74,7 @@ class ChatEngine(ScriptedEngine):
 
     def reset(self):
         super().reset()
-        self.background, self.verdict, self.plan = "", None, ""
+        self.background, self.verdict, self.plan, self.query = "", None, "", ""
 
     def _choose(self, body):
         if _is_judged(body):
@@ -76,6 +82,9 @@ class ChatEngine(ScriptedEngine):
             reply = ("Yes" if reply else "No") if isinstance(reply, bool) else reply
         elif _is_planning(body):
             reply = self.plan(body) if callable(self.plan) else self.plan
+            reply = json.dumps(reply) if isinstance(reply, dict) else reply
+        elif _is_querying(body):
+            reply = self.query(body) if callable(self.query) else self.query
             reply = json.dumps(reply) if isinstance(reply, dict) else reply
         elif _is_idle(body):
             reply = self.background(body) if callable(self.background) else self.background
@@ -87,6 +96,11 @@ class ChatEngine(ScriptedEngine):
 
 def _is_judged(body):
     return body.get("max_tokens") == 1 and body.get("top_logprobs") == 20
+
+
+def _is_querying(body):
+    opening = str(body.get("messages", [{}])[0].get("content"))
+    return opening.startswith("You turn a user's last message into a query") and not _is_idle(body)
 
 
 def _is_planning(body):

@@ -76,8 +76,9 @@ async def rows_of(
 
 def _language_of(message: str, choice: Choice) -> str:
     """Of a question that is not in English. A command, such as to proofread, gets none."""
+    is_answered = choice.search == "found" or any(r.kind == sources.QUERY for r in choice.rows)
     # An English question may be mostly a foreign term, which only the model sees through.
-    if choice.language == "English" or not (choice.search == "found" or has_question_mark(message)):
+    if choice.language == "English" or not (is_answered or has_question_mark(message)):
         return ""
     if choice.language and language.is_in(message, choice.language):
         return choice.language

@@ -6,7 +6,7 @@ from typing import Literal
 
 from chatapp.base.database import query
 from chatapp.knowledge import outlines, sheets, sources
-from chatapp.knowledge.models import File, Source
+from chatapp.knowledge.models import File, Source, Table
 from chatapp.knowledge.search import Hit
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.piecework.brief import Length
@@ -20,7 +20,6 @@ from retrieval.terms import has_question_mark
 
 _LISTED = 20  # of the knowledge bases' files, for the model to choose from
 _OWN_SEARCHES = 4  # for files that a search of all passed over
-_NOTES_BESIDE_ROWS = 600  # tokens
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Choice:
     is_sought: bool = True  # False if passages go along with a message that asks nothing of them
     language: str = ""  # of the message, if the model has named it
     length: Length = "same"  # of a rewriting, against the original
+    wants_table: bool = False  # the model would like a query,
+    tabled: Sequence[File] = ()  # of these files, if it has named any
 
 
 @dataclass
@@ -70,6 +71,9 @@ class Chooser:
                 return replace(first, is_sought=has_question_mark(self._asked[-1]))
             return Choice(self._whole, search="needless" if first else None)
         files = self._meant(plan)
+        if plan.action == "table":  # The search stands if no query comes of it.
+            found = await self._search([self._asked[-1]], files)
+            return replace(found, wants_table=True, tabled=files)
         if plan.action != "search" and files and (choice := await self._follow(plan, files)):
             is_all = len({*plan.files} & {*files} & {*self.shelved}) > 1
             return replace(choice, unlisted=len({*self.shelved} - {*files}) if is_all else 0)
@@ -84,11 +88,9 @@ class Chooser:
             whole = self.fit.whole(self.fit.room // 2, sizes)
         rest = [file for file in files if file not in whole]
         room = self.fit.room - self._tokens(whole, sizes)
-        totals = await query(excerpts.totals, rest, self._asked[-1], room // 4)
-        room -= sources.size(totals)
         model = self.fit.model
         notes = await parts.read_through(self.turn, model, self.buffer, rest, room) if rest else []
-        return Choice(whole, [*notes, *totals], read_through=rest)
+        return Choice(whole, notes, read_through=rest)
 
     async def _plan(self, large: Sequence[File]) -> Plan | None:
         named = self._named(self.shelved)
@@ -97,7 +99,8 @@ class Chooser:
         outlined = [*large, *(listed if len(listed) == 1 else named[:_LISTED])]
         # A message that brings a file is about it.
         is_new = self.evidence.are_new and not (self.turn.is_temporary and self._asked[1:])
-        question = planning.Question(files, outlined, self.said, needs_files=is_new and bool(large))
+        has_tables = await query(Table.objects.filter(file__in=files).exists)
+        question = planning.Question(files, outlined, self.said, is_new and bool(large), has_tables)
         return await planning.ask(
             self.turn, self.fit.model, self.buffer, question, self.fit.at_once
         )
@@ -117,8 +120,6 @@ class Chooser:
             return None
         if plan.action in ("summary", "all"):
             return await self.read_all(files)
-        if plan.action == "totals":
-            return await self._with_sheets([], [*filter(sheets.is_sheet, unseen)], plan.what)
         find = outlines.on_pages if plan.action == "pages" else outlines.under
         wanted = {file: await query(find, file, plan.what) for file in unseen}
         rows = await query(excerpts.shared_out, wanted, self.fit.room * 3 // 4)
@@ -137,23 +138,24 @@ class Chooser:
             hits += (await searching.find(queries, [file]) or [])[:1]
         likely = [hits[0].passage.file] if hits else [f for f in meant if f not in self._whole]
         tables = [file for file in [*likely, *owed] if sheets.is_sheet(file)]
-        choice = await self._with_sheets(hits, tables, queries[0], owed) or Choice(self._whole)
+        choice = await self._with_sheets(hits, tables, owed) or Choice(self._whole)
         is_answer = bool(hits) and searching.answers(hits[0], self._asked[-1])
-        return replace(choice, search="found" if hits or tables else "nothing", is_answer=is_answer)
+        return replace(
+            choice,
+            search="found" if hits or choice.whole != self._whole else "nothing",
+            is_answer=is_answer,
+        )
 
     async def _with_sheets(
-        self, hits: Sequence[Hit], tables: Sequence[File], asked: str, owed: Sequence[File] = ()
+        self, hits: Sequence[Hit], tables: Sequence[File], owed: Sequence[File]
     ) -> Choice | None:
-        """A few rows of a table mislead, so it comes whole if it fits, or else with its totals."""
+        """A few rows of a table mislead, so it comes whole if it fits."""
         sizes = await fitting.sizes(self.fit.model, tables)
         fit = replace(self.fit, sizes={**self.fit.sizes, **sizes})
         whole = fit.whole()
         room = min(fit.room - self._tokens(whole, sizes), fit.at_once)
         hits = [hit for hit in hits if hit.passage.file not in whole]
-        large = [file for file in sizes if file not in whole]
-        most = min(room // 2, _NOTES_BESIDE_ROWS) if hits else room // 2
-        rows = await query(excerpts.totals, large, f"{asked} {self._asked[-1]}", most)
-        rows += excerpts.found(hits, owed, room - sources.size(rows), beside=rows)
+        rows = excerpts.found(hits, owed, room)
         # So that the model knows at least what a new file is.
         bare = [f for f in owed if f in self.evidence.new and all(r.file != f for r in rows)]
         rows = [*await query(excerpts.openings, bare, room - sources.size(rows)), *rows]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from django.db.models import QuerySet
 
-from chatapp.knowledge import sheets, sources
+from chatapp.knowledge import sources
 from chatapp.knowledge.models import File, Passage, Source
 from chatapp.knowledge.search import Hit
 from chatapp.llm.tokens import about
@@ -23,18 +23,8 @@ def openings(files: Sequence[File], room: int) -> list[Source]:
     return _shared({file: list(file.passages.defer("vector")[:1]) for file in files}, room)
 
 
-def totals(files: Sequence[File], question: str, room: int) -> list[Source]:
-    """Of those that are spreadsheets."""
-    tables = filter(sheets.is_sheet, files)
-    return _shared({file: sheets.notes(file, question) for file in tables}, room)
-
-
-def found(
-    hits: Sequence[Hit], owed: Sequence[File], room: int, beside: Sequence[Source]
-) -> list[Source]:
-    """The best that are not in `beside`. The best one of each `owed` file is among them."""
-    known = {key for row in beside for key in row.data["passages"]}
-    hits = [hit for hit in hits if hit.passage.pk not in known]
+def found(hits: Sequence[Hit], owed: Sequence[File], room: int) -> list[Source]:
+    """The best. The best one of each `owed` file is among them."""
     best = {hit.passage.file_id: hit for hit in reversed(hits)}
     first = [best[file.pk] for file in owed if file.pk in best]
     ahead = [hit for hit in hits if hit is hits[0] or hit in first]

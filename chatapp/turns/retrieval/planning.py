@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from chatapp.base.database import query
 from chatapp.base.text import paragraphs, storable
 from chatapp.conversations.values import Waiting
-from chatapp.knowledge import outlines, sheets, sources
+from chatapp.knowledge import outlines, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm import engine, tokens
 from chatapp.llm.cards import ModelCard
@@ -28,7 +28,7 @@ from inference.protocol import ChatRequest, JsonSchema, Message, ResponseFormat
 
 logger = logging.getLogger(__name__)
 
-Action = Literal["search", "pages", "sections", "summary", "all", "rewrite", "totals", "nothing"]
+Action = Literal["search", "pages", "sections", "summary", "all", "rewrite", "table", "nothing"]
 
 _ANSWER_TOKENS = 200
 _ALL_FILES = "all files"
@@ -48,7 +48,7 @@ sections: it names a chapter or section. "what" has the headings.
 summary: to summarise whole files, or tell their main points.
 all: it is broad: an opinion, problems, a comparison, everything of a kind.
 rewrite: to translate, proofread or reword a whole file. "length" is "same", "shorter" or "longer".
-totals: sums, counts or rankings of a spreadsheet.
+table: sums, counts, rankings or rows of a table or spreadsheet.
 nothing: thanks, small talk, or a change to your last reply.
 Of several files, "file" is the one that the message is about, or "all files".
 
@@ -80,10 +80,11 @@ class Question:
     outlined: Sequence[File]  # those whose headings are listed too
     said: Sequence[Message]  # up to the message
     needs_files: bool
+    has_tables: bool = False
 
     @property
     def actions(self) -> list[str]:
-        barred = {"totals": not any(map(sheets.is_sheet, self.files)), "nothing": self.needs_files}
+        barred = {"table": not self.has_tables, "nothing": self.needs_files}
         return [action for action in get_args(Action) if not barred.get(action)]
 
 
@@ -101,29 +102,37 @@ async def ask(
     turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, question: Question, room: int
 ) -> Plan | None:
     """None if the model gave no plan. The outlines take a tenth of `room`."""
-    await readiness.load(model, buffer)
-    buffer.wait(Waiting(reason="reading", detail="Choosing what to read"))
     named = _named(question.files)
     outlined = await _outlines(turn, question.outlined, min(room // 10, _LONGEST_OUTLINES))
-    request = request_for(
-        turn, model, paragraphs([_listing(named, outlined), _chat(question.said)])
-    )
+    text = paragraphs([_listing(named, outlined), _chat(question.said)])
+    request = request_for(turn, model, INSTRUCTION, [Message(role="user", content=text)])
     headings = [line.strip() for outline in outlined.values() for line in outline.splitlines()]
     # The model must copy a heading, unless it may need one that is not listed.
     is_listed = len(outlined) == len(named) and not any(map(outlines.is_rest, headings))
     headings = list(dict.fromkeys(headings)) if is_listed else []
     request.response_format = _format(list(named), question.actions, headings)
-    answer = await _answer(model, request)
+    return parsed(await answer(turn, model, buffer, request, "Choosing what to read"), named)
+
+
+async def answer(
+    turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, request: ChatRequest, activity: str
+) -> str:
+    """Empty if the server refuses the request, also without its schema."""
+    await readiness.load(model, buffer)
+    buffer.wait(Waiting(reason="reading", detail=activity))
+    written = await _answer(model, request)
     buffer.update(waiting=None)
     read = "".join(message.text for message in request.messages)
-    await query(usage.count_tokens, turn.user, tokens.about(read + answer))
-    return parsed(answer, named)
+    await query(usage.count_tokens, turn.user, tokens.about(read + written))
+    return written
 
 
-def request_for(turn: TurnRequest, model: ModelCard, text: str) -> ChatRequest:
+def request_for(
+    turn: TurnRequest, model: ModelCard, instruction: str, messages: Sequence[Message]
+) -> ChatRequest:
     return engine.greedy_request(
         model,
-        [Message(role="system", content=INSTRUCTION), Message(role="user", content=text)],
+        [Message(role="system", content=instruction), *messages],
         max_tokens=_ANSWER_TOKENS,
         priority=turn.priority or None,
         cache_salt=turn.user.cache_salt,
@@ -131,9 +140,9 @@ def request_for(turn: TurnRequest, model: ModelCard, text: str) -> ChatRequest:
     )
 
 
-def parsed(answer: str, named: dict[str, File]) -> Plan | None:
+def parsed(written: str, named: dict[str, File]) -> Plan | None:
     """A server without schemas may put words or a fence around it."""
-    text = without_reasoning(answer)
+    text = without_reasoning(written)
     try:
         found = _Answer.model_validate(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
     except (ValueError, ValidationError):
@@ -185,13 +194,13 @@ def _listing(named: dict[str, File], outlined: dict[File, str]) -> str:
 def _chat(said: Sequence[Message]) -> str:
     *earlier, last = said[-_EARLIER_MESSAGES - 1 :]
     lines = [
-        f"{each.role}: {_ends(without_reasoning(each.text), _LONGEST_EARLIER)}" for each in earlier
+        f"{each.role}: {ends(without_reasoning(each.text), _LONGEST_EARLIER)}" for each in earlier
     ]
-    message = f"Last message: {_ends(last.text, _LONGEST_MESSAGE)}"
+    message = f"Last message: {ends(last.text, _LONGEST_MESSAGE)}"
     return paragraphs(["\n".join(["Earlier:", *lines]), message, _FOLLOW_UP]) if lines else message
 
 
-def _ends(text: str, most: int) -> str:
+def ends(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 
 
@@ -199,8 +208,8 @@ def _format(
     names: Sequence[str], actions: Sequence[str], headings: Sequence[str]
 ) -> ResponseFormat:
     """Each action has only the fields that it needs, since writing is slow."""
-    # A search covers all files. It is told the one that is meant only to find a spreadsheet.
-    nameless = {"nothing"} if "totals" in actions else {"nothing", "search"}
+    # A search covers all files. It is told the one that is meant only to find a table.
+    nameless = {"nothing"} if "table" in actions else {"nothing", "search"}
     heading = {"enum": headings} if headings else {"type": "string"}
     whats = {
         "search": {"type": "string"},

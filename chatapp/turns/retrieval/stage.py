@@ -15,6 +15,8 @@ from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval import accounts, evidence, fitting, images, keeping, parts
 from chatapp.turns.retrieval.choosing import Chooser
 from chatapp.turns.retrieval.evidence import Evidence
+from chatapp.turns.retrieval.tables import results
+from chatapp.turns.retrieval.tables.choosing import TableChooser
 
 _POLL_SECONDS = 0.2
 
@@ -46,6 +48,10 @@ async def _with_files(
         if turn.leaf:
             rows = await query(keeping.keep, turn.user, turn.leaf, at_hand.files, rows)
     buffer.note(**accounts.trace_of(rows))
+    for row in rows:
+        if row.kind == sources.QUERY:
+            buffer.put(results.step(row, turn.reply_id))
+            buffer.note(table_doubts=row.data["doubts"])
     buffer.citable = await query(parts.citable, sources.texts(rows))
     to_rewrite = await query(accounts.to_rewrite, rows)
     return replace(turn, sources=rows, to_rewrite=to_rewrite)
@@ -83,6 +89,6 @@ async def _choose(
     fit = await fitting.measure(turn, model, at_hand, carried, sources.size(seen))
     chooser = Chooser(turn, buffer, at_hand, fit, shelved, await query(evidence.said, turn))
     asked = [file for file in [*fit.sizes, *shelved] if file.pk in wished]
-    choice = await (chooser.read_all(asked) if asked else chooser.choose())
+    choice = await (chooser.read_all(asked) if asked else TableChooser(chooser).choose())
     rows = await accounts.rows_of(turn, choice, at_hand, shelved, carried, model.context_length)
     return [*seen, *rows]

@@ -19,7 +19,11 @@ interface Props {
 
 /** Says how much of its files a reply rests on, unless it had all of them word for word. */
 export function Coverage({ coverage, citations, readAll }: Props) {
-  const told = coverage.filter((file) => file.read < file.total || file.partly || file.in_parts);
+  // A query has been over all rows of its table, and its step says so.
+  const told = coverage.filter(
+    (file) =>
+      !(file.totals && file.read === 0) && (file.read < file.total || file.partly || file.in_parts),
+  );
   if (told.length === 0) return null;
   const names = new Map([
     ...citations.map(({ file_id, filename }) => [file_id, filename] as const),
@@ -37,8 +41,7 @@ export function Coverage({ coverage, citations, readAll }: Props) {
   );
 }
 
-function amount({ unit, read, total, partly, in_parts, totals }: Covered, name = "a file"): string {
-  if (totals && !in_parts) return `the totals of ${name}, but not all of its rows`;
+function amount({ unit, read, total, partly, in_parts }: Covered, name = "a file"): string {
   const how = in_parts ? ", part by part" : "";
   if (unit === "pages") {
     const pages = `${read.toLocaleString()} of ${pluralize(total, "page")}`;

@@ -1,4 +1,4 @@
-import { ArrowLeftRight, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
+import { ArrowLeftRight, CircleAlert, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
 import { pluralize } from "../ui/format";
@@ -39,6 +39,11 @@ export function Provenance({ message, busy, regenerate, readAll }: Props) {
       {trace.from_passages && isUnconfirmed(message) && (
         <Note icon={SearchX}>No passage that was found confirms this reply.</Note>
       )}
+      {trace.table_doubts.map((doubt) => (
+        <Note key={doubt} icon={CircleAlert}>
+          {doubt}
+        </Note>
+      ))}
       <Coverage
         coverage={trace.coverage}
         citations={[...citations, ...message.passages_read]}

@@ -8,6 +8,7 @@ import { Facts } from "../ui/Facts";
 import { announce, toastOnError } from "../ui/toasts";
 import { displayOf } from "./available";
 import { OutputFiles } from "./OutputFiles";
+import { QueryResult } from "./QueryResult";
 import "./tools.css";
 
 /** A reply's tool calls, each folded to a line, and what they made. */
@@ -50,11 +51,12 @@ function headline(step: Step, active: boolean): string {
 function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
   const [open, setOpen] = useState(false);
   const Icon = ["failed", "interrupted"].includes(step.status) ? CircleAlert : displayOf(step).icon;
-  const { query, url, file, expression } = step.arguments;
+  const { query, url, file, table, expression } = step.arguments;
   // A sum is shown as it was understood.
   const isSum = displayOf(step).icon === Calculator && step.status === "complete";
   const sum = isSum ? step.result : expression;
-  const subject = query ?? url ?? file ?? sum;
+  const isQuery = step.name === "table.query";
+  const subject = (isQuery ? table : query) ?? url ?? file ?? sum;
   return (
     <div className="step" data-status={step.status}>
       <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -81,7 +83,8 @@ function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
               )}
             </div>
           ))}
-          {step.result && step.sources.length === 0 && <Output text={step.result} />}
+          {isQuery && <QueryResult text={step.result} />}
+          {!isQuery && step.result && step.sources.length === 0 && <Output text={step.result} />}
         </div>
       )}
     </div>

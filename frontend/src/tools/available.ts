@@ -6,6 +6,7 @@ import {
   Globe,
   Plug,
   SquareTerminal,
+  Table2,
   type LucideIcon,
 } from "lucide-react";
 import { create } from "zustand";
@@ -28,6 +29,7 @@ interface ToolDisplay {
 const DISPLAYS = new Map<string, ToolDisplay>([
   ["calculator", { icon: Calculator, doing: "Calculating", done: "Calculated" }],
   ["calculator.correction", { icon: Calculator, doing: "Checking", done: "Redid a sum" }],
+  ["table.query", { icon: Table2, doing: "Querying", done: "Queried" }],
   ["python", { icon: SquareTerminal, doing: "Running Python", done: "Ran Python" }],
   ["web_search", { icon: Globe, doing: "Searching the web", done: "Searched the web" }],
   ["read_page", { icon: BookOpen, doing: "Reading the page", done: "Read the page" }],

@@ -1,0 +1,68 @@
+"""When a message gets a query, and what the result takes the place of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from chatapp.base.database import query
+from chatapp.knowledge import sheets
+from chatapp.knowledge.models import File, Source
+from chatapp.turns.retrieval import naming
+from chatapp.turns.retrieval.choosing import Choice, Chooser
+from chatapp.turns.retrieval.tables import asking, candidates, results
+from chatapp.turns.retrieval.tables.candidates import Candidate
+
+
+@dataclass(frozen=True)
+class TableChooser:
+    reading: Chooser
+
+    async def choose(self) -> Choice:
+        """If only spreadsheets are not shown whole, a query spares the plan and the search."""
+        reading = self.reading
+        whole = reading.fit.whole()
+        unseen = [file for file in [*reading.fit.sizes, *reading.shelved] if file not in whole]
+        if all(map(sheets.is_sheet, unseen)):
+            row = await self.ask(await query(candidates.of, self._by_claim([*whole, *unseen])))
+            return Choice(whole, [row]) if row else await reading.choose()
+        choice = await reading.choose()
+        if choice.to_rewrite or choice.read_through or not choice.is_sought:
+            return choice
+        row = await self.ask(await query(self._likely, choice))
+        return self._with(choice, row, whole) if row else choice
+
+    async def ask(self, at_hand: Sequence[Candidate]) -> Source | None:
+        if not at_hand:
+            return None
+        reading, turn = self.reading, self.reading.turn
+        before = await query(asking.earlier, turn)
+        row = await asking.ask(
+            turn, reading.fit.model, reading.buffer, at_hand, reading.said, before
+        )
+        return row and await results.screened(turn.policy, row)
+
+    def _by_claim(self, files: Sequence[File]) -> list[File]:
+        """Those that the message names, if any: it has no business with the others."""
+        return naming.named(self.reading.said[-1].text, files) or list(files)
+
+    def _likely(self, choice: Choice) -> list[Candidate]:
+        """A document's table needs a passage or the plan to point to it, and a spreadsheet less."""
+        reading = self.reading
+        known = [*reading.fit.sizes, *reading.shelved]
+        queried = {each.key[0] for each in asking.earlier(reading.turn)[-1:]}
+        found = [row.file for row in choice.rows[::-1] if row.file]
+        may_be_any = choice.wants_table or not (choice.is_answer or choice.search is None)
+        likely = [
+            *(file for file in known if file.pk in queried),
+            *choice.tabled,
+            *choice.whole,
+            *filter(sheets.is_sheet, [*found, *(known if may_be_any else reading.fit.sizes)]),
+        ]
+        others = candidates.of([file for file in found if file not in likely])
+        return [*candidates.quoted_in(others, choice.rows), *candidates.of(likely)]
+
+    def _with(self, choice: Choice, row: Source, attached: Sequence[File]) -> Choice:
+        """Beside a result, a few rows of the same spreadsheet would only mislead."""
+        whole = [file for file in choice.whole if file in attached or not sheets.is_sheet(file)]
+        rows = [each for each in choice.rows if not (each.file and sheets.is_sheet(each.file))]
+        search = choice.search if choice.search == "down" else None
+        return replace(choice, whole=whole, rows=[*rows, row], search=search)

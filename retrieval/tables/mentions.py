@@ -1,0 +1,33 @@
+"""The cells of a table that a message names."""
+
+from pathlib import Path
+
+import regex
+
+from retrieval.tables import store
+from retrieval.tables.schema import Table
+from retrieval.terms import UNSPACED
+
+_MOST_COLUMNS = 40
+_MOST_CELLS = 8
+_LONGEST_MESSAGE = 600
+_LETTER = rf"[\w--[{UNSPACED}]]"
+
+
+def find(path: Path, table: Table, message: str) -> list[tuple[int, str]]:
+    """Each with its column, the longest first. One that is only part of another is left out."""
+    texts = [i for i, column in enumerate(table.columns) if column.type == "text"][:_MOST_COLUMNS]
+    if not texts:
+        return []
+    asked = message[-_LONGEST_MESSAGE:].lower()
+    each = "SELECT DISTINCT {0}, t{0} FROM t WHERE length(t{0}) > 1 AND contains($1, lower(t{0}))"
+    with store.opened(path, table) as database:
+        found = database.execute(" UNION ALL ".join(map(each.format, texts)), [asked]).fetchall()
+    cells: list[tuple[int, str]] = []
+    for index, text in sorted(found, key=lambda cell: (-len(cell[1]), cell)):
+        word = text.lower()
+        is_part = any(word != longer.lower() and word in longer.lower() for _, longer in cells)
+        whole = f"(?V1)(?<!{_LETTER}){regex.escape(word)}(?!{_LETTER})"
+        if not is_part and regex.search(whole, asked):
+            cells.append((index, text))
+    return cells[:_MOST_CELLS]
