@@ -1,0 +1,1 @@
+"""Compares Hearth's reading of a folder of documents with that of independent programs."""
