@@ -33,13 +33,20 @@ def knowledge_version(published: PublishedQuestion) -> str:
 
 
 def knowledge_versions(questions: Iterable[PublishedQuestion]) -> dict[PublishedQuestion, str]:
-    """A file never changes, so the ids of a knowledge base's files stand for its content."""
+    """A file's text changes only with its revision, so ids and revisions stand for the content."""
     base_ids = {published: published.base_id for published in questions}
-    contents = {key: digest(key, files_of(key)) for key in set(base_ids.values())}
+    contents = {key: digest(key, files_of(key), *_revised(key)) for key in set(base_ids.values())}
     return {
         published: digest(published.question, published.source, contents[base_id])
         for published, base_id in base_ids.items()
     }
+
+
+def _revised(base_id: str | None) -> list[tuple[str, int]]:
+    if base_id is None:
+        return []
+    entries = Entry.objects.filter(base=base_id, file__revision__gt=0)
+    return list(entries.order_by("pk").values_list("file", "file__revision"))
 
 
 def files_of(base_id: str | None) -> list[str]:

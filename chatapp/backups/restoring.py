@@ -19,7 +19,7 @@ from chatapp.backups.archive import BackupError, Manifest
 from chatapp.backups.writing import back_up, upload_names
 from chatapp.base import datafolder, disk, filestore, scratch
 from chatapp.base.errors import UnavailableError
-from chatapp.knowledge.models import File, IndexState, new_index_name
+from chatapp.knowledge.models import File, IndexState, Rereading, TableStore, new_index_name
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,11 @@ def _checksum(name: str) -> int | None:
 def _tidy(manifest: Manifest, earlier: _Earlier) -> None:
     for name in manifest.deleted_uploads:
         File.objects.filter(content=name).delete()
+    for name in [*manifest.deleted_uploads, *manifest.lost_uploads]:  # Tables can be made again.
+        for store in TableStore.objects.filter(content=name):
+            Rereading.objects.filter(file=store.file_id).delete()
+            File.objects.filter(pk=store.file_id).update(reader_version=0)
+            store.delete()
     # A web process fills a new index from the passages' stored vectors.
     retired = earlier.indexes if settings.CONFIG.qdrant_url else []
     IndexState.objects.update(name=new_index_name(), retired=retired)

@@ -70,6 +70,7 @@ def _sweep_drafts() -> None:
 def _sweep_temporary() -> None:
     system = Path(tempfile.gettempdir())
     left = scratch.abandoned(system, "hearth-reading-*")
+    left += scratch.abandoned(system, "hearth-table-*")
     for parent in (system, Path("/dev/shm")):  # noqa: S108
         for path in scratch.abandoned(parent, "hearth-speech-" + "[0-9a-f]" * 16):
             left += [path] * (time.time() - path.stat().st_mtime > _LONGEST_LINE_SECONDS)

@@ -52,6 +52,12 @@ def own_file(user: User, file_id: str) -> File:
     return found
 
 
+def may_use_original(user: User, shared: File) -> bool:
+    """Whether a model or a program may have its bytes. Another's may hold what was left out."""
+    is_read = shared.status == File.Status.READY and not (shared.is_outdated or shared.error)
+    return shared.owner_id == user.pk or (is_read and not shared.omissions)
+
+
 def attachments(user: User, leaf: Message) -> list[Attachment]:
     """Those on the branch that ends at `leaf`, oldest first."""
     nearby = Attachment.objects.filter(

@@ -13,7 +13,7 @@ from chatapp.base import preconditions, races
 from chatapp.base.errors import ConflictError
 from chatapp.conversations.access import one
 from chatapp.conversations.changes import announce_settings, scrub_soon
-from chatapp.knowledge import access, deleting, files, purging, queue
+from chatapp.knowledge import access, deleting, files, outdated, purging, queue
 from chatapp.knowledge.models import PENDING, Entry, File, KnowledgeBase
 
 MAX_BASES = 1000  # of one person, whose list is not paged
@@ -86,7 +86,9 @@ def upload(base: KnowledgeBase, name: str, stream: IO[bytes], if_exists: IfExist
         same = next((twin for twin in twins if _is_numbered(twin.file.name, name)), None)
     if same:
         entries.filter(pk=same.pk).update(is_synced=False)  # no sync may take it any more
-        return unchanged(same.file)
+        file = unchanged(same.file)
+        outdated.hurry([file.pk])
+        return file
     if if_exists == "refuse":
         raise NameTakenError("A different file here has this name.")
     if if_exists == "replace":
@@ -108,7 +110,8 @@ def _is_numbered(given: str, name: str) -> bool:
 
 def unchanged(file: File) -> File:
     """It has been given again, which is a request to read it if that failed."""
-    return files.retry(file.owner, file.pk) if file.status == File.Status.FAILED else file
+    has_failed = file.status == File.Status.FAILED or file.error
+    return files.retry(file.owner, file.pk) if has_failed else file
 
 
 def store(base: KnowledgeBase, name: str, stream: IO[bytes], **values: Any) -> File:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from django.conf import settings
 
-from chatapp.knowledge.models import Passage
+from chatapp.knowledge.models import BasePassage, Passage
 from chatapp.llm.embedder import named
 from retrieval.chunking import Chunk, chunk
 from retrieval.embedder import Vectors, mean, model_for
@@ -38,11 +38,11 @@ def chunks(blocks: Iterable[Block]) -> Iterator[Chunk]:
     return chunk(blocks, window.count, min(window.limit, _PASSAGE_TOKENS))
 
 
-def searched_text(passage: Passage) -> str:
+def searched_text(passage: BasePassage) -> str:
     return Chunk(passage.text, passage.page, passage.heading, passage.overlap).embedded
 
 
-def of_passages(passages: Sequence[Passage]) -> list[bytes]:
+def of_passages(passages: Sequence[BasePassage]) -> list[bytes]:
     """One that was cut for a model with a wider window gets the mean of its slices' vectors."""
     window, packed = embedder.input_limit(), []
     for text in map(searched_text, passages):

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 
 from chatapp.base import outages, reserve
 from chatapp.base.errors import SearchDownError, UnavailableError
-from chatapp.knowledge import copies, embedding, renewing
+from chatapp.knowledge import copies, embedding, outdated, renewing
 from chatapp.knowledge.models import File, IndexState, Passage, Removal, new_index_name
 from retrieval import bm25, terms
 from retrieval.embedder import EmbedderUnavailableError
@@ -183,6 +183,7 @@ def keep() -> None:
         time.sleep(_POLL_SECONDS)
         try:
             if not has_begun:
+                outdated.begin()
                 renewing.begin()
                 has_begun = True
             is_closed = _open is None and File.objects.filter(is_indexed=True).exists()
@@ -219,32 +220,40 @@ def _points(file_ids: Sequence[str], dimensions: int) -> Iterator[list[Point]]:
 
 def _add(file_ids: Sequence[str]) -> None:
     due = (unindexed() | _with_old_terms()).filter(pk__in=file_ids)
-    if not (embedders := dict(due.values_list("pk", "embedder"))):
+    if not (versions := _versions(due)):
         return
-    files = File.objects.filter(pk__in=embedders)
-    if embedding.embedder.model_name in embedders.values():
+    files = File.objects.filter(pk__in=versions)
+    if any(embedder == embedding.embedder.model_name for embedder, _ in versions.values()):
         _adopt_embedder()
     with current() as index:
         name, dimensions = _state().name, index.dimensions
-    for points in _points(list(embedders), dimensions):
+    for points in _points(list(versions), dimensions):
         with _writing() as index:
             if _state().name != name:
                 return  # the new index has yet to take in every file
-            now = dict(files.values_list("pk", "embedder"))
-            if current_ones := [p for p in points if now.get(p.file) == embedders[p.file]]:
+            now = _versions(files)
+            if current_ones := [p for p in points if now.get(p.file) == versions[p.file]]:
                 index.add(current_ones)
     with _writing() as index:
+        for file_id in (key for key, (_, revision) in versions.items() if revision):
+            kept = Passage.objects.filter(file=file_id).values_list("pk", flat=True)
+            index.remove([file_id], sparing=list(kept))
         index.settle()
     with transaction.atomic():
-        now = dict(files.select_for_update().values_list("pk", "embedder"))
-        # Of a file that got new vectors meanwhile, the index may have the old.
-        changed = [key for key, embedder in now.items() if embedder != embedders[key]]
+        now = _versions(files.select_for_update())
+        # Of a file that got new vectors or passages meanwhile, the index may have the old.
+        changed = [key for key, version in now.items() if version != versions[key]]
         files.filter(pk__in=changed).update(is_indexed=False)
         if _state().name == name:
             done = files.filter(status=File.Status.READY).exclude(pk__in=changed)
             done.update(is_indexed=True, terms_version=terms.VERSION)
-        for file_id in embedders.keys() - now.keys():  # its removal may have come before its points
+        for file_id in versions.keys() - now.keys():  # its removal may have come before its points
             Removal.objects.get_or_create(file_id=file_id)
+
+
+def _versions(files: QuerySet[File]) -> dict[str, tuple[str, int]]:
+    rows = files.values_list("pk", "embedder", "revision")
+    return {key: (embedder, revision) for key, embedder, revision in rows}
 
 
 def _state() -> IndexState:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.conversations.models import TITLE_LENGTH, Conversation, Message, Project
+from retrieval.reading.omissions import in_words
 
 NAME_LENGTH = 1000  # a synced file's name is its path
 READER_VERSION = 1
@@ -83,6 +84,10 @@ class File(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.status in PENDING
+
+    @property
+    def omissions_in_words(self) -> str:
+        return in_words(self.omissions)
 
     @property
     def is_outdated(self) -> bool:

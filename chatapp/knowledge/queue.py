@@ -6,7 +6,7 @@ from chatapp.base import races
 from chatapp.base.jobs import registry
 from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Turn
-from chatapp.knowledge.models import Attachment, Entry, File
+from chatapp.knowledge.models import Attachment, Entry, File, reader_version
 
 JOB = "knowledge.read"
 _FOR_BASES = 1
@@ -37,7 +37,8 @@ def _can_wait() -> Q:
 
 def again(files: QuerySet[File]) -> None:
     """Have files read from their start."""
-    files.update(status=File.Status.QUEUED, progress=0, error="", embedder="", is_indexed=False)
+    afresh = {"embedder": "", "reader_version": reader_version(), "is_indexed": False}
+    files.update(status=File.Status.QUEUED, progress=0, error="", **afresh)
     advance()
 
 

@@ -12,7 +12,7 @@ from django.db.models import F, QuerySet
 
 from chatapp.base.jobs import registry
 from chatapp.base.jobs.models import Job
-from chatapp.knowledge import embedding, reading
+from chatapp.knowledge import embedding, outdated, reading
 from chatapp.knowledge.models import File, Passage
 from retrieval.embedder import EmbedderUnavailableError
 
@@ -28,9 +28,14 @@ def waiting() -> QuerySet[File]:
     return ready.exclude(embedder=embedding.embedder.model_name)
 
 
+def _due() -> QuerySet[File]:
+    """An outdated file is read again first, or passages that are to go would be embedded."""
+    return waiting().exclude(pk__in=outdated.files())
+
+
 def begin() -> None:
     """Unless there is nothing to do, or it is under way."""
-    if (count := waiting().count()) and not Job.objects.filter(name=JOB).exclude(due_at=None):
+    if (count := _due().count()) and not Job.objects.filter(name=JOB).exclude(due_at=None):
         logger.info("Files to embed again with %s: %d.", embedding.embedder.model_name, count)
         registry.enqueue(JOB, key="next")
 
@@ -44,13 +49,14 @@ def go_on() -> None:
                 return
     except EmbedderUnavailableError:
         return  # the embedder has logged why, and the next sweep begins again
-    logger.info("Every file is embedded with %s.", embedding.embedder.model_name)
+    if not waiting().exists():
+        logger.info("Every file is embedded with %s.", embedding.embedder.model_name)
 
 
 def steps() -> Iterator[int]:
     """The newest files first. Each step is stored, and gives the passages that it embedded."""
     name = embedding.embedder.model_name
-    while file := waiting().order_by("-created_at").first():
+    while file := _due().order_by("-created_at").first():
         embedding.dimensions()  # fails before anything is changed, if there is no such model
         _claim(file, name)
         ours = waiting().filter(pk=file.pk, next_embedder=name)

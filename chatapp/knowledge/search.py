@@ -46,8 +46,9 @@ def candidates(
         meanings = _meanings(query, embedders, is_message=is_message)
         indexing.include(file_ids)
         with indexing.explained(), indexing.current() as index:
-            hits = _hits(index, query, meanings, limit)
-        if len(comparable := _comparable(hits, embedders)) == len(hits):
+            matches = _matches(index, query, meanings, limit)
+        # Fewer, if a file got new vectors or passages meanwhile.
+        if len(comparable := _comparable(_hits(matches, file_ids), embedders)) == len(matches):
             break
     return comparable
 
@@ -82,12 +83,17 @@ def _shortened(query: str) -> str:
     return query if len(query) <= _LONGEST else f"{query[:half]}\n{query[-half:]}"
 
 
-def _hits(index: Index, query: str, meanings: Sequence[ranking.Meaning], limit: int) -> list[Hit]:
-    matches = ranking.fused(index, bm25.of_question(_shortened(query)), meanings)[:limit]
+def _matches(
+    index: Index, query: str, meanings: Sequence[ranking.Meaning], limit: int
+) -> list[ranking.RankedPassage]:
+    return ranking.fused(index, bm25.of_question(_shortened(query)), meanings)[:limit]
+
+
+def _hits(matches: Sequence[ranking.RankedPassage], file_ids: Sequence[str]) -> list[Hit]:
     ready = Passage.objects.filter(file__status=File.Status.READY).select_related("file")
     rows = ready.defer("vector", "next_vector").in_bulk([match.id for match in matches])
     # After a restore, the index's ids may be of other passages.
-    allowed = {key for meaning in meanings for key in meaning.files}
+    allowed = set(file_ids)
     return [
         Hit(row, max(match.score, 0) / max(matches[0].score, 1), match.score)
         for match in matches
@@ -139,7 +145,7 @@ def relevant_to_each(texts: Collection[str], file_ids: Sequence[str]) -> dict[st
     found, embedders = {}, _embedders(file_ids)
     with indexing.scratch(file_ids) as index:
         for text in texts:
-            hits = _hits(index, text, _meanings(text, embedders), RERANKED)
+            hits = _hits(_matches(index, text, _meanings(text, embedders), RERANKED), file_ids)
             found[text] = worthwhile(reranked(text, _comparable(hits, embedders)))
     return found
 

@@ -10,9 +10,9 @@ from django.core.files import File as Stream
 from django.db import transaction
 
 from chatapp.base.errors import NotFoundError
-from chatapp.knowledge import copies
+from chatapp.knowledge import copies, outdated
 from chatapp.knowledge.models import File, Table, TableStore
-from retrieval.tables import schema
+from retrieval.tables import schema, store
 
 
 class MissingError(NotFoundError):
@@ -32,26 +32,27 @@ def on_disk(file: File) -> Iterator[Path]:
             path = stack.enter_context(copies.on_disk(kept.content))
             path.stat()
         except (TableStore.DoesNotExist, FileNotFoundError):
-            outdate(Table.objects.filter(file=file).values_list("file", flat=True))
+            outdated.mark(File.objects.filter(pk=file.pk, tables__number__isnull=False))
             raise MissingError(
                 "This file's tables are missing from the storage. Try again once it has been read."
             ) from None
         yield path
 
 
-def outdate(file_ids: Iterable[str]) -> None:
-    """Have these files read again, since that alone can make their tables."""
-    File.objects.filter(pk__in=file_ids).update(reader_version=0)
+def catalogue(path: Path | None) -> list[dict[str, Any]]:
+    """The descriptions of the tables in a store. A file without tables has none."""
+    found = store.catalogue(path) if path and path.exists() else []
+    return [table.model_dump(mode="json") for table in found]
 
 
 @contextmanager
-def storing(file: File, path: Path, *, is_draft: bool = False) -> Iterator[None]:
+def storing(file: File, path: Path | None, *, is_draft: bool = False) -> Iterator[None]:
     """A transaction, at whose end the store at `path`, if there is one, is the file's.
 
     The caller makes sure within it that the file is still there.
     """
     new = TableStore(file=file, is_draft=is_draft)
-    if path.exists():
+    if path and path.exists():
         name = f"users/{file.owner_id}/files/{file.pk}_tables_{secrets.token_hex(8)}"
         with path.open("rb") as content:
             new.content.save(name, Stream(content), save=False)

@@ -31,7 +31,8 @@ class Index(Protocol):
     def add(self, points: Sequence[Point]) -> None:
         """A point replaces any other of its id."""
 
-    def remove(self, files: Sequence[str]) -> None: ...
+    def remove(self, files: Sequence[str], sparing: Sequence[int] = ()) -> None:
+        """The points of these files, but for those whose ids are spared."""
 
     def count(self) -> int: ...
 

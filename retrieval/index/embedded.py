@@ -60,8 +60,10 @@ class EmbeddedIndex:
         ]
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
 
-    def remove(self, files: Sequence[str]) -> None:
-        within, blank = _within(files), np.zeros(self.dimensions, np.float32)
+    def remove(self, files: Sequence[str], sparing: Sequence[int] = ()) -> None:
+        spared = [edge.HasIdCondition(set(sparing))] if sparing else None
+        within = edge.Filter(must=[_within(files)], must_not=spared)
+        blank = np.zeros(self.dimensions, np.float32)
         offset = None
         while True:  # An update writes over a dense vector in place, though not a sparse one.
             request = edge.ScrollRequest(offset, 1000, within, with_payload=False)

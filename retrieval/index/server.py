@@ -45,9 +45,11 @@ class ServerIndex:
         with _explained():
             self._client.upsert(self._collection, converted)
 
-    def remove(self, files: Sequence[str]) -> None:
+    def remove(self, files: Sequence[str], sparing: Sequence[int] = ()) -> None:
+        within = _within(files)
+        within.must_not = [models.HasIdCondition(has_id=list(sparing))] if sparing else None
         with _explained():
-            self._client.delete(self._collection, _within(files))
+            self._client.delete(self._collection, within)
 
     def count(self) -> int:
         with _explained():

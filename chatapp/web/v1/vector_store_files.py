@@ -142,6 +142,8 @@ def _shown(entry: Entry) -> Json:
         "vector_store_id": entry.base_id,
         "usage_bytes": file.size,
         "status": next(name for name, ours in _STATUSES.items() if file.status in ours),
-        "last_error": {"code": "invalid_file", "message": file.error} if file.error else None,
+        "last_error": {"code": "invalid_file", "message": file.error}
+        if file.status == File.Status.FAILED
+        else None,
         "attributes": entry.attributes,
     }

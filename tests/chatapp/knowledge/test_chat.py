@@ -153,7 +153,7 @@ def test_embedding_pauses_only_while_a_reply_is_written(ada, chat, scripted, con
         with mock.patch.multiple(reading, time=mock.DEFAULT, embedding=mock.DEFAULT) as fake:
             fake["time"].monotonic.side_effect = range(100)
             fake["embedding"].of_passages.return_value = [mock.Mock()]
-            reading._embed(File.objects.get(pk={file!r}), [Passage(text="New", digest=1)])
+            reading.embed(File.objects.get(pk={file!r}), [Passage(text="New", digest=1)])
         fake["time"].sleep.call_count
     """
     scripted.script(Reply("First ", gate, "reply"))

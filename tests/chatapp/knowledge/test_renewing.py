@@ -1,6 +1,5 @@
 """A change of embedder or of keyword terms, step by step, on both forms of the index."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from retrieval import bm25, terms
 from retrieval.chunking import Chunk
 from retrieval.embedder import Embedder, EmbedderUnavailableError
 from tests.chatapp.knowledge.library import FILLER
-from tests.support.qdrant import Qdrant
 
 HOLIDAY = "Staff have 28 days of paid holiday a year."
 DOGS = "Dogs may come to the office if they are quiet."
@@ -37,28 +35,6 @@ class Narrow(Embedder):
 class Missing(Embedder):
     def _loaded(self):
         raise EmbedderUnavailableError("There is no network.")
-
-
-@pytest.fixture
-def index(request, transactional_db, settings, monkeypatch):
-    monkeypatch.setattr(embedding, "reranker", None)
-    with Qdrant() as server:
-        if getattr(request, "param", None) == "server":
-            settings.CONFIG = replace(settings.CONFIG, qdrant_url=server.url)
-        yield
-        if indexing._open:
-            indexing._open[1].close()
-        indexing._open = None
-        indexing._owning.release(force=True)
-
-
-@pytest.fixture
-def use(monkeypatch):
-    def choose(model):
-        monkeypatch.setitem(embedder._by_name, model.model_name, model)
-        monkeypatch.setattr(embedding, "embedder", model)
-
-    return choose
 
 
 def stored(*texts):

@@ -11,6 +11,7 @@ class Command(BaseCommand):
     help = "Build the search index again from the database, and finish a change of embedder."
 
     def handle(self, *_: Any, **options: Any) -> None:
+        finishing.read_again()
         total = Passage.objects.filter(file__in=renewing.waiting(), next_vector=None).count()
         with (
             indexing.explained(),

@@ -12,7 +12,7 @@ from chatapp.accounts.models import User
 from chatapp.base.text import storable
 from chatapp.conversations.models import TITLE_LENGTH
 from chatapp.knowledge import access, bases, embedding, finishing, folders
-from chatapp.knowledge.models import File, IndexState, KnowledgeBase
+from chatapp.knowledge.models import IndexState, KnowledgeBase
 from retrieval.embedder import ENGLISH_MODEL
 
 
@@ -53,7 +53,7 @@ class Command(BaseCommand):
         changes = list(folders.sync(chosen, folder, moved_from))
         finishing.read_and_index([change.file.pk for change in changes if change.file])
 
-        failed = chosen.entries.filter(file__status=File.Status.FAILED)
+        failed = chosen.entries.exclude(file__error="")
         errors = dict(failed.values_list("file", "file__error"))
         counts: Counter[str] = Counter()
         for change in changes:
