@@ -6,19 +6,17 @@ import json
 import logging
 import re
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from weakref import WeakValueDictionary
 
 from django.conf import settings
+from django.db import connection
 
 from chatapp.accounts.models import User
 from chatapp.base.database import query
 from chatapp.base.text import counted, storable
-from chatapp.knowledge import files
-from chatapp.knowledge.models import File
 from chatapp.tools import asking, program_files
+from chatapp.tools.program_files import Inputs
 from chatapp.tools.sandbox import folder, running, selftest
 from chatapp.tools.tool import Arguments, Tool, ToolContext, ToolOutput, function_of_one
 from inference.protocol import ChatRequest, Message
@@ -37,7 +35,7 @@ class Interpreter(Tool):
     function = function_of_one(
         "python",
         "Run Python with numpy, pandas and matplotlib, offline. The chat's files are in its "
-        "folder. The user sees its plots and new files.",
+        "folder, with their tables as CSVs. The user sees its plots and new files.",
         "code",
         "A whole program that prints its result",
     )
@@ -67,9 +65,7 @@ class Interpreter(Tool):
     async def run(self, arguments: Arguments, context: ToolContext) -> ToolOutput:
         given = await query(program_files.of_turn, context, arguments["code"])
         if not context.is_temporary:
-            await query(
-                program_files.note_reading, context.reply_id, program_files.by_name(given).values()
-            )
+            await query(program_files.note_reading, context.reply_id, given.file_ids)
         return await run(context.user, arguments["code"], given)
 
     def arguments_in(self, context: ToolContext) -> Arguments | None:
@@ -82,7 +78,7 @@ class Interpreter(Tool):
 
     async def ask(self, request: ChatRequest, context: ToolContext) -> None:
         """Small models write far worse code inside a JSON string than in a block."""
-        names = _listed(program_files.by_name(await query(program_files.of_turn, context)))
+        names = _listed(await query(program_files.of_turn, context))
         task = "Correct the program." if context.earlier else "Do this with a short Python program."
         words = [task, "It must print its result. It may use numpy, pandas and matplotlib."]
         words += [f"These files are in its folder: {names}."] if names else []
@@ -101,29 +97,30 @@ def tested() -> Future[str]:
     return _pool.submit(_test)
 
 
-async def run(user: User, code: str, given: Sequence[File]) -> ToolOutput:
+async def run(user: User, code: str, given: Inputs) -> ToolOutput:
     """A person's runs take turns, so that nobody fills the pool. Cancelling ends the process."""
-    named, cancelled = program_files.by_name(given), threading.Event()
+    cancelled = threading.Event()
     async with _one_each.setdefault(user.pk, asyncio.Lock()):
         try:
-            result = await asyncio.wrap_future(_pool.submit(_run, code, named, cancelled))
+            result = await asyncio.wrap_future(_pool.submit(_run, code, given, cancelled))
         finally:
             cancelled.set()
     made = f"Files made, which the user sees: {', '.join(result.files)}" if result.files else ""
     is_lost = result.fault and "FileNotFoundError" in result.output + result.fault
-    there = f"The files in its folder: {_listed(named) or 'none'}." if is_lost else ""
-    unseen = len(given) - len(named)
+    there = f"The files in its folder: {_listed(given) or 'none'}." if is_lost else ""
+    unseen = given.left_over
     limit = f"{counted(unseen, 'more file')} did not fit in its folder." if unseen else ""
     text = "\n".join(filter(None, [result.output.rstrip(), result.fault, made, there, limit]))
     return ToolOutput(
         storable(text) or "It ran, and printed nothing.",
         failed=bool(result.fault),
         files=result.files,
-        read_file_ids=[file.id for file in named.values()],
+        read_file_ids=given.file_ids,
     )
 
 
-def _listed(named: dict[str, File]) -> str:
+def _listed(given: Inputs) -> str:
+    named = given.named
     more = [f"and {len(named) - _MOST_NAMES} more"] if len(named) > _MOST_NAMES else []
     return ", ".join([*map(repr, list(named)[:_MOST_NAMES]), *more])
 
@@ -135,9 +132,11 @@ def _test() -> str:
     return fault
 
 
-def _run(code: str, named: dict[str, File], cancelled: threading.Event) -> running.Run:
+def _run(code: str, given: Inputs, cancelled: threading.Event) -> running.Run:
     if fault := tested().result():
         return running.Run("", f"Python is off. {fault}", {})
-    with ExitStack() as stack:
-        paths = {name: stack.enter_context(files.on_disk(file)) for name, file in named.items()}
-        return running.run(code, paths, cancelled=cancelled)
+    try:
+        with program_files.on_disk(given) as paths:
+            return running.run(code, paths, cancelled=cancelled)
+    finally:
+        connection.close()

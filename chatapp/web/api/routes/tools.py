@@ -69,7 +69,9 @@ def run_program(request: SignedIn, body: Program) -> ProgramResult:
         fault = ToolSettings.current().python and interpreter.tested().result()
         raise ForbiddenError(f"Python is off. {fault or 'Your admin can turn it on.'}")
     message = access.message(user, body.message_id) if body.message_id else None
-    given = program_files.of_message(user, message, body.code) if message else []
+    given = (
+        program_files.of_message(user, message, body.code) if message else program_files.Inputs()
+    )
     _admit(user)
     outcome = async_to_sync(interpreter.run)(user, body.code, given)
     second = judges.second_opinion(user, policy)
