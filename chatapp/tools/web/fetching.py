@@ -2,6 +2,7 @@
 
 import asyncio
 import zlib
+from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ import httpx
 from chatapp.knowledge import copies
 from chatapp.tools.errors import ToolError, cause_of
 from retrieval.reading import Block, UnreadableError, read, read_html
+from retrieval.reading.omissions import Omitted, in_words
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
@@ -44,21 +46,23 @@ async def download(
         raise ToolError(f"The server could not be read: {cause_of(error)}.") from None
 
 
-def blocks_of(page: Download) -> list[Block]:
-    """Blocks. The text of a web page, or of any document that could be uploaded."""
+def blocks_of(page: Download) -> tuple[list[Block], str]:
+    """Blocks. The text of a web page or of any readable document, and what that text lacks."""
     kept, size = [], 0
+    omissions: Counter[Omitted] = Counter()
     try:
         if "html" in page.media_type:
-            return list(read_html(page.body, page.charset))
+            return list(read_html(page.body, page.charset)), ""
         with copies.folder() as folder:
             (folder / "file").write_bytes(page.body)
-            with closing(read(folder / "file", name=httpx.URL(page.url).path)) as blocks:
+            name = httpx.URL(page.url).path
+            with closing(read(folder / "file", name=name, omissions=omissions)) as blocks:
                 while size < _MAX_TEXT and (block := next(blocks, None)):
                     kept.append(block)
                     size += len(block.text)
     except UnreadableError as error:
         raise ToolError(str(error)) from None
-    return kept
+    return kept, in_words(omissions) if size < _MAX_TEXT else "Only its beginning was read."
 
 
 async def _follow(

@@ -52,11 +52,13 @@ class PageReader(Tool):
         async with asyncio.timeout(seconds):
             async with await asyncio.to_thread(SsrfGuard, self._exceptions) as guard:
                 page = await fetching.download(guard, url.strip())
-            pieces = await asyncio.to_thread(lambda: pieces_of(fetching.blocks_of(page)))
-        text = await asyncio.to_thread(excerpt, pieces, question, room)
+            blocks, lack = await asyncio.to_thread(fetching.blocks_of, page)
+            pieces = await asyncio.to_thread(pieces_of, blocks)
+        note = lack and f"({lack})\n"
+        text = await asyncio.to_thread(excerpt, pieces, question, room - len(note))
         if not text:
             raise ToolError("The page has no text. It may need JavaScript.")
-        return WebSource(title=_title(page), url=page.url, text=storable(text))
+        return WebSource(title=_title(page), url=page.url, text=storable(note + text))
 
 
 class Search(Tool):

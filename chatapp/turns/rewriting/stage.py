@@ -97,9 +97,15 @@ class _Job:
         result = await _aside(comparison.result)
         await worker.refuse_if_gone(file)
         await delivery.put(worker.turn, worker.buffer, file, result, is_whole=True)
+        words = paragraphs([result.words, self._omissions()])
         if worker.brief.length == "same":
-            return result.words
-        return paragraphs([result.words, await _aside(comparison.proportion)])  # it was not checked
+            return words
+        return paragraphs([words, await _aside(comparison.proportion)])  # it was not checked
+
+    def _omissions(self) -> str:
+        fate = "is not in the result" if self._document.is_converted else "was not rewritten"
+        listed = self._file.omissions_in_words
+        return listed and f"**Some of the file {fate}.** {listed}"
 
     async def _open(self, size: int) -> None:
         worker, cancelled = self._worker, threading.Event()
@@ -111,7 +117,9 @@ class _Job:
         worker.buffer.wait(Waiting(reason="files"))
         await worker.refuse_if_gone(self._file)
         try:
-            self._document = await _aside(opening.read, self._file, size, progress)
+            self._document = await _aside(
+                opening.read, worker.turn.user, self._file, size, progress
+            )
         except UnreadableError as error:
             raise RefusalError(f"“{self._file.name}” could not be read. {error}") from None
         finally:

@@ -183,7 +183,9 @@ class StoredFile(Value):
     kind: Literal["document", "image", "recording"]
     status: Literal["queued", "reading", "ready", "failed"]
     progress: float
-    error: str
+    error: str = Field(description="Why it failed. If it is ready: why its text may be wrong.")
+    omissions: dict[str, int] = Field(description="What was left out or not read, by kind.")
+    omissions_in_words: str
     pages: int | None
     details: dict[str, Any]
     created_at: datetime

@@ -1001,6 +1001,10 @@ export interface components {
             kind: "document" | "image" | "recording";
             media_type: string;
             name: string;
+            omissions: {
+                [key: string]: number;
+            };
+            omissions_in_words: string;
             pages: number | null;
             progress: number;
             size: number;
@@ -1067,6 +1071,7 @@ export interface components {
                 [key: string]: number;
             };
             stand_in: ("fallback" | "easy") | null;
+            table_doubts: string[];
             tokens_per_second: number | null;
             unsearched: boolean;
             withheld: number;

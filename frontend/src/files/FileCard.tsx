@@ -17,8 +17,8 @@ import { uploadError, type Upload } from "./uploads";
 function iconOf({ name, file }: Upload): LucideIcon {
   if (file?.kind === "image") return Image;
   if (file?.kind === "recording") return AudioLines;
-  if (/\.(xlsx|csv|tsv)$/i.test(name)) return FileSpreadsheet;
-  return /\.pptx$/i.test(name) ? Presentation : FileText;
+  if (/\.(xls[xmb]?|ods|csv|tsv)$/i.test(name)) return FileSpreadsheet;
+  return /\.(pptx?|odp)$/i.test(name) ? Presentation : FileText;
 }
 
 export function isImage(file?: StoredFile): file is StoredFile {
@@ -47,6 +47,7 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
   const { name, file } = upload;
   const error = uploadError(upload);
   const [state, share] = stateOf(upload);
+  const caution = file?.status === "ready" && (file.error || file.omissions_in_words);
   return (
     <li className={error ? "file-card failed" : "file-card"}>
       <span className="file-icon">
@@ -73,6 +74,7 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
           <span className="clipped">{name}</span>
         )}
         <small role={error ? "alert" : undefined}>{error ?? state}</small>
+        {caution && <small className="file-caution">{caution}</small>}
       </span>
       {children}
     </li>
