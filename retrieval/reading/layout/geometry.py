@@ -1,15 +1,125 @@
 """Text with its place on a page. Coordinates grow rightwards and downwards, in any unit."""
 
+import cmath
+import math
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import product
+from typing import Generic, NamedTuple, TypeVar
 
-MARKER = re.compile(r"[•◦▪■●○‣·*–\uf0a7\uf0b7-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]")
-RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\ufb1d-\ufdff\ufe70-\ufefc]")
-_WIDEST_SPACE = 0.9  # of the type's size: a wider gap may part cells or columns
-_STRETCHED_SPACE = 3
+from retrieval.reading.parts import Row
+
+MARKER = re.compile(r"[•◦▪■●○‣·*–➢►◆❖✓✔☐☑☒-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]")
+_T = TypeVar("_T")
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def around(cls, points: Iterable[Sequence[float]]) -> "Box":
+        across, down = zip(*points, strict=True)
+        return cls(min(across), min(down), max(across), max(down))
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def meets(self, other: "Box") -> bool:
+        left, top, right, bottom = other
+        return left <= self.right and self.left <= right and top <= self.bottom and self.top <= bottom
+
+    def grown(self, by: float) -> "Box":
+        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+    def within(self, other: "Box") -> "Box":
+        left, right = (min(max(x, other.left), other.right) for x in (self.left, self.right))
+        top, bottom = (min(max(y, other.top), other.bottom) for y in (self.top, self.bottom))
+        return Box(left, top, right, bottom)
+
+
+def turn(box: Box, degrees: int) -> Box:
+    if not degrees:
+        return box
+    by = cmath.rect(1, math.radians(degrees))
+    corners = (complex(x, y) * by for x, y in product(box[::2], box[1::2]))
+    return Box.around((corner.real, corner.imag) for corner in corners)
+
+
+class BoxIndex(Generic[_T]):
+    """Finds things by their place, in the order in which they were given."""
+
+    _CELL = 32
+    _FARTHEST = 128  # cells; what lies beyond shares the last
+
+    def __init__(self, things: Iterable[tuple[Box, _T]]) -> None:
+        self._things = list(things)
+        self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for index, (box, _) in enumerate(self._things):
+            for cell in self._cells_of(box):
+                self._cells[cell].append(index)
+
+    def at(self, x: float, y: float) -> list[_T]:
+        near = self._cells.get((self._cell(x), self._cell(y)), ()) if self._things else ()
+        return [self._things[index][1] for index in near if self._things[index][0].holds(x, y)]
+
+    def meeting(self, box: Box) -> list[_T]:
+        near = sorted({index for cell in self._cells_of(box) for index in self._cells.get(cell, ())})
+        return [self._things[index][1] for index in near if self._things[index][0].meets(box)]
+
+    def _cells_of(self, box: Box) -> Iterable[tuple[int, int]]:
+        left, top, right, bottom = map(self._cell, box)
+        return product(range(left, right + 1), range(top, bottom + 1))
+
+    def _cell(self, place: float) -> int:
+        cell = place // self._CELL
+        return int(cell) if -self._FARTHEST < cell < self._FARTHEST else self._FARTHEST * (1 if cell > 0 else -1)
+
+
+@dataclass(eq=False, slots=True)
+class Piece:
+    """A word or a part of one, in one style."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    is_bold: bool = False
+    is_spaced: bool = True
+    """The file has a space before it."""
+    is_struck: bool = False
+    is_large_sign: bool = False
+    span: tuple[int, int] = (0, 0)
+    """Its first and its last character, among the page's."""
+    note: str = ""
+    """The marks of comments on it."""
+
+    @property
+    def box(self) -> Box:
+        size = self.size
+        return Box(self.left, self.baseline - 0.88 * size, self.right, self.baseline + 0.22 * size)
 
 
 @dataclass(eq=False, slots=True)
@@ -25,21 +135,24 @@ class TextRun:
     bold: bool = False
     order: int | None = None
     """Its place in the file, which is often the order of reading. OCR has none."""
+    rows: Sequence[Row] = ()
+    """Of a ruled table, for which it stands in among the page's text."""
 
     @property
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
+    @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def is_figure(self) -> bool:
+        return sum(map(str.isdecimal, self.text)) > sum(map(str.isalpha, self.text)) / 2
+
     def is_level_with(self, other: "TextRun") -> bool:
         shared = min(self.bottom, other.bottom) - max(self.top, other.top)
         return shared >= 0.5 * min(self.bottom - self.top, other.bottom - other.top)
-
-
-@dataclass(frozen=True, slots=True)
-class RuledLine:
-    left: float
-    right: float
-    height: float
 
 
 @dataclass(frozen=True)
@@ -77,55 +190,6 @@ class TextLine:
     @property
     def bold(self) -> bool:
         return all(run.bold for run in self.runs)
-
-
-def join_words(words: Iterable[TextRun]) -> list[TextRun]:
-    """They come in the file's order, so neighbouring columns stay apart however close they are."""
-    lines: list[list[TextRun]] = []
-    for word in words:
-        if lines and lines[-1][-1].is_level_with(word):
-            lines[-1].append(word)
-        else:
-            lines.append([word])
-    return [run for line in lines for run in _join_line(line)]
-
-
-def _join_line(words: list[TextRun]) -> list[TextRun]:
-    widest = _STRETCHED_SPACE if _is_justified(words) else _WIDEST_SPACE
-    runs = words[:1]
-    for word in words[1:]:
-        run = runs[-1]
-        gap, size = _gap(run, word), max(run.size, word.size)
-        is_marker = MARKER.fullmatch(run.text) and run.text != "-"
-        if gap > size * (_STRETCHED_SPACE if is_marker else widest):
-            runs.append(word)
-            continue
-        if len(word.text) > len(run.text):
-            run.size, run.top, run.bottom = word.size, word.top, word.bottom
-        if (
-            RIGHT_TO_LEFT.match(word.text)
-            and RIGHT_TO_LEFT.match(run.text)
-            and word.left > run.left
-        ):
-            run.text = f"{word.text} {run.text}"
-        else:
-            # PDFium breaks the line after a raised or lowered letter.
-            touches = abs(gap) < 0.1 * size and not word.text[0].isalnum()
-            run.text += word.text if touches else f" {word.text}"
-        run.left, run.right = min(run.left, word.left), max(run.right, word.right)
-        run.bold &= word.bold
-    return runs
-
-
-def _gap(one: TextRun, other: TextRun) -> float:
-    return max(other.left - one.right, one.left - other.right)
-
-
-def _is_justified(words: list[TextRun]) -> bool:
-    """Words of a sentence with spaces that are all alike, however wide."""
-    gaps = [_gap(*pair) for pair in pairwise(words)]
-    is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * words[0].size
-    return is_even and 2 * sum(word.text[0].islower() for word in words) > len(words)
 
 
 def lines_of(runs: Iterable[TextRun]) -> list[TextLine]:

@@ -1,19 +1,20 @@
 """Finds tables among a region's lines, by how their runs line up. They need no borders."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import pairwise
 
-from retrieval.reading.layout.geometry import RuledLine, TextLine, TextRun
-from retrieval.reading.layout.prose import join_lines
+from retrieval.reading.layout.alignment import Column, floating, place_of, spans_of
+from retrieval.reading.layout.geometry import TextLine, TextRun
+from retrieval.reading.layout.prose import Typography
+from retrieval.reading.layout.rules import Rules, between
+from retrieval.reading.layout.spans import rows_of
 from retrieval.reading.parts import Row
 
-_Column = tuple[float, float]
 _WIDEST_GAP = 2.2  # between rows, in the type's size
 
 
 def table_at(
-    lines: list[TextLine], start: int, rules: Sequence[RuledLine]
+    lines: list[TextLine], start: int, rules: Rules, typography: Typography
 ) -> tuple[int, list[Row]]:
     """How many lines to pass, and their rows if they are a table."""
     lines = _candidates(lines, start, rules)
@@ -21,18 +22,17 @@ def table_at(
     if len(split) < 2:
         return 1, []
     columns = _columns(split)
-    tidy = sum(len({_place(run, columns) for run in line.runs}) == len(line.runs) for line in split)
+    tidy = sum(len({place_of(run, columns) for run in line.runs}) == len(line.runs) for line in split)
     ruled = [_is_ruled(above, below, rules) for above, below in pairwise(lines)]
     if tidy < 0.7 * len(split) or (len(split) + len(columns) < 5 and not any(ruled)):
         return 1, []
-    rows = _rows(lines, ruled, len(columns))
-    return len(lines), [
-        Row(_cells(row, columns), is_header=not index and row[0].bold and not lines[-1].bold)
-        for index, row in enumerate(rows)
-    ]
+    labels, level = floating(lines, columns)
+    ruled = [_is_ruled(above, below, rules) for above, below in pairwise(level)]
+    rows = _rows(level, ruled, len(columns) - bool(labels))
+    return len(lines), rows_of(spans_of(rows, labels, columns, rules, typography))
 
 
-def _candidates(lines: list[TextLine], start: int, rules: Sequence[RuledLine]) -> list[TextLine]:
+def _candidates(lines: list[TextLine], start: int, rules: Rules) -> list[TextLine]:
     """Lines of several runs, and the lines of one that wrapped cells leave among them."""
     taken = [lines[start]]
     if len(taken[0].runs) < 2:
@@ -43,7 +43,7 @@ def _candidates(lines: list[TextLine], start: int, rules: Sequence[RuledLine]) -
         if gap > _WIDEST_GAP or (len(taken) > 1 and line.size > 1.15 * above.size):
             break
         if len(line.runs) == 1:
-            if sum(_overlap(line.main, (run.left, run.right)) > 0 for run in widest.runs) > 1:
+            if sum(line.left < run.right and run.left < line.right for run in widest.runs) > 1:
                 break
             wraps = line.left > widest.runs[0].right or _is_underlined(line, rules)
             if end == len(taken) and gap < 0.6 and wraps:
@@ -57,7 +57,7 @@ def _candidates(lines: list[TextLine], start: int, rules: Sequence[RuledLine]) -
     return taken[:end]
 
 
-def _columns(lines: list[TextLine]) -> list[_Column]:
+def _columns(lines: list[TextLine]) -> list[Column]:
     """From the fullest rows. One stray wide space adds no column."""
     counts = Counter(len(line.runs) for line in lines)
     width = max([len(lines[0].runs), *(count for count, times in counts.items() if times > 1)])
@@ -71,28 +71,19 @@ def _columns(lines: list[TextLine]) -> list[_Column]:
     return columns
 
 
-def _overlap(run: TextRun, column: _Column) -> float:
-    """Below zero, it is the distance between them."""
-    return min(run.right, column[1]) - max(run.left, column[0])
-
-
-def _place(run: TextRun, columns: list[_Column]) -> int:
-    return max(range(len(columns)), key=lambda index: _overlap(run, columns[index]))
-
-
-def _has_rule(run: TextRun, top: float, bottom: float, rules: Sequence[RuledLine]) -> bool:
+def _has_rule(run: TextRun, top: float, bottom: float, rules: Rules) -> bool:
     """One that is wider than the run, which an underlined link's is not."""
     return any(
-        top < rule.height < bottom and rule.left < run.left + 1 and rule.right > run.right + 2
-        for rule in rules
+        rule.start < run.left + 1 and rule.end > run.right + 2
+        for rule in between(rules.partings, top, bottom)
     )
 
 
-def _is_ruled(above: TextLine, below: TextLine, rules: Sequence[RuledLine]) -> bool:
+def _is_ruled(above: TextLine, below: TextLine, rules: Rules) -> bool:
     return any(_has_rule(run, above.main.middle, below.main.middle, rules) for run in below.runs)
 
 
-def _is_underlined(line: TextLine, rules: Sequence[RuledLine]) -> bool:
+def _is_underlined(line: TextLine, rules: Rules) -> bool:
     return _has_rule(line.main, line.main.middle, line.bottom + 3 * line.size, rules)
 
 
@@ -119,11 +110,3 @@ def _are_rows(lines: list[TextLine], width: int) -> bool:
     full = [line for line in lines if len(line.runs) >= width]
     figures = [line for line in full if any(not any(map(str.isalpha, r.text)) for r in line.runs)]
     return len(figures) > 1 or len(full) > 3
-
-
-def _cells(lines: list[TextLine], columns: list[_Column]) -> list[str]:
-    cells: list[list[str]] = [[] for _ in columns]
-    for line in lines:
-        for run in line.runs:
-            cells[_place(run, columns)].append(run.text)
-    return [join_lines(cell) for cell in cells]

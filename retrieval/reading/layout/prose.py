@@ -10,19 +10,49 @@ from retrieval.reading.parts import Heading, Paragraph
 
 _UNSPACED = re.compile("[\u2e80-\u9fff\uff00-\uffef]{2}")
 _LONGEST_HEADING = 120
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_MOST_WORDS = 200_000
 
 
 class Typography:
-    """The size of a document's body text, as far as it has been read."""
+    """The size of a document's body text, and its words, as far as it has been read."""
 
     def __init__(self, *, headings: bool = True) -> None:
         self._headings = headings
         # A scan's pixels and a page's points are counted apart.
         self._sizes: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
+        self._words: set[str] = set()
 
     def note(self, runs: Iterable[TextRun]) -> None:
         for run in runs:
             self._sizes[run.order is None][round(run.size)] += len(run.text)
+            if len(self._words) < _MOST_WORDS:
+                words = _WORD.findall(run.text.lower())
+                # Those at its ends may be halves.
+                self._words.update(words[run.text[:1].islower() : -1 if run.text[-1:] == "-" else None])
+
+    def join(self, lines: Iterable[str]) -> str:
+        joined: list[str] = []
+        for line in filter(None, lines):
+            last = joined[-1] if joined else ""
+            if last.endswith("~~") and line.startswith("~~"):
+                joined[-1], line = last[:-2], f" {line[2:]}"
+            elif last.endswith("-") and last[-2:-1].isalnum():
+                joined[-1] = last[:-1] if self._is_one_word(last, line) else last
+            elif last and not _UNSPACED.match(last[-1] + line[0]):
+                joined.append(" ")
+            joined.append(line)
+        return "".join(joined)
+
+    def _is_one_word(self, above: str, below: str) -> bool:
+        """Whether the hyphen is only the line's. The document's other words tell, or else it is."""
+        if not (above[-2].islower() and below[0].islower()):
+            return False
+        start, end = _WORD.findall(above.lower())[-1], _WORD.findall(below.lower())[0]
+        if start + end in self._words:
+            return True
+        are_words = min(len(start), len(end)) > 2 and {start, end} <= self._words
+        return not (are_words or "-" in start + end or f"{start}-{end}" in self._words)
 
     def level(self, lines: Sequence[TextLine], text: str) -> float | None:
         """Of a paragraph that is a heading: the larger its type, the lower."""
@@ -54,7 +84,7 @@ def paragraphs(lines: Sequence[TextLine], typography: Typography) -> Iterator[He
             if _was_broken(above, line, margin):
                 pieces.append([])
             pieces[-1].append(line.text)
-        text = "\n".join(map(join_lines, pieces))
+        text = "\n".join(map(typography.join, pieces))
         level = typography.level(group, text)
         yield Paragraph(text) if level is None else Heading(text, level)
 
@@ -79,14 +109,3 @@ def _was_broken(above: TextLine, line: TextLine, margin: float) -> bool:
 def continues(before: Paragraph, after: Paragraph) -> bool:
     """Whether a sentence runs on from the foot of one column to the head of the next."""
     return bool(before.text) and before.text[-1] not in ".!?:" and after.text[:1].islower()
-
-
-def join_lines(lines: Iterable[str]) -> str:
-    text = ""
-    for line in lines:
-        if text.endswith("-") and text[-2:-1].isalnum():
-            text = text[:-1] if text[-2].islower() and line[0].islower() else text
-        elif text and not _UNSPACED.match(text[-1] + line[0]):
-            text += " "
-        text += line
-    return text

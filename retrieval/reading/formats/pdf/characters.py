@@ -1,0 +1,188 @@
+"""A page's characters, as pieces of words with their places."""
+
+import ctypes
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from retrieval.reading.formats.pdf.drawing import Drawing, address
+from retrieval.reading.formats.pdf.fonts import Font, are_letters
+from retrieval.reading.layout.bidi import RIGHT_TO_LEFT
+from retrieval.reading.layout.geometry import Box, Piece, turn
+from retrieval.reading.layout.overlays import strike, strokes_through, without_overprints
+from retrieval.reading.symbols import UNKNOWN
+
+_LAST_HYPHENS = "\x02\ufffe\xad"  # as PDFium marks one that ends a line
+_SKEW = 8  # degrees
+
+
+@dataclass(frozen=True, slots=True)
+class _Style:
+    font: Font
+    size: float
+    degrees: int
+
+
+def pieces_of(
+    page: pdfium.PdfPage, drawing: Drawing, strikes: Sequence[Box]
+) -> dict[int, list[Piece]]:
+    """By the angle of their lines, each in coordinates in which those run rightwards."""
+    text_page = page.get_textpage()
+    characters = _Characters(text_page, drawing)
+    directions: dict[int, list[Piece]] = defaultdict(list)
+    for degrees, piece in characters.pieces():
+        directions[degrees].append(piece)
+    # Taking each character alone is slow, so it is done only where it matters.
+    for degrees, found in directions.items():
+        pieces = found
+        if characters.has_right_to_left or len(without_overprints(found)) < len(found):
+            pieces = without_overprints([one for each in found for one in characters.split(each)])
+        marked = [turn(box, degrees) for box in strikes]
+        strokes = strokes_through(pieces, drawing.rules(degrees), marked)
+        directions[degrees] = [
+            one
+            for piece in pieces
+            for one in (strike(characters.split(piece), strokes[piece]) if piece in strokes else [piece])
+        ]
+    text_page.close()
+    return directions
+
+
+class _Characters:
+    def __init__(self, text_page: pdfium.PdfTextPage, drawing: Drawing) -> None:
+        self._handle = handle = text_page.raw
+        self._drawing = drawing
+        self._fonts: dict[int, Font] = {}
+        self._styles: dict[tuple[float, ...], _Style] = {}
+        self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._x, self._y, self._top = ctypes.c_double(), ctypes.c_double(), ctypes.c_double()
+        indices = range(text_page.count_chars())
+        codes = [raw.FPDFText_GetUnicode(handle, index) for index in indices]
+        self._text = "".join([chr(code) if code <= 0x10FFFF else UNKNOWN for code in codes])
+        self._unmapped = {i for i in indices if raw.FPDFText_HasUnicodeMapError(handle, i) == 1}
+        self._are_letters = are_letters("".join(self._text[index] for index in self._unmapped))
+        self.has_right_to_left = bool(RIGHT_TO_LEFT.search(self._text))
+
+    def pieces(self) -> Iterator[tuple[int, Piece]]:
+        """Each lies within one word and one text object, which has one font and one baseline."""
+        end, owner, style = 0, 0, None
+        for first, last, handle in self._stretches():
+            if (found := address(handle)) in self._drawing.hidden:
+                continue
+            if found != owner or not style:
+                owner, style = found, self._style(handle, first)
+            # Not a line break: PDFium also puts one around whatever is raised or lowered.
+            is_spaced = bool(self._text[end:first].strip("\r\n"))
+            end = last + 1
+            piece = self._piece(first, last, style, is_spaced)
+            is_scanned = found in self._drawing.unpainted
+            if not is_scanned and piece.text.rstrip(".,;)")[-1:].isdecimal():
+                yield from ((style.degrees, one) for one in self._with_superiors(piece, style))
+            else:
+                yield style.degrees, piece
+
+    def split(self, piece: Piece) -> list[Piece]:
+        first, last = piece.span
+        if first == last or len(piece.text) != last - first + 1:
+            return [piece]
+        style = self._style(raw.FPDFText_GetTextObject(self._handle, first), first)
+        return [
+            self._piece(index, index, style, piece.is_spaced and index == first)
+            for index in range(first, last + 1)
+        ]
+
+    def _stretches(self) -> Iterator[tuple[int, int, Any]]:
+        first, owner, handle = 0, 0, None
+        get_object, page, unmapped = raw.FPDFText_GetTextObject, self._handle, self._unmapped
+        for index, character in enumerate(self._text):
+            is_blank = character.isspace() and (index not in unmapped or character == " ")
+            found = None if is_blank else get_object(page, index)
+            if (at := ctypes.addressof(found.contents) if found else 0) != owner:
+                if owner:
+                    yield first, index - 1, handle
+                first, owner, handle = index, at, found
+        if owner:
+            yield first, len(self._text) - 1, handle
+
+    def _style(self, handle: Any, index: int) -> _Style:
+        font, matrix = raw.FPDFTextObj_GetFont(handle), self._matrix
+        raw.FPDFText_GetMatrix(self._handle, index, matrix)
+        points = raw.FPDFText_GetFontSize(self._handle, index)
+        key = (at := address(font), points, matrix.a, matrix.b, matrix.c, matrix.d)
+        if key not in self._styles:
+            self._fonts[at] = self._fonts.get(at) or Font.of(font)
+            angle = math.degrees(math.atan2(matrix.b, matrix.a)) + 180 * (points < 0)
+            quarter = 90 * round(angle / 90)
+            degrees = (quarter if abs(angle - quarter) < _SKEW else round(angle)) % 360
+            stretch = abs(matrix.a * matrix.d - matrix.b * matrix.c)
+            size = abs(points) * stretch / (math.hypot(matrix.a, matrix.b) or 1)
+            # A Type 3 font may have any unit.
+            box = self._place(index, degrees)
+            if not self._fonts[at].name and not size / 12 < box.height < 3 * size:
+                size = max(1.4 * box.height, 1.8 * box.width)
+            self._styles[key] = _Style(self._fonts[at], size or 1, degrees)
+        return self._styles[key]
+
+    def _place(self, index: int, degrees: int) -> Box:
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._handle, index, box)
+        return turn(Box(box.left, -box.top, box.right, -box.bottom), degrees)
+
+    def _piece(self, first: int, last: int, style: _Style, is_spaced: bool) -> Piece:
+        raw.FPDFText_GetCharOrigin(self._handle, first, self._x, self._y)
+        x, baseline = self._x.value, -self._y.value
+        if style.degrees:
+            x, baseline, _, _ = turn(Box(x, baseline, x, baseline), style.degrees)
+        end = self._place(last, style.degrees)
+        if self.has_right_to_left:
+            x = self._place(first, style.degrees).left
+        return Piece(
+            self._spelled(first, last, style.font),
+            min(x, end.left),
+            end.right,
+            baseline,
+            style.size,
+            is_bold=style.font.is_bold,
+            is_spaced=is_spaced,
+            is_large_sign=style.font.has_large_signs,
+            span=(first, last),
+        )
+
+    def _spelled(self, first: int, last: int, font: Font) -> str:
+        text = self._text[first : last + 1]
+        if self._unmapped and not self._are_letters:
+            is_known = font.is_symbolic
+            text = "".join(
+                character
+                if index not in self._unmapped
+                else font.spell(chr(0xF000 + ord(character)))
+                if is_known and character <= "\xff"
+                else UNKNOWN
+                for index, character in enumerate(text, first)
+            )
+        if not text.isascii():
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if text[-1] in _LAST_HYPHENS and not font.is_symbolic:
+            text = text[:-1] + "-"
+        return font.spell(text)
+
+    def _with_superiors(self, piece: Piece, style: _Style) -> list[Piece]:
+        """A font's own raised figures have the size and the baseline of the others."""
+        first, last = piece.span
+        at = last - len(piece.text) + len(piece.text.rstrip(".,;)"))
+        if style.degrees or not style.font.name or not self._floats(at, piece):
+            return [piece]
+        pieces = self.split(piece)
+        for one in pieces:
+            if one.text.isdecimal() and self._floats(one.span[0], piece):
+                one.baseline, one.size = piece.baseline - 0.35 * piece.size, 0.6 * piece.size
+        return pieces
+
+    def _floats(self, index: int, piece: Piece) -> bool:
+        raw.FPDFText_GetCharBox(self._handle, index, self._x, self._x, self._y, self._top)
+        return 0.25 < (self._y.value + piece.baseline) / piece.size < 0.6
