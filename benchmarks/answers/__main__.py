@@ -16,6 +16,7 @@ from benchmarks.answers import (
     instructions,
     reading,
     report,
+    spreadsheets,
     tables,
     tool_use,
     whole_files,
@@ -53,6 +54,13 @@ def _options() -> argparse.Namespace:
     add("--patience", type=float, default=900, help="seconds for one reply")
     add("--replies", type=Path, help="keeps them as JSON lines; those there are not asked again")
     return parser.parse_args()
+
+
+def _public(options: argparse.Namespace) -> list[Callable[[Path], Iterable[Case]]]:
+    """The spreadsheets have data of their own, and no bare model could hold them."""
+    of_sheets = [name.startswith(spreadsheets.TASK) for name in options.only]
+    sources = [spreadsheets.cases] * any(of_sheets) + [*_PUBLIC] * (not all(of_sheets))
+    return sources if options.data else []
 
 
 def _kept(path: Path | None, model: str) -> dict[tuple[str, str, str], Reply]:
@@ -95,7 +103,7 @@ def main() -> None:
         sys.exit("Set OPENAI_API_KEY to a key from `hearth apikey`.")
     every = [case for source in _OWN for case in source()]
     try:
-        every += [case for source in _PUBLIC if options.data for case in source(options.data)]
+        every += [case for source in _public(options) for case in source(options.data)]
     except FileNotFoundError as error:
         sys.exit(f"{error.filename} is missing. docs/develop/benchmarks.md names its source.")
     wanted = (case for case in every if case.task.startswith(tuple(options.only)))

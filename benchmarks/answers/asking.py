@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from benchmarks.answers.cases import Case, Reply
+from chatapp.conversations.steps import QUERY
 from chatapp.llm.text import without_reasoning
 
 _PAUSE_SECONDS = 0.5
@@ -33,15 +34,17 @@ class Hearth:
         return self._model.get("model") or str(self._call("GET", "/v1/models")["data"][0]["id"])
 
     def in_chat(self, case: Case) -> Reply:
-        body: dict[str, Any] = {"content": case.message, **self._model}
+        body: dict[str, Any] = {**self._model}
         body |= {"tool": case.tool} if case.tool else {}
         body["vector_store_ids"] = [self._base(case.shelf)] if case.shelf else []
         body["file_ids"] = [self._upload("/api/files", *file)["id"] for file in case.files.items()]
         chat = "/api/conversations/" + self._call("POST", "/api/conversations", json={})["id"]
         try:
-            began = time.monotonic()
-            path = "/api/messages/" + self._call("POST", f"{chat}/messages", json=body)["reply_id"]
-            reply = self._once(path, lambda each: each["status"] not in ("queued", "streaming"))
+            for message in [*case.earlier, case.message]:
+                began = time.monotonic()
+                sent = self._call("POST", f"{chat}/messages", json=body | {"content": message})
+                path, body["file_ids"] = f"/api/messages/{sent['reply_id']}", []
+                reply = self._once(path, lambda each: each["status"] not in ("queued", "streaming"))
             seconds = time.monotonic() - began
             reply = self._once(path, lambda each: not each.get("citations_pending"))
             return self._read(reply, seconds)
@@ -74,9 +77,10 @@ class Hearth:
             seconds,
             (reply["trace"] or {}).get("prompt_tokens") or 0,
             "" if reply["status"] == "complete" else f"{reply['status']}: {reply['error']}",
+            [s["arguments"].get("query", "") for s in reply["tool_calls"] if s["name"] == QUERY],
         )
 
-    def _base(self, shelf: Mapping[str, str]) -> str:
+    def _base(self, shelf: Mapping[str, str | bytes]) -> str:
         with self._shelving:
             if (names := tuple(shelf)) not in self._bases:
                 made = self._call("POST", "/api/knowledge-bases", json={"name": "Documents"})
@@ -87,8 +91,8 @@ class Hearth:
                 self._once(path, lambda base: not base["reading_count"])
             return self._bases[names]
 
-    def _upload(self, path: str, name: str, text: str) -> Any:
-        return self._call("POST", path, files={"file": (name, text.encode())})
+    def _upload(self, path: str, name: str, content: str | bytes) -> Any:
+        return self._call("POST", path, files={"file": (name, content)})
 
     def _once(self, path: str, condition: Callable[[Any], bool]) -> Any:
         deadline = time.monotonic() + self._patience

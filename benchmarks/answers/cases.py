@@ -15,6 +15,7 @@ class Reply:
     seconds: float = 0
     prompt_tokens: int = 0
     error: str = ""
+    queries: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,20 @@ class Case:
     language: str
     message: str
     is_right: Callable[[Reply], bool]
-    files: Mapping[str, str] = field(default_factory=dict)  # attached, by name
-    shelf: Mapping[str, str] = field(default_factory=dict)  # in a knowledge base
+    files: Mapping[str, str | bytes] = field(default_factory=dict)  # attached, by name
+    shelf: Mapping[str, str | bytes] = field(default_factory=dict)  # in a knowledge base
     found: str = ""  # what of the shelf the bare model is given
     has_answer: Callable[[str], bool] | None = None  # tells a passage that is worth citing
     tool: str | None = None  # picked by the person
     part: str | None = None
+    earlier: Sequence[str] = ()  # the messages that it follows
 
     @property
     def bare_message(self) -> str:
-        pasted = [f"{name}:\n\n{text}" for name, text in self.files.items()]
-        return "\n\n".join(filter(None, [*pasted, self.found, self.message]))
+        pasted = [
+            f"{name}:\n\n{text}" for name, text in self.files.items() if isinstance(text, str)
+        ]
+        return "\n\n".join(filter(None, [*pasted, self.found, *self.earlier, self.message]))
 
 
 def rank(name: str) -> int:
