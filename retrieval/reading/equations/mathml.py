@@ -47,9 +47,15 @@ def _recast(element: Element) -> Nodes:
 def _in_line(element: Element) -> Nodes:
     nodes = [_run(element.text)] if (element.text or "").strip() else []
     for child in element:
+        if nodes and _name(child) == "mi" and (_is_word(child) or _is_word(child.getprevious())):
+            nodes.append(_run(" "))
         nodes += _recast(child) if _name(child) else []
         nodes += [_run(child.tail)] if (child.tail or "").strip() else []
     return nodes
+
+
+def _is_word(element: Element | None) -> bool:
+    return element is not None and _name(element) == "mi" and len(_sign(element)) > 1
 
 
 def _node(name: str, children: Sequence[Element] = (), **options: str) -> Element:

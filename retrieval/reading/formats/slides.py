@@ -14,6 +14,7 @@ from retrieval.reading.parts import Heading, Page, Paragraph, Part, Row
 
 _TITLES = ("title", "ctrTitle")
 _MARGINS = ("dt", "ftr", "hdr")
+_FEW = 10
 _OFF = ("0", "false")
 
 
@@ -45,7 +46,8 @@ class _Deck:
         }
         self._comments = count(1)
         self._read_templates: set[str] = set()
-        self._repeated: set[str] = set()
+        self._margins: list[Part] = []
+        """Of the slide before. A footer is given where it changes."""
 
     def slide(self, part: str, root: Element, number: int) -> Iterator[Part]:
         package = self._package
@@ -68,7 +70,9 @@ class _Deck:
             from retrieval.reading.formats.pictures import read_stored
 
             yield from read_stored(package, pictures)
-        yield from self._once(shapes([each for each in listed if _role(each) in _MARGINS]))
+        margins = list(shapes([each for each in listed if _role(each) in _MARGINS]))
+        yield from (each for each in margins if each not in self._margins[:_FEW])
+        self._margins = margins
         yield from self._behind(root, templates)
         yield from self._notes(part)
         for comments in package.linked(part, "comments"):
@@ -84,17 +88,8 @@ class _Deck:
             if not _is_page_number(shape):
                 yield from drawings.read(self._package, part, shape, styles)
 
-    def _once(self, parts: Iterator[Part]) -> Iterator[Part]:
-        """What stands on every slide is given on the first."""
-        for part in parts:
-            if not isinstance(part, Paragraph) or not part.text:
-                yield part
-            elif part.text not in self._repeated:
-                self._repeated.add(part.text)
-                yield part
-
     def _behind(self, root: Element, templates: Sequence[str]) -> Iterator[Part]:
-        """A layout or master shows its own shapes. Its placeholders hold only prompts."""
+        """A layout or master shows its own shapes, given once. Its placeholders are prompts."""
         for template in templates:
             if root.get("showMasterSp") in _OFF:
                 return
@@ -108,20 +103,19 @@ class _Deck:
                     for shape in _shapes_of(root)
                     if not (_role(shape) or is_hidden(shape) or name_of(shape) == "pic")
                 ]
-                yield from self._once(self._shapes(template, shown))
+                yield from self._shapes(template, shown)
                 self._package.unread_pictures = pictures
 
     def _notes(self, slide: str) -> Iterator[Part]:
         for part in self._package.linked(slide, "notesSlide"):
-            listed = _shapes_of(self._package.tree(part))
+            shapes = [s for s in _shapes_of(self._package.tree(part)) if _role(s) != "dt"]
             opening = "Notes: "
-            for found in self._shapes(part, [s for s in listed if _role(s) not in _MARGINS]):
+            for found in self._shapes(part, sorted(shapes, key=lambda s: _role(s) in _MARGINS)):
                 if opening and isinstance(found, Paragraph) and found.text.strip():
-                    found, opening = Paragraph(opening + found.text), ""  # noqa: PLW2901
-                yield found
-            yield from self._once(
-                self._shapes(part, [s for s in listed if _role(s) in _MARGINS[1:]])
-            )
+                    yield Paragraph(opening + found.text)
+                    opening = ""
+                else:
+                    yield found
 
     def _comment(self, comment: Element) -> Paragraph:
         lines = []

@@ -37,6 +37,8 @@ class Style:
     label: str = ""
     """Of labels that show each value, if they do not follow the cells."""
     axis: str = ""
+    is_scaled: bool = False
+    """Its axis and labels show millions, say, so their formats do not fit the full values."""
 
     def cell(self, stored: str, pattern: str) -> str | Cell:
         try:
@@ -56,18 +58,10 @@ class Style:
 def series_of(space: Element, source: Source) -> Iterator[Series]:
     plain = Style(is_on(space.find("{*}date1904")))
     plots = space.findall("{*}chart/{*}plotArea/*")
-    axes = {
-        _value(axis, "axId"): _own_pattern(axis) for axis in plots if name_of(axis).endswith("Ax")
-    }
+    axes = {_value(axis, "axId"): axis for axis in plots if name_of(axis).endswith("Ax")}
     data = {each.get("id"): each for each in space.iterfind("{*}chartData/{*}data")}
     for plot in plots:
-        across, up, *_ = [*(axes.get(i.get("val"), "") for i in plot.iterfind("{*}axId")), "", ""]
-        up = "" if _value(plot, "grouping") == "percentStacked" else up
-        formats = replace(plain, axis=across), replace(plain, axis=up)
-        labels = plot.find("{*}dLbls")
-        listed = plot.findall("{*}ser")
-        for series in sorted(listed, key=lambda each: int(_value(each, "order") or 0)):
-            yield _classic(series, next(series.iterfind("{*}dLbls"), labels), *formats, source)
+        yield from _plotted(plot, axes, plain, source)
         if filtered := len(plot.findall("{*}extLst//{*}ser")):
             source.omit(Omitted.HIDDEN_COLUMN, filtered)
         for series in plot.iterfind("{*}series"):
@@ -77,13 +71,41 @@ def series_of(space: Element, source: Source) -> Iterator[Series]:
                 yield _extended(series, values, plain)
 
 
+def _plotted(
+    plot: Element, axes: dict[str | None, Element], plain: Style, source: Source
+) -> Iterator[Series]:
+    used = [axes.get(each.get("val")) for each in plot.iterfind("{*}axId")]
+    across, up, *_ = [*(_along(axis, plain) for axis in used), plain, plain]
+    if _value(plot, "grouping") == "percentStacked":
+        up = replace(up, axis="")
+    categories: Sequence[Points] = ()
+    shared_labels = plot.find("{*}dLbls")
+    for stored in sorted(plot.iterfind("{*}ser"), key=lambda s: int(_value(s, "order") or 0)):
+        series = _classic(
+            stored, next(stored.iterfind("{*}dLbls"), shared_labels), across, up, source
+        )
+        categories = categories or series.categories
+        is_placed = series.categories or series.across == "X"
+        yield series if is_placed else replace(series, categories=categories)
+
+
+def _along(axis: Element | None, plain: Style) -> Style:
+    if axis is None:
+        return plain
+    if axis.find("{*}dispUnits") is not None:
+        return replace(plain, is_scaled=True)
+    if name_of(axis) == "dateAx" and (stated := axis.find("{*}numFmt")) is not None:
+        return replace(plain, axis=stated.get("formatCode", ""))
+    return replace(plain, axis=_own_pattern(axis))
+
+
 def _classic(
     series: Element, labels: Element | None, across: Style, up: Style, source: Source
 ) -> Series:
     name = _name(series)
     held = {name_of(child): child for child in series}
     is_scatter = "yVal" in held
-    if labels is not None and is_on(labels.find("{*}showVal")):
+    if labels is not None and is_on(labels.find("{*}showVal")) and not up.is_scaled:
         up = replace(up, label=_own_pattern(labels))
     shows_shares = labels is not None and is_on(labels.find("{*}showPercent"))
     stored = held.get("yVal", held.get("val"))

@@ -7,7 +7,7 @@ from retrieval.reading import marks
 from retrieval.reading.formats.opendocument import forms, objects, tables
 from retrieval.reading.formats.opendocument.document import Document
 from retrieval.reading.formats.opendocument.lists import Level, Lists
-from retrieval.reading.formats.opendocument.prose import Note, Prose, is_drawn, is_hidden
+from retrieval.reading.formats.opendocument.prose import Anchored, Note, Prose, is_drawn, is_hidden
 from retrieval.reading.formats.opendocument.styles import Look, Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.omissions import Omitted
@@ -112,15 +112,15 @@ class Content:
             label = self._lists.heading(element, depth) if depth else ""
         if saved := element.findtext("{*}number"):
             label = f"{saved} "
-        anchored: list[Element] = []
+        anchored: Anchored = []
         if (text := self.prose.text(element, look, anchored)).strip():
             lineage = self._styles.lineage("paragraph", style)
             if depth is None and any(attribute(each, "name") == "Title" for each in lineage):
                 depth = 0
             label = marks.struck(label) if look.is_struck else label
             yield Paragraph(label + text) if depth is None else Heading(label + text, depth)
-        for shape in anchored:
-            yield from self.read(shape, look)
+        for shape, around in anchored:
+            yield from self.read(shape, around)
 
     def _note_page_style(self, family: str, style: str | None) -> None:
         name = self._styles.settings(family, style).get("master-page-name")

@@ -73,8 +73,8 @@ def _document(package: Package, held: Element) -> Iterator[Part]:
 
 def _is_chart(package: Package, part: str) -> bool:
     """Without parsing the whole of what may be a long sheet."""
-    first = next(package.stream(part, "chart", "p", "table-row"), None)
-    return first is not None and name_of(first) == "chart"
+    found = map(name_of, package.stream(part, "automatic-styles", "chart", "p", "table-row"))
+    return next((name for name in found if name != "automatic-styles"), "") == "chart"
 
 
 def _repacked(package: Package, folder: str) -> Iterator[Part]:

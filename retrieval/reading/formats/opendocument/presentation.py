@@ -36,6 +36,7 @@ class _Deck:
         self._masters = {attribute(master, "name"): master for master in document.masters}
         self._read_masters: set[object] = set()
         self._repeated: set[str] = set()
+        self._before: set[str] = set()
 
     def slide(self, page: Element, number: int) -> Iterator[Part]:
         content = self.content
@@ -43,6 +44,7 @@ class _Deck:
             self._document.source.omit(Omitted.HIDDEN_SLIDE)
             return
         yield Page(number)
+        self._before, self._repeated = self._repeated, set()
         margins = {
             name: self.declared.get(attribute(page, f"use-{name}-name") or "", "")
             for name in _MARGINS
@@ -67,8 +69,7 @@ class _Deck:
                     yield part
         if not has_text:
             yield from recognised(self._document, own)
-        # A master's pictures are the theme's ornaments.
-        pictures |= own
+        pictures |= own  # but none of the master's, which are the theme's ornaments
         yield from self._master(page, tuple(margins.values()))
         self._document.package.unread_pictures = pictures
         notes = (shape for each in page.iterfind("{*}notes") for shape in _filled(each))
@@ -92,11 +93,12 @@ class _Deck:
                     yield from self._once(self._behind, shape)
 
     def _once(self, content: Content, shape: Element) -> Iterator[Part]:
-        """What stands on every slide is given on the first."""
-        is_picture = shape.find("{*}image") is not None and shape.find("{*}table") is None
-        if not is_picture and (text := as_text(content.read(shape))) not in self._repeated:
+        """A footer is given where it changes."""
+        if shape.find("{*}image") is None or shape.find("{*}table") is not None:
+            text = as_text(content.read(shape))
+            if text not in self._before and text not in self._repeated:
+                yield Paragraph(text)
             self._repeated.add(text)
-            yield Paragraph(text)
 
     def _setting(self, page: Element, name: str) -> str | None:
         settings = self._document.styles.settings("drawing-page", attribute(page, "style-name"))

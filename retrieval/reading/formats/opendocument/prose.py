@@ -18,6 +18,9 @@ _DRAWN = (":drawing:1.0}", ":dr3d:1.0}")
 _WRITTEN = (":text:1.0}", ":presentation:1.0}", ":loext:1.0}", ":field:1.0}")
 _SPACES = str.maketrans("\n\r\t", "   ")
 
+Anchored = list[tuple[Element, Look]]
+_Piece = tuple[str, Look]
+
 
 @dataclass(frozen=True)
 class Note:
@@ -44,11 +47,12 @@ class Prose:
             if (deletion := region.find("{*}deletion")) is not None:
                 self._deletions[attribute(region, "id")] = deepcopy(deletion)
 
-    def text(self, paragraph: Element, around: Look, anchored: list[Element]) -> str:
+    def text(self, paragraph: Element, around: Look, anchored: Anchored) -> str:
         """The shapes that are anchored in it are added to `anchored`."""
         look = self.styles.look("paragraph", attribute(paragraph, "style-name"), around)
-        if any(attribute(f, "is-hidden") == "true" for f in paragraph.iterfind(_HIDING)):
-            self.hide(paragraph)
+        fields = (f for each in (paragraph, *paragraph.iterfind("{*}span")) for f in each)
+        if any(name_of(field) == "hidden-paragraph" and is_hidden(field) for field in fields):
+            self._hide(paragraph)
             return ""
         pieces = list(self._within(paragraph, look, anchored))
         was_hidden = False
@@ -63,7 +67,7 @@ class Prose:
             if not each.is_hidden
         )
 
-    def hide(self, element: Element) -> None:
+    def _hide(self, element: Element) -> None:
         has_object = next(element.iter("{*}image", "{*}object", "{*}object-ole"), None) is not None
         if has_object or any(map(str.strip, element.itertext())):
             self._package.source.omit(Omitted.HIDDEN_TEXT)
@@ -94,19 +98,19 @@ class Prose:
             return deletion if deletion.find("*/{*}move-id") is None else None
         return None
 
-    def _within(self, element: Element, look: Look, anchored: list[Element]) -> Iterator["_Piece"]:
+    def _within(self, element: Element, look: Look, anchored: Anchored) -> Iterator[_Piece]:
         yield self._piece(element.text, look)
         for child in element:
             if name_of(child):
                 yield from self._pieces(child, look, anchored)
             yield self._piece(child.tail, look)
 
-    def _piece(self, text: str | None, look: Look) -> "_Piece":
+    def _piece(self, text: str | None, look: Look) -> _Piece:
         return (text or "").translate(_SPACES), replace(
             look, is_struck=True
         ) if self._deleting else look
 
-    def _pieces(self, element: Element, look: Look, anchored: list[Element]) -> Iterator["_Piece"]:
+    def _pieces(self, element: Element, look: Look, anchored: Anchored) -> Iterator[_Piece]:
         name = name_of(element)
         upright = Look(is_struck=look.is_struck, is_hidden=look.is_hidden)
         if name in _PLAIN:
@@ -118,7 +122,7 @@ class Prose:
         elif name in ("note", "annotation"):
             yield "*" if look.is_hidden else self.note(element), upright
         elif is_drawn(element):
-            yield "*" if look.is_hidden else self._shape(element, anchored), upright
+            yield "*" if look.is_hidden else self._shape(element, upright, anchored), upright
         elif name in ("fieldmark", "fieldmark-start"):
             yield forms.field(element), upright
         elif name in ("header", "footer", "date-time"):
@@ -128,7 +132,7 @@ class Prose:
         elif any(map(str.strip, element.itertext())):
             self._package.source.omit(Omitted.UNKNOWN)
 
-    def _span(self, element: Element, look: Look, anchored: list[Element]) -> Iterator["_Piece"]:
+    def _span(self, element: Element, look: Look, anchored: Anchored) -> Iterator[_Piece]:
         """Or a link or a field, which holds the text that it last showed."""
         for name in (attribute(element, "class-names") or "").split():
             look = self.styles.look("text", name, look)
@@ -139,27 +143,25 @@ class Prose:
         yield from self._within(element, look, anchored)
 
     def _deleted(
-        self, deletion: Element | None, look: Look, anchored: list[Element]
-    ) -> Iterator["_Piece"]:
-        paragraphs = () if deletion is None else _paragraphs(deletion)
+        self, deletion: Element | None, look: Look, anchored: Anchored
+    ) -> Iterator[_Piece]:
+        paragraphs = [] if deletion is None else list(_paragraphs(deletion))
+        # If only the end of a paragraph was deleted, its neighbours are one.
+        divider = "\n" * any(len(paragraph) or paragraph.text for paragraph in paragraphs)
         for index, paragraph in enumerate(paragraphs):
             own = self.styles.look("paragraph", attribute(paragraph, "style-name"), look)
-            yield "\n" * bool(index), look
+            yield divider * bool(index), look
             yield from self._within(paragraph, replace(own, is_struck=True), anchored)
 
-    def _shape(self, shape: Element, anchored: list[Element]) -> str:
+    def _shape(self, shape: Element, look: Look, anchored: Anchored) -> str:
         """A control or a formula stands in its line. Anything else follows the paragraph."""
         if not is_hidden(shape):
             if name_of(shape) == "control":
                 return f" {self.controls.get(attribute(shape, 'control') or '', '')} "
             if formula := objects.formula(self._package, shape):
                 return formula
-        anchored.append(shape)
+        anchored.append((shape, look))
         return ""
-
-
-_Piece = tuple[str, Look]
-_HIDING = ".//{*}hidden-paragraph"
 
 
 def is_drawn(element: Element) -> bool:
