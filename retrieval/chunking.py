@@ -152,7 +152,10 @@ class _Chunker:
         only_headings = last.kind == Kind.HEADING and held[0].block.kind == Kind.HEADING
         if block is not last:
             new_section = block.kind == Kind.HEADING or block.heading != last.heading
-            if block.page != last.page or Kind.TABLE in (block.kind, last.kind):
+            if block.page != last.page:
+                return None
+            # Rows without a header would seem to belong to the one above them.
+            if block.kind == Kind.ROW and last.header and not block.header:
                 return None
             if new_section and not only_headings:
                 return None

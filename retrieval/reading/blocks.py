@@ -13,8 +13,6 @@ class Kind(StrEnum):
     PARAGRAPH = "paragraph"
     CODE = "code"
     ROW = "row"
-    TABLE = "table"
-    """The note of a table's size, columns and sums, which follows its rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +27,7 @@ class Block:
 
 
 def join_cells(cells: Iterable[str]) -> str:
-    return " | ".join(cell.replace("|", r"\|") for cell in cells).strip()
+    return " | ".join([cell.replace("|", r"\|") for cell in cells]).strip()
 
 
 def split_cells(row: str) -> list[str]:
@@ -38,12 +36,14 @@ def split_cells(row: str) -> list[str]:
 
 def as_text(blocks: Iterable[Block]) -> Iterator[str]:
     """Pieces that join into the document's text."""
-    previous = None
+    previous: Block | None = None
     for block in blocks:
-        if not (block.kind == previous == Kind.ROW):
+        if not (
+            previous and block.kind == previous.kind == Kind.ROW and block.header == previous.header
+        ):
             if previous:
                 yield "\n"
             if block.header:
                 yield block.header + "\n"
         yield block.text + "\n"
-        previous = block.kind
+        previous = block

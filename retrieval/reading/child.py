@@ -41,7 +41,7 @@ class _Reading:
         self._allow_a_step()
         ocr = self._recognise if request.ocr else None
         source = Source(request.path, request.name, request.limits, ocr, self._report, read_parts)
-        for block in outline(read_parts(source), request.tables):
+        for block in outline(read_parts(source), request.tables, lambda: self._report(0)):
             self._batch.append(block)
             self._characters += len(block.text) + len(block.header) + len(block.heading)
             if self._characters - self._sent > _BATCH_CHARACTERS:

@@ -66,6 +66,8 @@ class Row:
     """Set where the format says so. Otherwise the header is found from the cells."""
     number: int | None = None
     """In its sheet, from 1."""
+    decimal_mark: str = ""
+    """The likelier one in its text, where the format hints at it."""
 
 
 Part = Page | Heading | Paragraph | Code | Row

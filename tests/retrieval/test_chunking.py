@@ -51,13 +51,13 @@ def test_a_chunk_stays_on_its_page_and_under_its_heading():
     ]
 
 
-def test_rows_stay_whole_under_their_header_and_the_note_stands_alone():
+def test_rows_stay_whole_under_their_header_and_take_in_no_other_table():
     rows = [Block(Kind.ROW, f"item {n} | {n}", header="Name | Stock") for n in range(200)]
-    note = Block(Kind.TABLE, "The table has 200 rows and 2 columns: Name, Stock.")
-    *chunks, last = chunk([*rows, note], tokens, 64)
+    other = Block(Kind.ROW, "rent | 800")
+    *chunks, last = chunk([*rows, other], tokens, 64)
     assert {c.text.splitlines()[0] for c in chunks} == {"Name | Stock"}
     assert [line for c in chunks for line in c.text.splitlines()[1:]] == [r.text for r in rows]
-    assert last.text == note.text
+    assert last.text == other.text
 
 
 def test_a_row_too_wide_for_a_chunk_keeps_each_value_with_its_column():

@@ -100,7 +100,7 @@ def of_blocks(blocks: Iterable[Block], most: int) -> Iterator[Piece]:
     header = ""
     for block in blocks:
         goes_on = before and before.kind == block.kind == Kind.ROW and before.header == block.header
-        if before and block.kind != Kind.TABLE:
+        if before:
             yield Piece(Form.LAYOUT, "\n" if goes_on else "\n\n")
         before = block
         match block.kind:

@@ -11,6 +11,7 @@ from retrieval.reading.limits import UnreadableError
 from retrieval.reading.parts import Part, Row
 
 _SEPARATORS = "\t;|,"  # the likeliest to be one, when a file has several
+_DECIMAL_MARKS = {",": ".", ";": ","}  # as spreadsheets pair them
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*$', re.IGNORECASE | re.MULTILINE)
 _SAMPLE_LINES = 200
 _LONGEST_CELL = 1 << 20
@@ -79,7 +80,7 @@ def read(lines: Iterable[str], dialect: Dialect) -> Iterator[Part]:
                 return
             if cells and cells[-1].endswith(_END):
                 raise _unclosed(number)
-            yield Row(cells)
+            yield Row(cells, number=number, decimal_mark=_DECIMAL_MARKS.get(dialect.separator, ""))
     except csv.Error:
         raise _unclosed(number + 1) from None
 

@@ -102,12 +102,11 @@ def test_sentences_without_spaces_get_them_in_translation():
     assert document.write([Outcome("Hello."), Outcome("Goodbye.")]) == b"Hello. Goodbye."
 
 
-def test_any_other_format_becomes_markdown_without_hearths_notes_on_tables():
+def test_any_other_format_becomes_markdown():
     blocks = [
         Block(Kind.HEADING, "Costs", 1, "Report > Costs"),
         Block(Kind.ROW, "seal | 4", 1, header="Part | Price"),
         Block(Kind.ROW, "valve | 9", 2, header="Part | Price"),
-        Block(Kind.TABLE, "The table has 2 rows", 2),
         Block(Kind.CODE, "a ``` b", 2),
     ]
     assert "".join(piece.text for piece in pieces.of_blocks(blocks, 100)) == (

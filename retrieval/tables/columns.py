@@ -1,0 +1,156 @@
+"""Reads a column's cells by its type, and says what was unclear."""
+
+from collections.abc import Sequence
+
+from retrieval.tables import locales
+from retrieval.tables.cells import Merged
+from retrieval.tables.dates import written
+from retrieval.tables.figures import YEAR, bare, figure
+from retrieval.tables.schema import LISTED_VALUES, Column
+from retrieval.tables.survey import Customs, Strip, Survey
+
+_WHOLE_DIGITS = 30  # of DuckDB's 38, which leaves room to add
+
+
+class Reader:
+    """Gives the values of a column's cells as text for DuckDB, with "" for none."""
+
+    def __init__(self, at: int, table: Sequence[Survey], customs: Customs) -> None:
+        self._survey = survey = table[at]
+        self.type = survey.type
+        self._doubts: list[str] = []
+        self._mark = self._settle_mark(customs) if self.type == "number" else "."
+        self._is_day_first = self.type != "date" or self._settle_order(customs)
+        self._months: dict[str, int] = {}
+        if self.type == "date" and survey.month_words:
+            self._months = max(
+                locales.months(), key=lambda known: len(survey.month_words & known.keys())
+            )
+        # A number that is merged over rows names them if it comes first, or is a year.
+        self._is_label = not at or all(map(YEAR.fullmatch, survey.values))
+        self._units: dict[str, None] = {}
+        self._whole_digits = self.scale = 0
+        self._unread, self._example = 0, ""
+
+    def numbers(self, strip: Strip) -> tuple[Sequence[str], Sequence[str]]:
+        """Values and units."""
+        values: Sequence[str]
+        if strip.is_plain:
+            values, units = strip.texts, [""] * len(strip.texts)
+        else:
+            pairs = [self._number(strip, at, text) for at, text in enumerate(strip.texts)]
+            values, units = [value for value, _ in pairs], [unit for _, unit in pairs]
+        self._units |= {unit: None for value, unit in zip(values, units, strict=True) if value}
+        parts = [value.partition(".") for value in set(values)]
+        self._whole_digits = max(self._whole_digits, *(len(whole) for whole, _, _ in parts))
+        self.scale = max(self.scale, *(len(part) for _, _, part in parts))
+        return values, units
+
+    def moments(self, strip: Strip) -> list[str]:
+        read = (
+            {text: self._moment(text) for text in set(strip.texts)}
+            if len(strip.moments) < len(strip.texts)
+            else {}
+        )
+        moments = [strip.moments.get(at) or read[text] for at, text in enumerate(strip.texts)]
+        for text, moment in zip(strip.texts, moments, strict=True):
+            if text and not moment:
+                self._pass_over(text)
+        return moments
+
+    @property
+    def decimal(self) -> str:
+        """The type that holds the numbers that have been read."""
+        scale = self._kept_scale
+        return f"DECIMAL({18 if self._whole_digits + scale <= 18 else 38}, {scale})"
+
+    def column(self, name: str) -> Column:
+        doubts = list(self._doubts)
+        if self._unread:
+            cells = f"{self._unread:,} cells, such as" if self._unread > 1 else "One cell,"
+            doubts.append(f'{cells} "{self._example}", could not be read as a {self.type}.')
+        if self.scale > self._kept_scale:
+            doubts.append(f"Its numbers are rounded to {self._kept_scale} decimal places.")
+        values = self._survey.values
+        return Column(
+            name=name,
+            type=self.type,
+            units=tuple(self._units) if any(self._units) else (),
+            values=tuple(text for text, _ in values.most_common(LISTED_VALUES)),
+            has_more_values=self._survey.has_more_values or len(values) > LISTED_VALUES,
+            doubt=" ".join(doubts),
+        )
+
+    @property
+    def _kept_scale(self) -> int:
+        return min(self.scale, _WHOLE_DIGITS + 1 - self._whole_digits)
+
+    def _number(self, strip: Strip, at: int, text: str) -> tuple[str, str]:
+        merged = strip.covered.get(at)
+        if not text or (merged and not (self._is_label and merged is Merged.ABOVE)):
+            return "", ""
+        value, unit = strip.numbers.get(at, ("", ""))
+        if not value and at not in strip.moments and (found := figure(text)):
+            value = found.point or found.comma if self._mark == "." else found.comma or found.point
+            unit = found.unit
+        if not value or (
+            len(value) > _WHOLE_DIGITS and len(value.partition(".")[0]) > _WHOLE_DIGITS
+        ):
+            self._pass_over(text)
+            return "", ""
+        return value, unit
+
+    def _moment(self, text: str) -> str:
+        if not (date := written(text)):
+            return ""
+        order = self._is_day_first
+        return date.moment(order, self._months) or date.moment(not order, self._months)
+
+    def _pass_over(self, text: str) -> None:
+        """A cell without a digit, such as "n/a", hides no value."""
+        if any(map(str.isnumeric, bare(text))):
+            self._unread += 1
+            self._example = self._example or text[:40]
+
+    def _settle_mark(self, customs: Customs) -> str:
+        survey = self._survey
+        own = +survey.marks
+        if len(own) > 1:
+            self._doubts.append("It has numbers with a decimal point, and others with a comma.")
+        if own:
+            return own.most_common(1)[0][0]
+        if customs.mark or not survey.open_figure:
+            return customs.mark or "."
+        has_comma = "," in survey.open_figure
+        # Beside 950, the mark in 1.250 more likely groups digits than begins three decimals.
+        mark = customs.likely_mark or ("," if survey.has_short_wholes and not has_comma else ".")
+        groups = has_comma == (mark == ".")
+        if survey.has_short_wholes and has_comma:
+            mark, groups = ".", True
+        if not (
+            customs.likely_mark == "."
+            or (groups and survey.has_short_wholes and (has_comma or customs.likely_mark))
+        ):
+            meanings = ["a decimal mark", "a separator of thousands"]
+            self._doubts.append(
+                f'The {"comma" if has_comma else "point"} in "{survey.open_figure}" was read as '
+                f"{meanings[groups]}, and may be {meanings[not groups]}."
+            )
+        return mark
+
+    def _settle_order(self, customs: Customs) -> bool:
+        survey = self._survey
+        if len(survey.orders) > 1:
+            self._doubts.append("Some of its dates begin with the day, and others with the month.")
+        if survey.orders:
+            return survey.orders.most_common(1)[0][0]
+        if not survey.open_date:
+            return True
+        if customs.is_day_first is not None:
+            return customs.is_day_first
+        first, other = ("month", "day") if customs.has_dollars else ("day", "month")
+        self._doubts.append(
+            f'Dates such as "{survey.open_date}" were read with the {first} first, '
+            f"and may have the {other} first."
+        )
+        return not customs.has_dollars
