@@ -8,12 +8,14 @@ from retrieval.reading.encodings import decode
 PDF = "application/pdf"
 ZIP = "application/zip"
 OLE = "application/x-ole-storage"
+RTF = "application/rtf"
 TEXT = "text/plain"
 UNKNOWN = "application/octet-stream"
 
 _SIGNATURES = {
     rb"PK(\x03\x04|\x05\x06)": ZIP,
     rb"\xd0\xcf\x11\xe0": OLE,
+    rb"(\xef\xbb\xbf)?\s*\{\\rtf": RTF,
     rb"\x89PNG": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8[79]a": "image/gif",

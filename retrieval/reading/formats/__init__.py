@@ -26,6 +26,11 @@ def read_parts(source: Source) -> Iterator[Part]:
         case signatures.TEXT if flat.is_flat(source.path):
             with _blaming("file"), flat.packed(source) as packed:
                 yield from _read_package(packed)
+        case signatures.RTF:
+            from retrieval.reading.formats import rtf
+
+            with _blaming("RTF file"):
+                yield from rtf.read(source)
         case signatures.TEXT:
             from retrieval.reading.formats import text
 
@@ -70,15 +75,18 @@ def _read_opendocument(package: "Package") -> Iterator[Part]:
 
 
 def _read_package(source: Source) -> Iterator[Part]:
-    from retrieval.reading.formats import epub, sheets, slides, word
+    from retrieval.reading.formats import epub, slides, word
     from retrieval.reading.formats.package import Package
+    from retrieval.reading.formats.sheets import xlsb, xlsx
 
-    readers = {"document": word.read, "presentation": slides.read, "workbook": sheets.read}
+    readers = {"document": word.read, "presentation": slides.read, "workbook": xlsx.read}
     with closing(Package(source)) as package:
         if epub.CONTAINER in package:
             yield from epub.read(package)
         elif (main := package.main_part()) and (reader := readers.get(package.root_name(main))):
             yield from reader(package, main)
+        elif main and main.lower().endswith("workbook.bin"):
+            yield from xlsb.read(package, main)
         elif "content.xml" in package or "encrypted-package" in package:
             yield from _read_opendocument(package)
         else:
