@@ -8,7 +8,7 @@ from itertools import groupby
 _PLAIN = "0123456789+-−–=()"
 _RAISED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
-_RAISED_ANYWAY = "®™©℠°ºª*†‡§¶′″'’.,⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
+_RAISED_ANYWAY = "®™©℠°ºª*∗†‡§¶′″'’.,⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
 
 
 class Script(Enum):

@@ -5,9 +5,9 @@ import io
 from PIL import Image, ImageDraw, ImageFont
 
 
-def text(words, x=72, y=700, size=11, bold=False):
+def text(words, x=72, y=700, size=11, bold=False, font="R"):
     escaped = words.replace("\\", "\\\\").replace("(", r"\(").replace(")", r"\)")
-    return f"BT /{'B' if bold else 'R'} {size} Tf {x} {y} Td ({escaped}) Tj ET"
+    return f"BT /{'B' if bold else font} {size} Tf {x} {y} Td ({escaped}) Tj ET"
 
 
 def lines(*rows, x=72, y=700):
@@ -27,30 +27,33 @@ def scan(*rows, size=(850, 400)):
     return image
 
 
-def pdf(pages, locked=False):
+def pdf(pages, locked=False, *, more=(), catalog="", page_entries="", fonts="", resources=""):
+    """`more` are further objects, numbered from 6. The rest are entries of those dictionaries."""
+    usual = f"/Font << /R 3 0 R /B 4 0 R {fonts} >> {resources}"
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /{} /Encoding /WinAnsiEncoding >>"
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
         "",
         font.format("Helvetica"),
         font.format("Helvetica-Bold"),
         f"<< /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>",
+        *more,
     ]
     kids = []
     for page in pages:
-        resources, size, commands = "/Font << /R 3 0 R /B 4 0 R >>", "612 792", page
+        resources, size, commands = usual, "612 792", page
         if isinstance(page, Image.Image):
             page.save(jpeg := io.BytesIO(), "JPEG")
             kind = f"/Subtype /Image /Width {page.width} /Height {page.height} /Filter /DCTDecode"
             objects.append(
-                _stream(jpeg.getvalue(), f"{kind} /ColorSpace /DeviceRGB /BitsPerComponent 8")
+                stream(jpeg.getvalue(), f"{kind} /ColorSpace /DeviceRGB /BitsPerComponent 8")
             )
             resources, size = f"/XObject << /I {len(objects)} 0 R >>", f"{page.width} {page.height}"
             commands = [f"{page.width} 0 0 {page.height} 0 0 cm /I Do"]
-        objects.append(_stream("\n".join(commands).encode("cp1252")))
+        objects.append(stream("\n".join(commands).encode("cp1252")))
         objects.append(
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 {size}] /Contents {len(objects)} 0 R"
-            f" /Resources << {resources} >> >>"
+            f" /Resources << {resources} >> {page_entries} >>"
         )
         kids.append(f"{len(objects)} 0 R")
     objects[1] = f"<< /Type /Pages /Count {len(kids)} /Kids [{' '.join(kids)}] >>"
@@ -67,5 +70,5 @@ def pdf(pages, locked=False):
     return file.getvalue() + f"{table}{trailer}\n%%EOF\n".encode()
 
 
-def _stream(data, entries=""):
+def stream(data, entries=""):
     return f"<< {entries} /Length {len(data)} >>\nstream\n{data.decode('latin-1')}\nendstream"

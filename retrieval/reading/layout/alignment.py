@@ -2,11 +2,12 @@
 
 from bisect import bisect
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import combinations, pairwise
 
 from retrieval.reading.layout.geometry import TextLine, TextRun
 from retrieval.reading.layout.prose import Typography
-from retrieval.reading.layout.rules import Rules, between
+from retrieval.reading.layout.rules import Rule, Rules, between
 from retrieval.reading.layout.spans import Span
 
 Column = tuple[float, float]
@@ -25,10 +26,16 @@ def _overlap(run: TextRun, column: Column) -> float:
     return min(run.right, column[1]) - max(run.left, column[0])
 
 
-def floating(lines: list[TextLine], columns: list[Column]) -> tuple[list[TextRun], list[TextLine]]:
+def floating(
+    lines: list[TextLine], columns: list[Column], rules: Rules
+) -> tuple[list[TextRun], list[TextLine]]:
     """The runs that stand halfway between two rows, and the lines without them."""
     heights = [sorted(run.middle for run in line.runs)[len(line.runs) // 2] for line in lines]
-    full = [at for at, line in enumerate(lines) if 2 * len(line.runs) > len(columns) and len(line.runs) > 1]
+    full = [
+        at
+        for at, line in enumerate(lines)
+        if 2 * len(line.runs) > len(columns) and len(line.runs) > 1
+    ]
     pitch = min((heights[b] - heights[a] for a, b in pairwise(full)), default=0)
     labels = []
     for above, below in pairwise(full):
@@ -37,10 +44,18 @@ def floating(lines: list[TextLine], columns: list[Column]) -> tuple[list[TextRun
         off = [r for r in near if abs(r.middle - (top + bottom) / 2) < 0.15 * (bottom - top)]
         if off and bottom - top < 1.4 * pitch:
             taken = {place_of(run, columns) for run in near if run not in off}
-            labels += [run for run in off if place_of(run, columns) not in taken]
+            partings = between(rules.partings, top, bottom)
+            is_row = any(
+                place_of(run, columns) in taken or _is_crossed(run, partings) for run in off
+            )
+            labels += [] if is_row or bottom - top > 3.5 * off[0].size else off
     gone = set(labels)
     kept = ([run for run in line.runs if run not in gone] for line in lines)
     return labels, [TextLine(runs) for runs in kept if runs]
+
+
+def _is_crossed(run: TextRun, partings: Sequence[Rule]) -> bool:
+    return any(rule.start < run.centre < rule.end for rule in partings)
 
 
 def spans_of(
@@ -60,7 +75,10 @@ def spans_of(
     grid = dict(grid)
     spans = {
         (row, column): Span.of(
-            [TextLine([run]) for run in runs], range(row, row + 1), range(column, column + 1), typography
+            [TextLine([run]) for run in runs],
+            range(row, row + 1),
+            range(column, column + 1),
+            typography,
         )
         for (row, column), runs in grid.items()
     }
@@ -108,8 +126,7 @@ def _hanging(
     for row, following in pairwise([*own, len(middles)]):
         label, stop = grid[row, 0][0], row + 1
         while stop < following and all((stop, column) in grid for column in range(1, width)):
-            partings = between(rules.partings, middles[stop - 1], middles[stop])
-            if any(rule.start < label.centre < rule.end for rule in partings):
+            if _is_crossed(label, between(rules.partings, middles[stop - 1], middles[stop])):
                 break
             # Bare figures beneath a row are more likely a sum.
             if width < 3 or not any(map(str.isalpha, grid[stop, 1][0].text)):
@@ -137,4 +154,6 @@ def _covered(
     near = [at for at in free if abs(at - column) < _WIDEST_HEADING and (at or not column)]
     wider = [range(a, b + 1) for a, b in combinations(near, 2) if a <= best[0] and best[-1] <= b]
     centred = [covered for covered in wider if miss(covered) < 1.5 * run.size]
-    return min([best, *centred], key=lambda covered: (round(miss(covered) / run.size), len(covered)))
+    return min(
+        [best, *centred], key=lambda covered: (round(miss(covered) / run.size), len(covered))
+    )

@@ -9,9 +9,7 @@ from itertools import groupby, pairwise
 
 from retrieval.reading.layout.geometry import Piece
 
-RIGHT_TO_LEFT = re.compile(
-    "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-)
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _CLASSES = {"R": "R", "AL": "R", "L": "L", "EN": "9", "AN": "9", "ET": "%", "ES": "+", "CS": ","}
 _NUMBER = r"%*9+(?:[+,]9+)*%*"
 # Latin words with whatever lies between them and the numbers that follow them, or a number.
@@ -52,10 +50,11 @@ def _from_the_left(characters: Sequence[Piece]) -> list[Piece]:
     for glyph in glyphs:
         if not _is_sign(glyph.text):
             letters.append(glyph)
-        elif letters and glyph.left < glyph.right and abs(glyph.right - letters[-1].left) < 0.05:
+        elif letters and _is_beside(glyph, letters[-1]):
             # PDFium shares out the width of what the file spells as one.
-            letters[-1].text += glyph.text
-            letters[-1].left, letters[-1].span = glyph.left, (letters[-1].span[0], glyph.span[1])
+            last = letters[-1]
+            last.text, last.span = last.text + glyph.text, (last.span[0], glyph.span[1])
+            last.left, last.right = min(last.left, glyph.left), max(last.right, glyph.right)
         else:
             signs.append(glyph)
     if not letters:
@@ -73,6 +72,13 @@ def _from_the_left(characters: Sequence[Piece]) -> list[Piece]:
         cells.append(letter)
         edge = max(edge, letter.right)
     return cells
+
+
+def _is_beside(sign: Piece, letter: Piece) -> bool:
+    return (
+        sign.left < sign.right
+        and min(abs(sign.right - letter.left), abs(sign.left - letter.right)) < 0.05
+    )
 
 
 def _middle(piece: Piece) -> float:

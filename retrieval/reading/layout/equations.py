@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from retrieval.reading.layout.geometry import Box, BoxIndex, Piece
-from retrieval.reading.layout.rules import Rule, Rules
+from retrieval.reading.layout.rules import Rule, Rules, between
 from retrieval.reading.layout.words import text_of
 from retrieval.reading.marks import equation
 
@@ -21,14 +21,16 @@ def with_equations(pieces: list[Piece], rules: Rules) -> tuple[list[Piece], int]
         page = _Page(pieces)
         # The inner ones first.
         for bar in sorted(bars, key=lambda bar: bar.end - bar.start):
-            if not any(_meet(bar, rule) for rule in rules.upright[:500]) or page.root_at(bar):
+            if not _is_joined(bar, rules) or page.root_at(bar):
                 page.read(bar)
         pieces = [piece for piece in pieces if piece.text]
     return pieces, _shapeless(pieces)
 
 
-def _meet(bar: Rule, upright: Rule) -> bool:
-    return bar.start - 1 < upright.place < bar.end + 1 and upright.start - 1 < bar.place < upright.end + 1
+def _is_joined(bar: Rule, rules: Rules) -> bool:
+    """To an upright line, as those of a table are."""
+    near = between(rules.upright, bar.start - 1, bar.end + 1)
+    return any(rule.start - 1 < bar.place < rule.end + 1 for rule in near)
 
 
 class _Page:
@@ -112,7 +114,11 @@ def _latex(pieces: list[Piece]) -> str:
 
 def _shapeless(pieces: Sequence[Piece]) -> int:
     """Counts the lines that have a large sign, or a script with a script of its own."""
-    found = [p for p in pieces if p.is_large_sign or (not p.text.isascii() and _LARGE_SIGNS.search(p.text))]
+    found = [
+        p
+        for p in pieces
+        if p.is_large_sign or (not p.text.isascii() and _LARGE_SIGNS.search(p.text))
+    ]
     for (base, script), (_, inner) in pairwise(pairwise(pieces)):
         if inner.size < 0.9 * script.size < 0.8 * base.size and not inner.is_spaced:
             shift = abs(inner.baseline - script.baseline) / script.size

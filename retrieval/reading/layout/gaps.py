@@ -30,6 +30,12 @@ def partings(lines: list[list[Word]]) -> set[Piece]:
         shared = sum(box.within(other).width > 0.3 * piece.size for other in others)
         if flush >= 3 or (shared >= 2 and not is_space):
             found.add(piece)
+    # A header's cell may stand above a column that is empty or spanned.
+    widths = {piece: box.width for piece, box, is_space in wide if not is_space}
+    for words in lines:
+        parted = [widths[word[0]] for word in words if word[0] in found and word[0] in widths]
+        if len(parted) > 1:
+            found.update(word[0] for word in words if widths.get(word[0], 0) > abs(min(parted)))
     return found
 
 
@@ -54,8 +60,10 @@ def _wide_gaps(words: list[Word], certain: set[Piece]) -> Iterator[tuple[Piece, 
             continue
         alike = sum(abs(other - gap) < 0.04 for other in gaps[max(at - 3, 0) : at + 4])
         are_figures = text[-1].isdecimal() and texts[at + 1][-1].isdecimal()
-        letter = (before[-1].right - before[0].left) / len(text) / piece.size
-        is_typewritten = abs(gap - letter) < 0.02
+        is_typewritten = all(
+            abs(gap - (word[-1].right - word[0].left) / len(spelled) / piece.size) < 0.01
+            for word, spelled in ((before, text), (words[at + 1], texts[at + 1]))
+        )
         is_space = piece not in certain and (
             is_typewritten or text[-1] in ".,:;!?" or (alike > 1 and not are_figures)
         )

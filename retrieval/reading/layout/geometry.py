@@ -48,7 +48,9 @@ class Box(NamedTuple):
 
     def meets(self, other: "Box") -> bool:
         left, top, right, bottom = other
-        return left <= self.right and self.left <= right and top <= self.bottom and self.top <= bottom
+        return (
+            left <= self.right and self.left <= right and top <= self.bottom and self.top <= bottom
+        )
 
     def grown(self, by: float) -> "Box":
         return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
@@ -71,30 +73,33 @@ class BoxIndex(Generic[_T]):
     """Finds things by their place, in the order in which they were given."""
 
     _CELL = 32
-    _FARTHEST = 128  # cells; what lies beyond shares the last
+    _MOST_CELLS = 100  # of one box: a larger one is not entered in each
 
     def __init__(self, things: Iterable[tuple[Box, _T]]) -> None:
         self._things = list(things)
+        self._large: list[int] = []
         self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
         for index, (box, _) in enumerate(self._things):
-            for cell in self._cells_of(box):
+            if not (cells := self._cells_of(box)):
+                self._large.append(index)
+            for cell in cells:
                 self._cells[cell].append(index)
 
     def at(self, x: float, y: float) -> list[_T]:
-        near = self._cells.get((self._cell(x), self._cell(y)), ()) if self._things else ()
-        return [self._things[index][1] for index in near if self._things[index][0].holds(x, y)]
+        return self.meeting(Box(x, y, x, y)) if self._things else []
 
     def meeting(self, box: Box) -> list[_T]:
-        near = sorted({index for cell in self._cells_of(box) for index in self._cells.get(cell, ())})
-        return [self._things[index][1] for index in near if self._things[index][0].meets(box)]
+        near = self._things
+        if cells := self._cells_of(box):
+            indices = {index for cell in cells for index in self._cells.get(cell, ())}
+            near = [self._things[index] for index in sorted(indices.union(self._large))]
+        return [thing for place, thing in near if place.meets(box)]
 
-    def _cells_of(self, box: Box) -> Iterable[tuple[int, int]]:
-        left, top, right, bottom = map(self._cell, box)
-        return product(range(left, right + 1), range(top, bottom + 1))
-
-    def _cell(self, place: float) -> int:
-        cell = place // self._CELL
-        return int(cell) if -self._FARTHEST < cell < self._FARTHEST else self._FARTHEST * (1 if cell > 0 else -1)
+    def _cells_of(self, box: Box) -> list[tuple[int, int]]:
+        left, top, right, bottom = (place // self._CELL for place in box)
+        if not 0 < (right - left + 1) * (bottom - top + 1) <= self._MOST_CELLS:
+            return []
+        return list(product(range(int(left), int(right) + 1), range(int(top), int(bottom) + 1)))
 
 
 @dataclass(eq=False, slots=True)

@@ -22,11 +22,13 @@ def table_at(
     if len(split) < 2:
         return 1, []
     columns = _columns(split)
-    tidy = sum(len({place_of(run, columns) for run in line.runs}) == len(line.runs) for line in split)
+    tidy = sum(
+        len({place_of(run, columns) for run in line.runs}) == len(line.runs) for line in split
+    )
     ruled = [_is_ruled(above, below, rules) for above, below in pairwise(lines)]
     if tidy < 0.7 * len(split) or (len(split) + len(columns) < 5 and not any(ruled)):
         return 1, []
-    labels, level = floating(lines, columns)
+    labels, level = floating(lines, columns, rules)
     ruled = [_is_ruled(above, below, rules) for above, below in pairwise(level)]
     rows = _rows(level, ruled, len(columns) - bool(labels))
     return len(lines), rows_of(spans_of(rows, labels, columns, rules, typography))
@@ -60,7 +62,7 @@ def _candidates(lines: list[TextLine], start: int, rules: Rules) -> list[TextLin
 def _columns(lines: list[TextLine]) -> list[Column]:
     """From the fullest rows. One stray wide space adds no column."""
     counts = Counter(len(line.runs) for line in lines)
-    width = max([len(lines[0].runs), *(count for count, times in counts.items() if times > 1)])
+    width = max([*(len(line.runs) for line in lines[:2]), *(n for n in counts if counts[n] > 1)])
     full = [line.runs for line in lines if len(line.runs) == width]
     columns = [
         (min(run.left for run in column), max(run.right for run in column))

@@ -29,15 +29,18 @@ class Typography:
             if len(self._words) < _MOST_WORDS:
                 words = _WORD.findall(run.text.lower())
                 # Those at its ends may be halves.
-                self._words.update(words[run.text[:1].islower() : -1 if run.text[-1:] == "-" else None])
+                self._words.update(
+                    words[run.text[:1].islower() : -1 if run.text[-1:] == "-" else None]
+                )
 
     def join(self, lines: Iterable[str]) -> str:
         joined: list[str] = []
         for line in filter(None, lines):
             last = joined[-1] if joined else ""
             if last.endswith("~~") and line.startswith("~~"):
-                joined[-1], line = last[:-2], f" {line[2:]}"
-            elif last.endswith("-") and last[-2:-1].isalnum():
+                joined[-1] = f"{last[:-2]} {line[2:]}"
+                continue
+            if last.endswith("-") and last[-2:-1].isalnum():
                 joined[-1] = last[:-1] if self._is_one_word(last, line) else last
             elif last and not _UNSPACED.match(last[-1] + line[0]):
                 joined.append(" ")
@@ -102,6 +105,8 @@ def _begins_paragraph(above: TextLine, line: TextLine, pitch: float, margin: flo
 def _was_broken(above: TextLine, line: TextLine, margin: float) -> bool:
     """On purpose: the next word would have fitted, or begins an item of a list."""
     word = line.text.partition(" ")[0]
+    if above.text.endswith("-") and above.text[-2:-1].islower() and word[:1].islower():
+        return False
     width = (line.right - line.left) * len(word) / len(line.text)
     return bool(MARKER.fullmatch(word)) or above.right + width + 2 * line.size < margin
 

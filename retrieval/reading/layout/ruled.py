@@ -158,8 +158,7 @@ def _spans(cells: list[_Cell], ys: list[float], typography: Typography) -> Itera
     for cell in cells:
         rows = range(starts[cell.rows.start], starts[cell.rows.stop])
         lines, inner = lines_of(cell.runs), tops[cell.rows.start]
-        is_label = len(lines) == 1 and not cell.columns.start and not lines[0].main.is_figure
-        if len(cell.rows) > 1 or not inner or is_label:
+        if len(cell.rows) > 1 or not inner or _is_label(cell, lines, inner):
             yield Span.of(lines, rows, cell.columns, typography)
             continue
         by_row: dict[int, list[TextLine]] = defaultdict(list)
@@ -167,6 +166,15 @@ def _spans(cells: list[_Cell], ys: list[float], typography: Typography) -> Itera
             by_row[rows.start + bisect(inner, line.main.middle)].append(line)
         for row, own in by_row.items():
             yield Span.of(own, range(row, row + 1), cell.columns, typography)
+
+
+def _is_label(cell: _Cell, lines: list[TextLine], tops: list[float]) -> bool:
+    """One line for all the rows of its band: it names them, or stands between two of them."""
+    if len(lines) != 1:
+        return False
+    run = lines[0].main
+    is_between = any(abs(top - run.middle) < 0.3 * run.size for top in tops)
+    return is_between or not (cell.columns.start or run.is_figure)
 
 
 def _row_tops(band: list[_Cell]) -> list[float]:
@@ -182,7 +190,7 @@ def _row_tops(band: list[_Cell]) -> list[float]:
 
 
 def _is_number(line: TextLine) -> bool:
+    """Not half of a range, nor a share in brackets beneath a count."""
     text = line.text
-    return text in "-–—" or (line.runs[-1].is_figure and text[-1] not in "-–/," and text[0] != "(") or (
-        text[0] == "(" and line.main.is_figure and "%" not in text
-    )
+    is_part = text[-1] in "-–/," or (text[0] == "(" and "%" in text)
+    return text in "-–—" or (line.runs[-1].is_figure and not is_part)

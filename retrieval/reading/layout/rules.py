@@ -21,12 +21,16 @@ class Rule:
 class Rules:
     def __init__(self, lines: Sequence[Box] = (), shades: Sequence[Box] = ()) -> None:
         self._lines, self._shades = lines, shades
-        self.level = _joined(Rule(b.centre[1], b.left, b.right) for b in lines if b.width > b.height)
+        self.level = _joined(
+            Rule(b.centre[1], b.left, b.right) for b in lines if b.width > b.height
+        )
         self.upright = _joined(
             Rule(b.centre[0], b.top, b.bottom) for b in lines if b.width < b.height
         )
         edges = (Rule(y, box.left, box.right) for box in shades for y in (box.top, box.bottom))
-        self.partings = [rule for rule in _joined([*self.level, *edges]) if rule.end - rule.start > 10]
+        self.partings = [
+            rule for rule in _joined([*self.level, *edges]) if rule.end - rule.start > 10
+        ]
         """What may part a table's rows: lines, and the edges of shaded boxes."""
 
     def mirrored(self) -> "Rules":

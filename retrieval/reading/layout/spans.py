@@ -38,7 +38,9 @@ def rows_of(spans: Sequence[Span]) -> list[Row]:
     cells.update({(span.rows.start, span.columns.start): span.text for span in spans})
     plain = {span.rows.start for span in spans if not span.is_bold}
     first_plain = min(plain, default=0)
-    headers = [row for row in rows if row < first_plain][: 1 + any(len(s.columns) > 1 and s.rows.start == rows[0] for s in spans)]
+    headers = [row for row in rows if row < first_plain][
+        : 1 + any(len(s.columns) > 1 and s.rows.start == rows[0] for s in spans)
+    ]
     return [
         Row([cells.get((row, column), "") for column in columns], is_header=row in headers)
         for row in rows

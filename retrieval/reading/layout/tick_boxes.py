@@ -35,6 +35,7 @@ def with_tick_boxes(pieces: list[Piece], marks: Sequence[Mark]) -> list[Piece]:
         ticks |= over
         piece.text = tick_box(True) if over else piece.text
     boxes: dict[tuple[int, int], tuple[Box, str]] = {}
+    keys: list[Box] = []
     for mark in drawn:
         box, (x, y) = mark.box, mark.box.centre
         within = _inside(box, words)
@@ -46,11 +47,19 @@ def with_tick_boxes(pieces: list[Piece], marks: Sequence[Mark]) -> list[Piece]:
         if is_part or not beside or any(piece.text not in _TICKS for piece in within):
             continue
         is_ticked = bool(within) or any(_is_tick(other, box) for other in others)
-        # A solid square alone is a bullet, or a key to a chart.
-        is_key = any(each.is_solid and each.box.width > 0.85 * box.width for each in [mark, *others])
+        is_key = any(
+            each.is_solid and each.box.width > 0.85 * box.width for each in [mark, *others]
+        )
         if not is_key or (is_ticked and not within):
             ticks.update(within)
             boxes[round(x / 4), round(y / 4)] = (box, tick_box(is_ticked))
+        elif not within:
+            keys.append(box)
+    # A solid square is a bullet or the key to a chart, unless an empty one like it is near.
+    empty = BoxIndex((box, box) for box, text in boxes.values() if text == tick_box(False))
+    for box in keys:
+        if any(abs(other.width - box.width) < 1.5 for other in empty.meeting(box.grown(80))):
+            boxes[round(box.centre[0] / 4), round(box.centre[1] / 4)] = (box, tick_box(True))
     return placed([piece for piece in pieces if piece not in ticks], list(boxes.values()))
 
 

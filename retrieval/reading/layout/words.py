@@ -1,6 +1,5 @@
 """Pieces of words to runs of text, with what is raised, lowered or struck out marked as such."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,8 +12,6 @@ from retrieval.reading.marks import Run, Script, joined
 
 _NARROWEST_SPACE = 0.13  # of the type's size
 _LONGEST_SCRIPT = 30  # characters
-_ACCENTS = dict(zip("´`¨ˆ˜ˇ˘˚¸˙¯˝", "\u0301\u0300\u0308\u0302\u0303\u030c\u0306\u030a\u0327\u0307\u0304\u030b", strict=True))
-
 
 
 def runs_of(pieces: Sequence[Piece], rules: Rules) -> list[TextRun]:
@@ -75,6 +72,8 @@ def _set_spaces(line: Sequence[Piece]) -> None:
         if is_shifted or not piece.is_spaced:
             is_parted = before.span[1] + 1 != piece.span[0] or is_shifted
             piece.is_spaced = gap > size * (_NARROWEST_SPACE if is_parted else 0.3)
+        elif before.text[-1] in "il" and abs(gap) < 0.02 * size and piece.text[0].islower():
+            piece.is_spaced = False  # some programs put a space after a ligature, and go back
         if piece.is_spaced or is_elsewhere:
             piece.is_spaced, left, edge = True, piece.left, piece.right
         edge = max(edge, piece.right)
@@ -128,7 +127,6 @@ def _run(pieces: list[Piece], order: int, is_mixed: bool, leftwards: bool) -> Te
 
 def _text(pieces: Sequence[Piece]) -> str:
     scripts = _scripts(pieces)
-    _join_accents(pieces)
     if not any(scripts) and not any(piece.is_struck or piece.note for piece in pieces):
         return "".join([f" {p.text}" if p.is_spaced else p.text for p in pieces]).lstrip()
     runs: list[Run] = []
@@ -142,16 +140,6 @@ def _text(pieces: Sequence[Piece]) -> str:
         runs.append(Run(piece.text, script, piece.is_struck))
         notes += piece.note
     return joined(runs) + notes
-
-
-def _join_accents(pieces: Sequence[Piece]) -> None:
-    """TeX prints an accent, and then goes back for its letter."""
-    for before, piece in pairwise(pieces):
-        accent = _ACCENTS.get(before.text[-1:])
-        if accent and piece.left < before.right - 0.1 * piece.size and piece.text[0].isalpha():
-            letter = unicodedata.normalize("NFC", piece.text[0].replace("ı", "i") + accent)
-            before.text, piece.text = before.text[:-1], letter + piece.text[1:]
-            piece.is_spaced = False
 
 
 def _scripts(pieces: Sequence[Piece]) -> list[Script | None]:
@@ -180,7 +168,7 @@ def _script(piece: Piece, base: Piece, is_spaced: bool) -> Script | None:
     rise, scale = (base.baseline - piece.baseline) / base.size, piece.size / base.size
     if abs(rise) < 0.05 or scale > 1.05 or piece.is_large_sign or _is_initial(base, piece):
         return None
-    if piece.text in _ACCENTS or piece.text == "√":
+    if piece.text == "√":
         return None
     if scale < 0.9 and (rise > 0.15 or rise < 0) and scale > 0.3:
         return Script.RAISED if rise > 0 else Script.LOWERED

@@ -57,16 +57,12 @@ def grid(rows):
 def test_a_table_without_borders_keeps_its_empty_cells_and_goes_on_over_a_page(blocks_of):
     header = ["Item", "Shelf", "Stock"]
     first = grid([header, ["Red nails", "", "12"], ["Glue", "B", "3"]])
-    *rows, note = blocks_of(pdf([first, grid([header, ["Tape", "C", "9"]])]))
+    rows = blocks_of(pdf([first, grid([header, ["Tape", "C", "9"]])]))
     assert [(b.text, b.page) for b in rows] == [
         ("Red nails |  | 12", 1),
         ("Glue | B | 3", 1),
         ("Tape | C | 9", 2),
     ]
-    assert note.text == (
-        "The table has 3 rows and 3 columns: Item, Shelf, Stock. "
-        "The total (sum) of Stock is 24, its minimum 3 and its maximum 12."
-    )
 
 
 def test_a_ruled_table_of_long_wrapped_cells_is_not_taken_for_columns(blocks_of):

@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -10,7 +9,6 @@ import pypdfium2.raw as raw
 
 from retrieval.reading import marks
 from retrieval.reading.formats.pdf.drawing import box_of
-from retrieval.reading.formats.pdf.hidden import changes
 from retrieval.reading.layout.geometry import Box, BoxIndex, Piece, turn
 from retrieval.reading.layout.tick_boxes import placed
 from retrieval.reading.omissions import Omitted
@@ -61,10 +59,11 @@ class Annotations:
                 continue
             raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
             box = Box.around([(rect.left, -rect.top), (rect.right, -rect.bottom)])
-            if _is_hidden(page, annotation, box):
+            if _is_hidden(annotation):
                 is_field = kind == raw.FPDF_ANNOT_WIDGET
                 text = self._value(annotation) if is_field else _string(annotation, b"Contents")
-                source.omit(Omitted.HIDDEN_TEXT, text not in ("", "Off"))
+                is_stamp = kind in (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_WATERMARK)
+                source.omit(Omitted.HIDDEN_TEXT, is_stamp or text not in ("", "Off"))
             elif self._take(annotation, kind, box):
                 self.are_drawn = True
                 continue
@@ -82,7 +81,9 @@ class Annotations:
         pieces[:] = placed(pieces, boxes)
         for place, value in self._values:
             box = turn(place, degrees)
-            there = "".join(piece.text for piece in typed.meeting(box) if box.holds(*piece.box.centre))
+            there = "".join(
+                piece.text for piece in typed.meeting(box) if box.holds(*piece.box.centre)
+            )
             if not there.strip("_.…"):
                 right = min(box.right, box.left + _SIZE * len(value) / 2)
                 baseline = min(box.centre[1], box.top + _SIZE) + 0.3 * _SIZE
@@ -92,7 +93,9 @@ class Annotations:
             mark, box = marks.note_mark(f"comment {number}"), turn(place, degrees)
             if near := typed.meeting(box.grown(-1)) or typed.meeting(box.grown(40)):
                 x, y = box.right, max(box.centre[1], box.bottom - _SIZE / 2)
-                min(near, key=lambda p: abs(p.right - x) + 4 * abs(p.box.centre[1] - y)).note += mark
+                min(
+                    near, key=lambda p: abs(p.right - x) + 4 * abs(p.box.centre[1] - y)
+                ).note += mark
             notes.append(f"{mark} {comment}")
         return notes
 
@@ -146,16 +149,11 @@ class Annotations:
         )
 
 
-def _is_hidden(page: pdfium.PdfPage, annotation: Any, box: Box) -> bool:
-    flags = raw.FPDFAnnot_GetFlags(annotation)
-    if flags & _UNSEEN:
-        return True
-    if not raw.FPDFAnnot_HasKey(annotation, b"OC"):
-        return False
-    hide = partial(raw.FPDFAnnot_SetFlags, annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
-    (shows,) = changes(page, [box], hide, raw.FPDF_ANNOT)
-    raw.FPDFAnnot_SetFlags(annotation, flags)
-    return not shows
+def _is_hidden(annotation: Any) -> bool:
+    """PDFium cannot tell whether an annotation's layer is on, so none in a layer is shown."""
+    return bool(
+        raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN or raw.FPDFAnnot_HasKey(annotation, b"OC")
+    )
 
 
 def _quadrilaterals(annotation: Any) -> Iterator[Box]:

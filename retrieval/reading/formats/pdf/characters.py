@@ -14,7 +14,12 @@ from retrieval.reading.formats.pdf.drawing import Drawing, address
 from retrieval.reading.formats.pdf.fonts import Font, are_letters
 from retrieval.reading.layout.bidi import RIGHT_TO_LEFT
 from retrieval.reading.layout.geometry import Box, Piece, turn
-from retrieval.reading.layout.overlays import strike, strokes_through, without_overprints
+from retrieval.reading.layout.overlays import (
+    strike,
+    strokes_through,
+    with_accents,
+    without_overprints,
+)
 from retrieval.reading.symbols import UNKNOWN
 
 _LAST_HYPHENS = "\x02\ufffe\xad"  # as PDFium marks one that ends a line
@@ -42,12 +47,15 @@ def pieces_of(
         pieces = found
         if characters.has_right_to_left or len(without_overprints(found)) < len(found):
             pieces = without_overprints([one for each in found for one in characters.split(each)])
+        pieces = with_accents(pieces, characters.split)
         marked = [turn(box, degrees) for box in strikes]
         strokes = strokes_through(pieces, drawing.rules(degrees), marked)
         directions[degrees] = [
             one
             for piece in pieces
-            for one in (strike(characters.split(piece), strokes[piece]) if piece in strokes else [piece])
+            for one in (
+                strike(characters.split(piece), strokes[piece]) if piece in strokes else [piece]
+            )
         ]
     text_page.close()
     return directions
@@ -80,9 +88,10 @@ class _Characters:
             is_spaced = bool(self._text[end:first].strip("\r\n"))
             end = last + 1
             piece = self._piece(first, last, style, is_spaced)
-            is_scanned = found in self._drawing.unpainted
-            if not is_scanned and piece.text.rstrip(".,;)")[-1:].isdecimal():
-                yield from ((style.degrees, one) for one in self._with_superiors(piece, style))
+            is_doubtful = UNKNOWN in piece.text or piece.text.rstrip(".,;)")[-1:].isdecimal()
+            can_be_seen = style.font.name and found not in self._drawing.unpainted
+            if is_doubtful and can_be_seen and not style.degrees:
+                yield from ((0, one) for one in self._by_shape(piece))
             else:
                 yield style.degrees, piece
 
@@ -156,13 +165,8 @@ class _Characters:
     def _spelled(self, first: int, last: int, font: Font) -> str:
         text = self._text[first : last + 1]
         if self._unmapped and not self._are_letters:
-            is_known = font.is_symbolic
             text = "".join(
-                character
-                if index not in self._unmapped
-                else font.spell(chr(0xF000 + ord(character)))
-                if is_known and character <= "\xff"
-                else UNKNOWN
+                font.guess(character) if index in self._unmapped else character
                 for index, character in enumerate(text, first)
             )
         if not text.isascii():
@@ -171,18 +175,22 @@ class _Characters:
             text = text[:-1] + "-"
         return font.spell(text)
 
-    def _with_superiors(self, piece: Piece, style: _Style) -> list[Piece]:
-        """A font's own raised figures have the size and the baseline of the others."""
-        first, last = piece.span
-        at = last - len(piece.text) + len(piece.text.rstrip(".,;)"))
-        if style.degrees or not style.font.name or not self._floats(at, piece):
+    def _by_shape(self, piece: Piece) -> list[Piece]:
+        """A font's own raised figures keep the baseline, and a minus sign may have any code."""
+        last = piece.span[0] + len(piece.text.rstrip(".,;)")) - 1
+        if UNKNOWN not in piece.text and not 0.15 < self._heights(last, piece)[0] < 0.6:
             return [piece]
         pieces = self.split(piece)
-        for one in pieces:
-            if one.text.isdecimal() and self._floats(one.span[0], piece):
-                one.baseline, one.size = piece.baseline - 0.35 * piece.size, 0.6 * piece.size
+        for one in (one for one in pieces if one.text.isdecimal() or one.text == UNKNOWN):
+            low, high = self._heights(one.span[0], one)
+            if 0.15 < low < high < min(low + 0.11, 0.42) and one.right - one.left > 0.4 * one.size:
+                one.text = "\N{MINUS SIGN}"
+            elif one.text != UNKNOWN and 0.25 < low < 0.6:
+                one.baseline, one.size = one.baseline - 0.35 * one.size, 0.6 * one.size
         return pieces
 
-    def _floats(self, index: int, piece: Piece) -> bool:
-        raw.FPDFText_GetCharBox(self._handle, index, self._x, self._x, self._y, self._top)
-        return 0.25 < (self._y.value + piece.baseline) / piece.size < 0.6
+    def _heights(self, index: int, piece: Piece) -> tuple[float, float]:
+        """Of the foot and the head of a character's ink, in the type's size."""
+        low, high = self._y, self._top
+        raw.FPDFText_GetCharBox(self._handle, index, self._x, self._x, low, high)
+        return (low.value + piece.baseline) / piece.size, (high.value + piece.baseline) / piece.size

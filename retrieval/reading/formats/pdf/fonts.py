@@ -11,6 +11,8 @@ from retrieval.reading.symbols import UNKNOWN, from_font, is_symbol_font
 
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi$|bx\d", re.IGNORECASE)
 _LARGE_SIGNS = re.compile(r"cmex|mathex|[tp]xex|mtex(?!tra)|euex", re.IGNORECASE)
+_TEX_SYMBOLS = re.compile(r"CMB?SY\d|LMMathSymbols")
+_TEX_SIGNS = {"0": "\u2032", "6": "\u0338", "h": "⟨", "i": "⟩", "k": "‖"}  # PDFium knows the rest
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _GREEK_AS_LATIN = re.compile("[A-Za-z\uf020-\uf0ff]")
@@ -33,6 +35,12 @@ class Font:
         name = buffer.value.decode("latin-1").partition(",")[0]
         is_bold = bool(_BOLD.search(buffer.value.decode("latin-1")))
         return cls(name, is_bold, is_symbol_font(name), bool(_LARGE_SIGNS.search(name)))
+
+    def guess(self, code: str) -> str:
+        """For a code without a mapping."""
+        if self.is_symbolic and code <= "\xff":
+            return chr(0xF000 + ord(code))
+        return _TEX_SIGNS.get(code, UNKNOWN) if _TEX_SYMBOLS.search(self.name) else UNKNOWN
 
     def spell(self, text: str) -> str:
         if self.is_symbolic and "symbol" in self.name.lower():

@@ -7,7 +7,7 @@ is put to the test: the page is rendered with it and without it.
 import ctypes
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -53,13 +53,14 @@ def remove_hidden(page: pdfium.PdfPage, drawing: Drawing) -> int:
             suspects.append(text)
         elif (layer := _layer(text)) or text.form:
             layers[text.form, layer].append(text)
-    for text in unpainted:
-        is_on_picture = any(not fill.colour for fill in fills.at(*text.box.centre))
-        # Or it spells out letters that are drawn as shapes.
-        if is_on_picture or (len(unpainted) == len(drawing.texts) and drawing.shapes > 10):
-            drawing.unpainted.add(address(text.handle))
-        else:
-            hidden.append(text)
+    # It transcribes a scan, or letters that are drawn as shapes.
+    is_outlined = len(unpainted) == len(drawing.texts) and drawing.shapes > 10
+    drawing.unpainted = {
+        address(text.handle)
+        for text in unpainted
+        if is_outlined or any(not fill.colour for fill in fills.at(*text.box.centre))
+    }
+    hidden += (text for text in unpainted if address(text.handle) not in drawing.unpainted)
     for index, texts in enumerate(layers.values()):
         if index >= _MOST_LAYERS:
             suspects += texts
@@ -74,49 +75,40 @@ def remove_hidden(page: pdfium.PdfPage, drawing: Drawing) -> int:
     return sum(after - before > 2 for before, after in pairwise([-3, *orders]))
 
 
-def changes(
-    page: pdfium.PdfPage, boxes: Sequence[Box], remove: Callable[[], object], flags: int = 0
-) -> list[bool]:
-    """Whether each of the boxes looks different after `remove`."""
+def _unseen(page: pdfium.PdfPage, texts: list[TextObject]) -> list[TextObject]:
+    """Those whose places look the same without them."""
+    if not texts:
+        return []
     from PIL import ImageChops
 
     sheet = box_of(*page.get_bbox())
-    area = Box.around([corner for box in boxes for corner in (box[:2], box[2:])])
+    area = Box.around(corner for text in texts for corner in (text.box[:2], text.box[2:]))
     area = area.within(sheet).grown(1)
-    scale = min(1.5, _MOST_PIXELS / max(area.width, area.height, 1))
-    before = _render(page, sheet, area, scale, flags)
-    remove()
-    difference = ImageChops.difference(before, _render(page, sheet, area, scale, flags))
-    seen = difference.point(lambda level: 255 * (level >= _FAINTEST))
-    origin = (area.left, area.top) * 2
-    crops = ([(a - b) * scale for a, b in zip(box.within(area), origin, strict=True)] for box in boxes)
-    return [
-        bool(seen.crop((int(left), int(top), int(right) + 1, int(bottom) + 1)).getbbox())
-        for left, top, right, bottom in crops
-    ]
+    scale = min(1.5, _MOST_PIXELS / max(area.width, area.height))
+    pictures = []
+    for is_on in (False, True):
+        for text in texts:
+            raw.FPDFPageObj_SetIsActive(text.handle, is_on)
+        pictures.append(_render(page, sheet, area, scale))
+    seen = ImageChops.difference(*pictures).point(lambda level: 255 * (level >= _FAINTEST))
+
+    def shows(box: Box) -> bool:
+        left, right = (int((x - area.left) * scale) for x in (box.left, box.right))
+        top, bottom = (int((y - area.top) * scale) for y in (box.top, box.bottom))
+        return bool(seen.crop((left, top, right + 1, bottom + 1)).getbbox())
+
+    return [text for text in texts if not shows(text.box.within(area))]
 
 
-def _render(page: pdfium.PdfPage, sheet: Box, area: Box, scale: float, flags: int) -> "Image":
+def _render(page: pdfium.PdfPage, sheet: Box, area: Box, scale: float) -> "Image":
     width, height = math.ceil(area.width * scale), math.ceil(area.height * scale)
     bitmap = pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)
     bitmap.fill_rect(_WHITE, 0, 0, width, height)
     place = (sheet.left - area.left, sheet.top - area.top, sheet.width, sheet.height)
     unturned = -raw.FPDFPage_GetRotation(page) % 4
-    raw.FPDF_RenderPageBitmap(bitmap, page, *(round(n * scale) for n in place), unturned, flags)
+    raw.FPDF_RenderPageBitmap(bitmap, page, *(round(n * scale) for n in place), unturned, 0)
     picture: Image = bitmap.to_pil()
     return picture
-
-
-def _unseen(page: pdfium.PdfPage, texts: list[TextObject]) -> list[TextObject]:
-    def switch(is_on: bool) -> None:
-        for text in texts:
-            raw.FPDFPageObj_SetIsActive(text.handle, is_on)
-
-    if not texts:
-        return []
-    shown = changes(page, [text.box for text in texts], lambda: switch(False))
-    switch(True)
-    return [text for text, shows in zip(texts, shown, strict=True) if not shows]
 
 
 def _may_blend_in(text: TextObject, fills: list[Fill]) -> bool:
