@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.fidelity import programs, readings, tokens
 from benchmarks.fidelity.comparison import Difference, compare
 from benchmarks.fidelity.reference import Reference
-from retrieval.reading import Kind, UnreadableError, as_text, read
+from retrieval.reading import UnreadableError, as_text, read
 from retrieval.reading.omissions import Omitted, in_words
 
 _CONTEXT = 140  # characters

@@ -26,6 +26,7 @@ _FITTING = {
     Zone.STYLED: {Omitted.HIDDEN_TEXT},
     Zone.HIDDEN: _HIDING,
 }
+_ORDER = {zone: place for place, zone in enumerate(Zone)}
 _MARKS = tokens.STRUCK + tokens.RAISED + tokens.LOWERED
 _BROKEN_WORD = re.compile(r"(?<=\w)[-‐]\s*(?=\w)")
 
@@ -46,7 +47,7 @@ def compare(reference: Reference, text: str, reported: Collection[Omitted]) -> l
         ours |= Counter(tokens.flattened(_BROKEN_WORD.sub("", text)))
     left = ours.copy()
     # Text that could be excused comes last, or it would use up the tokens of text that cannot.
-    spans = sorted(reference.shown, key=lambda s: (s.zone is not Zone.BODY, bool(s.equals)))
+    spans = sorted(reference.shown, key=lambda s: (_ORDER[s.zone], bool(s.equals)))
     missing = [(span, _take(span, ours if span.is_repeated else left)) for span in spans]
     unread = _unread(text)
     known = {t for span in reference.spans if span.zone is not Zone.HIDDEN for t in span.tokens}

@@ -57,7 +57,7 @@ def _convert(batch: dict[Path, Path], suffix: str) -> None:
         copies = [
             Path(shutil.copy(file, folder / f"{to.stem}{suffix}")) for to, file in batch.items()
         ]
-        for page in copies if suffix == ".html" else ():
+        for page in copies if suffix in (".html", ".csv") else ():
             page.write_text(_decoded(page.read_bytes()))
         if kind.startswith("fod"):
             _run(_office(folder, kind, copies))
@@ -74,7 +74,7 @@ def _convert(batch: dict[Path, Path], suffix: str) -> None:
 
 
 def _decoded(page: bytes) -> str:
-    """Pandoc reads only UTF-8, so a page is first decoded as it says that it should be."""
+    """The programs are given UTF-8, so a text is first decoded as it says that it should be."""
     if page.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return page.decode("utf-16")
     declared = re.search(rb"charset=\W?([\w-]+)", page)

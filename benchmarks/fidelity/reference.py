@@ -17,8 +17,8 @@ class Zone(Enum):
     CHART = "chart"
     EQUATION = "equation"
     OBJECT = "embedded object"
-    NAVIGATION = "menu"
     STYLED = "text that a style sheet may hide"
+    NAVIGATION = "menu"
     HIDDEN = "hidden"
     OPTIONAL = "neither shown nor hidden"
 

@@ -5,6 +5,7 @@
 - A minus sign is part of its number. Currency signs, %, ±, °, tick boxes and the like are tokens.
 - A raised or lowered number is another token than the same number on the line: 10⁶ is 10 and ^6.
   Letters only stand apart there, and 21st is 21 and st in any style.
+- A note's mark, [^1], stands for a 1 that is raised or on the line.
 - Struck text is other tokens than text that stands.
 - Chinese, Japanese and Thai, which have no spaces, are compared a character at a time.
 - A word ends where the direction of writing changes.
@@ -34,6 +35,7 @@ _IGNORED = regex.compile(r"[\p{Cf}\ufe0f\u0640]")
 _SAME = str.maketrans("−☑", "-☒")
 _SCRIPTED = regex.compile("|".join(f"[{digits}]+" for digits in _SHIFTED.values()))
 _OUR_SCRIPT = regex.compile(r"([\^_])\(((?:[^()\n]|\([^()\n]*\))*)\)")
+_OUR_NOTE = regex.compile(r"\[\^(\d+)]")
 _OUR_STRIKE = regex.compile(r"~~(?=\S)(.+?)~~")
 
 
@@ -63,7 +65,7 @@ def of_text(text: str) -> list[str]:
 
 def of_marked(text: str) -> list[str]:
     """Of Hearth's text, in which ~~this~~ is struck, and ^(this) is raised."""
-    found = []
+    found = [RAISED + label for label in _OUR_NOTE.findall(text)]
     for index, piece in enumerate(_OUR_STRIKE.split(text)):
         plain, *rest = _OUR_SCRIPT.split(piece)
         is_struck = index % 2 == 1

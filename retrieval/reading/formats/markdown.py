@@ -1,16 +1,20 @@
 """Markdown's headings, code and tables, a line at a time. Marks within a line stay as they are."""
 
+import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from retrieval.reading.blocks import split_cells
+from retrieval.reading.long_lines import LONGEST_PIECE, in_pieces, whole_lines
+from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import LONGEST_PART, Code, Heading, Paragraph, Part, Row
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
 UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})\s*$")
 FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 UNDER_HEADER = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+$")
-_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
+_EMBEDDED = re.compile(r"data:(\w+)/[\w+.-]+;base64,[\w+/=]+")
 
 
 def is_markdown(head: str) -> bool:
@@ -18,12 +22,22 @@ def is_markdown(head: str) -> bool:
     return any(mark.match(line) for line in lines for mark in (_HEADING, FENCE, UNDER_HEADER))
 
 
-def read(lines: Iterable[str]) -> Iterator[Part]:
-    lines = iter(lines)
+def read(pieces: Iterable[str], omissions: Counter[Omitted]) -> Iterator[Part]:
+    for part in _parts(whole_lines(pieces), omissions):
+        if isinstance(part, Paragraph | Code) and len(part.text) > 2 * LONGEST_PIECE:
+            yield from map(type(part), in_pieces(io.StringIO(part.text)))
+        else:
+            yield part
+
+
+def _parts(lines: Iterator[str], omissions: Counter[Omitted]) -> Iterator[Part]:
     held: list[str] = []
     length = 0
     in_table = False
-    for line in lines:
+    for written in lines:
+        for kind in _EMBEDDED.findall(written):
+            omissions[Omitted.PICTURE if kind == "image" else Omitted.OBJECT] += 1
+        line = _EMBEDDED.sub("", written)
         in_table = in_table and "|" in line
         if in_table:
             yield Row(cells_of(line))
@@ -43,7 +57,7 @@ def read(lines: Iterable[str]) -> Iterator[Part]:
         elif underline or not line.strip():
             yield Paragraph("".join(held))
         else:
-            held.append(_EMBEDDED.sub("", line))
+            held.append(line)
             if (length := length + len(line)) <= LONGEST_PART:
                 continue
             yield Paragraph("".join(held))
