@@ -66,8 +66,10 @@ def _blaming(what: str) -> Iterator[None]:
 def _read_opendocument(package: "Package") -> Iterator[Part]:
     from retrieval.reading.formats.opendocument import presentation, writer
     from retrieval.reading.formats.opendocument.document import opened
+    from retrieval.reading.formats.sheets import ods
 
     readers = {"text": writer.read, "presentation": presentation.read, "drawing": presentation.read}
+    readers["spreadsheet"] = ods.read
     with opened(package) as document:
         if document.kind not in readers:
             raise unknown_kind()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from retrieval.reading.formats import number_formats
 from retrieval.reading.formats.drawings.text import text_in
 from retrieval.reading.formats.package import Element, is_on, name_of
-from retrieval.reading.formats.sheets import number_formats
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
 from retrieval.tables.cells import Cell, text_of

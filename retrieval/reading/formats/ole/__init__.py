@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import olefile
 
+from retrieval.reading.formats.ole import xls
 from retrieval.reading.formats.ole.storage import Storage
-from retrieval.reading.limits import UnreadableError, locked, unknown_kind
+from retrieval.reading.limits import locked, unknown_kind
 from retrieval.reading.parts import Part, Source
 
 
@@ -15,6 +16,6 @@ def read(source: Source) -> Iterator[Part]:
         if "EncryptedPackage" in root:  # a new file is kept in this container if it has a password
             raise locked("Office file")
         if "Workbook" in root or "Book" in root:
-            raise UnreadableError("unsupported", "This is an old Excel file. Save it as .xlsx.")
+            yield from xls.read(source, root)
         else:
             raise unknown_kind()

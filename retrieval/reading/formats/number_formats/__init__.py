@@ -6,9 +6,9 @@ import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 
-from retrieval.reading.formats.sheets.figures import Figure, plain
-from retrieval.reading.formats.sheets.format_codes import GENERAL, Kind, Section, sections_of
-from retrieval.reading.formats.sheets.moments import Moment
+from retrieval.reading.formats.number_formats.codes import GENERAL, Kind, Section, sections_of
+from retrieval.reading.formats.number_formats.figures import Figure, plain
+from retrieval.reading.formats.number_formats.moments import Moment
 from retrieval.tables.cells import Cell
 
 _MISLEADING = Decimal("0.01")

@@ -4,7 +4,7 @@ import calendar
 import re
 from datetime import datetime, timedelta
 
-from retrieval.reading.formats.sheets.format_codes import Kind, Section
+from retrieval.reading.formats.number_formats.codes import Kind, Section
 from retrieval.tables.cells import Cell
 
 _DAY = 86_400_000  # milliseconds
@@ -14,9 +14,9 @@ _LAST_DAY = 2_958_465  # of the year 9999
 _FIRST_DAY = -693_593  # of the year 1
 
 
-def days_of(moment: datetime) -> float:
+def days_of(moment: datetime, from_1904: bool) -> float:
     days = (moment.replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
-    return days - 1 if 2 <= days < 61 else days
+    return days - (_DAYS_TO_1904 if from_1904 else 1 < days < 61)
 
 
 class Moment:

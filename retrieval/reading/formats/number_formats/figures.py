@@ -4,7 +4,7 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
-from retrieval.reading.formats.sheets.format_codes import Kind, Section
+from retrieval.reading.formats.number_formats.codes import Kind, Section
 
 _EXACT = Context(prec=2000, rounding=ROUND_HALF_UP)
 _PLACES = "0#?"
@@ -27,7 +27,9 @@ class Figure:
         body = re.search(r"G|\.?[0#?](.*[0#?])?,*(\.(?![0#?]))?,*", shape)
         start, end = body.span() if body else (len(shape), len(shape))
         end = max(end, fraction.end()) if fraction else end
-        self.has_digits = bool(body)
+        # In an accounting format's `"-"??` the question marks only make room.
+        is_dash = set(shape[start:end]) == {"?"} and "-" in "".join(self._texts[:start])
+        self.has_digits = bool(body) and not is_dash
         self.before, self.after = "".join(self._texts[:start]), "".join(self._texts[end:])
         self._fraction = fraction
         self._is_general = shape[start:end] == "G"

@@ -40,7 +40,12 @@ BUILT_IN = {
     **dict.fromkeys([17, 74], "yyyy-mm"),
     **dict.fromkeys([18, 20, 32, 75], "h:mm"),
     **dict.fromkeys([19, 21, 33, 76], "h:mm:ss"),
-    **{59: "0", 60: "0.00", 61: "#,##0", 62: "#,##0.00", 67: "0%", 68: "0.00%"},
+    59: "0",
+    60: "0.00",
+    61: "#,##0",
+    62: "#,##0.00",
+    67: "0%",
+    68: "0.00%",
 }
 """The formats that a file names by their number alone."""
 
@@ -67,8 +72,10 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 # Programs other than Excel leave a currency or a unit unquoted, as in `0.00 USD` and `0 kWh`.
-_BARE_WORD = re.compile(r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|(?P<word>[^\W\d_]{2,})', re.I)
-_MOMENT_WORD = re.compile(r"[ymdhsgeant]+|[ap]m|.*[^\x00-\u024f].*", re.I)
+_BARE_WORD = re.compile(
+    r'"[^"]*"?|[\\_*].|\[[^\]]*\]|general|(?P<word>[^\W\d_]{2,})', re.IGNORECASE
+)
+_MOMENT_WORD = re.compile(r"[ymdhsgeant]+|[ap]m|.*[^\x00-\u024f].*", re.IGNORECASE)
 
 
 class Kind(Enum):

@@ -1,0 +1,45 @@
+"""Excel workbooks, a row at a time. openpyxl's reader would hold all of their text in memory."""
+
+import tempfile
+from collections.abc import Iterator
+
+from retrieval.reading.formats.package import Package, attribute, is_on
+from retrieval.reading.formats.sheets import floating, grid
+from retrieval.reading.formats.sheets.styles import Styles
+from retrieval.reading.formats.sheets.workbook import SharedStrings, Span, Tab, read_sheets
+from retrieval.reading.formats.sheets.xlsx.layout import layout_of
+from retrieval.reading.formats.sheets.xlsx.rows import Rows
+from retrieval.reading.formats.sheets.xlsx.text import styles_of, text_of
+from retrieval.reading.parts import Part
+
+_NEVER_CALCULATED = {"calcId": "124519", "fullCalcOnLoad": "1"}
+"""So XlsxWriter marks its files, in which it stores 0 for each result that it is not told."""
+
+
+def read(package: Package, main: str) -> Iterator[Part]:
+    root, source = package.tree(main), package.source
+    tabs = [
+        Tab(
+            tab.get("name", ""),
+            attribute(tab, "id") or "",
+            tab.get("state", "visible") != "visible",
+        )
+        for tab in root.iterfind("{*}sheets/{*}sheet")
+    ]
+    styles = Styles(source, styles_of(package, main), is_on(root.find("{*}workbookPr"), "date1904"))
+    has_false_zeros = any(dict(each.items()) == _NEVER_CALCULATED for each in root)
+    texts = (
+        text_of(item, source)
+        for part in package.linked(main, "sharedStrings")
+        for item in package.stream(part, "si", span=(0, 0))
+    )
+
+    def read_sheet(part: str, span: Span) -> Iterator[Part]:
+        sheet = layout_of(package, part)
+        shapes = floating.read(package, part, sheet)
+        rows = Rows(sheet, styles, strings, has_false_zeros)
+        return grid.read(source, sheet, rows.read(package.stream(part, "row", span=span)), shapes)
+
+    with tempfile.TemporaryFile() as file:
+        strings = SharedStrings(texts, file)
+        yield from read_sheets(package, main, tabs, read_sheet)
