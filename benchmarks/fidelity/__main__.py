@@ -26,6 +26,7 @@ class Verdict(StrEnum):
     REFUSED = "refused"
     REFERENCE_WRONG = "reference wrong"
     SILENT = "silent"
+    CRASHED = "crashed"
     NO_REFERENCE = "no reference"
 
 
@@ -50,6 +51,9 @@ def check(file: Path, reference: Reference | None, fault: Fault | None, most: in
             print(f"{file.name}: refused, where the reference has {shown:,} tokens. {error}")
             return Verdict.REFUSED
         blocks = []
+    except ChildProcessError as error:
+        print(f"{file.name}: crashed. {error}")
+        return Verdict.CRASHED
     if reference is None:
         print(f"{file.name}: no reference")
         return Verdict.NO_REFERENCE
@@ -93,7 +97,7 @@ def _print_summary(counts: dict[str, Counter[Verdict]]) -> None:
     for name, found in [*sorted(counts.items()), ("All", total)]:
         print(f"| {name} | {found.total()} | {' | '.join(str(found[v]) for v in Verdict)} |")
     if compared := total.total() - total[Verdict.NO_REFERENCE]:
-        sound = compared - total[Verdict.SILENT]
+        sound = compared - total[Verdict.SILENT] - total[Verdict.CRASHED]
         strictly = sound - total[Verdict.REFERENCE_WRONG]
         print(
             f"\nNo silent change in {sound} of {compared} files ({sound / compared:.1%}), or in "

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from lxml import etree
 
-from benchmarks.fidelity import tokens
+from benchmarks.fidelity import spellings, tokens
 from benchmarks.fidelity.reference import Span, Zone, equation_span, plain_span, span_of
 from benchmarks.fidelity.tokens import Stretch
 
@@ -25,9 +23,9 @@ _NOT_SHOWN = set(
 # What these show depends on the day, the file's name or the printer.
 _CHANGING = set("page-number page-count date time file-name sheet-name".split())
 _SPACES = ("s", "tab", "line-break")
-_MADE_UP_LABEL = re.compile(r"(Column|Row) \w+")
+_MADE_UP_LABEL = re.compile(r"NaN|(Column|Row) \w+|(Chart|Axis) Title")
+_SHORTEST_MOVE = 20  # characters
 _FAILURE = re.compile(r"Err:\d+")  # LibreOffice could not work out a formula
-_FIGURE = re.compile(r"\d[\d,]*(\.\d+)?(E[+-]\d+)?|\.\d+")
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,8 @@ class _Context:
     script: str = ""
     is_struck: bool = False
     is_repeated: bool = False
+    has_vanished: bool = False
+    """Hidden as a style of text, which a span within it may undo."""
 
     def within(self, zone: Zone) -> "_Context":
         return self if self.zone in (Zone.HIDDEN, Zone.OPTIONAL) else replace(self, zone=zone)
@@ -89,6 +89,8 @@ class _Document:
             context = replace(context, script="" if position == "0" else script)
         if line := self._property(element, "text-line-through-style"):
             context = replace(context, is_struck=line != "none")
+        if (display := self._property(element, "display")) and _name(element) in ("p", "h", "span"):
+            return replace(context, has_vanished=display == "none")
         return context.within(Zone.HIDDEN) if self._is_hidden(element) else context
 
     def _is_hidden(self, element: Element) -> bool:
@@ -106,7 +108,8 @@ class _Document:
         context = self._styled(element, context)
         match name:
             case "p" | "h":
-                yield from self._paragraph(element, context)
+                if context.zone is not Zone.CHART or not _is_made_up(element):
+                    yield from self._paragraph(element, context)
                 return
             case "math":
                 yield equation_span((n.text or "" for n in element.iter("{*}mn")), context.zone)
@@ -121,6 +124,8 @@ class _Document:
                 return
             case "deletion":
                 context = replace(context, is_struck=True)
+                if self._was_moved(element):
+                    context = context.within(Zone.OPTIONAL)
             case "annotation" | "note-body" | "frame":
                 context = _Context(context.zone, is_repeated=context.is_repeated)
             case "control":
@@ -129,6 +134,13 @@ class _Document:
                 yield from self._slide(element, context)
         for child in element:
             yield from self._blocks(child, context)
+
+    def _was_moved(self, deletion: Element) -> bool:
+        """A move is exported as a deletion, and an insertion of the same words."""
+        texts = ["".join(each.itertext()) for each in deletion.iterfind("{*}p")]
+        standing = deletion.getparent().getparent().itersiblings()
+        body = "".join(text for element in standing for text in element.itertext())
+        return len("".join(texts)) >= _SHORTEST_MOVE and all(text in body for text in texts)
 
     def _slide(self, page: Element, context: _Context) -> Iterator[Span]:
         if self._property(page, "background-objects-visible") != "false":
@@ -152,7 +164,8 @@ class _Document:
 
     def _inline(self, element: Element, context: _Context) -> Iterator[tuple[Zone, Stretch] | Span]:
         def own(text: str | None) -> tuple[Zone, Stretch]:
-            return context.zone, Stretch(text or "", context.script, context.is_struck)
+            zone = Zone.HIDDEN if context.has_vanished else context.zone
+            return zone, Stretch(text or "", context.script, context.is_struck)
 
         yield own(element.text)
         for child in element:
@@ -198,43 +211,18 @@ class _Document:
                 if _name(child) != "p":
                     yield span
                 elif span.zone is not Zone.CHART:
-                    yield replace(span, equals=_spellings(cell, span))
-                elif span.text != "NaN" and not _MADE_UP_LABEL.fullmatch(span.text):
-                    yield replace(span, equals=_chart_spellings(span.text))
+                    yield replace(span, equals=spellings.of_cell(_values(cell), span))
+                else:
+                    yield replace(span, equals=spellings.of_chart(span.text))
 
 
-def _spellings(cell: Element, span: Span) -> list[list[str]]:
-    if moment := _get(cell, "date-value"):
-        texts = [moment.replace("T", " ")[:end] for end in (19, 16, 10)]
-        texts = texts if ":" not in span.text else texts[:2]
-    elif duration := _get(cell, "time-value"):
-        texts = [" ".join(re.findall(r"[\d.]+", duration)[:count]) for count in (3, 2)]
-    elif (value := _get(cell, "value")) and re.fullmatch(r"-?[\d.]+(E[+-]?\d+)?", value):
-        exact = Decimal(value) * (100 if "%" in span.text else 1)
-        units = _FIGURE.sub(" ", span.text).replace("-", "")
-        texts = [f"{number:f} {units}" for number in _roundings(exact)]
-    else:
-        return []
-    mark = tokens.STRUCK if span.tokens and span.tokens[0][0] == tokens.STRUCK else ""
-    return [[mark + token for token in tokens.of_text(text)] for text in texts]
+def _values(cell: Element) -> dict[str, str]:
+    return {_local(key): value for key, value in cell.items()}
 
 
-def _roundings(value: Decimal) -> list[Decimal]:
-    """Programs print from 10 to 15 of a double's digits. A whole part is never rounded."""
-    places = range(9 - value.adjusted(), -int(value.as_tuple().exponent))
-    return [value, *(round(value, count) for count in reversed(places) if count > 0)]
-
-
-def _chart_spellings(text: str) -> list[list[str]]:
-    """A chart's data is exported without its format, which may be a percentage or a date."""
-    if not re.fullmatch(r"-?\d+(\.\d+)?(E[+-]?\d+)?", text):
-        return []
-    value = Decimal(text)
-    texts = [f"{number:f}" for number in _roundings(value)]
-    texts += [f"{number:f}%" for number in _roundings(value * 100)]
-    if 0 < value < 100_000:
-        texts.append(str(date(1899, 12, 30) + timedelta(int(value))))
-    return [tokens.of_text(each) for each in texts]
+def _is_made_up(paragraph: Element) -> bool:
+    """LibreOffice names what a chart's file leaves unnamed."""
+    return bool(_MADE_UP_LABEL.fullmatch("".join(paragraph.itertext())))
 
 
 def _list_numbers(root: Element, plain: str) -> Iterator[Span]:

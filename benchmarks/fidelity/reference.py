@@ -69,4 +69,4 @@ def equation_span(numbers: Iterable[str], zone: Zone) -> Span:
     text = " ".join(numbers)
     found = [*filter(tokens.is_number, tokens.of_text(text))]
     zone = Zone.EQUATION if zone is Zone.BODY else zone
-    return Span(text, found, zone, equals=[[f"-{number}" for number in found]])
+    return Span(text, found, zone)

@@ -35,6 +35,7 @@ _IGNORED = regex.compile(r"[\p{Cf}\ufe0f\u0640]")
 _SAME = str.maketrans("−☑", "-☒")
 _SCRIPTED = regex.compile("|".join(f"[{digits}]+" for digits in _SHIFTED.values()))
 _OUR_SCRIPT = regex.compile(r"([\^_])\(((?:[^()\n]|\([^()\n]*\))*)\)")
+_OUR_EQUATION = regex.compile(r"\\\(.*?\\\)")
 _OUR_NOTE = regex.compile(r"\[\^(\d+)]")
 _OUR_STRIKE = regex.compile(r"~~(?=\S)(.+?)~~")
 
@@ -65,8 +66,9 @@ def of_text(text: str) -> list[str]:
 
 def of_marked(text: str) -> list[str]:
     """Of Hearth's text, in which ~~this~~ is struck, and ^(this) is raised."""
+    unsigned = _OUR_EQUATION.sub(lambda latex: regex.sub("[-−]", " ", latex[0]), text)
     found = [RAISED + label for label in _OUR_NOTE.findall(text)]
-    for index, piece in enumerate(_OUR_STRIKE.split(text)):
+    for index, piece in enumerate(_OUR_STRIKE.split(unsigned)):
         plain, *rest = _OUR_SCRIPT.split(piece)
         is_struck = index % 2 == 1
         found += of_stretch(Stretch(plain, "", is_struck))
