@@ -61,6 +61,7 @@ class _Deck:
         titles = [shape for shape in listed if _role(shape) in _TITLES][:1]
         yield Heading(_text(shapes(titles)) or f"Slide {number}", 1)
         has_text = False
+        yield from shapes(root.findall("{*}cSld/{*}bg"))  # some programs export each slide as one
         for shape in listed:
             if shape not in titles and _role(shape) not in _MARGINS:
                 for found in shapes([shape]):

@@ -1,6 +1,7 @@
 """Walks a drawing, and hands each thing in it to what reads that."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from retrieval.reading.formats.drawings import charts, diagrams
 from retrieval.reading.formats.drawings.objects import embedded
@@ -46,7 +47,7 @@ def read(
 
 
 def is_hidden(shape: Element) -> bool:
-    for child in shape[:8]:  # properties come first, and a group may be long
+    for child in islice(shape, 8):  # properties come first, and a group may be long
         if name_of(child).startswith("nv"):
             return is_on(child.find("{*}cNvPr"), "hidden")
         if name_of(child) in ("docPr", "cNvPr") and is_on(child, "hidden"):
@@ -142,6 +143,7 @@ def _object(package: Package, part: str, reference: Element) -> Iterator[Part]:
 _READERS: dict[str, Callable[[Package, str, Element], Iterator[Part]]] = {
     "pic": _picture,
     "spPr": _fill,
+    "bgPr": _fill,
     "contentPart": _ink,
     "tbl": _table,
     "chart": _chart,

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from retrieval.reading import marks
 from retrieval.reading.equations import omml
+from retrieval.reading.formats.numbering import spell
 from retrieval.reading.formats.package import Element, name_of
-from retrieval.reading.numerals import spell
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
 from retrieval.reading.symbols import UNKNOWN, from_font
 
 _SYMBOL_CODES = re.compile("([\uf020-\uf0ff]+)")
+_PRIVATE_CODE = re.compile("[\ue000-\uf8ff]")  # only its font knows what it draws
 _ESCAPE = re.compile("_x(00[01][0-9A-F])_")
 _TELLING_BULLETS = set("☐☑☒✓✔✗✘✕✖×🗸🗴🗵🗶🗷🗹")
 _BULLETS = ("buNone", "buAutoNum", "buChar", "buBlip")
@@ -55,7 +56,7 @@ def text_in(body: Element | None, source: Source, inherited: Sequence[Element] =
 
 def in_font(font: str, stored: str, source: Source) -> str:
     """Counts the signs that it does not know."""
-    text = _SYMBOL_CODES.sub(lambda found: UNKNOWN * len(found[0]), from_font(font, stored))
+    text = _PRIVATE_CODE.sub(UNKNOWN, from_font(font, stored))
     if unknown := text.count(UNKNOWN) - stored.count(UNKNOWN):
         source.omit(Omitted.CHARACTER, unknown)
     return text

@@ -40,6 +40,8 @@ class Content:
             if is_hidden(layer)
         }
         self.prose = Prose(document.package, self._styles)
+        self.pictures: list[str] = []
+        """The stored ones that were met, in order."""
         self.page_styles: dict[str, None] = {}
         """The master pages that paragraphs and tables have asked for, in order."""
 
@@ -165,6 +167,7 @@ class Content:
         elif (first := next((c for c in shape if name_of(c) not in _UNSHOWN), None)) is not None:
             yield from objects.read(self._document.package, first)
             if name_of(first) == "image":
+                self.pictures.append(objects.address(first))
                 names = (shape.findtext(f"{{*}}{name}") or "" for name in ("title", "desc"))
                 yield Paragraph("\n".join(dict.fromkeys(names)))
             if name_of(first) != "object":

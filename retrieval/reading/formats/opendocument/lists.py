@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from retrieval.reading.formats.drawings.text import telling_bullet
+from retrieval.reading.formats.numbering import spell
 from retrieval.reading.formats.opendocument.styles import Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
-from retrieval.reading.numerals import spell
 
 _DEEPEST = 10
 _COUNTING = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from retrieval.reading.formats.opendocument.content import Content, as_text
 from retrieval.reading.formats.opendocument.document import Document
+from retrieval.reading.formats.opendocument.objects import address
 from retrieval.reading.formats.opendocument.writer import recognised
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.omissions import Omitted
@@ -55,8 +56,8 @@ class _Deck:
         title = as_text(part for shape in titles for part in content.read(shape))
         yield Heading(title or f"Slide {number}", 1)
         has_text = False
-        pictures = self._document.package.unread_pictures
-        self._document.package.unread_pictures = own = set[str]()
+        content.pictures = self._background(page)
+        self._document.package.unread_pictures.update(content.pictures)
         for shape in shapes:
             if attribute(shape, "class") in _MARGINS:
                 yield from self._once(content, shape)
@@ -68,10 +69,8 @@ class _Deck:
                     has_text = has_text or (not is_picture and bool(as_text([part])))
                     yield part
         if not has_text:
-            yield from recognised(self._document, own)
-        pictures |= own  # but none of the master's, which are the theme's ornaments
+            yield from recognised(self._document, content.pictures)
         yield from self._master(page, tuple(margins.values()))
-        self._document.package.unread_pictures = pictures
         notes = (shape for each in page.iterfind("{*}notes") for shape in _filled(each))
         if text := as_text(part for shape in notes for part in content.read(shape)):
             yield Paragraph(f"Notes: {text}")
@@ -93,12 +92,18 @@ class _Deck:
                     yield from self._once(self._behind, shape)
 
     def _once(self, content: Content, shape: Element) -> Iterator[Part]:
-        """A footer is given where it changes."""
+        """A footer is given where it changes. A master's picture is the theme's ornament."""
         if shape.find("{*}image") is None or shape.find("{*}table") is not None:
             text = as_text(content.read(shape))
             if text not in self._before and text not in self._repeated:
                 yield Paragraph(text)
             self._repeated.add(text)
+
+    def _background(self, page: Element) -> list[str]:
+        fill = self._document.styles.find("fill-image", self._setting(page, "fill-image-name"))
+        return (
+            [address(fill)] if fill is not None and self._setting(page, "fill") == "bitmap" else []
+        )
 
     def _setting(self, page: Element, name: str) -> str | None:
         settings = self._document.styles.settings("drawing-page", attribute(page, "style-name"))
@@ -111,5 +116,13 @@ def _filled(page: Element) -> list[Element]:
         for shape in page
         if name_of(shape)
         and attribute(shape, "placeholder") != "true"
-        and attribute(shape, "class") != "page-number"
+        and not _is_page_number(shape)
     ]
+
+
+def _is_page_number(shape: Element) -> bool:
+    """Unless someone typed more beside the number."""
+    if attribute(shape, "class") != "page-number":
+        return False
+    fields = "".join(field.text or "" for field in shape.iter("{*}page-number"))
+    return sum(map(str.isalpha, "".join(shape.itertext()))) == sum(map(str.isalpha, fields))

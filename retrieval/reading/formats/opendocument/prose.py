@@ -81,7 +81,7 @@ class Prose:
             label = (element.findtext("{*}note-citation") or "").strip() or "*"
             self._labels[label] += 1
             if self._labels[label] > 1:  # as where each page counts afresh
-                label = f"{label} ({self._labels[label]})"
+                label = f"{label}-{self._labels[label]}"
         body = element if is_comment else element.find("{*}note-body")
         if body is not None:
             self.notes.append(Note(marks.note_mark(label), deepcopy(body), is_comment))
@@ -115,8 +115,8 @@ class Prose:
         upright = Look(is_struck=look.is_struck, is_hidden=look.is_hidden)
         if name in _PLAIN:
             yield _PLAIN[name], look
-        elif name in _UNSHOWN:
-            return
+        elif name in _UNSHOWN or (name.startswith("page-") and (element.text or "")[:1] == "<"):
+            return  # a master has "<number>" where each slide has its own
         elif name in ("change", "change-start", "change-end"):
             yield from self._deleted(self.mark_change(element), look, anchored)
         elif name in ("note", "annotation"):

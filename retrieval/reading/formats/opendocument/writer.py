@@ -15,7 +15,7 @@ def read(document: Document) -> Iterator[Part]:
         has_text = has_text or isinstance(part, Row) or bool(getattr(part, "text", "").strip())
         yield part
     if not has_text:
-        yield from recognised(document, document.package.unread_pictures)
+        yield from recognised(document, content.pictures)
     margins = Content(document, document.master_styles)
     lines = dict.fromkeys(_margins(document, margins, list(content.page_styles)))
     notes = list(content.notes())
@@ -30,9 +30,9 @@ def read(document: Document) -> Iterator[Part]:
             yield from paragraphs
 
 
-def recognised(document: Document, pictures: set[str]) -> Iterator[Part]:
+def recognised(document: Document, pictures: list[str]) -> Iterator[Part]:
     """For a document or a slide that is nothing but pasted scans."""
-    if stored := sorted(each for each in pictures if each in document.package):
+    if stored := [each for each in pictures if each in document.package]:
         from retrieval.reading.formats.pictures import read_stored
 
         yield from read_stored(document.package, stored)
