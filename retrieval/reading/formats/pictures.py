@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from retrieval.reading.formats.package import Package
-from retrieval.reading.layout import TextRun, Typography, lay_out
+from retrieval.reading.layout import Rules, TextRun, Typography, lay_out
 from retrieval.reading.limits import UnreadableError
 from retrieval.reading.parts import Page, Part, Source
 
@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[Part]:
             image.seek(index)
             if pages > 1:
                 yield Page(index + 1)
-            yield from lay_out(recognise(image, source), [], typography)
+            yield from lay_out(recognise(image, source), Rules(), typography)
             source.report((index + 1) / pages)
 
 
@@ -45,7 +45,7 @@ def read_stored(package: Package, pictures: Iterable[str]) -> Iterator[Part]:
         except UnidentifiedImageError:  # a vector drawing
             continue
         if min(image.size) >= _SMALLEST_EMBEDDED:
-            yield from lay_out(recognise(image, package.source), [], Typography(headings=False))
+            yield from lay_out(recognise(image, package.source), Rules(), Typography(headings=False))
             package.unread_pictures.discard(picture)
 
 

@@ -15,8 +15,7 @@ from retrieval.reading.parts import END_OF_TABLE, Paragraph, Part, Row
 __all__ = ["Rules", "TextRun", "Typography", "lay_out"]
 
 
-def lay_out(runs: Sequence[TextRun], rules: Rules | None, typography: Typography) -> list[Part]:
-    rules = rules or Rules()
+def lay_out(runs: Sequence[TextRun], rules: Rules, typography: Typography) -> list[Part]:
     typography.note(runs)
     # In a mirror, a page that is read from the right is like any other.
     if is_right_to_left("".join(run.text for run in runs)):

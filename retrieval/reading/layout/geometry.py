@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from retrieval.reading.parts import Row
 
-MARKER = re.compile(r"[•◦▪■●○‣·*–➢►◆❖✓✔☐☑☒-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]")
+MARKER = re.compile(r"[•◦▪■●○‣·*–➢►◆❖✓✔☐☑☒-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]|(\d\d?\.){2,}")
 _T = TypeVar("_T")
 
 

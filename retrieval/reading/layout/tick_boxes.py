@@ -21,6 +21,14 @@ class Mark:
     is_box: bool
     is_solid: bool
 
+    @classmethod
+    def of(cls, figures: list[list[tuple[float, float]]], is_solid: bool) -> "Mark":
+        """A square, a rounded square and a circle are closed, with all their points at the edge."""
+        box = Box.around(point for points in figures for point in points)
+        inner, first = box.grown(-0.2 * box.width), figures[0]
+        is_hollow = not any(inner.holds(*point) for points in figures for point in points)
+        return cls(box, len(first) > 4 and first[0] == first[-1] and is_hollow, is_solid)
+
 
 def with_tick_boxes(pieces: list[Piece], marks: Sequence[Mark]) -> list[Piece]:
     typed = [piece for piece in pieces if piece.text in _BOXES]

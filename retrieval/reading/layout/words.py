@@ -72,11 +72,18 @@ def _set_spaces(line: Sequence[Piece]) -> None:
         if is_shifted or not piece.is_spaced:
             is_parted = before.span[1] + 1 != piece.span[0] or is_shifted
             piece.is_spaced = gap > size * (_NARROWEST_SPACE if is_parted else 0.3)
-        elif before.text[-1] in "il" and abs(gap) < 0.02 * size and piece.text[0].islower():
-            piece.is_spaced = False  # some programs put a space after a ligature, and go back
+        elif abs(gap) < 0.02 * size and _may_be_one_word(before.text, piece.text):
+            piece.is_spaced = False
+        # Such as a cell's text that starts on top of what is cut off from its neighbour's.
+        is_elsewhere |= not is_shifted and before.left < piece.left < before.right - 0.45 * size
         if piece.is_spaced or is_elsewhere:
             piece.is_spaced, left, edge = True, piece.left, piece.right
         edge = max(edge, piece.right)
+
+
+def _may_be_one_word(before: str, after: str) -> bool:
+    """Some programs put a space within a word, and go back. An f may reach over a real one."""
+    return before[-1].isalpha() and before[-1] != "f" and after[0].islower()
 
 
 def _words(line: list[Piece], rules: Rules) -> list[Word]:
@@ -94,9 +101,10 @@ def _is_ruled_off(before: Piece, piece: Piece, rules: Rules) -> bool:
     if not rules.upright:
         return False
     top, slack = piece.baseline - 0.7 * piece.size, 0.1 * piece.size
+    left = max(min(before.right - slack, piece.left - 0.4 * piece.size), before.left + slack)
     return any(
         rule.start < top and rule.end > piece.baseline and rule.end - rule.start > 1.15 * piece.size
-        for rule in between(rules.upright, before.right - slack, piece.left + slack)
+        for rule in between(rules.upright, left, piece.left + slack)
     )
 
 
@@ -144,11 +152,13 @@ def _text(pieces: Sequence[Piece]) -> str:
 
 def _scripts(pieces: Sequence[Piece]) -> list[Script | None]:
     scripts: list[Script | None] = [None] * len(pieces)
-    base = pieces[0]
+    base = next(filter(_is_plain, pieces), pieces[0])
     if all(piece.baseline == base.baseline for piece in pieces):
         return scripts
     # A note's mark or an isotope's mass comes before the text that it is raised above.
-    larger = next((piece for piece in pieces[:5] if piece.size > 1.1 * base.size), None)
+    larger = next(
+        (piece for piece in pieces[:5] if piece.size > 1.1 * base.size and _is_plain(piece)), None
+    )
     if larger and _script(base, larger, is_spaced=False):
         base = larger
     length = 0
@@ -158,10 +168,15 @@ def _scripts(pieces: Sequence[Piece]) -> list[Script | None]:
         if length > _LONGEST_SCRIPT or not (script := _script(piece, base, is_spaced)):
             while length > _LONGEST_SCRIPT and at and scripts[at := at - 1]:
                 scripts[at] = None
-            base, length = (base if piece.is_large_sign or not piece.text.strip("√") else piece), 0
+            base, length = piece if _is_plain(piece) else base, 0
         else:
             scripts[at] = script
     return scripts
+
+
+def _is_plain(piece: Piece) -> bool:
+    """Signs and brackets are stretched and shifted to fit, so they tell nothing of the baseline."""
+    return not piece.is_large_sign and any(map(str.isalnum, piece.text))
 
 
 def _script(piece: Piece, base: Piece, is_spaced: bool) -> Script | None:
@@ -172,6 +187,6 @@ def _script(piece: Piece, base: Piece, is_spaced: bool) -> Script | None:
         return None
     if scale < 0.9 and (rise > 0.15 or rise < 0) and scale > 0.3:
         return Script.RAISED if rise > 0 else Script.LOWERED
-    if not is_spaced and abs(rise) > 0.15:
+    if not is_spaced and abs(rise) > 0.15 and _is_plain(piece):
         return Script.RAISED if rise > 0 else Script.LOWERED
     return None

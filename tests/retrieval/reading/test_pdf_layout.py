@@ -108,3 +108,10 @@ def test_figures_that_stand_close_together_are_still_cells(rows_of):
     cells = [["1100", "2200", "3300"], ["4400", "5500", "6600"], ["7700", "8800", "9900"]]
     page = [each for at, own in enumerate(cells) for each in row(700 - 14 * at, *own, pitch=30)]
     assert rows_of(page) == cells
+
+
+def test_a_cell_that_is_cut_off_does_not_run_into_the_next(rows_of):
+    frame = [rule(y, 66, 230) for y in (715, 695, 675)]
+    frame += [upright(x, 715, 675) for x in (66, 130, 230)]
+    words = [*row(701, "Order", "Sum", pitch=60), *row(681, "1234567890", "55", pitch=60)]
+    assert rows_of(frame + words)[1] == ["1234567890", "55"]

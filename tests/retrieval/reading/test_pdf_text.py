@@ -44,6 +44,7 @@ def spelled(*rows, name="Courier"):
         (["(H) Tj", shifted("2", -1.5), "(O) Tj"], "H₂O"),
         (["(It is $250) Tj", shifted("1", 4), "(.) Tj"], "It is $250¹."),
         ([shifted("14", 4), "(C dating) Tj"], "¹⁴C dating"),
+        (["(y = ) Tj", shifted("[", 2, size=16), "(20) Tj"], "y = [20"),
         (["(S) Tj", shifted("MALL", 0), "( capitals) Tj"], "SMALL capitals"),
     ],
 )
@@ -75,11 +76,12 @@ def test_the_line_above_a_sum_makes_no_fraction(text_of):
         ("105 703 14.5 0.7 re f", "Days ~~30~~60"),
         (rule(698.5, 105, 119.5), "Days 3060"),
         (rule(703.5, 20, 500), "Days 3060"),
+        (f"12 w 0.8 G {rule(703.5, 104, 135)}", "Days 3060"),
     ],
-    ids=["stroke", "thin box", "underline", "line of a chart"],
+    ids=["stroke", "thin box", "underline", "line of a chart", "band"],
 )
 def test_only_a_line_through_text_strikes_it_out(text_of, drawn, expected):
-    assert text_of(pdf([[text("Days"), text("3060", 105, size=13), drawn]])) == expected
+    assert text_of(pdf([[drawn, text("Days"), text("3060", 105, size=13)]])) == expected
 
 
 @pytest.mark.parametrize("by_letter", [False, True])

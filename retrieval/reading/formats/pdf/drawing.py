@@ -1,6 +1,7 @@
 """What a page paints, in order: its lines, boxes and pictures, and where its text objects lie."""
 
 import ctypes
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -139,12 +140,15 @@ def _add_path(
     fill = colour_of(handle) if is_filled else None
     has_outline = bool(is_stroked) and _shows(colour_of(handle, raw.FPDFPageObj_GetStrokeColor))
     has_ink = bool(is_filled) and _shows(fill)
-    figures = list(_figures(handle, _matrix(handle, outer)))
+    matrix = _matrix(handle, outer)
+    figures = list(_figures(handle, matrix))
     for points, is_straight in figures:
         sides = [Box.around(pair) for pair in pairwise(points)] if is_straight else []
         level = [side for side in sides if min(side.width, side.height) < 0.6]
         bounds = Box.around(points)
-        if has_outline:
+        if has_outline and len(points) == 2 and level and not _is_thin(handle, matrix):
+            drawing.shades.append(box)  # a band behind a caption, say
+        elif has_outline:
             drawing.lines += level
         elif has_ink and sides and _is_line(bounds):
             drawing.lines.append(bounds)
@@ -156,16 +160,11 @@ def _add_path(
         if is_filled and min(bounds.width, bounds.height) > _THICKEST_LINE:
             drawing.fills.append(Fill(bounds, order, fill))
     if figures and max(box.width, box.height) < _LARGEST_MARK:
-        corners = [point for points, _ in figures for point in points]
-        bounds = Box.around(corners)
-        is_closed = len(figures[0][0]) > 3 and figures[0][0][0] == figures[0][0][-1]
-        # A square, a rounded square and a circle all have their points near the edge.
-        inner = bounds.grown(-0.2 * bounds.width)
-        is_box = is_closed and len(corners) > 4 and not any(inner.holds(*p) for p in corners)
         is_solid = has_ink and len(figures) == 1 and (not fill or min(fill[:3]) < 200)
+        mark = Mark.of([points for points, _ in figures], is_solid)
         # A tick may be white, on a solid box.
-        if has_outline or has_ink or not is_box:
-            drawing.marks.append(Mark(bounds, is_box, is_solid))
+        if has_outline or has_ink or not mark.is_box:
+            drawing.marks.append(mark)
 
 
 def _figures(
@@ -188,6 +187,11 @@ def _figures(
         points.append((a * x.value + c * y.value + e, -(b * x.value + d * y.value + f)))
     if len(points) > 1:
         yield points, is_straight
+
+
+def _is_thin(path: Any, matrix: pdfium.PdfMatrix) -> bool:
+    raw.FPDFPageObj_GetStrokeWidth(path, width := ctypes.c_float())
+    return width.value * math.hypot(matrix.a, matrix.b) <= 1.5 * _THICKEST_LINE
 
 
 def _shows(colour: Colour | None) -> bool:
