@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import olefile
 
-from retrieval.reading.formats.ole import xls
+from retrieval.reading.formats.ole import doc, msg, ppt, xls
+from retrieval.reading.formats.ole.msg.properties import PROPERTIES
 from retrieval.reading.formats.ole.storage import Storage
 from retrieval.reading.limits import locked, unknown_kind
 from retrieval.reading.parts import Part, Source
@@ -15,7 +16,13 @@ def read(source: Source) -> Iterator[Part]:
         root = Storage(file, file.root)
         if "EncryptedPackage" in root:  # a new file is kept in this container if it has a password
             raise locked("Office file")
-        if "Workbook" in root or "Book" in root:
+        if "WordDocument" in root:
+            yield from doc.read(source, root)
+        elif "PowerPoint Document" in root:
+            yield from ppt.read(source, root)
+        elif PROPERTIES in root:
+            yield from msg.read(source, root)
+        elif "Workbook" in root or "Book" in root:
             yield from xls.read(source, root)
         else:
             raise unknown_kind()

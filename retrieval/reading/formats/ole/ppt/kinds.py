@@ -1,0 +1,53 @@
+"""The types of record in [MS-PPT] that bear on what a slide says."""
+
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    DOCUMENT = 1000
+    SLIDE = 1006
+    SLIDE_ATOM = 1007
+    ENVIRONMENT = 1010
+    SLIDE_ENTRY = 1011
+    SHOW = 1017
+    OBJECTS = 1033
+    DRAWING_GROUP = 1035
+    DRAWING = 1036
+    DOCUMENT_INFO = 2000
+    FONTS = 2005
+    OBJECT_REFERENCE = 3009
+    PLACEHOLDER = 3011
+    OUTLINE_REFERENCE = 3998
+    TEXT_HEADER = 3999
+    TEXT_CHARACTERS = 4000
+    TEXT_STYLES = 4001
+    TEXT_BYTES = 4008
+    LATER_STYLES = 4012
+    LATER_OUTLINE = 4014
+    LATER_OUTLINE_ENTRY = 4015
+    FONT = 4023
+    STRING = 4026
+    OBJECT = 4035
+    EMBEDDED = 4044
+    NUMBER_FIELD = 4056
+    MARGINS = 4057
+    MARGINS_ATOM = 4058
+    SLIDE_LIST = 4080
+    EDIT = 4085
+    CLOCK_FIELD = 4087
+    DATE_FIELD = 4088
+    HEADER_FIELD = 4089
+    FOOTER_FIELD = 4090
+    OBJECT_STORAGE = 4113
+    FORMATTED_CLOCK_FIELD = 4117
+    TAGS = 5000
+    BINARY_TAG = 5002
+    TAG_DATA = 5003
+    COMMENT = 12000
+    TEXT_BOX = 0xF00D
+    PLACE_IN_GROUP = 0xF00F
+    SHAPE_DATA = 0xF011
+
+
+EXTENSIONS = (Kind.TAGS, Kind.BINARY_TAG, Kind.TAG_DATA)
+"""The path to what versions after PowerPoint 97 added to a record."""
