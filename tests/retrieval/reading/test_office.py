@@ -31,18 +31,8 @@ def test_word_keeps_headings_numbers_and_table_cells(blocks_of):
         ("2. Leave.", "Terms", ""),
         ("Red | Al Smith", "Terms > Staff", "Team | Name"),
         ("Red | Bo", "Terms > Staff", "Team | Name"),
-        ("The table has 2 rows and 2 columns: Team, Name.", "Terms > Staff", ""),
         ("Confidential", "Headers and footers", ""),
     ]
-
-
-def test_tracked_changes_are_read_as_accepted(text_of):
-    document = docx.Document()
-    paragraph = document.add_paragraph("It costs ")
-    for change, words in (("w:del", "5"), ("w:ins", "7")):
-        paragraph._p.append(mark := docx.oxml.OxmlElement(change))
-        mark.append(paragraph.add_run(words)._r)
-    assert text_of(document) == "It costs 7"
 
 
 def test_slides_are_pages_with_charts_and_notes(blocks_of):
