@@ -167,6 +167,11 @@ def test_notes_and_comments_have_distinct_marks(lines):
     ]
 
 
+def test_a_comments_mark_does_not_cut_a_number(lines):
+    comment = f"<office:annotation>{p('Old')}</office:annotation>"
+    assert lines(p(f"Pay 1{comment}2.50 now"))[0] == "Pay 12.50[^comment 1] now"
+
+
 def test_lists_and_headings_are_numbered(lines):
     body = (
         listed(p("A") + listed(p("B"), p("C"), settings=""), p("D") + p("More"))

@@ -9,7 +9,10 @@ from retrieval.reading.formats.opendocument.styles import Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
 
 _DEEPEST = 10
-_COUNTING = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_COUNTING = {
+    "a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman",
+    "а": "russianLower", "А": "russianUpper", "一": "chineseCounting", "①": "decimalEnclosedCircle",
+}  # fmt: skip
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 
 Counts = dict[int, int]
@@ -89,7 +92,7 @@ class Lists:
         counts[depth] = (
             int(start) if start else counts[depth] + 1 if depth in counts else _first(rule)
         )
-        numbers = {each: spelled(counts[each], rules.get(each)) for each in sorted(counts)}
+        numbers = {each: _spelled(counts[each], rules.get(each)) for each in sorted(counts)}
         if pattern := attribute(rule, "num-list-format"):
             label = re.sub(r"%(\d+)%", lambda found: numbers.get(int(found[1]), ""), pattern)
         else:
@@ -105,10 +108,11 @@ class Lists:
         return sign or ("" if self._are_on_slides else "- ")
 
 
-def spelled(number: int, rule: Element | None) -> str:
+def _spelled(number: int, rule: Element | None) -> str:
     form = attribute(rule, "num-format") or ""
-    if form.startswith("0"):  # "01, 02, 03, ..."
-        return str(number).zfill(len(form.partition(",")[0]))
+    form = form.partition(",")[0]  # LibreOffice's own are samples, as "01, 02, 03, ..."
+    if form.startswith("0"):
+        return str(number).zfill(len(form))
     return spell(number, _COUNTING.get(form, "decimal")) if form else ""
 
 

@@ -1,5 +1,6 @@
 """The text of a paragraph, with its fields, its tracked changes and the marks of its notes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
@@ -16,6 +17,7 @@ _PLAIN = {"s": " ", "tab": "\t", "line-break": "\n"}
 _UNSHOWN = ("number", "ruby-text", "script", "event-listeners", "change-info")
 _DRAWN = (":drawing:1.0}", ":dr3d:1.0}")
 _WRITTEN = (":text:1.0}", ":presentation:1.0}", ":loext:1.0}", ":field:1.0}")
+_MARK_IN_WORD = re.compile(r"(?<=\w)((?:\[\^comment \d+]){1,9})(\w+(?:[.,]\d+)*)")
 _SPACES = str.maketrans("\n\r\t", "   ")
 
 Anchored = list[tuple[Element, Look]]
@@ -61,11 +63,13 @@ class Prose:
                 if each.is_hidden and not was_hidden:
                     self._package.source.omit(Omitted.HIDDEN_TEXT)
                 was_hidden = each.is_hidden
-        return marks.joined(
+        line = marks.joined(
             marks.Run(in_font(each.font, text, self._package.source), each.script, each.is_struck)
             for text, each in pieces
             if not each.is_hidden
         )
+        # A comment may start within a word or a number, which its mark must not cut in two.
+        return _MARK_IN_WORD.sub(r"\2\1", line)
 
     def _hide(self, element: Element) -> None:
         has_object = next(element.iter("{*}image", "{*}object", "{*}object-ole"), None) is not None
