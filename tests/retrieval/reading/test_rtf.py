@@ -26,6 +26,7 @@ def lines_of(text_of):
         (r"z\'b3 {\f2\'c4\'e0} {\f3\'93\'fa\'96\{}", "zł Да 日本"),
         (r"{\hich\af2\dbch\af3\loch\f0 a\hich\'c4\dbch\'93\'fa}", "aД日"),
         (r"\u8364\'80 5{\uc2\u26085\'93\'fa}\u-10179?\u-8704?{\uc0\u945 b}", "€ 5日😀αb"),
+        (r"\uc0 \u55357\uc1 \u56832\'3f", "😀"),
         (r"{\upr{?}{\*\ud{\u945?}}}", "α"),
         (r"50 {\f1 m}g {\f1\'b1\u-3987?}{\f4\'fe}", "50 µg ±µ☑"),
         (r"10\super 6\nosupersub  H{\sub 2}O m{\up6 2}", "10⁶ H₂O m²"),
@@ -92,6 +93,11 @@ def test_what_is_left_out_is_counted(lines_of, omissions):
         r"{\object{\*\objclass Equation.3}{\*\objdata 01}{\result{\pict 00}}}."
     ) == ["Open."]
     assert omissions == {"hidden_text": 2, "unknown": 1, "picture": 1, "equation": 1}
+
+
+def test_a_tick_box_without_its_state_is_not_passed_over(lines_of, omissions):
+    assert lines_of(r"{\field{\*\fldinst { FORMCHECKBOX }}{\fldrslt {}}} Paid") == ["� Paid"]
+    assert omissions == {"character": 1}
 
 
 def test_merges_are_found_from_flags_and_from_the_edges_of_cells(tmp_path):

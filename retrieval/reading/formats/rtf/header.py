@@ -116,7 +116,8 @@ class Header:
         add(style, "name", val=name.decode("latin-1").replace(",", ";").partition(";")[0])
 
     def _read_list(self, entry: Group) -> None:
-        words, levels = {}, []
+        words = {}
+        levels: list[Element] = []
         for item in entry:
             if isinstance(item, Word):
                 words[item.name] = item.value

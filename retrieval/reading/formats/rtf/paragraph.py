@@ -38,9 +38,9 @@ class Draft:
         return not self._text and next(iter(self._element), None) is None
 
     def write(self, text: str, state: State) -> None:
-        if state != self.state:
+        if state is not self.state and state._replace(fallback=self.state.fallback) != self.state:
             self._flush()
-            self.state = state
+        self.state = state
         if not state.characters.has_moved:
             self._text.append(text)
 
@@ -62,8 +62,9 @@ class Draft:
         self._flush()
         last = next(reversed(self._element), None)
         reference = self.add(f"{kind}Reference", state, id=key)
-        is_raised = last is not None and last.find("rPr/vertAlign") is not None
-        if not is_numbered and is_raised and 0 < len(last.findtext("t", "")) <= _LONGEST_MARK:
+        if is_numbered or last is None or last.find("rPr/vertAlign") is None:
+            return
+        if 0 < len(last.findtext("t", "")) <= _LONGEST_MARK:
             reference.set("{w}customMarkFollows", "1")
             self._element.append(last)
 

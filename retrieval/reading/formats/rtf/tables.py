@@ -3,7 +3,6 @@
 from bisect import bisect
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import inf
 
 from retrieval.reading.formats.package import Element
 from retrieval.reading.formats.rtf.elements import add
@@ -79,7 +78,7 @@ class _Table:
         counts = {len(edges) for _, _, edges in rows} | {len(self.grid)}
         found = sorted({edge for _, _, edges in rows for edge in edges}.union(self.grid))
         if len(counts - {0}) > 1:
-            self.grid = [b for a, b in pairwise([-inf, *found]) if b - a > _SAME_EDGE]
+            self.grid = found[:1] + [b for a, b in pairwise(found) if b - a > _SAME_EDGE]
             for row in rows:
                 self._span(*row)
         elif rows:  # rows of as many cells are alike, however their edges wander

@@ -27,6 +27,8 @@ def drawn(code: str, form: Element | None) -> str | None:
         return "".join(entries[chosen : chosen + 1])
     name, _, rest = code.strip().partition(" ")
     match name.upper():
+        case "FORMCHECKBOX":  # LibreOffice saves one in RTF without its state
+            return UNKNOWN
         case "SYMBOL":
             return _symbol(rest.strip())
         case "MACROBUTTON" | "GOTOBUTTON":

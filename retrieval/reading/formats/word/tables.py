@@ -89,14 +89,16 @@ class Table:
         return (*bands, *found, *(name for name, both in _CORNERS.items() if both <= set(found)))
 
     def _place(self, cell: Element, within: Within, before: list[str | Cell]) -> str | Cell:
-        if _continues(cell, "vMerge") and len(before) < len(self._above):
+        is_tracked = attribute(child(cell, "tcPr/cellMerge"), "vMerge") == "cont"
+        if (is_tracked or _continues(cell, "vMerge")) and len(before) < len(self._above):
             covered = Cell(text_of(self._above[len(before)]), merged=Merged.ABOVE)
         elif _continues(cell, "hMerge") and before:
             covered = Cell(text_of(before[-1]), merged=Merged.LEFT)
         else:
             return flattened(self._blocks(cell, within))
         # Word shows nothing of a covered cell, though its numbered paragraphs are counted.
-        if flattened(self._blocks(cell, within)) not in ("", covered.text) and holds_text(cell):
+        own = flattened(self._blocks(cell, within))
+        if own not in ("", covered.text) and holds_text(cell) and not is_tracked:
             self._document.source.omit(Omitted.HIDDEN_CELL)
         return covered
 
