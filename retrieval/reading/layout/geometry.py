@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from retrieval.reading.parts import Row
 
-MARKER = re.compile(r"[•◦▪■●○‣·*–➢►◆❖✓✔☐☑☒-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]|(\d\d?\.){2,}")
+MARKER = re.compile(r"[•‣·*–■-◿☐-☒✀-➿⬀-⯿-]|\(?(\d{1,3}|[a-z]|[ivx]+)[.)]|(\d\d?\.){2,}")
 _T = TypeVar("_T")
 
 
@@ -78,7 +78,7 @@ class BoxIndex(Generic[_T]):
     def __init__(self, things: Iterable[tuple[Box, _T]]) -> None:
         self._things = list(things)
         self._large: list[int] = []
-        self._cells: dict[tuple[int, int], list[int]] = defaultdict(list)
+        self._cells: dict[tuple[float, float], list[int]] = defaultdict(list)
         for index, (box, _) in enumerate(self._things):
             if not (cells := self._cells_of(box)):
                 self._large.append(index)
@@ -86,7 +86,9 @@ class BoxIndex(Generic[_T]):
                 self._cells[cell].append(index)
 
     def at(self, x: float, y: float) -> list[_T]:
-        return self.meeting(Box(x, y, x, y)) if self._things else []
+        near = self._cells.get((x // self._CELL, y // self._CELL), [])
+        things = (self._things[index] for index in sorted(near + self._large))
+        return [thing for place, thing in things if place.holds(x, y)]
 
     def meeting(self, box: Box) -> list[_T]:
         near = self._things
@@ -96,7 +98,8 @@ class BoxIndex(Generic[_T]):
         return [thing for place, thing in near if place.meets(box)]
 
     def _cells_of(self, box: Box) -> list[tuple[int, int]]:
-        left, top, right, bottom = (place // self._CELL for place in box)
+        cell = self._CELL
+        left, top, right, bottom = box[0] // cell, box[1] // cell, box[2] // cell, box[3] // cell
         if not 0 < (right - left + 1) * (bottom - top + 1) <= self._MOST_CELLS:
             return []
         return list(product(range(int(left), int(right) + 1), range(int(top), int(bottom) + 1)))

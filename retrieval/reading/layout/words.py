@@ -185,7 +185,7 @@ def _script(piece: Piece, base: Piece, is_spaced: bool) -> Script | None:
         return None
     if piece.text == "√":
         return None
-    if scale < 0.9 and (rise > 0.15 or rise < 0) and scale > 0.3:
+    if scale < 0.9 and (rise > 0.15 or (rise < 0 and not is_spaced)) and scale > 0.3:
         return Script.RAISED if rise > 0 else Script.LOWERED
     if not is_spaced and abs(rise) > 0.15 and _is_plain(piece):
         return Script.RAISED if rise > 0 else Script.LOWERED

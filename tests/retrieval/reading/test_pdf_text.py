@@ -172,3 +172,8 @@ def test_slanted_text_is_kept_apart_from_the_lines_that_it_crosses(text_of):
 def test_printed_page_numbers_are_kept_where_they_differ_from_the_files(text_of):
     pages = [[*lines("Some words.", "And some more."), text(f"{n}", y=30)] for n in (41, 42)]
     assert {"41", "42"} <= set(text_of(pdf(pages)).split())
+
+
+def test_a_smaller_word_that_sits_a_little_low_is_no_subscript(text_of):
+    page = [line("(As scanned ) Tj", shifted("words", -1, size=10), "( often do) Tj")]
+    assert text_of(pdf([page])) == "As scanned words often do"

@@ -2,9 +2,12 @@
 
 import ctypes
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress, repeat
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -13,7 +16,7 @@ import pypdfium2.raw as raw
 from retrieval.reading.formats.pdf.drawing import Drawing, address
 from retrieval.reading.formats.pdf.fonts import Font, are_letters
 from retrieval.reading.layout.bidi import RIGHT_TO_LEFT
-from retrieval.reading.layout.geometry import Box, Piece, turn
+from retrieval.reading.layout.geometry import Box, BoxIndex, Piece, turn
 from retrieval.reading.layout.overlays import (
     strike,
     strokes_through,
@@ -23,6 +26,7 @@ from retrieval.reading.layout.overlays import (
 from retrieval.reading.symbols import UNKNOWN
 
 _LAST_HYPHENS = "\x02\ufffe\xad"  # as PDFium marks one that ends a line
+_WORD = re.compile(r"\S+")
 _SKEW = 8  # degrees
 
 
@@ -42,6 +46,8 @@ def pieces_of(
     directions: dict[int, list[Piece]] = defaultdict(list)
     for degrees, piece in characters.pieces():
         directions[degrees].append(piece)
+    if lost := characters.lost(directions):
+        directions[0] += lost
     # Taking each character alone is slow, so it is done only where it matters.
     for degrees, found in directions.items():
         pieces = found
@@ -66,13 +72,15 @@ class _Characters:
         self._handle = handle = text_page.raw
         self._drawing = drawing
         self._fonts: dict[int, Font] = {}
+        self._owners: set[int] = set()
         self._styles: dict[tuple[float, ...], _Style] = {}
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._x, self._y, self._top = ctypes.c_double(), ctypes.c_double(), ctypes.c_double()
         indices = range(text_page.count_chars())
-        codes = [raw.FPDFText_GetUnicode(handle, index) for index in indices]
+        codes = map(raw.FPDFText_GetUnicode, repeat(handle), indices)
         self._text = "".join([chr(code) if code <= 0x10FFFF else UNKNOWN for code in codes])
-        self._unmapped = {i for i in indices if raw.FPDFText_HasUnicodeMapError(handle, i) == 1}
+        errors = map(raw.FPDFText_HasUnicodeMapError, repeat(handle), indices)
+        self._unmapped = set(compress(indices, errors))
         self._are_letters = are_letters("".join(self._text[index] for index in self._unmapped))
         self.has_right_to_left = bool(RIGHT_TO_LEFT.search(self._text))
 
@@ -80,10 +88,11 @@ class _Characters:
         """Each lies within one word and one text object, which has one font and one baseline."""
         end, owner, style = 0, 0, None
         for first, last, handle in self._stretches():
-            if (found := address(handle)) in self._drawing.hidden:
+            if not (found := address(handle)) or found in self._drawing.hidden:
                 continue
             if found != owner or not style:
                 owner, style = found, self._style(handle, first)
+                self._owners.add(owner)
             # Not a line break: PDFium also puts one around whatever is raised or lowered.
             is_spaced = bool(self._text[end:first].strip("\r\n"))
             end = last + 1
@@ -94,6 +103,22 @@ class _Characters:
                 yield from ((0, one) for one in self._by_shape(piece))
             else:
                 yield style.degrees, piece
+
+    def lost(self, directions: dict[int, list[Piece]]) -> list[Piece]:
+        """A stand-in for each text object that shows, and of which PDFium gives nothing."""
+        known = self._owners | self._drawing.hidden | self._drawing.unpainted
+        boxes = [
+            t.box for t in self._drawing.texts if address(t.handle) not in known and t.box.area
+        ]
+        if not boxes:
+            return []
+        # It rightly drops a copy, and the parts of what the file spells as a whole.
+        read = BoxIndex((turn(p.box, -by), p) for by, pieces in directions.items() for p in pieces)
+        return [
+            Piece(UNKNOWN, box.left, box.right, box.bottom, box.height, span=(-1, -1))
+            for box in boxes
+            if not read.meeting(box.grown(box.height))
+        ]
 
     def split(self, piece: Piece) -> list[Piece]:
         first, last = piece.span
@@ -106,17 +131,18 @@ class _Characters:
         ]
 
     def _stretches(self) -> Iterator[tuple[int, int, Any]]:
-        first, owner, handle = 0, 0, None
-        get_object, page, unmapped = raw.FPDFText_GetTextObject, self._handle, self._unmapped
-        for index, character in enumerate(self._text):
-            is_blank = character.isspace() and (index not in unmapped or character == " ")
-            found = None if is_blank else get_object(page, index)
-            if (at := ctypes.addressof(found.contents) if found else 0) != owner:
-                if owner:
-                    yield first, index - 1, handle
-                first, owner, handle = index, at, found
-        if owner:
-            yield first, len(self._text) - 1, handle
+        get_object, page = partial(raw.FPDFText_GetTextObject, self._handle), list(self._text)
+        for index in self._unmapped:
+            page[index] = " " if page[index] == " " else UNKNOWN  # whatever else its code is
+        for word in _WORD.finditer("".join(page)):
+            first, last = word.start(), word.end() - 1
+            handle = get_object(first)
+            if first < last and address(get_object(last)) != address(handle):
+                for index in range(first + 1, last + 1):
+                    if address(following := get_object(index)) != address(handle):
+                        yield first, index - 1, handle
+                        first, handle = index, following
+            yield first, last, handle
 
     def _style(self, handle: Any, index: int) -> _Style:
         font, matrix = raw.FPDFTextObj_GetFont(handle), self._matrix

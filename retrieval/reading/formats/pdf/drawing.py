@@ -135,11 +135,11 @@ def _matrix(handle: Any, outer: pdfium.PdfMatrix | None) -> pdfium.PdfMatrix:
 def _add_path(
     drawing: Drawing, handle: Any, box: Box, order: int, outer: pdfium.PdfMatrix | None
 ) -> None:
-    is_filled, is_stroked = ctypes.c_int(), ctypes.c_int()
-    raw.FPDFPath_GetDrawMode(handle, is_filled, is_stroked)
+    raw.FPDFPath_GetDrawMode(handle, filling := ctypes.c_int(), stroking := ctypes.c_int())
+    is_filled, is_stroked = bool(filling.value), bool(stroking.value)
     fill = colour_of(handle) if is_filled else None
-    has_outline = bool(is_stroked) and _shows(colour_of(handle, raw.FPDFPageObj_GetStrokeColor))
-    has_ink = bool(is_filled) and _shows(fill)
+    has_outline = is_stroked and _shows(colour_of(handle, raw.FPDFPageObj_GetStrokeColor))
+    has_ink = is_filled and _shows(fill)
     matrix = _matrix(handle, outer)
     figures = list(_figures(handle, matrix))
     for points, is_straight in figures:

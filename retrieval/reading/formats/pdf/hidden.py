@@ -42,9 +42,9 @@ def remove_hidden(page: pdfium.PdfPage, drawing: Drawing) -> int:
     hidden, unpainted, suspects = [], [], []
     layers: dict[Hashable, list[TextObject]] = defaultdict(list)
     for text in drawing.texts:
-        if text.box.right <= text.box.left or text.box.bottom <= text.box.top:
-            continue  # spaces, or the blank font of an OCR layer
         mode = raw.FPDFTextObj_GetTextRenderMode(text.handle)
+        if not text.box.area and mode not in _UNPAINTED:
+            continue  # spaces
         if not sheet.meets(text.box):
             hidden.append(text)
         elif mode in _UNPAINTED:
