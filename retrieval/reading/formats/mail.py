@@ -6,10 +6,11 @@ import email.policy
 import io
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from email.message import EmailMessage
 from email.parser import BytesFeedParser
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -24,7 +25,7 @@ from retrieval.reading.parts import END_OF_TABLE, Heading, Page, Paragraph, Part
 _SEPARATOR = re.compile(rb"From \S+ +\w{3} \w{3} +\d+ \d\d:\d\d")
 _FIELD = re.compile(rb"([!-9;-~]+):|[ \t]")
 _TELLING = {b"to", b"subject", b"date", b"message-id", b"mime-version", b"received"}
-_CONTENT_ID = re.compile(r"""(?:src|background)=["']?cid:([^"'\s>]+)""", re.IGNORECASE)
+_PICTURE = re.compile(r"""\bsrc=["']?(?:cid:)?([^"'\s>]+)""", re.IGNORECASE)
 _SHOWN = ("From", "Reply-To", "To", "Cc", "Bcc", "Date")
 _SIGNATURE = re.compile(r"application/((x-)?pkcs7|pgp)-signature")
 _ENCRYPTED = re.compile(r"multipart/encrypted|application/(x-)?pkcs7-mime")
@@ -69,9 +70,9 @@ def html_body(text: str, source: Source) -> Iterator[Part]:
     return html.parts([text], source.omissions, titled=False)
 
 
-def content_ids(page: str) -> set[str]:
-    """Of the pictures that it shows, which its reader counts."""
-    return set(map(unquote, _CONTENT_ID.findall(page)))
+def pictures_in(page: str) -> set[str]:
+    """The ids or addresses of those that it shows, which its reader counts."""
+    return set(map(unquote, _PICTURE.findall(page)))
 
 
 def mime_body(content: bytes, source: Source) -> Iterator[Part]:
@@ -84,16 +85,24 @@ def attachment(name: str, content: bytes, source: Source) -> Iterator[Part]:
     yield Page(None)
 
 
+def attached_message(reader: Callable[[Source], Iterator[Part]], source: Source) -> Iterator[Part]:
+    def parts() -> Iterator[Part]:
+        yield from reader(_within(source))
+
+    yield Heading("Attached message", _LEVELS_FROM + 2 * source.depth + 1)
+    yield from or_counted(parts(), source)
+
+
 def read_file(name: str, content: bytes, source: Source) -> Iterator[Part]:
     source.limits.check_size(len(content))
     with tempfile.NamedTemporaryFile() as file:
         file.write(content)
         file.flush()
-        inner = replace(within(source), path=Path(file.name), name=name)
+        inner = replace(_within(source), path=Path(file.name), name=name)
         yield from source.read_attachment(replace(inner, report=lambda _: source.report(0)))
 
 
-def within(source: Source) -> Source:
+def _within(source: Source) -> Source:
     if source.depth >= _DEEPEST:
         raise UnreadableError("too_large", f"It lies within over {_DEEPEST} e-mails.")
     return replace(source, depth=source.depth + 1)
@@ -161,7 +170,7 @@ def _content(part: EmailMessage, source: Source) -> Iterator[Part]:
     if _ENCRYPTED.fullmatch(kind):
         raise encrypted()
     if kind in ("message/rfc822", "message/global") and inner:
-        yield from or_counted(_forwarded(part, inner[0], source), source)
+        yield from attached_message(partial(_forwarded, part, inner[0]), source)
     elif kind.startswith("message/"):  # a report on delivery, which is all in fields
         for each in inner:
             yield Paragraph("\n".join(f"{name}: {value}" for name, value in each.raw_items()))
@@ -189,13 +198,14 @@ def _forwarded(part: EmailMessage, message: EmailMessage, source: Source) -> Ite
     # The standard forbids this encoding here, so the parser does not undo it, but programs use it.
     if part.get("Content-Transfer-Encoding", "").lower() == "base64" and not message.keys():
         message = next(_messages([base64.b64decode(_bytes(message) + b"==")]))
-    yield from _message(message, within(source))
+    yield from _message(message, source)
 
 
 def _richest(versions: list[EmailMessage], source: Source) -> Iterator[Part]:
     """As mail programs choose: plain text has lost what was struck, raised, hidden or in cells."""
     bodies = [each for each in versions if _BODIES.fullmatch(each.get_content_type())]
-    for body in sorted(reversed(bodies), key=lambda each: each.get_content_type() == "text/plain"):
+    bodies.sort(key=lambda each: each.get_content_type() != "text/plain")
+    for body in reversed(bodies):
         parts = list(_content(body, source))
         yield from parts
         if has_text(parts):
@@ -211,7 +221,7 @@ def _page(page: EmailMessage, parts: list[EmailMessage], source: Source) -> Iter
     body = next((each for each in parts if start and each["Content-ID"] == start), parts[0])
     yield from _content(body, source)
     pages = (each for each in body.walk() if each.get_content_type() == "text/html")
-    shown = content_ids("".join(_bytes(each).decode("latin-1") for each in pages))
+    shown = pictures_in("".join(_bytes(each).decode("latin-1") for each in pages))
     for each in parts:
         if each is body or each.get_content_type() == "text/css":
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import olefile
 
-from retrieval.reading.formats.ole import doc, msg, ppt, xls
+from retrieval.reading.formats.ole import doc, graph, msg, ppt, xls
 from retrieval.reading.formats.ole.msg.properties import PROPERTIES
 from retrieval.reading.formats.ole.storage import Storage
 from retrieval.reading.limits import locked, unknown_kind
@@ -14,7 +14,8 @@ from retrieval.reading.parts import Part, Source
 def read(source: Source) -> Iterator[Part]:
     with olefile.OleFileIO(str(source.path)) as file:
         root = Storage(file, file.root)
-        if "EncryptedPackage" in root:  # a new file is kept in this container if it has a password
+        # A new file with a password is kept in this container, as is one with restricted rights.
+        if "EncryptedPackage" in root or "\tDRMContent" in root:
             raise locked("Office file")
         if "WordDocument" in root:
             yield from doc.read(source, root)
@@ -22,6 +23,8 @@ def read(source: Source) -> Iterator[Part]:
             yield from ppt.read(source, root)
         elif PROPERTIES in root:
             yield from msg.read(source, root)
+        elif graph.is_chart(root.stream("Workbook")):
+            yield from graph.read(source, root.stream("Workbook"))
         elif "Workbook" in root or "Book" in root:
             yield from xls.read(source, root)
         else:

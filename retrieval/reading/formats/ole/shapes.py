@@ -27,6 +27,7 @@ class Property(IntEnum):
     OBJECT = 0x10B
     DESCRIPTION = 0x381
     TABLE = 0x39F
+    NEWER_COPY = 0x3A9
     FLAGS = 0x3BF
 
 

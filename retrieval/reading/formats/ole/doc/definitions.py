@@ -11,8 +11,12 @@ from retrieval.reading.formats.word.notes import USUAL_STYLES, Counting
 
 _STYLES = {
     1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 5: "ordinal",
-    9: "chicago", 18: "decimalEnclosedCircle", 22: "decimalZero", 23: "bullet",
-    58: "russianLower", 59: "russianUpper", 255: "none",
+    9: "chicago", 11: "japaneseCounting", 18: "decimalEnclosedCircle", 20: "aiueoFullWidth",
+    21: "irohaFullWidth", 22: "decimalZero", 23: "bullet", 24: "ganada", 25: "chosung",
+    28: "decimalEnclosedCircleChinese", 30: "ideographTraditional", 31: "ideographZodiac",
+    33: "taiwaneseCounting", 37: "chineseCounting", 39: "chineseCountingThousand", 45: "hebrew1",
+    46: "arabicAlpha", 47: "hebrew2", 48: "arabicAbjad", 58: "russianLower", 59: "russianUpper",
+    255: "none",
 }  # fmt: skip
 _LEVELS = 9
 _LEVEL_SIGNS = {level: f"%{level + 1}" for level in range(_LEVELS)}

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import partial
 
 import compressed_rtf
 
@@ -23,7 +24,7 @@ _CLASS, _SUBJECT, _SENT, _RECEIVED = 0x001A, 0x0037, 0x0039, 0x0E06
 _PLAIN, _RTF, _HTML = 0x1000, 0x1009, 0x1013
 _NAME, _RECIPIENT_KIND = 0x3001, 0x0C15
 _DATA, _SHORT_FILE_NAME, _FILE_NAME = 0x3701, 0x3704, 0x3707
-_MEDIA_TYPE, _CONTENT_ID = 0x370E, 0x3712
+_MEDIA_TYPE, _CONTENT_ID, _CONTENT_LOCATION = 0x370E, 0x3712, 0x3713
 _ATTACHED_FOLDER = "__substg1.0_3701000D"
 # A person's name, and then the places where the address may be.
 _AUTHOR, _SENDER = (0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F)
@@ -57,9 +58,9 @@ def _item(item: Properties, source: Source) -> Iterator[Part]:
     page, parts = _formatted_body(item, source)
     yield from parts if mail.has_text(parts) else mail.plain_body(item.text(_PLAIN))
     yield END_OF_TABLE
-    shown = mail.content_ids(page)
+    shown = mail.pictures_in(page)
     for each in attachments:
-        if each.text(_CONTENT_ID) not in shown:  # or the body has counted it as a picture
+        if shown.isdisjoint(map(each.text, (_CONTENT_ID, _CONTENT_LOCATION))):
             yield from _attachment(each, source)
         source.report(0)
 
@@ -80,7 +81,7 @@ def _person(owner: Properties, name_key: int, *address_keys: int) -> str:
     """Exchange's own addresses, which have no @, mean nothing to a reader."""
     name = owner.text(name_key).strip("'")
     address = next((each for each in map(owner.text, address_keys) if "@" in each), "")
-    return f"{name} <{address}>" if name and address and name != address else name or address
+    return f"{name} <{address}>" if name and address and address not in name else name or address
 
 
 def _formatted_body(item: Properties, source: Source) -> tuple[str, list[Part]]:
@@ -105,7 +106,7 @@ def _rtf(item: Properties, source: Source) -> bytes:
         return bytes(compressed_rtf.decompress(stored)).rstrip(b"\0")
     except MemoryError:
         raise
-    except Exception:  # it raises nothing more specific
+    except Exception:  # noqa: BLE001 (it raises nothing more specific)
         source.omit(Omitted.DAMAGED)
         return b""
 
@@ -115,14 +116,10 @@ def _attachment(attached: Properties, source: Source) -> Iterator[Part]:
     folder = attached.storage.folder(_ATTACHED_FOLDER)
     if folder and PROPERTIES in folder:
         inner = Properties(folder, OF_ATTACHED_ITEM, attached)
-        yield from mail.or_counted(_attached_item(inner, source), source)
+        yield from mail.attached_message(partial(_item, inner), source)
     elif folder:
         yield from read_object(source, io.BytesIO(as_file(folder)), name)
     else:
         if not (content := attached.binary(_DATA)):  # only a link to a file
             source.omit(Omitted.ATTACHMENT)
         yield from mail.attachment(name, content, source)
-
-
-def _attached_item(item: Properties, source: Source) -> Iterator[Part]:
-    yield from _item(item, mail.within(source))

@@ -47,13 +47,11 @@ def _pieces(
                 fallback = max(count, 0)
             case Word(name, value) if name in SETTINGS:
                 header.settings[name] = value or 0
-            case _ if is_muted:
-                pass
-            case Word("u", int(code)):
+            case Word("u", int(code)) if not is_muted:
                 yield (code % 0x10000).to_bytes(2, "little"), "utf-16-le"
                 skipped = fallback
-            case Word(name) if name in _SIGNS:
+            case Word(name) if name in _SIGNS and not is_muted:
                 yield _SIGNS[name].encode(), "utf-8"
-            case Text():
+            case Text() if not is_muted:
                 yield item.unescaped()[skipped:], header.codec(font)
                 skipped = 0

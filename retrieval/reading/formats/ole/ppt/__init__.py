@@ -10,6 +10,7 @@ from retrieval.reading import marks
 from retrieval.reading.formats.drawings.objects import read_object
 from retrieval.reading.formats.ole.ppt.deck import Deck, Slide
 from retrieval.reading.formats.ole.ppt.kinds import EXTENSIONS, Kind
+from retrieval.reading.formats.ole.ppt.struck import struck_positions
 from retrieval.reading.formats.ole.ppt.text import Text
 from retrieval.reading.formats.ole.records import MISSING, Record, integer, wide
 from retrieval.reading.formats.ole.shapes import (
@@ -94,10 +95,10 @@ class _Reader:
             if any(self._holds_content(slide, each) for each in shape.flattened()):
                 self._source.omit(Omitted.HIDDEN_TEXT)
             return
-        if shape.number(Property.TABLE) & 1 and (rows := self._table(slide, shape)):
-            yield from (END_OF_TABLE, *rows, END_OF_TABLE)
-            return
         yield Paragraph(self._words(slide, shape))
+        if shape.number(Property.TABLE) & 1 and (rows := self._table(slide, shape)):
+            yield from (*rows, END_OF_TABLE)
+            return
         if (reference := shape.record.find(Kind.SHAPE_DATA, Kind.OBJECT_REFERENCE)).kind:
             yield from self._object(integer(reference.body))
         elif picture := shape.number(Property.PICTURE):
@@ -111,8 +112,10 @@ class _Reader:
         return bool(text.strip() or shape.number(Property.PICTURE))
 
     def _words(self, slide: Slide, shape: Shape) -> str:
-        text = _text(self._deck, slide, shape).read(self._deck.fonts, self._fields, self._source)
-        return text or shape.text(Property.WORD_ART)
+        text, source = _text(self._deck, slide, shape), self._source
+        struck = struck_positions(shape.values.get(Property.NEWER_COPY), len(text.units()), source)
+        words = text.read(self._deck.fonts, self._fields, struck, source)
+        return words or shape.text(Property.WORD_ART)
 
     def _object(self, identity: int) -> Iterator[Part]:
         if identity in self._objects:
@@ -177,7 +180,8 @@ class _Reader:
         ):
             for shape in _shapes(master):
                 for each in () if shape.is_hidden else shape.flattened():
-                    if not (_role(each) or each.is_hidden or _is_prompt(self._deck, master, each)):
+                    is_prompt = _role(each) or _text(self._deck, master, each).is_title
+                    if not (is_prompt or each.is_hidden or _is_margin(each)):
                         yield self._words(master, each)
 
     def _notes(self, notes: Slide) -> Iterator[Part]:
@@ -214,11 +218,8 @@ def _role(shape: Shape) -> int:
 
 
 def _is_margin(shape: Shape) -> bool:
-    return _role(shape) in _MARGIN_ROLES
-
-
-def _is_prompt(deck: Deck, master: Slide, shape: Shape) -> bool:
-    return _text(deck, master, shape).is_title
+    is_numbered = shape.record.find(Kind.TEXT_BOX, Kind.NUMBER_FIELD) is not MISSING
+    return is_numbered or _role(shape) in _MARGIN_ROLES
 
 
 def _strings(record: Record) -> dict[int, str]:

@@ -4,16 +4,15 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from retrieval.reading import marks
-from retrieval.reading.formats.drawings.text import telling_bullet
+from retrieval.reading.formats.drawings.text import in_font, telling_bullet
+from retrieval.reading.formats.numbering import spell
 from retrieval.reading.formats.ole.ppt.kinds import Kind
 from retrieval.reading.formats.ole.records import Record, integer
-from retrieval.reading.numerals import spell
-from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Source
-from retrieval.reading.symbols import UNKNOWN, from_font, is_symbol_font
+from retrieval.reading.symbols import is_symbol_font
 
 # A mask says which fields follow it. Here are each one's bits and its size, in their order.
 _BULLET_FLAGS, _BULLET, _BULLET_FONT, _TABS = 0xF, 0x80, 0x10, 0x100000
@@ -33,7 +32,7 @@ _LATER_CHARACTER = {0x100000: 4}
 _SMART_TAGS = 0x200
 _LANGUAGE = {0x1: 2, 0x2: 2, 0x4: 2, 0x40: 2, 0x20: 4, _SMART_TAGS: 4}
 
-_STRUCK = 0x100  # LibreOffice's use of a bit that PowerPoint leaves free
+_INDEXES = 16  # a run names its later style by four bits, which go round in a long text
 _LEAST_SHIFT = 10  # percent: less only lines the text up
 _SCHEMES = "a. A. 1) 1. (i) i) i. I. (a) a) (A) A) (1) 1 (I) I)".split()
 _COUNTING = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
@@ -65,29 +64,33 @@ class Text:
                 )
         return ""
 
-    def read(self, fonts: Mapping[int, str], fields: Mapping[int, str], source: Source) -> str:
+    def read(
+        self, fonts: Mapping[int, str], fields: Mapping[int, str], struck: set[int], source: Source
+    ) -> str:
         """`fields` has the text for each kind of field, such as the slide's number."""
         units = self.units()
         styles = next((a.body for a in self.atoms if a.kind == Kind.TEXT_STYLES), memoryview(b""))
         reader = _Reader(styles)
         paragraphs = _Spans(reader.spans(len(units), _PARAGRAPH))
-        characters = _Spans(reader.spans(len(units), _CHARACTER))
         later = list(_Reader(self.later_styles.body).later_styles())
+        characters = _Spans(_indexed(reader.spans(len(units), _CHARACTER), len(later)))
         filled = {integer(a.body): fields[a.kind] for a in self.atoms if a.kind in fields}
         counts: dict[int, tuple[int, int]] = {}
         lines = []
         for line in re.finditer("[^\r]+", units):
             runs = (
                 _run(
-                    "".join(filled.get(at, units[at]) for at in range(start, end)),
+                    "".join(filled.get(at, units[at]) for at in alike),
                     style,
                     fonts,
                     source,
+                    is_struck,
                 )
                 for start, end, style in characters.within(*line.span())
+                for is_struck, alike in groupby(range(start, end), struck.__contains__)
             )
             if (text := marks.joined(runs).replace("\v", "\n")).strip():
-                index = characters.at(line.start()).get(_STYLE, 0) >> 10 & 0xF
+                index = characters.at(line.start()).get(0, 0)
                 style = paragraphs.at(line.start())
                 lines.append(_label(style, later[index : index + 1], counts, fonts) + text)
         return "\n".join(lines)
@@ -120,8 +123,6 @@ class _Reader:
                 fields[bits] = self._take(size)
                 if layout is _PARAGRAPH and bits == _TABS:
                     self._at += 4 * fields[bits]
-        if _STYLE in fields and not mask & _STRUCK:
-            fields[_STYLE] &= ~_STRUCK
         if _BULLET_FLAGS in fields and not mask & 1:
             del fields[_BULLET_FLAGS]
         return fields
@@ -148,18 +149,25 @@ class _Spans:
             start = stop
 
 
-def _run(units: str, style: Fields, fonts: Mapping[int, str], source: Source) -> marks.Run:
+def _indexed(spans: Iterator[tuple[int, Fields]], styles: int) -> Iterator[tuple[int, Fields]]:
+    """With the index of each run's later style as field 0."""
+    index = 0
+    for count, style in spans:
+        bits = (style.get(_STYLE, 0) >> 10) % _INDEXES
+        index = index + (bits - index) % _INDEXES if styles > _INDEXES else bits
+        yield count, style | {0: index}
+
+
+def _run(
+    units: str, style: Fields, fonts: Mapping[int, str], source: Source, is_struck: bool
+) -> marks.Run:
     stored = units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-    font = fonts.get(style.get(_FONT, -1))
-    for_codes = fonts.get(style.get(_SYMBOL_FONT, -1))
+    font, for_codes = (fonts.get(style.get(each, -1), "") for each in (_FONT, _SYMBOL_FONT))
     both = font, for_codes if is_symbol_font(for_codes) else font
     pieces = enumerate(_SYMBOL_CODES.split(stored))
-    text = "".join(from_font(both[index % 2], piece) for index, piece in pieces)
-    text = _SYMBOL_CODES.sub(lambda found: UNKNOWN * len(found[0]), text)
-    source.omit(Omitted.CHARACTER, text.count(UNKNOWN))
+    text = "".join(in_font(both[index % 2], piece, source) for index, piece in pieces)
     shift = (style.get(_POSITION, 0) ^ 0x8000) - 0x8000
     script = marks.Script.RAISED if shift > 0 else marks.Script.LOWERED
-    is_struck = bool(style.get(_STYLE, 0) & _STRUCK)
     return marks.Run(text, script if abs(shift) >= _LEAST_SHIFT else None, is_struck)
 
 
