@@ -53,9 +53,9 @@ def _wide_gaps(words: list[Word], certain: set[Piece]) -> Iterator[tuple[Piece, 
     is_justified = is_even and 2 * sum(text[0].islower() for text in texts) > len(texts)
     for at, gap in enumerate(gaps):
         before, piece, text = words[at], words[at + 1][0], texts[at]
-        is_marker = (not at or before[0] in certain) and text != "-" and MARKER.fullmatch(text)
+        leads = (not at or before[0] in certain) and text != "-" and MARKER.fullmatch(text)
         # Ticks and dashes also fill the cells of a table.
-        is_marker = is_marker and not MARKER.fullmatch(texts[at + 1])
+        is_marker = leads and not MARKER.fullmatch(texts[at + 1])
         if gap > (_STRETCHED_SPACE if is_marker or is_justified else _WIDEST_SPACE):
             certain.add(piece)
         elif gap < _NARROWEST_GUTTER or is_marker:
