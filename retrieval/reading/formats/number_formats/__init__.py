@@ -14,6 +14,7 @@ from retrieval.tables.cells import Cell
 _MISLEADING = Decimal("0.01")
 """The share of a number that its format may round away before the stored one is given too."""
 _NOISE = Decimal("1e-9")
+_EXACT_WHOLES = 2**53
 _SIGNS = " \xa0()+-−–"
 
 
@@ -45,7 +46,9 @@ def with_stored(shown: str, stood_for: Decimal, number: Decimal, unit: str = "")
 
 
 def _general(value: float) -> str:
-    number = f"{value + 0.0:.15g}"  # adding turns -0 into 0
+    if abs(value) < _EXACT_WHOLES and value == int(value):  # so an account's 16th digit stays
+        return str(int(value))
+    number = f"{value:.15g}"
     return plain(Decimal(number)) if "e" in number else number
 
 

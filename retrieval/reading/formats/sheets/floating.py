@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, compress
 
 from lxml import etree
 
@@ -14,28 +15,26 @@ from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Paragraph, Part
 
 _ANCHORS = ("{*}twoCellAnchor", "{*}oneCellAnchor", "{*}absoluteAnchor")
+_TICK_BOXES = ("Checkbox", "Radio")
 _ROW_PIXELS = 20
 
 
 def read(package: Package, part: str, sheet: Sheet) -> Iterator[Part]:
     """Puts the tick boxes and threads in `sheet` at once, and gives the rest as it is asked for."""
     _add_threads(package, part, sheet)
-    labels = [
-        label
-        for drawing in package.linked(part, "vmlDrawing")
-        for shape in _old_shapes(package, drawing)
-        if (label := _control(package, shape, sheet))
+    old = [
+        s for drawing in package.linked(part, "vmlDrawing") for s in _old_shapes(package, drawing)
     ]
-    return _shapes(package, part, sheet, labels)
+    ticked = _ticked(package, part, [shape for shape in old if _kind(shape) in _TICK_BOXES])
+    loose = [text for shape in old if (text := _control(package, shape, shape in ticked, sheet))]
+    return chain(map(Paragraph, loose), _shapes(package, part, sheet, set(map(_label, old)) - {""}))
 
 
-def _shapes(package: Package, part: str, sheet: Sheet, labels: list[str]) -> Iterator[Part]:
-    yield from map(Paragraph, labels)
+def _shapes(package: Package, part: str, sheet: Sheet, labels: set[str]) -> Iterator[Part]:
     for drawing in package.linked(part, "drawing"):
         for anchor in package.tree(drawing).iter(*_ANCHORS):
-            name = anchor.getparent().tag
-            if name.endswith("}Fallback") or anchor.find(".//{*}compatExt") is not None:
-                continue  # the twin of another anchor, or of a control
+            if _is_twin(anchor, labels):
+                continue
             if (area := _area(anchor)) and sheet.hides(area):
                 package.source.omit(Omitted.HIDDEN_TEXT)
                 continue
@@ -44,6 +43,16 @@ def _shapes(package: Package, part: str, sheet: Sheet, labels: list[str]) -> Ite
         yield from drawings.embedded(package, stored)
     if controls := package.linked(part, "control"):
         package.source.omit(Omitted.OBJECT, len(controls))
+
+
+def _is_twin(anchor: Element, labels: set[str]) -> bool:
+    """Of another anchor, or of the old shape that has a control's state."""
+    holder = name_of(anchor.getparent())
+    text = " ".join("".join(each.text or "" for each in anchor.iter("{*}t")).split())
+    is_control = anchor.find(".//{*}compatExt") is not None or (
+        holder == "Choice" and text in labels
+    )
+    return is_control or holder == "Fallback"
 
 
 def _area(anchor: Element) -> Area | None:
@@ -82,27 +91,45 @@ def _old_shapes(package: Package, drawing: str) -> list[Element]:
     return [] if root is None else list(root.iter("{*}shape", "{*}rect"))
 
 
-def _control(package: Package, shape: Element, sheet: Sheet) -> str:
-    """Its label, unless it is a tick box that has found a place in the sheet."""
+def _ticked(package: Package, part: str, boxes: list[Element]) -> set[Element]:
+    if ticked := {box for box in boxes if box.findtext("*/{*}Checked", "").strip() == "1"}:
+        return ticked
+    # LibreOffice gives the states only in these parts, which are in the same order.
+    states = (
+        each.get("checked") == "Checked"
+        for each in map(package.tree, package.linked(part, "ctrlProp"))
+        if each.get("objectType", "").capitalize() in _TICK_BOXES
+    )
+    return set(compress(boxes, states))
+
+
+def _kind(shape: Element) -> str:
     data = shape.find("{*}ClientData")
-    kind = "" if data is None else data.get("ObjectType")
-    if kind == "Note":
+    return "" if data is None else str(data.get("ObjectType"))
+
+
+def _control(package: Package, shape: Element, is_ticked: bool, sheet: Sheet) -> str:
+    """Its label, unless it is a tick box that has found a place in the sheet."""
+    if (kind := _kind(shape)) == "Note":
         return ""
-    if data is None and shape.find("{*}imagedata") is not None:  # in a page's header
+    if not kind and shape.find("{*}imagedata") is not None:  # in a page's header
         package.source.omit(Omitted.PICTURE)
-    box = shape.find("{*}textbox")
-    label = "" if box is None else " ".join("".join(box.itertext()).split())
+    label = _label(shape)
     if re.search(r"visibility:\s*hidden", shape.get("style", "")):
         if label:
             package.source.omit(Omitted.HIDDEN_TEXT)
         return ""
-    if kind not in ("Checkbox", "Radio"):
+    if kind not in _TICK_BOXES:
         return label
-    is_ticked = (data.findtext("{*}Checked") or "").strip() == "1"
     text = f"{marks.tick_box(is_ticked)} {label}"
-    match [int(number) for number in re.findall(r"\d+", data.findtext("{*}Anchor") or "")]:
+    match [int(number) for number in re.findall(r"\d+", shape.findtext("*/{*}Anchor", ""))]:
         case [column, _, top, below_top, _, _, bottom, below_bottom]:
             middle = (top + bottom + min((below_top + below_bottom) / _ROW_PIXELS, 1.9)) / 2
             sheet.add_tick_box(int(middle), column, text)
             return ""
     return text
+
+
+def _label(shape: Element) -> str:
+    box = shape.find("{*}textbox")
+    return "" if box is None else " ".join("".join(box.itertext()).split())

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from retrieval.reading import marks
 from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area, letters_of
+from retrieval.reading.formats.sheets.margins import NUMBER
 from retrieval.reading.formats.sheets.sheet import Cells, Sheet, StoredRow
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Heading, Paragraph, Part, Row, Source
@@ -31,20 +32,18 @@ def read(
 ) -> Iterator[Part]:
     """`shapes` is iterated after the rows, when the sheet knows which of them are hidden."""
     grid = _Grid(source, sheet)
-    yield from grid.rows(_with_tick_boxes(sheet, rows) if sheet.tick_boxes else rows)
+    yield from grid.rows(_with_rows_for_tick_boxes(sheet, rows) if sheet.tick_boxes else rows)
     yield from map(Paragraph, grid.notes)
     yield from shapes
-    yield from map(Paragraph, dict.fromkeys(sheet.margins))
+    for text in dict.fromkeys(sheet.margins):
+        if grid.has_rows or NUMBER not in text:  # programs number the pages of empty sheets too
+            yield Paragraph(text)
 
 
-def _with_tick_boxes(sheet: Sheet, rows: Iterable[StoredRow]) -> Iterator[StoredRow]:
+def _with_rows_for_tick_boxes(sheet: Sheet, rows: Iterable[StoredRow]) -> Iterator[StoredRow]:
     empty = [StoredRow(place, {}) for place in sorted(sheet.tick_boxes)]
     by_place = attrgetter("place")
-    for place, alike in groupby(heapq.merge(rows, empty, key=by_place), by_place):
-        row = next(alike)
-        for column, boxes in sheet.tick_boxes.get(place, {}).items():
-            row.cells[column] = _extended(row.cells.get(column, ""), " ".join(boxes) + " ", "")
-        yield row
+    return (next(alike) for _, alike in groupby(heapq.merge(rows, empty, key=by_place), by_place))
 
 
 class _Grid:
@@ -52,6 +51,7 @@ class _Grid:
         self._source = source
         self._sheet = sheet
         self._covering: list[tuple[Area, str | Cell]] = []
+        self.has_rows = False
         self._repeated = 0
         self._left_out_columns: set[int] = set()
         self._headers = {table.area.top for table in sheet.tables if table.has_header}
@@ -67,18 +67,21 @@ class _Grid:
 
     def rows(self, rows: Iterable[StoredRow]) -> Iterator[Row]:
         sheet = self._sheet
-        following = None  # the first place after the last row and the merged cells in it
+        following = 0  # the first place after the last row and the merged cells in it
         for place, cells, is_hidden, repeats in rows:
-            has_its_own = bool(cells)
+            has_its_own = bool(cells) or place in sheet.tick_boxes
             if self._covering or place in sheet.merged:
                 self._cover(place, cells)
+            for column, boxes in sheet.tick_boxes.pop(place, {}).items():
+                cells[column] = _extended(cells.get(column, ""), " ".join(boxes) + " ", "")
             if is_hidden and not any(each.hides(place, cells) for each in sheet.filters):
                 self._leave_out(place, repeats, has_its_own)
                 continue
             if not (has_its_own and (shown := self._shown(place, cells))):
                 continue
-            if following is not None and self._has_visible_row(following, place):
+            if self.has_rows and self._has_visible_row(following, place):
                 yield Row([])
+            self.has_rows = True
             yield Row(shown, place in self._headers, place + 1)
             following = max((area.bottom for area, _ in self._covering), default=place) + 1
         for place in list(sheet.comments):

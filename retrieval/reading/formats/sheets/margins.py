@@ -10,8 +10,6 @@ NUMBER = "#"
 
 _CODE = re.compile(r'&("[^"]*"|K[0-9A-F]{2}[-+0-9A-F][0-9A-F]{3}|\d+|.)|([^&]+)', re.DOTALL)
 _SCRIPTS = {"X": marks.Script.RAISED, "Y": marks.Script.LOWERED}
-# "Page # of #" in any language, which programs put there unasked.
-_PAGE_NUMBER = re.compile(r"\W*(\w{1,8}\W+)?#(\W*(\w{1,4}\W+)?#)?\W*")
 
 
 def from_codes(label: str, codes: str) -> list[str]:
@@ -33,9 +31,5 @@ def from_codes(label: str, codes: str) -> list[str]:
 
 
 def from_sections(label: str, sections: Iterable[str]) -> list[str]:
-    said = [
-        " ".join(text.split())
-        for text in sections
-        if re.search(r"\w", text) and not _PAGE_NUMBER.fullmatch(text)
-    ]
+    said = [" ".join(text.split()) for text in sections if re.search(r"\w", text)]
     return [f"{label}: {'; '.join(said)}"] if said else []

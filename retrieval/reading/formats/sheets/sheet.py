@@ -58,8 +58,9 @@ class Sheet:
         self.merged.setdefault(area.top, []).append(area)
 
     def add_comment(self, row: int, column: int, comment: Comment) -> None:
-        if comment.text.strip():
-            self.comments.setdefault(row, {}).setdefault(column, []).append(comment)
+        if text := comment.text.strip():
+            there = self.comments.setdefault(row, {}).setdefault(column, [])
+            there.append(Comment(comment.author.strip(), text))
 
     def add_tick_box(self, row: int, column: int, text: str) -> None:
         self.tick_boxes.setdefault(row, {}).setdefault(column, []).append(text.strip())

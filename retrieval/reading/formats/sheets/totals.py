@@ -67,7 +67,7 @@ class Formula:
 
 def is_total(text: str, row: int, column: int, tables: Sequence[DefinedTable] = ()) -> bool:
     """Of a formula as it is typed."""
-    if letters_of(column) not in text and "[" not in text:
+    if not (letters_of(column) in text or ":" in text or "[" in text):
         return False
     formula = Formula()
     for found in _TOKEN.finditer(text):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from retrieval.reading import marks
 from retrieval.reading.formats.ole.records import integer, record_at
 from retrieval.reading.formats.ole.shapes import Property, Shape, shapes_of
+from retrieval.reading.formats.ole.xls.charts import Chart, ReadCells
 from retrieval.reading.formats.ole.xls.records import (
     CONTINUE,
     DRAWING,
@@ -22,7 +23,8 @@ from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Paragraph, Part, Source
 
 _CHART, _TEXT_BOX, _PICTURE, _TICK_BOX, _RADIO, _COMMENT = 5, 6, 8, 11, 12, 25
-_EMBEDDING, _TICK, _LIST = 0x09, 0x12, 0x13
+_EMBEDDING, _LIST = 0x09, 0x13
+_TICKS = (0x0A, 0x12)  # LibreOffice writes only the first
 _ANCHOR, _HAS_OBJECT = 0xF010, 0xF011
 _ROW_UNITS = 256
 
@@ -37,6 +39,7 @@ class _Object:
     is_hidden: bool = False
     is_ticked: bool = False
     folder: str = ""
+    chart: Chart | None = None
     texts: list[str] = field(default_factory=list)
 
 
@@ -85,7 +88,9 @@ class Floating:
     def comments(self) -> dict[int, str]:
         return {each.number: "".join(each.texts) for each in self.objects if each.kind == _COMMENT}
 
-    def parts(self, sheet: Sheet, embedded: Callable[[str], Iterator[Part]]) -> Iterator[Part]:
+    def parts(
+        self, sheet: Sheet, read_cells: ReadCells, embedded: Callable[[str], Iterator[Part]]
+    ) -> Iterator[Part]:
         """`embedded` takes the name of a folder in the OLE file."""
         for each in self.objects:
             if each.kind == _COMMENT or not (each.texts or each.kind in (_CHART, _PICTURE)):
@@ -94,7 +99,9 @@ class Floating:
                 self._source.omit(Omitted.HIDDEN_TEXT)
                 continue
             yield from map(Paragraph, dict.fromkeys(each.texts))
-            if each.folder:
+            if each.chart:
+                yield from each.chart.parts(self._source, read_cells)
+            elif each.folder:
                 yield from embedded(each.folder)
             elif each.kind in (_CHART, _PICTURE):
                 self._source.omit(Omitted.CHART if each.kind == _CHART else Omitted.PICTURE)
@@ -120,7 +127,7 @@ class Floating:
         while (kind := short(data, place)) not in (0, _LIST):  # a list's size cannot be trusted
             content = data[place + 4 : place + 4 + short(data, place + 2)]
             place += 4 + len(content)
-            if kind == _TICK:
+            if kind in _TICKS:
                 added.is_ticked = short(content) == 1
             elif kind == _EMBEDDING:
                 added.folder = f"MBD{integer(content, 2 + short(content)):08X}"

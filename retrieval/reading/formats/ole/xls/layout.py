@@ -4,6 +4,7 @@ import struct
 
 from xlrd.sheet import unpack_RK
 
+from retrieval.reading.formats.ole.xls.charts import CACHED, Chart
 from retrieval.reading.formats.ole.xls.floating import Floating
 from retrieval.reading.formats.ole.xls.records import NOTE, characters, records, short
 from retrieval.reading.formats.sheets import formula_tokens, margins
@@ -12,9 +13,11 @@ from retrieval.reading.formats.sheets.filters import SIGNS, Criterion, Filter
 from retrieval.reading.formats.sheets.sheet import Comment, DefinedTable, Sheet
 from retrieval.reading.parts import Source
 
-_FORMULA, _SHARED_FORMULA, _CHART_TEXT = 0x06, 0x4BC, 0x100D
+_FORMULA, _SHARED_FORMULA = 0x06, 0x4BC
+_CHART_RECORDS = range(0x1000, 0x1100)
 _IS_FILTERED, _CRITERION, _MORE_MARGINS = 0x9B, 0x9E, 0x89C
 _MARGINS = {0x14: "Header", 0x15: "Footer"}
+_CALCULATE_ON_LOAD = 0x02
 _SAME_NOTE = 0xFFFF
 _TABLES = (0x872, 0x878)
 _VIEW_START, _VIEW_END = 0x1AA, 0x1AB
@@ -26,7 +29,7 @@ class Layout:
         """`encoding` is given for a file from before Excel 97."""
         self.sheet = Sheet()
         self.totals: set[tuple[int, int]] = set()
-        self.chart_texts: list[str] = []
+        self.chart: Chart | None = None
         """Of a sheet that is a chart."""
         self._source = source
         self._floating = floating
@@ -36,16 +39,23 @@ class Layout:
         self._shared: dict[bytes, bytes] = {}
         self._criteria: dict[int, Criterion] = {}
         self._is_filtered = False
+        self._is_calculated = False
+        self._zeros: set[tuple[int, int]] = set()
+
+    @property
+    def without_results(self) -> set[tuple[int, int]]:
+        """A program that is not a spreadsheet stores 0 for every formula, and asks for better."""
+        return set() if self._is_calculated else self._zeros
 
     def read(self, stream: bytes, start: int, filtered: Area | None) -> None:
         in_view = False  # a saved view has filters and margins of its own
         for count, (kind, data, depth) in enumerate(records(stream, start)):
             if count % 100_000 == 0:
                 self._source.report(0)
-            if kind == _CHART_TEXT:
-                is_within = depth > 1 and self._floating.objects
-                texts = self._floating.objects[-1].texts if is_within else self.chart_texts
-                texts.append(characters(data, 3, data[2], self._encoding))
+            if kind in _CHART_RECORDS or (kind in CACHED and (depth > 1 or self.chart)):
+                owner = self._floating.objects[-1] if depth > 1 and self._floating.objects else self
+                owner.chart = owner.chart or Chart(self._encoding)
+                owner.chart.add(kind, data)
             elif kind in (_VIEW_START, _VIEW_END):
                 in_view = kind == _VIEW_START
             elif depth == 1 and not in_view:
@@ -76,6 +86,9 @@ class Layout:
             self.sheet.margins += margins.from_codes(_MARGINS[kind], codes)
         elif kind == _FORMULA:
             self._formula = data
+            self._is_calculated |= any(data[6:14]) or not short(data, 14) & _CALCULATE_ON_LOAD
+            if not self._is_calculated:
+                self._zeros.add((short(data), short(data, 2)))
             self._add_total()
         elif kind == _SHARED_FORMULA:  # it follows its first cell
             self._shared[self._formula[22:]] = data[10 : 10 + short(data, 8)]

@@ -1,16 +1,17 @@
 """OpenDocument spreadsheets, a row at a time."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 
 from retrieval.reading.formats.opendocument.content import Content, as_text
-from retrieval.reading.formats.opendocument.document import Document
+from retrieval.reading.formats.opendocument.document import CONTENT, Document
 from retrieval.reading.formats.opendocument.prose import is_drawn
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.formats.sheets import grid, margins
-from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area
+from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area, area_of
 from retrieval.reading.formats.sheets.ods.cells import TABLE, CellReader
-from retrieval.reading.formats.sheets.sheet import Cells, Comment, Sheet, StoredRow
+from retrieval.reading.formats.sheets.sheet import Cells, Comment, DefinedTable, Sheet, StoredRow
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part
 from retrieval.tables.cells import text_of
@@ -19,6 +20,7 @@ _GROUPS = set(
     "table-rows table-row-group table-header-rows table-columns table-column-group "
     "table-header-columns".split()
 )
+_RANGE = re.compile(r"\$?'?(.{1,255}?)'?\.([$A-Z]+\d+):.*\.([$A-Z]+\d+)")
 _FIELDS = {
     **dict.fromkeys(["page-number", "page-count"], margins.NUMBER),
     **dict.fromkeys(["sheet-name", "title", "file-name", "date", "time"], ""),
@@ -28,6 +30,7 @@ _FIELDS = {
 def read(document: Document) -> Iterator[Part]:
     content = Content(document)
     cells = CellReader(document, content)
+    tables = _defined_tables(document)
     for child in document.children(document.body):
         if name_of(child) != "table":
             yield from content.read(child)
@@ -36,10 +39,12 @@ def read(document: Document) -> Iterator[Part]:
         if settings.get("table-properties/display") == "false":
             document.source.omit(Omitted.HIDDEN_SHEET)
             continue
-        sheet = Sheet(margins=_margins(document, settings.get("master-page-name")))
+        name = attribute(child, "name") or ""
+        sheet = Sheet(tables=tables.get(name, []))
+        sheet.margins += _margins(document, settings.get("master-page-name"))
         table = _Table(document, content, cells, sheet, attribute(child, "protected") == "true")
         parts = grid.read(document.source, sheet, table.rows(child), table.shapes)
-        yield from grid.titled(attribute(child, "name") or "", parts)
+        yield from grid.titled(name, parts)
 
 
 class _Table:
@@ -154,6 +159,22 @@ class _Table:
             else:
                 self.shapes += self._content.read(child)
             cell.remove(child)
+
+
+def _defined_tables(document: Document) -> dict[str, list[DefinedTable]]:
+    """By their sheets, all of which come before them in the file."""
+    tables: dict[str, list[DefinedTable]] = {}
+    for element in document.package.stream(CONTENT, "table-row", "database-range", span=(0, 0)):
+        found = _RANGE.fullmatch(element.get(TABLE + "target-range-address", ""))
+        # LibreOffice makes one without a name for each filter or sorting.
+        if found and not element.get(TABLE + "name", "__").startswith("__"):
+            table = DefinedTable(
+                area_of(f"{found[2]}:{found[3]}"),
+                has_header=attribute(element, "contains-header") != "false",
+                has_totals=attribute(element, "contains-footer") == "true",
+            )
+            tables.setdefault(found[1].replace("''", "'"), []).append(table)
+    return tables
 
 
 def _margins(document: Document, master: str | None) -> list[str]:

@@ -20,7 +20,6 @@ OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 _ORDINARY = Look()
-_ERROR = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _SCRIPTS = {None: 0, Script.RAISED: 1, Script.LOWERED: 2}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _REFERENCE = re.compile(r"\[(\.?)([^\[\]]*)\]")
@@ -40,7 +39,9 @@ class CellReader:
         formula = element.get(TABLE + "formula", "")
         formula = formula and _REFERENCE.sub(_as_excel_writes_it, formula.partition("=")[2])
         is_total = bool(formula) and totals.is_total(formula, row, column)
-        value = None if element.get(_ERROR) == "error" else _value(element, kind)
+        value = _value(element, kind)
+        if value == 0 and (element.findtext("{*}p") or "").startswith("#"):  # Excel's #DIV/0!
+            value = None
         if value is not None:
             pattern = style.pattern or _unstyled(element, kind, value)
             return shown(value, style._replace(pattern=pattern), self._source, False, is_total)
