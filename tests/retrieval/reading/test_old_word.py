@@ -7,6 +7,7 @@ from pathlib import Path
 
 import olefile
 import pytest
+from PIL import Image
 
 from retrieval.reading import UnreadableError
 from retrieval.reading.formats.ole.storage import Storage, as_file
@@ -102,6 +103,20 @@ def test_a_drop_down_list_shows_the_entry_that_was_chosen(text_of):
     data = struct.pack("<IH62x", 68 + len(form), 68) + form
     pieces = "Risk: \x13 FORMDROPDOWN ", ("\x01", struct.pack("<HI", 0x6A03, 0)), "\x15\r"
     assert text_of(doc(*pieces, data=data)) == "Risk: Top"
+
+
+def test_a_document_that_is_only_a_scan_is_recognised(text_of, omissions):
+    def record(kind, content, instance=0):
+        return struct.pack("<HHI", instance << 4, kind, len(content)) + content
+
+    Image.new("RGB", (300, 300)).save(scan := io.BytesIO(), "PNG")
+    shape = record(0xF004, record(0xF00B, struct.pack("<HI", 0x104, 1), 1))
+    drawing = shape + record(0xF007, bytes(36) + record(0xF01E, bytes(17) + scan.getvalue()))
+    data = struct.pack("<IHH60x", 68 + len(drawing), 68, 0x64) + drawing
+    content = doc(("\x01", struct.pack("<HI", 0x6A03, 0)), "\r", data=data)
+    assert text_of(content, ocr=lambda _: [("Paid", (0, 0, 50, 12))]) == "Paid"
+    assert not +omissions
+    assert (text_of(content), +omissions) == ("", {Omitted.PICTURE: 1})
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ class Objects:
         table = file.table(Table.DRAWINGS)
         group = record_at(table, 0)
         self.pictures = Pictures(source, group, file.main)
-        shapes, at = {}, 8 + len(group.body)
+        shapes: dict[int, Shape] = {}
+        at = 8 + len(group.body)
         while (drawing := record_at(table, at + 1)).kind:
             shapes |= {shape.identity: shape for shape in shapes_of(drawing)}
             at += 9 + len(drawing.body)
@@ -46,7 +47,7 @@ class Objects:
             shape, stories = self._anchored.get(int(anchor), (None, {}))
             if shape:
                 yield from self._shape(shape, stories)
-            else:
+            elif int(anchor) in self._anchored:  # LibreOffice leaves marks that anchor nothing
                 self._source.omit(Omitted.OBJECT)
         elif number := attribute(drawing, "embedded"):
             yield from self._embedded(number)

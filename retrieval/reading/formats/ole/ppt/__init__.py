@@ -35,7 +35,8 @@ _MARGIN_FIELDS = {
     Kind.HEADER_FIELD: (1, 0x10),
     Kind.FOOTER_FIELD: (2, 0x20),
 }
-_CLOCKS = {Kind.CLOCK_FIELD: "", Kind.FORMATTED_CLOCK_FIELD: ""}  # they show the day of the talk
+# They show the day of the talk.
+_CLOCKS: dict[int, str] = {Kind.CLOCK_FIELD: "", Kind.FORMATTED_CLOCK_FIELD: ""}
 _LONGEST_SIDE = 75  # of a table: PowerPoint allows no more rows or columns
 
 
@@ -97,7 +98,8 @@ class _Reader:
             return
         yield Paragraph(self._words(slide, shape))
         if shape.number(Property.TABLE) & 1 and (rows := self._table(slide, shape)):
-            yield from (*rows, END_OF_TABLE)
+            yield from rows
+            yield END_OF_TABLE
             return
         if (reference := shape.record.find(Kind.SHAPE_DATA, Kind.OBJECT_REFERENCE)).kind:
             yield from self._object(integer(reference.body))
