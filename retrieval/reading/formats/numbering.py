@@ -1,5 +1,7 @@
 """The number of a list's item or of a note, in one of the styles that Word names."""
 
+import re
+
 _ROMAN = {
     "m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40,
     "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1,
@@ -47,9 +49,8 @@ def spell(number: int, style: str) -> str:
         return alphabet[place] * (rounds + 1)
     if style.endswith("Roman"):
         return _roman(number).upper() if style.startswith("upper") else _roman(number)
-    if style.startswith(_COUNTING) and number < 100:
-        tens, ones = divmod(number, 10)
-        return f"{_HAN[tens] * (tens > 1)}{'十' * (tens > 0)}{_HAN[ones] * (ones > 0)}"
+    if style.startswith(_COUNTING):
+        return _han(number, style)
     return _SERIES.get(style, "")[number - 1 : number] or str(number)
 
 
@@ -59,3 +60,17 @@ def _roman(number: int) -> str:
         times, number = divmod(number, value)
         spelled += letters * times
     return spelled
+
+
+def _han(number: int, style: str) -> str:
+    figures = [int(figure) for figure in str(number)]
+    is_japanese = style.startswith("japanese")
+    if number >= 100 and not (is_japanese or style.endswith("Thousand")):
+        return "".join(_HAN[figure] for figure in figures)
+    units = ("千", "百", "十", "")[-len(figures) :]
+    spelled = "".join(
+        _HAN[figure] + unit if figure else "零" for figure, unit in zip(figures, units, strict=True)
+    )
+    if is_japanese:
+        return re.sub("零|一(?=[千百十])", "", spelled)
+    return re.sub("^一(?=十)|零(?=零|$)", "", spelled)

@@ -7,6 +7,7 @@ import pytest
 
 from retrieval.reading import LIMITS
 from retrieval.reading.formats import read_parts
+from retrieval.reading.formats.numbering import spell
 from retrieval.reading.parts import Row, Source
 from retrieval.tables.cells import Cell, Merged
 
@@ -215,6 +216,27 @@ def test_what_is_not_understood_is_counted(lines_of, omissions):
 )
 def test_a_paragraph_without_an_end_goes_on_in_the_next(lines_of, properties):
     assert lines_of(p("N", properties=properties) + p("ever") + p("Then")) == ["Never", "Then"]
+
+
+def test_a_deletion_across_paragraphs_keeps_its_words_apart(lines_of):
+    first = p("Pay ", f"<del>{r('10')}</del>", properties="<rPr><del/></rPr>")
+    assert lines_of(first + p(f"<del>{r('20')}</del>", " now")) == ["Pay ~~10 20~~ now"]
+
+
+@pytest.mark.parametrize(
+    ("number", "kind", "spelled"),
+    [
+        (28, "lowerLetter", "bb"),
+        (7, "decimalZero", "07"),
+        (10**9, "upperRoman", "1000000000"),
+        (12, "chineseCountingThousand", "十二"),
+        (110, "chineseCountingThousand", "一百一十"),
+        (1001, "chineseCountingThousand", "一千零一"),
+        (101, "japaneseCounting", "百一"),
+    ],
+)
+def test_a_number_is_spelled_in_its_style(number, kind, spelled):
+    assert spell(number, kind) == spelled
 
 
 def test_a_deleted_clause_stays_apart_and_takes_no_number(lines_of):

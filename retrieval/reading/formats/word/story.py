@@ -76,6 +76,9 @@ class Story:
         line = Line(self.document, element, style, within)
         runs = line.runs()
         stays = any(run.text.strip() and not run.is_struck for run in runs)
+        stands_alone = not before.runs
+        if runs and before.runs and before.runs[-1].is_struck and runs[0].is_struck:
+            before.runs.append(Run(" ", is_struck=True))  # the deleted end of a paragraph
         before.runs += runs
         before.objects += line.objects
         is_gone = child(mark, "del") is not None or child(mark, "moveFrom") is not None
@@ -88,7 +91,7 @@ class Story:
             if len(before.runs) > LONGEST_PART:
                 yield from self._finish(before)
         elif is_gone or (is_hidden and not stays):
-            if len(before.runs) == len(runs):  # or it lies between two that are joined
+            if stands_alone:  # or it lies between two that are joined
                 yield from self._finish(before)
         else:
             label = self.document.lists.label(styles.lineage(element))
