@@ -313,8 +313,8 @@ def binary_workbook():
         row(3, hidden), record(6, "2I", 0, 0, tail=wide("Secret")),
         row(4), record(9, "2IdHI", 2, 1, 3.5, 0, len(adding), tail=adding + bytes(4)),
         record(146), record(161, "4I", 0, 2, 0, 2), record(163, "IH", 0, 0),
-        record(165, "2I", 0, 0), record(167, tail=wide("East")), record(166), record(164), record(162),
-        record(177, "I", 1), record(176, "4I", 0, 0, 0, 2), record(178),
+        record(165, "2I", 0, 0), record(167, tail=wide("East")), record(166), record(164),
+        record(162), record(177, "I", 1), record(176, "4I", 0, 0, 0, 2), record(178),
         record(479, "H", 0, tail=wide("&CDraft") + b"\xff" * 20), record(480), record(130),
     ]  # fmt: skip
     styles = [

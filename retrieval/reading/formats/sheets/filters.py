@@ -35,7 +35,9 @@ class Filter:
     """By the sheet's columns."""
 
     def hides(self, row: int, cells: Mapping[int, str | Cell]) -> bool:
-        return self.area.top < row <= self.area.bottom and not all(
+        top, bottom, _, _ = self.area
+        is_within = top < row and (row <= bottom or top == bottom)  # some name only the header
+        return is_within and not all(
             criterion.surely_passes(cells.get(column, ""))
             for column, criterion in self.criteria.items()
         )

@@ -147,10 +147,9 @@ class _Book:
                 top, bottom, left, right = area.unpack(tokens[-area.size :])
                 yield short(name, 8) - 1, Area(top, bottom, left & 0xFF, right & 0xFF)
 
-    def _embedded(self, folder: str) -> Iterator[Part]:
-        if folder in self._root:
-            content = io.BytesIO(as_file(self._root.folder(folder)))
-            yield from read_object(self._source, content, "object")
+    def _embedded(self, name: str) -> Iterator[Part]:
+        if folder := self._root.folder(name):
+            yield from read_object(self._source, io.BytesIO(as_file(folder)), "object")
         else:  # a control, or a link to another file
             self._source.omit(Omitted.OBJECT)
 

@@ -127,8 +127,8 @@ class Layout:
             criteria = {filtered.left + place: each for place, each in self._criteria.items()}
             self.sheet.filters.append(Filter(filtered, criteria))
         elif self._is_filtered:
-            areas = [table.area for table in self.sheet.tables] or [filtered]
-            self.sheet.filters += [Filter(area, unknown) for area in areas if area]
+            areas = [table.area for table in self.sheet.tables] or ([filtered] if filtered else [])
+            self.sheet.filters += [Filter(area, unknown) for area in areas]
 
 
 def _criterion(data: bytes) -> Criterion:

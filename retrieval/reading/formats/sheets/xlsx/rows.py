@@ -31,8 +31,8 @@ class Rows:
             if not row.getparent().tag.endswith("sheetData"):  # that of a control's anchor
                 continue
             place = int(row.get("r") or place + 2) - 1
-            is_hidden = is_on(row, "hidden") or float(row.get("ht") or 1) == 0
-            yield StoredRow(place, self._cells(row, place), is_hidden)
+            is_flat = float(row.get("ht") or 1) == 0 and is_on(row, "customHeight")
+            yield StoredRow(place, self._cells(row, place), is_flat or is_on(row, "hidden"))
 
     def _cells(self, row: Element, place: int) -> Cells:
         cells: Cells = {}
