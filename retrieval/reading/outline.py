@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from retrieval.reading.blocks import Block, Kind
 from retrieval.reading.parts import Code, Heading, Page, Paragraph, Part, Row
 from retrieval.reading.tables import read as read_tables
 from retrieval.reading.tables.lines import Line
-from retrieval.tables.cells import Cell, Merged
+from retrieval.tables.cells import Cell, Merged, text_of
 
 if TYPE_CHECKING:
     from retrieval.tables.writing import Writer
@@ -80,14 +80,18 @@ def _lines(rows: Iterable[_Paged]) -> Iterator[Line]:
     after_gap = False
     for row, page in rows:
         assert isinstance(row, Row)
-        texts = [_line(cell if isinstance(cell, str) else cell.text) for cell in row.cells]
+        has_cells = Cell in map(type, row.cells)
+        raw = list(map(text_of, row.cells)) if has_cells else cast(list[str], row.cells)
+        joined = " ".join(filter(None, raw))
+        is_clean = _clean(joined) == joined == " ".join(joined.split())
+        texts = list(raw if is_clean else map(_line, raw))
         while texts and not texts[-1]:
             texts.pop()
         if not texts:
             after_gap = True
             continue
         cells: Sequence[str | Cell] = texts
-        if Cell in map(type, row.cells):
+        if has_cells:
             cells = [_cell(row.cells[at], at, texts, above) for at in range(len(texts))]
             if all(not cell or (isinstance(cell, Cell) and cell.merged) for cell in cells):
                 continue

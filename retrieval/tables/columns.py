@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from retrieval.tables import locales
 from retrieval.tables.cells import Merged
 from retrieval.tables.dates import written
-from retrieval.tables.figures import YEAR, bare, figure
+from retrieval.tables.figures import YEAR, bare, figure, is_currency
 from retrieval.tables.schema import LISTED_VALUES, Column
 from retrieval.tables.survey import Customs, Strip, Survey
 
 _WHOLE_DIGITS = 30  # of DuckDB's 38, which leaves room to add
+_LONGEST_STATEMENT = 200  # rows
 
 
 class Reader:
@@ -28,23 +29,37 @@ class Reader:
             )
         # A number that is merged over rows names them if it comes first, or is a year.
         self._is_label = not at or all(map(YEAR.fullmatch, survey.values))
+        self._singulars = survey.singulars()
         self._units: dict[str, None] = {}
-        self._whole_digits = self.scale = 0
+        self._with_unit: list[int] = []  # rows
+        self.shared_unit = ""
+        self._rows = self._whole_digits = self.scale = 0
         self._unread, self._example = 0, ""
 
     def numbers(self, strip: Strip) -> tuple[Sequence[str], Sequence[str]]:
         """Values and units."""
-        values: Sequence[str]
-        if strip.is_plain:
-            values, units = strip.texts, [""] * len(strip.texts)
-        else:
-            pairs = [self._number(strip, at, text) for at, text in enumerate(strip.texts)]
-            values, units = [value for value, _ in pairs], [unit for _, unit in pairs]
+        quick = enumerate(self._by_pattern(strip))
+        pairs = [pair or self._number(strip, at, strip.texts[at]) for at, pair in quick]
+        values, units = zip(*pairs, strict=True)
+        if len(self._with_unit) <= _LONGEST_STATEMENT:
+            self._with_unit += [
+                self._rows + at for at, unit in enumerate(units) if unit not in ("", "%")
+            ]
+        self._rows += len(units)
         self._units |= {unit: None for value, unit in zip(values, units, strict=True) if value}
         parts = [value.partition(".") for value in set(values)]
         self._whole_digits = max(self._whole_digits, *(len(whole) for whole, _, _ in parts))
         self.scale = max(self.scale, *(len(part) for _, _, part in parts))
         return values, units
+
+    def share_currency(self, ends: set[int]) -> None:
+        """Accountants write it only at the `ends`: in a part's first row, and in its total."""
+        named = self._units.keys() - {"", "%"}
+        if len(named) == 1 and 0 < len(self._with_unit) <= _LONGEST_STATEMENT:
+            (unit,) = named
+            if ends.issuperset(self._with_unit) and not self._with_unit[0] and is_currency(unit):
+                self.shared_unit = unit
+                self._units.pop("", None)
 
     def moments(self, strip: Strip) -> list[str]:
         read = (
@@ -69,6 +84,8 @@ class Reader:
         if self._unread:
             cells = f"{self._unread:,} cells, such as" if self._unread > 1 else "One cell,"
             doubts.append(f'{cells} "{self._example}", could not be read as a {self.type}.')
+        if self._survey.remark and self.type != "text":
+            doubts.append(f'What is in brackets, as in "{self._survey.remark[:40]}", is left off.')
         if self.scale > self._kept_scale:
             doubts.append(f"Its numbers are rounded to {self._kept_scale} decimal places.")
         values = self._survey.values
@@ -85,6 +102,25 @@ class Reader:
     def _kept_scale(self) -> int:
         return min(self.scale, _WHOLE_DIGITS + 1 - self._whole_digits)
 
+    def _by_pattern(self, strip: Strip) -> list[tuple[str, str] | None]:
+        """Most numbers need only be rid of their signs and separators. The others are None."""
+        if strip.numbers or strip.moments or strip.covered:
+            return [None] * len(strip.texts)
+        patterns = strip.patterns()
+        signs = dict.fromkeys(map(ord, set("".join(set(patterns))) - set("02-")))
+        table = signs | {ord(self._mark): "."}
+        units = {"": ""}
+        for pattern in set(patterns):
+            if len(pattern) < _WHOLE_DIGITS and (found := figure(pattern)):
+                value = found.point if self._mark == "." else found.comma
+                if value == pattern.translate(table) and not self._singulars:
+                    units[pattern] = found.unit
+        values = "\n".join(strip.texts).translate(table).split("\n")
+        return [
+            (value, units[pattern]) if pattern in units else None
+            for value, pattern in zip(values, patterns, strict=True)
+        ]
+
     def _number(self, strip: Strip, at: int, text: str) -> tuple[str, str]:
         merged = strip.covered.get(at)
         if not text or (merged and not (self._is_label and merged is Merged.ABOVE)):
@@ -92,7 +128,7 @@ class Reader:
         value, unit = strip.numbers.get(at, ("", ""))
         if not value and at not in strip.moments and (found := figure(text)):
             value = found.point or found.comma if self._mark == "." else found.comma or found.point
-            unit = found.unit
+            unit = self._singulars.get(found.unit, found.unit)
         if not value or (
             len(value) > _WHOLE_DIGITS and len(value.partition(".")[0]) > _WHOLE_DIGITS
         ):
@@ -114,27 +150,22 @@ class Reader:
 
     def _settle_mark(self, customs: Customs) -> str:
         survey = self._survey
-        own = +survey.marks
-        if len(own) > 1:
+        if len(survey.marks) > 1:
             self._doubts.append("It has numbers with a decimal point, and others with a comma.")
-        if own:
-            return own.most_common(1)[0][0]
+        if survey.marks:
+            return survey.marks.most_common(1)[0][0]
         if customs.mark or not survey.open_figure:
             return customs.mark or "."
-        has_comma = "," in survey.open_figure
+        seen, other = ",." if "," in survey.open_figure else ".,"
         # Beside 950, the mark in 1.250 more likely groups digits than begins three decimals.
-        mark = customs.likely_mark or ("," if survey.has_short_wholes and not has_comma else ".")
-        groups = has_comma == (mark == ".")
-        if survey.has_short_wholes and has_comma:
-            mark, groups = ".", True
-        if not (
-            customs.likely_mark == "."
-            or (groups and survey.has_short_wholes and (has_comma or customs.likely_mark))
-        ):
+        has_wholes = survey.has_short_wholes
+        mark = other if has_wholes and customs.likely_mark != "." else customs.likely_mark or "."
+        is_settled = has_wholes and (customs.likely_mark or ".") == other
+        if not is_settled and customs.likely_mark != ".":
             meanings = ["a decimal mark", "a separator of thousands"]
             self._doubts.append(
-                f'The {"comma" if has_comma else "point"} in "{survey.open_figure}" was read as '
-                f"{meanings[groups]}, and may be {meanings[not groups]}."
+                f'The {"comma" if seen == "," else "point"} in "{survey.open_figure}" was read as '
+                f"{meanings[mark != seen]}, and may be {meanings[mark == seen]}."
             )
         return mark
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from retrieval.tables import locales
-from retrieval.tables.figures import LONGEST_VALUE, YEAR, bare
+from retrieval.tables.figures import LONGEST_VALUE, YEAR, bare, without_remark
 
 _TIME = re.compile(
     r"(?:T|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?"
@@ -17,6 +17,7 @@ _TIME = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?) ?[.日일]?")
 _MONTH_ONLY = re.compile(r"(\d{4})(?:-(?=\d\d)| ?[年년] ?)(\d\d?)[月월]?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
+_LONG_YEAR = re.compile(r"(1\d|2[01])\d\d")
 _WORD = re.compile(r"[^\d\s,./'-]+")
 _ORDINAL = re.compile(r"(?<=\d)[^\W\d]{1,2}\b")
 _MOST_WORDS = 4
@@ -53,7 +54,7 @@ def written(text: str) -> Written | None:
 
 @lru_cache(1 << 14)
 def _written(text: str) -> Written | None:
-    text, clock = bare(text), time()
+    text, clock = without_remark(bare(text)), time()
     if ":" in text:
         if not (found := _TIME.search(text)) or (told := _clock(found)) is None:
             return None
@@ -73,11 +74,11 @@ def _written(text: str) -> Written | None:
 
 def _with_name(text: str, clock: time) -> Written | None:
     match numbers := re.findall(r"\d+", text):
-        case [year] if YEAR.fullmatch(year):
+        case [year] if _LONG_YEAR.fullmatch(year):
             day = "1"
-        case [year, day] if YEAR.fullmatch(year) and len(day) < 3:
+        case [year, day] if _LONG_YEAR.fullmatch(year) and len(day) < 3:
             pass
-        case [day, year] if len(day) < 3 and YEAR.fullmatch(year):
+        case [day, year] if len(day) < 3 and _LONG_YEAR.fullmatch(year):
             pass
         case [day, year] if re.fullmatch(r"\d\d?([-/ ])\D+\1\d\d|\D+ \d\d?, \d\d", text):
             pass

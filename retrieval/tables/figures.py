@@ -10,9 +10,10 @@ from retrieval.tables import locales
 
 LONGEST_VALUE = 80  # characters
 YEAR = re.compile(r"(1[89]|2[01])\d\d")
+_REMARK = re.compile(r"^([^\d(]*\d[^(]*) \([^()]*\)$")
 
 _MOST_DIGITS = 15  # of a whole number without separators; a longer one identifies something
-_ASIDES = re.compile(r"~~.*?~~|\[\^[^\]]*\]|(?<=.)\[\w{1,3}\]|\^\([^\W\d_]{1,2}\)|[*†‡]+$|^\*+")
+_ASIDES = re.compile(r"~~.*?~~|\[\^[^\]]*\]|(?<=.)\[\w{1,3}\]|\^\([^\W\d_]{1,2}\)|[*†‡=^]+$|^\*+")
 _SIGNS = str.maketrans("−–‒﹣－＋٫．，％٪（）’ʼ٬", "-----+..,%%()'''", "\u200e\u200f\u061c")
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺"
 _EXPONENT = str.maketrans(_RAISED, "0123456789-+")
@@ -56,12 +57,19 @@ def bare(text: str) -> str:
     return re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(_SIGNS))
 
 
+def without_remark(text: str) -> str:
+    """500 for "500 (estimate)"."""
+    return found[1] if text[-1:] == ")" and (found := _REMARK.match(text)) else text
+
+
 @lru_cache(1 << 14)
 def _figure(text: str) -> Figure | None:
-    if not (found := _FIGURE.fullmatch(bare(text))):
+    if not (found := _FIGURE.fullmatch(without_remark(bare(text)))):
         return None
     digits, before, after = found["digits"], found["before"] or "", found["after"] or ""
-    if (sign := _sign(found)) is None or (before and not _is_currency(before, digits)):
+    if (sign := _sign(found)) is None or (before and not _may_lead(before, digits)):
+        return None
+    if after and not any(map(_may_be_a_unit, after)):
         return None
     exponent = found["exponent"] or (found["power"] or "").translate(_EXPONENT)
     if raised := found["raised"]:
@@ -83,6 +91,13 @@ def figure(text: str) -> Figure | None:
     return _figure(text) if len(text) <= LONGEST_VALUE else None
 
 
+def is_currency(sign: str) -> bool:
+    if any(unicodedata.category(character) == "Sc" for character in sign):
+        return True
+    sign = sign.rstrip(".")
+    return sign.isalpha() and len(sign) < 4 and sign in locales.currencies()
+
+
 def plain(number: str) -> str:
     """Without an exponent."""
     return f"{Decimal(number):f}" if "e" in number or "E" in number else number
@@ -93,14 +108,14 @@ def _sign(found: re.Match[str]) -> str | None:
     return {"": "", "+": "", "-": "-", "()": "-"}.get("".join(filter(None, marks)))
 
 
-def _is_currency(before: str, digits: str) -> bool:
+def _may_be_a_unit(character: str) -> bool:
+    return character.isalpha() or character in '%‰°℃℉″"' or unicodedata.category(character) == "Sc"
+
+
+def _may_lead(before: str, digits: str) -> bool:
     """Any word may follow a number as its unit, but "Room 5" and "R2" are no amounts."""
-    sign = before.strip().rstrip(".")
-    if any(unicodedata.category(character) == "Sc" for character in sign):
-        return True
-    if not sign[0].isalpha() or (len(sign) == 1 and digits.isdigit()):
-        return False
-    return (len(sign) < 4 or sign.isupper()) and sign in locales.currencies()
+    sign = before.strip()
+    return is_currency(sign) and not (len(sign) == 1 and sign.isalpha() and digits.isdigit())
 
 
 def _value(form: re.Pattern[str], sign: str, digits: str, exponent: str) -> str:

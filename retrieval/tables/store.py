@@ -105,8 +105,8 @@ def connect(folder: Path) -> "DuckDBPyConnection":
     return connection
 
 
-def literal(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
+def literal(text: Path | str) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
 
 
 def _quoted(name: str) -> str:

@@ -1,29 +1,29 @@
 """Looks at all of a column's cells, to decide its type."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from retrieval.tables import locales
 from retrieval.tables.cells import Cell, Merged
 from retrieval.tables.dates import written
-from retrieval.tables.figures import bare, figure, plain
+from retrieval.tables.figures import bare, figure, plain, without_remark
 
 LONGEST_SHOWN = 200  # characters of a cell in the catalogue
 
 _COUNTED_VALUES = 2000
-_WORDS_OF_TEXT = 500  # this many, in a column of text, end the search for values
+_WORDS_OF_TEXT = 500  # after this many, a column of text stays one
 _PLACEHOLDERS = 2  # different words, such as "n/a", that do not count against numbers
 _MOST_UNITS = 200
-_NUMBER = r"-?+(?:0|[1-9][0-9]{0,14}+)(?:\.(?:[0-9]{4,20}+|[0-9]{1,2}+))?+"
-_ALL_PLAIN = re.compile(rf"(?:(?:{_NUMBER})?+\n)*+")
+_ALIKE = str.maketrans("123456789", "2" * 9)
 
 
 @dataclass(slots=True)
 class Strip:
-    """Some rows of one column. The dictionaries hold what the file says of a few, by their place."""
+    """Some rows of one column. The rest is what the file says of them, by their place."""
 
     texts: Sequence[str]
     numbers: dict[int, tuple[str, str]] = field(default_factory=dict)  # with the unit
@@ -44,16 +44,16 @@ class Strip:
             if "~~" in cell.text and not bare(cell.text):
                 continue
             if cell.moment:
-                strip.moments[at] = cell.moment
+                with suppress(ValueError):  # a time of day without a date stays text
+                    moment = datetime.fromisoformat(cell.moment)
+                    strip.moments[at] = moment.replace(tzinfo=None).isoformat()
             elif cell.number and cell.number[-1].isdigit():
                 strip.numbers[at] = (plain(cell.number), " ".join(cell.unit.split()))
         return strip
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether it has only numbers that need no reading, as most long columns of them do."""
-        is_known = self.numbers or self.moments or self.covered
-        return not is_known and bool(_ALL_PLAIN.fullmatch("\n".join(self.texts) + "\n"))
+    def patterns(self) -> list[str]:
+        """Its texts with all digits but 0 made alike, so that each form of number is read once."""
+        return "\n".join(self.texts).translate(_ALIKE).split("\n")
 
 
 class Survey:
@@ -68,19 +68,14 @@ class Survey:
         self.units: set[str] = set()
         self.month_words: set[str] = set()
         self.open_figure = self.open_date = ""  # one that can be read in two ways
+        self.remark = ""  # a cell that has one
         self.has_short_wholes = self.has_joined_units = False
+        self._plurals: set[str] = set()
         self._words: Counter[str] = Counter()
 
     def add(self, strip: Strip) -> None:
         self._count_values(strip.texts)
         if len(self._words) >= _WORDS_OF_TEXT and self.type == "text":
-            return
-        if strip.is_plain:
-            self.kinds["number"] += len(strip.texts) - strip.texts.count("")
-            self.marks["."] += sum("." in text for text in strip.texts)
-            self.has_short_wholes |= any(
-                0 < len(text) < 4 and text.isdigit() for text in strip.texts
-            )
             return
         self.kinds["date"] += len(strip.moments)
         for at, (_, unit) in strip.numbers.items():
@@ -88,7 +83,13 @@ class Survey:
             self.kinds["code" if text[:1] == "0" != text and text.isdigit() else "number"] += 1
             self._add_unit(unit)
         known = strip.numbers.keys() | strip.moments.keys() | strip.covered.keys()
-        rest = Counter(text for at, text in enumerate(strip.texts) if text and at not in known)
+        pairs = list(zip(strip.patterns(), strip.texts, strict=True))
+        if known:
+            pairs = [pair for at, pair in enumerate(pairs) if at not in known]
+        examples = dict(reversed(pairs))
+        alike = {pattern for pattern in examples if pattern.count("2") > 1 and figure(pattern)}
+        rest = Counter([examples[pattern] if pattern in alike else text for pattern, text in pairs])
+        del rest[""]
         for text, count in rest.items():
             self.kinds[self._kind(text, count)] += count
 
@@ -109,9 +110,25 @@ class Survey:
         is_numeric = numbers and numbers >= dates + others and not self.kinds["code"]
         return "number" if is_numeric and not are_names else "text"
 
+    def singulars(self) -> dict[str, str]:
+        """1 day and 2 days have one unit."""
+        return {
+            one: many
+            for one in self.units - self._plurals
+            for many in self._plurals
+            if len(one) > 2 and one.isalpha() and many.startswith(one) and len(many) - len(one) < 3
+        }
+
     def _has_words_for_units(self, units: int) -> bool:
-        """As in 1st and 2nd, or in 12 Monkeys and 3 Idiots."""
+        """As in 1st and 2nd, in 3 May and 9 June, or in 12 Monkeys and 3 Idiots."""
         words = {unit for unit in self.units if unit.isalpha()}
+        months = (
+            {word for word in words if locales.folded(word) in locales.month_names()}
+            if max(map(len, words), default=0) > 2
+            else set()
+        )
+        if len(months) > 1:
+            return True
         if not self.has_joined_units:
             words = {word for word in words if len(word) > 3 and word.istitle()}
             if units * 2 <= self.kinds["number"]:
@@ -134,6 +151,8 @@ class Survey:
             self.units.add(unit)
 
     def _kind(self, text: str, count: int) -> str:
+        if not self.remark and without_remark(text) != text:
+            self.remark = text
         if found := figure(text):
             if not (found.point and found.comma):
                 self.marks["." if found.point else ","] += count
@@ -143,6 +162,8 @@ class Survey:
                 self.has_short_wholes |= len(found.point.lstrip("-")) < 4
             self.has_joined_units |= found.is_joined
             self._add_unit(found.unit)
+            if found.unit in self.units and found.point != "1":
+                self._plurals.add(found.unit)
             return "code" if found.is_code else "number"
         if self._is_date(text, count):
             return "date"

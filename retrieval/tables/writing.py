@@ -59,6 +59,10 @@ class Writer:
         evidence = Evidence(draft, readers)
         longest = self._write_cells(draft, readers, kept, evidence)
         totals = find_totals(evidence, self._progress)
+        if totals.sure:
+            ends = {0, *totals.sure, *(at + 1 for at in totals.sure), *draft.sections, *draft.gaps}
+            for reader in readers:
+                reader.share_currency(ends)
         self._write_parquet(draft, [readers[at] for at in kept], totals, longest)
         names = [names[at] or f"Column {place}" for place, at in enumerate(kept, 1)]
         names = store.unique([name[:LONGEST_SHOWN] for name in names] + ["Section"])
@@ -88,7 +92,7 @@ class Writer:
         if self._left_out:
             last = self._tables[-1]
             doubt = (
-                f"{last.doubt} The file has {self._left_out:,} more tables, which are only text."
+                f"{last.doubt} Further tables of this file that are not stored: {self._left_out:,}."
             )
             self._tables[-1] = last.model_copy(update={"doubt": doubt.strip()})
         self._archive.writestr(
@@ -106,16 +110,17 @@ class Writer:
             for batch in draft.batches():
                 fields: list[Sequence[str]] = [list(map(str, batch.numbers))]
                 values: dict[int, Sequence[str]] = {}
+                units: dict[int, Sequence[str]] = {}
                 for at in kept:
                     reader, strip = readers[at], batch.strips[at]
                     fields.append(strip.texts)
                     if reader.type == "number":
-                        values[at], units = reader.numbers(strip)
-                        fields += [values[at], units]
+                        values[at], units[at] = reader.numbers(strip)
+                        fields += [values[at], units[at]]
                     elif reader.type == "date":
                         values[at] = reader.moments(strip)
                         fields.append(values[at])
-                evidence.add(batch, values)
+                evidence.add(batch, values, units)
                 lines = list(map("\t".join, zip(*fields, strict=True)))
                 longest = max(longest, *map(len, lines))
                 file.write("\n".join(lines) + "\n")
@@ -142,7 +147,11 @@ class Writer:
         roles = _scan(
             self._folder / "roles", {"is_total": "BOOLEAN", section: "VARCHAR"}, LONGEST_SHOWN
         )
-        fields = [f"coalesce({name}, '') AS {name}" if name[0] == "u" else name for name in types]
+        units = {f"u{at}": store.literal(reader.shared_unit) for at, reader in enumerate(readers)}
+        fields = [
+            f"coalesce({name}, {units[name]}) AS {name}" if name in units else name
+            for name in types
+        ]
         fields[:1] = ['"row"', "is_total"]
         fields += [section] * bool(draft.sections)
         line_bytes = (self._folder / "cells").stat().st_size // draft.rows
@@ -206,6 +215,8 @@ def _doubts(draft: Draft, totals: Totals) -> Iterator[str]:
             if len(unsure) > 1
             else f"Row {named} may be a total of others, and is counted as data."
         )
+    if totals.subtracts:
+        yield "Its totals subtract some rows from others, so a sum of all rows may mean nothing."
     if not totals.was_searched:
         yield "It is too long to be searched for totals that have no formula."
     gaps = [at for at in draft.gaps if at and at not in draft.sections]

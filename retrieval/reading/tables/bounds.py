@@ -32,6 +32,8 @@ def begins_table(lines: Sequence[Line], header: Sequence[Line], body: Sequence[L
     if titles == len(lines) or titles > _MOST_TITLES:
         return False
     line, below = lines[titles], _block(lines[titles + 1 :])
+    if len(below) < 3 and not any(row.has_figures for row in (line, *below)):
+        below = [*below, *_block(lines[titles + 1 + len(below) :])]  # a gap may follow a header
     if header and line.texts == header[0].texts:
         return bool(titles and below)
     if not below:
@@ -41,12 +43,14 @@ def begins_table(lines: Sequence[Line], header: Sequence[Line], body: Sequence[L
         return lines[0].after_gap or (bool(header) and votes(line, new)[0] > 0)
     unlike, alike = votes(line, new)
     words = [line.texts[at] for at in line.filled if at in new]
-    is_heading = unlike > alike and not any(text in row.texts for row in below for text in words)
+    figures = [row for row in below if row.has_figures]
+    is_heading = unlike > alike and not any(text in row.texts for row in figures for text in words)
     if is_heading and len(words) == 1 and line.shapes[-1] is Shape.YEAR:
         is_heading = any(Shape.YEAR in row.shapes for row in header)
     if not lines[0].after_gap:
         is_marked = bool(titles) or (bool(header) and line.texts[0] == header[0].texts[0] != "")
-        return is_heading and not alike and is_marked
+        are_names = len(words) > 1 or Shape.FIGURE in new.values()
+        return is_heading and not alike and is_marked and are_names
     if is_heading:
         return True
     if old:  # its figures have ended, or moved to other columns

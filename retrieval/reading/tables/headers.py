@@ -42,9 +42,9 @@ def votes(line: Line, columns: dict[int, Shape]) -> tuple[int, int]:
         if line.shape(at) is Shape.YEAR and line.texts[at][:4].isdigit()
     ]
     # 2000 alone, or 1900 beside 2150, are amounts.
-    are_years = all(0 <= abs(a - b) <= 10 for a, b in pairwise(years)) and any(
-        year % 50 for year in years
-    )
+    is_series = len(years) > 2 and years in (sorted(set(years)), sorted(set(years), reverse=True))
+    are_close = all(b - a <= 25 for a, b in pairwise(sorted(years)))
+    are_years = (is_series or are_close) and any(year % 50 for year in years)
     alike = sum(
         shape in (usual, Shape.FIGURE) or (shape is Shape.YEAR and not are_years)
         for shape, usual in shapes
@@ -135,17 +135,23 @@ def _goes_on(above: Line, line: Line, below: Sequence[Line]) -> bool:
         return (unlike > 0 or not (columns or above.is_header)) and any(
             at in line.filled for at in divided
         )
+    is_inset = all(row.filled[0] < line.filled[0] for row in (above, *below[:_LOOKED_AT]))
+    if is_inset and not any(map(str.isdigit, "".join(line.texts))):
+        are_signs = all(at in columns and len(line.texts[at]) < 4 for at in line.filled)
+        if are_signs or not all(map(above.text, line.filled)):
+            return True
     # A row of data may have words such as "n/a" where the others have numbers.
     words = [line.texts[at] for at in line.filled if at in columns]
     if not unlike or any(
         text in row.texts for row in below[:_LOOKED_AT] if row.texts != line.texts for text in words
     ):
         return False
+    are_names = len(set(words)) > 1 and not any(map(str.isdigit, "".join(words)))
     is_unnamed = line.filled[0] > below[0].filled[0]
-    has_groups = any(not above.text(at) for at in line.filled) or len(set(above.texts)) < len(
-        above.filled
+    has_groups = any(
+        above.text(at) in ("", above.text(at + 1)) for at in line.filled if at in columns
     )
-    return is_unnamed or has_groups or all(map(_BRACKETED.fullmatch, words)) or len(set(words)) > 1
+    return is_unnamed or has_groups or all(map(_BRACKETED.fullmatch, words)) or are_names
 
 
 def _are_units(above: Line, line: Line, margin: int) -> bool:

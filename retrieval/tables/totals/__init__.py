@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from retrieval.tables.totals.evidence import Evidence, Rows
-from retrieval.tables.totals.search import Reading, best_reading
+from retrieval.tables.totals.search import Reading, Total, best_reading
 
 __all__ = ["Evidence", "Totals", "find_totals"]
 
@@ -26,6 +26,8 @@ class Totals:
     """By its place in the table, the place of the first row that a total covers."""
     unsure: list[int]
     was_searched: bool = True
+    subtracts: bool = False
+    """Whether a total takes rows away that are written without a sign."""
 
 
 def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
@@ -35,38 +37,48 @@ def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
     if evidence.is_too_long:
         return Totals(sure, [], was_searched=False)
     unsure: set[int] = set()
-    rows = evidence.rows(formulas)
+    subtracts = False
+    whole = rows = evidence.rows(formulas)
     for _ in range(_ROUNDS):
         if len(rows) < 3 or not rows.values.size:
             break
-        found, unsure = _round(rows, progress)
+        found, unsure, has_difference = _round(rows, progress)
         if not found:
             break
         sure |= found
+        subtracts |= has_difference
         rows = rows.without(np.isin(rows.places, list(sure)))
-    if len(rows) > 3 and not sure and _ends_like_a_total(rows):
+    summary, is_sure = _summary(whole, sure)
+    if is_sure:
+        sure |= {at: at for at in summary}
+    unsure.update(summary)
+    if len(sure) > 1 and (whole.oddness[list(sure)] >= 3).mean() > 0.5:
+        unsure.update(_stand_out(rows))
+    if len(rows) > 3 and len(whole) - 1 not in sure and not unsure and _ends_like_a_total(rows):
         unsure.add(int(rows.places[-1]))
-    return Totals(sure, sorted(unsure - sure.keys()))
+    return Totals(sure, sorted(unsure - sure.keys()), subtracts=subtracts)
 
 
-def _round(rows: Rows, progress: Callable[[], None]) -> tuple[dict[int, int], set[int]]:
+def _round(rows: Rows, progress: Callable[[], None]) -> tuple[dict[int, int], set[int], bool]:
     reading, weak = best_reading(rows, progress)
     bits = reading.bits
-    if not rows.has_formula.any():
+    # A statement that subtracts also reads as sums from the bottom up, with its first row a total.
+    last = reading.last
+    is_whole = last and (last.start, last.row) == (0, len(rows) - 1)
+    if not (rows.has_formula.any() or (is_whole and (bits >= _SURE or reading.count > 1))):
         turned = rows.turned()
         other, other_weak = best_reading(turned, progress)
         if other.bits - _BELOW > max(bits, _SURE - _BELOW):
             rows, reading, weak, bits = turned, other, other_weak, other.bits - _BELOW
-    found = {
-        int(rows.places[row]): int(rows.places[min(start, row)])
-        for row, start in _sure(reading, bits, rows)
-    }
+    sure = _sure(reading, bits, rows)
+    found = {int(rows.places[total.row]): int(rows.places[total.start]) for total in sure}
     possible = [row for row, gain in weak.items() if gain >= _POSSIBLE]
     possible += [total.row for total in reading.totals()]
-    return found, {int(rows.places[row]) for row in possible if not found or row >= len(rows) - 1}
+    unsure = {int(rows.places[row]) for row in possible if not found or row == len(rows) - 1}
+    return found, unsure, any(total.subtracts for total in sure)
 
 
-def _sure(reading: Reading, bits: float, rows: Rows) -> list[tuple[int, int]]:
+def _sure(reading: Reading, bits: float, rows: Rows) -> list[Total]:
     """A weak total stands if a sure one is built on it, or if the table has surer ones."""
     found = []
     covered_from = len(rows)
@@ -75,15 +87,34 @@ def _sure(reading: Reading, bits: float, rows: Rows) -> list[tuple[int, int]]:
             total.row >= covered_from or total.bits > 1 or total.has_totals
         )
         if rows.has_formula[total.row] or is_supported:
-            found.append((total.row, total.start))
+            found.append(total)
             covered_from = min(covered_from, total.start)
     return found
 
 
 def _ends_like_a_total(rows: Rows) -> bool:
-    """As it does if it was mistyped, or takes in rows that are hidden."""
+    """As it does if it was mistyped, or takes in rows that are not shown."""
     last, others = rows.values[-1], rows.values[:-1]
     sums = others.sum(axis=0)
-    is_large = last > 1.5 * np.abs(others).max(axis=0)
-    margin = 0.5 if rows.oddness[-1] >= 2 else 0.03
-    return bool((is_large & (np.abs(last - sums) <= margin * sums)).any())
+    is_large = last > 1.2 * np.abs(others).max(axis=0)
+    margin = 0.25 if len(others) > 4 else 0.03
+    is_near = last >= 0.7 * sums if rows.oddness[-1] >= 2 else np.abs(last - sums) <= margin * sums
+    return bool((is_large & is_near).sum() * 2 >= max(rows.is_given[-1].sum(), 1))
+
+
+def _stand_out(rows: Rows) -> list[int]:
+    """Rows that look like the table's totals and tower over their neighbours."""
+    sizes = np.abs(rows.values).sum(axis=1)
+    neighbours = np.maximum(np.append(0, sizes[:-1]), np.append(sizes[1:], 0))
+    return [int(at) for at in rows.places[(rows.oddness >= 3) & (sizes > 1.5 * neighbours)]]
+
+
+def _summary(rows: Rows, sure: dict[int, int]) -> tuple[list[int], bool]:
+    """Rows at the end that add up to the same total as all before them, and if that is sure."""
+    last = len(rows) - 1
+    if len(sure) != 1 or not 2 < (start := sure.get(last, 0)) < last - 1 < 2 * start:
+        return [], False
+    target = rows.values[last]
+    if not ((rows.values[:start].sum(axis=0) == target) & (target > 50 * rows.grains)).any():
+        return [], False
+    return list(range(start, last)), bool((rows.oddness[start:last] >= 2).all())

@@ -43,4 +43,4 @@ def _sums_a_run(rows: Rows, is_odd: Flags) -> Flags:
             matches |= (np.abs(rest) <= slack) & (is_odd if back == 1 else True)
         bits += matches * np.log2(np.maximum(sizes / grain, 1))
         towers |= (sizes > 4 * highest) & (highest > 0)
-    return np.asarray(towers | ((bits > 0) & (bits + 2 * rows.oddness >= _TELLING)))
+    return np.asarray(towers | ((bits > 0) & (bits + 2 * rows.oddness.clip(0) >= _TELLING)))

@@ -12,11 +12,12 @@ from math import log2
 import numpy as np
 
 from retrieval.tables.totals.candidates import candidates
-from retrieval.tables.totals.evidence import SHORT, Flags, Floats, Rows
+from retrieval.tables.totals.evidence import SHORT, Flags, Floats, Rows, grains
 
 _BEAM = 5
 _BEHIND = 10.0  # bits, beyond which a reading is dropped
 _NEAR = 40  # terms, each of which may begin a sum
+_NEIGHBOURS = 50  # rows
 _LONGEST_DIFFERENCE = 16
 _SIGNS = {
     terms: np.array([(*signs, 1) for signs in product((1, -1), repeat=terms - 1)][1:-1])
@@ -35,7 +36,8 @@ class Total:
     previous: "Total | None"
     hidden: Floats
     """The sum of the rows that it and those before it stand in for."""
-    is_term: bool = True
+    is_term: bool
+    subtracts: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,7 @@ class _Way:
     terms: int
     cost: float  # bits
     is_sum: bool = True
+    subtracts: bool = False
 
 
 def best_reading(rows: Rows, progress: Callable[[], None]) -> tuple[Reading, dict[int, float]]:
@@ -100,13 +103,23 @@ class _Search:
         hidden = self._above[row if way else row + 1] - self._above[start]
         hidden = hidden + (before.hidden if before else 0)
         has_totals = before is not reading.last
-        total = Total(row, start, bits, has_totals, before, reading.last, hidden, way is not None)
+        subtracts = way is not None and way.subtracts
+        total = Total(
+            row, start, bits, has_totals, before, reading.last, hidden, way is not None, subtracts
+        )
         return Reading(reading.bits + bits, reading.count + 1, total)
 
     def _prior(self, reading: Reading, row: int, way: _Way) -> float:
         count = len(self._rows)
-        odds = min(reading.count / (row + 1), 0.5) if reading.count else 0.5 / count
-        if row == count - 1 and (not way.start or reading.count):
+        odds = 0.5 / count
+        if reading.count:  # a table with one total is likely to have more
+            trust = 1 / (1 + 2 ** -min(reading.bits + 2, 20))
+            odds = max(odds, trust * min(reading.count / (row + 1), 0.5))
+        if reading.last and not way.start and not reading.last.start:
+            odds = max(odds, 1 / (row - reading.last.row))  # a statement carries its result on
+        if row == count - 1 and reading.count and not way.start:
+            odds = 2.0 ** min(reading.count, 3)  # chance hardly ties up all that went before
+        elif row == count - 1 and (not way.start or reading.bits > 0):
             odds = 0.5
         elif row >= count - 3 and not way.start:
             odds = max(odds, 0.1)
@@ -124,10 +137,10 @@ class _Search:
         if len(self._rows) <= SHORT and not self._rows.is_turned:
             count = min(len(terms), _LONGEST_DIFFERENCE)
             results.append(values[1:count] - sums[: count - 1])
-            ways += [(at, costs[at] + 1.5, False) for at in range(1, count)]
+            ways += [(at, 1.5 * costs[at] + 1, False) for at in range(1, count)]
             for size in (size for size in _SIGNS if size <= len(terms)):
                 results.append(_SIGNS[size] @ values[:size])
-                ways += [(size - 1, costs[size - 1] + size + 1, False)] * len(_SIGNS[size])
+                ways += [(size - 1, 1.5 * costs[size - 1] + size + 1, False)] * len(_SIGNS[size])
         far = list(self._far_ways(reading, row, starts[-1]))
         table = np.vstack(results + [result for _, result in far])
         counts = np.array([at + 1 for at, _, _ in ways] + [way.terms for way, _ in far])
@@ -139,7 +152,7 @@ class _Search:
         for index in np.flatnonzero(matches.any(axis=1)):
             if index < len(ways):
                 at, cost, is_sum = ways[index]
-                way = _Way(starts[at], at + 1, cost, is_sum)
+                way = _Way(starts[at], at + 1, cost, is_sum, subtracts=not is_sum)
             else:
                 way = far[index - len(ways)][0]
             spread = np.where(errors[index] > 1e-12 * np.abs(target), 8 * slack[index], 0)
@@ -166,7 +179,7 @@ class _Search:
             if is_term:
                 terms.append(at)
                 starts.append(start)
-                costs.append(0.0 if not start else 0.5 if is_edge else 3.0)
+                costs.append(0.0 if not start else 0.5 if is_edge else 2 + log2(len(terms)))
             at = start - 1
         return terms, starts, costs
 
@@ -174,7 +187,7 @@ class _Search:
         last = reading.last
         whole = self._above[row] - (last.hidden if last else 0)
         if row == len(self._rows) - 1 > 2 and not (last or self._rows.is_turned):
-            yield _Way(0, row, 4.0, False), (whole / row).round()  # their mean
+            yield _Way(0, row, 4.0, is_sum=False), (whole / row).round()  # their mean
         if not reached:
             return
         total = last
@@ -196,9 +209,10 @@ class _Search:
         rows = self._rows
         target = rows.values[row]
         sizes = np.abs(target)
-        bits = np.log2(np.maximum(sizes / np.maximum(rows.grains, spread), 1)) * matches
+        steps = np.maximum(np.maximum(rows.grains, spread), grains(np.vstack([terms, target])))
+        bits = np.log2(np.maximum(np.minimum(sizes, self._room(row)) / steps, 1)) * matches
         highest = np.abs(terms).max(axis=0)
-        misses = ~matches & (target != 0)
+        misses = ~matches & rows.is_given[row] & ((target != 0) | (highest != 0))
         # A column that is not added, such as a price or a rate, holds a value like the others.
         against = min(2.0 * int(misses.sum()), 5.0) + 2.0 * max(
             0, int(misses.sum() - 2 * matches.sum())
@@ -210,15 +224,30 @@ class _Search:
             is_group = way.cost < 1 and not (reading.last and reading.last.row == row - 1)
             if not is_group or misses.any():
                 return None
-            return min(float(bits.max()), 4.0) - way.cost if is_odd and reading.count else -4.0
+            return min(float(bits.max()), 4.0) - way.cost if is_odd and reading.bits > 3 else -6.0
         bits *= ~is_copy
         if self._is_recurrence(row, way, matches):
             return None
         # Columns in proportion, as a quantity and its cost are, match or miss together.
         shares = (terms[0] / np.where(matches, target, 1)).round(3)
         telling = dict(sorted(zip(shares[matches].tolist(), bits[matches].tolist(), strict=True)))
+        # 900 above 400 and 500 is more often the start of a difference than their sum.
+        cost = way.cost + 2 * (rows.is_turned and way.terms == 2)
         towers = way.is_sum and (matches & (sizes > 1.5 * highest)).any()
-        return float(sum(telling.values()) + towers * min(way.terms - 2, 5) - against - way.cost)
+        # Among many columns of small numbers, a few always match.
+        strongest, *others = sorted(telling.values(), reverse=True)
+        agreement = strongest + sum(max(each - 1, 0) for each in others)
+        return float(agreement + towers * min(way.terms - 2, 5) - against - cost)
+
+    def _room(self, row: int) -> Floats:
+        """One over the density of each column's other values around this row's."""
+        rows = self._rows
+        near = slice(max(row - _NEIGHBOURS, 0), row + _NEIGHBOURS)
+        distances = np.abs(rows.values[near] - rows.values[row])
+        distances = np.sort(np.where(rows.is_given[near], distances, np.inf), axis=0)[1:]
+        ranks = np.arange(1, len(distances) + 1)[:, None]
+        rooms = (2 * distances + rows.grains) * rows.is_given[near].sum(axis=0).clip(1) / ranks
+        return np.asarray(rooms[1:].min(axis=0, initial=np.inf))
 
     def _is_recurrence(self, row: int, way: _Way, matches: Flags) -> bool:
         """As in 2, 3, 5, 8, where every row is the sum of two."""

@@ -8,10 +8,7 @@ from retrieval.reading.encodings import decode
 from tests.support.pdfs import lines, pdf
 
 TABLE = "Größe,Preis\nklein,3 €\ngroß,5 €\n"
-READ = (
-    "Größe | Preis\nklein | 3 €\ngroß | 5 €\n\nThe table has 2 rows and 2 columns: Größe, Preis. "
-    "The total (sum) of Preis is 8 €, its minimum 3 € and its maximum 5 €."
-)
+READ = "Größe | Preis\nklein | 3 €\ngroß | 5 €"
 SAVED = {
     "plain": TABLE,
     "semicolons": TABLE.replace(",", ";"),
@@ -101,20 +98,14 @@ def test_a_title_and_a_footnote_are_not_rows(text_of, title):
 
 
 def test_decimal_commas_do_not_split_cells(text_of):
-    assert text_of("a;b\n1,5;2,5\n3,5;4,5", "a.csv").startswith("a | b\n1,5 | 2,5\n3,5 | 4,5\n")
-
-
-def test_rows_are_counted_with_a_header_or_without(text_of):
-    rows = "".join(f"item {n},{n}\n" for n in range(200))
-    assert "200 rows and 2 columns: Name, Stock." in text_of("Name,Stock\n" + rows)
-    assert "200 rows, besides its total, and" in text_of(f"Name,Stock\n{rows}Total,19900\n")
-    assert text_of(rows).endswith("200 rows and 2 columns.")
+    assert text_of("a;b\n1,5;2,5\n3,5;4,5", "a.csv") == "a | b\n1,5 | 2,5\n3,5 | 4,5"
 
 
 def test_a_row_of_units_joins_the_header(text_of):
-    note = text_of("Part,Mass,Price\n,kg,€\nSeal,1,3\nRotor,9,40\n", "a.csv").splitlines()[-1]
-    assert note.startswith("The table has 2 rows and 3 columns: Part, Mass (kg), Price (€).")
-    assert "3 rows" in text_of("Part,Colour\n,red\nSeal,blue\nRotor,green\n", "a.csv")
+    text = text_of("Part,Mass,Price\n,kg,€\nSeal,1,3\nRotor,9,40\n", "a.csv")
+    assert text.startswith("Part | Mass (kg) | Price (€)\nSeal")
+    text = text_of("Part,Colour\n,red\nSeal,blue\nRotor,green\n", "a.csv")
+    assert text.startswith("Part | Colour\n| red\n")
 
 
 def test_an_unclosed_quote_is_named_instead_of_swallowing_rows(text_of):
@@ -129,7 +120,6 @@ def test_markdown_keeps_its_structure(blocks_of):
         (Kind.PARAGRAPH, "Run it.", "Guide > Set up"),
         (Kind.CODE, "# no heading\n  go", "Guide > Set up"),
         (Kind.ROW, "1 | 2", "Guide > Set up"),
-        (Kind.TABLE, "The table has 1 row and 2 columns: a, b.", "Guide > Set up"),
         (Kind.HEADING, "End", "Guide > End"),
     ]
 
@@ -160,8 +150,7 @@ def test_a_page_gives_what_a_reader_sees(text_of):
     <h1>Цены</h1><p>One <b>bo</b>ld&nbsp;word<p hidden>No<ol><li>First<li>Second</ol>
     <table><tr><th>Team<th>Name<tr><td rowspan=2>Red<td>Al<tr><td>Bo</table>"""
     assert text_of(page.encode("cp1251"), "page.txt") == (
-        "Цены\n\nOne bold word\n\n1. First\n2. Second\n\nTeam | Name\nRed | Al\nRed | Bo\n\n"
-        "The table has 2 rows and 2 columns: Team, Name."
+        "Цены\n\nOne bold word\n\n1. First\n2. Second\n\nTeam | Name\nRed | Al\nRed | Bo"
     )
 
 
