@@ -61,8 +61,7 @@ def test_a_sheet_reads_as_it_shows_wherever_its_table_starts(text_of):
             sheet.cell(number, column, value)
     sheet["D6"].number_format, sheet["E6"].number_format = "0%", "00000"
     assert text_of(book) == (
-        "Loans\n\nAll our loans\n\nDay | Rate | Zip | Sum\n2024-03-01 | 7% | 00501 | 0.3\n\n"
-        "The table has 1 row and 4 columns: Day, Rate, Zip, Sum."
+        "Loans\n\nAll our loans\n\nDay | Rate | Zip | Sum\n2024-03-01 | 7% | 00501 | 0.3"
     )
 
 
