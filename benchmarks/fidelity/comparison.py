@@ -45,21 +45,38 @@ def compare(reference: Reference, text: str, reported: Collection[Omitted]) -> l
         # Poppler also joins a word that a hyphen divides at the end of a line.
         ours |= Counter(tokens.flattened(text))
         ours |= Counter(tokens.flattened(_BROKEN_WORD.sub("", text)))
-    left = ours.copy()
-    # Text that could be excused comes last, or it would use up the tokens of text that cannot.
-    spans = sorted(reference.shown, key=lambda s: (_ORDER[s.zone], bool(s.equals)))
-    missing = [(span, _take(span, ours if span.is_repeated else left)) for span in spans]
+    # One cell's other spelling may use up a token that a later cell needs, so both are tried.
+    tries = (_match(reference.shown, ours, as_shown) for as_shown in (True, False))
+    missing, left = min(tries, key=lambda found: sum(len(lost) for _, lost in found[0]))
     unread = _unread(text)
     known = {t for span in reference.spans if span.zone is not Zone.HIDDEN for t in span.tokens}
     return [
-        *(_explain(span, lost, left, unread, reported) for span, lost in missing if lost),
+        *(_explain(span, lost, left, unread, reported) for span, lost in missing),
         *_hidden(reference.spans, known, left, reported),
     ]
 
 
-def _take(span: Span, pool: Counter[str]) -> list[str]:
+def _match(
+    spans: Sequence[Span], ours: Counter[str], as_shown: bool
+) -> tuple[list[tuple[Span, list[str]]], Counter[str]]:
+    """Each span that lacks tokens, with those, and what is left over of ours."""
+
+    def turn(span: Span) -> tuple[int, int]:
+        """Text that could be excused comes last, or it would use up the tokens of other text."""
+        has_choice = any(each != span.tokens for each in span.equals)
+        return _ORDER[span.zone], has_choice * len(span.tokens)
+
+    left, missing = ours.copy(), []
+    for span in sorted(spans, key=turn):
+        if lost := _take(span, ours if span.is_repeated else left, as_shown):
+            missing.append((span, lost))
+    return missing, left
+
+
+def _take(span: Span, pool: Counter[str], as_shown: bool) -> list[str]:
     """Takes the span's tokens out of the pool, unless it is repeated. Gives those not in it."""
-    spellings = [Counter(each) for each in (*span.equals, span.tokens) if each]
+    ordered = (span.tokens, *span.equals) if as_shown else (*span.equals, span.tokens)
+    spellings = [Counter(each) for each in ordered if each]
     whole = (each for each in spellings if all(pool[t] >= n for t, n in each.items()))
     lost = []
     for token in next(whole, Counter(span.tokens)).elements():

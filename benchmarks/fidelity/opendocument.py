@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from benchmarks.fidelity import spellings, tokens
+from benchmarks.fidelity import changes, spellings, tokens
 from benchmarks.fidelity.reference import Span, Zone, equation_span, plain_span, span_of
 from benchmarks.fidelity.tokens import Stretch
 
@@ -24,7 +24,7 @@ _NOT_SHOWN = set(
 _CHANGING = set("page-number page-count date time file-name sheet-name".split())
 _SPACES = ("s", "tab", "line-break")
 _MADE_UP_LABEL = re.compile(r"NaN|(Column|Row) \w+|(Chart|Axis) Title")
-_SHORTEST_MOVE = 20  # characters
+_PAGE_NUMBER = re.compile(r"\W*(\w+ ?)?\d+( ?\S+ ?\d+)?\W*")
 _FAILURE = re.compile(r"Err:\d+")  # LibreOffice could not work out a formula
 
 
@@ -55,6 +55,8 @@ class _Document:
             found = {_local(k): v for part in (*style, style) for k, v in part.items()}
             self._styles[found["name"]] = found
         self._masters = {_get(each, "name"): each for each in root.iterfind("*/{*}master-page")}
+        self._deletions = changes.deletions(root)
+        self._changes: set[str] = set()
         self._used: dict[str, None] = {}
         controls = root.iterfind(".//{*}form/*")
         self._controls = {_get(control, "id"): control for control in controls}
@@ -108,8 +110,7 @@ class _Document:
         context = self._styled(element, context)
         match name:
             case "p" | "h":
-                if context.zone is not Zone.CHART or not _is_made_up(element):
-                    yield from self._paragraph(element, context)
+                yield from self._paragraph(element, context)
                 return
             case "math":
                 yield equation_span((n.text or "" for n in element.iter("{*}mn")), context.zone)
@@ -124,8 +125,6 @@ class _Document:
                 return
             case "deletion":
                 context = replace(context, is_struck=True)
-                if self._was_moved(element):
-                    context = context.within(Zone.OPTIONAL)
             case "annotation" | "note-body" | "frame":
                 context = _Context(context.zone, is_repeated=context.is_repeated)
             case "control":
@@ -134,13 +133,6 @@ class _Document:
                 yield from self._slide(element, context)
         for child in element:
             yield from self._blocks(child, context)
-
-    def _was_moved(self, deletion: Element) -> bool:
-        """A move is exported as a deletion, and an insertion of the same words."""
-        texts = ["".join(each.itertext()) for each in deletion.iterfind("{*}p")]
-        standing = deletion.getparent().getparent().itersiblings()
-        body = "".join(text for element in standing for text in element.itertext())
-        return len("".join(texts)) >= _SHORTEST_MOVE and all(text in body for text in texts)
 
     def _slide(self, page: Element, context: _Context) -> Iterator[Span]:
         if self._property(page, "background-objects-visible") != "false":
@@ -156,6 +148,10 @@ class _Document:
             yield plain_span(text, context.within(Zone.OBJECT).zone)
 
     def _paragraph(self, paragraph: Element, context: _Context) -> Iterator[Span]:
+        if context.zone is Zone.CHART and _is_made_up(paragraph):
+            return
+        if context.is_repeated and _is_page_number(paragraph):
+            context = context.within(Zone.OPTIONAL)
         found = list(self._inline(paragraph, context))
         for zone in dict.fromkeys(each[0] for each in found if isinstance(each, tuple)):
             stretches = (each[1] for each in found if isinstance(each, tuple) and each[0] is zone)
@@ -165,11 +161,14 @@ class _Document:
     def _inline(self, element: Element, context: _Context) -> Iterator[tuple[Zone, Stretch] | Span]:
         def own(text: str | None) -> tuple[Zone, Stretch]:
             zone = Zone.HIDDEN if context.has_vanished else context.zone
-            return zone, Stretch(text or "", context.script, context.is_struck)
+            deleted = [self._deletions[each] for each in self._changes if each in self._deletions]
+            stretch = Stretch(text or "", context.script, context.is_struck or bool(deleted))
+            return Zone.OPTIONAL if any(deleted) else zone, stretch
 
         yield own(element.text)
         for child in element:
             name = _name(child)
+            changes.follow(child, self._changes)
             if name == "fieldmark" and _get(child, "type").endswith("CHECKBOX"):
                 yield own("☒" if any(_get(each, "value") == "true" for each in child) else "☐")
             elif name in _SPACES or (name in _CHANGING and _get(child, "fixed") != "true"):
@@ -218,6 +217,14 @@ class _Document:
 
 def _values(cell: Element) -> dict[str, str]:
     return {_local(key): value for key, value in cell.items()}
+
+
+def _is_page_number(paragraph: Element) -> bool:
+    """Such as "Page 1 of 3". The numbers are not compared, so neither are the words for them."""
+    text = "".join(paragraph.itertext())
+    has_number = paragraph.find(".//{*}page-number") is not None
+    is_one_piece = paragraph.find(".//{*}tab") is None
+    return has_number and is_one_piece and bool(_PAGE_NUMBER.fullmatch(text))
 
 
 def _is_made_up(paragraph: Element) -> bool:

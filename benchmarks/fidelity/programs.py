@@ -24,10 +24,14 @@ PANDOC = ("pandoc", "--sandbox", "--quiet", "--to=html5", "--mathml", "--wrap=no
 _BATCH = 20
 _SECONDS = 180
 _CSV = "--infilter=CSV:44/59/9/124,34,76"  # commas, semicolons, tabs and bars, in UTF-8
-_NO_LINKS = """<items xmlns="http://openoffice.org/2001/registry"
+# It follows no links, and keeps the saved results of formulas where it can.
+_SETTINGS = """<items xmlns="http://openoffice.org/2001/registry"
 xmlns:oor="http://openoffice.org/2001/registry">
 <item xmlns="" oor:path="/org.openoffice.Office.Common/Security/Scripting">
-<prop oor:name="BlockUntrustedRefererLinks"><value>true</value></prop></item></items>"""
+<prop oor:name="BlockUntrustedRefererLinks"><value>true</value></prop></item>
+<item xmlns="" oor:path="/org.openoffice.Office.Calc/Formula/Load">
+<prop oor:name="OOXMLRecalcMode"><value>1</value></prop>
+<prop oor:name="ODFRecalcMode"><value>1</value></prop></item></items>"""
 
 
 def converted(files: Sequence[Path], cache: Path) -> dict[Path, Path]:
@@ -98,12 +102,10 @@ def _command(file: Path, output: Path) -> list[str | Path]:
 def _office(folder: Path, kind: str, files: Sequence[Path]) -> list[str | Path]:
     settings = folder / "profile/user/registrymodifications.xcu"
     settings.parent.mkdir(parents=True, exist_ok=True)
-    settings.write_text(_NO_LINKS)
-    return [
-        *("soffice", "--headless", f"-env:UserInstallation={(folder / 'profile').as_uri()}"),
-        *([_CSV] if files[0].suffix == ".csv" else []),
-        *("--convert-to", kind, "--outdir", folder / "out", *files),
-    ]
+    settings.write_text(_SETTINGS)
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    options = ["--headless", profile, *([_CSV] if files[0].suffix == ".csv" else [])]
+    return ["soffice", *options, "--convert-to", kind, "--outdir", folder / "out", *files]
 
 
 def _run(command: Sequence[str | Path]) -> None:

@@ -20,6 +20,7 @@ _INLINE = set("a abbr b bdi bdo cite code del em font i ins kbd mark q s samp sm
 _INLINE |= set("strike strong sub sup time tt u var wbr".split())
 _SCRIPTS = {"sup": tokens.RAISED, "sub": tokens.LOWERED}
 _HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden")
+_INTERNAL_ADDRESS = re.compile(r'<"?/o=[^>]*>', re.IGNORECASE)  # Exchange's, which nobody is shown
 _MARGIN_LINES = 3
 _PAGE_NUMBER = re.compile(r"\W*(\d+)\W*")
 
@@ -56,7 +57,7 @@ def _pages(text: str) -> Iterator[Span]:
 def _message(path: Path) -> Iterator[Span]:
     message = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
     for field in ("Subject", "From", "To", "Cc"):
-        yield plain_span(str(message.get(field, "")), is_repeated=True)
+        yield plain_span(_INTERNAL_ADDRESS.sub("", str(message.get(field, ""))), is_repeated=True)
     if (body := message.get_body(("html", "plain"))) is None:
         return
     text = body.get_content()

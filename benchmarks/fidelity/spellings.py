@@ -14,9 +14,13 @@ _FIGURE = re.compile(r"\d[\d,]*(\.\d+)?(E[+-]\d+)?|\.\d+")
 def of_cell(cell: Mapping[str, str], span: Span) -> list[list[str]]:
     if moment := cell.get("date-value"):
         texts = [moment.replace("T", " ")[:end] for end in (19, 16, 10)]
-        texts = texts if ":" not in span.text else texts[:2]
+        texts = texts[: 3 - min(span.text.count(":"), 2)]
+        if sum(map(tokens.is_number, span.tokens)) == 1:  # a month, such as "Apr-01"
+            texts.append(moment[:7])
     elif duration := cell.get("time-value"):
-        texts = [" ".join(re.findall(r"[\d.]+", duration)[:count]) for count in (3, 2)]
+        hours, *rest = re.findall(r"[\d.]+", duration)
+        shown = " ".join(rest[: span.text.count(":")])
+        texts = [f"{hours} {shown}", f"{int(hours) % 24} {shown}"]
     elif (value := cell.get("value")) and re.fullmatch(r"-?[\d.]+(E[+-]?\d+)?", value):
         exact = Decimal(value) * (100 if "%" in span.text else 1)
         units = _FIGURE.sub(" ", span.text).replace("-", "")

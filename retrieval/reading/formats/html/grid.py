@@ -6,9 +6,9 @@ from retrieval.reading.parts import Row
 from retrieval.tables.cells import Cell, Merged
 
 _WIDEST_SPAN = 1000  # as in browsers
-_FIRST_CREDIT = 100_000
-_CREDIT_OF_A_CELL = 1000
-_COST_OF_A_PLACE = 20
+_FIRST_CREDIT = 2_000_000
+_CREDIT_OF_A_CELL = 200
+_COST_OF_A_PLACE = 100
 
 
 @dataclass
