@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +21,11 @@ from chatapp.turns.retrieval import planning
 from chatapp.turns.retrieval.tables import candidates, prompt, results
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from inference.protocol import Message
-from retrieval.tables import language, mentions, querying
+from retrieval.tables.querying import language, mentions, running
 
+_TRIES = 2
+_AGAIN = "Write the query for my message again, changed only if that is what I meant."
+_FOLLOW_UP = "If this goes on from the last query, keep the filters that it does not change."
 _EARLIER_MESSAGES = 4
 _LONGEST_MESSAGE, _LONGEST_EARLIER = 600, 200  # characters
 
@@ -74,14 +77,35 @@ async def ask(
     hints = await checks.scanned(turn.policy, await asyncio.to_thread(_hints, named, asked))
     messages = _chat(said, before, named, "" if hints.blocked else hints.text)
     messages[0].content = paragraphs([*texts, messages[0].text])
-    request = planning.request_for(turn, model, prompt.INSTRUCTION, messages)
-    request.response_format = prompt.response_format(fields)
-    filled = _object_in(await planning.answer(turn, model, buffer, request, "Writing a query"))
-    if (candidate := named.get(str(filled.get("table")))) is None:
-        return None
-    with buffer.timing("query"):
+    shapes = prompt.response_format(fields)
+
+    async def write(chat: Sequence[Message]) -> str:
+        request = planning.request_for(turn, model, prompt.INSTRUCTION, chat)
+        request.response_format = shapes
+        return await planning.answer(turn, model, buffer, request, "Writing a query")
+
+    return await answered(write, messages, named)
+
+
+async def answered(
+    write: Callable[[Sequence[Message]], Awaitable[str]],
+    messages: Sequence[Message],
+    named: Mapping[str, Candidate],
+) -> Source | None:
+    """The first query stands unless there is an objection to it, and the model writes another."""
+    row = None
+    for _ in range(_TRIES):
+        filled = _object_in(written := await write(messages))
+        if (candidate := named.get(str(filled.get("table")))) is None:
+            break
         outcome = await asyncio.to_thread(_run, candidate, filled)
-    return results.row(candidate, filled, outcome)
+        if row is None or not isinstance(outcome, str):
+            row = results.row(candidate, filled, outcome)
+        if isinstance(outcome, str) or not outcome.objection:
+            break
+        again = Message(role="user", content=f"{outcome.objection} {_AGAIN}")
+        messages = [*messages, Message(role="assistant", content=written), again]
+    return row
 
 
 def _chat(
@@ -102,7 +126,12 @@ def _chat(
         else:
             lines.append(f"{'Earlier message' if each.role == 'user' else 'Its answer'}: {text}")
     message = f"Message: {planning.ends(last.text, _LONGEST_MESSAGE)}"
-    return [*messages, Message(role="user", content=paragraphs([*lines, hints, message]))]
+    return [
+        *messages,
+        Message(
+            role="user", content=paragraphs([*lines, hints, message, _FOLLOW_UP * bool(messages)])
+        ),
+    ]
 
 
 def _hints(named: dict[str, Candidate], asked: str) -> str:
@@ -132,11 +161,11 @@ def _object_in(answer: str) -> dict[str, Any]:
     return found
 
 
-def _run(candidate: Candidate, filled: dict[str, Any]) -> querying.Result | str:
+def _run(candidate: Candidate, filled: dict[str, Any]) -> running.Result | str:
     try:
         parsed = language.parse(candidate.table, filled)
         with tables.on_disk(candidate.file) as path:
-            return querying.run(path, candidate.table, parsed)
+            return running.run(path, candidate.table, parsed)
     except (language.QueryError, tables.MissingError) as error:
         return str(error)
     finally:

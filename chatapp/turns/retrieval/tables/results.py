@@ -17,11 +17,11 @@ from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.retrieval.tables import prompt
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from retrieval.reading.blocks import join_cells
-from retrieval.tables.querying import Grid, Result
+from retrieval.tables.querying.running import Grid, Result
 
 _LONGEST_CELL = 200
 _LONGEST_RESULT = 4000  # characters
-_CLAUSES = ("select", "where", "order_by", "limit")
+_CLAUSES = ("goal", "select", "where", "order_by", "limit")
 
 
 def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) -> Source:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal, InvalidOperation
 
-from retrieval.tables.language import DISTINCT, PERIODS, Condition, QueryError, Term, names
+from retrieval.tables.querying.language import DISTINCT, PERIODS, Condition, QueryError, Term, names
 from retrieval.tables.schema import Table
 
 _PERIOD_LABELS = {
@@ -94,7 +94,7 @@ class Compiler:
         return f"(trim({wanted}) != '' AND contains({cell}, {wanted}))"
 
     def _typed_condition(self, term: Term, sign: str, value: str) -> str | None:
-        number = _number(value)
+        number = number_in(value)
         if term.function in PERIODS:
             assert term.column is not None
             date = self._typed(term.column, "date")
@@ -131,7 +131,7 @@ class Compiler:
         return f"{self._names[index]} holds values that are not {kind}s{example}."
 
 
-def _number(text: str) -> Decimal | None:
+def number_in(text: str) -> Decimal | None:
     try:
         number = Decimal(text.strip().removesuffix("%"))
     except InvalidOperation:

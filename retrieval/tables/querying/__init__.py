@@ -1,0 +1,1 @@
+"""Exact queries of a stored table."""

@@ -1,0 +1,76 @@
+"""Queries that are valid, but often not what was meant. The model gets to think again, once."""
+
+from retrieval.tables.querying.language import Query
+from retrieval.tables.querying.selection import Selection
+from retrieval.tables.querying.sql import number_in
+from retrieval.tables.querying.wording import texts
+
+_LONG_LIST = 10  # rows
+
+
+def to(rows: Selection, query: Query) -> str:
+    checks = _ranks_single_rows, _lists_figures, _counts_figures, _misses_the_range
+    return next(filter(None, (check(rows, query) for check in checks)), "")
+
+
+def _ranks_single_rows(rows: Selection, query: Query) -> str:
+    order = query.order
+    if query.is_aggregate or not order or rows.sql.type_of(order) != "number":
+        return ""
+    for term in query.select:
+        if rows.sql.type_of(term) == "text":
+            ((distinct,),) = rows.ask(
+                f"SELECT count(DISTINCT {rows.sql.key(term)}) FROM t WHERE {rows.where}"
+            )
+            if 1 < distinct < rows.count * 2 / 3:
+                rows.notes.append(f"These are single rows, not totals for each {term.text}.")
+                return (
+                    f"Each {term.text} has many rows, and this ranks single rows. To compare each "
+                    f"{term.text} as a whole, use SUM({order.text}), or AVG({order.text}) for a "
+                    "price or a rate."
+                )
+    return ""
+
+
+def _lists_figures(rows: Selection, query: Query) -> str:
+    if (
+        query.is_aggregate
+        or not query.select
+        or min(query.limit or rows.count, rows.count) <= _LONG_LIST
+    ):
+        return ""
+    if any(rows.sql.type_of(term) != "number" for term in query.select):
+        return ""
+    name = query.select[0].text
+    return (
+        f"This lists {rows.count} rows. For one figure, use SUM({name}), AVG({name}) or COUNT(*)."
+    )
+
+
+def _counts_figures(rows: Selection, query: Query) -> str:
+    for term in query.select:
+        kinds = [rows.table.columns[index].type for index in term.columns]
+        if term.function == "COUNT" and kinds == ["number"]:
+            name = rows.names[term.columns[0]]
+            return f"{term.text} counts rows. To add up the numbers in {name}, use SUM({name})."
+    return ""
+
+
+def _misses_the_range(rows: Selection, query: Query) -> str:
+    """As 8 for 8% does, where the table has 0.08."""
+    for each in query.where if not rows.count else ():
+        term = each.term
+        if term.is_aggregate or rows.sql.type_of(term) == "text":
+            continue
+        key = rows.sql.key(term)
+        ((low, high, matches),) = rows.ask(
+            f"SELECT min({key}), max({key}), count(*) FILTER ({rows.sql.condition(each)}) FROM t"
+        )
+        if not matches and low is not None:
+            least, most = texts([low, high])
+            found = f"No row has {each.text}. Its values run from {least} to {most}."
+            rows.doubts.append(found)
+            number = number_in(each.value) if rows.sql.type_of(term) == "number" else None
+            if number is not None and high <= 1 < number:
+                return f"{found} In this column, {number}% is {number / 100}."
+    return ""
