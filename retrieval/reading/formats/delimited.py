@@ -14,6 +14,7 @@ _SEPARATORS = "\t;|,"  # the likeliest to be one, when a file has several
 _DECIMAL_MARKS = {",": ".", ";": ","}  # as spreadsheets pair them
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*$', re.IGNORECASE | re.MULTILINE)
 _SAMPLE_LINES = 200
+_LONG_LINE = 10_000
 _LONGEST_CELL = 1 << 20
 _END = "\uffff"
 
@@ -37,6 +38,8 @@ def sniff(head: str, *, expected: bool) -> Dialect | None:
     if declared := _DECLARATION.match(head):
         return Dialect(declared[1])
     lines = head.splitlines(keepends=True)[:_SAMPLE_LINES]
+    if len(lines) > 1 and len(lines[-1]) > len(head) / 2 > _LONG_LINE:
+        lines.pop()  # the head ends within it
     dialects = [_dialect(separator, head) for separator in _SEPARATORS]
     scores = {dialect: _score(dialect, lines) for dialect in dialects}
     best = max(scores, key=lambda dialect: scores[dialect])

@@ -18,6 +18,7 @@ _SURE = 3.0  # bits
 _POSSIBLE = -0.5
 _BELOW = 1.5  # the cost of totals that stand above their rows
 _ROUNDS = 3
+_SHORT_STATEMENT = 8  # rows
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
     for _ in range(_ROUNDS):
         if len(rows) < 3 or not rows.values.size:
             break
-        found, unsure, has_difference = _round(rows, progress)
+        found, possible, has_difference = _round(rows, progress)
+        unsure |= possible
         if not found:
             break
         sure |= found
@@ -62,20 +64,39 @@ def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
 def _round(rows: Rows, progress: Callable[[], None]) -> tuple[dict[int, int], set[int], bool]:
     reading, weak = best_reading(rows, progress)
     bits = reading.bits
-    # A statement that subtracts also reads as sums from the bottom up, with its first row a total.
-    last = reading.last
-    is_whole = last and (last.start, last.row) == (0, len(rows) - 1)
-    if not (rows.has_formula.any() or (is_whole and (bits >= _SURE or reading.count > 1))):
+    if _may_stand_above(reading, rows):
         turned = rows.turned()
         other, other_weak = best_reading(turned, progress)
-        if other.bits - _BELOW > max(bits, _SURE - _BELOW):
+        if other.bits > _SURE and (other.bits - _BELOW > bits or _is_whole(reading, rows)):
             rows, reading, weak, bits = turned, other, other_weak, other.bits - _BELOW
     sure = _sure(reading, bits, rows)
     found = {int(rows.places[total.row]): int(rows.places[total.start]) for total in sure}
     possible = [row for row, gain in weak.items() if gain >= _POSSIBLE]
     possible += [total.row for total in reading.totals()]
     unsure = {int(rows.places[row]) for row in possible if not found or row == len(rows) - 1}
+    # One difference and a total on top are the same arithmetic. Only their looks can tell.
+    is_mirrored = (
+        len(sure) == 1 and _is_whole(reading, rows) and (rows.is_turned or sure[0].subtracts)
+    )
+    if is_mirrored and len(rows) <= _SHORT_STATEMENT and rows.oddness[0] == rows.oddness[-1]:
+        unsure.add(int(rows.places[0]))
     return found, unsure, any(total.subtracts for total in sure)
+
+
+def _is_whole(reading: Reading, rows: Rows) -> bool:
+    return reading.last is not None and (reading.last.start, reading.last.row) == (0, len(rows) - 1)
+
+
+def _may_stand_above(reading: Reading, rows: Rows) -> bool:
+    """A statement that subtracts also reads as sums from the bottom up, ending in its first row."""
+    if rows.has_formula.any():
+        return False
+    if not (reading.last and _is_whole(reading, rows)):
+        return True
+    if reading.count > 1 or not reading.last.subtracts:
+        return reading.count == 1 and reading.bits < _SURE
+    first, last = rows.oddness[[0, -1]]
+    return bool(first > last or (first == last and len(rows) > 3))
 
 
 def _sure(reading: Reading, bits: float, rows: Rows) -> list[Total]:

@@ -18,6 +18,13 @@ def test_the_reading_child_stores_a_files_tables(tmp_path):
         assert connection.execute("SELECT sum(v1)::TEXT FROM t").fetchone() == ("1000.35",)
 
 
+def test_a_first_row_longer_than_the_sample_keeps_its_cells(tmp_path):
+    file, path = tmp_path / "notes.csv", tmp_path / "tables.zip"
+    file.write_text(f"Note,Paid\n{'x' * 100_000},4\nshort,7\n")
+    list(read(file, tables=path))
+    assert [column.type for column in store.catalogue(path)[0].columns] == ["text", "number"]
+
+
 def test_a_file_without_a_table_stores_nothing(tmp_path):
     assert not stored(tmp_path, Paragraph("Words."), "one|row").path.exists()
 

@@ -59,6 +59,11 @@ def test_a_statement_that_subtracts_warns_against_adding_its_rows(tmp_path):
         assert ("subtract" in table.doubt) == is_doubted
 
 
+def test_a_total_on_top_that_could_be_a_difference_names_the_other_reading(tmp_path):
+    table = stored(tmp_path, "Name|X", "in|1873", "rent|412", "pay|977", "left|484").table
+    assert 'Row 4 ("left") may be a total' in table.doubt
+
+
 def formula(number):
     return Cell(str(number), str(number), is_total=True)
 
