@@ -1,7 +1,7 @@
 import pytest
 from lxml import etree, html
 
-from retrieval.reading.equations.mathml import latex
+from retrieval.reading.formats.equations.mathml import latex
 
 X, TWO = "<mi>x</mi>", "<mn>2</mn>"
 

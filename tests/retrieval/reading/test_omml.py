@@ -3,7 +3,7 @@ import re
 import pytest
 from lxml import etree
 
-from retrieval.reading.equations.omml import latex
+from retrieval.reading.formats.equations.omml import latex
 
 
 def written(content):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from retrieval.reading import marks
-from retrieval.reading.equations import omml
+from retrieval.reading.formats.equations import omml
 from retrieval.reading.formats.numbering import spell
 from retrieval.reading.formats.package import Element, name_of
 from retrieval.reading.omissions import Omitted

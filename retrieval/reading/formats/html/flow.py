@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from retrieval.reading.formats.html.grid import Credit, Grid
+from retrieval.reading.formats.numbering import spell
 from retrieval.reading.marks import Run, joined
-from retrieval.reading.numerals import spell
 from retrieval.reading.parts import END_OF_TABLE, LONGEST_PART, Code, Heading, Paragraph, Part
 
 _LEVELS = {"title": 0, "h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 from retrieval.reading import marks
-from retrieval.reading.equations import mathml
+from retrieval.reading.formats.equations import mathml
 from retrieval.reading.formats.html.flow import whole
 from retrieval.reading.omissions import Omitted
 

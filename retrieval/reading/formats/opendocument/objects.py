@@ -11,8 +11,8 @@ from hashlib import sha256
 from lxml import etree
 
 from retrieval.reading import marks
-from retrieval.reading.equations import mathml
 from retrieval.reading.formats.drawings.objects import embedded, read_object
+from retrieval.reading.formats.equations import mathml
 from retrieval.reading.formats.opendocument import charts
 from retrieval.reading.formats.opendocument.document import CONTENT
 from retrieval.reading.formats.package import Element, Package, attribute, beside, name_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from retrieval.reading import marks
-from retrieval.reading.equations import omml
+from retrieval.reading.formats.equations import omml
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.formats.word import fields
 from retrieval.reading.formats.word.content import Document, Within, holds_text, unwrapped

@@ -10,7 +10,7 @@ from itertools import chain, zip_longest
 
 from lxml import etree
 
-from retrieval.reading.equations import omml
+from retrieval.reading.formats.equations import omml
 from retrieval.reading.formats.package import Element, name_of
 
 Nodes = list[Element]
