@@ -6,7 +6,15 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.axe import assert_accessible
-from tests.chatapp.knowledge.library import FILLER, QUESTION, WARRANTY, handbook, new_base, upload
+from tests.chatapp.knowledge.library import (
+    FILLER,
+    QUESTION,
+    WARRANTY,
+    handbook,
+    new_base,
+    upload,
+    workbook,
+)
 from tests.support.pdfs import lines, pdf, scan
 from tests.support.scripted_engine import Reply, wait_until
 
@@ -45,6 +53,18 @@ def expect_read(tab, name):
 
 def source(tab):
     return tab.reply.get_by_role("list", name="Sources").get_by_role("button").first
+
+
+def test_a_card_says_what_was_left_out(tab):
+    note = card(tab, "book.xlsx").get_by_text("Left out: 1 hidden sheet.")
+    attach(tab, {"book.xlsx": workbook()})
+    expect(note).to_be_visible()
+    assert_accessible(tab)
+    tab.composer.fill("What is this?")
+    tab.composer.press("Enter")
+    expect(tab.reply).to_have_attribute("data-status", "complete")
+    tab.page.reload()
+    expect(note).to_be_visible()
 
 
 def test_a_bad_file_says_why_and_the_rest_of_the_draft_is_kept(tab, engine):

@@ -14,6 +14,7 @@ import pytest
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
+from chatapp.knowledge.models import READER_VERSION
 from retrieval.embedder import DEFAULT_MODEL
 from tests.chatapp.knowledge import library
 from tests.support.app import App, ChatEngine
@@ -142,6 +143,21 @@ def test_files_get_the_new_models_vectors_by_themselves(old):
 
     wait_until(lambda: embedders() == {(DEFAULT_MODEL, True)}, timeout=180, pause=0.2)
     assert library.WARRANTY in library.found(old.bob, old.base, "泵的保修期有多长？")[0]
+
+
+def test_documents_are_read_again_by_themselves(old):
+    def select(statement):
+        with folder.database(old.app.data) as database:
+            return database.execute(statement).fetchall()
+
+    due = f"FROM knowledge_file WHERE kind = 'document' AND reader_version < {READER_VERSION}"
+    wait_until(lambda: not select(f"SELECT id {due}"), timeout=180, pause=0.2)
+    assert select("SELECT DISTINCT status, error FROM knowledge_file") == [("ready", "")]
+    sheet = "SELECT id FROM knowledge_file WHERE name = 'sales.csv'"
+    assert select(f"SELECT rows FROM knowledge_table WHERE file_id IN ({sheet})") == [(2,)]
+    texts = select(f"SELECT text FROM knowledge_passage WHERE file_id IN ({sheet})")
+    assert "Bern" in str(texts)
+    assert ("The table has 2 rows and 2 columns: town, sold.",) not in texts  # a note of 0.1.0's
 
 
 def test_policies_plans_and_sealed_secrets_still_hold(old):

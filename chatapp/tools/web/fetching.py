@@ -48,11 +48,14 @@ async def download(
 
 def blocks_of(page: Download) -> tuple[list[Block], str]:
     """Blocks. The text of a web page or of any readable document, and what that text lacks."""
-    kept, size = [], 0
+    kept: list[Block] = []
+    size = 0
     omissions: Counter[Omitted] = Counter()
     try:
         if "html" in page.media_type:
-            return list(read_html(page.body, page.charset)), ""
+            kept = list(read_html(page.body, page.charset, omissions))
+            del omissions[Omitted.NAVIGATION], omissions[Omitted.PICTURE]  # every page has those
+            return kept, in_words(omissions)
         with copies.folder() as folder:
             (folder / "file").write_bytes(page.body)
             name = httpx.URL(page.url).path

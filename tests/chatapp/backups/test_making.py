@@ -108,7 +108,8 @@ def test_a_backup_has_every_table_and_knows_of_every_kind_of_upload(tmp_path):
     assert writing.back_up(tmp_path / "b.zip").rows.keys() == {m._meta.db_table for m in every}
     fields = [field for model in every for field in model._meta.fields]
     uploads = [str(field) for field in fields if isinstance(field, models.FileField)]
-    assert uploads == ["knowledge.File.content"], "Add the new one to `writing.upload_names`."
+    known = ["knowledge.File.content", "knowledge.TableStore.content"]
+    assert uploads == known, "Add the new one to `writing.upload_names`."
 
 
 def test_every_migration_can_run_within_a_restore():

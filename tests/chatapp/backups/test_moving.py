@@ -171,6 +171,30 @@ def test_a_team_moves_to_postgresql_and_s3_under_another_secret_key(
         assert backup.read(key.replace("team/", "uploads/")).decode() == HANDBOOK
 
 
+def test_tables_move_to_s3_and_one_that_was_lost_is_made_again(engine, tmp_path):
+    with App(tmp_path / "old", engine_url=engine.url) as old:
+        ada = old.create_person("ada")
+        kept, lost = (library.upload(ada, name, library.workbook()) for name in "ab")
+    next(old.data.glob(f"users/*/files/{lost}_tables_*")).unlink()
+    old.hearth("backup", tmp_path / "b.zip", check=False)
+    with S3() as s3:
+        app = App(tmp_path / "new", engine_url=engine.url, **s3.settings)
+        app.hearth("restore", tmp_path / "b.zip")
+        assert str(s3.keys()).count("_tables_") == str(s3.keys()).count(f"{kept}_tables_") == 1
+        with app:
+            wait_until(lambda: len(s3.keys()) == 4, "the lost tables", timeout=180)
+            assert app.console.run(f"""
+                from chatapp.knowledge import tables
+                with tables.on_disk(File.objects.get(pk={kept!r})) as path:
+                    (found,) = tables.catalogue(path)
+                found["name"] == "Spring"
+            """)
+            ada = app.client()
+            ada.with_session("POST", "session", username="ada", password=PASSWORD)
+            ada.call("DELETE", f"files/{kept}")
+            assert kept not in str(s3.keys())
+
+
 def test_every_row_survives_the_way_to_postgresql_and_back(team, database_url, tmp_path):
     with psycopg.connect(database_url) as database:
         database.execute("CREATE TABLE payroll AS SELECT 7 AS pay")
@@ -206,6 +230,7 @@ def test_the_first_backup_ever_replaces_a_damaged_database_and_opens_whole(tmp_p
     )
     assert (message, password) == (WORDS, "hunter2")
     assert library.WARRANTY in upload
+    assert run(app, "File.objects.get().is_outdated")
 
 
 def test_another_programs_database_is_not_restored_over(tmp_path):

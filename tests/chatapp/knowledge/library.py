@@ -1,5 +1,9 @@
 """Files to ask about, and the calls that put them in place."""
 
+import io
+
+import openpyxl
+
 from tests.support.scripted_engine import Reply, wait_until
 
 FILLER = [
@@ -21,6 +25,19 @@ def handbook(*facts, sections=60):
         f"# Part {n}\n\n{places.get(n) or ' '.join(FILLER[(n + k) % 5] for k in range(6))}"
         for n in range(sections)
     )
+
+
+def workbook():
+    """Two sales, and a hidden sheet."""
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.title = "Spring"
+    for row in [("town", "sold"), ("Oslo", 3), ("Bern", 4)]:
+        book.active.append(row)
+    hidden = book.create_sheet("Pay")
+    hidden.append(["Grace earns 91000"])
+    hidden.sheet_state = "hidden"
+    book.save(saved)
+    return saved.getvalue()
 
 
 def with_small_context(console, **options):

@@ -260,3 +260,11 @@ def test_a_temporary_chat_gets_its_file_and_stores_nothing(ada, engine, file, co
         (step,) = tab.ended(key)["tool_calls"]
     assert base64.b64decode(step["files"][0]["base64"]).decode() == TEXT.upper()
     assert all(now <= then for now, then in zip(console.run(counts), before, strict=True))
+
+
+def test_an_rtf_file_is_rewritten_as_its_text_and_the_reply_says_what_that_lacks(ada):
+    items = TEXT.strip().split("\n\n")[1::2] * 2
+    content = r"{\rtf1\ansi " + r"\par ".join(items) + r"{\v Grace earns 91000.}\par}"
+    reply = ada.ask(ada.new_chat(), ASK, file_ids=[upload(ada, "terms.rtf", content)])
+    assert results(ada, reply) == {"terms (rewritten).md": shout("\n\n".join(items)) + "\n"}
+    assert reply["content"].endswith("not in the result.** Left out: 1 piece of hidden text.")

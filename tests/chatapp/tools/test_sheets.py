@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.chatapp.knowledge.library import new_base, upload
+from tests.chatapp.knowledge.library import new_base, upload, workbook
 
 LIST = "import os; print(sorted(os.listdir()))"
 
@@ -56,3 +56,31 @@ def test_a_temporary_chat_has_the_sheets_too(eve, scripted, library):
         asked = {"tool": "python", "vector_store_ids": [library[0]], "messages": messages}
         tab.send("temporary", id=reply, **asked)
         assert tab.ended(reply)["tool_calls"][0]["result"] == "['sales.csv']"
+
+
+def test_python_gets_a_shared_workbooks_tables_and_not_its_hidden_sheet(ada, eve, library):
+    base, _ = library
+    book = upload(ada, "book.xlsx", workbook(), base)
+    code = f"{LIST}; print(open('book - Spring.csv').read())"
+
+    def seen(person, **given):
+        reply = person.ask(person.new_chat(), "Hello", **given)
+        return person.call("POST", "tools/python/run", code=code, message_id=reply["id"])["output"]
+
+    table = "\ntown,sold\nOslo,3\nBern,4"
+    assert seen(eve, vector_store_ids=[base]) == f"['book - Spring.csv', 'sales.csv']{table}"
+    assert seen(eve, file_ids=[book]) == f"['book - Spring.csv']{table}"
+    assert seen(ada, file_ids=[book]) == f"['book - Spring.csv', 'book.xlsx']{table}"
+
+
+def test_python_is_told_of_a_documents_tables_until_it_is_deleted(ada, eve, scripted, library):
+    base, _ = library
+    report = upload(
+        ada, "a.md", "# Stock\n\n| part | left |\n|-|-|\n| nut | 7 |\n| pin | 9 |", base
+    )
+    scripted.script("print(open('a - Stock.csv').read())", "Sixteen.")
+    reply = eve.ask(eve.new_chat(), "Plot it.", tool="python", vector_store_ids=[base])
+    assert "'a - Stock.csv'" in scripted.turns[0]["messages"][-2]["content"]
+    assert "pin,9" in reply["tool_calls"][0]["result"]
+    ada.call("DELETE", f"files/{report}")
+    assert "pin,9" not in json.dumps(eve.message(reply["id"])["tool_calls"])

@@ -11,6 +11,7 @@ from chatapp.tools.web import searxng
 from chatapp.tools.web.addresses import Exceptions, SsrfGuard
 from chatapp.tools.web.fetching import MAX_BYTES, download
 from chatapp.tools.web.tools import PageReader
+from tests.chatapp.knowledge.library import workbook
 from tests.support.tool_servers import closed_port, web_site
 
 PUBLIC = "93.184.216.34"
@@ -132,6 +133,15 @@ async def test_the_part_that_answers_is_found_in_another_language(site, question
 async def test_a_document_is_read_like_an_upload(site):
     site.pages["/a.txt"] = (200, {"Content-Type": "text/plain"}, b"Just words.")
     assert (await read(site, "/a.txt")).text == "Just words."
+
+
+async def test_the_model_is_told_what_a_document_lacks(site):
+    site.pages["/a.xlsx"] = (200, {"Content-Type": "application/zip"}, workbook())
+    assert (await read(site, "/a.xlsx")).text.startswith("(Left out: 1 hidden sheet.)\n")
+    site.pages["/a"] = (200, {}, b"<nav>Home</nav><p>Shown.</p><p hidden>Folded away.</p>")
+    assert (await read(site, "/a")).text == "(Left out: 1 piece of hidden text.)\nShown."
+    site.pages["/a.txt"] = (200, {"Content-Type": "text/plain"}, b"Just words.\n\n" * 30_000)
+    assert (await read(site, "/a.txt")).text.startswith("(Only its beginning was read.)\n")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from PIL import Image
 
 from retrieval.reading import Limits, UnreadableError, read
 from retrieval.reading.limits import MB
+from tests.chatapp.knowledge.library import workbook
 from tests.support import faulty_ocr
 from tests.support.pdfs import lines, pdf
 
@@ -106,6 +107,8 @@ def test_the_command_prints_the_text_or_the_cause(tmp_path):
     (tmp_path / "a").write_bytes("Größe".encode("cp1252"))
     (tmp_path / "b").write_bytes(pdf([[]], locked=True))
     assert extract("a") == (0, "Größe\n", "")
+    (tmp_path / "d").write_bytes(workbook())
+    assert extract("d")[::2] == (0, "1 hidden sheet.\n")
     assert extract("c") == (1, "", "No such file or directory.\n")
     status, _, cause = extract("b")
     assert (status, cause[:34]) == (1, "This PDF is locked with a password")
