@@ -66,11 +66,11 @@ def _match(
         has_choice = any(each != span.tokens for each in span.equals)
         return _ORDER[span.zone], has_choice * len(span.tokens)
 
-    left, missing = ours.copy(), []
-    for span in sorted(spans, key=turn):
-        if lost := _take(span, ours if span.is_repeated else left, as_shown):
-            missing.append((span, lost))
-    return missing, left
+    left = ours.copy()
+    taken = (
+        (s, _take(s, ours if s.is_repeated else left, as_shown)) for s in sorted(spans, key=turn)
+    )
+    return [(span, lost) for span, lost in taken if lost], left
 
 
 def _take(span: Span, pool: Counter[str], as_shown: bool) -> list[str]:

@@ -43,7 +43,8 @@ class _Context:
 
 def read(path: Path, plain: str, *, has_sheets: bool) -> list[Span]:
     root = etree.parse(path, etree.XMLParser(huge_tree=True, recover=True)).getroot()
-    spans = list(_Document(root, has_sheets).spans(_Context()))
+    # A sheet without a name is given that of the file.
+    spans = [s for s in _Document(root, has_sheets).spans(_Context()) if s.text != path.stem]
     return [*spans, *_list_numbers(root, plain)]
 
 

@@ -56,8 +56,12 @@ def _pages(text: str) -> Iterator[Span]:
 
 def _message(path: Path) -> Iterator[Span]:
     message = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
-    for field in ("Subject", "From", "To", "Cc"):
-        yield plain_span(_INTERNAL_ADDRESS.sub("", str(message.get(field, ""))), is_repeated=True)
+    for field, written in message.raw_items():
+        if field.lower() in ("subject", "from", "to", "cc"):
+            bare = " ".join(_INTERNAL_ADDRESS.sub("", written).split())
+            yield plain_span(
+                str(email.policy.default.header_factory("Subject", bare)), is_repeated=True
+            )
     if (body := message.get_body(("html", "plain"))) is None:
         return
     text = body.get_content()

@@ -8,6 +8,7 @@ from decimal import Decimal
 from benchmarks.fidelity import tokens
 from benchmarks.fidelity.reference import Span
 
+_TRUTHS = {"0": "false", "1": "true"}  # LibreOffice keeps them as numbers
 _FIGURE = re.compile(r"\d[\d,]*(\.\d+)?(E[+-]\d+)?|\.\d+")
 
 
@@ -25,6 +26,8 @@ def of_cell(cell: Mapping[str, str], span: Span) -> list[list[str]]:
         exact = Decimal(value) * (100 if "%" in span.text else 1)
         units = _FIGURE.sub(" ", span.text).replace("-", "")
         texts = [f"{number:f} {units}" for number in _roundings(exact)]
+        if "formula" in cell and span.text in _TRUTHS:
+            texts.append(_TRUTHS[span.text])
     else:
         return []
     mark = tokens.STRUCK if span.tokens and span.tokens[0][0] == tokens.STRUCK else ""
