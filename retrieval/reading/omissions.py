@@ -22,6 +22,9 @@ class Omitted(StrEnum):
     PAGE = "page"
     CHARACTER = "character"
     FORMULA = "formula"
+    NUMBERING = "numbering"
+    WORDING = "wording"
+    CONDITIONAL_FORMAT = "conditional_format"
     DAMAGED = "damaged"
     UNKNOWN = "unknown"
 
@@ -44,6 +47,9 @@ _NOT_READ = {
     Omitted.PAGE: ("page", "pages"),
     Omitted.CHARACTER: ("unknown character", "unknown characters"),
     Omitted.FORMULA: ("formula without a saved result", "formulas without saved results"),
+    Omitted.NUMBERING: ("automatic number", "automatic numbers"),
+    Omitted.WORDING: ("list number's wording", "list numbers' wordings"),
+    Omitted.CONDITIONAL_FORMAT: ("conditional format", "conditional formats"),
     Omitted.DAMAGED: ("damaged part", "damaged parts"),
     Omitted.UNKNOWN: ("text element of an unknown kind", "text elements of unknown kinds"),
 }

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from retrieval.reading import signatures
-from retrieval.reading.formats.opendocument import flat
+from retrieval.reading.formats import flat
 from retrieval.reading.limits import READABLE, UnreadableError, damaged, unknown_kind
 from retrieval.reading.parts import Part, Source
 
@@ -23,9 +23,9 @@ def read_parts(source: Source) -> Iterator[Part]:
         case signatures.ZIP:
             with _blaming("file"):
                 yield from _read_package(source)
-        case signatures.TEXT if flat.is_flat(source.path):
-            with _blaming("file"), flat.packed(source) as packed:
-                yield from _read_package(packed)
+        case signatures.TEXT if kind := flat.kind_of(source.path):
+            with _blaming("file"):
+                yield from _read_flat(source, kind)
         case signatures.RTF:
             from retrieval.reading.formats import rtf
 
@@ -63,17 +63,34 @@ def _blaming(what: str) -> Iterator[None]:
         raise damaged(what) from error
 
 
+def _read_flat(source: Source, kind: flat.Kind) -> Iterator[Part]:
+    from retrieval.reading.formats.package import Package
+    from retrieval.reading.formats.sheets import spreadsheetml
+
+    if kind is flat.Kind.WORD_2003:
+        raise UnreadableError("unsupported", "This is a Word 2003 XML file. Save it as .docx.")
+    with flat.packed(source, kind) as packed:
+        if kind is flat.Kind.EXCEL_2003:
+            with closing(Package(packed)) as package:
+                yield from spreadsheetml.read(package, flat.WHOLE)
+        else:
+            yield from _read_package(packed)
+
+
 def _read_opendocument(package: "Package") -> Iterator[Part]:
-    from retrieval.reading.formats.opendocument import presentation, writer
-    from retrieval.reading.formats.opendocument.document import opened
+    from retrieval.reading.formats.opendocument import charts, presentation, writer
+    from retrieval.reading.formats.opendocument.document import CONTENT, opened
     from retrieval.reading.formats.sheets import ods
 
     readers = {"text": writer.read, "presentation": presentation.read, "drawing": presentation.read}
     readers["spreadsheet"] = ods.read
     with opened(package) as document:
-        if document.kind not in readers:
+        if document.kind in readers:
+            yield from readers[document.kind](document)
+        elif document.kind == "chart":  # as LibreOffice embeds one in a .doc or .ppt
+            yield from charts.read(package.tree(CONTENT), package.source)
+        else:
             raise unknown_kind()
-        yield from readers[document.kind](document)
 
 
 def _read_package(source: Source) -> Iterator[Part]:

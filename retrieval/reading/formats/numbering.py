@@ -2,6 +2,9 @@
 
 import re
 
+from retrieval.reading.omissions import Omitted
+from retrieval.reading.parts import Source
+
 _ROMAN = {
     "m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40,
     "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1,
@@ -34,6 +37,30 @@ _SERIES = {
 _HAN = "〇一二三四五六七八九"
 _COUNTING = ("chineseCounting", "japaneseCounting", "taiwaneseCounting")
 _LARGEST_SPELLED = 3999
+_CODES = {
+    **dict.fromkeys([0, 14, 15, 19, 57], "decimal"),
+    1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 5: "ordinal",
+    9: "chicago", 11: "japaneseCounting", 18: "decimalEnclosedCircle", 20: "aiueoFullWidth",
+    21: "irohaFullWidth", 22: "decimalZero", 23: "bullet", 24: "ganada", 25: "chosung",
+    28: "decimalEnclosedCircleChinese", 30: "ideographTraditional", 31: "ideographZodiac",
+    33: "taiwaneseCounting", 37: "chineseCounting", 39: "chineseCountingThousand", 45: "hebrew1",
+    46: "arabicAlpha", 47: "hebrew2", 48: "arabicAbjad", 58: "russianLower", 59: "russianUpper",
+    255: "none",
+}  # fmt: skip
+_FIGURES = ("decimal", "bullet", "numberInDash")
+
+
+def style_of(code: int) -> str:
+    """.doc and .rtf number the styles alike."""
+    return _CODES.get(code, "other")
+
+
+def spell_or_report(number: int, style: str, source: Source) -> str:
+    """Such as "1st" or "One" are in the document's language, so a figure stands in for them."""
+    spelled = spell(number, style)
+    if spelled.isdecimal() and number > 0 and not style.startswith(_FIGURES):
+        source.omit(Omitted.WORDING)
+    return spelled
 
 
 def spell(number: int, style: str) -> str:

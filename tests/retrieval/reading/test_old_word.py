@@ -94,7 +94,7 @@ def test_a_field_shows_its_result_though_its_code_spans_paragraphs(text_of, omis
 
 def test_a_number_that_the_file_does_not_store_is_counted(text_of, omissions):
     assert text_of(doc("\x13 AUTONUM \x15Scope\r")) == "Scope"
-    assert +omissions == {Omitted.UNKNOWN: 1}
+    assert +omissions == {Omitted.NUMBERING: 1}
 
 
 def test_a_drop_down_list_shows_the_entry_that_was_chosen(text_of):

@@ -315,3 +315,31 @@ def test_what_cannot_be_read_is_refused_with_the_cause(text_of, file, code):
     with pytest.raises(UnreadableError) as refusal:
         text_of(file)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(("position", "expected"), [("-8% 58%", "H₂O"), ("-8% 100%", "H2O")])
+def test_a_slight_shift_is_a_subscript_if_the_text_is_smaller(lines, position, expected):
+    styles = style("S", f'style:text-position="{position}"')
+    assert lines(p(f"H{span('S', 2)}O"), styles=styles) == [expected]
+
+
+def test_a_chart_that_is_a_file_of_its_own_keeps_the_superscript_of_its_title(lines):
+    title = p(f"Area in m{span('Up', 2)}")
+    chart = f"<chart:chart><chart:title>{title}</chart:title></chart:chart>"
+    assert lines(chart, "chart") == ["Chart: Area in m²"]
+
+
+def test_a_table_within_a_table_is_bracketed_unless_the_outer_only_lays_it_out(text_of):
+    def lines(*rows):
+        return text_of(content(f"<table:table>{''.join(rows)}</table:table>")).splitlines()
+
+    inner = f"<table:table>{row('Bolt', '12')}{row('Nut', '34')}</table:table>"
+    beside = row("Parts", f"<table:table-cell>{inner}</table:table-cell>")
+    assert "Parts | [Bolt; 12] [Nut; 34]" in lines(beside, row("Tools", "None"))
+    assert "Nut | 34" in lines(beside)
+
+
+def test_a_list_number_in_words_is_given_as_a_figure_and_reported(lines, omissions):
+    styles = NUMBERING.replace('num-format="1"', 'num-format="One, Two, Three, ..."')
+    assert lines(listed(p("Term")), styles=styles) == ["1. Term"]
+    assert omissions == {"wording": 1}

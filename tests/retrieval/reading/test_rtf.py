@@ -132,3 +132,21 @@ def test_a_file_that_is_cut_short_says_so(text_of, omissions):
 def test_endless_nesting_is_refused(text_of):
     with pytest.raises(UnreadableError, match="nested"):
         text_of(rtf("{" * 5000))
+
+
+def test_each_section_numbers_its_notes_in_its_own_way(lines_of):
+    note = r"\chftn{\footnote\chftn n}"
+    body = rf"a{note}\sect\sectd\sftnrestart\sftnnauc b{note}\sect\sectd c{note}\par"
+    assert lines_of(body)[:3] == ["a[^1]", "b[^A]", "c[^3]"]
+
+
+def test_a_number_that_the_file_does_not_store_is_reported(lines_of, omissions):
+    assert lines_of(r"{\field{\*\fldinst LISTNUM}{\fldrslt}}Scope") == ["Scope"]
+    assert omissions == {"numbering": 1}
+
+
+def test_a_row_with_a_table_in_it_stays_a_row_if_another_follows(lines_of):
+    start = r"\trowd\cellx1\cellx2\pard\intbl "
+    inner = r"\itap2 Bolt\nestcell 12\nestcell{\*\nesttableprops\trowd\cellx1\cellx2\nestrow}"
+    body = rf"{start}Parts\cell{inner}\itap1\cell\row{start}Tools\cell None\cell\row"
+    assert "Parts | [Bolt; 12]" in lines_of(body)

@@ -97,6 +97,7 @@ def add_chart(slide, categories, values, pattern="General", kind=XL_CHART_TYPE.L
     ("paragraph", "expected"),
     [
         (run("10") + run("6", 'baseline="30000"'), "10⁶"),
+        (run("CO") + run("2", 'baseline="-8000"'), "CO₂"),
         (run("H") + run("2", 'baseline="-25%"') + run("O"), "H₂O"),
         (run("30", 'strike="sngStrike"') + run("60", 'strike="noStrike"'), "~~30~~60"),
         (run("m", font='<a:latin typeface="Symbol"/>') + run("g"), "µg"),

@@ -345,3 +345,28 @@ def test_embedded_files_are_read_in_their_place(lines_of, omissions):
     lines = lines_of(body, package=sheet.getvalue(), aFChunk=chunk.getvalue())
     assert lines[-3:] == ["Rent | 700", "Inserted", "End"]
     assert omissions == {"object": 1}
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "cardinalText", "ordinalText"])
+def test_a_list_number_in_words_is_given_as_a_figure_and_reported(lines_of, omissions, kind):
+    assert lines_of(item("Term"), numbering=numbering(level(0, kind, "%1."))) == ["1. Term"]
+    assert omissions == {"wording": 1}
+
+
+def test_a_number_that_the_file_does_not_store_is_reported(lines_of, omissions):
+    simple = '<fldSimple w:instr=" AUTONUM "/>'
+    body = p(field("LISTNUM"), "a") + p(simple, "b") + p(field("LISTNUM", "3) "), "c")
+    assert lines_of(body) == ["a", "b", "3) c"]
+    assert omissions == {"numbering": 2}
+
+
+def test_notes_that_each_page_numbers_afresh_count_on_and_are_reported(lines_of, omissions):
+    body = p("a", reference("footnote", 0), "b", reference("footnote", 1))
+    body += f"<sectPr><footnotePr>{val('numRestart', 'eachPage')}</footnotePr></sectPr>"
+    assert lines_of(body, footnotes=notes("footnote", "x", "y"))[0] == "a[^1]b[^2]"
+    assert omissions == {"numbering": 1}
+
+
+def test_tables_that_one_row_lays_out_side_by_side_are_tables(lines_of):
+    left, right = (table(tc(name) + tc("12"), tc("Nut") + tc("34")) for name in ("Pin", "Bolt"))
+    assert {"Pin | 12", "Bolt | 12"} <= set(lines_of(table(tc(left + p()) + tc(right + p()))))

@@ -9,10 +9,11 @@ from typing import IO
 
 import olefile
 
+from retrieval.reading.formats.nesting import without_headings
 from retrieval.reading.formats.package import Package
 from retrieval.reading.limits import UnreadableError
 from retrieval.reading.omissions import Omitted
-from retrieval.reading.parts import END_OF_TABLE, Heading, Page, Paragraph, Part, Source
+from retrieval.reading.parts import END_OF_TABLE, Part, Source
 
 _DEEPEST = 5
 _WHOLE_FILES = ("Package", "package_stream", "CONTENTS")  # of Office, LibreOffice and Acrobat
@@ -36,9 +37,8 @@ def read_object(source: Source, content: IO[bytes], name: str) -> Iterator[Part]
         inner = replace(source, path=path, name=unwrapped, depth=source.depth + 1)
         try:
             source.limits.check_size(path.stat().st_size)
-            for part in source.read_attachment(replace(inner, report=lambda _: source.report(0))):
-                if not isinstance(part, Page):
-                    yield Paragraph(part.text) if isinstance(part, Heading) else part
+            inner = replace(inner, report=lambda _: source.report(0))
+            yield from without_headings(source.read_attachment(inner))
         except UnreadableError:
             source.omit(Omitted.OBJECT)
         yield END_OF_TABLE

@@ -23,7 +23,6 @@ _COUNTING = {
     "romanUc": "upperRoman",
 }
 _AROUND = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}.", "Minus": "{}-"}
-_LEAST_SHIFT = 10_000  # thousandths of a percent: less only lines the text up
 
 
 def chosen(element: Element) -> Iterator[Element]:
@@ -110,10 +109,10 @@ def _run(run: Element, lineage: Sequence[Element], source: Source) -> marks.Run:
     pieces = _SYMBOL_CODES.split(stored)
     text = "".join(in_font(fonts[index % 2], piece, source) for index, piece in enumerate(pieces))
     baseline = _inherited(lineage, "baseline") or "0"
-    shift = float(baseline.rstrip("%")) * (1000 if baseline.endswith("%") else 1)
+    shift = float(baseline.rstrip("%"))  # any at all also makes the text smaller
     script = marks.Script.RAISED if shift > 0 else marks.Script.LOWERED
     is_struck = _inherited(lineage, "strike") in ("sngStrike", "dblStrike")
-    return marks.Run(text, script if abs(shift) >= _LEAST_SHIFT else None, is_struck)
+    return marks.Run(text, script if shift else None, is_struck)
 
 
 def _inherited(lineage: Sequence[Element], name: str) -> str:

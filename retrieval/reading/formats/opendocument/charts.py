@@ -1,12 +1,15 @@
 """A chart as tables of its series, whose values it keeps in a table of its own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
+from retrieval.reading import marks
 from retrieval.reading.formats.drawings.charts import tables
 from retrieval.reading.formats.drawings.series import Points, Series, Style, shares
-from retrieval.reading.formats.opendocument.styles import Styles
+from retrieval.reading.formats.drawings.text import in_font
+from retrieval.reading.formats.opendocument.styles import Look, Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Paragraph, Part, Source
@@ -15,6 +18,7 @@ from retrieval.tables.cells import text_of
 _WIDEST = 1024
 _CORNER = re.compile(r"\.\$?([A-Z]{1,3})\$?(\d+)(?=:|$)")
 
+_Text = Callable[[Element | None], str]
 _Place = tuple[int, int]  # a row and a column, from 0
 
 
@@ -22,17 +26,19 @@ def read(root: Element, source: Source) -> Iterator[Part]:
     if (chart := root.find("{*}body/{*}chart/{*}chart")) is None:
         source.omit(Omitted.CHART)
         return
-    if title := _text(chart.find("{*}title")):
+    styles = Styles(root.iterfind("{*}automatic-styles"))
+    text = partial(_text, styles=styles, source=source)
+    if title := text(chart.find("{*}title")):
         yield Paragraph(f"Chart: {title}")
-    lines = [_text(chart.find("{*}subtitle")), _text(chart.find("{*}footer"))]
+    lines = [text(chart.find("{*}subtitle")), text(chart.find("{*}footer"))]
     lines += [
         f"{(attribute(axis, 'dimension') or '').upper()} axis: {title}"
         for axis in chart.iterfind("{*}plot-area/{*}axis")
-        if (title := _text(axis.find("{*}title")))
+        if (title := text(axis.find("{*}title")))
     ]
-    lines += [_text(shape) for shape in chart if ":drawing:" in str(shape.tag)]
+    lines += [text(shape) for shape in chart if ":drawing:" in str(shape.tag)]
     yield Paragraph("\n".join(lines))
-    data = _Data(chart, Styles(root.iterfind("{*}automatic-styles")))
+    data = _Data(chart, styles, text)
     series = list(map(data.series, chart.iterfind("{*}plot-area/{*}series")))
     if not series or not all(each.is_cached for each in series):
         source.omit(Omitted.CHART)
@@ -43,7 +49,8 @@ def read(root: Element, source: Source) -> Iterator[Part]:
 
 
 class _Data:
-    def __init__(self, chart: Element, styles: Styles) -> None:
+    def __init__(self, chart: Element, styles: Styles, text: _Text) -> None:
+        self._text = text
         self._chart = chart
         self._styles = styles
         self._cells: dict[_Place, Element] = {}
@@ -80,7 +87,7 @@ class _Data:
         is_pie = (attribute(self._chart, "class") or "").endswith(("circle", "ring"))
         if is_pie and "percentage" in settings.get("chart-properties/data-label-number", ""):
             columns.append((f"{name} (share)", shares(own, "0%")))
-        if labels := _labels(series):
+        if labels := _labels(series, self._text):
             columns.append((f"{name} (label)", labels))
         # A series without an x of its own has that of the first.
         self._shared_x = self._shared_x or next(reversed(domains), None)
@@ -114,7 +121,7 @@ class _Data:
         for index, cell in enumerate(map(self._cells.get, places)):
             if (value := attribute(cell, "value")) not in (None, "NaN"):
                 points[index] = style.cell(value or "", "General")
-            elif not value and (text := _text(cell)):
+            elif not value and (text := self._text(cell)):
                 points[index] = text
         return points
 
@@ -144,11 +151,11 @@ def _token(piece: Element) -> str:
     return f'"{text}"' if text else ""
 
 
-def _labels(series: Element) -> Points:
+def _labels(series: Element, text_in: _Text) -> Points:
     labels: Points = {}
     index = 0
     for point in series.iterfind("{*}data-point"):
-        if text := _text(point.find("{*}data-label")) or attribute(point, "custom-label-text"):
+        if text := text_in(point.find("{*}data-label")) or attribute(point, "custom-label-text"):
             labels[index] = text
         index += int(attribute(point, "repeated") or 1)
     return labels
@@ -158,14 +165,20 @@ def _column(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[::-1])) - 1
 
 
-def _text(holder: Element | None) -> str:
+def _text(holder: Element | None, styles: Styles, source: Source) -> str:
     if holder is None:
         return ""
+
+    def runs(element: Element, around: Look) -> Iterator[marks.Run]:
+        look = styles.look("text", attribute(element, "style-name"), around)
+
+        def run(text: str | None) -> marks.Run:
+            return marks.Run(in_font(look.font, text or "", source), look.script, look.is_struck)
+
+        yield run(" " if name_of(element) in ("s", "tab", "line-break") else element.text)
+        for child in element:
+            yield from runs(child, look)
+            yield run(child.tail)
+
     paragraphs = holder.findall("{*}p") or holder.iter("{*}p")
-    return " ".join(" ".join(map(_inner, paragraphs)).split())
-
-
-def _inner(element: Element) -> str:
-    if name_of(element) in ("s", "tab", "line-break"):
-        return " "
-    return (element.text or "") + "".join(_inner(child) + (child.tail or "") for child in element)
+    return " ".join(" ".join(marks.joined(runs(each, Look())) for each in paragraphs).split())

@@ -1,9 +1,10 @@
 """Paragraphs, lists, tables and shapes, each of which may hold the others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from retrieval.reading import marks
+from retrieval.reading.formats.nesting import flattened, without_headings
 from retrieval.reading.formats.opendocument import forms, objects, tables
 from retrieval.reading.formats.opendocument.document import Document
 from retrieval.reading.formats.opendocument.lists import Level, Lists
@@ -11,8 +12,7 @@ from retrieval.reading.formats.opendocument.prose import Anchored, Note, Prose, 
 from retrieval.reading.formats.opendocument.styles import Look, Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.omissions import Omitted
-from retrieval.reading.parts import Heading, Page, Paragraph, Part, Row
-from retrieval.tables.cells import text_of
+from retrieval.reading.parts import Heading, Paragraph, Part
 
 _PLAIN = Look()
 _HOLDERS = set(
@@ -32,7 +32,7 @@ class Content:
         """`styles` are the masters', for what a master page holds."""
         self._document = document
         self._styles = styles or document.styles
-        self._lists = Lists(self._styles, are_on_slides=document.kind != "text")
+        self._lists = Lists(self._styles, document.source, are_on_slides=document.kind != "text")
         self._hidden_layers = {
             attribute(layer, "name")
             for layers in document.masters
@@ -51,7 +51,7 @@ class Content:
 
     def text(self, holder: Element, look: Look = _PLAIN) -> str:
         """All that a cell or a note holds."""
-        return as_text(self.within(holder, look))
+        return flattened(self.within(holder, look))
 
     def read(self, element: Element, look: Look = _PLAIN) -> Iterator[Part]:
         match name := name_of(element):
@@ -153,7 +153,7 @@ class Content:
         if self._styles.settings("table", style).get("table-properties/display") == "false":
             self._leave_out(table, Omitted.HIDDEN_TEXT)
         else:
-            yield from tables.rows(self._document, table, lambda cell: self.text(cell, look))
+            yield from tables.rows(self._document, table, lambda cell: self.within(cell, look))
 
     def _shape(self, shape: Element, look: Look) -> Iterator[Part]:
         self._lists.interrupt()
@@ -162,7 +162,7 @@ class Content:
         if name_of(shape) == "control":
             yield Paragraph(self.prose.controls.get(attribute(shape, "control") or "", ""))
         elif name_of(shape) != "frame":
-            yield from map(_as_body, self.within(shape, look))
+            yield from without_headings(self.within(shape, look))
         # What follows a frame's first content stands in for it, as a picture does for a chart.
         elif (first := next((c for c in shape if name_of(c) not in _UNSHOWN), None)) is not None:
             yield from objects.read(self._document.package, first)
@@ -171,18 +171,4 @@ class Content:
                 names = (shape.findtext(f"{{*}}{name}") or "" for name in ("title", "desc"))
                 yield Paragraph("\n".join(dict.fromkeys(names)))
             if name_of(first) != "object":
-                yield from map(_as_body, self.read(first, look))
-
-
-def as_text(parts: Iterable[Part]) -> str:
-    lines = (
-        " | ".join(map(text_of, part.cells)) if isinstance(part, Row) else part.text
-        for part in parts
-        if not isinstance(part, Page)
-    )
-    return "\n".join(line for line in lines if line.strip())
-
-
-def _as_body(part: Part) -> Part:
-    """A heading in a box does not head what follows the box."""
-    return Paragraph(part.text) if isinstance(part, Heading) else part
+                yield from without_headings(self.read(first, look))

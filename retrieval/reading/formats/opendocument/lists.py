@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from retrieval.reading.formats.drawings.text import telling_bullet
-from retrieval.reading.formats.numbering import spell
+from retrieval.reading.formats.numbering import spell_or_report
 from retrieval.reading.formats.opendocument.styles import Styles
 from retrieval.reading.formats.package import Element, attribute, name_of
+from retrieval.reading.parts import Source
 
 _DEEPEST = 10
 _COUNTING = {
+    "1": "decimal", "１": "decimal",
     "a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman",
     "а": "russianLower", "А": "russianUpper", "一": "chineseCounting", "①": "decimalEnclosedCircle",
 }  # fmt: skip
@@ -27,7 +29,8 @@ class Level:
 
 
 class Lists:
-    def __init__(self, styles: Styles, are_on_slides: bool) -> None:
+    def __init__(self, styles: Styles, source: Source, are_on_slides: bool) -> None:
+        self._source = source
         self._styles = styles
         self._are_on_slides = are_on_slides
         self._by_id: dict[str | None, Counts] = {}
@@ -92,7 +95,9 @@ class Lists:
         counts[depth] = (
             int(start) if start else counts[depth] + 1 if depth in counts else _first(rule)
         )
-        numbers = {each: _spelled(counts[each], rules.get(each)) for each in sorted(counts)}
+        numbers = {
+            each: _spelled(counts[each], rules.get(each), self._source) for each in sorted(counts)
+        }
         if pattern := attribute(rule, "num-list-format"):
             label = re.sub(r"%(\d+)%", lambda found: numbers.get(int(found[1]), ""), pattern)
         else:
@@ -108,12 +113,12 @@ class Lists:
         return sign or ("" if self._are_on_slides else "- ")
 
 
-def _spelled(number: int, rule: Element | None) -> str:
+def _spelled(number: int, rule: Element | None, source: Source) -> str:
     form = attribute(rule, "num-format") or ""
     form = form.partition(",")[0]  # LibreOffice's own are samples, as "01, 02, 03, ..."
     if form.startswith("0"):
         return str(number).zfill(len(form))
-    return spell(number, _COUNTING.get(form, "decimal")) if form else ""
+    return spell_or_report(number, _COUNTING.get(form, "other"), source) if form else ""
 
 
 def _first(rule: Element | None) -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from retrieval.reading.formats.opendocument.content import Content, as_text
+from retrieval.reading.formats.nesting import flattened
+from retrieval.reading.formats.opendocument.content import Content
 from retrieval.reading.formats.opendocument.document import Document
 from retrieval.reading.formats.opendocument.objects import address
 from retrieval.reading.formats.opendocument.writer import recognised
@@ -53,7 +54,7 @@ class _Deck:
         content.prose.margins = self._behind.prose.margins = margins
         shapes = [shape for shape in _filled(page) if name_of(shape) != "notes"]
         titles = [shape for shape in shapes if attribute(shape, "class") == "title"][:1]
-        title = as_text(part for shape in titles for part in content.read(shape))
+        title = flattened(part for shape in titles for part in content.read(shape))
         yield Heading(title or f"Slide {number}", 1)
         has_text = False
         content.pictures = self._background(page)
@@ -66,13 +67,13 @@ class _Deck:
                     is_picture = (
                         shape.find("{*}image") is not None and shape.find(".//{*}p") is None
                     )
-                    has_text = has_text or (not is_picture and bool(as_text([part])))
+                    has_text = has_text or (not is_picture and bool(flattened([part])))
                     yield part
         if not has_text:
             yield from recognised(self._document, content.pictures)
         yield from self._master(page, tuple(margins.values()))
         notes = (shape for each in page.iterfind("{*}notes") for shape in _filled(each))
-        if text := as_text(part for shape in notes for part in content.read(shape)):
+        if text := flattened(part for shape in notes for part in content.read(shape)):
             yield Paragraph(f"Notes: {text}")
         yield from (comment for _, comment in content.notes())
 
@@ -94,7 +95,7 @@ class _Deck:
     def _once(self, content: Content, shape: Element) -> Iterator[Part]:
         """A footer is given where it changes. A master's picture is the theme's ornament."""
         if shape.find("{*}image") is None or shape.find("{*}table") is not None:
-            text = as_text(content.read(shape))
+            text = flattened(content.read(shape))
             if text not in self._before and text not in self._repeated:
                 yield Paragraph(text)
             self._repeated.add(text)

@@ -7,7 +7,7 @@ from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.marks import Script
 
 _LONGEST_LINEAGE = 50
-_LEAST_SHIFT = 10  # percent: less only lines the text up
+_LEAST_SHIFT = 10  # percent: less only lines the text up, unless that is also made smaller
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +78,9 @@ class Styles:
 
 def _script(position: str) -> Script | None:
     """Such as "super 58%" or "-33% 100%": a shift, and then a size."""
-    word = position.partition(" ")[0]
+    word, _, size = position.strip().partition(" ")
     shift = {"super": 33.0, "sub": -33.0}.get(word) or float(word.rstrip("%") or 0)
-    if abs(shift) < _LEAST_SHIFT:
+    is_smaller = float(size.rstrip("% ") or 100) < 100
+    if not shift or (abs(shift) < _LEAST_SHIFT and not is_smaller):
         return None
     return Script.RAISED if shift > 0 else Script.LOWERED

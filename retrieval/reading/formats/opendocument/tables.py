@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import repeat
 
+from retrieval.reading.formats.nesting import flattened
 from retrieval.reading.formats.opendocument.document import Document
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.omissions import Omitted
@@ -14,16 +15,24 @@ _MOST_REPEATS = 1000
 _GROUPS = ("rows", "row-group", "columns", "column-group")
 
 
-def rows(document: Document, table: Element, text: Callable[[Element], str]) -> Iterator[Part]:
-    grid = _Grid(document, text)
+Within = Callable[[Element], Iterator[Part]]
+
+
+def rows(document: Document, table: Element, within: Within) -> Iterator[Part]:
+    grid = _Grid(document, within)
+    waiting = None  # a row is read once it is known whether another follows
     yield END_OF_TABLE
     for element in _flat(document, table):
         if name_of(element) == "table-column":
             grid.add_column(element)
         elif name_of(element) == "table-row":
-            yield from grid.add_row(element)
+            if waiting is not None:
+                yield from grid.add_row(*waiting, is_last=False)
+            waiting = element, name_of(element.getparent()) == "table-header-rows"
         elif name_of(element) not in ("title", "desc") and any(map(str.strip, element.itertext())):
             document.source.omit(Omitted.UNKNOWN)
+    if waiting is not None:
+        yield from grid.add_row(*waiting, is_last=True)
     if grid.hidden_with_text:
         document.source.omit(Omitted.HIDDEN_COLUMN, len(grid.hidden_with_text))
     yield END_OF_TABLE
@@ -38,9 +47,9 @@ def _flat(document: Document, holder: Element) -> Iterator[Element]:
 
 
 class _Grid:
-    def __init__(self, document: Document, text: Callable[[Element], str]) -> None:
+    def __init__(self, document: Document, within: Within) -> None:
         self._source = document.source
-        self._text = text
+        self._within = within
         self._hidden: list[bool] = []
         self.hidden_with_text: set[int] = set()
         self._number = 0
@@ -51,11 +60,20 @@ class _Grid:
         times = min(_count(column, "columns-repeated"), _WIDEST - len(self._hidden))
         self._hidden += [attribute(column, "visibility") == "collapse"] * times
 
-    def add_row(self, row: Element) -> Iterator[Row]:
+    def add_row(self, row: Element, is_header: bool, is_last: bool) -> Iterator[Part]:
         self._number += 1
         if attribute(row, "visibility") == "collapse":
             if any(map(str.strip, row.itertext())):
                 self._source.omit(Omitted.HIDDEN_ROW)
+            return
+        # One cell, or the only row, is a frame that lays out the tables within it.
+        own = row.findall("{*}table-cell")
+        is_frame = len(own) == 1 or (self._number == 1 and is_last)
+        if is_frame and row.find("*/{*}table") is not None and not any(self._hidden):
+            yield END_OF_TABLE
+            for cell in own:
+                yield from self._within(cell)
+                yield END_OF_TABLE
             return
         cells: list[str | Cell] = []
         for cell in row.iterchildren("{*}table-cell", "{*}covered-table-cell"):
@@ -64,7 +82,6 @@ class _Grid:
         times = _count(row, "rows-repeated") if any(map(text_of, shown)) else 1
         if times > _MOST_REPEATS:
             self._source.omit(Omitted.DAMAGED)
-        is_header = name_of(row.getparent()) == "table-header-rows"
         yield from repeat(Row(shown, is_header), min(times, _MOST_REPEATS))
 
     def _add_cell(self, cell: Element, cells: list[str | Cell]) -> None:
@@ -79,7 +96,7 @@ class _Grid:
             cells += [""] * times
             self.hidden_with_text |= {start} if has_text else set()
         else:
-            cells += [text := self._text(cell)] * times
+            cells += [text := flattened(self._within(cell))] * times
             span = text, self._number, self._number + _count(cell, "rows-spanned") - 1
             end = min(start + _count(cell, "columns-spanned"), _WIDEST)
             self._spans |= dict.fromkeys(range(start, end), span)

@@ -30,7 +30,7 @@ def read(source: Source) -> Iterator[Part]:
         body = Flow(source, header, asides, is_body=True).read(parse(content, source), State())
         first = list(islice(body, 1))  # the tables of styles and lists come before it
         document = Document(
-            source, Styles(header.styles), Lists(header.numbering), Notes(header.counting)
+            source, Styles(header.styles), Lists(header.numbering), Notes(source, header.counting)
         )
         story = Story(document, partial(objects.read, source))
         yield from story.blocks(chain(first, body), Within())

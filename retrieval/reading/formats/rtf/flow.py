@@ -115,7 +115,7 @@ class Flow:
                 self._blocks.add(self._take_paragraph(state), depth)
             self._blocks.end_row(depth, self._layout)
         elif name in SETTINGS:
-            self._header.settings[name] = value or 0
+            self._header.set(name, value or 0)
         self._is_numbered |= name == "chftn"
         self._is_endnote |= name == "ftnalt"
 
@@ -126,6 +126,8 @@ class Flow:
     def _end_paragraph(self, state: State, end: str) -> None:
         depth = _depth(state, end)
         self._blocks.add(self._take_paragraph(state, end == "sect"), depth)
+        if end == "sect":
+            self._header.end_section()
         if end in ("cell", "nestcell"):
             self._blocks.end_cell(depth)
 

@@ -1,8 +1,10 @@
 """The tables at the start of an RTF file, and the settings that hold for all of it."""
 
 import codecs
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from retrieval.reading.formats.numbering import style_of
 from retrieval.reading.formats.package import Element
 from retrieval.reading.formats.rtf.elements import add
 from retrieval.reading.formats.rtf.groups import Group, Text, Word
@@ -25,14 +27,14 @@ _NOTE_STYLES = {
     "nar": "decimal", "nalc": "lowerLetter", "nauc": "upperLetter", "nrlc": "lowerRoman",
     "nruc": "upperRoman", "nchi": "chicago",
 }  # fmt: skip
-_LIST_STYLES = {
-    1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 22: "decimalZero",
-    23: "bullet", 255: "none",
-}  # fmt: skip
+_RESTARTS = ("restart", "rstpg", "rstcont")
+_OF_SECTIONS = ("sftn", "saftn")
 
 TABLES = ("fonttbl", "stylesheet", "listtable", "listoverridetable")
-SETTINGS = {"ansicpg", "deff", "facingp", "titlepg", *_PLATFORMS} | {
-    prefix + rule for prefix in ("ftn", "aftn") for rule in ("start", "restart", *_NOTE_STYLES)
+SETTINGS = {"ansicpg", "deff", "facingp", "titlepg", "sectd", *_PLATFORMS} | {
+    prefix + rule
+    for prefix in ("ftn", "aftn", *_OF_SECTIONS)
+    for rule in ("start", *_RESTARTS, *_NOTE_STYLES)
 }
 
 
@@ -47,7 +49,20 @@ class Header:
     settings: dict[str, int] = field(default_factory=dict)
     styles: Element = field(default_factory=lambda: add(None, "styles"))
     numbering: Element = field(default_factory=lambda: add(None, "numbering"))
+    _sections: list[dict[str, int]] = field(default_factory=lambda: [{}])
+    """How each numbers its notes, where it differs from the document."""
     _fonts: dict[int, _Font] = field(default_factory=dict)
+
+    def set(self, name: str, value: int) -> None:
+        if name == "sectd":
+            self._sections[-1] = {}
+        elif name.startswith(_OF_SECTIONS):
+            self._sections[-1][name[1:]] = value
+        else:
+            self.settings[name] = value
+
+    def end_section(self) -> None:
+        self._sections.append(dict(self._sections[-1]))
 
     def read(self, table: Group) -> None:
         if table.name == "fonttbl":
@@ -79,11 +94,16 @@ class Header:
 
     def counting(self, kind: str, section: int) -> Counting:
         prefix = "ftn" if kind == "footnote" else "aftn"
-        styles = (style for rule, style in _NOTE_STYLES.items() if prefix + rule in self.settings)
+        layers = self._sections[min(section, len(self._sections) - 1)], self.settings
+
+        def chosen(rules: Collection[str]) -> str:
+            return next((r for layer in layers for r in rules if prefix + r in layer), "")
+
         return Counting(
-            next(styles, USUAL_STYLES[kind]),
-            self.settings.get(f"{prefix}start", 1),
-            f"{prefix}restart" in self.settings,
+            _NOTE_STYLES.get(chosen(_NOTE_STYLES), USUAL_STYLES[kind]),
+            (layers[1] | layers[0]).get(f"{prefix}start", 1),
+            chosen(_RESTARTS) == "restart",
+            chosen(_RESTARTS) == "rstpg",
         )
 
     def _font(self, number: int | None) -> _Font:
@@ -134,7 +154,7 @@ class Header:
         for item in entry:
             match item:
                 case Word("levelnfc" | "levelnfcn", int(style)):
-                    add(level, "numFmt", val=_LIST_STYLES.get(style, "decimal"))
+                    add(level, "numFmt", val=style_of(style))
                 case Word("levelstartat", start):
                     add(level, "start", val=start)
                 case Group(name="leveltext"):

@@ -29,7 +29,10 @@ def read(package: Package, main: str) -> Iterator[Part]:
 
     sections = Sections(package, main, first("settings"))
     document = Document(
-        package.source, Styles(first("styles")), Lists(first("numbering")), Notes(sections.counting)
+        package.source,
+        Styles(first("styles")),
+        Lists(first("numbering")),
+        Notes(package.source, sections.counting),
     )
     has_text = False
     for part in story(main).blocks(sections.watching(stream(package, main)), Within()):

@@ -38,6 +38,11 @@ def drawn(code: str, form: Element | None) -> str | None:
     return None
 
 
+def is_counter(code: str) -> bool:
+    """Word works its number out anew each time, and stores none."""
+    return code.lstrip().upper().startswith(("AUTONUM", "LISTNUM"))
+
+
 def _symbol(code: str) -> str:
     if not (found := _SYMBOL.match(code)):
         return code.strip('"')[:1]

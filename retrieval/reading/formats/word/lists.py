@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from retrieval.reading.formats.numbering import spell
+from retrieval.reading.formats.numbering import spell_or_report
 from retrieval.reading.formats.package import Element, attribute
 from retrieval.reading.formats.word.styles import child, is_on, setting, whole
+from retrieval.reading.parts import Source
 from retrieval.reading.symbols import from_font
 
 _LEVELS = 9
@@ -43,7 +44,7 @@ class Lists:
                 if start := setting(level, "startOverride"):
                     self._restarts[used, whole(attribute(level, "ilvl"))] = whole(start)
 
-    def label(self, lineage: Sequence[Element]) -> str:
+    def label(self, lineage: Sequence[Element], source: Source) -> str:
         """Counts a paragraph, which is given with its styles, and says what stands before it."""
         used = _first(lineage, "pPr/numPr/numId")
         levels = self._levels.get(used, {}) if used else {}
@@ -58,7 +59,7 @@ class Lists:
             place = int(found[1]) - 1
             style = _style(levels.get(place))
             is_legal = is_on(level, "isLgl") and style != "decimalZero"
-            return spell(counts.get(place, 1), "decimal" if is_legal else style)
+            return spell_or_report(counts.get(place, 1), "decimal" if is_legal else style, source)
 
         return "" if is_on(level, "rPr/vanish") else re.sub(r"%(\d)", number, pattern) + " "
 

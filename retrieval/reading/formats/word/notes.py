@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from retrieval.reading.formats.numbering import spell
+from retrieval.reading.formats.numbering import spell_or_report
 from retrieval.reading.marks import note_mark
+from retrieval.reading.omissions import Omitted
+from retrieval.reading.parts import Source
 
 USUAL_STYLES = {"footnote": "decimal", "endnote": "lowerRoman"}
 
@@ -16,10 +18,11 @@ class Counting:
     start: int = 1
     restarts: bool = False
     """With each section."""
+    is_by_page: bool = False
 
 
 class Notes:
-    def __init__(self, counting: Callable[[str, int], Counting]) -> None:
+    def __init__(self, source: Source, counting: Callable[[str, int], Counting]) -> None:
         """`counting` says how a kind of note is numbered in a section."""
         self.section = 0
         self.labels: dict[tuple[str, str], str] = {}
@@ -27,7 +30,7 @@ class Notes:
         self.own_labels: dict[tuple[str, str], str] = {}
         """Those that an author chose in place of a number."""
         self.hidden: set[tuple[str, str]] = set()
-        self._counting = counting
+        self._source, self._counting = source, counting
         self._counts: Counter[tuple[str, int]] = Counter()
         self._uses: Counter[str] = Counter()
 
@@ -44,7 +47,9 @@ class Notes:
 
     def _next(self, kind: str) -> str:
         counting = Counting("decimal") if kind == "comment" else self._counting(kind, self.section)
-        series = kind, self.section if counting.restarts else -1
-        number = spell(counting.start + self._counts[series], counting.style)
-        self._counts[series] += 1
+        before = self._counts[kind, self.section if counting.restarts else -1]
+        self._counts.update([(kind, self.section), (kind, -1)])
+        if counting.is_by_page and before:  # only laying the pages out would tell its number
+            self._source.omit(Omitted.NUMBERING)
+        number = spell_or_report(counting.start + before, counting.style, self._source)
         return f"comment {number}" if kind == "comment" else number or kind

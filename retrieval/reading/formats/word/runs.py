@@ -34,6 +34,8 @@ class _Span:
 @dataclass
 class _Field:
     form: Element | None
+    start: int
+    """How many spans come before it."""
     code: list[str] = field(default_factory=list)
     in_code: bool = True
     is_drawn: bool = False
@@ -192,17 +194,21 @@ class Line:
             self._add(marks.equation(omml.latex(equation)), within)
 
     def _simple_field(self, element: Element, within: Within) -> None:
-        if holds_text(element) or not (
-            shown := fields.drawn(attribute(element, "instr") or "", None)
-        ):
+        code, start = attribute(element, "instr") or "", len(self._spans)
+        if holds_text(element) or not (shown := fields.drawn(code, None)):
             self._read(element, within)
         else:
             self._add(shown, within)
+        self._count_unstored(code, start)
+
+    def _count_unstored(self, code: str, start: int) -> None:
+        if fields.is_counter(code) and len(self._spans) == start:
+            self._document.source.omit(Omitted.NUMBERING)
 
     def _field_character(self, element: Element, look: Look, within: Within) -> None:
         kind = attribute(element, "fldCharType")
         if kind == "begin":
-            self._fields.append(_Field(child(element, "ffData")))
+            self._fields.append(_Field(child(element, "ffData"), len(self._spans)))
             self._muting += 1
             return
         if not self._fields:
@@ -216,6 +222,7 @@ class Line:
             self._muting -= not last.is_drawn
         if kind == "end":
             self._muting -= self._fields.pop().is_drawn
+            self._count_unstored("".join(last.code), last.start)
 
 
 def _symbol(element: Element) -> str:

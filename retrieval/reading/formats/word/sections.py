@@ -43,7 +43,8 @@ class Sections:
             return setting(section, path) or setting(self._settings, path)
 
         style = rule("numFmt") or USUAL_STYLES[kind]
-        return Counting(style, whole(rule("numStart"), 1), rule("numRestart") == "eachSect")
+        start, restart = whole(rule("numStart"), 1), rule("numRestart")
+        return Counting(style, start, restart == "eachSect", restart == "eachPage")
 
     def _note_margins(self, section: Element) -> None:
         """A section keeps those of the one before, except where it names its own."""

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from retrieval.reading import marks
+from retrieval.reading.formats.nesting import flattened, without_headings
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.formats.word.content import Document, Objects, Within, holds_text, unwrapped
 from retrieval.reading.formats.word.runs import Line
 from retrieval.reading.formats.word.styles import child, is_on
-from retrieval.reading.formats.word.tables import Table, flattened, without_headings
+from retrieval.reading.formats.word.tables import Table
 from retrieval.reading.marks import Run
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import END_OF_TABLE, LONGEST_PART, Heading, Paragraph, Part
@@ -94,7 +95,7 @@ class Story:
             if stands_alone:  # or it lies between two that are joined
                 yield from self._finish(before)
         else:
-            label = self.document.lists.label(styles.lineage(element))
+            label = self.document.lists.label(styles.lineage(element), self.document.source)
             is_empty_section_end = not runs and child(element, "pPr/sectPr") is not None
             before.runs.insert(0, Run("" if is_empty_section_end else label))
             yield from self._finish(before, styles.heading_level(element))

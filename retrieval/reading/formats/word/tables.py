@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from retrieval.reading.formats.nesting import flattened
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.formats.word.content import Document, Within, holds_text, unwrapped
 from retrieval.reading.formats.word.styles import OFF, Place, child, is_on, setting, whole
 from retrieval.reading.omissions import Omitted
-from retrieval.reading.parts import END_OF_TABLE, Heading, Page, Paragraph, Part, Row
+from retrieval.reading.parts import END_OF_TABLE, Part, Row
 from retrieval.tables.cells import Cell, Merged, text_of
 
 _WIDEST = 256  # Word's own tables have at most 63 columns
@@ -43,11 +44,14 @@ class Table:
             around = replace(around, is_deleted=True)
         cells = list(self._cells(row, around))
         self._count += 1
-        if len(cells) == 1 and next(row.iter("{*}tbl"), None) is not None:  # a frame around a table
+        # One cell, or the only row, is a frame that lays out the tables within it.
+        is_frame = len(cells) == 1 or (self._count == 1 and _is_last(row))
+        if is_frame and next(row.iter("{*}tbl"), None) is not None:
             self._above = []
             yield END_OF_TABLE
-            yield from self._blocks(*cells[0])
-            yield END_OF_TABLE
+            for cell, within in cells:
+                yield from self._blocks(cell, within)
+                yield END_OF_TABLE
             return
         places: list[str | Cell] = [""] * min(whole(setting(row, "trPr/gridBefore")), _WIDEST)
         for cell, within in cells:
@@ -66,7 +70,7 @@ class Table:
                 cells.append((element, within))
             else:
                 self._document.pass_over(element)
-        is_last = next(row.itersiblings("{*}tr"), None) is None
+        is_last = _is_last(row)
         for column, (cell, within) in enumerate(cells):
             regions = self._regions(column, column == len(cells) - 1, is_last)
             is_deleted = within.is_deleted or child(cell, "tcPr/cellDel") is not None
@@ -103,24 +107,8 @@ class Table:
         return covered
 
 
-def flattened(parts: Iterable[Part]) -> str:
-    """For a cell, a note or a header, which has no room for a table: a row is `[a; b]`."""
-    lines = []
-    for part in parts:
-        if isinstance(part, Row):
-            own = (c for c in part.cells if isinstance(c, str) or c.merged is not Merged.LEFT)
-            texts = [" ".join(text_of(cell).split()) for cell in own]
-            lines.append(f"[{'; '.join(texts)}]" if sum(map(bool, texts)) > 1 else "".join(texts))
-        elif not isinstance(part, Page):
-            lines.append(part.text)
-    return "\n".join(filter(str.strip, lines))
-
-
-def without_headings(parts: Iterable[Part]) -> Iterator[Part]:
-    """Those of a text box or an embedded file must not end the sections of the document."""
-    for part in parts:
-        if not isinstance(part, Page):
-            yield Paragraph(part.text) if isinstance(part, Heading) else part
+def _is_last(row: Element) -> bool:
+    return next(row.itersiblings("{*}tr"), None) is None
 
 
 def _continues(cell: Element, merge: str) -> bool:

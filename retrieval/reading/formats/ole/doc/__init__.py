@@ -36,7 +36,9 @@ def read(source: Source, storage: Storage) -> Iterator[Part]:
     flow = Flow(source, file, fonts, sections, marks)
     objects = Objects(source, file, storage.folder("ObjectPool"), flow)
     lists = Lists(definitions.numbering(file, fonts))
-    story = Story(Document(source, Styles(None), lists, Notes(sections.counting)), objects.read)
+    story = Story(
+        Document(source, Styles(None), lists, Notes(source, sections.counting)), objects.read
+    )
     authors = dict(enumerate(_authors(file)))
 
     def notes(*kinds: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from retrieval.reading.formats.numbering import style_of
 from retrieval.reading.formats.ole.doc.file import File, Table, counted_string
 from retrieval.reading.formats.ole.doc.formatting import Code, Settings, applied
 from retrieval.reading.formats.ole.records import integer, wide
@@ -9,15 +10,6 @@ from retrieval.reading.formats.package import Element
 from retrieval.reading.formats.rtf.elements import add
 from retrieval.reading.formats.word.notes import USUAL_STYLES, Counting
 
-_STYLES = {
-    1: "upperRoman", 2: "lowerRoman", 3: "upperLetter", 4: "lowerLetter", 5: "ordinal",
-    9: "chicago", 11: "japaneseCounting", 18: "decimalEnclosedCircle", 20: "aiueoFullWidth",
-    21: "irohaFullWidth", 22: "decimalZero", 23: "bullet", 24: "ganada", 25: "chosung",
-    28: "decimalEnclosedCircleChinese", 30: "ideographTraditional", 31: "ideographZodiac",
-    33: "taiwaneseCounting", 37: "chineseCounting", 39: "chineseCountingThousand", 45: "hebrew1",
-    46: "arabicAlpha", 47: "hebrew2", 48: "arabicAbjad", 58: "russianLower", 59: "russianUpper",
-    255: "none",
-}  # fmt: skip
 _LEVELS = 9
 _LEVEL_SIGNS = {level: f"%{level + 1}" for level in range(_LEVELS)}
 _IS_LEGAL, _HAS_OWN_RESTART = 0x4, 0x8
@@ -65,7 +57,7 @@ def numbering(file: File, names: dict[int, str]) -> Element:
 def _level(table: memoryview, at: int, level: Element, names: dict[int, str]) -> int:
     """Fills the element in, and says where the next level begins."""
     add(level, "start", val=integer(table, at))
-    add(level, "numFmt", val=_STYLES.get(integer(table, at + 4, 1), "decimal"))
+    add(level, "numFmt", val=style_of(integer(table, at + 4, 1)))
     flags = integer(table, at + 5, 1)
     add(level, "isLgl", val=int(bool(flags & _IS_LEGAL)))
     if flags & _HAS_OWN_RESTART:
@@ -97,9 +89,10 @@ class Sections:
         usual = integer(self._document, style_at, 2) if self._document[style_at:] else -1
         code = own.get(style, usual)
         return Counting(
-            USUAL_STYLES[kind] if code < 0 else _STYLES.get(code, "decimal"),
+            USUAL_STYLES[kind] if code < 0 else style_of(code),
             own.get(first, start) or 1,
             own.get(restart, restarts) == 1,
+            own.get(restart, restarts) == 2,
         )
 
     def margins(self, stories: Sequence[range]) -> Iterator[tuple[range, bool]]:

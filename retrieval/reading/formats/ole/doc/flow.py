@@ -40,7 +40,6 @@ _SWITCHES = {
 _SCRIPTS = {1: "superscript", 2: "subscript"}
 _LONGEST_NAME = 20
 _FORMS = re.compile("FORMCHECKBOX|FORMDROPDOWN", re.IGNORECASE)
-_UNSTORED_NUMBERS = re.compile("AUTONUM|LISTNUM", re.IGNORECASE)
 _PARAGRAPHS_BETWEEN_REPORTS = 500
 
 
@@ -196,8 +195,6 @@ class Flow:
         elif fields.open:
             last = fields.open[-1]
             add(run, "fldChar", fldCharType="end" if sign == _END else "separate")
-            if sign == _END and last.in_code and _UNSTORED_NUMBERS.match(last.code):
-                self._source.omit(Omitted.UNKNOWN)
             fields.in_code -= last.in_code
             last.in_code = False
             if sign == _END:

@@ -33,7 +33,6 @@ _SMART_TAGS = 0x200
 _LANGUAGE = {0x1: 2, 0x2: 2, 0x4: 2, 0x40: 2, 0x20: 4, _SMART_TAGS: 4}
 
 _INDEXES = 16  # a run names its later style by four bits, which go round in a long text
-_LEAST_SHIFT = 10  # percent: less only lines the text up
 _SCHEMES = "a. A. 1) 1. (i) i) i. I. (a) a) (A) A) (1) 1 (I) I)".split()
 _COUNTING = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _USUAL_NUMBERING = 1 << 16 | _SCHEMES.index("1.")
@@ -168,7 +167,7 @@ def _run(
     text = "".join(in_font(both[index % 2], piece, source) for index, piece in pieces)
     shift = (style.get(_POSITION, 0) ^ 0x8000) - 0x8000
     script = marks.Script.RAISED if shift > 0 else marks.Script.LOWERED
-    return marks.Run(text, script if abs(shift) >= _LEAST_SHIFT else None, is_struck)
+    return marks.Run(text, script if shift else None, is_struck)
 
 
 def _label(

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 
-from retrieval.reading.formats.opendocument.content import Content, as_text
+from retrieval.reading.formats.nesting import flattened
+from retrieval.reading.formats.opendocument.content import Content
 from retrieval.reading.formats.opendocument.document import CONTENT, Document
 from retrieval.reading.formats.opendocument.prose import is_drawn
 from retrieval.reading.formats.package import Element, attribute, name_of
@@ -154,7 +155,7 @@ class _Table:
                 continue
             elif is_hidden or column in self._sheet.hidden_columns:
                 self._document.source.omit(Omitted.HIDDEN_TEXT)
-            elif name == "control" and (text := as_text(self._content.read(child))):
+            elif name == "control" and (text := flattened(self._content.read(child))):
                 self._sheet.add_tick_box(self._place, column, text)
             else:
                 self.shapes += self._content.read(child)

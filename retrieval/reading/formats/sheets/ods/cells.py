@@ -3,9 +3,10 @@
 import re
 from datetime import datetime
 
+from retrieval.reading.formats.nesting import flattened
 from retrieval.reading.formats.number_formats.codes import GENERAL
 from retrieval.reading.formats.number_formats.moments import days_of
-from retrieval.reading.formats.opendocument.content import Content, as_text
+from retrieval.reading.formats.opendocument.content import Content
 from retrieval.reading.formats.opendocument.document import Document
 from retrieval.reading.formats.opendocument.styles import Look
 from retrieval.reading.formats.package import Element, name_of
@@ -59,7 +60,7 @@ class CellReader:
             and name_of(only) == "p"
         ):
             return str(only.text or "")
-        return as_text(part for child in cell for part in self._content.read(child, look))
+        return flattened(part for child in cell for part in self._content.read(child, look))
 
     def _learn(self, name: str | None) -> tuple[Style, Look]:
         look = self._styles.look("table-cell", name, _ORDINARY)
