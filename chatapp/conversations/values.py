@@ -89,7 +89,6 @@ class Trace(Value):
     found_nothing: bool = False  # a search of the files gave no passage
     from_passages: bool = False  # all that it had of the files is what a search found
     coverage: list[Coverage] = []  # of each attached file, and each other that was drawn on
-    table_doubts: list[str] = []  # what could make the result of its query mislead
     lost_base: bool = False  # a chosen knowledge base is deleted or no longer shared
 
 

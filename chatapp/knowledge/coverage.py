@@ -17,7 +17,7 @@ def account(file: File, rows: Sequence[Source], *, is_exhausted: bool) -> Source
 
     `is_exhausted`: all of it was taken, so what `rows` lack was withheld or unreadable.
     """
-    is_queried = any(row.kind == sources.QUERY and "query" in row.data for row in rows)
+    is_queried = any(map(sources.is_result, rows))
     rows = [row for row in rows if row.kind != sources.QUERY]
     keys = {key for row in rows for key in row.data.get("passages", ())}
     has_notes = any(row.kind not in sources.VERBATIM for row in rows)

@@ -80,11 +80,11 @@ def keep_passages(file: File, pieces: Iterable[Chunk]) -> None:
 
 def finish(file: File) -> None:
     """Embed the passages that have no vector yet, and declare the file ready."""
-    total, after = file.passages.count(), -1
+    total, after, size = file.passages.count(), -1, EMBEDDED_AT_ONCE
     waiting = file.passages.filter(vector=None)
-    while batch := list(waiting.filter(number__gt=after)[:EMBEDDED_AT_ONCE]):
+    while batch := list(waiting.filter(number__gt=after)[:size]):
         embed(file, batch)
-        after = batch[-1].number
+        after, size = batch[-1].number, next_batch_size(batch)
         with transaction.atomic():
             _update(file, progress=_CUTTING_SHARE + (1 - _CUTTING_SHARE) * after / total)
             Passage.objects.bulk_update(batch, ["vector"])
@@ -174,6 +174,11 @@ def tokens_in(rows: Iterable[BasePassage]) -> int:
     return sum(about(row.fresh_text) + 1 for row in rows)
 
 
+def next_batch_size(batch: Sequence[BasePassage]) -> int:
+    """Few at a time, so that replies soon get their turn, unless they cost next to nothing."""
+    return STORED_AT_ONCE if all(map(embedding.is_bulk, batch)) else EMBEDDED_AT_ONCE
+
+
 def embed(file: File, batch: Sequence[BasePassage]) -> None:
     """Text that the owner has elsewhere, as in the file's last version, keeps its vector."""
     embedded = Passage.objects.filter(vector__isnull=False).order_by()
@@ -181,7 +186,8 @@ def embed(file: File, batch: Sequence[BasePassage]) -> None:
     theirs = embedded.filter(file__owner=file.owner_id, file__embedder=name)
     new = []
     for row in batch:
-        row.vector = theirs.filter(digest=row.digest).values_list("vector", flat=True).first()
+        if not embedding.is_bulk(row):
+            row.vector = theirs.filter(digest=row.digest).values_list("vector", flat=True).first()
         new += [] if row.vector else [row]
     if new:
         yield_to_replies(file)

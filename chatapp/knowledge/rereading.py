@@ -77,13 +77,11 @@ def steps(file: File) -> Iterator[None]:
             _cut(file, draft)
             yield
         is_same = replacing.has_same_passages(draft)
-        waiting, after = draft.passages.filter(vector=None), -1
-        while not is_same and (
-            batch := list(waiting.filter(number__gt=after)[: reading.EMBEDDED_AT_ONCE])
-        ):
+        waiting, after, size = draft.passages.filter(vector=None), -1, reading.EMBEDDED_AT_ONCE
+        while not is_same and (batch := list(waiting.filter(number__gt=after)[:size])):
             reading.embed(file, batch)
             DraftPassage.objects.bulk_update(batch, ["vector"])
-            after = batch[-1].number
+            after, size = batch[-1].number, reading.next_batch_size(batch)
             yield
         replacing.replace(draft, with_passages=not is_same)
     except _SupersededError:

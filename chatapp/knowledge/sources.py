@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from chatapp.base.text import paragraphs
-from chatapp.conversations import tree
+from chatapp.conversations import steps, tree
 from chatapp.conversations.models import Message
 from chatapp.knowledge import embedding, search
 from chatapp.knowledge.models import File, Passage, Source
@@ -102,10 +102,15 @@ def drop(message: Message, rows: QuerySet[Source]) -> None:
 
 def _mark_cited(question: Message, file_ids: set[str]) -> None:
     """Deleting a file finds a reply's citations by its own rows, or else by its question's."""
-    for reply in Message.objects.filter(parent=question).only("citations", "passages_read"):
-        listed = [*(reply.citations or ()), *(reply.passages_read or ())]
+    for reply in Message.objects.filter(parent=question).only(
+        "citations", "passages_read", "tool_calls"
+    ):
+        listed = [
+            each["file_id"] for each in [*(reply.citations or ()), *(reply.passages_read or ())]
+        ]
+        listed += [key for step in steps.read(reply.tool_calls) for key in step.read_file_ids]
         marked = set(reply.sources.values_list("file", flat=True))
-        if unmarked := file_ids.intersection(each["file_id"] for each in listed) - marked:
+        if unmarked := file_ids.intersection(listed) - marked:
             keep(reply.id, [Source(kind=CITED, file_id=key) for key in unmarked])
 
 
@@ -149,6 +154,11 @@ def texts(rows: Iterable[Source]) -> list[Source]:
 def are_passages(rows: Iterable[Source]) -> bool:
     """Whether what a search found is all that there is to read."""
     return {row.kind for row in texts(rows)} == {PASSAGE}
+
+
+def is_result(row: Source) -> bool:
+    """Of a query that ran. The row of any other says why it did not."""
+    return row.kind == QUERY and "query" in row.data
 
 
 def whole(file: File) -> list[Source]:
@@ -204,7 +214,7 @@ def present(rows: Iterable[Source], *, is_task: bool = False) -> str:
     kinds = {row.kind for row in texts(rows) if row.text} - {IMAGE}
     instruction = _FROM_PASSAGES if PASSAGE in kinds and WHOLE not in kinds else _INSTRUCTION
     instruction = _FOR_A_TASK if is_task and kinds == {WHOLE} else instruction
-    instruction = _FROM_A_QUERY if QUERY in kinds else instruction
+    instruction = _FROM_A_QUERY if any(map(is_result, rows)) else instruction
     shown = [documents(rows), _inventory(rows)]
     losses = [row.text for row in rows if row.kind == NOTICE]
     # The answer cache may have lent a text since the search found none.

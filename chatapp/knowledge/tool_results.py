@@ -1,4 +1,4 @@
-"""A deleted file takes along the results of code that could read it."""
+"""A deleted file takes along the results of code that could read it, and of queries."""
 
 from typing import Any
 
@@ -7,14 +7,15 @@ from django.db.models import QuerySet
 from chatapp.conversations import steps
 from chatapp.conversations.models import Message
 from chatapp.conversations.steps import Step
-from chatapp.knowledge.models import Attachment, File
+from chatapp.knowledge.models import Attachment, File, Source
 
 _REMOVED = "This result was removed with a file that has been deleted."
 
 
 def file_deleted(instance: File, **_: Any) -> None:
-    chats = Attachment.objects.filter(file=instance).values("message__conversation")
-    forget_file(Message.objects.filter(conversation__in=chats), instance.pk)
+    for held in (Attachment.objects.filter(file=instance), Source.objects.filter(file=instance)):
+        chats = held.values("message__conversation")
+        forget_file(Message.objects.filter(conversation__in=chats), instance.pk)
 
 
 def forget_file(messages: QuerySet[Message], file_id: str) -> None:
@@ -27,5 +28,7 @@ def forget_file(messages: QuerySet[Message], file_id: str) -> None:
 
 def _without(step: Step, file_id: str) -> Step:
     files = [made for made in step.files if made.file_id != file_id]
-    result = _REMOVED if file_id in step.read_file_ids else step.result
-    return step.model_copy(update={"files": files, "result": result})
+    if file_id not in step.read_file_ids:
+        return step.model_copy(update={"files": files})
+    arguments = {} if step.name == steps.QUERY else step.arguments
+    return step.model_copy(update={"files": files, "result": _REMOVED, "arguments": arguments})

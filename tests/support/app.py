@@ -100,7 +100,7 @@ def _is_judged(body):
 
 def _is_querying(body):
     opening = str(body.get("messages", [{}])[0].get("content"))
-    return opening.startswith("You turn a user's last message into a query") and not _is_idle(body)
+    return opening.startswith("You turn a user's last message into") and not _is_idle(body)
 
 
 def _is_planning(body):

@@ -1,13 +1,13 @@
 """Stage: choose what of the chat's files and knowledge bases goes with a message."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from chatapp.base import outages
 from chatapp.base.database import query
 from chatapp.conversations.values import Waiting
-from chatapp.knowledge import files, notices, sources
+from chatapp.knowledge import files, notices, outdated, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.llm.cards import ModelCard
 from chatapp.turns.buffer import ReplyBuffer
@@ -41,20 +41,30 @@ async def _with_files(
     turn: TurnRequest, model: ModelCard, buffer: ReplyBuffer, at_hand: Evidence
 ) -> TurnRequest:
     is_begun = bool(buffer.progress.raw)
+    if not is_begun and await _read_again(buffer, [file.pk for file in at_hand.files]):
+        at_hand = await query(evidence.of, turn)
     rows, wished = await query(keeping.stored, turn, model, at_hand, is_begun=is_begun)
     if rows is None:
         at_hand = await _once_read(turn, buffer, at_hand)
         rows = await _choose(turn, model, buffer, at_hand, wished)
+        found = {str(row.file_id) for row in sources.texts(rows) if row.file_id}
+        if await _read_again(buffer, found - {file.pk for file in at_hand.files}):
+            rows = await _choose(turn, model, buffer, at_hand, wished)
         if turn.leaf:
             rows = await query(keeping.keep, turn.user, turn.leaf, at_hand.files, rows)
     buffer.note(**accounts.trace_of(rows))
     for row in rows:
         if row.kind == sources.QUERY:
             buffer.put(results.step(row, turn.reply_id))
-            buffer.note(table_doubts=row.data["doubts"])
     buffer.citable = await query(parts.citable, sources.texts(rows))
     to_rewrite = await query(accounts.to_rewrite, rows)
     return replace(turn, sources=rows, to_rewrite=to_rewrite)
+
+
+async def _read_again(buffer: ReplyBuffer, file_ids: Collection[str]) -> bool:
+    """What an earlier version read may be false, and has no tables. True if any was such."""
+    with buffer.if_slow("Reading your files again"):
+        return bool(file_ids) and await outdated.refresh(file_ids)
 
 
 async def _once_read(turn: TurnRequest, buffer: ReplyBuffer, at_hand: Evidence) -> Evidence:

@@ -1071,7 +1071,6 @@ export interface components {
                 [key: string]: number;
             };
             stand_in: ("fallback" | "easy") | null;
-            table_doubts: string[];
             tokens_per_second: number | null;
             unsearched: boolean;
             withheld: number;

@@ -17,3 +17,20 @@ export function progressOf({ tool_calls }: Message): number {
     1 + (isUnfinished(step) ? UNFINISHED.indexOf(step.status) : UNFINISHED.length);
   return tool_calls.reduce((sum, step) => sum + stage(step), 0);
 }
+
+export function isQuery({ name }: Step): boolean {
+  return name === "table.query";
+}
+
+const UNCLEAR = "Unclear: ";
+
+/** What could make the result of a query mislead, or why it has none. */
+export function doubtsOf(steps: Step[]): string[] {
+  return steps.filter(isQuery).flatMap(({ status, result }) => {
+    if (status === "failed") return [result];
+    const notes = result.split("\n\n")[0]?.split("\n") ?? [];
+    return notes
+      .filter((note) => note.startsWith(UNCLEAR))
+      .map((note) => note.slice(UNCLEAR.length));
+  });
+}

@@ -1,6 +1,7 @@
 import { ArrowLeftRight, CircleAlert, EyeOff, FileMinus, Globe, SearchX, Zap } from "lucide-react";
 import type { Message, Trace } from "../api/types";
 import { shortName } from "../chat/models";
+import { doubtsOf } from "../chat/steps";
 import { pluralize } from "../ui/format";
 import { Note } from "../ui/Note";
 import { Coverage } from "./Coverage";
@@ -39,7 +40,7 @@ export function Provenance({ message, busy, regenerate, readAll }: Props) {
       {trace.from_passages && isUnconfirmed(message) && (
         <Note icon={SearchX}>No passage that was found confirms this reply.</Note>
       )}
-      {trace.table_doubts.map((doubt) => (
+      {doubtsOf(message.tool_calls).map((doubt) => (
         <Note key={doubt} icon={CircleAlert}>
           {doubt}
         </Note>

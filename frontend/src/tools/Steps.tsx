@@ -2,7 +2,7 @@ import { Calculator, ChevronRight, CircleAlert } from "lucide-react";
 import { useEffect, useState } from "react";
 import { api } from "../api/client";
 import type { Step } from "../api/types";
-import { isMcpCall, isUnfinished } from "../chat/steps";
+import { isMcpCall, isQuery, isUnfinished } from "../chat/steps";
 import { Markdown } from "../markdown/Markdown";
 import { Facts } from "../ui/Facts";
 import { announce, toastOnError } from "../ui/toasts";
@@ -55,8 +55,7 @@ function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
   // A sum is shown as it was understood.
   const isSum = displayOf(step).icon === Calculator && step.status === "complete";
   const sum = isSum ? step.result : expression;
-  const isQuery = step.name === "table.query";
-  const subject = (isQuery ? table : query) ?? url ?? file ?? sum;
+  const subject = (isQuery(step) ? table : query) ?? url ?? file ?? sum;
   return (
     <div className="step" data-status={step.status}>
       <button type="button" className="fold" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -83,8 +82,10 @@ function CollapsibleStep({ step, active }: { step: Step; active: boolean }) {
               )}
             </div>
           ))}
-          {isQuery && <QueryResult text={step.result} />}
-          {!isQuery && step.result && step.sources.length === 0 && <Output text={step.result} />}
+          {isQuery(step) && <QueryResult text={step.result} />}
+          {!isQuery(step) && step.result && step.sources.length === 0 && (
+            <Output text={step.result} />
+          )}
         </div>
       )}
     </div>

@@ -84,15 +84,6 @@ def test_of_two_files_of_one_name_the_citation_opens_the_right_one(ada, chat, sc
     assert ada.get(f"api/files/{citation['file_id']}/content").text == WARRANTY
 
 
-def test_a_large_table_is_counted_by_its_note(ada, chat, scripted):
-    rows = "".join(f"Customer {n},{n * 7919},Springfield branch {n}\n" for n in range(1, 401))
-    file = upload(ada, "orders.csv", "name,amount,office\n" + rows)
-    scripted.plan = {"read": "totals"}
-    reply, prompt = answered(ada, scripted, chat, "How many rows?", "400 rows.", file_ids=[file])
-    assert "400 rows" in prompt[-1]["content"]
-    assert "400 rows" in reply["passages_read"][0]["text"]
-
-
 def test_a_knowledge_bases_file_is_summarised_by_its_name(ada, chat, scripted, manuals):
     scripted.plan = {"read": "all"}
     ada.ask(chat, "Give me an overview of handbook.md", vector_store_ids=[manuals])

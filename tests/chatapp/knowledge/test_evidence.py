@@ -324,7 +324,7 @@ def test_the_model_opens_pages_and_sections(ada, chat, scripted, shelf, message,
         {"read": "burn"},
         {"read": "pages", "what": "900"},
         {"read": "sections", "what": "Appendix Z", "file": "another.md"},
-        {"read": "totals"},
+        {"read": "table"},
     ],
 )
 def test_a_plan_that_leads_nowhere_becomes_a_search(ada, chat, scripted, shelf, plan):
@@ -544,33 +544,18 @@ def test_a_longer_rewriting_goes_in_parts_also_when_retried(
 @pytest.mark.parametrize("question", ["Who is our biggest customer?", "Total revenue in 2024?"])
 @pytest.mark.parametrize("where", ["attached", "shelved"])
 def test_a_sheet_that_fits_is_shown_whole(ada, chat, roomy, shelf, base_of, question, where):
-    roomy.plan = {"read": "totals"}
+    roomy.plan = {"read": "table"}
     body = {"file_ids": [shelf["march.csv"]]}
     body = body if where == "attached" else {"vector_store_ids": [base_of("march.csv")]}
     _, prompt = answered(ada, roomy, chat, question, "So.", **body)
     assert prompt[-1]["content"].count("INV-") == 90
-    assert "holds for no other period" in prompt[-1]["content"]
 
 
-def test_the_person_is_told_that_totals_were_read(ada, chat, scripted, shelf):
-    scripted.plan, files = {"read": "totals"}, [shelf["sales.csv"], shelf["handbook.md"]]
-    reply, _ = answered(ada, scripted, chat, "Total revenue in 2024?", "So.", file_ids=files)
-    assert [coverage(reply)[file]["totals"] for file in files] == [True, False]
-
-
-def test_a_larger_sheet_gives_its_totals_and_says_what_they_cover(ada, chat, scripted, shelf):
-    def shown(question, plan, **body):
-        scripted.plan = plan
-        return answered(ada, scripted, chat, question, "So.", **body)[1][-1]["content"]
-
-    totals = shown("Total revenue in 2024?", {"read": "totals"}, file_ids=[shelf["sales.csv"]])
-    assert f"for 2024 it is {sum(range(1, 700, 2))}" in totals
-    assert f"for Acme SA it is {sum(range(0, 700, 3))}" in totals
-    assert ("700 rows" in totals, "INV-" in totals) == (True, False)
-    assert "holds for no other period" in totals
-    row = shown("Whose invoice is INV-417?", {"read": "search", "what": "INV-417"})
-    assert "Acme SA | INV-417" in row
-    assert "too few for any sum" in row
+def test_a_few_rows_of_a_larger_sheet_are_said_to_prove_no_sum(ada, chat, scripted, shelf):
+    scripted.plan, files = {"read": "search", "what": "INV-417"}, [shelf["sales.csv"]]
+    _, prompt = answered(ada, scripted, chat, "Whose invoice is INV-417?", "So.", file_ids=files)
+    assert "Acme SA | INV-417" in prompt[-1]["content"]
+    assert "too few for any sum" in prompt[-1]["content"]
 
 
 async def test_an_original_has_a_better_claim_to_the_room_than_its_rewriting(monkeypatch):

@@ -69,8 +69,12 @@ async def ask(
     for name, each in prompt.named(chosen).items():
         shown = prompt.shown_columns(each.table, " ".join(m.text for m in said if m.role == "user"))
         verdict = await checks.scanned(turn.policy, prompt.described(name, each.table, shown))
-        if not verdict.blocked:
-            named[name], fields[name] = each, (each.table, shown)
+        # The schema repeats these names, so it has none that the policy redacts.
+        columns = language.names(each.table)
+        shown = [index for index in shown if columns[index] in verdict.text]
+        if shown and not verdict.blocked:
+            known = name if name in verdict.text else f"table {len(named) + 1}"
+            named[known], fields[known] = each, (each.table, shown)
             texts.append(verdict.text)
     if not named:
         return None

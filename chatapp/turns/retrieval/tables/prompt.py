@@ -19,6 +19,7 @@ _MOST_COLUMNS = 40
 _FIRST_ROWS = 3
 _ALL_VALUES, _SOME_VALUES = 12, 3
 _LONGEST_CELL = 40
+_LONGEST_NAME = 45
 # Without it, a small model lists the rows instead of adding them one time in four.
 _GOAL = {"goal": {"type": "string", "maxLength": 200}}
 
@@ -146,8 +147,8 @@ def named(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
 
 
 def title(candidate: Candidate) -> str:
-    file, table = sources.label(candidate.file.name), sources.label(candidate.table.name)
-    return f"{file}: {table}" if table else file
+    file, table = candidate.file.name[-_LONGEST_NAME:], candidate.table.name[:_LONGEST_NAME]
+    return sources.label(f"{file}: {table}" if table else file)
 
 
 def shown_columns(table: Table, asked: str) -> list[int]:

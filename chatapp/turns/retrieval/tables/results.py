@@ -21,6 +21,7 @@ from retrieval.tables.querying.running import Grid, Result
 
 _LONGEST_CELL = 200
 _LONGEST_RESULT = 4000  # characters
+_UNCLEAR = "Unclear:"  # by which the page finds what to show under the reply
 _CLAUSES = ("goal", "select", "where", "order_by", "limit")
 
 
@@ -34,10 +35,9 @@ def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) 
     }
     if isinstance(outcome, str):
         text = f"The table could not be queried, so there is no result. {outcome}"
-        data |= {"doubts": [storable(text)]}
     else:
         matched = f"Rows that match: {outcome.matched} of {table.rows}."
-        doubts = [f"Unclear: {doubt}" for doubt in outcome.doubts]
+        doubts = [f"{_UNCLEAR} {doubt}" for doubt in outcome.doubts]
         notes = "\n".join([matched, *outcome.notes, *doubts])
         text = paragraphs([f"Query: {outcome.query}", notes, _result(outcome)])
         shown = len(outcome.used) - 1
@@ -46,7 +46,6 @@ def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) 
         data |= {
             "query": storable(str(outcome.query)),
             "used": storable(used) if shown else "",
-            "doubts": [storable(doubt) for doubt in outcome.doubts],
             "figure": None if outcome.figure is None else f"{outcome.figure:f}",
             "answer": storable(outcome.rows[-1][0]),
         }
@@ -63,16 +62,15 @@ async def screened(policy: Policy, row: Source) -> Source:
         verdict = await checks.scanned(policy, text)
         return "" if verdict.blocked else verdict.text
 
-    for key in row.data.keys() & {"query", "used", "answer"}:
+    for key in row.data.keys() & {"name", "query", "used", "answer"}:
         row.data[key] = await passed(row.data[key])
-    row.data["doubts"] = [text for each in row.data["doubts"] if (text := await passed(each))]
     return row
 
 
 def step(row: Source, reply_id: UUID) -> steps.Step:
     """Its id is the same in every try of a reply, so that it is shown once."""
     arguments = {"table": row.data["name"]}
-    has_run = "query" in row.data
+    has_run = sources.is_result(row)
     if has_run:
         arguments["query"] = row.data["query"]
     return steps.Step(

@@ -162,9 +162,9 @@ def test_currencies_and_units_are_not_added(run, text, rows):
 
 
 def test_cells_that_are_no_numbers_are_reported(run):
-    text = "Item,Cost\n" + "".join(f"a{n},{n * n + 3}\n" for n in range(9)) + "z,n/a\n"
+    text = "Item,Cost\n" + "".join(f"a{n},{n * n + 1003}\n" for n in range(9)) + "z,n/a\n"
     result = run(text, "SUM(Cost)")
-    assert result.figure == 231
+    assert result.figure == 9231
     assert "1, such as “n/a”" in result.doubts[0]
 
 
