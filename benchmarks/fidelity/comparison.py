@@ -19,6 +19,7 @@ _UNREAD = {Omitted.UNKNOWN, Omitted.DAMAGED, Omitted.PAGE}
 _FITTING = {
     Zone.BODY: _UNREAD,
     Zone.FORMULA: {Omitted.FORMULA, *_UNREAD},
+    Zone.LIST_NUMBER: {Omitted.WORDING},
     Zone.CHART: {Omitted.CHART, Omitted.OBJECT},
     Zone.EQUATION: {Omitted.EQUATION, Omitted.OBJECT},
     Zone.OBJECT: {Omitted.OBJECT},

@@ -239,7 +239,7 @@ def _list_numbers(root: Element, plain: str) -> Iterator[Span]:
     texts = {" ".join("".join(item.itertext()).split()) for item in items}
     for label, text in re.findall(r"(?m)^ {4,}([\w(\[]\S*) (.+)", plain):
         if " ".join(text.split()) in texts:
-            yield replace(plain_span(label), text=f"{label} {text}")
+            yield replace(plain_span(label, Zone.LIST_NUMBER), text=f"{label} {text}")
 
 
 def _own(table: Element, name: str) -> Iterator[Element]:

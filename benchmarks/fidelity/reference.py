@@ -14,6 +14,7 @@ class Zone(Enum):
 
     BODY = "text"
     FORMULA = "formula's result"
+    LIST_NUMBER = "list number"
     CHART = "chart"
     EQUATION = "equation"
     OBJECT = "embedded object"

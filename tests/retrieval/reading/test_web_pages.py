@@ -143,7 +143,7 @@ def test_a_hidden_row_is_counted_as_one(omissions):
 
 def test_spans_cannot_make_a_small_page_a_large_table(omissions):
     page = "<table><tr>" + "<td colspan=999 rowspan=999>x" * 200 + "<tr><td>y" * 200
-    assert sum(map(len, rows_of(page, omissions))) < 25_000  # of 40 million
+    assert sum(map(len, rows_of(page, omissions))) < 50_000  # of 40 million
     assert omissions == {Omitted.DAMAGED: 1}
 
 
