@@ -1,6 +1,7 @@
 """Reads a column's cells by its type, and says what was unclear."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from retrieval.tables import locales
 from retrieval.tables.cells import Merged
@@ -32,7 +33,8 @@ class Reader:
         self._singulars = survey.singulars()
         self._units: dict[str, None] = {}
         self._with_unit: list[int] = []  # rows
-        self.shared_unit = ""
+        self.shared_unit = self._label = ""
+        self._names_groups = False
         self._rows = self._whole_digits = self.scale = 0
         self._unread, self._example = 0, ""
 
@@ -51,6 +53,20 @@ class Reader:
         self._whole_digits = max(self._whole_digits, *(len(whole) for whole, _, _ in parts))
         self.scale = max(self.scale, *(len(part) for _, _, part in parts))
         return values, units
+
+    def texts(self, strip: Strip) -> Sequence[str]:
+        if not self._names_groups:
+            return strip.texts
+        filled = list(
+            accumulate(strip.texts, lambda above, text: text or above, initial=self._label)
+        )
+        self._label = filled[-1]
+        return filled[1:]
+
+    def name_groups(self) -> None:
+        """Its labels stand only in the first row of their groups, as in a pivot table."""
+        self._names_groups = True
+        self._doubts.append("Its empty cells were taken to repeat the label above them.")
 
     def share_currency(self, ends: set[int]) -> None:
         """Accountants write it only at the `ends`: in a part's first row, and in its total."""
@@ -143,8 +159,10 @@ class Reader:
         return date.moment(order, self._months) or date.moment(not order, self._months)
 
     def _pass_over(self, text: str) -> None:
-        """A cell without a digit, such as "n/a", hides no value."""
-        if any(map(str.isnumeric, bare(text))):
+        """A placeholder such as "n/a" hides no value. A single longer word may be a header."""
+        shown = bare(text)
+        is_stray = sum(map(str.isalpha, shown)) > 3 and self._survey.values[text] == 1
+        if is_stray or any(map(str.isnumeric, shown)):
             self._unread += 1
             self._example = self._example or text[:40]
 

@@ -63,6 +63,23 @@ class Draft:
         pickle.dump(Batch(self._numbers, strips), self._spool)
         self._held, self._numbers, self._characters = [], [], 0
 
+    def has_outline(self) -> bool:
+        """Whether the first column names each group once, and the second names its members."""
+        if len(self.surveys) < 3 or any(survey.type != "text" for survey in self.surveys[:2]):
+            return False
+        labels = self.surveys[0].values
+        if len(labels) < 2 or max(labels.values()) > 1:
+            return False
+        unlabelled = 0
+        for index, batch in enumerate(self.batches()):
+            groups, members = (strip.texts for strip in batch.strips[:2])
+            if not (index or groups[0]):
+                return False
+            unlabelled += sum(
+                not group and bool(member) for group, member in zip(groups, members, strict=True)
+            )
+        return unlabelled > max(1, self.rows / 4)
+
     def batches(self) -> Iterator[Batch]:
         """Each has a strip for every column."""
         for start in self._starts:

@@ -56,6 +56,8 @@ class Writer:
         # A column without a name and without a cell only spaces others.
         names = [*draft.names[: len(readers)], *[""] * (len(readers) - len(draft.names))]
         kept = [at for at, survey in enumerate(draft.surveys) if names[at] or not survey.is_empty]
+        if draft.has_outline():
+            readers[0].name_groups()
         evidence = Evidence(draft, readers)
         longest = self._write_cells(draft, readers, kept, evidence)
         totals = find_totals(evidence, self._progress)
@@ -113,7 +115,7 @@ class Writer:
                 units: dict[int, Sequence[str]] = {}
                 for at in kept:
                     reader, strip = readers[at], batch.strips[at]
-                    fields.append(strip.texts)
+                    fields.append(reader.texts(strip))
                     if reader.type == "number":
                         values[at], units[at] = reader.numbers(strip)
                         fields += [values[at], units[at]]
@@ -219,7 +221,7 @@ def _doubts(draft: Draft, totals: Totals) -> Iterator[str]:
         yield "Its totals subtract some rows from others, so a sum of all rows may mean nothing."
     if not totals.was_searched:
         yield "It is too long to be searched for totals that have no formula."
-    gaps = [at for at in draft.gaps if at and at not in draft.sections]
+    gaps = [at for at in draft.gaps if at not in draft.sections or 0 not in draft.sections]
     if 0 < len(gaps) <= min(_NAMED_ROWS, draft.rows // 4) and not totals.sure:
         named = ", ".join(_named(draft, gaps))
         yield f"An empty row comes before row {named}, where another table may begin."

@@ -46,7 +46,7 @@ def begins_table(lines: Sequence[Line], header: Sequence[Line], body: Sequence[L
     figures = [row for row in below if row.has_figures]
     is_heading = unlike > alike and not any(text in row.texts for row in figures for text in words)
     if is_heading and len(words) == 1 and line.shapes[-1] is Shape.YEAR:
-        is_heading = any(Shape.YEAR in row.shapes for row in header)
+        is_heading = not any(Shape.YEAR in row.shapes for row in (*body, *below))
     if not lines[0].after_gap:
         is_marked = bool(titles) or (bool(header) and line.texts[0] == header[0].texts[0] != "")
         are_names = len(words) > 1 or Shape.FIGURE in new.values()

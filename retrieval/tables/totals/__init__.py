@@ -44,7 +44,8 @@ def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
         if len(rows) < 3 or not rows.values.size:
             break
         found, possible, has_difference = _round(rows, progress)
-        unsure |= possible
+        # A row that a sure total has counted is data, however the rest then looks.
+        unsure |= possible & {len(whole) - 1} if sure else possible
         if not found:
             break
         sure |= found

@@ -187,7 +187,7 @@ class _Search:
         last = reading.last
         whole = self._above[row] - (last.hidden if last else 0)
         if row == len(self._rows) - 1 > 2 and not (last or self._rows.is_turned):
-            yield _Way(0, row, 4.0, is_sum=False), (whole / row).round()  # their mean
+            yield _Way(0, row, 5.5, is_sum=False), (whole / row).round()  # their mean
         if not reached:
             return
         total = last
@@ -237,7 +237,7 @@ class _Search:
         # Among many columns of small numbers, a few always match.
         strongest, *others = sorted(telling.values(), reverse=True)
         agreement = strongest + sum(max(each - 1, 0) for each in others)
-        return float(agreement + towers * min(way.terms - 2, 5) - against - cost)
+        return float(agreement + towers * min(1.5 * (way.terms - 2), 5) - against - cost)
 
     def _room(self, row: int) -> Floats:
         """One over the density of each column's other values around this row's."""

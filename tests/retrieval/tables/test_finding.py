@@ -98,6 +98,12 @@ def test_section_rows_become_a_column(tmp_path):
     assert "\nCosts\nRent | 815" in found.text
 
 
+def test_a_label_written_once_for_its_group_holds_for_all_its_rows(tmp_path):
+    found = stored(tmp_path, "Region|Shop|Sold", "North|a|4", "|b|19", "South|c|8", "|d|3")
+    assert found.select("t0") == ["North", "North", "South", "South"]
+    assert "repeat the label" in found.table.columns[0].doubt
+
+
 def test_a_row_with_only_its_name_is_data(tmp_path):
     assert stored(tmp_path, *STAFF, "Cy", "Di|Sales|1", "Ed").table.rows == 5
 

@@ -10,6 +10,7 @@ WORKED_OUT = {
     "a sum under a blank": "Desk|1|100;Chair|2|55;=Due||155",
     "two columns that agree": "a|3|20;b|4|70;=c|7|90",
     "a sum of round figures": "a|1200;b|800;c|500;=d|2500",
+    "three round figures": "a|100;b|200;c|300;=d|600",
     "a rate that is not added": "a|120|3.5;b|87|2.1;c|45|4.0;=d|252|3.1",
     "rounded terms": "a|33.3;b|41.2;c|17.1;d|8.3;=e|100.0",
     "signed costs": "a|900;b|-400;=c|500;d|-150;=e|350;f|-70;=g|280",
@@ -62,6 +63,10 @@ def test_a_statement_that_subtracts_warns_against_adding_its_rows(tmp_path):
 def test_a_total_on_top_that_could_be_a_difference_names_the_other_reading(tmp_path):
     table = stored(tmp_path, "Name|X", "in|1873", "rent|412", "pay|977", "left|484").table
     assert 'Row 4 ("left") may be a total' in table.doubt
+
+
+def test_a_sure_total_settles_a_coincidence_among_its_rows(tmp_path):
+    assert not stored(tmp_path, "Name|X", "a|100", "b|200", "c|300", "d|600").table.doubt
 
 
 def formula(number):
