@@ -187,7 +187,11 @@ class _Search:
         last = reading.last
         whole = self._above[row] - (last.hidden if last else 0)
         if row == len(self._rows) - 1 > 2 and not (last or self._rows.is_turned):
-            yield _Way(0, row, 5.5, is_sum=False), (whole / row).round()  # their mean
+            follows_a_total = self._rows.places[row] - self._rows.places[row - 1] > 1
+            yield (
+                _Way(0, row, 2.0 if follows_a_total else 5.5, is_sum=False),
+                (whole / row).round(),
+            )  # their mean
         if not reached:
             return
         total = last
