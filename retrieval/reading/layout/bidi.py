@@ -16,6 +16,10 @@ _NUMBER = r"%*9+(?:[+,]9+)*%*"
 _LEFT_TO_RIGHT = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*L)?(?:[ +,]?{_NUMBER})*|{_NUMBER}")
 _RIGHT_TO_LEFT = re.compile(r"R(?:[^L]*R)?")
 _NUMBERS = re.compile(_NUMBER)
+_TURNED = re.compile(
+    r"(?<![\w.,/-])(?:(?P<percent>[%٪])[\d.,]{1,20}|(?P<left>\d{1,9})-(?P<right>\d{1,9}))"
+    r"(?=\W{0,3}[\u0620-\u064a\u066e-\u06d3\ufb50-\ufdff\ufe70-\ufefc])"
+)
 _PAIRS = {bracket: pair for pair in ("()", "[]", "{}") for bracket in pair}
 _SPACE = 0.13  # of the type's size
 
@@ -31,7 +35,7 @@ def in_reading_order(characters: Sequence[Piece], on_such_a_page: bool) -> list[
     strong = re.sub("[^RL]", "", classes)
     by_its_ends = strong[:1] == strong[-1:] == "R"
     if by_its_ends or 2 * strong.count("R") > len(strong) or (on_such_a_page and "R" in strong):
-        cells = _reversed_but(cells, classes, _LEFT_TO_RIGHT)
+        cells = _reversed_but(cells, _with_arabic_numbers(cells, classes), _LEFT_TO_RIGHT)
     else:
         for found in _RIGHT_TO_LEFT.finditer(classes):
             at = slice(*found.span())
@@ -40,6 +44,17 @@ def in_reading_order(characters: Sequence[Piece], on_such_a_page: bool) -> list[
     for before, cell in zip([None, *cells], cells, strict=False):
         cell.is_spaced = bool(before and before.text == " ")
     return [cell for cell in cells if cell.text != " "]
+
+
+def _with_arabic_numbers(cells: list[Piece], classes: str) -> str:
+    """After an Arabic word, Unicode sets 10-20 as 20-10 and 17% as %17. Not all programs do."""
+    text, parted = "".join(cell.text[0] for cell in cells), list(classes)
+    for found in _TURNED.finditer(text):
+        if found["percent"]:
+            parted[found.start()] = " "
+        elif int(found["left"]) > int(found["right"]):
+            parted[found.end("left")] = " "
+    return "".join(parted)
 
 
 def _from_the_left(characters: Sequence[Piece]) -> list[Piece]:

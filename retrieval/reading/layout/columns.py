@@ -14,7 +14,7 @@ _LINE_OF_PROSE = 8  # the least width, in the type's size
 def regions(runs: Sequence[TextRun], rules: Rules) -> Iterator[Sequence[TextRun]]:
     lines = lines_of(runs)
     found = [
-        (gutter, columns)
+        (gutter, _down_to_the_foot(columns, gutter))
         for gutter in _gutters(runs)
         for band in _bands(lines, gutter)
         if (columns := _columns_in(band, gutter, rules))
@@ -68,6 +68,23 @@ def _columns_in(band: list[TextLine], gutter: float, rules: Rules) -> list[TextL
     is_alone = len(sides[1]) == len(_sides(band, gutter)[1])
     is_prose = all(side and _is_long(side[0]) for side in sides)
     return longest if is_alone and is_prose and _are_columns(longest, gutter, rules) else []
+
+
+def _down_to_the_foot(band: list[TextLine], gutter: float) -> list[TextLine]:
+    """Narrow things beneath the left column are part of it only if the file has them in it."""
+    reaching = [at for at, line in enumerate(band) if line.runs[-1].left >= gutter]
+    if not reaching:
+        return band
+    left, right = (
+        [run.order or 0 for run in side]
+        for side in _sides(band[reaching[0] : reaching[-1] + 1], gutter)
+    )
+    if len(left) < 2 or max(left) >= min(right):
+        return band
+    own, end = range(min(left), min(right)), len(band)
+    while end > reaching[-1] + 1 and not any(run.order in own for run in band[end - 1].runs):
+        end -= 1
+    return band[:end]
 
 
 def _are_columns(band: list[TextLine], gutter: float, rules: Rules) -> bool:

@@ -1,9 +1,9 @@
-"""Fractions and roots, which are told from other text by the line that is drawn in them."""
+"""Fractions, roots and overlines, which are told from other text by the line drawn in them."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from retrieval.reading.layout.geometry import Box, BoxIndex, Piece
 from retrieval.reading.layout.rules import Rule, Rules, between
@@ -11,6 +11,9 @@ from retrieval.reading.layout.words import text_of
 from retrieval.reading.marks import equation
 
 _LONGEST_BAR = 300
+_LONGEST_OVERLINED = 6  # characters
+_LARGEST_MATRIX = 60  # pieces
+_DECIMALS = re.compile(r"\d[.,]\d*$")
 _LARGE_SIGNS = re.compile("[∑∏∫∬∮√⋃⋂⎛-⎳]")
 
 
@@ -55,6 +58,27 @@ class _Page:
         elif (above := self._side(bar, -1)) and (host := self._host(bar, above, below)):
             text = equation(rf"\frac{{{_latex(above)}}}{{{_latex(below)}}}")
             self._replace([*above, *below], text, bar.end, host.baseline, host.size)
+        elif self._is_overline(bar, below):
+            text = equation(rf"\overline{{{_latex(below)}}}")
+            self._replace(below, text, bar.end, below[0].baseline, below[0].size)
+
+    def _is_overline(self, bar: Rule, below: list[Piece]) -> bool:
+        """As of a mean or a repeating decimal. A sum's line is over a number that stands alone."""
+        first, size = below[0], below[0].size
+        if (
+            max(abs(first.left - bar.start), abs(below[-1].right - bar.end)) > 0.2 * size
+            or first.baseline - bar.place > 1.1 * size
+        ):
+            return False
+        over = self._near(Box(bar.start + 0.5, bar.place - size, bar.end - 0.5, bar.place))
+        if any(-0.1 < (bar.place - piece.baseline) / piece.size < 0.3 for piece in over):
+            return False  # their underline
+        if first.text[0].isalpha():
+            return sum(len(piece.text) for piece in below) <= _LONGEST_OVERLINED
+        reach = Box(first.left - 4 * size, first.baseline, first.left - 0.1 * size, first.baseline)
+        before = self._near(reach)
+        touches = bool(before) and first.left - before[-1].right < 0.1 * size
+        return touches and bool(_DECIMALS.search("".join(piece.text for piece in before)))
 
     def _near(self, box: Box) -> list[Piece]:
         return [piece for piece in self._index.meeting(box) if piece.text]
@@ -112,13 +136,30 @@ def _latex(pieces: list[Piece]) -> str:
     return text_of([replace(piece) for piece in pieces]).replace(r"\(", "").replace(r"\)", "")
 
 
+def _opens_rows(bracket: Piece, following: Sequence[Piece]) -> bool:
+    """Whether it is the middle of a stack of lines, as in a matrix or a choice of cases."""
+    within = list(takewhile(lambda piece: piece.text[0] not in ")]}", following))
+    beside = [p for p in within if -0.2 < (p.left - bracket.right) / bracket.size < 1.5]
+    if not beside or (top := beside[0]) is not within[0]:
+        return False
+    return 0.3 < (bracket.baseline - top.baseline) / top.size < 4 and any(
+        piece.size == top.size and piece.baseline > max(bracket.baseline, top.baseline + top.size)
+        for piece in beside
+    )
+
+
 def _shapeless(pieces: Sequence[Piece]) -> int:
-    """Counts the lines that have a large sign, or a script with a script of its own."""
+    """Counts the lines that have a large sign, a matrix, or a script with a script of its own."""
     found = [
         p
         for p in pieces
         if p.is_large_sign or (not p.text.isascii() and _LARGE_SIGNS.search(p.text))
     ]
+    found += (
+        piece
+        for at, piece in enumerate(pieces)
+        if piece.text[-1] in "([{" and _opens_rows(piece, pieces[at + 1 : at + _LARGEST_MATRIX])
+    )
     for (base, script), (_, inner) in pairwise(pairwise(pieces)):
         if inner.size < 0.9 * script.size < 0.8 * base.size and not inner.is_spaced:
             shift = abs(inner.baseline - script.baseline) / script.size

@@ -115,3 +115,14 @@ def test_a_cell_that_is_cut_off_does_not_run_into_the_next(rows_of):
     frame += [upright(x, 715, 675) for x in (66, 130, 230)]
     words = [*row(701, "Order", "Sum", pitch=60), *row(681, "1234567890", "55", pitch=60)]
     assert rows_of(frame + words)[1] == ["1234567890", "55"]
+
+
+@pytest.mark.parametrize("is_drawn_first", [False, True])
+def test_what_follows_two_columns_is_not_put_between_them(text_of, is_drawn_first):
+    columns = [
+        *lines(*(f"The left column has its line {n}." for n in "abc")),
+        *lines(*(f"The right column has its line {n}." for n in "abc"), x=320),
+    ]
+    below = lines(*(f"A narrow list has its line {n}." for n in "abcd"), y=620)
+    read = text_of(pdf([below + columns if is_drawn_first else columns + below]))
+    assert read.rindex("left") < read.index("right") < read.rindex("right") < read.index("narrow")

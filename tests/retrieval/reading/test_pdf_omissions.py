@@ -183,3 +183,27 @@ def test_a_form_that_exists_only_as_xfa_is_counted(text_of, omissions):
     catalog = "/NeedsRendering true /AcroForm << /Fields [] /XFA 6 0 R >>"
     text_of(pdf([[SHOWN]], more=[stream(b"<xdp/>")], catalog=catalog))
     assert +omissions == {Omitted.OBJECT: 1}
+
+
+def test_a_stamp_does_not_mix_with_the_words_beneath_it(text_of):
+    page = [text("Inv"), text("oice", 86.67), text("twelve", 111)]
+    stamp = "/Subtype /Stamp /Rect [0 0 612 792] /AP << /N 6 0 R >>"
+    read = text_of(annotated(page, stamp, more=[form_object(text("PAID", 80, size=12))]))
+    assert read.split() == ["Invoice", "twelve", "PAID"]
+
+
+def test_a_comment_waits_for_the_end_of_a_table_that_goes_on(text_of):
+    def page(*rows):
+        return [
+            text(cell, 72 + 100 * column, 700 - 14 * row)
+            for row, cells in enumerate(rows)
+            for column, cell in enumerate(cells.split())
+        ]
+
+    pages = [
+        page("Item Size Cost", "Bolt 1 10", "Nut 2 20"),
+        page("Pin 3 30", "Rod 4 40", "Cap 5 50"),
+    ]
+    note = "<< /Type /Annot /Subtype /Text /Rect [500 100 510 110] /Contents (Check) >>"
+    read = text_of(pdf(pages, more=[note], page_entries="/Annots [6 0 R]"))
+    assert read.index("Cap | 5 | 50") < read.index("[^comment 1] Check")

@@ -177,3 +177,37 @@ def test_printed_page_numbers_are_kept_where_they_differ_from_the_files(text_of)
 def test_a_smaller_word_that_sits_a_little_low_is_no_subscript(text_of):
     page = [line("(As scanned ) Tj", shifted("words", -1, size=10), "( often do) Tj")]
     assert text_of(pdf([page])) == "As scanned words often do"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "expected"), [("20-10", "10-20"), ("10-20", "10-20"), ("%17", "17%")]
+)
+def test_a_range_or_a_percentage_after_an_arabic_word_is_read_in_order(text_of, drawn, expected):
+    first, last = "ثمن", "فقط"
+    assert text_of(spelled(f"{last[::-1]} {drawn} {first[::-1]}")) == f"{first} {expected} {last}"
+
+
+def test_the_signs_of_a_journals_font_are_read_as_they_are_drawn(text_of):
+    assert text_of(spelled("ð5¼2þ3Þ", name="ABCDEF+AdvMathSymb")) == "(5=2+3)"
+
+
+@pytest.mark.parametrize(
+    ("before", "over", "expected"),
+    [
+        ("0.1", "6", r"0.1\(\overline{6}\)"),
+        ("is ", "x", r"is \(\overline{x}\)"),
+        ("is ", "6", "is 6"),
+    ],
+)
+def test_an_overline_is_kept_and_a_sums_line_is_not_one(text_of, before, over, expected):
+    x = 72 + 6 * len(before)
+    page = [text(before, size=10, font="F"), text(over, x, size=10, font="F"), rule(709, x, x + 6)]
+    assert text_of(pdf([page], fonts=font("Courier"))) == expected
+
+
+def test_a_matrix_is_counted_and_a_bracket_at_the_end_of_a_line_is_not(text_of, omissions):
+    rows = [text("1 2", 98, 707), text("3 4", 98, 693)]
+    text_of(pdf([[text("A = ("), *rows, text(")", 116)]]))
+    assert +omissions == {Omitted.EQUATION: 1}
+    text_of(pdf([lines("A call (", "with more words)")]))
+    assert not +omissions

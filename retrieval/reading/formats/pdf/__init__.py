@@ -36,6 +36,7 @@ def read(source: Source) -> Iterator[Part]:
                 source.report((index + 1) / pages)
     if failed == pages:
         raise damaged("PDF")
+    yield from reader.held_back()
     with _open(source) as document:
         yield from attachments.read(document, reader.pages_with_files, source)
 

@@ -4,10 +4,11 @@ import ctypes
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress, repeat
+from itertools import compress, groupby, repeat
+from operator import attrgetter
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -27,6 +28,7 @@ from retrieval.reading.symbols import UNKNOWN
 
 _LAST_HYPHENS = "\x02\ufffe\xad"  # as PDFium marks one that ends a line
 _WORD = re.compile(r"\S+")
+_WIDEST = 1.5  # of a character, in the type's size
 _SKEW = 8  # degrees
 
 
@@ -87,7 +89,7 @@ class _Characters:
     def pieces(self) -> Iterator[tuple[int, Piece]]:
         """Each lies within one word and one text object, which has one font and one baseline."""
         end, owner, style = 0, 0, None
-        for first, last, handle in self._stretches():
+        for first, last, handle in self._form_by_form(self._stretches()):
             if not (found := address(handle)) or found in self._drawing.hidden:
                 continue
             if found != owner or not style:
@@ -99,7 +101,10 @@ class _Characters:
             piece = self._piece(first, last, style, is_spaced)
             is_doubtful = UNKNOWN in piece.text or piece.text.rstrip(".,;)")[-1:].isdecimal()
             can_be_seen = style.font.name and found not in self._drawing.unpainted
-            if is_doubtful and can_be_seen and not style.degrees:
+            if last > first and piece.right - piece.left > _WIDEST * style.size * len(piece.text):
+                # PDFium has missed a gap, such as that between two cells.
+                yield from ((style.degrees, one) for one in self.split(piece))
+            elif is_doubtful and can_be_seen and not style.degrees:
                 yield from ((0, one) for one in self._by_shape(piece))
             else:
                 yield style.degrees, piece
@@ -143,6 +148,16 @@ class _Characters:
                         yield first, index - 1, handle
                         first, handle = index, following
             yield first, last, handle
+
+    def _form_by_form(
+        self, stretches: Iterable[tuple[int, int, Any]]
+    ) -> Iterable[tuple[int, int, Any]]:
+        """PDFium shuffles the letters of a stamp in among those of the line beneath it."""
+        forms = [list(texts) for _, texts in groupby(self._drawing.texts, attrgetter("form"))]
+        if len(forms) < 2:
+            return stretches
+        turns = {address(text.handle): at for at, texts in enumerate(forms) for text in texts}
+        return sorted(stretches, key=lambda stretch: turns.get(address(stretch[2]), 0))
 
     def _style(self, handle: Any, index: int) -> _Style:
         font, matrix = raw.FPDFTextObj_GetFont(handle), self._matrix

@@ -143,8 +143,10 @@ def _add_path(
     matrix = _matrix(handle, outer)
     figures = list(_figures(handle, matrix))
     for points, is_straight in figures:
-        sides = [Box.around(pair) for pair in pairwise(points)] if is_straight else []
-        level = [side for side in sides if min(side.width, side.height) < 0.6]
+        sides = list(pairwise(points)) if is_straight else []
+        level = [
+            Box.around((a, b)) for a, b in sides if abs(a[0] - b[0]) < 0.6 or abs(a[1] - b[1]) < 0.6
+        ]
         bounds = Box.around(points)
         if has_outline and len(points) == 2 and level and not _is_thin(handle, matrix):
             drawing.shades.append(box)  # a band behind a caption, say

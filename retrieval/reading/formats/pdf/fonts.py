@@ -13,6 +13,14 @@ _BOLD = re.compile(r"bold|black|heavy|demi|-medi$|bx\d", re.IGNORECASE)
 _LARGE_SIGNS = re.compile(r"cmex|mathex|[tp]xex|mtex(?!tra)|euex", re.IGNORECASE)
 _TEX_SYMBOLS = re.compile(r"CMB?SY\d|LMMathSymbols")
 _TEX_SIGNS = {"0": "\u2032", "6": "\u0338", "h": "⟨", "i": "⟩", "k": "‖"}  # PDFium knows the rest
+_JOURNAL_SIGNS = {
+    "AdvMathSymb": str.maketrans("ðÞ¼þ½", "()=+["),
+    "AdvP4C4E74": str.maketrans("ðÞ¼þ½", "()=+["),
+    "AdvP4C4E51": str.maketrans(":;=", ".,/"),
+    "AdvPS7DA6": str.maketrans("2,.", "\N{MINUS SIGN}<>"),
+    "AdvPS7CFD": str.maketrans("£", "\N{MULTIPLICATION SIGN}"),
+}
+"""The fonts of a typesetter that many journals use name the wrong characters: "p , 0:01"."""
 _MEANINGLESS = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\U000f0000-\U0010ffff]")
 _PRIVATE = re.compile("[\uf020-\uf0ff]")
 _GREEK_AS_LATIN = re.compile("[A-Za-z\uf020-\uf0ff]")
@@ -43,7 +51,9 @@ class Font:
         return _TEX_SIGNS.get(code, UNKNOWN) if _TEX_SYMBOLS.search(self.name) else UNKNOWN
 
     def spell(self, text: str) -> str:
-        if self.is_symbolic and "symbol" in self.name.lower():
+        if signs := _JOURNAL_SIGNS.get(self.name.rpartition("+")[2]):
+            text = text.translate(signs)
+        elif self.is_symbolic and "symbol" in self.name.lower():
             # Its other signs have mostly been put into Unicode already.
             text = _GREEK_AS_LATIN.sub(lambda code: from_font(self.name, code[0]), text)
         elif self.is_symbolic:

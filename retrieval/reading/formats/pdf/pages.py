@@ -36,6 +36,7 @@ class PageReader:
         self._typography = Typography()
         self._margins = Margins()
         self._comments = 0
+        self._notes: list[str] = []
         self._pictures: set[tuple[Box, int]] = set()
 
     def read(self, document: pdfium.PdfDocument, index: int) -> Iterator[Part]:
@@ -52,6 +53,7 @@ class PageReader:
         directions = pieces_of(page, drawing, annotations.strikes)
         notes = annotations.add_to(directions, self._comments)
         self._comments += len(notes)
+        self._notes += notes
         texts = self._texts(page, drawing, directions)
         page.close()
 
@@ -59,11 +61,14 @@ class PageReader:
         parts = lay_out(self._margins.taken_from(runs, index + 1), rules, self._typography)
         for runs, rules in turned:
             parts += lay_out(runs, rules, Typography(headings=False))
-        parts += map(Paragraph, notes)
-        # A page's number would end a table that goes on, so it waits.
-        if index + 1 == len(document) or not (parts and isinstance(parts[-1], Row)):
-            parts += map(Paragraph, self._margins.page_numbers())
         yield from parts
+        if not (parts and isinstance(parts[-1], Row)):
+            yield from self.held_back()
+
+    def held_back(self) -> Iterator[Part]:
+        """Comments and pages' numbers, which wait so as not to end a table that goes on."""
+        notes, self._notes = self._notes, []
+        return map(Paragraph, [*notes, *self._margins.page_numbers()])
 
     def _texts(
         self, page: pdfium.PdfPage, drawing: Drawing, directions: dict[int, list[Piece]]
