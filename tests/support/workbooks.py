@@ -118,5 +118,17 @@ def charted(book, sheet):
     sheet.insert_chart("D2", chart)
 
 
+def conditional(book, sheet):
+    for row, cells in enumerate([("EUR", 10, 7771, "Open"), ("USD", 20, 5, "Done")]):
+        sheet.write_row(row, 0, cells)
+    rules = {
+        "B1:B2": ({"type": "formula", "criteria": '=$A1="EUR"'}, {"num_format": '0.00 "€"'}),
+        "C1:C2": ({"type": "cell", "criteria": ">", "value": 100}, {"num_format": ";;;"}),
+        "D1:D2": ({"type": "formula", "criteria": '=$A1<>"EUR"'}, {"font_strikeout": True}),
+    }
+    for area, (rule, style) in rules.items():
+        sheet.conditional_format(area, rule | {"format": book.add_format(style)})
+
+
 def whole():
     return workbook(numbers, fonts, merged, hidden, secret, filtered, totals, around, charted)

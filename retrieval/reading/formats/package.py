@@ -2,7 +2,7 @@
 
 import posixpath
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import IO, Any
@@ -36,6 +36,8 @@ class Package:
         self._members = {member.filename.replace("\\", "/").lower(): member for member in members}
         # Each drawing of a part asks for its links.
         self.links = lru_cache(maxsize=16)(self._links)
+        self.as_plotted: Callable[[Element], Element] = lambda chart: chart
+        """A workbook takes the values of its hidden cells out of its charts."""
         self.unread_pictures: set[str] = set()
         """Counted at the end, so that a repeated one counts once, and one that OCR reads never."""
 

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import re
 import struct
@@ -6,10 +7,14 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import olefile
 import pytest
+from msoffcrypto import OfficeFile
+from msoffcrypto.method.rc4 import DocumentRC4
 
 from retrieval.reading import LIMITS, UnreadableError
 from retrieval.reading.formats import read_parts
+from retrieval.reading.formats.ole.storage import as_file
 from retrieval.reading.formats.sheets.areas import area_of
 from retrieval.reading.formats.sheets.sheet import DefinedTable
 from retrieval.reading.formats.sheets.totals import is_total
@@ -357,3 +362,100 @@ def test_a_binary_sheet_that_is_cut_short_is_refused(sheets_of):
     members["xl/worksheet.bin"] = members["xl/worksheet.bin"][:60]
     with pytest.raises(UnreadableError, match="damaged"):
         sheets_of(zipped(members))
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods"])
+def test_a_conditional_format_gives_a_unit_hides_and_strikes(sheets_of, omissions, kind):
+    path = FILES / "conditional.ods"
+    content = workbook(workbooks.conditional) if kind == "xlsx" else path.read_bytes()
+    (sheet,) = sheets_of(content).values()
+    assert lines(sheet)[:2] == ["EUR | 10.00 € |  | Open", "USD | 20 | 5 | ~~Done~~"]
+    assert sheet[0].cells[1] == Cell("10.00 €", "10", "€")
+    assert +omissions == {Omitted.HIDDEN_CELL: 1}
+
+
+@pytest.mark.parametrize(
+    ("test", "pattern", "shown", "counted"),
+    [
+        ('=$A$1="EUR"', '0 "€"', "7 €", 0),
+        ('=$A$1="USD"', '0 "€"', "7", 0),
+        ("=ISODD(A2)", '0 "€"', "7", 1),
+        ("=ISODD(A2)", ";;;", "7", 1),
+        ("=ISODD(A2)", "0.00", "7", 0),
+    ],
+)
+def test_a_condition_is_tested_or_else_counted_where_it_matters(
+    sheets_of, omissions, test, pattern, shown, counted
+):
+    def costs(book, sheet):
+        sheet.write_column(0, 0, ["EUR", 7, 7])
+        style = book.add_format({"num_format": pattern})
+        sheet.conditional_format("A2:A3", {"type": "formula", "criteria": test, "format": style})
+
+    assert lines(sheets_of(workbook(costs))["Costs"]) == ["EUR", shown, shown]
+    assert omissions[Omitted.CONDITIONAL_FORMAT] == counted
+
+
+def test_a_conditional_strike_in_an_old_workbook_is_counted(sheets_of, omissions):
+    sheets_of((FILES / "conditional.xls").read_bytes())
+    assert +omissions == {Omitted.CONDITIONAL_FORMAT: 1}
+
+
+def test_a_conditional_format_that_hides_in_a_binary_workbook_is_counted(sheets_of, omissions):
+    members = binary_workbook()
+    members["xl/styles.bin"] += record(507, "6H", 0, 0, 1, 38, 12, 3, tail=b";\0" * 3)
+    members["xl/worksheet.bin"] += record(461, "7I", 1, 0, 1, 1, 4, 2, 2) + record(
+        463, "3I", 2, 1, 0
+    )
+    sheets_of(zipped(members))
+    assert omissions[Omitted.CONDITIONAL_FORMAT] == 1
+
+
+def test_a_cells_input_message_is_read_as_a_comment(sheets_of):
+    def costs(book, sheet):
+        sheet.write("A1", 7)
+        sheet.data_validation("A1:A9", {"validate": "any", "input_message": "Without VAT"})
+
+    assert lines(sheets_of(workbook(costs))["Costs"])[1] == "[^comment A1] On A1 (7): Without VAT"
+
+
+def test_a_chart_does_not_give_away_a_hidden_row(sheets_of):
+    def charted(book, sheet):
+        workbooks.charted(book, sheet)
+        sheet.set_row(1, options={"hidden": True})
+
+    read = lines(sheets_of(workbook(charted))["Charted"])
+    assert read[-2:] == ["Category | Rent", "June | 4"]
+
+
+def encrypted(path, password):
+    """The record that names the author gives way to that of the password. RC4 undoes itself."""
+    with olefile.OleFileIO(path) as file:
+        stream = file.openstream("Workbook").read()
+    salt = verifier = bytes(16)
+    proof = io.BytesIO(verifier + hashlib.md5(verifier, usedforsecurity=False).digest())
+    lock = struct.pack("<5H", 0x2F, 112, 1, 1, 1) + salt
+    lock += DocumentRC4.decrypt(password, salt, proof).read()
+    start = stream.index(struct.pack("<2H", 0x5C, 112))
+
+    def with_lock(stream):
+        return as_file({"Workbook": stream[:start] + lock + stream[start + len(lock) :]})
+
+    file = OfficeFile(io.BytesIO(with_lock(stream)))
+    file.load_key(password)
+    file.decrypt(turned := io.BytesIO())
+    with olefile.OleFileIO(turned) as file:
+        return with_lock(file.openstream("Workbook").read())
+
+
+def test_a_workbook_that_is_only_protected_against_changes_is_read(sheets_of):
+    path = FILES / "workbook.xls"
+    assert sheets_of(encrypted(path, "VelvetSweatshop")) == sheets_of(path.read_bytes())
+    with pytest.raises(UnreadableError, match="locked with a password"):
+        sheets_of(encrypted(path, "its own"))
+
+
+def test_a_new_workbook_with_the_default_password_is_read(sheets_of):
+    content = workbook(workbooks.charted)
+    OfficeFile(io.BytesIO(content)).encrypt("VelvetSweatshop", protected := io.BytesIO())
+    assert sheets_of(protected.getvalue()) == sheets_of(content)

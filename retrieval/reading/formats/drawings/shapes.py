@@ -119,7 +119,7 @@ def _chart(package: Package, part: str, reference: Element) -> Iterator[Part]:
     if not (chart := package.target(part, reference)):
         package.source.omit(Omitted.CHART)
         return
-    yield from charts.read(package.tree(chart), package.source)
+    yield from charts.read(package.as_plotted(package.tree(chart)), package.source)
     for overlay in package.linked(chart, "chartUserShapes"):
         yield from read(package, overlay, package.tree(overlay))
 

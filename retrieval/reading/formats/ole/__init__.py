@@ -6,6 +6,7 @@ import olefile
 
 from retrieval.reading.formats.ole import doc, graph, msg, ppt, xls
 from retrieval.reading.formats.ole.msg.properties import PROPERTIES
+from retrieval.reading.formats.ole.protection import unprotected
 from retrieval.reading.formats.ole.storage import Storage
 from retrieval.reading.limits import locked, unknown_kind
 from retrieval.reading.parts import Part, Source
@@ -15,9 +16,12 @@ def read(source: Source) -> Iterator[Part]:
     with olefile.OleFileIO(str(source.path)) as file:
         root = Storage(file, file.root)
         # A new file with a password is kept in this container, as is one with restricted rights.
-        if "EncryptedPackage" in root or "\tDRMContent" in root:
+        if "\tDRMContent" in root:
             raise locked("Office file")
-        if "WordDocument" in root:
+        if "EncryptedPackage" in root:
+            with unprotected(source, "Office file") as plain:
+                yield from source.read_attachment(plain)
+        elif "WordDocument" in root:
             yield from doc.read(source, root)
         elif "PowerPoint Document" in root:
             yield from ppt.read(source, root)

@@ -25,6 +25,7 @@ class Styles:
         """Of `office:styles`, `office:automatic-styles` and `office:font-face-decls`."""
         self._named: dict[tuple[str, str | None], Element] = {}
         self._settings: dict[tuple[str, str | None], dict[str, str]] = {}
+        self._shown_as: dict[tuple[str, str], str | None] = {}
         self.outline: Element | None = None
         for style in (style for group in groups for style in group):
             kind = name_of(style)
@@ -33,6 +34,11 @@ class Styles:
             is_for_data = kind.endswith("-style") and kind != "list-style"
             family = attribute(style, "family") or ("data" if is_for_data else kind)
             self._named[family, attribute(style, "name")] = style
+            if shown := attribute(style, "display-name"):
+                self._shown_as[family, shown] = attribute(style, "name")
+
+    def name_shown_as(self, family: str, shown: str) -> str | None:
+        return self._shown_as.get((family, shown), shown)
 
     def find(self, family: str, name: str | None) -> Element | None:
         """The family may also be "list-style", "font-face", or "data" for a number's format."""

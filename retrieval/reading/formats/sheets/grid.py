@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from retrieval.reading import marks
 from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area, letters_of
+from retrieval.reading.formats.sheets.conditions import Conditions
 from retrieval.reading.formats.sheets.margins import NUMBER
 from retrieval.reading.formats.sheets.sheet import Cells, Sheet, StoredRow
 from retrieval.reading.omissions import Omitted
@@ -68,7 +69,9 @@ class _Grid:
     def rows(self, rows: Iterable[StoredRow]) -> Iterator[Row]:
         sheet = self._sheet
         following = 0  # the first place after the last row and the merged cells in it
+        conditions = Conditions(self._source, sheet.conditions)
         for place, cells, is_hidden, repeats in rows:
+            conditions.apply(place, cells)
             has_its_own = bool(cells) or place in sheet.tick_boxes
             if self._covering or place in sheet.merged:
                 self._cover(place, cells)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from retrieval.reading.formats.sheets.areas import COLUMNS, Area
+from retrieval.reading.formats.sheets.conditions import Condition
 from retrieval.reading.formats.sheets.filters import Filter
 from retrieval.tables.cells import Cell
 
@@ -41,6 +42,7 @@ class Sheet:
     merged: dict[int, list[Area]] = field(default_factory=dict)
     """By their first row."""
     filters: list[Filter] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
     tables: list[DefinedTable] = field(default_factory=list)
     comments: dict[int, dict[int, list[Comment]]] = field(default_factory=dict)
     """By row and column."""

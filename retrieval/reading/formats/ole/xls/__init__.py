@@ -10,6 +10,7 @@ import xlrd
 from retrieval.reading.formats.drawings.objects import read_object
 from retrieval.reading.formats.drawings.series import Points
 from retrieval.reading.formats.number_formats.codes import BUILT_IN, GENERAL
+from retrieval.reading.formats.ole.protection import unprotected
 from retrieval.reading.formats.ole.storage import Storage, as_file
 from retrieval.reading.formats.ole.xls.floating import Floating
 from retrieval.reading.formats.ole.xls.layout import Layout
@@ -34,7 +35,6 @@ from retrieval.reading.formats.sheets.styles import (
     font,
     with_runs,
 )
-from retrieval.reading.limits import locked
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part, Source
 from retrieval.tables.cells import Cell
@@ -55,7 +55,9 @@ def read(source: Source, root: Storage) -> Iterator[Part]:
         if kind in head:
             head[kind].append(data)
     if head[_PASSWORD]:
-        raise locked("Excel file")
+        with unprotected(source, "Excel file") as plain:
+            yield from source.read_attachment(plain)
+        return
     with xlrd.open_workbook(
         file_contents=for_xlrd(stream),
         formatting_info=True,

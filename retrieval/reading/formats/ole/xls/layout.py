@@ -5,8 +5,16 @@ import struct
 from xlrd.sheet import unpack_RK
 
 from retrieval.reading.formats.ole.xls.charts import CACHED, Chart
+from retrieval.reading.formats.ole.xls.conditions import condition_of
 from retrieval.reading.formats.ole.xls.floating import Floating
-from retrieval.reading.formats.ole.xls.records import NOTE, characters, records, short
+from retrieval.reading.formats.ole.xls.records import (
+    CONDITION,
+    CONDITIONS,
+    NOTE,
+    characters,
+    records,
+    short,
+)
 from retrieval.reading.formats.sheets import formula_tokens, margins
 from retrieval.reading.formats.sheets.areas import Area
 from retrieval.reading.formats.sheets.filters import SIGNS, Criterion, Filter
@@ -35,7 +43,7 @@ class Layout:
         self._floating = floating
         self._encoding = encoding
         self._notes: list[bytes] = []
-        self._formula = b""
+        self._formula = self._conditioned = b""
         self._shared: dict[bytes, bytes] = {}
         self._criteria: dict[int, Criterion] = {}
         self._is_filtered = False
@@ -93,6 +101,10 @@ class Layout:
         elif kind == _SHARED_FORMULA:  # it follows its first cell
             self._shared[self._formula[22:]] = data[10 : 10 + short(data, 8)]
             self._add_total()
+        elif kind == CONDITIONS:
+            self._conditioned = data
+        elif kind == CONDITION:
+            self.sheet.conditions.append(condition_of(self._conditioned, data))
         elif kind == NOTE:
             self._notes.append(data)
         elif kind == _IS_FILTERED:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from retrieval.reading.formats.ole.records import integer
 
 CONTINUE, NAME, NOTE, OBJECT, DRAWING, TEXT = 0x3C, 0x18, 0x1C, 0x5D, 0xEC, 0x1B6
+CONDITIONS, CONDITION = 0x1B0, 0x1B1
 BOOK, SHEETS = 0x1AE, 0x17
 """The books that formulas refer to, this one among them, and the sheets in those."""
 
 _START, _END = 0x809, 0x0A  # of a sheet, or of a chart within one
 _STRINGS, _STRING_CELL = 0xFC, 0xFD
-_LINK, _CONDITIONS, _CONDITION, _OTHER_NAME = 0x1B8, 0x1B0, 0x1B1, 0x23
+_LINK, _OTHER_NAME = 0x1B8, 0x23
 _NOT_FOR_XLRD = {
     NAME,
     NOTE,
@@ -19,8 +20,8 @@ _NOT_FOR_XLRD = {
     DRAWING,
     TEXT,
     _LINK,
-    _CONDITIONS,
-    _CONDITION,
+    CONDITIONS,
+    CONDITION,
     BOOK,
     SHEETS,
     _OTHER_NAME,

@@ -11,7 +11,9 @@ from retrieval.reading.formats.opendocument.prose import is_drawn
 from retrieval.reading.formats.package import Element, attribute, name_of
 from retrieval.reading.formats.sheets import grid, margins
 from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area, area_of
+from retrieval.reading.formats.sheets.conditions import Condition
 from retrieval.reading.formats.sheets.ods.cells import TABLE, CellReader
+from retrieval.reading.formats.sheets.ods.conditions import conditions_of
 from retrieval.reading.formats.sheets.sheet import Cells, Comment, DefinedTable, Sheet, StoredRow
 from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part
@@ -31,7 +33,7 @@ _FIELDS = {
 def read(document: Document) -> Iterator[Part]:
     content = Content(document)
     cells = CellReader(document, content)
-    tables = _defined_tables(document)
+    tables, conditions = _after_the_rows(document)
     for child in document.children(document.body):
         if name_of(child) != "table":
             yield from content.read(child)
@@ -41,7 +43,7 @@ def read(document: Document) -> Iterator[Part]:
             document.source.omit(Omitted.HIDDEN_SHEET)
             continue
         name = attribute(child, "name") or ""
-        sheet = Sheet(tables=tables.get(name, []))
+        sheet = Sheet(tables=tables.get(name, []), conditions=conditions.get(name, []))
         sheet.margins += _margins(document, settings.get("master-page-name"))
         table = _Table(document, content, cells, sheet, attribute(child, "protected") == "true")
         parts = grid.read(document.source, sheet, table.rows(child), table.shapes)
@@ -162,10 +164,17 @@ class _Table:
             cell.remove(child)
 
 
-def _defined_tables(document: Document) -> dict[str, list[DefinedTable]]:
-    """By their sheets, all of which come before them in the file."""
+def _after_the_rows(
+    document: Document,
+) -> tuple[dict[str, list[DefinedTable]], dict[str, list[Condition]]]:
+    """Defined tables and conditional formats, by their sheets."""
+    conditions: dict[str, list[Condition]] = {}
     tables: dict[str, list[DefinedTable]] = {}
-    for element in document.package.stream(CONTENT, "table-row", "database-range", span=(0, 0)):
+    names = ("table-row", "database-range", "conditional-format")
+    for element in document.package.stream(CONTENT, *names, span=(0, 0)):
+        if name_of(element) == "conditional-format":
+            sheet = attribute(next(element.iterancestors("{*}table"), None), "name") or ""
+            conditions.setdefault(sheet, []).extend(conditions_of(element, document.styles))
         found = _RANGE.fullmatch(element.get(TABLE + "target-range-address", ""))
         # LibreOffice makes one without a name for each filter or sorting.
         if found and not element.get(TABLE + "name", "__").startswith("__"):
@@ -175,7 +184,7 @@ def _defined_tables(document: Document) -> dict[str, list[DefinedTable]]:
                 has_totals=attribute(element, "contains-footer") == "true",
             )
             tables.setdefault(found[1].replace("''", "'"), []).append(table)
-    return tables
+    return tables, conditions
 
 
 def _margins(document: Document, master: str | None) -> list[str]:

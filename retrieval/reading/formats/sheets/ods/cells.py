@@ -24,6 +24,7 @@ _ORDINARY = Look()
 _SCRIPTS = {None: 0, Script.RAISED: 1, Script.LOWERED: 2}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _REFERENCE = re.compile(r"\[(\.?)([^\[\]]*)\]")
+_TRUTHS = ("TRUE", "FALSE")
 _UNSTYLED = {"percentage": GENERAL + "%", "time": "[hh]:mm:ss", "date": "yyyy-mm-dd"}
 
 
@@ -43,6 +44,8 @@ class CellReader:
         value = _value(element, kind)
         if value == 0 and (element.findtext("{*}p") or "").startswith("#"):  # Excel's #DIV/0!
             value = None
+        if value is not None and element.findtext("{*}p") in _TRUTHS:  # stored as 0 or 1
+            value = bool(value)
         if value is not None:
             pattern = style.pattern or _unstyled(element, kind, value)
             return shown(value, style._replace(pattern=pattern), self._source, False, is_total)

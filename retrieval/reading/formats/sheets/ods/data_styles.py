@@ -76,7 +76,7 @@ def _digits(number: Element) -> str:
     if attribute(number, "decimal-replacement") == "":
         kept = 0
     texts = {_count(each, "position"): each.text or "" for each in number}
-    zeros = _count(number, "min-integer-digits")
+    zeros = _count(number, "min-integer-digits") - _count(number, "max-blank-integer-digits")
     width = max(zeros, 1, *(place + 1 for place in texts))
     whole = "".join(
         ("0" if place < zeros else "#") + _quoted(texts.get(place, ""))

@@ -30,6 +30,7 @@ _STRING_ITEM, _FONT, _FORMAT, _STYLE, _PROPERTIES, _TAB, _CELL_STYLES = (
     156,
     617,
 )
+_CHANGE, _CHANGED_STRIKE, _CHANGED_PATTERN = 507, 29, 38
 
 
 def read(package: Package, main: str) -> Iterator[Part]:
@@ -40,7 +41,7 @@ def read(package: Package, main: str) -> Iterator[Part]:
         elif kind == _TAB:
             link, end = string(data, 8)
             tabs.append(Tab(string(data, end)[0], link, is_hidden=integer(data) > 0))
-    fonts, styles = _styles(package, main)
+    fonts, styles, changes = _styles(package, main)
     texts = (
         rich_string(data, fonts)
         for part in package.linked(main, "sharedStrings")
@@ -49,11 +50,13 @@ def read(package: Package, main: str) -> Iterator[Part]:
     )
     with tempfile.TemporaryFile() as file:
         strings = SharedStrings(texts, file)
-        book = _Book(package, fonts, Styles(package.source, styles, from_1904), strings)
+        book = _Book(package, fonts, changes, Styles(package.source, styles, from_1904), strings)
         yield from read_sheets(package, main, tabs, book.sheet)
 
 
-def _styles(package: Package, main: str) -> tuple[list[Font], list[Style]]:
+def _styles(package: Package, main: str) -> tuple[list[Font], list[Style], list[Style]]:
+    """The fonts, the styles of cells, and what conditional formats apply."""
+    changes: list[Style] = []
     patterns = dict(BUILT_IN)
     fonts: list[Font] = []
     styles: list[Style] = []
@@ -65,23 +68,36 @@ def _styles(package: Package, main: str) -> tuple[list[Font], list[Style]]:
                 fonts.append(font(string(data, 21)[0], data[6], bool(data[2] & 0x08)))
             elif kind == _CELL_STYLES:  # those before it were the named styles
                 styles.clear()
+            elif kind == _CHANGE:
+                changes.append(_change(data))
             elif kind == _STYLE:
                 pattern, own = struct.unpack_from("<HH", data, 2)
                 styles.append(
                     Style(patterns.get(pattern, GENERAL), fonts[own] if own < len(fonts) else PLAIN)
                 )
-    return fonts, styles
+    return fonts, styles, changes
+
+
+def _change(data: bytes) -> Style:
+    properties, place = {}, 6
+    while place + 4 <= len(data):
+        kind, size = struct.unpack_from("<HH", data, place)
+        properties[kind] = data[place + 4 : place + size]
+        place += max(size, 4)
+    pattern = properties.get(_CHANGED_PATTERN, b"")[2:].decode("utf-16-le", "replace")
+    return Style(pattern, Font(is_struck=any(properties.get(_CHANGED_STRIKE, b""))))
 
 
 @dataclass(frozen=True)
 class _Book:
     package: Package
     fonts: list[Font]
+    changes: list[Style]
     styles: Styles
     strings: SharedStrings
 
     def sheet(self, part: str, span: Span) -> Iterator[Part]:
-        layout = Layout(self.package, part, self.fonts)
+        layout = Layout(self.package, part, self.fonts, self.changes)
         shapes = floating.read(self.package, part, layout.sheet)
         return grid.read(self.package.source, layout.sheet, self._rows(part, span, layout), shapes)
 

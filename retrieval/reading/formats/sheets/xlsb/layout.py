@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from retrieval.reading.formats.package import Package
 from retrieval.reading.formats.sheets import margins
+from retrieval.reading.formats.sheets.areas import Area
+from retrieval.reading.formats.sheets.conditions import Condition
 from retrieval.reading.formats.sheets.filters import SIGNS, Criterion, Filter
 from retrieval.reading.formats.sheets.sheet import Comment, DefinedTable, Sheet
-from retrieval.reading.formats.sheets.styles import Font, written
+from retrieval.reading.formats.sheets.styles import Font, Style, written
 from retrieval.reading.formats.sheets.xlsb.records import (
     area,
     integer,
@@ -23,13 +25,18 @@ FORMULA_START = 18
 _COLUMNS, _MERGED, _TABLE, _SHARED_FORMULA, _MARGINS = 60, 176, 343, 427, 479
 _FILTER, _FILTER_COLUMN, _LISTED, _VALUE, _COMPARED, _COMPARISON = 161, 163, 165, 167, 172, 174
 _CRITERIA = range(_LISTED, 176)
+_CONDITIONS, _CONDITION = 461, 463
 _AUTHOR, _COMMENT, _COMMENT_TEXT = 632, 635, 637
 _NUMBER, _STRING = 4, 6
 
 
 class Layout:
-    def __init__(self, package: Package, part: str, fonts: Sequence[Font]) -> None:
+    def __init__(
+        self, package: Package, part: str, fonts: Sequence[Font], changes: Sequence[Style]
+    ) -> None:
         self.sheet = Sheet()
+        self._changes = changes
+        self._conditioned: list[Area] = []
         self.shared_formulas: dict[bytes, bytes] = {}
         """The tokens of each, by the formula that points to it."""
         self._filtered_column: int | None = None
@@ -55,6 +62,11 @@ class Layout:
                 sheet.hide_columns(first, last)
         elif kind == _MERGED:
             sheet.merge(area(data))
+        elif kind == _CONDITIONS:
+            self._conditioned = [area(data, place) for place in range(12, len(data) - 15, 16)]
+        elif kind == _CONDITION and integer(data, 8) < len(self._changes):
+            pattern, font, _ = self._changes[integer(data, 8)]
+            sheet.conditions.append(Condition(self._conditioned, "", pattern, font.is_struck))
         elif kind == _TABLE:
             sheet.tables.append(
                 DefinedTable(area(data), integer(data, 24) > 0, integer(data, 28) > 0)

@@ -1,6 +1,7 @@
 """All of a sheet but its rows. Most of it is stored after them, and needed before."""
 
 import re
+from collections.abc import Sequence
 from typing import IO
 
 from lxml import etree
@@ -10,7 +11,8 @@ from retrieval.reading.formats.sheets import margins
 from retrieval.reading.formats.sheets.areas import COLUMNS, ROWS, Area, area_of
 from retrieval.reading.formats.sheets.filters import Criterion, Filter
 from retrieval.reading.formats.sheets.sheet import Comment, DefinedTable, Sheet
-from retrieval.reading.formats.sheets.styles import written
+from retrieval.reading.formats.sheets.styles import Style, written
+from retrieval.reading.formats.sheets.xlsx.conditions import SIGNS, conditions_of
 from retrieval.reading.formats.sheets.xlsx.text import text_of, unescaped
 from retrieval.reading.omissions import Omitted
 
@@ -19,19 +21,12 @@ _START = re.compile(rb"<((?:[\w.-]+:)?sheetData)\s*>")
 _MARGIN = re.compile("(?:odd|even|first)(Header|Footer)")
 # Their text is a rule or a position, and is not shown.
 _NOT_SHOWN = set("f formula formula1 formula2 sqref col colOff row rowOff id".split())
-_SIGNS = {
-    "lessThan": "<",
-    "lessThanOrEqual": "<=",
-    "notEqual": "<>",
-    "greaterThanOrEqual": ">=",
-    "greaterThan": ">",
-}
 
 
-def layout_of(package: Package, part: str) -> Sheet:
+def layout_of(package: Package, part: str, changes: Sequence[Style]) -> Sheet:
     with package.open(part) as file:
         root = _without_rows(file)
-    sheet = Sheet()
+    sheet = Sheet(conditions=list(conditions_of(root, changes)))
     for element in root.iter("{*}*"):
         name = name_of(element)
         if name == "col" and element.get("min"):
@@ -40,6 +35,8 @@ def layout_of(package: Package, part: str) -> Sheet:
                 sheet.hide_columns(first - 1, int(element.get("max", first)) - 1)
         elif name == "mergeCell":
             sheet.merge(area_of(element.get("ref")))
+        elif name == "dataValidation" and is_on(element, "showInputMessage"):
+            _add_prompt(element, sheet)
         elif found := _MARGIN.fullmatch(name):
             sheet.margins += margins.from_codes(found[1], unescaped(element.text))
         elif name not in _NOT_SHOWN and (element.text or "").strip():
@@ -47,6 +44,14 @@ def layout_of(package: Package, part: str) -> Sheet:
     _add_filters(package, part, root, sheet)
     _add_notes(package, part, sheet)
     return sheet
+
+
+def _add_prompt(validation: Element, sheet: Sheet) -> None:
+    """It shows while one of its cells is selected, and authors use it as they do a comment."""
+    places = (validation.get("sqref") or validation.findtext("{*}sqref", "")).split()
+    text = ": ".join(filter(None, map(validation.get, ("promptTitle", "prompt"))))
+    for row, _, column, _ in map(area_of, places[:1]):
+        sheet.add_comment(row, column, Comment("", unescaped(text)))
 
 
 def _without_rows(file: IO[bytes]) -> Element:
@@ -100,7 +105,7 @@ def _criterion(column: Element) -> Criterion:
     if is_on(column.find("{*}filters"), "blank"):
         values.add("")
     comparisons = [
-        (_SIGNS.get(each.get("operator"), "="), each.get("val", ""))
+        (SIGNS.get(each.get("operator"), "="), each.get("val", ""))
         for each in column.iter("{*}customFilter")
     ]
     return Criterion(values, comparisons, is_on(column.find("{*}customFilters"), "and"))

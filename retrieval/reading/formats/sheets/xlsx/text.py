@@ -30,6 +30,19 @@ def styles_of(package: Package, main: str) -> list[Style]:
     return []
 
 
+def changes_of(package: Package, main: str) -> list[Style]:
+    """What conditional formats apply."""
+    lists = (package.tree(part).find("{*}dxfs") for part in package.linked(main, "styles"))
+    return [change_of(each) for listed in lists for each in _listed(listed, "dxf")]
+
+
+def change_of(element: Element) -> Style:
+    """Its pattern is empty if it leaves the cell's own."""
+    number, own = element.find("{*}numFmt"), element.find("{*}font")
+    pattern = "" if number is None else unescaped(number.get("formatCode"))
+    return Style(pattern, PLAIN if own is None else _font(own))
+
+
 def text_of(item: Element, source: Source) -> Text:
     if len(item) == 1 and name_of(item[0]) == "t":
         return unescaped(item[0].text)
