@@ -59,9 +59,14 @@ async def refresh(file_ids: Collection[str]) -> bool:
     if not await query(hurry, file_ids):
         return False
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline and await query(_among, file_ids):  # noqa: ASYNC110
+    while time.monotonic() < deadline and await query(_is_under_way, file_ids):  # noqa: ASYNC110
         await asyncio.sleep(_POLL_SECONDS)
     return True
+
+
+def _is_under_way(file_ids: Collection[str]) -> bool:
+    """Not once its job has met an outage."""
+    return bool(_among(file_ids)) and Job.objects.filter(name=URGENT_JOB, error="").exists()
 
 
 def _among(file_ids: Collection[str]) -> set[str]:

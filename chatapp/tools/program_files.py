@@ -121,7 +121,8 @@ def _named(user: User, shelved: Sequence[File], attached: Sequence[File]) -> Inp
     originals = _originals(user, wanted, set(attached))
     left_over = sum(name is None for name in originals.values())
     named: dict[str, Input] = {}
-    taken, places, cells = set(originals.values()), _MAX_TABLES, _MAX_CELLS
+    taken = set(filter(None, originals.values()))
+    places, cells = _MAX_TABLES, _MAX_CELLS
     for file in wanted:
         if name := originals.get(file):
             named[name] = Input(file)

@@ -61,8 +61,9 @@ class EmbeddedIndex:
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
 
     def remove(self, files: Sequence[str], sparing: Sequence[int] = ()) -> None:
-        spared = [edge.HasIdCondition(set(sparing))] if sparing else None
-        within = edge.Filter(must=[_within(files)], must_not=spared)
+        within = _within(files)
+        if sparing:
+            within = edge.Filter(must=[within], must_not=[edge.HasIdCondition(set(sparing))])
         blank = np.zeros(self.dimensions, np.float32)
         offset = None
         while True:  # An update writes over a dense vector in place, though not a sparse one.

@@ -50,10 +50,12 @@ def test_a_follow_up_gets_the_new_text_and_the_old_citation_stays(
     assert ada.message(first["id"])["citations"] == []
 
 
-def test_another_reply_to_an_old_message_gets_the_new_text(ada, chat, scripted, console):
+def test_another_reply_to_an_old_message_has_its_file_read_again_first(
+    ada, chat, scripted, console
+):
     misread(console, file := upload(ada, "pump.txt", WARRANTY))
     first, _ = answered(ada, scripted, chat, QUESTION, ANSWER, file_ids=[file])
-    read_again(console, file)
+    console.run(f"File.objects.filter(pk={file!r}).update(reader_version=0)")
     scripted.script(Reply(ANSWER))
     ada.finished(ada.call("POST", f"messages/{first['id']}/regenerate")["id"])
     prompt = str(scripted.turns[-1]["messages"])
