@@ -47,6 +47,7 @@ _CODES = {
     46: "arabicAlpha", 47: "hebrew2", 48: "arabicAbjad", 58: "russianLower", 59: "russianUpper",
     255: "none",
 }  # fmt: skip
+_ENDINGS = {1: "st", 2: "nd", 3: "rd"}
 _FIGURES = ("decimal", "bullet", "numberInDash")
 
 
@@ -56,7 +57,7 @@ def style_of(code: int) -> str:
 
 
 def spell_or_report(number: int, style: str, source: Source) -> str:
-    """Such as "1st" or "One" are in the document's language, so a figure stands in for them."""
+    """Such as "1er" or "One" are in the document's language, so a figure stands in for them."""
     spelled = spell(number, style)
     if spelled.isdecimal() and number > 0 and not style.startswith(_FIGURES):
         source.omit(Omitted.WORDING)
@@ -69,6 +70,9 @@ def spell(number: int, style: str) -> str:
         return ""
     if style == "decimalZero":
         return f"{number:02}"
+    if style == "englishOrdinal":
+        is_teen = number % 100 in (11, 12, 13)
+        return f"{number}{'th' if is_teen else _ENDINGS.get(number % 10, 'th')}"
     if not 0 < number <= _LARGEST_SPELLED:
         return str(number)
     if alphabet := _ALPHABETS.get(style):

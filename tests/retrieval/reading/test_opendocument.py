@@ -343,3 +343,13 @@ def test_a_list_number_in_words_is_given_as_a_figure_and_reported(lines, omissio
     styles = NUMBERING.replace('num-format="1"', 'num-format="One, Two, Three, ..."')
     assert lines(listed(p("Term")), styles=styles) == ["1. Term"]
     assert omissions == {"wording": 1}
+
+
+def test_a_phonetic_guide_follows_its_word(lines):
+    guided = "<text:ruby-base>漢</text:ruby-base><text:ruby-text>かん</text:ruby-text>"
+    assert lines(p(f"<text:ruby>{guided}</text:ruby>")) == ["漢(かん)"]
+
+
+def test_a_sequence_without_its_number_is_reported(lines, omissions):
+    assert lines(p("Table<text:sequence/>")) == ["Table"]
+    assert omissions == {"numbering": 1}

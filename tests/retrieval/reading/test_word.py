@@ -232,6 +232,8 @@ def test_a_deletion_across_paragraphs_keeps_its_words_apart(lines_of):
         (12, "chineseCountingThousand", "十二"),
         (110, "chineseCountingThousand", "一百一十"),
         (1001, "chineseCountingThousand", "一千零一"),
+        (112, "englishOrdinal", "112th"),
+        (23, "englishOrdinal", "23rd"),
         (101, "japaneseCounting", "百一"),
     ],
 )
@@ -355,7 +357,11 @@ def test_a_list_number_in_words_is_given_as_a_figure_and_reported(lines_of, omis
 
 def test_a_number_that_the_file_does_not_store_is_reported(lines_of, omissions):
     simple = '<fldSimple w:instr=" AUTONUM "/>'
-    body = p(field("LISTNUM"), "a") + p(simple, "b") + p(field("LISTNUM", "3) "), "c")
+    body = (
+        p(field("LISTNUM"), "a")
+        + p(simple, field(r"SEQ Table \h"), "b")
+        + p(field("LISTNUM", "3) "), "c")
+    )
     assert lines_of(body) == ["a", "b", "3) c"]
     assert omissions == {"numbering": 2}
 
@@ -370,3 +376,17 @@ def test_notes_that_each_page_numbers_afresh_count_on_and_are_reported(lines_of,
 def test_tables_that_one_row_lays_out_side_by_side_are_tables(lines_of):
     left, right = (table(tc(name) + tc("12"), tc("Nut") + tc("34")) for name in ("Pin", "Bolt"))
     assert {"Pin | 12", "Bolt | 12"} <= set(lines_of(table(tc(left + p()) + tc(right + p()))))
+
+
+def test_an_english_document_has_english_ordinals(lines_of, omissions):
+    styles = (
+        f"<docDefaults><rPrDefault><rPr>{val('lang', 'en-GB')}</rPr></rPrDefault></docDefaults>"
+    )
+    rules = numbering(level(0, "ordinal", "%1"))
+    assert lines_of(item("a") + item("b"), numbering=rules, styles=styles) == ["1st a", "2nd b"]
+    assert not omissions
+
+
+def test_a_level_of_bullets_adds_nothing_to_the_numbers_below_it(lines_of):
+    rules = numbering(level(0, "bullet", "o") + level(1, "decimal", "%1%2."))
+    assert lines_of(item("Term", 1), numbering=rules) == ["1. Term"]

@@ -14,7 +14,7 @@ from retrieval.reading.formats.package import Element, Package, attribute, name_
 from retrieval.reading.omissions import Omitted
 
 _PLAIN = {"s": " ", "tab": "\t", "line-break": "\n"}
-_UNSHOWN = ("number", "ruby-text", "script", "event-listeners", "change-info")
+_UNSHOWN = ("number", "script", "event-listeners", "change-info")
 _DRAWN = (":drawing:1.0}", ":dr3d:1.0}")
 _WRITTEN = (":text:1.0}", ":presentation:1.0}", ":loext:1.0}", ":field:1.0}")
 _MARK_IN_WORD = re.compile(r"(?<=\w)((?:\[\^comment \d+]){1,9})(\w+(?:[.,]\d+)*)")
@@ -123,6 +123,8 @@ class Prose:
             return  # a master has "<number>" where each slide has its own
         elif name in ("change", "change-start", "change-end"):
             yield from self._deleted(self.mark_change(element), look, anchored)
+        elif name == "ruby-text":
+            yield f"({element.text})" if element.text else "", look
         elif name in ("note", "annotation"):
             yield "*" if look.is_hidden else self.note(element), upright
         elif is_drawn(element):
@@ -144,6 +146,8 @@ class Prose:
         if attribute(element, "is-hidden") == "true" or attribute(element, "display") == "none":
             yield attribute(element, "string-value") or "", replace(look, is_hidden=True)
             look = replace(look, is_hidden=True)
+        if name_of(element) == "sequence" and not element.text and not look.is_hidden:
+            self._package.source.omit(Omitted.NUMBERING)
         yield from self._within(element, look, anchored)
 
     def _deleted(

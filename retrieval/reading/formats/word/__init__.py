@@ -11,7 +11,7 @@ from retrieval.reading.formats.word.lists import Lists
 from retrieval.reading.formats.word.notes import Notes
 from retrieval.reading.formats.word.sections import Sections
 from retrieval.reading.formats.word.story import Story, appendix, margins
-from retrieval.reading.formats.word.styles import Styles
+from retrieval.reading.formats.word.styles import Styles, setting
 from retrieval.reading.parts import Page, Part, Row
 
 
@@ -28,10 +28,13 @@ def read(package: Package, main: str) -> Iterator[Part]:
                 yield from map(partial(story(part).note, kind), package.stream(part, kind))
 
     sections = Sections(package, main, first("settings"))
+    styles = first("styles")
+    language = setting(styles, "docDefaults/rPrDefault/rPr/lang") or ""
+    lists = Lists(first("numbering"), language.startswith("en"))
     document = Document(
         package.source,
-        Styles(first("styles")),
-        Lists(first("numbering")),
+        Styles(styles),
+        lists,
         Notes(package.source, sections.counting),
     )
     has_text = False

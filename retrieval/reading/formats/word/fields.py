@@ -13,6 +13,8 @@ _FONT = re.compile(r'\\f\s*(?:"([^"]*)"|(\S+))')
 _RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\up ?\d+\(([^()]*)\)[,;]([^()]*)\)\s*$")
 _EQ_OPTIONS = re.compile(r'\\\* ?("[^"]*"|\S+)')
 _EQ_TOKEN = re.compile(r"((?:\\[a-zA-Z]+(?:\\[^a-zA-Z\s])? ?-?\d* ?)+)\(|\\(.)|(.)", re.DOTALL)
+# \h only moves a sequence on.
+_COUNTER = re.compile(r"\s*(AUTONUM|LISTNUM|SEQ (?!.*\\h))", re.IGNORECASE)
 _DEEPEST_EQ = 30
 
 
@@ -39,8 +41,8 @@ def drawn(code: str, form: Element | None) -> str | None:
 
 
 def is_counter(code: str) -> bool:
-    """Word works its number out anew each time, and stores none."""
-    return code.lstrip().upper().startswith(("AUTONUM", "LISTNUM"))
+    """Its number is worked out as the file opens, and may not be stored."""
+    return bool(_COUNTER.match(code))
 
 
 def _symbol(code: str) -> str:

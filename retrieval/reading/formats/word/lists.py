@@ -23,7 +23,8 @@ def bullet(sign: str) -> str:
 
 
 class Lists:
-    def __init__(self, root: Element | None) -> None:
+    def __init__(self, root: Element | None, is_english: bool = False) -> None:
+        self._is_english = is_english
         self._levels: dict[str | None, Levels] = {}
         self._counters: dict[str | None, str | None] = {}
         self._restarts: dict[tuple[str | None, int], int] = {}
@@ -58,6 +59,10 @@ class Lists:
         def number(found: re.Match[str]) -> str:
             place = int(found[1]) - 1
             style = _style(levels.get(place))
+            if style in ("bullet", "none"):
+                return ""
+            if style == "ordinal" and self._is_english:
+                style = "englishOrdinal"
             is_legal = is_on(level, "isLgl") and style != "decimalZero"
             return spell_or_report(counts.get(place, 1), "decimal" if is_legal else style, source)
 

@@ -35,7 +35,7 @@ def read(source: Source, storage: Storage) -> Iterator[Part]:
     }
     flow = Flow(source, file, fonts, sections, marks)
     objects = Objects(source, file, storage.folder("ObjectPool"), flow)
-    lists = Lists(definitions.numbering(file, fonts))
+    lists = Lists(definitions.numbering(file, fonts), file.is_english)
     story = Story(
         Document(source, Styles(None), lists, Notes(source, sections.counting)), objects.read
     )

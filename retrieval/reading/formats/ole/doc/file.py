@@ -76,6 +76,7 @@ class File:
             raise UnreadableError(
                 "unsupported", "This file is from Word 95 or earlier. Save it as .docx or PDF."
             )
+        self.is_english = integer(self.main, 6, 2) & 0x3FF == 9  # of any country
         self.data = memoryview(storage.stream("Data"))
         self._tables = memoryview(storage.stream("1Table" if flags & _SECOND_TABLE else "0Table"))
         self._starts = [0, *accumulate(struct.unpack_from("<8I", self.main, 76))]
