@@ -44,11 +44,15 @@ def mark(chosen: QuerySet[File]) -> None:
 
 def hurry(file_ids: Collection[str]) -> bool:
     """Have those of these that are outdated read before all others. False if none is."""
-    if due := sorted(_among(file_ids)):
-        under_way = Job.objects.filter(name=URGENT_JOB).exclude(due_at=None)
-        if {"file_ids": due} not in under_way.values_list("arguments", flat=True):
-            registry.enqueue(URGENT_JOB, {"file_ids": due})
+    if (due := _among(file_ids)) and (unasked := due - hurried()):
+        registry.enqueue(URGENT_JOB, {"file_ids": sorted(unasked)})
     return bool(due)
+
+
+def hurried() -> set[str]:
+    """The files that someone waits for. A job that has met an outage does not count."""
+    jobs = Job.objects.filter(name=URGENT_JOB, error="").values_list("arguments", flat=True)
+    return {key for arguments in jobs for key in arguments["file_ids"]}
 
 
 async def refresh(file_ids: Collection[str]) -> bool:
@@ -65,8 +69,7 @@ async def refresh(file_ids: Collection[str]) -> bool:
 
 
 def _is_under_way(file_ids: Collection[str]) -> bool:
-    """Not once its job has met an outage."""
-    return bool(_among(file_ids)) and Job.objects.filter(name=URGENT_JOB, error="").exists()
+    return bool(_among(file_ids) & hurried())
 
 
 def _among(file_ids: Collection[str]) -> set[str]:

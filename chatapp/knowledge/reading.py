@@ -17,7 +17,7 @@ from django.utils import timezone
 from chatapp.base import outages
 from chatapp.base.text import storable
 from chatapp.conversations.models import Turn
-from chatapp.knowledge import bases, copies, embedding, files, kinds, tables
+from chatapp.knowledge import bases, copies, embedding, files, kinds, outdated, tables
 from chatapp.knowledge.models import BasePassage, File, Passage, reader_version
 from chatapp.llm.tokens import about
 from chatapp.plans.models import Slot
@@ -209,7 +209,8 @@ def _holds_up_a_reply(file: File) -> bool:
     others = Slot.objects.filter(lease__isnull=False, held_until__gt=now).exclude(
         user=file.owner_id
     )
-    return "files" not in waits and (bool(waits) or others.exists())
+    is_busy = "files" not in waits and (bool(waits) or others.exists())
+    return is_busy and file.pk not in outdated.hurried()
 
 
 def _update(file: File, **values: Any) -> None:

@@ -1,10 +1,14 @@
 """Files that an earlier reader read, step by step, and the tables that a reading stores."""
 
 import io
+from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from django.core.files.storage import default_storage
+from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.answers import scopes
@@ -34,6 +38,7 @@ from chatapp.knowledge import (
 from chatapp.knowledge.finishing import read_and_index
 from chatapp.knowledge.models import DraftPassage, File, Passage, Source, Table, TableStore
 from chatapp.llm import embedder
+from chatapp.plans.models import Slot
 from retrieval.chunking import Chunk
 from retrieval.reading import UnreadableError
 from retrieval.tables import store
@@ -149,6 +154,21 @@ def test_a_job_that_has_had_its_time_asks_for_another(ada, monkeypatch, tmp_path
     assert found(file) == FALSE
     run_jobs()
     assert_read(file, tmp_path)
+
+
+def test_only_a_file_that_someone_waits_for_goes_ahead_of_replies(ada, monkeypatch):
+    file, pauses = misread(ada), []
+    eve = User.objects.create(username="eve")
+    Slot.objects.create(
+        id=uuid4(), user=eve, lease=uuid4(), held_until=timezone.now() + timedelta(hours=1)
+    )
+
+    def pause(_):
+        pauses.append(outdated.hurry([file.pk]))
+
+    monkeypatch.setattr(reading, "time", SimpleNamespace(monotonic=lambda: 0, sleep=pause))
+    reading.yield_to_replies(file)
+    assert pauses == [True]
 
 
 def test_unchanged_passages_keep_their_vectors_and_an_unchanged_file_its_passages(
