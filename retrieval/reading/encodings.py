@@ -1,5 +1,6 @@
 """Bytes to text, for every file, page and export that comes in. chardet names the encoding."""
 
+import codecs
 import io
 import re
 from functools import partial
@@ -21,6 +22,9 @@ _PRIOR = {"cp1252": 1.2, "cp874": 0.5}
 _NOT_ASCII = re.compile(rb"[\0\x80-\xff]|\x1b\$")  # the last begins Japanese in ISO-2022
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _VALID_PER_STRAY = 6  # bytes
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_BYTES_PER_NUL = 4
+_HEAD_BYTES = 4096
 _LINE_BYTES = 256
 _SAMPLE_LINES = 256
 
@@ -54,8 +58,15 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return open_text(io.BytesIO(data), declared).read()
 
 
+def _is_utf8_text(head: bytes) -> bool:
+    """It may end within a character."""
+    return not _CONTROL.search(codecs.getincrementaldecoder("utf-8")("replace").decode(head))
+
+
 def _sample(file: IO[bytes]) -> bytes:
     """The first lines that are not plain ASCII, however far into the file they lie."""
+    head = file.read(_HEAD_BYTES).rstrip(b"\0\x1a")
+    file.seek(0)
     lines = iter(partial(file.readline, _LINE_BYTES), b"")
     telling = (line for line in lines if _NOT_ASCII.search(line))
     sample = b"".join(islice(telling, _SAMPLE_LINES))
@@ -64,5 +75,8 @@ def _sample(file: IO[bytes]) -> bytes:
     valid = sample.decode(errors="ignore").encode()
     if len(_HIGH_BYTE.findall(valid)) >= _VALID_PER_STRAY * (len(sample) - len(valid)):
         sample = valid
+        # UTF-16 may be valid UTF-8 too, but is then full of NULs or of other control codes.
+        if head.count(0) * _BYTES_PER_NUL <= len(head) and _is_utf8_text(head):
+            sample = sample.replace(b"\0", b"")
     # Padding, and DOS's end mark, make a short file pass for binary.
     return re.sub(rb"\x1a\0*\Z|\0{4,}\Z", b"", sample)

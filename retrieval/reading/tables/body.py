@@ -1,13 +1,15 @@
 """Reads one table, from its header to its last row and the notes under it."""
 
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING
 
 from retrieval.reading.blocks import Block, Kind, join_cells
 from retrieval.reading.tables import bounds
-from retrieval.reading.tables.headers import column_shapes, header_rows, names_of
+from retrieval.reading.tables.headers import column_shapes, header_rows, names_of, votes
 from retrieval.reading.tables.lines import Line, Lines, Shape, shape_of
 from retrieval.tables.cells import Cell, Merged
 
@@ -18,6 +20,14 @@ _RECENT = 12  # rows
 _LONGEST_LABEL = 50  # characters
 _LONGEST_TITLE = 200
 _COVERED = {Merged.ABOVE: "(merged with above)", Merged.LEFT: "(merged with left)"}
+
+
+class _Role(Enum):
+    DATA = auto()
+    SECTION = auto()
+    """It only names the section that follows."""
+    HEADER = auto()
+    """The header once more, which is text but no data."""
 
 
 def prose(line: Line, heading: str) -> Block:
@@ -38,7 +48,8 @@ class Body:
         self._margin = min(line.filled[0] for line in (*self._header, *rows))
         self._is_list = all(line.is_lone for line in (*self._header, *rows))
         self._names = names_of(self._header, self._margin)
-        self._typed = list(column_shapes(rows))
+        self._repeats = [line.texts for line in self._header]
+        self._typed = column_shapes([line for line in rows if line.texts not in self._repeats])
         self._recent: deque[Line] = deque(maxlen=_RECENT)
         self._count = 0
         self._has_sections = False
@@ -49,7 +60,7 @@ class Body:
             return
         header = join_cells(self._names)
         draft = writer().draft(self._names) if writer else None
-        for line, is_section in self._rows():
+        for line, role in self._rows():
             cells, texts = self._placed(line)
             text = join_cells(texts)
             yield Block(Kind.ROW, text, line.page, self._heading, header)
@@ -57,9 +68,9 @@ class Body:
                 continue
             if line.after_gap and draft.rows:
                 draft.gaps.append(draft.rows)
-            if is_section:
+            if role is _Role.SECTION:
                 draft.sections[draft.rows] = line.texts[-1]
-            else:
+            elif role is _Role.DATA:
                 draft.add(cells, line.number, len(text))
         if writer and draft:
             writer().keep(
@@ -67,15 +78,25 @@ class Body:
             )
         yield from self._notes()
 
-    def _rows(self) -> Iterator[tuple[Line, bool]]:
-        """Each with whether it only names the section that follows."""
-        repeats = [line.texts for line in self._header]
+    def _rows(self) -> Iterator[tuple[Line, _Role]]:
+        page = self._first.page
+        due: list[Sequence[str]] = []
+        # A header of several rows is judged as one, since some of them may name only groups.
+        is_over_figures = any(operator.gt(*votes(line, self._typed)) for line in self._header)
         for line in self._lines:
-            # A printed table repeats its header on each page.
-            if self._count and line.texts in repeats:
+            if line.page != page:
+                page, due = line.page, list(self._repeats)
+            is_repeat = line.texts in self._repeats
+            if is_repeat and line.texts in due:  # as a printed table has it on each page
+                due.remove(line.texts)
+                continue
+            if due:
+                due = []
+            if is_repeat and is_over_figures:
+                yield line, _Role.HEADER
                 continue
             is_section = False
-            if self._is_unusual(line):
+            if not is_repeat and self._is_unusual(line):
                 ahead = [line, *self._lines.peek(bounds.SAMPLE - 1)]
                 if self._count and self._ends_at(ahead):
                     self._lines.put_back(line)
@@ -84,7 +105,7 @@ class Body:
                 self._has_sections |= is_section
             self._count += 1
             self._recent.append(line)
-            yield line, is_section
+            yield line, _Role.SECTION if is_section else _Role.DATA
 
     def _is_unusual(self, line: Line) -> bool:
         """Most rows of a long table pass here, so it must be quick."""

@@ -82,6 +82,19 @@ def test_a_declared_encoding_counts_unless_the_bytes_say_otherwise(text, saved_a
     assert decode(text.encode(saved_as), declared) == text
 
 
+@pytest.mark.parametrize(
+    "text", ["a,b\n1,\x002\n", "Item,Sold\nSeal\0,12\n", "Ort,Zahl\nKöln,\0\n", "a,b\n\0\n1,2\n"]
+)
+def test_utf8_with_a_stray_nul_is_utf8(text):
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["Item,Sold\nSeal,12\n", "Город,Число\nМосква,12\nКазань,7\n"])
+def test_utf16_without_a_mark_is_not_taken_for_utf8_with_nuls(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
 def test_a_stray_byte_does_not_spoil_a_page_that_declares_utf8():
     assert decode("Größe ".encode() + b"caf\xe9 au lait", "utf-8") == "Größe caf\ufffd au lait"
 

@@ -90,6 +90,25 @@ def test_a_table_goes_on_after_gaps_and_on_further_pages(tmp_path):
     assert (found.table.page, found.text.count("Name")) == (1, 1)
 
 
+@pytest.mark.parametrize("pages", [[], [Page(1)]])
+def test_a_row_of_words_that_equals_the_header_is_data(tmp_path, pages):
+    found = stored(tmp_path, *pages, "Yes|No", "Maybe|Never", "Yes|No", "Often|Seldom")
+    assert found.select("t0") == ["Maybe", "Yes", "Often"]
+    assert found.text.count("Yes | No") == 2
+
+
+@pytest.mark.parametrize("gap", [[], [""]])
+def test_a_header_that_recurs_over_numbers_is_text_but_no_data(tmp_path, gap):
+    found = stored(tmp_path, *SALES, *gap, SALES[0], "Tap|5")
+    assert found.select("v1") == [12, 31, 7, 5]
+    assert found.text.count("Item | Sold") == 2
+
+
+def test_a_new_page_loses_its_header_only_once_and_at_the_top(tmp_path):
+    rows = ["Yes|No", "Maybe|Never", Page(2), "Yes|No", "Yes|No", Page(3), "Often|Seldom", "Yes|No"]
+    assert stored(tmp_path, Page(1), *rows).select("t0") == ["Maybe", "Yes", "Often", "Yes"]
+
+
 def test_section_rows_become_a_column(tmp_path):
     rows = ["Income", "Fees|2510", "Grants|1075", "All|3585", "", "Costs", "Rent|815", "Power|120"]
     found = stored(tmp_path, "Item|Amount", *rows, "All|935", "Left|2650")
