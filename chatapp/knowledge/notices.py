@@ -24,6 +24,10 @@ _SEARCH_DOWN = (
 )
 
 UNANSWERED = "The documents probably do not state what I ask."
+IN_ENGLISH = (
+    "(This message is in English. Answer it in English, unless I name another language. "
+    "If my documents do not state the answer, say so.)"
+)
 OWN_LANGUAGE = "its language"
 NOT_SHOWN = "not shown."
 UNREADABLE = "not shown, as no text could be read from it."

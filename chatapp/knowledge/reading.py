@@ -104,7 +104,7 @@ def _chunks(file: File) -> Iterator[Chunk]:
     """After the last, the file has its tables and its omissions."""
     same = File.objects.filter(
         owner=file.owner_id, sha256=file.sha256, name=file.name, embedder=file.embedder
-    ).filter(status=File.Status.READY, reader_version=file.reader_version, error="")
+    ).filter(status=File.Status.READY, reader_version=file.reader_version)
     if twin := same.first():
         yield from _copied(file, twin)
         if same.filter(pk=twin.pk, revision=twin.revision).exists():

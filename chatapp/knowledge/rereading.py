@@ -15,6 +15,7 @@ from itertools import chain, islice
 from django.db import Error, transaction
 
 from chatapp.base import outages, races
+from chatapp.base.errors import UnavailableError
 from chatapp.base.jobs import registry
 from chatapp.knowledge import (
     copies,
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 _JOB_SECONDS = 20  # after which other jobs get their turn
 _FAILED_AT_ONCE = 10
+_POSTPONED_AT_ONCE = 10  # files in one job, after which the outage is taken to hit them all
 _QUEUE_POLL = timedelta(seconds=2)
 
 
@@ -42,17 +44,27 @@ class _SupersededError(Exception):
     """The file was deleted, or another process has done this."""
 
 
+class PostponedError(UnavailableError):
+    """The storage or the reader is out of order, which is no fault of the file's."""
+
+
 def go_on() -> None:
     """The smallest first. Those that had failed come last, whenever no upload is waiting."""
     deadline = time.monotonic() + _JOB_SECONDS
-    try:
-        while file := outdated.files().order_by("size", "pk").first():
+    postponed: list[str] = []  # until the next sweep, so that they hold up no others
+    while file := outdated.files().exclude(pk__in=postponed).order_by("size", "pk").first():
+        try:
             for _ in chain(steps(file), [None]):
                 if time.monotonic() > deadline:
                     registry.enqueue(outdated.JOB, key="next")
                     return
-    except EmbedderUnavailableError:
-        return  # the embedder has logged why, and the next sweep begins again
+        except EmbedderUnavailableError:
+            return  # the embedder has logged why, and the next sweep begins again
+        except PostponedError as error:
+            logger.warning("%s", error)
+            postponed.append(file.pk)
+            if len(postponed) == _POSTPONED_AT_ONCE:
+                return
     failed = outdated.files(File.Status.FAILED)
     if file_ids := list(failed.order_by("size").values_list("pk", flat=True)[:_FAILED_AT_ONCE]):
         if not File.objects.filter(status__in=PENDING).exists():
@@ -87,12 +99,15 @@ def steps(file: File) -> Iterator[None]:
     except _SupersededError:
         logger.debug("%s was deleted, or read again elsewhere.", file)
     except UnreadableError as error:
-        replacing.give_up(file.pk, str(error), has_no_text=error.code == "no_text")
+        replacing.give_up(file.pk, str(error))
     except (Error, InterruptedError, EmbedderUnavailableError):
         raise
     except Exception as error:
         if outages.explain(error):
             raise
+        is_lost = isinstance(error, FileNotFoundError)
+        if isinstance(error, OSError | UnavailableError) and not is_lost:
+            raise PostponedError(f"{file} will be read again later. {error}") from error
         if outdated.files().filter(pk=file.pk).exists():
             logger.exception("%s could not be read again.", file)
             replacing.give_up(file.pk, reading.FAULT)

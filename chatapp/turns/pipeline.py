@@ -5,7 +5,15 @@ from contextlib import aclosing
 
 from chatapp.base.database import query
 from chatapp.llm.cards import ModelCard
-from chatapp.turns import answer_cache, context, generation, input_moderation, output, readiness
+from chatapp.turns import (
+    answer_cache,
+    context,
+    generation,
+    input_moderation,
+    output,
+    readiness,
+    table_names,
+)
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.piecework.finished import Finished
 from chatapp.turns.request import TurnRequest
@@ -38,6 +46,7 @@ async def _generate(
 ) -> AsyncGenerator[str]:
     """The model's words, with the tool loop around them. Closing this ends both."""
     await readiness.load(model, buffer)
+    turn = await table_names.tell(turn, model)
     await doubting.warn_if_unanswered(turn, model, buffer)
     tools = await query(ToolLoop, turn, model, buffer)
     if result := await tools.begin():

@@ -15,6 +15,7 @@ from chatapp.catalog import judges
 from chatapp.conversations import steps
 from chatapp.judge.questions.tool import QUESTION as NEEDS_TOOL
 from chatapp.judge.trials import key_of
+from chatapp.knowledge import sources
 from chatapp.llm import tokens
 from chatapp.llm.cards import ModelCard
 from chatapp.llm.text import without_reasoning
@@ -231,6 +232,10 @@ class ToolLoop:
             return None
         if self._calls:  # it chose before an interruption
             return self._calls[0].name
+        if any(
+            map(sources.is_result, self._turn.sources)
+        ):  # which a tool would only work out again
+            return None
         likely = await shortlist.for_message(self._box.tools.values(), self._context())
         if not likely:
             return None

@@ -69,6 +69,8 @@ async def rows_of(
         text = paragraphs([text, notices.of_unanswered(choice.language)])
     if foreign := _language_of(turn.question, choice) if texts else "":
         text = paragraphs([text, notices.of_language(foreign)])
+    elif texts and await query(_returns_to_english, turn, choice):
+        text = paragraphs([text, notices.IN_ENGLISH])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
     data |= {"language": foreign} if choice.is_sought else {sources.DOUBT: ""}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]
@@ -83,6 +85,18 @@ def _language_of(message: str, choice: Choice) -> str:
     if choice.language and language.is_in(message, choice.language):
         return choice.language
     return notices.OWN_LANGUAGE if language.is_other_than_english(message) else ""
+
+
+def _returns_to_english(turn: TurnRequest, choice: Choice) -> bool:
+    """After an earlier message of the chat was told to be answered in another language."""
+    if turn.leaf is None or turn.leaf.parent_id is None:
+        return False
+    plans = Source.objects.filter(
+        message__conversation=turn.leaf.conversation_id, kind=sources.PLAN
+    )
+    if not any(data.get("language") for data in plans.values_list("data", flat=True)):
+        return False
+    return choice.language in ("", "English") and language.is_in(turn.question, "English")
 
 
 def trace_of(rows: Sequence[Source]) -> dict[str, Any]:

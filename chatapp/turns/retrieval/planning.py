@@ -148,10 +148,14 @@ def parsed(written: str, named: dict[str, File]) -> Plan | None:
     except (ValueError, ValidationError):
         return None
     files = [file for name, file in named.items() if found.file in (name, _ALL_FILES)]
-    language = found.language if _LANGUAGE.fullmatch(found.language) else ""
     what = ", ".join(found.what) if isinstance(found.what, list) else found.what or ""
     length: Length = next((each for each in get_args(Length) if each == found.length), "same")
-    return Plan(found.read, storable(what).strip(), files, language, length)
+    return Plan(found.read, storable(what).strip(), files, language_in(found.language), length)
+
+
+def language_in(written: str) -> str:
+    """It goes into a prompt as the person's own words."""
+    return written if _LANGUAGE.fullmatch(written) else ""
 
 
 async def _answer(model: ModelCard, request: ChatRequest) -> str:

@@ -1,6 +1,6 @@
 """What could make an exact result mislead."""
 
-from retrieval.tables.querying.language import DISTINCT, Query, Term
+from retrieval.tables.querying.language import DISTINCT, Query, QueryError, Term
 from retrieval.tables.querying.selection import Selection
 from retrieval.tables.querying.wording import listed
 
@@ -35,6 +35,28 @@ def add(rows: Selection, query: Query) -> None:
             )
     named = [*terms, *(each.term for each in query.where)]
     rows.doubts += [rows.table.columns[i].doubt for term in named for i in term.columns]
+
+
+def of_calculations(rows: Selection, query: Query) -> None:
+    """Of those with two columns: rows that lack one, and units that cannot be added."""
+    terms = [*query.terms, *(each.term for each in query.where)]
+    for term in {(t.column, t.operator, t.other): t for t in terms if t.operator}.values():
+        rows.sql.operand(term)  # says so if a column is text
+        a, b = term.columns
+        both = f"{rows.names[a]} and {rows.names[b]}"
+        differ = f"u{a} != u{b} AND ('' NOT IN (u{a}, u{b}) OR '%' IN (u{a}, u{b}))"
+        ((halves, units),) = rows.ask(
+            f"SELECT count(*) FILTER ((v{a} IS NULL) != (v{b} IS NULL)), "
+            f"first([u{a}, u{b}]) FILTER (v{a} IS NOT NULL AND v{b} IS NOT NULL AND {differ}) "
+            f"FROM t WHERE {rows.where}"
+        )
+        is_sum = term.operator in "+-"
+        if is_sum and units:
+            named = listed([unit or "none" for unit in units])
+            raise QueryError(f"{both} have different currencies or units ({named}).")
+        if halves:
+            done = "The other was counted as 0." if is_sum else "They were passed over."
+            rows.doubts.append(f"Rows with a number in only one of {both}: {halves:,}. {done}")
 
 
 def _of_units(rows: Selection, term: Term, done: str) -> None:

@@ -23,6 +23,7 @@ _COMPARISONS = ("=", "!=", ">=", "<=", ">", "<", "LIKE", "NOT LIKE")
 _EMPTINESS = ("IS NULL", "IS NOT NULL")
 _MOST_TERMS = 6
 _LONGEST_NAME = 60
+_HARMLESS = str.maketrans('<>"\\|', "＜＞   ")
 _LITERAL = r"""(?:'(?:[^'"\\\n]|''){0,120}'|-?[0-9]{1,20}(?:\.[0-9]{1,12})?)"""
 
 
@@ -115,7 +116,9 @@ def names(table: Table) -> list[str]:
     """Its columns as a query spells them: distinct, short, and needing no escape in JSON."""
     found: dict[str, None] = {}
     for place, column in enumerate(table.columns, 1):
-        name = " ".join(re.sub(r'["\\<>|]', " ", column.name).split())[:_LONGEST_NAME].strip()
+        name = " ".join(column.name.translate(_HARMLESS).split())
+        if len(name) > _LONGEST_NAME:  # A survey's questions often differ only in their ends.
+            name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 :]}"
         while name in found or name in ("", "*"):
             name = f"{name} #{place}".strip()
         found[name] = None

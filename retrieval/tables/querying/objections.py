@@ -9,8 +9,14 @@ _LONG_LIST = 10  # rows
 
 
 def to(rows: Selection, query: Query) -> str:
-    checks = _ranks_single_rows, _lists_figures, _counts_figures, _misses_the_range
-    return next(filter(None, (check(rows, query) for check in checks)), "")
+    checks = (
+        _ranks_single_rows,
+        _lists_figures,
+        _counts_figures,
+        _misses_the_range,
+        _mixes_up_shares,
+    )
+    return next(filter(None, [check(rows, query) for check in checks]), "")
 
 
 def _ranks_single_rows(rows: Selection, query: Query) -> str:
@@ -73,4 +79,28 @@ def _misses_the_range(rows: Selection, query: Query) -> str:
             number = number_in(each.value) if rows.sql.type_of(term) == "number" else None
             if number is not None and high <= 1 < number:
                 return f"{found} In this column, {number}% is {number / 100}."
+    return ""
+
+
+def _mixes_up_shares(rows: Selection, query: Query) -> str:
+    """0.15 for 15% or the reverse, which lets every row pass as readily as none."""
+    for each in query.where:
+        term, number = each.term, number_in(each.value)
+        if term.is_aggregate or not number or rows.sql.type_of(term) != "number":
+            continue
+        key = rows.sql.key(term)
+        ((low, high),) = rows.ask(
+            f"SELECT min(abs({key})), max(abs({key})) FROM t WHERE {key} != 0"
+        )
+        if low is None:
+            continue
+        has_percents = term.operator in "+-" and "%" in rows.table.columns[term.columns[0]].units
+        if has_percents and abs(number) < 1 and "%" not in each.value:
+            rows.doubts.append(f"{term.text} is in percent, so {number} was read as {number}%.")
+            if abs(number) < low:
+                (percent,) = texts([number * 100])
+                return f"In {term.text}, {percent}% is {percent}."
+        elif not has_percents and rows.count and high <= 1 < number:
+            rows.doubts.append(f"No {term.text} is over 1, and it was compared with {number}.")
+            return f"In {term.text}, {number}% is {number / 100}."
     return ""

@@ -14,6 +14,7 @@ from retrieval.tables.schema import Table
 
 MOST_ROWS = 50  # of a result
 _USED_ROWS = 20
+_FEWER_PLACES = 10
 _NARROW = 6  # columns; a wider table's rows are shown only in part
 
 Grid = Sequence[Sequence[str]]
@@ -37,12 +38,20 @@ def run(path: Path, table: Table, query: Query) -> Result:
     import duckdb
 
     with store.opened(path, table) as database:
-        try:
-            return _Run(Selection(database, table, query), query).result()
-        except (duckdb.OutOfRangeException, duckdb.ConversionException) as error:
-            raise QueryError("Its numbers have too many digits to be worked out.") from error
-        except duckdb.OutOfMemoryException as error:
-            raise QueryError("It has too many groups. Ask about fewer rows.") from error
+        # A product of two columns that formulas filled can have more than DuckDB's 38 digits.
+        for places in (None, _FEWER_PLACES):
+            try:
+                selection = Selection(database, table, query, places)
+                if places:
+                    selection.doubts.append(
+                        f"Numbers were first rounded to {places} decimal places."
+                    )
+                return _Run(selection, query).result()
+            except (duckdb.OutOfRangeException, duckdb.ConversionException):
+                continue
+            except duckdb.OutOfMemoryException as error:
+                raise QueryError("It has too many groups. Ask about fewer rows.") from error
+    raise QueryError("Its numbers have too many digits to be worked out.")
 
 
 class _Run:
@@ -53,6 +62,7 @@ class _Run:
 
     def result(self) -> Result:
         chosen = self._selection
+        doubts.of_calculations(chosen, self._query)
         objection = objections.to(chosen, self._query)
         rows, figure = self._groups() if self._query.is_aggregate else (self._rows(), None)
         doubts.add(chosen, self._query)
@@ -86,7 +96,10 @@ class _Run:
         wanted = self._selection.columns(
             width * (width <= _NARROW) if self._query.select else _NARROW * 3
         )
-        cells = [*(f"t{index}" for index in wanted), *map(self._sql.key, worked_out)]
+        cells = [f"t{index}" for index in wanted] + [
+            f"{{'value': {self._sql.key(term)}, 'unit': {self._selection.unit(term)}}}"
+            for term in worked_out
+        ]
         order = self._query.order
         where = (
             f"{self._selection.where} AND {self._sql.key(order)} IS NOT NULL"
@@ -97,7 +110,8 @@ class _Run:
             f"SELECT {', '.join(cells)} FROM t WHERE {where} {self._ending('row')}"
         )
         header = [*(self._names[index] for index in wanted), *(term.text for term in worked_out)]
-        return [header, *map(texts, found)]
+        own = len(wanted)
+        return [header, *([*texts(row[:own]), *map(shown, worked_out, row[own:])] for row in found)]
 
     def _groups(self) -> tuple[list[list[str]], Decimal | None]:
         units = self._kept_apart()
@@ -131,10 +145,9 @@ class _Run:
         if term.function == "AVG":
             value = self._sql.operand(term)
             fields = {"value": f"sum({value})", "count": f"count({value})"}
-        if len(with_units := self._selection.with_units(term)) == 1 or (
-            with_units and term.operator in "+-"
-        ):
-            fields |= {} if term.operator == "/" else {"unit": f"max(u{with_units[0]})"}
+        if self._selection.with_units(term):
+            is_counted = f"{self._sql.operand(term)} IS NOT NULL"
+            fields["unit"] = f"max({self._selection.unit(term)}) FILTER ({is_counted})"
         return "{" + ", ".join(f"'{name}': {sql}" for name, sql in fields.items()) + "}"
 
     def _kept_apart(self) -> list[str]:

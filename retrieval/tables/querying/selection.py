@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from retrieval.tables.figures import is_currency
 from retrieval.tables.querying.language import DISTINCT, Condition, Query, Term, names
 from retrieval.tables.querying.sql import Compiler
-from retrieval.tables.querying.units import gives_units
+from retrieval.tables.querying.units import gives_units, names_currency
 from retrieval.tables.querying.wording import NAMED, listed
 from retrieval.tables.schema import Table
 
@@ -16,15 +17,22 @@ _SEARCHED = 40  # columns
 
 
 class Selection:
-    def __init__(self, database: "DuckDBPyConnection", table: Table, query: Query) -> None:
+    def __init__(
+        self, database: "DuckDBPyConnection", table: Table, query: Query, places: int | None
+    ) -> None:
         self._database, self._query = database, query
-        self.table, self.names, self.sql = table, names(table), Compiler(table)
+        self.table, self.names, self.sql = table, names(table), Compiler(table, places)
         self.notes: list[str] = []
         self.doubts: list[str] = []
         filters = [each for each in query.filters if not each[0].term.is_aggregate]
-        either = (" OR ".join(map(self._matching, each)) for each in filters)
-        self.where = " AND ".join(f"({text})" for text in either) or "true"
-        self.count = self._without_totals()
+        either = [f"({' OR '.join(map(self._matching, each))})" for each in filters]
+        self.where = " AND ".join(either) or "true"
+        labels = (
+            text
+            for text, each in zip(either, filters, strict=True)
+            if self.sql.type_of(each[0].term) != "number"
+        )
+        self.count = self._without_totals(" AND ".join(labels) or "true")
 
     def ask(self, sql: str) -> list[tuple[Any, ...]]:
         return self._database.execute(sql, self.sql.parameters(sql)).fetchall()
@@ -54,15 +62,18 @@ class Selection:
         equal = self.sql.condition(Condition("", term, "=", value))
         return bool(self.ask(f"SELECT 1 FROM t WHERE {equal} LIMIT 1"))
 
-    def _without_totals(self) -> int:
-        """Leaves the table's own totals out, unless they were asked for or it only lists rows."""
+    def _without_totals(self, labelled: str) -> int:
+        """Leaves the table's own totals out, unless they were asked for or it only lists rows.
+
+        Only a label asks for them. That they alone are over some amount does not.
+        """
         ((plain, totals),) = self.ask(
             "SELECT count(*) FILTER (NOT is_total), count(*) FILTER (is_total) "
             f"FROM t WHERE {self.where}"
         )
-        if not (totals and (self._query.is_aggregate or self._query.order)):
-            return int(plain + totals)
-        if not plain:
+        if not totals:
+            return int(plain)
+        if not (plain or self.ask(f"SELECT 1 FROM t WHERE {labelled} AND NOT is_total LIMIT 1")):
             if totals > 1 and self._query.is_aggregate:
                 self.doubts.append("All of these rows are totals, and one may include another.")
             return int(totals)
@@ -75,6 +86,11 @@ class Selection:
             f"row {row} ({', '.join(filter(None, rest))})" for row, *rest in last[::-1]
         )
         among = f"{totals:,} rows, among them " if totals > NAMED else ""
+        if not (self._query.is_aggregate or self._query.order):
+            self.notes.append(
+                f"Listed too, though they are the table's own totals: {among}{shown}."
+            )
+            return int(plain + totals)
         self.notes.append(f"Left out, as the table's own totals: {among}{shown}.")
         self._compare_with_totals()
         self.where += " AND NOT is_total"
@@ -119,7 +135,7 @@ class Selection:
         columns = self.table.columns
         places: list[tuple[int | None, str]]
         places = [(None, f"u{i}") for i in term.columns if len(columns[i].units) > 1]
-        if not self.with_units(term):
+        if not (self.with_units(term) or any(names_currency(columns[i]) for i in term.columns)):
             places += [(i, f"t{i}") for i, column in enumerate(columns) if gives_units(column)]
         mixed = []
         for index, key in places:
@@ -130,6 +146,19 @@ class Selection:
             if len(found) > 1:
                 mixed.append((index, key, [unit or "none" for (unit,) in found]))
         return mixed
+
+    def unit(self, term: Term) -> str:
+        """SQL for the unit of a row's value. A price times a quantity keeps only its currency."""
+        having = self.with_units(term)
+        if term.operator == "*":
+            units = {i: set(self.table.columns[i].units) - {""} for i in having}
+            having = [i for i in having if units[i] != {"%"}]
+            if len(having) == len(units):  # a share of something keeps any unit
+                having = [i for i in having if all(map(is_currency, units[i]))]
+            having = having if len(having) == 1 else []
+        if term.operator == "/" or not having:
+            return "''"
+        return f"greatest({', '.join(f'u{index}' for index in having)})"
 
     def with_units(self, term: Term) -> list[int]:
         is_amount = term.function not in ("COUNT", DISTINCT)

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal, InvalidOperation
 
+from retrieval.tables import locales
 from retrieval.tables.querying.language import DISTINCT, PERIODS, Condition, QueryError, Term, names
 from retrieval.tables.schema import Table
 
@@ -17,11 +18,13 @@ _PERIOD_NUMBERS = {"YEAR": "year", "QUARTER": "quarter", "MONTH": "month", "WEEK
 _PERIOD = re.compile(r"(\d{4})(?:-Q([1-4])|-(\d\d?)(?:-(\d\d?)(?:[ T](\d\d:\d\d(?::\d\d)?))?)?)?")
 _WORDS = r"regexp_replace(' ' || strip_accents(lower({})) || ' ', '[^\pL\pN]+', ' ', 'g')"
 _NEGATIONS = {"!=": "=", "NOT LIKE": "LIKE"}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Compiler:
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, places: int | None = None) -> None:
+        """With `places`, every number is rounded before it is used."""
+        self._table, self._places = table, places
         self._names = names(table)
         self._parameters: dict[str, object] = {}
 
@@ -58,10 +61,7 @@ class Compiler:
     def operand(self, term: Term) -> str:
         assert term.column is not None
         if term.other is not None:
-            left, right = (self._typed(index, "number") for index in term.columns)
-            if term.operator == "/":
-                return f"CAST({left} / nullif({right}, 0) AS DECIMAL(38, 12))"
-            return f"({left} {term.operator} {right})"
+            return self._calculation(term)
         if self.type_of(term) == "number" or term.function in ("MIN", "MAX"):
             return self._typed(term.column, "date" if self.type_of(term) == "date" else "number")
         return f"v{term.column}" if self.type_of(term) == "date" else f"lower(t{term.column})"
@@ -93,13 +93,32 @@ class Compiler:
         cell, wanted = _WORDS.format(f"t{term.column}"), _WORDS.format(self.bound(value))
         return f"(trim({wanted}) != '' AND contains({cell}, {wanted}))"
 
+    def _calculation(self, term: Term) -> str:
+        """As in a spreadsheet, an empty cell adds nothing, and 19% is a factor of 0.19."""
+        left, right = (self._typed(index, "number") for index in term.columns)
+        if term.operator in "+-":
+            both = f"coalesce({left}, 0) {term.operator} coalesce({right}, 0)"
+            return f"CASE WHEN {left} IS NOT NULL OR {right} IS NOT NULL THEN {both} END"
+        left, right = (
+            f"({value} * if(u{index} = '%', 0.01, 1))"
+            if "%" in self._table.columns[index].units
+            else value
+            for value, index in zip((left, right), term.columns, strict=True)
+        )
+        if term.operator == "/":
+            return f"CAST({left} / nullif({right}, 0) AS DECIMAL(38, 12))"
+        return f"({left} * {right})"
+
     def _typed_condition(self, term: Term, sign: str, value: str) -> str | None:
         number = number_in(value)
         if term.function in PERIODS:
             assert term.column is not None
             date = self._typed(term.column, "date")
-            if number is not None and (term.function == "YEAR" or len(value) < len("2000")):
-                return f"{_PERIOD_NUMBERS[term.function]}({date}) {sign} {self.bound(number)}"
+            is_place = number is not None and (term.function == "YEAR" or len(value) < len("2000"))
+            if (place := number if is_place else _place(term.function, value)) is not None:
+                return f"{_PERIOD_NUMBERS[term.function]}({date}) {sign} {self.bound(place)}"
+            if value and _period(value) is None:
+                raise QueryError(f"“{value}” is no {term.function.lower()}.")
             return self._within(date, sign, value)
         if self.type_of(term) == "date":
             return self._within(self.key(term), sign, value)
@@ -122,8 +141,10 @@ class Compiler:
     def _typed(self, index: int, kind: str) -> str:
         if self._table.columns[index].type != kind:
             raise QueryError(self._is_not(index, kind))
-        # The store's own width would overflow in a product.
-        return f"(v{index} + 0::HUGEINT)" if kind == "number" else f"v{index}"
+        if kind != "number":
+            return f"v{index}"
+        wide = f"(v{index} + 0::HUGEINT)"  # The store's own width would overflow in a product.
+        return wide if self._places is None else f"round({wide}, {self._places})"
 
     def _is_not(self, index: int, kind: str) -> str:
         column = self._table.columns[index]
@@ -137,6 +158,15 @@ def number_in(text: str) -> Decimal | None:
     except InvalidOperation:
         return None
     return Decimal(f"{number:f}") if number.is_finite() and abs(number.adjusted()) < 30 else None
+
+
+def _place(period: str, name: str) -> int | None:
+    """3 for the month "March", for the quarter "Q3", and for "Wednesday"."""
+    word = locales.folded(name.strip())
+    if period == "MONTH":
+        return next((known[word] for known in locales.months() if word in known), None)
+    words = {"QUARTER": ("q1", "q2", "q3", "q4"), "WEEKDAY": _WEEKDAYS}.get(period, ())
+    return next((at for at, each in enumerate(words, 1) if word in (each, each[:3])), None)
 
 
 def _period(text: str) -> tuple[datetime, datetime] | None:

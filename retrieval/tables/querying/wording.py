@@ -11,6 +11,7 @@ NAMED = 5  # values or rows, in a note
 _ROUNDED_PLACES = 4
 _FINEST = Decimal("1e-10")
 _EXACT = Context(prec=80)
+_QUOTIENT = Context(prec=15)  # DuckDB divides in floating point
 
 
 def value_of(term: Term, fields: dict[str, Any]) -> Decimal | str | datetime | None:
@@ -21,6 +22,7 @@ def value_of(term: Term, fields: dict[str, Any]) -> Decimal | str | datetime | N
     if term.function != "AVG" and term.operator != "/":
         return number
     number = _EXACT.divide(number, fields.get("count", 1))
+    number = _QUOTIENT.plus(number) if term.operator == "/" else number
     places = max(_ROUNDED_PLACES, _ROUNDED_PLACES - number.adjusted()) if number else 0
     return number.quantize(Decimal(1).scaleb(-places), context=_EXACT)
 

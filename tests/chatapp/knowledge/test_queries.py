@@ -155,6 +155,16 @@ def test_the_policy_covers_the_table_the_result_and_the_rows_used(console, scrip
     assert "tamarind" not in str([scripted.requests, reply])
 
 
+def test_the_reply_is_asked_for_in_the_language_of_each_message(ada, chat, scripted, library):
+    def shown(message, language, **body):
+        scripted.query = IN_2024 | {"language": language}
+        return answered(ada, scripted, chat, message, str(TOTAL), **body)[1][-1]["content"]
+
+    german = "Wie hoch war der gesamte Umsatz im Jahr 2024?"
+    assert "Answer in German" in shown(german, "German", file_ids=[library[1]])
+    assert "Answer it in English" in shown("What was the total revenue of that year?", "English")
+
+
 def test_the_model_is_told_what_was_left_out(ada, chat, scripted):
     file = upload(ada, "sales.xlsx", workbook())
     _, prompt = answered(ada, scripted, chat, "What does Grace earn?", "So.", file_ids=[file])

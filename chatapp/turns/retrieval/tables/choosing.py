@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from chatapp.base.database import query
 from chatapp.knowledge import sheets
 from chatapp.knowledge.models import File, Source
-from chatapp.turns.retrieval import naming
+from chatapp.turns.retrieval import naming, planning
 from chatapp.turns.retrieval.choosing import Choice, Chooser
 from chatapp.turns.retrieval.tables import asking, candidates, results
 from chatapp.turns.retrieval.tables.candidates import Candidate
@@ -23,7 +23,7 @@ class TableChooser:
         unseen = [file for file in [*reading.fit.sizes, *reading.shelved] if file not in whole]
         if all(map(sheets.is_sheet, unseen)):
             row = await self.ask(await query(candidates.of, self._by_claim([*whole, *unseen])))
-            return Choice(whole, [row]) if row else await reading.choose()
+            return self._with(Choice(whole), row, whole) if row else await reading.choose()
         choice = await reading.choose()
         if choice.to_rewrite or choice.read_through or not choice.is_sought:
             return choice
@@ -65,4 +65,5 @@ class TableChooser:
         whole = [file for file in choice.whole if file in attached or not sheets.is_sheet(file)]
         rows = [each for each in choice.rows if not (each.file and sheets.is_sheet(each.file))]
         search = choice.search if choice.search == "down" else None
-        return replace(choice, whole=whole, rows=[*rows, row], search=search)
+        language = planning.language_in(str(row.data["filled"].get("language", "")))
+        return replace(choice, whole=whole, rows=[*rows, row], search=search, language=language)

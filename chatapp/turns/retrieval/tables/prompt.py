@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from chatapp.knowledge import sources
@@ -20,122 +21,32 @@ _FIRST_ROWS = 3
 _ALL_VALUES, _SOME_VALUES = 12, 3
 _LONGEST_CELL = 40
 _LONGEST_NAME = 45
-# Without it, a small model lists the rows instead of adding them one time in four.
-_GOAL = {"goal": {"type": "string", "maxLength": 200}}
+# Without a goal, a small model lists rows instead of adding them one time in four.
+_OPENING = {
+    "language": {"type": "string", "maxLength": 40},
+    "goal": {"type": "string", "maxLength": 200},
+}
 
 _RULES = """\
 You turn a user's last message into an SQL query of their table, as JSON. Do not answer it.
-First say in "goal" what is to be worked out, in English and clear without the chat.
+Name the message's language. Say in "goal" what is to be worked out, \
+in English and clear without the chat.
 A total is SUM, a mean is AVG, and a number of rows is COUNT(*).
 Spell values as the table does. Filter only on what the user asks for.
-If no query can answer the message, write {"table": "none"}.
+For a chart, or if no query can answer the message, write {"table": "none"}.
 
 Examples, for a table "trips" of one row a trip, with Day, Driver, City, Van, Km, Riders, Fare, \
 Tip share (such as 0.12):"""
-_EXAMPLES: list[tuple[str, str, list[str], list[str], str, int]] = [
-    (
-        "What were the fares in 2021?",
-        "the total of Fare in 2021",
-        ["SUM(Fare)"],
-        ["YEAR(Day) = 2021"],
-        "",
-        0,
-    ),
-    (
-        "Wie viele Fahrten gab es im März 2022 in Rom?",
-        "the number of rows in March 2022 in Rome",
-        ["COUNT(*)"],
-        ["Day = '2022-03'", "City = 'Rome'"],
-        "",
-        0,
-    ),
-    (
-        "Who is our best driver?",
-        "the Driver with the highest total of Fare",
-        ["Driver", "SUM(Fare)"],
-        [],
-        "SUM(Fare) DESC",
-        1,
-    ),
-    (
-        "It is Ito. How many people did she carry?",
-        "the total of Riders for Ito",
-        ["SUM(Riders)"],
-        ["Driver = 'Ito'"],
-        "",
-        0,
-    ),
-    (
-        "And only in Oslo?",
-        "the total of Riders for Ito in Oslo",
-        ["SUM(Riders)"],
-        ["Driver = 'Ito'", "City = 'Oslo'"],
-        "",
-        0,
-    ),
-    (
-        "Who drove the 3 shortest trips?",
-        "the 3 rows with the lowest Km",
-        ["Driver", "Km"],
-        [],
-        "Km ASC",
-        3,
-    ),
-    ("Thanks! Can you translate the file?", "", [], [], "", 0),
-    (
-        "¿Cuál es la distancia media de las Ford?",
-        "the mean of Km where Van has Ford in it",
-        ["AVG(Km)"],
-        ["Van LIKE '%Ford%'"],
-        "",
-        0,
-    ),
-    (
-        "How many trips got a tip of over 15%?",
-        "the number of rows with Tip share over 0.15",
-        ["COUNT(*)"],
-        ["Tip share > 0.15"],
-        "",
-        0,
-    ),
-    (
-        "哪个城市的行程最多？",
-        "the City with the most rows",
-        ["City", "COUNT(*)"],
-        [],
-        "COUNT(*) DESC",
-        1,
-    ),
-    (
-        "How many different vans are there?",
-        "the number of distinct Van",
-        ["COUNT(DISTINCT Van)"],
-        [],
-        "",
-        0,
-    ),
-    (
-        "What did Ito's trip on 5 May 2022 cost?",
-        "the Fare in the row of Ito on 2022-05-05",
-        ["Fare"],
-        ["Driver = 'Ito'", "Day = '2022-05-05'"],
-        "",
-        0,
-    ),
-    ("What is this about? Who wrote it?", "", [], [], "", 0),
-    ("Distance per month", "the total of Km for each month", ["MONTH(Day)", "SUM(Km)"], [], "", 0),
-]
+_EXAMPLES = Path(__file__).with_name("examples.txt").read_text("utf-8").splitlines()
 
 
-def _example(
-    message: str, goal: str, select: list[str], where: list[str], order: str, limit: int
-) -> str:
-    filled: dict[str, Any] = {"table": "trips", "goal": goal, "select": select, "where": where}
-    filled |= {"order_by": order, "limit": limit} if order else {}
-    return f"{message}\n{json.dumps(filled if goal else {'table': NO_TABLE}, ensure_ascii=False)}"
+def _example(message: str, tongue: str = "", goal: str = "", clauses: str = "") -> str:
+    filled = {"table": "trips", "language": tongue, "goal": goal}
+    answer = filled | json.loads(clauses) if clauses else {"table": NO_TABLE}
+    return f"{message}\n{json.dumps(answer, ensure_ascii=False)}"
 
 
-INSTRUCTION = "\n".join([_RULES, *(_example(*each) for each in _EXAMPLES)])
+INSTRUCTION = "\n".join([_RULES, *(_example(*each.split(" | ")) for each in _EXAMPLES)])
 
 
 def named(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
@@ -185,7 +96,7 @@ def response_format(tables: Mapping[str, tuple[Table, Sequence[int]]]) -> Respon
         return {"type": "object", "properties": properties, **closed}
 
     shapes = [
-        shape(name, _GOAL | language.fields(table, shown), "goal", "select", "where")
+        shape(name, _OPENING | language.fields(table, shown), *_OPENING, "select", "where")
         for name, (table, shown) in tables.items()
     ]
     either = {"type": "object", "anyOf": [*shapes, shape(NO_TABLE, {})]}

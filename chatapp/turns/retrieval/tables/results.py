@@ -22,7 +22,7 @@ from retrieval.tables.querying.running import Grid, Result
 _LONGEST_CELL = 200
 _LONGEST_RESULT = 4000  # characters
 _UNCLEAR = "Unclear:"  # by which the page finds what to show under the reply
-_CLAUSES = ("goal", "select", "where", "order_by", "limit")
+_CLAUSES = ("language", "goal", "select", "where", "order_by", "limit")
 
 
 def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) -> Source:
