@@ -157,6 +157,8 @@ class _Chunker:
             # Rows without a header would seem to belong to the one above them.
             if block.kind == Kind.ROW and last.header and not block.header:
                 return None
+            if block.begins_table and (last.kind, last.header) == (Kind.ROW, block.header):
+                return None
             if new_section and not only_headings:
                 return None
         room = self._room(block)

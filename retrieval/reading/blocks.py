@@ -24,6 +24,8 @@ class Block:
     """The headings above it, outermost first: "Budget > Travel"."""
     header: str = ""
     """Of a row: its table's header, if it has one."""
+    begins_table: bool = False
+    """Of a row. The table before may have the same header, or none either."""
 
 
 def join_cells(cells: Iterable[str]) -> str:
@@ -38,7 +40,7 @@ def as_text(blocks: Iterable[Block]) -> Iterator[str]:
     """Pieces that join into the document's text."""
     previous: Block | None = None
     for block in blocks:
-        if not (
+        if block.begins_table or not (
             previous and block.kind == previous.kind == Kind.ROW and block.header == previous.header
         ):
             if previous:

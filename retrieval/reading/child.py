@@ -55,7 +55,9 @@ class _Reading:
     def _report(self, share: float) -> None:
         self._request.limits.check_unpacked(self._characters)
         self._share = min(max(self._share, share), 1)
-        blocks = [(b.kind, b.text, b.page, b.heading, b.header) for b in self._batch]
+        blocks = [
+            (b.kind, b.text, b.page, b.heading, b.header, b.begins_table) for b in self._batch
+        ]
         _send(self._pipe, {"share": self._share, "blocks": blocks})
         self._batch, self._sent = [], self._characters
         self._allow_a_step()

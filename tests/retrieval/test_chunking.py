@@ -60,6 +60,11 @@ def test_rows_stay_whole_under_their_header_and_take_in_no_other_table():
     assert last.text == other.text
 
 
+def test_two_tables_of_one_header_share_no_chunk():
+    rows = [Block(Kind.ROW, f"seal | {n}", header="Name | Stock", begins_table=True) for n in "12"]
+    assert [c.text for c in chunk(rows, tokens, 64)] == [f"Name | Stock\n{r.text}" for r in rows]
+
+
 def test_a_row_too_wide_for_a_chunk_keeps_each_value_with_its_column():
     header, row = (" | ".join(f"{letter}{n}" for n in range(60)) for letter in "cv")
     chunks = list(chunk([Block(Kind.ROW, row, header=header)], tokens, 64))

@@ -60,10 +60,10 @@ class Body:
             return
         header = join_cells(self._names)
         draft = writer().draft(self._names) if writer else None
-        for line, role in self._rows():
+        for at, (line, role) in enumerate(self._rows()):
             cells, texts = self._placed(line)
             text = join_cells(texts)
-            yield Block(Kind.ROW, text, line.page, self._heading, header)
+            yield Block(Kind.ROW, text, line.page, self._heading, header, begins_table=not at)
             if draft is None:
                 continue
             if line.after_gap and draft.rows:

@@ -136,6 +136,12 @@ def test_spans_cover_their_places_and_end_with_their_section():
     ]
 
 
+def test_two_tables_of_one_header_do_not_read_as_one(shown):
+    table = "<table><tr><th>Item<th>Sold<tr><td>Seal<td>{}</table>"
+    text = shown(table.format(4) + table.format(9))
+    assert text == "Item | Sold\nSeal | 4\n\nItem | Sold\nSeal | 9"
+
+
 def test_a_hidden_row_is_counted_as_one(omissions):
     assert rows_of("<table><tr hidden><td>1<td>2<tr><td>3</table>", omissions) == [["3"]]
     assert omissions == {Omitted.HIDDEN_ROW: 1}
