@@ -45,7 +45,9 @@ def read_stored(package: Package, pictures: Iterable[str]) -> Iterator[Part]:
         except UnidentifiedImageError:  # a vector drawing
             continue
         if min(image.size) >= _SMALLEST_EMBEDDED:
-            yield from lay_out(recognise(image, package.source), Rules(), Typography(headings=False))
+            yield from lay_out(
+                recognise(image, package.source), Rules(), Typography(headings=False)
+            )
             package.unread_pictures.discard(picture)
 
 
