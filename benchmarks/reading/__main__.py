@@ -89,7 +89,7 @@ def measure(path: Path) -> str:
         peak = max(peak, children[0].memory_info().rss)
         seconds = sum(children[0].cpu_times()[:2])
 
-    for _ in read(path, progress=sample):
+    for _ in read(path, progress=sample, tables=path.with_name("tables")):
         pass
     return f"{path.stat().st_size / MB:.0f} MB: {peak / MB:.0f} MB, {seconds:.1f} s"
 
