@@ -119,6 +119,36 @@ def test_a_rule_that_does_not_hide_on_a_screen_hides_nothing(shown, omissions, s
     assert not omissions
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<p style="color: white">Secret</p>',
+        '<div bgcolor="#000"><font color="black">Secret</font></div>',
+        '<style></style><p style="color: #f00; background: rgb(255, 0, 0)">Secret</p>',
+        '<p style="position: absolute; left: -9999px">Secret</p>',
+        '<p style="text-indent: -999em">Secret</p>',
+    ],
+)
+def test_text_in_its_grounds_colour_or_off_the_screen_is_hidden(shown, omissions, page):
+    assert shown(f"{page}<p>Open") == "Open"
+    assert +omissions == {Omitted.HIDDEN_TEXT: 1}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<div style="background: navy"><p style="color: white">Open',
+        '<div style="background: url(sky.png)"><p style="color: white">Open',
+        '<link rel="stylesheet" href="dark.css"><p style="color: white">Open',
+        '<p style="color: white; position: absolute">Open',
+        '<p style="color: white"><a href="/">Open</a>',
+        '<p style="left: -9999px; text-indent: -20px">Open',
+    ],
+)
+def test_text_that_may_well_be_seen_is_read(shown, omissions, page):
+    assert (shown(page), +omissions) == ("Open", {})
+
+
 def test_menus_pictures_and_objects_are_counted_and_icons_are_not(shown, omissions):
     page = """<nav>Home</nav><img src=a alt="A red van"><img src=b width=1 height=1>
     <iframe src=c></iframe><select><option>Small<option selected>Large</select>"""

@@ -99,12 +99,12 @@ def _rules(nodes: Iterable[Any], depth: int) -> Iterator[Rule]:
     for node in nodes:
         if node.type == "qualified-rule":
             declarations = _declarations(node.content)
-            for selector in _text(node.prelude).split(",") if declarations else ():
+            for selector in text_of(node.prelude).split(",") if declarations else ():
                 if len(selector) <= _LONGEST and (rule := _rule(selector, declarations)):
                     yield rule
         elif node.type == "at-rule" and node.content and depth < _DEEPEST:
             keyword = node.lower_at_keyword
-            if keyword == "layer" or (keyword == "media" and is_for_screen(_text(node.prelude))):
+            if keyword == "layer" or (keyword == "media" and is_for_screen(text_of(node.prelude))):
                 yield from _rules(tinycss2.parse_rule_list(node.content), depth + 1)
 
 
@@ -129,7 +129,7 @@ def _declarations(content: Any) -> Declarations:
     found = {}
     for node in tinycss2.parse_blocks_contents(content, skip_comments=True):
         if node.type == "declaration" and (name := _PROPERTIES.get(node.lower_name)):
-            value = _text(node.value)[:_LONGEST].lower()
+            value = text_of(node.value)[:_LONGEST].lower()
             if node.lower_name == "font":  # the families follow the size
                 value = re.split(r"\d\S*\s(?=\D)", value.partition(",")[0])[-1]
                 found["font-size", node.important] = "medium"
@@ -137,7 +137,7 @@ def _declarations(content: Any) -> Declarations:
     return tuple((name, value, is_important) for (name, is_important), value in found.items())
 
 
-def _text(tokens: Iterable[Any]) -> str:
+def text_of(tokens: Iterable[Any]) -> str:
     try:
         return str(tinycss2.serialize(tokens)).strip()
     except (RecursionError, TypeError):  # brackets without end, or a token that is an error

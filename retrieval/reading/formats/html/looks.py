@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from retrieval.reading.formats.html.disguises import is_off_screen
 from retrieval.reading.marks import Script
 from retrieval.reading.omissions import Omitted
 
@@ -60,6 +61,7 @@ def left_out_as(tag: str, attributes: Mapping[str, str], css: Mapping[str, str])
         # Such text has a twin for screen readers, which is read instead. A picture has none.
         or (attributes.get("aria-hidden") == "true" and tag not in ("img", "svg"))
         or css.get("display", attributes.get("display")) == "none"
+        or is_off_screen(attributes)
     )
     return _HIDDEN_AS.get(tag, Omitted.HIDDEN_TEXT) if is_hidden else None
 

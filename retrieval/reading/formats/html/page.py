@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element, TreeBuilder
 
 from retrieval.reading import marks, symbols
-from retrieval.reading.formats.html import css, inserts
+from retrieval.reading.formats.html import css, disguises, inserts
 from retrieval.reading.formats.html.flow import STRUCTURAL, Flow, has_unknown_numbers
 from retrieval.reading.formats.html.looks import Look, left_out_as, look_of
 from retrieval.reading.marks import Run, Script
@@ -29,6 +29,7 @@ _LONGEST_LABEL = 12
 @dataclass(slots=True)
 class _Open:
     look: Look
+    colours: disguises.Colours
     closing: str = ""
     parts_children: bool = False
     """It lays them out as boxes, so their texts do not run together."""
@@ -54,7 +55,8 @@ class Page:
         self._omissions, self._titled, self._linked = omissions, titled, linked
         self._cascade = css.Cascade()
         self._css_left = css.LONGEST_SHEET
-        self._open = [_Open(Look())]
+        self._open = [_Open(Look(), disguises.Colours())]
+        self._has_sheets = False
         self._skipped: list[str] = []  # the open tags of what is left out or gathered
         self._uncounted: Omitted | None = None  # until it is seen to hold text
         self._gathered: TreeBuilder | None = None
@@ -68,7 +70,10 @@ class Page:
             return
         style = self._cascade.enter(tag, attributes)
         outer = self._open[-1]
-        self._open.append(opened := _Open(look_of(tag, attributes, style, outer.look)))
+        self._has_sheets |= tag == "style" or "stylesheet" in attributes.get("rel", "").lower()
+        around = disguises.UNKNOWN if self._has_sheets else outer.colours
+        colours = disguises.colours_of(tag, attributes, around)
+        self._open.append(opened := _Open(look_of(tag, attributes, style, outer.look), colours))
         if kind := left_out_as(tag, attributes, style):
             self._uncounted = None if inserts.is_twin(attributes) else kind
             self._skip(tag, attributes)
@@ -143,7 +148,7 @@ class Page:
             return
         look = self._open[-1].look
         if text.strip():
-            is_invisible = look.is_invisible or look.has_no_size
+            is_invisible = look.is_invisible or look.has_no_size or self._open[-1].colours.blend
             if is_invisible and not self._in_invisible_text:
                 self._omissions[Omitted.HIDDEN_TEXT] += 1
             self._in_invisible_text = is_invisible
