@@ -1,6 +1,7 @@
 """What a PDF's characters mean, by their font, their place and what is drawn over them."""
 
 import pytest
+from PIL import ImageFont
 
 from retrieval.reading.omissions import Omitted
 from tests.support.pdfs import lines, pdf, rule, stream, text
@@ -119,6 +120,22 @@ def test_a_private_code_is_read_by_its_font_or_counted(
 ):
     assert text_of(spelled([code], name=name)) == expected
     assert omissions[Omitted.CHARACTER] == unknown
+
+
+@pytest.mark.parametrize(("code", "expected"), [("0084", "\ufffd"), ("f0a8", "☐")])
+def test_the_number_of_a_glyph_is_not_taken_for_a_dingbats_code(text_of, omissions, code, expected):
+    """Layout programs give a bullet the number of its glyph, in a font without characters."""
+    program = ImageFont.load_default(10).font_bytes.replace(b"cmap", b"cmaq", 1)
+    fonts = (
+        "/F << /Subtype /Type0 /BaseFont /Wingdings /Encoding /Identity-H /ToUnicode 6 0 R "
+        "/DescendantFonts [<< /Subtype /CIDFontType2 /BaseFont /Wingdings /CIDToGIDMap /Identity "
+        "/FontDescriptor << /Flags 4 /FontFile2 7 0 R >> >>] >>"
+    )
+    mapping = f"begincmap 1 beginbfchar <0024> <{code}> endbfchar endcmap"
+    more = [stream(mapping.encode()), stream(program)]
+    page = ["BT /F 12 Tf 72 700 Td <0024> Tj ET", text("Yes", x=90)]
+    assert text_of(pdf([page], more=more, fonts=fonts)) == f"{expected} Yes"
+    assert omissions[Omitted.CHARACTER] == (expected == "\ufffd")
 
 
 def test_characters_without_a_mapping_are_counted_and_not_taken_for_letters(text_of, omissions):
