@@ -13,6 +13,7 @@ class Omitted(StrEnum):
     HIDDEN_CELL = "hidden_cell"
     HIDDEN_SLIDE = "hidden_slide"
     HIDDEN_TEXT = "hidden_text"
+    HIDDEN_COPY = "hidden_copy"
     NAVIGATION = "navigation"
     PICTURE = "picture"
     CHART = "chart"
@@ -36,8 +37,10 @@ _LEFT_OUT = {
     Omitted.HIDDEN_CELL: ("hidden cell", "hidden cells"),
     Omitted.HIDDEN_SLIDE: ("hidden slide", "hidden slides"),
     Omitted.HIDDEN_TEXT: ("piece of hidden text", "pieces of hidden text"),
+    Omitted.HIDDEN_COPY: ("hidden copy of a linked sheet", "hidden copies of linked sheets"),
     Omitted.NAVIGATION: ("menu", "menus"),
 }
+HIDDEN = frozenset(_LEFT_OUT) - {Omitted.NAVIGATION}  # what its author may not want to be seen
 _NOT_READ = {
     Omitted.PICTURE: ("picture", "pictures"),
     Omitted.CHART: ("chart", "charts"),

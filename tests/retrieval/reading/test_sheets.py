@@ -419,6 +419,75 @@ def test_a_cells_input_message_is_read_as_a_comment(sheets_of):
     assert lines(sheets_of(workbook(costs))["Costs"])[1] == "[^comment A1] On A1 (7): Without VAT"
 
 
+def with_old_records(before, *added):
+    """`before` the sheets, or else at the end of the last."""
+    with olefile.OleFileIO(FILES / "tick-boxes.xls") as file:
+        stream = file.openstream("Workbook").read()
+    new = b"".join(struct.pack("<2H", kind, len(data)) + data for kind, data in added)
+    if before:  # they take room from the author's name, since the sheets must stay where they are
+        start = stream.index(struct.pack("<2H", 0x5C, 112))
+        new += struct.pack("<2H", 0x5C, 112 - len(new)).ljust(116 - len(new))
+        return as_file({"Workbook": stream[:start] + new + stream[start + 116 :]})
+    end = stream.rindex(struct.pack("<2H", 0x0A, 0))
+    return as_file({"Workbook": stream[:end] + new + stream[end:]})
+
+
+def old_prompt(is_shown):
+    texts = (struct.pack("<HB", len(t), 0) + t for t in (b"Net", b"\0", b"Without VAT", b"No"))
+    place = struct.pack("<8x5H", 1, 19, 22, 4, 4)
+    return with_old_records(
+        False, (0x1BE, struct.pack("<I", is_shown << 18) + b"".join(texts) + place)
+    )
+
+
+def binary_prompt(is_shown):
+    members = binary_workbook()
+    texts = b"\xff" * 4 + wide("No") + wide("Net") + wide("Without VAT")
+    members["xl/worksheet.bin"] += record(64, "6I", is_shown << 18, 1, 19, 22, 4, 4, tail=texts)
+    return zipped(members)
+
+
+def open_prompt(is_shown):
+    validation = (
+        '<table:content-validations><table:content-validation table:name="v"><table:help-message '
+        f'table:title="Net" table:display="{str(is_shown).lower()}"><text:p>Without VAT</text:p>'
+        "</table:help-message></table:content-validation></table:content-validations>"
+    )
+    rows = (
+        '<table:table table:name="Costs"><table:table-row table:number-rows-repeated="19"/>'
+        + '<table:table-row><table:table-cell table:number-columns-repeated="4"/>'
+        '<table:table-cell table:content-validation-name="v"/></table:table-row>' * 2
+    )
+    body = (r"(?s)<table:table .*</table:table>", f"{validation}{rows}</table:table>")
+    return edited((FILES / "tick-boxes.ods").read_bytes(), {"content.xml": body})
+
+
+@pytest.mark.parametrize("is_shown", [True, False])
+@pytest.mark.parametrize("prompted", [old_prompt, binary_prompt, open_prompt])
+def test_an_input_message_is_read_once_in_each_format(sheets_of, prompted, is_shown):
+    read = [line for sheet in sheets_of(prompted(is_shown)).values() for line in lines(sheet)]
+    assert read.count("[^comment E20] On E20: Net: Without VAT") == is_shown
+
+
+def linked(extension):
+    if extension == "xls":
+        return with_old_records(True, (0x59, struct.pack("<2H", 1, 0)), (0x59, bytes(4)))
+    relation = link("externalLink", "copy") + "</Relationships>"
+    if extension == "xlsx":
+        copy = '<a><sheetData sheetId="0"><row/><row/></sheetData><sheetData sheetId="1"/></a>'
+        changes = {"xl/_rels/workbook.xml.rels": ("</Relationships>", relation), "xl/copy": copy}
+        return edited(workbook(workbooks.charted), changes)
+    members, name = binary_workbook(), "xl/_rels/workbook.bin.rels"
+    members[name] = members[name].replace("</Relationships>", relation)
+    return zipped(members | {"xl/copy": b"".join(map(record, (363, 366, 366, 364, 363, 364)))})
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "xlsb", "xls"])
+def test_a_copy_of_a_linked_sheet_is_counted_if_it_has_cells(sheets_of, omissions, extension):
+    sheets_of(linked(extension))
+    assert omissions[Omitted.HIDDEN_COPY] == 1
+
+
 def test_a_chart_does_not_give_away_a_hidden_row(sheets_of):
     def charted(book, sheet):
         workbooks.charted(book, sheet)

@@ -64,6 +64,10 @@ class Sheet:
             there = self.comments.setdefault(row, {}).setdefault(column, [])
             there.append(Comment(comment.author.strip(), text))
 
+    def add_prompt(self, row: int, column: int, title: str | None, text: str | None) -> None:
+        """It shows while one of its cells is selected, and authors use it as they do a comment."""
+        self.add_comment(row, column, Comment("", ": ".join(filter(None, (title, text)))))
+
     def add_tick_box(self, row: int, column: int, text: str) -> None:
         self.tick_boxes.setdefault(row, {}).setdefault(column, []).append(text.strip())
 

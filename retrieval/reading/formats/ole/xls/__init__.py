@@ -39,7 +39,7 @@ from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part, Source
 from retrieval.tables.cells import Cell
 
-_PASSWORD, _TAB, _FORMAT = 0x2F, 0x85, 0x41E
+_PASSWORD, _TAB, _FORMAT, _LINKED_COPY = 0x2F, 0x85, 0x41E, 0x59
 _WORKSHEET, _CHART, _MACROS = 0, 2, 6
 _EXCEL_97 = 80
 _THIS_BOOK = b"\x01\x04"
@@ -49,7 +49,7 @@ _FILTER_NAME = 0x0D
 def read(source: Source, root: Storage) -> Iterator[Part]:
     stream = root.stream("Workbook") or root.stream("Book")
     head: dict[int, list[bytes]] = {
-        kind: [] for kind in (_PASSWORD, _TAB, _FORMAT, NAME, BOOK, SHEETS)
+        kind: [] for kind in (_PASSWORD, _TAB, _FORMAT, _LINKED_COPY, NAME, BOOK, SHEETS)
     }
     for kind, data, _ in records(stream, 0):
         if kind in head:
@@ -58,6 +58,9 @@ def read(source: Source, root: Storage) -> Iterator[Part]:
         with unprotected(source, "Excel file") as plain:
             yield from source.read_attachment(plain)
         return
+    for copy in head[_LINKED_COPY]:
+        if short(copy):  # how many runs of cells it has
+            source.omit(Omitted.HIDDEN_COPY)
     with xlrd.open_workbook(
         file_contents=for_xlrd(stream),
         formatting_info=True,

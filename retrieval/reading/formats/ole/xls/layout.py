@@ -4,6 +4,7 @@ import struct
 
 from xlrd.sheet import unpack_RK
 
+from retrieval.reading.formats.ole.records import integer
 from retrieval.reading.formats.ole.xls.charts import CACHED, Chart
 from retrieval.reading.formats.ole.xls.conditions import condition_of
 from retrieval.reading.formats.ole.xls.floating import Floating
@@ -29,6 +30,7 @@ _CALCULATE_ON_LOAD = 0x02
 _SAME_NOTE = 0xFFFF
 _TABLES = (0x872, 0x878)
 _VIEW_START, _VIEW_END = 0x1AA, 0x1AB
+_VALIDATION, _SHOWS_PROMPT = 0x1BE, 1 << 18
 _SHORT_NUMBER, _NUMBER, _STRING = 2, 4, 6
 
 
@@ -66,6 +68,8 @@ class Layout:
                 owner.chart.add(kind, data)
             elif kind in (_VIEW_START, _VIEW_END):
                 in_view = kind == _VIEW_START
+            elif kind == _VALIDATION and integer(data) & _SHOWS_PROMPT:
+                self._add_prompt(data)
             elif depth == 1 and not in_view:
                 self._floating.add(kind, data)
                 self._add(kind, data)
@@ -116,6 +120,18 @@ class Layout:
             self.sheet.tables.append(DefinedTable(area, short(data, 43) > 0, short(data, 47) > 0))
         elif kind == _MORE_MARGINS:
             self._add_more_margins(data)
+
+    def _add_prompt(self, data: bytes) -> None:
+        place, texts = 4, []
+        for _ in range(4):  # the titles of the prompt and of an error, and then their texts
+            length = short(data, place)
+            texts.append(characters(data, place + 2, length).strip("\0"))
+            place += 3 + (length << (short(data, place + 2) & 1))
+        for _ in range(2):  # formulas
+            place += 4 + short(data, place)
+        if short(data, place):
+            row, column = short(data, place + 2), short(data, place + 6)
+            self.sheet.add_prompt(row, column, texts[0], texts[2])
 
     def _add_total(self) -> None:
         data = self._formula

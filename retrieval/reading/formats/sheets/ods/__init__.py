@@ -29,12 +29,18 @@ _FIELDS = {
     **dict.fromkeys(["sheet-name", "title", "file-name", "date", "time"], ""),
 }
 
+_Prompts = dict[str, tuple[str | None, str]]
+"""The title and text of each, by the name of its validation."""
+
 
 def read(document: Document) -> Iterator[Part]:
     content = Content(document)
     cells = CellReader(document, content)
     tables, conditions = _after_the_rows(document)
+    prompts: _Prompts = {}
     for child in document.children(document.body):
+        if name_of(child) == "content-validations":
+            prompts = _prompts(child, content)
         if name_of(child) != "table":
             yield from content.read(child)
             continue
@@ -45,20 +51,29 @@ def read(document: Document) -> Iterator[Part]:
         name = attribute(child, "name") or ""
         sheet = Sheet(tables=tables.get(name, []), conditions=conditions.get(name, []))
         sheet.margins += _margins(document, settings.get("master-page-name"))
-        table = _Table(document, content, cells, sheet, attribute(child, "protected") == "true")
+        is_locked = attribute(child, "protected") == "true"
+        table = _Table(document, content, cells, sheet, prompts, is_locked)
         parts = grid.read(document.source, sheet, table.rows(child), table.shapes)
         yield from grid.titled(name, parts)
 
 
 class _Table:
     def __init__(
-        self, document: Document, content: Content, cells: CellReader, sheet: Sheet, is_locked: bool
+        self,
+        document: Document,
+        content: Content,
+        cells: CellReader,
+        sheet: Sheet,
+        prompts: _Prompts,
+        is_locked: bool,
     ) -> None:
         self.shapes: list[Part] = []
         self._document = document
         self._content = content
         self._reader = cells
         self._sheet = sheet
+        self._prompts = prompts
+        self._prompted: set[str] = set()
         self._is_locked = is_locked
         self._column_styles: list[str | None] = []
         self._place = 0
@@ -102,6 +117,8 @@ class _Table:
             if column >= COLUMNS or not name_of(element):
                 continue
             repeats = max(1, int(element.get(TABLE + "number-columns-repeated", 1)))
+            if self._prompts:
+                self._add_prompt(element.get(TABLE + "content-validation-name"), column)
             if len(element):
                 self._take_floating(element, column, is_hidden)
             style = element.get(TABLE + "style-name") or row_style or self._column_style(column)
@@ -115,6 +132,12 @@ class _Table:
                 self._merge(element, column)
             column += repeats
         return cells
+
+    def _add_prompt(self, name: str, column: int) -> None:
+        """At the first cell that has it."""
+        if name in self._prompts and name not in self._prompted:
+            self._prompted.add(name)
+            self._sheet.add_prompt(self._place, column, *self._prompts[name])
 
     def _alike(self, element: Element, columns: range) -> Cells:
         """They have one value, and each the format of its column unless they name their own."""
@@ -162,6 +185,15 @@ class _Table:
             else:
                 self.shapes += self._content.read(child)
             cell.remove(child)
+
+
+def _prompts(validations: Element, content: Content) -> _Prompts:
+    return {
+        attribute(validation, "name") or "": (attribute(prompt, "title"), content.text(prompt))
+        for validation in validations
+        for prompt in validation.iterfind("{*}help-message")
+        if attribute(prompt, "display") == "true"
+    }
 
 
 def _after_the_rows(

@@ -4,6 +4,7 @@ import struct
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xlrd.sheet import unpack_RK
 
@@ -15,6 +16,7 @@ from retrieval.reading.formats.sheets.styles import ERRORS, PLAIN, Font, Style, 
 from retrieval.reading.formats.sheets.workbook import SharedStrings, Span, Tab, read_sheets
 from retrieval.reading.formats.sheets.xlsb.layout import FORMULA_START, NUMBER_FORMULA, Layout
 from retrieval.reading.formats.sheets.xlsb.records import integer, records, rich_string, string
+from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part
 
 _ROW, _BLANK, _SHORT_NUMBER, _ERROR, _TRUTH, _NUMBER, _STRING, _SHARED_STRING = range(8)
@@ -30,6 +32,7 @@ _STRING_ITEM, _FONT, _FORMAT, _STYLE, _PROPERTIES, _TAB, _CELL_STYLES = (
     156,
     617,
 )
+_LINKED_SHEET, _LINKED_ROW = 363, 366
 _CHANGE, _CHANGED_STRIKE, _CHANGED_PATTERN = 507, 29, 38
 
 
@@ -41,6 +44,10 @@ def read(package: Package, main: str) -> Iterator[Part]:
         elif kind == _TAB:
             link, end = string(data, 8)
             tabs.append(Tab(string(data, end)[0], link, is_hidden=integer(data) > 0))
+    for part in package.linked(main, "externalLink"):
+        for kinds in pairwise(kind for kind, _ in records(package, part)):
+            if kinds == (_LINKED_SHEET, _LINKED_ROW):
+                package.source.omit(Omitted.HIDDEN_COPY)
     fonts, styles, changes = _styles(package, main)
     texts = (
         rich_string(data, fonts)

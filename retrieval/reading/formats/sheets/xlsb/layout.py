@@ -28,6 +28,7 @@ _CRITERIA = range(_LISTED, 176)
 _CONDITIONS, _CONDITION = 461, 463
 _AUTHOR, _COMMENT, _COMMENT_TEXT = 632, 635, 637
 _NUMBER, _STRING = 4, 6
+_VALIDATION, _SHOWS_PROMPT = 64, 1 << 18
 
 
 class Layout:
@@ -49,6 +50,8 @@ class Layout:
                     self.shared_formulas[formula[FORMULA_START:]] = data[
                         20 : 20 + integer(data, 16)
                     ]
+                elif kind == _VALIDATION and integer(data) & _SHOWS_PROMPT and integer(data, 4):
+                    _add_prompt(self.sheet, data)
                 elif kind >= _COLUMNS:
                     self._add(kind, data)
         for comments in package.linked(part, "comments"):
@@ -96,6 +99,15 @@ class Layout:
                 text = written(rich_string(data, fonts), package.source)
                 row, _, column, _ = area(head, 4)
                 self.sheet.add_comment(row, column, Comment(authors.get(integer(head), ""), text))
+
+
+def _add_prompt(sheet: Sheet, data: bytes) -> None:
+    place, texts = 8 + 16 * integer(data, 4), []
+    for _ in range(4):  # the title and text of an error, and then those of the prompt
+        text, place = string(data, place)
+        texts.append(text)
+    row, _, column, _ = area(data, 8)
+    sheet.add_prompt(row, column, texts[2], texts[3])
 
 
 def _extend(criterion: Criterion, kind: int, data: bytes) -> None:

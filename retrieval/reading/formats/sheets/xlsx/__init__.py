@@ -12,6 +12,7 @@ from retrieval.reading.formats.sheets.workbook import SharedStrings, Span, Tab, 
 from retrieval.reading.formats.sheets.xlsx.layout import layout_of
 from retrieval.reading.formats.sheets.xlsx.rows import Rows
 from retrieval.reading.formats.sheets.xlsx.text import changes_of, styles_of, text_of
+from retrieval.reading.omissions import Omitted
 from retrieval.reading.parts import Part
 
 _NEVER_CALCULATED = {"calcId": "124519", "fullCalcOnLoad": "1"}
@@ -29,6 +30,11 @@ def read(package: Package, main: str) -> Iterator[Part]:
         for tab in root.iterfind("{*}sheets/{*}sheet")
     ]
     styles = Styles(source, styles_of(package, main), is_on(root.find("{*}workbookPr"), "date1904"))
+    for part in package.linked(main, "externalLink"):
+        # What other workbooks held when the formulas that refer to them were last worked out.
+        copied = (row.getparent().get("sheetId") for row in package.stream(part, "row"))
+        for _ in set(copied):
+            source.omit(Omitted.HIDDEN_COPY)
     changes = changes_of(package, main)
     has_false_zeros = any(dict(each.items()) == _NEVER_CALCULATED for each in root)
     texts = (

@@ -47,11 +47,10 @@ def layout_of(package: Package, part: str, changes: Sequence[Style]) -> Sheet:
 
 
 def _add_prompt(validation: Element, sheet: Sheet) -> None:
-    """It shows while one of its cells is selected, and authors use it as they do a comment."""
     places = (validation.get("sqref") or validation.findtext("{*}sqref", "")).split()
-    text = ": ".join(filter(None, map(validation.get, ("promptTitle", "prompt"))))
+    title, text = (unescaped(validation.get(name)) for name in ("promptTitle", "prompt"))
     for row, _, column, _ in map(area_of, places[:1]):
-        sheet.add_comment(row, column, Comment("", unescaped(text)))
+        sheet.add_prompt(row, column, title, text)
 
 
 def _without_rows(file: IO[bytes]) -> Element:
