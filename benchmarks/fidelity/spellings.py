@@ -13,6 +13,8 @@ _FIGURE = re.compile(r"\d[\d,]*(\.\d+)?(E[+-]\d+)?|\.\d+")
 
 
 def of_cell(cell: Mapping[str, str], span: Span) -> list[list[str]]:
+    if not span.text.strip():  # its format shows nothing, so it must not use up another's value
+        return []
     if moment := cell.get("date-value"):
         texts = [moment.replace("T", " ")[:end] for end in (19, 16, 10)]
         texts = texts[: 3 - min(span.text.count(":"), 2)]

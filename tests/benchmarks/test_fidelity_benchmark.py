@@ -56,6 +56,15 @@ def test_a_lost_sign_digit_or_repetition_is_a_difference(theirs, ours):
     assert silent(saying(theirs), ours) == ["missing"]
 
 
+def test_a_cell_that_shows_nothing_does_not_use_up_the_value_of_another(tmp_path):
+    cells = '<table-cell value="7"><p/></table-cell><table-cell value="7" formula="A1"><p>7</p>'
+    (path := tmp_path / "export.fods").write_text(
+        f"<document><body><table><table-row>{cells}</table-cell></table-row></table></body></document>"
+    )
+    reference = Reference(opendocument.read(path, "", has_sheets=False))
+    assert (silent(reference, "7"), silent(reference, "")) == ([], ["missing"])
+
+
 def test_a_report_excuses_only_what_it_names():
     assert silent(saying("Sales"), "", Omitted.PICTURE, Omitted.CHART) == ["missing"]
     assert silent(saying("Sales", Zone.CHART), "", Omitted.PICTURE) == ["missing"]
