@@ -24,7 +24,7 @@ from inference.protocol import ChatRequest, Message
 logger = logging.getLogger(__name__)
 
 MAX_CODE = 100_000  # characters
-_MOST_NAMES = 20  # that a model is told
+MOST_NAMES = 20  # that a model is told
 _FENCE = re.compile(r"^```(?:python3?|py)?[ \t]*\r?\n(.*?)(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 _pool = ThreadPoolExecutor(max_workers=2, thread_name_prefix="python")
@@ -121,8 +121,8 @@ async def run(user: User, code: str, given: Inputs) -> ToolOutput:
 
 def _listed(given: Inputs) -> str:
     named = given.named
-    more = [f"and {len(named) - _MOST_NAMES} more"] if len(named) > _MOST_NAMES else []
-    return ", ".join([*map(repr, list(named)[:_MOST_NAMES]), *more])
+    more = [f"and {len(named) - MOST_NAMES} more"] if len(named) > MOST_NAMES else []
+    return ", ".join([*map(repr, list(named)[:MOST_NAMES]), *more])
 
 
 def _test() -> str:

@@ -47,21 +47,29 @@ class Inputs:
 
 
 def of_message(user: User, message: Message, code: str) -> Inputs:
-    base_ids, _ = choices.of_chat(user, message.conversation_id)
-    return _named(user, _shelved(user, base_ids, code, ()), access.of_chat(user, message))
+    return of_chat(user, message, (), (), code, ())
 
 
 def of_turn(context: ToolContext, code: str = "") -> Inputs:
-    user, leaf = context.user, context.leaf
-    base_ids = choices.of_chat(user, leaf.conversation_id)[0] if leaf else context.base_ids
-    ids = [made.file_id for step in context.earlier for made in step.files if made.file_id]
-    ids += [] if leaf else context.file_ids
+    made = [each.file_id for step in context.earlier for each in step.files if each.file_id]
+    file_ids = made if context.leaf else [*made, *context.file_ids]
+    text = f"{context.question}\n{code}"
+    return of_chat(context.user, context.leaf, file_ids, context.base_ids, text, context.found_ids)
+
+
+def of_chat(
+    user: User,
+    leaf: Message | None,
+    file_ids: Sequence[str],
+    base_ids: Sequence[str],
+    text: str,
+    found: Collection[str],
+) -> Inputs:
+    """A stored chat has its own knowledge bases, and its attachments beside `file_ids`."""
+    base_ids = choices.of_chat(user, leaf.conversation_id)[0] if leaf else base_ids
     attached = access.of_chat(user, leaf) if leaf else []
-    return _named(
-        user,
-        _shelved(user, base_ids, f"{context.question}\n{code}", context.found_ids),
-        [*attached, *access.files(user).filter(id__in=ids).order_by("created_at")],
-    )
+    others = access.files(user).filter(id__in=file_ids).order_by("created_at")
+    return _named(user, _shelved(user, base_ids, text, found), [*attached, *others])
 
 
 @contextmanager
