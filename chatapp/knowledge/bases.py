@@ -110,8 +110,7 @@ def _is_numbered(given: str, name: str) -> bool:
 
 def unchanged(file: File) -> File:
     """It has been given again, which is a request to read it if that failed."""
-    has_failed = file.status == File.Status.FAILED or file.error
-    return files.retry(file.owner, file.pk) if has_failed else file
+    return files.retry(file.owner, file.pk) if file.status == File.Status.FAILED else file
 
 
 def store(base: KnowledgeBase, name: str, stream: IO[bytes], **values: Any) -> File:

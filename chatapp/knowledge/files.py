@@ -16,7 +16,7 @@ from chatapp.base import races
 from chatapp.base.errors import ConflictError, InvalidError
 from chatapp.base.text import storable
 from chatapp.conversations.models import Message
-from chatapp.knowledge import access, copies, deleting, kinds, outdated, queue
+from chatapp.knowledge import access, copies, deleting, kinds, queue
 from chatapp.knowledge.images import uploads as images
 from chatapp.knowledge.models import NAME_LENGTH, Attachment, File
 from chatapp.plans import storage
@@ -127,12 +127,9 @@ def take_back(message: Message) -> None:
 @races.retried
 def retry(user: User, file_id: str) -> File:
     file = access.own_file(user, file_id)
-    if file.status == File.Status.FAILED:
-        queue.again(File.objects.filter(pk=file.pk))
-    elif file.error:  # it has an earlier reading, which stays meanwhile
-        outdated.mark(File.objects.filter(pk=file.pk))
-    else:
+    if file.status != File.Status.FAILED:
         raise ConflictError("Only a file that could not be read can be tried again.")
+    queue.again(File.objects.filter(pk=file.pk))
     return access.file(user, file_id)
 
 

@@ -62,7 +62,7 @@ class File(models.Model):
 
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     progress = models.FloatField(default=0)
-    error = models.TextField(blank=True)  # of a ready file: why it has only an earlier reading
+    error = models.TextField(blank=True)
     # The last that tried. A document with an earlier one is outdated.
     reader_version = models.PositiveSmallIntegerField(default=reader_version, db_index=True)
     revision = models.PositiveIntegerField(default=0)  # how often its reading has been replaced

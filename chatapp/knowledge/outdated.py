@@ -38,7 +38,7 @@ def begin() -> None:
 @transaction.atomic
 def mark(chosen: QuerySet[File]) -> None:
     """Have these read again, although the reader is the same."""
-    chosen.filter(status=File.Status.READY).update(reader_version=0, error="")
+    chosen.filter(status=File.Status.READY).update(reader_version=0)
     begin()
 
 

@@ -24,7 +24,6 @@ from chatapp.knowledge.models import (
 LATE_JOB = "knowledge.withdraw"
 _LATE = (timedelta(minutes=1), timedelta(hours=1))  # a search; a reply that reads in parts
 _COLUMNS = "number, page, heading, overlap, digest, text, vector"
-_KEPT = "It could not be read again, so its earlier text is used, which may be wrong."
 _NOBODY = str(UUID(int=0))
 
 
@@ -58,27 +57,23 @@ def replace(draft: Rereading, *, with_passages: bool) -> None:
     file.table_stores.filter(is_draft=False).delete()
     file.table_stores.update(is_draft=False)
     tables.describe(file, draft.tables)
-    row.update(reader_version=draft.reader_version, omissions=draft.omissions, error="")
+    row.update(reader_version=draft.reader_version, omissions=draft.omissions)
     Rereading.objects.filter(pk=draft.pk).delete()
 
 
 @races.retried
-def give_up(file_id: str, cause: str, *, has_no_text: bool = False) -> None:
-    """The old reading stays, unless all of it has turned out to be hidden text or markup."""
+def give_up(file_id: str, cause: str) -> None:
+    """It fails like any unreadable file, since its old reading may be false or show hidden text."""
     row = outdated.files().filter(pk=file_id)
     if (file := row.select_for_update(of=["self"]).first()) is None:
         return
     Rereading.objects.filter(file=file).delete()
-    file.table_stores.filter(is_draft=True).delete()
-    if has_no_text:
-        _drop_passages(file)
-        file.table_stores.all().delete()
-        tables.describe(file, [])
-        Removal.objects.get_or_create(file_id=file.pk)
-        failed = {"status": File.Status.FAILED, "is_cut": False, "tokens": 0}
-        row.update(reader_version=reader_version(), error=storable(cause), **failed)
-    else:
-        row.update(reader_version=reader_version(), error=storable(f"{_KEPT} {cause}"))
+    _drop_passages(file)
+    file.table_stores.all().delete()
+    tables.describe(file, [])
+    Removal.objects.get_or_create(file_id=file.pk)
+    failed = {"status": File.Status.FAILED, "is_cut": False, "tokens": 0, "omissions": {}}
+    row.update(reader_version=reader_version(), error=storable(cause), **failed)
 
 
 @races.retried

@@ -112,7 +112,7 @@ export function BaseFiles({ base }: { base: KnowledgeBase }) {
         )}
         {list?.files.map((file) => (
           <FileCard key={file.id} upload={uploaded(file)}>
-            {base.can_edit && file.error && (
+            {base.can_edit && file.status === "failed" && (
               <IconButton
                 icon={RefreshCw}
                 label={`Retry ${file.name}`}
