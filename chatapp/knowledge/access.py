@@ -6,11 +6,13 @@ from django.contrib.auth.models import Group
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chatapp.accounts.models import User
-from chatapp.base.errors import ForbiddenError
+from chatapp.base.errors import ConflictError, ForbiddenError, RefusalError
 from chatapp.conversations import tree
 from chatapp.conversations.access import one
 from chatapp.conversations.models import Message
+from chatapp.knowledge import outdated
 from chatapp.knowledge.models import Attachment, Entry, File, KnowledgeBase
+from retrieval.reading.omissions import HIDDEN
 
 
 def bases(user: User) -> QuerySet[KnowledgeBase]:
@@ -52,10 +54,36 @@ def own_file(user: User, file_id: str) -> File:
     return found
 
 
+def original(user: User, file_id: str) -> File:
+    """A file whose bytes they may download."""
+    found = file(user, file_id)
+    if refusal := refusal_of_original(user.pk, found):
+        outdated.hurry([found.pk])
+        raise refusal
+    return found
+
+
 def may_use_original(user: User, shared: File) -> bool:
-    """Whether a model or a program may have its bytes. Another's may hold what was left out."""
-    is_read = shared.status == File.Status.READY and not (shared.is_outdated or shared.error)
-    return shared.owner_id == user.pk or (is_read and not shared.omissions)
+    """Whether a model or a program may have its bytes."""
+    return refusal_of_original(user.pk, shared) is None
+
+
+def refusal_of_original(user_id: int, shared: File) -> RefusalError | None:
+    """Another person's document is given only once it is known to hide nothing.
+
+    A web page is no exception. It is served as its source, which puts hidden text in plain view.
+    """
+    if shared.owner_id == user_id or shared.kind != File.Kind.DOCUMENT:
+        return None
+    if shared.is_pending or shared.is_outdated:
+        return ConflictError("This file has yet to be checked for hidden content. Try again soon.")
+    if shared.status == File.Status.FAILED:
+        return ForbiddenError(
+            "Only its owner can open this file, because it could not be checked for hidden content."
+        )
+    if any(map(shared.omissions.get, HIDDEN)):
+        return ForbiddenError("Only its owner can open this file, because it has hidden content.")
+    return None
 
 
 def attachments(user: User, leaf: Message) -> list[Attachment]:

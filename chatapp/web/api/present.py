@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.db.models import F
+
 from chatapp.conversations import pages, tree
 from chatapp.conversations.models import Conversation, Feedback, Message
 from chatapp.conversations.values import Moderation, ReplySettings
+from chatapp.knowledge import access
 from chatapp.knowledge.models import Attachment, File
 from chatapp.policies import disclosure
 from chatapp.turns.actions import Exchange
@@ -37,8 +40,9 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
     feedback = Feedback.objects.in_bulk([row.id for row in rows])
     notices = disclosure.notices(rows)
     files = defaultdict(list)
-    for each in Attachment.objects.filter(message__in=rows).select_related("file").order_by("pk"):
-        files[each.message_id].append(each.file)
+    attached = Attachment.objects.filter(message__in=rows).select_related("file").order_by("pk")
+    for each in attached.annotate(reader=F("message__conversation__owner")):
+        files[each.message_id].append(stored_file(each.reader, each.file))
     return [
         _message(
             row,
@@ -54,7 +58,7 @@ def messages(rows: Sequence[Message]) -> list[schemas.Message]:
 def _message(
     row: Message,
     sibling_ids: Sequence[UUID],
-    files: Sequence[File] = (),
+    files: Sequence[schemas.StoredFile] = (),
     feedback: Feedback | None = None,
     notice: Moderation | None = None,
 ) -> schemas.Message:
@@ -62,7 +66,7 @@ def _message(
         "finish_reason": row.finish_reason or None,
         "sibling_ids": sibling_ids,
         "feedback": feedback,
-        "files": [stored_file(file) for file in files],
+        "files": files,
         "moderation": notice or row.moderation,
     }
     stored = {name: getattr(row, name) for name in schemas.Message.model_fields.keys() - shown}
@@ -73,14 +77,17 @@ def message(row: Message) -> schemas.Message:
     return messages([row])[0]
 
 
-def stored_file(row: File) -> schemas.StoredFile:
-    return schemas.StoredFile.model_validate(row, from_attributes=True)
+def stored_file(user_id: int, row: File) -> schemas.StoredFile:
+    shown = schemas.StoredFile.model_validate(row, from_attributes=True)
+    refusal = access.refusal_of_original(user_id, row)
+    return shown.model_copy(update={"withheld": str(refusal or "")})
 
 
 def sent(exchange: Exchange) -> schemas.Sent:
     asked, reply = exchange.message, exchange.reply
+    files = [stored_file(asked.conversation.owner_id, file) for file in exchange.files]
     both = (
-        [_message(asked, exchange.sibling_ids, exchange.files), _message(reply, [reply.id])]
+        [_message(asked, exchange.sibling_ids, files), _message(reply, [reply.id])]
         if exchange.sibling_ids
         else messages([asked, reply])
     )

@@ -183,9 +183,10 @@ class StoredFile(Value):
     kind: Literal["document", "image", "recording"]
     status: Literal["queued", "reading", "ready", "failed"]
     progress: float
-    error: str = Field(description="Why it failed. If it is ready: why its text may be wrong.")
+    error: str
     omissions: dict[str, int] = Field(description="What was left out or not read, by kind.")
     omissions_in_words: str
+    withheld: str = Field("", description="Why you cannot download it. Empty if you can.")
     pages: int | None
     details: dict[str, Any]
     created_at: datetime

@@ -67,8 +67,11 @@ def delete(user: User, _: HttpRequest, file_id: str) -> Json:
 
 
 def content(user: User, _: HttpRequest, file_id: str) -> HttpResponseBase:
-    """Download a file"""
-    return serving.original(access.file(user, file_id), download=True)
+    """Download a file
+
+    Another person's document is refused if it has hidden content, or has not been read.
+    """
+    return serving.original(access.original(user, file_id), download=True)
 
 
 def _shown(file: File) -> Json:

@@ -1009,6 +1009,7 @@ export interface components {
             progress: number;
             size: number;
             status: "queued" | "reading" | "ready" | "failed";
+            withheld: string;
         };
         Summary: {
             archived: boolean;

@@ -47,7 +47,7 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
   const { name, file } = upload;
   const error = uploadError(upload);
   const [state, share] = stateOf(upload);
-  const caution = file?.status === "ready" && (file.error || file.omissions_in_words);
+  const caution = file?.status === "ready" && `${file.omissions_in_words} ${file.withheld}`.trim();
   return (
     <li className={error ? "file-card failed" : "file-card"}>
       <span className="file-icon">
@@ -66,12 +66,14 @@ export function FileCard({ upload, children }: { upload: Upload; children?: Reac
         )}
       </span>
       <span className="file-words">
-        {file ? (
+        {file && !file.withheld ? (
           <a className="clipped" href={contentUrl(file.id)} target="_blank" title={name}>
             {name}
           </a>
         ) : (
-          <span className="clipped">{name}</span>
+          <span className="clipped" title={name}>
+            {name}
+          </span>
         )}
         <small role={error ? "alert" : undefined}>{error ?? state}</small>
         {caution && <small className="file-caution">{caution}</small>}

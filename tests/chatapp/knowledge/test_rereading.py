@@ -7,17 +7,20 @@ from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
+from django.contrib.auth.models import Group
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from chatapp.accounts.models import User
 from chatapp.answers import scopes
 from chatapp.answers.models import PublishedQuestion
+from chatapp.base.errors import ConflictError, UnavailableError
 from chatapp.base.jobs import execution
 from chatapp.base.jobs.models import Job
 from chatapp.conversations.models import Conversation, Message
 from chatapp.deletion import accounts, orphans, steps
 from chatapp.knowledge import (
+    access,
     bases,
     deleting,
     embedding,
@@ -197,28 +200,53 @@ def test_a_file_that_awaits_another_embedder_is_embedded_once(ada, use, embedded
     assert embedded_texts == [FALSE, *(row.text for row in file.passages.all())]
 
 
-def test_a_failure_keeps_the_old_text_says_so_and_can_be_retried(ada, monkeypatch, tmp_path):
+@pytest.mark.parametrize("error", [UnreadableError("too_slow", "It is slow."), KeyError("a bug")])
+def test_a_failure_takes_the_old_text_out_of_search_until_a_retry(
+    ada, monkeypatch, tmp_path, error
+):
     file = misread(ada)
     with monkeypatch.context() as patch:
-        failing(patch, UnreadableError("too_slow", "It takes too long."))
+        failing(patch, error)
         rereading.go_on()
-    file.refresh_from_db()
-    assert (file.status, found(file)) == ("ready", FALSE)
-    assert file.error.endswith("which may be wrong. It takes too long.")
-    assert_read(stored(ada), tmp_path)
-    files.retry(ada, file.pk)
-    run_jobs()
-    assert_read(file, tmp_path)
-
-
-def test_a_file_whose_text_was_all_hidden_leaves_the_index(ada, monkeypatch):
-    file = misread(ada)
-    failing(monkeypatch, UnreadableError("no_text", "No text was found in this file."))
-    rereading.go_on()
     indexing.catch_up()
     with indexing.current() as index:
         assert (index.count(), Passage.objects.count()) == (0, 0)
-    assert File.objects.get(pk=file.pk).status == "failed"
+    file.refresh_from_db()
+    assert (file.status, file.error in (str(error), reading.FAULT)) == ("failed", True)
+    files.retry(ada, file.pk)
+    read_and_index()
+    assert_read(file, tmp_path)
+
+
+@pytest.mark.parametrize("error", [UnavailableError("No store."), ChildProcessError("No reader.")])
+def test_an_outage_only_postpones_a_file_and_holds_up_no_other(ada, monkeypatch, tmp_path, error):
+    small, large, blocks = misread(ada, "a.txt", b"Dogs."), misread(ada), kinds.blocks
+
+    def out_of_order(file, *others):
+        if file == small:
+            raise error
+        return blocks(file, *others)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(kinds, "blocks", out_of_order)
+        rereading.go_on()
+    assert (list(outdated.files()), found(small)) == ([small], FALSE)
+    assert_read(large, tmp_path)
+    outdated.begin()
+    run_jobs()
+    assert found(small) == "Dogs."
+
+
+def test_another_person_gets_an_outdated_original_once_it_has_been_read_again(ada):
+    eve, team = User.objects.create(username="eve"), Group.objects.create(name="team")
+    team.user_set.set([ada, eve])
+    file = misread(ada, "a.txt", b"Dogs.")
+    bases.add(bases.create(ada, "Notes", group_ids=[team.pk]), file)
+    assert access.original(ada, file.pk) == file
+    with pytest.raises(ConflictError, match="Try again"):
+        access.original(eve, file.pk)
+    run_jobs()
+    assert access.original(eve, file.pk) == file
 
 
 def test_a_file_that_had_failed_or_was_half_read_is_read_from_its_start(ada, tmp_path):

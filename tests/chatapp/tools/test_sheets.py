@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.chatapp.knowledge.library import new_base, upload, workbook
+from tests.chatapp.knowledge.library import new_base, send, settled, upload, workbook
 
 LIST = "import os; print(sorted(os.listdir()))"
 
@@ -84,3 +84,44 @@ def test_python_is_told_of_a_documents_tables_until_it_is_deleted(ada, eve, scri
     assert "pin,9" in reply["tool_calls"][0]["result"]
     ada.call("DELETE", f"files/{report}")
     assert "pin,9" not in json.dumps(eve.message(reply["id"])["tool_calls"])
+
+
+def test_a_model_that_calls_python_itself_is_told_the_tables_names_once(ada, chat, scripted):
+    book = upload(ada, "book.xlsx", workbook())
+    ada.ask(ada.new_chat(), "Hello", file_ids=[book])
+    assert "Spring.csv" not in str(scripted.turns)
+    scripted.reset()
+    for question, file_ids in (("Plot it.", [book]), ("Again.", [])):
+        ada.ask(chat, question, tool="auto", file_ids=file_ids)
+    first, second = (turn["messages"] for turn in scripted.turns)
+    assert second[: len(first)] == first
+    assert [str(each).count("book - Spring.csv") for each in (first, second)] == [1, 1]
+
+    ada.call("DELETE", f"files/{book}")
+    ada.ask(chat, "And now?", tool="auto")
+    assert "Spring" not in str(scripted.turns[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("book.xlsx", workbook(), "it has hidden content"),
+        ("page.html", "<p>Pay rose.</p><p hidden>To 91000.</p>", "it has hidden content"),
+        ("broken.pdf", b"%PDF-1.7 and no more", "it could not be checked"),
+        ("menu.html", "<nav>Home</nav><p>Pay rose.</p><img src=a.png>", ""),
+    ],
+    ids=["sheet", "text", "unread", "menu"],
+)
+def test_a_shared_original_is_given_only_if_it_hides_nothing(
+    ada, eve, console, library, name, content, cause
+):
+    base, _ = library
+    file = settled(ada, send(ada, name, content, base).json()["id"])
+    assert (file["withheld"], bool(file["omissions"] or file["error"])) == ("", True)
+    withheld = eve.call("GET", f"files/{file['id']}")["withheld"]
+    assert (bool(withheld), cause in withheld) == (bool(cause), True)
+    programs = [console.client(each, console.key(each)) for each in ("ada", "eve")]
+    for api, people in ("api", [ada, eve]), ("v1", programs):
+        own, shared = (each.get(f"{api}/files/{file['id']}/content") for each in people)
+        assert (own.status_code, shared.status_code) == (200, 403 if cause else 200)
+        assert cause in shared.text

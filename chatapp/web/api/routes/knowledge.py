@@ -27,12 +27,12 @@ _PASSAGES = 10
 @router.post("/files", response=StoredFile)
 def upload_file(request: SignedIn, file: File[UploadedFile], temporary: bool = False) -> StoredFile:
     keep = files.TEMPORARY if temporary else files.UNSENT
-    return stored_file(files.store(request.auth, file.name or "", file, keep=keep))
+    return stored_file(request.auth.pk, files.store(request.auth, file.name or "", file, keep=keep))
 
 
 @router.get("/files/{file_id}", response=StoredFile)
 def get_file(request: SignedIn, file_id: str) -> StoredFile:
-    return stored_file(access.file(request.auth, file_id))
+    return stored_file(request.auth.pk, access.file(request.auth, file_id))
 
 
 @router.delete("/files/{file_id}", response={204: None})
@@ -47,12 +47,12 @@ def remove_sent_file(request: SignedIn, message_id: UUID, file_id: str) -> None:
 
 @router.post("/files/{file_id}/retry", response=StoredFile)
 def retry_file(request: SignedIn, file_id: str) -> StoredFile:
-    return stored_file(files.retry(request.auth, file_id))
+    return stored_file(request.auth.pk, files.retry(request.auth, file_id))
 
 
 @router.get("/files/{file_id}/content")
 def open_file(request: SignedIn, file_id: str, download: bool = False) -> StreamingHttpResponse:
-    return serving.original(access.file(request.auth, file_id), download=download)
+    return serving.original(access.original(request.auth, file_id), download=download)
 
 
 @router.get("/knowledge-bases", response=file_schemas.KnowledgeBaseList)
@@ -107,7 +107,8 @@ def list_knowledge_files(
     start = int(after or 0)
     rows = list(named[start : start + _PAGE + 1])
     following = str(start + _PAGE) if len(rows) > _PAGE else None
-    return file_schemas.FileList(items=list(map(stored_file, rows[:_PAGE])), next=following)
+    items = [stored_file(request.auth.pk, row) for row in rows[:_PAGE]]
+    return file_schemas.FileList(items=items, next=following)
 
 
 @router.post("/knowledge-bases/{base_id}/files", response=StoredFile)
@@ -115,7 +116,7 @@ def upload_knowledge_file(
     request: SignedIn, base_id: str, file: File[UploadedFile], if_exists: bases.IfExists = "keep"
 ) -> StoredFile:
     base = access.own_base(request.auth, base_id)
-    return stored_file(bases.upload(base, file.name or "", file, if_exists))
+    return stored_file(request.auth.pk, bases.upload(base, file.name or "", file, if_exists))
 
 
 @router.delete("/knowledge-bases/{base_id}/files/{file_id}", response={204: None})
