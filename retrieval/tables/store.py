@@ -58,7 +58,7 @@ def write_csv(path: Path, table: Table, target: Path) -> None:
         extra = [
             (f"nullif(u{at}, '')", f"{column.name} unit")
             for at, column in enumerate(table.columns)
-            if len(column.units) > 1
+            if len(column.units) > 1 or "%" in column.units
         ] + [("is_total", "is_total")] * bool(table.totals)
         values += [value for value, _ in extra]
         names = unique([column.name for column in table.columns] + [name for _, name in extra])

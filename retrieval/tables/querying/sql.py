@@ -54,8 +54,8 @@ class Compiler:
         if term.function == DISTINCT:
             return f"count(DISTINCT {self.key(Term('', column=term.column))})"
         value = self.operand(term)
-        if term.function == "MEDIAN":  # with one more place, since it may lie between two values
-            return f"median(({value}) * 1.0)"
+        if term.function == "MEDIAN":  # DuckDB's own finds the middle of two in floating point
+            return f"((quantile_disc({value}, 0.5) - quantile_disc(-({value}), 0.5)) * 0.5)"
         return f"{term.function}({value})" if term.function else value
 
     def operand(self, term: Term) -> str:

@@ -51,6 +51,8 @@ def find_totals(evidence: Evidence, progress: Callable[[], None]) -> Totals:
         sure |= found
         subtracts |= has_difference
         rows = rows.without(np.isin(rows.places, list(sure)))
+    if len(sure) == 1 and not formulas and _is_an_entry(whole, *sure):
+        return Totals({}, sorted({*unsure, *sure}))
     summary, is_sure = _summary(whole, sure)
     if is_sure:
         sure |= {at: at for at in summary}
@@ -82,6 +84,11 @@ def _round(rows: Rows, progress: Callable[[], None]) -> tuple[dict[int, int], se
     if is_mirrored and len(rows) <= _SHORT_STATEMENT and rows.oddness[0] == rows.oddness[-1]:
         unsure.add(int(rows.places[0]))
     return found, unsure, any(total.subtracts for total in sure)
+
+
+def _is_an_entry(rows: Rows, at: int) -> bool:
+    """Amid the others and as fully filled in, as the payment of the two invoices before it is."""
+    return 0 < at < len(rows) - 2 and bool(rows.oddness[at] < 0)
 
 
 def _is_whole(reading: Reading, rows: Rows) -> bool:

@@ -230,7 +230,7 @@ class _Search:
                 return None
             return min(float(bits.max()), 4.0) - way.cost if is_odd and reading.bits > 3 else -6.0
         bits *= ~is_copy
-        if self._is_recurrence(row, way, matches):
+        if self._is_recurrence(row, way, matches) or self._is_step(row, matches):
             return None
         # Columns in proportion, as a quantity and its cost are, match or miss together.
         shares = (terms[0] / np.where(matches, target, 1)).round(3)
@@ -261,3 +261,13 @@ class _Search:
             and len(values) > 3
             and bool((values[2:] == values[1:-1] + values[:-2]).all())
         )
+
+    def _is_step(self, row: int, matches: Flags) -> bool:
+        """As in a price list or a schedule, where 1 and 2 make 3 however many digits they have."""
+        rows = self._rows
+        start = max(min(row - 2, len(rows) - 4), 0)
+        if rows.oddness[row] >= 2 or len(run := rows.values[start : start + 4, matches]) < 4:
+            return False
+        steps = np.diff(run, axis=0)
+        slack = np.minimum(2, np.abs(steps[0]) / 100)  # each may have been rounded
+        return bool(((np.abs(steps - steps[0]) <= slack) & (steps[0] != 0)).all())
