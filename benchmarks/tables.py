@@ -69,7 +69,8 @@ def main() -> None:
         (table,) = store.catalogue(stored)
         for (name, filled), answer in zip(_QUERIES.items(), answers, strict=True):
             began = time.monotonic()
-            mentions.find(stored, table, "What did Customer 17 buy in the West?")
+            for find in (mentions.find, mentions.find_within):
+                find(stored, table, "What did Customer 17 buy in the West?")
             result = running.run(stored, table, language.parse(table, filled))
             given = Decimal(result.rows[1][result.rows[0].index(filled["select"][0])])
             mark = "right" if given == answer else f"WRONG: {given}, not {answer}"

@@ -13,9 +13,10 @@ _REMOVED = "This result was removed with a file that has been deleted."
 
 
 def file_deleted(instance: File, **_: Any) -> None:
-    for held in (Attachment.objects.filter(file=instance), Source.objects.filter(file=instance)):
-        chats = held.values("message__conversation")
-        forget_file(Message.objects.filter(conversation__in=chats), instance.pk)
+    attached = Attachment.objects.filter(file=instance).values("message__conversation")
+    shown = Source.objects.filter(file=instance).values("message__conversation")
+    forget_file(Message.objects.filter(conversation__in=attached), instance.pk)
+    forget_file(Message.objects.filter(conversation__in=shown), instance.pk)
 
 
 def forget_file(messages: QuerySet[Message], file_id: str) -> None:

@@ -138,7 +138,12 @@ def _named(user: User, shelved: Sequence[File], attached: Sequence[File]) -> Inp
             left_over += file not in originals
             continue
         rows = list(file.tables.all())
-        if len(rows) == 1 and name and name.lower().endswith(".csv"):
+        if (
+            len(rows) == 1
+            and name
+            and name.lower().endswith(".csv")
+            and not rows[0].description["totals"]
+        ):
             continue  # it is its own table
         for table in map(tables.described, rows):
             if not places or (size := table.rows * len(table.columns)) > cells:

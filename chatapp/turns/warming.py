@@ -23,12 +23,11 @@ from chatapp.history import building as history
 from chatapp.history import drafts
 from chatapp.history.warming import warm as warm_prompt
 from chatapp.knowledge import attaching
-from chatapp.knowledge.models import File
+from chatapp.knowledge.models import File, Table
 from chatapp.llm import engine
 from chatapp.turns import readiness
 from chatapp.turns.request import TurnRequest, request_for
 from chatapp.turns.retrieval import ahead, planning
-from chatapp.turns.retrieval.tables import candidates
 from chatapp.turns.retrieval.tables.prompt import INSTRUCTION
 from inference.client import EngineError
 from inference.protocol import Message
@@ -97,7 +96,7 @@ async def _read_draft(turn: TurnRequest, file_ids: Sequence[str], *, is_temporar
             return
         client = engine.client_for(model)
         rows, needs_plan = await ahead.shown(turn, model, files)
-        has_tables = bool(await query(candidates.of, files))
+        has_tables = await query(Table.objects.filter(file__in=files).exists)
         idle = {"max_tokens": 0, "priority": engine.IDLE_PRIORITY}
         for instruction in [INSTRUCTION] * has_tables + [planning.INSTRUCTION] * needs_plan:
             asked = planning.request_for(

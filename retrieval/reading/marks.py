@@ -1,10 +1,12 @@
 """How plain text keeps what formatting meant. Every format writes it the same way."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
+STRUCK = re.compile(r"(?<!~)~~(?=[^\s~])([^~\n]+)(?<=\S)~~")
 _PLAIN = "0123456789+-−–=()"
 _RAISED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
@@ -46,6 +48,11 @@ def lowered(text: str) -> str:
 
 def struck(text: str) -> str:
     return "\n".join(_within(line, f"~~{line.strip()}~~") for line in text.split("\n"))
+
+
+def standing(text: str) -> str:
+    """Without what is struck."""
+    return re.sub(" {2,}", " ", STRUCK.sub(" ", text)).strip(" ") if STRUCK.search(text) else text
 
 
 def note_mark(label: str) -> str:

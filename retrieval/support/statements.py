@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from retrieval.reading.blocks import split_cells
+from retrieval.reading.marks import standing
 from retrieval.support.claims import (
     COLONS,
     ENDED,
@@ -43,7 +44,7 @@ def statements(passage: str) -> list[Statement]:
         if _RULE.fullmatch(line):
             continue
         if " | " in line:
-            cells = split_cells(line.strip("| "))
+            cells = list(map(standing, split_cells(line.strip("| "))))
             if len(cells) == len(header):
                 text = row_in_words(header, cells)[:_LONGEST]
                 found.append(Statement(start, end, text, heading, lead, is_row=True))
@@ -59,7 +60,9 @@ def statements(passage: str) -> list[Statement]:
         if found and not (mark or header or found[-1].text.endswith(COLONS)):
             lead = ""
         for first, last in _sentences(line, skipped):
-            text = " ".join(line[first:last].split())
+            text = " ".join(standing(line[first:last]).split())
+            if not text:
+                continue
             is_whole = bool(mark) or (bool(ENDED.search(text)) and not text[0].islower())
             found.append(
                 Statement(start + first, start + last, text, heading, lead, False, is_whole)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+COVERED = "(merged)"
+"""The stored text of a place whose figure stands in another cell."""
+
 
 class Merged(Enum):
     """Where the cell lies that also covers this place."""

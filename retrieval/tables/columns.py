@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from retrieval.tables import locales
-from retrieval.tables.cells import Merged
+from retrieval.tables.cells import COVERED, Merged
 from retrieval.tables.dates import written
 from retrieval.tables.figures import YEAR, bare, figure, is_currency
 from retrieval.tables.schema import LISTED_VALUES, Column
@@ -55,6 +55,10 @@ class Reader:
         return values, units
 
     def texts(self, strip: Strip) -> Sequence[str]:
+        if self.type == "number" and strip.covered and not self._is_label:
+            return [
+                t and (COVERED if at in strip.covered else t) for at, t in enumerate(strip.texts)
+            ]
         if not self._names_groups:
             return strip.texts
         filled = list(

@@ -59,7 +59,13 @@ def write_csv(path: Path, table: Table, target: Path) -> None:
             (f"nullif(u{at}, '')", f"{column.name} unit")
             for at, column in enumerate(table.columns)
             if len(column.units) > 1 or "%" in column.units
-        ] + [("is_total", "is_total")] * bool(table.totals)
+        ]
+        # Apart, so that a program which adds a column counts nothing twice.
+        for at, column in enumerate(table.columns):
+            if table.totals and column.type == "number":
+                values[at] = f"CASE WHEN NOT is_total THEN v{at} END"
+                extra.append((f"CASE WHEN is_total THEN v{at} END", f"{column.name} in total rows"))
+        extra += [("is_total", "is_total")] * bool(table.totals)
         values += [value for value, _ in extra]
         names = unique([column.name for column in table.columns] + [name for _, name in extra])
         selected = ", ".join(

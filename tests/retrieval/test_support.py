@@ -7,6 +7,7 @@ from retrieval.support.claims import claims
 from retrieval.support.entailment import Entailment, EntailmentUnavailableError, Reading
 from retrieval.support.figures import figures
 from retrieval.support.finding import supporting
+from retrieval.support.statements import statements
 from retrieval.support.verdicts import Verdict, verdict
 from retrieval.support.windows import Passage
 from tests.support.scripted_engine import wait_until
@@ -246,3 +247,8 @@ def test_a_model_of_another_kind_is_refused_with_the_cause(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(EntailmentUnavailableError, match="not a DeBERTa-v3 classifier"):
         Entailment(str(tmp_path)).read("A", "B")
+
+
+def test_struck_text_supports_nothing():
+    found = statements("Pets are ~~not~~ allowed.\n\n~~Smoking is allowed.~~")
+    assert [each.text for each in found] == ["Pets are allowed."]

@@ -69,8 +69,9 @@ async def rows_of(
         text = paragraphs([text, notices.of_unanswered(choice.language)])
     if foreign := _language_of(turn.question, choice) if texts else "":
         text = paragraphs([text, notices.of_language(foreign)])
-    elif texts and await query(_returns_to_english, turn, choice):
-        text = paragraphs([text, notices.IN_ENGLISH])
+    elif texts:
+        returns = await query(_returns_to_english, turn, choice)
+        text = paragraphs([text, notices.IN_ENGLISH * returns])
     data = {"trace": trace, "context": context, "is_bare": is_bare, "files": len(told)}
     data |= {"language": foreign} if choice.is_sought else {sources.DOUBT: ""}
     return [*texts, *told, Source(kind=sources.PLAN, text=text, data=data)]

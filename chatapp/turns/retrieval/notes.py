@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from chatapp.base.text import paragraphs
-from chatapp.knowledge import sources
+from chatapp.knowledge import deletions, sources
 from chatapp.knowledge.models import File, Passage, Source
 from chatapp.llm.tokens import about
 from chatapp.policies import checks
@@ -185,7 +185,8 @@ def _document(book: Notebook, texts: dict[int, str]) -> str:
         if (now := book.passages[number].page) != page:
             lines.append(f"[page {(page := now)}]")
         lines.append(text)
-    return sources.quoted(Source(title=book.file.name, page=first.page, text="\n".join(lines)))
+    text = deletions.spelt_out("\n".join(lines))
+    return sources.quoted(Source(title=book.file.name, page=first.page, text=text))
 
 
 async def _shorten(

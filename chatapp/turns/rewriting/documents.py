@@ -14,6 +14,7 @@ from chatapp.turns.rewriting.pieces import Form, Piece
 from retrieval.reading.blocks import join_cells
 from retrieval.reading.formats import delimited, html, json_values, markdown, text
 from retrieval.reading.parts import Row
+from retrieval.tables.cells import text_of
 
 _HEAD = 1 << 16
 _MARKDOWN_SUFFIXES = ("md", "markdown", "mdx")
@@ -109,7 +110,7 @@ def _of_rows(content: str, dialect: delimited.Dialect) -> Iterator[Piece]:
     header = ""
     for row in delimited.read(io.StringIO(content), dialect):
         assert isinstance(row, Row)
-        cells = [cell.strip().replace("\n", _LINE_BREAK) for cell in row.cells]
+        cells = [text_of(cell).strip().replace("\n", _LINE_BREAK) for cell in row.cells]
         line = f"| {join_cells(cells)} |" if cells else ""
         is_editable = any(map(str.isalnum, line))
         yield Piece(Form.ROW if is_editable else Form.LAYOUT, line, header=header)

@@ -1,5 +1,6 @@
 import { FileText, Globe } from "lucide-react";
 import type { Citation, Message } from "../api/types";
+import { isQuery } from "../chat/steps";
 import { showDialog } from "../ui/Dialog";
 import "./files.css";
 
@@ -13,11 +14,13 @@ function PassageNumber({ of, among }: { of: Citation; among: Citation[] }) {
 /** Where a reply came from. Each source opens its passage. */
 export function Citations({ message }: { message: Message }) {
   const { citations, passages_read, citations_pending } = message;
+  // A query's step already shows what the reply rests on.
+  const isQueried = message.tool_calls.some((step) => isQuery(step) && step.status === "complete");
   const among = [...citations, ...passages_read];
   return (
     <>
       {citations.length > 0 && <Passages label="Sources" passages={citations} among={among} />}
-      {passages_read.length > 0 && (
+      {passages_read.length > 0 && !isQueried && (
         <div className="passages-read">
           <span>Read, but not confirmed as a source:</span>
           <Passages label="Passages read" passages={passages_read} among={among} />

@@ -1,5 +1,6 @@
 """What could make an exact result mislead."""
 
+from retrieval.tables.cells import COVERED
 from retrieval.tables.querying.language import DISTINCT, Query, QueryError, Term
 from retrieval.tables.querying.selection import Selection
 from retrieval.tables.querying.wording import listed
@@ -26,11 +27,11 @@ def add(rows: Selection, query: Query) -> None:
         where = "true" if any(index in term.columns for term in ranged) else rows.where
         ((count, example),) = rows.ask(
             f"SELECT count(*), min(t{index}) FROM t "
-            f"WHERE {where} AND v{index} IS NULL AND t{index} IS NOT NULL"
+            f"WHERE {where} AND v{index} IS NULL AND t{index} != '{COVERED}'"
         )
         if count:
             rows.doubts.append(
-                f"Cells of {rows.names[index]} that hold no {column.type} of their own were "
+                f"Cells of {rows.names[index]} that hold no {column.type} were "
                 f"passed over: {count:,}, such as “{example}”."
             )
     named = [*terms, *(each.term for each in query.where)]

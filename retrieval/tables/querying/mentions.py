@@ -1,5 +1,6 @@
 """The cells of a table that a message names."""
 
+from itertools import product
 from pathlib import Path
 
 import regex
@@ -11,6 +12,8 @@ from retrieval.terms import UNSPACED
 _MOST_COLUMNS = 40
 _MOST_CELLS = 8
 _LONGEST_MESSAGE = 600
+_MOST_WORDS = 3
+_NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\p{L}{3,}")
 _LETTER = rf"[\w--[{UNSPACED}]]"
 
 
@@ -31,3 +34,30 @@ def find(path: Path, table: Table, message: str) -> list[tuple[int, str]]:
         if not is_part and regex.search(whole, asked):
             cells.append((index, text))
     return cells[:_MOST_CELLS]
+
+
+def find_within(path: Path, table: Table, message: str) -> list[tuple[int, str]]:
+    """Capitalised words of the message that are a word of some cells, as Ford is of "ford pinto".
+
+    A last letter may be an ending, as in "Fords".
+    """
+    varied = [
+        i
+        for i, column in enumerate(table.columns)
+        if column.has_more_values and column.type == "text"
+    ]
+    headers = " ".join(column.name for column in table.columns).lower()
+    words = [word.lower() for word in _NAME.findall(message[-_LONGEST_MESSAGE:])[:_MOST_WORDS]]
+    found: list[tuple[int, str]] = []
+    if not (varied and (words := [word for word in words if word[:-1] not in headers])):
+        return found
+    with store.opened(path, table) as database:
+        for word in words:
+            for index, stem in product(varied[:_MOST_WORDS], (word, word[:-1])):
+                within = (
+                    f"SELECT 1 FROM t WHERE contains(' ' || lower(t{index}) || ' ', $1) LIMIT 1"
+                )
+                if database.execute(within, [f" {stem} "]).fetchone():
+                    found.append((index, stem))
+                    break
+    return found

@@ -135,7 +135,9 @@ class Selection:
         columns = self.table.columns
         places: list[tuple[int | None, str]]
         places = [(None, f"u{i}") for i in term.columns if len(columns[i].units) > 1]
-        if not (self.with_units(term) or any(names_currency(columns[i]) for i in term.columns)):
+        # Many currencies are written with a dollar sign.
+        has_own = any({*columns[i].units} - {"", "$"} for i in self.with_units(term))
+        if not (has_own or any(names_currency(columns[i]) for i in term.columns)):
             places += [(i, f"t{i}") for i, column in enumerate(columns) if gives_units(column)]
         mixed = []
         for index, key in places:

@@ -3,6 +3,7 @@
 import io
 
 import docx
+import openpyxl
 import pytest
 
 from tests.chatapp.knowledge.library import (
@@ -170,3 +171,37 @@ def test_the_model_is_told_what_was_left_out(ada, chat, scripted):
     _, prompt = answered(ada, scripted, chat, "What does Grace earn?", "So.", file_ids=[file])
     assert "Left out: 1 hidden sheet." in prompt[-1]["content"]
     assert "91000" not in str(scripted.requests)
+
+
+def test_the_rest_of_a_workbook_is_not_passed_over_in_silence(ada, chat, scripted):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.title = "January"
+    for sheet in (book.active, book.create_sheet("February")):
+        rows = ([f"Item {n}", 7] for n in range(300))
+        for row in (["All costs are in thousands."], [], ["Item", "Cost"], *rows):
+            sheet.append(row)
+    book.active.row_dimensions[9].hidden = True
+    book.save(saved)
+    file = upload(ada, "costs.xlsx", saved.getvalue())
+    scripted.query = lambda body: {"table": names_in(body)[0], "select": ["SUM(Cost)"]}
+    _, prompt = answered(ada, scripted, chat, "In all?", "2093", file_ids=[file])
+    for part in ("Table: January", "included: “February", "in thousands", "hidden rows", "\n2093"):
+        assert part in prompt[-1]["content"]
+    assert "Item 1" not in prompt[-1]["content"]
+
+
+@pytest.mark.parametrize(
+    "filled", [IN_2024 | {"wants": "chart"}, IN_2024 | {"select": ["*"], "where": []}]
+)
+def test_a_chart_or_all_of_a_table_gets_no_query(ada, chat, scripted, library, filled):
+    scripted.query = filled
+    reply, _ = answered(ada, scripted, chat, "Show it", "So.", file_ids=[library[1]])
+    assert (len(scripted.queryings), reply["tool_calls"]) == (1, [])
+
+
+def test_struck_text_is_shown_as_an_earlier_version(ada, chat, scripted):
+    file = upload(ada, "rules.md", "Notice is ~~30~~60 days.\n\n~~No pets.~~\n\n~~~\nx\n~~~")
+    _, prompt = answered(ada, scripted, chat, "Pets?", "So.", file_ids=[file])
+    void = "[An earlier version, now void, said:"
+    assert f'Notice is 60 days. {void} "Notice is 30 60 days."]' in prompt[-1]["content"]
+    assert f'\n{void} "No pets."]' in prompt[-1]["content"]

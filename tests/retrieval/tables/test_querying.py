@@ -218,3 +218,14 @@ def test_cells_that_a_message_names_are_found(stored):
     path, table = stored(SALES)
     assert mentions.find(path, table, "borvik在East买了多少?") == [(1, "Borvik"), (2, "East")]
     assert mentions.find(path, table, "And in the least western one?") == []
+
+
+def test_dollars_of_two_countries_are_not_added(run):
+    rows = run("Item,Cost,Currency\na,$5,USD\nb,$70,CAD\nc,$1,USD\n", "SUM(Cost)").rows[1:]
+    assert rows == [["70 $", "CAD"], ["6 $", "USD"]]
+
+
+def test_a_name_is_found_within_cells(stored):
+    path, table = stored("Car,Doors\n" + "".join(f"ford m{n},4\n" for n in range(70)))
+    assert mentions.find_within(path, table, "How many Fords have four Doors?") == [(0, "ford")]
+    assert mentions.find_within(path, table, "Can we afford a Fiat?") == []

@@ -44,10 +44,11 @@ def test_a_csv_for_programs_has_plain_values_with_units_and_totals(tmp_path):
     found = stored(tmp_path, 'Day|Paid "net"|Mass', *rows)
     store.write_csv(found.path, found.table, tmp_path / "table.csv")
     assert (tmp_path / "table.csv").read_text().splitlines() == [
-        'Day,"Paid ""net""",Mass,Mass unit,is_total',
-        "2024-03-15,1250.50,4,kg,false",
-        "2024-03-16,99.25,7,lb,false",
-        ",1349.75,,,true",
+        'Day,"Paid ""net""",Mass,Mass unit,'
+        '"Paid ""net"" in total rows",Mass in total rows,is_total',
+        "2024-03-15,1250.50,4,kg,,,false",
+        "2024-03-16,99.25,7,lb,,,false",
+        ",,,,1349.75,,true",
     ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import connection
 
+from chatapp.base.database import query
 from chatapp.base.text import paragraphs
 from chatapp.conversations import tree
 from chatapp.knowledge import sources, tables
@@ -21,7 +22,7 @@ from chatapp.turns.retrieval import planning
 from chatapp.turns.retrieval.tables import candidates, prompt, results
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from inference.protocol import Message
-from retrieval.tables.querying import language, mentions, running
+from retrieval.tables.querying import language, running
 
 _TRIES = 2
 _AGAIN = "Write the query for my message again, changed only if that is what I meant."
@@ -65,7 +66,8 @@ async def ask(
     chosen = await asyncio.to_thread(
         candidates.likeliest, at_hand, asked, [each.key for each in before[-1:]]
     )
-    named, texts, fields = {}, [], {}
+    named: dict[str, Candidate] = {}
+    texts, fields = [], {}
     for name, each in prompt.named(chosen).items():
         shown = prompt.shown_columns(each.table, " ".join(m.text for m in said if m.role == "user"))
         verdict = await checks.scanned(turn.policy, prompt.described(name, each.table, shown))
@@ -102,14 +104,23 @@ async def answered(
         filled = _object_in(written := await write(messages))
         if (candidate := named.get(str(filled.get("table")))) is None:
             break
+        if filled.get("wants", prompt.ANSWER) != prompt.ANSWER or _is_everything(filled):
+            break
         outcome = await asyncio.to_thread(_run, candidate, filled)
         if row is None or not isinstance(outcome, str):
-            row = results.row(candidate, filled, outcome)
+            row = await query(results.row, candidate, filled, outcome)
         if isinstance(outcome, str) or not outcome.objection:
             break
         again = Message(role="user", content=f"{outcome.objection} {_AGAIN}")
         messages = [*messages, Message(role="assistant", content=written), again]
     return row
+
+
+def _is_everything(filled: Mapping[str, Any]) -> bool:
+    """As a model writes for "What is this about?", which reading serves better."""
+    return filled.get("select") == ["*"] and not any(
+        map(filled.get, ("where", "order_by", "limit"))
+    )
 
 
 def _chat(
@@ -144,7 +155,7 @@ def _hints(named: dict[str, Candidate], asked: str) -> str:
     try:
         for name, each in named.items():
             with tables.on_disk(each.file) as path:
-                found = prompt.mentioned(each.table, mentions.find(path, each.table, asked))
+                found = prompt.mentioned(path, each.table, asked)
             lines += [f"{name}: {', '.join(found)}" if len(named) > 1 else ", ".join(found)] * bool(
                 found
             )

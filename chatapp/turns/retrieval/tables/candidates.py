@@ -1,6 +1,7 @@
 """Which few of the tables at hand the model is shown."""
 
-from collections.abc import Collection, Sequence
+import heapq
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from chatapp.knowledge import embedding, sources, tables
@@ -11,7 +12,7 @@ from retrieval.terms import terms
 
 MOST_SHOWN = 3
 _FEWEST_ROWS = 2
-_MOST_LOADED = 500
+_MOST_KEPT = 200
 _MOST_EMBEDDED = 24
 _GIST = 500  # characters
 _VALUES = 5  # of a column, in a gist
@@ -36,15 +37,17 @@ class Candidate:
         return f"{sources.label(self.file.name)} {self.table.name}: {names}. {', '.join(values)}"
 
 
-def of(files: Sequence[File]) -> list[Candidate]:
-    """In the files' order."""
-    places = {file.pk: place for place, file in enumerate(dict.fromkeys(files))}
+def of(files: Sequence[File], asked: str) -> list[Candidate]:
+    """In the files' order. Of very many, those that share most words with the message."""
     by_id = {file.pk: file for file in files}
-    listed = Table.objects.filter(file__in=list(places), rows__gte=_FEWEST_ROWS)
-    found = sorted(listed.values_list("pk", "file", "number"), key=lambda t: (places[t[1]], t[2]))
-    keys = [key for key, *_ in found[:_MOST_LOADED]]
-    rows = Table.objects.in_bulk(keys)
-    return [Candidate(by_id[rows[k].file_id], tables.described(rows[k])) for k in keys if k in rows]
+    places = {key: place for place, key in enumerate(by_id)}
+    rows = Table.objects.filter(file__in=list(by_id), rows__gte=_FEWEST_ROWS)
+    found: Iterable[Candidate]
+    found = (Candidate(by_id[row.file_id], tables.described(row)) for row in rows.iterator())
+    if rows.count() > _MOST_KEPT:
+        words = set(terms(asked))
+        found = heapq.nlargest(_MOST_KEPT, found, lambda t: len(words.intersection(terms(t.gist))))
+    return sorted(found, key=lambda each: (places[each.file.pk], each.table.number))
 
 
 def quoted_in(candidates: Sequence[Candidate], rows: Sequence[Source]) -> list[Candidate]:

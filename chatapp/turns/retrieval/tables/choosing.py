@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from chatapp.base.database import query
-from chatapp.knowledge import sheets
+from chatapp.knowledge import sheets, sources
 from chatapp.knowledge.models import File, Source
 from chatapp.turns.retrieval import naming, planning
 from chatapp.turns.retrieval.choosing import Choice, Chooser
-from chatapp.turns.retrieval.tables import asking, candidates, results
+from chatapp.turns.retrieval.tables import asking, candidates, results, surroundings
 from chatapp.turns.retrieval.tables.candidates import Candidate
+
+_SMALL_SHEET = 1000  # tokens
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,16 @@ class TableChooser:
         whole = reading.fit.whole()
         unseen = [file for file in [*reading.fit.sizes, *reading.shelved] if file not in whole]
         if all(map(sheets.is_sheet, unseen)):
-            row = await self.ask(await query(candidates.of, self._by_claim([*whole, *unseen])))
-            return self._with(Choice(whole), row, whole) if row else await reading.choose()
+            row = await self.ask(
+                await query(candidates.of, self._by_claim([*whole, *unseen]), self._asked)
+            )
+            choice = Choice(whole) if row and sources.is_result(row) else await reading.choose()
+            return await self._with(choice, row, whole)
         choice = await reading.choose()
         if choice.to_rewrite or choice.read_through or not choice.is_sought:
             return choice
         row = await self.ask(await query(self._likely, choice))
-        return self._with(choice, row, whole) if row else choice
+        return await self._with(choice, row, whole)
 
     async def ask(self, at_hand: Sequence[Candidate]) -> Source | None:
         if not at_hand:
@@ -40,9 +45,13 @@ class TableChooser:
         )
         return row and await results.screened(turn.policy, row)
 
+    @property
+    def _asked(self) -> str:
+        return self.reading.said[-1].text
+
     def _by_claim(self, files: Sequence[File]) -> list[File]:
         """Those that the message names, if any: it has no business with the others."""
-        return naming.named(self.reading.said[-1].text, files) or list(files)
+        return naming.named(self._asked, files) or list(files)
 
     def _likely(self, choice: Choice) -> list[Candidate]:
         """A document's table needs a passage or the plan to point to it, and a spreadsheet less."""
@@ -57,13 +66,21 @@ class TableChooser:
             *choice.whole,
             *filter(sheets.is_sheet, [*found, *(known if may_be_any else reading.fit.sizes)]),
         ]
-        others = candidates.of([file for file in found if file not in likely])
-        return [*candidates.quoted_in(others, choice.rows), *candidates.of(likely)]
+        others = candidates.of([file for file in found if file not in likely], self._asked)
+        return [*candidates.quoted_in(others, choice.rows), *candidates.of(likely, self._asked)]
 
-    def _with(self, choice: Choice, row: Source, attached: Sequence[File]) -> Choice:
-        """Beside a result, a few rows of the same spreadsheet would only mislead."""
-        whole = [file for file in choice.whole if file in attached or not sheets.is_sheet(file)]
+    async def _with(self, choice: Choice, row: Source | None, attached: Sequence[File]) -> Choice:
+        """Beside a result, a few of a spreadsheet's rows would mislead, and many only take time."""
+        if row is None or choice.to_rewrite:
+            return choice
+        if not sources.is_result(row):
+            return replace(choice, rows=[*choice.rows, row])
+        fit = self.reading.fit
+        quick = [f for f in attached if f in fit.carried or fit.sizes[f] <= _SMALL_SHEET]
+        whole = [file for file in choice.whole if file in quick or not sheets.is_sheet(file)]
         rows = [each for each in choice.rows if not (each.file and sheets.is_sheet(each.file))]
+        if row.file and row.file not in whole and sheets.is_sheet(row.file):
+            rows += await query(surroundings.remarks, row.file)
         search = choice.search if choice.search == "down" else None
         language = planning.language_in(str(row.data["filled"].get("language", "")))
         return replace(choice, whole=whole, rows=[*rows, row], search=search, language=language)

@@ -10,11 +10,12 @@ from chatapp.knowledge.models import Source
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from inference.protocol import JsonSchema, ResponseFormat
 from retrieval.reading.blocks import join_cells
-from retrieval.tables.querying import language
+from retrieval.tables.querying import language, mentions
 from retrieval.tables.schema import Column, Table
 from retrieval.terms import terms
 
 NO_TABLE = "none"
+ANSWER = "answer"  # Whatever else a message wants is the work of a tool.
 
 _MOST_COLUMNS = 40
 _FIRST_ROWS = 3
@@ -24,16 +25,18 @@ _LONGEST_NAME = 45
 # Without a goal, a small model lists rows instead of adding them one time in four.
 _OPENING = {
     "language": {"type": "string", "maxLength": 40},
+    "wants": {"enum": [ANSWER, "chart", "file"]},
     "goal": {"type": "string", "maxLength": 200},
 }
 
 _RULES = """\
 You turn a user's last message into an SQL query of their table, as JSON. Do not answer it.
-Name the message's language. Say in "goal" what is to be worked out, \
+Name the message's language, and whether it wants an answer, a chart or a file.
+Say in "goal" what is to be worked out, \
 in English and clear without the chat.
 A total is SUM, a mean is AVG, and a number of rows is COUNT(*).
 Spell values as the table does. Filter only on what the user asks for.
-For a chart, or if no query can answer the message, write {"table": "none"}.
+If no query can answer the message, write {"table": "none"}.
 
 Examples, for a table "trips" of one row a trip, with Day, Driver, City, Van, Km, Riders, Fare, \
 Tip share (such as 0.12):"""
@@ -41,7 +44,7 @@ _EXAMPLES = Path(__file__).with_name("examples.txt").read_text("utf-8").splitlin
 
 
 def _example(message: str, tongue: str = "", goal: str = "", clauses: str = "") -> str:
-    filled = {"table": "trips", "language": tongue, "goal": goal}
+    filled = {"table": "trips", "language": tongue, "wants": ANSWER, "goal": goal}
     answer = filled | json.loads(clauses) if clauses else {"table": NO_TABLE}
     return f"{message}\n{json.dumps(answer, ensure_ascii=False)}"
 
@@ -80,9 +83,12 @@ def described(name: str, table: Table, shown: Sequence[int]) -> str:
     return sources.quoted(Source(title=name, text="\n".join(lines)))
 
 
-def mentioned(table: Table, cells: Sequence[tuple[int, str]]) -> list[str]:
+def mentioned(path: Path, table: Table, message: str) -> list[str]:
+    """As conditions. Words within cells are sought only if the message names no whole cell."""
     names = language.names(table)
-    return [f"{names[index]} = '{text}'" for index, text in cells]
+    if whole := mentions.find(path, table, message):
+        return [f"{names[index]} = '{text}'" for index, text in whole]
+    return [f"{names[i]} LIKE '%{word}%'" for i, word in mentions.find_within(path, table, message)]
 
 
 def as_answer(name: str, filled: Mapping[str, Any]) -> str:

@@ -14,7 +14,7 @@ from chatapp.policies import checks
 from chatapp.policies.models import Policy
 from chatapp.tools.calculator import figures
 from chatapp.turns.buffer import ReplyBuffer
-from chatapp.turns.retrieval.tables import prompt
+from chatapp.turns.retrieval.tables import prompt, surroundings
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from retrieval.reading.blocks import join_cells
 from retrieval.tables.querying.running import Grid, Result
@@ -22,11 +22,11 @@ from retrieval.tables.querying.running import Grid, Result
 _LONGEST_CELL = 200
 _LONGEST_RESULT = 4000  # characters
 _UNCLEAR = "Unclear:"  # by which the page finds what to show under the reply
-_CLAUSES = ("language", "goal", "select", "where", "order_by", "limit")
+_CLAUSES = ("language", "wants", "goal", "select", "where", "order_by", "limit")
 
 
 def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) -> Source:
-    """`outcome` is the result, or why there is none."""
+    """`outcome` is the result, or why there is none. This reads the database."""
     table = candidate.table
     data: dict[str, Any] = {
         "table": table.number,
@@ -37,9 +37,13 @@ def row(candidate: Candidate, filled: Mapping[str, Any], outcome: Result | str) 
         text = f"The table could not be queried, so there is no result. {outcome}"
     else:
         matched = f"Rows that match: {outcome.matched} of {table.rows}."
-        doubts = [f"{_UNCLEAR} {doubt}" for doubt in outcome.doubts]
+        doubts = [
+            f"{_UNCLEAR} {doubt}"
+            for doubt in [*outcome.doubts, *surroundings.doubts(candidate, outcome.query)]
+        ]
         notes = "\n".join([matched, *outcome.notes, *doubts])
-        text = paragraphs([f"Query: {outcome.query}", notes, _result(outcome)])
+        named = f"Table: {table.name}\n" if table.name else ""
+        text = paragraphs([f"{named}Query: {outcome.query}", notes, _result(outcome)])
         shown = len(outcome.used) - 1
         which = f"The first {shown} of the" if shown < outcome.matched else "The"
         used = _grid(f"{which} {counted(outcome.matched, 'row')} used:", outcome.used)
@@ -87,7 +91,7 @@ def step(row: Source, reply_id: UUID) -> steps.Step:
 
 def unstated(rows: Sequence[Source], buffer: ReplyBuffer) -> str:
     """A single figure that the reply miscopied, or left out, is given after all."""
-    data = next((each.data for each in rows if each.kind == sources.QUERY), {})
+    data: dict[str, Any] = next((each.data for each in rows if each.kind == sources.QUERY), {})
     progress = buffer.progress
     if not (data.get("figure") and data["answer"]) or progress.finish_reason == "length":
         return ""
@@ -101,7 +105,8 @@ def unstated(rows: Sequence[Source], buffer: ReplyBuffer) -> str:
 def _result(result: Result) -> str:
     if not result.matched or len(result.rows) == 1:
         return "Result: no row matches."
-    rows, size = [], 0
+    rows: list[Sequence[str]] = []
+    size = 0
     for cells in result.rows:
         size += sum(min(len(cell), _LONGEST_CELL) + len(" | ") for cell in cells)
         if size > _LONGEST_RESULT and len(rows) > 1:
