@@ -163,10 +163,17 @@ def parse(table: Table, answer: object) -> Query:
     if sorting := (filled.order_by or "").strip():
         is_descending = sorting.endswith(" DESC")
         order = reader.term(sorting.removesuffix(" DESC").removesuffix(" ASC"))
+    select = [reader.term(text) for text in filled.select if text != "*"]
+    # Grouped by the very figure that it adds, each row would be a group.
+    added = {t.column: t for t in select if t.function in ("SUM", "AVG") and not t.operator}
+
+    def meant(term: Term) -> Term:
+        return term if term.function or term.operator else added.get(term.column, term)
+
     return Query(
-        tuple(reader.term(text) for text in filled.select if text != "*"),
+        tuple(map(meant, select)),
         tuple(map(reader.condition, filled.where or ())),
-        order,
+        order and meant(order),
         is_descending,
         max(filled.limit, 1) if filled.limit else None,
     )

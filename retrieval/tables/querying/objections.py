@@ -10,6 +10,8 @@ _LONG_LIST = 10  # rows
 
 def to(rows: Selection, query: Query) -> str:
     checks = (
+        _ranks_by_nothing,
+        _groups_by_figures,
         _ranks_single_rows,
         _lists_figures,
         _counts_figures,
@@ -17,6 +19,41 @@ def to(rows: Selection, query: Query) -> str:
         _mixes_up_shares,
     )
     return next(filter(None, [check(rows, query) for check in checks]), "")
+
+
+def _ranks_by_nothing(rows: Selection, query: Query) -> str:
+    if not (order := query.order):
+        return ""
+    if any(each.term == order and each.comparison == "IS NULL" for each in query.where):
+        return f"Rows without a {order.text} cannot be sorted by it, so leave out that filter."
+    is_label = order in query.groups and not order.function and rows.sql.type_of(order) == "text"
+    if is_label and query.limit and query.limit <= _LONG_LIST:
+        rows.doubts.append(f"{order.text} was picked alphabetically, and not by a figure.")
+        return (
+            f"This picks {order.text} alphabetically. To find the one with the most or least, "
+            "sort by a SUM, an AVG or COUNT(*)."
+        )
+    is_bare = all(rows.sql.type_of(term) == "number" for term in query.select)
+    if query.select and is_bare and not query.is_aggregate and (query.limit or 0) > 1:
+        return (
+            "This ranks single rows, and does not show what they are. To rank the values of a "
+            f"column, select it, and sort by SUM({order.text})."
+        )
+    return ""
+
+
+def _groups_by_figures(rows: Selection, query: Query) -> str:
+    for term in query.groups:
+        if rows.sql.type_of(term) == "number" and rows.count > _LONG_LIST:
+            ((distinct,),) = rows.ask(
+                f"SELECT count(DISTINCT {rows.sql.key(term)}) FROM t WHERE {rows.where}"
+            )
+            if distinct > rows.count / 2:
+                return (
+                    f"This makes a group of nearly every row. To add up {term.text}, select only "
+                    f"SUM({term.text})."
+                )
+    return ""
 
 
 def _ranks_single_rows(rows: Selection, query: Query) -> str:

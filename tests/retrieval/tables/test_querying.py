@@ -208,6 +208,13 @@ def test_a_name_is_only_a_name(run):
 def test_likely_slips_get_an_objection(run):
     many = "Region,Sales,Share\n" + "".join(f"r{n % 2},{n * n},0.{n}\n" for n in range(11, 40))
     assert "SUM(Sales)" in run(many, "Region", order_by="Sales DESC", limit=1).objection
+    assert (
+        "alphabetically"
+        in run(many, "Region", "MIN(Sales)", order_by="Region ASC", limit=1).objection
+    )
+    assert "what they are" in run(many, "Sales", order_by="Sales DESC", limit=3).objection
+    assert "that filter" in run(many, "*", where=["Sales IS NULL"], order_by="Sales ASC").objection
+    assert "nearly every row" in run(many, "COUNT(*)", "Sales").objection
     assert "lists 29 rows" in run(many, "Sales").objection
     assert "counts rows" in run(many, "COUNT(Sales)").objection
     assert "8% is 0.08" in run(many, "COUNT(*)", where=["Share > 8"]).objection
@@ -229,3 +236,7 @@ def test_a_name_is_found_within_cells(stored):
     path, table = stored("Car,Doors\n" + "".join(f"ford m{n},4\n" for n in range(70)))
     assert mentions.find_within(path, table, "How many Fords have four Doors?") == [(0, "ford")]
     assert mentions.find_within(path, table, "Can we afford a Fiat?") == []
+
+
+def test_a_figure_does_not_group_its_own_sum(run):
+    assert run(SALES, "SUM(Qty)", "Qty", order_by="Qty DESC", limit=1).figure == 14

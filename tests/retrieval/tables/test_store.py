@@ -43,9 +43,9 @@ def test_a_csv_for_programs_has_plain_values_with_units_and_totals(tmp_path):
     rows = ["15.3.2024|1.250,50 €|4 kg", "16.3.2024|99,25 €|7 lb", "|1.349,75 €"]
     found = stored(tmp_path, 'Day|Paid "net"|Mass', *rows)
     store.write_csv(found.path, found.table, tmp_path / "table.csv")
+    paid = '"Paid ""net""'
     assert (tmp_path / "table.csv").read_text().splitlines() == [
-        'Day,"Paid ""net""",Mass,Mass unit,'
-        '"Paid ""net"" in total rows",Mass in total rows,is_total',
+        f'Day,{paid}",Mass,Mass unit,{paid} in total rows",Mass in total rows,is_total',
         "2024-03-15,1250.50,4,kg,,,false",
         "2024-03-16,99.25,7,lb,,,false",
         ",,,,1349.75,,true",
