@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 FIRST_ROWS = 5
 LISTED_VALUES = 60
@@ -23,6 +23,19 @@ class Column(BaseModel):
     """A sentence on why its numbers or dates may be misread, as 1,234 or 01/02/2024 can."""
 
 
+class Part(BaseModel):
+    """One of the stored tables that a joined one is made of."""
+
+    model_config = ConfigDict(frozen=True)
+
+    number: int
+    name: str
+    columns: tuple[int | None, ...]
+    """For each of the joined table's columns after the first, which names the part: its own."""
+    is_typed: tuple[bool, ...]
+    """Whether that has the joined column's type."""
+
+
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -39,3 +52,5 @@ class Table(BaseModel):
     first_rows: tuple[tuple[str, ...], ...] = ()
     doubt: str = ""
     """A sentence on why adding its rows may mislead, such as a row that may be a subtotal."""
+    parts: tuple[Part, ...] = Field(default=(), exclude=True)
+    """Only of one that `joining` has made, which is never stored."""

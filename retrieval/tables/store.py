@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from retrieval.tables.schema import Table
+from retrieval.tables.schema import Part, Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -128,6 +128,24 @@ def _opened(path: Path, table: Table) -> Iterator[tuple["DuckDBPyConnection", Pa
         closing(connect(Path(scratch))) as connection,
     ):
         with zipfile.ZipFile(path) as archive:
-            rows = Path(archive.extract(member(table.number), scratch))
-        connection.execute(f"CREATE VIEW t AS FROM read_parquet({literal(rows)})")
+
+            def rows(number: int) -> str:
+                return f"FROM read_parquet({literal(archive.extract(member(number), scratch))})"
+
+            parts = [f"SELECT {_aligned(table, part)} {rows(part.number)}" for part in table.parts]
+            view = " UNION ALL ".join(parts) or rows(table.number)
+        connection.execute(f"CREATE VIEW t AS {view}")
         yield connection, Path(scratch)
+
+
+def _aligned(table: Table, part: Part) -> str:
+    """A part's columns under the numbers that they have in the joined table."""
+    fields = ["row", "is_total", f"{literal(part.name)} AS t0"]
+    for at, column in enumerate(table.columns[1:]):
+        own, is_typed = part.columns[at], part.is_typed[at]
+        fields.append(f"{'NULL::VARCHAR' if own is None else f't{own}'} AS t{at + 1}")
+        if column.type != "text":
+            fields.append(f"{f'v{own}' if is_typed else 'NULL'} AS v{at + 1}")
+        if column.type == "number":
+            fields.append(f"{f'u{own}' if is_typed else literal('')} AS u{at + 1}")
+    return ", ".join(fields)

@@ -43,7 +43,7 @@ def answers(path: Path, sql: str) -> list[Any]:
 @cache
 def _frame(path: Path) -> pd.DataFrame:
     if path.suffix == ".xlsx":
-        return pd.read_excel(path).astype({"Time": str})
+        return pd.concat(pd.read_excel(path, sheet_name=None)).astype({"Time": str})
     frame = pd.read_csv(path, sep="\t", decimal=",") if path.suffix == ".tsv" else pd.read_csv(path)
     dates = [name for name in _DATES if name in frame]
     return frame.assign(**{name: pd.to_datetime(frame[name], format="mixed") for name in dates})

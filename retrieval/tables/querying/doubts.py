@@ -14,6 +14,10 @@ def add(rows: Selection, query: Query) -> None:
             rows.doubts.append(f"{order.text} is text, so it was sorted alphabetically.")
     if rows.count > 1 and any(term.function == "SUM" for term in query.terms):
         rows.doubts.append(rows.table.doubt)
+    named = [*query.terms, *(each.term for each in query.where)]
+    if rows.table.parts and query.is_aggregate and all(term.column != 0 for term in named):
+        sheets = listed([part.name for part in rows.table.parts])
+        rows.doubts.append(f"This takes together the sheets {sheets}, which have the same columns.")
     ranged = [each.term for each in query.where if each.comparison[0] in "<>"]
     for term in ranged:
         if not term.is_aggregate:

@@ -152,8 +152,8 @@ def fields(table: Table, shown: Collection[int]) -> dict[str, Any]:
     }
 
 
-def parse(table: Table, answer: object) -> Query:
-    """A server without schemas may have written anything."""
+def parse(table: Table, answer: object, asked: str = "") -> Query:
+    """`asked` is what the person said. A server without schemas may have written anything."""
     try:
         filled = _Filled.model_validate(answer)
     except ValidationError:
@@ -170,9 +170,17 @@ def parse(table: Table, answer: object) -> Query:
     def meant(term: Term) -> Term:
         return term if term.function or term.operator else added.get(term.column, term)
 
+    def is_guessed(condition: Condition) -> bool:
+        """A small model may guess the extreme that it sorts for, which leaves nothing to sort."""
+        is_figure = all(table.columns[i].type == "number" for i in condition.term.columns)
+        is_sorted = condition.term == order and len(where) == 1 and filled.limit == 1
+        is_new = not any(map(str.isdigit, asked))
+        return is_figure and is_sorted and condition.comparison == "=" and is_new
+
+    where = list(map(reader.condition, filled.where or ()))
     return Query(
         tuple(map(meant, select)),
-        tuple(map(reader.condition, filled.where or ())),
+        tuple(each for each in where if not is_guessed(each)),
         order and meant(order),
         is_descending,
         max(filled.limit, 1) if filled.limit else None,

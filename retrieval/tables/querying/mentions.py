@@ -12,6 +12,7 @@ from retrieval.terms import UNSPACED
 _MOST_COLUMNS = 40
 _MOST_CELLS = 8
 _LONGEST_MESSAGE = 600
+_LONGEST_CODE = 3  # letters; "in" does not mean IN
 _MOST_WORDS = 3
 _NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\p{L}{3,}")
 _LETTER = rf"[\w--[{UNSPACED}]]"
@@ -31,7 +32,8 @@ def find(path: Path, table: Table, message: str) -> list[tuple[int, str]]:
         word = text.lower()
         is_part = any(word != longer.lower() and word in longer.lower() for _, longer in cells)
         whole = f"(?V1)(?<!{_LETTER}){regex.escape(word)}(?!{_LETTER})"
-        if not is_part and regex.search(whole, asked):
+        is_meant = len(text) > _LONGEST_CODE or not text.isupper() or text in message
+        if is_meant and not is_part and regex.search(whole, asked):
             cells.append((index, text))
     return cells[:_MOST_CELLS]
 

@@ -68,9 +68,9 @@ def _ranks_single_rows(rows: Selection, query: Query) -> str:
             if 1 < distinct < rows.count * 2 / 3:
                 rows.notes.append(f"These are single rows, not totals for each {term.text}.")
                 return (
-                    f"Each {term.text} has many rows, and this ranks single rows. To compare each "
-                    f"{term.text} as a whole, use SUM({order.text}), or AVG({order.text}) for a "
-                    "price or a rate."
+                    f"This finds the single row with the most or least {order.text}. If I asked "
+                    f"about one row, keep it. If I asked about all rows of each {term.text} "
+                    f"together, sort by SUM({order.text})."
                 )
     return ""
 

@@ -68,6 +68,7 @@ class _Run:
         doubts.add(chosen, self._query)
         if self._is_tied(len(rows) - 1):
             chosen.notes.append(f"There is a tie, so more than {self._query.limit} are given.")
+        self._note_the_best(rows)
         wanted = chosen.columns(_NARROW * 2)
         cells = ", ".join(f"t{index}" for index in wanted)
         # Those that decide a ranking of rows are the ones worth seeing.
@@ -86,6 +87,26 @@ class _Run:
             list(dict.fromkeys(filter(None, chosen.doubts))),
             objection,
         )
+
+    def _note_the_best(self, rows: Grid) -> None:
+        """A model asks for the least or for all groups, and then has to say whose it is."""
+        chosen, query = self._selection, self._query
+        terms = query.terms
+        if query.groups and not query.order and self._order() and rows[2:] and not self._is_apart:
+            term = next(term for term in terms if term.is_aggregate)
+            end = "lowest" if term.function == "MIN" else "highest"
+            chosen.notes.append(f"The result begins with the {end} {term.text}.")
+        if len(terms) == 1 and terms[0].function in ("MIN", "MAX") and len(rows) == 2:
+            value, wanted = self._sql.operand(terms[0]), chosen.columns(0)
+            extreme = f"SELECT {self._sql.key(terms[0])} FROM t WHERE {chosen.where}"
+            found = chosen.ask(
+                f"SELECT {', '.join(f't{index}' for index in wanted)} FROM t WHERE {chosen.where} "
+                f"AND {value} = ({extreme}) LIMIT 2"
+            )
+            if len(found) == 1:
+                cells = zip(wanted, texts(found[0]), strict=True)
+                named = ", ".join(f"{self._names[index]}: {cell}" for index, cell in cells)
+                chosen.notes.append(f"It is in the row with {named}.")
 
     def _is_tied(self, found: int) -> bool:
         return found > (self._query.limit or found) and not self._is_apart

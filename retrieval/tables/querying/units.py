@@ -31,7 +31,7 @@ def gives_units(column: Column) -> bool:
 
 def names_currency(column: Column) -> bool:
     """As "Amount (USD)" does, whatever currency each row was paid in."""
-    codes = re.findall(r"(?<=[\W_])[A-Z]{3}\b", column.name)
+    codes = re.findall(r"(?<=[\W_])[A-Z]{3}\b|(?<=_)[a-z]{3}$", column.name)
     return _has_sign(column.name) or not _currencies().isdisjoint(codes)
 
 

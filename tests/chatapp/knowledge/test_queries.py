@@ -184,8 +184,8 @@ def test_the_rest_of_a_workbook_is_not_passed_over_in_silence(ada, chat, scripte
     book.save(saved)
     file = upload(ada, "costs.xlsx", saved.getvalue())
     scripted.query = lambda body: {"table": names_in(body)[0], "select": ["SUM(Cost)"]}
-    _, prompt = answered(ada, scripted, chat, "In all?", "2093", file_ids=[file])
-    for part in ("Table: January", "included: “February", "in thousands", "hidden rows", "\n2093"):
+    _, prompt = answered(ada, scripted, chat, "In all?", "4193", file_ids=[file])
+    for part in ("together the sheets “January", "in thousands", "hidden rows", "\n4193"):
         assert part in prompt[-1]["content"]
     assert "Item 1" not in prompt[-1]["content"]
 
@@ -205,3 +205,18 @@ def test_struck_text_is_shown_as_an_earlier_version(ada, chat, scripted):
     void = "[An earlier version, now void, said:"
     assert f'Notice is 60 days. {void} "Notice is 30 60 days."]' in prompt[-1]["content"]
     assert f'\n{void} "No pets."]' in prompt[-1]["content"]
+
+
+def test_a_filter_that_nobody_asked_for_is_questioned(ada, chat, scripted, library):
+    more = IN_2024 | {"where": [*IN_2024["where"], "Customer = 'Acme SA'"]}
+    scripted.query = lambda body: IN_2024 if "did not mention" in str(body["messages"]) else more
+    _, prompt = answered(ada, scripted, chat, "In 2024?", str(TOTAL), file_ids=[library[1]])
+    assert f"SUM(Revenue)\n{TOTAL}\n" in prompt[-1]["content"]
+
+
+def test_a_ranking_that_leaves_out_what_it_ranks_is_questioned(ada, chat, scripted, library):
+    bare = IN_2024 | {"goal": "the best customers", "order_by": "SUM(Revenue) DESC"}
+    named = bare | {"select": ["Customer"]}
+    scripted.query = lambda body: named if "ranks no Customer" in str(body["messages"]) else bare
+    reply, _ = answered(ada, scripted, chat, "The best?", "So.", file_ids=[library[1]])
+    assert "GROUP BY Customer" in reply["tool_calls"][0]["arguments"]["query"]

@@ -1,13 +1,14 @@
 import re
 from decimal import Decimal
 
+import openpyxl
 import pytest
 
 from retrieval.reading import LIMITS
 from retrieval.reading.formats import read_parts
 from retrieval.reading.outline import outline
 from retrieval.reading.parts import Source
-from retrieval.tables import store
+from retrieval.tables import joining, store
 from retrieval.tables.querying import language, mentions, running
 from retrieval.tables.querying.language import QueryError
 
@@ -240,3 +241,39 @@ def test_a_name_is_found_within_cells(stored):
 
 def test_a_figure_does_not_group_its_own_sum(run):
     assert run(SALES, "SUM(Qty)", "Qty", order_by="Qty DESC", limit=1).figure == 14
+
+
+def test_an_extreme_is_given_with_its_row_and_is_not_guessed(run):
+    assert "Customer: O'Neill" in run(SALES, "MAX(Price)").notes[0]
+    guessed = run(SALES, "Customer", where=["Price = 3"], order_by="Price DESC", limit=1)
+    assert guessed.rows[1][-1] == "10.05"
+
+
+def test_sheets_with_the_same_columns_are_one_table(tmp_path):
+    book, header = openpyxl.Workbook(), ["Item", "Kind", "Shop", "Day", "Cost"]
+    for name, rows in {
+        "Jan": [header, ["a", "x", "s", "d", 1.5], ["b", "x", "s", "d", 20]],
+        "Ann's": [
+            ["Item", "Cost", "Tax", *header[1:4]],
+            ["c", 300.25, 7, *"ysd"],
+            ["d", 4, 2, *"ysd"],
+        ],
+        "Staff": [["Item", "Age"], ["e", 31], ["f", 47]],
+    }.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    source = Source(path, path.name, LIMITS, None, lambda _: None, read_parts)
+    list(outline(read_parts(source), tables := tmp_path / "tables"))
+    table, staff = joining.joined(store.catalogue(tables))
+
+    def ask(select, *where):
+        filled = {"select": [select], "where": list(where)}
+        return running.run(tables, table, language.parse(table, filled))
+
+    assert (staff.name, ask("SUM(Tax)").figure) == ("Staff", 9)
+    assert ask("SUM(Cost)").figure == Decimal("325.75")
+    assert "“Jan”, “Ann's”" in ask("SUM(Cost)").doubts[0]
+    alone = ask("SUM(Cost)", "Sheet = 'Jan'")
+    assert (alone.figure, alone.doubts) == (Decimal("21.5"), [])

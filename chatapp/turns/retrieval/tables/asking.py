@@ -19,7 +19,7 @@ from chatapp.policies import checks
 from chatapp.turns.buffer import ReplyBuffer
 from chatapp.turns.request import TurnRequest
 from chatapp.turns.retrieval import planning
-from chatapp.turns.retrieval.tables import candidates, prompt, results
+from chatapp.turns.retrieval.tables import candidates, goals, prompt, results
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from inference.protocol import Message
 from retrieval.tables.querying import language, running
@@ -90,28 +90,32 @@ async def ask(
         request.response_format = shapes
         return await planning.answer(turn, model, buffer, request, "Writing a query")
 
-    return await answered(write, messages, named)
+    return await answered(write, messages, named, said)
 
 
 async def answered(
     write: Callable[[Sequence[Message]], Awaitable[str]],
     messages: Sequence[Message],
     named: Mapping[str, Candidate],
+    said: Sequence[Message],
 ) -> Source | None:
     """The first query stands unless there is an objection to it, and the model writes another."""
-    row = None
+    row, asked = None, " ".join(each.text for each in said[-_EARLIER_MESSAGES - 1 :])
     for _ in range(_TRIES):
         filled = _object_in(written := await write(messages))
         if (candidate := named.get(str(filled.get("table")))) is None:
             break
         if filled.get("wants", prompt.ANSWER) != prompt.ANSWER or _is_everything(filled):
             break
-        outcome = await asyncio.to_thread(_run, candidate, filled)
+        outcome = await asyncio.to_thread(_run, candidate, filled, said[-1].text)
         if row is None or not isinstance(outcome, str):
             row = await query(results.row, candidate, filled, outcome)
-        if isinstance(outcome, str) or not outcome.objection:
+        if isinstance(outcome, str):
             break
-        again = Message(role="user", content=f"{outcome.objection} {_AGAIN}")
+        strayed = goals.objection(candidate.table, outcome.query, str(filled.get("goal")), asked)
+        if not (objection := strayed or outcome.objection):
+            break
+        again = Message(role="user", content=f"{objection} {_AGAIN}")
         messages = [*messages, Message(role="assistant", content=written), again]
     return row
 
@@ -176,9 +180,9 @@ def _object_in(answer: str) -> dict[str, Any]:
     return found
 
 
-def _run(candidate: Candidate, filled: dict[str, Any]) -> running.Result | str:
+def _run(candidate: Candidate, filled: dict[str, Any], asked: str) -> running.Result | str:
     try:
-        parsed = language.parse(candidate.table, filled)
+        parsed = language.parse(candidate.table, filled, asked)
         with tables.on_disk(candidate.file) as path:
             return running.run(path, candidate.table, parsed)
     except (language.QueryError, tables.MissingError) as error:

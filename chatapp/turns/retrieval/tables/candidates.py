@@ -3,11 +3,13 @@
 import heapq
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from chatapp.knowledge import embedding, sources, tables
+from chatapp.knowledge import embedding, sheets, sources, tables
 from chatapp.knowledge.models import File, Source, Table
 from retrieval.embedder import EmbedderUnavailableError
 from retrieval.tables import schema
+from retrieval.tables.joining import joined
 from retrieval.terms import terms
 
 MOST_SHOWN = 3
@@ -43,11 +45,17 @@ def of(files: Sequence[File], asked: str) -> list[Candidate]:
     places = {key: place for place, key in enumerate(by_id)}
     rows = Table.objects.filter(file__in=list(by_id), rows__gte=_FEWEST_ROWS)
     found: Iterable[Candidate]
-    found = (Candidate(by_id[row.file_id], tables.described(row)) for row in rows.iterator())
+    by_file = groupby(rows.order_by("file", "number").iterator(), lambda row: row.file_id)
+    found = (each for key, own in by_file for each in _of_file(by_id[key], own))
     if rows.count() > _MOST_KEPT:
         words = set(terms(asked))
         found = heapq.nlargest(_MOST_KEPT, found, lambda t: len(words.intersection(terms(t.gist))))
     return sorted(found, key=lambda each: (places[each.file.pk], each.table.number))
+
+
+def _of_file(file: File, rows: Iterable[Table]) -> list[Candidate]:
+    own = list(map(tables.described, rows))
+    return [Candidate(file, table) for table in (joined(own) if sheets.is_sheet(file) else own)]
 
 
 def quoted_in(candidates: Sequence[Candidate], rows: Sequence[Source]) -> list[Candidate]:

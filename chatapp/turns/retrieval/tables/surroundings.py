@@ -4,6 +4,7 @@ from chatapp.knowledge import sources, tables
 from chatapp.knowledge.models import File, Source
 from chatapp.turns.retrieval.tables.candidates import Candidate
 from retrieval.reading.omissions import Omitted
+from retrieval.tables.joining import are_alike
 from retrieval.tables.querying.language import Query
 from retrieval.tables.querying.wording import listed
 
@@ -18,14 +19,15 @@ _HIDDEN_ROWS = (
 
 
 def doubts(candidate: Candidate, query: Query) -> list[str]:
-    """A workbook often has one sheet for each month, and a query covers only one."""
+    """Tables that look like the rest of this one, and rows that it lacks."""
     file, table = candidate.file, candidate.table
-    names = [column.name for column in table.columns]
-    others = file.tables.exclude(number=table.number).order_by("number")[:_COMPARED]
+    covered = [table.number, *(part.number for part in table.parts)]
+    own = table.model_copy(update={"columns": table.columns[bool(table.parts) :]})
+    others = file.tables.exclude(number__in=covered).order_by("number")[:_COMPARED]
     alike = [
         other.name or f"table {other.number + 1}"
         for other in map(tables.described, others)
-        if [column.name for column in other.columns] == names
+        if are_alike(own, other)
     ]
     found = [
         f"Other tables of this file have the same columns, and are not included: {listed(alike)}."
