@@ -56,7 +56,7 @@ def write_excel(path: Path, megabytes: float) -> None:
         "main.xml": ("workbook", ['<sheets><sheet name="Data" r:id="sheet"/></sheets>']),
         "_rels/main.xml.rels": ("links", links),
         "strings.xml": ("sst", sentences(share, "<si><t>{}</t></si>")),
-        "sheet.xml": ("worksheet", rows),
+        "sheet.xml": ("worksheet", chain(["<sheetData>"], rows, ["</sheetData>"])),
     }
     write_package(path, parts)
 

@@ -1,6 +1,5 @@
 import { FileText, Globe } from "lucide-react";
 import type { Citation, Message } from "../api/types";
-import { isQuery } from "../chat/steps";
 import { showDialog } from "../ui/Dialog";
 import "./files.css";
 
@@ -15,7 +14,9 @@ function PassageNumber({ of, among }: { of: Citation; among: Citation[] }) {
 export function Citations({ message }: { message: Message }) {
   const { citations, passages_read, citations_pending } = message;
   // A query's step already shows what the reply rests on.
-  const isQueried = message.tool_calls.some((step) => isQuery(step) && step.status === "complete");
+  const isQueried = message.tool_calls.some(
+    (step) => step.name === "table.query" && step.status === "complete",
+  );
   const among = [...citations, ...passages_read];
   return (
     <>

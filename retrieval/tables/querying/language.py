@@ -128,11 +128,13 @@ def names(table: Table) -> list[str]:
 def fields(table: Table, shown: Collection[int]) -> dict[str, Any]:
     """The properties of a JSON schema that admits only queries of these columns."""
     listed = [(name, table.columns[i].type) for i, name in enumerate(names(table)) if i in shown]
+    # A model that begins "Cost" for "cost" would be forced into another word, such as COUNT.
+    listed += [(name[0].swapcase() + name[1:], kind) for name, kind in listed if name[0].isascii()]
     column = _either(name for name, _ in listed)
-    numbers = [name for name, kind in listed if kind == "number"]
+    numbers = list(dict.fromkeys(name for name, kind in listed if kind == "number"))
     dates = [name for name, kind in listed if kind == "date"]
     # Any column may be summed here. To be told that it is text beats a sum of another one.
-    values = [column] + [f"{_either(numbers)} [-+*/] {_either(numbers)}"] * (len(numbers) > 1)
+    values = [column] + [f"{_either(numbers)} [-+*/] {_either(numbers)}"] * bool(numbers)
     value = f"(?:{'|'.join(values)})"
     period = rf"|{_either(PERIODS)}\({_either(dates)}\)" if dates else ""
     term = (
@@ -173,8 +175,10 @@ def parse(table: Table, answer: object, asked: str = "") -> Query:
     def is_guessed(condition: Condition) -> bool:
         """A small model may guess the extreme that it sorts for, which leaves nothing to sort."""
         is_figure = all(table.columns[i].type == "number" for i in condition.term.columns)
-        is_sorted = condition.term == order and len(where) == 1 and filled.limit == 1
-        is_new = not any(map(str.isdigit, asked))
+        is_sorted = condition.term == order and filled.limit == 1
+        is_new = condition.value not in re.findall(
+            r"\d+(?:\.\d+)?", re.sub(r"[, ](?=\d{3})", "", asked)
+        )
         return is_figure and is_sorted and condition.comparison == "=" and is_new
 
     where = list(map(reader.condition, filled.where or ()))
@@ -189,7 +193,9 @@ def parse(table: Table, answer: object, asked: str = "") -> Query:
 
 class _Reader:
     def __init__(self, table: Table) -> None:
-        self._columns = {name: index for index, name in enumerate(names(table))}
+        self._names = names(table)
+        self._columns = {name[0].swapcase() + name[1:]: i for i, name in enumerate(self._names)}
+        self._columns |= {name: index for index, name in enumerate(self._names)}
 
     def term(self, text: str) -> Term:
         if found := self._term(text.strip()):
@@ -220,7 +226,8 @@ class _Reader:
 
     def _value(self, text: str, inner: str, function: str) -> Term | None:
         if inner in self._columns:
-            return Term(text, function, self._columns[inner])
+            index, (before, _, after) = self._columns[inner], text.rpartition(inner)
+            return Term(before + self._names[index] + after, function, index)
         for sign in re.finditer(" ([-+*/]) ", inner):
             left, right = inner[: sign.start()], inner[sign.end() :]
             if left in self._columns and right in self._columns:

@@ -33,12 +33,9 @@ def _ranks_by_nothing(rows: Selection, query: Query) -> str:
             f"This picks {order.text} alphabetically. To find the one with the most or least, "
             "sort by a SUM, an AVG or COUNT(*)."
         )
-    is_bare = all(rows.sql.type_of(term) == "number" for term in query.select)
-    if query.select and is_bare and not query.is_aggregate and (query.limit or 0) > 1:
-        return (
-            "This ranks single rows, and does not show what they are. To rank the values of a "
-            f"column, select it, and sort by SUM({order.text})."
-        )
+    if order in query.groups and rows.sql.type_of(order) == "number" and query.limit == 1:
+        figure = next(term for term in query.terms if term.is_aggregate)
+        return f"This picks by {order.text} itself. To pick by {figure.text}, sort by that."
     return ""
 
 

@@ -8,7 +8,7 @@ from retrieval.tables.querying.language import DISTINCT, Condition, Query, Term,
 from retrieval.tables.querying.sql import Compiler
 from retrieval.tables.querying.units import gives_units, names_currency
 from retrieval.tables.querying.wording import NAMED, listed
-from retrieval.tables.schema import Table
+from retrieval.tables.schema import Column, Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -121,7 +121,7 @@ class Selection:
         terms = [*self._query.terms, *(each.term for each in self._query.where)]
         texts = [i for i, column in enumerate(columns) if column.type == "text"]
         dates = [i for i, column in enumerate(columns) if column.type == "date"]
-        label = max(texts, key=lambda index: len(columns[index].values), default=0)
+        label = max(texts, key=lambda index: _variety(columns[index]), default=0)
         wanted = dict.fromkeys(
             [label, *dates[:1], *(index for term in terms for index in term.columns)]
         )
@@ -165,3 +165,8 @@ class Selection:
     def with_units(self, term: Term) -> list[int]:
         is_amount = term.function not in ("COUNT", DISTINCT)
         return [i for i in term.columns if is_amount and any(self.table.columns[i].units)]
+
+
+def _variety(column: Column) -> tuple[int, bool]:
+    """Of two that vary alike, names tell more than short codes."""
+    return len(column.values), any(len(value) > len("code") for value in column.values)

@@ -5,7 +5,7 @@ import pytest
 from chatapp.knowledge import embedding, search
 from retrieval.reranker import Reranker
 from tests.chatapp.knowledge.library import FILLER
-from tests.chatapp.knowledge.test_renewing import DOGS, HOLIDAY, first, index, stored  # noqa: F401
+from tests.chatapp.knowledge.test_renewing import DOGS, HOLIDAY, first, stored
 
 RERANKER = embedding.reranker
 WAR = "In the war the die was cast, and the hat was in the bin."
@@ -24,7 +24,7 @@ class EnglishOnly(Reranker):
 
 
 @pytest.fixture
-def files(index, monkeypatch):  # noqa: F811
+def files(index, monkeypatch):
     monkeypatch.setattr(embedding, "reranker", RERANKER)
     embedding.load_reranker()
     return [stored(*FILLER, WAR, HOLIDAY, DOGS)]

@@ -1,6 +1,5 @@
 """A change of embedder or of keyword terms, step by step, on both forms of the index."""
 
-
 import numpy as np
 import pytest
 

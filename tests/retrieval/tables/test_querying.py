@@ -59,6 +59,7 @@ def run(stored):
     [
         ("SUM(Price)", "14.05"),
         ("SUM(Qty * Price)", "54.8"),
+        ("SUM(price)", "14.05"),
         ("AVG(Price)", "2.81"),
         ("MEDIAN(Qty)", "3"),
         ("MIN(Price)", "0.1"),
@@ -213,7 +214,7 @@ def test_likely_slips_get_an_objection(run):
         "alphabetically"
         in run(many, "Region", "MIN(Sales)", order_by="Region ASC", limit=1).objection
     )
-    assert "what they are" in run(many, "Sales", order_by="Sales DESC", limit=3).objection
+    assert "itself" in run(many, "Sales", "COUNT(*)", order_by="Sales DESC", limit=1).objection
     assert "that filter" in run(many, "*", where=["Sales IS NULL"], order_by="Sales ASC").objection
     assert "nearly every row" in run(many, "COUNT(*)", "Sales").objection
     assert "lists 29 rows" in run(many, "Sales").objection

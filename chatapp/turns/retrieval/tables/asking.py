@@ -100,10 +100,12 @@ async def answered(
     said: Sequence[Message],
 ) -> Source | None:
     """The first query stands unless there is an objection to it, and the model writes another."""
-    row, asked = None, " ".join(each.text for each in said[-_EARLIER_MESSAGES - 1 :])
+    row, asked = None, [each.text for each in said[-_EARLIER_MESSAGES - 1 :]]
     for _ in range(_TRIES):
         filled = _object_in(written := await write(messages))
-        if (candidate := named.get(str(filled.get("table")))) is None:
+        # Without a schema, a model may copy the examples' name for the only table.
+        only = next(iter(named.values())) if len(named) == 1 and "select" in filled else None
+        if (candidate := named.get(str(filled.get("table")), only)) is None:
             break
         if filled.get("wants", prompt.ANSWER) != prompt.ANSWER or _is_everything(filled):
             break

@@ -1,12 +1,16 @@
 """Where a query strays from the goal that the model has just stated, which is more often right."""
 
+from collections.abc import Sequence
+
 from retrieval.tables.querying.language import Query, names
 from retrieval.tables.schema import Table
 from retrieval.terms import terms
 
 
-def objection(table: Table, query: Query, goal: str, said: str) -> str:
-    return _unasked(query, _words(f"{goal} {said}")) or _unused(table, query, _words(goal))
+def objection(table: Table, query: Query, goal: str, said: Sequence[str]) -> str:
+    """`said` is the chat's last messages."""
+    unasked = _unasked(query, _words(" ".join([goal, *said])))
+    return unasked or _unused(table, query, _words(f"{goal} {said[-1]}"))
 
 
 def _unasked(query: Query, words: set[str]) -> str:
@@ -18,7 +22,7 @@ def _unasked(query: Query, words: set[str]) -> str:
 
 
 def _unused(table: Table, query: Query, words: set[str]) -> str:
-    """A ranking of figures alone, although the goal names a column of labels."""
+    """A ranking of figures alone, although the goal or the message names a column of labels."""
     kinds = [table.columns[index].type for term in query.terms for index in term.columns]
     if not (query.order and query.select) or {*kinds} != {"number"}:
         return ""

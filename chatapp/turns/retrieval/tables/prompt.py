@@ -113,6 +113,8 @@ def _kind(column: Column) -> str:
     if column.type != "text":
         units = ", ".join(filter(None, column.units[:_ALL_VALUES]))
         return f"{column.type} ({units})" if units else column.type
+    if len(column.values) == 1:  # A model that is told the value filters by it.
+        return "text"
     is_whole = len(column.values) <= _ALL_VALUES and not column.has_more_values
     values = column.values if is_whole else column.values[:_SOME_VALUES]
     listed = ", ".join(f"'{value[:_LONGEST_CELL]}'" for value in values)
