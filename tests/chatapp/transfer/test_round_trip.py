@@ -54,7 +54,8 @@ NOT_EXPORTED = {
     "made again": """
         Summary Compaction Notes Source Embedding Passage File.status File.progress File.error
         File.embedder File.is_cut File.is_indexed File.pages File.tokens File.sha256
-        SheetReading File.next_embedder File.terms_version Conversation.title_is_final""",
+        SheetReading File.next_embedder File.terms_version Conversation.title_is_final
+        File.reader_version File.revision File.omissions Table TableStore Rereading DraftPassage""",
     "true only here": """
         Entry.is_synced Entry.folder Entry.path Entry.mount Entry.lineage Entry.batch
         Conversation.base_lost_at Project.base_lost_at""",
